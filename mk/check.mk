@@ -1,0 +1,39 @@
+# Tests, sanitizers, linters and the formatter.
+PYTEST ?= pytest-3
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
+SOURCE_FOLDERS := cmd include libanalyze parsers render tests
+C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.[ch]')
+SHELL_FILES = $(shell grep -rlIE '^\#!.*\b(ba)?sh$$' .ci packaging tests testdata)
+
+.PHONY: check test test-sanitized lint lint-format lint-scripts format
+
+check: lint test-sanitized test
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(PROJECT_LIBS) -lcmocka -o $@
+
+# TESTS takes pytest's arguments: make test TESTS='-k convoy'
+test: $(PROGRAMS) $(UNIT_TESTS)
+	OFFCPU_BUILD=$(abspath $(BUILD)) $(PYTEST) $(TESTS)
+
+test-sanitized:
+	$(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZE)'
+
+lint: lint-format lint-scripts $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+lint-format:
+	clang-format --dry-run --Werror $(C_FILES)
+
+lint-scripts:
+	flake8 .
+	shellcheck $(SHELL_FILES)
+
+$(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
+	clang-tidy --quiet $< -- $(PROJECT_FLAGS) -fno-caret-diagnostics
+	@mkdir -p $(@D) && touch $@
+
+format:
+	clang-format -i $(C_FILES)

@@ -1,0 +1,53 @@
+"""Running the built commands, and reading what they print."""
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("OFFCPU_BUILD", ROOT / "build"))
+BIN = BUILD / "bin"
+TESTDATA = ROOT / "testdata"
+
+# A sanitizer's report must not pass for one of our own exit statuses.
+ENVIRONMENT = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1"}
+
+
+@dataclass
+class Result:
+    status: int
+    raw: bytes
+    err: str
+
+    @property
+    def out(self):
+        return self.raw.decode()
+
+    def json(self):
+        return json.loads(self.raw)
+
+    def tsv(self):
+        header, *rows = (line.split("\t") for line in self.out.splitlines())
+        return [dict(zip(header, row, strict=True)) for row in rows]
+
+    def folded(self):
+        """{stack: weight}"""
+        lines = (line.rsplit(" ", 1) for line in self.out.splitlines())
+        return {stack: Fraction(weight) for stack, weight in lines}
+
+
+def run(command, *arguments, stdin=b"", status=0, env=None, cwd=None):
+    """Runs a command with `stdin` on a pipe, and checks its exit status unless that is None."""
+    done = subprocess.run(
+        [BIN / command, *(a if isinstance(a, bytes) else str(a) for a in arguments)],
+        input=stdin.encode() if isinstance(stdin, str) else stdin,
+        capture_output=True,
+        env={**os.environ, **ENVIRONMENT, **(env or {})},
+        cwd=cwd,
+        timeout=120,
+    )
+    result = Result(done.returncode, done.stdout, done.stderr.decode())
+    assert result.status in ((0, 1, 2, 3) if status is None else (status,)), result.err
+    return result
