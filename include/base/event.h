@@ -1,0 +1,201 @@
+/*
+ * The neutral event that every capture parser produces, in time order.
+ * Whatever an event points at lasts until the next event is read.
+ *
+ * Two kinds of thread id occur. A plain `pid` or `tid` is in the recorder's pid namespace, and 0
+ * stands for the idle task or a task outside that namespace. A `global_tid` comes from a
+ * tracepoint's payload and is the kernel's own.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/slice.h"
+
+#define UNKNOWN_ID (-1) /* of a pid, tid or CPU */
+#define NO_TIME UINT64_MAX
+
+enum { MAX_CPUS = 8192, MAX_BUILD_ID_LENGTH = 20 };
+
+enum event_kind {
+	/* Samples, which have a `source` and may have a stack. */
+	EVENT_SWITCH,         /* sched_switch: `sched_switch` */
+	EVENT_WAKING,         /* sched_waking: `wakee` */
+	EVENT_WAKEUP,         /* sched_wakeup: `wakee` */
+	EVENT_WAKEUP_NEW,     /* sched_wakeup_new: `wakee` */
+	EVENT_EXEC,           /* sched_process_exec: `exec` */
+	EVENT_TIMER_START,    /* hrtimer_start for a task's own sleep: `timer_expiry` */
+	EVENT_FUTEX_ENTER,    /* sys_enter_futex, or raw_syscalls:sys_enter for it: `futex` */
+	EVENT_FUTEX_EXIT,     /* the matching exit: `futex_result` */
+	EVENT_LOCK_BEGIN,     /* lock:contention_begin: `lock` */
+	EVENT_LOCK_END,       /* lock:contention_end: `lock.address` */
+	EVENT_BLOCK_ISSUE,    /* block_rq_issue: `block` */
+	EVENT_BLOCK_COMPLETE, /* block_rq_complete: `block` */
+	EVENT_TRACEPOINT,     /* any other tracepoint */
+	EVENT_SAMPLE,         /* a sample of an event that is no tracepoint */
+	EVENT_SWITCH_SAMPLE,  /* a sample of `context-switches`, taken just before a switch-out */
+	EVENT_OFFCPU_SAMPLE,  /* `offcpu-time`: `period` is ns, `time` the switch-in or NO_TIME */
+
+	/* Records. Those that describe what existed before the recording began have NO_TIME. */
+	EVENT_SWITCH_OUT,     /* `switch_record` */
+	EVENT_SWITCH_IN,      /* `switch_record` */
+	EVENT_COMM,           /* `pid` and `tid` are the renamed thread's: `rename` */
+	EVENT_FORK,           /* `pid` and `tid` are the new thread's: `fork` */
+	EVENT_EXIT,           /* `pid` and `tid` are the exiting thread's */
+	EVENT_MAP,            /* in process `pid`, unless it is the kernel's: `mapping` */
+	EVENT_KERNEL_SYMBOL,  /* a BPF program or trampoline appears: `kernel_symbol` */
+	EVENT_DEFERRED_STACK, /* `stack.user` completes thread `tid`'s samples with `stack.cookie`
+	                       */
+	EVENT_LOST, /* delivered where the hole on `cpu` begins, not where it ends: `lost` */
+	EVENT_KIND_COUNT,
+};
+
+static inline bool event_is_sample(enum event_kind kind)
+{
+	return kind < EVENT_SWITCH_OUT;
+}
+
+#define EVENT_BIT(kind) (UINT32_C(1) << (kind))
+
+/* How a thread left its CPU, whatever the kernel's encoding. */
+enum task_state {
+	TASK_UNKNOWN,         /* not even whether it stayed runnable */
+	TASK_RUNNABLE,        /* R, R+ */
+	TASK_SLEEPING,        /* S, or any blocking switch known from a SWITCH record alone */
+	TASK_UNINTERRUPTIBLE, /* D */
+	TASK_IDLE,            /* I, P */
+	TASK_STOPPED,         /* T, t */
+	TASK_DEAD,            /* X, Z, x */
+};
+
+/* What the CPU was doing when a tracepoint fired. */
+enum event_context {
+	CONTEXT_UNKNOWN, /* text carries no flags, so only the stack can tell */
+	CONTEXT_TASK,
+	CONTEXT_SOFTIRQ,
+	CONTEXT_HARDIRQ, /* or NMI */
+};
+
+typedef uint64_t unaligned_u64 __attribute__((aligned(1), may_alias));
+
+/* Innermost first, in the host's byte order, without context markers. */
+struct addresses {
+	const unaligned_u64 *items;
+	uint32_t count;
+};
+
+/*
+ * A sample without a callchain has its instruction pointer as its only address, unless it is a
+ * tracepoint or a `context-switches` sample, whose own address says nothing. In a text capture each
+ * "address" is an index into `capture_info.named_frames`.
+ */
+struct raw_stack {
+	struct addresses kernel, user;
+	uint64_t cookie; /* not 0: the user part follows in an EVENT_DEFERRED_STACK */
+
+	uint64_t register_mask;         /* in perf's numbering; 0 without user registers */
+	const unaligned_u64 *registers; /* one per set bit, in the host's byte order */
+	bool is_32_bit;                 /* of the registers */
+	struct slice dump;              /* the valid bytes of the user stack, from sp up */
+	bool dump_is_full;              /* the stack may go on beyond the dump */
+};
+
+static inline bool raw_stack_register(const struct raw_stack *stack, unsigned bit, uint64_t *value)
+{
+	if (!(stack->register_mask >> bit & 1))
+		return false;
+	*value = stack->registers[__builtin_popcountll(stack->register_mask &
+	                                               ((UINT64_C(1) << bit) - 1))];
+	return true;
+}
+
+struct build_id {
+	uint8_t length; /* 0 if there is none */
+	uint8_t bytes[MAX_BUILD_ID_LENGTH];
+};
+
+/* A task as a tracepoint's payload names it. */
+struct task_ref {
+	int32_t global_tid;
+	struct slice comm;
+};
+
+struct mapping_event {
+	uint64_t start, length, file_offset;
+	struct slice path;
+	bool is_kernel, is_executable;
+	struct build_id build_id;
+	uint32_t device_major, device_minor;
+	uint64_t inode, inode_generation; /* 0 if not recorded */
+};
+
+struct event {
+	enum event_kind kind;
+	uint32_t source; /* of a sample: an index into `capture_info.sources` */
+	uint64_t time;   /* ns; never decreases, NO_TIME aside */
+	int32_t cpu;     /* below MAX_CPUS, or UNKNOWN_ID */
+
+	/* The task that was current. Each id may be UNKNOWN_ID. */
+	int32_t pid, tid, global_tid;
+	struct slice comm; /* only text names it on every sample; otherwise empty */
+
+	enum event_context context;
+	uint64_t period; /* of a sample; 1 if not recorded */
+	struct raw_stack stack;
+
+	union {
+		struct {
+			struct task_ref prev, next;
+			enum task_state prev_state;
+		} sched_switch;
+		struct {
+			int32_t global_tid;
+			struct slice comm;
+			int32_t target_cpu;
+		} wakee;
+		struct {
+			int32_t global_tid, old_global_tid;
+		} exec;
+		uint64_t timer_expiry; /* the latest expiry, on the clock of `time` */
+		struct {
+			uint64_t address, second_address;
+			uint32_t operation; /* with its private and clock flags */
+			uint32_t value;
+			bool has_timeout; /* meaningful for waits only */
+		} futex;
+		int64_t futex_result;
+		struct {
+			uint64_t address;
+			uint32_t flags; /* the kernel's LCB_F_ bits */
+		} lock;
+		struct {
+			uint32_t device; /* major << 20 | minor */
+			uint32_t sector_count;
+			uint64_t sector;
+			struct slice rwbs;
+		} block;
+
+		struct {
+			enum task_state state;        /* of a switch-out */
+			int32_t other_pid, other_tid; /* the next or previous task, or UNKNOWN_ID */
+		} switch_record;
+		struct {
+			struct slice comm;
+			bool is_exec;
+		} rename;
+		struct {
+			int32_t parent_pid, parent_tid;
+			bool is_synthesized;
+		} fork;
+		struct mapping_event mapping;
+		struct {
+			uint64_t start, length;
+			struct slice name;
+		} kernel_symbol;
+		struct {
+			uint64_t until; /* when the hole ends; NO_TIME if it lasts to the capture's
+			                   end */
+			uint64_t count;
+		} lost;
+	};
+};

@@ -1,0 +1,23 @@
+/* Warnings: what an input cannot show, what that does to the answer, and the cure. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+struct finding {
+	const char *id; /* a literal such as "lost-records"; scripts depend on these */
+	char *message;
+	char *fix; /* NULL if there is none */
+};
+
+struct findings {
+	VEC(struct finding) list;
+};
+
+void findings_deinit(struct findings *findings);
+
+/* Copies `fix`. A finding equal to an earlier one is dropped. */
+void findings_add(struct findings *findings, const char *id, const char *fix, const char *format,
+                  ...) PRINTF(4, 5);
+
+bool findings_have(const struct findings *findings, const char *id);

@@ -1,0 +1,43 @@
+/* A map from integers to integers, in which an absent key reads as 0. A zeroed map is empty. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct int_map {
+	struct int_map_slot {
+		uint64_t key, value; /* a value of 0 marks a free slot */
+	} * slots;
+	size_t mask, count;
+};
+
+void int_map_deinit(struct int_map *map);
+
+/* Setting a key to 0 removes it. */
+void int_map_set(struct int_map *map, uint64_t key, uint64_t value);
+
+/* For keys made of two ids. */
+static inline uint64_t pair_key(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}
+
+static inline size_t int_map_home(const struct int_map *map, uint64_t key)
+{
+	unsigned __int128 product = (unsigned __int128)key * 0x9e3779b97f4a7c15;
+	return (size_t)((uint64_t)product >> 32 ^ (uint64_t)(product >> 64)) & map->mask;
+}
+
+/* The slot that holds `key`, or the free one where it belongs. The map must have slots. */
+static inline struct int_map_slot *int_map_probe(const struct int_map *map, uint64_t key)
+{
+	size_t at = int_map_home(map, key);
+	while (map->slots[at].value && map->slots[at].key != key)
+		at = (at + 1) & map->mask;
+	return &map->slots[at];
+}
+
+static inline uint64_t int_map_get(const struct int_map *map, uint64_t key)
+{
+	return map->slots ? int_map_probe(map, key)->value : 0;
+}

@@ -1,0 +1,37 @@
+/* Gives each distinct run of bytes a dense id: 0, 1, 2, ... A zeroed interner is empty. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/vec.h"
+
+#define NO_ID UINT32_MAX
+
+struct interner {
+	VEC(struct slice) keys; /* by id; each is NUL-terminated, aligned to 8 and never moves */
+	struct interner_slot *slots;
+	size_t mask;
+	struct arena arena;
+};
+
+void interner_deinit(struct interner *interner);
+
+/* A key is new if its id equals the count before the call. */
+uint32_t intern(struct interner *interner, struct slice key);
+
+/* NO_ID if the key was never interned. */
+uint32_t interner_find(const struct interner *interner, struct slice key);
+
+/* A structure as a key. It must have no padding. */
+#define BYTES_OF(object) ((struct slice){(const char *)&(object), sizeof(object)})
+
+static inline uint32_t interner_count(const struct interner *interner)
+{
+	return (uint32_t)interner->keys.count;
+}
+
+static inline struct slice interner_key(const struct interner *interner, uint32_t id)
+{
+	return interner->keys.items[id];
+}

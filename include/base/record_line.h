@@ -1,0 +1,14 @@
+/* The `perf record` line that would show what a capture cannot. */
+#pragma once
+
+#include "base/capture_info.h"
+
+struct record_change {
+	/* Words to add, with spaces between: "--switch-events", "-e sched:sched_waking". */
+	const char *add;
+	/* Options to take out with their values, by long name, with spaces between: "freq cpu". */
+	const char *remove;
+};
+
+/* The capture's own line, changed; for want of one, a line with its events. The caller frees it. */
+char *record_line(const struct capture_info *info, struct record_change change);

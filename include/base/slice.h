@@ -1,0 +1,76 @@
+/* A borrowed run of bytes, not NUL-terminated. */
+#pragma once
+
+#include <stdbool.h>
+#include <string.h>
+
+struct slice {
+	const char *data;
+	size_t length;
+};
+
+/* For printf's "%.*s". */
+#define SLICE_ARGS(slice) (int)(slice).length, (slice).data
+
+static inline struct slice slice_of(const char *string)
+{
+	return (struct slice){string, strlen(string)};
+}
+
+static inline struct slice slice_between(const char *start, const char *end)
+{
+	return (struct slice){start, (size_t)(end - start)};
+}
+
+static inline bool slice_equals(struct slice a, struct slice b)
+{
+	return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
+}
+
+static inline bool slice_is(struct slice slice, const char *string)
+{
+	return slice_equals(slice, slice_of(string));
+}
+
+static inline bool slice_starts_with(struct slice slice, const char *prefix)
+{
+	size_t length = strlen(prefix);
+	return slice.length >= length && slice_is((struct slice){slice.data, length}, prefix);
+}
+
+static inline bool slice_ends_with(struct slice slice, const char *suffix)
+{
+	size_t length = strlen(suffix);
+	return slice.length >= length &&
+	       slice_is((struct slice){slice.data + slice.length - length, length}, suffix);
+}
+
+/* Drops the first `count` bytes, which must exist. */
+static inline struct slice slice_from(struct slice slice, size_t count)
+{
+	return (struct slice){slice.data + count, slice.length - count};
+}
+
+/* Removes and returns what precedes the first `separator`, or everything if there is none. */
+static inline struct slice slice_split(struct slice *rest, char separator)
+{
+	const char *found = rest->length ? memchr(rest->data, separator, rest->length) : NULL;
+	struct slice head = found ? slice_between(rest->data, found) : *rest;
+	if (rest->length)
+		*rest = slice_from(*rest, head.length + (found != NULL));
+	return head;
+}
+
+static inline bool is_blank(char c)
+{
+	return c == ' ' || c == '\t' || c == '\r';
+}
+
+static inline struct slice slice_trim(struct slice slice)
+{
+	while (slice.length && is_blank(slice.data[0]))
+		slice = slice_from(slice, 1);
+	while (slice.length && is_blank(slice.data[slice.length - 1]))
+		slice.length--;
+	return slice;
+}

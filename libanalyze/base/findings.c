@@ -1,0 +1,38 @@
+#include "base/findings.h"
+
+#include "base/buffer.h"
+
+void findings_deinit(struct findings *findings)
+{
+	VEC_EACH (finding, &findings->list) {
+		free(finding->message);
+		free(finding->fix);
+	}
+	vec_deinit(&findings->list);
+	*findings = (struct findings){0};
+}
+
+void findings_add(struct findings *findings, const char *id, const char *fix, const char *format,
+                  ...)
+{
+	SCOPED(buffer) message = {0};
+	va_list values;
+	va_start(values, format);
+	buffer_vprintf(&message, format, values);
+	va_end(values);
+
+	VEC_EACH (finding, &findings->list)
+		if (strcmp(finding->id, id) == 0 &&
+		    slice_is(buffer_slice(&message), finding->message))
+			return;
+	vec_push(&findings->list, (struct finding){id, buffer_take(&message),
+	                                           fix ? string_copy(slice_of(fix)) : NULL});
+}
+
+bool findings_have(const struct findings *findings, const char *id)
+{
+	VEC_EACH (finding, &findings->list)
+		if (strcmp(finding->id, id) == 0)
+			return true;
+	return false;
+}
