@@ -1,0 +1,39 @@
+/* What all capture commands share: their option groups, and the run from a file to a trace. */
+#pragma once
+
+#include "command.h"
+#include "profile/path_builder.h"
+#include "profile/trust.h"
+
+struct analysis_options {
+	struct selection selection;
+	struct stack_style style;
+	struct symbol_settings symbols;
+	const char *formats_from;
+	bool folded; /* bcc's -f, which changes nothing */
+};
+
+/* Each of these fills a struct analysis_options. */
+extern const struct option_spec thread_options[];  /* -p -t --comm -u -k */
+extern const struct option_spec time_options[];    /* --time */
+extern const struct option_spec wait_options[];    /* --state --reason --exclude-reason -m -M */
+extern const struct option_spec stack_options[];   /* -U -K -d --root --inline --lines --addrs */
+extern const struct option_spec symbol_options[];  /* --symfs ... --debuginfod */
+extern const struct option_spec capture_options[]; /* --formats-from -f */
+
+/* A command's part in reading one capture. */
+struct analysis {
+	unsigned needs; /* evidence without which it fails */
+	unsigned uses;  /* evidence whose findings it prints; `needs` is implied */
+	struct observer observer;
+	/* Before the first event, and after trace_finish(). Both get the observer's context. */
+	struct error *(*begin)(void *context, struct trace *trace); /* may be NULL */
+	struct error *(*end)(void *context, struct trace *trace);
+};
+
+/*
+ * Runs `analysis` over each operand in turn, and frees the selection. It fails if the selection
+ * matches nothing, and reports on whatever `end` passed to stacks_account().
+ */
+struct error *analyse_captures(struct invocation *invocation, struct analysis_options *options,
+                               const struct analysis *analysis);

@@ -1,0 +1,37 @@
+/* The life of every command: options, output, diagnostics and the exit status. */
+#pragma once
+
+#include "base/findings.h"
+#include "options.h"
+#include "parsers/input.h"
+
+struct invocation {
+	/* Never empty: "-" or "perf.data" stands in when the user gave none. */
+	struct string_list operands;
+	bool has_operands; /* the user gave some */
+	FILE *out;         /* checked and closed for the command; NULL if it writes a directory */
+	const char *output_path;  /* of -o, or NULL */
+	struct findings findings; /* printed as warnings when the command ends */
+	struct progress progress;
+	bool is_quiet;
+	bool gate_tripped; /* set it for exit status 3 */
+};
+
+struct command {
+	const char *name;
+	const char *operands;    /* for the usage line: "[CAPTURE...]" */
+	const char *description; /* lines that end in \n */
+	const char *examples;    /* likewise, indented by two */
+	const struct option_group *groups;
+	bool reads_captures;   /* takes ./perf.data when standard input is a terminal */
+	bool writes_directory; /* -o is required, and left to the command */
+	/* Whether the options alone name the input, so that no operand is needed. May be NULL. */
+	bool (*options_name_input)(void);
+	struct error *(*run)(struct invocation *invocation);
+};
+
+/* Returns the exit status. */
+int command_main(const struct command *command, int argc, char **argv);
+
+/* A remark on stderr that is no warning: -q silences it and --strict ignores it. */
+void command_note(const struct invocation *invocation, const char *format, ...) PRINTF(2, 3);

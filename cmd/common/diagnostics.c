@@ -1,0 +1,151 @@
+#include "diagnostics.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdio_ext.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "output.h"
+
+#define ERASE_LINE "\r\033[K"
+
+static const char *program;
+
+static struct {
+	bool is_running;
+	_Atomic bool is_shown;
+	pthread_t thread;
+	sem_t stop;
+} meter;
+
+/* Safe in a signal handler. */
+static _Noreturn void die(const char *cause)
+{
+	const char *parts[] = {meter.is_shown ? ERASE_LINE : "", program, ": ", cause, "\n"};
+	output_abandon();
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		if (write(STDERR_FILENO, parts[i], strlen(parts[i])) < 0)
+			break;
+	_exit(1);
+}
+
+static void on_exhaustion(void)
+{
+	die("out of memory");
+}
+
+static void on_bus_error(int number)
+{
+	die("an input file shrank or became unreadable while it was being read");
+}
+
+static void on_termination(int number)
+{
+	output_abandon();
+	raise(number);
+}
+
+void diagnostics_init(const char *command_name)
+{
+	program = command_name;
+	memory_on_exhaustion(on_exhaustion);
+	sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_bus_error}, NULL);
+	signal(SIGXFSZ, SIG_IGN);
+
+	static const int terminations[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+	const struct sigaction tidy = {.sa_handler = on_termination, .sa_flags = SA_RESETHAND};
+	for (size_t i = 0; i < COUNT_OF(terminations); i++) {
+		struct sigaction inherited;
+		if (sigaction(terminations[i], NULL, &inherited) == 0 &&
+		    inherited.sa_handler != SIG_IGN)
+			sigaction(terminations[i], &tidy, NULL);
+	}
+}
+
+static PRINTF(1, 2) void print_line(const char *format, ...)
+{
+	SCOPED(buffer) raw = {0};
+	va_list values;
+	va_start(values, format);
+	buffer_vprintf(&raw, format, values);
+	va_end(values);
+
+	SCOPED(buffer) line = {0};
+	text_append_printable(&line, buffer_slice(&raw));
+	fprintf(stderr, "%s%s\n", meter.is_shown ? ERASE_LINE : "", buffer_string(&line));
+}
+
+void print_error(const struct error *error)
+{
+	if (error->is_usage)
+		print_line("%s: %s (see %s --help)", program, error->message, program);
+	else
+		print_line("%s: %s", program, error->message);
+}
+
+void print_findings(const struct findings *findings)
+{
+	VEC_EACH (finding, &findings->list) {
+		print_line("%s: warning: %s [%s]", program, finding->message, finding->id);
+		if (finding->fix)
+			print_line("  fix: %s", finding->fix);
+	}
+}
+
+void print_note(const char *note)
+{
+	print_line("%s: %s", program, note);
+}
+
+static bool stops_within(uint64_t ns)
+{
+	struct timespec deadline;
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	ns += deadline.tv_nsec;
+	deadline.tv_sec += (time_t)(ns / NS_PER_S);
+	deadline.tv_nsec = (long)(ns % NS_PER_S);
+	return sem_clockwait(&meter.stop, CLOCK_MONOTONIC, &deadline) == 0;
+}
+
+static void *show_progress(void *argument)
+{
+	const struct progress *progress = argument;
+	for (uint64_t pause = NS_PER_S; !stops_within(pause); pause = 200 * NS_PER_MS) {
+		uint64_t done = progress->done, total = progress->total;
+		/* Once results are going to the terminal, the meter would overwrite them. */
+		if (isatty(STDOUT_FILENO) && __fwriting(stdout))
+			break;
+		if (!done && !total)
+			continue;
+		meter.is_shown = true;
+		if (total)
+			fprintf(stderr, ERASE_LINE "%s: read %" PRIu64 "%% of %" PRIu64 " MB\r",
+			        program, 100 * done / total, total / 1000000);
+		else
+			fprintf(stderr, ERASE_LINE "%s: read %" PRIu64 " MB\r", program,
+			        done / 1000000);
+	}
+	return NULL;
+}
+
+void progress_start(const struct progress *progress)
+{
+	meter.is_running =
+		isatty(STDERR_FILENO) && sem_init(&meter.stop, 0, 0) == 0 &&
+		pthread_create(&meter.thread, NULL, show_progress, (void *)progress) == 0;
+}
+
+void progress_stop(void)
+{
+	if (!meter.is_running)
+		return;
+	sem_post(&meter.stop);
+	pthread_join(meter.thread, NULL);
+	if (meter.is_shown)
+		fputs(ERASE_LINE, stderr);
+	meter.is_running = meter.is_shown = false;
+}

@@ -1,0 +1,38 @@
+/* A capture in any form, read as events in time order. */
+#pragma once
+
+#include "base/capture_info.h"
+#include "base/findings.h"
+#include "parsers/input.h"
+
+struct capture_settings {
+	const char *formats_from;  /* a capture that lends its tracepoint formats, or NULL */
+	uint32_t stacks_of;        /* EVENT_BITs; other kinds may come without `event.stack` */
+	struct findings *findings; /* receives damage that reading survives, such as "truncated" */
+	struct progress *progress; /* may be NULL */
+};
+
+/* Each parser embeds this at the start of its own state. */
+struct capture {
+	struct capture_info info;
+	/* Gives NULL at the end. Errors name the file and the place. */
+	struct error *(*next)(struct capture *capture, const struct event **ret);
+	void (*destroy)(struct capture *capture);
+};
+
+/* `path` is a file, a `--threads` directory or "-". `settings` is copied. */
+struct error *capture_open(const char *path, const struct capture_settings *settings,
+                           struct capture **ret);
+
+static inline void capture_destroy(struct capture *capture)
+{
+	if (capture)
+		capture->destroy(capture);
+}
+DEFINE_OWNED(capture)
+
+/* The parsers behind capture_open(). Each owns `input` from the call on, even if it fails. */
+struct error *perf_data_open(struct input *input, const struct capture_settings *settings,
+                             struct capture **ret);
+struct error *perf_script_open(struct input *input, const struct capture_settings *settings,
+                               struct capture **ret);

@@ -1,0 +1,51 @@
+/* A file or a pipe as bytes, with gzip, xz or zstd already unwrapped. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/slice.h"
+
+/* Data may grow to this many times its compressed size, once it is past the floor. */
+enum { MAX_EXPANSION = 5000, EXPANSION_FLOOR = 64 << 20 };
+
+/* Bytes of the current input, for another thread to watch. `total` is 0 when unknown. */
+struct progress {
+	_Atomic uint64_t done, total;
+};
+
+struct input;
+
+/* "-" is standard input. `progress` may be NULL. Errors name the file. */
+struct error *input_open(const char *path, struct progress *progress, struct input **ret);
+
+/* Borrows `bytes`. */
+struct input *input_from_memory(const char *name, struct slice bytes);
+
+void input_destroy(struct input *input);
+DEFINE_OWNED(input)
+
+const char *input_name(const struct input *input);
+
+/*
+ * The unread bytes: at least `wanted` of them unless the input ends first, and all of them if it is
+ * mapped. A stream's window lasts until the next peek. `wanted` sizes a buffer, so bound it.
+ */
+struct error *input_peek(struct input *input, size_t wanted, struct slice *window);
+
+/* Moves past `count` bytes of the last window. */
+void input_consume(struct input *input, size_t count);
+uint64_t input_offset(const struct input *input);
+
+/* Whether windows last as long as the input does. */
+bool input_is_mapped(const struct input *input);
+
+/* Maps the whole input, spooling a stream to $TMPDIR. Nothing may have been consumed. */
+struct error *input_map(struct input *input, struct slice *whole);
+
+/* Says that a mapped input's bytes before `offset` need not stay in memory. They stay readable. */
+void input_done_before(struct input *input, uint64_t offset);
+
+/* Why a compressed input ended early, or NULL. What came before the damage was delivered. */
+const char *input_damage(const struct input *input);

@@ -1,0 +1,22 @@
+/* What an input is, judged by its first bytes, so that the wrong kind gets the right advice. */
+#pragma once
+
+#include "parsers/input.h"
+
+enum input_kind {
+	INPUT_EMPTY,
+	INPUT_PERF_DATA,
+	INPUT_PERF_SCRIPT,
+	INPUT_SVG,
+	INPUT_JSON,
+	INPUT_FOLDED,
+	INPUT_OTHER_TEXT,
+	INPUT_UTF16,
+	INPUT_BINARY,
+};
+
+/* Consumes nothing. */
+struct error *input_identify(struct input *input, enum input_kind *ret);
+
+/* Says what the input is instead of `wanted` ("a capture"), and which command reads it. */
+struct error *input_wrong_kind(const struct input *input, enum input_kind kind, const char *wanted);

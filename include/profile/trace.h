@@ -1,0 +1,77 @@
+/* One capture under analysis: its events drive the state machine and the stack table. */
+#pragma once
+
+#include "profile/selection.h"
+#include "sched/kernel_stack.h"
+#include "symbols/stacks.h"
+
+struct trace;
+
+/* A consumer of a trace. It sees every thread, unclipped: selection is its own last step. */
+struct observer {
+	/*
+	 * EVENT_BITs of the samples whose stacks it wants. SWITCH_STACKS gives intervals their
+	 * stacks, and WAKER_STACKS gives them wakers that can be trusted, with theirs.
+	 */
+	uint32_t stacks_of;
+	/* Either may be NULL. An event follows the intervals that it closed. */
+	interval_fn *on_interval;
+	void (*on_event)(void *context, const struct event *event, thread_id current,
+	                 stack_id stack);
+	void *context;
+};
+
+#define SWITCH_STACKS                                                                              \
+	(EVENT_BIT(EVENT_SWITCH) | EVENT_BIT(EVENT_SWITCH_SAMPLE) | EVENT_BIT(EVENT_OFFCPU_SAMPLE))
+#define WAKER_STACKS                                                                               \
+	(EVENT_BIT(EVENT_WAKING) | EVENT_BIT(EVENT_WAKEUP) | EVENT_BIT(EVENT_WAKEUP_NEW))
+
+struct trace {
+	const struct capture_info *info;
+	const struct selection *selection;
+	struct scheduler *scheduler;
+	struct stacks *stacks; /* NULL if the observer wants no stacks */
+	struct observer observer;
+
+	/* The selected time, known from the first timed event on. `to` is NO_TIME if unbounded. */
+	uint64_t from, to;
+
+	struct trace_tally *tally; /* private */
+};
+
+/* Borrows `info` and `selection`. */
+struct error *trace_init(struct trace *trace, const struct capture_info *info,
+                         const struct selection *selection, const struct symbol_settings *symbols,
+                         struct observer observer);
+void trace_deinit(struct trace *trace);
+
+void trace_feed(struct trace *trace, const struct event *event);
+void trace_finish(struct trace *trace);
+
+/* The nanoseconds of [start, end) that lie in the selected time. */
+static inline uint64_t trace_clip(const struct trace *trace, uint64_t start, uint64_t end)
+{
+	start = MAX(start, trace->from);
+	end = MIN(end, trace->to);
+	return end > start ? end - start : 0;
+}
+
+/* Whether the thread is traced and selected. Names can change, so ask after trace_finish(). */
+bool trace_selects_thread(const struct trace *trace, thread_id id);
+
+/* Whether --state, -m and -M keep an off-CPU interval. */
+bool trace_selects_wait(const struct trace *trace, const struct interval *interval);
+
+/* Whether --reason and --exclude-reason keep a wait. Both of its intervals have its reason. */
+bool trace_selects_reason(const struct trace *trace, enum wait_reason reason);
+
+/* Cached, and callable at any time. */
+enum wait_reason trace_reason(struct trace *trace, stack_id stack, enum task_state task_state);
+
+/* A thread's time by state, within the selected time. */
+struct thread_totals {
+	uint64_t ns[STATE_COUNT];
+	uint64_t voluntary, involuntary; /* switch-outs */
+};
+
+struct thread_totals trace_thread_totals(const struct trace *trace, thread_id id);

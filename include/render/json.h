@@ -1,0 +1,21 @@
+/* The conventions of our JSON, over json-c. Objects belong to whatever they are added to. */
+#pragma once
+
+#include <json-c/json.h>
+#include <stdio.h>
+
+/* Any bytes as a string of printable UTF-8; null for NULL. */
+struct json_object *json_text(const char *text);
+
+/* `key` must outlive the object. A NULL value is null. */
+void json_set(struct json_object *object, const char *key, struct json_object *value);
+void json_set_text(struct json_object *object, const char *key, const char *text);
+void json_set_count(struct json_object *object, const char *key, uint64_t count);
+
+/* These add an empty member or item, and return it. */
+struct json_object *json_add_array(struct json_object *object, const char *key);
+struct json_object *json_append_object(struct json_object *array);
+
+/* Both free `value`. A document is indented and ends its line; an item is as short as can be. */
+void json_write_document(FILE *out, struct json_object *value);
+void json_write_item(FILE *out, struct json_object *value);

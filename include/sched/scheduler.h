@@ -1,0 +1,47 @@
+/* The one thread state machine: events in, intervals out. docs/states.md gives its rules. */
+#pragma once
+
+#include "base/capture_info.h"
+#include "base/interval.h"
+
+struct scheduler;
+
+/*
+ * Each thread's intervals come in order and without gaps, but only once their wait or run is over,
+ * so those of different threads are not in order.
+ */
+typedef void interval_fn(void *context, const struct interval *interval);
+
+/* Borrows `info`. */
+struct scheduler *scheduler_create(const struct capture_info *info, interval_fn *deliver,
+                                   void *context);
+void scheduler_destroy(struct scheduler *scheduler);
+DEFINE_OWNED(scheduler)
+
+/* What the stack of a wake event shows about where it ran. */
+enum wake_origin {
+	ORIGIN_UNSEEN, /* no stack, or no names */
+	ORIGIN_TASK,
+	ORIGIN_INTERRUPT,
+	ORIGIN_REMOTE, /* delivered on behalf of a waker on another CPU */
+};
+
+/* Returns the thread that was current, or NO_THREAD. `origin` matters to wake events only. */
+thread_id scheduler_feed(struct scheduler *scheduler, const struct event *event, stack_id stack,
+                         enum wake_origin origin);
+
+/* Closes what is still open at the last event's time. */
+void scheduler_finish(struct scheduler *scheduler);
+
+/* Of the first and the latest timed event; both 0 before there is one. */
+uint64_t scheduler_start_time(const struct scheduler *scheduler);
+uint64_t scheduler_end_time(const struct scheduler *scheduler);
+
+/* A thread's ids and name may change until the capture ends. Pointers last as long as the
+ * scheduler. */
+uint32_t scheduler_thread_count(const struct scheduler *scheduler);
+const struct thread *scheduler_thread(const struct scheduler *scheduler, thread_id id);
+const char *scheduler_comm(const struct scheduler *scheduler, comm_id id);
+
+/* The thread that the latest event left on `cpu`, traced or not. NO_THREAD if idle or unknown. */
+thread_id scheduler_occupant(const struct scheduler *scheduler, int32_t cpu);

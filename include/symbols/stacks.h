@@ -1,0 +1,49 @@
+/* From a sample's raw addresses to a stack id while reading, and from the id to names afterwards.
+ */
+#pragma once
+
+#include "base/capture_info.h"
+#include "base/findings.h"
+#include "base/stack.h"
+
+struct symbol_settings {
+	const char *symfs, *kallsyms, *vmlinux, *buildid_dir, *pack; /* each may be NULL */
+	bool debuginfod;
+	bool inline_frames, lines, addrs;
+};
+
+struct stacks;
+
+/* Borrows `info`. Fails if a file or directory that the user named is unusable. */
+struct error *stacks_create(const struct capture_info *info, const struct symbol_settings *settings,
+                            struct stacks **ret);
+void stacks_destroy(struct stacks *stacks);
+DEFINE_OWNED(stacks)
+
+/* Takes every event that is not a sample, to follow address spaces and deferred stacks. */
+void stacks_follow(struct stacks *stacks, const struct event *event);
+
+/* Unwinds if need be, but names nothing. NO_STACK if the sample has none. */
+stack_id stacks_intern(struct stacks *stacks, const struct event *sample);
+
+/* Cached. Call it only after the last event. NO_STACK gives no frames. */
+struct stack stacks_resolve(struct stacks *stacks, stack_id id);
+
+/* The same for the kernel's frames alone. It opens no user binary, and may be called at any time.
+ */
+struct frames stacks_resolve_kernel(struct stacks *stacks, stack_id id);
+
+/*
+ * The variable at `address` in the kernel, or in the process where stack `seen_from` was taken:
+ * "cache_mutex", "table+0x40". NULL if there is none. Call it only after the last event.
+ */
+const char *stacks_data_symbol(struct stacks *stacks, stack_id seen_from, uint64_t address);
+
+/* Notes that the output rests on a stack by `amount`, in any one unit. */
+void stacks_account(struct stacks *stacks, stack_id id, uint64_t amount);
+
+/* Which halves of the stacks the output depends on. */
+enum stack_half { STACK_USER = 1, STACK_KERNEL = 2 };
+
+/* Adds the findings about names and depth that matter to the accounted stacks. */
+void stacks_report(struct stacks *stacks, unsigned halves, struct findings *findings);

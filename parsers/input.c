@@ -1,0 +1,278 @@
+#include "parsers/input.h"
+
+#include <archive.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "base/vec.h"
+
+enum { BLOCK_SIZE = 256 << 10, PIPE_SIZE = 1 << 20, RELEASE_STEP = 4 << 20 };
+
+struct input {
+	char *name;
+	int fd;
+	struct progress *progress;
+	struct slice window;
+	uint64_t offset; /* of the window */
+	char *damage;
+
+	struct archive *stream; /* NULL if the input is mapped */
+	VEC(char) buffered;
+	bool at_end;
+
+	struct slice whole;
+	void *mapping; /* NULL if `whole` is borrowed or empty */
+	uint64_t released;
+};
+
+static struct input *input_create(const char *name)
+{
+	struct input *input = NEW(struct input);
+	input->name = string_copy(slice_of(name));
+	input->fd = -1;
+	input->window = input->whole = slice_of("");
+	return input;
+}
+
+void input_destroy(struct input *input)
+{
+	if (!input)
+		return;
+	archive_read_free(input->stream);
+	if (input->mapping)
+		munmap(input->mapping, input->whole.length);
+	if (input->fd >= 0)
+		close(input->fd);
+	vec_deinit(&input->buffered);
+	free(input->damage);
+	free(input->name);
+	free(input);
+}
+
+struct input *input_from_memory(const char *name, struct slice bytes)
+{
+	struct input *input = input_create(name);
+	input->window = input->whole = bytes;
+	return input;
+}
+
+static void report_total(struct input *input, uint64_t total)
+{
+	if (input->progress) {
+		input->progress->done = 0;
+		input->progress->total = total;
+	}
+}
+
+static struct error *map_file(struct input *input, int fd, size_t size)
+{
+	archive_read_free(MOVE(input->stream));
+	if (size) {
+		void *mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+		if (mapping == MAP_FAILED)
+			return error_errno("%s: cannot map it", input->name);
+		input->mapping = mapping;
+		input->whole = (struct slice){mapping, size};
+	}
+	input->window = input->whole;
+	report_total(input, size);
+	return NULL;
+}
+
+static const char *stream_failure(struct input *input)
+{
+	return archive_error_string(input->stream) ?: "the compressed data is damaged";
+}
+
+static struct error *open_stream(struct input *input)
+{
+	input->stream = archive_read_new();
+	if (!input->stream)
+		memory_exhausted();
+	archive_read_support_filter_gzip(input->stream);
+	archive_read_support_filter_xz(input->stream);
+	archive_read_support_filter_zstd(input->stream);
+	archive_read_support_format_empty(input->stream);
+	archive_read_support_format_raw(input->stream);
+
+	struct archive_entry *entry;
+	int status = archive_read_open_fd(input->stream, input->fd, BLOCK_SIZE);
+	if (status == ARCHIVE_OK)
+		status = archive_read_next_header(input->stream, &entry);
+	if (status < ARCHIVE_WARN)
+		return error_new("%s: cannot read it: %s", input->name, stream_failure(input));
+	input->at_end = status == ARCHIVE_EOF;
+	return NULL;
+}
+
+struct error *input_open(const char *path, struct progress *progress, struct input **ret)
+{
+	bool is_stdin = strcmp(path, "-") == 0;
+	OWNED(input) input = input_create(is_stdin ? "standard input" : path);
+	input->progress = progress;
+	input->fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+
+	struct stat status;
+	if (input->fd < 0 || fstat(input->fd, &status) != 0)
+		return error_errno("%s", input->name);
+	if (S_ISDIR(status.st_mode))
+		return error_new("%s: %s", input->name, strerror(EISDIR));
+	if (S_ISFIFO(status.st_mode))
+		fcntl(input->fd, F_SETPIPE_SZ, PIPE_SIZE);
+
+	/* Files under /proc claim to be empty, so they are read as streams. */
+	bool can_map =
+		S_ISREG(status.st_mode) && status.st_size && lseek(input->fd, 0, SEEK_CUR) == 0;
+	report_total(input, can_map ? status.st_size : 0);
+	TRY(open_stream(input));
+	if (can_map && archive_filter_code(input->stream, 0) == ARCHIVE_FILTER_NONE)
+		TRY(map_file(input, input->fd, status.st_size));
+	*ret = MOVE(input);
+	return NULL;
+}
+
+/* The block lasts until the next call, and is empty at the end. */
+static struct error *read_block(struct input *input, struct slice *block)
+{
+	const void *data;
+	size_t length;
+	la_int64_t offset;
+	*block = slice_of("");
+	if (input->at_end)
+		return NULL;
+
+	int status = archive_read_data_block(input->stream, &data, &length, &offset);
+	if (status != ARCHIVE_OK) {
+		input->at_end = true;
+		if (status == ARCHIVE_EOF)
+			return NULL;
+		if (archive_filter_code(input->stream, 0) == ARCHIVE_FILTER_NONE)
+			return error_new("%s: cannot read it: %s", input->name,
+			                 stream_failure(input));
+		input->damage = string_copy(slice_of(stream_failure(input)));
+		return NULL;
+	}
+
+	uint64_t stored = archive_filter_bytes(input->stream, -1);
+	if (offset > EXPANSION_FLOOR && (uint64_t)offset / MAX_EXPANSION > stored)
+		return error_new("%s: expands to more than %d times its size, which is the limit; "
+		                 "if you trust it, decompress it first",
+		                 input->name, MAX_EXPANSION);
+	if (input->progress)
+		input->progress->done = stored;
+	*block = (struct slice){data, length};
+	return NULL;
+}
+
+static struct error *refill(struct input *input, size_t wanted)
+{
+	if (input->window.length)
+		memmove(input->buffered.items, input->window.data, input->window.length);
+	input->buffered.count = input->window.length;
+
+	while (input->buffered.count < wanted && !input->at_end) {
+		struct slice block;
+		TRY(read_block(input, &block));
+		vec_reserve(&input->buffered, input->buffered.count + block.length);
+		memcpy(input->buffered.items + input->buffered.count, block.data, block.length);
+		input->buffered.count += block.length;
+		input->window = (struct slice){input->buffered.items, input->buffered.count};
+	}
+	return NULL;
+}
+
+struct error *input_peek(struct input *input, size_t wanted, struct slice *window)
+{
+	if (input->window.length < wanted && input->stream && !input->at_end)
+		TRY(refill(input, wanted));
+	*window = input->window;
+	return NULL;
+}
+
+void input_consume(struct input *input, size_t count)
+{
+	input->window = slice_from(input->window, count);
+	input->offset += count;
+}
+
+static struct error *write_all(int fd, struct slice bytes)
+{
+	while (bytes.length) {
+		ssize_t written = write(fd, bytes.data, bytes.length);
+		if (written < 0)
+			return error_errno("cannot write");
+		bytes = slice_from(bytes, written);
+	}
+	return NULL;
+}
+
+static struct error *spool_into(struct input *input, int fd, const char *directory)
+{
+	size_t size = 0;
+	for (struct slice block = input->window; block.length || !input->at_end;) {
+		TRY(error_prefix(write_all(fd, block), "%s: spooling it to %s ($TMPDIR)",
+		                 input->name, directory));
+		size += block.length;
+		TRY(read_block(input, &block));
+	}
+	return map_file(input, fd, size);
+}
+
+static struct error *spool(struct input *input)
+{
+	const char *directory = getenv("TMPDIR");
+	if (!directory || !*directory)
+		directory = "/tmp";
+	AUTO_FREE char *path = string_format("%s/offcpu-spool-XXXXXX", directory);
+	int fd = mkostemp(path, O_CLOEXEC);
+	if (fd < 0)
+		return error_errno("%s: spooling it to %s ($TMPDIR)", input->name, directory);
+	unlink(path);
+
+	struct error *error = spool_into(input, fd, directory);
+	close(fd);
+	return error;
+}
+
+struct error *input_map(struct input *input, struct slice *whole)
+{
+	if (input->stream)
+		TRY(spool(input));
+	*whole = input->whole;
+	return NULL;
+}
+
+void input_done_before(struct input *input, uint64_t offset)
+{
+	if (!input->mapping || offset < input->released + RELEASE_STEP)
+		return;
+	uint64_t end = MIN(offset, input->whole.length) / RELEASE_STEP * RELEASE_STEP;
+	madvise((char *)input->mapping + input->released, end - input->released, MADV_DONTNEED);
+	input->released = end;
+	if (input->progress)
+		input->progress->done = end;
+}
+
+const char *input_name(const struct input *input)
+{
+	return input->name;
+}
+
+uint64_t input_offset(const struct input *input)
+{
+	return input->offset;
+}
+
+bool input_is_mapped(const struct input *input)
+{
+	return !input->stream;
+}
+
+const char *input_damage(const struct input *input)
+{
+	return input->damage;
+}
