@@ -51,3 +51,9 @@ def run(command, *arguments, stdin=b"", status=0, env=None, cwd=None):
     result = Result(done.returncode, done.stdout, done.stderr.decode())
     assert result.status in ((0, 1, 2, 3) if status is None else (status,)), result.err
     return result
+
+
+def bundled(name):
+    """The arguments that read one of the real captures, with its symbols."""
+    folder = TESTDATA / "captures"
+    return ["--kallsyms", folder / "kallsyms", "--symfs", folder / "symfs", folder / name]
