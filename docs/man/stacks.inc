@@ -1,0 +1,22 @@
+## Stacks
+
+*-U*, *--user-stacks-only*
+	User frames only.
+
+*-K*, *--kernel-stacks-only*
+	Kernel frames only.
+
+*-d*, *--delimited*
+	Put a frame named - between user and kernel frames.
+
+*--root* comm|pid|tid|none
+	The first frame: the thread's name (the default), _NAME_-_PID_, _NAME_-_PID_/_TID_, or nothing.
+
+*--inline*
+	Show inlined functions, marked \_[i]. This needs debug information.
+
+*--lines*
+	Add the source file and line to each frame. This needs debug information.
+
+*--addrs*
+	Add the address to each frame.
