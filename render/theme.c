@@ -1,0 +1,29 @@
+#include "render/theme.h"
+
+const struct theme light_theme = {
+	.background = 0xffffff,
+	.text = 0x1c2128,
+	.faint_text = 0x5c6570,
+	.rule = 0xd5dae0,
+	.states = {[STATE_RUNNING] = 0x5fbf9b,
+                   [STATE_WOKEN] = 0xf7d154,
+                   [STATE_PREEMPTED] = 0xf08a3c,
+                   [STATE_BLOCKED] = 0x5fa5ec,
+                   [STATE_UNSPLIT] = 0xcdb4e6,
+                   [STATE_UNCERTAIN] = 0xb4b0a8},
+	.label = 0x101418,
+};
+
+const struct theme dark_theme = {
+	.background = 0x14181e,
+	.text = 0xe4e8ed,
+	.faint_text = 0x9aa4b0,
+	.rule = 0x39414c,
+	.states = {[STATE_RUNNING] = 0x54ac8c,
+                   [STATE_WOKEN] = 0xdfbd4e,
+                   [STATE_PREEMPTED] = 0xd97e39,
+                   [STATE_BLOCKED] = 0x5797d7,
+                   [STATE_UNSPLIT] = 0xb9a3d1,
+                   [STATE_UNCERTAIN] = 0xa4a19a},
+	.label = 0x101418,
+};
