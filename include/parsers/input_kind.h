@@ -3,6 +3,8 @@
 
 #include "parsers/input.h"
 
+#define UTF8_BOM "\xef\xbb\xbf"
+
 enum input_kind {
 	INPUT_EMPTY,
 	INPUT_PERF_DATA,

@@ -1,0 +1,168 @@
+#include "parsers/input_kind.h"
+
+#include <ctype.h>
+
+#include "parsers/script_heading.h"
+
+enum {
+	MAGIC_LENGTH = 8,
+	OPENING_LENGTH = 512,
+	SAMPLE_LENGTH = 1 << 20, /* enough to get past the longest `perf script --header` */
+	ENOUGH_VOTES = 100,
+};
+
+static bool is_perf_data(struct slice head)
+{
+	return slice_starts_with(head, "PERFILE2") || slice_starts_with(head, "2ELIFREP") ||
+	       slice_starts_with(head, "PERFFILE") || slice_starts_with(head, "ELIFFREP");
+}
+
+static bool is_utf16(struct slice head)
+{
+	if (slice_starts_with(head, "\xff\xfe") || slice_starts_with(head, "\xfe\xff"))
+		return true;
+	if (head.length < MAGIC_LENGTH)
+		return false;
+	size_t high_byte = head.data[0] ? 1 : 0;
+	for (size_t i = 0; i < MAGIC_LENGTH; i++)
+		if ((head.data[i] == '\0') != (i % 2 == high_byte))
+			return false;
+	return true;
+}
+
+static struct slice skip_space(struct slice text)
+{
+	while (text.length && isspace((unsigned char)text.data[0]))
+		text = slice_from(text, 1);
+	return text;
+}
+
+static bool is_xml(struct slice text)
+{
+	return slice_starts_with(text, "<?xml") || slice_starts_with(text, "<svg") ||
+	       slice_starts_with(text, "<!DOCTYPE svg") || slice_starts_with(text, "<!--");
+}
+
+/* A frame may begin with a brace or a bracket too, but not with a quoted key after it. */
+static bool is_json(struct slice text)
+{
+	if (slice_starts_with(text, "["))
+		text = skip_space(slice_from(text, 1));
+	return slice_starts_with(text, "{") &&
+	       slice_starts_with(skip_space(slice_from(text, 1)), "\"");
+}
+
+static bool ends_in_count(struct slice line)
+{
+	size_t at = line.length;
+	while (at && line.data[at - 1] && strchr("0123456789.,eE+-", line.data[at - 1]))
+		at--;
+	return at && at < line.length && is_blank(line.data[at - 1]) &&
+	       isdigit((unsigned char)line.data[at]);
+}
+
+/* bpftrace opens each stack with "@name[", and bcc closes it with "-  comm (pid)". */
+static bool marks_multiline_stack(struct slice line)
+{
+	return (slice_starts_with(line, "@") && memchr(line.data, '[', line.length)) ||
+	       (slice_starts_with(line, "- ") && slice_ends_with(line, ")")) ||
+	       slice_starts_with(line, ", ");
+}
+
+static enum input_kind judge_line(struct slice line, struct slice next_line)
+{
+	struct script_heading heading;
+	bool is_heading = script_heading_parse(line, true, &heading);
+	bool has_time = heading.time != NO_TIME, has_event = heading.event.length > 0;
+	bool has_ids = heading.has_ids || heading.cpu != UNKNOWN_ID;
+	struct slice text = slice_trim(line);
+
+	if (has_time && has_ids && has_event)
+		return INPUT_PERF_SCRIPT;
+	if (slice_starts_with(text, "#") || script_is_callchain_line(line))
+		return INPUT_OTHER_TEXT;
+	if (!is_heading && marks_multiline_stack(text))
+		return INPUT_FOLDED;
+	if (script_is_callchain_line(next_line))
+		return INPUT_PERF_SCRIPT;
+	if (ends_in_count(text))
+		return INPUT_FOLDED;
+	return has_time + has_ids + has_event >= 2 ? INPUT_PERF_SCRIPT : INPUT_OTHER_TEXT;
+}
+
+/* Banners, warnings and odd names mislead, so the lines vote. */
+static enum input_kind judge_lines(struct slice text)
+{
+	unsigned script = 0, folded = 0;
+	struct slice first_line = slice_split(&text, '\n');
+	for (struct slice line = first_line;
+	     (line.length || text.length) && script + folded < ENOUGH_VOTES;) {
+		struct slice next_line = slice_split(&text, '\n');
+		enum input_kind vote = judge_line(line, next_line);
+		script += vote == INPUT_PERF_SCRIPT;
+		folded += vote == INPUT_FOLDED;
+		line = next_line;
+	}
+	if (script || folded)
+		return script > folded ? INPUT_PERF_SCRIPT : INPUT_FOLDED;
+	bool is_one_long_stack = first_line.length > SAMPLE_LENGTH / 2 &&
+	                         memchr(first_line.data, ';', first_line.length);
+	return is_one_long_stack ? INPUT_FOLDED : INPUT_OTHER_TEXT;
+}
+
+static enum input_kind judge(struct slice head)
+{
+	if (is_utf16(head))
+		return INPUT_UTF16;
+	if (slice_starts_with(head, UTF8_BOM))
+		head = slice_from(head, strlen(UTF8_BOM));
+	struct slice text = skip_space(head);
+	if (!text.length)
+		return head.length < SAMPLE_LENGTH / 2 ? INPUT_EMPTY : INPUT_OTHER_TEXT;
+	if (is_xml(text))
+		return INPUT_SVG;
+	if (is_json(text))
+		return INPUT_JSON;
+	if (memchr(head.data, '\0', MIN(head.length, OPENING_LENGTH)))
+		return INPUT_BINARY;
+	return judge_lines(head);
+}
+
+struct error *input_identify(struct input *input, enum input_kind *ret)
+{
+	/* A live recording must not be kept waiting for a whole sample. */
+	struct slice head;
+	TRY(input_peek(input, MAGIC_LENGTH, &head));
+	if (is_perf_data(head)) {
+		*ret = INPUT_PERF_DATA;
+		return NULL;
+	}
+	TRY(input_peek(input, SAMPLE_LENGTH, &head));
+	head.length = MIN(head.length, SAMPLE_LENGTH);
+	*ret = judge(head);
+	return NULL;
+}
+
+struct error *input_wrong_kind(const struct input *input, enum input_kind kind, const char *wanted)
+{
+	static const struct {
+		const char *what, *advice;
+	} kinds[] = {
+		[INPUT_EMPTY] = {"empty", "check the command that wrote it"},
+		[INPUT_PERF_DATA] = {"a perf.data capture", "run offcpu-fold or oncpu-fold first"},
+		[INPUT_PERF_SCRIPT] = {"perf script text", "run offcpu-fold or oncpu-fold first"},
+		[INPUT_SVG] = {"an SVG picture",
+	                       "flamesvg, fold-top, fold-diff and fold-filter read flame graphs"},
+		[INPUT_JSON] = {"JSON", "wait-hist --merge reads saved histograms"},
+		[INPUT_FOLDED] = {"folded stacks",
+	                          "give it to flamesvg, fold-top, fold-diff or fold-filter"},
+		[INPUT_OTHER_TEXT] = {"text of an unknown kind", "see --help for what is read"},
+		[INPUT_UTF16] = {"UTF-16 text", "convert it with iconv -f UTF-16 -t UTF-8"},
+		[INPUT_BINARY] = {"binary data of an unknown kind", "see --help for what is read"},
+	};
+	if (kind == INPUT_EMPTY && input_damage(input))
+		return error_new("%s: cannot decompress it: %s", input_name(input),
+		                 input_damage(input));
+	return error_new("%s: is %s, not %s; %s", input_name(input), kinds[kind].what, wanted,
+	                 kinds[kind].advice);
+}

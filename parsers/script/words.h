@@ -1,0 +1,101 @@
+/* Taking a line of perf script text apart, from either end. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/slice.h"
+
+static inline bool is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+static inline const char *slice_end(struct slice slice)
+{
+	return slice.data + slice.length;
+}
+
+static inline struct slice without_last(struct slice slice, size_t count)
+{
+	return (struct slice){slice.data, slice.length - count};
+}
+
+static inline bool slice_contains(struct slice slice, const char *string)
+{
+	return slice.length && memmem(slice.data, slice.length, string, strlen(string));
+}
+
+static inline bool consists_of(struct slice slice, const char *characters)
+{
+	for (size_t i = 0; i < slice.length; i++)
+		if (!slice.data[i] || !strchr(characters, slice.data[i]))
+			return false;
+	return slice.length > 0;
+}
+
+/* Empty if only blanks are left. */
+static inline struct slice take_word(struct slice *rest)
+{
+	const char *start = rest->data, *end = slice_end(*rest);
+	while (start < end && is_blank(*start))
+		start++;
+	const char *stop = start;
+	while (stop < end && !is_blank(*stop))
+		stop++;
+	*rest = slice_between(stop, end);
+	return slice_between(start, stop);
+}
+
+static inline struct slice take_last_word(struct slice *rest)
+{
+	const char *stop = slice_end(*rest);
+	while (stop > rest->data && is_blank(stop[-1]))
+		stop--;
+	const char *start = stop;
+	while (start > rest->data && !is_blank(start[-1]))
+		start--;
+	*rest = slice_between(rest->data, start);
+	return slice_between(start, stop);
+}
+
+/* The rest of these leave `rest` as it is when they fail. */
+
+static inline bool take_prefix(struct slice *rest, const char *prefix)
+{
+	if (!slice_starts_with(*rest, prefix))
+		return false;
+	*rest = slice_from(*rest, strlen(prefix));
+	return true;
+}
+
+static inline bool take_suffix(struct slice *rest, const char *suffix)
+{
+	if (!slice_ends_with(*rest, suffix))
+		return false;
+	rest->length -= strlen(suffix);
+	return true;
+}
+
+/* A pid, tid, CPU or priority, which may be negative. */
+static inline bool take_last_int(struct slice *rest, int32_t *value)
+{
+	enum { MAX_DIGITS = 9 };
+	size_t at = rest->length;
+	int32_t sum = 0;
+	for (uint32_t scale = 1; at && is_digit(rest->data[at - 1]); scale *= 10) {
+		if (rest->length - at == MAX_DIGITS)
+			return false;
+		sum += (rest->data[--at] - '0') * (int32_t)scale;
+	}
+	if (at == rest->length)
+		return false;
+	bool is_negative = at && rest->data[at - 1] == '-';
+	rest->length = at - is_negative;
+	*value = is_negative ? -sum : sum;
+	return true;
+}
+
+static inline bool parse_int(struct slice text, int32_t *value)
+{
+	return take_last_int(&text, value) && !text.length;
+}
