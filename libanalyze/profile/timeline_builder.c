@@ -1,0 +1,47 @@
+#include "profile/timeline_builder.h"
+
+_Static_assert(MAX_CPUS <= INT16_MAX, "a slice holds its CPU in 16 bits");
+
+void timeline_add(struct timeline *timeline, const struct trace *trace,
+                  const struct interval *interval)
+{
+	uint64_t start = MAX(interval->start, trace->from), end = MIN(interval->end, trace->to);
+	if (start > end || (start == end && interval->start < interval->end))
+		return;
+	struct timeline_lane *lane = vec_slot(&timeline->lanes, interval->thread);
+	bool follows_wakeup = interval->state == STATE_WOKEN ||
+	                      (interval->state == STATE_UNCERTAIN && !interval->begins_wait);
+	vec_push(&lane->slices,
+	         (struct timeline_slice){
+			 .start = start,
+			 .end = end,
+			 .waker = interval->waker.kind == WAKER_THREAD ? interval->waker.thread
+	                                                               : NO_THREAD,
+			 .cpu = interval->cpu,
+			 .state = interval->state,
+			 .waker_kind = interval->waker.kind,
+			 .begins_at_wakeup = follows_wakeup && start == interval->start,
+		 });
+}
+
+void timeline_finish(struct timeline *timeline, const struct trace *trace)
+{
+	uint64_t start = UINT64_MAX, end = 0;
+	for (thread_id id = 0; id < scheduler_thread_count(trace->scheduler); id++) {
+		const struct thread *thread = scheduler_thread(trace->scheduler, id);
+		struct timeline_lane *lane = vec_slot(&timeline->lanes, id);
+		lane->pid = thread->pid;
+		lane->tid = thread->tid;
+		lane->global_tid = thread->global_tid;
+		lane->name = scheduler_comm(trace->scheduler, thread->comm);
+		lane->is_selected = trace_selects_thread(trace, id);
+		if (!lane->is_selected)
+			lane->slices.count = 0;
+		if (lane->slices.count) {
+			start = MIN(start, lane->slices.items[0].start);
+			end = MAX(end, lane->slices.items[lane->slices.count - 1].end);
+		}
+	}
+	timeline->start = MIN(start, end);
+	timeline->end = end;
+}
