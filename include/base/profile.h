@@ -3,10 +3,7 @@
 
 #include "base/error.h"
 #include "base/interner.h"
-
-/* Billionths of the profile's unit, so that fractions and counts up to 2^64 both add exactly. */
-typedef unsigned __int128 weight;
-#define WEIGHT_ONE ((weight)1000000000)
+#include "base/weight.h"
 
 /* A differential profile uses both columns, a plain one only the last. */
 enum profile_column { COLUMN_BEFORE, COLUMN_AFTER, COLUMN_COUNT };
@@ -21,22 +18,42 @@ struct profile_weights {
 	weight of[COLUMN_COUNT];
 };
 
+struct profile_line {
+	uint32_t path;
+	struct profile_weights weights;
+};
+
 /* A zeroed profile is empty. */
 struct profile {
 	struct interner names;               /* frames as they are spelt in folded text */
 	struct interner paths;               /* arrays of name ids */
 	VEC(struct profile_weights) weights; /* by path id */
 	bool is_differential;
+	char *unit; /* "us", "samples", ...; NULL if unknown. Set it with profile_set_unit(). */
+	bool keeps_order; /* set it while the profile is empty, to have `lines` filled */
+	VEC(struct profile_line) lines; /* every addition, in order and unmerged */
 };
 
 void profile_deinit(struct profile *profile);
 void profile_add(struct profile *profile, struct path path, enum profile_column column,
                  weight amount);
+void profile_add_weights(struct profile *profile, struct path path, struct profile_weights weights);
+
+/* Adds all of `other`'s stacks. */
+void profile_merge(struct profile *profile, const struct profile *other);
+
+/* Copies `unit`, which may be NULL. */
+void profile_set_unit(struct profile *profile, const char *unit);
+
+struct profile_weights profile_total(const struct profile *profile);
 
 static inline uint32_t profile_name(struct profile *profile, struct slice name)
 {
 	return intern(&profile->names, name);
 }
+
+/* Any text as one frame: `;` becomes `:`, and a line break a space. */
+uint32_t profile_name_of_text(struct profile *profile, struct slice text);
 
 static inline uint32_t profile_path_count(const struct profile *profile)
 {
@@ -47,10 +64,4 @@ static inline struct path profile_path(const struct profile *profile, uint32_t i
 {
 	struct slice key = interner_key(&profile->paths, id);
 	return (struct path){(const uint32_t *)key.data, key.length / sizeof(uint32_t)};
-}
-
-/* Folded time is in microseconds. */
-static inline weight weight_of_ns(uint64_t ns)
-{
-	return ns * (WEIGHT_ONE / 1000);
 }

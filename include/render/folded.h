@@ -10,5 +10,5 @@ enum folded_precision {
 	FOLDED_EXACT,       /* as many decimals as the weight has */
 };
 
-/* One line per stack, sorted bytewise, without those that round to zero. */
+/* One line per stack, sorted bytewise, without those that are empty or round to zero. */
 void folded_write(FILE *out, const struct profile *profile, enum folded_precision precision);

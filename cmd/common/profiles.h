@@ -1,0 +1,20 @@
+/* What the commands that read folded stacks share: their input options, and reading. */
+#pragma once
+
+#include "base/profile.h"
+#include "command.h"
+
+struct profile_settings {
+	unsigned columns; /* 1 or 2; 0 lets each file decide */
+	const char *unit; /* NULL unless given */
+};
+
+/* --columns, --unit and --countname, for a struct profile_settings. */
+extern const struct option_spec profile_options[];
+
+/*
+ * Adds up the operands in an empty profile, and sets its unit. It is an error if they hold no
+ * stack, if their units or columns differ, or if a total passes WEIGHT_MAX.
+ */
+struct error *profiles_read(struct invocation *invocation, const struct profile_settings *settings,
+                            struct profile *profile);
