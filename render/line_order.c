@@ -53,7 +53,7 @@ static uint32_t *rank_tokens(const struct interner *names)
 	uint32_t *keys = NEW_ARRAY(uint32_t, tokens.count), rank = 0;
 	const struct token *leader = NULL;
 	VEC_EACH (token, &tokens) {
-		if (!leader || !begins_with(token->text, leader->text)) {
+		if (!leader || leader->id % 2 == 0 || !begins_with(token->text, leader->text)) {
 			leader = token;
 			rank++;
 		}

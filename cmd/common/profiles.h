@@ -18,3 +18,18 @@ extern const struct option_spec profile_options[];
  */
 struct error *profiles_read(struct invocation *invocation, const struct profile_settings *settings,
                             struct profile *profile);
+
+/* For a command that keeps its files apart. It remembers the first, with which all must agree. */
+struct profile_reader {
+	struct invocation *invocation;
+	const struct profile_settings *settings;
+	char *first_name; /* NULL until a file with stacks has been read */
+	char *unit;
+	bool is_differential, has_read_stdin;
+};
+
+void profile_reader_deinit(struct profile_reader *reader);
+
+/* Fills an empty profile and sets its unit. A file without stacks is an error unless it may be. */
+struct error *profile_reader_read(struct profile_reader *reader, const char *path,
+                                  bool may_be_empty, struct profile *profile);

@@ -1,0 +1,208 @@
+#include <pthread.h>
+
+#include "dialects.h"
+
+/* Below this, a second thread costs more than it saves. */
+enum { SMALLEST_SHARED_RUN = 1 << 20 };
+
+/* A comment, unless it is a stack of a thread whose name begins with the sign. */
+static bool is_comment(struct slice text)
+{
+	return slice_starts_with(text, "#") &&
+	       (text.length == 1 || is_blank(text.data[1]) || !memchr(text.data, ';', text.length));
+}
+
+static bool holds_nothing(struct slice text)
+{
+	return !text.length || is_comment(text);
+}
+
+static bool take_count(struct slice *text, weight *count)
+{
+	return parse_weight(take_last_word(text), count);
+}
+
+bool is_plain_stack(struct slice line)
+{
+	struct slice text = slice_trim(line);
+	weight count;
+	return !is_indented(line) && !holds_nothing(text) && take_count(&text, &count) &&
+	       memchr(text.data, ';', text.length);
+}
+
+/* How many counts the lines have: 1 if any stack has just one, else 2; 0 if there is no stack. */
+static unsigned columns_of_lines(struct slice lines, char newline, unsigned columns)
+{
+	while (lines.length && columns != 1) {
+		struct slice text = slice_trim(take_line(&lines, newline));
+		weight count;
+		if (!holds_nothing(text) && take_count(&text, &count) && text.length)
+			columns = take_count(&text, &count) && text.length ? 2 : 1;
+	}
+	return columns;
+}
+
+/* A frame may end in a number, so it takes every line to show that there are two columns. */
+static struct error *count_columns(struct source *source, unsigned *columns)
+{
+	struct slice lines;
+	TRY(input_peek(source->input, source->sample.length + 1, &lines));
+	if (lines.length > source->sample.length) {
+		const char *last = memrchr(lines.data, source->newline, source->sample.length);
+		lines.length = last ? last - lines.data : 0;
+		if (columns_of_lines(lines, source->newline, 0) != 1)
+			TRY(input_map(source->input, &lines));
+	}
+	*columns = columns_of_lines(lines, source->newline, 0);
+	return NULL;
+}
+
+/* One thread's share of the reading. */
+struct worker {
+	struct profile *profile;
+	char newline;
+	VEC(uint32_t) names;
+	struct slice lines; /* the current task, to which the fields below refer */
+	struct profile_weights total;
+	uint64_t line_count;
+	struct skipped_lines skipped;
+	struct error *error; /* about the last line counted */
+};
+
+static void worker_deinit(struct worker *worker)
+{
+	vec_deinit(&worker->names);
+	error_destroy(worker->error);
+}
+
+static bool is_made_of(struct slice word, const char *characters)
+{
+	for (size_t i = 0; i < word.length; i++)
+		if (!word.data[i] || !strchr(characters, word.data[i]))
+			return false;
+	return true;
+}
+
+/* 1,500 is either of two numbers, and skipping only the large counts would be as wrong. */
+static bool is_local_number(struct slice word)
+{
+	return word.length > 2 && is_made_of(word, "0123456789,.'_") &&
+	       is_made_of((struct slice){word.data, 1}, "0123456789") &&
+	       is_made_of(slice_from(word, word.length - 1), "0123456789");
+}
+
+static struct error *refuse_count(struct worker *worker, struct slice line, struct slice word)
+{
+	if (is_local_number(word))
+		return error_new("the count '%s' has a decimal comma or a thousands separator; "
+		                 "write counts as in 1500 or 1.5",
+		                 excerpt_of(word).text);
+	weight magnitude;
+	const char *cause = worker->profile->is_differential ? "it does not end in two counts"
+	                                                     : "it does not end in a count";
+	if (slice_starts_with(word, "-") && parse_weight(slice_from(word, 1), &magnitude))
+		cause = "its count is negative";
+	skip_line(&worker->skipped, worker->line_count, line, cause);
+	return NULL;
+}
+
+static struct path split_frames(struct worker *worker, struct slice stack)
+{
+	worker->names.count = 0;
+	do
+		vec_push(&worker->names, profile_name(worker->profile, slice_split(&stack, ';')));
+	while (stack.length);
+	return (struct path){worker->names.items, worker->names.count};
+}
+
+static struct error *read_line(struct worker *worker, struct slice line)
+{
+	struct slice text = slice_trim(line);
+	if (holds_nothing(text))
+		return NULL;
+
+	struct profile_weights weights = {0};
+	int first = worker->profile->is_differential ? COLUMN_BEFORE : COLUMN_AFTER;
+	for (int column = COLUMN_AFTER; column >= first; column--) {
+		struct slice word = take_last_word(&text);
+		if (!parse_weight(word, &weights.of[column]))
+			return refuse_count(worker, line, word);
+	}
+	if (!text.length && !is_indented(line)) {
+		skip_line(&worker->skipped, worker->line_count, line, "it has no stack");
+		return NULL;
+	}
+	for (int column = first; column < COLUMN_COUNT; column++)
+		TRY(add_to_total(&worker->total.of[column], weights.of[column]));
+
+	/* Some profilers write the samples that had no frames as a blank and a count. */
+	struct path path = split_frames(worker, text.length ? text : slice_of("[unknown]"));
+	profile_add_weights(worker->profile, path, weights);
+	return NULL;
+}
+
+static void *work(void *argument)
+{
+	struct worker *worker = argument;
+	while (worker->lines.length && !worker->error) {
+		worker->line_count++;
+		worker->error = read_line(worker, take_line(&worker->lines, worker->newline));
+	}
+	return NULL;
+}
+
+/* Takes over the outcome of a worker's task. */
+static struct error *collect(struct source *source, struct worker *worker,
+                             struct profile_weights *total)
+{
+	skipped_lines_append(&source->skipped, &worker->skipped, source->line_number);
+	source->line_number += worker->line_count;
+	TRY(source_locate(source, MOVE(worker->error)));
+	for (int column = 0; column < COLUMN_COUNT; column++)
+		TRY(source_locate(source,
+		                  add_to_total(&total->of[column], worker->total.of[column])));
+	worker->total = (struct profile_weights){0};
+	worker->line_count = worker->skipped.count = 0;
+	return NULL;
+}
+
+/* Gives `second` the later half of `first`'s lines, and runs both. */
+static void work_together(struct worker *first, struct worker *second)
+{
+	second->lines = slice_from(first->lines, first->lines.length / 2);
+	slice_split(&second->lines, first->newline);
+	first->lines.length -= second->lines.length;
+
+	pthread_t thread;
+	bool has_thread = pthread_create(&thread, NULL, work, second) == 0;
+	work(first);
+	if (has_thread)
+		pthread_join(thread, NULL);
+	else
+		work(second);
+}
+
+struct error *read_plain(struct source *source, unsigned columns, struct profile *profile)
+{
+	if (!columns)
+		TRY(count_columns(source, &columns));
+	profile->is_differential = columns == 2;
+
+	SCOPED(profile) aside = {.is_differential = profile->is_differential};
+	SCOPED(worker) first = {.profile = profile, .newline = source->newline};
+	SCOPED(worker) second = {.profile = &aside, .newline = source->newline};
+	struct profile_weights total = {0};
+	for (;;) {
+		TRY(source_next_lines(source, &first.lines));
+		if (!first.lines.length)
+			break;
+		if (first.lines.length < SMALLEST_SHARED_RUN || profile->keeps_order)
+			work(&first);
+		else
+			work_together(&first, &second);
+		TRY(collect(source, &first, &total));
+		TRY(collect(source, &second, &total));
+	}
+	profile_merge(profile, &aside);
+	return NULL;
+}
