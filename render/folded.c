@@ -28,7 +28,7 @@ static bool spell_counts(struct buffer *out, const struct profile *profile, uint
 {
 	bool has_weight = false;
 	buffer_truncate(out, 0);
-	int first = profile->is_differential ? COLUMN_BEFORE : COLUMN_AFTER;
+	int first = profile_first_column(profile);
 	for (int column = first; column < COLUMN_COUNT; column++) {
 		weight value = rounded(profile->weights.items[id].of[column], precision);
 		append_count(out, value, precision);

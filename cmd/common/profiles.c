@@ -117,3 +117,11 @@ struct error *profiles_read(struct invocation *invocation, const struct profile_
 		                 UINT64_MAX);
 	return NULL;
 }
+
+size_t row_limit(uint64_t option, bool is_for_people)
+{
+	enum { SCREENFUL = 30 };
+	if (option == DEFAULT_LIMIT && is_for_people)
+		return SCREENFUL;
+	return option ? MIN(option, SIZE_MAX) : SIZE_MAX;
+}

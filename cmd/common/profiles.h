@@ -33,3 +33,9 @@ void profile_reader_deinit(struct profile_reader *reader);
 /* Fills an empty profile and sets its unit. A file without stacks is an error unless it may be. */
 struct error *profile_reader_read(struct profile_reader *reader, const char *path,
                                   bool may_be_empty, struct profile *profile);
+
+/* A --limit that was not given. */
+#define DEFAULT_LIMIT UINT64_MAX
+
+/* The rows to write: by default a screenful for people, and all for programs. */
+size_t row_limit(uint64_t option, bool is_for_people);

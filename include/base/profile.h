@@ -65,3 +65,9 @@ static inline struct path profile_path(const struct profile *profile, uint32_t i
 	struct slice key = interner_key(&profile->paths, id);
 	return (struct path){(const uint32_t *)key.data, key.length / sizeof(uint32_t)};
 }
+
+/* The first of the columns in use. */
+static inline enum profile_column profile_first_column(const struct profile *profile)
+{
+	return profile->is_differential ? COLUMN_BEFORE : COLUMN_AFTER;
+}

@@ -27,6 +27,14 @@ static inline bool slice_equals(struct slice a, struct slice b)
 	return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
 }
 
+/* Bytewise, for sorting. */
+static inline int slice_compare(struct slice a, struct slice b)
+{
+	size_t shared = a.length < b.length ? a.length : b.length;
+	return (shared ? memcmp(a.data, b.data, shared) : 0)
+	               ?: (a.length > b.length) - (a.length < b.length);
+}
+
 static inline bool slice_is(struct slice slice, const char *string)
 {
 	return slice_equals(slice, slice_of(string));

@@ -4,6 +4,7 @@
  */
 #include <ctype.h>
 
+#include "base/frame_name.h"
 #include "dialects.h"
 
 enum map_content { NO_MAP, MAP_OF_KEYS, MAP_OF_STACKS };
@@ -85,16 +86,8 @@ static void add_frame(struct reader *reader, struct slice line)
 
 static bool is_kernel_stack(const struct reader *reader, struct key_stack stack)
 {
-	static const char *const entry_points[] = {
-		"entry_SYS", "asm_exc_",      "asm_sysvec_", "asm_common_interrupt", "el0_",
-		"el0t_",     "ret_from_fork", "do_syscall_", "system_call",          "0xffff",
-	};
-	struct slice root =
-		interner_key(&reader->entries.names, reader->frames.items[stack.end - 1]);
-	for (size_t i = 0; i < COUNT_OF(entry_points); i++)
-		if (slice_starts_with(root, entry_points[i]))
-			return true;
-	return false;
+	uint32_t root = reader->frames.items[stack.end - 1];
+	return is_kernel_entry(interner_key(&reader->entries.names, root));
 }
 
 static void clear_entry(struct reader *reader)

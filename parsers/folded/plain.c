@@ -122,7 +122,7 @@ static struct error *read_line(struct worker *worker, struct slice line)
 		return NULL;
 
 	struct profile_weights weights = {0};
-	int first = worker->profile->is_differential ? COLUMN_BEFORE : COLUMN_AFTER;
+	int first = profile_first_column(worker->profile);
 	for (int column = COLUMN_AFTER; column >= first; column--) {
 		struct slice word = take_last_word(&text);
 		if (!parse_weight(word, &weights.of[column]))

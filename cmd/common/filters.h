@@ -1,0 +1,11 @@
+/* The options with which the folded commands choose and rewrite stacks. */
+#pragma once
+
+#include "options.h"
+#include "profile/filter.h"
+
+/* For a struct filter. */
+extern const struct option_spec filter_options[];
+
+/* Fails if no stack is left. */
+struct error *check_filtered(const struct profile *profile);
