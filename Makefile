@@ -10,10 +10,10 @@ PKG_CONFIG ?= pkg-config
 LIBRARIES := libtraceevent libdw libelf libzstd libxml-2.0 json-c libarchive zlib
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wvla -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes $(if $(WERROR),-Werror)
-library_flags := $(shell $(PKG_CONFIG) --silence-errors --cflags $(LIBRARIES))
+library_flags := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DOFFCPU_VERSION='"$(VERSION)"' -pthread -Iinclude \
 	$(patsubst -I%,-isystem %,$(library_flags)) $(WARNINGS)
-PROJECT_LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --silence-errors --libs $(LIBRARIES)) \
+PROJECT_LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) \
 	-liberty -lm -pthread
 
 COMMANDS := $(basename $(notdir $(wildcard cmd/*.c)))
