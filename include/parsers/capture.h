@@ -34,5 +34,7 @@ DEFINE_OWNED(capture)
 /* The parsers behind capture_open(). Each owns `input` from the call on, even if it fails. */
 struct error *perf_data_open(struct input *input, const struct capture_settings *settings,
                              struct capture **ret);
+struct error *perf_directory_open(const char *path, const struct capture_settings *settings,
+                                  struct capture **ret);
 struct error *perf_script_open(struct input *input, const struct capture_settings *settings,
                                struct capture **ret);

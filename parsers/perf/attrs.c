@@ -1,0 +1,119 @@
+#include "attrs.h"
+
+void attrs_deinit(struct attrs *attrs)
+{
+	VEC_EACH (attr, &attrs->list)
+		free(*attr);
+	vec_deinit(&attrs->list);
+	int_map_deinit(&attrs->by_id);
+}
+
+/* Makes room for an 8-byte field if the event has it. */
+static int8_t place(struct stamp_layout *layout, uint64_t is_present)
+{
+	if (!is_present)
+		return ABSENT;
+	layout->size += sizeof(uint64_t);
+	return layout->size - sizeof(uint64_t);
+}
+
+static struct stamp_layout head_layout(uint64_t type)
+{
+	struct stamp_layout layout = {0};
+	int8_t identifier = place(&layout, type & PERF_SAMPLE_IDENTIFIER);
+	layout.ip = place(&layout, type & PERF_SAMPLE_IP);
+	layout.tid = place(&layout, type & PERF_SAMPLE_TID);
+	layout.time = place(&layout, type & PERF_SAMPLE_TIME);
+	place(&layout, type & PERF_SAMPLE_ADDR);
+	layout.id = place(&layout, type & PERF_SAMPLE_ID);
+	place(&layout, type & PERF_SAMPLE_STREAM_ID);
+	layout.cpu = place(&layout, type & PERF_SAMPLE_CPU);
+	layout.period = place(&layout, type & PERF_SAMPLE_PERIOD);
+	if (identifier != ABSENT)
+		layout.id = identifier;
+	return layout;
+}
+
+static struct stamp_layout trailer_layout(uint64_t type)
+{
+	struct stamp_layout layout = {.ip = ABSENT, .period = ABSENT};
+	layout.tid = place(&layout, type & PERF_SAMPLE_TID);
+	layout.time = place(&layout, type & PERF_SAMPLE_TIME);
+	layout.id = place(&layout, type & PERF_SAMPLE_ID);
+	place(&layout, type & PERF_SAMPLE_STREAM_ID);
+	layout.cpu = place(&layout, type & PERF_SAMPLE_CPU);
+	if (type & PERF_SAMPLE_IDENTIFIER)
+		layout.id = place(&layout, true);
+	return layout;
+}
+
+/* A big-endian compiler hands out bit-fields from the top of the word. */
+static uint64_t read_flags(struct cursor *bytes)
+{
+	uint64_t word = cursor_u64(bytes);
+	if (bytes->swapped == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__))
+		return word;
+	uint64_t mirrored = 0;
+	for (int bit = 0; bit < 64; bit++)
+		mirrored |= (word >> bit & 1) << (63 - bit);
+	return mirrored;
+}
+
+/* Fields that an old, short attr lacks read as 0. */
+static void read_fields(struct attr *attr, struct cursor bytes)
+{
+	attr->type = cursor_u32(&bytes);
+	cursor_skip(&bytes, sizeof(uint32_t)); /* size */
+	attr->config = cursor_u64(&bytes);
+	attr->period_or_frequency = cursor_u64(&bytes);
+	attr->sample_type = cursor_u64(&bytes);
+	attr->read_format = cursor_u64(&bytes);
+	attr->flags = read_flags(&bytes);
+	cursor_skip(&bytes, 3 * sizeof(uint64_t)); /* wakeup mark, breakpoint, config1, config2 */
+	attr->branch_type = cursor_u64(&bytes);
+	attr->register_mask = cursor_u64(&bytes);
+	attr->dump_size = cursor_u32(&bytes);
+	attr->clock_id = cursor_u32(&bytes);
+
+	attr->head = head_layout(attr->sample_type);
+	attr->trailer = trailer_layout(attr->flags & ATTR_SAMPLE_ID_ALL ? attr->sample_type : 0);
+}
+
+uint32_t attr_stored_size(struct cursor bytes)
+{
+	cursor_skip(&bytes, sizeof(uint32_t));
+	return cursor_u32(&bytes) ?: PERF_ATTR_SIZE_VER0;
+}
+
+struct error *attrs_add(struct attrs *attrs, struct cursor bytes, struct cursor ids)
+{
+	uint32_t size = attr_stored_size(bytes);
+	size_t id_count = ids.left / sizeof(uint64_t);
+	if (size < PERF_ATTR_SIZE_VER0 || size > bytes.left)
+		return error_new("an event's attributes claim an impossible size, %u", size);
+	if (ids.failed)
+		return error_new("an event's ids lie outside the file");
+	if (attrs->list.count == MAX_EVENTS)
+		return error_new("more than %d events, which is the limit", MAX_EVENTS);
+	size_t all_ids = id_count;
+	VEC_EACH (other, &attrs->list)
+		all_ids += (*other)->id_count;
+	if (all_ids > MAX_EVENT_IDS)
+		return error_new("more than %d event ids, which is the limit", MAX_EVENT_IDS);
+
+	struct attr *attr = NEW(struct attr);
+	read_fields(attr, cursor_take(&bytes, size));
+	attr->index = attrs->list.count;
+	attr->id_count = id_count;
+	vec_push(&attrs->list, attr);
+	for (size_t i = 0; i < id_count; i++)
+		int_map_set(&attrs->by_id, cursor_u64(&ids), attr->index + 1);
+	return NULL;
+}
+
+void attrs_set_cpu(struct attrs *attrs, uint64_t id, int32_t cpu)
+{
+	const struct attr *attr = attrs_find(attrs, id);
+	if (attr)
+		int_map_set(&attrs->by_id, id, pair_key(cpu + 1, attr->index + 1));
+}

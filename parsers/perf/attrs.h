@@ -1,0 +1,73 @@
+/* The recorded events' attributes, which give each record its layout, and the ids that name them.
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/event.h"
+#include "base/int_map.h"
+#include "base/vec.h"
+#include "format.h"
+#include "tracepoint.h"
+
+enum { ABSENT = -1 };
+
+/* Offsets into a sample's fixed head, or into another record's trailer. Each may be ABSENT. */
+struct stamp_layout {
+	int8_t ip, tid, time, id, cpu, period;
+	uint8_t size;
+};
+
+struct attr {
+	uint32_t type;
+	uint64_t config, period_or_frequency, sample_type, read_format, branch_type, register_mask;
+	uint64_t flags; /* enum attr_flag */
+	uint32_t dump_size;
+	int32_t clock_id;
+	struct stamp_layout head, trailer;
+
+	uint32_t index; /* in `attrs.list`, and in `capture_info.sources` */
+	uint32_t id_count;
+	const char *name; /* NULL if the capture gives none */
+	enum event_kind kind;
+	struct tracepoint tracepoint;
+};
+
+struct attrs {
+	VEC(struct attr *) list;
+	struct int_map by_id;    /* to pair_key(CPU + 1, index + 1) */
+	bool has_thread_buffers; /* --per-thread: a buffer follows its thread from CPU to CPU */
+};
+
+void attrs_deinit(struct attrs *attrs);
+
+/* `bytes` begins with a perf_event_attr of any size, and `ids` is an array of u64. */
+struct error *attrs_add(struct attrs *attrs, struct cursor bytes, struct cursor ids);
+
+/* The size that a perf_event_attr claims to have. */
+uint32_t attr_stored_size(struct cursor bytes);
+
+/* Notes the CPU that an id was opened on. */
+void attrs_set_cpu(struct attrs *attrs, uint64_t id, int32_t cpu);
+
+/* NULL for an unknown id. */
+static inline struct attr *attrs_find(const struct attrs *attrs, uint64_t id)
+{
+	uint32_t position = (uint32_t)int_map_get(&attrs->by_id, id);
+	return position ? attrs->list.items[position - 1] : NULL;
+}
+
+static inline int32_t attrs_cpu_of(const struct attrs *attrs, uint64_t id)
+{
+	return (int32_t)(int_map_get(&attrs->by_id, id) >> 32) - 1;
+}
+
+static inline bool attr_is_software(const struct attr *attr, uint64_t config)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
+}
+
+static inline bool attr_is_dummy(const struct attr *attr)
+{
+	return attr_is_software(attr, PERF_COUNT_SW_DUMMY);
+}

@@ -1,0 +1,132 @@
+#include "describe.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/buffer.h"
+
+/* perf's names for the generic events, for captures that give none. */
+static const char *generic_name(const struct attr *attr)
+{
+	static const char *const hardware[] = {
+		"cycles",   "instructions",  "cache-references", "cache-misses",
+		"branches", "branch-misses", "bus-cycles",
+	};
+	static const char *const software[] = {
+		"cpu-clock",        "task-clock",   "page-faults",  "context-switches",
+		"cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+		"emulation-faults", "dummy",        "bpf-output",
+	};
+	uint32_t counter = attr->config; /* on hybrid machines the upper half names the core type */
+	if (attr->type == PERF_TYPE_HARDWARE && counter < COUNT_OF(hardware))
+		return hardware[counter];
+	if (attr->type == PERF_TYPE_SOFTWARE && attr->config < COUNT_OF(software))
+		return software[attr->config];
+	return NULL;
+}
+
+static const struct format *format_of(const struct recording *recording, const struct attr *attr)
+{
+	if (attr->type != PERF_TYPE_TRACEPOINT)
+		return NULL;
+	return formats_find(&recording->formats, attr->config);
+}
+
+static const char *name_of(const struct recording *recording, const struct attr *attr)
+{
+	const struct format *format = format_of(recording, attr);
+	const char *name = attr->name ?: format ? format->name : generic_name(attr);
+	if (name)
+		return name;
+	AUTO_FREE char *numbers =
+		attr->type == PERF_TYPE_TRACEPOINT
+			? string_format("tracepoint-%" PRIu64, attr->config)
+			: string_format("event-%u-0x%" PRIx64, attr->type, attr->config);
+	return arena_copy(&recording->info->strings, slice_of(numbers));
+}
+
+static enum event_kind bind_event(const struct recording *recording, struct attr *attr)
+{
+	const struct format *format = format_of(recording, attr);
+	if (format && attr->sample_type & PERF_SAMPLE_RAW)
+		return tracepoint_bind(&attr->tracepoint, format, recording->info,
+		                       recording->quirk);
+	if (attr->type == PERF_TYPE_TRACEPOINT)
+		return EVENT_TRACEPOINT;
+	if (attr_is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES))
+		return EVENT_SWITCH_SAMPLE;
+	if (attr_is_software(attr, PERF_COUNT_SW_BPF_OUTPUT) && attr->name &&
+	    slice_starts_with(slice_of(attr->name), "offcpu-time"))
+		return EVENT_OFFCPU_SAMPLE;
+	return EVENT_SAMPLE;
+}
+
+/* The kernel ignores a software event's fixed period if samples are to carry their own. */
+static bool drops_hits(const struct attr *attr)
+{
+	return attr->flags & ATTR_FREQUENCY ||
+	       (attr->period_or_frequency > 1 && !(attr->sample_type & PERF_SAMPLE_PERIOD));
+}
+
+static void describe_event(const struct recording *recording, struct attr *attr,
+                           struct event_source *source)
+{
+	attr->kind = bind_event(recording, attr);
+	bool counts_every_hit =
+		attr->type == PERF_TYPE_TRACEPOINT || attr->kind == EVENT_SWITCH_SAMPLE;
+	bool has_offcpu_payload =
+		attr->kind == EVENT_OFFCPU_SAMPLE && attr->sample_type & PERF_SAMPLE_RAW;
+	*source = (struct event_source){
+		.name = name_of(recording, attr),
+		.kind = attr->kind,
+		.samples = source->samples,
+		.frequency = attr->flags & ATTR_FREQUENCY ? attr->period_or_frequency : 0,
+		.is_subsampled = counts_every_hit && drops_hits(attr),
+		.is_dummy = attr_is_dummy(attr),
+		.has_stacks = attr->sample_type & PERF_SAMPLE_CALLCHAIN || has_offcpu_payload,
+		.has_registers = attr->sample_type & PERF_SAMPLE_REGS_USER,
+		.dump_size = attr->sample_type & PERF_SAMPLE_STACK_USER ? attr->dump_size : 0,
+	};
+}
+
+void describe_events(struct recording *recording)
+{
+	struct capture_info *info = recording->info;
+	VEC_EACH (item, &recording->attrs.list) {
+		const struct attr *attr = *item;
+		info->has_switch_records |= (attr->flags & ATTR_CONTEXT_SWITCH) != 0;
+		info->has_monotonic_clock |=
+			attr->flags & ATTR_USE_CLOCK_ID && attr->clock_id == CLOCK_MONOTONIC;
+	}
+	VEC_EACH (attr, &recording->attrs.list)
+		describe_event(recording, *attr, vec_slot(&info->sources, (*attr)->index));
+}
+
+static bool follows_tasks(const struct recording *recording)
+{
+	const struct target_evidence *targets = &recording->targets;
+	if (targets->names_tasks || targets->names_all_tasks)
+		return !targets->names_all_tasks;
+	if (targets->has_task_switches || targets->has_cpu_switches)
+		return !targets->has_cpu_switches;
+	VEC_EACH (attr, &recording->attrs.list)
+		if ((*attr)->flags & ATTR_ENABLE_ON_EXEC)
+			return true;
+	return false;
+}
+
+static bool leaves_out_cpus(const struct recording *recording)
+{
+	size_t traced = recording->targets.traced_cpus.count;
+	return traced && traced < recording->info->cpu_count;
+}
+
+void describe_scope(struct recording *recording)
+{
+	const struct target_evidence *targets = &recording->targets;
+	struct capture_info *info = recording->info;
+	info->has_switch_records |= targets->has_task_switches || targets->has_cpu_switches;
+	info->scope = follows_tasks(recording)     ? SCOPE_TASKS
+	              : leaves_out_cpus(recording) ? SCOPE_SOME_CPUS
+	                                           : SCOPE_SYSTEM;
+}

@@ -1,0 +1,136 @@
+#include "formats.h"
+
+#include <event-parse.h>
+
+#include "base/buffer.h"
+#include "format.h"
+
+void formats_deinit(struct formats *formats)
+{
+	if (formats->parser)
+		tep_free(formats->parser);
+	vec_deinit(&formats->list);
+	int_map_deinit(&formats->by_id);
+	arena_deinit(&formats->arena);
+}
+
+static struct tep_event *parse_fields(struct formats *formats, const char *system,
+                                      struct slice text)
+{
+	if (!formats->parser) {
+		tep_set_loglevel(TEP_LOG_NONE);
+		formats->parser = tep_alloc();
+		if (!formats->parser)
+			memory_exhausted();
+	}
+	struct tep_event *parsed = NULL;
+	tep_parse_format(formats->parser, &parsed, text.data, text.length, system);
+	return parsed;
+}
+
+void formats_adopt(struct formats *formats, const struct format *format)
+{
+	vec_push(&formats->list, format);
+	int_map_set(&formats->by_id, (uint32_t)format->parsed->id, formats->list.count);
+}
+
+const struct format *formats_add(struct formats *formats, struct slice system, struct slice text)
+{
+	/* libtraceevent evaluates print expressions unchecked, so it never sees them. */
+	const char *end = text.data + text.length;
+	const char *print =
+		memmem(text.data, text.length, "print fmt:", strlen("print fmt:")) ?: end;
+	struct slice fields = slice_between(text.data, print);
+	if (fields.length > MAX_FORMAT_LENGTH || formats->list.count == MAX_EVENTS)
+		return NULL;
+
+	AUTO_FREE char *system_name = string_copy(system);
+	struct tep_event *parsed = parse_fields(formats, system_name, fields);
+	if (!parsed)
+		return NULL;
+	AUTO_FREE char *name = string_format("%s:%s", system_name, parsed->name);
+	struct format *format = arena_allocate(&formats->arena, sizeof *format);
+	*format = (struct format){
+		.name = arena_copy(&formats->arena, slice_of(name)),
+		.print_format = arena_copy(&formats->arena, slice_between(print, end)),
+		.parsed = parsed,
+	};
+	formats_adopt(formats, format);
+	return format;
+}
+
+static struct slice read_text(struct cursor *data)
+{
+	return cursor_bytes(data, cursor_u64(data));
+}
+
+/* Moves to the first system, and learns the byte order on the way. */
+static bool skip_preamble(struct cursor *data)
+{
+	static const char magic[] = "\x17\x08\x44tracing";
+	if (!slice_is(cursor_bytes(data, strlen(magic)), magic))
+		return false;
+	cursor_string(data); /* version */
+	data->swapped = (cursor_u8(data) != 0) != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	cursor_skip(data, sizeof(uint8_t) + sizeof(uint32_t)); /* the sizes of a long and a page */
+	for (int header = 0; header < 2; header++) {
+		cursor_string(data);
+		read_text(data);
+	}
+	for (uint32_t ftrace_formats = cursor_u32(data); ftrace_formats && !data->failed;
+	     ftrace_formats--)
+		read_text(data);
+	return !data->failed;
+}
+
+struct error *formats_read(struct formats *formats, struct slice tracing_data)
+{
+	enum { MAX_SYSTEM_NAME = 255 };
+	struct cursor data = cursor_over(tracing_data, false);
+	if (!skip_preamble(&data))
+		return error_new("the tracepoint formats are damaged");
+	for (uint32_t systems = cursor_u32(&data); systems && !data.failed; systems--) {
+		struct slice system = cursor_string(&data);
+		for (uint32_t count = cursor_u32(&data); count && !data.failed; count--) {
+			struct slice text = read_text(&data);
+			if (system.length > MAX_SYSTEM_NAME || !text.length)
+				cursor_fail(&data);
+			else
+				formats_add(formats, system, text);
+		}
+	}
+	return data.failed ? error_new("the tracepoint formats are damaged") : NULL;
+}
+
+const struct format *formats_find(const struct formats *formats, uint64_t id)
+{
+	uint64_t position = int_map_get(&formats->by_id, id);
+	return position ? formats->list.items[position - 1] : NULL;
+}
+
+static bool fits_a_record(const struct tep_format_field *field)
+{
+	return field->offset >= 0 && field->offset <= MAX_RECORD_SIZE && field->size >= 0 &&
+	       field->size <= MAX_RECORD_SIZE;
+}
+
+struct field format_field(const struct format *format, const char *name)
+{
+	const struct tep_format_field *found = tep_find_any_field(format->parsed, name);
+	if (!found || !fits_a_record(found))
+		return (struct field){0};
+	struct field field = {found->offset, found->size, FIELD_PLAIN};
+	if (found->flags & TEP_FIELD_IS_DYNAMIC)
+		field.kind = found->flags & TEP_FIELD_IS_RELATIVE ? FIELD_REL_LOC : FIELD_DATA_LOC;
+	return field;
+}
+
+size_t format_fixed_size(const struct format *format)
+{
+	size_t size = 0;
+	for (const struct tep_format_field *field = format->parsed->format.fields; field;
+	     field = field->next)
+		if (fits_a_record(field))
+			size = MAX(size, (size_t)(field->offset + field->size));
+	return size;
+}

@@ -1,0 +1,154 @@
+#include "losses.h"
+
+void losses_deinit(struct losses *losses)
+{
+	vec_deinit(&losses->buffers);
+}
+
+static void add_saturating(uint64_t *sum, uint64_t count)
+{
+	if (__builtin_add_overflow(*sum, count, sum))
+		*sum = UINT64_MAX;
+}
+
+static uint64_t earlier_of_known(uint64_t a, uint64_t b)
+{
+	return a && b ? MIN(a, b) : a ?: b;
+}
+
+void losses_note_run_end(struct losses *losses, uint64_t time)
+{
+	losses->earliest_run_end[0] = earlier_of_known(losses->earliest_run_end[0], time);
+}
+
+void losses_end_round(struct losses *losses)
+{
+	losses->round++;
+	losses->latest_before_round[1] = losses->latest_before_round[0];
+	losses->latest_before_round[0] = losses->latest;
+	if (losses->earliest_run_end[0])
+		losses->earliest_run_end[1] = losses->earliest_run_end[0];
+	losses->earliest_run_end[0] = 0;
+}
+
+static struct buffer_history *history_of(struct losses *losses, size_t buffer)
+{
+	return vec_slot(&losses->buffers, buffer);
+}
+
+/* Where records do not name their buffer, any recent run may be the one that overflowed. */
+static uint64_t hole_start(struct losses *losses, size_t buffer)
+{
+	uint64_t last_time = buffer ? history_of(losses, buffer)->last_time : 0;
+	if (!last_time && history_of(losses, 0)->last_time)
+		last_time =
+			earlier_of_known(losses->earliest_run_end[0], losses->earliest_run_end[1]);
+	return last_time ?: losses->earliest;
+}
+
+static struct error *add_hole(struct losses *losses, size_t buffer, uint64_t start, uint64_t until,
+                              uint64_t count)
+{
+	add_saturating(&losses->sorter->recording->info->lost_records, count);
+	struct hole hole = {.cpu = (int32_t)buffer - 1, .until = until, .count = count};
+	return sorter_add_hole(losses->sorter, MIN(start ?: until, until), hole);
+}
+
+static struct error *read_lost(struct losses *losses, const struct record *record)
+{
+	const struct attrs *attrs = &losses->sorter->recording->attrs;
+	int32_t cpu = record_cpu(record, attrs);
+	if (cpu == UNKNOWN_ID)
+		cpu = attrs_cpu_of(attrs, u64_at(record->body, 0));
+	size_t buffer = losses_buffer_index(losses, cpu);
+	uint64_t count = u64_at(record->body, sizeof(uint64_t));
+	add_saturating(&history_of(losses, buffer)->reported, count);
+	TRY(add_hole(losses, buffer, hole_start(losses, buffer), record->time ?: NO_TIME, count));
+	losses_note_record(losses, record->time, cpu);
+	return NULL;
+}
+
+static void read_lost_samples(struct losses *losses, const struct record *record)
+{
+	const struct recording *recording = losses->sorter->recording;
+	uint64_t count = u64_at(record->body, 0);
+	if (record->misc & MISC_DROPPED_BY_BPF)
+		return;
+	if (record->time && record->time != NO_TIME) {
+		/* From the kernel: the hardware dropped samples, and the buffer has no hole. */
+		add_saturating(&recording->info->lost_records, count);
+		return;
+	}
+	int32_t cpu = attrs_cpu_of(&recording->attrs, record_id(record));
+	add_saturating(&history_of(losses, losses_buffer_index(losses, cpu))->totalled, count);
+}
+
+struct error *losses_read(struct losses *losses, const struct record *record)
+{
+	if (record->type == PERF_RECORD_LOST)
+		return read_lost(losses, record);
+	read_lost_samples(losses, record);
+	return NULL;
+}
+
+/* The totals restate the LOST records, give or take one or two. */
+static uint64_t unreported(const struct buffer_history *buffer)
+{
+	uint64_t excess = buffer->totalled - MIN(buffer->totalled, buffer->reported);
+	uint64_t trifle = buffer->reported ? 2 + buffer->reported / 100 : 0;
+	return excess > trifle ? excess : 0;
+}
+
+/* A buffer that is still full when the recording ends never gets its LOST record. */
+static struct error *add_unreported_holes(struct losses *losses)
+{
+	struct buffer_history all = {0};
+	VEC_EACH (buffer, &losses->buffers) {
+		add_saturating(&all.reported, buffer->reported);
+		add_saturating(&all.totalled, buffer->totalled);
+	}
+	if (!unreported(&all))
+		return NULL;
+	if (history_of(losses, 0)->totalled || history_of(losses, 0)->reported) {
+		uint64_t start = hole_start(losses, 0);
+		for (size_t i = 1; i < losses->buffers.count; i++)
+			start = earlier_of_known(history_of(losses, i)->last_time,
+			                         i > 1 ? start : 0);
+		return add_hole(losses, 0, start ?: losses->earliest, NO_TIME, unreported(&all));
+	}
+	for (size_t i = 1; i < losses->buffers.count; i++) {
+		uint64_t count = unreported(history_of(losses, i));
+		if (count)
+			TRY(add_hole(losses, i, hole_start(losses, i), NO_TIME, count));
+	}
+	return NULL;
+}
+
+/*
+ * A file that stops within a round has later records for the CPUs that perf had already visited
+ * than for the others. What those others did meanwhile is unknown.
+ */
+static struct error *add_unvisited_holes(struct losses *losses)
+{
+	const struct int_map *traced = &losses->sorter->recording->targets.traced_cpus;
+	if (!losses->last_buffer || !losses->earliest_run_end[0])
+		return NULL;
+	for (size_t i = losses->last_buffer; i <= MAX_CPUS; i++) {
+		bool is_known = i < losses->buffers.count && history_of(losses, i)->last_time;
+		if (!is_known && !int_map_get(traced, i - 1))
+			continue;
+		const struct buffer_history *buffer = history_of(losses, i);
+		if (i != losses->last_buffer && is_known && buffer->last_round == losses->round)
+			continue;
+		uint64_t start = MAX(buffer->last_time, losses->latest_before_round[1]);
+		if (start < losses->latest)
+			TRY(add_hole(losses, i, start ?: losses->earliest, NO_TIME, 0));
+	}
+	return NULL;
+}
+
+struct error *losses_finish(struct losses *losses, bool is_cut_short)
+{
+	TRY(add_unreported_holes(losses));
+	return is_cut_short ? add_unvisited_holes(losses) : NULL;
+}

@@ -1,0 +1,55 @@
+/*
+ * Works out where records are missing. The kernel reports a loss only once there is room again, so
+ * the hole begins after the record that came before the report in the same buffer.
+ */
+#pragma once
+
+#include "sorter.h"
+
+struct buffer_history {
+	uint64_t last_time;  /* 0 before its first record */
+	uint64_t last_round; /* that had one of its records */
+	uint64_t reported;   /* in LOST records */
+	uint64_t totalled;   /* in the totals that perf adds on exit */
+};
+
+struct losses {
+	struct sorter *sorter;
+	VEC(struct buffer_history) buffers; /* by CPU + 1; the first is for unknown buffers */
+	size_t last_buffer;
+	uint64_t earliest, latest; /* of all times; 0 before the first */
+	uint64_t round;
+	uint64_t latest_before_round[2]; /* this one, and the one before */
+	uint64_t earliest_run_end[2];    /* in this round, and in the one before; 0 if none */
+};
+
+void losses_deinit(struct losses *losses);
+
+static inline size_t losses_buffer_index(const struct losses *losses, int32_t cpu)
+{
+	return losses->sorter->recording->attrs.has_thread_buffers ? 0 : cpu + 1;
+}
+
+/* Call it for every record, in file order. */
+static inline void losses_note_record(struct losses *losses, uint64_t time, int32_t cpu)
+{
+	if (time == 0 || time >= FIRST_FAKE_TIME)
+		return;
+	losses->last_buffer = losses_buffer_index(losses, cpu);
+	struct buffer_history *buffer = vec_slot(&losses->buffers, losses->last_buffer);
+	buffer->last_time = time;
+	buffer->last_round = losses->round;
+	losses->latest = MAX(losses->latest, time);
+	if (!losses->earliest || time < losses->earliest)
+		losses->earliest = time;
+}
+
+/* A buffer's records may have ended at `time`. */
+void losses_note_run_end(struct losses *losses, uint64_t time);
+void losses_end_round(struct losses *losses);
+
+/* Takes a LOST or LOST_SAMPLES record. */
+struct error *losses_read(struct losses *losses, const struct record *record);
+
+/* Adds the holes that only the end of the input reveals. */
+struct error *losses_finish(struct losses *losses, bool is_cut_short);

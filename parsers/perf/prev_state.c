@@ -1,0 +1,107 @@
+#include "prev_state.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const struct state_encoding todays_encoding = {
+	.sleeping = 0x01,
+	.uninterruptible = 0x02,
+	.stopped = 0x04 | 0x08,
+	.dead = 0x10 | 0x20,
+	.idle = 0x40 | 0x80,
+};
+
+static uint32_t *mask_of(struct state_encoding *encoding, char letter)
+{
+	switch (letter) {
+	case 'S':
+		return &encoding->sleeping;
+	case 'D':
+		return &encoding->uninterruptible;
+	case 'T':
+	case 't':
+		return &encoding->stopped;
+	case 'X':
+	case 'Z':
+	case 'x':
+		return &encoding->dead;
+	case 'I':
+	case 'P':
+		return &encoding->idle;
+	case 'N':
+		return &encoding->no_load;
+	default:
+		return &encoding->other;
+	}
+}
+
+/* Reads the `0x02, "D"` that follows a brace. */
+static void read_table_entry(struct state_encoding *encoding, const char *entry)
+{
+	char *rest;
+	uint32_t bits = strtoul(entry, &rest, 0);
+	rest += strspn(rest, "uUlL, ");
+	if (rest[0] == '"')
+		*mask_of(encoding, rest[1]) |= bits;
+}
+
+struct state_encoding state_encoding_of(const char *print_format, enum state_quirk quirk)
+{
+	struct state_encoding encoding = {0};
+	for (const char *brace = print_format; (brace = strchr(brace, '{')); brace++)
+		read_table_entry(&encoding, brace + 1);
+	if (!encoding.sleeping || !encoding.uninterruptible)
+		encoding = todays_encoding;
+	/* Both faults came after the table took today's form, whatever a vendor calls its kernel.
+	 */
+	if (encoding.idle == todays_encoding.idle)
+		encoding.quirk = quirk;
+	return encoding;
+}
+
+enum state_quirk state_quirk_of(const char *kernel_release)
+{
+	unsigned minor, patch = 0;
+	if (!kernel_release || sscanf(kernel_release, "4.%3u.%4u", &minor, &patch) < 1)
+		return STATES_AS_PRINTED;
+	if (minor == 14)
+		return patch < 64    ? STATES_INDEXED
+		       : patch < 102 ? STATES_SHIFTED
+		                     : STATES_AS_PRINTED;
+	if ((minor >= 15 && minor <= 18) || (minor == 19 && patch < 9))
+		return STATES_SHIFTED;
+	return STATES_AS_PRINTED;
+}
+
+static uint64_t as_printed(enum state_quirk quirk, uint64_t value)
+{
+	enum { LAST_INDEX = 8, PREEMPTED = 256 };
+	switch (quirk) {
+	case STATES_INDEXED:
+		return value >= 1 && value <= LAST_INDEX ? 1U << (value - 1) : 0;
+	case STATES_SHIFTED:
+		/* An idle kernel thread has this value too, but preemption matters more. */
+		return value == PREEMPTED ? 0 : value >> 1;
+	default:
+		return value;
+	}
+}
+
+enum task_state state_decode(const struct state_encoding *encoding, uint64_t value)
+{
+	uint64_t bits = as_printed(encoding->quirk, value);
+	/* A bit above the table means preempted, whatever state the task had announced. */
+	uint64_t known = encoding->sleeping | encoding->uninterruptible | encoding->stopped |
+	                 encoding->dead | encoding->idle | encoding->no_load | encoding->other;
+	if (bits & ~known)
+		return TASK_RUNNABLE;
+	if (bits & encoding->dead)
+		return TASK_DEAD;
+	if (bits & encoding->stopped)
+		return TASK_STOPPED;
+	if (bits & (encoding->idle | encoding->no_load))
+		return TASK_IDLE;
+	if (bits & encoding->uninterruptible)
+		return TASK_UNINTERRUPTIBLE;
+	return bits & encoding->sleeping ? TASK_SLEEPING : TASK_RUNNABLE;
+}

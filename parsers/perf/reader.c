@@ -1,0 +1,311 @@
+/* perf.data as events: the scanner finds sorted runs, the sorter merges them, the decoder reads. */
+#include "base/text.h"
+#include "decoder.h"
+#include "describe.h"
+#include "directory.h"
+#include "header.h"
+#include "parsers/capture.h"
+#include "recovery.h"
+
+/* How far to look for samples of a tracepoint that has no format. */
+enum { PROBED_BYTES = 64 << 20 };
+
+struct reader {
+	struct capture capture;
+	struct capture_settings settings;
+	struct recording recording;
+	struct data_section data;
+	struct reader *lender; /* of formats, or NULL */
+
+	struct scanner scanner;
+	struct sorter sorter;
+	struct decoder decoder;
+	struct event event;
+	uint64_t time; /* of the latest event */
+
+	size_t formats_bound;
+	uint64_t bad_records;
+	struct error *first_bad_record;
+	bool is_finished;
+};
+
+static void reader_destroy(struct reader *reader)
+{
+	if (!reader)
+		return;
+	decoder_deinit(&reader->decoder);
+	sorter_deinit(&reader->sorter);
+	scanner_deinit(&reader->scanner);
+	recording_deinit(&reader->recording);
+	capture_destroy(reader->lender ? &reader->lender->capture : NULL);
+	error_destroy(reader->data.damage);
+	error_destroy(reader->first_bad_record);
+	capture_info_deinit(&reader->capture.info);
+	free(reader);
+}
+DEFINE_OWNED(reader)
+
+static void destroy(struct capture *capture)
+{
+	reader_destroy((struct reader *)capture);
+}
+
+static void bind_events(struct reader *reader)
+{
+	describe_events(&reader->recording);
+	reader->formats_bound = reader->recording.formats.list.count;
+	reader->decoder.follows_processes =
+		capture_source(&reader->capture.info, EVENT_OFFCPU_SAMPLE) != NULL;
+}
+
+static void describe_container(struct reader *reader)
+{
+	const struct recording *recording = &reader->recording;
+	AUTO_FREE char *text = string_format(
+		"perf.data%s%s%s%s", recording->is_pipe ? ", pipe mode" : "",
+		reader->scanner.files.count > 1 ? ", directory" : "",
+		recording->is_compressed ? ", compressed" : "",
+		recording->swapped != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) ? ", big-endian"
+									       : "");
+	reader->capture.info.container = arena_copy(&reader->capture.info.strings, slice_of(text));
+}
+
+/* NULL if the capture is whole. The caller frees it. */
+static char *describe_truncation(const struct reader *reader)
+{
+	const char *name = reader->capture.info.name;
+	if (reader->data.is_unfinished)
+		return string_format("%s: perf was killed or is still running, so the last records "
+		                     "are missing",
+		                     name);
+	if (reader->scanner.damage)
+		return string_format("%s; only the records before that were read",
+		                     reader->scanner.damage->message);
+	if (reader->data.damage)
+		return string_format("%s: %s; its records are whole, but names and build ids may "
+		                     "be missing",
+		                     name, reader->data.damage->message);
+	return NULL;
+}
+
+static void report_damage(struct reader *reader)
+{
+	struct findings *findings = reader->settings.findings;
+	AUTO_FREE char *truncation = describe_truncation(reader);
+	size_t unknown = recovery_count_unknown(&reader->recording);
+	const char *borrow = "pass --formats-from with a whole capture of the same events on the "
+			     "same kernel";
+	if (truncation)
+		findings_add(findings, "truncated",
+		             reader->data.is_unfinished
+		                     ? "stop perf with Ctrl-C or SIGTERM, and let it finish writing"
+		                     : "copy the file again, and check that the disk was not full",
+		             "%s", truncation);
+	if (unknown)
+		findings_add(findings, "unknown-tracepoints", borrow,
+		             "%s: lacks the format of %zu of its tracepoints, whose samples were "
+		             "counted but not read",
+		             reader->capture.info.name, unknown);
+	if (reader->bad_records)
+		findings_add(findings, "damaged-records", NULL,
+		             "%s; records like it (%s in all) are treated as lost",
+		             reader->first_bad_record->message,
+		             format_count(reader->bad_records).text);
+}
+
+static void finish(struct reader *reader)
+{
+	if (reader->is_finished)
+		return;
+	reader->is_finished = true;
+	reader->capture.info.is_cut_short = reader->scanner.damage || reader->data.is_unfinished;
+	describe_container(reader);
+	if (reader->settings.findings)
+		report_damage(reader);
+}
+
+static struct error *scan_further(struct reader *reader)
+{
+	TRY(scanner_step(&reader->scanner));
+	/* A pipe may bring an event or its format at any time. */
+	if (reader->recording.attrs.list.count != reader->capture.info.sources.count ||
+	    reader->recording.formats.list.count != reader->formats_bound)
+		bind_events(reader);
+	return NULL;
+}
+
+static void make_hole(struct reader *reader, uint64_t time, struct hole hole)
+{
+	time = time == NO_TIME ? reader->time : MAX(time, reader->time);
+	reader->event = (struct event){
+		.kind = EVENT_LOST,
+		.time = time ?: NO_TIME,
+		.cpu = hole.cpu,
+		.pid = UNKNOWN_ID,
+		.tid = UNKNOWN_ID,
+		.global_tid = UNKNOWN_ID,
+		.lost = {MAX(hole.until, time), hole.count},
+	};
+	reader->time = time;
+}
+
+static void skip_bad_record(struct reader *reader, uint64_t time, int32_t cpu)
+{
+	if (!reader->bad_records++)
+		reader->first_bad_record =
+			scanner_describe(&reader->scanner, sorter_place(&reader->sorter),
+		                         "a record is too short for its fields");
+	time = time < FIRST_FAKE_TIME ? time : reader->time;
+	make_hole(reader, time, (struct hole){.cpu = cpu, .until = time, .count = 1});
+}
+
+/* False if the record makes no event. */
+static inline bool take_record(struct reader *reader, const struct record *record)
+{
+	struct capture_info *info = &reader->capture.info;
+	struct event *event = &reader->event;
+	enum decode_result result = decode_record(&reader->decoder, record, event);
+	if (result == DECODED_DAMAGE)
+		skip_bad_record(reader, record->time, event->cpu);
+	if (result != DECODED)
+		return result == DECODED_DAMAGE;
+
+	if (event_is_sample(event->kind))
+		info->sources.items[event->source].samples++;
+	if (event->time < reader->time) {
+		info->late_events++;
+		event->time = reader->time;
+	} else if (event->time != NO_TIME) {
+		reader->time = event->time;
+	}
+	return true;
+}
+
+static struct error *next(struct capture *capture, const struct event **ret)
+{
+	struct reader *reader = (struct reader *)capture;
+	*ret = &reader->event;
+	for (;;) {
+		struct sorted sorted;
+		TRY(sorter_next(&reader->sorter, &sorted));
+		if (sorted.kind == SORTED_RECORD) {
+			if (take_record(reader, sorted.record))
+				return NULL;
+		} else if (sorted.kind == SORTED_HOLE) {
+			make_hole(reader, sorted.time, sorted.hole);
+			return NULL;
+		} else if (sorted.kind == SORTED_DAMAGE) {
+			return scanner_describe(&reader->scanner, sorter_place(&reader->sorter),
+			                        "the records changed while they were being read");
+		} else if (!reader->scanner.is_done) {
+			TRY(scan_further(reader));
+		} else {
+			finish(reader);
+			*ret = NULL;
+			return NULL;
+		}
+	}
+}
+
+static struct reader *reader_create(const char *name, const struct capture_settings *settings)
+{
+	struct reader *reader = NEW(struct reader);
+	reader->capture.next = next;
+	reader->capture.destroy = destroy;
+	reader->capture.info.name = arena_copy(&reader->capture.info.strings, slice_of(name));
+	reader->settings = *settings;
+	reader->recording.info = &reader->capture.info;
+	reader->sorter.recording = &reader->recording;
+	reader->decoder.attrs = &reader->recording.attrs;
+	reader->decoder.stacks_of = settings->stacks_of;
+	scanner_init(&reader->scanner, &reader->recording, &reader->sorter);
+	return reader;
+}
+
+static struct error *open_files(struct reader *reader, struct input *input, bool is_directory)
+{
+	struct error *error = header_read(input, &reader->recording, &reader->data);
+	scanner_add_file(&reader->scanner, input, reader->data.end);
+	TRY(error);
+	reader->scanner.is_unfinished = reader->data.is_unfinished;
+	if (is_directory || reader->recording.is_part_of_directory)
+		TRY(directory_add_files(input_name(input), &reader->scanner));
+	if (reader->recording.is_part_of_directory && reader->scanner.files.count == 1)
+		return error_new("%s: is only the header of a perf record --threads capture; name "
+		                 "the directory that holds it and its data.N files",
+		                 input_name(input));
+	return NULL;
+}
+
+static struct error *open_lender(struct reader *reader)
+{
+	const char *path = reader->settings.formats_from;
+	OWNED(capture) lender = NULL;
+	TRY(capture_open(path, &(struct capture_settings){0}, &lender));
+	if (lender->next != next)
+		return error_new("%s: is perf script text, and --formats-from needs perf.data",
+		                 path);
+	reader->lender = (struct reader *)MOVE(lender);
+	return NULL;
+}
+
+/* All that describes a recording precedes its first sample, unless it was never written. */
+static struct error *scan_opening(struct reader *reader, struct probes *probes)
+{
+	struct scanner *scanner = &reader->scanner;
+	while (!scanner->is_done &&
+	       (!scanner->has_samples || (scanner->bytes_scanned < PROBED_BYTES &&
+	                                  probes_want_more(probes, &reader->recording.attrs))))
+		TRY(scanner_step(scanner));
+	if (scanner->damage && !scanner->has_samples)
+		return MOVE(scanner->damage);
+	if (!reader->recording.attrs.list.count)
+		return error_new("%s: ends before it names any event", reader->capture.info.name);
+	return NULL;
+}
+
+static struct error *start(struct reader *reader)
+{
+	struct recording *recording = &reader->recording;
+	SCOPED(probes) probes = {.formats = &recording->formats};
+	reader->scanner.probes = &probes;
+	struct error *error = scan_opening(reader, &probes);
+	reader->scanner.probes = NULL;
+	TRY(error);
+
+	recording->quirk = state_quirk_of(recording->info->kernel_release);
+	if (recovery_is_needed(recording)) {
+		if (reader->settings.formats_from)
+			TRY(open_lender(reader));
+		TRY(recover_formats(recording, &probes,
+		                    reader->lender ? &reader->lender->recording : NULL));
+	}
+	bind_events(reader);
+	describe_scope(recording);
+	describe_container(reader);
+	return NULL;
+}
+
+static struct error *open_reader(const char *name, struct input *input, bool is_directory,
+                                 const struct capture_settings *settings, struct capture **ret)
+{
+	OWNED(reader) reader = reader_create(name, settings);
+	TRY(open_files(reader, input, is_directory));
+	TRY(start(reader));
+	*ret = &MOVE(reader)->capture;
+	return NULL;
+}
+
+struct error *perf_data_open(struct input *input, const struct capture_settings *settings,
+                             struct capture **ret)
+{
+	return open_reader(input_name(input), input, false, settings, ret);
+}
+
+struct error *perf_directory_open(const char *path, const struct capture_settings *settings,
+                                  struct capture **ret)
+{
+	struct input *input = NULL;
+	TRY(directory_open_header(path, settings->progress, &input));
+	return open_reader(path, input, true, settings, ret);
+}

@@ -1,0 +1,33 @@
+/* What a perf.data file says about its recording, gathered from its header and its tool records. */
+#pragma once
+
+#include "attrs.h"
+#include "base/capture_info.h"
+#include "formats.h"
+
+/* What shows whether tasks or CPUs were traced. */
+struct target_evidence {
+	bool names_tasks, names_all_tasks; /* in the id index or the thread map */
+	bool has_task_switches, has_cpu_switches;
+	struct int_map traced_cpus; /* a set: those of the sampling events in the id index */
+};
+
+struct recording {
+	struct capture_info *info;
+	bool swapped, is_pipe, is_compressed;
+	bool is_part_of_directory; /* the header says that the samples are in other files */
+	struct attrs attrs;
+	struct formats formats;
+	enum state_quirk quirk;
+	struct target_evidence targets;
+};
+
+void recording_deinit(struct recording *recording);
+
+/* Reads a feature section. Unknown ones are ignored. */
+struct error *recording_read_feature(struct recording *recording, uint64_t feature,
+                                     struct cursor section);
+
+/* Reads one of the tool's records, if it describes the recording. */
+struct error *recording_read_record(struct recording *recording, uint32_t type, uint16_t misc,
+                                    struct cursor body);

@@ -1,0 +1,144 @@
+#include "sample.h"
+
+enum { WORD = sizeof(uint64_t), BRANCH_SIZE = 3 * WORD };
+
+static inline struct cursor take_array(struct cursor *body, uint64_t count, size_t item_size)
+{
+	return cursor_over(cursor_array(body, count, item_size), body->swapped);
+}
+
+static void skip_counters(struct cursor *body, uint64_t format)
+{
+	uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(body) : 1;
+	uint64_t times = format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
+	uint64_t extras = format & (PERF_FORMAT_ID | READ_FORMAT_LOST);
+	cursor_skip(body, WORD * __builtin_popcountll(times));
+	cursor_array(body, count, WORD * (1 + __builtin_popcountll(extras)));
+}
+
+static struct cursor take_branches(struct cursor *body, uint64_t branch_type)
+{
+	uint64_t count = cursor_u64(body);
+	if (branch_type & BRANCH_HAS_INDEX)
+		cursor_skip(body, WORD);
+	struct cursor branches = take_array(body, count, BRANCH_SIZE);
+	if (branch_type & BRANCH_HAS_COUNTERS)
+		cursor_array(body, count, WORD);
+	return branches;
+}
+
+static void take_registers(struct cursor *body, uint64_t mask, struct sample *sample)
+{
+	uint64_t abi = cursor_u64(body);
+	sample->has_32_bit_registers = abi == PERF_SAMPLE_REGS_ABI_32;
+	if (abi != PERF_SAMPLE_REGS_ABI_NONE)
+		sample->registers = take_array(body, __builtin_popcountll(mask), WORD);
+}
+
+static void take_dump(struct cursor *body, struct sample *sample)
+{
+	struct slice dump = cursor_bytes(body, cursor_u64(body));
+	if (!dump.length)
+		return;
+	uint64_t valid = cursor_u64(body);
+	sample->dump = (struct slice){dump.data, MIN(valid, dump.length)};
+	sample->dump_is_full = valid >= dump.length;
+}
+
+/* What follows the user stack is of no use to us, and is not looked at. */
+bool sample_split(const struct record *record, struct sample *sample)
+{
+	const struct attr *attr = record->attr;
+	struct cursor body = record->body;
+	sample->callchain = sample->payload = sample->branches = sample->registers =
+		cursor_take(&body, 0);
+	sample->dump = (struct slice){0};
+	sample->has_32_bit_registers = sample->dump_is_full = false;
+
+	if (attr->sample_type & PERF_SAMPLE_READ)
+		skip_counters(&body, attr->read_format);
+	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
+		sample->callchain = take_array(&body, cursor_u64(&body), WORD);
+	if (attr->sample_type & PERF_SAMPLE_RAW)
+		sample->payload = cursor_take(&body, cursor_u32(&body));
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		sample->branches = take_branches(&body, attr->branch_type);
+	if (attr->sample_type & PERF_SAMPLE_REGS_USER)
+		take_registers(&body, attr->register_mask, sample);
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
+		take_dump(&body, sample);
+	return !body.failed;
+}
+
+static const unaligned_u64 *in_host_order(struct cursor words, uint64_t *scratch)
+{
+	if (!words.swapped)
+		return (const unaligned_u64 *)words.at;
+	for (size_t i = 0; words.left >= WORD; i++)
+		scratch[i] = cursor_u64(&words);
+	return scratch;
+}
+
+void callchain_split(struct cursor callchain, bool starts_in_kernel, struct stack_scratch *scratch,
+                     struct raw_stack *stack)
+{
+	const unaligned_u64 *at = in_host_order(callchain, scratch->callchain);
+	const unaligned_u64 *end = at + callchain.left / WORD;
+	uint64_t context = starts_in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+	while (at < end) {
+		if (*at >= PERF_CONTEXT_MAX)
+			context = *at++;
+		if (context == CONTEXT_USER_DEFERRED) {
+			stack->cookie = at < end ? *at : 0;
+			return;
+		}
+		const unaligned_u64 *first = at;
+		while (at < end && *at < PERF_CONTEXT_MAX)
+			at++;
+		/* Frames of a guest or hypervisor have no symbols here. */
+		struct addresses *part = context == PERF_CONTEXT_KERNEL ? &stack->kernel
+		                         : context == PERF_CONTEXT_USER ? &stack->user
+		                                                        : NULL;
+		if (part && !part->count)
+			*part = (struct addresses){first, at - first};
+	}
+}
+
+/* Each branch is a call that has not returned, the innermost first. */
+static void use_branches_as_stack(struct cursor branches, uint64_t *frames, struct addresses *user)
+{
+	uint32_t count = 0;
+	frames[count++] = user->count ? user->items[0] : u64_at(branches, WORD);
+	/* Callers are looked up one byte back, as return addresses are, so step into the call. */
+	for (; branches.left; cursor_skip(&branches, BRANCH_SIZE))
+		frames[count++] = u64_at(branches, 0) + 1;
+	*user = (struct addresses){frames, count};
+}
+
+void sample_stack(const struct record *record, const struct sample *sample,
+                  struct stack_scratch *scratch, struct raw_stack *stack)
+{
+	const struct attr *attr = record->attr;
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	bool in_kernel = mode == PERF_RECORD_MISC_KERNEL;
+	callchain_split(sample->callchain, in_kernel, scratch, stack);
+
+	bool has_frames = stack->kernel.count || stack->user.count;
+	if (!has_frames && attr->kind == EVENT_SAMPLE && attr->head.ip != ABSENT &&
+	    (in_kernel || mode == PERF_RECORD_MISC_USER)) {
+		scratch->callchain[0] = u64_at(record->stamp, attr->head.ip);
+		*(in_kernel ? &stack->kernel : &stack->user) =
+			(struct addresses){scratch->callchain, 1};
+	}
+	if (attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK && sample->branches.left) {
+		use_branches_as_stack(sample->branches, scratch->branches, &stack->user);
+		stack->cookie = 0;
+	}
+	if (sample->registers.left) {
+		stack->register_mask = attr->register_mask;
+		stack->registers = in_host_order(sample->registers, scratch->registers);
+		stack->is_32_bit = sample->has_32_bit_registers;
+	}
+	stack->dump = sample->dump;
+	stack->dump_is_full = sample->dump_is_full;
+}

@@ -1,0 +1,31 @@
+/* The variable part of a sample, and the stack in it. */
+#pragma once
+
+#include "record.h"
+
+/* Parts that the sample lacks are empty. */
+struct sample {
+	struct cursor callchain; /* u64 each */
+	struct cursor payload;
+	struct cursor branches;  /* from, to and flags */
+	struct cursor registers; /* u64 each */
+	bool has_32_bit_registers;
+	struct slice dump;
+	bool dump_is_full;
+};
+
+/* Room for what cannot be used where it lies in the record. */
+struct stack_scratch {
+	uint64_t callchain[MAX_RECORD_SIZE / sizeof(uint64_t)];
+	uint64_t branches[MAX_RECORD_SIZE / sizeof(uint64_t)];
+	uint64_t registers[64];
+};
+
+/* False if a part runs past the end of the record. */
+bool sample_split(const struct record *record, struct sample *sample);
+
+/* These fill in a zeroed stack, which then points into the record and the scratch space. */
+void sample_stack(const struct record *record, const struct sample *sample,
+                  struct stack_scratch *scratch, struct raw_stack *stack);
+void callchain_split(struct cursor callchain, bool starts_in_kernel, struct stack_scratch *scratch,
+                     struct raw_stack *stack);
