@@ -16,10 +16,7 @@ static struct settings {
 
 static struct error *option_factor(const struct option_spec *spec, const char *value, void *target)
 {
-	weight *factor = target;
-	if (!parse_weight(slice_of(value), factor) || !*factor || *factor > WEIGHT_MAX)
-		return error_usage("'%s' is not a number from 1e-9 to 1e19", value);
-	return NULL;
+	return parse_factor(slice_of(value), target);
 }
 
 #define AT(field) offsetof(struct settings, field)
@@ -57,12 +54,12 @@ int main(int argc, char **argv)
 		.operands = "[FOLDED...]",
 		.description =
 			"Merge profiles, choose and rewrite their stacks, and write them as folded "
-	                "text,\n"
+			"text,\n"
 			"for pprof or for speedscope. It reads folded text, the output of bcc and\n"
 			"bpftrace, and flame graph SVGs, compressed or not.\n",
 		.examples = "  fold-filter host-*.folded > fleet.folded\n"
 			    "  fold-filter --drop idle_loop --merge-threads app.folded | flamesvg "
-	                    "> app.svg\n"
+			    "> app.svg\n"
 			    "  fold-filter --focus '^handle_request$' -U app.folded\n"
 			    "  fold-filter --format pprof -o app.pb.gz app.folded\n",
 		.groups =

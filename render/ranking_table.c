@@ -33,8 +33,8 @@ static void make_data_row(struct row *row, const void *context, size_t index)
 	row_text(row, "frame", frame->name);
 	row_amount(row, "self", frame->of[MEASURE_SELF], ranking->unit);
 	row_amount(row, "total", frame->of[MEASURE_TOTAL], ranking->unit);
-	row_nanoseconds(row, "self_ns", frame->of[MEASURE_SELF], ranking->unit);
-	row_nanoseconds(row, "total_ns", frame->of[MEASURE_TOTAL], ranking->unit);
+	row_nanoseconds(row, "self_ns", (signed_weight)frame->of[MEASURE_SELF], ranking->unit);
+	row_nanoseconds(row, "total_ns", (signed_weight)frame->of[MEASURE_TOTAL], ranking->unit);
 	if (!has_states(ranking))
 		return;
 	for (int state = 0; state < STATE_COUNT; state++)

@@ -1,5 +1,7 @@
 #include "row.h"
 
+#include <inttypes.h>
+
 static void add_cell(struct row *row, const char *name, enum cell_type type, struct slice text)
 {
 	vec_push(&row->columns, (struct column){name, name, type});
@@ -26,13 +28,14 @@ void row_amount(struct row *row, const char *name, weight value, const char *uni
 	row_number(row, name, number.text);
 }
 
-void row_nanoseconds(struct row *row, const char *name, weight value, const char *unit)
+void row_nanoseconds(struct row *row, const char *name, signed_weight value, const char *unit)
 {
 	if (!unit_ns(unit))
 		return;
-	weight ns = weight_scale(value, unit_ns(unit), WEIGHT_ONE);
-	vec_push(&row->columns, (struct column){name, name, CELL_DURATION});
-	vec_push(&row->cells, (struct cell){.is_null = ns > UINT64_MAX, .ns = ns});
+	weight ns = weight_scale(weight_magnitude(value), unit_ns(unit), WEIGHT_ONE);
+	row_number(row, name,
+	           format_short("%s%" PRIu64, value < 0 && ns ? "-" : "", (uint64_t)ns).text);
+	row->cells.items[row->cells.count - 1].is_null = ns > UINT64_MAX;
 }
 
 static void row_deinit(struct row *row)

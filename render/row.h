@@ -21,7 +21,7 @@ void row_number(struct row *row, const char *name, const char *number);
 void row_amount(struct row *row, const char *name, weight value, const char *unit);
 
 /* Adds nothing unless `unit` is one of time. */
-void row_nanoseconds(struct row *row, const char *name, weight value, const char *unit);
+void row_nanoseconds(struct row *row, const char *name, signed_weight value, const char *unit);
 
 /* Adds the same columns for every row. Index 0 is asked for even in an empty table. */
 typedef void row_maker(struct row *row, const void *context, size_t index);

@@ -125,3 +125,10 @@ size_t row_limit(uint64_t option, bool is_for_people)
 		return SCREENFUL;
 	return option ? MIN(option, SIZE_MAX) : SIZE_MAX;
 }
+
+struct error *parse_factor(struct slice text, weight *factor)
+{
+	if (!parse_weight(text, factor) || !*factor || *factor > WEIGHT_MAX)
+		return error_usage("'%.*s' is not a number from 1e-9 to 1e19", SLICE_ARGS(text));
+	return NULL;
+}

@@ -39,3 +39,6 @@ struct error *profile_reader_read(struct profile_reader *reader, const char *pat
 
 /* The rows to write: by default a screenful for people, and all for programs. */
 size_t row_limit(uint64_t option, bool is_for_people);
+
+/* A number above zero, to multiply or divide counts by. */
+struct error *parse_factor(struct slice text, weight *factor);

@@ -23,6 +23,9 @@ struct short_text {
 	char text[48];
 };
 
+/* Cuts off what does not fit. */
+struct short_text format_short(const char *format, ...) PRINTF(1, 2);
+
 struct short_text format_duration(uint64_t ns);            /* "12.3 ms" */
 struct short_text format_timestamp(uint64_t ns);           /* perf's seconds: "18.809831586" */
 struct short_text format_count(uint64_t count);            /* "1,234,567" */

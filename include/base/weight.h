@@ -8,6 +8,9 @@ typedef unsigned __int128 weight;
 #define WEIGHT_ONE ((weight)1000000000)
 enum { WEIGHT_DECIMALS = 9 };
 
+/* The difference of two weights. */
+typedef __int128 signed_weight;
+
 /* The limit of a count, and of a column's total. */
 #define WEIGHT_MAX (UINT64_MAX * WEIGHT_ONE)
 
@@ -38,6 +41,11 @@ struct short_text format_amount(weight value, const char *unit);
 static inline double weight_to_double(weight value)
 {
 	return (double)value / (double)WEIGHT_ONE;
+}
+
+static inline weight weight_magnitude(signed_weight value)
+{
+	return value < 0 ? -value : value;
 }
 
 /* Folded time is in microseconds. */

@@ -54,7 +54,7 @@ size_t text_width(struct slice printable)
 	return width;
 }
 
-static PRINTF(1, 2) struct short_text format_short(const char *format, ...)
+struct short_text format_short(const char *format, ...)
 {
 	struct short_text result;
 	va_list values;

@@ -1,0 +1,217 @@
+/* Frames are summed up run by run before any scaling, so that equal shares come out equal. */
+#include "base/int_map.h"
+#include "explain.h"
+#include "profile/comparison.h"
+
+/* A frame that owes this share of its change to one source adds nothing to that source's row. */
+#define MOST_OF_IT 0.8
+
+/* What the stacks charged to a frame did. */
+struct charges {
+	signed_weight by_state[STATE_COUNT];
+	struct extreme {
+		weight size;
+		struct path callers;
+	} largest[2]; /* the fall and the rise */
+};
+
+struct ledger {
+	const struct comparison *comparison;
+	struct name_info *names;
+	size_t name_count;
+	struct frame_change *frames; /* by name id; borrowed */
+};
+
+static void ledger_deinit(struct ledger *ledger)
+{
+	free(ledger->names);
+}
+
+/* Rows of one amount for each run. The caller frees them. */
+static weight *new_rows(const struct comparison *comparison, size_t count)
+{
+	return NEW_ARRAY(weight, count * comparison->runs.count);
+}
+
+static void add_to_row(const struct comparison *comparison, weight *rows, size_t row, uint32_t path)
+{
+	for (size_t i = 0; i < comparison->runs.count; i++)
+		rows[row * comparison->runs.count + i] +=
+			run_amount(&comparison->runs.items[i], path);
+}
+
+static struct change judge_row(const struct comparison *comparison, const weight *rows, size_t row)
+{
+	return comparison_judge(comparison, rows + row * comparison->runs.count);
+}
+
+static signed_weight path_delta(const struct profile *profile, uint32_t id)
+{
+	const weight *means = profile->weights.items[id].of;
+	return (signed_weight)means[COLUMN_AFTER] - (signed_weight)means[COLUMN_BEFORE];
+}
+
+static void measure_states(const struct ledger *ledger, struct change *by_state)
+{
+	const struct comparison *comparison = ledger->comparison;
+	AUTO_FREE weight *rows = new_rows(comparison, NO_STATE + 1);
+	for (uint32_t id = 0; id < profile_path_count(&comparison->profile); id++)
+		add_to_row(comparison, rows,
+		           path_state(profile_path(&comparison->profile, id), ledger->names), id);
+	for (int state = 0; state < STATE_COUNT; state++)
+		by_state[state] = judge_row(comparison, rows, state);
+}
+
+static void measure_totals(struct ledger *ledger)
+{
+	const struct comparison *comparison = ledger->comparison;
+	AUTO_FREE weight *rows = new_rows(comparison, ledger->name_count);
+	AUTO_FREE uint32_t *last_path = NEW_ARRAY(uint32_t, ledger->name_count); /* plus one */
+	for (uint32_t id = 0; id < profile_path_count(&comparison->profile); id++) {
+		struct path path = profile_path(&comparison->profile, id);
+		for (uint32_t level = 0; level < path.depth; level++) {
+			if (last_path[path.names[level]] != id + 1)
+				add_to_row(comparison, rows, path.names[level], id);
+			last_path[path.names[level]] = id + 1;
+		}
+	}
+	for (uint32_t name = 0; name < ledger->name_count; name++) {
+		ledger->frames[name].name = interner_key(&comparison->profile.names, name);
+		ledger->frames[name].total = judge_row(comparison, rows, name);
+	}
+}
+
+static void describe_charges(const struct ledger *ledger, const struct charges *charges,
+                             struct frame_change *frame)
+{
+	bool has_risen = change_delta(&frame->explained) > 0;
+	signed_weight most = 0;
+	frame->state = NO_STATE;
+	for (int state = 0; state < STATE_COUNT; state++) {
+		if (has_risen ? charges->by_state[state] > most : charges->by_state[state] < most) {
+			most = charges->by_state[state];
+			frame->state = state;
+		}
+	}
+
+	struct path callers = charges->largest[has_risen].callers;
+	while (callers.depth-- && frame->caller_count < CALLERS_KEPT) {
+		uint32_t caller = callers.names[callers.depth];
+		if (names_code(&ledger->names[caller]))
+			frame->callers[frame->caller_count++] = ledger->frames[caller].name;
+	}
+}
+
+static void charge_stacks(struct ledger *ledger)
+{
+	const struct comparison *comparison = ledger->comparison;
+	SCOPED(explainer)
+	explainer = explainer_create(ledger->names, ledger->frames, ledger->name_count);
+	AUTO_FREE weight *rows = new_rows(comparison, ledger->name_count);
+	AUTO_FREE struct charges *charges = NEW_ARRAY(struct charges, ledger->name_count);
+	for (uint32_t id = 0; id < profile_path_count(&comparison->profile); id++) {
+		struct path path = profile_path(&comparison->profile, id);
+		uint32_t level = explaining_level(&explainer, path), name = path.names[level];
+		add_to_row(comparison, rows, name, id);
+
+		signed_weight delta = path_delta(&comparison->profile, id);
+		enum thread_state state = path_state(path, ledger->names);
+		if (state != NO_STATE)
+			charges[name].by_state[state] += delta;
+		struct extreme *extreme = &charges[name].largest[delta > 0];
+		if (weight_magnitude(delta) > extreme->size)
+			*extreme = (struct extreme){weight_magnitude(delta), {path.names, level}};
+	}
+	for (uint32_t name = 0; name < ledger->name_count; name++) {
+		ledger->frames[name].explained = judge_row(comparison, rows, name);
+		describe_charges(ledger, &charges[name], &ledger->frames[name]);
+	}
+}
+
+/* The change that passes through each distinct call. */
+struct calls {
+	struct int_map places; /* caller and callee to a place in `list`, plus one */
+	VEC(struct call {
+		uint32_t caller;
+		signed_weight delta;
+	}) list;
+};
+
+static void calls_deinit(struct calls *calls)
+{
+	int_map_deinit(&calls->places);
+	vec_deinit(&calls->list);
+}
+
+static void add_calls(struct calls *calls, struct path path, signed_weight delta)
+{
+	for (uint32_t level = 1; delta && level < path.depth; level++) {
+		uint64_t key = pair_key(path.names[level - 1], path.names[level]);
+		size_t place = int_map_get(&calls->places, key);
+		if (!place) {
+			vec_push(&calls->list, (struct call){.caller = path.names[level - 1]});
+			place = calls->list.count;
+			int_map_set(&calls->places, key, place);
+		}
+		calls->list.items[place - 1].delta += delta;
+	}
+}
+
+static bool is_most_of(signed_weight part, const struct change *whole)
+{
+	return (double)part / (double)change_delta(whole) >= MOST_OF_IT;
+}
+
+static void find_gatherers(struct ledger *ledger)
+{
+	const struct profile *profile = &ledger->comparison->profile;
+	SCOPED(calls) calls = {0};
+	for (uint32_t id = 0; id < profile_path_count(profile); id++)
+		add_calls(&calls, profile_path(profile, id), path_delta(profile, id));
+
+	for (uint32_t name = 0; name < ledger->name_count; name++) {
+		struct frame_change *frame = &ledger->frames[name];
+		frame->gathers_changes =
+			change_is_real(&frame->total) && names_code(&ledger->names[name]) &&
+			ledger->names[name].kind != NAME_KERNEL &&
+			!is_most_of(change_delta(&frame->explained), &frame->total);
+	}
+	VEC_EACH (call, &calls.list) {
+		struct frame_change *caller = &ledger->frames[call->caller];
+		if (caller->gathers_changes && is_most_of(call->delta, &caller->total))
+			caller->gathers_changes = false;
+	}
+}
+
+static int compare_frames(const void *first, const void *second)
+{
+	const struct frame_change *a = first, *b = second;
+	return COMPARE(change_size(&b->total), change_size(&a->total))
+	               ?: COMPARE(change_size(&b->explained), change_size(&a->explained))
+	               ?: slice_compare(a->name, b->name);
+}
+
+void comparison_list_changes(const struct comparison *comparison, struct changes *changes)
+{
+	size_t name_count = interner_count(&comparison->profile.names);
+	*changes = (struct changes){
+		.frames = {NEW_ARRAY(struct frame_change, name_count), 0, name_count},
+		.all = comparison_total(comparison),
+		.unit = comparison->profile.unit,
+		.scaling = comparison->scaling,
+	};
+	memcpy(changes->run_count, comparison->run_count, sizeof changes->run_count);
+
+	struct frame_change *frames = changes->frames.items;
+	SCOPED(ledger)
+	ledger = {comparison, names_describe(&comparison->profile), name_count, frames};
+	measure_states(&ledger, changes->by_state);
+	measure_totals(&ledger);
+	charge_stacks(&ledger);
+	find_gatherers(&ledger);
+
+	for (size_t name = 0; name < name_count; name++)
+		if (frames[name].total.mean[COLUMN_BEFORE] || frames[name].total.mean[COLUMN_AFTER])
+			frames[changes->frames.count++] = frames[name];
+	vec_sort(&changes->frames, compare_frames);
+}

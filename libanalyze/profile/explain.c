@@ -1,0 +1,125 @@
+#include "explain.h"
+
+#include <math.h>
+
+/* How many times a callee's growth a caller needs, to be charged in its place. */
+#define CLEARLY_MORE 1.5
+
+struct frame_traits {
+	weight volume; /* both sides' totals */
+	double growth; /* the logarithm of after over before; infinite if new or gone */
+	bool is_code, begins_kernel, is_switch, is_wait_routine;
+};
+
+bool names_code(const struct name_info *name)
+{
+	bool is_placeholder =
+		slice_starts_with(name->label, "[") && slice_ends_with(name->label, "]");
+	return !is_placeholder && name->kind != NAME_KERNEL_SEPARATOR &&
+	       name->kind != NAME_WAKER_SEPARATOR;
+}
+
+/* Off-CPU stacks end in one of these, which shows that they are waits when they have no state. */
+static bool is_switch(struct slice label)
+{
+	return slice_is(label, "schedule") || slice_is(label, "__schedule") ||
+	       slice_starts_with(label, "finish_task_switch");
+}
+
+/* The C, C++ and Rust runtimes' ways to wait: they tell how a thread waited, but not for what. */
+static bool is_wait_routine(struct slice label)
+{
+	static const char *const prefixes[] = {"__",   "pthread_", "futex_", "lll_",
+	                                       "sem_", "std::",    "syscall"};
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (slice_starts_with(label, prefixes[i]))
+			return true;
+	return slice_ends_with(label, "nanosleep");
+}
+
+struct explainer explainer_create(const struct name_info *names, const struct frame_change *frames,
+                                  size_t count)
+{
+	struct frame_traits *traits = NEW_ARRAY(struct frame_traits, count);
+	for (size_t id = 0; id < count; id++) {
+		const struct name_info *name = &names[id];
+		weight before = frames[id].total.mean[COLUMN_BEFORE];
+		weight after = frames[id].total.mean[COLUMN_AFTER];
+		traits[id] = (struct frame_traits){
+			.volume = before + after,
+			.growth = change_is_real(&frames[id].total)
+		                          ? log((double)after) - log((double)before)
+		                          : 0,
+			.is_code = names_code(name),
+			.begins_kernel = name->kind == NAME_KERNEL ||
+		                         name->kind == NAME_KERNEL_SEPARATOR ||
+		                         is_kernel_entry(name->label),
+			.is_switch = is_switch(name->label),
+			.is_wait_routine = is_wait_routine(name->label),
+		};
+	}
+	return (struct explainer){names, traits};
+}
+
+void explainer_deinit(struct explainer *explainer)
+{
+	free(explainer->traits);
+}
+
+static struct path without_waker(const struct explainer *explainer, struct path path)
+{
+	for (uint32_t level = 1; level < path.depth; level++)
+		if (explainer->names[path.names[level]].kind == NAME_WAKER_SEPARATOR)
+			path.depth = level;
+	return path;
+}
+
+static bool is_wait(const struct explainer *explainer, struct path path)
+{
+	enum thread_state state = path_state(path, explainer->names);
+	if (state != NO_STATE)
+		return state != STATE_RUNNING;
+	for (uint32_t level = 0; level < path.depth; level++)
+		if (explainer->traits[path.names[level]].is_switch)
+			return true;
+	return false;
+}
+
+/* The last frame of the program's own, or 0 if there is none after the thread's name. */
+static uint32_t waiting_level(const struct explainer *explainer, struct path path)
+{
+	uint32_t found = 0;
+	bool is_in_kernel = false;
+	for (uint32_t level = 1; level < path.depth; level++) {
+		const struct frame_traits *frame = &explainer->traits[path.names[level]];
+		is_in_kernel = (is_in_kernel || frame->begins_kernel) &&
+		               explainer->names[path.names[level]].kind != NAME_WAITING_FOR;
+		if (!is_in_kernel && frame->is_code && !frame->is_wait_routine)
+			found = level;
+	}
+	return found;
+}
+
+static bool explains_better(const struct frame_traits *caller, const struct frame_traits *callee)
+{
+	if (!caller->is_code || caller->volume >= callee->volume)
+		return false;
+	return caller->growth * callee->growth < 0 ||
+	       fabs(caller->growth) > CLEARLY_MORE * fabs(callee->growth);
+}
+
+uint32_t explaining_level(const struct explainer *explainer, struct path path)
+{
+	const struct frame_traits *traits = explainer->traits;
+	path = without_waker(explainer, path);
+	uint32_t best = is_wait(explainer, path) ? waiting_level(explainer, path) : 0;
+	if (!best)
+		best = path.depth - 1;
+	while (best && !traits[path.names[best]].is_code)
+		best--;
+
+	for (uint32_t level = best; level--;)
+		if (explains_better(&traits[path.names[level]], &traits[path.names[best]]))
+			best = level;
+	return best;
+}

@@ -1,0 +1,241 @@
+#include <math.h>
+
+#include "render/profile_tables.h"
+#include "row.h"
+
+/* Unless all rows are asked for, text keeps to these. */
+enum { MOST_NOISY_ROWS = 5, MOST_GATHERERS = 5 };
+enum { SMALL_DIVISOR = 200 }; /* a change is small below this part of the largest */
+enum { FRAME_WIDTH = 64 };    /* callers after the first are shown only within it */
+
+static const char *const verdict_names[] = {
+	[VERDICT_SAME] = "same",     [VERDICT_NOISE] = "noise", [VERDICT_GREW] = "grew",
+	[VERDICT_SHRANK] = "shrank", [VERDICT_NEW] = "new",     [VERDICT_GONE] = "gone",
+};
+
+static void add_exact_delta(struct row *row, const char *name, signed_weight delta)
+{
+	struct short_text size = format_weight(weight_magnitude(delta));
+	row_number(row, name, format_short("%s%s", delta < 0 ? "-" : "", size.text).text);
+}
+
+static void make_data_row(struct row *row, const void *context, size_t index)
+{
+	static const struct frame_change none;
+	static const char *const spread_keys[COLUMN_COUNT] = {"before_sd", "after_sd"};
+	const struct changes *changes = context;
+	const struct frame_change *frame =
+		index < changes->frames.count ? &changes->frames.items[index] : &none;
+	const struct change *total = &frame->total;
+
+	row_text(row, "frame", frame->name);
+	row_amount(row, "before", total->mean[COLUMN_BEFORE], changes->unit);
+	row_amount(row, "after", total->mean[COLUMN_AFTER], changes->unit);
+	add_exact_delta(row, "delta", change_delta(total));
+	add_exact_delta(row, "explains", change_delta(&frame->explained));
+	row_text(row, "verdict", slice_of(verdict_names[total->verdict]));
+	for (int side = 0; side < COLUMN_COUNT; side++)
+		if (changes->run_count[side] > 1)
+			row_amount(row, spread_keys[side], total->spread[side], changes->unit);
+	row_nanoseconds(row, "before_ns", (signed_weight)total->mean[COLUMN_BEFORE], changes->unit);
+	row_nanoseconds(row, "after_ns", (signed_weight)total->mean[COLUMN_AFTER], changes->unit);
+	row_nanoseconds(row, "delta_ns", change_delta(total), changes->unit);
+}
+
+static struct short_text format_delta(const struct change *change, const char *unit)
+{
+	signed_weight delta = change_delta(change);
+	const char *sign = delta < 0 ? "-" : "+";
+	return format_short("%s%s", delta ? sign : "",
+	                    format_amount(change_size(change), unit).text);
+}
+
+struct short_text format_growth(const struct change *change)
+{
+	const double smallest_shown = 0.05, without_decimals = 99.95, as_factor = 900;
+	weight before = change->mean[COLUMN_BEFORE], after = change->mean[COLUMN_AFTER];
+	if (before == after)
+		return format_short("same");
+	if (!before || !after)
+		return format_short(before ? "gone" : "new");
+	double percent = 100 * (double)change_delta(change) / (double)before;
+	if (percent >= as_factor)
+		return format_short("×%.0f", (double)after / (double)before);
+	if (fabs(percent) < smallest_shown)
+		return format_short("<0.1%%");
+	return format_short("%+.*f%%", percent < without_decimals, percent);
+}
+
+static struct short_text format_spread(const struct change *change, enum profile_column side)
+{
+	if (!change->mean[side])
+		return (struct short_text){""};
+	double percent = 100 * (double)change->spread[side] / (double)change->mean[side];
+	return format_short("±%.*f%%", percent < 9.95, percent);
+}
+
+/* The rows of one table for people. */
+struct listing {
+	const struct changes *changes;
+	VEC(const struct frame_change *) frames;
+	bool has_states, has_noise;
+};
+
+static void listing_deinit(struct listing *listing)
+{
+	vec_deinit(&listing->frames);
+}
+
+static void add_totals(struct row *row, const struct changes *changes, const struct change *total)
+{
+	static const char *const headings[COLUMN_COUNT] = {"BEFORE", "AFTER"};
+	for (int side = 0; side < COLUMN_COUNT; side++) {
+		row_amount(row, headings[side], total->mean[side], changes->unit);
+		if (changes->run_count[side] > 1)
+			row_text(row, "", slice_of(format_spread(total, side).text));
+	}
+	row_number(row, "CHANGE", format_growth(total).text);
+}
+
+static void make_explaining_row(struct row *row, const void *context, size_t index)
+{
+	const struct listing *listing = context;
+	const struct frame_change *frame = listing->frames.items[index];
+	row_number(row, "EXPLAINS", format_delta(&frame->explained, listing->changes->unit).text);
+	if (listing->has_noise)
+		row_text(row, "", slice_of(change_is_real(&frame->explained) ? "" : "noise"));
+	add_totals(row, listing->changes, &frame->total);
+	if (listing->has_states)
+		row_text(row, "MOSTLY",
+		         slice_of(frame->state == NO_STATE ? "" : state_name(frame->state)));
+
+	SCOPED(buffer) label = {0};
+	buffer_append(&label, frame->name);
+	for (size_t i = 0; i < frame->caller_count; i++) {
+		if (i && label.length + frame->callers[i].length > FRAME_WIDTH)
+			break;
+		buffer_puts(&label, " ← ");
+		buffer_append(&label, frame->callers[i]);
+	}
+	row_text(row, "FRAME ← CALLERS", buffer_slice(&label));
+}
+
+static void make_gathering_row(struct row *row, const void *context, size_t index)
+{
+	const struct listing *listing = context;
+	const struct frame_change *frame = listing->frames.items[index];
+	row_number(row, "IN ALL", format_delta(&frame->total, listing->changes->unit).text);
+	add_totals(row, listing->changes, &frame->total);
+	row_text(row, "CALLER OF SEVERAL CHANGES", frame->name);
+}
+
+static int compare_explained(const void *first, const void *second)
+{
+	const struct frame_change *a = *(const struct frame_change *const *)first;
+	const struct frame_change *b = *(const struct frame_change *const *)second;
+	return COMPARE(change_is_real(&b->explained), change_is_real(&a->explained))
+	               ?: COMPARE(change_size(&b->explained), change_size(&a->explained))
+	               ?: slice_compare(a->name, b->name);
+}
+
+/* Changes below this size are left out of a short table. */
+static weight smallest_shown(const struct changes *changes)
+{
+	weight largest = 0;
+	VEC_EACH (frame, &changes->frames)
+		largest = MAX(largest, change_size(&frame->explained));
+	return largest / SMALL_DIVISOR;
+}
+
+static void write_explanations(FILE *out, const struct changes *changes, size_t limit, weight floor)
+{
+	SCOPED(listing) listing = {.changes = changes};
+	VEC_EACH (frame, &changes->frames)
+		if (change_delta(&frame->explained))
+			vec_push(&listing.frames, frame);
+	vec_sort(&listing.frames, compare_explained);
+
+	size_t shown = 0, noisy = 0;
+	VEC_EACH (item, &listing.frames) {
+		const struct frame_change *frame = *item;
+		bool is_noise = !change_is_real(&frame->explained);
+		if (shown == limit || change_size(&frame->explained) < floor ||
+		    (is_noise && limit != SIZE_MAX && noisy++ >= MOST_NOISY_ROWS))
+			continue;
+		listing.frames.items[shown++] = frame;
+		listing.has_states |= frame->state != NO_STATE;
+		listing.has_noise |= is_noise;
+	}
+	if (shown)
+		rows_write(out, TABLE_TEXT, make_explaining_row, &listing, shown);
+	else
+		fputs("No frame changed.\n", out);
+	write_omitted(out, listing.frames.count, shown);
+}
+
+static void write_gatherers(FILE *out, const struct changes *changes, size_t limit, weight floor)
+{
+	SCOPED(listing) listing = {.changes = changes};
+	size_t most = limit == SIZE_MAX ? limit : MIN(limit, MOST_GATHERERS);
+	VEC_EACH (frame, &changes->frames)
+		if (frame->gathers_changes && change_size(&frame->total) >= floor &&
+		    listing.frames.count < most)
+			vec_push(&listing.frames, frame);
+	if (listing.frames.count) {
+		fputc('\n', out);
+		rows_write(out, TABLE_TEXT, make_gathering_row, &listing, listing.frames.count);
+	}
+}
+
+static void append_change(struct buffer *line, const struct change *change, const char *unit)
+{
+	buffer_printf(line, "%s → %s", format_amount(change->mean[COLUMN_BEFORE], unit).text,
+	              format_amount(change->mean[COLUMN_AFTER], unit).text);
+	if (unit && !unit_ns(unit))
+		buffer_printf(line, " %s", unit);
+	if (change_delta(change))
+		buffer_printf(line, " (%s, %s%s)", format_delta(change, unit).text,
+		              format_growth(change).text, change_is_real(change) ? "" : ", noise");
+}
+
+static void write_summary(FILE *out, const struct changes *changes)
+{
+	SCOPED(buffer) line = {0};
+	buffer_puts(&line, "Total ");
+	append_change(&line, &changes->all, changes->unit);
+	if (changes->scaling)
+		buffer_printf(&line, ", %s", changes->scaling);
+	write_text_line(out, buffer_slice(&line));
+
+	for (int state = 0; state < STATE_COUNT; state++) {
+		const struct change *change = &changes->by_state[state];
+		if (!change->mean[COLUMN_BEFORE] && !change->mean[COLUMN_AFTER])
+			continue;
+		buffer_truncate(&line, 0);
+		buffer_printf(&line, "  %-10s ", state_name(state));
+		append_change(&line, change, changes->unit);
+		write_text_line(out, buffer_slice(&line));
+	}
+
+	size_t before = changes->run_count[COLUMN_BEFORE], after = changes->run_count[COLUMN_AFTER];
+	fputs("\nBEFORE and AFTER include a frame's callees; EXPLAINS counts each stack once.\n",
+	      out);
+	if (before > 1 || after > 1)
+		fprintf(out, "Means of %zu and %zu runs, ± their standard deviation.\n", before,
+		        after);
+	else
+		fputs("With one run a side, a small change cannot be told from chance.\n", out);
+}
+
+void changes_write(FILE *out, const struct changes *changes, enum table_format format, size_t limit)
+{
+	if (format != TABLE_TEXT) {
+		rows_write(out, format, make_data_row, changes, MIN(changes->frames.count, limit));
+		return;
+	}
+	weight floor = limit == SIZE_MAX ? 0 : smallest_shown(changes);
+	write_explanations(out, changes, limit, floor);
+	write_gatherers(out, changes, limit, floor);
+	fputc('\n', out);
+	write_summary(out, changes);
+}
