@@ -1,0 +1,16 @@
+/* What a capture's events let the state machine see. */
+#pragma once
+
+#include "base/capture_info.h"
+
+struct coverage {
+	bool switch_tracepoint;
+	bool switch_outs; /* from the tracepoint, SWITCH records or a `context-switches` counter */
+	bool switch_ins;  /* all of them, for the traced threads */
+	bool wakeups;     /* some */
+	bool all_wakeups; /* so that a wait without one has not been woken */
+	/* The source of the switches, if it kept only some. Then nothing above is set. */
+	const struct event_source *subsampled;
+};
+
+struct coverage coverage_of(const struct capture_info *info);

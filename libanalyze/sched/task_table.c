@@ -1,0 +1,202 @@
+#include "task_table.h"
+
+#include "base/text.h"
+
+enum { NAMELESS = 0, KTHREADD_TID = 2 };
+
+void task_table_init(struct task_table *table)
+{
+	*table = (struct task_table){0};
+	intern(&table->comms, slice_of("[unknown]"));
+}
+
+void task_table_deinit(struct task_table *table)
+{
+	vec_deinit(&table->tasks);
+	int_map_deinit(&table->by_tid);
+	int_map_deinit(&table->by_global_tid);
+	interner_deinit(&table->comms);
+	arena_deinit(&table->arena);
+}
+
+static struct task *look_up(const struct task_table *table, const struct int_map *map, int32_t id)
+{
+	uint64_t found = id > 0 ? int_map_get(map, id) : 0;
+	return found ? table->tasks.items[found - 1] : NULL;
+}
+
+static void enter(struct int_map *map, int32_t id, const struct task *task)
+{
+	if (id > 0)
+		int_map_set(map, id, task ? task->id + 1 : 0);
+}
+
+struct task *task_by_tid(const struct task_table *table, int32_t tid)
+{
+	return look_up(table, &table->by_tid, tid);
+}
+
+struct task *task_by_global_tid(const struct task_table *table, int32_t global_tid)
+{
+	return look_up(table, &table->by_global_tid, global_tid);
+}
+
+struct task *task_create(struct task_table *table)
+{
+	struct task *task = arena_allocate(&table->arena, sizeof *task);
+	*task = (struct task){
+		.thread = {.pid = UNKNOWN_ID, .tid = UNKNOWN_ID, .global_tid = UNKNOWN_ID},
+		.id = table->tasks.count,
+		.cpu = UNKNOWN_ID,
+	};
+	vec_push(&table->tasks, task);
+	return task;
+}
+
+static void set_ids(struct task_table *table, struct task *task, int32_t tid, int32_t global_tid)
+{
+	if (tid > 0 && task->thread.tid != tid) {
+		task->thread.tid = tid;
+		enter(&table->by_tid, tid, task);
+	}
+	if (global_tid > 0 && task->thread.global_tid != global_tid) {
+		task->thread.global_tid = global_tid;
+		enter(&table->by_global_tid, global_tid, task);
+	}
+}
+
+static void join_process(struct task_table *table, struct task *task, int32_t pid)
+{
+	task->thread.pid = pid;
+	struct task *leader = task_by_tid(table, pid);
+	if (leader && leader != task && leader->thread.pid == pid) {
+		task->next_sibling = leader->next_sibling;
+		leader->next_sibling = task;
+	}
+}
+
+void task_bind(struct task_table *table, struct task *task, int32_t pid, int32_t tid,
+               int32_t global_tid)
+{
+	if (task->is_replaced)
+		return;
+	task->saw_tid |= tid > 0;
+	task->saw_global_tid |= global_tid > 0;
+	if (!table->is_namespaced)
+		tid = global_tid = MAX(tid, global_tid);
+	set_ids(table, task, tid, global_tid);
+	if (pid > 0 && task->thread.pid == UNKNOWN_ID)
+		join_process(table, task, pid);
+}
+
+void task_table_compare_ids(struct task_table *table, int32_t tid, int32_t global_tid)
+{
+	if (tid == global_tid || tid < 0 || global_tid <= 0 || table->is_namespaced)
+		return;
+	table->is_namespaced = true;
+	VEC_EACH (entry, &table->tasks) {
+		struct thread *thread = &(*entry)->thread;
+		if (!(*entry)->saw_tid) {
+			enter(&table->by_tid, thread->tid, NULL);
+			thread->tid = UNKNOWN_ID;
+		}
+		if (!(*entry)->saw_global_tid) {
+			enter(&table->by_global_tid, thread->global_tid, NULL);
+			thread->global_tid = UNKNOWN_ID;
+		}
+	}
+}
+
+static bool is_gone(const struct task *task)
+{
+	return task->has_exited || task->phase == PHASE_ENDED;
+}
+
+struct task *task_sole_survivor(struct task *leader)
+{
+	/* Threads that are gone leave the chain, so that asking again costs nothing. */
+	while (leader->next_sibling && is_gone(leader->next_sibling))
+		leader->next_sibling = leader->next_sibling->next_sibling;
+	struct task *survivor = leader->next_sibling;
+	while (survivor && survivor->next_sibling && is_gone(survivor->next_sibling))
+		survivor->next_sibling = survivor->next_sibling->next_sibling;
+	return survivor && !survivor->next_sibling ? survivor : NULL;
+}
+
+void task_take_over(struct task_table *table, struct task *survivor, struct task *leader)
+{
+	struct thread kept = leader->thread, given_up = survivor->thread;
+	set_ids(table, survivor, kept.tid, kept.global_tid);
+	/* The kernel hands the old leader the other ids, under which it may still switch. */
+	enter(&table->by_tid, given_up.tid, leader);
+	enter(&table->by_global_tid, given_up.global_tid, leader);
+	leader->is_replaced = true;
+	leader->next_sibling = NULL;
+}
+
+static struct slice comm_text(const struct task_table *table, comm_id id)
+{
+	return interner_key(&table->comms, id);
+}
+
+void task_rename(struct task_table *table, struct task *task, struct slice comm)
+{
+	if (comm.length && !slice_equals(comm, comm_text(table, task->thread.comm)))
+		task->thread.comm = intern(&table->comms, comm);
+}
+
+/* perf prints ":TID" for a thread whose name it does not know. */
+static bool is_placeholder(struct slice comm)
+{
+	uint64_t tid;
+	return slice_is(comm, ":-1") ||
+	       (comm.data[0] == ':' && parse_decimal(slice_from(comm, 1), &tid));
+}
+
+void task_show_name(struct task_table *table, struct task *task, struct slice comm)
+{
+	if (!comm.length || slice_equals(comm, comm_text(table, task->shown_comm)))
+		return;
+	task->shown_comm = intern(&table->comms, comm);
+	if (task->thread.comm == NAMELESS || !is_placeholder(comm))
+		task->thread.comm = task->shown_comm;
+}
+
+static bool is_kthreadd(const struct task_table *table, const struct task *task)
+{
+	return task->thread.global_tid == KTHREADD_TID &&
+	       slice_is(comm_text(table, task->thread.comm), "kthreadd");
+}
+
+void task_set_parent(const struct task_table *table, struct task *task, const struct task *parent)
+{
+	task->has_parent = true;
+	task->is_child_of_kthreadd = is_kthreadd(table, parent);
+	if (task->thread.comm == NAMELESS)
+		task->thread.comm = parent->thread.comm;
+}
+
+static bool has_kernel_thread_name(struct slice comm)
+{
+	static const char *const prefixes[] = {
+		"cpuhp/",     "idle_inject/", "irq/",      "irq_work/",  "jbd2/",
+		"kauditd",    "kcompactd",    "kdevtmpfs", "khugepaged", "khungtaskd",
+		"ksmd",       "ksoftirqd/",   "kswapd",    "kworker/",   "migration/",
+		"oom_reaper", "rcu_",         "rcuc/",     "rcuo",       "watchdog/",
+	};
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (slice_starts_with(comm, prefixes[i]))
+			return true;
+	return false;
+}
+
+bool task_is_kernel_thread(const struct task_table *table, const struct task *task)
+{
+	const struct thread *thread = &task->thread;
+	if (task->saw_user_code || (thread->pid > 0 && thread->pid != thread->tid))
+		return false;
+	if (task->has_parent)
+		return task->is_child_of_kthreadd;
+	return task->saw_kernel_only_stack || is_kthreadd(table, task) ||
+	       has_kernel_thread_name(comm_text(table, thread->comm));
+}

@@ -1,0 +1,47 @@
+/* Who is who: threads by their ids in and outside a pid namespace, through reuse and exec. */
+#pragma once
+
+#include "base/int_map.h"
+#include "base/interner.h"
+#include "task.h"
+
+struct task_table {
+	VEC(struct task *) tasks; /* by thread_id; they never move */
+	struct int_map by_tid, by_global_tid;
+	struct interner comms;
+	struct arena arena;
+	bool is_namespaced; /* until the two kinds of id are seen to differ, they are taken as one
+	                     */
+};
+
+void task_table_init(struct task_table *table);
+void task_table_deinit(struct task_table *table);
+
+/* The latest holder of an id, which may have ended, or NULL. */
+struct task *task_by_tid(const struct task_table *table, int32_t tid);
+struct task *task_by_global_tid(const struct task_table *table, int32_t global_tid);
+
+/* A thread with no ids yet. */
+struct task *task_create(struct task_table *table);
+
+/* Gives a thread those of the ids that are above zero, taking them from any earlier holder. */
+void task_bind(struct task_table *table, struct task *task, int32_t pid, int32_t tid,
+               int32_t global_tid);
+
+/* Call it with both ids of one task before looking either up. */
+void task_table_compare_ids(struct task_table *table, int32_t tid, int32_t global_tid);
+
+/* The only other thread of the leader's process that has not exited, or NULL. */
+struct task *task_sole_survivor(struct task *leader);
+
+/* A thread that execs takes its leader's ids. */
+void task_take_over(struct task_table *table, struct task *survivor, struct task *leader);
+
+/* From a tracepoint's payload or a COMM record. */
+void task_rename(struct task_table *table, struct task *task, struct slice comm);
+
+/* From the start of a line of text, which is perf's own, sometimes stale, idea of the name. */
+void task_show_name(struct task_table *table, struct task *task, struct slice comm);
+
+void task_set_parent(const struct task_table *table, struct task *task, const struct task *parent);
+bool task_is_kernel_thread(const struct task_table *table, const struct task *task);
