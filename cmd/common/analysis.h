@@ -29,6 +29,8 @@ struct analysis {
 	/* Before the first event, and after trace_finish(). Both get the observer's context. */
 	struct error *(*begin)(void *context, struct trace *trace); /* may be NULL */
 	struct error *(*end)(void *context, struct trace *trace);
+	/* Receives the capture's findings in place of standard error. May be NULL. */
+	void (*report)(void *context, const struct trace *trace, const struct findings *findings);
 };
 
 /*

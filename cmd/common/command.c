@@ -148,7 +148,7 @@ static int conclude(struct invocation *invocation, struct error *error, bool is_
 	}
 	if (!invocation->is_quiet)
 		print_findings(&invocation->findings);
-	bool has_warned = invocation->findings.list.count > 0;
+	bool has_warned = invocation->has_warned || invocation->findings.list.count > 0;
 	return invocation->gate_tripped || (is_strict && has_warned) ? EXIT_GATE : EXIT_DONE;
 }
 

@@ -14,6 +14,7 @@ struct invocation {
 	struct findings findings; /* printed as warnings when the command ends */
 	struct progress progress;
 	bool is_quiet;
+	bool has_warned;   /* in its output, which --strict counts as well */
 	bool gate_tripped; /* set it for exit status 3 */
 };
 

@@ -91,7 +91,10 @@ void print_findings(const struct findings *findings)
 {
 	VEC_EACH (finding, &findings->list) {
 		print_line("%s: warning: %s [%s]", program, finding->message, finding->id);
-		if (finding->fix)
+		const struct finding *next = finding + 1;
+		bool shares_fix = next < findings->list.items + findings->list.count &&
+		                  finding->fix && next->fix && strcmp(finding->fix, next->fix) == 0;
+		if (finding->fix && !shares_fix)
 			print_line("  fix: %s", finding->fix);
 	}
 }

@@ -19,8 +19,11 @@ struct path_builder {
 	struct profile *profile;
 	struct trace *trace;
 	struct stack_style style;
-	VEC(uint32_t) names;       /* the line so far; lower its count to back up */
-	VEC(uint32_t) frame_names; /* private: name id plus one, by frame id */
+	VEC(uint32_t) names; /* the line so far; lower its count to back up */
+
+	/* Private: name ids plus one. */
+	VEC(uint32_t) frame_names;
+	uint32_t state_names[STATE_COUNT][REASON_COUNT];
 };
 
 void path_builder_deinit(struct path_builder *builder);
@@ -30,6 +33,9 @@ void path_push_text(struct path_builder *builder, const char *text);
 
 /* The thread's name in the style's root form; nothing for ROOT_NONE. */
 void path_push_thread(struct path_builder *builder, thread_id thread, comm_id comm);
+
+/* Names a stack, opening no user binary if the style shows none of its frames. */
+struct stack path_resolve(const struct path_builder *builder, stack_id id);
 
 /* User frames, then kernel frames, outermost first, as the style asks. */
 void path_push_stack(struct path_builder *builder, struct stack stack);

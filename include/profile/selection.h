@@ -36,4 +36,7 @@ struct selection {
 void selection_deinit(struct selection *selection);
 
 bool selection_limits_threads(const struct selection *selection);
+bool selection_limits_time(const struct selection *selection);
 bool selection_limits_waits(const struct selection *selection);
+bool selection_takes_thread(const struct selection *selection, const struct thread *thread,
+                            const char *comm);

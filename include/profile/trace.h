@@ -36,8 +36,14 @@ struct trace {
 	/* The selected time, known from the first timed event on. `to` is NO_TIME if unbounded. */
 	uint64_t from, to;
 
-	struct trace_tally *tally; /* private */
+	/* Private. */
+	bool has_started, limits_waits;
+	VEC(struct thread_tally) tallies;      /* by thread */
+	VEC(struct stack_traits) stack_traits; /* by stack */
 };
+
+/* The samples whose stacks the parser must decode, and the trace will intern. */
+uint32_t trace_stacks_needed(const struct selection *selection, uint32_t observer_stacks_of);
 
 /* Borrows `info` and `selection`. */
 struct error *trace_init(struct trace *trace, const struct capture_info *info,
@@ -56,6 +62,12 @@ static inline uint64_t trace_clip(const struct trace *trace, uint64_t start, uin
 	return end > start ? end - start : 0;
 }
 
+/* The same for an interval. An undated one lies in the selected time only if that is unbounded. */
+uint64_t trace_clip_interval(const struct trace *trace, const struct interval *interval);
+
+/* Whether a sample's time is selected. */
+bool trace_selects_time(const struct trace *trace, uint64_t time);
+
 /* Whether the thread is traced and selected. Names can change, so ask after trace_finish(). */
 bool trace_selects_thread(const struct trace *trace, thread_id id);
 
@@ -65,6 +77,9 @@ bool trace_selects_wait(const struct trace *trace, const struct interval *interv
 /* Whether --reason and --exclude-reason keep a wait. Both of its intervals have its reason. */
 bool trace_selects_reason(const struct trace *trace, enum wait_reason reason);
 
+/* Both of the above. */
+bool trace_keeps_wait(struct trace *trace, const struct interval *interval);
+
 /* Cached, and callable at any time. */
 enum wait_reason trace_reason(struct trace *trace, stack_id stack, enum task_state task_state);
 
@@ -72,6 +87,21 @@ enum wait_reason trace_reason(struct trace *trace, stack_id stack, enum task_sta
 struct thread_totals {
 	uint64_t ns[STATE_COUNT];
 	uint64_t voluntary, involuntary; /* switch-outs */
+
+	/* Parts of the time off CPU. */
+	uint64_t removed_ns;       /* by the selection of waits */
+	uint64_t unknown_waker_ns; /* blocked, and woken by nobody that we can name */
+	uint64_t undated_ns;       /* known only as totals, whether or not --time left them out */
 };
 
 struct thread_totals trace_thread_totals(const struct trace *trace, thread_id id);
+
+/* The sum over the selected threads. */
+struct thread_totals trace_selected_totals(const struct trace *trace);
+
+uint64_t totals_span(const struct thread_totals *totals);
+
+static inline uint64_t totals_off_cpu(const struct thread_totals *totals)
+{
+	return totals_span(totals) - totals->ns[STATE_RUNNING];
+}

@@ -10,6 +10,7 @@ enum evidence {
 	EVIDENCE_STACKS = 4,   /* the stacks of waits */
 	EVIDENCE_WAKERS = 8,   /* who ended each wait */
 	EVIDENCE_SAMPLES = 16, /* CPU samples */
+	EVIDENCE_TIMES = 32,   /* when each interval happened */
 };
 
 /* Fails, naming the events to add, if the capture cannot give `needed` at all. */

@@ -6,7 +6,8 @@ void timeline_add(struct timeline *timeline, const struct trace *trace,
                   const struct interval *interval)
 {
 	uint64_t start = MAX(interval->start, trace->from), end = MIN(interval->end, trace->to);
-	if (start > end || (start == end && interval->start < interval->end))
+	if (interval->is_undated || start > end ||
+	    (start == end && interval->start < interval->end))
 		return;
 	struct timeline_lane *lane = vec_slot(&timeline->lanes, interval->thread);
 	bool follows_wakeup = interval->state == STATE_WOKEN ||

@@ -1,0 +1,157 @@
+#include "analysis.h"
+
+#include "base/text.h"
+#include "parsers/capture.h"
+
+struct reading {
+	struct invocation *invocation;
+	const struct analysis_options *options;
+	const struct analysis *analysis;
+	bool has_matched; /* the selection found something in one of the captures so far */
+	uint64_t off_cpu_ns, removed_ns;
+};
+
+static struct error *check_options(const struct analysis_options *options)
+{
+	const struct selection *selection = &options->selection;
+	if (selection->user_only && selection->kernel_only)
+		return error_usage("-u and -k exclude each other");
+	if (options->style.user_only && options->style.kernel_only)
+		return error_usage("-U and -K exclude each other");
+	if (selection->max_wait.is_set && selection->min_wait_ns > selection->max_wait.ns)
+		return error_usage("-m is longer than -M");
+	return NULL;
+}
+
+static struct error *feed_all(struct capture *capture, struct trace *trace)
+{
+	for (;;) {
+		const struct event *event;
+		TRY(capture->next(capture, &event));
+		if (!event)
+			break;
+		trace_feed(trace, event);
+	}
+	trace_finish(trace);
+	return NULL;
+}
+
+static struct error *check_match(const struct trace *trace)
+{
+	const struct selection *selection = trace->selection;
+	const char *name = trace->info->name;
+	uint64_t start = scheduler_start_time(trace->scheduler),
+		 end = scheduler_end_time(trace->scheduler);
+	if (selection_limits_time(selection) && !trace->has_started)
+		return error_new("%s: --time needs timestamps, and the capture has none", name);
+	if (trace->from > MIN(end, trace->to) || trace->to < start)
+		return error_new("%s: --time lies outside the capture, which is %s,%s or +0,+%s",
+		                 name, format_timestamp(start).text, format_timestamp(end).text,
+		                 format_timestamp(end - start).text);
+
+	bool has_thread = !selection_limits_threads(selection);
+	for (thread_id id = 0; id < scheduler_thread_count(trace->scheduler); id++)
+		has_thread |= trace_selects_thread(trace, id);
+	if (!has_thread)
+		return error_new(
+			"%s: no thread matches the selection; thread-states lists them all", name);
+
+	struct thread_totals totals = trace_selected_totals(trace);
+	if (totals.removed_ns && totals.removed_ns == totals_off_cpu(&totals))
+		return error_new("%s: no wait matches the selection, out of %s off CPU", name,
+		                 format_duration(totals.removed_ns).text);
+	return NULL;
+}
+
+/* A selection fails only if it finds nothing in any of the captures. */
+static struct error *require_match(struct reading *reading, const struct trace *trace, bool is_last)
+{
+	struct error *mismatch = check_match(trace);
+	reading->has_matched |= !mismatch;
+	if (is_last && !reading->has_matched)
+		return mismatch;
+	error_destroy(mismatch);
+	return NULL;
+}
+
+static void pass_on(struct invocation *invocation, const char *name,
+                    const struct findings *findings)
+{
+	bool is_one_of_several = invocation->operands.strings.count > 1;
+	VEC_EACH (finding, &findings->list) {
+		bool needs_name =
+			is_one_of_several && !slice_starts_with(slice_of(finding->message), name);
+		findings_add(&invocation->findings, finding->id, finding->fix, "%s%s%s",
+		             needs_name ? name : "", needs_name ? ": " : "", finding->message);
+	}
+}
+
+static void report(struct reading *reading, struct trace *trace, struct findings *findings)
+{
+	const struct analysis *analysis = reading->analysis;
+	trust_report(trace, analysis->needs | analysis->uses, findings);
+	if (trace->stacks)
+		stacks_report(trace->stacks, stack_style_halves(&reading->options->style),
+		              findings);
+	if (analysis->report)
+		analysis->report(analysis->observer.context, trace, findings);
+	else
+		pass_on(reading->invocation, trace->info->name, findings);
+	reading->invocation->has_warned |= findings->list.count > 0;
+
+	struct thread_totals totals = trace_selected_totals(trace);
+	reading->off_cpu_ns += totals_off_cpu(&totals);
+	reading->removed_ns += totals.removed_ns;
+}
+
+static struct error *analyse_one(struct reading *reading, const char *path, bool is_last)
+{
+	const struct analysis_options *options = reading->options;
+	const struct analysis *analysis = reading->analysis;
+	SCOPED(findings) findings = {0};
+	struct capture_settings settings = {
+		.formats_from = options->formats_from,
+		.stacks_of = trace_stacks_needed(&options->selection, analysis->observer.stacks_of),
+		.findings = &findings,
+		.progress = &reading->invocation->progress,
+	};
+	OWNED(capture) capture = NULL;
+	TRY(capture_open(path, &settings, &capture));
+
+	SCOPED(trace) trace = {0};
+	TRY(trace_init(&trace, &capture->info, &options->selection, &options->symbols,
+	               analysis->observer));
+	if (analysis->begin)
+		TRY(analysis->begin(analysis->observer.context, &trace));
+	TRY(feed_all(capture, &trace));
+	TRY(trust_require(&trace, analysis->needs));
+	TRY(require_match(reading, &trace, is_last));
+	TRY(analysis->end(analysis->observer.context, &trace));
+	report(reading, &trace, &findings);
+	return NULL;
+}
+
+static struct error *analyse_all(struct reading *reading)
+{
+	TRY(check_options(reading->options));
+	const struct string_list *operands = &reading->invocation->operands;
+	for (size_t i = 0; i < operands->strings.count; i++)
+		TRY(analyse_one(reading, operands->strings.items[i],
+		                i + 1 == operands->strings.count));
+	if (reading->removed_ns)
+		command_note(reading->invocation,
+		             "the selection of waits removed %s, %s of the off-CPU time",
+		             format_duration(reading->removed_ns).text,
+		             format_share((double)reading->removed_ns, (double)reading->off_cpu_ns)
+		                     .text);
+	return NULL;
+}
+
+struct error *analyse_captures(struct invocation *invocation, struct analysis_options *options,
+                               const struct analysis *analysis)
+{
+	struct error *error = analyse_all(&(struct reading){
+		.invocation = invocation, .options = options, .analysis = analysis});
+	selection_deinit(&options->selection);
+	return error;
+}

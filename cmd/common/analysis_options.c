@@ -1,0 +1,156 @@
+#include "analysis.h"
+#include "base/text.h"
+
+#define AT(field) offsetof(struct analysis_options, field)
+#define STATES "blocked, runnable, woken, preempted, unsplit or uncertain"
+#define REASONS                                                                                    \
+	"futex, sleep, disk, net, pipe, poll, child, fault, kernel-lock, idle, stopped or none"
+
+static struct error *parse_ids(const struct option_spec *spec, const char *value, void *target)
+{
+	struct slice rest = slice_of(value);
+	do {
+		uint64_t id;
+		if (!parse_decimal(slice_trim(slice_split(&rest, ',')), &id) || id > INT32_MAX)
+			return error_usage("'%s' is not a list of ids such as 4021,4022", value);
+		vec_push(&((struct id_list *)target)->ids, (int32_t)id);
+	} while (rest.length);
+	return NULL;
+}
+
+static bool parse_bound(struct slice text, struct time_bound *bound)
+{
+	text = slice_trim(text);
+	*bound = (struct time_bound){.is_set = text.length,
+	                             .is_relative = slice_starts_with(text, "+")};
+	return !bound->is_set ||
+	       parse_scaled(slice_from(text, bound->is_relative), NS_PER_S, &bound->ns);
+}
+
+static struct error *parse_time(const struct option_spec *spec, const char *value, void *target)
+{
+	struct time_range *range = target;
+	struct slice second = slice_of(value), first = slice_split(&second, ',');
+	if (!strchr(value, ',') || !parse_bound(first, &range->from) ||
+	    !parse_bound(second, &range->to))
+		return error_usage("'%s' is not a range of seconds such as 18.2,19.5 or +0.5,+2",
+		                   value);
+	if (range->to.is_set && range->from.is_relative == range->to.is_relative &&
+	    range->from.ns > range->to.ns)
+		return error_usage("'%s' ends before it begins", value);
+	return NULL;
+}
+
+/* `bits_of` gives 0 for a word that it does not know. */
+static struct error *parse_words(const char *value, unsigned *bits,
+                                 unsigned (*bits_of)(struct slice word), const char *choices)
+{
+	struct slice rest = slice_of(value);
+	do {
+		struct slice word = slice_trim(slice_split(&rest, ','));
+		if (!bits_of(word))
+			return error_usage("'%.*s' is not one of %s", SLICE_ARGS(word), choices);
+		*bits |= bits_of(word);
+	} while (rest.length);
+	return NULL;
+}
+
+static unsigned state_bits(struct slice word)
+{
+	if (slice_is(word, "runnable"))
+		return STATE_BIT(STATE_WOKEN) | STATE_BIT(STATE_PREEMPTED);
+	for (enum thread_state state = 0; state < STATE_COUNT; state++)
+		if (state != STATE_RUNNING && slice_is(word, state_name(state)))
+			return STATE_BIT(state);
+	return 0;
+}
+
+static unsigned reason_bits(struct slice word)
+{
+	for (enum wait_reason reason = 0; reason < REASON_COUNT; reason++)
+		if (slice_is(word, reason_name(reason)))
+			return 1u << reason;
+	return 0;
+}
+
+static struct error *parse_states(const struct option_spec *spec, const char *value, void *target)
+{
+	return parse_words(value, target, state_bits, STATES);
+}
+
+static struct error *parse_reasons(const struct option_spec *spec, const char *value, void *target)
+{
+	return parse_words(value, target, reason_bits, REASONS);
+}
+
+static struct error *parse_limit(const struct option_spec *spec, const char *value, void *target)
+{
+	struct wait_limit *limit = target;
+	limit->is_set = true;
+	return option_duration(spec, value, &limit->ns);
+}
+
+const struct option_spec thread_options[] = {
+	{'p', "pid", "PID,...", parse_ids, AT(selection.pids), "only threads of these processes"},
+	{'t', "tid", "TID,...", parse_ids, AT(selection.tids), "only these threads"},
+	{0, "comm", "REGEX", option_regex, AT(selection.comm),
+         "only threads whose last name matches"},
+	{'u', "user-threads-only", NULL, option_flag, AT(selection.user_only), "only user threads"},
+	{'k', "kernel-threads-only", NULL, option_flag, AT(selection.kernel_only),
+         "only kernel threads"},
+	{0},
+};
+
+const struct option_spec time_options[] = {
+	{0, "time", "A,B", parse_time, AT(selection.time),
+         "only this time, in perf's seconds, or as +A,+B from the capture's start"},
+	{0},
+};
+
+const struct option_spec wait_options[] = {
+	{0, "state", "STATE,...", parse_states, AT(selection.states), "only time that is " STATES},
+	{0, "reason", "REASON,...", parse_reasons, AT(selection.reasons),
+         "only waits for " REASONS},
+	{0, "exclude-reason", "REASON,...", parse_reasons, AT(selection.excluded_reasons),
+         "all waits but these"},
+	{'m', "min-block-time", "TIME", option_duration, AT(selection.min_wait_ns),
+         "only waits at least this long, in microseconds or with a unit as in 5ms"},
+	{'M', "max-block-time", "TIME", parse_limit, AT(selection.max_wait),
+         "only waits at most this long"},
+	{0},
+};
+
+const struct option_spec stack_options[] = {
+	{'U', "user-stacks-only", NULL, option_flag, AT(style.user_only), "user frames only"},
+	{'K', "kernel-stacks-only", NULL, option_flag, AT(style.kernel_only), "kernel frames only"},
+	{'d', "delimited", NULL, option_flag, AT(style.delimited),
+         "put a frame named - between user and kernel frames"},
+	{0, "root", "comm|pid|tid|none", option_choice, AT(style.root),
+         "the first frame: the thread's name (default), with its ids, or nothing"},
+	{0, "inline", NULL, option_flag, AT(symbols.inline_frames), "show inlined functions"},
+	{0, "lines", NULL, option_flag, AT(symbols.lines), "add source files and lines"},
+	{0, "addrs", NULL, option_flag, AT(symbols.addrs), "add addresses"},
+	{0},
+};
+
+const struct option_spec symbol_options[] = {
+	{0, "symfs", "DIR", option_string, AT(symbols.symfs),
+         "look for the recorded binaries under DIR first"},
+	{0, "kallsyms", "FILE", option_string, AT(symbols.kallsyms),
+         "the recording machine's /proc/kallsyms"},
+	{0, "vmlinux", "FILE", option_string, AT(symbols.vmlinux),
+         "the recording machine's kernel image"},
+	{0, "buildid-dir", "DIR", option_string, AT(symbols.buildid_dir),
+         "a build-id cache or an unpacked perf archive, instead of ~/.debug"},
+	{0, "pack", "DIR", option_string, AT(symbols.pack), "a directory written by trace-pack"},
+	{0, "debuginfod", NULL, option_flag, AT(symbols.debuginfod),
+         "fetch missing files from $DEBUGINFOD_URLS"},
+	{0},
+};
+
+const struct option_spec capture_options[] = {
+	{0, "formats-from", "CAPTURE", option_string, AT(formats_from),
+         "take tracepoint formats from this capture, for a file that lost its own"},
+	{'f', "folded", NULL, option_flag, AT(folded), "accepted as in bcc; changes nothing"},
+	{0},
+};
