@@ -78,6 +78,9 @@ static struct error *map_file(struct input *input, int fd, size_t size)
 		input->mapping = mapping;
 		input->whole = (struct slice){mapping, size};
 	}
+	/* A --threads directory may have more files than we may keep open. */
+	close(input->fd);
+	input->fd = -1;
 	input->window = input->whole;
 	report_total(input, size);
 	return NULL;
@@ -222,16 +225,27 @@ static struct error *spool_into(struct input *input, int fd, const char *directo
 	return map_file(input, fd, size);
 }
 
-static struct error *spool(struct input *input)
+const char *temporary_directory(void)
 {
 	const char *directory = getenv("TMPDIR");
-	if (!directory || !*directory)
-		directory = "/tmp";
-	AUTO_FREE char *path = string_format("%s/offcpu-spool-XXXXXX", directory);
+	return directory && *directory ? directory : "/tmp";
+}
+
+int open_temporary_file(void)
+{
+	AUTO_FREE char *path = string_format("%s/offcpu-spool-XXXXXX", temporary_directory());
 	int fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
+static struct error *spool(struct input *input)
+{
+	const char *directory = temporary_directory();
+	int fd = open_temporary_file();
 	if (fd < 0)
 		return error_errno("%s: spooling it to %s ($TMPDIR)", input->name, directory);
-	unlink(path);
 
 	struct error *error = spool_into(input, fd, directory);
 	close(fd);
@@ -246,12 +260,19 @@ struct error *input_map(struct input *input, struct slice *whole)
 	return NULL;
 }
 
+void input_done_with(struct input *input, uint64_t offset, uint64_t length)
+{
+	if (input->mapping && offset < input->whole.length)
+		madvise((char *)input->mapping + offset, MIN(length, input->whole.length - offset),
+		        MADV_DONTNEED);
+}
+
 void input_done_before(struct input *input, uint64_t offset)
 {
 	if (!input->mapping || offset < input->released + RELEASE_STEP)
 		return;
 	uint64_t end = MIN(offset, input->whole.length) / RELEASE_STEP * RELEASE_STEP;
-	madvise((char *)input->mapping + input->released, end - input->released, MADV_DONTNEED);
+	input_done_with(input, input->released, end - input->released);
 	input->released = end;
 	if (input->progress)
 		input->progress->done = end;
@@ -265,6 +286,16 @@ const char *input_name(const struct input *input)
 uint64_t input_offset(const struct input *input)
 {
 	return input->offset;
+}
+
+uint64_t input_offset_of(const struct input *input, const char *byte)
+{
+	return byte - input->whole.data;
+}
+
+uint64_t input_mapped_size(const struct input *input)
+{
+	return input->whole.length;
 }
 
 bool input_is_mapped(const struct input *input)

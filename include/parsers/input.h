@@ -47,5 +47,20 @@ struct error *input_map(struct input *input, struct slice *whole);
 /* Says that a mapped input's bytes before `offset` need not stay in memory. They stay readable. */
 void input_done_before(struct input *input, uint64_t offset);
 
+/* Likewise for any part. `offset` is a multiple of the page size. */
+void input_done_with(struct input *input, uint64_t offset, uint64_t length);
+
+/* Where a byte of a mapped input lies in it. */
+uint64_t input_offset_of(const struct input *input, const char *byte);
+
+/* 0 for a stream. */
+uint64_t input_mapped_size(const struct input *input);
+
 /* Why a compressed input ended early, or NULL. What came before the damage was delivered. */
 const char *input_damage(const struct input *input);
+
+/* $TMPDIR, or its default. */
+const char *temporary_directory(void);
+
+/* A file there that has no name. -1 with errno set on failure. */
+int open_temporary_file(void);

@@ -95,10 +95,8 @@ struct error *attrs_add(struct attrs *attrs, struct cursor bytes, struct cursor 
 		return error_new("an event's ids lie outside the file");
 	if (attrs->list.count == MAX_EVENTS)
 		return error_new("more than %d events, which is the limit", MAX_EVENTS);
-	size_t all_ids = id_count;
-	VEC_EACH (other, &attrs->list)
-		all_ids += (*other)->id_count;
-	if (all_ids > MAX_EVENT_IDS)
+	attrs->id_count += id_count;
+	if (attrs->id_count > MAX_EVENT_IDS)
 		return error_new("more than %d event ids, which is the limit", MAX_EVENT_IDS);
 
 	struct attr *attr = NEW(struct attr);

@@ -35,7 +35,8 @@ struct attr {
 
 struct attrs {
 	VEC(struct attr *) list;
-	struct int_map by_id;    /* to pair_key(CPU + 1, index + 1) */
+	struct int_map by_id; /* to pair_key(CPU + 1, index + 1) */
+	size_t id_count;
 	bool has_thread_buffers; /* --per-thread: a buffer follows its thread from CPU to CPU */
 };
 
@@ -50,16 +51,23 @@ uint32_t attr_stored_size(struct cursor bytes);
 /* Notes the CPU that an id was opened on. */
 void attrs_set_cpu(struct attrs *attrs, uint64_t id, int32_t cpu);
 
-/* NULL for an unknown id. */
-static inline struct attr *attrs_find(const struct attrs *attrs, uint64_t id)
+/* The event that an id stands for and the CPU that it was opened on, or NULL and UNKNOWN_ID. */
+struct id_owner {
+	struct attr *attr;
+	int32_t cpu;
+};
+
+static inline struct id_owner attrs_owner(const struct attrs *attrs, uint64_t id)
 {
-	uint32_t position = (uint32_t)int_map_get(&attrs->by_id, id);
-	return position ? attrs->list.items[position - 1] : NULL;
+	uint64_t entry = int_map_get(&attrs->by_id, id);
+	uint32_t position = (uint32_t)entry;
+	return (struct id_owner){position ? attrs->list.items[position - 1] : NULL,
+	                         (int32_t)(entry >> 32) - 1};
 }
 
-static inline int32_t attrs_cpu_of(const struct attrs *attrs, uint64_t id)
+static inline struct attr *attrs_find(const struct attrs *attrs, uint64_t id)
 {
-	return (int32_t)(int_map_get(&attrs->by_id, id) >> 32) - 1;
+	return attrs_owner(attrs, id).attr;
 }
 
 static inline bool attr_is_software(const struct attr *attr, uint64_t config)

@@ -44,7 +44,7 @@ static uint64_t period_of(const struct record *record)
 {
 	const struct attr *attr = record->attr;
 	if (attr->head.period != ABSENT)
-		return u64_at(record->stamp, attr->head.period);
+		return u64_at(record_stamp(record), attr->head.period);
 	return attr->flags & ATTR_FREQUENCY ? 1 : MAX(attr->period_or_frequency, 1);
 }
 
@@ -206,20 +206,21 @@ enum decode_result decode_record(struct decoder *decoder, const struct record *r
 {
 	event->source = 0;
 	event->time = record->time;
-	event->cpu = record_cpu(record, decoder->attrs);
+	event->cpu = record->cpu;
 	event->pid = event->tid = event->global_tid = UNKNOWN_ID;
 	event->context = CONTEXT_UNKNOWN;
 	event->period = 1;
 	event->stack = (struct raw_stack){0};
-	if (record->layout->tid != ABSENT) {
-		struct cursor task = record->stamp;
-		cursor_skip(&task, record->layout->tid);
+	int8_t task_at = record_layout(record)->tid;
+	if (task_at != ABSENT) {
+		struct cursor task = record_stamp(record);
+		cursor_skip(&task, task_at);
 		read_task(&task, event);
 	}
 	if (record->type == PERF_RECORD_SAMPLE)
 		return decode_sample(decoder, record, event) ? DECODED : DECODED_DAMAGE;
 
-	struct cursor body = record->body;
+	struct cursor body = record_body(record);
 	bool is_event = decode_side_band(decoder, record, &body, event);
 	return body.failed ? DECODED_DAMAGE : is_event ? DECODED : DECODED_NOTHING;
 }

@@ -4,7 +4,6 @@
 #include "sample.h"
 
 struct decoder {
-	const struct attrs *attrs;
 	uint32_t stacks_of;     /* EVENT_BITs */
 	bool follows_processes; /* for off-CPU samples, whose ids may be swapped */
 	struct int_map pid_of_tid;

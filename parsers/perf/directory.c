@@ -34,7 +34,8 @@ static uint64_t count_files(const char *directory)
 	return count;
 }
 
-struct error *directory_add_files(const char *header_path, struct scanner *scanner)
+struct error *directory_add_files(const char *header_path, struct progress *progress,
+                                  struct scanner *scanner)
 {
 	const char *slash = strrchr(header_path, '/');
 	const char *name = slash ? slash + 1 : header_path;
@@ -46,6 +47,8 @@ struct error *directory_add_files(const char *header_path, struct scanner *scann
 		AUTO_FREE char *path = string_format("%s.%u", header_path, i);
 		struct input *input;
 		TRY(input_open(path, NULL, &input));
+		if (progress)
+			progress->total += input_mapped_size(input);
 		scanner_add_file(scanner, input, UINT64_MAX);
 	}
 	return NULL;

@@ -7,4 +7,5 @@ struct error *directory_open_header(const char *directory, struct progress *prog
                                     struct input **ret);
 
 /* Adds the files of records that lie beside the header file, if there are any. */
-struct error *directory_add_files(const char *header_path, struct scanner *scanner);
+struct error *directory_add_files(const char *header_path, struct progress *progress,
+                                  struct scanner *scanner);

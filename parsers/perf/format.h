@@ -21,12 +21,12 @@ enum {
 	MAX_EVENT_IDS = 4 << 20,
 	MAX_TRACING_DATA = 64 << 20,
 	MAX_FORMAT_LENGTH = 16 << 10, /* of a tracepoint's field list */
+	MAX_PENDING_RUNS = 4 << 20,
 	MAX_COMMAND_WORDS = 1 << 16,
 };
 
 enum record_type {
 	RECORD_DEFERRED_CALLCHAIN = 22,
-	RECORD_FIRST_OF_TOOL = 64,
 	RECORD_ATTR = 64,
 	RECORD_TRACING_DATA = 66,
 	RECORD_BUILD_ID = 67,
@@ -38,6 +38,7 @@ enum record_type {
 	RECORD_FEATURE = 80,
 	RECORD_COMPRESSED = 81,
 	RECORD_COMPRESSED2 = 83,
+	LAST_PLAUSIBLE_RECORD = UINT16_MAX, /* simpleperf numbers its own from 32768 */
 };
 
 enum feature {
@@ -61,6 +62,7 @@ enum attr_flag {
 	ATTR_SAMPLE_ID_ALL = 1 << 18,
 	ATTR_USE_CLOCK_ID = 1 << 25,
 	ATTR_CONTEXT_SWITCH = 1 << 26,
+	ATTR_WRITE_BACKWARD = 1 << 27,
 };
 
 enum {

@@ -54,24 +54,23 @@ static struct error *add_hole(struct losses *losses, size_t buffer, uint64_t sta
 	return sorter_add_hole(losses->sorter, MIN(start ?: until, until), hole);
 }
 
-static struct error *read_lost(struct losses *losses, const struct record *record)
+static struct error *read_lost(struct losses *losses, struct record record)
 {
-	const struct attrs *attrs = &losses->sorter->recording->attrs;
-	int32_t cpu = record_cpu(record, attrs);
-	if (cpu == UNKNOWN_ID)
-		cpu = attrs_cpu_of(attrs, u64_at(record->body, 0));
-	size_t buffer = losses_buffer_index(losses, cpu);
-	uint64_t count = u64_at(record->body, sizeof(uint64_t));
+	struct cursor body = record_body(&record);
+	uint64_t id = cursor_u64(&body), count = cursor_u64(&body);
+	if (record.cpu == UNKNOWN_ID)
+		record.cpu = attrs_owner(&losses->sorter->recording->attrs, id).cpu;
+	size_t buffer = losses_buffer_index(losses, record.cpu);
 	add_saturating(&history_of(losses, buffer)->reported, count);
-	TRY(add_hole(losses, buffer, hole_start(losses, buffer), record->time ?: NO_TIME, count));
-	losses_note_record(losses, record->time, cpu);
+	TRY(add_hole(losses, buffer, hole_start(losses, buffer), record.time ?: NO_TIME, count));
+	losses_note_record(losses, &record);
 	return NULL;
 }
 
 static void read_lost_samples(struct losses *losses, const struct record *record)
 {
 	const struct recording *recording = losses->sorter->recording;
-	uint64_t count = u64_at(record->body, 0);
+	uint64_t count = u64_at(record_body(record), 0);
 	if (record->misc & MISC_DROPPED_BY_BPF)
 		return;
 	if (record->time && record->time != NO_TIME) {
@@ -79,14 +78,14 @@ static void read_lost_samples(struct losses *losses, const struct record *record
 		add_saturating(&recording->info->lost_records, count);
 		return;
 	}
-	int32_t cpu = attrs_cpu_of(&recording->attrs, record_id(record));
+	int32_t cpu = attrs_owner(&recording->attrs, record_id(record, &recording->attrs)).cpu;
 	add_saturating(&history_of(losses, losses_buffer_index(losses, cpu))->totalled, count);
 }
 
 struct error *losses_read(struct losses *losses, const struct record *record)
 {
 	if (record->type == PERF_RECORD_LOST)
-		return read_lost(losses, record);
+		return read_lost(losses, *record);
 	read_lost_samples(losses, record);
 	return NULL;
 }
@@ -128,7 +127,7 @@ static struct error *add_unreported_holes(struct losses *losses)
  * A file that stops within a round has later records for the CPUs that perf had already visited
  * than for the others. What those others did meanwhile is unknown.
  */
-static struct error *add_unvisited_holes(struct losses *losses)
+struct error *losses_cut_round(struct losses *losses)
 {
 	const struct int_map *traced = &losses->sorter->recording->targets.traced_cpus;
 	if (!losses->last_buffer || !losses->earliest_run_end[0])
@@ -147,8 +146,40 @@ static struct error *add_unvisited_holes(struct losses *losses)
 	return NULL;
 }
 
-struct error *losses_finish(struct losses *losses, bool is_cut_short)
+struct error *losses_cut_file(struct losses *losses)
+{
+	for (size_t i = 0; i < losses->buffers.count; i++) {
+		const struct buffer_history *buffer = history_of(losses, i);
+		if (buffer->last_time && buffer->last_round == losses->round)
+			TRY(add_hole(losses, i, buffer->last_time, NO_TIME, 0));
+	}
+	return NULL;
+}
+
+/*
+ * With --overwrite each buffer holds only its latest records, newest first, so a busy CPU's begin
+ * late. The buffers have one size, and those that wrapped are full.
+ */
+static struct error *add_overwritten_holes(struct losses *losses)
+{
+	uint64_t fullest = 0;
+	VEC_EACH (buffer, &losses->buffers)
+		fullest = MAX(fullest, buffer->bytes);
+	for (size_t i = 0; i < losses->buffers.count; i++) {
+		const struct buffer_history *buffer = history_of(losses, i);
+		if (buffer->bytes < fullest - fullest / 8 || buffer->last_time <= losses->earliest)
+			continue;
+		losses->overwritten_until = MAX(losses->overwritten_until, buffer->last_time);
+		TRY(add_hole(losses, i, losses->earliest, buffer->last_time, 0));
+	}
+	return NULL;
+}
+
+struct error *losses_finish(struct losses *losses)
 {
 	TRY(add_unreported_holes(losses));
-	return is_cut_short ? add_unvisited_holes(losses) : NULL;
+	VEC_EACH (attr, &losses->sorter->recording->attrs.list)
+		if ((*attr)->flags & ATTR_WRITE_BACKWARD)
+			return add_overwritten_holes(losses);
+	return NULL;
 }

@@ -9,8 +9,9 @@
 struct buffer_history {
 	uint64_t last_time;  /* 0 before its first record */
 	uint64_t last_round; /* that had one of its records */
-	uint64_t reported;   /* in LOST records */
-	uint64_t totalled;   /* in the totals that perf adds on exit */
+	uint64_t bytes;
+	uint64_t reported; /* in LOST records */
+	uint64_t totalled; /* in the totals that perf adds on exit */
 };
 
 struct losses {
@@ -21,6 +22,7 @@ struct losses {
 	uint64_t round;
 	uint64_t latest_before_round[2]; /* this one, and the one before */
 	uint64_t earliest_run_end[2];    /* in this round, and in the one before; 0 if none */
+	uint64_t overwritten_until;      /* 0 unless a ring buffer wrapped */
 };
 
 void losses_deinit(struct losses *losses);
@@ -31,14 +33,16 @@ static inline size_t losses_buffer_index(const struct losses *losses, int32_t cp
 }
 
 /* Call it for every record, in file order. */
-static inline void losses_note_record(struct losses *losses, uint64_t time, int32_t cpu)
+ALWAYS_INLINE void losses_note_record(struct losses *losses, const struct record *record)
 {
+	uint64_t time = record->time;
 	if (time == 0 || time >= FIRST_FAKE_TIME)
 		return;
-	losses->last_buffer = losses_buffer_index(losses, cpu);
+	losses->last_buffer = losses_buffer_index(losses, record->cpu);
 	struct buffer_history *buffer = vec_slot(&losses->buffers, losses->last_buffer);
 	buffer->last_time = time;
 	buffer->last_round = losses->round;
+	buffer->bytes += record->size;
 	losses->latest = MAX(losses->latest, time);
 	if (!losses->earliest || time < losses->earliest)
 		losses->earliest = time;
@@ -51,5 +55,11 @@ void losses_end_round(struct losses *losses);
 /* Takes a LOST or LOST_SAMPLES record. */
 struct error *losses_read(struct losses *losses, const struct record *record);
 
+/* The input stops before its round does. */
+struct error *losses_cut_round(struct losses *losses);
+
+/* One file of a directory stops early. Each file counts as a round. */
+struct error *losses_cut_file(struct losses *losses);
+
 /* Adds the holes that only the end of the input reveals. */
-struct error *losses_finish(struct losses *losses, bool is_cut_short);
+struct error *losses_finish(struct losses *losses);

@@ -24,8 +24,7 @@ struct reader {
 	uint64_t time; /* of the latest event */
 
 	size_t formats_bound;
-	uint64_t bad_records;
-	struct error *first_bad_record;
+	bool reports_progress; /* a stream reports its own */
 	bool is_finished;
 };
 
@@ -39,7 +38,6 @@ static void reader_destroy(struct reader *reader)
 	recording_deinit(&reader->recording);
 	capture_destroy(reader->lender ? &reader->lender->capture : NULL);
 	error_destroy(reader->data.damage);
-	error_destroy(reader->first_bad_record);
 	capture_info_deinit(&reader->capture.info);
 	free(reader);
 }
@@ -106,11 +104,11 @@ static void report_damage(struct reader *reader)
 		             "%s: lacks the format of %zu of its tracepoints, whose samples were "
 		             "counted but not read",
 		             reader->capture.info.name, unknown);
-	if (reader->bad_records)
+	if (reader->scanner.bad_records)
 		findings_add(findings, "damaged-records", NULL,
 		             "%s; records like it (%s in all) are treated as lost",
-		             reader->first_bad_record->message,
-		             format_count(reader->bad_records).text);
+		             reader->scanner.first_bad_record->message,
+		             format_count(reader->scanner.bad_records).text);
 }
 
 static void finish(struct reader *reader)
@@ -149,24 +147,23 @@ static void make_hole(struct reader *reader, uint64_t time, struct hole hole)
 	reader->time = time;
 }
 
-static void skip_bad_record(struct reader *reader, uint64_t time, int32_t cpu)
+static void skip_bad_record(struct reader *reader, const struct run *run)
 {
-	if (!reader->bad_records++)
-		reader->first_bad_record =
-			scanner_describe(&reader->scanner, sorter_place(&reader->sorter),
-		                         "a record is too short for its fields");
-	time = time < FIRST_FAKE_TIME ? time : reader->time;
-	make_hole(reader, time, (struct hole){.cpu = cpu, .until = time, .count = 1});
+	scanner_note_bad_record(&reader->scanner, run_place(run),
+	                        "a record is too short for its fields");
+	uint64_t time = run->record.time < FIRST_FAKE_TIME ? run->record.time : reader->time;
+	make_hole(reader, time,
+	          (struct hole){.cpu = run->record.cpu, .until = time + 1, .count = 1});
 }
 
-/* False if the record makes no event. */
-static inline bool take_record(struct reader *reader, const struct record *record)
+/* False if the run's next record makes no event. */
+static inline bool take_record(struct reader *reader, const struct run *run)
 {
 	struct capture_info *info = &reader->capture.info;
 	struct event *event = &reader->event;
-	enum decode_result result = decode_record(&reader->decoder, record, event);
+	enum decode_result result = decode_record(&reader->decoder, &run->record, event);
 	if (result == DECODED_DAMAGE)
-		skip_bad_record(reader, record->time, event->cpu);
+		skip_bad_record(reader, run);
 	if (result != DECODED)
 		return result == DECODED_DAMAGE;
 
@@ -181,29 +178,38 @@ static inline bool take_record(struct reader *reader, const struct record *recor
 	return true;
 }
 
+/* The scan can be a whole round ahead, so only what has been merged counts as done. */
+static void report_progress(const struct reader *reader)
+{
+	const struct sorter *sorter = &reader->sorter;
+	double share = (double)sorter->bytes_merged / (double)sorter->bytes_added;
+	reader->settings.progress->done = (uint64_t)(share * (double)reader->scanner.bytes_scanned);
+}
+
 static struct error *next(struct capture *capture, const struct event **ret)
 {
 	struct reader *reader = (struct reader *)capture;
 	*ret = &reader->event;
 	for (;;) {
-		struct sorted sorted;
-		TRY(sorter_next(&reader->sorter, &sorted));
-		if (sorted.kind == SORTED_RECORD) {
-			if (take_record(reader, sorted.record))
-				return NULL;
-		} else if (sorted.kind == SORTED_HOLE) {
-			make_hole(reader, sorted.time, sorted.hole);
-			return NULL;
-		} else if (sorted.kind == SORTED_DAMAGE) {
-			return scanner_describe(&reader->scanner, sorter_place(&reader->sorter),
-			                        "the records changed while they were being read");
-		} else if (!reader->scanner.is_done) {
-			TRY(scan_further(reader));
-		} else {
+		const struct queued_run *first;
+		TRY(sorter_next(&reader->sorter, &first));
+		if (!first && reader->scanner.is_done) {
 			finish(reader);
 			*ret = NULL;
 			return NULL;
 		}
+		if (!first) {
+			TRY(scan_further(reader));
+			continue;
+		}
+		if (first->run->state == RUN_HOLE) {
+			make_hole(reader, first->time, first->run->hole);
+			return NULL;
+		}
+		if (first->run->position == 0 && reader->reports_progress)
+			report_progress(reader);
+		if (take_record(reader, first->run))
+			return NULL;
 	}
 }
 
@@ -216,7 +222,6 @@ static struct reader *reader_create(const char *name, const struct capture_setti
 	reader->settings = *settings;
 	reader->recording.info = &reader->capture.info;
 	reader->sorter.recording = &reader->recording;
-	reader->decoder.attrs = &reader->recording.attrs;
 	reader->decoder.stacks_of = settings->stacks_of;
 	scanner_init(&reader->scanner, &reader->recording, &reader->sorter);
 	return reader;
@@ -227,9 +232,11 @@ static struct error *open_files(struct reader *reader, struct input *input, bool
 	struct error *error = header_read(input, &reader->recording, &reader->data);
 	scanner_add_file(&reader->scanner, input, reader->data.end);
 	TRY(error);
+	reader->reports_progress = reader->settings.progress && input_is_mapped(input);
 	reader->scanner.is_unfinished = reader->data.is_unfinished;
 	if (is_directory || reader->recording.is_part_of_directory)
-		TRY(directory_add_files(input_name(input), &reader->scanner));
+		TRY(directory_add_files(input_name(input), reader->settings.progress,
+		                        &reader->scanner));
 	if (reader->recording.is_part_of_directory && reader->scanner.files.count == 1)
 		return error_new("%s: is only the header of a perf record --threads capture; name "
 		                 "the directory that holds it and its data.N files",

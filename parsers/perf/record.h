@@ -1,109 +1,110 @@
-/* One record, and its stamp: the event, time and CPU that the kernel wrote it for. */
+/*
+ * One record, and its stamp: the event, time and CPU that the kernel wrote it for. A sample begins
+ * with its stamp, and the kernel's other records end in one.
+ */
 #pragma once
 
 #include "attrs.h"
 
+/* For what runs twice on every record: once in the scan, and once in the merge. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 struct record {
+	const char *fields; /* all that follows the header */
 	uint32_t type;
 	uint16_t misc, size;
-	struct cursor body; /* once stamped, without the fields of the stamp */
+	bool swapped;
 
+	/* Set by record_identify(). */
+	int32_t cpu; /* or UNKNOWN_ID; not yet checked against MAX_CPUS */
 	struct attr *attr;
-	const struct stamp_layout *layout;
-	struct cursor stamp;
 	uint64_t time; /* NO_TIME if it has none; 0 if perf made the record up */
 };
 
 /* Frames the first record of `bytes`. False if it is not all there, or has an impossible size. */
-static inline bool record_frame(struct cursor bytes, struct record *record)
+ALWAYS_INLINE bool record_frame(struct cursor bytes, struct record *record)
 {
-	record->type = cursor_u32(&bytes);
-	record->misc = cursor_u16(&bytes);
-	record->size = cursor_u16(&bytes);
-	record->body = cursor_take(&bytes, (size_t)record->size - RECORD_HEADER_SIZE);
+	struct cursor header = cursor_take(&bytes, RECORD_HEADER_SIZE);
+	record->type = cursor_u32(&header);
+	record->misc = cursor_u16(&header);
+	record->size = cursor_u16(&header);
+	record->swapped = bytes.swapped;
+	record->fields = cursor_bytes(&bytes, (size_t)record->size - RECORD_HEADER_SIZE).data;
 	return !bytes.failed;
 }
 
-/* Whether we read this kind of kernel record. Others may not even have a stamp. */
-static inline bool record_is_wanted(const struct record *record)
+static inline struct cursor record_fields(const struct record *record)
 {
-	const uint32_t wanted =
-		1 << PERF_RECORD_MMAP | 1 << PERF_RECORD_LOST | 1 << PERF_RECORD_COMM |
-		1 << PERF_RECORD_EXIT | 1 << PERF_RECORD_THROTTLE | 1 << PERF_RECORD_FORK |
-		1 << PERF_RECORD_SAMPLE | 1 << PERF_RECORD_MMAP2 | 1 << PERF_RECORD_LOST_SAMPLES |
-		1 << PERF_RECORD_SWITCH | 1 << PERF_RECORD_SWITCH_CPU_WIDE |
-		1 << PERF_RECORD_KSYMBOL | 1 << RECORD_DEFERRED_CALLCHAIN;
-	return record->type < 32 && wanted >> record->type & 1;
+	return cursor_over(
+		(struct slice){record->fields, (size_t)record->size - RECORD_HEADER_SIZE},
+		record->swapped);
 }
 
-static inline uint64_t u64_at(struct cursor bytes, size_t offset)
+static inline const struct stamp_layout *record_layout(const struct record *record)
+{
+	return record->type == PERF_RECORD_SAMPLE ? &record->attr->head : &record->attr->trailer;
+}
+
+ALWAYS_INLINE struct cursor record_stamp(const struct record *record)
+{
+	struct cursor fields = record_fields(record);
+	if (record->type == PERF_RECORD_SAMPLE)
+		return cursor_take(&fields, record->attr->head.size);
+	cursor_skip(&fields, fields.left - record->attr->trailer.size);
+	return fields;
+}
+
+/* The fields less the stamp. */
+ALWAYS_INLINE struct cursor record_body(const struct record *record)
+{
+	struct cursor fields = record_fields(record);
+	if (record->type != PERF_RECORD_SAMPLE)
+		return cursor_take(&fields, fields.left - record->attr->trailer.size);
+	cursor_skip(&fields, record->attr->head.size);
+	return fields;
+}
+
+ALWAYS_INLINE uint64_t u64_at(struct cursor bytes, size_t offset)
 {
 	cursor_skip(&bytes, offset);
 	return cursor_u64(&bytes);
 }
 
-static inline uint32_t u32_at(struct cursor bytes, size_t offset)
+ALWAYS_INLINE uint32_t u32_at(struct cursor bytes, size_t offset)
 {
 	cursor_skip(&bytes, offset);
 	return cursor_u32(&bytes);
 }
 
-/* perf puts the id at the same place for all events, so the first one's layout finds it. */
-static inline struct attr *record_find_attr(const struct record *record, const struct attrs *attrs)
+/* 0 if it has none. perf puts it at the same place for all events, so the first one finds it. */
+ALWAYS_INLINE uint64_t record_id(const struct record *record, const struct attrs *attrs)
 {
-	if (attrs->list.count <= 1)
-		return attrs->list.count ? attrs->list.items[0] : NULL;
-	struct attr *first = attrs->list.items[0];
-	if (record->type == PERF_RECORD_SAMPLE) {
-		uint64_t id = first->head.id == ABSENT ? 0 : u64_at(record->body, first->head.id);
-		return attrs_find(attrs, id) ?: id ? NULL : first;
-	}
+	const struct attr *first = attrs->list.items[0];
+	struct cursor fields = record_fields(record);
+	if (record->type == PERF_RECORD_SAMPLE)
+		return first->head.id == ABSENT ? 0 : u64_at(fields, first->head.id);
 	if (first->trailer.id == ABSENT)
-		return first;
-	size_t from_end = first->trailer.size - first->trailer.id;
-	return attrs_find(attrs, u64_at(record->body, record->body.left - from_end)) ?: first;
+		return 0;
+	return u64_at(fields, fields.left - first->trailer.size + first->trailer.id);
 }
 
-/* Splits the stamp off a framed kernel record. Returns NULL, or what is wrong with the record. */
-static inline __attribute__((always_inline)) const char *record_stamp(struct record *record,
-                                                                      const struct attrs *attrs)
+/* Reads the stamp of a framed kernel record. Returns NULL, or what is wrong with the record. */
+ALWAYS_INLINE const char *record_identify(struct record *record, const struct attrs *attrs)
 {
-	record->attr = record_find_attr(record, attrs);
-	if (!record->attr)
-		return "a record belongs to none of the recorded events";
-	if (record->type == PERF_RECORD_SAMPLE) {
-		record->layout = &record->attr->head;
-		record->stamp = cursor_take(&record->body, record->layout->size);
-	} else {
-		record->layout = &record->attr->trailer;
-		record->stamp = record->body;
-		record->body =
-			cursor_take(&record->stamp, record->body.left - record->layout->size);
-	}
-	if (record->stamp.failed)
+	if (!attrs->list.count)
+		return "a record comes before any event is named";
+	uint64_t id = record_id(record, attrs);
+	struct id_owner owner = attrs_owner(attrs, id);
+	if (!owner.attr && id && record->type == PERF_RECORD_SAMPLE && attrs->list.count > 1)
+		return "a sample belongs to none of the recorded events";
+	record->attr = owner.attr ?: attrs->list.items[0];
+
+	const struct stamp_layout *layout = record_layout(record);
+	struct cursor stamp = record_stamp(record);
+	if (stamp.failed)
 		return "a record is too short for its event";
-	int8_t time_at = record->layout->time;
-	record->time = time_at == ABSENT ? NO_TIME : u64_at(record->stamp, time_at);
+	record->time = layout->time == ABSENT ? NO_TIME : u64_at(stamp, layout->time);
+	record->cpu = layout->cpu == ABSENT ? owner.cpu : (int32_t)u32_at(stamp, layout->cpu);
+	record->cpu = MAX(record->cpu, UNKNOWN_ID);
 	return NULL;
-}
-
-/* 0 if it has none. */
-static inline uint64_t record_id(const struct record *record)
-{
-	return record->layout->id == ABSENT ? 0 : u64_at(record->stamp, record->layout->id);
-}
-
-/* Below MAX_CPUS, or UNKNOWN_ID. Without a CPU field, the id may tell. */
-static inline int32_t record_cpu(const struct record *record, const struct attrs *attrs)
-{
-	if (record->layout->cpu == ABSENT)
-		return attrs_cpu_of(attrs, record_id(record));
-	uint32_t cpu = u32_at(record->stamp, record->layout->cpu);
-	return cpu < MAX_CPUS ? (int32_t)cpu : UNKNOWN_ID;
-}
-
-static inline bool record_exceeds_cpu_limit(const struct record *record)
-{
-	return record->layout->cpu != ABSENT &&
-	       (int32_t)u32_at(record->stamp, record->layout->cpu) >= MAX_CPUS;
 }

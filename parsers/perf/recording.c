@@ -59,8 +59,11 @@ static void read_build_id(struct recording *recording, uint16_t misc, struct cur
 
 static void read_build_ids(struct recording *recording, struct cursor *section)
 {
-	for (struct record entry; record_frame(*section, &entry); cursor_skip(section, entry.size))
-		read_build_id(recording, entry.misc, &entry.body);
+	for (struct record entry; record_frame(*section, &entry);
+	     cursor_skip(section, entry.size)) {
+		struct cursor body = record_fields(&entry);
+		read_build_id(recording, entry.misc, &body);
+	}
 	if (section->left)
 		cursor_fail(section);
 }

@@ -1,11 +1,15 @@
 #include "run_store.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
-
-enum { MEMORY_BUDGET = 24 << 20, SMALLEST_SPILL = 256 };
+enum {
+	MEMORY_BUDGET = 8 << 20,
+	SMALLEST_SPILL = 256,
+	REGION_SIZE = 2 << 20,
+	MAX_BORROWERS = 6, /* each may keep a whole region in memory */
+};
 
 void run_store_deinit(struct run_store *store)
 {
@@ -13,17 +17,33 @@ void run_store_deinit(struct run_store *store)
 		close(store->fd);
 }
 
+static void touch_region(struct run_store *store, struct region region)
+{
+	struct region *resident = store->resident;
+	size_t at = 0;
+	while (at < RESIDENT_REGIONS &&
+	       (resident[at].input != region.input || resident[at].number != region.number))
+		at++;
+	if (at == RESIDENT_REGIONS && resident[--at].input)
+		input_done_with(resident[at].input, resident[at].number * REGION_SIZE, REGION_SIZE);
+	memmove(resident + 1, resident, at * sizeof *resident);
+	resident[0] = region;
+}
+
+void run_store_touch(struct run_store *store, struct input *input, struct slice bytes)
+{
+	uint64_t start = input_offset_of(input, bytes.data);
+	for (uint64_t number = start / REGION_SIZE; number * REGION_SIZE < start + bytes.length;
+	     number++)
+		touch_region(store, (struct region){input, number});
+}
+
 /* Without a temporary file we can still go on, in more memory. */
 static bool open_spill(struct run_store *store)
 {
 	if (store->spill == SPILL_UNOPENED) {
-		const char *directory = getenv("TMPDIR");
-		AUTO_FREE char *path = string_format("%s/offcpu-round-XXXXXX",
-		                                     directory && *directory ? directory : "/tmp");
-		store->fd = mkstemp(path);
+		store->fd = open_temporary_file();
 		store->spill = store->fd < 0 ? SPILL_UNAVAILABLE : SPILL_OPEN;
-		if (store->fd >= 0)
-			unlink(path);
 	}
 	return store->spill == SPILL_OPEN;
 }
@@ -32,43 +52,71 @@ static char *allocate(struct run_store *store, struct stored_bytes *bytes)
 {
 	char *memory = reallocate(NULL, bytes->length, 1);
 	bytes->data = memory;
-	bytes->is_owned = true;
+	bytes->lender = NULL;
 	store->in_memory += bytes->length;
 	return memory;
 }
 
-struct error *run_store_copy(struct run_store *store, struct slice bytes, struct stored_bytes *ret)
+static struct error *spill(struct run_store *store, struct slice bytes, struct stored_bytes *ret)
 {
-	*ret = (struct stored_bytes){.length = bytes.length, .file_offset = store->file_end};
-	if (store->in_memory < MEMORY_BUDGET || bytes.length < SMALLEST_SPILL ||
-	    !open_spill(store)) {
-		memcpy(allocate(store, ret), bytes.data, bytes.length);
-		return NULL;
-	}
 	errno = ENOSPC; /* the cause of a short write */
 	if (pwrite(store->fd, bytes.data, bytes.length, store->file_end) != (ssize_t)bytes.length)
-		return error_errno("cannot keep a large round of records in $TMPDIR");
+		return error_errno("cannot keep a large round of records in %s ($TMPDIR)",
+		                   temporary_directory());
+	ret->data = NULL;
+	ret->file_offset = store->file_end;
 	store->file_end += bytes.length;
-	store->in_file += bytes.length;
+	return NULL;
+}
+
+struct error *run_store_keep(struct run_store *store, struct slice bytes, struct input *lender,
+                             struct stored_bytes *ret)
+{
+	*ret = (struct stored_bytes){.data = bytes.data, .lender = lender, .length = bytes.length};
+	if (lender)
+		return NULL;
+	if (store->in_memory >= MEMORY_BUDGET && bytes.length >= SMALLEST_SPILL &&
+	    open_spill(store))
+		return spill(store, bytes, ret);
+	memcpy(allocate(store, ret), bytes.data, bytes.length);
+	return NULL;
+}
+
+static struct error *read_back(struct run_store *store, struct stored_bytes *bytes)
+{
+	errno = EIO; /* the cause of a short read */
+	if (pread(store->fd, allocate(store, bytes), bytes->length, bytes->file_offset) !=
+	    (ssize_t)bytes->length)
+		return error_errno("cannot read records back from %s ($TMPDIR)",
+		                   temporary_directory());
+	/* A live recording may never leave the file empty, so its space is freed piecemeal. */
+	fallocate(store->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, bytes->file_offset,
+	          bytes->length);
 	return NULL;
 }
 
 struct error *run_store_load(struct run_store *store, struct stored_bytes *bytes)
 {
-	errno = EIO; /* the cause of a short read */
-	if (pread(store->fd, allocate(store, bytes), bytes->length, bytes->file_offset) !=
-	    (ssize_t)bytes->length)
-		return error_errno("cannot read records back from $TMPDIR");
-	store->in_file -= bytes->length;
-	if (!store->in_file)
-		store->file_end = 0;
+	if (!bytes->data)
+		return read_back(store, bytes);
+	struct input *lender = bytes->lender;
+	if (lender && store->borrowers == MAX_BORROWERS) {
+		struct slice mapped = {bytes->data, bytes->length};
+		memcpy(allocate(store, bytes), mapped.data, mapped.length);
+		run_store_touch(store, lender, mapped);
+	} else if (lender) {
+		store->borrowers++;
+	}
 	return NULL;
 }
 
-void run_store_drop(struct run_store *store, struct stored_bytes *bytes)
+void run_store_drop(struct run_store *store, struct stored_bytes *bytes, bool was_loaded)
 {
-	if (!bytes->is_owned)
-		return;
-	free((char *)bytes->data);
-	store->in_memory -= bytes->length;
+	if (bytes->lender && was_loaded) {
+		store->borrowers--;
+		run_store_touch(store, bytes->lender, (struct slice){bytes->data, bytes->length});
+	} else if (!bytes->lender && bytes->data) {
+		free((char *)bytes->data);
+		store->in_memory -= bytes->length;
+	}
 }

@@ -1,39 +1,47 @@
 /*
- * Keeps streamed or decompressed records until their turn comes. They stay in memory as a rule, but
- * a round can be as large as the capture, so what exceeds a budget waits in a temporary file.
+ * Keeps runs of records until their turn comes, in bounded memory though a round can be as large as
+ * the capture. Those of a mapped file stay where they are, and its pages are given back. Streamed
+ * or decompressed ones are copied, and what exceeds a budget waits in a temporary file.
  */
 #pragma once
 
-#include <stdint.h>
-
-#include "base/error.h"
-#include "base/slice.h"
+#include "parsers/input.h"
 
 struct stored_bytes {
-	const char *data; /* NULL while they are in the file */
+	const char *data;     /* NULL while they are in the temporary file */
+	struct input *lender; /* that has them mapped; NULL if they are our copy */
 	uint64_t file_offset;
 	uint32_t length;
-	bool is_owned;
 };
+
+/* An aligned part of a mapped input, as large as one page fault can bring in. */
+struct region {
+	struct input *input;
+	uint64_t number;
+};
+
+enum { RESIDENT_REGIONS = 4 };
 
 /* A zeroed store is empty. */
 struct run_store {
 	size_t in_memory;
 	enum { SPILL_UNOPENED, SPILL_OPEN, SPILL_UNAVAILABLE } spill;
 	int fd;
-	uint64_t file_end, in_file;
+	uint64_t file_end;
+
+	struct region resident[RESIDENT_REGIONS]; /* the latest first */
+	size_t borrowers;                         /* runs being read where they are mapped */
 };
 
 void run_store_deinit(struct run_store *store);
 
-static inline struct stored_bytes run_store_borrow(struct slice bytes)
-{
-	return (struct stored_bytes){.data = bytes.data, .length = bytes.length};
-}
+/* `bytes` lie in the mapped input `lender`; if that is NULL, they are copied. */
+struct error *run_store_keep(struct run_store *store, struct slice bytes, struct input *lender,
+                             struct stored_bytes *ret);
 
-struct error *run_store_copy(struct run_store *store, struct slice bytes, struct stored_bytes *ret);
-
-/* Brings bytes back from the file. */
+/* Makes the bytes ready to be read. */
 struct error *run_store_load(struct run_store *store, struct stored_bytes *bytes);
+void run_store_drop(struct run_store *store, struct stored_bytes *bytes, bool was_loaded);
 
-void run_store_drop(struct run_store *store, struct stored_bytes *bytes);
+/* Notes that some bytes of a mapped input were read, so that their pages are given back in time. */
+void run_store_touch(struct run_store *store, struct input *input, struct slice bytes);

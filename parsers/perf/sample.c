@@ -49,7 +49,7 @@ static void take_dump(struct cursor *body, struct sample *sample)
 bool sample_split(const struct record *record, struct sample *sample)
 {
 	const struct attr *attr = record->attr;
-	struct cursor body = record->body;
+	struct cursor body = record_body(record);
 	sample->callchain = sample->payload = sample->branches = sample->registers =
 		cursor_take(&body, 0);
 	sample->dump = (struct slice){0};
@@ -126,7 +126,7 @@ void sample_stack(const struct record *record, const struct sample *sample,
 	bool has_frames = stack->kernel.count || stack->user.count;
 	if (!has_frames && attr->kind == EVENT_SAMPLE && attr->head.ip != ABSENT &&
 	    (in_kernel || mode == PERF_RECORD_MISC_USER)) {
-		scratch->callchain[0] = u64_at(record->stamp, attr->head.ip);
+		scratch->callchain[0] = u64_at(record_stamp(record), attr->head.ip);
 		*(in_kernel ? &stack->kernel : &stack->user) =
 			(struct addresses){scratch->callchain, 1};
 	}

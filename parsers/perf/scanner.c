@@ -2,14 +2,16 @@
 
 #include <inttypes.h>
 
-/* Copied runs are short, since the merge holds one in memory for every CPU. */
-enum { MAPPED_STEP = 1 << 20, STREAM_STEP = MAX_RECORD_SIZE + 1 };
+#include "base/buffer.h"
+
+/* Runs are short, since the merge holds one in memory for every CPU. */
+enum { STEP = MAX_RECORD_SIZE + 1 };
 
 /* Bytes that begin with a record. Scanning drops what it has dealt with. */
 struct stretch {
 	struct slice bytes;
 	struct place place;
-	bool is_lasting;
+	struct input *lender; /* that has them mapped, or NULL */
 	struct error *damage; /* the cause, if the next record is damaged */
 };
 
@@ -27,6 +29,7 @@ void scanner_deinit(struct scanner *scanner)
 	decompressor_deinit(&scanner->decompressor);
 	losses_deinit(&scanner->losses);
 	error_destroy(scanner->damage);
+	error_destroy(scanner->first_bad_record);
 }
 
 void scanner_add_file(struct scanner *scanner, struct input *input, uint64_t end)
@@ -34,11 +37,17 @@ void scanner_add_file(struct scanner *scanner, struct input *input, uint64_t end
 	vec_push(&scanner->files, (struct data_file){input, end});
 }
 
-struct error *scanner_describe(const struct scanner *scanner, struct place place, const char *cause)
+static struct error *error_at(const struct scanner *scanner, struct place place, const char *cause)
 {
 	return error_new("%s: %soffset %" PRIu64 ": %s",
 	                 input_name(scanner->files.items[place.file].input),
 	                 place.is_compressed ? "compressed data at " : "", place.offset, cause);
+}
+
+void scanner_note_bad_record(struct scanner *scanner, struct place place, const char *cause)
+{
+	if (!scanner->bad_records++)
+		scanner->first_bad_record = error_at(scanner, place, cause);
 }
 
 static struct input *current_input(const struct scanner *scanner)
@@ -58,15 +67,20 @@ static void drop(struct stretch *stretch, size_t length)
 		stretch->place.offset += length;
 }
 
+/* Whether the record makes an event. */
 static inline bool is_sorted_later(const struct record *record)
 {
-	return record_is_wanted(record) && record->type != PERF_RECORD_LOST &&
-	       record->type != PERF_RECORD_LOST_SAMPLES && record->type != PERF_RECORD_THROTTLE;
+	const uint32_t types = 1 << PERF_RECORD_MMAP | 1 << PERF_RECORD_COMM |
+	                       1 << PERF_RECORD_EXIT | 1 << PERF_RECORD_FORK |
+	                       1 << PERF_RECORD_SAMPLE | 1 << PERF_RECORD_MMAP2 |
+	                       1 << PERF_RECORD_SWITCH | 1 << PERF_RECORD_SWITCH_CPU_WIDE |
+	                       1 << PERF_RECORD_KSYMBOL | 1 << RECORD_DEFERRED_CALLCHAIN;
+	return record->type < 32 && types >> record->type & 1;
 }
 
-static inline void note_record(struct scanner *scanner, const struct record *record, int32_t cpu)
+static inline void note_record(struct scanner *scanner, const struct record *record)
 {
-	losses_note_record(&scanner->losses, record->time, cpu);
+	losses_note_record(&scanner->losses, record);
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		scanner->has_samples = true;
@@ -85,70 +99,82 @@ static inline void note_record(struct scanner *scanner, const struct record *rec
 }
 
 /* Hands over the sorted run at the start of the stretch. A record with no time keeps its place. */
-static struct error *scan_run(struct scanner *scanner, struct stretch *stretch)
+static struct error *scan_run(struct scanner *scanner, struct stretch *stretch, uint64_t first_time)
 {
 	enum { PREFETCH_DISTANCE = 2048 };
-	const struct attrs *attrs = &scanner->recording->attrs;
 	struct cursor rest = cursor_at(scanner, stretch->bytes);
-	uint64_t first_time = 0, time = scanner->last_time;
-	size_t length = 0;
-	for (struct record record; record_frame(rest, &record) && is_sorted_later(&record);) {
+	first_time = first_time == NO_TIME ? scanner->last_time : first_time;
+	uint64_t time = first_time;
+	for (struct record record; record_frame(rest, &record) && is_sorted_later(&record);
+	     cursor_skip(&rest, record.size)) {
 		__builtin_prefetch(rest.at + PREFETCH_DISTANCE);
-		const char *damage = record_stamp(&record, attrs);
-		if (damage) {
-			stretch->damage = error_new("%s", damage);
-			break;
-		}
-		int32_t cpu = record_cpu(&record, attrs);
-		if (cpu == UNKNOWN_ID && record_exceeds_cpu_limit(&record)) {
-			stretch->damage =
-				error_new("a CPU number is beyond the limit of %d", MAX_CPUS);
-			break;
-		}
-		if (length && record.time < time)
+		__builtin_prefetch(rest.at + PREFETCH_DISTANCE + 64);
+		if (record_identify(&record, &scanner->recording->attrs) ||
+		    record.cpu >= MAX_CPUS || record.time < time)
 			break;
 		time = record.time == NO_TIME ? time : record.time;
-		first_time = length ? first_time : time;
-		note_record(scanner, &record, cpu);
-		cursor_skip(&rest, record.size);
-		length += record.size;
+		note_record(scanner, &record);
 	}
-	if (!length)
-		return NULL;
 	scanner->last_time = time;
 	losses_note_run_end(&scanner->losses, time);
-	struct slice run = {stretch->bytes.data, length};
-	TRY(sorter_add_run(scanner->sorter, run, stretch->is_lasting, first_time, stretch->place));
-	drop(stretch, length);
+	struct slice run = slice_between(stretch->bytes.data, rest.at);
+	TRY(sorter_add_run(scanner->sorter, run, stretch->lender, first_time, stretch->place));
+	drop(stretch, run.length);
 	return NULL;
+}
+
+/* Whatever it was, it may have ended a wait. */
+static struct error *skip_bad_record(struct scanner *scanner, struct stretch *stretch,
+                                     const struct record *record, const char *cause)
+{
+	scanner_note_bad_record(scanner, stretch->place, cause);
+	drop(stretch, record->size);
+	uint64_t time = scanner->last_time < FIRST_FAKE_TIME ? scanner->last_time : 0;
+	return sorter_add_hole(scanner->sorter, time,
+	                       (struct hole){.cpu = UNKNOWN_ID, .until = time + 1, .count = 1});
+}
+
+static struct error *scan_stamped(struct scanner *scanner, struct stretch *stretch,
+                                  struct record *record)
+{
+	const char *fault = record_identify(record, &scanner->recording->attrs);
+	if (fault)
+		return skip_bad_record(scanner, stretch, record, fault);
+	if (record->cpu >= MAX_CPUS) {
+		AUTO_FREE char *cause = string_format("CPU %d is beyond the limit of %d CPUs",
+		                                      record->cpu, MAX_CPUS);
+		return error_at(scanner, stretch->place, cause);
+	}
+	if (is_sorted_later(record))
+		return scan_run(scanner, stretch, record->time);
+	drop(stretch, record->size);
+	return losses_read(&scanner->losses, record);
 }
 
 static void end_round(struct scanner *scanner)
 {
+	if (scanner->files.count > 1)
+		return;
 	losses_end_round(&scanner->losses);
-	if (scanner->files.count == 1)
-		sorter_end_round(scanner->sorter, scanner->losses.latest);
+	sorter_end_round(scanner->sorter, scanner->losses.latest);
 }
 
-/* Acts on a record that is not sorted, and is complete in itself. */
-static struct error *scan_lone_record(struct scanner *scanner, struct stretch *stretch,
-                                      struct record *record)
+static struct error *scan_record(struct scanner *scanner, struct stretch *stretch,
+                                 struct record *record)
 {
-	struct recording *recording = scanner->recording;
-	if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES) {
-		const char *damage = record_stamp(record, &recording->attrs);
-		if (damage)
-			stretch->damage = error_new("%s", damage);
-		else
-			TRY(losses_read(&scanner->losses, record));
-	} else if (record->type == PERF_RECORD_THROTTLE) {
-		recording->info->throttles++;
-	} else if (record->type == RECORD_FINISHED_ROUND) {
+	if (is_sorted_later(record) || record->type == PERF_RECORD_LOST ||
+	    record->type == PERF_RECORD_LOST_SAMPLES)
+		return scan_stamped(scanner, stretch, record);
+	if (record->type == 0 || record->type > LAST_PLAUSIBLE_RECORD)
+		return skip_bad_record(scanner, stretch, record, "a record has an impossible type");
+
+	if (record->type == PERF_RECORD_THROTTLE)
+		scanner->recording->info->throttles++;
+	else if (record->type == RECORD_FINISHED_ROUND)
 		end_round(scanner);
-	} else {
-		stretch->damage =
-			recording_read_record(recording, record->type, record->misc, record->body);
-	}
+	else
+		stretch->damage = recording_read_record(scanner->recording, record->type,
+		                                        record->misc, record_fields(record));
 	if (!stretch->damage)
 		drop(stretch, record->size);
 	return NULL;
@@ -172,10 +198,8 @@ static struct error *scan_stretch(struct scanner *scanner, struct stretch *stret
 				error_new("a record claims a size of %u bytes", record.size);
 		else if (!is_whole || is_envelope(&record))
 			break;
-		else if (is_sorted_later(&record))
-			TRY(scan_run(scanner, stretch));
 		else
-			TRY(scan_lone_record(scanner, stretch, &record));
+			TRY(scan_record(scanner, stretch, &record));
 	}
 	return NULL;
 }
@@ -200,19 +224,23 @@ static struct error *end_file(struct scanner *scanner, struct place place, struc
 {
 	if (!cause && scanner->decompressor.unread.length)
 		cause = error_new("the compressed data ends inside a record");
+	bool is_cut = cause || scanner->is_unfinished;
 	if (cause && !scanner->damage)
-		scanner->damage = scanner_describe(scanner, place, cause->message);
+		scanner->damage = error_at(scanner, place, cause->message);
 	error_destroy(cause);
 	decompressor_deinit(&scanner->decompressor);
 	scanner->bytes_to_skip = 0;
+	if (is_cut)
+		TRY(scanner->files.count == 1 ? losses_cut_round(&scanner->losses)
+		                              : losses_cut_file(&scanner->losses));
 	if (scanner->file_index + 1 < scanner->files.count) {
 		scanner->file_index++;
+		losses_end_round(&scanner->losses);
 		return NULL;
 	}
 	scanner->is_done = true;
 	sorter_end_input(scanner->sorter);
-	bool is_cut_short = scanner->damage || scanner->is_unfinished;
-	return losses_finish(&scanner->losses, is_cut_short && scanner->files.count == 1);
+	return losses_finish(&scanner->losses);
 }
 
 static struct error *end_file_here(struct scanner *scanner, struct error *cause)
@@ -230,11 +258,7 @@ static struct error *scan_decompressed(struct scanner *scanner)
 		                 input_name(current_input(scanner)), MAX_EXPANSION);
 
 	stretch.bytes = decompressor->unread;
-	struct error *error = scan_stretch(scanner, &stretch);
-	if (error) {
-		error_destroy(stretch.damage);
-		return error;
-	}
+	TRY(scan_stretch(scanner, &stretch));
 	decompressor->unread = stretch.bytes;
 	struct record next;
 	if (!stretch.damage && damage)
@@ -260,12 +284,11 @@ static struct error *peek(struct scanner *scanner, size_t wanted, struct slice *
 static struct error *read_tracing_data(struct scanner *scanner, const struct record *record)
 {
 	enum { LARGEST_ENVELOPE = 16 };
-	uint32_t length = u32_at(record->body, 0);
+	uint32_t length = u32_at(record_fields(record), 0);
 	if (length > MAX_TRACING_DATA)
-		return end_file_here(scanner,
-		                     error_new("the tracepoint formats are larger than the "
-		                               "limit of %d MiB",
-		                               MAX_TRACING_DATA >> 20));
+		return error_new(
+			"%s: its tracepoint formats take more than %d MiB, which is the limit",
+			input_name(current_input(scanner)), MAX_TRACING_DATA >> 20);
 	/* simpleperf counts the data in the record's size; perf does not. */
 	bool is_inside = record->size > LARGEST_ENVELOPE;
 	size_t start = is_inside ? RECORD_HEADER_SIZE + sizeof length : record->size;
@@ -286,7 +309,7 @@ static struct error *read_tracing_data(struct scanner *scanner, const struct rec
 
 static struct error *open_envelope(struct scanner *scanner, const struct record *record)
 {
-	struct cursor body = record->body;
+	struct cursor body = record_fields(record);
 	if (record->type == RECORD_TRACING_DATA)
 		return read_tracing_data(scanner, record);
 	if (record->type == RECORD_AUXTRACE) {
@@ -329,9 +352,9 @@ struct error *scanner_step(struct scanner *scanner)
 
 	struct stretch stretch = {
 		.place = current_place(scanner),
-		.is_lasting = input_is_mapped(current_input(scanner)),
+		.lender = input_is_mapped(current_input(scanner)) ? current_input(scanner) : NULL,
 	};
-	TRY(peek(scanner, STREAM_STEP, &stretch.bytes));
+	TRY(peek(scanner, STEP, &stretch.bytes));
 	if (scanner->bytes_to_skip && stretch.bytes.length) {
 		size_t length = MIN(scanner->bytes_to_skip, stretch.bytes.length);
 		scanner->bytes_to_skip -= length;
@@ -342,13 +365,11 @@ struct error *scanner_step(struct scanner *scanner)
 	if (slice_starts_with(stretch.bytes, "[ perf record:"))
 		return end_file_here(scanner, NULL);
 
-	size_t length = MIN(stretch.bytes.length, stretch.is_lasting ? MAPPED_STEP : STREAM_STEP);
+	size_t length = MIN(stretch.bytes.length, STEP);
 	stretch.bytes.length = length;
-	struct error *error = scan_stretch(scanner, &stretch);
-	if (error) {
-		error_destroy(stretch.damage);
-		return error;
-	}
+	if (stretch.lender)
+		run_store_touch(&scanner->sorter->store, stretch.lender, stretch.bytes);
+	TRY(scan_stretch(scanner, &stretch));
 	consume(scanner, length - stretch.bytes.length);
 	if (stretch.damage)
 		return end_file_here(scanner, stretch.damage);

@@ -31,6 +31,8 @@ struct scanner {
 	bool has_samples;       /* or switch records */
 	bool is_unfinished;     /* perf was killed, so the last round may be incomplete */
 	bool is_done;
+	uint64_t bad_records; /* that were skipped */
+	struct error *first_bad_record;
 	struct error *damage; /* the first that ended a file early, with its place; or NULL */
 };
 
@@ -43,6 +45,5 @@ void scanner_add_file(struct scanner *scanner, struct input *input, uint64_t end
 /* Reads a little further. Damage ends a file, and is no error. */
 struct error *scanner_step(struct scanner *scanner);
 
-/* "FILE: offset N: cause" */
-struct error *scanner_describe(const struct scanner *scanner, struct place place,
-                               const char *cause);
+/* Counts a record that cannot be read, though those after it can. */
+void scanner_note_bad_record(struct scanner *scanner, struct place place, const char *cause);

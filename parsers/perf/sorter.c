@@ -1,72 +1,80 @@
 #include "sorter.h"
 
-#include "base/interner.h"
+#include "base/text.h"
 
 /*
  * perf promises only that a record is no older than the round before last, and now and then breaks
  * even that. So short rounds are joined until holding them back costs about this many bytes.
  */
-enum { ROUND_WEIGHT = 4 << 20, RUN_WEIGHT = 256, MAPPED_DISCOUNT = 16 };
+enum { ROUND_WEIGHT = 2 << 20, RUN_WEIGHT = 256, MAPPED_DISCOUNT = 16 };
+
+static void destroy_run(struct sorter *sorter, struct run *run)
+{
+	sorter->bytes_merged += run->bytes.length;
+	run_store_drop(&sorter->store, &run->bytes, run->state == RUN_BEGUN);
+	free(run);
+}
 
 void sorter_deinit(struct sorter *sorter)
 {
-	VEC_EACH (run, &sorter->heap)
-		run_store_drop(&sorter->store, &run->bytes);
+	VEC_EACH (queued, &sorter->heap)
+		destroy_run(sorter, queued->run);
 	vec_deinit(&sorter->heap);
 	run_store_deinit(&sorter->store);
 }
 
-static inline bool precedes(const struct run *a, const struct run *b)
+static inline bool precedes(struct queued_run a, struct queued_run b)
 {
-	return a->time != b->time ? a->time < b->time : a->order < b->order;
+	return a.time != b.time ? a.time < b.time : a.run->order < b.run->order;
 }
 
-static void push(struct sorter *sorter, struct run run)
+static struct error *push(struct sorter *sorter, uint64_t time, struct run run)
 {
-	run.order = sorter->runs_added++;
-	vec_push(&sorter->heap, run);
-	struct run *heap = sorter->heap.items;
+	struct queued_run added = {time, NEW(struct run)};
+	*added.run = run;
+	added.run->order = sorter->runs_added++;
+	vec_push(&sorter->heap, added);
+	struct queued_run *heap = sorter->heap.items;
 	size_t at = sorter->heap.count - 1;
-	for (; at && precedes(&run, &heap[(at - 1) / 2]); at = (at - 1) / 2)
+	for (; at && precedes(added, heap[(at - 1) / 2]); at = (at - 1) / 2)
 		heap[at] = heap[(at - 1) / 2];
-	heap[at] = run;
-	sorter->is_record_fresh = false;
+	heap[at] = added;
 	sorter->round_weight += RUN_WEIGHT;
+	if (sorter->heap.count > MAX_PENDING_RUNS)
+		return error_new("%s: goes back in time more than %s times in one round, which is "
+		                 "the limit",
+		                 sorter->recording->info->name,
+		                 format_count(MAX_PENDING_RUNS).text);
+	return NULL;
 }
 
-/* Restores the heap after its first run has changed. False if that run is still the first. */
-static inline bool sift_down(struct sorter *sorter)
+/* Puts `moved` in place of the earliest run. */
+static inline void sift_down(struct sorter *sorter, struct queued_run moved)
 {
-	struct run *heap = sorter->heap.items;
+	struct queued_run *heap = sorter->heap.items;
 	size_t count = sorter->heap.count, at = 0;
 	for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
-		child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
-		if (precedes(&heap[at], &heap[child]))
+		child += child + 1 < count && precedes(heap[child + 1], heap[child]);
+		if (precedes(moved, heap[child]))
 			break;
-		struct run later = heap[at];
 		heap[at] = heap[child];
-		heap[child] = later;
 	}
-	return at != 0;
+	heap[at] = moved;
 }
 
-struct error *sorter_add_run(struct sorter *sorter, struct slice records, bool lasting,
+struct error *sorter_add_run(struct sorter *sorter, struct slice records, struct input *lender,
                              uint64_t time, struct place place)
 {
-	struct run run = {.time = time, .bytes = run_store_borrow(records), .place = place};
-	if (!lasting)
-		TRY(run_store_copy(&sorter->store, records, &run.bytes));
-	push(sorter, run);
-	sorter->round_weight += lasting ? records.length / MAPPED_DISCOUNT : records.length;
-	return NULL;
+	struct run run = {.state = RUN_WAITING, .place = place};
+	TRY(run_store_keep(&sorter->store, records, lender, &run.bytes));
+	sorter->bytes_added += records.length;
+	sorter->round_weight += lender ? records.length / MAPPED_DISCOUNT : records.length;
+	return push(sorter, time, run);
 }
 
 struct error *sorter_add_hole(struct sorter *sorter, uint64_t time, struct hole hole)
 {
-	struct run run = {.time = time, .is_hole = true};
-	TRY(run_store_copy(&sorter->store, BYTES_OF(hole), &run.bytes));
-	push(sorter, run);
-	return NULL;
+	return push(sorter, time, (struct run){.state = RUN_HOLE, .hole = hole});
 }
 
 void sorter_end_round(struct sorter *sorter, uint64_t latest)
@@ -84,59 +92,56 @@ void sorter_end_input(struct sorter *sorter)
 }
 
 /* This succeeded when the run was found, so it fails only if the file or its events changed. */
-static inline bool read_record(struct sorter *sorter, const struct run *run)
+ALWAYS_INLINE struct error *read_record(const struct sorter *sorter, struct run *run)
 {
 	enum { PREFETCH_DISTANCE = 1024 };
 	struct slice rest = {run->bytes.data + run->position, run->bytes.length - run->position};
 	__builtin_prefetch(rest.data + PREFETCH_DISTANCE);
-	return record_frame(cursor_over(rest, sorter->recording->swapped), &sorter->record) &&
-	       !record_stamp(&sorter->record, &sorter->recording->attrs);
-}
-
-static inline void advance(struct sorter *sorter)
-{
-	struct run *run = sorter->heap.items;
-	run->position += run->is_hole ? run->bytes.length : sorter->record.size;
-	sorter->is_record_fresh = false;
-	if (run->position == run->bytes.length) {
-		run_store_drop(&sorter->store, &run->bytes);
-		*run = sorter->heap.items[--sorter->heap.count];
-		sift_down(sorter);
-	} else if (read_record(sorter, run)) {
-		if (sorter->record.time != NO_TIME)
-			run->time = sorter->record.time;
-		sorter->is_record_fresh = !sift_down(sorter);
-	}
-}
-
-struct error *sorter_next(struct sorter *sorter, struct sorted *ret)
-{
-	if (sorter->must_advance)
-		advance(sorter);
-	struct run *run = sorter->heap.items;
-	sorter->must_advance = sorter->heap.count && run->time <= sorter->released;
-	if (!sorter->must_advance) {
-		ret->kind = SORTED_NOTHING;
+	__builtin_prefetch(rest.data + PREFETCH_DISTANCE + 64);
+	if (record_frame(cursor_over(rest, sorter->recording->swapped), &run->record) &&
+	    !record_identify(&run->record, &sorter->recording->attrs) && run->record.cpu < MAX_CPUS)
 		return NULL;
-	}
-	if (!run->bytes.data)
-		TRY(run_store_load(&sorter->store, &run->bytes));
+	return error_new("%s: its records changed while they were being read",
+	                 sorter->recording->info->name);
+}
 
-	ret->time = run->time;
-	ret->record = &sorter->record;
-	if (run->is_hole) {
-		ret->kind = SORTED_HOLE;
-		memcpy(&ret->hole, run->bytes.data, sizeof ret->hole);
+static inline struct error *advance(struct sorter *sorter)
+{
+	struct queued_run first = sorter->heap.items[0];
+	struct run *run = first.run;
+	if (run->state == RUN_BEGUN)
+		run->position += run->record.size;
+	if (run->position == run->bytes.length) {
+		destroy_run(sorter, run);
+		first = sorter->heap.items[--sorter->heap.count];
 	} else {
-		bool is_whole = sorter->is_record_fresh || read_record(sorter, run);
-		ret->kind = is_whole ? SORTED_RECORD : SORTED_DAMAGE;
+		TRY(read_record(sorter, run));
+		if (run->record.time != NO_TIME)
+			first.time = run->record.time;
 	}
+	sift_down(sorter, first);
 	return NULL;
 }
 
-struct place sorter_place(const struct sorter *sorter)
+static struct error *begin(struct sorter *sorter, struct run *run)
 {
-	const struct run *run = sorter->heap.items;
+	run->state = RUN_BEGUN;
+	TRY(run_store_load(&sorter->store, &run->bytes));
+	return read_record(sorter, run);
+}
+
+struct error *sorter_next(struct sorter *sorter, const struct queued_run **ret)
+{
+	if (sorter->must_advance)
+		TRY(advance(sorter));
+	const struct queued_run *first = sorter->heap.items;
+	sorter->must_advance = sorter->heap.count && first->time <= sorter->released;
+	*ret = sorter->must_advance ? first : NULL;
+	return *ret && first->run->state == RUN_WAITING ? begin(sorter, first->run) : NULL;
+}
+
+struct place run_place(const struct run *run)
+{
 	struct place place = run->place;
 	if (!place.is_compressed)
 		place.offset += run->position;

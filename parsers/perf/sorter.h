@@ -1,7 +1,6 @@
 /*
  * Puts records in time order by merging runs: stretches of the input that are already sorted, as
- * each CPU's buffer is. A run costs the same few bytes however long it is, and a mapped file's
- * records are never copied.
+ * each CPU's buffer is. A run costs the same few bytes however long it is.
  */
 #pragma once
 
@@ -23,33 +22,42 @@ struct place {
 };
 
 struct run {
-	uint64_t time;  /* of the next record */
-	uint64_t order; /* of arrival, which breaks ties */
-	struct stored_bytes bytes;
+	enum { RUN_WAITING, RUN_BEGUN, RUN_HOLE } state;
 	uint32_t position; /* of the next record */
-	bool is_hole;
+	uint64_t order;    /* of arrival, which breaks ties */
+	struct stored_bytes bytes;
 	struct place place;
+	union {
+		struct record record; /* the next, once begun */
+		struct hole hole;
+	};
+};
+
+struct queued_run {
+	uint64_t time; /* of its next record */
+	struct run *run;
 };
 
 struct sorter {
 	const struct recording *recording;
-	VEC(struct run) heap;
+	VEC(struct queued_run) heap;
 	struct run_store store;
 	uint64_t runs_added;
+	uint64_t bytes_added, bytes_merged;
 
 	uint64_t released;     /* records up to this time may leave */
 	uint64_t next_release; /* the latest time before the last round that was honoured */
 	uint64_t round_weight; /* what has been added since then */
-
-	struct record record; /* the next of the earliest run, if `is_record_fresh` */
-	bool is_record_fresh, must_advance;
+	bool must_advance;
 };
 
 void sorter_deinit(struct sorter *sorter);
 
-/* `records` are whole, wanted and sorted, the first at `time`. Unless `lasting`, they are copied.
+/*
+ * `records` are whole and sorted, the first at `time`. They lie in the mapped input `lender`; if
+ * that is NULL, they are copied.
  */
-struct error *sorter_add_run(struct sorter *sorter, struct slice records, bool lasting,
+struct error *sorter_add_run(struct sorter *sorter, struct slice records, struct input *lender,
                              uint64_t time, struct place place);
 struct error *sorter_add_hole(struct sorter *sorter, uint64_t time, struct hole hole);
 
@@ -57,15 +65,11 @@ struct error *sorter_add_hole(struct sorter *sorter, uint64_t time, struct hole 
 void sorter_end_round(struct sorter *sorter, uint64_t latest);
 void sorter_end_input(struct sorter *sorter);
 
-/* Lasts until the next call. Nothing may be added until a call has given SORTED_NOTHING. */
-struct sorted {
-	enum { SORTED_NOTHING, SORTED_RECORD, SORTED_HOLE, SORTED_DAMAGE } kind;
-	const struct record *record;
-	struct hole hole;
-	uint64_t time;
-};
+/*
+ * Gives the run whose record or hole comes next, or NULL if that takes more input. It lasts until
+ * the next call. Nothing may be added until a call has given NULL.
+ */
+struct error *sorter_next(struct sorter *sorter, const struct queued_run **ret);
 
-struct error *sorter_next(struct sorter *sorter, struct sorted *ret);
-
-/* Of the record that was last given. */
-struct place sorter_place(const struct sorter *sorter);
+/* Of the run's next record. */
+struct place run_place(const struct run *run);

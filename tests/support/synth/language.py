@@ -188,8 +188,10 @@ class World:
     def do_block_complete(self, sector, **keys):
         self.block("block_rq_complete", sector, **keys)
 
-    def do_timer(self, expiry, function="hrtimer_wakeup"):
+    def do_timer(self, expiry, function="hrtimer_wakeup", slack=None):
         expires = START_NS + nanoseconds(expiry)
+        slack = nanoseconds(slack or (50 if function == "hrtimer_wakeup" else 0))
         self.emit("hrtimer_start", {
             "hrtimer": Variable(f"timer_{self.base.task.global_tid}", True),
-            "function": Variable(function, True), "expires": expires, "softexpires": expires})
+            "function": Variable(function, True), "expires": expires,
+            "softexpires": expires - slack})
