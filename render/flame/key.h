@@ -1,0 +1,11 @@
+/* The legend: what the colours mean. */
+#pragma once
+
+#include "picture.h"
+
+/* Fills the picture's key. */
+void make_key(struct picture *picture);
+void key_deinit(struct key *key);
+
+/* "runnable: woken" */
+const char *state_label(enum thread_state state);

@@ -1,0 +1,25 @@
+/* The colour of each frame. viewer/paint.js is its counterpart. */
+#pragma once
+
+#include "picture.h"
+
+/* A frame whose weight changes by less than this share has no colour, and no figure. */
+#define STEADY_SHARE 0.05
+
+/* Of the colours of change, on each side of "unchanged". */
+enum { RAMP_STEPS = 6 };
+
+/* Shades go by state, then NO_STATE, then this. */
+enum { WAKER_SHADES = NO_STATE + 1 };
+
+/* Sets the picture's theme, paint, and what they need. */
+void choose_paint(struct picture *picture);
+
+uint32_t frame_fill(const struct picture *picture, const struct flame_frame *frame, enum side side);
+uint32_t state_shade(unsigned state, enum flame_kind kind);
+
+/* `step` is from -RAMP_STEPS, for what is gone, to RAMP_STEPS, for what is new. */
+uint32_t ramp_colour(const struct picture *picture, int step);
+
+/* From -1 to 1, as a share of the larger weight; 0 if it is steady. */
+double relative_change(double before, double after);

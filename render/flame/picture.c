@@ -1,0 +1,147 @@
+#include <math.h>
+
+#include "key.h"
+#include "paint.h"
+
+/* Fonts that have the same widths. */
+#define DEFAULT_FONT "Helvetica, Arial, 'Liberation Sans', sans-serif"
+#define DEFAULT_FONT_WIDTH 0.59
+#define DEFAULT_MIN_WIDTH 0.1
+enum { DEFAULT_WIDTH = 1200, DEFAULT_FONT_SIZE = 12 };
+
+/* Frames too narrow to draw are stored for zooming, until the picture holds this many. */
+enum { STORED_FRAME_BUDGET = 50000 };
+
+struct slice frame_spelling(const struct picture *picture, const struct flame_frame *frame)
+{
+	return frame->depth ? interner_key(&picture->profile->names, frame->name) : slice_of("all");
+}
+
+struct slice frame_label(const struct picture *picture, const struct flame_frame *frame)
+{
+	if (frame->depth && picture->tree.names[frame->name].label.length)
+		return picture->tree.names[frame->name].label;
+	return frame_spelling(picture, frame);
+}
+
+static void picture_deinit(struct picture *picture)
+{
+	flame_tree_deinit(&picture->tree);
+	free(picture->name_fills);
+	key_deinit(&picture->key);
+	key_deinit(&picture->changes);
+}
+
+static const char *default_title(const struct picture *picture)
+{
+	if (picture->options.order == ORDER_INPUT)
+		return "Flame Chart";
+	if (picture->options.is_inverted)
+		return "Icicle Graph";
+	return picture->profile->is_differential ? "Differential Flame Graph" : "Flame Graph";
+}
+
+static double or_default(double given, double otherwise)
+{
+	return given > 0 ? given : otherwise;
+}
+
+static void fill_in_defaults(struct picture *picture)
+{
+	struct flame_options *options = &picture->options;
+	picture->fills_window = options->width == 0;
+	picture->knows_font = !options->font && options->font_width == 0;
+	picture->unit = picture->profile->unit ?: "samples";
+	options->title = options->title ?: default_title(picture);
+	options->subtitle = options->subtitle ?: "";
+	options->notes = options->notes ?: "";
+	options->name_type = options->name_type ?: "Function:";
+	options->font = options->font ?: DEFAULT_FONT;
+	options->font_size = or_default(options->font_size, DEFAULT_FONT_SIZE);
+	options->font_width = or_default(options->font_width, DEFAULT_FONT_WIDTH);
+	options->width = or_default(options->width, DEFAULT_WIDTH);
+	options->row_height = or_default(options->row_height, ceil(options->font_size) + 6);
+	if (!options->min_width.is_given)
+		options->min_width.value = DEFAULT_MIN_WIDTH;
+}
+
+static void choose_scale(struct picture *picture)
+{
+	const struct flame_options *options = &picture->options;
+	weight present = 0, gone = 0;
+	VEC_EACH (weights, &picture->profile->weights) {
+		present += weights->of[COLUMN_AFTER];
+		gone += weights->of[COLUMN_AFTER] ? 0 : weights->of[COLUMN_BEFORE];
+	}
+	/* In input order, a stack that is gone on one line may be there on another. */
+	if (picture->profile->keeps_order) {
+		gone = 0;
+		VEC_EACH (line, &picture->profile->lines)
+			gone += line->weights.of[COLUMN_AFTER] ? 0
+			                                       : line->weights.of[COLUMN_BEFORE];
+	}
+
+	picture->whole = weight_to_double(MAX(present, options->total));
+	double span = picture->whole + weight_to_double(gone);
+	double gap = picture->whole > 0 && gone ? GONE_GAP : 0;
+	picture->scale = (options->width - 2 * MARGIN - gap) / span;
+	picture->left[SIDE_PRESENT] = MARGIN;
+	picture->left[SIDE_GONE] = MARGIN + picture->whole * picture->scale + gap;
+	picture->narrowest = options->min_width.is_percent
+	                             ? span * options->min_width.value / 100
+	                             : options->min_width.value / picture->scale;
+}
+
+static void open_document(struct xml *xml, const struct picture *picture, double height)
+{
+	const struct flame_options *options = &picture->options;
+	xml_open(xml, "svg");
+	xml_attribute(xml, "xmlns", "http://www.w3.org/2000/svg");
+	xml_attribute(xml, "xmlns:xlink", "http://www.w3.org/1999/xlink");
+	xml_attribute(xml, "class", picture->fills_window ? "flamesvg fluid" : "flamesvg");
+	xml_number(xml, "width", options->width);
+	xml_number(xml, "height", height);
+	xml_attribute(xml, "viewBox", "0 0 %.10g %.0f", options->width, height);
+	xml_attribute(xml, "font-family", "%s", options->font);
+	xml_number(xml, "font-size", options->font_size);
+	xml_newline(xml);
+}
+
+/* Colours are attributes too, for programs that know no style sheets or variables. */
+static void write_still(struct xml *xml, const struct picture *picture)
+{
+	xml_open(xml, "g");
+	xml_attribute(xml, "class", "still");
+	xml_open(xml, "rect");
+	xml_attribute(xml, "class", "backdrop");
+	xml_attribute(xml, "width", "100%%");
+	xml_attribute(xml, "height", "100%%");
+	xml_attribute(xml, "fill", "#%06x", picture->theme.background);
+	xml_close_line(xml);
+	write_frames(xml, picture, write_heading(xml, picture));
+	xml_close_line(xml);
+}
+
+void flame_write(FILE *out, const struct profile *profile, const struct flame_options *options)
+{
+	SCOPED(picture) picture = {profile, *options, .unit = NULL};
+	fill_in_defaults(&picture);
+	choose_scale(&picture);
+	struct grouping_rules rules = {options->is_reversed, picture.narrowest,
+	                               options->min_width.is_given ? 0 : STORED_FRAME_BUDGET};
+	flame_tree_init(&picture.tree, profile, rules, options->order);
+	choose_paint(&picture);
+	make_key(&picture);
+
+	struct xml *xml = xml_begin(out, options->encoding);
+	open_document(
+		xml, &picture,
+		ceil(write_heading(NULL, &picture) + write_frames(NULL, &picture, 0) + MARGIN));
+	write_style(xml, &picture);
+	write_still(xml, &picture);
+	xml_open(xml, "metadata");
+	write_stored_profile(xml, &picture);
+	xml_close_line(xml);
+	write_script(xml);
+	xml_finish(xml);
+}

@@ -1,0 +1,256 @@
+// Draws the frames. However large the profile, the document holds only a few thousand elements.
+import { svg, withAttributes } from "./dom.js";
+import { formatGrowth, formatTitle } from "./format.js";
+import { mainState } from "./paint.js";
+import { colourAt, Kind } from "./profile.js";
+import { inUnits } from "./tree.js";
+/** @import { Box, Layout } from "./layout.js" */
+/** @import { Painter } from "./paint.js" */
+/** @import { Settings } from "./profile.js" */
+/** @import { Frame } from "./tree.js" */
+
+const MAX_ELEMENTS = 2500;
+const SPARE_ROWS = 40; // drawn beyond the window, so that scrolling seldom redraws
+const EDGE = 6;
+const TEXT_INSET = 4;
+const OUTLINED_WIDTH = 4;
+const STRIP_HEIGHT = 3;
+const KIND_STYLES = ["", "kernel", "inlined", "jit", "state", "separator"];
+
+/**
+ * @typedef {object} Scene
+ * @property {Layout} layout
+ * @property {Painter} painter
+ * @property {number} whole
+ * @property {boolean[] | null} matchedNames
+ */
+
+/** @type {(x: number, y: number, width: number, height: number) => string} */
+const bar = (x, y, width, height) =>
+  `M${x.toFixed(2)} ${y}h${width.toFixed(2)}v${height}h${(-width).toFixed(2)}z`;
+
+export class Graph {
+  #frames = svg("g", { class: "frames" });
+  #outline = svg("rect", { class: "outline", rx: 2 });
+  element = svg("svg", { class: "graph" }, this.#frames, this.#outline);
+  /** @type {WeakMap<Frame, SVGGElement>[]} a frame keeps its element, on each side */
+  #groups = [new WeakMap(), new WeakMap()];
+  /** @type {WeakMap<Element, Frame>} */ #frameOfGroup = new WeakMap();
+  /** @type {Map<string, number>} */ #characterWidths = new Map();
+  #ruler = /** @type {OffscreenCanvasRenderingContext2D} */ (
+    new OffscreenCanvas(1, 1).getContext("2d")
+  );
+  #height = 0;
+  #drawnFrom = 0;
+  #drawnTo = 0;
+
+  /**
+   * @param {Settings} settings
+   * @param {HTMLElement} scroller
+   * @param {string} fontFamily
+   */
+  constructor(settings, scroller, fontFamily) {
+    this.settings = settings;
+    this.scroller = scroller;
+    this.#ruler.font = `${settings.fontSize}px ${fontFamily}`;
+    withAttributes(this.element, { "font-size": settings.fontSize });
+    scroller.append(this.element);
+  }
+
+  /** @param {number} depth */
+  #top(depth) {
+    const { isInverted, rowHeight } = this.settings;
+    return isInverted ? EDGE + depth * rowHeight : this.#height - EDGE - (depth + 1) * rowHeight;
+  }
+
+  /** @param {number} y */
+  depthAt(y) {
+    const { isInverted, rowHeight } = this.settings;
+    return Math.floor(((isInverted ? y : this.#height - y) - EDGE) / rowHeight);
+  }
+
+  /**
+   * Makes room for a layout, keeping the root where it is.
+   * @param {Layout} layout
+   */
+  resize({ depth }) {
+    const { scroller, settings } = this;
+    const fromBottom = this.#height - scroller.scrollTop;
+    this.#height = Math.max((depth + 1) * settings.rowHeight + 2 * EDGE, scroller.clientHeight);
+    withAttributes(this.element, { height: this.#height });
+    if (!settings.isInverted)
+      scroller.scrollTop = this.#height - Math.max(fromBottom, scroller.clientHeight);
+  }
+
+  /** @param {Frame} frame */
+  scrollTo({ depth }) {
+    const { scroller, settings } = this;
+    const lowest = this.#top(depth) + settings.rowHeight + EDGE - scroller.clientHeight;
+    scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, lowest), this.#top(depth) - EDGE);
+  }
+
+  get #visibleDepths() {
+    const { scrollTop, clientHeight } = this.scroller;
+    return [this.depthAt(scrollTop), this.depthAt(scrollTop + clientHeight)].sort((a, b) => a - b);
+  }
+
+  get isScrolledPastDrawing() {
+    const [from, to] = this.#visibleDepths;
+    return from < this.#drawnFrom || to > this.#drawnTo;
+  }
+
+  /** @param {Scene} scene */
+  draw(scene) {
+    const [from, to] = this.#visibleDepths;
+    this.#drawnFrom = from - SPARE_ROWS;
+    this.#drawnTo = to + SPARE_ROWS;
+    const isNear = (/** @type {{depth: number}} */ { depth }) =>
+      depth >= this.#drawnFrom && depth <= this.#drawnTo;
+    const boxes = scene.layout.boxes.filter((box) => isNear(box.frame));
+    const widths = Float64Array.from(boxes, (box) => box.width).sort();
+    const tooNarrow = widths.at(-MAX_ELEMENTS - 1) ?? 0;
+
+    const drawing = document.createDocumentFragment();
+    drawing.append(...this.#slivers(boxes.filter((box) => box.width <= tooNarrow), scene));
+    for (const box of boxes) if (box.width > tooNarrow) drawing.append(this.#group(box, scene));
+    const stubs = scene.layout.stubs.filter(isNear).map(({ x, depth, width }) => {
+      const height = this.settings.rowHeight / 3;
+      return bar(x, this.#top(depth) + (this.settings.isInverted ? 0 : 2 * height - 1), width, height);
+    });
+    drawing.append(svg("path", { class: "stubs", d: stubs.join("") }));
+    this.#frames.classList.toggle("searching", scene.matchedNames !== null);
+    this.#frames.replaceChildren(drawing);
+  }
+
+  /**
+   * The narrowest frames share a path for each colour.
+   * @param {Box[]} boxes
+   * @param {Scene} scene
+   */
+  #slivers(boxes, { painter, matchedNames }) {
+    /** @type {Map<string, string>} */
+    const outlines = new Map();
+    for (const box of boxes) {
+      const fill = matchedNames?.[box.frame.nameId] ? "" : painter.fill(box);
+      const outline = bar(box.x, this.#top(box.frame.depth), box.width, this.settings.rowHeight - 1);
+      outlines.set(fill, (outlines.get(fill) ?? "") + outline);
+    }
+    return [...outlines].map(([fill, d]) => svg("path", fill ? { fill, d } : { class: "match", d }));
+  }
+
+  /**
+   * @param {Box} box
+   * @param {Scene} scene
+   */
+  #group(box, scene) {
+    const { frame, x, width, isGone } = box;
+    const custom = frame.style;
+    const groups = this.#groups[Number(isGone)];
+    const group = groups.get(frame) ?? svg("g", custom?.group, svg("title"), svg("rect", { rx: 2 }));
+    groups.set(frame, group);
+    this.#frameOfGroup.set(group, frame);
+
+    const [title, rect, ...stale] = group.children;
+    const y = this.#top(frame.depth);
+    const height = this.settings.rowHeight - 1;
+    title.textContent = custom?.title ?? formatTitle(frame, scene.whole, this.settings);
+    withAttributes(rect, { x, y, width, height, fill: scene.painter.fill(box) });
+    for (const element of stale) element.remove();
+    if (width >= OUTLINED_WIDTH) group.append(...this.#labels(box, y), ...this.#strip(box, y));
+
+    const styles = [
+      custom?.group.class,
+      KIND_STYLES[frame.kind],
+      width >= OUTLINED_WIDTH && "wide",
+      isGone && !frame.size && "gone",
+      frame.depth < scene.layout.base.depth && "below",
+      scene.matchedNames?.[frame.nameId] && "match",
+    ];
+    group.setAttribute("class", styles.filter(Boolean).join(" "));
+    return custom?.href ? svg("a", { target: "_top", ...custom.link, href: custom.href }, group) : group;
+  }
+
+  /**
+   * The name, and in a differential the change, if there is room.
+   * @param {Box} box
+   * @param {number} top
+   */
+  #labels({ frame, x, width, isGone }, top) {
+    const { rowHeight, fontSize, isDifferential, steadyShare } = this.settings;
+    const y = top + (rowHeight - 1) / 2 + 0.35 * fontSize;
+    const room = (width - 2 * TEXT_INSET) / (frame.kind === Kind.STATE ? 1.15 : 1);
+    const name = isGone && !frame.parent ? "gone" : frame.label;
+    const labels = [svg("text", { x: x + TEXT_INSET, y }, this.#shortened(name, room))];
+
+    const before = inUnits(frame.before);
+    const hasChanged = Math.abs(frame.size - before) >= steadyShare * Math.max(frame.size, before);
+    if (isDifferential && hasChanged && !(isGone && frame.size)) {
+      const growth = formatGrowth(before, frame.size);
+      const both = `${name}  ${growth}`;
+      if (this.#shortened(both, room) === both)
+        labels.push(svg("text", { class: "growth", x: x + width - TEXT_INSET, y }, growth));
+    }
+    return labels;
+  }
+
+  /**
+   * A frame has the colour of its main state; the others line its edge, each at its true width.
+   * @param {Box} box
+   * @param {number} top
+   */
+  #strip({ frame, x, width }, top) {
+    const { paint, rowHeight, stateKey } = this.settings;
+    if (paint !== "state" || frame.isWaker) return [];
+    const main = mainState(frame);
+    let end = x + width;
+    return frame.statesAfter.flatMap((amount, state) => {
+      const length = (width * amount) / frame.size;
+      if (state === main || length < 1) return [];
+      end -= length;
+      const d = bar(end, top + rowHeight - 1 - STRIP_HEIGHT, length, STRIP_HEIGHT);
+      return [svg("path", { d, fill: colourAt(stateKey[state].fills, 0) })];
+    });
+  }
+
+  /**
+   * @param {string} text
+   * @param {number} room
+   */
+  #shortened(text, room) {
+    const roomBeforeDots = room - this.#characterWidth("\u2026");
+    let width = 0;
+    let start = "";
+    for (const character of text) {
+      width += this.#characterWidth(character);
+      if (width > room) return start.length > 1 ? `${start}\u2026` : "";
+      if (width <= roomBeforeDots) start += character;
+    }
+    return text;
+  }
+
+  /** @param {string} character */
+  #characterWidth(character) {
+    const width = this.#characterWidths.get(character) ?? this.#ruler.measureText(character).width;
+    this.#characterWidths.set(character, width);
+    return width;
+  }
+
+  /** @param {Element} element */
+  frameOf(element) {
+    return this.#frameOfGroup.get(element.closest("g") ?? element);
+  }
+
+  get outlineCentre() {
+    const { x, y, width, height } = this.#outline.getBoundingClientRect();
+    return { clientX: x + width / 2, clientY: y + height / 2 };
+  }
+
+  /** @param {Box | undefined} box */
+  outline(box) {
+    this.#outline.style.display = box ? "" : "none";
+    if (!box) return;
+    const y = this.#top(box.frame.depth);
+    const width = Math.max(box.width, 1);
+    withAttributes(this.#outline, { x: box.x, y, width, height: this.settings.rowHeight - 1 });
+  }
+}
