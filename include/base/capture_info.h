@@ -71,3 +71,9 @@ void capture_info_deinit(struct capture_info *info);
 
 /* The first source of a kind, or NULL. */
 const struct event_source *capture_source(const struct capture_info *info, enum event_kind kind);
+
+/* From the name that uname gives, which may be NULL. */
+enum machine machine_of(const char *arch);
+
+/* Whether a system call's number is futex's. */
+bool machine_calls_futex(enum machine machine, uint64_t call);

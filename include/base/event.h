@@ -15,6 +15,9 @@
 #define UNKNOWN_ID (-1) /* of a pid, tid or CPU */
 #define NO_TIME UINT64_MAX
 
+/* A timer's clock is not recorded, but only the wall clock reads more than 30 years. */
+#define EARLIEST_WALL_TIME (UINT64_C(1000000000) * 1000000000)
+
 enum { MAX_CPUS = 8192, MAX_BUILD_ID_LENGTH = 20 };
 
 enum event_kind {

@@ -12,3 +12,6 @@ struct record_change {
 
 /* The capture's own line, changed; for want of one, a line with its events. The caller frees it. */
 char *record_line(const struct capture_info *info, struct record_change change);
+
+/* Whether the capture's own line has any of these options, named as in `remove`. */
+bool record_line_has(const struct capture_info *info, const char *options);

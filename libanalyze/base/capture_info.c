@@ -16,3 +16,30 @@ const struct event_source *capture_source(const struct capture_info *info, enum 
 			return source;
 	return NULL;
 }
+
+enum machine machine_of(const char *arch)
+{
+	struct slice name = slice_of(arch ?: "");
+	if (slice_is(name, "x86_64") || slice_is(name, "amd64"))
+		return MACHINE_X86_64;
+	if (slice_starts_with(name, "i") && slice_ends_with(name, "86"))
+		return MACHINE_I386;
+	if (slice_starts_with(name, "aarch64") || slice_is(name, "arm64"))
+		return MACHINE_ARM64;
+	return slice_starts_with(name, "arm") ? MACHINE_ARM : MACHINE_OTHER;
+}
+
+bool machine_calls_futex(enum machine machine, uint64_t call)
+{
+	switch (machine) {
+	case MACHINE_X86_64:
+		return call == 202;
+	case MACHINE_ARM64:
+		return call == 98;
+	case MACHINE_I386:
+	case MACHINE_ARM:
+		return call == 240 || call == 422;
+	default:
+		return false;
+	}
+}

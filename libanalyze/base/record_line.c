@@ -104,6 +104,26 @@ static size_t find_options(const struct capture_info *info)
 	return 0;
 }
 
+static bool is_option(const char *word)
+{
+	return word[0] == '-' && word[1] && strcmp(word, "--") != 0;
+}
+
+bool record_line_has(const struct capture_info *info, const char *options)
+{
+	const char *const *words = info->command_line.items;
+	for (size_t at = find_options(info);
+	     at && at < info->command_line.count && is_option(words[at]);) {
+		struct argument argument = read_argument(words[at]);
+		size_t flags = words[at][1] == '-' ? 0 : argument.flags_before ?: strlen(words[at]);
+		if ((argument.option && lists(options, argument.option->name)) ||
+		    (memchr(words[at], 'a', flags) && lists(options, "all-cpus")))
+			return true;
+		at += argument.word_count;
+	}
+	return false;
+}
+
 static void append_own_line(struct buffer *line, const struct capture_info *info, size_t at,
                             struct record_change change)
 {
@@ -113,7 +133,7 @@ static void append_own_line(struct buffer *line, const struct capture_info *info
 		append_quoted(line, words[i]);
 
 	bool names_events = at > 2; /* as `perf sched record` does by itself */
-	while (at < count && words[at][0] == '-' && words[at][1] && strcmp(words[at], "--") != 0) {
+	while (at < count && is_option(words[at])) {
 		struct argument argument = read_argument(words[at]);
 		size_t end = MIN(at + argument.word_count, count);
 		names_events |= argument.option && argument.option->letter == 'e';

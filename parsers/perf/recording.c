@@ -26,18 +26,6 @@ static const char *keep_string(struct recording *recording, struct cursor *secti
 	return text.length ? keep(recording, text) : NULL;
 }
 
-static enum machine machine_of(const char *arch)
-{
-	struct slice name = slice_of(arch ?: "");
-	if (slice_is(name, "x86_64") || slice_is(name, "amd64"))
-		return MACHINE_X86_64;
-	if (slice_starts_with(name, "i") && slice_ends_with(name, "86"))
-		return MACHINE_I386;
-	if (slice_starts_with(name, "aarch64") || slice_is(name, "arm64"))
-		return MACHINE_ARM64;
-	return slice_starts_with(name, "arm") ? MACHINE_ARM : MACHINE_OTHER;
-}
-
 static void read_build_id(struct recording *recording, uint16_t misc, struct cursor *body)
 {
 	struct file_build_id file = {.id.length = MAX_BUILD_ID_LENGTH};

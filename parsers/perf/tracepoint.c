@@ -88,15 +88,13 @@ static void decode_exec(struct payload *payload, struct event *event)
  */
 static void decode_timer_start(struct payload *payload, struct event *event)
 {
-	/* The timer's clock is not recorded, but only the wall clock reads more than 30 years. */
-	const uint64_t earliest_wall_time = UINT64_C(1000000000) * 1000000000;
 	event->timer_expiry = number(payload, 0);
 	uint64_t callback = number(payload, 2);
 	bool has_slack = number(payload, 1) < event->timer_expiry;
 	if (has_slack && event->context == CONTEXT_TASK)
 		payload->tracepoint->sleep_callback = callback;
 	if (event->context != CONTEXT_TASK || callback != payload->tracepoint->sleep_callback ||
-	    event->timer_expiry >= earliest_wall_time)
+	    event->timer_expiry >= EARLIEST_WALL_TIME)
 		event->kind = EVENT_TRACEPOINT;
 }
 
@@ -114,24 +112,9 @@ static void decode_futex_exit(struct payload *payload, struct event *event)
 	event->futex_result = signed_number(payload, 0);
 }
 
-static bool is_futex_call(enum machine machine, uint64_t call)
-{
-	switch (machine) {
-	case MACHINE_X86_64:
-		return call == 202;
-	case MACHINE_ARM64:
-		return call == 98;
-	case MACHINE_I386:
-	case MACHINE_ARM:
-		return call == 240 || call == 422;
-	default:
-		return false;
-	}
-}
-
 static void decode_syscall_enter(struct payload *payload, struct event *event)
 {
-	if (is_futex_call(payload->tracepoint->machine, number(payload, 5)))
+	if (machine_calls_futex(payload->tracepoint->machine, number(payload, 5)))
 		decode_futex_enter(payload, event);
 	else
 		event->kind = EVENT_TRACEPOINT;
@@ -139,7 +122,7 @@ static void decode_syscall_enter(struct payload *payload, struct event *event)
 
 static void decode_syscall_exit(struct payload *payload, struct event *event)
 {
-	if (is_futex_call(payload->tracepoint->machine, number(payload, 1)))
+	if (machine_calls_futex(payload->tracepoint->machine, number(payload, 1)))
 		decode_futex_exit(payload, event);
 	else
 		event->kind = EVENT_TRACEPOINT;
