@@ -15,7 +15,7 @@ FUZZ_BUILD := $(BUILD)/fuzz
 
 fuzz: $(FUZZERS:%=fuzz-%)
 
-fuzzers:
+fuzzers: | $(BUILD)/found/fuzz
 	$(MAKE) $(FUZZERS:%=$(FUZZ_BUILD)/fuzzer/%) BUILD=$(FUZZ_BUILD) CC='$(FUZZ_CC)' \
 		CFLAGS='-O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link'
 

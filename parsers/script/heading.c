@@ -6,9 +6,6 @@
 
 enum {
 	MAX_LEAD = 160, /* the time or the event starts within this many bytes */
-	/* Only its width, with the space before it, tells one lone number from another. */
-	PERIOD_WIDTH = 11,
-	ADDRESS_WIDTH = 17,
 };
 
 static bool parse_time(struct slice word, uint64_t *time)

@@ -1,9 +1,193 @@
+/* Reads `perf script` text as a capture. docs/perf-script.md says what it accepts. */
+#include <inttypes.h>
+
+#include "header.h"
 #include "parsers/capture.h"
+#include "queue.h"
+#include "survey.h"
+#include "words.h"
+
+struct reader {
+	struct capture capture;
+	struct findings *findings;
+	struct input *input;
+	struct entries entries;
+	struct translator translator;
+	struct queue queue;
+	struct conventions conventions;
+	uint64_t latest_time;
+	bool at_end;
+	bool in_header;
+	uint64_t skipped, first_skipped_line;
+	uint64_t cut_line; /* 0 unless the last entry was incomplete */
+};
+
+static void reader_destroy(struct capture *capture)
+{
+	struct reader *reader = (struct reader *)capture;
+	queue_deinit(&reader->queue);
+	translator_deinit(&reader->translator);
+	input_destroy(reader->input);
+	capture_info_deinit(&capture->info);
+	free(reader);
+}
+
+static void skip(struct reader *reader, const struct entry *entry)
+{
+	if (entry->is_cut_off && reader->queue.tail)
+		reader->cut_line = entry->line_number;
+	else if (!reader->skipped++)
+		reader->first_skipped_line = entry->line_number;
+}
+
+/* A command line of several lines leaves some of the header uncommented. */
+static void read_other_line(struct reader *reader, const struct entry *entry)
+{
+	if (slice_starts_with(entry->line, "#")) {
+		reader->in_header = slice_starts_with(entry->line, "# cmdline");
+		header_read_line(&reader->translator.sources, entry->line);
+	} else if (!reader->in_header && !slice_starts_with(entry->line, "PERF_RECORD_")) {
+		skip(reader, entry);
+	}
+}
+
+/* A missing final newline alone is no damage. */
+static bool is_whole(const struct reader *reader, const struct entry *entry)
+{
+	if (!entry->is_cut_off)
+		return true;
+	return !input_damage(reader->input) &&
+	       (!entry->callchain.length || callchain_seems_whole(entry->callchain));
+}
+
+static bool read_event(struct reader *reader, const struct entry *entry, struct text_event *read)
+{
+	reader->in_header = false;
+	enum reading reading = is_whole(reader, entry)
+	                               ? translator_read(&reader->translator, entry, read)
+	                               : ENTRY_UNREADABLE;
+	if (reading == ENTRY_UNREADABLE)
+		skip(reader, entry);
+	if (reading != ENTRY_READ)
+		return false;
+
+	struct capture_info *info = &reader->capture.info;
+	struct event *event = &read->event;
+	info->has_switch_records |=
+		event->kind == EVENT_SWITCH_OUT || event->kind == EVENT_SWITCH_IN;
+	if (event->time != NO_TIME) {
+		info->late_events += event->time < reader->latest_time;
+		event->time = reader->latest_time = MAX(event->time, reader->latest_time);
+	}
+	return true;
+}
+
+static void report_damage(struct reader *reader)
+{
+	const char *name = reader->capture.info.name, *damage = input_damage(reader->input);
+	const char *fix = "copy the file again, and check that the disk was not full";
+	reader->capture.info.is_cut_short = damage || reader->cut_line;
+	if (damage)
+		findings_add(reader->findings, "truncated", fix,
+		             "%s: cannot decompress it beyond line %" PRIu64 ": %s", name,
+		             reader->entries.lines_read, damage);
+	else if (reader->cut_line)
+		findings_add(reader->findings, "truncated", fix,
+		             "%s: line %" PRIu64 ": the text ends in the middle of an event", name,
+		             reader->cut_line);
+	if (reader->skipped)
+		findings_add(
+			reader->findings, "skipped-lines",
+			"save the output of perf script unchanged, and without its standard error",
+			"%s: line %" PRIu64 ": not an event as perf script prints them (%s "
+			"skipped in all)",
+			name, reader->first_skipped_line, format_count(reader->skipped).text);
+}
+
+/* `survey` may be NULL. */
+static struct error *fill_queue(struct reader *reader, struct survey *survey)
+{
+	while (!reader->at_end && !queue_is_full(&reader->queue)) {
+		struct entry entry;
+		bool found;
+		TRY(entries_next(&reader->entries, &entry, &found));
+		struct text_event *read = queue_vacancy(&reader->queue);
+		if (!found) {
+			reader->at_end = true;
+			report_damage(reader);
+		} else if (!entry.has_heading) {
+			read_other_line(reader, &entry);
+		} else if (read_event(reader, &entry, read)) {
+			if (survey)
+				survey_note(survey, &reader->capture.info, read);
+			queue_push(&reader->queue);
+		}
+	}
+	return NULL;
+}
+
+static void apply_conventions(const struct conventions *conventions, struct text_event *read)
+{
+	struct event *event = &read->event;
+	event->stack.registers = read->registers;
+	if (event->kind == EVENT_SWITCH)
+		event->sched_switch.prev_state =
+			read->state.is_preempted
+				? TASK_RUNNABLE
+				: state_decode(&conventions->states, read->state.bits);
+	if (event->kind == EVENT_SWITCH_OUT && !conventions->marks_preemption)
+		event->switch_record.state = TASK_UNKNOWN;
+	if (conventions->id_is_pid && event->pid == UNKNOWN_ID && event->tid > 0) {
+		event->pid = event->tid;
+		event->tid = event->kind == EVENT_SWITCH ? event->sched_switch.prev.global_tid
+		                                         : UNKNOWN_ID;
+	}
+}
+
+static struct error *reader_next(struct capture *capture, const struct event **ret)
+{
+	struct reader *reader = (struct reader *)capture;
+	struct text_event *read;
+	do {
+		TRY(fill_queue(reader, NULL));
+		read = queue_pop(&reader->queue);
+	} while (!read && !reader->at_end);
+	*ret = read ? &read->event : NULL;
+	if (!read)
+		return NULL;
+
+	apply_conventions(&reader->conventions, read);
+	struct capture_info *info = &capture->info;
+	if (event_is_sample(read->event.kind))
+		info->sources.items[read->event.source].samples++;
+	else if (read->event.kind == EVENT_LOST)
+		info->lost_records += MIN(read->event.lost.count, UINT64_MAX - info->lost_records);
+	return NULL;
+}
 
 struct error *perf_script_open(struct input *input, const struct capture_settings *settings,
                                struct capture **ret)
 {
-	struct error *error = error_new("%s: cannot read perf script text yet", input_name(input));
-	input_destroy(input);
-	return error;
+	struct reader *reader = NEW(struct reader);
+	OWNED(capture) capture = &reader->capture;
+	*capture = (struct capture){
+		.info = {.name = input_name(input),
+	                 .container = "perf script text",
+	                 .is_text = true},
+		.next = reader_next,
+		.destroy = reader_destroy,
+	};
+	reader->findings = settings->findings;
+	reader->input = input;
+	translator_init(&reader->translator, &capture->info, settings->stacks_of);
+
+	SCOPED(survey) survey = {0};
+	TRY(entries_init(&reader->entries, input));
+	TRY(fill_queue(reader, &survey));
+	if (!reader->queue.tail && reader->skipped)
+		return error_new("%s: line %" PRIu64 ": not an event as perf script prints them",
+		                 input_name(input), reader->first_skipped_line);
+	reader->conventions = survey_conclude(&survey, &capture->info);
+	*ret = MOVE(capture);
+	return NULL;
 }

@@ -1,9 +1,13 @@
 /* Taking a line of perf script text apart, from either end. */
 #pragma once
 
+#include <ctype.h>
 #include <stdint.h>
 
-#include "base/slice.h"
+#include "base/text.h"
+
+/* Only its width, with the space before it, tells one lone number from another. */
+enum { PERIOD_WIDTH = 11, ADDRESS_WIDTH = 17 };
 
 static inline bool is_digit(char c)
 {
@@ -98,4 +102,45 @@ static inline bool take_last_int(struct slice *rest, int32_t *value)
 static inline bool parse_int(struct slice text, int32_t *value)
 {
 	return take_last_int(&text, value) && !text.length;
+}
+
+static inline bool take_int(struct slice *rest, int32_t *value)
+{
+	size_t length = slice_starts_with(*rest, "-");
+	while (length < rest->length && is_digit(rest->data[length]))
+		length++;
+	if (!parse_int((struct slice){rest->data, length}, value))
+		return false;
+	*rest = slice_from(*rest, length);
+	return true;
+}
+
+/* Moves past the first `marker`. */
+static inline bool take_through(struct slice *rest, const char *marker)
+{
+	for (struct slice at = *rest; at.length; at = slice_from(at, 1)) {
+		const char *found = memchr(at.data, marker[0], at.length);
+		if (!found)
+			break;
+		at = slice_between(found, slice_end(at));
+		if (take_prefix(&at, marker)) {
+			*rest = at;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Decimal, or hexadecimal after 0x. */
+static inline bool take_number(struct slice *rest, uint64_t *value)
+{
+	struct slice digits = *rest;
+	bool is_hex = take_prefix(&digits, "0x");
+	size_t length = 0;
+	while (length < digits.length && isxdigit((unsigned char)digits.data[length]))
+		length++;
+	if (!(is_hex ? parse_hex : parse_decimal)((struct slice){digits.data, length}, value))
+		return false;
+	*rest = slice_from(digits, length);
+	return true;
 }

@@ -1,0 +1,154 @@
+#include "entries.h"
+
+#include <inttypes.h>
+
+#include "parsers/input_kind.h"
+#include "words.h"
+
+enum { SAMPLE_LENGTH = 1 << 20, ENOUGH_HEADINGS = 1000 };
+
+/* A name may start with "#" too, but not with "# ". */
+static bool is_comment(struct slice line)
+{
+	return slice_starts_with(line, "# ") || slice_is(slice_trim(line), "#");
+}
+
+/* Names that end in a number or a colon, and stray lines, are outvoted. */
+static struct layout find_layout(struct slice text)
+{
+	unsigned headings = 0, ids = 0, times = 0, events = 0;
+	while (text.length && headings < ENOUGH_HEADINGS) {
+		struct slice line = slice_split(&text, '\n');
+		if (is_comment(line) || slice_starts_with(line, "\t"))
+			continue;
+		struct script_heading heading;
+		bool has_event = script_heading_parse(line, true, &heading) && heading.event.length;
+		if (heading.time == NO_TIME && !(has_event && heading.has_ids) &&
+		    !slice_starts_with(text, "\t"))
+			continue;
+		if (slice_starts_with(heading.event, "PERF_RECORD_") && headings)
+			continue;
+		headings++;
+		ids += heading.has_ids;
+		times += heading.time != NO_TIME;
+		events += has_event;
+	}
+	unsigned most = headings - headings / 10 - (headings > 2);
+	return (struct layout){ids >= most, times > headings / 2, events > headings / 2};
+}
+
+struct error *entries_init(struct entries *entries, struct input *input)
+{
+	struct slice text;
+	TRY(input_peek(input, SAMPLE_LENGTH, &text));
+	if (take_prefix(&text, UTF8_BOM))
+		input_consume(input, strlen(UTF8_BOM));
+	text.length = MIN(text.length, SAMPLE_LENGTH);
+	*entries = (struct entries){.input = input, .layout = find_layout(text)};
+	return NULL;
+}
+
+static bool read_heading(struct layout layout, struct slice line, struct script_heading *heading)
+{
+	script_heading_parse(line, layout.has_ids, heading);
+	return !is_comment(line) && (heading->has_ids || !layout.has_ids) &&
+	       (heading->time != NO_TIME || !layout.has_time) &&
+	       (heading->event.length || !layout.has_event);
+}
+
+static struct slice first_line(struct slice text)
+{
+	return slice_split(&text, '\n');
+}
+
+/* A frame whose tab an editor has replaced, or the source line that `-F +srcline` puts after one.
+ */
+static bool continues_callchain(struct layout layout, struct slice text)
+{
+	if (!text.length || text.data[0] == '\n')
+		return false;
+	struct slice line = first_line(text), rest = line, word = take_word(&rest);
+	bool is_source_line = word.length && word.data == line.data + 2;
+	if (!layout.has_time && !layout.has_event)
+		return is_source_line;
+	uint64_t address;
+	struct script_heading heading;
+	bool is_frame = parse_hex(word, &address) && (word.data > line.data || rest.length);
+	return (is_source_line || is_frame) && !read_heading(layout, line, &heading);
+}
+
+/* Returns the number of lines that it took from `text`. */
+static uint64_t take_entry(struct layout layout, struct slice *text, struct entry *entry)
+{
+	uint64_t lines = 1;
+	entry->line = slice_split(text, '\n');
+	entry->has_heading = read_heading(layout, entry->line, &entry->heading);
+
+	const char *start = text->data;
+	for (; slice_starts_with(*text, "\t") ||
+	       (entry->has_heading && continues_callchain(layout, *text));
+	     lines++)
+		slice_split(text, '\n');
+	entry->callchain = slice_between(start, text->data);
+
+	bool has_registers = slice_starts_with(*text, " ABI:");
+	entry->registers = has_registers ? slice_split(text, '\n') : slice_of("");
+	/* Without those columns any line reads as a heading, so only its stack vouches for it. */
+	if (!layout.has_time && !layout.has_event && !entry->callchain.length)
+		entry->has_heading &= layout.has_ids && entry->heading.rest.length;
+	return lines + has_registers;
+}
+
+/* Widens the window until it holds the entry and the line that shows where the entry ends. */
+static struct error *read_entry(struct entries *entries, struct entry *entry, bool *found)
+{
+	for (size_t wanted = 1;;) {
+		struct slice window;
+		TRY(input_peek(entries->input, wanted, &window));
+		bool is_last_window = window.length < wanted;
+		window.length = MIN(window.length, MAX_ENTRY_LENGTH);
+		*found = window.length > 0;
+		if (!*found)
+			return NULL;
+
+		struct slice rest = window;
+		uint64_t lines = take_entry(entries->layout, &rest, entry);
+		if (is_last_window || slice_starts_with(rest, "\n") ||
+		    first_line(rest).length < rest.length) {
+			entry->line_number = entries->lines_read + 1;
+			entry->is_cut_off = !rest.length && !slice_ends_with(window, "\n");
+			entries->lines_read += lines;
+			input_consume(entries->input, window.length - rest.length);
+			return NULL;
+		}
+		if (window.length == MAX_ENTRY_LENGTH)
+			return error_new("%s: line %" PRIu64
+			                 ": an event with its stack is longer than "
+			                 "%d MiB, which is the limit",
+			                 input_name(entries->input), entries->lines_read + 1,
+			                 MAX_ENTRY_LENGTH >> 20);
+		wanted = MIN(2 * window.length, MAX_ENTRY_LENGTH);
+	}
+}
+
+/* A shortcut for the empty line that ends a callchain. */
+static struct error *skip_empty_line(struct entries *entries)
+{
+	struct slice window;
+	TRY(input_peek(entries->input, 2, &window));
+	if (window.length >= 2 && window.data[0] == '\n' && window.data[1] != '\t') {
+		input_consume(entries->input, 1);
+		entries->lines_read++;
+	}
+	return NULL;
+}
+
+struct error *entries_next(struct entries *entries, struct entry *entry, bool *found)
+{
+	input_done_before(entries->input, input_offset(entries->input));
+	do {
+		TRY(skip_empty_line(entries));
+		TRY(read_entry(entries, entry, found));
+	} while (*found && !entry->callchain.length && !slice_trim(entry->line).length);
+	return NULL;
+}

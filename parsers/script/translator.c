@@ -1,0 +1,208 @@
+#include "translator.h"
+
+#include "sched_payloads.h"
+#include "words.h"
+
+/* `perf record --off-cpu` dates its totals just before the clock wraps. */
+#define FAKE_TIMES (UINT64_C(1) << 63)
+
+void translator_init(struct translator *translator, struct capture_info *info, uint32_t stacks_of)
+{
+	*translator = (struct translator){
+		.info = info,
+		.stacks_of = stacks_of,
+		.sources.info = info,
+		.callchains.info = info,
+	};
+}
+
+void translator_deinit(struct translator *translator)
+{
+	sources_deinit(&translator->sources);
+	callchains_deinit(&translator->callchains);
+	interner_deinit(&translator->names);
+	vec_deinit(&translator->was_sampled);
+}
+
+static void keep(struct translator *translator, struct slice *name)
+{
+	uint32_t id = intern(&translator->names, *name);
+	*name = interner_key(&translator->names, id);
+}
+
+static void keep_names(struct translator *translator, struct event *event)
+{
+	keep(translator, &event->comm);
+	switch (event->kind) {
+	case EVENT_SWITCH:
+		keep(translator, &event->sched_switch.prev.comm);
+		keep(translator, &event->sched_switch.next.comm);
+		break;
+	case EVENT_WAKING:
+	case EVENT_WAKEUP:
+	case EVENT_WAKEUP_NEW:
+		keep(translator, &event->wakee.comm);
+		break;
+	case EVENT_BLOCK_ISSUE:
+	case EVENT_BLOCK_COMPLETE:
+		keep(translator, &event->block.rwbs);
+		break;
+	case EVENT_COMM:
+		keep(translator, &event->rename.comm);
+		break;
+	default:
+		break;
+	}
+}
+
+/* " ABI:2    SI:0x80    DI:0x7f00", in the order of perf's numbering. */
+static void read_registers(struct capture_info *info, struct slice text, struct text_event *result)
+{
+	static const char *const x86_names[KEPT_REGISTERS] = {"AX", "BX", "CX", "DX", "SI", "DI"};
+	static const char *const arm64_names[KEPT_REGISTERS] = {"x0", "x1", "x2", "x3", "x4", "x5"};
+	struct raw_stack *stack = &result->event.stack;
+	if (!take_through(&text, " ABI:"))
+		return;
+	stack->is_32_bit = slice_is(take_word(&text), "1");
+
+	struct slice value = take_word(&text), name = slice_split(&value, ':');
+	for (unsigned bit = 0, count = 0; bit < KEPT_REGISTERS; bit++) {
+		bool is_x86 = slice_is(name, x86_names[bit]);
+		if (!(is_x86 || slice_is(name, arm64_names[bit])) ||
+		    !parse_hex(value, &result->registers[count]))
+			continue;
+		count++;
+		stack->register_mask |= 1U << bit;
+		if (!info->arch)
+			info->machine = is_x86 ? MACHINE_X86_64 : MACHINE_ARM64;
+		value = take_word(&text);
+		name = slice_split(&value, ':');
+	}
+}
+
+/* The sampled instruction. A data address may come before it, in a column of the same width. */
+static struct slice lone_frame(struct slice columns)
+{
+	struct slice registers = columns;
+	if (take_through(&registers, " ABI:"))
+		columns = slice_between(columns.data, registers.data - strlen(" ABI:"));
+
+	struct slice after_first = columns;
+	take_word(&after_first);
+	for (struct slice rest = after_first; rest.length;) {
+		struct slice before = rest;
+		uint64_t address;
+		if (parse_hex(take_word(&rest), &address) &&
+		    before.length - rest.length >= ADDRESS_WIDTH)
+			return before;
+	}
+	return columns;
+}
+
+static void read_stack(struct translator *translator, const struct entry *entry,
+                       struct text_event *result)
+{
+	struct event *event = &result->event;
+	struct event_source *source = &translator->info->sources.items[event->source];
+	source->has_stacks |= entry->callchain.length > 0;
+	bool is_one_line = !entry->callchain.length && !entry->registers.length;
+	read_registers(translator->info, is_one_line ? entry->heading.rest : entry->registers,
+	               result);
+	source->has_registers |= event->stack.register_mask != 0;
+
+	if (!(translator->stacks_of & EVENT_BIT(event->kind)))
+		return;
+	if (entry->callchain.length)
+		callchains_read(&translator->callchains, entry->callchain, &event->stack);
+	else if (event->kind == EVENT_SAMPLE)
+		callchains_read(&translator->callchains, lone_frame(entry->heading.rest),
+		                &event->stack);
+}
+
+static struct slice payload_text(const struct script_heading *heading)
+{
+	struct slice text = heading->rest;
+	take_prefix(&text, " ");
+	take_prefix(&text, "[FAILED TO PARSE] ");
+	return text;
+}
+
+/* Without the event column, only a switch can be told by its payload. */
+static struct slice source_name(const struct script_heading *heading)
+{
+	if (heading->event.length)
+		return heading->event;
+	struct payload payload = {.text = payload_text(heading)};
+	struct event unused;
+	if (read_switch_payload(&payload, &unused))
+		return slice_of("sched:sched_switch");
+	return slice_of(read_wake_payload(&payload, &unused) ? "sched:unnamed" : "samples");
+}
+
+static bool is_printed(struct slice payload)
+{
+	uint64_t address;
+	struct slice rest = payload, word = take_word(&rest);
+	bool is_address = parse_hex(word, &address) &&
+	                  payload.length - rest.length >= ADDRESS_WIDTH &&
+	                  !slice_starts_with(word, "0x");
+	return word.length && !is_address && !slice_starts_with(word, "ABI:");
+}
+
+static bool read_sample(struct translator *translator, const struct entry *entry,
+                        struct text_event *result)
+{
+	const struct script_heading *heading = &entry->heading;
+	struct event *event = &result->event;
+	event->source = sources_find(&translator->sources, source_name(heading));
+	if (event->source == NO_ID)
+		return false;
+
+	struct payload payload = {.text = payload_text(heading), .info = translator->info};
+	const struct printed_tracepoint **tracepoint =
+		&translator->sources.tracepoints.items[event->source];
+	bool *was_sampled = vec_slot(&translator->was_sampled, event->source);
+	if (!*was_sampled && *tracepoint && !entry->is_cut_off && !is_printed(payload.text))
+		sources_drop_payload(&translator->sources, event->source);
+	*was_sampled = true;
+
+	event->kind = translator->info->sources.items[event->source].kind;
+	event->period = heading->period ?: 1;
+	read_stack(translator, entry, result);
+	if (*tracepoint && !(*tracepoint)->read(&payload, event))
+		return false;
+	result->state = payload.state;
+	return true;
+}
+
+/* perf calls a thread ":TID" when it does not know its name. */
+static bool is_placeholder(struct slice comm, int32_t tid)
+{
+	int32_t number;
+	return take_prefix(&comm, ":") && parse_int(comm, &number) && number == tid;
+}
+
+enum reading translator_read(struct translator *translator, const struct entry *entry,
+                             struct text_event *result)
+{
+	const struct script_heading *heading = &entry->heading;
+	result->event = (struct event){
+		.time = heading->time < FAKE_TIMES ? heading->time : NO_TIME,
+		.cpu = heading->cpu,
+		.pid = heading->pid,
+		.tid = heading->tid,
+		.global_tid = UNKNOWN_ID,
+		.comm = is_placeholder(heading->comm, heading->tid) ? slice_of("") : heading->comm,
+	};
+	if (heading->cpu >= MAX_CPUS)
+		return ENTRY_UNREADABLE;
+
+	enum reading reading;
+	if (slice_starts_with(heading->event, "PERF_RECORD_"))
+		reading = read_printed_record(heading, &result->event);
+	else
+		reading = read_sample(translator, entry, result) ? ENTRY_READ : ENTRY_UNREADABLE;
+	if (reading == ENTRY_READ)
+		keep_names(translator, &result->event);
+	return reading;
+}
