@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+/* For small steps of the innermost loops, whose arguments must stay in registers. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #undef MIN
 #undef MAX
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -85,6 +85,20 @@ uint32_t attr_stored_size(struct cursor bytes)
 	return cursor_u32(&bytes) ?: PERF_ATTR_SIZE_VER0;
 }
 
+static void set_owner(struct attrs *attrs, uint64_t id, struct id_owner owner)
+{
+	int_map_set(&attrs->by_id, id, pair_key(owner.cpu + 1, owner.attr->index + 1));
+	attrs->shortcuts[id % ID_SHORTCUTS] = (struct id_shortcut){id, owner};
+}
+
+struct id_owner attrs_search(const struct attrs *attrs, uint64_t id)
+{
+	uint64_t entry = int_map_get(&attrs->by_id, id);
+	uint32_t position = (uint32_t)entry;
+	return (struct id_owner){position ? attrs->list.items[position - 1] : NULL,
+	                         (int32_t)(entry >> 32) - 1};
+}
+
 struct error *attrs_add(struct attrs *attrs, struct cursor bytes, struct cursor ids)
 {
 	uint32_t size = attr_stored_size(bytes);
@@ -105,13 +119,13 @@ struct error *attrs_add(struct attrs *attrs, struct cursor bytes, struct cursor 
 	attr->id_count = id_count;
 	vec_push(&attrs->list, attr);
 	for (size_t i = 0; i < id_count; i++)
-		int_map_set(&attrs->by_id, cursor_u64(&ids), attr->index + 1);
+		set_owner(attrs, cursor_u64(&ids), (struct id_owner){attr, UNKNOWN_ID});
 	return NULL;
 }
 
 void attrs_set_cpu(struct attrs *attrs, uint64_t id, int32_t cpu)
 {
-	const struct attr *attr = attrs_find(attrs, id);
+	struct attr *attr = attrs_find(attrs, id);
 	if (attr)
-		int_map_set(&attrs->by_id, id, pair_key(cpu + 1, attr->index + 1));
+		set_owner(attrs, id, (struct id_owner){attr, cpu});
 }

@@ -33,9 +33,22 @@ struct attr {
 	struct tracepoint tracepoint;
 };
 
+/* The event that an id stands for and the CPU that it was opened on, or NULL and UNKNOWN_ID. */
+struct id_owner {
+	struct attr *attr;
+	int32_t cpu;
+};
+
+/* The kernel hands out ids in sequence, so nearly all are found by their low bits alone. */
+enum { ID_SHORTCUTS = 1024 };
+
 struct attrs {
 	VEC(struct attr *) list;
 	struct int_map by_id; /* to pair_key(CPU + 1, index + 1) */
+	struct id_shortcut {
+		uint64_t id;
+		struct id_owner owner;
+	} shortcuts[ID_SHORTCUTS];
 	size_t id_count;
 	bool has_thread_buffers; /* --per-thread: a buffer follows its thread from CPU to CPU */
 };
@@ -51,18 +64,13 @@ uint32_t attr_stored_size(struct cursor bytes);
 /* Notes the CPU that an id was opened on. */
 void attrs_set_cpu(struct attrs *attrs, uint64_t id, int32_t cpu);
 
-/* The event that an id stands for and the CPU that it was opened on, or NULL and UNKNOWN_ID. */
-struct id_owner {
-	struct attr *attr;
-	int32_t cpu;
-};
+struct id_owner attrs_search(const struct attrs *attrs, uint64_t id);
 
 static inline struct id_owner attrs_owner(const struct attrs *attrs, uint64_t id)
 {
-	uint64_t entry = int_map_get(&attrs->by_id, id);
-	uint32_t position = (uint32_t)entry;
-	return (struct id_owner){position ? attrs->list.items[position - 1] : NULL,
-	                         (int32_t)(entry >> 32) - 1};
+	const struct id_shortcut *shortcut = &attrs->shortcuts[id % ID_SHORTCUTS];
+	return shortcut->id == id && shortcut->owner.attr ? shortcut->owner
+	                                                  : attrs_search(attrs, id);
 }
 
 static inline struct attr *attrs_find(const struct attrs *attrs, uint64_t id)

@@ -5,13 +5,13 @@ void decoder_deinit(struct decoder *decoder)
 	int_map_deinit(&decoder->pid_of_tid);
 }
 
-static int32_t read_task_id(struct cursor *body)
+static inline int32_t read_task_id(struct cursor *body)
 {
 	int32_t id = cursor_u32(body);
 	return MAX(id, UNKNOWN_ID);
 }
 
-static void read_task(struct cursor *body, struct event *event)
+ALWAYS_INLINE void read_task(struct cursor *body, struct event *event)
 {
 	event->pid = read_task_id(body);
 	event->tid = read_task_id(body);
@@ -34,9 +34,8 @@ static bool decode_offcpu_payload(struct decoder *decoder, struct cursor payload
 	}
 	event->period = cursor_u64(&payload);
 	struct slice callchain = cursor_array(&payload, cursor_u64(&payload), sizeof(uint64_t));
-	event->stack = (struct raw_stack){0};
-	callchain_split(cursor_over(callchain, payload.swapped), false, &decoder->scratch,
-	                &event->stack);
+	event->stack.kernel.count = event->stack.user.count = 0;
+	callchain_split(callchain, payload.swapped, false, &decoder->scratch, &event->stack);
 	return !payload.failed;
 }
 
@@ -59,7 +58,7 @@ static bool decode_sample(struct decoder *decoder, const struct record *record, 
 	event->period = period_of(record);
 	bool has_payload = attr->sample_type & PERF_SAMPLE_RAW;
 	if (attr->type == PERF_TYPE_TRACEPOINT && has_payload &&
-	    !tracepoint_decode(&attr->tracepoint, sample.payload, event))
+	    !tracepoint_decode(&attr->tracepoint, sample.payload, record->swapped, event))
 		return false;
 	if (decoder->stacks_of & EVENT_BIT(event->kind))
 		sample_stack(record, &sample, &decoder->scratch, &event->stack);
@@ -70,7 +69,8 @@ static bool decode_sample(struct decoder *decoder, const struct record *record, 
 		event->time = NO_TIME;
 		event->cpu = UNKNOWN_ID;
 	}
-	return !has_payload || decode_offcpu_payload(decoder, sample.payload, event);
+	return !has_payload ||
+	       decode_offcpu_payload(decoder, cursor_over(sample.payload, record->swapped), event);
 }
 
 static void decode_switch(const struct record *record, struct cursor *body, struct event *event)
@@ -160,8 +160,7 @@ static void decode_deferred_stack(struct decoder *decoder, struct cursor *body, 
 	uint64_t cookie = cursor_u64(body);
 	struct slice callchain = cursor_array(body, cursor_u64(body), sizeof(uint64_t));
 	event->kind = EVENT_DEFERRED_STACK;
-	callchain_split(cursor_over(callchain, body->swapped), false, &decoder->scratch,
-	                &event->stack);
+	callchain_split(callchain, body->swapped, false, &decoder->scratch, &event->stack);
 	event->stack.cookie = cookie;
 }
 
@@ -204,13 +203,7 @@ static bool decode_side_band(struct decoder *decoder, const struct record *recor
 enum decode_result decode_record(struct decoder *decoder, const struct record *record,
                                  struct event *event)
 {
-	event->source = 0;
-	event->time = record->time;
-	event->cpu = record->cpu;
-	event->pid = event->tid = event->global_tid = UNKNOWN_ID;
-	event->context = CONTEXT_UNKNOWN;
-	event->period = 1;
-	event->stack = (struct raw_stack){0};
+	event_reset(event, record->time, record->cpu);
 	int8_t task_at = record_layout(record)->tid;
 	if (task_at != ABSENT) {
 		struct cursor task = record_stamp(record);

@@ -12,6 +12,21 @@ struct decoder {
 
 void decoder_deinit(struct decoder *decoder);
 
+/* Field by field, since compilers clear the whole with an instruction that is slow to start. */
+static inline void event_reset(struct event *event, uint64_t time, int32_t cpu)
+{
+	event->source = 0;
+	event->time = time;
+	event->cpu = cpu;
+	event->pid = event->tid = event->global_tid = UNKNOWN_ID;
+	event->context = CONTEXT_UNKNOWN;
+	event->period = 1;
+	struct raw_stack *stack = &event->stack;
+	stack->kernel.count = stack->user.count = 0;
+	stack->cookie = stack->register_mask = stack->dump.length = 0;
+	stack->is_32_bit = stack->dump_is_full = false;
+}
+
 enum decode_result { DECODED, DECODED_NOTHING, DECODED_DAMAGE };
 
 /* The event points into the record and the decoder. Its time is the record's own. */

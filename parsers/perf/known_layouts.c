@@ -44,7 +44,7 @@ void probes_add(struct probes *probes, struct record record)
 	    probes_of(probes, record.attr)->samples.count == ENOUGH_PROBES ||
 	    !sample_split(&record, &sample))
 		return;
-	struct cursor payload = sample.payload;
+	struct cursor payload = cursor_over(sample.payload, record.swapped);
 	payload.left = MIN(payload.left, LARGEST_PROBE);
 	payload.at = arena_copy(&probes->payloads, (struct slice){payload.at, payload.left});
 	struct probe_list *list = vec_slot(&probes->by_attr, record.attr->index);

@@ -135,15 +135,11 @@ static struct error *scan_further(struct reader *reader)
 static void make_hole(struct reader *reader, uint64_t time, struct hole hole)
 {
 	time = time == NO_TIME ? reader->time : MAX(time, reader->time);
-	reader->event = (struct event){
-		.kind = EVENT_LOST,
-		.time = time ?: NO_TIME,
-		.cpu = hole.cpu,
-		.pid = UNKNOWN_ID,
-		.tid = UNKNOWN_ID,
-		.global_tid = UNKNOWN_ID,
-		.lost = {MAX(hole.until, time), hole.count},
-	};
+	struct event *event = &reader->event;
+	event_reset(event, time ?: NO_TIME, hole.cpu);
+	event->kind = EVENT_LOST;
+	event->lost.until = MAX(hole.until, time);
+	event->lost.count = hole.count;
 	reader->time = time;
 }
 
@@ -220,6 +216,7 @@ static struct reader *reader_create(const char *name, const struct capture_setti
 	reader->capture.destroy = destroy;
 	reader->capture.info.name = arena_copy(&reader->capture.info.strings, slice_of(name));
 	reader->settings = *settings;
+	reader->event.comm = reader->event.stack.dump = slice_of("");
 	reader->recording.info = &reader->capture.info;
 	reader->sorter.recording = &reader->recording;
 	reader->decoder.stacks_of = settings->stacks_of;

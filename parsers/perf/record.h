@@ -6,9 +6,6 @@
 
 #include "attrs.h"
 
-/* For what runs twice on every record: once in the scan, and once in the merge. */
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 struct record {
 	const char *fields; /* all that follows the header */
 	uint32_t type;

@@ -2,11 +2,6 @@
 
 enum { WORD = sizeof(uint64_t), BRANCH_SIZE = 3 * WORD };
 
-static inline struct cursor take_array(struct cursor *body, uint64_t count, size_t item_size)
-{
-	return cursor_over(cursor_array(body, count, item_size), body->swapped);
-}
-
 static void skip_counters(struct cursor *body, uint64_t format)
 {
 	uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(body) : 1;
@@ -16,12 +11,12 @@ static void skip_counters(struct cursor *body, uint64_t format)
 	cursor_array(body, count, WORD * (1 + __builtin_popcountll(extras)));
 }
 
-static struct cursor take_branches(struct cursor *body, uint64_t branch_type)
+static struct slice take_branches(struct cursor *body, uint64_t branch_type)
 {
 	uint64_t count = cursor_u64(body);
 	if (branch_type & BRANCH_HAS_INDEX)
 		cursor_skip(body, WORD);
-	struct cursor branches = take_array(body, count, BRANCH_SIZE);
+	struct slice branches = cursor_array(body, count, BRANCH_SIZE);
 	if (branch_type & BRANCH_HAS_COUNTERS)
 		cursor_array(body, count, WORD);
 	return branches;
@@ -32,7 +27,7 @@ static void take_registers(struct cursor *body, uint64_t mask, struct sample *sa
 	uint64_t abi = cursor_u64(body);
 	sample->has_32_bit_registers = abi == PERF_SAMPLE_REGS_ABI_32;
 	if (abi != PERF_SAMPLE_REGS_ABI_NONE)
-		sample->registers = take_array(body, __builtin_popcountll(mask), WORD);
+		sample->registers = cursor_array(body, __builtin_popcountll(mask), WORD);
 }
 
 static void take_dump(struct cursor *body, struct sample *sample)
@@ -50,17 +45,16 @@ bool sample_split(const struct record *record, struct sample *sample)
 {
 	const struct attr *attr = record->attr;
 	struct cursor body = record_body(record);
-	sample->callchain = sample->payload = sample->branches = sample->registers =
-		cursor_take(&body, 0);
-	sample->dump = (struct slice){0};
+	sample->callchain = sample->payload = sample->branches = sample->registers = sample->dump =
+		slice_of("");
 	sample->has_32_bit_registers = sample->dump_is_full = false;
 
 	if (attr->sample_type & PERF_SAMPLE_READ)
 		skip_counters(&body, attr->read_format);
 	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
-		sample->callchain = take_array(&body, cursor_u64(&body), WORD);
+		sample->callchain = cursor_array(&body, cursor_u64(&body), WORD);
 	if (attr->sample_type & PERF_SAMPLE_RAW)
-		sample->payload = cursor_take(&body, cursor_u32(&body));
+		sample->payload = cursor_bytes(&body, cursor_u32(&body));
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
 		sample->branches = take_branches(&body, attr->branch_type);
 	if (attr->sample_type & PERF_SAMPLE_REGS_USER)
@@ -70,20 +64,21 @@ bool sample_split(const struct record *record, struct sample *sample)
 	return !body.failed;
 }
 
-static const unaligned_u64 *in_host_order(struct cursor words, uint64_t *scratch)
+static const unaligned_u64 *in_host_order(struct slice bytes, bool swapped, uint64_t *scratch)
 {
-	if (!words.swapped)
-		return (const unaligned_u64 *)words.at;
+	if (!swapped)
+		return (const unaligned_u64 *)bytes.data;
+	struct cursor words = cursor_over(bytes, swapped);
 	for (size_t i = 0; words.left >= WORD; i++)
 		scratch[i] = cursor_u64(&words);
 	return scratch;
 }
 
-void callchain_split(struct cursor callchain, bool starts_in_kernel, struct stack_scratch *scratch,
-                     struct raw_stack *stack)
+void callchain_split(struct slice callchain, bool swapped, bool starts_in_kernel,
+                     struct stack_scratch *scratch, struct raw_stack *stack)
 {
-	const unaligned_u64 *at = in_host_order(callchain, scratch->callchain);
-	const unaligned_u64 *end = at + callchain.left / WORD;
+	const unaligned_u64 *at = in_host_order(callchain, swapped, scratch->callchain);
+	const unaligned_u64 *end = at + callchain.length / WORD;
 	uint64_t context = starts_in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
 	while (at < end) {
 		if (*at >= PERF_CONTEXT_MAX)
@@ -121,7 +116,7 @@ void sample_stack(const struct record *record, const struct sample *sample,
 	const struct attr *attr = record->attr;
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	bool in_kernel = mode == PERF_RECORD_MISC_KERNEL;
-	callchain_split(sample->callchain, in_kernel, scratch, stack);
+	callchain_split(sample->callchain, record->swapped, in_kernel, scratch, stack);
 
 	bool has_frames = stack->kernel.count || stack->user.count;
 	if (!has_frames && attr->kind == EVENT_SAMPLE && attr->head.ip != ABSENT &&
@@ -130,13 +125,15 @@ void sample_stack(const struct record *record, const struct sample *sample,
 		*(in_kernel ? &stack->kernel : &stack->user) =
 			(struct addresses){scratch->callchain, 1};
 	}
-	if (attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK && sample->branches.left) {
-		use_branches_as_stack(sample->branches, scratch->branches, &stack->user);
+	if (attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK && sample->branches.length) {
+		use_branches_as_stack(cursor_over(sample->branches, record->swapped),
+		                      scratch->branches, &stack->user);
 		stack->cookie = 0;
 	}
-	if (sample->registers.left) {
+	if (sample->registers.length) {
 		stack->register_mask = attr->register_mask;
-		stack->registers = in_host_order(sample->registers, scratch->registers);
+		stack->registers =
+			in_host_order(sample->registers, record->swapped, scratch->registers);
 		stack->is_32_bit = sample->has_32_bit_registers;
 	}
 	stack->dump = sample->dump;

@@ -5,10 +5,10 @@
 
 /* Parts that the sample lacks are empty. */
 struct sample {
-	struct cursor callchain; /* u64 each */
-	struct cursor payload;
-	struct cursor branches;  /* from, to and flags */
-	struct cursor registers; /* u64 each */
+	struct slice callchain; /* u64 each */
+	struct slice payload;
+	struct slice branches;  /* from, to and flags */
+	struct slice registers; /* u64 each */
 	bool has_32_bit_registers;
 	struct slice dump;
 	bool dump_is_full;
@@ -24,8 +24,8 @@ struct stack_scratch {
 /* False if a part runs past the end of the record. */
 bool sample_split(const struct record *record, struct sample *sample);
 
-/* These fill in a zeroed stack, which then points into the record and the scratch space. */
+/* These fill in an empty stack, which then points into the record and the scratch space. */
 void sample_stack(const struct record *record, const struct sample *sample,
                   struct stack_scratch *scratch, struct raw_stack *stack);
-void callchain_split(struct cursor callchain, bool starts_in_kernel, struct stack_scratch *scratch,
-                     struct raw_stack *stack);
+void callchain_split(struct slice callchain, bool swapped, bool starts_in_kernel,
+                     struct stack_scratch *scratch, struct raw_stack *stack);

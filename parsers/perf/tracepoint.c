@@ -14,7 +14,7 @@ struct tracepoint_type {
 	const char *fields[MAX_TRACEPOINT_FIELDS];
 };
 
-static inline uint64_t read_number(struct payload *payload, struct field field)
+ALWAYS_INLINE uint64_t read_number(struct payload *payload, struct field field)
 {
 	struct cursor bytes = payload->bytes;
 	cursor_skip(&bytes, field.offset);
@@ -44,7 +44,7 @@ static inline int32_t thread_id(struct payload *payload, int index)
 	return MAX(id, UNKNOWN_ID);
 }
 
-static inline struct slice string(struct payload *payload, int index)
+ALWAYS_INLINE struct slice string(struct payload *payload, int index)
 {
 	struct field field = payload->tracepoint->fields[index];
 	size_t offset = field.offset, length = field.size;
@@ -228,9 +228,10 @@ static enum event_context context_of(uint64_t common_flags)
 	return common_flags & SOFTIRQ ? CONTEXT_SOFTIRQ : CONTEXT_TASK;
 }
 
-bool tracepoint_decode(struct tracepoint *tracepoint, struct cursor bytes, struct event *event)
+bool tracepoint_decode(struct tracepoint *tracepoint, struct slice bytes, bool swapped,
+                       struct event *event)
 {
-	struct payload payload = {tracepoint, bytes, false};
+	struct payload payload = {tracepoint, cursor_over(bytes, swapped), false};
 	if (tracepoint->flags.size)
 		event->context = context_of(read_number(&payload, tracepoint->flags));
 	if (tracepoint->current_tid.size) {

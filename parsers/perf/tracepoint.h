@@ -22,4 +22,5 @@ enum event_kind tracepoint_bind(struct tracepoint *tracepoint, const struct form
                                 const struct capture_info *info, enum state_quirk quirk);
 
 /* False if the payload is too short. May change the event's kind to EVENT_TRACEPOINT. */
-bool tracepoint_decode(struct tracepoint *tracepoint, struct cursor payload, struct event *event);
+bool tracepoint_decode(struct tracepoint *tracepoint, struct slice payload, bool swapped,
+                       struct event *event);
