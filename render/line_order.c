@@ -22,14 +22,9 @@ struct group {
 	bool has_keys;
 };
 
-static int compare_bytes(struct slice a, struct slice b)
-{
-	return memcmp(a.data, b.data, MIN(a.length, b.length)) ?: COMPARE(a.length, b.length);
-}
-
 static int compare_tokens(const void *a, const void *b)
 {
-	return compare_bytes(((const struct token *)a)->text, ((const struct token *)b)->text);
+	return slice_compare(((const struct token *)a)->text, ((const struct token *)b)->text);
 }
 
 static bool begins_with(struct slice text, struct slice prefix)

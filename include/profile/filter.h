@@ -8,7 +8,8 @@
 struct patterns {
 	VEC(struct pattern {
 		regex_t *regex;
-		bool spans_frames; /* it has a semicolon, so it is matched against whole stacks */
+		bool spans_frames; /* it has ";", ".*" or ".+", so it is tried on whole stacks too
+		                    */
 	}) list;
 };
 

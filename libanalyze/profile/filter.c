@@ -13,7 +13,8 @@ void patterns_deinit(struct patterns *patterns)
 
 struct error *patterns_add(struct patterns *patterns, const char *text)
 {
-	struct pattern pattern = {.spans_frames = strchr(text, ';') != NULL};
+	struct pattern pattern = {.spans_frames = strchr(text, ';') || strstr(text, ".*") ||
+	                                          strstr(text, ".+")};
 	TRY(regex_create(text, &pattern.regex));
 	vec_push(&patterns->list, pattern);
 	return NULL;

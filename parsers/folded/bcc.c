@@ -5,7 +5,8 @@
 struct block {
 	VEC(uint32_t) names; /* in the order of the lines */
 	uint64_t first_line;
-	bool has_waker;
+	size_t indent;  /* of the first line */
+	bool has_waker; /* it began with one, as those of offwaketime do */
 };
 
 static void block_deinit(struct block *block)
@@ -26,26 +27,29 @@ bool ends_bcc_stack(struct slice previous_line, struct slice line)
 	       slice_trim(previous_line).length;
 }
 
-/* "-  comm (pid)", "waker:  comm pid" or "target:  comm pid" */
-static bool parse_thread_line(struct slice text, struct slice *comm)
+/* Takes off a last word that is a number between `open` and `close`, unless it is the only word. */
+static struct slice without_pid(struct slice text, const char *open, const char *close)
 {
-	struct slice role = slice_split(&text, ' ');
-	if (!text.length ||
-	    (!slice_is(role, "-") && !slice_is(role, "waker:") && !slice_is(role, "target:")))
-		return false;
-	take_last_word(&text);
-	*comm = text;
-	return true;
+	struct slice comm = text, word = take_last_word(&comm);
+	if (!comm.length || !slice_starts_with(word, open) || !slice_ends_with(word, close))
+		return text;
+	uint64_t pid;
+	word.length -= strlen(close);
+	return parse_decimal(slice_from(word, strlen(open)), &pid) ? comm : text;
 }
 
+/* Threads read "-  comm (pid)", "waker:  comm pid" or "target:  comm pid". */
 static struct slice frame_of(struct block *block, struct slice text)
 {
-	struct slice comm;
-	block->has_waker |= slice_starts_with(text, "waker: ");
-	if (parse_thread_line(text, &comm))
-		return comm;
-	if (slice_is(text, "--") || slice_starts_with(text, "-- "))
+	struct slice rest = text, role = slice_split(&rest, ' ');
+	rest = slice_trim(rest);
+	block->has_waker |= !block->names.count && slice_is(role, "waker:");
+	if (slice_is(role, "--") || (slice_is(role, "-") && slice_is(rest, "-")))
 		return slice_of(block->has_waker ? WAKER_SEPARATOR : KERNEL_SEPARATOR);
+	if (rest.length && slice_is(role, "-"))
+		return without_pid(rest, "(", ")");
+	if (rest.length && (slice_is(role, "waker:") || slice_is(role, "target:")))
+		return block->has_waker ? without_pid(rest, "", "") : rest;
 	return function_of_frame_line(text);
 }
 
@@ -90,7 +94,7 @@ struct error *read_bcc(struct source *source, struct profile *profile)
 		} else if (!is_count && text.length && is_indented(line)) {
 			if (!block.names.count)
 				block.first_line = source->line_number;
-			uint32_t name = profile_name_of_text(profile, frame_of(&block, text));
+			uint32_t name = profile_name_of_text(profile, name_of(&block, line));
 			vec_push(&block.names, name);
 		} else {
 			abandon_block(&block, source, profile);

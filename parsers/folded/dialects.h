@@ -4,7 +4,8 @@
 #include "source.h"
 
 /* One stack a line. `columns` is as for folded_read(). */
-struct error *read_plain(struct source *source, unsigned columns, struct profile *profile);
+struct error *read_plain(struct source *source, unsigned columns, struct profile *profile,
+                         struct findings *findings);
 bool is_plain_stack(struct slice line);
 
 /* Indented frames, innermost first, then the thread and an indented count. */

@@ -1,9 +1,13 @@
+#include <inttypes.h>
 #include <pthread.h>
 
 #include "dialects.h"
 
 /* Below this, a second thread costs more than it saves. */
 enum { SMALLEST_SHARED_RUN = 1 << 20 };
+
+/* So many stacks in a row whose last frame ends in a number suggest a damaged differential. */
+enum { UNLIKELY_BY_CHANCE = 20 };
 
 /* A comment, unless it is a stack of a thread whose name begins with the sign. */
 static bool is_comment(struct slice text)
@@ -30,30 +34,49 @@ bool is_plain_stack(struct slice line)
 	       memchr(text.data, ';', text.length);
 }
 
-/* How many counts the lines have: 1 if any stack has just one, else 2; 0 if there is no stack. */
-static unsigned columns_of_lines(struct slice lines, char newline, unsigned columns)
+/* The lines before the first stack that has just one count. */
+struct opening {
+	uint64_t lines, stacks;
+	bool ends_early; /* there is such a stack */
+};
+
+static struct opening opening_of(struct slice lines, char newline)
 {
-	while (lines.length && columns != 1) {
+	struct opening opening = {0};
+	for (; lines.length; opening.lines++) {
 		struct slice text = slice_trim(take_line(&lines, newline));
 		weight count;
-		if (!holds_nothing(text) && take_count(&text, &count) && text.length)
-			columns = take_count(&text, &count) && text.length ? 2 : 1;
+		if (holds_nothing(text) || !take_count(&text, &count) || !text.length)
+			continue;
+		opening.ends_early = !take_count(&text, &count) || !text.length;
+		if (opening.ends_early)
+			break;
+		opening.stacks++;
 	}
-	return columns;
+	return opening;
 }
 
 /* A frame may end in a number, so it takes every line to show that there are two columns. */
-static struct error *count_columns(struct source *source, unsigned *columns)
+static struct error *count_columns(struct source *source, struct findings *findings,
+                                   unsigned *columns)
 {
 	struct slice lines;
 	TRY(input_peek(source->input, source->sample.length + 1, &lines));
 	if (lines.length > source->sample.length) {
 		const char *last = memrchr(lines.data, source->newline, source->sample.length);
 		lines.length = last ? last - lines.data : 0;
-		if (columns_of_lines(lines, source->newline, 0) != 1)
+		if (!opening_of(lines, source->newline).ends_early)
 			TRY(input_map(source->input, &lines));
 	}
-	*columns = columns_of_lines(lines, source->newline, 0);
+
+	struct opening opening = opening_of(lines, source->newline);
+	*columns = opening.stacks && !opening.ends_early ? 2 : 1;
+	if (opening.ends_early && opening.stacks >= UNLIKELY_BY_CHANCE)
+		findings_add(findings, "mixed-columns", "say which is meant with --columns",
+		             "%s: line %" PRIu64 ": has one count after %s stacks with two, so all "
+		             "were read as having one",
+		             input_name(source->input), opening.lines + 1,
+		             format_count(opening.stacks).text);
 	return NULL;
 }
 
@@ -182,10 +205,11 @@ static void work_together(struct worker *first, struct worker *second)
 		work(second);
 }
 
-struct error *read_plain(struct source *source, unsigned columns, struct profile *profile)
+struct error *read_plain(struct source *source, unsigned columns, struct profile *profile,
+                         struct findings *findings)
 {
 	if (!columns)
-		TRY(count_columns(source, &columns));
+		TRY(count_columns(source, findings, &columns));
 	profile->is_differential = columns == 2;
 
 	SCOPED(profile) aside = {.is_differential = profile->is_differential};

@@ -36,7 +36,7 @@ static struct error *read_text(struct input *input, unsigned columns, struct pro
 	else if (dialect == DIALECT_BPFTRACE)
 		TRY(read_bpftrace(&source, profile, findings));
 	else
-		TRY(read_plain(&source, columns, profile));
+		TRY(read_plain(&source, columns, profile, findings));
 
 	if (source.skipped.count && !profile_path_count(profile)) {
 		const struct skipped_line *first = &source.skipped.first[0];
