@@ -5,7 +5,6 @@
 struct block {
 	VEC(uint32_t) names; /* in the order of the lines */
 	uint64_t first_line;
-	size_t indent;  /* of the first line */
 	bool has_waker; /* it began with one, as those of offwaketime do */
 };
 
@@ -38,7 +37,7 @@ static struct slice without_pid(struct slice text, const char *open, const char 
 	return parse_decimal(slice_from(word, strlen(open)), &pid) ? comm : text;
 }
 
-/* Threads read "-  comm (pid)", "waker:  comm pid" or "target:  comm pid". */
+/* Threads read "-  comm (pid)", "waker:  comm pid", "target:  comm pid" or "comm [pid]". */
 static struct slice frame_of(struct block *block, struct slice text)
 {
 	struct slice rest = text, role = slice_split(&rest, ' ');
@@ -50,7 +49,7 @@ static struct slice frame_of(struct block *block, struct slice text)
 		return without_pid(rest, "(", ")");
 	if (rest.length && (slice_is(role, "waker:") || slice_is(role, "target:")))
 		return block->has_waker ? without_pid(rest, "", "") : rest;
-	return function_of_frame_line(text);
+	return function_of_frame_line(without_pid(text, "[", "]"));
 }
 
 static void finish_block(struct block *block, weight count, struct profile *profile)
@@ -94,7 +93,7 @@ struct error *read_bcc(struct source *source, struct profile *profile)
 		} else if (!is_count && text.length && is_indented(line)) {
 			if (!block.names.count)
 				block.first_line = source->line_number;
-			uint32_t name = profile_name_of_text(profile, name_of(&block, line));
+			uint32_t name = profile_name_of_text(profile, frame_of(&block, text));
 			vec_push(&block.names, name);
 		} else {
 			abandon_block(&block, source, profile);

@@ -1,0 +1,38 @@
+## Stacks
+
+These apply in the order given here. Each _REGEX_ is a POSIX extended regular
+expression and may be given several times. It matches anywhere in a frame's
+name, with or without a suffix such as \_[k].
+
+*--keep* _REGEX_
+	Keep only the stacks that have a matching frame. A pattern that contains
+	a semicolon, .\* or .+ is also tried on the whole stack.
+
+*--drop* _REGEX_
+	Drop the stacks that match in the same way.
+
+*--focus* _REGEX_
+	Re-root each stack at its outermost matching frame, and drop the stacks
+	that have none.
+
+*--prune* _REGEX_
+	Fold a matching frame's callees into it. The state frame stays.
+
+*--drop-frames* _REGEX_
+	Take matching frames out of their stacks. A stack that loses every frame
+	becomes *[dropped]*.
+
+*-U*, *--user-only*
+	Take out the frames marked \_[k].
+
+*--ignore-state*
+	Take out the state frames, such as *[blocked:futex]*.
+
+*--merge-threads*
+	Take the numbers out of root frames: worker-3 becomes worker.
+
+*-s*, *--strip-hex*
+	Mask hexadecimal numbers: 0x7f3a becomes 0x...
+
+*--collapse-recursion*
+	Keep one turn of each repeated frame, or repeated cycle of up to 16 frames.

@@ -1,0 +1,82 @@
+fold-diff(1)
+
+# NAME
+
+fold-diff - compare profiles, and find the frames that explain the change
+
+# SYNOPSIS
+
+*fold-diff* [_OPTION_...] _BEFORE_ _AFTER_
+
+*fold-diff* [_OPTION_...] *--before* _FILE_... *--after* _FILE_...
+
+*fold-diff* [_OPTION_...] [_DIFFERENTIAL_]
+
+# DESCRIPTION
+
+Writes every stack of either side with its count before and after, which
+*flamesvg*(1) draws. Counts are not scaled unless asked. Several runs of a side
+give their mean. One file that already has both counts can stand for the two.
+
+*--format text* charges each stack to one frame: the deepest, unless that frame
+is shared and a narrower caller changed much more. A wait is charged to the
+program's own frame, not to the kernel's. The first table ranks the frames by
+the change charged to them, EXPLAINS, and gives their totals with callees. The
+second lists callers in which several changes add up.
+
+With several runs, each total has its standard deviation, and a change that
+fails Welch's t-test at 95% is marked as noise.
+
+TSV and JSON list every frame, largest change first: *frame*, *before*, *after*
+and *delta*, which include callees and are in the profile's unit; *explains*;
+and *verdict*, one of grew, shrank, new, gone, same and noise. A side with
+several runs adds *before_sd* or *after_sd*. Time adds *before_ns*, *after_ns*
+and *delta_ns*.
+
+# OPTIONS
+
+## Comparison
+
+*--before* _FILE_
+	A run from before the change. Repeat the option for each run.
+
+*--after* _FILE_
+	A run from after it.
+
+*-n*, *--normalize*
+	Scale every run to the mean total of the runs after, to compare shares.
+
+*--per* _A_,_B_
+	Divide the runs before by _A_ and those after by _B_: their operations or
+	seconds. Or give a number for each run, those before first.
+
+*--fail-above* _N_%
+	Exit with status 3 if the scaled total grows by more than _N_ percent.
+	With *--keep* or *--drop*, that is the total of the chosen stacks.
+
+*--format* folded|text|tsv|json
+	The default is *folded*.
+
+*--limit* _ROWS_
+	Write at most so many rows of a table. The default is 30 in text, and
+	otherwise all. Text also leaves out tiny changes and most noise, unless
+	_ROWS_ is 0, which shows everything.
+
+@include folded-input.inc
+
+@include filters.inc
+
+@include general.inc
+
+# EXAMPLES
+
+```
+fold-diff old.folded new.folded | flamesvg > diff.svg
+fold-diff --format text --per 243,76 old.folded new.folded
+fold-diff --format text --before=old-{1,2,3}.folded --after=new-{1,2,3}.folded
+fold-diff --format text --keep '^commit$' --fail-above 5% main.folded branch.folded
+```
+
+# SEE ALSO
+
+*offcpu-tools*(7), *flamesvg*(1), *fold-filter*(1), *fold-top*(1)
