@@ -2,9 +2,10 @@
  */
 #include "callchains.h"
 
-#include "words.h"
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
-enum { TEXT_CACHE_SIZE = 32 << 20 };
+#include "words.h"
 
 /* Context markers, and the -1 with which perf's unwinder gives up, are no frames. */
 #define FIRST_MARKER ((uint64_t)-4095)
@@ -14,9 +15,9 @@ void callchains_deinit(struct callchains *callchains)
 	interner_deinit(&callchains->frame_texts);
 	interner_deinit(&callchains->names);
 	interner_deinit(&callchains->lists);
-	interner_deinit(&callchains->texts);
+	interner_deinit(&callchains->digests);
 	vec_deinit(&callchains->list);
-	vec_deinit(&callchains->list_of_text);
+	vec_deinit(&callchains->list_of_digest);
 }
 
 static struct slice without_offset(struct slice name)
@@ -155,15 +156,12 @@ static uint32_t parse_list(struct callchains *callchains, struct slice text)
 
 void callchains_read(struct callchains *callchains, struct slice text, struct raw_stack *stack)
 {
-	if (callchains->texts.arena.allocated > TEXT_CACHE_SIZE) {
-		interner_deinit(&callchains->texts);
-		callchains->list_of_text.count = 0;
-	}
-	uint32_t id = intern(&callchains->texts, text);
-	if (id == callchains->list_of_text.count)
-		vec_push(&callchains->list_of_text, parse_list(callchains, text));
+	XXH128_hash_t digest = XXH3_128bits(text.data, text.length);
+	uint32_t id = intern(&callchains->digests, BYTES_OF(digest));
+	if (id == callchains->list_of_digest.count)
+		vec_push(&callchains->list_of_digest, parse_list(callchains, text));
 
-	struct slice bytes = interner_key(&callchains->lists, callchains->list_of_text.items[id]);
+	struct slice bytes = interner_key(&callchains->lists, callchains->list_of_digest.items[id]);
 	const unaligned_u64 *list = (const unaligned_u64 *)bytes.data;
 	uint32_t count = bytes.length / sizeof *list - 1, kernel = list[0];
 	stack->kernel = (struct addresses){list + 1, kernel};

@@ -12,9 +12,9 @@ struct callchains {
 	struct interner lists;       /* the number of kernel frames, then every frame's index */
 	VEC(uint64_t) list;          /* the one being built */
 
-	/* Most callchains are repeats, so each text is taken apart only once. */
-	struct interner texts;
-	VEC(uint32_t) list_of_text;
+	/* Most callchains are repeats, so each is taken apart once and then known by its hash. */
+	struct interner digests;
+	VEC(uint32_t) list_of_digest;
 };
 
 void callchains_deinit(struct callchains *callchains);

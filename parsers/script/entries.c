@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "parsers/input_kind.h"
+#include "tabbed_lines.h"
 #include "words.h"
 
 enum { SAMPLE_LENGTH = 1 << 20, ENOUGH_HEADINGS = 1000 };
@@ -85,10 +86,11 @@ static uint64_t take_entry(struct layout layout, struct slice *text, struct entr
 	entry->has_heading = read_heading(layout, entry->line, &entry->heading);
 
 	const char *start = text->data;
-	for (; slice_starts_with(*text, "\t") ||
-	       (entry->has_heading && continues_callchain(layout, *text));
-	     lines++)
+	lines += skip_tabbed_lines(text);
+	while (entry->has_heading && continues_callchain(layout, *text)) {
 		slice_split(text, '\n');
+		lines += 1 + skip_tabbed_lines(text);
+	}
 	entry->callchain = slice_between(start, text->data);
 
 	bool has_registers = slice_starts_with(*text, " ABI:");
