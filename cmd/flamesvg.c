@@ -4,6 +4,7 @@
 #include "common/output.h"
 #include "common/profiles.h"
 #include "parsers/frame_styles.h"
+#include "profile/comparison.h"
 #include "render/flame.h"
 #include "render/xml.h"
 
@@ -217,6 +218,17 @@ static struct error *check_totals(struct invocation *invocation, const struct pr
 	return NULL;
 }
 
+static void draw_differential(FILE *out, struct profile *profile, struct flame_options options)
+{
+	SCOPED(comparison) comparison = {0};
+	comparison_add(&comparison, COLUMN_AFTER, profile);
+	comparison_average(&comparison);
+	SCOPED(changes) changes = {0};
+	comparison_list_changes(&comparison, &changes);
+	options.changes = &changes;
+	flame_write(out, &comparison.profile, &options);
+}
+
 static struct error *run(struct invocation *invocation)
 {
 	struct flame_options *picture = &settings.picture;
@@ -238,7 +250,7 @@ static struct error *run(struct invocation *invocation)
 		apply_factor(&profile);
 	TRY(check_totals(invocation, &profile));
 
-	flame_write(invocation->out, &profile, picture);
+	if (profile.is_differential) draw_differential(invocation->out, &profile, *picture); else flame_write(invocation->out, &profile, picture);
 	return picture->remembers_fills ? save_palette(&styles) : NULL;
 }
 

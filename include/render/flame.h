@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/changes.h"
 #include "base/frame_style.h"
 #include "base/profile.h"
 
@@ -58,7 +59,8 @@ struct flame_options {
 		uint32_t colour;
 	} background;
 
-	struct frame_styles *styles; /* may be NULL */
+	const struct changes *changes; /* of a differential, to name the largest; may be NULL */
+struct frame_styles *styles; /* may be NULL */
 	bool remembers_fills;        /* adds the colours that it picks to `styles` */
 };
 

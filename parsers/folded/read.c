@@ -4,8 +4,6 @@
 #include "dialects.h"
 #include "parsers/svg.h"
 
-#pragma weak svg_read
-
 enum dialect { DIALECT_PLAIN, DIALECT_BCC, DIALECT_BPFTRACE };
 
 /* The first line that only one dialect has decides. */
@@ -54,7 +52,7 @@ static struct error *read_any(struct input *input, unsigned columns, struct prof
 {
 	enum input_kind kind;
 	TRY(input_identify(input, &kind));
-	if (kind == INPUT_SVG && svg_read)
+	if (kind == INPUT_SVG)
 		return svg_read(input, profile, findings);
 	if (kind == INPUT_FOLDED || kind == INPUT_OTHER_TEXT || kind == INPUT_EMPTY)
 		return read_text(input, columns, profile, findings);

@@ -155,7 +155,7 @@ static void write_growth(const struct canvas *canvas, const struct box *box, dou
 	if (relative_change(frame_before(frame), after) == 0 ||
 	    (box->side == SIDE_GONE && after > 0))
 		return;
-	struct short_text growth = format_growth(frame->total);
+	struct short_text growth = growth_text(frame->total);
 	room -= text_pixels(picture, buffer_slice(&canvas->text)) + picture->options.font_size;
 	if (!canvas->text.length || text_pixels(picture, slice_of(growth.text)) > room)
 		return;

@@ -123,7 +123,7 @@ static void add_total(struct flow *flow)
 	AUTO_FREE char *after = amount_text(picture, total.of[COLUMN_AFTER]);
 	AUTO_FREE char *label =
 		picture->profile->is_differential
-			? string_format("%s → %s (%s)", before, after, format_growth(total).text)
+			? string_format("%s → %s (%s)", before, after, growth_text(total).text)
 			: string_format("%s in all", after);
 	add_entry(flow, &(struct key_entry){.label = label}, STRONG);
 }
@@ -143,7 +143,7 @@ static void add_states(struct flow *flow)
 		AUTO_FREE char *label =
 			string_format("%s %s (%s)", state_label(state), amount, share.text);
 		add_entry(flow,
-		          &(struct key_entry){label, {state_shade(state, KIND_STATE)}, 1, NULL},
+		          &(struct key_entry){.label = label, .fills = {state_shade(state, KIND_STATE)}, .fill_count = 1},
 		          PLAIN);
 	}
 }

@@ -3,7 +3,7 @@
 
 #include "picture.h"
 
-/* Fills the picture's key. */
+/* Fills the picture's key, and its list of changes. */
 void make_key(struct picture *picture);
 void key_deinit(struct key *key);
 

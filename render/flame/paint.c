@@ -36,6 +36,11 @@ uint32_t ramp_colour(const struct picture *picture, int step)
 	return colour_mix(full, WHITE, 0.85 * (RAMP_STEPS - abs(step)) / RAMP_STEPS);
 }
 
+uint32_t change_colour(const struct picture *picture, double change)
+{
+return ramp_colour(picture, (int)copysign(ceil(fabs(change) * RAMP_STEPS), change));
+}
+
 double relative_change(double before, double after)
 {
 	double change = (after - before) / MAX(before, after);
@@ -52,7 +57,7 @@ static uint32_t change_fill(const struct picture *picture, const struct flame_fr
 		change = relative_change(frame_before(frame), frame->size[SIDE_PRESENT]);
 	else if (picture->largest_self_change > 0)
 		change = frame->self_change / picture->largest_self_change;
-	return ramp_colour(picture, (int)copysign(ceil(fabs(change) * RAMP_STEPS), change));
+	return change_colour(picture, change);
 }
 
 uint32_t frame_fill(const struct picture *picture, const struct flame_frame *frame, enum side side)

@@ -23,3 +23,4 @@ uint32_t ramp_colour(const struct picture *picture, int step);
 
 /* From -1 to 1, as a share of the larger weight; 0 if it is steady. */
 double relative_change(double before, double after);
+uint32_t change_colour(const struct picture *picture, double change);

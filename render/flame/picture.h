@@ -15,7 +15,8 @@ enum { MAX_SWATCHES = 6 };
 struct key_entry {
 	char *label;
 	uint32_t fills[MAX_SWATCHES], fill_count;
-	const char *style; /* the class that frames of this sort have, or NULL */
+	struct slice frame; /* the name that a change is of */
+const char *style; /* the class that frames of this sort have, or NULL */
 };
 
 struct key {

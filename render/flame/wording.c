@@ -9,7 +9,7 @@ char *amount_text(const struct picture *picture, weight amount)
 	                              : string_format("%s %s", figure.text, picture->unit);
 }
 
-struct short_text format_growth(struct profile_weights weights)
+struct short_text growth_text(struct profile_weights weights)
 {
 	weight before = weights.of[COLUMN_BEFORE], after = weights.of[COLUMN_AFTER];
 	struct short_text result;
@@ -39,7 +39,7 @@ void append_frame_title(struct buffer *out, const struct picture *picture,
 		              format_weight_grouped(before).text, format_weight_grouped(after).text,
 		              after == before ? "" : (after > before ? "+" : "-"),
 		              format_weight_grouped(MAX(before, after) - MIN(before, after)).text,
-		              format_growth(frame->total).text);
+		              growth_text(frame->total).text);
 	buffer_putc(out, ')');
 }
 

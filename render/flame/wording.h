@@ -7,7 +7,7 @@
 char *amount_text(const struct picture *picture, weight amount);
 
 /* "+12.3%", "new", "gone" or "unchanged" */
-struct short_text format_growth(struct profile_weights weights);
+struct short_text growth_text(struct profile_weights weights);
 
 /* "name (1,234 samples, 12.34%)" */
 void append_frame_title(struct buffer *out, const struct picture *picture,

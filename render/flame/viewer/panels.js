@@ -91,7 +91,7 @@ export class Panels {
     const key = html("span", "entries faint", ...settings.key.map((entry) => keyEntry(entry)));
     const changes = settings.changes.map((entry) => {
       const link = html("button", "plain", keyEntry(entry));
-      link.addEventListener("click", () => searchFor(entry.label));
+      link.addEventListener("click", () => searchFor(entry.frame ?? ""));
       return link;
     });
     const header = html("header", "", html("div", "bar", heading, controls));

@@ -7,6 +7,7 @@
  * @property {string} label
  * @property {Colours} fills
  * @property {string} style the class that frames of this sort have
+ * @property {string | null} frame the name that a change is of
  *
  * @typedef {object} FrameStyle a line of --nameattr
  * @property {string} name
