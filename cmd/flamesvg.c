@@ -250,7 +250,10 @@ static struct error *run(struct invocation *invocation)
 		apply_factor(&profile);
 	TRY(check_totals(invocation, &profile));
 
-	if (profile.is_differential) draw_differential(invocation->out, &profile, *picture); else flame_write(invocation->out, &profile, picture);
+	if (profile.is_differential)
+		draw_differential(invocation->out, &profile, *picture);
+	else
+		flame_write(invocation->out, &profile, picture);
 	return picture->remembers_fills ? save_palette(&styles) : NULL;
 }
 
@@ -265,11 +268,11 @@ int main(int argc, char **argv)
 		.name = "flamesvg",
 		.operands = "[FOLDED...]",
 		.description = "Draws folded stacks as an interactive flame graph, in one SVG "
-	                       "file. Frames are\n"
+			       "file. Frames are\n"
 			       "coloured by thread state if the stacks have states, and by change "
-	                       "if they have\n"
+			       "if they have\n"
 			       "two counts. It takes flamegraph.pl's options. Press ? in the "
-	                       "picture for help.\n",
+			       "picture for help.\n",
 		.examples = "  offcpu-fold perf.data | flamesvg > offcpu.svg\n"
 			    "  fold-diff before.folded after.folded | flamesvg -o change.svg\n"
 			    "  flamesvg --color=io --countname=us offcputime.txt > io.svg\n"

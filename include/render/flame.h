@@ -60,8 +60,8 @@ struct flame_options {
 	} background;
 
 	const struct changes *changes; /* of a differential, to name the largest; may be NULL */
-struct frame_styles *styles; /* may be NULL */
-	bool remembers_fills;        /* adds the colours that it picks to `styles` */
+	struct frame_styles *styles;   /* may be NULL */
+	bool remembers_fills;          /* adds the colours that it picks to `styles` */
 };
 
 /* Some weight of the profile must be above zero. */

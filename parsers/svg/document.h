@@ -26,8 +26,8 @@ struct error *read_drawn_frames(struct drawn_frames *drawn, const char *file,
                                 struct profile *profile, struct findings *findings);
 
 /*
- * Adds a stack, unless the stacks so far hold too many frames or too much weight. Every stack repeats
- * its ancestors, so a small picture of a deep tree can stand for a huge profile.
+ * Adds a stack, unless the stacks so far hold too many frames or too much weight. Every stack
+ * repeats its ancestors, so a small picture of a deep tree can stand for a huge profile.
  */
 struct stack_sink {
 	struct profile *profile;

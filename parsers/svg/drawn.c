@@ -23,6 +23,10 @@ struct node {
 	bool is_placed;
 };
 
+struct visit {
+	uint32_t node, depth;
+};
+
 struct reader {
 	struct drawn_frame *frames; /* by level from the root, then from left to right */
 	size_t count;
@@ -69,7 +73,8 @@ static bool parse_caption(struct slice title, struct caption *caption)
 		return false;
 	const char *end = title.data + title.length - 1;
 	for (const char *at = end - 1; at > title.data && end - at < LONGEST_FIGURES; at--) {
-		if (at[-1] == ' ' && at[0] == '(' && parse_figures(slice_between(at + 1, end), caption)) {
+		if (at[-1] == ' ' && at[0] == '(' &&
+		    parse_figures(slice_between(at + 1, end), caption)) {
 			caption->name = slice_between(title.data, at - 1);
 			return true;
 		}
@@ -84,7 +89,8 @@ static int compare_positions(const void *first, const void *second)
 }
 
 /* The widest frame named "all" in the top or the bottom row. */
-static const struct drawn_frame *find_root(const struct drawn_frames *drawn, struct caption *caption)
+static const struct drawn_frame *find_root(const struct drawn_frames *drawn,
+                                           struct caption *caption)
 {
 	double top = INFINITY, bottom = -INFINITY;
 	VEC_EACH (frame, &drawn->list) {
@@ -98,8 +104,9 @@ static const struct drawn_frame *find_root(const struct drawn_frames *drawn, str
 		    !parse_caption(frame->title, &candidate) || !slice_is(candidate.name, "all"))
 			continue;
 		/* A frame of the profile may be named "all" too, but its share has decimals. */
-		if (!root || (!slice_ends_with(root->title, " 100%)") &&
-		              (slice_ends_with(frame->title, " 100%)") || frame->width > root->width))) {
+		if (!root ||
+		    (!slice_ends_with(root->title, " 100%)") &&
+		     (slice_ends_with(frame->title, " 100%)") || frame->width > root->width))) {
 			root = frame;
 			*caption = candidate;
 		}
@@ -136,9 +143,10 @@ static void place(struct reader *reader, size_t child, size_t parent, struct cap
 	if (!below->child_count)
 		below->first_child = child;
 	below->child_count = child + 1 - below->first_child;
-	reader->nodes[child] = (struct node){.name = profile_name_of_text(reader->profile, caption.name),
-	                                     .self = count,
-	                                     .is_placed = true};
+	reader->nodes[child] =
+		(struct node){.name = profile_name_of_text(reader->profile, caption.name),
+	                      .self = count,
+	                      .is_placed = true};
 	reader->has_changes |= caption.has_change;
 }
 
@@ -149,10 +157,13 @@ static void place_level(struct reader *reader, size_t parent, size_t first, size
 	for (size_t child = first; child < end; child++) {
 		struct caption caption = caption_of(reader, &frames[child]);
 		/* Where a hairline could stand on either of two frames, one with room takes it. */
-		while (parent + 1 < first && frames[parent + 1].x - SLACK <= frames[child].x + frames[child].width / 2 &&
-		       (!spans(&frames[parent], &frames[child]) || reader->nodes[parent].self < caption.count))
+		while (parent + 1 < first &&
+		       frames[parent + 1].x - SLACK <= frames[child].x + frames[child].width / 2 &&
+		       (!spans(&frames[parent], &frames[child]) ||
+		        reader->nodes[parent].self < caption.count))
 			parent++;
-		reader->doubtful += parent + 1 < first && spans(&frames[parent + 1], &frames[child]) &&
+		reader->doubtful += parent + 1 < first &&
+		                    spans(&frames[parent + 1], &frames[child]) &&
 		                    frames[child].width == 0;
 		if (spans(&frames[parent], &frames[child]) && reader->nodes[parent].is_placed)
 			place(reader, child, parent, caption);
@@ -166,7 +177,8 @@ static void place_frames(struct reader *reader)
 	reader->nodes = NEW_ARRAY(struct node, reader->count);
 	reader->nodes[0] = (struct node){.self = reader->root.count, .is_placed = true};
 	for (size_t below = 0, first = 1, end; first < reader->count; below = first, first = end) {
-		for (end = first; end < reader->count && reader->frames[end].y == reader->frames[first].y;)
+		for (end = first;
+		     end < reader->count && reader->frames[end].y == reader->frames[first].y;)
 			end++;
 		place_level(reader, below, first, end);
 	}
@@ -176,7 +188,7 @@ static struct error *add_stacks(const struct reader *reader)
 {
 	struct stack_sink sink = {.profile = reader->profile};
 	AUTO_VEC VEC(uint32_t) names = {0};
-	AUTO_VEC VEC(struct visit { uint32_t node, depth; }) pending = {0};
+	AUTO_VEC VEC(struct visit) pending = {0};
 	vec_push(&pending, (struct visit){0, 0});
 	while (pending.count) {
 		struct visit visit = pending.items[--pending.count];
@@ -202,16 +214,18 @@ static void report_doubts(const struct reader *reader, const char *file, struct 
 {
 	if (reader->has_changes)
 		findings_add(findings, "picture-differential", NULL,
-		             "%s: is a differential, of which only the counts after can be read", file);
+		             "%s: is a differential, of which only the counts after can be read",
+		             file);
 	if (reader->estimated)
 		findings_add(findings, "picture-estimated", NULL,
-		             "%s: frames with no count in their title, judged by their width: %zu", file,
-		             reader->estimated);
+		             "%s: frames with no count in their title, judged by their width: %zu",
+		             file, reader->estimated);
 	if (reader->misplaced + reader->doubtful)
-		findings_add(findings, "picture-unclear", NULL,
-		             "%s: frames whose caller the drawing leaves unclear: %zu; the total is "
-		             "not affected",
-		             file, reader->misplaced + reader->doubtful);
+		findings_add(
+			findings, "picture-unclear", NULL,
+			"%s: frames whose caller the drawing leaves unclear: %zu; the total is "
+			"not affected",
+			file, reader->misplaced + reader->doubtful);
 }
 
 struct error *read_drawn_frames(struct drawn_frames *drawn, const char *file,

@@ -55,7 +55,8 @@ static void fail(struct document *document, struct error *error)
 	if (document->error)
 		error_destroy(error);
 	else
-		document->error = error_prefix(error, "line %d", xmlSAX2GetLineNumber(document->parser));
+		document->error =
+			error_prefix(error, "line %d", xmlSAX2GetLineNumber(document->parser));
 }
 
 /* Empty if there is none. */
@@ -133,8 +134,8 @@ static void open_drawn_element(struct document *document, const struct element *
 }
 
 static void on_open(void *context, const xmlChar *name, const xmlChar *prefix, const xmlChar *space,
-                    int space_count, const xmlChar **spaces, int attribute_count,
-                    int default_count, const xmlChar **attributes)
+                    int space_count, const xmlChar **spaces, int attribute_count, int default_count,
+                    const xmlChar **attributes)
 {
 	struct document *document = context;
 	struct element element = {(const char *)name, attribute_count, attributes};
@@ -152,7 +153,8 @@ static struct slice keep_text(struct document *document, const struct buffer *te
 	return (struct slice){arena_copy(&document->drawn.text, buffer_slice(text)), text->length};
 }
 
-static void on_close(void *context, const xmlChar *name, const xmlChar *prefix, const xmlChar *space)
+static void on_close(void *context, const xmlChar *name, const xmlChar *prefix,
+                     const xmlChar *space)
 {
 	struct document *document = context;
 	document->nesting--;
@@ -204,7 +206,8 @@ static struct error *skip_opening_blanks(struct input *input)
 	struct slice window;
 	TRY(input_peek(input, CHUNK, &window));
 	size_t length = slice_starts_with(window, "\xef\xbb\xbf") ? 3 : 0;
-	while (length < window.length && (is_blank(window.data[length]) || window.data[length] == '\n'))
+	while (length < window.length &&
+	       (is_blank(window.data[length]) || window.data[length] == '\n'))
 		length++;
 	input_consume(input, length);
 	return NULL;

@@ -58,7 +58,8 @@ static struct error *read_weights(struct reader *reader, enum row_type type, str
 	VEC_EACH (name, &reader->open)
 		vec_push(&reader->stack, *name);
 	if (type == ROW_PRUNED)
-		vec_push(&reader->stack, profile_name(reader->sink.profile, slice_of(PRUNED_FRAME)));
+		vec_push(&reader->stack,
+		         profile_name(reader->sink.profile, slice_of(PRUNED_FRAME)));
 	uint32_t state;
 	if (type == ROW_PRUNED && fields.length) {
 		if (!take_name(reader, &fields, &state))

@@ -7,8 +7,10 @@ EMBED_TEXT(viewer_style, "render/flame/viewer/style.css");
 /* Each module comes after those that it needs as it loads. */
 #define VIEWER_MODULES(EACH)                                                                       \
 	EACH(dom)                                                                                  \
-	EACH(profile) EACH(tree) EACH(format) EACH(paint) EACH(layout) EACH(search) EACH(address)  \
-		EACH(panels) EACH(tooltip) EACH(graph) EACH(viewer) EACH(main)
+	EACH(profile)                                                                              \
+	EACH(tree)                                                                                 \
+	EACH(format) EACH(paint) EACH(layout) EACH(search) EACH(address) EACH(panels)              \
+		EACH(tooltip) EACH(graph) EACH(viewer) EACH(main)
 #define EMBED_MODULE(name) EMBED_TEXT(viewer_module_##name, "render/flame/viewer/" #name ".js");
 #define LIST_MODULE(name) viewer_module_##name,
 VIEWER_MODULES(EMBED_MODULE)

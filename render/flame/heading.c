@@ -143,7 +143,9 @@ static void add_states(struct flow *flow)
 		AUTO_FREE char *label =
 			string_format("%s %s (%s)", state_label(state), amount, share.text);
 		add_entry(flow,
-		          &(struct key_entry){.label = label, .fills = {state_shade(state, KIND_STATE)}, .fill_count = 1},
+		          &(struct key_entry){.label = label,
+		                              .fills = {state_shade(state, KIND_STATE)},
+		                              .fill_count = 1},
 		          PLAIN);
 	}
 }

@@ -30,7 +30,9 @@ void key_deinit(struct key *key)
 
 static struct key_entry *add_entry(struct key *key, const char *label, uint32_t fill)
 {
-	vec_push(&key->entries, (struct key_entry){.label = string_copy(slice_of(label)), .fills = {fill}, .fill_count = 1});
+	vec_push(&key->entries, (struct key_entry){.label = string_copy(slice_of(label)),
+	                                           .fills = {fill},
+	                                           .fill_count = 1});
 	return &key->entries.items[key->entries.count - 1];
 }
 
@@ -101,7 +103,8 @@ static void name_change(struct picture *picture, const struct frame_change *fram
 	struct slice name = name_describe(frame->name).label;
 	SCOPED(buffer) label = {0};
 	text_append_printable(&label, name);
-	size_t length = text_fitting(picture, buffer_slice(&label), LONGEST_CHANGED_NAME * picture->options.font_size / 2);
+	size_t length = text_fitting(picture, buffer_slice(&label),
+	                             LONGEST_CHANGED_NAME * picture->options.font_size / 2);
 	if (length < label.length) {
 		buffer_truncate(&label, length);
 		buffer_puts(&label, "…");
@@ -110,15 +113,19 @@ static void name_change(struct picture *picture, const struct frame_change *fram
 	struct profile_weights total;
 	memcpy(total.of, frame->total.mean, sizeof total.of);
 	AUTO_FREE char *amount = amount_text(picture, change_size(&frame->total));
-	buffer_printf(&label, " %c%s (%s)", change_delta(&frame->total) > 0 ? '+' : '-', amount, growth_text(total).text);
-	double change = relative_change((double)total.of[COLUMN_BEFORE], (double)total.of[COLUMN_AFTER]);
-	add_entry(&picture->changes, buffer_string(&label), change_colour(picture, change))->frame = frame->name;
+	buffer_printf(&label, " %c%s (%s)", change_delta(&frame->total) > 0 ? '+' : '-', amount,
+	              growth_text(total).text);
+	double change =
+		relative_change((double)total.of[COLUMN_BEFORE], (double)total.of[COLUMN_AFTER]);
+	add_entry(&picture->changes, buffer_string(&label), change_colour(picture, change))->frame =
+		frame->name;
 }
 
 static int compare_explained(const void *first, const void *second)
 {
 	const struct frame_change *a = first, *b = second;
-	return COMPARE(change_size(&b->explained), change_size(&a->explained)) ?: slice_compare(a->name, b->name);
+	return COMPARE(change_size(&b->explained), change_size(&a->explained))
+	               ?: slice_compare(a->name, b->name);
 }
 
 /* The frames that lead fold-diff's table, since a frame that shrank may be too narrow to see. */
@@ -127,12 +134,14 @@ static void name_largest_changes(struct picture *picture)
 	AUTO_VEC VEC(struct frame_change) frames = {0};
 	VEC_EACH (frame, &picture->options.changes->frames) {
 		const weight *total = frame->total.mean;
-		if (change_delta(&frame->explained) && relative_change((double)total[COLUMN_BEFORE], (double)total[COLUMN_AFTER]) != 0)
+		if (change_delta(&frame->explained) &&
+		    relative_change((double)total[COLUMN_BEFORE], (double)total[COLUMN_AFTER]) != 0)
 			vec_push(&frames, *frame);
 	}
 	vec_sort(&frames, compare_explained);
 	for (size_t i = 0; i < MIN(frames.count, MOST_CHANGES); i++)
-		if ((double)change_size(&frames.items[i].explained) > SMALLEST_CHANGE * (double)change_size(&frames.items[0].explained))
+		if ((double)change_size(&frames.items[i].explained) >
+		    SMALLEST_CHANGE * (double)change_size(&frames.items[0].explained))
 			name_change(picture, &frames.items[i]);
 }
 

@@ -38,7 +38,7 @@ uint32_t ramp_colour(const struct picture *picture, int step)
 
 uint32_t change_colour(const struct picture *picture, double change)
 {
-return ramp_colour(picture, (int)copysign(ceil(fabs(change) * RAMP_STEPS), change));
+	return ramp_colour(picture, (int)copysign(ceil(fabs(change) * RAMP_STEPS), change));
 }
 
 double relative_change(double before, double after)

@@ -16,7 +16,7 @@ struct key_entry {
 	char *label;
 	uint32_t fills[MAX_SWATCHES], fill_count;
 	struct slice frame; /* the name that a change is of */
-const char *style; /* the class that frames of this sort have, or NULL */
+	const char *style;  /* the class that frames of this sort have, or NULL */
 };
 
 struct key {

@@ -35,8 +35,8 @@ static void add_entry(struct json_object *array, const char *label, const struct
 	json_set_text(object, "label", label);
 	set_colours(object, "fills", entry->fills, entry->fill_count);
 	json_set_text(object, "style", entry->style ?: "");
-AUTO_FREE char *frame = entry->frame.length ? string_copy(entry->frame) : NULL;
-json_set_text(object, "frame", frame);
+	AUTO_FREE char *frame = entry->frame.length ? string_copy(entry->frame) : NULL;
+	json_set_text(object, "frame", frame);
 }
 
 static void set_key(struct json_object *settings, const char *name, const struct key *key)
