@@ -15,3 +15,6 @@ char *record_line(const struct capture_info *info, struct record_change change);
 
 /* Whether the capture's own line has any of these options, named as in `remove`. */
 bool record_line_has(const struct capture_info *info, const char *options);
+
+/* Whether --filter or --exclude-perf applies to events whose name contains `part`. */
+bool record_line_filters(const struct capture_info *info, const char *part);

@@ -124,6 +124,23 @@ bool record_line_has(const struct capture_info *info, const char *options)
 	return false;
 }
 
+bool record_line_filters(const struct capture_info *info, const char *part)
+{
+	const char *const *words = info->command_line.items;
+	size_t count = info->command_line.count;
+	bool applies = true; /* before any -e, to the events of `perf sched record` */
+	for (size_t at = find_options(info); at && at < count && is_option(words[at]);) {
+		struct argument argument = read_argument(words[at]);
+		const char *name = argument.option ? argument.option->name : "";
+		at = MIN(at + argument.word_count, count);
+		if (strcmp(name, "event") == 0)
+			applies = strstr(words[at - 1], part) != NULL;
+		if (applies && lists("filter exclude-perf", name))
+			return true;
+	}
+	return false;
+}
+
 static void append_own_line(struct buffer *line, const struct capture_info *info, size_t at,
                             struct record_change change)
 {
