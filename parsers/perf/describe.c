@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/buffer.h"
+#include "base/record_line.h"
 
 /* perf's names for the generic events, for captures that give none. */
 static const char *generic_name(const struct attr *attr)
@@ -89,11 +90,27 @@ static void describe_event(const struct recording *recording, struct attr *attr,
 	};
 }
 
+/* For a capture that has lost its header sections: each machine asks for its own registers. */
+static enum machine machine_of_registers(uint64_t mask)
+{
+	const uint64_t x86_64_general = 0xff01ff, x86_di_si = 0x30;
+	const uint64_t arm64_general = 0x1ffffffff, arm64_vector_length = UINT64_C(1) << 46;
+	const uint64_t arm64_x0_x1 = 0x3, arm64_link = UINT64_C(1) << 30;
+	mask &= ~arm64_vector_length;
+	if (mask == arm64_general || (mask & ~arm64_link) == arm64_x0_x1 || mask == arm64_link)
+		return MACHINE_ARM64;
+	if (mask == x86_di_si || ((mask & x86_64_general) == x86_64_general && mask >> 24 == 0))
+		return MACHINE_X86_64;
+	return MACHINE_OTHER;
+}
+
 void describe_events(struct recording *recording)
 {
 	struct capture_info *info = recording->info;
 	VEC_EACH (item, &recording->attrs.list) {
 		const struct attr *attr = *item;
+		if (!info->arch && info->machine == MACHINE_OTHER)
+			info->machine = machine_of_registers(attr->register_mask);
 		info->has_switch_records |= (attr->flags & ATTR_CONTEXT_SWITCH) != 0;
 		info->has_monotonic_clock |=
 			attr->flags & ATTR_USE_CLOCK_ID && attr->clock_id == CLOCK_MONOTONIC;
@@ -102,23 +119,41 @@ void describe_events(struct recording *recording)
 		describe_event(recording, *attr, vec_slot(&info->sources, (*attr)->index));
 }
 
+/* The kernel opens a cgroup's events per CPU, and newer perf a user's too. */
 static bool follows_tasks(const struct recording *recording)
 {
 	const struct target_evidence *targets = &recording->targets;
+	const struct capture_info *info = recording->info;
+	if (record_line_has(info, "cgroup uid"))
+		return true;
 	if (targets->names_tasks || targets->names_all_tasks)
 		return !targets->names_all_tasks;
 	if (targets->has_task_switches || targets->has_cpu_switches)
 		return !targets->has_cpu_switches;
+	if (record_line_has(info, "pid tid"))
+		return true;
+	if (record_line_has(info, "all-cpus cpu"))
+		return false;
 	VEC_EACH (attr, &recording->attrs.list)
 		if ((*attr)->flags & ATTR_ENABLE_ON_EXEC)
 			return true;
-	return false;
+	return info->command_line.count > 1 && strcmp(info->command_line.items[1], "record") == 0;
 }
 
 static bool leaves_out_cpus(const struct recording *recording)
 {
-	size_t traced = recording->targets.traced_cpus.count;
-	return traced && traced < recording->info->cpu_count;
+	const struct target_evidence *targets = &recording->targets;
+	const struct capture_info *info = recording->info;
+	size_t traced = targets->traced_cpus.count;
+	if (traced && info->cpu_count)
+		return traced < info->cpu_count;
+	if (traced)
+		return traced < targets->known_cpus.count || !int_map_get(&targets->traced_cpus, 0);
+	/* Without an id index, an event still has an id for each of its CPUs. */
+	VEC_EACH (attr, &recording->attrs.list)
+		if (!attr_is_dummy(*attr))
+			traced = MAX(traced, (*attr)->id_count);
+	return record_line_has(info, "cpu") && (!info->cpu_count || traced < info->cpu_count);
 }
 
 void describe_scope(struct recording *recording)

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/buffer.h"
+#include "base/text.h"
 #include "sample.h"
 
 enum { ENOUGH_PROBES = 512, LARGEST_PROBE = 256, COMM_SIZE = 16, CURRENT_TID_AT = 4 };
@@ -23,6 +23,8 @@ void probes_deinit(struct probes *probes)
 		vec_deinit(&list->samples);
 	vec_deinit(&probes->by_attr);
 	arena_deinit(&probes->payloads);
+	int_map_deinit(&probes->forks);
+	int_map_deinit(&probes->exits);
 }
 
 static bool lacks_format(const struct probes *probes, const struct attr *attr)
@@ -37,10 +39,20 @@ static const struct probe_list *probes_of(const struct probes *probes, const str
 	return attr->index < probes->by_attr.count ? &probes->by_attr.items[attr->index] : &none;
 }
 
+static void note_first(struct int_map *times, const struct record *record)
+{
+	uint32_t tid = u32_at(record_body(record), 2 * sizeof(uint32_t));
+	if (!int_map_get(times, tid))
+		int_map_set(times, tid, record->time);
+}
+
 void probes_add(struct probes *probes, struct record record)
 {
+	if (record.type == PERF_RECORD_FORK || record.type == PERF_RECORD_EXIT)
+		note_first(record.type == PERF_RECORD_FORK ? &probes->forks : &probes->exits,
+		           &record);
 	struct sample sample;
-	if (!lacks_format(probes, record.attr) ||
+	if (record.type != PERF_RECORD_SAMPLE || !lacks_format(probes, record.attr) ||
 	    probes_of(probes, record.attr)->samples.count == ENOUGH_PROBES ||
 	    !sample_split(&record, &sample))
 		return;
@@ -208,50 +220,148 @@ static void add_wake(struct formats *found, const char *name, const struct attr 
 	formats_add(found, slice_of("sched"), buffer_slice(&text));
 }
 
-/* The wake events look alike, but the kernel numbers them next to sched_switch, up or down. */
-static const char *wake_name_by_id(uint64_t id, uint64_t switch_id)
+/*
+ * The three wake events have one layout, and so do some others. The kernel numbers them next to
+ * sched_switch, up or down; that is a hint, which the samples must not contradict.
+ */
+enum { DISTANCE_WAKEUP_NEW = 1, DISTANCE_WAKEUP, DISTANCE_WAKING };
+
+struct inquiry {
+	const struct probes *probes;
+	const struct attr *switches;
+	struct layout layout;
+};
+
+static uint64_t distance_of(const struct inquiry *inquiry, const struct attr *attr)
 {
-	static const char *const names[] = {NULL, "sched_wakeup_new", "sched_wakeup",
-	                                    "sched_waking"};
-	uint64_t distance = MAX(id, switch_id) - MIN(id, switch_id);
-	return distance < COUNT_OF(names) ? names[distance] : NULL;
+	uint64_t id = attr->config, switch_id = inquiry->switches->config;
+	return MAX(id, switch_id) - MIN(id, switch_id);
 }
 
-static bool precede_switch_ins(const struct probe_list *wakes, const struct probe_list *switches,
-                               struct layout layout)
+static uint32_t subject_of(const struct inquiry *inquiry, const struct probe *probe)
+{
+	return tid_at(probe, inquiry->layout.common_size);
+}
+
+/* As sched_process_exit and sched_process_free do. */
+static bool tells_of_ends(const struct inquiry *inquiry, const struct probe_list *list)
+{
+	size_t count = 0;
+	VEC_EACH (probe, &list->samples) {
+		uint32_t tid = subject_of(inquiry, probe);
+		uint64_t exit_time = int_map_get(&inquiry->probes->exits, tid);
+		count += tid == u32_at(probe->payload, CURRENT_TID_AT) ||
+		         (exit_time && exit_time <= probe->time);
+	}
+	return 10 * count > 9 * list->samples.count;
+}
+
+static bool names_earlier(const struct inquiry *inquiry, const struct probe_list *list,
+                          const struct probe *later)
+{
+	VEC_EACH (probe, &list->samples)
+		if (probe->time < later->time &&
+		    subject_of(inquiry, probe) == subject_of(inquiry, later))
+			return true;
+	return false;
+}
+
+static bool wakes_new_threads(const struct inquiry *inquiry, const struct attr *attr)
+{
+	const struct probe_list *list = probes_of(inquiry->probes, attr);
+	bool are_forked = true;
+	VEC_EACH (probe, &list->samples) {
+		if (names_earlier(inquiry, list, probe) ||
+		    names_earlier(inquiry, probes_of(inquiry->probes, inquiry->switches), probe))
+			return false;
+		are_forked &= int_map_get(&inquiry->probes->forks, subject_of(inquiry, probe)) != 0;
+	}
+	return are_forked || distance_of(inquiry, attr) == DISTANCE_WAKEUP_NEW;
+}
+
+static bool precedes_switch_ins(const struct inquiry *inquiry, const struct probe_list *wakes)
 {
 	size_t followed = 0;
 	VEC_EACH (wake, &wakes->samples)
-		VEC_EACH (later, &switches->samples)
-			if (later->time >= wake->time && tid_at(later, next_offset(layout)) ==
-			                                         tid_at(wake, layout.common_size)) {
+		VEC_EACH (later, &probes_of(inquiry->probes, inquiry->switches)->samples)
+			if (later->time >= wake->time &&
+			    tid_at(later, next_offset(inquiry->layout)) ==
+			            subject_of(inquiry, wake)) {
 				followed++;
 				break;
 			}
 	return 2 * followed > wakes->samples.count;
 }
 
-static void recognise_wakes(const struct probes *probes, const struct attrs *attrs,
-                            const struct attr *switches, struct layout layout,
+static bool is_numbered_as_wake(const struct inquiry *inquiry, const struct attr *attr)
+{
+	uint64_t distance = distance_of(inquiry, attr);
+	return distance == DISTANCE_WAKEUP || distance == DISTANCE_WAKING;
+}
+
+/* Positive if `a`'s samples mostly come just before `b`'s of the same thread. */
+static int lead_of(const struct inquiry *inquiry, const struct attr *a, const struct attr *b)
+{
+	int votes = 0;
+	VEC_EACH (probe, &probes_of(inquiry->probes, a)->samples) {
+		uint64_t nearest = NS_PER_MS;
+		int vote = 0;
+		VEC_EACH (other, &probes_of(inquiry->probes, b)->samples) {
+			uint64_t gap =
+				MAX(probe->time, other->time) - MIN(probe->time, other->time);
+			if (gap < nearest &&
+			    subject_of(inquiry, probe) == subject_of(inquiry, other)) {
+				nearest = gap;
+				vote = COMPARE(other->time, probe->time);
+			}
+		}
+		votes += vote;
+	}
+	return votes;
+}
+
+static void name_wake(const struct inquiry *inquiry, const struct attr *attr, const char *name,
+                      struct formats *found)
+{
+	add_wake(found, name, attr, probes_of(inquiry->probes, attr), inquiry->layout);
+}
+
+static void name_pair(const struct inquiry *inquiry, const struct attr *a, const struct attr *b,
+                      struct formats *found)
+{
+	int lead = is_numbered_as_wake(inquiry, a) && is_numbered_as_wake(inquiry, b)
+	                   ? COMPARE(distance_of(inquiry, a), distance_of(inquiry, b))
+	                   : lead_of(inquiry, a, b);
+	if (!lead)
+		return;
+	name_wake(inquiry, lead > 0 ? a : b, "sched_waking", found);
+	name_wake(inquiry, lead > 0 ? b : a, "sched_wakeup", found);
+}
+
+static void recognise_wakes(const struct inquiry *inquiry, const struct attrs *attrs,
                             struct formats *found)
 {
-	const struct attr *candidate = NULL;
-	size_t candidates = 0;
+	enum { MOST_LOOKALIKES = 16 };
+	const struct attr *wakes[MOST_LOOKALIKES];
+	size_t count = 0, examined = 0;
 	VEC_EACH (attr, &attrs->list) {
-		const struct probe_list *list = probes_of(probes, *attr);
-		if (!wake_cpu_offset(list, layout))
+		const struct probe_list *list = probes_of(inquiry->probes, *attr);
+		if (!wake_cpu_offset(list, inquiry->layout) || tells_of_ends(inquiry, list) ||
+		    ++examined > MOST_LOOKALIKES)
 			continue;
-		candidate = *attr;
-		candidates++;
-		const char *name = wake_name_by_id(candidate->config, switches->config);
-		if (name)
-			add_wake(found, name, candidate, list, layout);
+		if (wakes_new_threads(inquiry, *attr))
+			name_wake(inquiry, *attr, "sched_wakeup_new", found);
+		else if (is_numbered_as_wake(inquiry, *attr) || precedes_switch_ins(inquiry, list))
+			wakes[count++] = *attr;
 	}
-	/* A lone one with another number serves as sched_wakeup, which claims least about wakers.
-	 */
-	if (candidates == 1 && !formats_find(found, candidate->config) &&
-	    precede_switch_ins(probes_of(probes, candidate), probes_of(probes, switches), layout))
-		add_wake(found, "sched_wakeup", candidate, probes_of(probes, candidate), layout);
+	/* Of the two names, sched_wakeup claims less about wakers. */
+	if (count == 1)
+		name_wake(inquiry, wakes[0],
+		          distance_of(inquiry, wakes[0]) == DISTANCE_WAKING ? "sched_waking"
+		                                                            : "sched_wakeup",
+		          found);
+	else if (count == 2)
+		name_pair(inquiry, wakes[0], wakes[1], found);
 }
 
 void probes_recognise(const struct probes *probes, const struct attrs *attrs, struct formats *found,
@@ -262,7 +372,7 @@ void probes_recognise(const struct probes *probes, const struct attrs *attrs, st
 			if (!are_switches(probes_of(probes, *attr), layouts[i]))
 				continue;
 			add_switch(found, *attr, probes_of(probes, *attr), layouts[i], quirk);
-			recognise_wakes(probes, attrs, *attr, layouts[i], found);
+			recognise_wakes(&(struct inquiry){probes, *attr, layouts[i]}, attrs, found);
 			return;
 		}
 }

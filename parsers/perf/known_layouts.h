@@ -20,10 +20,13 @@ struct probes {
 	const struct formats *formats;
 	VEC(struct probe_list) by_attr;
 	struct arena payloads;
+	struct int_map forks, exits; /* from tid to the time of the first */
 };
 
 void probes_deinit(struct probes *probes);
-void probes_add(struct probes *probes, struct record sample);
+
+/* Takes a record of any type. */
+void probes_add(struct probes *probes, struct record record);
 
 /* Whether more samples would help. */
 bool probes_want_more(const struct probes *probes, const struct attrs *attrs);

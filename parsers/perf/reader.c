@@ -1,11 +1,12 @@
 /* perf.data as events: the scanner finds sorted runs, the sorter merges them, the decoder reads. */
-#include "base/text.h"
+#include "base/buffer.h"
 #include "decoder.h"
 #include "describe.h"
 #include "directory.h"
 #include "header.h"
 #include "parsers/capture.h"
 #include "recovery.h"
+#include "shortfalls.h"
 
 /* How far to look for samples of a tracepoint that has no format. */
 enum { PROBED_BYTES = 64 << 20 };
@@ -68,49 +69,6 @@ static void describe_container(struct reader *reader)
 	reader->capture.info.container = arena_copy(&reader->capture.info.strings, slice_of(text));
 }
 
-/* NULL if the capture is whole. The caller frees it. */
-static char *describe_truncation(const struct reader *reader)
-{
-	const char *name = reader->capture.info.name;
-	if (reader->data.is_unfinished)
-		return string_format("%s: perf was killed or is still running, so the last records "
-		                     "are missing",
-		                     name);
-	if (reader->scanner.damage)
-		return string_format("%s; only the records before that were read",
-		                     reader->scanner.damage->message);
-	if (reader->data.damage)
-		return string_format("%s: %s; its records are whole, but names and build ids may "
-		                     "be missing",
-		                     name, reader->data.damage->message);
-	return NULL;
-}
-
-static void report_damage(struct reader *reader)
-{
-	struct findings *findings = reader->settings.findings;
-	AUTO_FREE char *truncation = describe_truncation(reader);
-	size_t unknown = recovery_count_unknown(&reader->recording);
-	const char *borrow = "pass --formats-from with a whole capture of the same events on the "
-			     "same kernel";
-	if (truncation)
-		findings_add(findings, "truncated",
-		             reader->data.is_unfinished
-		                     ? "stop perf with Ctrl-C or SIGTERM, and let it finish writing"
-		                     : "copy the file again, and check that the disk was not full",
-		             "%s", truncation);
-	if (unknown)
-		findings_add(findings, "unknown-tracepoints", borrow,
-		             "%s: lacks the format of %zu of its tracepoints, whose samples were "
-		             "counted but not read",
-		             reader->capture.info.name, unknown);
-	if (reader->scanner.bad_records)
-		findings_add(findings, "damaged-records", NULL,
-		             "%s; records like it (%s in all) are treated as lost",
-		             reader->scanner.first_bad_record->message,
-		             format_count(reader->scanner.bad_records).text);
-}
-
 static void finish(struct reader *reader)
 {
 	if (reader->is_finished)
@@ -119,7 +77,7 @@ static void finish(struct reader *reader)
 	reader->capture.info.is_cut_short = reader->scanner.damage || reader->data.is_unfinished;
 	describe_container(reader);
 	if (reader->settings.findings)
-		report_damage(reader);
+		report_shortfalls(&reader->scanner, &reader->data, reader->settings.findings);
 }
 
 static struct error *scan_further(struct reader *reader)

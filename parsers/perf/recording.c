@@ -6,6 +6,7 @@ void recording_deinit(struct recording *recording)
 {
 	attrs_deinit(&recording->attrs);
 	formats_deinit(&recording->formats);
+	int_map_deinit(&recording->targets.known_cpus);
 	int_map_deinit(&recording->targets.traced_cpus);
 }
 
@@ -162,10 +163,12 @@ static void read_id_index(struct recording *recording, struct cursor *body)
 		const struct attr *attr = attrs_find(&recording->attrs, id);
 		if (!attr || body->failed)
 			continue;
-		if (cpu < MAX_CPUS)
+		if (cpu < MAX_CPUS) {
 			attrs_set_cpu(&recording->attrs, id, cpu);
-		else
+			int_map_set(&recording->targets.known_cpus, cpu, true);
+		} else {
 			recording->attrs.has_thread_buffers = true;
+		}
 		/* perf may open its dummy event more widely than it was asked to record. */
 		if (attr_is_dummy(attr) && recording->attrs.list.count > 1)
 			continue;

@@ -9,6 +9,7 @@
 struct target_evidence {
 	bool names_tasks, names_all_tasks; /* in the id index or the thread map */
 	bool has_task_switches, has_cpu_switches;
+	struct int_map known_cpus;  /* a set: those of any event in the id index */
 	struct int_map traced_cpus; /* a set: those of the sampling events in the id index */
 };
 

@@ -81,11 +81,11 @@ static inline bool is_sorted_later(const struct record *record)
 static inline void note_record(struct scanner *scanner, const struct record *record)
 {
 	losses_note_record(&scanner->losses, record);
+	if (scanner->probes)
+		probes_add(scanner->probes, *record);
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		scanner->has_samples = true;
-		if (scanner->probes)
-			probes_add(scanner->probes, *record);
 		break;
 	case PERF_RECORD_SWITCH:
 		scanner->has_samples = scanner->recording->targets.has_task_switches = true;

@@ -17,7 +17,7 @@ struct data_file {
 struct scanner {
 	struct recording *recording;
 	struct sorter *sorter;
-	struct probes *probes; /* receives tracepoint samples, unless NULL */
+	struct probes *probes; /* receives the records, unless NULL */
 	struct losses losses;
 	struct decompressor decompressor;
 

@@ -20,7 +20,7 @@ ONE_WAIT = "0 sw app S>idle [main;nap] / 300 idle wakes app / 320 sw idle R>app"
 def write_seeds(folder):
     folder.mkdir(parents=True, exist_ok=True)
     for capture in Capture(EVERY_EVENT), Capture(ONE_WAIT):
-        for form in FORMS.values():
+        for form in *FORMS.values(), {"killed": True}, {"raw_offcpu": True}:
             capture.write(folder, **form)
 
 

@@ -1,0 +1,74 @@
+#include "shortfalls.h"
+
+#include "base/record_line.h"
+#include "base/text.h"
+#include "recovery.h"
+
+static void report_truncation(const struct scanner *scanner, const struct data_section *data,
+                              struct findings *findings)
+{
+	const char *name = scanner->recording->info->name;
+	const char *copy_again = "copy the file again, and check that the disk was not full";
+	if (data->is_unfinished)
+		findings_add(findings, "truncated",
+		             "stop perf with Ctrl-C or SIGTERM, and let it finish writing",
+		             "%s: is truncated, as perf was killed or is still running; its last "
+		             "records and its build ids are missing",
+		             name);
+	else if (scanner->damage)
+		findings_add(findings, "truncated", copy_again,
+		             "%s; the capture is truncated, and was read up to there",
+		             scanner->damage->message);
+	else if (data->damage)
+		findings_add(
+			findings, "truncated", copy_again,
+			"%s: %s; the capture is truncated after its records, so names and build "
+			"ids may be missing",
+			name, data->damage->message);
+}
+
+static void report_unread(const struct scanner *scanner, struct findings *findings)
+{
+	size_t unknown = recovery_count_unknown(scanner->recording);
+	if (unknown)
+		findings_add(
+			findings, "unknown-tracepoints",
+			"pass --formats-from with a whole capture of the same events on the same "
+			"kernel",
+			"%s: lacks the format of %zu of its tracepoints, whose samples were "
+			"counted but not read",
+			scanner->recording->info->name, unknown);
+	if (scanner->bad_records)
+		findings_add(findings, "damaged-records", "copy the file again",
+		             "%s; such records count as lost (%s in all)",
+		             scanner->first_bad_record->message,
+		             format_count(scanner->bad_records).text);
+}
+
+static void report_hidden(const struct scanner *scanner, struct findings *findings)
+{
+	const struct capture_info *info = scanner->recording->info;
+	const struct losses *losses = &scanner->losses;
+	if (record_line_filters(info, "sched:") &&
+	    (capture_source(info, EVENT_SWITCH) || capture_source(info, EVENT_WAKING) ||
+	     capture_source(info, EVENT_WAKEUP))) {
+		AUTO_FREE char *line =
+			record_line(info, (struct record_change){.remove = "filter exclude-perf"});
+		findings_add(findings, "filtered", line,
+		             "a filter hid some scheduler events, so the threads that they concern "
+		             "may have wrong or uncertain times");
+	}
+	if (losses->overwritten_until)
+		findings_add(findings, "overwritten", "record with larger buffers, as with -m 64M",
+		             "the busiest CPUs' earliest records were overwritten, so waits in the "
+		             "first %s are uncertain",
+		             format_duration(losses->overwritten_until - losses->earliest).text);
+}
+
+void report_shortfalls(const struct scanner *scanner, const struct data_section *data,
+                       struct findings *findings)
+{
+	report_truncation(scanner, data, findings);
+	report_unread(scanner, findings);
+	report_hidden(scanner, findings);
+}
