@@ -20,6 +20,9 @@ void interner_deinit(struct interner *interner);
 /* A key is new if its id equals the count before the call. */
 uint32_t intern(struct interner *interner, struct slice key);
 
+/* The same for several keys in turn, but faster: their cache misses overlap. */
+void intern_all(struct interner *interner, const struct slice *keys, size_t count, uint32_t *ids);
+
 /* NO_ID if the key was never interned. */
 uint32_t interner_find(const struct interner *interner, struct slice key);
 

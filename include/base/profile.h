@@ -39,6 +39,22 @@ void profile_add(struct profile *profile, struct path path, enum profile_column 
                  weight amount);
 void profile_add_weights(struct profile *profile, struct path path, struct profile_weights weights);
 
+enum { BATCH_SIZE = 32 };
+
+/* Stacks on their way into a profile. A large one takes them faster in batches than one by one. */
+struct path_batch {
+	struct profile *profile;
+	VEC(uint32_t) names; /* push a stack's names here, then end it */
+	size_t count, ends[BATCH_SIZE];
+	struct profile_weights weights[BATCH_SIZE];
+};
+
+void path_batch_deinit(struct path_batch *batch);
+void path_batch_end_stack(struct path_batch *batch, struct profile_weights weights);
+
+/* Call it after the last stack. */
+void path_batch_flush(struct path_batch *batch);
+
 /* Adds all of `other`'s stacks. */
 void profile_merge(struct profile *profile, const struct profile *other);
 

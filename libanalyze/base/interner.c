@@ -57,12 +57,11 @@ static void grow(struct interner *interner)
 	interner->mask = size - 1;
 }
 
-uint32_t intern(struct interner *interner, struct slice key)
+static uint32_t intern_hashed(struct interner *interner, struct slice key, uint32_t hash)
 {
 	if (2 * interner->keys.count >= interner->mask)
 		grow(interner);
 
-	uint32_t hash = hash_of(key);
 	struct interner_slot *slot = probe(interner, key, hash);
 	if (!slot->id_plus_one) {
 		vec_push(&interner->keys,
@@ -70,6 +69,22 @@ uint32_t intern(struct interner *interner, struct slice key)
 		*slot = (struct interner_slot){hash, interner_count(interner)};
 	}
 	return slot->id_plus_one - 1;
+}
+
+uint32_t intern(struct interner *interner, struct slice key)
+{
+	return intern_hashed(interner, key, hash_of(key));
+}
+
+void intern_all(struct interner *interner, const struct slice *keys, size_t count, uint32_t *ids)
+{
+	for (size_t i = 0; i < count; i++) {
+		ids[i] = hash_of(keys[i]);
+		if (interner->slots)
+			__builtin_prefetch(&interner->slots[ids[i] & interner->mask]);
+	}
+	for (size_t i = 0; i < count; i++)
+		ids[i] = intern_hashed(interner, keys[i], ids[i]);
 }
 
 uint32_t interner_find(const struct interner *interner, struct slice key)

@@ -10,15 +10,23 @@ void profile_deinit(struct profile *profile)
 	*profile = (struct profile){0};
 }
 
-void profile_add_weights(struct profile *profile, struct path path, struct profile_weights weights)
+static struct slice key_of(struct path path)
 {
-	struct slice key = {(const char *)path.names, path.depth * sizeof *path.names};
-	uint32_t id = intern(&profile->paths, key);
+	return (struct slice){(const char *)path.names, path.depth * sizeof *path.names};
+}
+
+static void add_to_path(struct profile *profile, uint32_t id, struct profile_weights weights)
+{
 	struct profile_weights *sum = vec_slot(&profile->weights, id);
 	for (int column = 0; column < COLUMN_COUNT; column++)
 		sum->of[column] += weights.of[column];
 	if (profile->keeps_order)
 		vec_push(&profile->lines, (struct profile_line){id, weights});
+}
+
+void profile_add_weights(struct profile *profile, struct path path, struct profile_weights weights)
+{
+	add_to_path(profile, intern(&profile->paths, key_of(path)), weights);
 }
 
 void profile_add(struct profile *profile, struct path path, enum profile_column column,
@@ -29,24 +37,50 @@ void profile_add(struct profile *profile, struct path path, enum profile_column 
 	profile_add_weights(profile, path, weights);
 }
 
+void path_batch_deinit(struct path_batch *batch)
+{
+	vec_deinit(&batch->names);
+}
+
+void path_batch_end_stack(struct path_batch *batch, struct profile_weights weights)
+{
+	batch->ends[batch->count] = batch->names.count;
+	batch->weights[batch->count] = weights;
+	if (++batch->count == BATCH_SIZE)
+		path_batch_flush(batch);
+}
+
+void path_batch_flush(struct path_batch *batch)
+{
+	struct slice keys[BATCH_SIZE] = {0};
+	uint32_t ids[BATCH_SIZE];
+	for (size_t i = 0, start = 0; i < batch->count; start = batch->ends[i++])
+		keys[i] = key_of((struct path){batch->names.items + start, batch->ends[i] - start});
+	intern_all(&batch->profile->paths, keys, batch->count, ids);
+	for (size_t i = 0; i < batch->count; i++)
+		add_to_path(batch->profile, ids[i], batch->weights[i]);
+	batch->count = batch->names.count = 0;
+}
+
 void profile_merge(struct profile *profile, const struct profile *other)
 {
 	AUTO_FREE uint32_t *renamed = NEW_ARRAY(uint32_t, interner_count(&other->names));
 	for (uint32_t name = 0; name < interner_count(&other->names); name++)
 		renamed[name] = profile_name(profile, interner_key(&other->names, name));
 
-	AUTO_VEC VEC(uint32_t) names = {0};
+	SCOPED(path_batch) batch = {.profile = profile};
 	size_t count = other->keeps_order ? other->lines.count : profile_path_count(other);
 	for (size_t i = 0; i < count; i++) {
 		struct profile_line line =
 			other->keeps_order ? other->lines.items[i]
 					   : (struct profile_line){i, other->weights.items[i]};
 		struct path path = profile_path(other, line.path);
-		vec_reserve(&names, path.depth);
+		vec_reserve(&batch.names, batch.names.count + path.depth);
 		for (uint32_t level = 0; level < path.depth; level++)
-			names.items[level] = renamed[path.names[level]];
-		profile_add_weights(profile, (struct path){names.items, path.depth}, line.weights);
+			batch.names.items[batch.names.count++] = renamed[path.names[level]];
+		path_batch_end_stack(&batch, line.weights);
 	}
+	path_batch_flush(&batch);
 }
 
 void profile_set_unit(struct profile *profile, const char *unit)

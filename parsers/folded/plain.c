@@ -82,9 +82,8 @@ static struct error *count_columns(struct source *source, struct findings *findi
 
 /* One thread's share of the reading. */
 struct worker {
-	struct profile *profile;
+	struct path_batch batch;
 	char newline;
-	VEC(uint32_t) names;
 	struct slice lines; /* the current task, to which the fields below refer */
 	struct profile_weights total;
 	uint64_t line_count;
@@ -94,7 +93,7 @@ struct worker {
 
 static void worker_deinit(struct worker *worker)
 {
-	vec_deinit(&worker->names);
+	path_batch_deinit(&worker->batch);
 	error_destroy(worker->error);
 }
 
@@ -121,21 +120,20 @@ static struct error *refuse_count(struct worker *worker, struct slice line, stru
 		                 "write counts as in 1500 or 1.5",
 		                 excerpt_of(word).text);
 	weight magnitude;
-	const char *cause = worker->profile->is_differential ? "it does not end in two counts"
-	                                                     : "it does not end in a count";
+	const char *cause = worker->batch.profile->is_differential ? "it does not end in two counts"
+	                                                           : "it does not end in a count";
 	if (slice_starts_with(word, "-") && parse_weight(slice_from(word, 1), &magnitude))
 		cause = "its count is negative";
 	skip_line(&worker->skipped, worker->line_count, line, cause);
 	return NULL;
 }
 
-static struct path split_frames(struct worker *worker, struct slice stack)
+static void add_stack(struct path_batch *batch, struct slice stack, struct profile_weights weights)
 {
-	worker->names.count = 0;
 	do
-		vec_push(&worker->names, profile_name(worker->profile, slice_split(&stack, ';')));
+		vec_push(&batch->names, profile_name(batch->profile, slice_split(&stack, ';')));
 	while (stack.length);
-	return (struct path){worker->names.items, worker->names.count};
+	path_batch_end_stack(batch, weights);
 }
 
 static struct error *read_line(struct worker *worker, struct slice line)
@@ -145,7 +143,7 @@ static struct error *read_line(struct worker *worker, struct slice line)
 		return NULL;
 
 	struct profile_weights weights = {0};
-	int first = profile_first_column(worker->profile);
+	int first = profile_first_column(worker->batch.profile);
 	for (int column = COLUMN_AFTER; column >= first; column--) {
 		struct slice word = take_last_word(&text);
 		if (!parse_weight(word, &weights.of[column]))
@@ -159,8 +157,7 @@ static struct error *read_line(struct worker *worker, struct slice line)
 		TRY(add_to_total(&worker->total.of[column], weights.of[column]));
 
 	/* Some profilers write the samples that had no frames as a blank and a count. */
-	struct path path = split_frames(worker, text.length ? text : slice_of("[unknown]"));
-	profile_add_weights(worker->profile, path, weights);
+	add_stack(&worker->batch, text.length ? text : slice_of("[unknown]"), weights);
 	return NULL;
 }
 
@@ -171,6 +168,7 @@ static void *work(void *argument)
 		worker->line_count++;
 		worker->error = read_line(worker, take_line(&worker->lines, worker->newline));
 	}
+	path_batch_flush(&worker->batch);
 	return NULL;
 }
 
@@ -213,8 +211,8 @@ struct error *read_plain(struct source *source, unsigned columns, struct profile
 	profile->is_differential = columns == 2;
 
 	SCOPED(profile) aside = {.is_differential = profile->is_differential};
-	SCOPED(worker) first = {.profile = profile, .newline = source->newline};
-	SCOPED(worker) second = {.profile = &aside, .newline = source->newline};
+	SCOPED(worker) first = {.batch.profile = profile, .newline = source->newline};
+	SCOPED(worker) second = {.batch.profile = &aside, .newline = source->newline};
 	struct profile_weights total = {0};
 	for (;;) {
 		TRY(source_next_lines(source, &first.lines));
