@@ -6,8 +6,13 @@
  */
 #include "line_order.h"
 
+#include "base/parallel.h"
+
 /* The low bit of a key: a tie must be settled by bytes. */
 enum { NEEDS_BYTES = 1 };
+
+/* Two threads share the groups once none has more than this part of the lines. */
+enum { SHARED_PART = 8, FEWEST_SHARED_LINES = 20000 };
 
 struct token {
 	struct slice text;
@@ -119,31 +124,77 @@ static size_t partition(struct folded_line *lines, size_t count, uint32_t limit)
 	return below;
 }
 
+struct UNSHARED sorter {
+	const struct interner *names;
+	const uint32_t *keys;
+	VEC(struct group) pending;
+	size_t line_count; /* that it was given */
+	uint64_t scatter;  /* scattered pivots keep sorted input from taking quadratic time */
+};
+
+static void sorter_deinit(struct sorter *sorter)
+{
+	vec_deinit(&sorter->pending);
+}
+
+static void leave_pending(struct sorter *sorter, struct group group)
+{
+	if (group.count > 1)
+		vec_push(&sorter->pending, group);
+}
+
+static void split_group(struct sorter *sorter, struct group group)
+{
+	if (!group.has_keys)
+		load_keys(group, sorter->keys);
+	sorter->scatter += 0x9e3779b97f4a7c15;
+	uint32_t pivot = group.lines[(sorter->scatter >> 32) * group.count >> 32].key;
+	size_t end = partition(group.lines, group.count, pivot + 1);
+	size_t start = partition(group.lines, end, pivot);
+
+	leave_pending(sorter, (struct group){group.lines, start, group.level, true});
+	leave_pending(sorter,
+	              (struct group){group.lines + end, group.count - end, group.level, true});
+	if (!(pivot & NEEDS_BYTES))
+		leave_pending(sorter, (struct group){group.lines + start, end - start,
+		                                     group.level + 1, false});
+	else if (end - start > 1)
+		qsort_r(group.lines + start, end - start, sizeof *group.lines, compare_spelling,
+		        &(struct tie){sorter->names, group.level});
+}
+
+static void *sort_pending(void *argument)
+{
+	struct sorter *sorter = argument;
+	while (sorter->pending.count)
+		split_group(sorter, sorter->pending.items[--sorter->pending.count]);
+	return NULL;
+}
+
+static void sort_in_parallel(struct sorter *whole)
+{
+	SCOPED(sorter) first = {.names = whole->names, .keys = whole->keys};
+	SCOPED(sorter) second = first;
+	while (whole->pending.count) {
+		struct group group = whole->pending.items[--whole->pending.count];
+		if (group.count > whole->line_count / SHARED_PART) {
+			split_group(whole, group);
+			continue;
+		}
+		struct sorter *idler = first.line_count < second.line_count ? &first : &second;
+		leave_pending(idler, group);
+		idler->line_count += group.count;
+	}
+	run_in_parallel(sort_pending, &first, &second);
+}
+
 void sort_folded_lines(struct folded_line *lines, size_t count, const struct interner *names)
 {
 	AUTO_FREE uint32_t *keys = rank_tokens(names);
-	AUTO_VEC VEC(struct group) pending = {0};
-	vec_push(&pending, (struct group){lines, count, 0, false});
-
-	/* Scattered pivots keep sorted input from taking quadratic time. */
-	for (uint64_t scatter = 0; pending.count; scatter += 0x9e3779b97f4a7c15) {
-		struct group group = pending.items[--pending.count];
-		if (group.count < 2)
-			continue;
-		if (!group.has_keys)
-			load_keys(group, keys);
-
-		uint32_t pivot = group.lines[(scatter >> 32) * group.count >> 32].key;
-		size_t end = partition(group.lines, group.count, pivot + 1);
-		size_t start = partition(group.lines, end, pivot);
-		vec_push(&pending, (struct group){group.lines, start, group.level, true});
-		vec_push(&pending,
-		         (struct group){group.lines + end, group.count - end, group.level, true});
-		if (!(pivot & NEEDS_BYTES))
-			vec_push(&pending, (struct group){group.lines + start, end - start,
-			                                  group.level + 1, false});
-		else if (end - start > 1)
-			qsort_r(group.lines + start, end - start, sizeof *lines, compare_spelling,
-			        &(struct tie){names, group.level});
-	}
+	SCOPED(sorter) sorter = {.names = names, .keys = keys, .line_count = count};
+	leave_pending(&sorter, (struct group){lines, count, 0, false});
+	if (count < FEWEST_SHARED_LINES)
+		sort_pending(&sorter);
+	else
+		sort_in_parallel(&sorter);
 }

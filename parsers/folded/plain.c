@@ -1,6 +1,6 @@
 #include <inttypes.h>
-#include <pthread.h>
 
+#include "base/parallel.h"
 #include "dialects.h"
 
 /* Below this, a second thread costs more than it saves. */
@@ -81,7 +81,7 @@ static struct error *count_columns(struct source *source, struct findings *findi
 }
 
 /* One thread's share of the reading. */
-struct worker {
+struct UNSHARED worker {
 	struct path_batch batch;
 	char newline;
 	struct slice lines; /* the current task, to which the fields below refer */
@@ -193,14 +193,7 @@ static void work_together(struct worker *first, struct worker *second)
 	second->lines = slice_from(first->lines, first->lines.length / 2);
 	slice_split(&second->lines, first->newline);
 	first->lines.length -= second->lines.length;
-
-	pthread_t thread;
-	bool has_thread = pthread_create(&thread, NULL, work, second) == 0;
-	work(first);
-	if (has_thread)
-		pthread_join(thread, NULL);
-	else
-		work(second);
+	run_in_parallel(work, first, second);
 }
 
 struct error *read_plain(struct source *source, unsigned columns, struct profile *profile,
