@@ -150,5 +150,6 @@ void progress_stop(void)
 	pthread_join(meter.thread, NULL);
 	if (meter.is_shown)
 		fputs(ERASE_LINE, stderr);
-	meter.is_running = meter.is_shown = false;
+	meter.is_running = false;
+	meter.is_shown = false;
 }
