@@ -58,6 +58,10 @@ void path_batch_flush(struct path_batch *batch);
 /* Adds all of `other`'s stacks. */
 void profile_merge(struct profile *profile, const struct profile *other);
 
+/* Likewise, where `renamed` has the id in `profile` for each of `other`'s names. */
+void profile_merge_renamed(struct profile *profile, const struct profile *other,
+                           const uint32_t *renamed);
+
 /* Copies `unit`, which may be NULL. */
 void profile_set_unit(struct profile *profile, const char *unit);
 

@@ -67,7 +67,12 @@ void profile_merge(struct profile *profile, const struct profile *other)
 	AUTO_FREE uint32_t *renamed = NEW_ARRAY(uint32_t, interner_count(&other->names));
 	for (uint32_t name = 0; name < interner_count(&other->names); name++)
 		renamed[name] = profile_name(profile, interner_key(&other->names, name));
+	profile_merge_renamed(profile, other, renamed);
+}
 
+void profile_merge_renamed(struct profile *profile, const struct profile *other,
+                           const uint32_t *renamed)
+{
 	SCOPED(path_batch) batch = {.profile = profile};
 	size_t count = other->keeps_order ? other->lines.count : profile_path_count(other);
 	for (size_t i = 0; i < count; i++) {

@@ -247,6 +247,9 @@ struct error *profile_scale(struct profile *profile, weight factor)
 			return error_new("the scaled total overflows 64 bits");
 		VEC_EACH (weights, &profile->weights)
 			weights->of[column] = weight_scale(weights->of[column], factor, WEIGHT_ONE);
+		VEC_EACH (line, &profile->lines)
+			line->weights.of[column] =
+				weight_scale(line->weights.of[column], factor, WEIGHT_ONE);
 	}
 	return NULL;
 }
