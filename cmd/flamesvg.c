@@ -5,6 +5,8 @@
 #include "common/profiles.h"
 #include "parsers/frame_styles.h"
 #include "profile/comparison.h"
+#include "profile/filter.h"
+#include "profile/recode.h"
 #include "render/flame.h"
 #include "render/xml.h"
 
@@ -46,10 +48,7 @@ static struct error *option_min_width(const struct option_spec *spec, const char
 
 static struct error *option_weight(const struct option_spec *spec, const char *value, void *target)
 {
-	weight *amount = target;
-	if (!parse_weight(slice_of(value), amount) || !*amount || *amount > WEIGHT_MAX)
-		return error_usage("'%s' is not a number between 1e-9 and 2^64", value);
-	return NULL;
+	return parse_factor(slice_of(value), target);
 }
 
 static struct error *option_palette(const struct option_spec *spec, const char *value, void *target)
@@ -185,30 +184,32 @@ static struct error *save_palette(const struct frame_styles *styles)
 	return output_commit(&output);
 }
 
-static void scale_weights(struct profile_weights *weights)
+static struct error *apply_factor(struct profile *profile)
 {
-	for (int column = 0; column < COLUMN_COUNT; column++)
-		weights->of[column] =
-			weight_scale(weights->of[column], settings.factor, WEIGHT_ONE);
+	settings.picture.total = weight_scale(settings.picture.total, settings.factor, WEIGHT_ONE);
+	return error_prefix(profile_scale(profile, settings.factor), "--factor");
 }
 
-static void apply_factor(struct profile *profile)
+static void apply_encoding(struct profile *profile, struct arena *strings)
 {
-	VEC_EACH (weights, &profile->weights)
-		scale_weights(weights);
-	VEC_EACH (line, &profile->lines)
-		scale_weights(&line->weights);
-	settings.picture.total = weight_scale(settings.picture.total, settings.factor, WEIGHT_ONE);
+	struct flame_options *picture = &settings.picture;
+	profile_recode(profile, picture->encoding);
+	const char **texts[] = {&picture->title, &picture->subtitle, &picture->notes};
+	for (size_t i = 0; i < COUNT_OF(texts); i++) {
+		if (!*texts[i])
+			continue;
+		SCOPED(buffer) text = {0};
+		append_recoded(&text, slice_of(*texts[i]), picture->encoding);
+		*texts[i] = arena_copy(strings, buffer_slice(&text));
+	}
 }
 
 static struct error *check_totals(struct invocation *invocation, const struct profile *profile)
 {
 	struct profile_weights total = profile_total(profile);
-	weight largest = MAX(total.of[COLUMN_BEFORE], total.of[COLUMN_AFTER]);
-	if (!largest)
+	if (!total.of[COLUMN_BEFORE] && !total.of[COLUMN_AFTER])
 		return error_new("there is nothing to draw: every count is zero");
-	if (largest > WEIGHT_MAX)
-		return error_new("--factor makes the total overflow 64 bits");
+
 	if (settings.picture.total && settings.picture.total < total.of[COLUMN_AFTER]) {
 		findings_add(&invocation->findings, "total-too-small", NULL,
 		             "--total is ignored: it is less than the input's total of %s",
@@ -247,7 +248,9 @@ static struct error *run(struct invocation *invocation)
 	SCOPED(profile) profile = {.keeps_order = settings.is_chart};
 	TRY(profiles_read(invocation, &input_settings, &profile));
 	if (settings.factor)
-		apply_factor(&profile);
+		TRY(apply_factor(&profile));
+	if (picture->encoding)
+		apply_encoding(&profile, &styles.strings);
 	TRY(check_totals(invocation, &profile));
 
 	if (profile.is_differential)

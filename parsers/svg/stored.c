@@ -111,7 +111,7 @@ struct error *read_stored_profile(const struct stored_profile *stored, struct pr
 	}
 	size_t number = 0;
 	for (struct slice lines = buffer_slice(&stored->rows); lines.length;)
-		TRY(error_prefix(read_row(&reader, slice_split(&lines, '\n')),
+		TRY(error_prefix(read_row(&reader, slice_trim(slice_split(&lines, '\n'))),
 		                 "row %zu of the stored profile", ++number));
 	return NULL;
 }

@@ -1,6 +1,9 @@
 /* The format is described in docs/flame-graphs.md, and read by parsers/svg/stored.c. */
 #include "picture.h"
 
+/* libxml2 refuses to read a CDATA section of 10 MB. */
+enum { LONGEST_SECTION = 1 << 16 };
+
 /* The writer spells unprintable bytes as \xNN, so a real backslash is spelt that way too. */
 static void write_escaped(struct xml *xml, struct slice text)
 {
@@ -49,6 +52,7 @@ static void append_field(struct buffer *text, weight value)
 static void write_rows(struct xml *xml, const struct picture *picture, const uint32_t *name_lines)
 {
 	SCOPED(buffer) text = {0};
+	xml_open(xml, "rows");
 	VEC_EACH (row, &picture->tree.rows) {
 		uint32_t depth = picture->tree.frames.items[row->frame].depth;
 		buffer_putc(&text, (char)row->type);
@@ -59,8 +63,11 @@ static void write_rows(struct xml *xml, const struct picture *picture, const uin
 			append_field(&text,
 			             (name_lines[name_of_row(picture, row)] - 1) * WEIGHT_ONE);
 		buffer_putc(&text, '\n');
+		if (text.length > LONGEST_SECTION) {
+			xml_source(xml, buffer_string(&text));
+			buffer_truncate(&text, 0);
+		}
 	}
-	xml_open(xml, "rows");
 	xml_source(xml, buffer_string(&text));
 	xml_close_line(xml);
 }
