@@ -5,8 +5,8 @@
 
 /* Unless all rows are asked for, text keeps to these. */
 enum { MOST_NOISY_ROWS = 5, MOST_GATHERERS = 5 };
-enum { SMALL_DIVISOR = 200 }; /* a change is small below this part of the largest */
-enum { FRAME_WIDTH = 64 };    /* callers after the first are shown only within it */
+enum { SMALL_DIVISOR = 200, SMALL_GATHERER_DIVISOR = 20 }; /* parts of the largest change */
+enum { FRAME_WIDTH = 64 }; /* callers after the first are shown only within it */
 
 static const char *const verdict_names[] = {
 	[VERDICT_SAME] = "same",     [VERDICT_NOISE] = "noise", [VERDICT_GREW] = "grew",
@@ -42,12 +42,20 @@ static void make_data_row(struct row *row, const void *context, size_t index)
 	row_nanoseconds(row, "delta_ns", change_delta(total), changes->unit);
 }
 
+/* Means and quotients have more decimals than they have meaning. */
+static struct short_text format_roughly(weight value, const char *unit)
+{
+	weight step = value >= 100 * WEIGHT_ONE ? WEIGHT_ONE : WEIGHT_ONE / 10;
+	bool is_rounded = !unit_ns(unit) && value >= 10 * WEIGHT_ONE;
+	return format_amount(is_rounded ? weight_round(value, step) : value, unit);
+}
+
 static struct short_text format_delta(const struct change *change, const char *unit)
 {
 	signed_weight delta = change_delta(change);
 	const char *sign = delta < 0 ? "-" : "+";
 	return format_short("%s%s", delta ? sign : "",
-	                    format_amount(change_size(change), unit).text);
+	                    format_roughly(change_size(change), unit).text);
 }
 
 struct short_text format_growth(const struct change *change)
@@ -90,7 +98,8 @@ static void add_totals(struct row *row, const struct changes *changes, const str
 {
 	static const char *const headings[COLUMN_COUNT] = {"BEFORE", "AFTER"};
 	for (int side = 0; side < COLUMN_COUNT; side++) {
-		row_amount(row, headings[side], total->mean[side], changes->unit);
+		row_number(row, headings[side],
+		           format_roughly(total->mean[side], changes->unit).text);
 		if (changes->run_count[side] > 1)
 			row_text(row, "", slice_of(format_spread(total, side).text));
 	}
@@ -147,7 +156,7 @@ static weight smallest_shown(const struct changes *changes)
 	return largest / SMALL_DIVISOR;
 }
 
-static void write_explanations(FILE *out, const struct changes *changes, size_t limit, weight floor)
+static void write_explanations(FILE *out, const struct changes *changes, size_t limit)
 {
 	SCOPED(listing) listing = {.changes = changes};
 	VEC_EACH (frame, &changes->frames)
@@ -155,6 +164,7 @@ static void write_explanations(FILE *out, const struct changes *changes, size_t 
 			vec_push(&listing.frames, frame);
 	vec_sort(&listing.frames, compare_explained);
 
+	weight floor = limit == SIZE_MAX ? 0 : smallest_shown(changes);
 	size_t shown = 0, noisy = 0;
 	VEC_EACH (item, &listing.frames) {
 		const struct frame_change *frame = *item;
@@ -173,10 +183,15 @@ static void write_explanations(FILE *out, const struct changes *changes, size_t 
 	write_omitted(out, listing.frames.count, shown);
 }
 
-static void write_gatherers(FILE *out, const struct changes *changes, size_t limit, weight floor)
+static void write_gatherers(FILE *out, const struct changes *changes, size_t limit)
 {
 	SCOPED(listing) listing = {.changes = changes};
-	size_t most = limit == SIZE_MAX ? limit : MIN(limit, MOST_GATHERERS);
+	size_t most = limit;
+	weight floor = 0;
+	if (limit != SIZE_MAX && changes->frames.count) {
+		most = MIN(limit, MOST_GATHERERS);
+		floor = change_size(&changes->frames.items[0].total) / SMALL_GATHERER_DIVISOR;
+	}
 	VEC_EACH (frame, &changes->frames)
 		if (frame->gathers_changes && change_size(&frame->total) >= floor &&
 		    listing.frames.count < most)
@@ -189,8 +204,8 @@ static void write_gatherers(FILE *out, const struct changes *changes, size_t lim
 
 static void append_change(struct buffer *line, const struct change *change, const char *unit)
 {
-	buffer_printf(line, "%s → %s", format_amount(change->mean[COLUMN_BEFORE], unit).text,
-	              format_amount(change->mean[COLUMN_AFTER], unit).text);
+	buffer_printf(line, "%s → %s", format_roughly(change->mean[COLUMN_BEFORE], unit).text,
+	              format_roughly(change->mean[COLUMN_AFTER], unit).text);
 	if (unit && !unit_ns(unit))
 		buffer_printf(line, " %s", unit);
 	if (change_delta(change))
@@ -233,9 +248,8 @@ void changes_write(FILE *out, const struct changes *changes, enum table_format f
 		rows_write(out, format, make_data_row, changes, MIN(changes->frames.count, limit));
 		return;
 	}
-	weight floor = limit == SIZE_MAX ? 0 : smallest_shown(changes);
-	write_explanations(out, changes, limit, floor);
-	write_gatherers(out, changes, limit, floor);
+	write_explanations(out, changes, limit);
+	write_gatherers(out, changes, limit);
 	fputc('\n', out);
 	write_summary(out, changes);
 }

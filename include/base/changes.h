@@ -47,7 +47,7 @@ struct frame_change {
 	struct slice
 		callers[CALLERS_KEPT]; /* in the charged stack that changed most; nearest first */
 	size_t caller_count;
-	bool gathers_changes; /* neither it nor any one callee accounts for its total's change */
+	bool gathers_changes; /* its callees' changes add up in it, and stand out most there */
 };
 
 struct changes {

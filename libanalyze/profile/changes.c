@@ -1,18 +1,25 @@
 /* Frames are summed up run by run before any scaling, so that equal shares come out equal. */
-#include "base/int_map.h"
+#include <math.h>
+
 #include "explain.h"
 #include "profile/comparison.h"
 
-/* A frame that owes this share of its change to one source adds nothing to that source's row. */
+/* A frame that explains this share of its total's change by itself gathers nothing. */
 #define MOST_OF_IT 0.8
 
-/* What the stacks charged to a frame did. */
+/* A caller must stand out this much more than its callee, to be named in its place. */
+#define CALLER_HANDICAP 1.02
+
+/* What the stacks charged to a frame, or to its callees, did. */
 struct charges {
 	signed_weight by_state[STATE_COUNT];
 	struct extreme {
 		weight size;
 		struct path callers;
 	} largest[2]; /* the fall and the rise */
+	double prominence;
+	bool is_caller;  /* of a frame that was charged with a change */
+	bool is_outdone; /* a caller or callee is more prominent */
 };
 
 struct ledger {
@@ -102,6 +109,36 @@ static void describe_charges(const struct ledger *ledger, const struct charges *
 	}
 }
 
+/* Signed, and greatest for a large change that little unchanged weight dilutes. */
+static double prominence(const struct change *change)
+{
+	double delta = (double)change_delta(change);
+	return delta * fabs(delta) /
+	       (double)MAX(change->mean[COLUMN_BEFORE] + change->mean[COLUMN_AFTER], 1);
+}
+
+static void weigh_calls(struct charges *charges, struct path path)
+{
+	for (uint32_t level = 1; level < path.depth; level++) {
+		struct charges *caller = &charges[path.names[level - 1]];
+		struct charges *callee = &charges[path.names[level]];
+		caller->is_caller = true;
+		if (caller == callee || caller->prominence * callee->prominence <= 0)
+			continue;
+		if (caller->prominence / callee->prominence > CALLER_HANDICAP)
+			callee->is_outdone = true;
+		else
+			caller->is_outdone = true;
+	}
+}
+
+static bool gathers_changes(const struct charges *charges, const struct frame_change *frame)
+{
+	return charges->is_caller && !charges->is_outdone && change_is_real(&frame->total) &&
+	       (double)change_delta(&frame->explained) / (double)change_delta(&frame->total) <
+	               MOST_OF_IT;
+}
+
 static void charge_stacks(struct ledger *ledger)
 {
 	const struct comparison *comparison = ledger->comparison;
@@ -109,6 +146,9 @@ static void charge_stacks(struct ledger *ledger)
 	explainer = explainer_create(ledger->names, ledger->frames, ledger->name_count);
 	AUTO_FREE weight *rows = new_rows(comparison, ledger->name_count);
 	AUTO_FREE struct charges *charges = NEW_ARRAY(struct charges, ledger->name_count);
+	for (uint32_t name = 0; name < ledger->name_count; name++)
+		charges[name].prominence = prominence(&ledger->frames[name].total);
+
 	for (uint32_t id = 0; id < profile_path_count(&comparison->profile); id++) {
 		struct path path = profile_path(&comparison->profile, id);
 		uint32_t level = explaining_level(&explainer, path), name = path.names[level];
@@ -121,65 +161,14 @@ static void charge_stacks(struct ledger *ledger)
 		struct extreme *extreme = &charges[name].largest[delta > 0];
 		if (weight_magnitude(delta) > extreme->size)
 			*extreme = (struct extreme){weight_magnitude(delta), {path.names, level}};
+		if (delta)
+			weigh_calls(charges, (struct path){path.names, level + 1});
 	}
 	for (uint32_t name = 0; name < ledger->name_count; name++) {
 		ledger->frames[name].explained = judge_row(comparison, rows, name);
 		describe_charges(ledger, &charges[name], &ledger->frames[name]);
-	}
-}
-
-/* The change that passes through each distinct call. */
-struct calls {
-	struct int_map places; /* caller and callee to a place in `list`, plus one */
-	VEC(struct call {
-		uint32_t caller;
-		signed_weight delta;
-	}) list;
-};
-
-static void calls_deinit(struct calls *calls)
-{
-	int_map_deinit(&calls->places);
-	vec_deinit(&calls->list);
-}
-
-static void add_calls(struct calls *calls, struct path path, signed_weight delta)
-{
-	for (uint32_t level = 1; delta && level < path.depth; level++) {
-		uint64_t key = pair_key(path.names[level - 1], path.names[level]);
-		size_t place = int_map_get(&calls->places, key);
-		if (!place) {
-			vec_push(&calls->list, (struct call){.caller = path.names[level - 1]});
-			place = calls->list.count;
-			int_map_set(&calls->places, key, place);
-		}
-		calls->list.items[place - 1].delta += delta;
-	}
-}
-
-static bool is_most_of(signed_weight part, const struct change *whole)
-{
-	return (double)part / (double)change_delta(whole) >= MOST_OF_IT;
-}
-
-static void find_gatherers(struct ledger *ledger)
-{
-	const struct profile *profile = &ledger->comparison->profile;
-	SCOPED(calls) calls = {0};
-	for (uint32_t id = 0; id < profile_path_count(profile); id++)
-		add_calls(&calls, profile_path(profile, id), path_delta(profile, id));
-
-	for (uint32_t name = 0; name < ledger->name_count; name++) {
-		struct frame_change *frame = &ledger->frames[name];
-		frame->gathers_changes =
-			change_is_real(&frame->total) && names_code(&ledger->names[name]) &&
-			ledger->names[name].kind != NAME_KERNEL &&
-			!is_most_of(change_delta(&frame->explained), &frame->total);
-	}
-	VEC_EACH (call, &calls.list) {
-		struct frame_change *caller = &ledger->frames[call->caller];
-		if (caller->gathers_changes && is_most_of(call->delta, &caller->total))
-			caller->gathers_changes = false;
+		ledger->frames[name].gathers_changes =
+			gathers_changes(&charges[name], &ledger->frames[name]);
 	}
 }
 
@@ -208,7 +197,6 @@ void comparison_list_changes(const struct comparison *comparison, struct changes
 	measure_states(&ledger, changes->by_state);
 	measure_totals(&ledger);
 	charge_stacks(&ledger);
-	find_gatherers(&ledger);
 
 	for (size_t name = 0; name < name_count; name++)
 		if (frames[name].total.mean[COLUMN_BEFORE] || frames[name].total.mean[COLUMN_AFTER])

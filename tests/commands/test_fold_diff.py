@@ -162,6 +162,12 @@ def test_a_parent_that_tripled_is_shown_too():
     assert "Total 40 → 80 (+40, +100%)" in text
 
 
+def test_a_change_spread_over_many_callees_is_traced_to_their_caller():
+    callees = [f"m;serve;send_[k];{'next_[k];' * (i > 0)}f{i}_[k] 10 20" for i in range(40)]
+    text = paired(" / ".join(callees + ["m;serve;log 500 500"]), "--format=text").out
+    assert [row.split()[-1] for row in text.split("\n\n")[1].splitlines()[1:]] == ["send_[k]"]
+
+
 def test_time_that_moves_between_states_shows_in_the_summary():
     text = paired("f;[running] 3000 1000 / f;[blocked] 1000 3000", "--format=text").out
     assert re.search(r"running +3.00 ms → 1.00 ms", text)
