@@ -175,13 +175,6 @@ static bool read_sample(struct translator *translator, const struct entry *entry
 	return true;
 }
 
-/* perf calls a thread ":TID" when it does not know its name. */
-static bool is_placeholder(struct slice comm, int32_t tid)
-{
-	int32_t number;
-	return take_prefix(&comm, ":") && parse_int(comm, &number) && number == tid;
-}
-
 enum reading translator_read(struct translator *translator, const struct entry *entry,
                              struct text_event *result)
 {
@@ -192,7 +185,7 @@ enum reading translator_read(struct translator *translator, const struct entry *
 		.pid = heading->pid,
 		.tid = heading->tid,
 		.global_tid = UNKNOWN_ID,
-		.comm = is_placeholder(heading->comm, heading->tid) ? slice_of("") : heading->comm,
+		.comm = heading->comm,
 	};
 	if (heading->cpu >= MAX_CPUS)
 		return ENTRY_UNREADABLE;
