@@ -47,6 +47,7 @@ struct capture_info {
 	const char *name;      /* of the file, for messages; never NULL */
 	const char *container; /* for people: "perf.data, pipe mode, compressed"; never NULL */
 	bool is_text;
+	uint64_t written_at; /* its file was complete by then, in ns since 1970; 0 for a pipe */
 	const char *hostname, *kernel_release, *perf_version, *arch;
 	enum machine machine;
 	uint32_t cpu_count; /* of the machine; 0 if unknown */
