@@ -1,0 +1,40 @@
+/* Symbols in text files. The results borrow their names from the text. */
+#pragma once
+
+#include "base/error.h"
+#include "base/interner.h"
+#include "base/symbol_table.h"
+
+struct kallsyms {
+	struct symbol_table core;
+	struct interner module_names;     /* "ext4", "bpf" */
+	VEC(struct symbol_table) modules; /* by the name's id */
+};
+
+void kallsyms_deinit(struct kallsyms *kallsyms);
+
+/* /proc/kallsyms or System.map. Fails if the addresses are hidden. Errors do not name the file. */
+struct error *kallsyms_parse(struct slice text, struct kallsyms *kallsyms);
+
+/*
+ * perf-PID.map, in which a later line overrides an earlier one. Its writer may be killed at any
+ * byte, so lines that make no sense are skipped.
+ */
+void jit_map_parse(struct slice text, struct symbol_table *table);
+
+/* Without the byte order mark that an editor may have added. */
+static inline struct slice symbol_file_body(struct slice text)
+{
+	return slice_starts_with(text, "\xef\xbb\xbf") ? slice_from(text, 3) : text;
+}
+
+/* Removes and returns the first word of a trimmed line, and the blanks after it. */
+static inline struct slice symbol_file_word(struct slice *line)
+{
+	size_t length = 0;
+	while (length < line->length && !is_blank(line->data[length]))
+		length++;
+	struct slice word = {line->data, length};
+	*line = slice_trim(slice_from(*line, length));
+	return word;
+}

@@ -1,0 +1,40 @@
+/* Names for kernel addresses, from the first source that is known to be of the recorded kernel. */
+#pragma once
+
+#include "finder.h"
+#include "parsers/symbol_files.h"
+
+/* A kallsyms file or a vmlinux. */
+struct kernel_source {
+	char *path;
+	struct buffer text;
+	struct kallsyms kallsyms;
+	struct image *image;
+	uint64_t shift; /* from its addresses to the capture's */
+};
+
+struct kernel {
+	struct finder *finder;
+	struct kernel_source *named_kallsyms, *named_vmlinux; /* until their turn comes */
+	unsigned places_tried;
+	VEC(struct kernel_source *) sources; /* accepted so far */
+
+	uint64_t switch_address; /* where sched_switch fired, to test a source by; 0 if unknown */
+	char *mismatch;          /* why the first source that was turned down is not this kernel */
+	bool addresses_are_hidden; /* this machine's kallsyms would do, but is closed to the user */
+};
+
+struct kernel_name {
+	const struct symbol *symbol; /* NULL if there is none */
+	struct slice module;         /* empty for the kernel's own image */
+	uint64_t address;            /* as the symbol's source counts */
+	struct image *image;         /* that source, if it is an ELF file */
+};
+
+/* Fails if --kallsyms or --vmlinux is unusable. */
+struct error *kernel_init(struct kernel *kernel, struct finder *finder);
+void kernel_deinit(struct kernel *kernel);
+
+/* `module` was mapped over `address`, at `offset` from its start; or it is NULL. */
+struct kernel_name kernel_lookup(struct kernel *kernel, uint64_t address, struct binary *module,
+                                 uint64_t offset);

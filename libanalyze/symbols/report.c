@@ -1,0 +1,5 @@
+#include "state.h"
+
+void stacks_report(struct stacks *stacks, unsigned halves, struct findings *findings)
+{
+}

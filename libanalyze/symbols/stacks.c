@@ -1,0 +1,251 @@
+#include "state.h"
+
+/* Each stack that waits for its user half is compared with this many before it. */
+enum { DEFERRAL_WINDOW = 16 };
+
+/* The start of a raw key. The kernel's addresses follow, then the user's. */
+struct raw_header {
+	uint32_t kernel_epoch, user_epoch;
+	uint32_t kernel_count, is_truncated;
+};
+
+enum { HEADER_WORDS = sizeof(struct raw_header) / sizeof(uint64_t) };
+
+struct error *stacks_create(const struct capture_info *info, const struct symbol_settings *settings,
+                            struct stacks **ret)
+{
+	OWNED(stacks) stacks = NEW(struct stacks);
+	stacks->info = info;
+	stacks->spaces.is_64_bit =
+		info->machine == MACHINE_X86_64 || info->machine == MACHINE_ARM64;
+	TRY(finder_init(&stacks->finder, info, &stacks->spaces.layout, settings));
+	TRY(kernel_init(&stacks->kernel, &stacks->finder));
+	stacks->namer = (struct namer){.finder = &stacks->finder, .kernel = &stacks->kernel};
+	stacks->unwinder.rules.finder = &stacks->finder;
+
+	intern(&stacks->chain_keys, slice_of(""));
+	vec_push(&stacks->chains, (struct chain){.is_named = true});
+	vec_push(&stacks->parts, (struct stack_parts){0});
+	*ret = MOVE(stacks);
+	return NULL;
+}
+
+void stacks_destroy(struct stacks *stacks)
+{
+	if (!stacks)
+		return;
+	VEC_EACH (deferral, &stacks->deferrals)
+		vec_deinit(&deferral->waiting);
+	vec_deinit(&stacks->deferrals);
+	int_map_deinit(&stacks->deferral_of_tid);
+	vec_deinit(&stacks->parts);
+	vec_deinit(&stacks->stack_of_parts);
+	interner_deinit(&stacks->part_keys);
+	vec_deinit(&stacks->chains);
+	interner_deinit(&stacks->chain_keys);
+	vec_deinit(&stacks->raw_key);
+	vec_deinit(&stacks->stack_of_raw);
+	interner_deinit(&stacks->raw_keys);
+	rules_deinit(&stacks->unwinder.rules);
+	namer_deinit(&stacks->namer);
+	kernel_deinit(&stacks->kernel);
+	finder_deinit(&stacks->finder);
+	spaces_deinit(&stacks->spaces);
+	free(stacks);
+}
+
+static struct site site_at(const struct stacks *stacks, const struct space *space,
+                           enum site_kind kind, uint64_t address, bool is_return_address)
+{
+	if (stacks->info->is_text)
+		return (struct site){.kind = kind, .offset = address};
+	/* The call is just before its return address, which may be in the next function. */
+	address -= is_return_address && address;
+	const struct mapping *mapping = space_find(space, address);
+	struct site site = {.kind = kind};
+	if (kind == SITE_KERNEL || (!mapping && stacks->finder.settings.addrs))
+		site.address = address;
+	if (mapping) {
+		site.binary = mapping->binary;
+		site.offset = mapping_offset(mapping, address);
+		site.pid = mapping->binary->kind == BINARY_JIT ? space->pid : 0;
+	}
+	return site;
+}
+
+/* Done while the mappings are those of the sample, so that no history of them is needed. */
+static uint32_t intern_chain(struct stacks *stacks, const struct space *space, enum site_kind kind,
+                             struct addresses addresses, bool is_truncated)
+{
+	AUTO_VEC VEC(uint32_t) sites = {0};
+	vec_reserve(&sites, addresses.count + 1);
+	for (uint32_t i = 0; i < addresses.count; i++) {
+		struct site site = site_at(stacks, space, kind, addresses.items[i], i > 0);
+		vec_push(&sites, namer_add_site(&stacks->namer, &site));
+	}
+	if (is_truncated)
+		vec_push(&sites,
+		         namer_add_site(&stacks->namer, &(struct site){.kind = SITE_TRUNCATED}));
+
+	struct slice key = {(const char *)sites.items, sites.count * sizeof *sites.items};
+	uint32_t id = intern(&stacks->chain_keys, key);
+	vec_slot(&stacks->chains, id);
+	return id;
+}
+
+static stack_id add_stack(struct stacks *stacks, struct stack_parts parts)
+{
+	vec_push(&stacks->parts, parts);
+	return (stack_id)stacks->parts.count - 1;
+}
+
+static stack_id intern_parts(struct stacks *stacks, const struct space *space,
+                             struct addresses kernel, struct user_chain user)
+{
+	/* On arm64 the function with the tracepoint appears twice. */
+	if (kernel.count > 1 && kernel.items[0] == kernel.items[1])
+		kernel = (struct addresses){kernel.items + 1, kernel.count - 1};
+	struct stack_parts parts = {
+		.space = space->id,
+		.user = intern_chain(stacks, space, SITE_USER, user.addresses, user.is_truncated),
+		.kernel = intern_chain(stacks, &stacks->spaces.kernel, SITE_KERNEL, kernel, false),
+	};
+	uint32_t id = intern(&stacks->part_keys, BYTES_OF(parts));
+	if (id == stacks->stack_of_parts.count)
+		vec_push(&stacks->stack_of_parts, add_stack(stacks, parts));
+	return stacks->stack_of_parts.items[id];
+}
+
+static uint64_t *copy_addresses(uint64_t *to, struct addresses addresses)
+{
+	if (addresses.count)
+		memcpy(to, (const void *)addresses.items, addresses.count * sizeof *to);
+	return to + addresses.count;
+}
+
+static stack_id intern_raw(struct stacks *stacks, const struct space *space,
+                           struct addresses kernel, struct user_chain user)
+{
+	struct raw_header header = {stacks->spaces.kernel.epoch, space->epoch, kernel.count,
+	                            user.is_truncated};
+	vec_reserve(&stacks->raw_key, (size_t)HEADER_WORDS + kernel.count + user.addresses.count);
+	uint64_t *key = stacks->raw_key.items;
+	memcpy(key, &header, sizeof header);
+	uint64_t *end = copy_addresses(copy_addresses(key + HEADER_WORDS, kernel), user.addresses);
+
+	uint32_t id =
+		intern(&stacks->raw_keys, slice_between((const char *)key, (const char *)end));
+	if (id == stacks->stack_of_raw.count)
+		vec_push(&stacks->stack_of_raw, intern_parts(stacks, space, kernel, user));
+	return stacks->stack_of_raw.items[id];
+}
+
+static struct deferral *deferral_of(struct stacks *stacks, int32_t tid)
+{
+	uint64_t known = int_map_get(&stacks->deferral_of_tid, (uint32_t)tid);
+	if (known)
+		return &stacks->deferrals.items[known - 1];
+	int_map_set(&stacks->deferral_of_tid, (uint32_t)tid, stacks->deferrals.count + 1);
+	return vec_slot(&stacks->deferrals, stacks->deferrals.count);
+}
+
+/* A stack of its own, like `kernel_half` until the user half arrives, if it ever does. */
+static stack_id defer(struct stacks *stacks, const struct event *sample, stack_id kernel_half)
+{
+	struct deferral *deferral = deferral_of(stacks, sample->tid);
+	if (deferral->cookie != sample->stack.cookie)
+		deferral->waiting.count = 0;
+	deferral->cookie = sample->stack.cookie;
+
+	struct stack_parts parts = stacks->parts.items[kernel_half];
+	size_t count = deferral->waiting.count;
+	for (size_t i = count - MIN(count, DEFERRAL_WINDOW); i < count; i++)
+		if (stacks->parts.items[deferral->waiting.items[i]].kernel == parts.kernel)
+			return deferral->waiting.items[i];
+	stack_id id = add_stack(stacks, parts);
+	vec_push(&deferral->waiting, id);
+	return id;
+}
+
+static void complete_deferred(struct stacks *stacks, const struct event *event)
+{
+	struct deferral *deferral = deferral_of(stacks, event->tid);
+	if (deferral->cookie != event->stack.cookie)
+		return;
+	const struct space *space = spaces_current(&stacks->spaces, event->pid);
+	stack_id user_half = intern_raw(stacks, space, (struct addresses){0},
+	                                (struct user_chain){.addresses = event->stack.user});
+	VEC_EACH (id, &deferral->waiting)
+		stacks->parts.items[*id].user = stacks->parts.items[user_half].user;
+	deferral->waiting.count = 0;
+}
+
+void stacks_follow(struct stacks *stacks, const struct event *event)
+{
+	if (event->kind == EVENT_DEFERRED_STACK)
+		complete_deferred(stacks, event);
+	else
+		spaces_follow(&stacks->spaces, event);
+}
+
+stack_id stacks_intern(struct stacks *stacks, const struct event *sample)
+{
+	const struct raw_stack *stack = &sample->stack;
+	const struct space *space = spaces_current(&stacks->spaces, sample->pid);
+	struct user_chain user = {.addresses = stack->user};
+	if (stack->register_mask && !stack->cookie) {
+		stacks->unwinder.machine = stacks->info->machine;
+		user = unwind(&stacks->unwinder, space, stack);
+	}
+	if (!stack->kernel.count && !user.addresses.count && !stack->cookie)
+		return NO_STACK;
+	if (sample->kind == EVENT_SWITCH && stack->kernel.count)
+		stacks->kernel.switch_address = stack->kernel.items[0];
+
+	stack_id id = intern_raw(stacks, space, stack->kernel, user);
+	return stack->cookie ? defer(stacks, sample, id) : id;
+}
+
+static struct frames chain_frames(struct stacks *stacks, uint32_t id)
+{
+	struct chain *chain = &stacks->chains.items[id];
+	if (!chain->is_named) {
+		struct chain_sites sites = chain_sites(stacks, id);
+		chain->frames = namer_chain_frames(&stacks->namer, sites.ids, sites.count);
+		chain->is_named = true;
+	}
+	return chain->frames;
+}
+
+struct stack stacks_resolve(struct stacks *stacks, stack_id id)
+{
+	struct stack_parts parts = stacks->parts.items[id];
+	return (struct stack){chain_frames(stacks, parts.user), chain_frames(stacks, parts.kernel)};
+}
+
+struct frames stacks_resolve_kernel(struct stacks *stacks, stack_id id)
+{
+	return chain_frames(stacks, stacks->parts.items[id].kernel);
+}
+
+const char *stacks_data_symbol(struct stacks *stacks, stack_id seen_from, uint64_t address)
+{
+	if (stacks->info->is_text)
+		return NULL;
+	if ((int64_t)address < 0)
+		return namer_variable(&stacks->namer, NULL, address);
+	if (seen_from == NO_STACK)
+		return NULL;
+	const struct space *space = stacks->spaces.list.items[stacks->parts.items[seen_from].space];
+	return namer_variable(&stacks->namer, space, address);
+}
+
+void stacks_account(struct stacks *stacks, stack_id id, uint64_t amount)
+{
+	struct stack_parts parts = stacks->parts.items[id];
+	struct chain *user = &stacks->chains.items[parts.user];
+	struct chain *kernel = &stacks->chains.items[parts.kernel];
+	user->amount = range_end(user->amount, amount);
+	kernel->amount = range_end(kernel->amount, amount);
+	stacks->total_amount = range_end(stacks->total_amount, amount);
+}

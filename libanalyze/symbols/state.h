@@ -1,0 +1,60 @@
+/* The inside of `struct stacks`, for the files that implement symbols/stacks.h. */
+#pragma once
+
+#include "namer.h"
+#include "unwind.h"
+
+/* One half of a stack. Its key in `stacks.chain_keys` is its sites' ids, innermost first. */
+struct chain {
+	struct frames frames;
+	bool is_named;
+	uint64_t amount; /* accounted */
+};
+
+enum { EMPTY_CHAIN = 0 };
+
+/* A key, so it has no padding. */
+struct stack_parts {
+	uint32_t space, user, kernel;
+};
+
+/* A thread's stacks whose user half will come with the same cookie. */
+struct deferral {
+	uint64_t cookie;
+	VEC(stack_id) waiting;
+};
+
+struct stacks {
+	const struct capture_info *info;
+	struct spaces spaces;
+	struct finder finder;
+	struct kernel kernel;
+	struct namer namer;
+	struct unwinder unwinder;
+
+	/* Raw addresses under an epoch. This is the only table that most samples touch. */
+	struct interner raw_keys;
+	VEC(stack_id) stack_of_raw;
+	VEC(uint64_t) raw_key; /* scratch */
+
+	struct interner chain_keys;
+	VEC(struct chain) chains;
+	struct interner part_keys;
+	VEC(stack_id) stack_of_parts;
+	VEC(struct stack_parts) parts; /* by stack id */
+
+	VEC(struct deferral) deferrals;
+	struct int_map deferral_of_tid; /* indexes plus one */
+	uint64_t total_amount;
+};
+
+struct chain_sites {
+	const uint32_t *ids;
+	size_t count;
+};
+
+static inline struct chain_sites chain_sites(const struct stacks *stacks, uint32_t chain)
+{
+	struct slice key = interner_key(&stacks->chain_keys, chain);
+	return (struct chain_sites){(const uint32_t *)key.data, key.length / sizeof(uint32_t)};
+}

@@ -1,0 +1,20 @@
+#include "base/text.h"
+#include "parsers/symbol_files.h"
+
+void jit_map_parse(struct slice text, struct symbol_table *table)
+{
+	text = symbol_file_body(text);
+	for (uint32_t number = 1; text.length; number++) {
+		struct slice line = slice_trim(slice_split(&text, '\n'));
+		if (!line.length)
+			continue;
+		uint64_t start, size;
+		if (!parse_hex(symbol_file_word(&line), &start) ||
+		    !parse_hex(symbol_file_word(&line), &size) || !line.length) {
+			continue;
+		}
+		vec_push(&table->symbols, (struct symbol){start, range_end(start, size), line,
+		                                          .priority = number, .is_code = true});
+	}
+	symbol_table_finish(table);
+}
