@@ -42,11 +42,16 @@ struct json_object *json_add_array(struct json_object *object, const char *key)
 	return array;
 }
 
+void json_append(struct json_object *array, struct json_object *value)
+{
+	if (json_object_array_add(created(array), value) != 0)
+		memory_exhausted();
+}
+
 struct json_object *json_append_object(struct json_object *array)
 {
 	struct json_object *object = created(json_object_new_object());
-	if (json_object_array_add(array, object) != 0)
-		memory_exhausted();
+	json_append(array, object);
 	return object;
 }
 

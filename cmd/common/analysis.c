@@ -126,7 +126,8 @@ static struct error *analyse_one(struct reading *reading, const char *path, bool
 	TRY(feed_all(capture, &trace));
 	TRY(trust_require(&trace, analysis->needs));
 	TRY(require_match(reading, &trace, is_last));
-	TRY(analysis->end(analysis->observer.context, &trace));
+	if (analysis->end)
+		TRY(analysis->end(analysis->observer.context, &trace));
 	report(reading, &trace, &findings);
 	return NULL;
 }

@@ -26,10 +26,11 @@ struct analysis {
 	unsigned needs; /* evidence without which it fails */
 	unsigned uses;  /* evidence whose findings it prints; `needs` is implied */
 	struct observer observer;
-	/* Before the first event, and after trace_finish(). Both get the observer's context. */
-	struct error *(*begin)(void *context, struct trace *trace); /* may be NULL */
+	/* Before the first event, and after trace_finish(). These get the observer's context, and
+	 * may be NULL. */
+	struct error *(*begin)(void *context, struct trace *trace);
 	struct error *(*end)(void *context, struct trace *trace);
-	/* Receives the capture's findings in place of standard error. May be NULL. */
+	/* Receives the capture's findings in place of standard error. */
 	void (*report)(void *context, const struct trace *trace, const struct findings *findings);
 };
 

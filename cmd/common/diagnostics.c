@@ -91,10 +91,7 @@ void print_findings(const struct findings *findings)
 {
 	VEC_EACH (finding, &findings->list) {
 		print_line("%s: warning: %s [%s]", program, finding->message, finding->id);
-		const struct finding *next = finding + 1;
-		bool shares_fix = next < findings->list.items + findings->list.count &&
-		                  finding->fix && next->fix && strcmp(finding->fix, next->fix) == 0;
-		if (finding->fix && !shares_fix)
+		if (findings_shows_fix(findings, finding))
 			print_line("  fix: %s", finding->fix);
 	}
 }

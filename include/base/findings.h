@@ -21,3 +21,6 @@ void findings_add(struct findings *findings, const char *id, const char *fix, co
                   ...) PRINTF(4, 5);
 
 bool findings_have(const struct findings *findings, const char *id);
+
+/* For people, a fix that several findings in a row share stands once, after the last. */
+bool findings_shows_fix(const struct findings *findings, const struct finding *finding);

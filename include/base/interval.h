@@ -19,6 +19,19 @@ enum thread_state {
 /* "running", "woken", ... */
 const char *state_name(enum thread_state state);
 
+static inline uint64_t states_sum(const uint64_t ns[STATE_COUNT])
+{
+	uint64_t sum = 0;
+	for (int state = 0; state < STATE_COUNT; state++)
+		sum += ns[state];
+	return sum;
+}
+
+static inline uint64_t states_runnable(const uint64_t ns[STATE_COUNT])
+{
+	return ns[STATE_WOKEN] + ns[STATE_PREEMPTED];
+}
+
 /* A dense index of a capture's threads. A reused tid gets a new one. */
 typedef uint32_t thread_id;
 #define NO_THREAD UINT32_MAX

@@ -1,6 +1,7 @@
 /* One capture under analysis: its events drive the state machine and the stack table. */
 #pragma once
 
+#include "base/thread_summary.h"
 #include "profile/selection.h"
 #include "sched/kernel_stack.h"
 #include "symbols/stacks.h"
@@ -99,7 +100,13 @@ struct thread_totals trace_thread_totals(const struct trace *trace, thread_id id
 /* The sum over the selected threads. */
 struct thread_totals trace_selected_totals(const struct trace *trace);
 
-uint64_t totals_span(const struct thread_totals *totals);
+/* Appends the selected threads. */
+void trace_summarize_threads(const struct trace *trace, struct thread_summaries *summaries);
+
+static inline uint64_t totals_span(const struct thread_totals *totals)
+{
+	return states_sum(totals->ns);
+}
 
 static inline uint64_t totals_off_cpu(const struct thread_totals *totals)
 {

@@ -12,6 +12,8 @@ void json_set(struct json_object *object, const char *key, struct json_object *v
 void json_set_text(struct json_object *object, const char *key, const char *text);
 void json_set_count(struct json_object *object, const char *key, uint64_t count);
 
+void json_append(struct json_object *array, struct json_object *value);
+
 /* These add an empty member or item, and return it. */
 struct json_object *json_add_array(struct json_object *object, const char *key);
 struct json_object *json_append_object(struct json_object *array);

@@ -36,3 +36,10 @@ bool findings_have(const struct findings *findings, const char *id)
 			return true;
 	return false;
 }
+
+bool findings_shows_fix(const struct findings *findings, const struct finding *finding)
+{
+	const struct finding *next = finding + 1;
+	bool is_last = next == findings->list.items + findings->list.count;
+	return finding->fix && (is_last || !next->fix || strcmp(finding->fix, next->fix) != 0);
+}

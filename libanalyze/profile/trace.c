@@ -1,5 +1,7 @@
 #include "profile/trace.h"
 
+#include "base/buffer.h"
+
 struct thread_tally {
 	struct thread_totals totals;
 	bool is_selected;
@@ -221,10 +223,24 @@ struct thread_totals trace_selected_totals(const struct trace *trace)
 	return sum;
 }
 
-uint64_t totals_span(const struct thread_totals *totals)
+void trace_summarize_threads(const struct trace *trace, struct thread_summaries *summaries)
 {
-	uint64_t span = 0;
-	for (int state = 0; state < STATE_COUNT; state++)
-		span += totals->ns[state];
-	return span;
+	for (thread_id id = 0; id < trace->tallies.count; id++) {
+		const struct thread_tally *tally = &trace->tallies.items[id];
+		const struct thread *thread = scheduler_thread(trace->scheduler, id);
+		if (!tally->is_selected)
+			continue;
+		struct thread_summary summary = {
+			.pid = thread->pid,
+			.tid = thread->tid,
+			.global_tid = thread->global_tid,
+			.comm = string_copy(
+				slice_of(scheduler_comm(trace->scheduler, thread->comm))),
+			.place = summaries->list.count,
+			.voluntary = tally->totals.voluntary,
+			.involuntary = tally->totals.involuntary,
+		};
+		memcpy(summary.ns, tally->totals.ns, sizeof summary.ns);
+		vec_push(&summaries->list, summary);
+	}
 }

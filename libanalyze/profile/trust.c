@@ -299,6 +299,7 @@ void trust_report(const struct trace *trace, unsigned used, struct findings *fin
 {
 	SCOPED(diagnosis) diagnosis = begin_diagnosis(trace);
 	bool uses_states = used & EVIDENCE_STATES && check_switches(&diagnosis);
+	uses_states |= used & EVIDENCE_RUNNING && diagnosis.coverage.switch_outs;
 	check_losses(&diagnosis, uses_states);
 	if (uses_states)
 		check_switch_ins(&diagnosis);

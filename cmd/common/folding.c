@@ -1,0 +1,138 @@
+#include "folding.h"
+
+#include "render/folded.h"
+#include "sched/coverage.h"
+
+#define AT(field) offsetof(struct folding_options, field)
+
+const struct option_spec folded_time_options[] = {
+	{0, "precise", NULL, option_flag, AT(precise), "give microseconds with three decimals"},
+	{0, "no-state", NULL, option_flag, AT(fold.omits_state), "leave out the state frame"},
+	{0},
+};
+
+const struct option_spec event_options[] = {
+	{0, "event", "NAME", option_string, AT(fold.event),
+         "use the samples of this event (default: the first that is no tracepoint)"},
+	{0},
+};
+
+struct folding {
+	const struct folding_options *options;
+	unsigned parts;
+	struct profile profile;
+	struct wait_fold waits;
+	struct sample_fold samples;
+	bool has_sampled_time; /* as opposed to time measured between switches */
+};
+
+static void forget_capture(struct folding *folding)
+{
+	wait_fold_deinit(&folding->waits);
+	sample_fold_deinit(&folding->samples);
+}
+
+static void folding_deinit(struct folding *folding)
+{
+	forget_capture(folding);
+	profile_deinit(&folding->profile);
+}
+
+static struct error *begin(void *context, struct trace *trace)
+{
+	struct folding *folding = context;
+	const struct fold_settings *settings = &folding->options->fold;
+	bool needs_threads = fold_needs_threads(trace, &folding->options->analysis.style);
+	forget_capture(folding);
+	folding->waits = (struct wait_fold){
+		.settings = settings, .trace = trace, .keeps_threads_apart = needs_threads};
+	folding->samples = (struct sample_fold){
+		.settings = settings,
+		.trace = trace,
+		.keeps_threads_apart = needs_threads || settings->weight == FOLD_TIME};
+	return NULL;
+}
+
+static void on_interval(void *context, const struct interval *interval)
+{
+	wait_fold_add(&((struct folding *)context)->waits, interval);
+}
+
+static void on_event(void *context, const struct event *event, thread_id current, stack_id stack)
+{
+	sample_fold_add(&((struct folding *)context)->samples, event, current, stack);
+}
+
+static struct error *end(void *context, struct trace *trace)
+{
+	struct folding *folding = context;
+	SCOPED(path_builder)
+	builder = {.profile = &folding->profile,
+	           .trace = trace,
+	           .style = folding->options->analysis.style};
+	if (folding->parts & FOLD_WAITS)
+		TRY(wait_fold_finish(&folding->waits, &builder));
+	if (folding->parts & FOLD_SAMPLES) {
+		TRY(sample_fold_finish(&folding->samples, &builder));
+		folding->has_sampled_time |= folding->options->fold.weight == FOLD_TIME &&
+		                             !coverage_of(trace->info).switch_outs;
+	}
+	if (profile_total(&folding->profile).of[COLUMN_AFTER] > WEIGHT_MAX)
+		return error_new("%s: the total does not fit in 64 bits", trace->info->name);
+	return NULL;
+}
+
+static struct analysis plan(struct folding *folding)
+{
+	const struct fold_settings *settings = &folding->options->fold;
+	struct analysis analysis = {.observer.context = folding, .begin = begin, .end = end};
+	if (folding->parts & FOLD_WAITS) {
+		analysis.needs = EVIDENCE_STATES | (settings->shows_wakers ? EVIDENCE_WAKERS : 0);
+		analysis.uses = EVIDENCE_STACKS;
+		analysis.observer.stacks_of =
+			SWITCH_STACKS | (settings->shows_wakers ? WAKER_STACKS : 0);
+		analysis.observer.on_interval = on_interval;
+		bool shows_states = settings->weight == FOLD_TIME && !settings->omits_state;
+		if (shows_states || settings->shows_wakers ||
+		    folding->options->analysis.selection.states)
+			analysis.uses |= EVIDENCE_SPLIT;
+	}
+	if (folding->parts & FOLD_SAMPLES) {
+		analysis.uses |=
+			EVIDENCE_SAMPLES | (settings->weight == FOLD_TIME ? EVIDENCE_RUNNING : 0);
+		analysis.observer.stacks_of |= sample_fold_kinds(settings);
+		analysis.observer.on_event = on_event;
+	}
+	return analysis;
+}
+
+struct error *fold_captures(struct invocation *invocation, struct folding_options *options,
+                            unsigned parts)
+{
+	const struct selection *selection = &options->analysis.selection;
+	bool is_selective = selection_limits_threads(selection) ||
+	                    selection_limits_time(selection) || selection_limits_waits(selection);
+	SCOPED(folding) folding = {.options = options, .parts = parts};
+	struct analysis analysis = plan(&folding);
+	TRY(analyse_captures(invocation, &options->analysis, &analysis));
+
+	if (!profile_total(&folding.profile).of[COLUMN_AFTER]) {
+		const char *lacking = parts == FOLD_WAITS     ? "time off CPU"
+		                      : parts == FOLD_SAMPLES ? "samples"
+		                                              : "time";
+		if (is_selective)
+			return error_new("the selection holds no %s", lacking);
+		findings_add(&invocation->findings, "silent-threads", NULL,
+		             "the capture holds no %s: a thread that sleeps from start to end "
+		             "leaves no event",
+		             lacking);
+	}
+	if (folding.has_sampled_time)
+		command_note(
+			invocation,
+			"no switches were recorded, so running time is estimated from the samples");
+	bool has_decimals = options->precise && options->fold.weight == FOLD_TIME;
+	folded_write(invocation->out, &folding.profile,
+	             has_decimals ? FOLDED_THOUSANDTHS : FOLDED_WHOLE);
+	return NULL;
+}

@@ -1,0 +1,115 @@
+#include "common/analysis.h"
+#include "profile/timeline_builder.h"
+#include "render/state_tables.h"
+
+static struct settings {
+	enum table_format format;
+	bool intervals;
+} settings;
+static struct analysis_options options;
+
+#define AT(field) offsetof(struct settings, field)
+static const struct option_spec own_options[] = {
+	{0, "format", "text|tsv|json", option_choice, AT(format), "the form of the output"},
+	{0, "intervals", NULL, option_flag, AT(intervals),
+         "list every interval, with its CPU and waker"},
+	{0},
+};
+
+static struct error *add_summaries(void *summaries, struct trace *trace)
+{
+	trace_summarize_threads(trace, summaries);
+	return NULL;
+}
+
+static struct error *write_totals(struct invocation *invocation)
+{
+	SCOPED(thread_summaries) summaries = {0};
+	struct analysis analysis = {.needs = EVIDENCE_STATES,
+	                            .uses = EVIDENCE_SPLIT,
+	                            .observer.context = &summaries,
+	                            .end = add_summaries};
+	TRY(analyse_captures(invocation, &options, &analysis));
+	thread_summaries_sort(&summaries);
+	thread_table_write(invocation->out, &summaries, settings.format);
+	return NULL;
+}
+
+struct listing {
+	FILE *out;
+	const struct trace *trace;
+	struct timeline timeline;
+};
+
+static void listing_deinit(struct listing *listing)
+{
+	timeline_deinit(&listing->timeline);
+}
+
+static struct error *begin_listing(void *context, struct trace *trace)
+{
+	((struct listing *)context)->trace = trace;
+	return NULL;
+}
+
+static void list_interval(void *context, const struct interval *interval)
+{
+	struct listing *listing = context;
+	timeline_add(&listing->timeline, listing->trace, interval);
+}
+
+static struct error *end_listing(void *context, struct trace *trace)
+{
+	struct listing *listing = context;
+	timeline_finish(&listing->timeline, trace);
+	interval_table_write(listing->out, &listing->timeline, settings.format);
+	return NULL;
+}
+
+static struct error *write_intervals(struct invocation *invocation)
+{
+	if (invocation->operands.strings.count > 1)
+		return error_usage("intervals come from one capture at a time");
+	SCOPED(listing) listing = {.out = invocation->out};
+	struct analysis analysis = {
+		.needs = EVIDENCE_STATES,
+		.uses = EVIDENCE_SPLIT | EVIDENCE_TIMES,
+		.observer = {.stacks_of = WAKER_STACKS,
+	                     .on_interval = list_interval,
+	                     .context = &listing},
+		.begin = begin_listing,
+		.end = end_listing,
+	};
+	return analyse_captures(invocation, &options, &analysis);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	return settings.intervals ? write_intervals(invocation) : write_totals(invocation);
+}
+
+static const struct command command = {
+	.name = "thread-states",
+	.operands = "[CAPTURE...]",
+	.description =
+		"Shows how each thread's wall time divides into running, runnable and blocked.\n",
+	.examples = "  perf record -a -e sched:sched_switch,sched:sched_wakeup -- sleep 10\n"
+		    "  thread-states -u perf.data\n"
+		    "  thread-states --intervals -t 4021 --time +2,+2.5 --format tsv perf.data\n",
+	.groups =
+		(const struct option_group[]){
+			{"Output", own_options, &settings},
+			{"Threads", thread_options, &options},
+			{"Time", time_options, &options},
+			{"Symbols", symbol_options, &options},
+			{"Input", capture_options, &options},
+			{0},
+		},
+	.reads_captures = true,
+	.run = run,
+};
+
+int main(int argc, char **argv)
+{
+	return command_main(&command, argc, argv);
+}

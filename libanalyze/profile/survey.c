@@ -1,0 +1,58 @@
+#include "profile/survey.h"
+
+#include "base/text.h"
+
+/* What a CPU sample weighs beside the waits: the recommended sampling interval. */
+#define SAMPLE_WEIGHT NS_PER_MS
+
+static const struct {
+	const char *name;
+	unsigned needs;
+} commands[] = {
+	{"offcpu-fold", EVIDENCE_STATES},
+	{"oncpu-fold", EVIDENCE_SAMPLES},
+	{"wall-fold", EVIDENCE_STATES},
+	{"thread-states", EVIDENCE_STATES},
+	{"wait-hist", EVIDENCE_STATES},
+	{"lock-report", EVIDENCE_STATES | EVIDENCE_WAKERS | EVIDENCE_STACKS},
+	{"critical-path", EVIDENCE_STATES | EVIDENCE_WAKERS},
+};
+
+void survey_interval(const struct trace *trace, const struct interval *interval)
+{
+	if (interval->stack != NO_STACK)
+		stacks_account(trace->stacks, interval->stack, interval->end - interval->start);
+}
+
+void survey_event(const struct trace *trace, const struct event *event, stack_id stack)
+{
+	if (event->kind == EVENT_SAMPLE && stack != NO_STACK)
+		stacks_account(trace->stacks, stack, SAMPLE_WEIGHT);
+}
+
+struct capture_summary survey_summarize(const struct trace *trace, const struct findings *findings)
+{
+	struct capture_summary summary = {
+		.info = trace->info,
+		.findings = findings,
+		.start = scheduler_start_time(trace->scheduler),
+		.end = scheduler_end_time(trace->scheduler),
+	};
+	memcpy(summary.ns, trace_selected_totals(trace).ns, sizeof summary.ns);
+	for (thread_id id = 0; id < scheduler_thread_count(trace->scheduler); id++) {
+		bool is_traced = trace_selects_thread(trace, id);
+		summary.threads += is_traced;
+		summary.silent_threads +=
+			is_traced && !states_sum(trace_thread_totals(trace, id).ns);
+	}
+
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		struct error *lack = trust_require(trace, commands[i].needs);
+		if (!lack)
+			vec_push(&summary.commands, commands[i].name);
+		error_destroy(lack);
+	}
+	if (!trace->info->is_text)
+		vec_push(&summary.commands, "trace-pack");
+	return summary;
+}
