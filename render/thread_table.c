@@ -3,9 +3,8 @@
 
 enum { BAR_WIDTH = 16, MAX_SILENT_ROWS = 20 };
 
-/* Runnable time is a shortage from this share of the span, and of the time that it wanted a CPU. */
-#define SHORTAGE_OF_SPAN 0.1
-#define SHORTAGE_OF_DEMAND 0.2
+/* The share of its span that a thread must spend runnable to be called short of CPU. */
+#define SHORTAGE 0.2
 
 enum {
 	COLUMN_THREAD,
@@ -70,14 +69,12 @@ static const char *draw_bar(struct buffer *bar, const uint64_t *ns)
 
 static const char *verdict(const uint64_t *ns)
 {
-	double span = (double)states_sum(ns), running = (double)ns[STATE_RUNNING],
-	       runnable = (double)states_runnable(ns);
-	if (span == 0)
+	uint64_t span = states_sum(ns);
+	if (!span)
 		return "silent";
-	if (runnable >= SHORTAGE_OF_SPAN * span &&
-	    runnable >= SHORTAGE_OF_DEMAND * (running + runnable))
+	if ((double)states_runnable(ns) >= SHORTAGE * (double)span)
 		return "short of CPU";
-	if (running >= span / 2)
+	if (ns[STATE_RUNNING] >= span - span / 2)
 		return "busy";
 	if (ns[STATE_BLOCKED] >= MAX(ns[STATE_UNSPLIT], ns[STATE_UNCERTAIN]))
 		return "waiting";

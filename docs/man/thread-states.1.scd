@@ -16,7 +16,7 @@ longest first. *offcpu-tools*(7) explains the states. No stacks are needed.
 The text table ends each row with a verdict:
 
 *short of CPU*
-	Runnable for at least a tenth of its wall time, and a fifth of the time that it wanted a CPU.
+	Runnable for at least a fifth of its wall time.
 
 *busy*
 	Running for at least half of its wall time.

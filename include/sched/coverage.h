@@ -14,3 +14,9 @@ struct coverage {
 };
 
 struct coverage coverage_of(const struct capture_info *info);
+
+/*
+ * Whether perf may have written records of forks, mappings and switches before it enabled the
+ * events. Such records say what exists, but nothing about time.
+ */
+bool coverage_records_start_early(const struct capture_info *info);

@@ -1,6 +1,7 @@
 #include "profile/trace.h"
 
 #include "base/buffer.h"
+#include "sched/coverage.h"
 
 struct thread_tally {
 	struct thread_totals totals;
@@ -169,13 +170,28 @@ static bool wants_stack(const struct trace *trace, const struct event *event)
 	       trace->observer.on_event;
 }
 
+/* Returns the event, or a copy without its time if the recording has not yet begun. */
+static const struct event *await_start(struct trace *trace, const struct event *event,
+                                       struct event *untimed)
+{
+	if (event->time == NO_TIME)
+		return event;
+	if (!event_is_sample(event->kind) && coverage_records_start_early(trace->info)) {
+		*untimed = *event;
+		untimed->time = NO_TIME;
+		return untimed;
+	}
+	trace->has_started = true;
+	trace->from = resolve_bound(trace->selection->time.from, event->time, 0);
+	trace->to = resolve_bound(trace->selection->time.to, event->time, NO_TIME);
+	return event;
+}
+
 void trace_feed(struct trace *trace, const struct event *event)
 {
-	if (!trace->has_started && event->time != NO_TIME) {
-		trace->has_started = true;
-		trace->from = resolve_bound(trace->selection->time.from, event->time, 0);
-		trace->to = resolve_bound(trace->selection->time.to, event->time, NO_TIME);
-	}
+	struct event untimed;
+	if (!trace->has_started)
+		event = await_start(trace, event, &untimed);
 
 	stack_id stack = NO_STACK;
 	if (event_is_sample(event->kind) && wants_stack(trace, event))

@@ -25,6 +25,7 @@ struct diagnosis {
 	const struct trace *trace;
 	struct coverage coverage;
 	struct thread_totals totals;
+	uint64_t recorder_ns[STATE_COUNT]; /* perf's own part of the totals */
 	struct findings curable;
 	unsigned cures;
 };
@@ -108,9 +109,18 @@ static void diagnosis_deinit(struct diagnosis *diagnosis)
 
 static struct diagnosis begin_diagnosis(const struct trace *trace)
 {
-	return (struct diagnosis){.trace = trace,
-	                          .coverage = coverage_of(trace->info),
-	                          .totals = trace_selected_totals(trace)};
+	struct diagnosis diagnosis = {.trace = trace,
+	                              .coverage = coverage_of(trace->info),
+	                              .totals = trace_selected_totals(trace)};
+	for (thread_id id = 0; id < scheduler_thread_count(trace->scheduler); id++) {
+		comm_id comm = scheduler_thread(trace->scheduler, id)->comm;
+		if (!trace_selects_thread(trace, id) ||
+		    strcmp(scheduler_comm(trace->scheduler, comm), "perf") != 0)
+			continue;
+		for (int state = 0; state < STATE_COUNT; state++)
+			diagnosis.recorder_ns[state] += trace_thread_totals(trace, id).ns[state];
+	}
+	return diagnosis;
 }
 
 /* Returns whether the capture gives intervals at all. */
@@ -172,6 +182,15 @@ static bool is_notable(const struct diagnosis *diagnosis, uint64_t ns)
 	return ns && (double)ns >= NOTABLE_SHARE * (double)totals_off_cpu(&diagnosis->totals);
 }
 
+/*
+ * perf hops between CPUs to turn events on and off, and the wakeup that tells it of a full buffer
+ * is never traced. No way of recording cures its own gaps.
+ */
+static bool is_state_notable(const struct diagnosis *diagnosis, enum thread_state state)
+{
+	return is_notable(diagnosis, diagnosis->totals.ns[state] - diagnosis->recorder_ns[state]);
+}
+
 static struct short_text share_of_off_cpu(const struct diagnosis *diagnosis, uint64_t ns)
 {
 	return format_share((double)ns, (double)totals_off_cpu(&diagnosis->totals));
@@ -208,7 +227,8 @@ static void check_switch_ins(struct diagnosis *diagnosis)
 		         "switch-ins were not recorded, so %s of the off-CPU time is uncertain (an "
 		         "upper bound)",
 		         share.text);
-	else if (!info->lost_records && !info->is_cut_short && is_notable(diagnosis, uncertain))
+	else if (!info->lost_records && !info->is_cut_short &&
+	         is_state_notable(diagnosis, STATE_UNCERTAIN))
 		diagnose(diagnosis, "no-switch-ins", CURE_SWITCH_RECORDS,
 		         "some switches are missing, so %s of the off-CPU time is uncertain (an "
 		         "upper bound)",
@@ -218,22 +238,25 @@ static void check_switch_ins(struct diagnosis *diagnosis)
 static void check_wakeups(struct diagnosis *diagnosis)
 {
 	const struct coverage *coverage = &diagnosis->coverage;
+	const struct capture_info *info = diagnosis->trace->info;
 	uint64_t unsplit = diagnosis->totals.ns[STATE_UNSPLIT];
-	struct short_text share = share_of_off_cpu(diagnosis, unsplit);
-	if (!coverage->wakeups && unsplit)
-		diagnose(diagnosis, "no-wakeups",
-		         coverage->switch_outs ? CURE_WAKEUPS : CURE_SWITCHES,
-		         "wakeups were not recorded, so %s of the off-CPU time cannot be split "
-		         "into blocked and runnable",
-		         share.text);
-	else if (coverage->switch_ins && is_notable(diagnosis, unsplit))
-		diagnose(diagnosis, "no-wakeups",
-		         coverage->all_wakeups ? CURE_WAKEUPS | CURE_WAKERS
-		         : diagnosis->trace->info->scope == SCOPE_SYSTEM ? CURE_EVERY_SWITCH
-		                                                         : CURE_WHOLE_MACHINE,
-		         "some wakeups are missing, so %s of the off-CPU time cannot be split into "
-		         "blocked and runnable",
-		         share.text);
+	bool has_other_cause = !coverage->switch_ins || info->lost_records || info->is_cut_short;
+	if (!unsplit ||
+	    (coverage->wakeups && (has_other_cause || !is_state_notable(diagnosis, STATE_UNSPLIT))))
+		return;
+
+	const char *cause = "some wakeups are missing";
+	unsigned cures = coverage->all_wakeups ? CURE_WAKEUPS | CURE_WAKERS : CURE_EVERY_SWITCH;
+	if (!coverage->wakeups) {
+		cause = "wakeups were not recorded";
+		cures = coverage->switch_outs ? CURE_WAKEUPS : CURE_SWITCHES;
+	} else if (info->scope == SCOPE_TASKS) {
+		cause = "wakeups by timers, devices and other processes were not recorded";
+		cures = CURE_WHOLE_MACHINE;
+	}
+	diagnose(diagnosis, "no-wakeups", cures,
+	         "%s, so %s of the off-CPU time cannot be split into blocked and runnable", cause,
+	         share_of_off_cpu(diagnosis, unsplit).text);
 }
 
 static void check_wakers(struct diagnosis *diagnosis)

@@ -1,5 +1,7 @@
 #include "sched/coverage.h"
 
+#include "base/record_line.h"
+
 static bool is_complete(const struct event_source *source)
 {
 	return source && !source->is_subsampled;
@@ -25,4 +27,14 @@ struct coverage coverage_of(const struct capture_info *info)
 		.wakeups = waking || wakeup,
 		.all_wakeups = is_system && (is_complete(waking) || is_complete(wakeup)),
 	};
+}
+
+bool coverage_records_start_early(const struct capture_info *info)
+{
+	bool has_dummy = info->is_text; /* which does not show it */
+	VEC_EACH (source, &info->sources)
+		has_dummy |= source->is_dummy;
+	bool records_suffice = info->has_switch_records && !capture_source(info, EVENT_SWITCH);
+	return has_dummy && !records_suffice &&
+	       (info->scope != SCOPE_TASKS || record_line_has(info, "delay"));
 }
