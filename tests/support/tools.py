@@ -57,3 +57,8 @@ def bundled(name):
     """The arguments that read one of the real captures, with its symbols."""
     folder = TESTDATA / "captures"
     return ["--kallsyms", folder / "kallsyms", "--symfs", folder / "symfs", folder / name]
+
+
+def weight_under(folded, *frames):
+    """The weight of the stacks that hold all of these frames."""
+    return sum(weight for stack, weight in folded.items() if set(frames) <= set(stack.split(";")))

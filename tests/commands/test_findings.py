@@ -1,0 +1,104 @@
+"""What trace-info finds, and which findings the other commands repeat."""
+import pytest
+from support.synth import Capture
+from support.tools import bundled, run
+
+CASE = """
+    0 cpu0 sw a S>idle [main;nap] / 300 cpu0 idle wakes a / 400 cpu0 sw idle R>a
+    500 cpu0 sw a S>idle [main;nap] / 1000 cpu1 sw idle R>b
+"""
+EVENTS = "perf record -e sched:sched_switch,sched:sched_waking"
+
+
+def info(*arguments):
+    return run("trace-info", "--format=json", *arguments).json()
+
+
+def fixes(*arguments):
+    return {finding["id"]: finding["fix"] for finding in info(*arguments)["findings"]}
+
+
+@pytest.mark.parametrize("style, expected", [
+    ({}, {}),
+    ({"stacks": False}, {"no-stacks": f"{EVENTS} -a -g"}),
+    ({"tasks": ["a"]}, {"no-switch-ins": f"{EVENTS} -g -p 101 --switch-events"}),
+    ({"cpus": [0]}, {"no-switch-ins": f"{EVENTS} -g -a"}),
+    ({"frequency": 99}, {"subsampled": f"{EVENTS} -g -a"}),
+    ({"recorded": "sched_switch"},
+     {"no-wakeups": "perf record -e sched:sched_switch -g -a -e sched:sched_wakeup"}),
+])
+def test_the_fix_is_the_captures_own_line_corrected(tmp_path, style, expected):
+    found = fixes(*Capture(CASE, **style).write(tmp_path))
+    assert found == {finding: f"{line} -- sleep 1" for finding, line in expected.items()}
+
+
+def test_one_line_cures_all_findings_and_is_printed_once(tmp_path):
+    arguments = Capture(CASE, recorded="sched_switch", stacks=False).write(tmp_path)
+    *warnings, fix = run("offcpu-fold", *arguments).err.splitlines()
+    assert [line.split()[-1] for line in warnings] == ["[no-wakeups]", "[no-stacks]"]
+    assert fix == "  fix: perf record -e sched:sched_switch -a -e sched:sched_wakeup -g -- sleep 1"
+
+
+def test_commands_print_only_what_affects_them(tmp_path):
+    stackless = Capture(CASE, stacks=False).write(tmp_path)
+    assert run("thread-states", *stackless).err == ""
+    unwoken = Capture(CASE, recorded="sched_switch").write(tmp_path)
+    assert run("offcpu-fold", "--no-state", *unwoken).err == ""
+    assert "100% of the off-CPU time" in run("offcpu-fold", *unwoken).err
+
+
+def test_the_plain_recording_of_one_command_gets_one_warning():
+    result = run("offcpu-fold", "-K", *bundled("task.data"))
+    folded = result.folded()
+    share = 100 * sum(us for stack, us in folded.items() if "[uncertain" in stack) / sum(
+        folded.values())
+    warning, fix = result.err.splitlines()
+    assert f"{float(share):.1f}%" in warning and "--switch-events" in fix
+
+
+def test_strict_trips_but_still_writes():
+    assert run("thread-states", "--strict", "-q", *bundled("task.data"), status=3).out
+    assert "no-switch-ins" in run("trace-info", "--strict", *bundled("task.data"), status=3).out
+
+
+@pytest.mark.parametrize("name", ["waits.data", "waits.script.zst", "before-1.data"])
+def test_a_healthy_real_capture_is_silent(name):
+    assert run("thread-states", "--strict", *bundled(name)).err == ""
+    assert run("offcpu-fold", "--strict", "-K", *bundled(name)).err == ""
+
+
+@pytest.mark.parametrize("name, finding", [("lost", "lost-records"), ("killed", "truncated")])
+def test_damage_in_real_captures(name, finding):
+    assert finding in fixes(*bundled(f"{name}.data"))
+    assert run("thread-states", *bundled(f"{name}.data")).err.count(f"[{finding}]") == 1
+
+
+def test_warnings_name_their_capture_when_there_are_several():
+    task, healthy = bundled("task.data")[-1], bundled("waits.data")[-1]
+    assert f"warning: {task}: switch-ins" in run("thread-states", healthy, task).err
+
+
+def test_subsampled_switches_are_refused(tmp_path):
+    arguments = Capture(CASE, frequency=99).write(tmp_path)
+    result = run("offcpu-fold", *arguments, status=1)
+    assert "subsampled" in result.err and result.out == ""
+    assert "offcpu-fold" not in info(*arguments)["commands"]
+
+
+def test_the_report(tmp_path):
+    arguments = Capture(CASE).write(tmp_path)
+    report = info(*arguments)
+    assert [(e["name"], e["samples"], e["per_second"]) for e in report["events"]] == [
+        ("sched:sched_switch", 4, 4000), ("sched:sched_waking", 1, 1000)]
+    assert (report["duration_ns"], report["lost_records"], report["scope"]) == (10**6, 0, "system")
+    assert "critical-path" in report["commands"] and "oncpu-fold" not in report["commands"]
+    assert [one["file"] for one in info(*arguments, arguments[-1])] == [str(arguments[-1])] * 2
+    assert run("trace-info", "--format=tsv", *arguments).tsv()[0]["samples"] == "4"
+    text = run("trace-info", *arguments)
+    assert "x86_64" in text.out and "Findings   none" in text.out and text.err == ""
+
+
+def test_text_without_timestamps_gives_samples_but_no_waits():
+    text = ("a 7 sched:sched_switch: prev_comm=a prev_pid=7 prev_prio=120 prev_state=S ==> "
+            "next_comm=b next_pid=8 next_prio=120\n")
+    assert "no timestamps" in run("offcpu-fold", stdin=text, status=1).err
