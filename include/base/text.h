@@ -27,6 +27,7 @@ struct short_text {
 struct short_text format_short(const char *format, ...) PRINTF(1, 2);
 
 struct short_text format_duration(uint64_t ns);            /* "12.3 ms" */
+struct short_text format_round_duration(uint64_t ns);      /* without trailing zeros: "2 ms" */
 struct short_text format_timestamp(uint64_t ns);           /* perf's seconds: "18.809831586" */
 struct short_text format_count(uint64_t count);            /* "1,234,567" */
 struct short_text format_share(double part, double whole); /* "12.3%", "<0.1%" */

@@ -28,3 +28,8 @@ struct timeline {
 };
 
 void timeline_deinit(struct timeline *timeline);
+
+/* Whether a slice of `lane` begins with a wakeup by another lane, and both have a slice just then.
+ */
+bool timeline_shows_wakeup(const struct timeline *timeline, const struct timeline_lane *lane,
+                           const struct timeline_slice *slice);

@@ -78,6 +78,18 @@ struct short_text format_duration(uint64_t ns)
 	return format_short("%.*f %s", decimals, value, units[unit]);
 }
 
+struct short_text format_round_duration(uint64_t ns)
+{
+	struct short_text full = format_duration(ns);
+	const char *unit = strchr(full.text, ' '), *end = unit;
+	if (!strchr(full.text, '.'))
+		return full;
+	while (end[-1] == '0')
+		end--;
+	end -= end[-1] == '.';
+	return format_short("%.*s%s", SLICE_ARGS(slice_between(full.text, end)), unit);
+}
+
 struct short_text format_timestamp(uint64_t ns)
 {
 	return format_short("%" PRIu64 ".%09" PRIu64, ns / NS_PER_S, ns % NS_PER_S);

@@ -1,0 +1,176 @@
+#include "base/text.h"
+#include "common/analysis.h"
+#include "parsers/distribution.h"
+#include "profile/durations.h"
+#include "render/distribution.h"
+
+enum format { FORMAT_TEXT, FORMAT_TSV, FORMAT_JSON, FORMAT_SVG };
+
+static struct settings {
+	struct analysis_options analysis;
+	enum quantity of; /* QUANTITY_COUNT unless given */
+	enum grouping by; /* GROUPING_COUNT unless given */
+	enum format format;
+	uint64_t limit;
+	bool merge;
+} settings = {.of = QUANTITY_COUNT, .by = GROUPING_COUNT, .limit = 8};
+
+#define AT(field) offsetof(struct settings, field)
+static const struct option_spec histogram_options[] = {
+	{0, "of", QUANTITY_NAMES, option_choice, AT(of),
+         "what to measure (default: woken, the wake-up latency)"},
+	{0, "by", GROUPING_NAMES, option_choice, AT(by), "a histogram for each (default: none)"},
+	{0, "format", "text|tsv|json|svg", option_choice, AT(format), "(default: text)"},
+	{'n', "limit", "GROUPS", option_count, AT(limit),
+         "draw bars for this many, in text and SVG; 0 for all (default: 8)"},
+	{0, "merge", NULL, option_flag, AT(merge),
+         "add up files written by --format json, instead of reading captures"},
+	{0},
+};
+
+struct job {
+	struct distribution *distribution;
+	struct durations *durations; /* of the current capture */
+	struct removed_durations removed;
+};
+
+static void job_deinit(struct job *job)
+{
+	durations_destroy(job->durations);
+}
+
+static struct error *begin(void *context, struct trace *trace)
+{
+	struct job *job = context;
+	durations_destroy(job->durations);
+	job->durations = durations_create(trace, job->distribution->of, job->distribution->by);
+	return NULL;
+}
+
+static void on_interval(void *context, const struct interval *interval)
+{
+	durations_add_interval(((struct job *)context)->durations, interval);
+}
+
+static void on_event(void *context, const struct event *event, thread_id current, stack_id stack)
+{
+	durations_add_event(((struct job *)context)->durations, event, current);
+}
+
+static struct error *end(void *context, struct trace *trace)
+{
+	struct job *job = context;
+	return durations_finish(job->durations, job->distribution, &job->removed);
+}
+
+static struct error *check_combination(enum quantity of, enum grouping by)
+{
+	const struct selection *selection = &settings.analysis.selection;
+	bool is_wait = of != OF_RUNNING && of != OF_BLOCK_IO;
+	if (by == BY_DEVICE && of != OF_BLOCK_IO)
+		return error_usage("--by device needs --of block-io");
+	if (!is_wait && (by == BY_REASON || selection->states || selection->reasons ||
+	                 selection->excluded_reasons))
+		return error_usage("--of %s has no wait states or reasons", quantity_names[of]);
+	return NULL;
+}
+
+static struct error *report_removed(const struct invocation *invocation, const struct job *job)
+{
+	if (!job->removed.count)
+		return NULL;
+	if (!job->distribution->groups.count)
+		return error_new("--state, --reason, -m and -M leave none of the %s intervals",
+		                 format_count(job->removed.count).text);
+	command_note(invocation, "the options left out %s intervals, %s in all",
+	             format_count(job->removed.count).text, format_duration(job->removed.ns).text);
+	return NULL;
+}
+
+static struct error *measure(struct invocation *invocation, struct distribution *distribution)
+{
+	if (distribution->by == GROUPING_COUNT)
+		distribution->by = BY_NONE;
+	if (distribution->of == QUANTITY_COUNT)
+		distribution->of = OF_WOKEN;
+	TRY(check_combination(distribution->of, distribution->by));
+
+	SCOPED(job) job = {.distribution = distribution};
+	bool is_block_io = distribution->of == OF_BLOCK_IO;
+	struct analysis analysis = {
+		.needs = durations_evidence(distribution->of),
+		.observer = {.stacks_of = durations_stacks(distribution->by,
+	                                                   &settings.analysis.selection),
+	                     .on_interval = is_block_io ? NULL : on_interval,
+	                     .on_event = is_block_io ? on_event : NULL,
+	                     .context = &job},
+		.begin = begin,
+		.end = end,
+	};
+	TRY(analyse_captures(invocation, &settings.analysis, &analysis));
+	return report_removed(invocation, &job);
+}
+
+static struct error *merge(struct invocation *invocation, struct distribution *distribution)
+{
+	const struct selection *selection = &settings.analysis.selection;
+	if (selection_limits_threads(selection) || selection_limits_waits(selection) ||
+	    selection->time.from.is_set || selection->time.to.is_set)
+		return error_usage("--merge cannot select threads, times or waits; select them "
+		                   "when the files are written");
+	VEC_EACH (path, &invocation->operands.strings) {
+		OWNED(input) input = NULL;
+		TRY(input_open(*path, &invocation->progress, &input));
+		TRY(distribution_read(input, distribution));
+	}
+	return NULL;
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	SCOPED(distribution) distribution = {.of = settings.of, .by = settings.by};
+	TRY(settings.merge ? merge(invocation, &distribution) : measure(invocation, &distribution));
+	distribution_sort(&distribution);
+
+	size_t limit = settings.limit ?: SIZE_MAX;
+	if (settings.format == FORMAT_TEXT)
+		distribution_write_text(invocation->out, &distribution, limit);
+	else if (settings.format == FORMAT_TSV)
+		distribution_write_tsv(invocation->out, &distribution);
+	else if (settings.format == FORMAT_JSON)
+		distribution_write_json(invocation->out, &distribution);
+	else
+		distribution_write_svg(invocation->out, &distribution, limit);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	const struct command command = {
+		.name = "wait-hist",
+		.operands = "[CAPTURE...]",
+		.description = "Show percentiles, the worst case and a histogram of scheduler or "
+	                       "block I/O\n"
+			       "latency. Intervals whose start or end was not recorded are counted "
+	                       "apart, as\n"
+			       "censored. Several captures are added up.\n",
+		.examples =
+			"  wait-hist perf.data\n"
+			"  wait-hist --of blocked --by reason -p 1234 perf.data\n"
+			"  wait-hist --of block-io --by device --format svg perf.data > io.svg\n"
+			"  wait-hist --format json a.data > a.json\n"
+			"  wait-hist --merge a.json b.json\n",
+		.groups =
+			(const struct option_group[]){
+				{"Histogram", histogram_options, &settings},
+				{"Threads", thread_options, &settings.analysis},
+				{"Time", time_options, &settings.analysis},
+				{"Waits", wait_options, &settings.analysis},
+				{"Symbols", symbol_options, &settings.analysis},
+				{"Input", capture_options, &settings.analysis},
+				{0}},
+		.reads_captures = true,
+		.run = run,
+	};
+	return command_main(&command, argc, argv);
+}

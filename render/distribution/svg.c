@@ -1,0 +1,234 @@
+/* A panel per group, all on one logarithmic axis. */
+#include <math.h>
+
+#include "../chart.h"
+#include "bins.h"
+#include "render/distribution.h"
+#include "wording.h"
+
+enum {
+	PLOT_LEFT = 250,
+	PLOT_RIGHT = CHART_WIDTH - CHART_MARGIN - 24,
+	LONE_PANEL_HEIGHT = 320,
+	PANEL_HEIGHT = 136,
+	MARKS_HEIGHT = 30, /* above the bars */
+	AXIS_HEIGHT = 30,  /* below them */
+	MIN_BAR_HEIGHT = 2,
+};
+
+/* Ten bins to a decade, as nearly equal on the axis as round bounds allow. */
+static const struct bin_scale scale = {100, 10, {10, 13, 16, 20, 25, 32, 40, 50, 63, 80}};
+
+struct plot {
+	struct xml *xml;
+	const struct distribution *distribution;
+	double low, high;     /* the axis, as powers of ten */
+	double top, baseline; /* of the current panel, and of its bars */
+};
+
+/* The axis cannot reach zero, so the first bin is drawn as wide as the others. */
+static double axis_value(uint64_t ns)
+{
+	return ns < scale.first_ns ? log10(scale.first_ns) - 1.0 / scale.per_decade : log10(ns);
+}
+
+static double x_of(const struct plot *plot, uint64_t ns)
+{
+	return PLOT_LEFT +
+	       (PLOT_RIGHT - PLOT_LEFT) * (axis_value(ns) - plot->low) / (plot->high - plot->low);
+}
+
+static void fit_axis(struct plot *plot)
+{
+	const struct histogram *all = &plot->distribution->all.histogram;
+	plot->low = MAX(floor(axis_value(all->min_ns)), axis_value(0));
+	plot->high = MAX(floor(axis_value(all->max_ns)) + 1, ceil(plot->low) + 1);
+}
+
+static void draw_axis(const struct plot *plot)
+{
+	static const struct bin_scale ticks = {100, 3, {10, 20, 50}};
+	bool has_room_for_all = plot->high - plot->low <= 5;
+	for (unsigned tick = 1; tick < MAX_BINS; tick++) {
+		uint64_t ns = bin_low(&ticks, tick);
+		double x = x_of(plot, ns);
+		bool is_decade = (tick - 1) % ticks.per_decade == 0;
+		if (x > PLOT_RIGHT + 1)
+			break;
+		if (x < PLOT_LEFT - 1)
+			continue;
+		chart_line(plot->xml, "rule", x,
+		           is_decade ? plot->top + MARKS_HEIGHT : plot->baseline, x,
+		           plot->baseline + 4);
+		if (is_decade || has_room_for_all)
+			chart_text(plot->xml, "faint small middle", x, plot->baseline + 16,
+			           format_round_duration(ns).text);
+	}
+	chart_line(plot->xml, "rule", PLOT_LEFT, plot->baseline, PLOT_RIGHT, plot->baseline);
+}
+
+static enum thread_state colour_of(enum quantity of)
+{
+	static const enum thread_state states[QUANTITY_COUNT] = {
+		[OF_WOKEN] = STATE_WOKEN,        [OF_PREEMPTED] = STATE_PREEMPTED,
+		[OF_RUNNABLE] = STATE_PREEMPTED, [OF_BLOCKED] = STATE_BLOCKED,
+		[OF_OFFCPU] = STATE_UNSPLIT,     [OF_RUNNING] = STATE_RUNNING,
+		[OF_BLOCK_IO] = STATE_BLOCKED,
+	};
+	return states[of];
+}
+
+static void draw_bars(const struct plot *plot, const struct histogram *histogram)
+{
+	struct xml *xml = plot->xml;
+	struct bins bins = bins_of(histogram, &scale);
+	double room = plot->baseline - plot->top - MARKS_HEIGHT;
+	for (unsigned bin = bins.first; bin < bins.end; bin++) {
+		uint64_t count = bins.counts[bin];
+		if (!count)
+			continue;
+		uint64_t low = bin_low(&scale, bin), high = bin_low(&scale, bin + 1);
+		double x = x_of(plot, low), width = x_of(plot, high) - x;
+		double height = MAX(room * count / bins.tallest, MIN_BAR_HEIGHT);
+		chart_open_rect(xml, state_name(colour_of(plot->distribution->of)), x + 0.5,
+		                plot->baseline - height, width - 1, height);
+		xml_close(xml);
+		chart_open_rect(xml, "hover", x, plot->baseline - room, width, room);
+		chart_tooltip(xml, "%s to %s: %s (%s)", format_round_duration(low).text,
+		              format_round_duration(high).text, format_count(count).text,
+		              format_share(count, histogram->count).text);
+		xml_close_line(xml);
+	}
+}
+
+struct figure {
+	const char *label;
+	uint64_t ns;
+	bool is_known;
+};
+
+enum { FIGURE_COUNT = PERCENTILE_COUNT + 1 };
+
+static void list_figures(const struct histogram *histogram, struct figure *figures)
+{
+	for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
+		figures[i].label = percentiles[i].label;
+		figures[i].is_known =
+			histogram_percentile(histogram, &percentiles[i], &figures[i].ns);
+	}
+	figures[PERCENTILE_COUNT] = (struct figure){"max", histogram->max_ns, true};
+}
+
+/* From the maximum down, each label moving left as far as it must to stay clear of the last. */
+static void draw_marks(const struct plot *plot, const struct figure *figures)
+{
+	double free_until = CHART_WIDTH, top = plot->top + MARKS_HEIGHT;
+	for (size_t i = FIGURE_COUNT; i--;) {
+		if (!figures[i].is_known)
+			continue;
+		double x = x_of(plot, figures[i].ns);
+		double half_width = chart_text_width(figures[i].label) / 2 + 2;
+		double label_x = MIN(x, free_until - half_width);
+		free_until = label_x - half_width;
+		chart_line(plot->xml, "mark", x, plot->baseline, x, top - 2);
+		chart_line(plot->xml, "mark", x, top - 2, label_x, top - 9);
+		chart_text(plot->xml, "small middle", label_x, top - 13, figures[i].label);
+	}
+}
+
+static void draw_figures(const struct plot *plot, const struct group *group,
+                         const struct figure *figures)
+{
+	enum { VALUE_RIGHT = CHART_MARGIN + 128, ROW_HEIGHT = 15 };
+	struct xml *xml = plot->xml;
+	SCOPED(buffer) name = {0};
+	SCOPED(buffer) worst = {0};
+	describe_group(&name, plot->distribution->by, group);
+	describe_worst(&worst, group);
+
+	double y = plot->top + 20;
+	chart_open_label(xml, "strong", CHART_MARGIN, y, buffer_string(&name),
+	                 PLOT_LEFT - 3 * CHART_MARGIN);
+	chart_tooltip(xml, "%s. %s", buffer_string(&name), buffer_string(&worst));
+	xml_close_line(xml);
+
+	y += CHART_LINE_HEIGHT;
+	chart_text(xml, "faint", CHART_MARGIN, y, "count");
+	chart_text(xml, "end", VALUE_RIGHT, y, format_count(group->histogram.count).text);
+	for (const struct figure *figure = figures; figure < figures + FIGURE_COUNT; figure++) {
+		y += ROW_HEIGHT;
+		chart_text(xml, "faint", CHART_MARGIN, y, figure->label);
+		if (figure->is_known)
+			chart_text(xml, "end", VALUE_RIGHT, y, format_duration(figure->ns).text);
+		else
+			chart_text(xml, "faint end", VALUE_RIGHT, y, "too few");
+	}
+}
+
+static void draw_panel(struct plot *plot, const struct group *group, double height)
+{
+	struct figure figures[FIGURE_COUNT];
+	list_figures(&group->histogram, figures);
+	plot->baseline = plot->top + height - AXIS_HEIGHT;
+	chart_line(plot->xml, "rule", CHART_MARGIN, plot->top, CHART_WIDTH - CHART_MARGIN,
+	           plot->top);
+	draw_figures(plot, group, figures);
+	draw_axis(plot);
+	draw_bars(plot, &group->histogram);
+	draw_marks(plot, figures);
+	plot->top += height;
+}
+
+static void draw_note(struct plot *plot, const struct buffer *note)
+{
+	if (!note->length)
+		return;
+	plot->top += CHART_LINE_HEIGHT;
+	chart_text(plot->xml, "", CHART_MARGIN, plot->top - 12, note->data);
+}
+
+static void describe_plot(struct buffer *out, const struct distribution *distribution, size_t drawn,
+                          size_t drawable)
+{
+	buffer_printf(out, "%s, %s. ", format_count(distribution->all.histogram.count).text,
+	              quantity_definition(distribution->of));
+	if (drawn < drawable)
+		buffer_printf(out, "The %zu largest of %s groups by total time. ", drawn,
+		              format_count(drawable).text);
+	if (drawn)
+		buffer_printf(out, "Height is count%s.", drawn > 1 ? ", scaled per panel" : "");
+}
+
+void distribution_write_svg(FILE *out, const struct distribution *distribution, size_t limit)
+{
+	size_t drawable = 0;
+	VEC_EACH (group, &distribution->groups)
+		drawable += group->histogram.count > 0;
+	size_t drawn = MIN(drawable, limit);
+
+	SCOPED(buffer) subtitle = {0};
+	SCOPED(buffer) worst = {0};
+	SCOPED(buffer) censored = {0};
+	describe_plot(&subtitle, distribution, drawn, drawable);
+	describe_worst(&worst, &distribution->all);
+	describe_censored(&censored, &distribution->all);
+
+	double panel_height = drawn == 1 ? LONE_PANEL_HEIGHT : PANEL_HEIGHT;
+	double height = CHART_HEADER_HEIGHT + drawn * panel_height + CHART_MARGIN / 2.0 +
+	                CHART_LINE_HEIGHT * ((worst.length > 0) + (censored.length > 0));
+	struct plot plot = {
+		.xml = chart_begin(out, height, quantity_title(distribution->of), subtitle.data),
+		.distribution = distribution,
+		.top = CHART_HEADER_HEIGHT,
+	};
+	fit_axis(&plot);
+	draw_note(&plot, &worst);
+	draw_note(&plot, &censored);
+	VEC_EACH (group, &distribution->groups) {
+		if (group->histogram.count && drawn) {
+			draw_panel(&plot, group, panel_height);
+			drawn--;
+		}
+	}
+	xml_finish(plot.xml);
+}

@@ -1,0 +1,19 @@
+/*
+ * A lane at the resolution of the picture. Each column is a stack of the states that its time was
+ * spent in, so a lane costs the same whether it has a thousand slices or a billion.
+ */
+#pragma once
+
+#include "base/timeline.h"
+#include "render/xml.h"
+
+enum { STRIP_WIDTH = 960, STRIP_HEIGHT = 16 };
+
+struct strip_place {
+	int x, y;
+	int column_width; /* in pixels; it divides STRIP_WIDTH */
+};
+
+/* Draws a path for each state. The strip runs from the timeline's start to its end. */
+void strip_draw(struct xml *xml, const struct timeline *timeline, const struct timeline_lane *lane,
+                struct strip_place place);

@@ -1,0 +1,303 @@
+#include "../chart.h"
+#include "base/text.h"
+#include "render/timeline.h"
+#include "strip.h"
+
+enum {
+	STRIP_LEFT = CHART_WIDTH - CHART_MARGIN - STRIP_WIDTH,
+	LANE_HEIGHT = STRIP_HEIGHT + 4,
+	PROCESS_GAP = 8,
+	LANES_TOP = CHART_HEADER_HEIGHT + 52,
+	FOOTER_HEIGHT = 36,
+	MAX_TICKS = 10,
+};
+
+/* Together these bound the size of the file. */
+enum {
+	MAX_LANES = 500,
+	DENSE_LANE_SLICES = 100,     /* with fewer, a lane is small at any resolution */
+	LANES_PER_COLUMN_PIXEL = 64, /* more dense lanes than this get wider columns */
+	MAX_TOOLTIPS = 4000,
+	MAX_ARROWS = 250,
+};
+
+struct lane_view {
+	const struct timeline_lane *lane;
+	uint64_t ns[STATE_COUNT];
+	int y;
+};
+
+struct picture {
+	struct xml *xml;
+	const struct timeline *timeline;
+	VEC(struct lane_view) views;
+	size_t thread_count; /* including those without a view */
+	uint64_t ns[STATE_COUNT];
+	int bottom, column_width;
+	double min_tooltip_width;
+};
+
+static void picture_deinit(struct picture *picture)
+{
+	vec_deinit(&picture->views);
+}
+
+static double x_of(const struct picture *picture, uint64_t time)
+{
+	const struct timeline *timeline = picture->timeline;
+	return STRIP_LEFT + (double)STRIP_WIDTH * (time - timeline->start) /
+	                            MAX(timeline->end - timeline->start, 1);
+}
+
+static uint64_t active_ns(const struct lane_view *view)
+{
+	return view->ns[STATE_RUNNING] + view->ns[STATE_WOKEN] + view->ns[STATE_PREEMPTED];
+}
+
+static int by_process(const void *left, const void *right)
+{
+	const struct timeline_lane *a = ((const struct lane_view *)left)->lane;
+	const struct timeline_lane *b = ((const struct lane_view *)right)->lane;
+	return COMPARE(a->pid, b->pid) ?: COMPARE(a->tid, b->tid) ?: COMPARE(a, b);
+}
+
+static int by_activity(const void *left, const void *right)
+{
+	return COMPARE(active_ns(right), active_ns(left)) ?: by_process(left, right);
+}
+
+static void choose_lanes(struct picture *picture)
+{
+	VEC_EACH (lane, &picture->timeline->lanes) {
+		struct lane_view view = {.lane = lane};
+		VEC_EACH (slice, &lane->slices)
+			view.ns[slice->state] += slice->end - slice->start;
+		if (lane->slices.count)
+			vec_push(&picture->views, view);
+	}
+	picture->thread_count = picture->views.count;
+	vec_sort(&picture->views, by_activity);
+	picture->views.count = MIN(picture->views.count, MAX_LANES);
+	vec_sort(&picture->views, by_process);
+}
+
+static bool shares_process(const struct picture *picture, size_t a, size_t b)
+{
+	const struct lane_view *views = picture->views.items;
+	return a < picture->views.count && b < picture->views.count && views[a].lane->pid > 0 &&
+	       views[a].lane->pid == views[b].lane->pid;
+}
+
+/* A process with several threads is set apart from its neighbours. */
+static void place_lanes(struct picture *picture)
+{
+	int y = LANES_TOP;
+	for (size_t i = 0; i < picture->views.count; i++) {
+		if (i && !shares_process(picture, i - 1, i) &&
+		    (shares_process(picture, i - 2, i - 1) || shares_process(picture, i, i + 1)))
+			y += PROCESS_GAP;
+		picture->views.items[i].y = y;
+		y += LANE_HEIGHT;
+	}
+	picture->bottom = y;
+}
+
+static double width_of(const struct picture *picture, const struct timeline_slice *slice)
+{
+	return x_of(picture, slice->end) - x_of(picture, slice->start);
+}
+
+static size_t count_tooltips(const struct picture *picture)
+{
+	size_t count = 0;
+	VEC_EACH (view, &picture->views)
+		VEC_EACH (slice, &view->lane->slices)
+			count += width_of(picture, slice) >= picture->min_tooltip_width;
+	return count;
+}
+
+static void choose_detail(struct picture *picture)
+{
+	int dense = 0;
+	VEC_EACH (view, &picture->views) {
+		dense += view->lane->slices.count > DENSE_LANE_SLICES;
+		for (enum thread_state state = 0; state < STATE_COUNT; state++)
+			picture->ns[state] += view->ns[state];
+	}
+	picture->column_width = 1;
+	while (dense > picture->column_width * LANES_PER_COLUMN_PIXEL)
+		picture->column_width *= 2;
+	picture->min_tooltip_width = 2;
+	while (count_tooltips(picture) > MAX_TOOLTIPS)
+		picture->min_tooltip_width *= 2;
+}
+
+static void draw_legend(const struct picture *picture)
+{
+	double x = CHART_MARGIN, y = CHART_HEADER_HEIGHT + 14;
+	for (enum thread_state state = 0; state < STATE_COUNT; state++) {
+		if (!picture->ns[state])
+			continue;
+		AUTO_FREE char *label = string_format("%s %s", state_name(state),
+		                                      format_duration(picture->ns[state]).text);
+		chart_open_rect(picture->xml, state_name(state), x, y - 10, 12, 12);
+		xml_number(picture->xml, "rx", 2);
+		xml_close(picture->xml);
+		chart_text(picture->xml, "", x + 17, y, label);
+		x += chart_text_width(label) + 30;
+	}
+}
+
+/* The smallest of 1, 2, 5, 10, ... that gives at most MAX_TICKS. */
+static uint64_t tick_step(uint64_t span)
+{
+	uint64_t decade = 1;
+	while (span / decade > 5 * MAX_TICKS)
+		decade *= 10;
+	return decade * (span / decade <= MAX_TICKS ? 1 : span / decade <= 2 * MAX_TICKS ? 2 : 5);
+}
+
+static void draw_axis(const struct picture *picture)
+{
+	const struct timeline *timeline = picture->timeline;
+	uint64_t span = timeline->end - timeline->start, step = tick_step(span);
+	for (uint64_t tick = 0; tick <= span / step; tick++) {
+		double x = x_of(picture, timeline->start + tick * step);
+		const char *class = x > CHART_WIDTH - 2 * CHART_MARGIN ? "faint small end"
+		                                                       : "faint small middle";
+		struct short_text label = format_round_duration(tick * step);
+		chart_line(picture->xml, "rule", x, LANES_TOP - 8, x, picture->bottom + 4);
+		chart_text(picture->xml, class, x, LANES_TOP - 12, label.text);
+		chart_text(picture->xml, class, x, picture->bottom + 16, label.text);
+	}
+}
+
+static int32_t id_of(const struct timeline_lane *lane)
+{
+	return lane->tid > 0 ? lane->tid : lane->global_tid;
+}
+
+static void draw_label(const struct picture *picture, const struct lane_view *view)
+{
+	enum { ID_WIDTH = 64, BASELINE = 12 };
+	struct xml *xml = picture->xml;
+	const struct timeline_lane *lane = view->lane;
+	SCOPED(buffer) totals = {0};
+	for (enum thread_state state = 0; state < STATE_COUNT; state++)
+		if (view->ns[state])
+			buffer_printf(&totals, ", %s %s", state_name(state),
+			              format_duration(view->ns[state]).text);
+
+	chart_open_label(xml, "", CHART_MARGIN, view->y + BASELINE, lane->name,
+	                 STRIP_LEFT - CHART_MARGIN - ID_WIDTH);
+	chart_tooltip(xml, "%s (tid %d)%s", lane->name, id_of(lane), buffer_string(&totals));
+	xml_close(xml);
+	chart_open_text(xml, "faint small end", STRIP_LEFT - 10, view->y + BASELINE);
+	xml_printf(xml, "%d", id_of(lane));
+	xml_close_line(xml);
+}
+
+static void draw_tooltip(const struct picture *picture, const struct lane_view *view,
+                         const struct timeline_slice *slice)
+{
+	SCOPED(buffer) detail = {0};
+	if (slice->state == STATE_RUNNING && slice->cpu != UNKNOWN_ID)
+		buffer_printf(&detail, ", on CPU %d", slice->cpu);
+	if (slice->waker_kind == WAKER_INTERRUPT) {
+		buffer_puts(&detail, ", woken by an interrupt");
+	} else if (slice->waker != NO_THREAD) {
+		const struct timeline_lane *waker = &picture->timeline->lanes.items[slice->waker];
+		buffer_printf(&detail, ", woken by %s (tid %d)", waker->name, id_of(waker));
+	}
+	chart_open_rect(picture->xml, "hover", x_of(picture, slice->start), view->y,
+	                width_of(picture, slice), STRIP_HEIGHT);
+	chart_tooltip(picture->xml, "%s: %s %s from %s%s", view->lane->name,
+	              state_name(slice->state), format_duration(slice->end - slice->start).text,
+	              format_timestamp(slice->start).text, buffer_string(&detail));
+	xml_close_line(picture->xml);
+}
+
+static void draw_lane(const struct picture *picture, const struct lane_view *view)
+{
+	bool is_dense = view->lane->slices.count > DENSE_LANE_SLICES;
+	xml_open(picture->xml, "g");
+	xml_attribute(picture->xml, "class", "lane");
+	draw_label(picture, view);
+	chart_open_rect(picture->xml, "band", STRIP_LEFT, view->y, STRIP_WIDTH, STRIP_HEIGHT);
+	xml_close(picture->xml);
+	strip_draw(picture->xml, picture->timeline, view->lane,
+	           (struct strip_place){STRIP_LEFT, view->y, is_dense ? picture->column_width : 1});
+	VEC_EACH (slice, &view->lane->slices)
+		if (width_of(picture, slice) >= picture->min_tooltip_width)
+			draw_tooltip(picture, view, slice);
+	xml_close_line(picture->xml);
+}
+
+static size_t count_wakeups(const struct picture *picture)
+{
+	size_t count = 0;
+	VEC_EACH (view, &picture->views)
+		VEC_EACH (slice, &view->lane->slices)
+			count += timeline_shows_wakeup(picture->timeline, view->lane, slice);
+	return count;
+}
+
+static void draw_wakeup(const struct picture *picture, const struct lane_view *wakee,
+                        const struct timeline_slice *slice)
+{
+	double x = x_of(picture, slice->start), middle = STRIP_HEIGHT / 2.0;
+	VEC_EACH (waker, &picture->views) {
+		if (waker->lane != &picture->timeline->lanes.items[slice->waker])
+			continue;
+		double tip = wakee->y + middle, back = waker->y < wakee->y ? -6 : 6;
+		chart_line(picture->xml, "wakeup", x, waker->y + middle, x, tip + back);
+		xml_open(picture->xml, "path");
+		xml_attribute(picture->xml, "class", "arrowhead");
+		xml_attribute(picture->xml, "d", "M%.1f %gl-2.5 %gh5z", x, tip, back);
+		xml_close_line(picture->xml);
+	}
+}
+
+static void describe(struct buffer *out, const struct picture *picture, size_t wakeups)
+{
+	const struct timeline *timeline = picture->timeline;
+	if (picture->views.count < picture->thread_count)
+		buffer_printf(out, "The %zu most active of ", picture->views.count);
+	buffer_printf(out, "%s thread%s over %s from %s. A column is %s, stacked by state.",
+	              format_count(picture->thread_count).text,
+	              picture->thread_count == 1 ? "" : "s",
+	              format_duration(timeline->end - timeline->start).text,
+	              format_timestamp(timeline->start).text,
+	              format_duration((timeline->end - timeline->start) /
+	                              (STRIP_WIDTH / picture->column_width))
+	                      .text);
+	if (wakeups > MAX_ARROWS)
+		buffer_printf(out, " To see the %s wakeups as arrows, narrow --time.",
+		              format_count(wakeups).text);
+	else if (wakeups)
+		buffer_puts(out, " Arrows run from waker to woken.");
+}
+
+void timeline_write_svg(FILE *out, const struct timeline *timeline)
+{
+	SCOPED(picture) picture = {.timeline = timeline};
+	choose_lanes(&picture);
+	place_lanes(&picture);
+	choose_detail(&picture);
+	size_t wakeups = count_wakeups(&picture);
+
+	SCOPED(buffer) subtitle = {0};
+	describe(&subtitle, &picture, wakeups);
+	picture.xml =
+		chart_begin(out, picture.bottom + FOOTER_HEIGHT, "Thread states", subtitle.data);
+	draw_legend(&picture);
+	draw_axis(&picture);
+	VEC_EACH (view, &picture.views)
+		draw_lane(&picture, view);
+	VEC_EACH (view, &picture.views)
+		VEC_EACH (slice, &view->lane->slices)
+			if (wakeups <= MAX_ARROWS &&
+			    timeline_shows_wakeup(timeline, view->lane, slice))
+				draw_wakeup(&picture, view, slice);
+	xml_finish(picture.xml);
+}
