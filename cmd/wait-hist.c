@@ -31,8 +31,7 @@ static const struct option_spec histogram_options[] = {
 struct job {
 	struct distribution *distribution;
 	struct durations *durations; /* of the current capture */
-	struct removed_durations removed;
-};
+	};
 
 static void job_deinit(struct job *job)
 {
@@ -60,7 +59,7 @@ static void on_event(void *context, const struct event *event, thread_id current
 static struct error *end(void *context, struct trace *trace)
 {
 	struct job *job = context;
-	return durations_finish(job->durations, job->distribution, &job->removed);
+	return durations_finish(job->durations, job->distribution);
 }
 
 static struct error *check_combination(enum quantity of, enum grouping by)
@@ -69,21 +68,8 @@ static struct error *check_combination(enum quantity of, enum grouping by)
 	bool is_wait = of != OF_RUNNING && of != OF_BLOCK_IO;
 	if (by == BY_DEVICE && of != OF_BLOCK_IO)
 		return error_usage("--by device needs --of block-io");
-	if (!is_wait && (by == BY_REASON || selection->states || selection->reasons ||
-	                 selection->excluded_reasons))
-		return error_usage("--of %s has no wait states or reasons", quantity_names[of]);
-	return NULL;
-}
-
-static struct error *report_removed(const struct invocation *invocation, const struct job *job)
-{
-	if (!job->removed.count)
-		return NULL;
-	if (!job->distribution->groups.count)
-		return error_new("--state, --reason, -m and -M leave none of the %s intervals",
-		                 format_count(job->removed.count).text);
-	command_note(invocation, "the options left out %s intervals, %s in all",
-	             format_count(job->removed.count).text, format_duration(job->removed.ns).text);
+	if (!is_wait && (by == BY_REASON || selection_limits_waits(selection)))
+		return error_usage("--by reason, --state, --reason, -m and -M are for waits, not for --of %s", quantity_names[of]);
 	return NULL;
 }
 
@@ -99,23 +85,22 @@ static struct error *measure(struct invocation *invocation, struct distribution 
 	bool is_block_io = distribution->of == OF_BLOCK_IO;
 	struct analysis analysis = {
 		.needs = durations_evidence(distribution->of),
-		.observer = {.stacks_of = durations_stacks(distribution->by,
-	                                                   &settings.analysis.selection),
-	                     .on_interval = is_block_io ? NULL : on_interval,
+.uses = distribution->by == BY_REASON ? EVIDENCE_STACKS : 0,
+		.observer = {.stacks_of = distribution->by == BY_REASON ? SWITCH_STACKS : 0,
+.on_interval = is_block_io ? NULL : on_interval,
 	                     .on_event = is_block_io ? on_event : NULL,
 	                     .context = &job},
 		.begin = begin,
 		.end = end,
 	};
-	TRY(analyse_captures(invocation, &settings.analysis, &analysis));
-	return report_removed(invocation, &job);
+	return analyse_captures(invocation, &settings.analysis, &analysis);
 }
 
 static struct error *merge(struct invocation *invocation, struct distribution *distribution)
 {
 	const struct selection *selection = &settings.analysis.selection;
 	if (selection_limits_threads(selection) || selection_limits_waits(selection) ||
-	    selection->time.from.is_set || selection->time.to.is_set)
+	    selection_limits_time(selection))
 		return error_usage("--merge cannot select threads, times or waits; select them "
 		                   "when the files are written");
 	VEC_EACH (path, &invocation->operands.strings) {
@@ -150,9 +135,9 @@ int main(int argc, char **argv)
 		.name = "wait-hist",
 		.operands = "[CAPTURE...]",
 		.description = "Show percentiles, the worst case and a histogram of scheduler or "
-	                       "block I/O\n"
+			       "block I/O\n"
 			       "latency. Intervals whose start or end was not recorded are counted "
-	                       "apart, as\n"
+			       "apart, as\n"
 			       "censored. Several captures are added up.\n",
 		.examples =
 			"  wait-hist perf.data\n"
@@ -172,5 +157,7 @@ int main(int argc, char **argv)
 		.reads_captures = true,
 		.run = run,
 	};
-	return command_main(&command, argc, argv);
+	int status = command_main(&command, argc, argv);
+selection_deinit(&settings.analysis.selection);
+return status;
 }

@@ -1,6 +1,7 @@
 #include "profile/durations.h"
 
 #include "base/buffer.h"
+#include "base/record_line.h"
 #include "profile/trust.h"
 #include "sched/block_io.h"
 
@@ -11,7 +12,6 @@ struct measurement {
 	int32_t cpu;
 	uint32_t class; /* the CPU, reason or device that it is grouped by, else 0 */
 	enum { EXACT, AT_LEAST, UNKNOWN_LENGTH } certainty;
-	
 };
 
 /* A thread's name, and so whether it is selected, is known only at the end. */
@@ -19,7 +19,7 @@ struct tally {
 	thread_id thread;
 	uint32_t class;
 	struct group group;
-	};
+};
 
 struct durations {
 	struct trace *trace;
@@ -134,10 +134,11 @@ static struct measurement measure(struct durations *durations, const struct inte
 		.end = interval->end,
 		.thread = interval->thread,
 		.cpu = interval->cpu,
-		
+
 	};
 	if (durations->by == BY_REASON)
-		measurement.class = trace_reason(durations->trace, interval->stack, interval->task_state);
+		measurement.class =
+			trace_reason(durations->trace, interval->stack, interval->task_state);
 	else if (durations->by == BY_CPU)
 		measurement.class = interval->cpu;
 	return measurement;
@@ -249,7 +250,7 @@ static struct error *require_block_events(const struct capture_info *info)
 {
 	const struct event_source *issues = capture_source(info, EVENT_BLOCK_ISSUE);
 	const struct event_source *completions = capture_source(info, EVENT_BLOCK_COMPLETE);
-	
+
 	const char *lack;
 	if (!issues || !completions)
 		lack = "block I/O was not recorded from issue to completion";
@@ -262,7 +263,8 @@ static struct error *require_block_events(const struct capture_info *info)
 
 	AUTO_FREE char *added = string_format("%s%s-a", issues ? "" : "-e block:block_rq_issue ",
 	                                      completions ? "" : "-e block:block_rq_complete ");
-	AUTO_FREE char *line = record_line(info, (struct record_change){added, "all-cpus cpu pid tid uid cgroup freq count"});
+	AUTO_FREE char *line = record_line(
+		info, (struct record_change){added, "all-cpus cpu pid tid uid cgroup freq count"});
 	return error_new("%s: %s; record with: %s", info->name, lack, line);
 }
 
@@ -272,10 +274,8 @@ static struct error *require_switch_ins(const struct capture_info *info, uint64_
 {
 	if (complete || !censored || info->scope != SCOPE_TASKS || info->has_switch_records)
 		return NULL;
-	return error_new(
-		"%s: lacks switch-ins, so no length is known; add --switch-events or -a to "
-		"perf record",
-		info->name);
+	AUTO_FREE char *line = record_line(info, (struct record_change){.add = "--switch-events"});
+	return error_new("%s: switch-ins were not recorded, so no length is known; record with: %s", info->name, line);
 }
 
 struct error *durations_finish(struct durations *durations, struct distribution *distribution)

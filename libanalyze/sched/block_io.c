@@ -71,8 +71,9 @@ static void on_issue(struct block_tracker *tracker, const struct event *event, t
 	uint64_t position = position_of(event), found = int_map_get(pending, position);
 
 	/* The driver handed it back, so the device's time starts again. */
-	bool is_requeued = found && event->block.sector_count &&
-	                   tracker->slots.items[found - 1].sectors_left == event->block.sector_count;
+	bool is_requeued =
+		found && event->block.sector_count &&
+		tracker->slots.items[found - 1].sectors_left == event->block.sector_count;
 	uint32_t index = is_requeued ? found - 1 : take_slot(tracker);
 	if (!is_requeued)
 		place(tracker, pending, position, index, event->time);
@@ -117,7 +118,8 @@ static void on_completion(struct block_tracker *tracker, const struct event *eve
 		slot->sectors_left -= done;
 		place(tracker, pending, position + done, found - 1, event->time);
 	} else {
-		release(tracker, found - 1, event->time, slot->request.start >= tracker->lost_until);
+		release(tracker, found - 1, event->time,
+		        slot->request.start >= tracker->lost_until);
 	}
 }
 
