@@ -31,7 +31,7 @@ static const struct option_spec histogram_options[] = {
 struct job {
 	struct distribution *distribution;
 	struct durations *durations; /* of the current capture */
-	};
+};
 
 static void job_deinit(struct job *job)
 {
@@ -69,7 +69,9 @@ static struct error *check_combination(enum quantity of, enum grouping by)
 	if (by == BY_DEVICE && of != OF_BLOCK_IO)
 		return error_usage("--by device needs --of block-io");
 	if (!is_wait && (by == BY_REASON || selection_limits_waits(selection)))
-		return error_usage("--by reason, --state, --reason, -m and -M are for waits, not for --of %s", quantity_names[of]);
+		return error_usage(
+			"--by reason, --state, --reason, -m and -M are for waits, not for --of %s",
+			quantity_names[of]);
 	return NULL;
 }
 
@@ -85,9 +87,9 @@ static struct error *measure(struct invocation *invocation, struct distribution 
 	bool is_block_io = distribution->of == OF_BLOCK_IO;
 	struct analysis analysis = {
 		.needs = durations_evidence(distribution->of),
-.uses = distribution->by == BY_REASON ? EVIDENCE_STACKS : 0,
+		.uses = distribution->by == BY_REASON ? EVIDENCE_STACKS : 0,
 		.observer = {.stacks_of = distribution->by == BY_REASON ? SWITCH_STACKS : 0,
-.on_interval = is_block_io ? NULL : on_interval,
+	                     .on_interval = is_block_io ? NULL : on_interval,
 	                     .on_event = is_block_io ? on_event : NULL,
 	                     .context = &job},
 		.begin = begin,
@@ -158,6 +160,6 @@ int main(int argc, char **argv)
 		.run = run,
 	};
 	int status = command_main(&command, argc, argv);
-selection_deinit(&settings.analysis.selection);
-return status;
+	selection_deinit(&settings.analysis.selection);
+	return status;
 }

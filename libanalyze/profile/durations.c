@@ -275,7 +275,8 @@ static struct error *require_switch_ins(const struct capture_info *info, uint64_
 	if (complete || !censored || info->scope != SCOPE_TASKS || info->has_switch_records)
 		return NULL;
 	AUTO_FREE char *line = record_line(info, (struct record_change){.add = "--switch-events"});
-	return error_new("%s: switch-ins were not recorded, so no length is known; record with: %s", info->name, line);
+	return error_new("%s: switch-ins were not recorded, so no length is known; record with: %s",
+	                 info->name, line);
 }
 
 struct error *durations_finish(struct durations *durations, struct distribution *distribution)
