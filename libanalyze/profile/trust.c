@@ -4,8 +4,12 @@
 #include "base/text.h"
 #include "sched/coverage.h"
 
-/* A few waits at the edges of any capture are incomplete. Below this share, they are no finding. */
+/*
+ * Any capture has a few incomplete waits. Below these shares of the off-CPU time, they are no
+ * finding. Unsplit time gets more room, since its total is right.
+ */
 #define NOTABLE_SHARE 0.01
+#define NOTABLE_UNSPLIT_SHARE 0.05
 
 /* The changes to the `perf record` line that findings ask for. */
 enum cure {
@@ -177,9 +181,9 @@ struct error *trust_require(const struct trace *trace, unsigned needed)
 	                 diagnosis.curable.list.items[0].message, line);
 }
 
-static bool is_notable(const struct diagnosis *diagnosis, uint64_t ns)
+static bool is_notable(const struct diagnosis *diagnosis, uint64_t ns, double share)
 {
-	return ns && (double)ns >= NOTABLE_SHARE * (double)totals_off_cpu(&diagnosis->totals);
+	return ns && (double)ns >= share * (double)totals_off_cpu(&diagnosis->totals);
 }
 
 /*
@@ -188,7 +192,8 @@ static bool is_notable(const struct diagnosis *diagnosis, uint64_t ns)
  */
 static bool is_state_notable(const struct diagnosis *diagnosis, enum thread_state state)
 {
-	return is_notable(diagnosis, diagnosis->totals.ns[state] - diagnosis->recorder_ns[state]);
+	return is_notable(diagnosis, diagnosis->totals.ns[state] - diagnosis->recorder_ns[state],
+	                  state == STATE_UNSPLIT ? NOTABLE_UNSPLIT_SHARE : NOTABLE_SHARE);
 }
 
 static struct short_text share_of_off_cpu(const struct diagnosis *diagnosis, uint64_t ns)
@@ -262,7 +267,7 @@ static void check_wakeups(struct diagnosis *diagnosis)
 static void check_wakers(struct diagnosis *diagnosis)
 {
 	uint64_t unknown = diagnosis->totals.unknown_waker_ns;
-	if (!is_notable(diagnosis, unknown))
+	if (!is_notable(diagnosis, unknown, NOTABLE_SHARE))
 		return;
 	bool has_waking = capture_source(diagnosis->trace->info, EVENT_WAKING);
 	if (!has_waking || diagnosis->trace->info->scope != SCOPE_SYSTEM)
