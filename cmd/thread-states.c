@@ -1,16 +1,21 @@
 #include "common/analysis.h"
 #include "profile/timeline_builder.h"
 #include "render/state_tables.h"
+#include "render/timeline.h"
+
+/* These follow the table formats. */
+enum timeline_format { FORMAT_TRACE = TABLE_JSON + 1, FORMAT_SVG };
 
 static struct settings {
-	enum table_format format;
+	unsigned format; /* a table_format or a timeline_format */
 	bool intervals;
 } settings;
 static struct analysis_options options;
 
 #define AT(field) offsetof(struct settings, field)
 static const struct option_spec own_options[] = {
-	{0, "format", "text|tsv|json", option_choice, AT(format), "the form of the output"},
+	{0, "format", "text|tsv|json|trace|svg", option_choice, AT(format),
+         "a table, trace-event JSON for Perfetto, or a timeline (default: text)"},
 	{0, "intervals", NULL, option_flag, AT(intervals),
          "list every interval, with its CPU and waker"},
 	{0},
@@ -62,14 +67,19 @@ static struct error *end_listing(void *context, struct trace *trace)
 {
 	struct listing *listing = context;
 	timeline_finish(&listing->timeline, trace);
-	interval_table_write(listing->out, &listing->timeline, settings.format);
+	if (settings.format == FORMAT_TRACE)
+		timeline_write_trace(listing->out, &listing->timeline);
+	else if (settings.format == FORMAT_SVG)
+		timeline_write_svg(listing->out, &listing->timeline);
+	else
+		interval_table_write(listing->out, &listing->timeline, settings.format);
 	return NULL;
 }
 
 static struct error *write_intervals(struct invocation *invocation)
 {
 	if (invocation->operands.strings.count > 1)
-		return error_usage("intervals come from one capture at a time");
+		return error_usage("intervals and timelines come from one capture at a time");
 	SCOPED(listing) listing = {.out = invocation->out};
 	struct analysis analysis = {
 		.needs = EVIDENCE_STATES,
@@ -85,7 +95,8 @@ static struct error *write_intervals(struct invocation *invocation)
 
 static struct error *run(struct invocation *invocation)
 {
-	return settings.intervals ? write_intervals(invocation) : write_totals(invocation);
+	bool needs_intervals = settings.intervals || settings.format >= FORMAT_TRACE;
+	return needs_intervals ? write_intervals(invocation) : write_totals(invocation);
 }
 
 static const struct command command = {
@@ -95,7 +106,8 @@ static const struct command command = {
 		"Shows how each thread's wall time divides into running, runnable and blocked.\n",
 	.examples = "  perf record -a -e sched:sched_switch,sched:sched_wakeup -- sleep 10\n"
 		    "  thread-states -u perf.data\n"
-		    "  thread-states --intervals -t 4021 --time +2,+2.5 --format tsv perf.data\n",
+		    "  thread-states --intervals -t 4021 --time +2,+2.5 --format tsv perf.data\n"
+		    "  thread-states -p 4020 --format svg perf.data > timeline.svg\n",
 	.groups =
 		(const struct option_group[]){
 			{"Output", own_options, &settings},

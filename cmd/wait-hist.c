@@ -13,7 +13,12 @@ static struct settings {
 	enum format format;
 	uint64_t limit;
 	bool merge;
-} settings = {.of = QUANTITY_COUNT, .by = GROUPING_COUNT, .limit = 8};
+} settings = {
+	.analysis.style.kernel_only = true, /* reasons are all that stacks are read for */
+	.of = QUANTITY_COUNT,
+	.by = GROUPING_COUNT,
+	.limit = 8,
+};
 
 #define AT(field) offsetof(struct settings, field)
 static const struct option_spec histogram_options[] = {

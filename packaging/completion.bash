@@ -22,7 +22,7 @@ _offcpu_tools() {
 	# An empty reply leaves it to bash, which offers file names.
 	COMPREPLY=()
 	case $argument in
-	*'|'*) mapfile -t COMPREPLY < <(compgen -W "${argument//|/ }" -- "$current") ;;
+	[[:lower:]]*'|'*) mapfile -t COMPREPLY < <(compgen -W "${argument//|/ }" -- "$current") ;;
 	DIR) compopt +o default -o dirnames 2>/dev/null ;;
 	FILE | PATH | CAPTURE) ;;
 	'') [[ $current != -* ]] || mapfile -t COMPREPLY < <(compgen -W "${options[*]}" -- "$current") ;;

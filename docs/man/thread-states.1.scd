@@ -36,8 +36,8 @@ it, and 0 for a thread outside that namespace. JSON is an array with an object f
 
 ## Output
 
-*--format* text|tsv|json
-	The default is *text*.
+*--format* text|tsv|json|trace|svg
+	The default is *text*. For *trace* and *svg*, see TIMELINES.
 
 *--intervals*
 	List every interval of one capture, by start. TSV and JSON have *tid*, *comm*, *state*,
@@ -54,12 +54,30 @@ it, and 0 for a thread outside that namespace. JSON is an array with an object f
 
 @include general.inc
 
+# TIMELINES
+
+Both take one capture, and follow the selection of threads and time.
+
+*--format svg* draws a lane for each thread, coloured by state, in the reader's light or dark theme.
+Each pixel column stacks the states of its time, and gives even the briefest a pixel, so the file
+does not grow with the capture. Hover over a long interval for its time and waker, or over a name
+for its totals. Up to 250 wakeups between the lanes are drawn as arrows; narrow *--time* to get
+there. Of more than 500 threads, those that ran or wanted to run for longest are drawn.
+
+*--format trace* writes trace-event JSON, which Perfetto and Chromium open: a slice for each
+interval, named by its state, with its CPU and waker, and a flow for each wakeup between selected
+threads. Times are perf's, in microseconds with three decimals. A thread outside the recorder's pid
+namespace has its global id plus 10,000,000. The file takes about 200 bytes an interval, so select
+from a long capture.
+
 # EXAMPLES
 
 ```
 perf record -a -e sched:sched_switch,sched:sched_wakeup -- sleep 10
 thread-states -u perf.data
 thread-states --intervals -t 4021 --time +2,+2.5 --format tsv perf.data
+thread-states -p 4020 --format svg perf.data > timeline.svg
+thread-states -p 4020 --time +2,+3 --format trace perf.data > trace.json
 ```
 
 # SEE ALSO

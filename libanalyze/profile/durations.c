@@ -127,6 +127,15 @@ static unsigned states_within(const struct interval *interval)
 	       (interval->ends_wait && !interval->is_open ? STATE_BIT(STATE_WOKEN) : 0);
 }
 
+/* Without names for its kernel frames a wait has no reason, which the stacks' report will say. */
+static enum wait_reason reason_of(struct trace *trace, const struct interval *interval)
+{
+	if (interval->stack != NO_STACK)
+		stacks_account(trace->stacks, interval->stack,
+		               trace_clip_interval(trace, interval));
+	return trace_reason(trace, interval->stack, interval->task_state);
+}
+
 static struct measurement measure(struct durations *durations, const struct interval *interval)
 {
 	struct measurement measurement = {
@@ -137,8 +146,7 @@ static struct measurement measure(struct durations *durations, const struct inte
 
 	};
 	if (durations->by == BY_REASON)
-		measurement.class =
-			trace_reason(durations->trace, interval->stack, interval->task_state);
+		measurement.class = reason_of(durations->trace, interval);
 	else if (durations->by == BY_CPU)
 		measurement.class = interval->cpu;
 	return measurement;

@@ -143,11 +143,12 @@ static void write_summary(FILE *out, const struct distribution *distribution)
 		fputs("A percentile shown as - has too few values to rest on.\n", out);
 }
 
-static void write_group(FILE *out, enum grouping by, const struct group *group)
+static void write_group(FILE *out, const struct distribution *distribution,
+                        const struct group *group)
 {
 	SCOPED(buffer) heading = {0};
-	if (by != BY_NONE) {
-		describe_group(&heading, by, group);
+	if (distribution->groups.count > 1) {
+		describe_group(&heading, distribution->by, group);
 		buffer_puts(&heading, ". ");
 		describe_worst(&heading, group);
 		buffer_putc(&heading, '\n');
@@ -169,7 +170,7 @@ void distribution_write_text(FILE *out, const struct distribution *distribution,
 	size_t drawable = 0;
 	VEC_EACH (group, &distribution->groups)
 		if (group->histogram.count && drawable++ < limit)
-			write_group(out, distribution->by, group);
+			write_group(out, distribution, group);
 	if (drawable > limit)
 		fprintf(out, "\nBars for %s more: --limit 0 draws them all.\n",
 		        format_count(drawable - limit).text);

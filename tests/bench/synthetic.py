@@ -11,7 +11,7 @@ def processes(events: int) -> Capture:
         now, child = 100 * number, f"child{number}"
         capture.add(f"""{now + 1} shell forks {child} comm=shell
             {now + 2} shell sched_wakeup_new {child}
-            {now + 3} sw shell S>{child} [main;wait4;do_wait_[k]]
+            {now + 3} sw shell S>{child} [main;wait4;do_wait_[k];schedule_[k]]
             {now + 4} {child} execs job
             {now + 5} sw {child} S>idle {WAITING.format(number % 50)}
             {now + 20} idle wakes {child}

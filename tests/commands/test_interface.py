@@ -18,6 +18,11 @@ def help_options(command):
     return {name: (letter, argument) for letter, name, argument in found}
 
 
+def choices_of(argument):
+    """Lower case stands for itself, as in text|json; upper case, as in PIXELS|N%, does not."""
+    return argument.split("|") if "|" in argument and argument.islower() else []
+
+
 def page(name):
     return (BUILD / f"man/{name}.scd").read_text()
 
@@ -44,7 +49,7 @@ def complete(command, *words):
 @each_command
 def test_the_page_has_the_options_of_help(command):
     def shape(options):
-        return {name: (letter, argument if "|" in argument else bool(argument))
+        return {name: (letter, bool(argument), choices_of(argument))
                 for name, (letter, argument) in options.items()}
     assert shape(page_options(command)) == shape(help_options(command))
 
@@ -54,8 +59,8 @@ def test_the_options_of_help_are_taken(command):
     options = help_options(command)
     flags = [spelling for name, (letter, argument) in options.items() if not argument
              for spelling in (name, letter) if spelling]
-    choices = [f"{name}={choice}" for name, (_, argument) in options.items() if "|" in argument
-               for choice in argument.split("|")]
+    choices = [f"{name}={choice}" for name, (_, argument) in options.items()
+               for choice in choices_of(argument)]
     assert run(command, *flags, *choices, "--help").out.startswith(f"Usage: {command} ")
     for name, (_, argument) in options.items():
         assert not argument or "needs a value" in run(command, name, status=2).err
@@ -93,7 +98,7 @@ def test_completion_offers_options_and_their_choices(command):
     assert complete(command, "-") == list(options)
     for name, (_, argument) in options.items():
         if "|" in argument:
-            assert complete(command, name, "") == argument.split("|")
+            assert complete(command, name, "") == choices_of(argument)
 
 
 def test_completion_narrows_down():

@@ -12,9 +12,9 @@ US = 1000
 PERCENTILES = {"p50_ns": "0.5", "p90_ns": "0.9", "p99_ns": "0.99", "p999_ns": "0.999"}
 
 # app runs 100, is blocked 300, woken 20, runs 80, is preempted 50, runs 7, and then stays blocked.
-LIFE = """0 sw idle R>app / 100 sw app S>idle [main;do_nanosleep_[k]] / 400 idle wakes app
-          420 sw idle R>app / 500 sw app R>idle / 550 sw idle R>app
-          557 sw app S>idle [main;futex_wait_[k]] / 2000 cpu1 sw idle R>other"""
+LIFE = """0 sw idle R>app / 100 sw app S>idle [main;do_nanosleep_[k];schedule_[k]]
+          400 idle wakes app / 420 sw idle R>app / 500 sw app R>idle / 550 sw idle R>app
+          557 sw app S>idle [main;futex_wait_[k];schedule_[k]] / 2000 cpu1 sw idle R>other"""
 
 
 @pytest.fixture
