@@ -144,7 +144,7 @@ static void on_open(void *context, const xmlChar *name, const xmlChar *prefix, c
 		fail(document, error_new("elements are nested more than %d deep", MAX_NESTING));
 	else if (xmlStrEqual(space, BAD_CAST STORED_NAMESPACE))
 		open_stored_element(document, &element);
-	else
+	else if (!document->stored.is_present)
 		open_drawn_element(document, &element);
 }
 

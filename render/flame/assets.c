@@ -11,8 +11,8 @@ EMBED_TEXT(viewer_style, "render/flame/viewer/style.css");
 	EACH(tree)                                                                                 \
 	EACH(format)                                                                               \
 	EACH(paint)                                                                                \
-	EACH(layout) EACH(search) EACH(address) EACH(panels) EACH(tooltip) EACH(graph)             \
-		EACH(viewer) EACH(main)
+	EACH(layout)                                                                               \
+	EACH(search) EACH(address) EACH(panels) EACH(tooltip) EACH(graph) EACH(viewer) EACH(main)
 #define EMBED_MODULE(name) EMBED_TEXT(viewer_module_##name, "render/flame/viewer/" #name ".js");
 #define LIST_MODULE(name) viewer_module_##name,
 VIEWER_MODULES(EMBED_MODULE)

@@ -138,10 +138,11 @@ void flame_write(FILE *out, const struct profile *profile, const struct flame_op
 		xml, &picture,
 		ceil(write_heading(NULL, &picture) + write_frames(NULL, &picture, 0) + MARGIN));
 	write_style(xml, &picture);
-	write_still(xml, &picture);
 	xml_open(xml, "metadata");
 	write_stored_profile(xml, &picture);
 	xml_close_line(xml);
+	/* The viewer starts first, so that a browser never lays out a large still picture. */
 	write_script(xml);
+	write_still(xml, &picture);
 	xml_finish(xml);
 }

@@ -54,7 +54,7 @@ static double letter_width(const struct picture *picture, struct slice letter)
 	if (strchr(" !'(),-./:;I[]fijlrt|", c))
 		return 0.5;
 	if (strchr("%@MWmw", c))
-		return 1.45;
+		return 1.6;
 	return c >= 'A' && c <= 'Z' ? 1.2 : 0.96;
 }
 

@@ -248,7 +248,8 @@ def test_wrong_usage_names_the_option(options):
 ])
 def test_unusable_input_leaves_the_output_alone(folded, options, cause, tmp_path):
     (tmp_path / "out.svg").write_text("kept")
-    assert cause in run("flamesvg", *options, "-o", tmp_path / "out.svg", stdin=folded, status=1).err
+    result = run("flamesvg", *options, "-o", tmp_path / "out.svg", stdin=folded, status=1)
+    assert cause in result.err
     assert (tmp_path / "out.svg").read_text() == "kept"
 
 

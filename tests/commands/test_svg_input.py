@@ -125,7 +125,7 @@ def test_an_installed_tools_picture(peer, options):
 
 
 @pytest.mark.parametrize("damage, cause", [
-    (lambda raw: raw[:len(raw) // 2], "damaged or cut short"),
+    (lambda raw: raw[:raw.index(b"<rows>")], "damaged or cut short"),
     (lambda raw: raw[:raw.rindex(b"</svg>")], "damaged or cut short"),
     (lambda raw: raw.replace(b'version="1"', b'version="2"'), "format version '2'"),
     (lambda raw: raw.replace(b"f 2 1\n", b"f 9 1\n"), "row 2 of the stored profile"),

@@ -13,6 +13,14 @@ export function formatExact(weight) {
   return grouping.format(weight / one) + `.${fraction}`.replace(/\.?0*$/, "");
 }
 
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function formatCount(count, noun) {
+  return `${grouping.format(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
 /** @param {number} ns */
 function formatDuration(ns) {
   if (ns < 999.5) return ns ? `${Math.round(ns)} ns` : "0";

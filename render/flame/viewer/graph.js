@@ -82,26 +82,26 @@ export class Graph {
       scroller.scrollTop = this.#height - Math.max(fromBottom, scroller.clientHeight);
   }
 
-  /** @param {Frame} frame */
+  /** @param {{depth: number}} place */
   scrollTo({ depth }) {
     const { scroller, settings } = this;
     const lowest = this.#top(depth) + settings.rowHeight + EDGE - scroller.clientHeight;
     scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, lowest), this.#top(depth) - EDGE);
   }
 
-  get #visibleDepths() {
+  get visibleDepths() {
     const { scrollTop, clientHeight } = this.scroller;
     return [this.depthAt(scrollTop), this.depthAt(scrollTop + clientHeight)].sort((a, b) => a - b);
   }
 
   get isScrolledPastDrawing() {
-    const [from, to] = this.#visibleDepths;
+    const [from, to] = this.visibleDepths;
     return from < this.#drawnFrom || to > this.#drawnTo;
   }
 
   /** @param {Scene} scene */
   draw(scene) {
-    const [from, to] = this.#visibleDepths;
+    const [from, to] = this.visibleDepths;
     this.#drawnFrom = from - SPARE_ROWS;
     this.#drawnTo = to + SPARE_ROWS;
     const isNear = (/** @type {{depth: number}} */ { depth }) =>
@@ -115,7 +115,8 @@ export class Graph {
     for (const box of boxes) if (box.width > tooNarrow) drawing.append(this.#group(box, scene));
     const stubs = scene.layout.stubs.filter(isNear).map(({ x, depth, width }) => {
       const height = this.settings.rowHeight / 3;
-      return bar(x, this.#top(depth) + (this.settings.isInverted ? 0 : 2 * height - 1), width, height);
+      const inset = this.settings.isInverted ? 0 : 2 * height - 1;
+      return bar(x, this.#top(depth) + inset, width, height);
     });
     drawing.append(svg("path", { class: "stubs", d: stubs.join("") }));
     this.#frames.classList.toggle("searching", scene.matchedNames !== null);
@@ -123,19 +124,34 @@ export class Graph {
   }
 
   /**
-   * The narrowest frames share a path for each colour.
-   * @param {Box[]} boxes
+   * The narrowest frames share a path for each colour, and neighbours within a pixel one outline.
+   * @param {Box[]} boxes from right to left in each row
    * @param {Scene} scene
    */
   #slivers(boxes, { painter, matchedNames }) {
+    /** @type {{x: number, width: number, fill: string}[][]} by depth; a match has no fill */
+    const rows = [];
+    for (const box of boxes) {
+      const { frame, x, width } = box;
+      const row = (rows[frame.depth] ??= []);
+      const last = row.at(-1);
+      const isMatch = Boolean(matchedNames?.[frame.nameId]);
+      const adjoins = last && Math.abs(x + width - last.x) < 0.01 && isMatch === !last.fill;
+      if (adjoins && last.width + width <= 1) Object.assign(last, { x, width: last.width + width });
+      else row.push({ x, width, fill: isMatch ? "" : painter.fill(box) });
+    }
+
     /** @type {Map<string, string>} */
     const outlines = new Map();
-    for (const box of boxes) {
-      const fill = matchedNames?.[box.frame.nameId] ? "" : painter.fill(box);
-      const outline = bar(box.x, this.#top(box.frame.depth), box.width, this.settings.rowHeight - 1);
-      outlines.set(fill, (outlines.get(fill) ?? "") + outline);
-    }
-    return [...outlines].map(([fill, d]) => svg("path", fill ? { fill, d } : { class: "match", d }));
+    rows.forEach((row, depth) => {
+      for (const { x, width, fill } of row) {
+        const outline = bar(x, this.#top(depth), width, this.settings.rowHeight - 1);
+        outlines.set(fill, (outlines.get(fill) ?? "") + outline);
+      }
+    });
+    return [...outlines].map(([fill, d]) =>
+      svg("path", fill ? { fill, d } : { class: "match", d }),
+    );
   }
 
   /**
@@ -146,7 +162,7 @@ export class Graph {
     const { frame, x, width, isGone } = box;
     const custom = frame.style;
     const groups = this.#groups[Number(isGone)];
-    const group = groups.get(frame) ?? svg("g", custom?.group, svg("title"), svg("rect", { rx: 2 }));
+    const group = groups.get(frame) ?? svg("g", custom?.group, svg("title"), svg("rect"));
     groups.set(frame, group);
     this.#frameOfGroup.set(group, frame);
 
@@ -154,7 +170,8 @@ export class Graph {
     const y = this.#top(frame.depth);
     const height = this.settings.rowHeight - 1;
     title.textContent = custom?.title ?? formatTitle(frame, scene.whole, this.settings);
-    withAttributes(rect, { x, y, width, height, fill: scene.painter.fill(box) });
+    const rx = width >= OUTLINED_WIDTH ? 2 : 0;
+    withAttributes(rect, { x, y, width, height, rx, fill: scene.painter.fill(box) });
     for (const element of stale) element.remove();
     if (width >= OUTLINED_WIDTH) group.append(...this.#labels(box, y), ...this.#strip(box, y));
 
@@ -167,7 +184,8 @@ export class Graph {
       scene.matchedNames?.[frame.nameId] && "match",
     ];
     group.setAttribute("class", styles.filter(Boolean).join(" "));
-    return custom?.href ? svg("a", { target: "_top", ...custom.link, href: custom.href }, group) : group;
+    if (!custom?.href) return group;
+    return svg("a", { target: "_top", ...custom.link, href: custom.href }, group);
   }
 
   /**

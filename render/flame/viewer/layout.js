@@ -61,14 +61,12 @@ export class Layout {
    * @param {Box[]} pending
    */
   #addChildren(parent, pending) {
-    let pruned = parent.frame.pruned;
     for (const frame of parent.frame.children) {
       const box = this.#childBox(parent, frame);
-      pruned -= frame.pruned;
       if (box.width >= NARROWEST) pending.push(box);
       else if (box.width > 0) this.#addStub(box);
     }
-    if (!parent.isGone) this.cutShort += Math.max(pruned, 0);
+    if (!parent.isGone) this.cutShort += parent.frame.prunedHere;
   }
 
   /** @param {Box} box */

@@ -27,6 +27,7 @@ function connectPointer(viewer) {
   });
   panels.scroller.addEventListener("scroll", () => {
     if (graph.isScrolledPastDrawing) viewer.draw();
+    viewer.showRowsOutOfSight();
   });
 }
 
@@ -96,6 +97,7 @@ function connectControls(viewer) {
     [panels.fold, commands.k],
     [panels.unhide, commands.u],
     [panels.helpButton, commands["?"]],
+    [panels.more, () => viewer.graph.scrollTo(viewer.layout)],
     [panels.reset, () => viewer.zoomTo(viewer.tree.root)],
   ];
   for (const [element, command] of buttons) {
@@ -110,7 +112,8 @@ function start() {
   const picture = /** @type {SVGSVGElement} */ (document.currentScript?.closest("svg"));
   const profile = readProfile(picture);
   const host = svg("foreignObject", { width: "100%", height: "100%" });
-  picture.querySelector(".still")?.replaceWith(host);
+  picture.append(host);
+  addEventListener("DOMContentLoaded", () => picture.querySelector(".still")?.remove());
   picture.removeAttribute("viewBox");
   picture.classList.add("live");
   picture.style.width = profile.settings.width ? `${profile.settings.width}px` : "100%";

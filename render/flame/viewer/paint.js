@@ -37,7 +37,8 @@ export class Painter {
       return colourAt(shades, hue * KIND_COUNT + frame.kind);
     }
     if (isGone) return this.#rampAt(frame.size ? 0 : -1);
-    if (paint === "self-change") return this.#rampAt(selfChange(frame) / this.largestSelfChange || 0);
+    if (paint === "self-change")
+      return this.#rampAt(selfChange(frame) / this.largestSelfChange || 0);
     const before = inUnits(frame.before);
     const change = (frame.size - before) / Math.max(frame.size, before);
     return this.#rampAt(Math.abs(change) >= steadyShare ? change : 0);

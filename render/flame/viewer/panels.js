@@ -2,6 +2,7 @@
 import { html, withAttributes } from "./dom.js";
 import { formatAmount, formatGrowth, formatShare, formatWeight } from "./format.js";
 import { colourAt } from "./profile.js";
+import { exactly } from "./search.js";
 import { inUnits } from "./tree.js";
 /** @import { KeyEntry, Settings } from "./profile.js" */
 /** @import { Frame } from "./tree.js" */
@@ -70,6 +71,7 @@ export class Panels {
   reset = button("reset", "Reset zoom", "Show the whole profile (Esc)");
   fold = button("fold", "Fold kernel", "Fold kernel frames into their callers (k)");
   unhide = button("unhide", "", "Show what is hidden (u)");
+  more = withAttributes(button("more", "", "Scroll to the leaves"), { class: "plain" });
   helpButton = button("help", "?", "Help (?)");
   matched = withAttributes(html("span"), { id: "matched", role: "status" });
   details = withAttributes(html("span"), { id: "details", role: "status" });
@@ -91,14 +93,14 @@ export class Panels {
     const key = html("span", "entries faint", ...settings.key.map((entry) => keyEntry(entry)));
     const changes = settings.changes.map((entry) => {
       const link = html("button", "plain", keyEntry(entry));
-      link.addEventListener("click", () => searchFor(entry.frame ?? ""));
+      link.addEventListener("click", () => searchFor(exactly(entry.frame ?? "")));
       return link;
     });
     const header = html("header", "", html("div", "bar", heading, controls));
     header.append(html("div", "bar", this.#totals, key));
     if (changes.length)
       header.append(html("div", "entries", html("span", "faint", "Largest changes"), ...changes));
-    const footer = html("footer", "", this.details, this.matched, this.pruned);
+    const footer = html("footer", "", this.details, this.matched, this.pruned, this.more);
     this.element = html("div", "viewer", header, this.scroller, footer, this.help);
   }
 

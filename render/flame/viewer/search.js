@@ -22,6 +22,14 @@ export function matchNames(query, names) {
 }
 
 /**
+ * A query that matches one name alone.
+ * @param {string} name
+ */
+export function exactly(name) {
+  return `^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
+}
+
+/**
  * @typedef {object} Matches
  * @property {Frame[]} frames from left to right
  * @property {number} size of the stacks that hold a match, each counted once

@@ -19,6 +19,7 @@ export class Frame {
   goneSize = 0;
   goneOffset = 0;
   pruned = 0;
+  prunedHere = 0; // without what its children have
   /** @type {number[]} */ statesBefore = [];
   /** @type {number[]} */ statesAfter = [];
 
@@ -55,6 +56,7 @@ export class Frame {
     }
     if (type === "p") {
       this.pruned += inUnits(after);
+      this.prunedHere += inUnits(after);
       return;
     }
     // A state is no function, so its time is also the self time of the frame below.
@@ -122,7 +124,8 @@ export class Tree {
     let hiddenDepth = Infinity;
     let position = 0;
     rows.forEach((row, index) => {
-      if (row.depth <= hiddenDepth) hiddenDepth = hiddenRows.has(index) ? row.depth : Infinity;
+      if (row.depth <= hiddenDepth)
+        hiddenDepth = row.type === "f" && hiddenRows.has(index) ? row.depth : Infinity;
       if (hiddenDepth < Infinity) {
         this.hiddenBefore += row.before;
         this.hiddenAfter += row.after;

@@ -1,6 +1,6 @@
 // The state of the view, and all that can be done to it.
 import { saveInAddress, viewFromAddress } from "./address.js";
-import { formatAmount, formatShare, formatTitle, formatWeight } from "./format.js";
+import { formatAmount, formatCount, formatShare, formatTitle, formatWeight } from "./format.js";
 import { Graph } from "./graph.js";
 import { Layout } from "./layout.js";
 import { Painter } from "./paint.js";
@@ -78,12 +78,20 @@ export class Viewer {
     }
     const { cutShort } = this.layout;
     panels.pruned.textContent =
-      cutShort > base.size * 1e-12
+      cutShort > 0
         ? `${formatShare(cutShort, base.size)} ends in frames too narrow to draw` +
           (tree.root.pruned ? " (pruned)" : "")
         : "";
     this.draw();
+    this.showRowsOutOfSight();
     this.select(undefined);
+  }
+
+  showRowsOutOfSight() {
+    const count = this.layout.depth - this.graph.visibleDepths[1];
+    const arrow = this.profile.settings.isInverted ? "\u2193" : "\u2191";
+    this.panels.more.hidden = count <= 0;
+    this.panels.more.textContent = `${arrow} ${formatCount(count, "more row")}`;
   }
 
   draw() {
@@ -100,11 +108,10 @@ export class Viewer {
     panels.fold.ariaPressed = String(view.foldsKernel);
     panels.next.disabled = panels.previous.disabled = this.#matches.length === 0;
     panels.unhide.hidden = tree.hiddenAfter + tree.hiddenBefore === 0n;
-    const before = settings.isDifferential ? `${formatWeight(tree.hiddenBefore, settings)} \u2192 ` : "";
+    const sides = [...(settings.isDifferential ? [tree.hiddenBefore] : []), tree.hiddenAfter];
+    const hidden = sides.map((weight) => formatWeight(weight, settings)).join(" \u2192 ");
     const share = formatShare(inUnits(tree.hiddenAfter), whole);
-    panels.unhide.textContent = panels.unhide.hidden
-      ? ""
-      : `${before}${formatWeight(tree.hiddenAfter, settings)} hidden (${share}) \u00d7`;
+    panels.unhide.textContent = panels.unhide.hidden ? "" : `${hidden} hidden (${share}) \u00d7`;
   }
 
   #search() {
@@ -122,7 +129,7 @@ export class Viewer {
       isPartial && `${formatShare(inView.size, base.size)} of view`,
       `${formatShare(inAll.size, this.whole)} of all`,
       inView.goneSize && `${formatAmount(inView.goneSize, profile.settings)} gone`,
-      `${inView.frames.length} ${inView.frames.length === 1 ? "frame" : "frames"}`,
+      formatCount(inView.frames.length, "frame"),
     ];
     this.#matches = inView.frames;
     this.panels.matched.textContent = inAll.frames.length
@@ -146,7 +153,8 @@ export class Viewer {
       return;
     }
     if (isNew) {
-      panels.details.textContent = `${settings.nameType} ${formatTitle(box.frame, whole, settings)}`;
+      const title = formatTitle(box.frame, whole, settings);
+      panels.details.textContent = `${settings.nameType} ${title}`;
       const isPartial = base.parent || this.tree.hiddenAfter > 0n;
       tooltip.describe(box.frame, isPartial ? base.size : 0, whole);
     }
@@ -178,7 +186,8 @@ export class Viewer {
   stepThroughMatches(direction) {
     const count = this.#matches.length;
     if (!count) return;
-    this.#matchIndex = (Math.max(this.#matchIndex, -Number(direction > 0)) + direction + count) % count;
+    const from = direction < 0 ? Math.max(this.#matchIndex, 0) : this.#matchIndex;
+    this.#matchIndex = (from + direction + count) % count;
     this.reveal(this.#matches[this.#matchIndex]);
     this.panels.details.prepend(`${this.#matchIndex + 1} of ${count}. `);
   }

@@ -1,0 +1,98 @@
+// A picture from flamesvg in headless Chromium. test_viewer.py sets the environment.
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+const { CHROMIUM, FLAMESVG, PICTURES } = process.env;
+let pictureCount = 0;
+
+export function launch() {
+  return chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu"] });
+}
+
+/** Returns the picture's address. */
+export function draw(folded, ...options) {
+  const path = join(PICTURES, `${++pictureCount}.svg`);
+  execFileSync(FLAMESVG, [...options, "-o", path], { input: folded });
+  return pathToFileURL(path).href;
+}
+
+export class Picture {
+  /** Errors, console messages, dialogs and requests for anything but local files. */
+  complaints = [];
+
+  constructor(page) {
+    this.page = page;
+    page.on("pageerror", (error) => this.complaints.push(error.stack));
+    page.on("console", (message) => this.complaints.push(message.text()));
+    page.on("dialog", (dialog) => this.complaints.push(dialog.message()));
+    page.on("request", (request) => {
+      if (!request.url().startsWith("file:")) this.complaints.push(request.url());
+    });
+  }
+
+  /** What is drawn, in the window's pixels. */
+  frames() {
+    return this.page.$$eval(".frames g", (groups) =>
+      groups.map((group) => {
+        const title = group.querySelector("title").textContent;
+        const rect = group.querySelector("rect");
+        const scale = rect.getScreenCTM().a;
+        const { x, y, width, height } = rect.getBoundingClientRect();
+        const label = group.querySelector("text");
+        return {
+          name: title.slice(0, title.lastIndexOf(" (")),
+          title,
+          x,
+          y: y + height / 2,
+          width: Math.round(width),
+          fill: rect.getAttribute("fill"),
+          isMatch: group.classList.contains("match"),
+          overflows: label !== null && label.getComputedTextLength() * scale > width,
+        };
+      }),
+    );
+  }
+
+  async names() {
+    return (await this.frames()).map(({ name }) => name).sort();
+  }
+
+  async frame(wanted) {
+    return (await this.frames()).find(({ name }) => name === wanted);
+  }
+
+  async hover(name) {
+    const { x, y, width } = await this.frame(name);
+    await this.page.mouse.move(x + width / 2, y);
+  }
+
+  async click(name) {
+    const { x, y, width } = await this.frame(name);
+    await this.page.mouse.click(x + width / 2, y);
+  }
+
+  async press(...keys) {
+    for (const key of keys) await this.page.keyboard.press(key);
+  }
+
+  async search(query) {
+    await this.press("/");
+    await this.page.keyboard.type(query);
+  }
+
+  text(selector) {
+    return this.page.$eval(selector, (element) => element.textContent);
+  }
+
+  tooltip() {
+    return this.page.$$eval(".tooltip tr", (rows) =>
+      rows.map((row) => [...row.cells].map((cell) => cell.textContent).join("|")),
+    );
+  }
+
+  until(condition) {
+    return this.page.waitForFunction(condition);
+  }
+}

@@ -1,0 +1,267 @@
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { draw, launch, Picture } from "./picture.mjs";
+
+const HITS = "a;hit 10\na;miss 30\nb;hit 60\n";
+const STATES = `app;lookup;sys_futex_[k];schedule_[k];[blocked:futex] 150000
+app;lookup;other_[k];[blocked:futex] 30000
+app;lookup;sys_futex_[k];schedule_[k];[runnable:woken] 20000
+app;spin;[runnable:preempted] 50000
+pool;idle;[blocked:poll] 750000
+`;
+const CHANGES = `p;x;[blocked] 10000 30000
+p;x;[runnable:woken] 10000 5000
+p;old;[blocked] 30000 0
+q;[blocked] 20000 20100
+`;
+const WINDOW = { viewport: { width: 1020, height: 500 } };
+
+const browser = await launch();
+const watched = new Picture(await browser.newPage(WINDOW));
+
+/** Opens a picture, and fails if the page complains while `check` runs. */
+async function using(address, check, settings) {
+  const page = settings && (await browser.newPage({ ...WINDOW, ...settings }));
+  const picture = page ? new Picture(page) : watched;
+  await picture.page.mouse.move(0, 0);
+  await picture.page.goto(address);
+  await check(picture, picture.page);
+  assert.deepEqual(picture.complaints.splice(0), []);
+}
+
+test("a click zooms, and the button resets", () =>
+  using(draw(HITS), async (picture, page) => {
+    assert.equal((await picture.frame("miss")).width, 300);
+    await picture.click("a");
+    assert.deepEqual(await picture.names(), ["a", "all", "hit", "miss"]);
+    assert.equal((await picture.frame("miss")).width, 750);
+    await page.click("#reset");
+    assert.equal((await picture.frame("miss")).width, 300);
+  }));
+
+test("zooming shows frames that were too narrow, at their exact widths", () =>
+  using(draw("big 9007199254740993\nsmall;one 1\nsmall;three 3\n"), async (picture) => {
+    assert.match((await picture.frame("all")).title, /9,007,199,254,740,997 samples/);
+    assert.match(await picture.text("#pruned"), /<0.1%/);
+    await picture.search("small");
+    await picture.press("Enter");
+    assert.equal((await picture.frame("one")).width, 250);
+  }));
+
+test("search gives shares of the whole and of the view", () =>
+  using(draw(HITS), async (picture) => {
+    await picture.search("hit");
+    assert.equal(await picture.text("#matched"), "Matched: 70.0% of all, 2 frames");
+    const matches = (await picture.frames()).filter((frame) => frame.isMatch);
+    assert.deepEqual(matches.map((frame) => frame.width).sort(), [100, 600]);
+    await picture.click("a");
+    assert.match(await picture.text("#matched"), /25.0% of view, 70.0% of all/);
+  }));
+
+test("search takes text or an expression, and counts recursion once", () =>
+  using(draw("f;f;f 1\ng[0] 1\nG 2\n"), async (picture, page) => {
+    const cases = { "^f$": "25.0%", "g[0": "25.0%", g: "75.0%", G: "50.0%", "(": "No match" };
+    for (const [query, expected] of Object.entries(cases)) {
+      await page.fill("#search", query);
+      assert.ok((await picture.text("#matched")).includes(expected), query);
+    }
+  }));
+
+test("next and previous step through the matches", () =>
+  using(draw(HITS, "--nametype", "Call:"), async (picture, page) => {
+    await picture.search("hit");
+    await picture.press("Enter", "Enter");
+    assert.equal(await picture.text("#details"), "2 of 2. Call: hit (60 samples, 60.00%)");
+    await page.click("#previous");
+    assert.match(await picture.text("#details"), /^1 of 2. Call: hit \(10 samples/);
+  }));
+
+test("the tooltip has total, self and states", () =>
+  using(draw(STATES), async (picture) => {
+    await picture.click("app");
+    await picture.hover("lookup");
+    assert.deepEqual(await picture.tooltip(), [
+      "||of view|of all",
+      "Total|200 ms|80.0%|20.0%",
+      "Self|0|0%|0%",
+      "runnable: woken|20.0 ms|8.0%|2.0%",
+      "blocked|180 ms|72.0%|18.0%",
+    ]);
+    await picture.hover("spin");
+    assert.equal((await picture.tooltip())[2], "Self|50.0 ms|20.0%|5.0%");
+  }));
+
+test("a differential's tooltip has before, after and change by state", () =>
+  using(draw(CHANGES), async (picture) => {
+    await picture.hover("x");
+    assert.deepEqual(await picture.tooltip(), [
+      "|before|after|change|",
+      "Total|20.0 ms|35.0 ms|+15.0 ms|+75.0%",
+      "Self|20.0 ms|35.0 ms|+15.0 ms|+75.0%",
+      "runnable: woken|10.0 ms|5.00 ms|-5.00 ms|-50.0%",
+      "blocked|10.0 ms|30.0 ms|+20.0 ms|+200.0%",
+    ]);
+    await picture.click("old");
+    assert.equal((await picture.frame("old")).width, 1000);
+  }));
+
+test("one of the largest changes is found by a click on it", () =>
+  using(draw(CHANGES + "older;[blocked] 100 100\n"), async (picture, page) => {
+    await page.click("header button.plain");
+    const matches = (await picture.frames()).filter((frame) => frame.isMatch);
+    assert.deepEqual(matches.map((frame) => frame.name), ["old"]);
+  }));
+
+test("folding kernel frames merges what lay above them", () =>
+  using(draw(STATES), async (picture) => {
+    await picture.press("k");
+    assert.equal(await picture.frame("schedule"), undefined);
+    assert.equal((await picture.frame("[blocked:futex]")).width, 180);
+    await picture.press("k");
+    assert.equal((await picture.frame("schedule")).width, 170);
+  }));
+
+test("hiding a subtree says how much is hidden", () =>
+  using(draw(STATES), async (picture, page) => {
+    await picture.hover("pool");
+    await picture.press("h");
+    assert.equal((await picture.frame("app")).width, 1000);
+    assert.match(await picture.text("#unhide"), /^750 ms hidden \(75.0%\)/);
+    await page.click("#unhide");
+    assert.equal((await picture.frame("app")).width, 250);
+  }));
+
+test("the keyboard moves, zooms, resets and opens the help", () =>
+  using(draw(HITS, "--notes", "x--y"), async (picture, page) => {
+    await picture.press("ArrowUp", "ArrowUp", "ArrowLeft", "Enter");
+    assert.equal((await picture.frame("a")).width, 1000);
+    await picture.press("Escape");
+    assert.equal((await picture.frame("a")).width, 400);
+    await picture.press("?");
+    assert.ok(await page.isVisible(".help"));
+    assert.match(await picture.text(".help"), /x--y/);
+    await picture.press("Escape");
+    assert.ok(await page.isHidden(".help"));
+  }));
+
+test("the address keeps the view, and Back undoes a step", () =>
+  using(draw(STATES), async (picture, page) => {
+    await picture.press("k");
+    await picture.click("app");
+    await picture.search("spin");
+    const view = await picture.frames();
+    await page.reload();
+    assert.deepEqual(await picture.frames(), view);
+    await page.goBack();
+    await picture.until(() => document.getElementById("reset").hidden);
+    assert.equal((await picture.frame("app")).width, 250);
+  }));
+
+test("an address that makes no sense shows the whole picture", () =>
+  using(`${draw(HITS)}#zoom=1e9&hide=x.-4.999.2&search=%`, async (picture) => {
+    assert.equal((await picture.frame("all")).width, 1000);
+    assert.match((await picture.frame("all")).title, /100 samples/);
+  }));
+
+test("the picture follows the window, unless it has a width", async () => {
+  const check = async (picture, page) => {
+    await page.setViewportSize({ width: 420, height: 400 });
+    await picture.until(() => document.querySelector(".frames rect").width.baseVal.value === 400);
+    assert.equal((await picture.frame("b")).width, 240);
+  };
+  await using(draw(HITS), check, {});
+  await using(draw(HITS, "--width", "620"), async (picture) => {
+    assert.equal((await picture.frame("all")).width, 600);
+  });
+});
+
+test("the viewer draws what the still picture has", async () => {
+  const still = new Picture(await browser.newPage({ ...WINDOW, javaScriptEnabled: false }));
+  const looks = (frames) =>
+    frames.map(({ title, x, width, fill }) => `${title} ${Math.round(x)} ${width} ${fill}`).sort();
+  const cases = [
+    [STATES],
+    [STATES, "--reverse", "--inverted", "--sort=weight", "--total=2e6"],
+    [STATES + "app;spin;-;k;--;w;-;u 90000\n", "--flamechart", "--colors=chain"],
+    [CHANGES],
+    [CHANGES, "--delta=self", "--negate"],
+  ];
+  for (const [folded, ...options] of cases) {
+    const address = draw(folded, "--width=1020", ...options);
+    await still.page.goto(address);
+    await using(address, async (picture) => {
+      assert.deepEqual(looks(await picture.frames()), looks(await still.frames()), `${options}`);
+    });
+  }
+});
+
+test("without scripts the picture fills the window, and labels fit", () => {
+  const names = ["WWWWMMMM", "illicit_filter", "\u65e5\u672c\u8a9e", "Q<T>::pop", "0123456789"];
+  const folded = names.map((name) => `${name.repeat(9)} 1\n`).join("");
+  const check = async (picture) => {
+    assert.equal((await picture.frame("all")).width, 590);
+    assert.deepEqual((await picture.frames()).filter((frame) => frame.overflows), []);
+  };
+  const settings = { javaScriptEnabled: false, viewport: { width: 600, height: 50 } };
+  return using(draw(folded), check, settings);
+});
+
+test("the theme follows the reader, unless one is chosen", () => {
+  const background = (page) => page.$eval("svg", (svg) => getComputedStyle(svg).backgroundColor);
+  const check = async (picture, page) => {
+    assert.equal(await background(page), "rgb(20, 24, 30)");
+    await page.goto(draw(HITS, "--theme=light"));
+    assert.equal(await background(page), "rgb(255, 255, 255)");
+  };
+  return using(draw(HITS), check, { colorScheme: "dark" });
+});
+
+test("markup in names and options stays text", () => {
+  const name = "</title><script>alert(1)</script><img src=x onerror=alert(1)>]]>\\x41";
+  const options = ["--title", "--subtitle", "--notes", "--countname", "--fonttype"];
+  const address = draw(`${name} 1\n`, ...options.flatMap((option) => [option, name]));
+  return using(address, async (picture, page) => {
+    await page.mouse.move(500, (await picture.frames())[1].y);
+    assert.equal(await picture.text(".tooltip .name"), name);
+    assert.equal(await picture.text("h1"), name);
+  });
+});
+
+test("a frame with a link leads to it", () => {
+  const attributes = join(process.env.PICTURES, "attributes");
+  const target = draw("elsewhere 1\n");
+  writeFileSync(attributes, `miss\thref=${target}\n`);
+  return using(draw(HITS, "--nameattr", attributes), async (picture, page) => {
+    await picture.click("miss");
+    await page.waitForURL(target);
+    assert.deepEqual(await picture.names(), ["all", "elsewhere"]);
+  });
+});
+
+test("with 50,000 frames the document stays small, and all can be reached", () => {
+  const lines = Array.from({ length: 10000 }, (_, i) => `t${i % 50};a${i};b;c;d;leaf${i} 1\n`);
+  return using(draw(lines.join(""), "--minwidth=0"), async (picture, page) => {
+    assert.ok((await page.$$eval("*", (elements) => elements.length)) < 12000);
+    await picture.search("leaf");
+    assert.equal(await picture.text("#matched"), "Matched: 100% of all, 10,000 frames");
+    await picture.click("t7");
+    assert.equal((await picture.frame("leaf9957")).width, 5);
+  });
+});
+
+test("a deep stack is drawn as it scrolls into view", () => {
+  const names = Array.from({ length: 20000 }, (_, i) => `f${i}`);
+  return using(draw(`${names.join(";")} 1\n`), async (picture, page) => {
+    assert.ok((await picture.frame("all")).y < WINDOW.viewport.height);
+    await page.click("#more");
+    await picture.until(() => document.querySelector(".frames").textContent.includes("f19999"));
+  });
+});
+
+// Node 18 has no hook for the end of a file's tests.
+test("the browser closes", async () => {
+  await browser.close();
+  assert.ok(!browser.isConnected());
+});
