@@ -47,3 +47,14 @@ enum stack_half { STACK_USER = 1, STACK_KERNEL = 2 };
 
 /* Adds the findings about names and depth that matter to the accounted stacks. */
 void stacks_report(struct stacks *stacks, unsigned halves, struct findings *findings);
+
+struct pack_summary {
+	uint64_t files, bytes;
+};
+
+/*
+ * Adds every file that names or unwinds any interned stack, or that named a variable, to the pack
+ * in `directory`, creating it if need be. Adds to `summary`.
+ */
+struct error *stacks_pack(struct stacks *stacks, const char *directory,
+                          struct pack_summary *summary);

@@ -5,7 +5,7 @@
 #include "files.h"
 #include "host.h"
 
-enum { MODULE_ALIGNMENT = 4096 };
+enum { MODULE_ALIGNMENT = 4096, SMALLEST_KERNEL = 1000 /* symbols */ };
 
 static void source_destroy(struct kernel_source *source)
 {
@@ -69,7 +69,7 @@ static const struct symbol_table *core_of(struct kernel *kernel, struct kernel_s
 static bool explains_switches(const struct kernel *kernel, const struct symbol_table *core,
                               uint64_t shift)
 {
-	if (!kernel->switch_address || !symbol_named(core, "_etext"))
+	if (!kernel->switch_address || core->symbols.count < SMALLEST_KERNEL)
 		return true;
 	const struct symbol *symbol = symbol_at(core, kernel->switch_address - shift);
 	return symbol &&

@@ -131,7 +131,7 @@ bool name_is_runtime(const char *module)
 {
 	static const char *const prefixes[] = {
 		"libc.so", "libc-2.",  "libpthread", "librt.so", "librt-2.",  "libm.so", "libm-2.",
-		"ld-",     "libgcc_s", "libstdc++",  "libc++",   "libc.musl", "[vdso",   NULL,
+		"ld-",     "libgcc_s", "libstdc++",  "libc++",   "libc.musl", "vdso",    NULL,
 	};
 	return starts_with_any(module, prefixes);
 }

@@ -147,7 +147,7 @@ static const struct rule *read_rule(struct rules *rules, const struct binary *bi
 	return reduce(rules, frame, machine == EM_AARCH64);
 }
 
-static const struct rule *rule_in_file(struct rules *rules, struct binary *binary, uint64_t offset)
+const struct rule *rules_in_file(struct rules *rules, struct binary *binary, uint64_t offset)
 {
 	uint64_t address;
 	const struct image *image = finder_locate(rules->finder, binary, offset, &address);
@@ -172,7 +172,7 @@ const struct rule *rules_look_up(struct rules *rules, const struct space *space,
 	const struct mapping *mapping = space_find(space, address);
 	const struct rule *rule = &unmapped;
 	if (mapping)
-		rule = rule_in_file(rules, mapping->binary, mapping_offset(mapping, address));
+		rule = rules_in_file(rules, mapping->binary, mapping_offset(mapping, address));
 	if (rule == &no_rule && mapping->binary->kind == BINARY_VDSO)
 		rule = &no_vdso_rule;
 

@@ -51,6 +51,8 @@ struct rules {
 
 void rules_deinit(struct rules *rules);
 
+const struct rule *rules_in_file(struct rules *rules, struct binary *binary, uint64_t offset);
+
 /* The slow half of rules_at(). */
 const struct rule *rules_look_up(struct rules *rules, const struct space *space, uint64_t address);
 
