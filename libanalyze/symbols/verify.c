@@ -75,6 +75,19 @@ static bool is_after(struct timespec time, uint64_t ns)
 	return ns && time.tv_sec > 0 && time.tv_sec * NS_PER_S + time.tv_nsec > ns;
 }
 
+/*
+ * `cp -p` over a file keeps its inode and backdates it, which leaves only the change time to tell.
+ * That also moves when a link is made, so it is no evidence for linked or packaged files.
+ */
+static struct timespec last_write(const struct elf_file *file, bool same_inode)
+{
+	struct slice path = slice_of(file->path);
+	bool is_packaged = slice_starts_with(path, "/lib") || slice_starts_with(path, "/usr/lib") ||
+	                   slice_starts_with(path, "/usr/bin/");
+	return same_inode && file->status.st_nlink == 1 && !is_packaged ? file->status.st_ctim
+	                                                                : file->status.st_mtim;
+}
+
 static struct verdict mismatch(const char *reason)
 {
 	return (struct verdict){SEARCH_MISMATCH, reason};
@@ -99,8 +112,7 @@ static struct verdict verify_identity(const struct capture_info *info, const str
 	if (same_inode && recorded->generation && file->generation &&
 	    (uint32_t)recorded->generation != file->generation)
 		return mismatch("it has been replaced: the inode's generation differs");
-	/* Copying over a file keeps its inode, and may even keep its modification time. */
-	if (is_after(same_inode ? file->status.st_ctim : file->status.st_mtim, info->written_at))
+	if (is_after(last_write(file, same_inode), info->written_at))
 		return mismatch("it was changed after the capture was written");
 	return (struct verdict){same_inode ? SEARCH_FOUND : SEARCH_UNVERIFIED, NULL};
 }
