@@ -88,6 +88,16 @@ static void write_summary(FILE *out, const struct ranking *ranking)
 	write_text_line(out, buffer_slice(&line));
 }
 
+/* Off-CPU stacks all end in the same kernel frame, which leaves self time with nothing to say. */
+static bool is_led_by_scheduler(const struct ranking *ranking)
+{
+	const struct ranked_frame *first = frame_at(ranking, 0);
+	weight waiting = first->of[MEASURE_SELF] - first->by_state[MEASURE_SELF][STATE_RUNNING];
+	return has_states(ranking) && ranking->relation == RELATION_ANY &&
+	       ranking->order == MEASURE_SELF && name_describe(first->name).kind == NAME_KERNEL &&
+	       2 * waiting > ranking->all.of[MEASURE_TOTAL];
+}
+
 void ranking_write(FILE *out, const struct ranking *ranking, enum table_format format, size_t limit)
 {
 	bool is_text = format == TABLE_TEXT;
@@ -97,5 +107,8 @@ void ranking_write(FILE *out, const struct ranking *ranking, enum table_format f
 		write_omitted(out, ranking->frames.count, limit);
 		fputc('\n', out);
 		write_summary(out, ranking);
+		if (is_led_by_scheduler(ranking))
+			fputs("Waits end in the scheduler; -U or --sort total shows who waited.\n",
+			      out);
 	}
 }

@@ -23,7 +23,8 @@ bool names_code(const struct name_info *name)
 static bool is_switch(struct slice label)
 {
 	return slice_is(label, "schedule") || slice_is(label, "__schedule") ||
-	       slice_starts_with(label, "finish_task_switch");
+	       slice_starts_with(label, "finish_task_switch") ||
+	       slice_starts_with(label, "preempt_schedule");
 }
 
 /* The C, C++ and Rust runtimes' ways to wait: they tell how a thread waited, but not for what. */
@@ -55,7 +56,7 @@ struct explainer explainer_create(const struct name_info *names, const struct fr
 		                         name->kind == NAME_KERNEL_SEPARATOR ||
 		                         is_kernel_entry(name->label),
 			.is_switch = is_switch(name->label),
-			.is_wait_routine = is_wait_routine(name->label),
+			.is_wait_routine = is_wait_routine(name->label) || is_switch(name->label),
 		};
 	}
 	return (struct explainer){names, traits};
@@ -102,7 +103,7 @@ static uint32_t waiting_level(const struct explainer *explainer, struct path pat
 
 static bool explains_better(const struct frame_traits *caller, const struct frame_traits *callee)
 {
-	if (!caller->is_code || caller->volume >= callee->volume)
+	if (!caller->is_code || caller->is_switch || caller->volume >= callee->volume)
 		return false;
 	return caller->growth * callee->growth < 0 ||
 	       fabs(caller->growth) > CLEARLY_MORE * fabs(callee->growth);
@@ -115,7 +116,7 @@ uint32_t explaining_level(const struct explainer *explainer, struct path path)
 	uint32_t best = is_wait(explainer, path) ? waiting_level(explainer, path) : 0;
 	if (!best)
 		best = path.depth - 1;
-	while (best && !traits[path.names[best]].is_code)
+	while (best && (!traits[path.names[best]].is_code || traits[path.names[best]].is_switch))
 		best--;
 
 	for (uint32_t level = best; level--;)

@@ -148,6 +148,8 @@ def test_verdicts(diff, before, after, verdict):
         ("t;f;read;copy_[k];[running] 10 30", ["copy_[k]"]),
         ("t;f;pthread_mutex_lock;futex_[k];schedule_[k];[blocked:futex] 10 30", ["f"]),
         ("t;f;do_syscall_64;futex;schedule 10 30", ["f"]),
+        ("t;f;schedule 10 30", ["f"]),
+        ("kworker;kthread_[k];flush_[k];schedule_[k];[blocked] 10 30", ["flush_[k]"]),
         ("t;f;[blocked];--;wake_[k];g;u 10 30", ["f"]),
         ("t;f;futex_[k];[waiting for];u;g;nanosleep_[k];[blocked:sleep] 10 30", ["g"]),
     ],

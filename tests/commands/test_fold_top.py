@@ -37,6 +37,13 @@ def test_text_is_in_readable_units():
     assert "Total 1.50 s" in run("fold-top", "--countname", "ms", stdin="a 1500\n").out
 
 
+def test_a_table_led_by_the_scheduler_says_what_to_try():
+    waits = "app;lookup;schedule_[k];[blocked] 9\n"
+    assert "-U" in run("fold-top", stdin=waits).out
+    assert "-U" not in run("fold-top", "-U", stdin=waits).out
+    assert "-U" not in run("fold-top", stdin="app;copy_[k];[running] 9\n").out
+
+
 def test_callers_and_callees():
     assert top(CALLS, "--callers", "lock") == [("b", 2, 6), ("lock", 0, 4), ("a", 0, 1)]
     assert top(CALLS, "--callees", "lock") == [("wait", 4, 4), ("lock", 0, 4), ("spin", 1, 1)]
