@@ -80,7 +80,8 @@ static void write_summary(FILE *out, const struct ranking *ranking)
 	if (unit && !unit_ns(unit))
 		buffer_printf(&line, " %s", unit);
 	if (ranking->relation != RELATION_ANY)
-		buffer_printf(&line, "; %.*s has %s (%s), of which %s is its own",
+		buffer_printf(&line, "; %s%.*s: total %s (%s), self %s",
+		              ranking->is_subject_regex ? "frames that match " : "",
 		              SLICE_ARGS(subject->name),
 		              format_amount(subject->of[MEASURE_TOTAL], unit).text,
 		              share_of(subject->of[MEASURE_TOTAL], &ranking->all).text,

@@ -21,7 +21,8 @@ struct ranking {
 	struct ranked_frame all; /* the whole profile */
 	enum relation relation;
 	struct ranked_frame
-		subject; /* whose callers or callees they are; its name is the pattern */
+		subject;       /* whose callers or callees they are; its name is the pattern */
+	bool is_subject_regex; /* no frame has that very name */
 	const char *unit;
 };
 

@@ -113,6 +113,7 @@ static struct error *find_subjects(const struct tally *tally, const char *patter
 	if (has_any)
 		return NULL;
 
+	tally->ranking->is_subject_regex = true;
 	SCOPED(patterns) patterns = {0};
 	TRY(patterns_add(&patterns, pattern));
 	for (uint32_t id = 0; id < interner_count(names); id++)

@@ -48,6 +48,8 @@ def test_callers_and_callees():
     assert top(CALLS, "--callers", "lock") == [("b", 2, 6), ("lock", 0, 4), ("a", 0, 1)]
     assert top(CALLS, "--callees", "lock") == [("wait", 4, 4), ("lock", 0, 4), ("spin", 1, 1)]
     assert top(CALLS, "--callers", "lock$")[0] == ("b", 10, 14)
+    summary = run("fold-top", "--callers", "lock$", stdin=CALLS).out.splitlines()[-1]
+    assert summary == "Total 15; frames that match lock$: total 15 (100%), self 10"
 
 
 def test_a_name_need_not_be_a_regular_expression():
