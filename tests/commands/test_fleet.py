@@ -15,7 +15,7 @@ FAKE_SSH = """#!/bin/sh
 cd "$HOME/machines/$1" || exit 255
 shift
 [ "$1" != -- ] || shift
-exec sh -c "$*"
+SHELL=/bin/sh exec sh -c "$*"
 """
 
 

@@ -135,7 +135,7 @@ def test_of_too_many_threads_the_most_active_are_drawn(export):
         capture.add(f"{now} sw t{number} S>t{number + 1}")
     result = export("svg", capture)
     assert set(lanes(result)) == {f"t{number}" for number in range(101, 601)}
-    assert "The 500 most active of 601 threads" in result.out
+    assert "The 500 most active of 600 threads" in result.out
 
 
 def test_names_stay_text(export):
