@@ -7,24 +7,69 @@
 
 void formats_deinit(struct formats *formats)
 {
-	if (formats->parser)
+	if (formats->parser) {
 		tep_free(formats->parser);
+		regex_destroy(formats->heading);
+		regex_destroy(formats->field);
+	}
 	vec_deinit(&formats->list);
 	int_map_deinit(&formats->by_id);
 	arena_deinit(&formats->arena);
 }
 
+#define WORD "[A-Za-z_][A-Za-z0-9_]*"
+#define ATTRIBUTE "__attribute__\\(\\(" WORD "(\\(\"" WORD "\"\\))?\\)\\)"
+#define TYPE WORD "( " WORD "| " ATTRIBUTE "| ?\\*)*(\\[\\])? "
+#define NUMBER "[0-9]{1,5}"
+
+static const char heading_pattern[] = "^name: " WORD "\nID: [0-9]{1,9}\nformat:\n$";
+static const char field_pattern[] = "^\tfield:" TYPE WORD "(\\[(" NUMBER "|" WORD ")\\])?;"
+				    "\toffset:" NUMBER ";\tsize:" NUMBER ";(\tsigned:[01];)?$";
+
+static void create_parser(struct formats *formats)
+{
+	tep_set_loglevel(TEP_LOG_NONE);
+	formats->parser = tep_alloc();
+	if (!formats->parser || regex_create(heading_pattern, &formats->heading) ||
+	    regex_create(field_pattern, &formats->field))
+		memory_exhausted();
+}
+
+/*
+ * libtraceevent mishandles memory on text that is out of the ordinary, so it gets only the fields
+ * that are plainly declared, as all those that we read are. False if the heading is damaged.
+ */
+static bool keep_plain_lines(const struct formats *formats, struct slice text, struct buffer *plain)
+{
+	enum { HEADING_LINES = 3, LONGEST_LINE = 1024 };
+	struct slice rest = text;
+	for (int i = 0; i < HEADING_LINES; i++)
+		slice_split(&rest, '\n');
+	buffer_append(plain, slice_between(text.data, rest.data));
+	if (memchr(text.data, '\0', text.length) || plain->length > LONGEST_LINE ||
+	    !regex_matches(formats->heading, buffer_string(plain)))
+		return false;
+	/* The common fields and the event's own each end in an empty line. */
+	for (int part = 0; part < 2; part++) {
+		for (struct slice line; (line = slice_split(&rest, '\n')).length;) {
+			AUTO_FREE char *field = string_copy(line);
+			if (line.length <= LONGEST_LINE && regex_matches(formats->field, field))
+				buffer_printf(plain, "%s\n", field);
+		}
+		buffer_putc(plain, '\n');
+	}
+	return true;
+}
+
 static struct tep_event *parse_fields(struct formats *formats, const char *system,
                                       struct slice text)
 {
-	if (!formats->parser) {
-		tep_set_loglevel(TEP_LOG_NONE);
-		formats->parser = tep_alloc();
-		if (!formats->parser)
-			memory_exhausted();
-	}
+	if (!formats->parser)
+		create_parser(formats);
+	SCOPED(buffer) plain = {0};
 	struct tep_event *parsed = NULL;
-	tep_parse_format(formats->parser, &parsed, text.data, text.length, system);
+	if (keep_plain_lines(formats, text, &plain))
+		tep_parse_format(formats->parser, &parsed, plain.data, plain.length, system);
 	return parsed;
 }
 

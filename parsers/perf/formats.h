@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/int_map.h"
+#include "base/regex.h"
 #include "base/vec.h"
 
 enum field_kind { FIELD_PLAIN, FIELD_DATA_LOC, FIELD_REL_LOC };
@@ -24,6 +25,7 @@ struct format {
 /* A zeroed set is empty. */
 struct formats {
 	struct tep_handle *parser;
+	regex_t *heading, *field; /* made with the parser */
 	VEC(const struct format *) list;
 	struct int_map by_id; /* to index + 1 */
 	struct arena arena;
