@@ -14,28 +14,45 @@ static bool is_comment(struct slice line)
 	return slice_starts_with(line, "# ") || slice_is(slice_trim(line), "#");
 }
 
-/* Names that end in a number or a colon, and stray lines, are outvoted. */
+/* What `-F +srcline` puts after a frame. */
+static bool is_source_line(struct slice line)
+{
+	return take_prefix(&line, "  ") && line.length && !is_blank(line.data[0]);
+}
+
+struct votes {
+	unsigned headings, ids, times, events;
+};
+
+static void vote(struct votes *votes, const struct script_heading *heading)
+{
+	votes->headings++;
+	votes->ids += heading->has_ids;
+	votes->times += heading->time != NO_TIME;
+	votes->events += heading->event.length > 0;
+}
+
+/* Stray lines are outvoted. Ids need nearly all the votes, since many names end in a number. */
 static struct layout find_layout(struct slice text)
 {
-	unsigned headings = 0, ids = 0, times = 0, events = 0;
-	while (text.length && headings < ENOUGH_HEADINGS) {
+	struct votes clear = {0}, before_stacks = {0};
+	while (text.length && clear.headings < ENOUGH_HEADINGS) {
 		struct slice line = slice_split(&text, '\n');
 		if (is_comment(line) || slice_starts_with(line, "\t"))
 			continue;
 		struct script_heading heading;
-		bool has_event = script_heading_parse(line, true, &heading) && heading.event.length;
-		if (heading.time == NO_TIME && !(has_event && heading.has_ids) &&
-		    !slice_starts_with(text, "\t"))
-			continue;
-		if (slice_starts_with(heading.event, "PERF_RECORD_") && headings)
-			continue;
-		headings++;
-		ids += heading.has_ids;
-		times += heading.time != NO_TIME;
-		events += has_event;
+		script_heading_parse(line, true, &heading);
+		if (heading.time != NO_TIME || (heading.event.length && heading.has_ids))
+			vote(&clear, &heading);
+		else if (slice_starts_with(text, "\t") && !is_source_line(line))
+			vote(&before_stacks, &heading);
 	}
-	unsigned most = headings - headings / 10 - (headings > 2);
-	return (struct layout){ids >= most, times > headings / 2, events > headings / 2};
+	struct votes votes = clear.headings >= before_stacks.headings ? clear : before_stacks;
+	return (struct layout){
+		.has_ids = votes.ids >= votes.headings - votes.headings / 10,
+		.has_time = votes.times > votes.headings / 2,
+		.has_event = votes.events > votes.headings / 2,
+	};
 }
 
 struct error *entries_init(struct entries *entries, struct input *input)
@@ -62,20 +79,18 @@ static struct slice first_line(struct slice text)
 	return slice_split(&text, '\n');
 }
 
-/* A frame whose tab an editor has replaced, or the source line that `-F +srcline` puts after one.
- */
+/* A source line, or a frame whose tab an editor has replaced. */
 static bool continues_callchain(struct layout layout, struct slice text)
 {
 	if (!text.length || text.data[0] == '\n')
 		return false;
 	struct slice line = first_line(text), rest = line, word = take_word(&rest);
-	bool is_source_line = word.length && word.data == line.data + 2;
 	if (!layout.has_time && !layout.has_event)
-		return is_source_line;
+		return is_source_line(line);
 	uint64_t address;
 	struct script_heading heading;
 	bool is_frame = parse_hex(word, &address) && (word.data > line.data || rest.length);
-	return (is_source_line || is_frame) && !read_heading(layout, line, &heading);
+	return (is_source_line(line) || is_frame) && !read_heading(layout, line, &heading);
 }
 
 /* Returns the number of lines that it took from `text`. */
