@@ -45,6 +45,14 @@ static struct task *follow_takeover(struct scheduler *scheduler, const struct ev
 		return occupant;
 	}
 
+	/* Without pids, the only sign is a dead thread leaving a CPU that another had entered. */
+	if (occupant && occupant->thread.pid == UNKNOWN_ID && named->saw_last_switch &&
+	    event->kind == EVENT_SWITCH && scheduler->machine.coverage.switch_ins &&
+	    scheduler->machine.lost_until <= named->since && occupant->since <= named->since) {
+		task_take_over(&scheduler->table, occupant, named);
+		return occupant;
+	}
+
 	bool is_gone = named->has_exited || named->phase == PHASE_ENDED;
 	if (!is_gone || named->thread.tid != named->thread.pid)
 		return named;
@@ -70,6 +78,11 @@ static struct task *reconcile(struct scheduler *scheduler, struct task *by_tid,
 		return by_global_tid;
 	if (!by_global_tid->thread.is_traced)
 		machine_absorb(&scheduler->machine, by_tid, by_global_tid);
+	/* It was followed under its global id before the namespace showed. */
+	if (by_global_tid->thread.is_traced && !by_global_tid->saw_tid && !by_tid->has_intervals) {
+		task_supersede(&scheduler->table, by_global_tid, by_tid);
+		return by_global_tid;
+	}
 	return by_tid;
 }
 
@@ -108,11 +121,24 @@ static bool shows_tracing(const struct scheduler *scheduler, const struct event 
 	       !(is_wake(event->kind) || event->kind == EVENT_TRACEPOINT);
 }
 
+/* Records, and the lines of text, have no global id. Early on, the CPU's last switch lends one. */
+static int32_t likely_global_tid(struct scheduler *scheduler, const struct event *event)
+{
+	if (scheduler->table.saw_equal_ids || scheduler->table.is_namespaced || event->tid <= 0)
+		return UNKNOWN_ID;
+	const struct task *named = task_by_tid(&scheduler->table, event->tid);
+	const struct task *occupant = anonymous_occupant(scheduler, event);
+	return occupant && !(named && named->saw_global_tid) ? occupant->thread.global_tid
+	                                                     : UNKNOWN_ID;
+}
+
 struct task *identify_current(struct scheduler *scheduler, const struct event *event)
 {
 	struct task_table *table = &scheduler->table;
 	int32_t global_tid = current_global_tid(event);
-	task_table_compare_ids(table, event->tid, global_tid);
+	task_table_compare_ids(table, event->tid,
+	                       global_tid == UNKNOWN_ID ? likely_global_tid(scheduler, event)
+	                                                : global_tid);
 	if (event_is_from_idle(scheduler, event))
 		return NULL;
 

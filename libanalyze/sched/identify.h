@@ -9,8 +9,8 @@ struct scheduler {
 	struct task_table table;
 	uint64_t start_time;
 	bool has_started;
-	bool saw_exits;      /* text shows them only if it was asked to */
-	size_t source_count; /* when the coverage was worked out */
+	bool saw_task_records; /* text shows forks and exits only if it was asked to */
+	size_t source_count;   /* when the coverage was worked out */
 	bool had_switch_records;
 };
 

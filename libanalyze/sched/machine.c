@@ -75,13 +75,30 @@ static bool may_have_strayed(struct state_machine *machine, const struct task *t
 	       wait->wakeup.is_recorded;
 }
 
+/* The same goes for a woken thread, if it was queued on the CPU where it turns up. */
+static bool may_have_strayed_after_wake(struct state_machine *machine, const struct task *task,
+                                        int32_t next_cpu)
+{
+	if (machine->info->scope != SCOPE_SOME_CPUS)
+		return false;
+	const struct cpu *cpu = machine_cpu(machine, next_cpu);
+	const struct wake *wake = capture_source(machine->info, EVENT_WAKEUP) ? &task->wait.wakeup
+	                                                                      : &task->wait.waking;
+	return !cpu || !wake->is_recorded || wake->target_cpu != next_cpu ||
+	       cpu->idled_at > wake->time;
+}
+
 static void end_wait(struct state_machine *machine, struct task *task, uint64_t time,
                      enum wait_ending how, int32_t cpu)
 {
 	if (!task->wait.comm)
 		task->wait.comm = task->thread.comm;
-	struct wait_end end = {how, time, cpu, machine->lost_until,
-	                       may_have_strayed(machine, task, cpu)};
+	struct wait_end end = {how,
+	                       time,
+	                       cpu,
+	                       machine->lost_until,
+	                       may_have_strayed(machine, task, cpu),
+	                       may_have_strayed_after_wake(machine, task, cpu)};
 	struct interval parts[MAX_WAIT_PARTS];
 	size_t count = wait_divide(task, &end, &machine->coverage, parts);
 	for (size_t i = 0; i < count; i++)
@@ -223,10 +240,15 @@ static void note_wake(struct wake *noted, struct wake wake, bool is_fuller, bool
 		noted->waker = wake.waker;
 }
 
-void machine_wake(struct state_machine *machine, struct task *task, enum event_kind kind,
-                  struct waker waker, bool is_fuller)
+void machine_wake(struct state_machine *machine, struct task *task, const struct event *event,
+                  struct waker waker)
 {
-	struct wake wake = {.is_recorded = true, .time = machine->now, .waker = waker};
+	enum event_kind kind = event->kind;
+	bool is_fuller = event->stack.user.count > 0 || kind == EVENT_WAKEUP_NEW;
+	struct wake wake = {.is_recorded = true,
+	                    .target_cpu = event->wakee.target_cpu,
+	                    .time = machine->now,
+	                    .waker = waker};
 	if (task->phase == PHASE_UNSEEN && !task->early_switch_in.is_noted)
 		begin_wait(task, machine->now,
 		           kind == EVENT_WAKEUP_NEW ? WAIT_CREATED : WAIT_FIRST_SEEN);

@@ -38,9 +38,9 @@ void machine_switch_out(struct state_machine *machine, struct task *task, int32_
 
 void machine_create(struct state_machine *machine, struct task *task, struct waker parent);
 
-/* `kind` is that of a wake event. `is_fuller` lets it replace its own duplicate. */
-void machine_wake(struct state_machine *machine, struct task *task, enum event_kind kind,
-                  struct waker waker, bool is_fuller);
+/* `event` is any of the wake events. */
+void machine_wake(struct state_machine *machine, struct task *task, const struct event *event,
+                  struct waker waker);
 
 void machine_lose_records(struct state_machine *machine, int32_t cpu, uint64_t until);
 

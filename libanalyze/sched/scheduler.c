@@ -98,6 +98,8 @@ static void on_switch_out_record(struct scheduler *scheduler, const struct event
 static void on_switch_in_record(struct scheduler *scheduler, const struct event *event,
                                 struct task *task)
 {
+	if (!scheduler->machine.coverage.switch_tracepoint && event_is_from_idle(scheduler, event))
+		machine_switch_in(&scheduler->machine, NULL, event->cpu);
 	if (!task || !scheduler->machine.coverage.switch_outs || event->tid <= 0)
 		return;
 	bool repeats_tracepoint = task->phase == PHASE_ON_CPU && task->saw_switch_in &&
@@ -173,8 +175,7 @@ static void on_wake(struct scheduler *scheduler, const struct event *event, stru
 			.kind = WAKER_INTERRUPT, .thread = NO_THREAD, .stack = stack};
 
 	trace_if_all_are(scheduler, wakee, SCOPE_SYSTEM);
-	bool is_fuller = event->stack.user.count > 0 || event->kind == EVENT_WAKEUP_NEW;
-	machine_wake(&scheduler->machine, wakee, event->kind, waker, is_fuller);
+	machine_wake(&scheduler->machine, wakee, event, waker);
 }
 
 /* Records of what already existed list the whole machine, even when only some CPUs are traced. */
@@ -244,7 +245,6 @@ static void on_exit_record(struct scheduler *scheduler, const struct event *even
                            struct task *task)
 {
 	struct state_machine *machine = &scheduler->machine;
-	scheduler->saw_exits = true;
 	if (!task || event->tid <= 0)
 		return;
 	see_current(scheduler, event, task);
@@ -359,6 +359,9 @@ thread_id scheduler_feed(struct scheduler *scheduler, const struct event *event,
 {
 	advance(scheduler, event->time);
 
+	scheduler->saw_task_records |=
+		event->kind == EVENT_FORK || event->kind == EVENT_COMM || event->kind == EVENT_EXIT;
+
 	struct task *current = NULL;
 	switch (event->kind) {
 	case EVENT_FORK:
@@ -382,6 +385,21 @@ thread_id scheduler_feed(struct scheduler *scheduler, const struct event *event,
 	return current ? current->id : NO_THREAD;
 }
 
+/*
+ * Without EXIT records, a traced process just falls silent, and on a traced CPU only sched_switch
+ * tells a thread's last switch from a sleep.
+ */
+static void allow_for_unseen_exit(struct state_machine *machine, struct task *task)
+{
+	struct wait *wait = &task->wait;
+	if (machine->info->scope == SCOPE_TASKS)
+		machine_lose_track(machine, task);
+	else if (!machine->coverage.switch_tracepoint && task->phase == PHASE_OFF_CPU &&
+	         wait->task_state != TASK_RUNNABLE && !wait->waking.is_recorded &&
+	         !wait->wakeup.is_recorded)
+		wait->cause = WAIT_LOST_TRACK;
+}
+
 static void finish_task(struct scheduler *scheduler, struct task *task)
 {
 	struct state_machine *machine = &scheduler->machine;
@@ -391,9 +409,8 @@ static void finish_task(struct scheduler *scheduler, struct task *task)
 	    (task->phase != PHASE_UNSEEN || task->early_switch_in.is_noted))
 		machine_trace(machine, task);
 
-	/* Where exits do not show, a thread that fell silent while running may be long gone. */
-	if (info->is_text && info->scope == SCOPE_TASKS && !scheduler->saw_exits)
-		machine_lose_track(machine, task);
+	if (info->is_text && !scheduler->saw_task_records)
+		allow_for_unseen_exit(machine, task);
 	if (task->has_exited)
 		machine_retire(machine, task);
 	else

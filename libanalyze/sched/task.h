@@ -16,6 +16,7 @@ enum wait_cause {
 struct wake {
 	bool is_recorded;
 	bool follows_loss; /* records were lost between the start of the wait and this */
+	int32_t target_cpu;
 	uint64_t time;
 	struct waker waker;
 };

@@ -91,6 +91,7 @@ void task_bind(struct task_table *table, struct task *task, int32_t pid, int32_t
 
 void task_table_compare_ids(struct task_table *table, int32_t tid, int32_t global_tid)
 {
+	table->saw_equal_ids |= tid == global_tid && tid > 0;
 	if (tid == global_tid || tid < 0 || global_tid <= 0 || table->is_namespaced)
 		return;
 	table->is_namespaced = true;
@@ -105,6 +106,17 @@ void task_table_compare_ids(struct task_table *table, int32_t tid, int32_t globa
 			thread->global_tid = UNKNOWN_ID;
 		}
 	}
+}
+
+void task_supersede(struct task_table *table, struct task *task, struct task *listed)
+{
+	task_bind(table, task, listed->thread.pid, listed->thread.tid, UNKNOWN_ID);
+	task->next_sibling = task->next_sibling ?: listed->next_sibling;
+	task->has_parent = listed->has_parent;
+	task->is_child_of_kthreadd = listed->is_child_of_kthreadd;
+	task->saw_user_code |= listed->saw_user_code;
+	listed->thread.is_traced = false;
+	listed->phase = PHASE_ENDED;
 }
 
 static bool is_gone(const struct task *task)

@@ -10,8 +10,8 @@ struct task_table {
 	struct int_map by_tid, by_global_tid;
 	struct interner comms;
 	struct arena arena;
-	bool is_namespaced; /* until the two kinds of id are seen to differ, they are taken as one
-	                     */
+	/* Until the two kinds of id are seen to differ, they are taken as one. */
+	bool is_namespaced, saw_equal_ids;
 };
 
 void task_table_init(struct task_table *table);
@@ -30,6 +30,9 @@ void task_bind(struct task_table *table, struct task *task, int32_t pid, int32_t
 
 /* Call it with both ids of one task before looking either up. */
 void task_table_compare_ids(struct task_table *table, int32_t tid, int32_t global_tid);
+
+/* `task` turns out to be the thread that a record had listed, and that has no intervals. */
+void task_supersede(struct task_table *table, struct task *task, struct task *listed);
 
 /* The only other thread of the leader's process that has not exited, or NULL. */
 struct task *task_sole_survivor(struct task *leader);

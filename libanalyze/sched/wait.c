@@ -14,7 +14,7 @@ static bool was_woken_while_leaving(const struct task *task, const struct wait_e
                                     const struct coverage *coverage)
 {
 	const struct wake *early = &task->departure.waking;
-	if (!early->is_recorded)
+	if (!early->is_recorded || end->lost_until > early->time)
 		return false;
 	if (coverage->all_wakeups && end->how == ENDED_BY_SWITCH_IN)
 		return true;
@@ -92,8 +92,9 @@ static size_t split_at_wake(const struct task *task, const struct wake *wake,
                             struct interval *parts)
 {
 	enum thread_state before = state_before_wake(task, wake, end);
-	enum thread_state after =
-		stayed_off(wake->time, end, coverage) ? STATE_WOKEN : STATE_UNCERTAIN;
+	bool was_queued =
+		stayed_off(wake->time, end, coverage) && !end->may_have_strayed_after_wake;
+	enum thread_state after = was_queued ? STATE_WOKEN : STATE_UNCERTAIN;
 	if (before == STATE_BLOCKED || after == STATE_WOKEN)
 		parts[0].waker = wake->waker;
 

@@ -16,7 +16,7 @@ struct wait_end {
 	int32_t cpu;
 	uint64_t lost_until; /* the end of the latest hole that has begun, on any CPU */
 	/* Only some CPUs were recorded, and the thread may have run on another meanwhile. */
-	bool may_have_strayed;
+	bool may_have_strayed, may_have_strayed_after_wake;
 };
 
 enum { MAX_WAIT_PARTS = 2 };
