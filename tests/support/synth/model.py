@@ -17,6 +17,11 @@ class Task:
     global_tid: int
     kernel: bool = False
 
+    @property
+    def parent(self):
+        """As perf lists the tasks that already exist."""
+        return self.pid if self.tid != self.pid else 2 if self.kernel else 1
+
 
 @dataclass(frozen=True)
 class Variable:

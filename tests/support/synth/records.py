@@ -223,9 +223,8 @@ class Records:
         yield self.record(CPU_MAP, padded(self.pack(f"HH{len(cpus)}H", 0, len(cpus), *cpus)))
         mapped = set()
         for task in recording.existing:
-            parent = task.pid if task.tid != task.pid else 2 if task.kernel else 1
-            yield self.side_band(FORK, self.pack("4IQ", task.pid, parent, task.tid, parent, 0),
-                                 MISC_13)
+            ids = self.pack("4IQ", task.pid, task.parent, task.tid, task.parent, 0)
+            yield self.side_band(FORK, ids, MISC_13)
             yield self.comm(task)
             if not task.kernel and task.pid not in mapped:
                 mapped.add(task.pid)

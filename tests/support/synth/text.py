@@ -1,7 +1,7 @@
 """What `perf script --show-switch-events --show-lost-events` prints."""
 from . import tracepoints
-from .model import PROGRAM, RECORDS, REGISTERS, is_kernel
-from .records import FAKE_TIME
+from .model import PROGRAM, RECORDS, REGISTERS, Event, is_kernel
+from .records import FAKE_TIME, NOBODY
 from .symbols import CALL_OFFSET
 from .tracepoints import TRACEPOINTS, full_name
 
@@ -40,6 +40,7 @@ LOCK_FLAGS = ("SPIN", "READ", "WRITE", "RT", "PERCPU", "MUTEX")
 def write(path, recording, symbols, form):
     printer = Printer(recording, symbols, form)
     header = printer.header() if form.header else ""
+    header += printer.listing() if form.task_events else ""
     totals_last = sorted(recording.events, key=printer.is_total)
     path.write_text(header + "".join(map(printer.event, totals_last)))
 
@@ -69,6 +70,14 @@ class Printer:
               for name in recording.sources),
             "========"]
         return "".join(f"# {line}\n" for line in lines) + "#\n"
+
+    def listing(self):
+        """What existed before the recording."""
+        lead = self.lead(Event("comm", 0, 0, NOBODY))
+        return "".join(
+            f"{lead}PERF_RECORD_FORK({task.pid}:{task.tid}):({task.parent}:{task.parent})\n"
+            f"{lead}PERF_RECORD_COMM: {task.comm}:{task.pid}/{task.tid}\n"
+            for task in self.recording.existing)
 
     def lead(self, event):
         task, columns, time = event.task, self.columns, event.time
