@@ -1,0 +1,97 @@
+/* Locks, their victims and their holders. A report lasts as long as its trace and its analyser. */
+#pragma once
+
+#include "base/activity.h"
+#include "base/arena.h"
+#include "base/vec.h"
+
+enum lock_kind {
+	LOCK_UNKNOWN, /* a futex that nothing marks as a lock or as a signal */
+	LOCK_MUTEX,
+	LOCK_RWLOCK,
+	LOCK_GIL,
+	LOCK_MONITOR,
+	LOCK_HANDOFF, /* built for signals, but passed from waiter to waiter as a lock is */
+	LOCK_KERNEL_MUTEX,
+	LOCK_KERNEL_RWSEM,
+	LOCK_KERNEL_SEMAPHORE,
+	LOCK_KERNEL_SPINLOCK,
+
+	/* These have signallers, not holders. */
+	LOCK_SIGNAL, /* one of the following */
+	LOCK_CONDVAR,
+	LOCK_SEMAPHORE,
+	LOCK_BARRIER,
+	LOCK_JOIN,
+	LOCK_PARK,
+	LOCK_KIND_COUNT,
+};
+
+static inline bool lock_kind_has_holder(enum lock_kind kind)
+{
+	return kind < LOCK_SIGNAL;
+}
+
+/* What tells one lock's waits from another's. */
+enum lock_evidence { BY_WAKER_CHAIN, BY_FUTEX_EVENTS, BY_REGISTERS, BY_LOCK_EVENTS };
+
+#define UNKNOWN_HOLDER "[unknown holder]"
+
+/* "mutex", "kernel-rwsem", ...; "waker-chain", "futex-events", ... */
+const char *lock_kind_name(enum lock_kind kind);
+const char *lock_evidence_name(enum lock_evidence evidence);
+
+struct lock_share {
+	struct activity activity;
+	uint64_t ns;
+	struct stack stack;           /* among a holder's activities */
+	struct call_site released_at; /* of running time that no CPU sample fell in */
+};
+
+struct lock_shares {
+	VEC(struct lock_share) list; /* heaviest first, and an unknown actor last */
+};
+
+struct lock_holder {
+	struct actor actor;
+	uint64_t ns;
+	struct lock_shares activities;
+};
+
+struct lock {
+	const char *name;
+	uint64_t address; /* unless BY_WAKER_CHAIN */
+	int32_t pid;      /* or UNKNOWN_ID */
+	enum lock_kind kind;
+	enum lock_evidence evidence;
+	uint64_t wait_ns, waits, max_ns;
+	uint32_t waiters, open_waits;
+	const char *shares_line_with; /* another lock in its cache line, or NULL */
+
+	/* Each adds up to `wait_ns`. */
+	struct lock_shares victims;
+	struct lock_shares culprits;     /* holders or signallers, by name and call site */
+	VEC(struct lock_holder) holders; /* by thread, ordered as shares are; none for signals */
+};
+
+struct locks {
+	VEC(struct lock) list; /* by falling `wait_ns` */
+};
+
+struct open_wait {
+	struct activity activity;
+	struct stack stack;
+	const char *lock;
+	enum lock_kind kind;
+	uint64_t since, ns;
+	bool was_killed; /* its process ended before the capture did */
+};
+
+/* A zeroed report is empty. */
+struct lock_report {
+	struct locks locks, signals;
+	VEC(struct open_wait) open_waits; /* on locks; longest first */
+	struct arena names;
+};
+
+void lock_report_deinit(struct lock_report *report);

@@ -1,0 +1,94 @@
+/* What every thread did and when, kept compactly so that blame can look back at it. */
+#pragma once
+
+#include "profile/trace.h"
+
+/* An interval in 24 bytes. It starts where the step before it ends. */
+struct step {
+	uint64_t end;
+	stack_id stack;
+	thread_id waker; /* NO_THREAD unless WAKER_THREAD */
+	comm_id comm;
+	int16_t cpu;
+	uint16_t state : 3, task_state : 3, waker_kind : 2;
+	uint16_t begins_wait : 1, is_open : 1;
+	uint16_t is_selected : 1; /* by --state, -m and -M */
+};
+
+struct cpu_sample {
+	uint64_t time;
+	stack_id stack;
+	uint32_t period;
+};
+
+struct lane {
+	uint64_t start, end;
+	VEC(struct step) steps;
+	VEC(struct cpu_sample) samples;
+	size_t step_hint, sample_hint; /* where the last searches ended */
+};
+
+/* A zeroed history is empty. Set `trace` before the first event. */
+struct history {
+	struct trace *trace;
+	VEC(struct lane) lanes; /* by thread_id */
+};
+
+#define HISTORY_STACKS (SWITCH_STACKS | WAKER_STACKS | EVENT_BIT(EVENT_SAMPLE))
+
+void history_deinit(struct history *history);
+void history_add_interval(struct history *history, const struct interval *interval);
+void history_add_sample(struct history *history, const struct event *sample, thread_id thread,
+                        stack_id stack);
+
+/* Gives every thread a lane. Call it after trace_finish(), and before any look back. */
+void history_finish(struct history *history);
+
+/* The part of a step that lies in the time asked for. It is never empty. */
+struct piece {
+	thread_id thread;
+	const struct step *step;
+	uint64_t start, end;
+};
+
+struct history_cursor {
+	thread_id thread;
+	const struct step *next;
+	uint64_t from, to; /* what is left of the time asked for, within the thread's span */
+};
+
+struct history_cursor history_seek(struct history *history, thread_id thread, uint64_t from,
+                                   uint64_t to);
+
+static inline bool history_next(struct history_cursor *cursor, struct piece *piece)
+{
+	if (cursor->from >= cursor->to)
+		return false;
+	while (cursor->next->end <= cursor->from)
+		cursor->next++;
+	*piece = (struct piece){cursor->thread, cursor->next, cursor->from,
+	                        MIN(cursor->next->end, cursor->to)};
+	cursor->from = piece->end;
+	return true;
+}
+
+struct cpu_samples {
+	const struct cpu_sample *items;
+	size_t count;
+};
+
+struct cpu_samples history_samples(struct history *history, const struct piece *piece);
+
+static inline enum wait_reason history_reason(struct history *history, const struct step *step)
+{
+	return step->state == STATE_RUNNING
+	               ? REASON_NONE
+	               : trace_reason(history->trace, step->stack, step->task_state);
+}
+
+/* Whether it is a wait that all the options on waits keep. */
+static inline bool step_is_selected(struct history *history, const struct step *step)
+{
+	return step->is_selected &&
+	       trace_selects_reason(history->trace, history_reason(history, step));
+}

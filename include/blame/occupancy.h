@@ -1,0 +1,31 @@
+/* Who was on each CPU, and so who kept a runnable thread off it. */
+#pragma once
+
+#include "base/path_report.h"
+#include "blame/history.h"
+
+/* A zeroed one is empty. */
+struct occupancy {
+	VEC(struct cpu_history {
+		VEC(struct tenancy {
+			uint64_t start;
+			thread_id thread; /* NO_THREAD if idle or unknown */
+		}) tenancies;
+		size_t hint;
+	}) cpus;
+	VEC(uint64_t) ns;       /* charged so far, by thread_id */
+	VEC(thread_id) charged; /* the threads with any */
+	uint64_t nobodys_ns;
+};
+
+void occupancy_deinit(struct occupancy *occupancy);
+void occupancy_follow(struct occupancy *occupancy, const struct trace *trace,
+                      const struct event *event);
+
+/* Charges a runnable piece to whoever had the CPU. */
+void occupancy_charge(struct occupancy *occupancy, const struct history *history,
+                      const struct piece *piece);
+
+/* Moves what was charged so far to the explanation. */
+void occupancy_report(struct occupancy *occupancy, const struct trace *trace,
+                      struct explanation *explanation);

@@ -1,0 +1,242 @@
+#include "base/frame_name.h"
+#include "path_walk.h"
+
+void path_finder_init(struct path_finder *finder, struct trace *trace,
+                      const struct stack_style *style, uint64_t slowest)
+{
+	*finder = (struct path_finder){
+		.history = {.trace = trace},
+		.sites = {.trace = trace, .halves = stack_style_halves(style)},
+		.identity = style->root,
+		.slowest = slowest,
+	};
+}
+
+void path_finder_deinit(struct path_finder *finder)
+{
+	history_deinit(&finder->history);
+	occupancy_deinit(&finder->occupancy);
+	sites_deinit(&finder->sites);
+	*finder = (struct path_finder){0};
+}
+
+void path_finder_on_interval(void *context, const struct interval *interval)
+{
+	struct path_finder *finder = context;
+	history_add_interval(&finder->history, interval);
+}
+
+void path_finder_on_event(void *context, const struct event *event, thread_id current,
+                          stack_id stack)
+{
+	struct path_finder *finder = context;
+	if (event->kind == EVENT_SAMPLE)
+		history_add_sample(&finder->history, event, current, stack);
+	occupancy_follow(&finder->occupancy, finder->history.trace, event);
+}
+
+/* A stretch of a thread's time to explain. A wait's `step` is its first. */
+struct stretches {
+	VEC(struct piece) list;
+};
+
+static void stretches_deinit(struct stretches *stretches)
+{
+	vec_deinit(&stretches->list);
+}
+
+static int longer_first(const void *a, const void *b)
+{
+	const struct piece *left = a, *right = b;
+	int order = COMPARE(right->end - right->start, left->end - left->start);
+	order = order ? order : COMPARE(left->start, right->start);
+	return order ? order : COMPARE(left->thread, right->thread);
+}
+
+static void keep_longest(struct stretches *waits, uint64_t count)
+{
+	vec_sort(&waits->list, longer_first);
+	waits->list.count = MIN(waits->list.count, count);
+}
+
+static void add_waits(struct path_finder *finder, thread_id thread, struct stretches *waits)
+{
+	struct history *history = &finder->history;
+	const struct trace *trace = history->trace;
+	struct history_cursor cursor = history_seek(history, thread, trace->from, trace->to);
+	struct piece piece;
+	for (bool more = history_next(&cursor, &piece); more;) {
+		struct piece wait = piece;
+		bool is_selected = step_is_selected(history, piece.step);
+		while ((more = history_next(&cursor, &piece)) &&
+		       wait.step->state != STATE_RUNNING && piece.step == wait.step + 1 &&
+		       piece.step->state != STATE_RUNNING && !piece.step->begins_wait) {
+			wait.end = piece.end;
+			is_selected |= step_is_selected(history, piece.step);
+		}
+		if (!is_selected)
+			continue;
+		vec_push(&waits->list, wait);
+		if (waits->list.count / 2 > finder->slowest)
+			keep_longest(waits, finder->slowest);
+	}
+}
+
+static struct stretches chosen_stretches(struct path_finder *finder)
+{
+	const struct trace *trace = finder->history.trace;
+	struct stretches stretches = {0};
+	history_finish(&finder->history);
+	for (thread_id thread = 0; thread < scheduler_thread_count(trace->scheduler); thread++) {
+		if (!trace_selects_thread(trace, thread))
+			continue;
+		if (finder->slowest)
+			add_waits(finder, thread, &stretches);
+		else
+			vec_push(&stretches.list,
+			         (struct piece){thread, NULL, trace->from, trace->to});
+	}
+	if (finder->slowest)
+		keep_longest(&stretches, finder->slowest);
+	return stretches;
+}
+
+static void follow_all(struct path_walk *walk, const struct piece *stretches, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		path_walk_follow(walk, stretches[i].thread, stretches[i].start, stretches[i].end);
+	ledger_settle(&walk->ledger);
+}
+
+static void list_hops(const struct path_walk *walk, struct explanation *explanation)
+{
+	const struct ledger *ledger = &walk->ledger;
+	const struct scheduler *scheduler = ledger->history->trace->scheduler;
+	vec_reserve(&explanation->hops, ledger->entries.count);
+	VEC_EACH (entry, &ledger->entries) {
+		enum path_end end = detail_end(entry->key.detail);
+		bool is_waiter = entry->key.state == STATE_BLOCKED && end == PATH_NOT_BLOCKED;
+		struct path_hop hop = {
+			.activity = ledger_activity(ledger, entry,
+		                                    is_waiter ? walk->waiter_depth : ledger->depth),
+			.ns = entry->ns,
+			.parent = entry->key.owner,
+			.end = end,
+			.is_gap = entry->key.thread == NO_THREAD,
+		};
+		if (end == PATH_UNRECORDED_WAKER || end == PATH_REPEATED_THREAD)
+			hop.waker = scheduler_comm(scheduler, detail_waker(entry->key.detail));
+		vec_push(&explanation->hops, hop);
+		explanation->ns += entry->ns;
+		explanation->state_ns[entry->key.state] += entry->ns;
+	}
+}
+
+static void list_paths(const struct ledger *ledger, struct explanation *explanation)
+{
+	AUTO_FREE uint32_t *order = ledger_ranking(ledger);
+	for (size_t i = 0; i < ledger->entries.count && ledger->entries.items[order[i]].ns; i++)
+		vec_push(&explanation->paths, order[i]);
+}
+
+static void list_causes(const struct ledger *paths, struct explanation *explanation)
+{
+	SCOPED(ledger)
+	causes = ledger_empty(paths->history, paths->sites, paths->identity, paths->depth);
+	AUTO_VEC VEC(uint32_t) main_hops = {0};
+	VEC_EACH (last, &explanation->paths) {
+		const struct ledger_entry *path = &paths->entries.items[*last];
+		/* A selected thread's own time stays apart from time that it cost another. */
+		struct ledger_key key = path->key;
+		key.owner = key.owner == NO_HOP;
+		uint32_t cause = ledger_add(&causes, key, path->ns);
+		causes.entries.items[cause].is_several |= path->is_several;
+		if (cause == main_hops.count)
+			vec_push(&main_hops, *last);
+	}
+
+	AUTO_FREE uint32_t *order = ledger_ranking(&causes);
+	for (size_t i = 0; i < main_hops.count; i++) {
+		const struct ledger_entry *cause = &causes.entries.items[order[i]];
+		vec_push(&explanation->causes,
+		         (struct path_cause){ledger_actor(&causes, cause), cause->ns,
+		                             main_hops.items[order[i]]});
+	}
+}
+
+static struct explanation explain(struct path_finder *finder, const struct piece *stretches,
+                                  size_t count)
+{
+	SCOPED(path_walk) walk;
+	path_walk_init(&walk, finder, false);
+	follow_all(&walk, stretches, count);
+
+	struct explanation explanation = {0};
+	list_hops(&walk, &explanation);
+	list_paths(&walk.ledger, &explanation);
+	list_causes(&walk.ledger, &explanation);
+	occupancy_report(&finder->occupancy, finder->history.trace, &explanation);
+	return explanation;
+}
+
+static struct explained_wait explain_wait(struct path_finder *finder, const struct piece *wait)
+{
+	struct ledger namer =
+		ledger_empty(&finder->history, &finder->sites, finder->identity, SITE_BRIEF);
+	struct ledger_entry start = {.key = ledger_key_of(&namer, wait)};
+	return (struct explained_wait){ledger_activity(&namer, &start, SITE_BRIEF), wait->start,
+	                               explain(finder, wait, 1)};
+}
+
+void path_finder_report(struct path_finder *finder, struct path_report *report)
+{
+	const struct trace *trace = finder->history.trace;
+	SCOPED(stretches) stretches = chosen_stretches(finder);
+	for (thread_id thread = 0; thread < scheduler_thread_count(trace->scheduler); thread++) {
+		const struct lane *lane = &finder->history.lanes.items[thread];
+		if (trace_selects_thread(trace, thread))
+			vec_push(&report->threads,
+			         (struct path_thread){thread_actor(trace, thread),
+			                              trace_clip(trace, lane->start, lane->end)});
+	}
+
+	report->is_by_wait = finder->slowest;
+	if (!report->is_by_wait) {
+		report->whole = explain(finder, stretches.list.items, stretches.list.count);
+		return;
+	}
+	VEC_EACH (wait, &stretches.list)
+		vec_push(&report->waits, explain_wait(finder, wait));
+}
+
+static void fold_path(const struct ledger *ledger, const struct ledger_entry *last,
+                      struct path_builder *builder)
+{
+	const struct ledger_entry *route[MAX_PATH_HOPS] = {last};
+	size_t count = 1;
+	for (; route[count - 1]->key.owner != NO_HOP; count++)
+		route[count] = &ledger->entries.items[route[count - 1]->key.owner];
+
+	builder->names.count = 0;
+	while (count--) {
+		if (route[count]->key.thread == NO_THREAD)
+			path_push_text(builder, PATH_GAP_FRAME);
+		else
+			ledger_push_frames(ledger, route[count], builder);
+		if (count)
+			path_push_text(builder, WAITING_FOR_FRAME);
+	}
+	path_push_state(builder, last->key.state, last->key.reason);
+	path_add(builder, weight_of_ns(last->ns));
+}
+
+void path_finder_fold(struct path_finder *finder, struct path_builder *builder)
+{
+	SCOPED(stretches) stretches = chosen_stretches(finder);
+	SCOPED(path_walk) walk;
+	path_walk_init(&walk, finder, true);
+	follow_all(&walk, stretches.list.items, stretches.list.count);
+	VEC_EACH (entry, &walk.ledger.entries)
+		if (entry->ns)
+			fold_path(&walk.ledger, entry, builder);
+}

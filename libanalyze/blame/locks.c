@@ -1,0 +1,300 @@
+#include "blame/locks.h"
+
+#include <inttypes.h>
+
+#include "base/int_map.h"
+#include "holders.h"
+#include "lock_shares.h"
+
+enum { CACHE_LINE_BYTES = 64 };
+
+void lock_analyser_init(struct lock_analyser *analyser, struct trace *trace,
+                        const struct stack_style *style)
+{
+	*analyser = (struct lock_analyser){
+		.history = {.trace = trace},
+		.log = {.trace = trace},
+		.sites = {.trace = trace, .halves = stack_style_halves(style)},
+		.identity = style->root,
+	};
+}
+
+void lock_analyser_deinit(struct lock_analyser *analyser)
+{
+	history_deinit(&analyser->history);
+	lock_log_deinit(&analyser->log);
+	sites_deinit(&analyser->sites);
+	*analyser = (struct lock_analyser){0};
+}
+
+void lock_analyser_on_interval(void *context, const struct interval *interval)
+{
+	struct lock_analyser *analyser = context;
+	history_add_interval(&analyser->history, interval);
+	lock_log_add_interval(&analyser->log, interval);
+}
+
+void lock_analyser_on_event(void *context, const struct event *event, thread_id current,
+                            stack_id stack)
+{
+	struct lock_analyser *analyser = context;
+	if (event->kind == EVENT_SAMPLE)
+		history_add_sample(&analyser->history, event, current, stack);
+	else
+		lock_log_add_event(&analyser->log, event, current, stack);
+}
+
+struct reporting {
+	struct lock_analyser *analyser;
+	struct lock_report *report;
+	struct path_builder *builder;
+	struct wait_table table;
+	struct lock_groups groups;
+	struct holder_search search;
+	struct interner invented_names;
+	VEC(uint32_t) name_uses;
+};
+
+static void reporting_deinit(struct reporting *reporting)
+{
+	holder_search_deinit(&reporting->search);
+	lock_groups_deinit(&reporting->groups);
+	wait_table_deinit(&reporting->table);
+	interner_deinit(&reporting->invented_names);
+	vec_deinit(&reporting->name_uses);
+}
+
+static const struct lock_wait *member(const struct reporting *reporting,
+                                      const struct lock_group *group, uint32_t index)
+{
+	return &reporting->analyser->log.waits.items[group->members[index]];
+}
+
+/* A wait that never got its lock: the capture ended first, or the process did. */
+static bool is_stuck(struct reporting *reporting, const struct lock_wait *wait)
+{
+	if (wait->ending != ENDED_ALONE || wait->is_timed)
+		return wait->ending == ENDED_NEVER;
+	struct history *history = &reporting->analyser->history;
+	const struct lane *lane = &history->lanes.items[wait->thread];
+	struct thread_waits waits = wait_table_at(&reporting->table, wait->thread, wait->end);
+	return waits.ended == waits.total && !lane->steps.items[lane->steps.count - 1].is_open &&
+	       barely_ran(history, wait->thread, wait->end, lane->end);
+}
+
+static struct ledger_key key_of_wait(const struct lock_wait *wait)
+{
+	return (struct ledger_key){.thread = wait->thread,
+	                           .comm = wait->comm,
+	                           .stack = wait->stack,
+	                           .state = STATE_BLOCKED};
+}
+
+static void count_victims(struct reporting *reporting, const struct lock_group *group,
+                          struct lock *lock)
+{
+	struct lock_analyser *analyser = reporting->analyser;
+	SCOPED(ledger)
+	victims =
+		ledger_empty(&analyser->history, &analyser->sites, analyser->identity, SITE_BRIEF);
+	SCOPED(int_map) waiters = {0};
+	for (uint32_t i = 0; i < group->count; i++) {
+		const struct lock_wait *wait = member(reporting, group, i);
+		uint64_t ns = selected_ns(&analyser->history, wait);
+		if (!ns)
+			continue;
+		lock->wait_ns += ns;
+		lock->waits++;
+		lock->max_ns = MAX(lock->max_ns, ns);
+		lock->open_waits += is_stuck(reporting, wait);
+		int_map_set(&waiters, wait->thread, 1);
+		ledger_add(&victims, key_of_wait(wait), ns);
+		stacks_account(analyser->history.trace->stacks, wait->stack, ns);
+	}
+	lock->waiters = waiters.count;
+	list_shares(&victims, &lock->victims);
+}
+
+/* "mutex in handle_request", and "mutex in handle_request #2" for the next of that name. */
+static char *invent_name(struct reporting *reporting, const struct lock *lock)
+{
+	const struct activity *victim = &lock->victims.list.items[0].activity;
+	const char *kind = lock_kind_name(lock->kind);
+	char *name = victim->site.count && victim->site.is_in_program
+	                     ? string_format("%s in %s", kind, victim->site.frames[0])
+	                     : string_format("%s of %s", kind, victim->actor.comm);
+	uint32_t uses = ++*vec_slot(&reporting->name_uses,
+	                            intern(&reporting->invented_names, slice_of(name)));
+	if (uses == 1)
+		return name;
+	AUTO_FREE char *taken = name;
+	return string_format("%s #%" PRIu32, taken, uses);
+}
+
+static void identify(struct reporting *reporting, const struct lock_group *group, struct lock *lock)
+{
+	const struct lock_log *log = &reporting->analyser->log;
+	const char *symbol = NULL;
+	lock->pid = lock->victims.list.items[0].activity.actor.pid;
+	for (uint32_t i = 0; i < group->count && !group->is_chained; i++) {
+		const struct lock_wait *wait = member(reporting, group, i);
+		const struct lock_word *word = lock_wait_word(log, wait);
+		if (i && word->key.address >= lock->address)
+			continue;
+		lock->address = word->key.address;
+		lock->pid = word->key.pid;
+		lock->evidence = word->evidence;
+		symbol = reporting->table.words[wait->word].symbol;
+	}
+	AUTO_FREE char *name = lock->kind == LOCK_GIL ? string_format("GIL")
+	                       : symbol               ? string_format("%s", symbol)
+	                       : group->is_chained    ? invent_name(reporting, lock)
+	                                              : string_format("%#" PRIx64, lock->address);
+	lock->name = arena_copy(&reporting->report->names, slice_of(name));
+}
+
+static void list_open_waits(struct reporting *reporting, const struct lock_group *group,
+                            const struct lock *lock)
+{
+	struct lock_analyser *analyser = reporting->analyser;
+	for (uint32_t i = 0; i < group->count; i++) {
+		const struct lock_wait *wait = member(reporting, group, i);
+		if (!is_stuck(reporting, wait) || !selected_ns(&analyser->history, wait))
+			continue;
+		struct open_wait open = {
+			.activity = {thread_actor(analyser->history.trace, wait->thread),
+		                     STATE_BLOCKED,
+		                     .site = sites_describe(&analyser->sites, wait->stack,
+		                                            SITE_BRIEF)},
+			.stack = sites_resolve(&analyser->sites, wait->stack),
+			.lock = lock->name,
+			.kind = lock->kind,
+			.since = wait->start,
+			.ns = wait->end - wait->start,
+			.was_killed = wait->ending != ENDED_NEVER,
+		};
+		vec_push(&reporting->report->open_waits, open);
+	}
+}
+
+static void find_holders(struct reporting *reporting, const struct lock_group *group,
+                         struct lock *lock)
+{
+	struct lock_analyser *analyser = reporting->analyser;
+	SCOPED(ledger)
+	charges = ledger_empty(&analyser->history, &analyser->sites, ROOT_TID, SITE_WHOLE);
+	charge_holders(&reporting->search, group, &charges);
+	uint64_t unknown = lock->wait_ns;
+	VEC_EACH (charge, &charges.entries)
+		unknown -= charge->ns;
+	ledger_add(&charges, (struct ledger_key){.thread = NO_THREAD}, unknown);
+
+	list_holders(&charges, analyser->identity, lock);
+	if (reporting->builder)
+		fold_holders(&charges, lock->name, reporting->builder);
+}
+
+static void find_signallers(struct reporting *reporting, const struct lock_group *group,
+                            struct lock *lock)
+{
+	struct lock_analyser *analyser = reporting->analyser;
+	const struct scheduler *scheduler = analyser->history.trace->scheduler;
+	SCOPED(ledger)
+	signallers =
+		ledger_empty(&analyser->history, &analyser->sites, analyser->identity, SITE_BRIEF);
+	for (uint32_t i = 0; i < group->count; i++) {
+		const struct lock_wait *wait = member(reporting, group, i);
+		struct ledger_key key = {.thread = NO_THREAD};
+		if (wait->ending == ENDED_BY_THREAD)
+			key = (struct ledger_key){
+				.thread = wait->waker,
+				.comm = scheduler_thread(scheduler, wait->waker)->comm,
+				.stack = wait->wake_stack};
+		uint64_t ns = selected_ns(&analyser->history, wait);
+		if (ns)
+			ledger_add(&signallers, key, ns);
+	}
+	list_shares(&signallers, &lock->culprits);
+}
+
+/* A futex of unknown kind that no thread was seen to release shows no sign of being a lock. */
+static bool counts_as_lock(const struct reporting *reporting, const struct lock_group *group)
+{
+	if (group->clue.kind != LOCK_UNKNOWN)
+		return lock_kind_has_holder(group->clue.kind);
+	for (uint32_t i = 0; i < group->count; i++)
+		if (member(reporting, group, i)->ending == ENDED_BY_THREAD)
+			return true;
+	return false;
+}
+
+static void report_group(struct reporting *reporting, const struct lock_group *group)
+{
+	struct lock lock = {.kind = group->clue.kind};
+	count_victims(reporting, group, &lock);
+	if (!lock.waits)
+		return;
+	identify(reporting, group, &lock);
+	if (lock.open_waits && lock_kind_has_holder(lock.kind))
+		list_open_waits(reporting, group, &lock);
+	if (counts_as_lock(reporting, group)) {
+		find_holders(reporting, group, &lock);
+		vec_push(&reporting->report->locks.list, lock);
+	} else {
+		find_signallers(reporting, group, &lock);
+		vec_push(&reporting->report->signals.list, lock);
+	}
+}
+
+static int by_falling_wait(const void *a, const void *b)
+{
+	const struct lock *left = a, *right = b;
+	int order = COMPARE(right->wait_ns, left->wait_ns);
+	order = order ? order : strcmp(left->name, right->name);
+	return order ? order : COMPARE(left->pid, right->pid);
+}
+
+static int by_falling_length(const void *a, const void *b)
+{
+	const struct open_wait *left = a, *right = b;
+	int order = COMPARE(right->ns, left->ns);
+	return order ? order : COMPARE(left->activity.actor.tid, right->activity.actor.tid);
+}
+
+static void note_false_sharing(struct locks *locks)
+{
+	SCOPED(interner) lines = {0};
+	AUTO_VEC VEC(struct lock *) first_in_line = {0};
+	VEC_EACH (lock, &locks->list) {
+		/* The GIL sits beside its own mutex. */
+		if (lock->evidence == BY_WAKER_CHAIN || lock->kind == LOCK_GIL)
+			continue;
+		struct word_key line = {.address = lock->address / CACHE_LINE_BYTES,
+		                        .pid = lock->pid};
+		struct lock **first = vec_slot(&first_in_line, intern(&lines, BYTES_OF(line)));
+		if (!*first) {
+			*first = lock;
+		} else if ((*first)->address != lock->address) {
+			lock->shares_line_with = (*first)->name;
+			(*first)->shares_line_with = (*first)->shares_line_with ?: lock->name;
+		}
+	}
+}
+
+void lock_analyser_report(struct lock_analyser *analyser, struct lock_report *report,
+                          struct path_builder *builder)
+{
+	history_finish(&analyser->history);
+	lock_log_finish(&analyser->log);
+	SCOPED(reporting) reporting = {.analyser = analyser, .report = report, .builder = builder};
+	wait_table_init(&reporting.table, &analyser->log, &analyser->history);
+	lock_groups_init(&reporting.groups, &reporting.table);
+	holder_search_init(&reporting.search, &reporting.table, &reporting.groups);
+
+	VEC_EACH (group, &reporting.groups.list)
+		report_group(&reporting, group);
+	vec_sort(&report->locks.list, by_falling_wait);
+	vec_sort(&report->signals.list, by_falling_wait);
+	vec_sort(&report->open_waits, by_falling_length);
+	note_false_sharing(&report->locks);
+}

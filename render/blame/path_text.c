@@ -1,0 +1,179 @@
+#include "phrases.h"
+#include "render/blame.h"
+
+/* A longer route shows its first hops and its last. */
+enum { MAX_ROUTE_LINES = 6, MAX_OCCUPANTS = 5, CAUSES_PER_WAIT = 5 };
+
+/* Unless all is asked for, smaller causes are summed up. */
+#define LEAST_SHARE 0.001
+
+static void append_ending(struct buffer *text, const struct path_hop *hop)
+{
+	static const char *const endings[] = {
+		[PATH_NOT_BLOCKED] = "",
+		[PATH_INTERRUPT] = ", until an interrupt",
+		[PATH_UNKNOWN_WAKER] = ", until an unknown waker",
+		[PATH_UNRECORDED_WAKER] = ", outside the recorded time of its waker ",
+		[PATH_REPEATED_THREAD] = ", waiting in turn for ",
+		[PATH_STILL_WAITING] = ", still waiting at the end",
+	};
+	buffer_puts(text, endings[hop->end]);
+	if (hop->waker)
+		append_name(text, hop->waker);
+}
+
+/* The waiters behind a cause, from the nearest back to the selected thread. */
+static void append_route(struct buffer *text, const struct explanation *explanation, uint32_t last)
+{
+	const struct path_hop *route[MAX_PATH_HOPS];
+	uint32_t waiters = explanation_route(explanation, last, route) - 1;
+	for (uint32_t line = 0; line < waiters; line++) {
+		const struct path_hop *hop = route[waiters - 1 - line];
+		bool is_skipped = waiters > MAX_ROUTE_LINES && line > 0 &&
+		                  waiters - line > MAX_ROUTE_LINES - 2;
+		if (hop->is_gap || (is_skipped && line == 1 && !route[waiters - 1]->is_gap))
+			buffer_printf(text, "%*s  ...\n", SHARE_WIDTH, "");
+		if (hop->is_gap || is_skipped)
+			continue;
+		buffer_printf(text, "%*s  holding up ", SHARE_WIDTH, "");
+		append_actor(text, hop->activity.actor);
+		append_site(text, hop->activity.site);
+		buffer_putc(text, '\n');
+	}
+}
+
+static void append_cause(struct buffer *text, const struct explanation *explanation,
+                         const struct path_cause *cause)
+{
+	const struct path_hop *hop = &explanation->hops.items[cause->main_hop];
+	append_share(text, cause->ns, explanation->ns);
+	append_actor(text, cause->actor);
+	buffer_puts(text, hop->parent == NO_HOP ? " itself, " : ", ");
+	append_state(text, &hop->activity);
+	append_site(text, hop->activity.site);
+	append_ending(text, hop);
+	buffer_putc(text, '\n');
+	append_route(text, explanation, cause->main_hop);
+	if (hop->ns < cause->ns)
+		buffer_printf(text, "%*s  (%s of it went by other routes)\n", SHARE_WIDTH, "",
+		              format_duration(cause->ns - hop->ns).text);
+}
+
+static void append_causes(struct buffer *text, const struct explanation *explanation,
+                          uint64_t limit)
+{
+	uint64_t left = explanation->ns;
+	size_t shown = 0;
+	for (; shown < MIN(explanation->causes.count, limit); shown++) {
+		const struct path_cause *cause = &explanation->causes.items[shown];
+		if (shown && limit != UINT64_MAX &&
+		    (double)cause->ns < LEAST_SHARE * (double)explanation->ns)
+			break;
+		append_cause(text, explanation, cause);
+		left -= cause->ns;
+	}
+	if (left) {
+		append_share(text, left, explanation->ns);
+		buffer_printf(
+			text, "%s\n",
+			format_plural(explanation->causes.count - shown, "smaller cause").text);
+	}
+}
+
+static void append_occupants(struct buffer *text, const struct explanation *explanation,
+                             uint64_t limit)
+{
+	uint64_t runnable =
+		explanation->state_ns[STATE_WOKEN] + explanation->state_ns[STATE_PREEMPTED];
+	if (!runnable)
+		return;
+	buffer_printf(text, "  On the CPU during the %s of runnable time:\n",
+	              format_duration(runnable).text);
+	uint64_t left = runnable;
+	size_t shown = limit == UINT64_MAX
+	                       ? explanation->occupants.count
+	                       : MIN(explanation->occupants.count, MIN(limit, MAX_OCCUPANTS));
+	for (size_t i = 0; i < shown; i++) {
+		const struct cpu_occupant *occupant = &explanation->occupants.items[i];
+		append_share(text, occupant->ns, runnable);
+		if (occupant->actor.comm)
+			append_actor(text, occupant->actor);
+		else
+			buffer_puts(text, "[idle or not recorded]");
+		buffer_puts(text,
+		            occupant->is_first_only ? ", and perhaps others not recorded\n" : "\n");
+		left -= occupant->ns;
+	}
+	if (left) {
+		append_share(text, left, runnable);
+		buffer_printf(text, "%s\n",
+		              format_plural(explanation->occupants.count - shown, "other").text);
+	}
+}
+
+static void append_states(struct buffer *text, const struct explanation *explanation)
+{
+	const char *separator = "  The paths end ";
+	for (int state = 0; state < STATE_COUNT; state++) {
+		if (!explanation->state_ns[state])
+			continue;
+		buffer_printf(
+			text, "%s%s %s", separator,
+			format_share((double)explanation->state_ns[state], (double)explanation->ns)
+				.text,
+			state_name(state));
+		separator = ", ";
+	}
+	buffer_puts(text, explanation->ns ? ".\n" : "");
+}
+
+static void append_subject(struct buffer *text, const struct path_report *report)
+{
+	if (report->threads.count == 1)
+		append_actor(text, report->threads.items[0].actor);
+	else
+		buffer_puts(text, format_plural(report->threads.count, "thread").text);
+}
+
+static void append_whole(struct buffer *text, const struct path_report *report, uint64_t limit)
+{
+	buffer_puts(text, "Critical path of ");
+	append_subject(text, report);
+	buffer_printf(text, ": %s\n", format_duration(report->whole.ns).text);
+	append_states(text, &report->whole);
+	buffer_putc(text, '\n');
+	append_causes(text, &report->whole, limit);
+	buffer_puts(text, report->whole.occupants.count ? "\n" : "");
+	append_occupants(text, &report->whole, limit);
+}
+
+static void append_waits(struct buffer *text, const struct path_report *report, uint64_t limit)
+{
+	buffer_puts(text, report->waits.count ? "Longest waits of " : "No waits by ");
+	append_subject(text, report);
+	buffer_putc(text, '\n');
+	for (size_t i = 0; i < report->waits.count; i++) {
+		const struct explained_wait *wait = &report->waits.items[i];
+		buffer_printf(text, "\n%zu. %s from %s: ", i + 1,
+		              format_duration(wait->explanation.ns).text,
+		              format_timestamp(wait->start).text);
+		append_actor(text, wait->activity.actor);
+		buffer_puts(text, ", ");
+		append_state(text, &wait->activity);
+		append_site(text, wait->activity.site);
+		buffer_putc(text, '\n');
+		append_causes(text, &wait->explanation,
+		              limit == UINT64_MAX ? limit : MIN(limit, CAUSES_PER_WAIT));
+		append_occupants(text, &wait->explanation, limit);
+	}
+}
+
+void path_report_write_text(FILE *out, const struct path_report *report, uint64_t limit)
+{
+	SCOPED(buffer) text = {0};
+	if (report->is_by_wait)
+		append_waits(&text, report, limit);
+	else
+		append_whole(&text, report, limit);
+	fputs(buffer_string(&text), out);
+}
