@@ -110,19 +110,23 @@ struct short_text format_share(double part, double whole)
 	return format_short("%.*f%%", percent > 0 && part != whole, percent);
 }
 
-static bool parse_digits(struct slice text, unsigned base, uint64_t *value)
+static inline bool parse_digits(struct slice text, unsigned base, uint64_t *value)
 {
-	*value = 0;
+	/* Each digit's value plus one. A branch between digits and letters cannot be predicted. */
+	static const uint8_t values[256] = {
+		['0'] = 1,  ['1'] = 2,  ['2'] = 3,  ['3'] = 4,  ['4'] = 5,  ['5'] = 6,
+		['6'] = 7,  ['7'] = 8,  ['8'] = 9,  ['9'] = 10, ['a'] = 11, ['b'] = 12,
+		['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16, ['A'] = 11, ['B'] = 12,
+		['C'] = 13, ['D'] = 14, ['E'] = 15, ['F'] = 16,
+	};
+	uint64_t sum = *value = 0;
 	for (size_t i = 0; i < text.length; i++) {
-		unsigned digit = (unsigned char)text.data[i] - '0';
-		if (digit > 9) {
-			unsigned letter = ((unsigned char)text.data[i] | 0x20) - 'a';
-			digit = letter < 6 ? letter + 10 : base;
-		}
-		if (digit >= base || __builtin_mul_overflow(*value, base, value) ||
-		    __builtin_add_overflow(*value, digit, value))
+		unsigned digit = values[(unsigned char)text.data[i]] - 1U;
+		if (digit >= base || __builtin_mul_overflow(sum, base, &sum) ||
+		    __builtin_add_overflow(sum, digit, &sum))
 			return false;
 	}
+	*value = sum;
 	return text.length > 0;
 }
 
