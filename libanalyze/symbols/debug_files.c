@@ -132,6 +132,7 @@ const struct symbol_table *finder_symbols(struct finder *finder, const struct bi
 		elf_file_has_symbols(image->file) ? NULL : debug_file(finder, binary, image);
 	bool use_debug = debug && elf_file_has_symbols(debug->file);
 	elf_file_add_symbols(use_debug ? debug->file : image->file, &image->symbols);
+	elf_file_add_stubs(image->file, &image->symbols);
 	symbol_table_finish(&image->symbols);
 	return &image->symbols;
 }

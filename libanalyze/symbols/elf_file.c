@@ -86,6 +86,7 @@ void elf_file_destroy(struct elf_file *file)
 	elf_file_destroy(file->mini_debug);
 	elf_end(file->elf);
 	buffer_deinit(&file->image);
+	arena_deinit(&file->stub_names);
 	vec_deinit(&file->segments);
 	free(file->path);
 	free(file);

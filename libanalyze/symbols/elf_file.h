@@ -4,6 +4,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/event.h"
 #include "base/symbol_table.h"
@@ -23,7 +24,8 @@ struct elf_file {
 	struct stat status;  /* zeroed for a file in memory */
 	uint32_t generation; /* of its inode; 0 if the file system has none */
 
-	struct buffer image;         /* of a file in memory */
+	struct buffer image; /* of a file in memory */
+	struct arena stub_names;
 	struct elf_file *mini_debug; /* .gnu_debugdata, once unpacked */
 };
 
@@ -51,3 +53,6 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
 
 /* Pushes its functions and variables. The names last as long as the file. */
 void elf_file_add_symbols(struct elf_file *file, struct symbol_table *table);
+
+/* Likewise "NAME@plt" for the stubs through which it calls other files. */
+void elf_file_add_stubs(struct elf_file *file, struct symbol_table *table);

@@ -1,9 +1,12 @@
 #include "kernel.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "files.h"
 #include "host.h"
+
+#define RUNNING_KALLSYMS "/proc/kallsyms"
 
 enum { MODULE_ALIGNMENT = 4096, SMALLEST_KERNEL = 1000 /* symbols */ };
 
@@ -23,6 +26,39 @@ static struct kernel_source *source_create(const char *path, struct image *image
 	source->path = string_copy(slice_of(path));
 	source->image = image;
 	return source;
+}
+
+/* A thread's function: from a path to a source, or to NULL unless a usable file is there. */
+static void *load_kallsyms(void *path)
+{
+	struct kernel_source *source = source_create(path, NULL);
+	if (read_regular(path, &source->text)) {
+		struct error *error =
+			kallsyms_parse(buffer_slice(&source->text), &source->kallsyms);
+		if (!error)
+			return source;
+		error_destroy(error);
+	}
+	source_destroy(source);
+	return NULL;
+}
+
+static struct kernel_source *finish_read_ahead(struct read_ahead *ahead)
+{
+	void *source = NULL;
+	if (ahead->path)
+		pthread_join(ahead->thread, &source);
+	free(MOVE(ahead->path));
+	return source;
+}
+
+/* Takes `path`. */
+static struct kernel_source *read_kallsyms(struct kernel *kernel, char *path)
+{
+	AUTO_FREE char *owned = path;
+	if (kernel->ahead.path && strcmp(kernel->ahead.path, path) == 0)
+		return finish_read_ahead(&kernel->ahead);
+	return load_kallsyms(path);
 }
 
 struct error *kernel_init(struct kernel *kernel, struct finder *finder)
@@ -56,6 +92,7 @@ void kernel_deinit(struct kernel *kernel)
 	vec_deinit(&kernel->sources);
 	source_destroy(kernel->named_kallsyms);
 	source_destroy(kernel->named_vmlinux);
+	source_destroy(finish_read_ahead(&kernel->ahead));
 	free(kernel->mismatch);
 }
 
@@ -125,24 +162,6 @@ static void offer(struct kernel *kernel, struct kernel_source *source)
 	vec_push(&kernel->sources, source);
 }
 
-/* These take `path`, which may be NULL, and give NULL unless a usable file is there. */
-static struct kernel_source *read_kallsyms(char *path)
-{
-	AUTO_FREE char *owned = path;
-	if (!path)
-		return NULL;
-	struct kernel_source *source = source_create(path, NULL);
-	if (read_regular(path, &source->text)) {
-		struct error *error =
-			kallsyms_parse(buffer_slice(&source->text), &source->kallsyms);
-		if (!error)
-			return source;
-		error_destroy(error);
-	}
-	source_destroy(source);
-	return NULL;
-}
-
 static struct kernel_source *vmlinux_source(struct image *image)
 {
 	if (!image || image->file->damage || !elf_file_has_symbols(image->file))
@@ -160,7 +179,7 @@ static void look_in_pack(struct kernel *kernel)
 		if (slice_ends_with(slice_of(path), "vmlinux"))
 			offer(kernel, vmlinux_source(finder_open(kernel->finder, path)));
 		else
-			offer(kernel, read_kallsyms(path));
+			offer(kernel, read_kallsyms(kernel, path));
 	}
 }
 
@@ -174,7 +193,7 @@ static void look_in_symfs(struct kernel *kernel)
 {
 	const char *symfs = kernel->finder->settings.symfs;
 	if (symfs && strspn(symfs, "/") != strlen(symfs))
-		offer(kernel, read_kallsyms(string_format("%s/proc/kallsyms", symfs)));
+		offer(kernel, read_kallsyms(kernel, string_format("%s/proc/kallsyms", symfs)));
 }
 
 static void look_in_caches(struct kernel *kernel)
@@ -184,7 +203,7 @@ static void look_in_caches(struct kernel *kernel)
 	if (!id.length)
 		return;
 	VEC_EACH (cache, &finder->caches) {
-		offer(kernel, read_kallsyms(build_id_path(*cache, &id, "/kallsyms"))
+		offer(kernel, read_kallsyms(kernel, build_id_path(*cache, &id, "/kallsyms"))
 		                      ?: vmlinux_source(finder_open(
 						 finder, build_id_path(*cache, &id, "/elf"))));
 	}
@@ -208,7 +227,7 @@ static void look_at_running_kernel(struct kernel *kernel)
 	if (likeness == LIKENESS_OTHER ||
 	    (likeness == LIKENESS_UNKNOWN && !finder->layout->address))
 		return;
-	struct kernel_source *source = read_kallsyms(string_copy(slice_of("/proc/kallsyms")));
+	struct kernel_source *source = read_kallsyms(kernel, string_format(RUNNING_KALLSYMS));
 	kernel->addresses_are_hidden = !source && likeness == LIKENESS_SAME;
 	if (source && (likeness == LIKENESS_SAME ||
 	               has_recorded_extent(finder->layout, &source->kallsyms.core)))
@@ -222,6 +241,33 @@ static void look_for_debug_file(struct kernel *kernel)
 	struct build_id id = finder_kernel_id(kernel->finder);
 	if (id.length && !kernel->sources.count)
 		offer(kernel, vmlinux_source(finder_debug_by_id(kernel->finder, &id)));
+}
+
+static char *likeliest_kallsyms(const struct kernel *kernel)
+{
+	const struct finder *finder = kernel->finder;
+	if (finder->pack || finder->settings.kallsyms || finder->settings.vmlinux)
+		return NULL;
+	struct build_id id = finder_kernel_id(finder);
+	VEC_EACH (cache, &finder->caches) {
+		AUTO_FREE char *path = build_id_path(*cache, &id, "/kallsyms");
+		if (id.length && access(path, R_OK) == 0)
+			return MOVE(path);
+	}
+	return host_kernel_likeness(finder->info, &id) == LIKENESS_SAME
+	               ? string_format(RUNNING_KALLSYMS)
+	               : NULL;
+}
+
+void kernel_read_ahead(struct kernel *kernel)
+{
+	struct read_ahead *ahead = &kernel->ahead;
+	if (ahead->was_considered || kernel->places_tried)
+		return;
+	ahead->was_considered = true;
+	ahead->path = likeliest_kallsyms(kernel);
+	if (ahead->path && pthread_create(&ahead->thread, NULL, load_kallsyms, ahead->path) != 0)
+		free(MOVE(ahead->path));
 }
 
 /* Reads on until it has source number `index`. NULL if there are no more. */

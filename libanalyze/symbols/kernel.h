@@ -1,6 +1,8 @@
 /* Names for kernel addresses, from the first source that is known to be of the recorded kernel. */
 #pragma once
 
+#include <pthread.h>
+
 #include "finder.h"
 #include "parsers/symbol_files.h"
 
@@ -13,9 +15,17 @@ struct kernel_source {
 	uint64_t shift; /* from its addresses to the capture's */
 };
 
+/* A kallsyms file that a second thread is reading. */
+struct read_ahead {
+	bool was_considered;
+	char *path; /* NULL unless the thread is still to be joined */
+	pthread_t thread;
+};
+
 struct kernel {
 	struct finder *finder;
 	struct kernel_source *named_kallsyms, *named_vmlinux; /* until their turn comes */
+	struct read_ahead ahead;
 	unsigned places_tried;
 	VEC(struct kernel_source *) sources; /* accepted so far */
 
@@ -34,6 +44,9 @@ struct kernel_name {
 /* Fails if --kallsyms or --vmlinux is unusable. */
 struct error *kernel_init(struct kernel *kernel, struct finder *finder);
 void kernel_deinit(struct kernel *kernel);
+
+/* Says that lookups will follow. Reading kallsyms takes as long as 100 MB of capture does. */
+void kernel_read_ahead(struct kernel *kernel);
 
 /* `module` was mapped over `address`, at `offset` from its start; or it is NULL. */
 struct kernel_name kernel_lookup(struct kernel *kernel, uint64_t address, struct binary *module,

@@ -1,15 +1,10 @@
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "state.h"
 
 /* Each stack that waits for its user half is compared with this many before it. */
 enum { DEFERRAL_WINDOW = 16 };
-
-/* The start of a raw key. The kernel's addresses follow, then the user's. */
-struct raw_header {
-	uint32_t kernel_epoch, user_epoch;
-	uint32_t kernel_count, is_truncated;
-};
-
-enum { HEADER_WORDS = sizeof(struct raw_header) / sizeof(uint64_t) };
 
 struct error *stacks_create(const struct capture_info *info, const struct symbol_settings *settings,
                             struct stacks **ret)
@@ -43,9 +38,7 @@ void stacks_destroy(struct stacks *stacks)
 	interner_deinit(&stacks->part_keys);
 	vec_deinit(&stacks->chains);
 	interner_deinit(&stacks->chain_keys);
-	vec_deinit(&stacks->raw_key);
-	vec_deinit(&stacks->stack_of_raw);
-	interner_deinit(&stacks->raw_keys);
+	int_map_deinit(&stacks->stack_of_hash);
 	rules_deinit(&stacks->unwinder.rules);
 	namer_deinit(&stacks->namer);
 	kernel_deinit(&stacks->kernel);
@@ -102,6 +95,8 @@ static stack_id add_stack(struct stacks *stacks, struct stack_parts parts)
 static stack_id intern_parts(struct stacks *stacks, const struct space *space,
                              struct addresses kernel, struct user_chain user)
 {
+	if (kernel.count && !stacks->info->is_text)
+		kernel_read_ahead(&stacks->kernel);
 	/* On arm64 the function with the tracepoint appears twice. */
 	if (kernel.count > 1 && kernel.items[0] == kernel.items[1])
 		kernel = (struct addresses){kernel.items + 1, kernel.count - 1};
@@ -116,28 +111,28 @@ static stack_id intern_parts(struct stacks *stacks, const struct space *space,
 	return stacks->stack_of_parts.items[id];
 }
 
-static uint64_t *copy_addresses(uint64_t *to, struct addresses addresses)
+static uint64_t hash_addresses(struct addresses addresses)
 {
-	if (addresses.count)
-		memcpy(to, (const void *)addresses.items, addresses.count * sizeof *to);
-	return to + addresses.count;
+	return XXH3_64bits((const void *)addresses.items,
+	                   addresses.count * sizeof *addresses.items);
 }
 
+/*
+ * The hash stands for the stack, since comparing addresses would cost two more cache misses a
+ * sample. Among a million distinct stacks, the odds of any collision are 1 in 30 million.
+ */
 static stack_id intern_raw(struct stacks *stacks, const struct space *space,
                            struct addresses kernel, struct user_chain user)
 {
-	struct raw_header header = {stacks->spaces.kernel.epoch, space->epoch, kernel.count,
-	                            user.is_truncated};
-	vec_reserve(&stacks->raw_key, (size_t)HEADER_WORDS + kernel.count + user.addresses.count);
-	uint64_t *key = stacks->raw_key.items;
-	memcpy(key, &header, sizeof header);
-	uint64_t *end = copy_addresses(copy_addresses(key + HEADER_WORDS, kernel), user.addresses);
-
-	uint32_t id =
-		intern(&stacks->raw_keys, slice_between((const char *)key, (const char *)end));
-	if (id == stacks->stack_of_raw.count)
-		vec_push(&stacks->stack_of_raw, intern_parts(stacks, space, kernel, user));
-	return stacks->stack_of_raw.items[id];
+	uint64_t key[] = {pair_key(stacks->spaces.kernel.epoch, space->epoch), user.is_truncated,
+	                  hash_addresses(kernel), hash_addresses(user.addresses)};
+	uint64_t hash = XXH3_64bits(key, sizeof key);
+	stack_id id = (stack_id)int_map_get(&stacks->stack_of_hash, hash);
+	if (id == NO_STACK) {
+		id = intern_parts(stacks, space, kernel, user);
+		int_map_set(&stacks->stack_of_hash, hash, id);
+	}
+	return id;
 }
 
 static struct deferral *deferral_of(struct stacks *stacks, int32_t tid)

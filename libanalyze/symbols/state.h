@@ -33,9 +33,7 @@ struct stacks {
 	struct unwinder unwinder;
 
 	/* Raw addresses under an epoch. This is the only table that most samples touch. */
-	struct interner raw_keys;
-	VEC(stack_id) stack_of_raw;
-	VEC(uint64_t) raw_key; /* scratch */
+	struct int_map stack_of_hash;
 
 	struct interner chain_keys;
 	VEC(struct chain) chains;
