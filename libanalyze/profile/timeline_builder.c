@@ -38,9 +38,11 @@ void timeline_finish(struct timeline *timeline, const struct trace *trace)
 		lane->is_selected = trace_selects_thread(trace, id);
 		if (!lane->is_selected)
 			lane->slices.count = 0;
-		if (lane->slices.count) {
-			start = MIN(start, lane->slices.items[0].start);
-			end = MAX(end, lane->slices.items[lane->slices.count - 1].end);
+		/* Waits that perf measured itself may overlap, so the first is not always the
+		 * earliest. */
+		VEC_EACH (slice, &lane->slices) {
+			start = MIN(start, slice->start);
+			end = MAX(end, slice->end);
 		}
 	}
 	timeline->start = MIN(start, end);

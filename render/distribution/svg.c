@@ -190,13 +190,14 @@ static void draw_note(struct plot *plot, const struct buffer *note)
 static void describe_plot(struct buffer *out, const struct distribution *distribution, size_t drawn,
                           size_t drawable)
 {
-	buffer_printf(out, "%s, %s. ", format_count(distribution->all.histogram.count).text,
-	              quantity_definition(distribution->of));
+	buffer_printf(out, "Measured %s. ", quantity_definition(distribution->of));
 	if (drawn < drawable)
 		buffer_printf(out, "The %zu largest of %s groups by total time. ", drawn,
 		              format_count(drawable).text);
 	if (drawn)
 		buffer_printf(out, "Height is count%s.", drawn > 1 ? ", scaled per panel" : "");
+	else
+		buffer_puts(out, "No complete interval was found.");
 }
 
 void distribution_write_svg(FILE *out, const struct distribution *distribution, size_t limit)

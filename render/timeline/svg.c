@@ -9,6 +9,7 @@ enum {
 	PROCESS_GAP = 8,
 	LANES_TOP = CHART_HEADER_HEIGHT + 52,
 	FOOTER_HEIGHT = 36,
+	LEGEND_PITCH = 160,
 	MAX_TICKS = 10,
 };
 
@@ -144,7 +145,7 @@ static void draw_legend(const struct picture *picture)
 		xml_number(picture->xml, "rx", 2);
 		xml_close(picture->xml);
 		chart_text(picture->xml, "", x + 17, y, label);
-		x += chart_text_width(label) + 30;
+		x += LEGEND_PITCH;
 	}
 }
 
@@ -249,11 +250,11 @@ static void draw_wakeup(const struct picture *picture, const struct lane_view *w
 	VEC_EACH (waker, &picture->views) {
 		if (waker->lane != &picture->timeline->lanes.items[slice->waker])
 			continue;
-		double tip = wakee->y + middle, back = waker->y < wakee->y ? -6 : 6;
+		double back = waker->y < wakee->y ? -4 : 4, tip = wakee->y + middle + 1.5 * back;
 		chart_line(picture->xml, "wakeup", x, waker->y + middle, x, tip + back);
 		xml_open(picture->xml, "path");
 		xml_attribute(picture->xml, "class", "arrowhead");
-		xml_attribute(picture->xml, "d", "M%.1f %gl-2.5 %gh5z", x, tip, back);
+		xml_attribute(picture->xml, "d", "M%.1f %gl-2 %gh4z", x, tip, back);
 		xml_close_line(picture->xml);
 	}
 }
