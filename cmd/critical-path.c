@@ -98,10 +98,10 @@ static const struct command command = {
 	.name = "critical-path",
 	.operands = "-t TID | -p PID | --comm REGEX [CAPTURE...]",
 	.description = "Shows what the chosen threads were ultimately waiting for, by following "
-                       "their wakers\n"
+		       "their wakers\n"
 		       "across threads and processes. The paths add up to the threads' span.\n",
 	.examples = "  perf record -a -g -e sched:sched_switch,sched:sched_waking -e "
-                    "cpu-clock/freq=999/ \\\n"
+		    "cpu-clock/freq=999/ \\\n"
 		    "      -- sleep 10\n"
 		    "  critical-path --comm client perf.data\n"
 		    "  critical-path -t 1234 --slowest 3 perf.data\n"

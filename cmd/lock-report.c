@@ -87,11 +87,11 @@ static const struct command command = {
 	.name = "lock-report",
 	.operands = "[CAPTURE...]",
 	.description = "Ranks locks by the time that threads waited for them, and names the "
-                       "holders and what\n"
+		       "holders and what\n"
 		       "they were doing meanwhile. The thread, time and wait options choose the "
-                       "victims.\n",
+		       "victims.\n",
 	.examples = "  perf record -a -g --user-regs=di,si -e "
-                    "sched:sched_switch,sched:sched_waking \\\n"
+		    "sched:sched_switch,sched:sched_waking \\\n"
 		    "      -e cpu-clock/freq=999/ -- sleep 10\n"
 		    "  lock-report perf.data\n"
 		    "  lock-report -p 1234 --format folded perf.data | flamesvg > holders.svg\n",

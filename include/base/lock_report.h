@@ -56,7 +56,15 @@ struct lock_holder {
 	struct actor actor;
 	uint64_t ns;
 	struct lock_shares activities;
+	const char
+		*focus; /* in a summary: the innermost function common to most of them, or NULL */
 };
+
+struct lock_holders {
+	VEC(struct lock_holder) list; /* ordered as shares are */
+};
+
+void lock_holders_deinit(struct lock_holders *holders);
 
 struct lock {
 	const char *name;
@@ -66,12 +74,13 @@ struct lock {
 	enum lock_evidence evidence;
 	uint64_t wait_ns, waits, max_ns;
 	uint32_t waiters, open_waits;
+	uint32_t deduced_waits;       /* whose releaser was found by elimination */
 	const char *shares_line_with; /* another lock in its cache line, or NULL */
 
-	/* Each adds up to `wait_ns`. */
-	struct lock_shares victims;
-	struct lock_shares culprits;     /* holders or signallers, by name and call site */
-	VEC(struct lock_holder) holders; /* by thread, ordered as shares are; none for signals */
+	/* Each adds up to `wait_ns`, unless it is empty because it does not apply. */
+	struct lock_shares victims, signallers;
+	struct lock_holders holders; /* by thread and stack */
+	struct lock_holders summary; /* by name and call site */
 };
 
 struct locks {

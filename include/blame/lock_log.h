@@ -36,6 +36,7 @@ struct lock_wait {
 	uint8_t ending;
 	uint8_t kind, certainty; /* see lock_kinds.h */
 	bool is_timed : 1, is_retried : 1;
+	bool is_deduced : 1;  /* its waker was found by elimination */
 	bool is_doubtful : 1; /* records were lost meanwhile */
 };
 

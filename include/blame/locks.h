@@ -3,12 +3,14 @@
 
 #include "blame/history.h"
 #include "blame/lock_log.h"
+#include "blame/occupancy.h"
 #include "blame/sites.h"
 #include "profile/path_builder.h"
 
 struct lock_analyser {
 	struct history history;
 	struct lock_log log;
+	struct occupancy occupancy; /* only where wakers have to be deduced */
 	struct sites sites;
 	enum root_frame identity;
 };

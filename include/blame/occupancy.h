@@ -22,6 +22,15 @@ void occupancy_deinit(struct occupancy *occupancy);
 void occupancy_follow(struct occupancy *occupancy, const struct trace *trace,
                       const struct event *event);
 
+struct tenancies {
+	const struct tenancy *items;
+	size_t count;
+};
+
+/* Those that overlap a time, on a CPU that has been seen. */
+struct tenancies occupancy_between(struct occupancy *occupancy, int32_t cpu, uint64_t from,
+                                   uint64_t to);
+
 /* Charges a runnable piece to whoever had the CPU. */
 void occupancy_charge(struct occupancy *occupancy, const struct history *history,
                       const struct piece *piece);

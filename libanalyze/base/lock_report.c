@@ -34,14 +34,20 @@ const char *lock_evidence_name(enum lock_evidence evidence)
 	return names[evidence];
 }
 
+void lock_holders_deinit(struct lock_holders *holders)
+{
+	VEC_EACH (holder, &holders->list)
+		vec_deinit(&holder->activities.list);
+	vec_deinit(&holders->list);
+}
+
 static void locks_deinit(struct locks *locks)
 {
 	VEC_EACH (lock, &locks->list) {
 		vec_deinit(&lock->victims.list);
-		vec_deinit(&lock->culprits.list);
-		VEC_EACH (holder, &lock->holders)
-			vec_deinit(&holder->activities.list);
-		vec_deinit(&lock->holders);
+		vec_deinit(&lock->signallers.list);
+		lock_holders_deinit(&lock->holders);
+		lock_holders_deinit(&lock->summary);
 	}
 	vec_deinit(&locks->list);
 }

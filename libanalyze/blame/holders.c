@@ -154,7 +154,8 @@ static void charge_release(struct holder_search *search, const struct lock_group
 		if (piece.step->state != STATE_RUNNING && is_queued(search, episode, &piece))
 			continue;
 		struct ledger_key key = ledger_key_of(ledger, &piece);
-		if (key.state == STATE_RUNNING)
+		if (key.state == STATE_RUNNING &&
+		    sites_describe(ledger->sites, release->stack, SITE_BRIEF).is_in_program)
 			key.detail =
 				sites_representative(ledger->sites, release->stack, SITE_BRIEF);
 		ledger_add_piece(ledger, key, &piece, waiters);

@@ -33,6 +33,15 @@ struct gaps {
 	uint64_t total_ns, addressless_ns, unsampled_ns, unreported_kernel_ns;
 };
 
+static uint64_t running_ns(const struct lock_holders *holders)
+{
+	uint64_t ns = 0;
+	VEC_EACH (holder, &holders->list)
+		VEC_EACH (share, &holder->activities.list)
+			ns += share->activity.state == STATE_RUNNING ? share->ns : 0;
+	return ns;
+}
+
 static struct gaps measure_gaps(const struct lock_analyser *analyser,
                                 const struct lock_report *report)
 {
@@ -41,11 +50,8 @@ static struct gaps measure_gaps(const struct lock_analyser *analyser,
 		gaps.total_ns += lock->wait_ns;
 		if (lock->evidence == BY_WAKER_CHAIN && !analyser->log.words.count)
 			gaps.addressless_ns += lock->wait_ns;
-		VEC_EACH (culprit, &lock->culprits.list)
-			if (culprit->activity.actor.comm &&
-			    culprit->activity.state == STATE_RUNNING &&
-			    !has_source(analyser, EVENT_SAMPLE))
-				gaps.unsampled_ns += culprit->ns;
+		if (!has_source(analyser, EVENT_SAMPLE))
+			gaps.unsampled_ns += running_ns(&lock->summary);
 	}
 	for (thread_id id = 0; id < analyser->log.kernel_sleep_ns.count; id++)
 		if (trace_selects_thread(analyser->log.trace, id))

@@ -56,6 +56,8 @@ static const struct rule purposes[] = {
 	{"JavaThread::sleep", LOCK_CONDVAR},
 	{"JVM_Sleep", LOCK_CONDVAR},
 	{"Monitor::wait", LOCK_CONDVAR},
+	{"WaitBarrier::", LOCK_BARRIER},
+	{"SafepointSynchronize::", LOCK_BARRIER},
 	{"ConditionObject", LOCK_CONDVAR},
 	{"ConditionNode", LOCK_CONDVAR},
 	{"ForkJoinPool", LOCK_CONDVAR},

@@ -6,7 +6,7 @@
 
 void list_shares(const struct ledger *ledger, struct lock_shares *shares);
 
-/* Fills a lock's holders and culprits from what was charged to each thread. */
+/* Fills a lock's holders and their summary from what was charged to each thread. */
 void list_holders(const struct ledger *charges, enum root_frame identity, struct lock *lock);
 
 void fold_holders(const struct ledger *charges, const char *lock_name,

@@ -3,10 +3,18 @@
 #include <inttypes.h>
 
 #include "base/int_map.h"
+#include "base/text.h"
 #include "holders.h"
 #include "lock_shares.h"
+#include "remote_wakers.h"
 
 enum { CACHE_LINE_BYTES = 64 };
+
+/* A process that ends normally also cuts a few short waits off. */
+#define SHORTEST_FATAL_WAIT_NS (100 * NS_PER_MS)
+
+/* A mutex belongs to an idle pool if its waiters idled this many times longer just before. */
+enum { IDLE_PER_CONTENDED = 100 };
 
 void lock_analyser_init(struct lock_analyser *analyser, struct trace *trace,
                         const struct stack_style *style)
@@ -23,6 +31,7 @@ void lock_analyser_deinit(struct lock_analyser *analyser)
 {
 	history_deinit(&analyser->history);
 	lock_log_deinit(&analyser->log);
+	occupancy_deinit(&analyser->occupancy);
 	sites_deinit(&analyser->sites);
 	*analyser = (struct lock_analyser){0};
 }
@@ -42,6 +51,8 @@ void lock_analyser_on_event(void *context, const struct event *event, thread_id 
 		history_add_sample(&analyser->history, event, current, stack);
 	else
 		lock_log_add_event(&analyser->log, event, current, stack);
+	if (event->kind == EVENT_SWITCH && can_deduce_wakers(analyser->history.trace->info))
+		occupancy_follow(&analyser->occupancy, analyser->history.trace, event);
 }
 
 struct reporting {
@@ -73,7 +84,8 @@ static const struct lock_wait *member(const struct reporting *reporting,
 /* A wait that never got its lock: the capture ended first, or the process did. */
 static bool is_stuck(struct reporting *reporting, const struct lock_wait *wait)
 {
-	if (wait->ending != ENDED_ALONE || wait->is_timed)
+	if (wait->ending != ENDED_ALONE || wait->is_timed ||
+	    wait->end - wait->start < SHORTEST_FATAL_WAIT_NS)
 		return wait->ending == ENDED_NEVER;
 	struct history *history = &reporting->analyser->history;
 	const struct lane *lane = &history->lanes.items[wait->thread];
@@ -107,6 +119,7 @@ static void count_victims(struct reporting *reporting, const struct lock_group *
 		lock->waits++;
 		lock->max_ns = MAX(lock->max_ns, ns);
 		lock->open_waits += is_stuck(reporting, wait);
+		lock->deduced_waits += wait->is_deduced;
 		int_map_set(&waiters, wait->thread, 1);
 		ledger_add(&victims, key_of_wait(wait), ns);
 		stacks_account(analyser->history.trace->stacks, wait->stack, ns);
@@ -214,18 +227,46 @@ static void find_signallers(struct reporting *reporting, const struct lock_group
 		if (ns)
 			ledger_add(&signallers, key, ns);
 	}
-	list_shares(&signallers, &lock->culprits);
+	list_shares(&signallers, &lock->signallers);
 }
 
-/* A futex of unknown kind that no thread was seen to release shows no sign of being a lock. */
-static bool counts_as_lock(const struct reporting *reporting, const struct lock_group *group)
+/* Threads that a condition wakes together then collide briefly on its mutex. */
+static bool only_ends_idleness(struct reporting *reporting, const struct lock_group *group)
 {
-	if (group->clue.kind != LOCK_UNKNOWN)
-		return lock_kind_has_holder(group->clue.kind);
+	uint64_t contended_ns = 0, idle_ns = 0;
+	for (uint32_t i = 0; i < group->count; i++) {
+		const struct lock_wait *wait = member(reporting, group, i);
+		struct thread_waits own =
+			wait_table_at(&reporting->table, wait->thread, wait->start);
+		if (!own.ended || wait->ending == ENDED_NEVER)
+			return false;
+		const struct lock_wait *idle =
+			&reporting->analyser->log.waits.items[own.items[own.ended - 1]];
+		if (idle->kind != LOCK_CONDVAR || !barely_ran(&reporting->analyser->history,
+		                                              wait->thread, idle->end, wait->start))
+			return false;
+		contended_ns += wait->end - wait->start;
+		idle_ns += idle->end - idle->start;
+	}
+	return contended_ns < idle_ns / IDLE_PER_CONTENDED;
+}
+
+static bool was_ever_released(const struct reporting *reporting, const struct lock_group *group)
+{
 	for (uint32_t i = 0; i < group->count; i++)
 		if (member(reporting, group, i)->ending == ENDED_BY_THREAD)
 			return true;
 	return false;
+}
+
+static bool is_contention(struct reporting *reporting, const struct lock_group *group)
+{
+	enum lock_kind kind = group->clue.kind;
+	if (kind == LOCK_UNKNOWN && !was_ever_released(reporting, group))
+		return false;
+	if (kind == LOCK_UNKNOWN || kind == LOCK_MUTEX)
+		return !only_ends_idleness(reporting, group);
+	return lock_kind_has_holder(kind);
 }
 
 static void report_group(struct reporting *reporting, const struct lock_group *group)
@@ -237,7 +278,7 @@ static void report_group(struct reporting *reporting, const struct lock_group *g
 	identify(reporting, group, &lock);
 	if (lock.open_waits && lock_kind_has_holder(lock.kind))
 		list_open_waits(reporting, group, &lock);
-	if (counts_as_lock(reporting, group)) {
+	if (is_contention(reporting, group)) {
 		find_holders(reporting, group, &lock);
 		vec_push(&reporting->report->locks.list, lock);
 	} else {
@@ -288,6 +329,8 @@ void lock_analyser_report(struct lock_analyser *analyser, struct lock_report *re
 	lock_log_finish(&analyser->log);
 	SCOPED(reporting) reporting = {.analyser = analyser, .report = report, .builder = builder};
 	wait_table_init(&reporting.table, &analyser->log, &analyser->history);
+	if (can_deduce_wakers(analyser->history.trace->info))
+		deduce_wakers(&reporting.table, &analyser->occupancy);
 	lock_groups_init(&reporting.groups, &reporting.table);
 	holder_search_init(&reporting.search, &reporting.table, &reporting.groups);
 

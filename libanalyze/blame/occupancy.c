@@ -26,6 +26,18 @@ void occupancy_follow(struct occupancy *occupancy, const struct trace *trace,
 		vec_push(&cpu->tenancies, (struct tenancy){event->time, thread});
 }
 
+struct tenancies occupancy_between(struct occupancy *occupancy, int32_t cpu, uint64_t from,
+                                   uint64_t to)
+{
+	struct cpu_history *history = &occupancy->cpus.items[cpu];
+	if (!history->tenancies.count)
+		return (struct tenancies){0};
+	size_t next = vec_first_later(&history->tenancies, history->hint, from),
+	       first = next - (next > 0);
+	history->hint = vec_first_later(&history->tenancies, next, to);
+	return (struct tenancies){&history->tenancies.items[first], history->hint - first};
+}
+
 static void charge(struct occupancy *occupancy, thread_id thread, uint64_t ns)
 {
 	if (thread == NO_THREAD || !ns) {

@@ -52,7 +52,8 @@ static bool starts_with_any(const char *name, const char *const *prefixes, size_
 bool is_c_library_frame(const struct frame *frame)
 {
 	return STARTS_WITH_ANY(frame->module, system_modules) ||
-	       STARTS_WITH_ANY(frame->function, system_functions);
+	       STARTS_WITH_ANY(frame->function, system_functions) ||
+	       (frame->function && !strcmp(frame->function, "_start"));
 }
 
 static bool is_named_beyond_system(const struct frame *frame)

@@ -60,8 +60,9 @@ static void fill_lock(struct json_object *object, const void *list, size_t index
 	const struct lock *lock = (const struct lock *)list + index;
 	fill_common(object, lock);
 	struct json_object *holders = json_add_array(object, "holders");
-	VEC_EACH (holder, &lock->holders)
+	VEC_EACH (holder, &lock->holders.list)
 		append_holder(holders, holder);
+	json_set_count(object, "deduced_waits", lock->deduced_waits);
 	json_set_text(object, "shares_cache_line_with", lock->shares_line_with);
 }
 
@@ -69,7 +70,7 @@ static void fill_signal(struct json_object *object, const void *list, size_t ind
 {
 	const struct lock *signal = (const struct lock *)list + index;
 	fill_common(object, signal);
-	set_shares(object, "signallers", &signal->culprits);
+	set_shares(object, "signallers", &signal->signallers);
 }
 
 static void fill_open_wait(struct json_object *object, const void *list, size_t index)
@@ -116,7 +117,7 @@ static void fill_row(void *context, size_t row, struct cell *cells)
 {
 	struct lock_rows *rows = context;
 	const struct lock *lock = &rows->locks->list.items[row];
-	const struct lock_holder *holder = &lock->holders.items[0];
+	const struct lock_holder *holder = &lock->holders.list.items[0];
 	rows->address = format_address(lock);
 	const struct cell filled[COUNT_OF(columns)] = {
 		{.text = lock->name},

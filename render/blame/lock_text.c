@@ -3,29 +3,78 @@
 #include "phrases.h"
 #include "render/blame.h"
 
-/* After the first, a lock's lines are those above this share, and at most so many. */
-#define LEAST_SHARE 0.02
-enum { MAX_CULPRITS = 4, MAX_VICTIMS = 3, MAX_SIGNALS = 5, LABEL_WIDTH = 11 };
+/* Below these shares, a lock of all waiting and a line of its lock's, things are only summed up. */
+#define LEAST_LOCK_SHARE 0.001
+#define LEAST_LINE_SHARE 0.03
+enum { MAX_LINES = 3, MAX_SIGNALS = 5, LABEL_WIDTH = 9 };
 
 static void append_label(struct buffer *text, const char *label)
 {
-	buffer_printf(text, "  %-*s", LABEL_WIDTH - 2, label);
+	buffer_printf(text, "  %-*s", LABEL_WIDTH, label);
 }
 
-static void append_culprit(struct buffer *text, const struct lock_share *share)
+static bool deserves_line(const struct lock *lock, size_t rank, size_t count, uint64_t ns)
 {
-	if (!share->activity.actor.comm) {
-		buffer_puts(text, UNKNOWN_HOLDER);
+	bool is_large = (double)ns >= LEAST_LINE_SHARE * (double)lock->wait_ns;
+	return !rank || (is_large && (rank < MAX_LINES || rank + 1 == count));
+}
+
+static void append_rest(struct buffer *text, const struct lock *lock, uint64_t ns)
+{
+	if ((double)ns < LEAST_LINE_SHARE * (double)lock->wait_ns)
 		return;
-	}
-	append_actor(text, share->activity.actor);
-	buffer_puts(text, ", ");
+	append_label(text, "");
+	append_share(text, ns, lock->wait_ns);
+	buffer_puts(text, "others\n");
+}
+
+static void append_activity(struct buffer *text, const struct lock_share *share)
+{
 	append_state(text, &share->activity);
 	append_site(text, share->activity.site);
 	if (share->released_at.is_in_program) {
 		buffer_puts(text, " until the release");
 		append_site(text, share->released_at);
 	}
+	buffer_putc(text, '\n');
+}
+
+static void append_holder(struct buffer *text, const struct lock *lock,
+                          const struct lock_holder *holder)
+{
+	if (!holder->actor.comm) {
+		buffer_puts(text, UNKNOWN_HOLDER "\n");
+		return;
+	}
+	append_actor(text, holder->actor);
+	const struct lock_share *shares = holder->activities.list.items;
+	if (holder->focus && shares[0].ns < holder->ns / 2) {
+		buffer_puts(text, ", mostly within ");
+		append_frame(text, holder->focus);
+	}
+	buffer_putc(text, '\n');
+	for (size_t i = 0;
+	     i < holder->activities.list.count && deserves_line(lock, i, 0, shares[i].ns); i++) {
+		append_label(text, "");
+		buffer_printf(text, "%*s%7s ", SHARE_WIDTH, "",
+		              format_share((double)shares[i].ns, (double)lock->wait_ns).text);
+		append_activity(text, &shares[i]);
+	}
+}
+
+static void append_holders(struct buffer *text, const struct lock *lock)
+{
+	uint64_t left = lock->wait_ns;
+	for (size_t i = 0; i < lock->summary.list.count; i++) {
+		const struct lock_holder *holder = &lock->summary.list.items[i];
+		if (!deserves_line(lock, i, lock->summary.list.count, holder->ns))
+			continue;
+		append_label(text, i ? "" : "held by");
+		append_share(text, holder->ns, lock->wait_ns);
+		append_holder(text, lock, holder);
+		left -= holder->ns;
+	}
+	append_rest(text, lock, left);
 }
 
 static void append_victim(struct buffer *text, const struct lock_share *share)
@@ -34,28 +83,20 @@ static void append_victim(struct buffer *text, const struct lock_share *share)
 	append_site(text, share->activity.site);
 }
 
-static void append_shares(struct buffer *text, const char *label, const struct lock *lock,
-                          const struct lock_shares *shares, size_t limit,
-                          void (*append)(struct buffer *, const struct lock_share *))
+static void append_victims(struct buffer *text, const struct lock *lock)
 {
-	size_t shown = 0;
 	uint64_t left = lock->wait_ns;
-	VEC_EACH (share, &shares->list) {
-		bool is_small = (double)share->ns < LEAST_SHARE * (double)lock->wait_ns;
-		if (shown && (is_small || (shown >= limit && share->activity.actor.comm)))
-			continue;
-		append_label(text, shown++ ? "" : label);
-		append_share(text, share->ns, lock->wait_ns);
-		append(text, share);
+	for (size_t i = 0; i < lock->victims.list.count; i++) {
+		const struct lock_share *victim = &lock->victims.list.items[i];
+		if (!deserves_line(lock, i, lock->victims.list.count, victim->ns))
+			break;
+		append_label(text, i ? "" : "waiters");
+		append_share(text, victim->ns, lock->wait_ns);
+		append_victim(text, victim);
 		buffer_putc(text, '\n');
-		left -= share->ns;
+		left -= victim->ns;
 	}
-	if ((double)left >= LEAST_SHARE * (double)lock->wait_ns) {
-		append_label(text, "");
-		append_share(text, left, lock->wait_ns);
-		buffer_printf(text, "%s\n",
-		              format_plural(shares->list.count - shown, "smaller share").text);
-	}
+	append_rest(text, lock, left);
 }
 
 static void append_heading(struct buffer *text, const struct lock *lock)
@@ -91,6 +132,11 @@ static void append_remarks(struct buffer *text, const struct lock *lock)
 				? "nothing recorded tells this futex from a condition variable\n"
 				: "taken for a lock because its waiters pass it to one another\n");
 	}
+	if (lock->deduced_waits) {
+		append_label(text, "note");
+		buffer_printf(text, "for %s, the releaser was deduced from who ran on other CPUs\n",
+		              format_plural(lock->deduced_waits, "wait").text);
+	}
 	if (lock->shares_line_with) {
 		append_label(text, "note");
 		buffer_puts(text, "shares a 64-byte cache line with ");
@@ -111,18 +157,22 @@ static void append_locks(struct buffer *text, const struct locks *locks, uint64_
 		              format_plural(locks->list.count, "contended lock").text,
 		              format_duration(total).text);
 
-	for (size_t i = 0; i < MIN(locks->list.count, limit); i++) {
-		const struct lock *lock = &locks->list.items[i];
+	size_t count = 0;
+	for (; count < MIN(locks->list.count, limit); count++) {
+		const struct lock *lock = &locks->list.items[count];
+		if (count && limit != UINT64_MAX &&
+		    (double)lock->wait_ns < LEAST_LOCK_SHARE * (double)total)
+			break;
 		buffer_putc(text, '\n');
 		append_heading(text, lock);
-		append_shares(text, "held by", lock, &lock->culprits, MAX_CULPRITS, append_culprit);
-		append_shares(text, "waiters", lock, &lock->victims, MAX_VICTIMS, append_victim);
+		append_holders(text, lock);
+		append_victims(text, lock);
 		append_remarks(text, lock);
 		shown += lock->wait_ns;
 	}
-	if (locks->list.count > limit)
+	if (locks->list.count > count)
 		buffer_printf(text, "\n%s, with %s of waiting; --top 0 shows all\n",
-		              format_plural(locks->list.count - limit, "more lock").text,
+		              format_plural(locks->list.count - count, "more lock").text,
 		              format_duration(total - shown).text);
 }
 
@@ -147,7 +197,7 @@ static void append_open_waits(struct buffer *text, const struct lock_report *rep
 
 static void append_signal(struct buffer *text, const struct lock *signal)
 {
-	const struct lock_share *signaller = &signal->culprits.list.items[0];
+	const struct lock_share *signaller = &signal->signallers.list.items[0];
 	buffer_printf(text, "  %9s  %-9s  ", format_duration(signal->wait_ns).text,
 	              lock_kind_name(signal->kind));
 	if (signal->evidence != BY_WAKER_CHAIN) {
@@ -172,7 +222,7 @@ static void append_signals(struct buffer *text, const struct locks *signals, uin
 	/* Those that nobody signalled are mostly timers and idle threads, so they come last. */
 	for (int is_signalled = 1; is_signalled >= 0; is_signalled--) {
 		VEC_EACH (signal, &signals->list) {
-			bool has_signaller = signal->culprits.list.items[0].activity.actor.comm;
+			bool has_signaller = signal->signallers.list.items[0].activity.actor.comm;
 			if (shown < limit && has_signaller == is_signalled) {
 				append_signal(text, signal);
 				shown++;

@@ -48,7 +48,7 @@ static void append_without_templates(struct buffer *out, struct slice name)
 	}
 }
 
-static void append_frame(struct buffer *line, const char *label)
+void append_frame(struct buffer *line, const char *label)
 {
 	struct slice name = slice_of(label);
 	const char *anonymous = "(anonymous namespace)::";

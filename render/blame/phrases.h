@@ -12,6 +12,9 @@ void append_actor(struct buffer *line, struct actor actor);
 /* "on CPU", "blocked on disk", "preempted" */
 void append_state(struct buffer *line, const struct activity *activity);
 
+/* Shortened, if it is a long C++ name. */
+void append_frame(struct buffer *line, const char *label);
+
 /* " in parse <- handle <- main", or nothing for an empty site. */
 void append_site(struct buffer *line, struct call_site site);
 
