@@ -64,11 +64,11 @@ does not grow with the capture. Hover over a long interval for its time and wake
 for its totals. Up to 250 wakeups between the lanes are drawn as arrows; narrow *--time* to get
 there. Of more than 500 threads, those that ran or wanted to run for longest are drawn.
 
-*--format trace* writes trace-event JSON, which Perfetto and Chromium open: a slice for each
-interval, named by its state, with its CPU and waker, and a flow for each wakeup between selected
-threads. Times are perf's, in microseconds with three decimals. A thread outside the recorder's pid
-namespace has its global id plus 10,000,000. The file takes about 200 bytes an interval, so select
-from a long capture.
+*--format trace* writes trace-event JSON, for Perfetto and Chromium's performance panel: a slice for
+each interval, named by its state, with its CPU and waker. Each wakeup between selected threads is a
+flow, from the waker's act to the switch-in. Times are perf's, in microseconds; round them to three
+decimals. A thread outside the recorder's pid namespace has its global id plus 10,000,000. The file
+takes about 200 bytes an interval, so select from a long capture.
 
 # EXAMPLES
 

@@ -23,6 +23,7 @@ struct writer {
 	FILE *out;
 	const struct timeline *timeline;
 	struct track *tracks; /* by lane */
+	uint64_t flow_count;
 	bool has_written;
 };
 
@@ -93,46 +94,66 @@ static void write_arguments(const struct writer *writer, const struct timeline_s
 	fputs("}}", out);
 }
 
+/*
+ * Viewers add ts and dur as doubles, and drop a slice that then overlaps the next by a rounding
+ * error. Where that would happen, the difference of the doubles stands in for the exact length.
+ */
+static void write_duration(FILE *out, const struct timeline_slice *slice)
+{
+	uint64_t ns = slice->end - slice->start;
+	double start = (double)slice->start / NS_PER_US, end = (double)slice->end / NS_PER_US;
+	if (start + (double)ns / NS_PER_US > end)
+		fprintf(out, ",\"dur\":%.17g", end - start);
+	else
+		fprintf(out, ",\"dur\":" US_FORMAT, US_ARGS(ns));
+}
+
+static void begin_timed_event(struct writer *writer, char phase, size_t lane, const char *name,
+                              uint64_t time)
+{
+	begin_event(writer, phase, &writer->tracks[lane]);
+	fprintf(writer->out, ",\"cat\":\"sched\",\"name\":\"%s\",\"ts\":" US_FORMAT, name,
+	        US_ARGS(time));
+}
+
 static void write_slices(struct writer *writer, size_t lane)
 {
 	VEC_EACH (slice, &writer->timeline->lanes.items[lane].slices) {
-		uint64_t ns = slice->end - slice->start;
-		if (!ns)
+		if (slice->start == slice->end)
 			continue;
-		begin_event(writer, 'X', &writer->tracks[lane]);
-		fprintf(writer->out,
-		        ",\"cat\":\"state\",\"name\":\"%s\",\"ts\":" US_FORMAT
-		        ",\"dur\":" US_FORMAT,
-		        state_name(slice->state), US_ARGS(slice->start), US_ARGS(ns));
+		begin_timed_event(writer, 'X', lane, state_name(slice->state), slice->start);
+		write_duration(writer->out, slice);
 		write_arguments(writer, slice);
 	}
 }
 
-static void write_flow_end(struct writer *writer, char phase, size_t lane, uint64_t time,
-                           uint64_t id)
+/*
+ * Viewers draw a flow between the events that its ends bind to, not between its own times. So it
+ * starts at an instant of its own, and ends at the slice that follows the wait, if there is one.
+ */
+static void write_wakeup(struct writer *writer, size_t lane, const struct timeline_slice *slice)
 {
-	begin_event(writer, phase, &writer->tracks[lane]);
-	fprintf(writer->out,
-	        ",\"cat\":\"wakeup\",\"name\":\"wakeup\",\"id\":%" PRIu64 ",\"ts\":" US_FORMAT
-	        "%s}",
-	        id, US_ARGS(time), phase == 'f' ? ",\"bp\":\"e\"" : "");
+	const struct timeline_lane *woken = &writer->timeline->lanes.items[lane];
+	bool has_sequel = slice->end < woken->slices.items[woken->slices.count - 1].end;
+	uint64_t id = ++writer->flow_count;
+
+	begin_timed_event(writer, 'i', slice->waker, "wakeup", slice->start);
+	fprintf(writer->out, ",\"s\":\"t\",\"args\":{\"woken_tid\":%" PRId64 "}}",
+	        writer->tracks[lane].tid);
+	begin_timed_event(writer, 's', slice->waker, "wakeup", slice->start);
+	fprintf(writer->out, ",\"id\":%" PRIu64 "}", id);
+	begin_timed_event(writer, 'f', lane, "wakeup", has_sequel ? slice->end : slice->start);
+	fprintf(writer->out, ",\"id\":%" PRIu64 ",\"bp\":\"e\"}", id);
 }
 
-/* Each end of a flow binds to the slice around it, so both lanes must have one. */
+/* After the slices, since a flow binds to what came before it at the same time. */
 static void write_wakeups(struct writer *writer)
 {
 	const struct timeline *timeline = writer->timeline;
-	uint64_t id = 0;
-	for (size_t i = 0; i < timeline->lanes.count; i++) {
-		const struct timeline_lane *lane = &timeline->lanes.items[i];
-		VEC_EACH (slice, &lane->slices) {
-			if (!timeline_shows_wakeup(timeline, lane, slice))
-				continue;
-			id++;
-			write_flow_end(writer, 's', slice->waker, slice->start, id);
-			write_flow_end(writer, 'f', i, slice->start, id);
-		}
-	}
+	for (size_t i = 0; i < timeline->lanes.count; i++)
+		VEC_EACH (slice, &timeline->lanes.items[i].slices)
+			if (timeline_shows_wakeup(timeline, &timeline->lanes.items[i], slice))
+				write_wakeup(writer, i, slice);
 }
 
 void timeline_write_trace(FILE *out, const struct timeline *timeline)

@@ -42,7 +42,7 @@ def complete(command, *words):
         read -ra registration < <(complete -p "${1##*/}")
         "${registration[-2]}" "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
         printf '%s\\n' "${COMPREPLY[@]}" """
-    return subprocess.run(["bash", "-ec", script, COMPLETION, BIN / command, *words],
+    return subprocess.run(["bash", "-c", script, COMPLETION, BIN / command, *words],
                           check=True, capture_output=True, text=True).stdout.split()
 
 

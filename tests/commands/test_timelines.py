@@ -37,7 +37,7 @@ def since_start(event):
 
 def test_trace_slices_are_exact_microseconds(export):
     slices = [s for s in events(export("trace", HANDOFF), "X") if s["tid"] == 11]
-    assert [(s["pid"], s["name"], since_start(s), s["dur"]) for s in slices] == [
+    assert [(s["pid"], s["name"], since_start(s), round(s["dur"], 3)) for s in slices] == [
         (10, "running", 0, 100), (10, "blocked", 100, 300), (10, "woken", 400, Decimal("20.001")),
         (10, "running", Decimal("420.001"), Decimal("539.999"))]
     assert slices[1]["args"] == {"cpu": 1, "waker": "app", "waker_tid": 10}
@@ -52,7 +52,9 @@ def test_trace_names_processes_and_threads(export):
 def test_a_flow_runs_from_the_waker_to_the_woken(export):
     result = export("trace", HANDOFF)
     [start], [finish] = events(result, "s"), events(result, "f")
-    assert [(end["tid"], since_start(end)) for end in (start, finish)] == [(10, 400), (11, 400)]
+    assert [(end["tid"], since_start(end)) for end in (start, finish)] == [
+        (10, 400), (11, Decimal("420.001"))]
+    assert [(mark["tid"], mark["ts"]) for mark in events(result, "i")] == [(10, start["ts"])]
     assert start["id"] == finish["id"] and finish["bp"] == "e"
 
 
@@ -69,7 +71,7 @@ def test_a_real_trace_adds_up_and_its_flows_lie_in_slices():
     result = run("thread-states", "--format=trace", *bundled("waits.data"))
     slices, sums = events(result, "X"), Counter()
     for piece in slices:
-        sums[piece["tid"], piece["name"]] += piece["dur"] * 1000
+        sums[piece["tid"], piece["name"]] += round(piece["dur"] * 1000)
     table = run("thread-states", "--format=tsv", *bundled("waits.data")).tsv()
     assert sums == +Counter({(int(row["tid"]), state): int(row[f"{state}_ns"])
                              for row in table for state in STATES})
@@ -79,6 +81,13 @@ def test_a_real_trace_adds_up_and_its_flows_lie_in_slices():
     for end in starts + finishes:
         assert any(s["tid"] == end["tid"] and s["ts"] <= end["ts"] < s["ts"] + s["dur"]
                    for s in slices)
+
+
+def test_slices_do_not_overlap_in_floating_point():
+    document = run("thread-states", "--format=trace", *bundled("waits.data")).json()
+    slices = [event for event in document["traceEvents"] if event["ph"] == "X"]
+    for first, second in zip(slices, slices[1:]):
+        assert first["tid"] != second["tid"] or first["ts"] + first["dur"] <= second["ts"]
 
 
 def area(outlines):
