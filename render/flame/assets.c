@@ -23,7 +23,7 @@ static void append_theme(struct buffer *sheet, const struct theme *theme, bool i
 	              ".flamesvg { color-scheme: %s; --background: #%06x; --text: #%06x; "
 	              "--faint: #%06x; --rule: #%06x; --label: #%06x; --strength: %s; }\n",
 	              is_dark ? "dark" : "light", theme->background, theme->text, theme->faint_text,
-	              theme->rule, theme->label, is_dark ? "0.86" : "1");
+	              theme->rule, theme->label, is_dark ? "0.92" : "1");
 }
 
 void write_style(struct xml *xml, const struct picture *picture)

@@ -2,15 +2,21 @@
 #include "paint.h"
 #include "wording.h"
 
-enum { TEXT_INSET = 4, OUTLINED_WIDTH = 4, STRIP_HEIGHT = 3, LONGEST_LABEL = 4096 };
+enum { TEXT_INSET = 4, OUTLINED_SIZE = 4, STRIP_HEIGHT = 3, LONGEST_LABEL = 4096 };
 #define ELLIPSIS "…"
 #define BOLD_SCALE 1.1
+
+/*
+ * An image cannot scroll, and one deep hairline would push all else out of sight. So the rows past
+ * the last label share the height of this many.
+ */
+enum { SQUEEZED_INTO_ROWS = 3 };
 
 struct canvas {
 	struct xml *xml;
 	const struct picture *picture;
-	double top;
-	uint32_t depth; /* of the highest frame drawn */
+	double top, height;
+	uint32_t full_rows, squeezed_rows; /* from the root */
 	struct buffer text;
 };
 
@@ -30,19 +36,29 @@ static bool is_drawn(const struct picture *picture, const struct flame_frame *fr
 	return frame->size[side] > 0 && (frame->size[side] >= picture->narrowest || !frame->depth);
 }
 
+/* The distance of a row from the root's edge of the graph. */
+static double row_start(const struct canvas *canvas, uint32_t depth)
+{
+	double rows = depth;
+	if (depth > canvas->full_rows)
+		rows = canvas->full_rows +
+		       (rows - canvas->full_rows) * SQUEEZED_INTO_ROWS / canvas->squeezed_rows;
+	return rows * canvas->picture->options.row_height;
+}
+
 static struct box box_of(const struct canvas *canvas, const struct flame_frame *frame,
                          enum side side)
 {
 	const struct picture *picture = canvas->picture;
-	const struct flame_options *options = &picture->options;
-	uint32_t row = options->is_inverted ? frame->depth : canvas->depth - frame->depth;
+	double near = row_start(canvas, frame->depth), far = row_start(canvas, frame->depth + 1);
 	double size = !frame->depth && side == SIDE_PRESENT ? picture->whole : frame->size[side];
 	return (struct box){frame,
 	                    side,
 	                    picture->left[side] + frame->start[side] * picture->scale,
-	                    canvas->top + row * options->row_height,
+	                    canvas->top +
+	                            (picture->options.is_inverted ? near : canvas->height - far),
 	                    size * picture->scale,
-	                    options->row_height - 1};
+	                    far - near - (frame->depth < canvas->full_rows)};
 }
 
 static const struct frame_style *style_of(const struct picture *picture,
@@ -51,6 +67,11 @@ static const struct frame_style *style_of(const struct picture *picture,
 	static const struct frame_style none;
 	const struct frame_styles *styles = picture->options.styles;
 	return (styles ? frame_styles_find(styles, frame_spelling(picture, frame)) : NULL) ?: &none;
+}
+
+static bool is_outlined(const struct box *box)
+{
+	return MIN(box->width, box->height) >= OUTLINED_SIZE;
 }
 
 static void open_link(struct xml *xml, const struct frame_style *style)
@@ -85,7 +106,7 @@ static void open_group(struct canvas *canvas, const struct box *box,
 			xml_attribute(canvas->xml, attribute->name, "%s", attribute->value);
 	}
 	buffer_puts(classes, kind_classes[box->frame->kind]);
-	if (box->width >= OUTLINED_WIDTH)
+	if (is_outlined(box))
 		buffer_puts(classes, " wide");
 	if (box->frame->size[SIDE_PRESENT] == 0)
 		buffer_puts(classes, " gone");
@@ -96,11 +117,10 @@ static void open_group(struct canvas *canvas, const struct box *box,
 static void write_title(struct canvas *canvas, const struct box *box, const char *custom)
 {
 	buffer_truncate(&canvas->text, 0);
-	if (custom) {
+	if (custom)
 		buffer_puts(&canvas->text, custom);
-	} else {
+	else
 		append_frame_title(&canvas->text, canvas->picture, box->frame);
-	}
 	xml_open(canvas->xml, "title");
 	xml_text(canvas->xml, buffer_slice(&canvas->text));
 	xml_close(canvas->xml);
@@ -116,7 +136,7 @@ static void write_rectangle(const struct canvas *canvas, const struct box *box)
 	xml_number(xml, "height", box->height);
 	xml_attribute(xml, "fill", "%s",
 	              format_colour(frame_fill(canvas->picture, box->frame, box->side)).text);
-	if (box->width >= OUTLINED_WIDTH)
+	if (is_outlined(box))
 		xml_number(xml, "rx", 2);
 	xml_close(xml);
 }
@@ -129,6 +149,13 @@ static void open_label(const struct canvas *canvas, const struct box *box, doubl
 	           box->y + box->height / 2 + 0.35 * canvas->picture->options.font_size);
 }
 
+/* "futex" for [blocked:futex], since the colour tells the rest. */
+static struct slice state_in_brief(struct slice name)
+{
+	struct slice reason = {name.data + 1, name.length - 2}, state = slice_split(&reason, ':');
+	return reason.length ? reason : state;
+}
+
 /* Leaves in `text` as much of the name as fits. */
 static void shorten_label(struct canvas *canvas, const struct box *box, double room)
 {
@@ -136,6 +163,8 @@ static void shorten_label(struct canvas *canvas, const struct box *box, double r
 	struct slice name = box->side == SIDE_GONE && !box->frame->depth
 	                            ? slice_of("gone")
 	                            : frame_label(picture, box->frame);
+	if (box->frame->kind == KIND_STATE && text_fitting(picture, name, room) < name.length)
+		name = state_in_brief(name);
 	name.length = MIN(name.length, LONGEST_LABEL);
 	text_append_printable(&canvas->text, name);
 	struct slice whole = buffer_slice(&canvas->text);
@@ -152,7 +181,7 @@ static void write_growth(const struct canvas *canvas, const struct box *box, dou
 	const struct picture *picture = canvas->picture;
 	const struct flame_frame *frame = box->frame;
 	double after = frame->size[SIDE_PRESENT];
-	if (relative_change(frame_before(frame), after) == 0 ||
+	if (relative_change(picture, frame_before(frame), after) == 0 ||
 	    (box->side == SIDE_GONE && after > 0))
 		return;
 	struct short_text growth = growth_text(frame->total);
@@ -194,8 +223,8 @@ static void write_strip(const struct canvas *canvas, const struct box *box)
 			continue;
 		end -= length;
 		xml_open(canvas->xml, "path");
-		xml_attribute(canvas->xml, "d", "M%.2f %gh%.2fv%dh-%.2fz", end,
-		              box->y + box->height - STRIP_HEIGHT, length, STRIP_HEIGHT, length);
+		xml_attribute(canvas->xml, "d", "M%.2f %gh%.2fv%dh-%.2fz", end, box->y, length,
+		              STRIP_HEIGHT, length);
 		xml_attribute(canvas->xml, "fill", "%s",
 		              format_colour(state_shade(state, KIND_STATE)).text);
 		xml_close(canvas->xml);
@@ -211,7 +240,7 @@ static void write_box(struct canvas *canvas, struct box box)
 	write_title(canvas, &box, style->title);
 	write_rectangle(canvas, &box);
 	write_labels(canvas, &box);
-	if (canvas->picture->paint == PAINT_STATE && !box.frame->is_waker)
+	if (canvas->picture->paint == PAINT_STATE && !box.frame->is_waker && is_outlined(&box))
 		write_strip(canvas, &box);
 	if (style->href)
 		xml_close(canvas->xml);
@@ -229,31 +258,59 @@ static weight cut_short(const struct picture *picture)
 	return sum;
 }
 
-static void write_pruning_note(const struct canvas *canvas, weight pruned, double baseline)
+static void plan_rows(struct canvas *canvas)
 {
 	const struct picture *picture = canvas->picture;
-	AUTO_FREE char *amount = amount_text(picture, pruned);
-	struct short_text share =
-		format_share(weight_to_double(pruned), picture_root(picture)->size[SIDE_PRESENT]);
+	uint32_t rows = 0, labelled_rows = 1;
+	VEC_EACH (frame, &picture->tree.frames) {
+		if (!is_drawn(picture, frame, SIDE_PRESENT) && !is_drawn(picture, frame, SIDE_GONE))
+			continue;
+		rows = MAX(rows, frame->depth + 1);
+		double width =
+			MAX(frame->size[SIDE_PRESENT], frame->size[SIDE_GONE]) * picture->scale;
+		if (width >= 2 * TEXT_INSET + picture->options.font_size)
+			labelled_rows = MAX(labelled_rows, frame->depth + 1);
+	}
+	bool squeezes = picture->may_squeeze_rows && rows - labelled_rows > 2 * SQUEEZED_INTO_ROWS;
+	canvas->full_rows = squeezes ? labelled_rows : rows;
+	canvas->squeezed_rows = rows - canvas->full_rows;
+	canvas->height = row_start(canvas, rows);
+}
+
+static void append_omissions(struct buffer *note, const struct canvas *canvas)
+{
+	const struct picture *picture = canvas->picture;
+	weight pruned = cut_short(picture);
+	if (pruned) {
+		AUTO_FREE char *amount = amount_text(picture, pruned);
+		struct short_text share = format_share(weight_to_double(pruned),
+		                                       picture_root(picture)->size[SIDE_PRESENT]);
+		buffer_printf(note, "Pruned: %s (%s) ends in frames too narrow to draw.", amount,
+		              share.text);
+	}
+	if (canvas->squeezed_rows)
+		buffer_printf(note, "%sThe last %s rows are squeezed.", pruned ? " " : "",
+		              format_count(canvas->squeezed_rows).text);
+}
+
+static void write_footnote(const struct canvas *canvas, struct slice note, double baseline)
+{
 	xml_open(canvas->xml, "text");
 	xml_attribute(canvas->xml, "class", "faint");
 	xml_number(canvas->xml, "x", MARGIN);
 	xml_number(canvas->xml, "y", baseline);
-	xml_attribute(canvas->xml, "fill", "#%06x", picture->theme.faint_text);
-	xml_printf(canvas->xml, "Pruned: %s (%s) ends in frames too narrow to draw", amount,
-	           share.text);
+	xml_attribute(canvas->xml, "fill", "#%06x", canvas->picture->theme.faint_text);
+	xml_text(canvas->xml, note);
 	xml_close_line(canvas->xml);
 }
 
 double write_frames(struct xml *xml, const struct picture *picture, double top)
 {
-	SCOPED(canvas) canvas = {xml, picture, top, .depth = 0};
-	VEC_EACH (frame, &picture->tree.frames)
-		if (is_drawn(picture, frame, SIDE_PRESENT) || is_drawn(picture, frame, SIDE_GONE))
-			canvas.depth = MAX(canvas.depth, frame->depth);
-	weight pruned = cut_short(picture);
-	double height = (canvas.depth + 1) * picture->options.row_height +
-	                (pruned ? 1.5 * picture->options.font_size : 0);
+	SCOPED(canvas) canvas = {xml, picture, top, .height = 0};
+	plan_rows(&canvas);
+	SCOPED(buffer) note = {0};
+	append_omissions(&note, &canvas);
+	double height = canvas.height + (note.length ? 1.5 * picture->options.font_size : 0);
 	if (!xml)
 		return height;
 
@@ -266,7 +323,7 @@ double write_frames(struct xml *xml, const struct picture *picture, double top)
 			if (is_drawn(picture, frame, side))
 				write_box(&canvas, box_of(&canvas, frame, side));
 	xml_close_line(xml);
-	if (pruned)
-		write_pruning_note(&canvas, pruned, top + height);
+	if (note.length)
+		write_footnote(&canvas, buffer_slice(&note), top + height);
 	return height;
 }

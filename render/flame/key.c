@@ -4,10 +4,9 @@
 #include "palette.h"
 #include "wording.h"
 
-enum { MOST_CHANGES = 5, LONGEST_CHANGED_NAME = 60 };
+enum { LONGEST_CHANGED_NAME = 60 };
 
-/* A change is named only if it is more than this share of the largest. */
-#define SMALLEST_CHANGE 0.03
+enum { SMALL_DIVISOR = 20 }; /* a change is not named below this part of the largest */
 
 static const char *const kind_labels[] = {[KIND_USER] = "user",
                                           [KIND_KERNEL] = "kernel",
@@ -69,7 +68,7 @@ static void add_kinds(struct picture *picture)
 		if (picture->has_kind[kind])
 			add_entry(key, kind_labels[kind], sample_fill(picture, "/", kind, false))
 				->style = kind == KIND_JIT ? "jit" : NULL;
-	if (picture->has_wakers)
+	if (picture->has_wakers && picture->options.palette != PALETTE_WAKEUP)
 		add_entry(key, "waker", sample_fill(picture, "", KIND_USER, true));
 	if (key->entries.count == 1)
 		free(key->entries.items[--key->entries.count].label);
@@ -87,12 +86,11 @@ static void add_changes(struct picture *picture)
 {
 	struct key *key = &picture->key;
 	bool is_self = picture->paint == PAINT_SELF_CHANGE;
-	AUTO_FREE char *steady = string_format("within %g%%", 100 * STEADY_SHARE);
 	if (picture_root(picture)->size[SIDE_GONE] > 0)
 		add_entry(key, "gone (at right)", ramp_colour(picture, -RAMP_STEPS))->style =
 			"gone";
 	add_ramp(picture, is_self ? "self shrank" : "shrank", 1 - RAMP_STEPS);
-	add_entry(key, is_self ? "self unchanged" : steady, ramp_colour(picture, 0));
+	add_entry(key, is_self ? "self unchanged" : "little change", ramp_colour(picture, 0));
 	add_ramp(picture, is_self ? "self grew" : "grew", 1);
 	if (!is_self)
 		add_entry(key, "new", ramp_colour(picture, RAMP_STEPS));
@@ -116,7 +114,7 @@ static void name_change(struct picture *picture, const struct frame_change *fram
 	buffer_printf(&label, " %c%s (%s)", change_delta(&frame->total) > 0 ? '+' : '-', amount,
 	              growth_text(total).text);
 	double change =
-		relative_change((double)total.of[COLUMN_BEFORE], (double)total.of[COLUMN_AFTER]);
+		relative_change(picture, (double)total.of[COLUMN_BEFORE], (double)total.of[COLUMN_AFTER]);
 	add_entry(&picture->changes, buffer_string(&label), change_colour(picture, change))->frame =
 		frame->name;
 }
@@ -128,21 +126,33 @@ static int compare_explained(const void *first, const void *second)
 	               ?: slice_compare(a->name, b->name);
 }
 
-/* The frames that lead fold-diff's table, since a frame that shrank may be too narrow to see. */
+/* Neither a slight change, nor a frame such as `schedule` that only sums up those of others. */
+static bool is_worth_naming(const struct frame_change *frame)
+{
+	weight size = change_size(&frame->total);
+return 2 * change_size(&frame->explained) >= size && (double)size >= STEADY_SHARE_OF_FRAME * (double)frame->total.mean[COLUMN_BEFORE];
+}
+
+/* A few of each sort from fold-diff's table, since a frame may be too narrow for its label. */
 static void name_largest_changes(struct picture *picture)
 {
 	AUTO_VEC VEC(struct frame_change) frames = {0};
-	VEC_EACH (frame, &picture->options.changes->frames) {
-		const weight *total = frame->total.mean;
-		if (change_delta(&frame->explained) &&
-		    relative_change((double)total[COLUMN_BEFORE], (double)total[COLUMN_AFTER]) != 0)
+	VEC_EACH (frame, &picture->options.changes->frames)
+		if (is_worth_naming(frame))
 			vec_push(&frames, *frame);
-	}
 	vec_sort(&frames, compare_explained);
-	for (size_t i = 0; i < MIN(frames.count, MOST_CHANGES); i++)
-		if ((double)change_size(&frames.items[i].explained) >
-		    SMALLEST_CHANGE * (double)change_size(&frames.items[0].explained))
-			name_change(picture, &frames.items[i]);
+
+	unsigned room[] = {
+		[VERDICT_GREW] = 3, [VERDICT_SHRANK] = 2, [VERDICT_NEW] = 2, [VERDICT_GONE] = 2};
+	VEC_EACH (frame, &frames) {
+		if (change_size(&frame->explained) <
+		    change_size(&frames.items[0].explained) / SMALL_DIVISOR)
+			break;
+		if (room[frame->total.verdict]) {
+			room[frame->total.verdict]--;
+			name_change(picture, frame);
+		}
+	}
 }
 
 void make_key(struct picture *picture)

@@ -11,7 +11,7 @@ enum {
 	SEPARATOR_GREY = 0xb9bec6,
 	STATELESS_GREY = 0xa9b1bb,
 	WAKER_ROSE = 0xdf7fa4,
-	STEADY_GREY = 0xe1e3e6,
+	STEADY_GREY = 0xe6e7e9,
 	GROWN_RED = 0xf0654f,
 	SHRUNK_BLUE = 0x4f9be8,
 };
@@ -30,10 +30,8 @@ uint32_t state_shade(unsigned state, enum flame_kind kind)
 
 uint32_t ramp_colour(const struct picture *picture, int step)
 {
-	if (!step)
-		return STEADY_GREY;
 	uint32_t full = (step > 0) != picture->options.is_negated ? GROWN_RED : SHRUNK_BLUE;
-	return colour_mix(full, WHITE, 0.85 * (RAMP_STEPS - abs(step)) / RAMP_STEPS);
+	return colour_mix(STEADY_GREY, full, (double)abs(step) / RAMP_STEPS);
 }
 
 uint32_t change_colour(const struct picture *picture, double change)
@@ -41,10 +39,16 @@ uint32_t change_colour(const struct picture *picture, double change)
 	return ramp_colour(picture, (int)copysign(ceil(fabs(change) * RAMP_STEPS), change));
 }
 
-double relative_change(double before, double after)
+double steady_amount(const struct picture *picture)
 {
-	double change = (after - before) / MAX(before, after);
-	return fabs(change) >= STEADY_SHARE ? change : 0;
+const struct flame_frame *root = picture_root(picture);
+return STEADY_SHARE_OF_ALL * MAX(frame_before(root), root->size[SIDE_PRESENT]);
+}
+
+double relative_change(const struct picture *picture, double before, double after)
+{
+if (fabs(after - before) < MIN(STEADY_SHARE_OF_FRAME * before, steady_amount(picture))) return 0;
+return (after - before) / MAX(before, after);
 }
 
 static uint32_t change_fill(const struct picture *picture, const struct flame_frame *frame,
@@ -54,7 +58,7 @@ static uint32_t change_fill(const struct picture *picture, const struct flame_fr
 	if (side == SIDE_GONE)
 		change = frame->size[SIDE_PRESENT] > 0 ? 0 : -1;
 	else if (picture->paint == PAINT_CHANGE)
-		change = relative_change(frame_before(frame), frame->size[SIDE_PRESENT]);
+		change = relative_change(picture, frame_before(frame), frame->size[SIDE_PRESENT]);
 	else if (picture->largest_self_change > 0)
 		change = frame->self_change / picture->largest_self_change;
 	return change_colour(picture, change);

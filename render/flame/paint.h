@@ -3,8 +3,9 @@
 
 #include "picture.h"
 
-/* A frame whose weight changes by less than this share has no colour, and no figure. */
-#define STEADY_SHARE 0.05
+/* Runs always differ a little: a change below both of these shares has no colour and no figure. */
+#define STEADY_SHARE_OF_FRAME 0.1
+#define STEADY_SHARE_OF_ALL 0.01
 
 /* Of the colours of change, on each side of "unchanged". */
 enum { RAMP_STEPS = 6 };
@@ -22,5 +23,6 @@ uint32_t state_shade(unsigned state, enum flame_kind kind);
 uint32_t ramp_colour(const struct picture *picture, int step);
 
 /* From -1 to 1, as a share of the larger weight; 0 if it is steady. */
-double relative_change(double before, double after);
+double relative_change(const struct picture *picture, double before, double after);
+double steady_amount(const struct picture *picture);
 uint32_t change_colour(const struct picture *picture, double change);

@@ -38,7 +38,14 @@ static const char *default_title(const struct picture *picture)
 		return "Flame Chart";
 	if (picture->options.is_inverted)
 		return "Icicle Graph";
-	return picture->profile->is_differential ? "Differential Flame Graph" : "Flame Graph";
+	if (picture->profile->is_differential)
+		return "Differential Flame Graph";
+	const double *states = picture_root(picture)->states;
+	for (enum thread_state state = 0; state < STATE_COUNT; state++)
+		if (state != STATE_RUNNING && states[state] > 0)
+			return states[STATE_RUNNING] > 0 ? "Wall-Clock Flame Graph"
+			                                 : "Off-CPU Flame Graph";
+	return "Flame Graph";
 }
 
 static double or_default(double given, double otherwise)
@@ -50,9 +57,9 @@ static void fill_in_defaults(struct picture *picture)
 {
 	struct flame_options *options = &picture->options;
 	picture->fills_window = options->width == 0;
+	picture->may_squeeze_rows = options->row_height == 0;
 	picture->knows_font = !options->font && options->font_width == 0;
 	picture->unit = picture->profile->unit ?: "samples";
-	options->title = options->title ?: default_title(picture);
 	options->subtitle = options->subtitle ?: "";
 	options->notes = options->notes ?: "";
 	options->name_type = options->name_type ?: "Function:";
@@ -98,7 +105,8 @@ static void open_document(struct xml *xml, const struct picture *picture, double
 	xml_open(xml, "svg");
 	xml_attribute(xml, "xmlns", "http://www.w3.org/2000/svg");
 	xml_attribute(xml, "xmlns:xlink", "http://www.w3.org/1999/xlink");
-	xml_attribute(xml, "class", picture->fills_window ? "flamesvg fluid" : "flamesvg");
+	xml_attribute(xml, "class", "flamesvg%s%s", picture->fills_window ? " fluid" : "",
+	              picture->profile->is_differential ? " differential" : "");
 	xml_number(xml, "width", options->width);
 	xml_number(xml, "height", height);
 	xml_attribute(xml, "viewBox", "0 0 %.10g %.0f", options->width, height);
@@ -130,6 +138,7 @@ void flame_write(FILE *out, const struct profile *profile, const struct flame_op
 	struct grouping_rules rules = {options->is_reversed, picture.narrowest,
 	                               options->min_width.is_given ? 0 : STORED_FRAME_BUDGET};
 	flame_tree_init(&picture.tree, profile, rules, options->order);
+	picture.options.title = options->title ?: default_title(&picture);
 	choose_paint(&picture);
 	make_key(&picture);
 

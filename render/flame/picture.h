@@ -27,7 +27,8 @@ struct picture {
 	const struct profile *profile;
 	struct flame_options options; /* with the defaults filled in */
 	bool fills_window;
-	bool knows_font; /* so that the widths of its letters can be told apart */
+	bool may_squeeze_rows; /* no height was asked for */
+	bool knows_font;       /* so that the widths of its letters can be told apart */
 	const char *unit;
 	struct flame_tree tree;
 

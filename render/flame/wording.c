@@ -22,6 +22,13 @@ struct short_text growth_text(struct profile_weights weights)
 	return result;
 }
 
+/* Means and scaled counts have more decimals than anyone reads. */
+static struct short_text format_figure(weight value)
+{
+	return format_weight_grouped(value < WEIGHT_ONE ? value
+	                                                : weight_round(value, WEIGHT_ONE / 1000));
+}
+
 void append_frame_title(struct buffer *out, const struct picture *picture,
                         const struct flame_frame *frame)
 {
@@ -29,16 +36,16 @@ void append_frame_title(struct buffer *out, const struct picture *picture,
 	double share = picture->whole > 0 ? frame->size[SIDE_PRESENT] / picture->whole : 0;
 	long hundredths = lround(10000 * share);
 	buffer_append(out, frame_label(picture, frame));
-	buffer_printf(out, " (%s %s, ", format_weight_grouped(after).text, picture->unit);
+	buffer_printf(out, " (%s %s, ", format_figure(after).text, picture->unit);
 	if (frame->parent == NO_ID && share == 1)
 		buffer_puts(out, "100%");
 	else
 		buffer_printf(out, "%ld.%02ld%%", hundredths / 100, hundredths % 100);
 	if (picture->profile->is_differential)
 		buffer_printf(out, "; before %s, after %s, change %s%s, %s",
-		              format_weight_grouped(before).text, format_weight_grouped(after).text,
+		              format_figure(before).text, format_figure(after).text,
 		              after == before ? "" : (after > before ? "+" : "-"),
-		              format_weight_grouped(MAX(before, after) - MIN(before, after)).text,
+		              format_figure(MAX(before, after) - MIN(before, after)).text,
 		              growth_text(frame->total).text);
 	buffer_putc(out, ')');
 }

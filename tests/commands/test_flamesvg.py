@@ -1,10 +1,11 @@
 """The still picture: what a reader without scripts, or another program, finds in the file."""
+import itertools
 import random
 from fractions import Fraction
 
 import pytest
 from support.pictures import SVG, draw
-from support.tools import run
+from support.tools import bundled, run
 
 PLAIN = "main;parse;read 30\nmain;parse 10\nmain;draw 60\n"
 STATES = """\
@@ -214,12 +215,29 @@ class TestDifferential:
         assert [draw(folded, "--negate")[name].hue for name in "pr"] == ["cold", "warm"]
         assert [draw(folded, "--delta", "self")[name].hue for name in "px"] == ["grey", "warm"]
 
+    def test_a_slight_change_has_a_colour_only_if_it_matters_to_the_whole(self):
+        picture = draw("large 9000 9700\nsmall 900 970\ntiny 10 12\n")
+        assert [picture[name].hue for name in ("large", "small", "tiny")] == [
+            "warm", "grey", "warm"]
+
     def test_what_is_gone_is_drawn_apart(self):
         picture = draw("m;old 50 0\nm;keep 50 50\n")
         old, keep = picture["old"], picture["keep"]
         assert old.labels == ["old", "gone"]
         assert old.width == keep.width and old.x > keep.x + keep.width
         assert picture.captions[1] == "100 samples → 50 samples (-50.0%)"
+
+    def test_the_known_changes_of_real_captures_are_named(self, tmp_path):
+        runs = []
+        for side, number in itertools.product(["before", "after"], "123"):
+            runs += [f"--{side}", tmp_path / f"{side}-{number}"]
+            run("offcpu-fold", *bundled(f"{side}-{number}.data"), "-o", runs[-1])
+        picture = draw(run("fold-diff", *runs).raw)
+        named = {caption.split()[0]: caption.split()[-1] for caption in picture.captions}
+        assert (named["sync_journal"], named["warm_cache"]) == ("(new)", "(gone)")
+        assert named["lookup"].startswith("(+")
+        assert "nap" not in named and "__schedule" not in named
+        assert {frame.hue for frame in picture.frames if frame.name == "nap"} == {"grey"}
 
     def test_everything_may_be_gone(self):
         assert draw("a 5 0\n")["a"].width == 1180
@@ -251,6 +269,19 @@ def test_unusable_input_leaves_the_output_alone(folded, options, cause, tmp_path
     result = run("flamesvg", *options, "-o", tmp_path / "out.svg", stdin=folded, status=1)
     assert cause in result.err
     assert (tmp_path / "out.svg").read_text() == "kept"
+
+
+def test_a_deep_hairline_does_not_push_the_picture_out_of_sight():
+    folded = "m;wide 1000\nm;" + ";".join(f"f{i}" for i in range(120)) + " 1\n"
+    picture = draw(folded)
+    assert float(picture.root.get("height")) < 200
+    assert picture.captions[-1] == "The last 119 rows are squeezed."
+    assert picture["f119"].y < picture["f118"].y
+    assert {frame.height for frame in draw(folded, "--height", 16).frames} == {15}
+
+
+def test_a_narrow_state_frame_shows_its_reason():
+    assert draw("a;[blocked:futex] 5\nb;[running] 95\n")["[blocked:futex]"].labels == ["futex"]
 
 
 def test_a_very_deep_stack():

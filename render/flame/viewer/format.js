@@ -6,9 +6,14 @@ import { inUnits } from "./tree.js";
 
 const grouping = new Intl.NumberFormat("en-US", { maximumFractionDigits: 3 });
 
-/** @param {bigint} weight */
-export function formatExact(weight) {
+/**
+ * With three decimals at most, unless it is below one.
+ * @param {bigint} exact
+ */
+export function formatFigure(exact) {
   const one = 10n ** BigInt(DECIMALS);
+  const step = exact < one ? 1n : one / 1000n;
+  const weight = ((exact + step / 2n) / step) * step;
   const fraction = String(weight % one).padStart(DECIMALS, "0");
   return grouping.format(weight / one) + `.${fraction}`.replace(/\.?0*$/, "");
 }
@@ -44,7 +49,7 @@ export function formatAmount(amount, { unit, unitNs }) {
  */
 export function formatWeight(weight, settings) {
   if (settings.unitNs) return formatAmount(inUnits(weight), settings);
-  return `${formatExact(weight)} ${settings.unit}`;
+  return `${formatFigure(weight)} ${settings.unit}`;
 }
 
 /**
@@ -81,11 +86,11 @@ export function formatGrowth(before, after) {
  */
 export function formatTitle({ label, before, after, size, parent }, whole, settings) {
   const share = !parent && size === whole ? "100" : ((100 * size) / (whole || 1)).toFixed(2);
-  const title = `${label} (${formatExact(after)} ${settings.unit}, ${share}%`;
+  const title = `${label} (${formatFigure(after)} ${settings.unit}, ${share}%`;
   if (!settings.isDifferential) return `${title})`;
-  const change = formatExact(after > before ? after - before : before - after);
+  const change = formatFigure(after > before ? after - before : before - after);
   return (
-    `${title}; before ${formatExact(before)}, after ${formatExact(after)}, ` +
+    `${title}; before ${formatFigure(before)}, after ${formatFigure(after)}, ` +
     `change ${signOf(after - before)}${change}, ${formatGrowth(inUnits(before), size)})`
   );
 }

@@ -1,7 +1,7 @@
 // Draws the frames. However large the profile, the document holds only a few thousand elements.
 import { svg, withAttributes } from "./dom.js";
 import { formatGrowth, formatTitle } from "./format.js";
-import { mainState } from "./paint.js";
+import { mainState, relativeChange } from "./paint.js";
 import { colourAt, Kind } from "./profile.js";
 import { inUnits } from "./tree.js";
 /** @import { Box, Layout } from "./layout.js" */
@@ -194,16 +194,17 @@ export class Graph {
    * @param {number} top
    */
   #labels({ frame, x, width, isGone }, top) {
-    const { rowHeight, fontSize, isDifferential, steadyShare } = this.settings;
+    const { rowHeight, fontSize, isDifferential } = this.settings;
     const y = top + (rowHeight - 1) / 2 + 0.35 * fontSize;
     const room = (width - 2 * TEXT_INSET) / (frame.kind === Kind.STATE ? 1.15 : 1);
-    const name = isGone && !frame.parent ? "gone" : frame.label;
+    let name = isGone && !frame.parent ? "gone" : frame.label;
+    // "futex" for [blocked:futex], since the colour tells the rest.
+    if (frame.kind === Kind.STATE && this.#shortened(name, room) !== name)
+      name = name.slice(1, -1).replace(/^\w+:(?=.)/, "");
     const labels = [svg("text", { x: x + TEXT_INSET, y }, this.#shortened(name, room))];
 
-    const before = inUnits(frame.before);
-    const hasChanged = Math.abs(frame.size - before) >= steadyShare * Math.max(frame.size, before);
-    if (isDifferential && hasChanged && !(isGone && frame.size)) {
-      const growth = formatGrowth(before, frame.size);
+    if (isDifferential && relativeChange(frame, this.settings) && !(isGone && frame.size)) {
+      const growth = formatGrowth(inUnits(frame.before), frame.size);
       const both = `${name}  ${growth}`;
       if (this.#shortened(both, room) === both)
         labels.push(svg("text", { class: "growth", x: x + width - TEXT_INSET, y }, growth));
@@ -217,7 +218,7 @@ export class Graph {
    * @param {number} top
    */
   #strip({ frame, x, width }, top) {
-    const { paint, rowHeight, stateKey } = this.settings;
+    const { paint, stateKey } = this.settings;
     if (paint !== "state" || frame.isWaker) return [];
     const main = mainState(frame);
     let end = x + width;
@@ -225,7 +226,7 @@ export class Graph {
       const length = (width * amount) / frame.size;
       if (state === main || length < 1) return [];
       end -= length;
-      const d = bar(end, top + rowHeight - 1 - STRIP_HEIGHT, length, STRIP_HEIGHT);
+      const d = bar(end, top, length, STRIP_HEIGHT);
       return [svg("path", { d, fill: colourAt(stateKey[state].fills, 0) })];
     });
   }

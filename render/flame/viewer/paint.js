@@ -2,6 +2,7 @@
 import { colourAt, Kind, KIND_COUNT, NO_STATE } from "./profile.js";
 import { inUnits } from "./tree.js";
 /** @import { Frame, Tree } from "./tree.js" */
+/** @import { Settings } from "./profile.js" */
 /** @import { Box } from "./layout.js" */
 
 /** @param {Frame} frame */
@@ -18,6 +19,17 @@ function selfChange({ selfBefore, selfAfter }) {
   return inUnits(selfAfter - selfBefore);
 }
 
+/**
+ * From -1 to 1, as a share of the larger weight; 0 if it is steady.
+ * @param {Frame} frame
+ * @param {Settings} settings
+ */
+export function relativeChange(frame, { steadyShare, steadyAmount }) {
+  const before = inUnits(frame.before);
+  if (Math.abs(frame.size - before) < Math.min(steadyShare * before, steadyAmount)) return 0;
+  return (frame.size - before) / Math.max(frame.size, before);
+}
+
 export class Painter {
   /** @param {Tree} tree */
   constructor({ profile, frames }) {
@@ -30,7 +42,7 @@ export class Painter {
 
   /** @param {Box} box */
   fill({ frame, isGone }) {
-    const { paint, shades, fills, steadyShare } = this.settings;
+    const { paint, shades, fills } = this.settings;
     if (paint === "name") return colourAt(fills, frame.ordinal);
     if (paint === "state" || frame.kind === Kind.SEPARATOR) {
       const hue = frame.isWaker ? NO_STATE + 1 : mainState(frame);
@@ -39,9 +51,7 @@ export class Painter {
     if (isGone) return this.#rampAt(frame.size ? 0 : -1);
     if (paint === "self-change")
       return this.#rampAt(selfChange(frame) / this.largestSelfChange || 0);
-    const before = inUnits(frame.before);
-    const change = (frame.size - before) / Math.max(frame.size, before);
-    return this.#rampAt(Math.abs(change) >= steadyShare ? change : 0);
+    return this.#rampAt(relativeChange(frame, this.settings));
   }
 
   /** @param {number} change from -1 to 1 */

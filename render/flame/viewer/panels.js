@@ -21,6 +21,15 @@ const CONTROLS = [
   ["?", "Open or close this help"],
 ];
 
+const STATE_MEANINGS = [
+  "On a CPU",
+  "Woken, and waiting for a CPU",
+  "Taken off a CPU while it still had work",
+  "Waiting for a lock, I/O, a timer or another thread",
+  "Blocked and then runnable: the wakeup between them was not recorded",
+  "At most this long off CPU: the capture does not show when it ran again",
+];
+
 /**
  * @param {KeyEntry} entry
  * @param {(Node | string)[]} more
@@ -43,12 +52,13 @@ function button(id, label, title) {
 }
 
 /** @param {Settings} settings */
-function helpPanel({ notes, order }) {
+function helpPanel({ notes, order, paint, isDifferential }) {
   const controls = CONTROLS.map(([keys, effect]) =>
     html("tr", "", html("td", "name", keys), html("td", "", effect)),
   );
   const meaning =
-    "A frame is as wide as its share of the profile. " +
+    `A frame is as wide as its share of the profile${isDifferential ? " after" : ""}. ` +
+    (paint === "state" ? "It has its main state's colour; the others line its edge. " : "") +
     (order === "input" ? "Left to right is the input's order." : "Left to right is not time.");
   const panel = html("div", "help", html("div", "name", "Help: keyboard and mouse"));
   panel.append(html("table", "", ...controls), html("p", "faint", meaning));
@@ -119,7 +129,8 @@ export class Panels {
     const states = base.statesAfter.flatMap((amount, state) => {
       if (settings.isDifferential) return [];
       const figures = ` ${formatAmount(amount, settings)} (${formatShare(amount, base.size)})`;
-      return [keyEntry(settings.stateKey[state], html("span", "faint", figures))];
+      const entry = keyEntry(settings.stateKey[state], html("span", "faint", figures));
+      return [withAttributes(entry, { title: STATE_MEANINGS[state] })];
     });
     const sum = html("span", "entry", html("b", "", total), html("span", "faint", share));
     this.#totals.replaceChildren(sum, ...states);

@@ -37,7 +37,8 @@
  * @property {KeyEntry[]} changes
  * @property {Colours} shades by state, then by kind; the wakers' come last
  * @property {Colours} ramp from the most shrunk to the most grown
- * @property {number} steadyShare changes below this share have no colour
+ * @property {number} steadyShare a change below this share of a frame has no colour,
+ * @property {number} steadyAmount if it is also below this amount
  * @property {Colours} fills by frame, the root first, when painting by name
  * @property {FrameStyle[]} styles
  *

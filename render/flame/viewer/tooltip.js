@@ -1,6 +1,6 @@
 // All that is known about one frame.
 import { html } from "./dom.js";
-import { formatAmount, formatExact, formatGrowth, formatShare } from "./format.js";
+import { formatAmount, formatFigure, formatGrowth, formatShare } from "./format.js";
 import { formatWeight, signOf } from "./format.js";
 import { keyEntry } from "./panels.js";
 import { inUnits } from "./tree.js";
@@ -91,14 +91,15 @@ export class Tooltip {
     const lines = isDifferential
       ? changeLines(frame, settings)
       : shareLines(frame, view, whole, settings);
+    const hasShares = isDifferential && frame.size > 0;
     const notes = [
       frame.style?.title,
       frame.isWaker && "waker",
       KIND_NOTES[frame.kind],
-      isDifferential && view >= frame.size && view && `${formatShare(frame.size, view)} of view`,
-      isDifferential && `${formatShare(frame.size, whole)} of all`,
+      hasShares && view >= frame.size && `${formatShare(frame.size, view)} of view`,
+      hasShares && `${formatShare(frame.size, whole)} of all`,
       frame.goneSize && frame.size && `${formatAmount(frame.goneSize, settings)} gone`,
-      unitNs && !isDifferential && `${formatExact(frame.after)} ${unit}`,
+      unitNs && !isDifferential && `${formatFigure(frame.after)} ${unit}`,
     ];
     const rows = lines.map((line) => html("tr", "", ...line.map((cell) => html("td", "", cell))));
     this.element.replaceChildren(
