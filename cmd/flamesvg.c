@@ -84,8 +84,10 @@ static struct error *option_background(const struct option_spec *spec, const cha
 static struct error *option_encoding(const struct option_spec *spec, const char *value,
                                      void *target)
 {
-	if (!xml_knows_encoding(value))
-		return error_usage("'%s' is not a known encoding, such as ISO-8859-1", value);
+	if (!xml_knows_encoding(value) || !encoding_extends_ascii(value))
+		return error_usage(
+			"'%s' is not a known encoding that extends ASCII, such as ISO-8859-1",
+			value);
 	return option_string(spec, value, target);
 }
 

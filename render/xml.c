@@ -1,5 +1,6 @@
 #include "render/xml.h"
 
+#include <ctype.h>
 #include <libxml/xmlwriter.h>
 #include <math.h>
 
@@ -26,7 +27,13 @@ static int write_bytes(void *out, const char *bytes, int length)
 
 bool xml_knows_encoding(const char *encoding)
 {
-	xmlCharEncodingHandler *handler = *encoding ? xmlFindCharEncodingHandler(encoding) : NULL;
+	/* The declaration allows fewer names than iconv does. */
+	for (const char *c = encoding; *c; c++)
+		if (!isalnum((unsigned char)*c) && !strchr("._-", *c))
+			return false;
+	if (!isalpha((unsigned char)*encoding))
+		return false;
+	xmlCharEncodingHandler *handler = xmlFindCharEncodingHandler(encoding);
 	if (handler)
 		xmlCharEncCloseFunc(handler);
 	return handler != NULL;

@@ -95,6 +95,7 @@ It takes the options of flamegraph.pl.
 
 *--encoding* _NAME_
 	The encoding of the file, and of names and headings that are not UTF-8.
+	It must extend ASCII, as ISO-8859-1 does.
 
 ## Colour
 

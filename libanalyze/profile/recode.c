@@ -20,6 +20,16 @@ static bool convert(struct buffer *out, struct slice text, const char *encoding)
 	return is_done;
 }
 
+bool encoding_extends_ascii(const char *encoding)
+{
+	SCOPED(buffer) ascii = {0};
+	for (int c = ' '; c <= '~'; c++)
+		buffer_putc(&ascii, (char)c);
+	SCOPED(buffer) converted = {0};
+	return convert(&converted, buffer_slice(&ascii), encoding) &&
+	       slice_equals(buffer_slice(&converted), buffer_slice(&ascii));
+}
+
 void append_recoded(struct buffer *out, struct slice text, const char *encoding)
 {
 	if (!convert(out, text, "UTF-8") && !convert(out, text, encoding))

@@ -113,8 +113,8 @@ static void name_change(struct picture *picture, const struct frame_change *fram
 	AUTO_FREE char *amount = amount_text(picture, change_size(&frame->total));
 	buffer_printf(&label, " %c%s (%s)", change_delta(&frame->total) > 0 ? '+' : '-', amount,
 	              growth_text(total).text);
-	double change =
-		relative_change(picture, (double)total.of[COLUMN_BEFORE], (double)total.of[COLUMN_AFTER]);
+	double change = relative_change(picture, (double)total.of[COLUMN_BEFORE],
+	                                (double)total.of[COLUMN_AFTER]);
 	add_entry(&picture->changes, buffer_string(&label), change_colour(picture, change))->frame =
 		frame->name;
 }
@@ -130,7 +130,8 @@ static int compare_explained(const void *first, const void *second)
 static bool is_worth_naming(const struct frame_change *frame)
 {
 	weight size = change_size(&frame->total);
-return 2 * change_size(&frame->explained) >= size && (double)size >= STEADY_SHARE_OF_FRAME * (double)frame->total.mean[COLUMN_BEFORE];
+	return 2 * change_size(&frame->explained) >= size &&
+	       (double)size >= STEADY_SHARE_OF_FRAME * (double)frame->total.mean[COLUMN_BEFORE];
 }
 
 /* A few of each sort from fold-diff's table, since a frame may be too narrow for its label. */

@@ -41,14 +41,15 @@ uint32_t change_colour(const struct picture *picture, double change)
 
 double steady_amount(const struct picture *picture)
 {
-const struct flame_frame *root = picture_root(picture);
-return STEADY_SHARE_OF_ALL * MAX(frame_before(root), root->size[SIDE_PRESENT]);
+	const struct flame_frame *root = picture_root(picture);
+	return STEADY_SHARE_OF_ALL * MAX(frame_before(root), root->size[SIDE_PRESENT]);
 }
 
 double relative_change(const struct picture *picture, double before, double after)
 {
-if (fabs(after - before) < MIN(STEADY_SHARE_OF_FRAME * before, steady_amount(picture))) return 0;
-return (after - before) / MAX(before, after);
+	if (fabs(after - before) < MIN(STEADY_SHARE_OF_FRAME * before, steady_amount(picture)))
+		return 0;
+	return (after - before) / MAX(before, after);
 }
 
 static uint32_t change_fill(const struct picture *picture, const struct flame_frame *frame,

@@ -51,7 +51,7 @@ static void set_paint(struct json_object *settings, const struct picture *pictur
 	static const char *const paints[] = {"state", "name", "change", "self-change"};
 	json_set_text(settings, "paint", paints[picture->paint]);
 	set_number(settings, "steadyShare", STEADY_SHARE_OF_FRAME);
-set_number(settings, "steadyAmount", steady_amount(picture));
+	set_number(settings, "steadyAmount", steady_amount(picture));
 	set_colours(settings, "fills", picture->name_fills,
 	            picture->name_fills ? picture->tree.frames.count : 0);
 

@@ -253,6 +253,7 @@ class TestDifferential:
     ["--width", "10"], ["--width", "1e9"], ["--height", "0"], ["--minwidth", "-1"],
     ["--minwidth", "1%%"], ["--colors", "plaid"], ["--bgcolors", "#12"], ["--factor", "0"],
     ["--total", "many"], ["--encoding", "runes"], ["--flamechart", "--sort", "weight"],
+    ["--encoding", "UTF-7"], ["--encoding", "utf8//IGNORE"],
 ])
 def test_wrong_usage_names_the_option(options):
     assert options[0] in run("flamesvg", *options, stdin=PLAIN, status=2).err
