@@ -215,6 +215,7 @@ void machine_switch_out(struct state_machine *machine, struct task *task, int32_
 
 	end_run(machine, task, machine->now, state, true, false);
 	begin_wait(task, machine->now, WAIT_SWITCHED_OUT);
+	task->departure.waking.is_recorded &= machine->lost_until <= task->departure.waking.time;
 	task->wait.task_state = state;
 	task->wait.stack = stack ?: task->departure.stack;
 	if (state == TASK_DEAD) {
@@ -266,7 +267,8 @@ void machine_wake(struct state_machine *machine, struct task *task, const struct
 		machine->info->scope == SCOPE_SOME_CPUS || task->wait.cause == WAIT_LOST_TRACK;
 	if (kind == EVENT_WAKEUP) {
 		note_wake(&task->wait.wakeup, wake, is_fuller, prefers_latest);
-	} else {
+	} else if (prefers_latest || !task->wait.wakeup.is_recorded) {
+		/* After the wakeup, a waking is that of another wait, whose start is missing. */
 		note_wake(&task->wait.waking, wake, is_fuller, prefers_latest);
 		task->wait.wakeup.is_recorded &= !prefers_latest;
 	}

@@ -411,6 +411,11 @@ static void finish_task(struct scheduler *scheduler, struct task *task)
 
 	if (info->is_text && !scheduler->saw_task_records)
 		allow_for_unseen_exit(machine, task);
+	/* A new thread that was never current may have run under a global id that we cannot match.
+	 */
+	if (scheduler->table.is_namespaced && !task->saw_global_tid && !info->has_switch_records &&
+	    task->wait.cause == WAIT_CREATED)
+		task->wait = (struct wait){.cause = WAIT_LOST_TRACK};
 	if (task->has_exited)
 		machine_retire(machine, task);
 	else

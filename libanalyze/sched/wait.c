@@ -14,7 +14,10 @@ static bool was_woken_while_leaving(const struct task *task, const struct wait_e
                                     const struct coverage *coverage)
 {
 	const struct wake *early = &task->departure.waking;
-	if (!early->is_recorded || end->lost_until > early->time)
+	const struct wake *wakeup = &task->wait.wakeup;
+	bool may_miss_a_later_one =
+		wakeup->is_recorded ? wakeup->follows_loss : end->lost_until > task->since;
+	if (!early->is_recorded || may_miss_a_later_one)
 		return false;
 	if (coverage->all_wakeups && end->how == ENDED_BY_SWITCH_IN)
 		return true;

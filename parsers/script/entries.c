@@ -62,6 +62,9 @@ struct error *entries_init(struct entries *entries, struct input *input)
 	if (take_prefix(&text, UTF8_BOM))
 		input_consume(input, strlen(UTF8_BOM));
 	text.length = MIN(text.length, SAMPLE_LENGTH);
+	if (!slice_contains(text, "\n") && slice_contains(slice_trim(text), "\r"))
+		return error_new("%s: its lines end in CR alone; convert it with tr '\\r' '\\n'",
+		                 input_name(input));
 	*entries = (struct entries){.input = input, .layout = find_layout(text)};
 	return NULL;
 }

@@ -268,6 +268,11 @@ class TestColumns:
         assert oncpu(text) == {"other;main;work": 1}
         assert "no timestamps" in run("offcpu-fold", stdin=text, status=1).err
 
+    def test_without_exits_or_states_a_last_sleep_may_be_an_exit(self, tmp_path):
+        text = printed(tmp_path, "0 sw idle R>a / 9 a exits / 10 sw a X>idle / 50 sw idle R>b",
+                       recorded="switch-events")
+        assert states(text)["a", 101] == {"running": 10, "uncertain": 40}
+
     def test_records_of_no_use_are_passed_over(self, tmp_path):
         text = ("perf 0 [000] 0.000000: PERF_RECORD_MMAP2 7/7: [0x401000(0x1000) @ 0 00:02 3 0]: "
                 "r-xp /bin/app\nPERF_RECORD_FINISHED_ROUND\n"
@@ -331,6 +336,10 @@ class TestAsPeopleSaveIt:
     def test_same_result(self, tmp_path, change):
         result = run("offcpu-fold", stdin=change(printed(tmp_path)))
         assert (result.folded(), result.err) == (NAP_FOLDED, "")
+
+    def test_lines_that_end_in_cr_alone_are_refused(self, tmp_path):
+        text = printed(tmp_path).replace("\n", "\r")
+        assert "CR alone" in run("offcpu-fold", stdin=text, status=1).err
 
     def test_stray_lines_are_skipped_with_their_number(self, tmp_path):
         text = printed(tmp_path)

@@ -71,7 +71,7 @@ def case(request, tmp_path):
     return write
 
 
-def binary(folder, statements, form=None, **options):
+def in_form(folder, statements, form=None, **options):
     return Case(Capture(statements, **options).write(folder, **(form or {})))
 
 
@@ -131,7 +131,7 @@ class TestStates:
             f"{100 * n} sw {name} {letter}>idle / {100 * n + 10} sw idle R>{name}"
             f" / {100 * n + 20} sw {name} X>idle"
             for n, (name, letter) in enumerate(zip("abcdef", ["R", "R+", "S", "D", "T", "t"])))
-        done = binary(tmp_path, statements, FORMS[form], recorded="sched_switch")
+        done = in_form(tmp_path, statements, FORMS[form], recorded="sched_switch")
         assert done.fold() == {
             "a;[runnable:preempted]": 10, "b;[runnable:preempted]": 10, "c;[unsplit]": 10,
             "d;[unsplit]": 10, "e;[unsplit:stopped]": 10, "f;[unsplit:stopped]": 10}
@@ -204,7 +204,7 @@ class TestWakeups:
 
     @pytest.mark.parametrize("level", ["hard", "soft"])
     def test_the_flags_alone_reveal_an_interrupt(self, tmp_path, level):
-        done = binary(tmp_path, f"0 sw db D>calc / 70 calc wakes db, {level} irq / 75 sw calc R>db")
+        done = in_form(tmp_path, f"0 sw db D>calc / 70 calc wakes db, {level} irq / 75 sw calc R>db")
         assert done.wakers("db") == {"[interrupt]": 70}
 
     def test_remote_wakeup(self, case):
@@ -298,9 +298,9 @@ class TestSpans:
         done = case("0 a switch_in / 10 a exits / 900 b switch_in", tasks=["a", "b"])
         assert done.states()["a"] == {"running": 10}
 
-    def test_a_silent_thread_has_a_span_of_0(self, tmp_path):
-        done = binary(tmp_path, "thread a / thread quiet process=a / 0 a switch_in"
-                      " / 10 a switch_out S", tasks=["a", "quiet"])
+    def test_a_silent_thread_has_a_span_of_0(self, case):
+        done = case("thread a / thread quiet process=a / 0 a switch_in / 10 a switch_out S",
+                    tasks=["a", "quiet"])
         assert done.states() == {"a": {"running": 10}, "quiet": {}}
 
 
@@ -317,6 +317,12 @@ class TestIdentity:
         assert done.states() == {"a": {"blocked": 30, "woken": 10, "running": 5},
                                  "b": {"running": 40, "blocked": 5}}
 
+    def test_a_thread_met_before_the_container_shows_is_still_one_thread(self, case):
+        done = case("thread app tid=7 global_tid=5007 / 0 idle wakes app / 5 sw idle R>app"
+                    " / 9 app sample / 40 sw app S>idle")
+        assert [(row["tid"], totals(row)) for row in done.rows()] == [
+            ("7", {"woken": 5, "running": 35})]
+
     def test_a_reused_tid_is_a_new_thread(self, case):
         done = case("thread old tid=50 / 0 sw idle R>old / 10 old exits / 11 sw old X>shell"
                     " / 100 shell forks new tid=50 / 105 sw shell S>new / 130 sw new S>idle")
@@ -329,11 +335,13 @@ class TestIdentity:
         assert {row["comm"]: totals(row) for row in done.rows() if totals(row)} == {
             "old": {"running": 11}, "new": {"running": 25}}
 
-    def test_exec_by_a_thread_that_is_not_the_leader(self, case):
-        done = case("""thread leader / thread worker process=leader
+    @pytest.mark.parametrize("form", ["file", "text", "text-full"])
+    def test_exec_by_a_thread_that_is_not_the_leader(self, tmp_path, form):
+        done = in_form(tmp_path, """thread leader / thread worker process=leader
             0 cpu0 sw idle R>leader / 0 cpu1 sw idle R>worker
             20 leader exits / 21 sw leader Z>idle / 30 worker execs tool
-            50 sw worker S>idle / 70 cpu1 idle wakes worker / 75 cpu1 sw idle R>worker""")
+            50 sw worker S>idle / 70 cpu1 idle wakes worker / 75 cpu1 sw idle R>worker""",
+                       FORMS[form], recorded="sched_switch sched_waking")
         assert done.states() == {"leader": {"running": 21},
                                  "tool": {"running": 50, "blocked": 20, "woken": 5}}
 
@@ -393,6 +401,11 @@ class TestRecordingStyles:
                     " / 100 cpu1 sw a S>idle", cpus=[1])
         assert done.states() == {"a": {"running": 15, "uncertain": 80, "woken": 5}}
 
+    def test_on_some_cpus_a_thread_woken_onto_another_may_have_run_there(self, case):
+        done = case("0 cpu1 sw a S>idle / 10 cpu1 idle sched_wakeup a target=0"
+                    " / 20 cpu0 sw idle R>a / 80 cpu0 sw a S>idle / 95 cpu1 sw idle R>a", cpus=[1])
+        assert done.states() == {"a": {"uncertain": 95}}
+
     def test_subsampled_switches_are_refused(self, case):
         done = case(self.NAP, frequency=99)
         assert "subsampled" in done.run("offcpu-fold", status=1).err
@@ -400,13 +413,13 @@ class TestRecordingStyles:
 
     @pytest.mark.parametrize("form", [{}, {"raw_offcpu": True}, {"text": True}])
     def test_off_cpu_samples_are_unsplit(self, tmp_path, form):
-        done = binary(tmp_path, "1000 a offcpu 700 [main;nap] / 2000 a offcpu 50 [main;nap]"
-                      " / 3000 b offcpu 9 [main;read]", form)
+        done = in_form(tmp_path, "1000 a offcpu 700 [main;nap] / 2000 a offcpu 50 [main;nap]"
+                       " / 3000 b offcpu 9 [main;read]", form)
         assert done.fold() == {"a;main;nap;[unsplit]": 750, "b;main;read;[unsplit]": 9}
 
     def test_deferred_user_frames_arrive_after_the_wait(self, tmp_path):
-        done = binary(tmp_path, "0 sw app S>idle cookie=7 [schedule_[k]] / 40 idle wakes app"
-                      " / 40 sw idle R>app / 45 app deferred 7 [main;nap]")
+        done = in_form(tmp_path, "0 sw app S>idle cookie=7 [schedule_[k]] / 40 idle wakes app"
+                       " / 40 sw idle R>app / 45 app deferred 7 [main;nap]")
         assert done.fold() == {"app;main;nap;schedule_[k];[blocked]": 40}
 
 
@@ -432,6 +445,18 @@ class TestLosses:
                     holes=[(1, 10, 40)])
         assert done.states()["a"] == {"uncertain": 51, "running": 49}
         assert done.states()["busy"] == {"running": 100}
+
+    def test_the_waking_of_a_later_wait_names_no_waker_for_this_one(self, case):
+        done = case(f"0 cpu0 sw a S>idle / 10 cpu0 sched_wakeup a, hard irq [{REMOTELY}]"
+                    " / 20 cpu0 sw idle R>a / 30 cpu0 sw a S>idle / 50 cpu1 b wakes a"
+                    " / 60 cpu0 sw idle R>a", holes=[(0, 15, 40)])
+        assert done.wakers("^a$") == {"[unknown]": 10}
+
+    def test_an_early_waking_is_not_believed_across_a_hole(self, case):
+        done = case("0 cpu0 sw idle R>a / 5 cpu1 b wakes a / 6 cpu1 b sched_wakeup a"
+                    " / 7 cpu1 sw b S>c / 8 cpu1 c wakes a / 9 cpu1 c sample / 10 cpu0 sw a S>idle"
+                    " / 14 cpu0 sched_wakeup a / 20 cpu0 sw idle R>a", holes=[(1, 6, 9)])
+        assert done.wakers("^a$") == {"[unknown]": 4}
 
     def test_waits_clear_of_the_hole_stay_exact(self, case):
         done = case("0 sw a S>idle / 10 idle wakes a / 12 sw idle R>a / 20 a sample / 30 a sample"

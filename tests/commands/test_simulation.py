@@ -44,6 +44,10 @@ def check_claims(simulation, arguments):
     """Nothing is claimed that did not happen, and time adds up. Returns (thread, intervals)."""
     reported = intervals_of(arguments)
     threads = {thread.tid: thread for thread in simulation.threads}
+    # In a pid namespace, a thread's two ids are matched only once it has been current.
+    unmatched = {row["comm"] for row in reported.pop(0, ())}
+    assert not any(thread.has_left_a_cpu() for thread in threads.values()
+                   if thread.name in unmatched)
     for tid, rows in reported.items():
         assert all(a["end"] == b["start"] for a, b in pairwise(rows)), tid
         for row in rows:
@@ -55,6 +59,8 @@ def check_claims(simulation, arguments):
                 assert int(row["waker_tid"]) == next(wakers), row
 
     for row in run("thread-states", "--format", "tsv", *arguments).tsv():
+        if row["tid"] == "0":
+            continue
         totals = Counter()
         for interval in reported.get(int(row["tid"]), ()):
             totals[interval["state"]] += interval["end"] - interval["start"]
@@ -67,8 +73,8 @@ def check_claims(simulation, arguments):
 def check_exact(simulation, arguments, renamed):
     """From a thread's first switch-in, every state has its true total."""
     for thread, rows in check_claims(simulation, arguments):
-        if start := thread.first("running"):
-            expected, found = Counter(), Counter()
+        if thread.has_left_a_cpu():
+            start, expected, found = thread.first("running"), Counter(), Counter()
             for state, ns in thread.time_in(start, thread.first("dead") or simulation.now).items():
                 expected[renamed.get(state, state)] += ns
             for row in rows:
@@ -132,7 +138,8 @@ def per_process(simulation, recorded):
     "sched_switch", "sched_switch sched_wakeup", f"sched_switch {WAKES} cpu-clock",
     "switch-events", f"sched_switch switch-events {WAKES} cpu-clock"])
 def test_per_process_invents_nothing(tmp_path, recorded, lossy, kind, seed):
-    simulation = Simulation(seed)
+    # Without switch-ins, a wakeup is taken to show that its thread was blocked until then.
+    simulation = Simulation(seed, races="switch-events" in recorded)
     capture = per_process(simulation, recorded)
     for hole in simulation.holes() if lossy else ():
         capture.drop(*hole)

@@ -46,6 +46,9 @@ class Thread:
                 totals[state] = totals.get(state, 0) + min(end, until) - max(start, since)
         return totals
 
+    def has_left_a_cpu(self):
+        return any(state == "running" for _, state in self.changes[:-1])
+
     def first(self, state):
         return next((time for time, each in self.changes if each == state), None)
 
@@ -54,9 +57,10 @@ class Simulation:
     """
     id_offset: it is recorded inside a pid namespace, whose ids are lower by this much.
     balances: whether a CPU may take a thread from another's queue.
+    races: whether a thread may be woken while it is still on its CPU.
     """
 
-    def __init__(self, seed, steps=250, id_offset=0, balances=True):
+    def __init__(self, seed, steps=250, id_offset=0, balances=True, races=True):
         self.random, self.id_offset, self.balances = random.Random(seed), id_offset, balances
         self.now, self.statements, self.threads = START_NS, [], []
         self.cpus = [None] * self.random.randint(2, 4)
@@ -65,8 +69,8 @@ class Simulation:
 
         self.visit_every_cpu()
         actions = [self.dispatch] * 6 + [self.block] * 4 + [self.wake_any] * 6
-        actions += [self.preempt] * 3
-        actions += [self.wake_while_leaving, self.cancel_sleep, self.sample, self.spawn_or_exit]
+        actions += [self.preempt] * 3 + [self.sample, self.spawn_or_exit]
+        actions += [self.wake_while_leaving, self.cancel_sleep] * races
         for _ in range(steps):
             self.now += self.random.randint(1, 300_000)
             self.random.choice(actions)(self.random.randrange(len(self.cpus)))
