@@ -204,7 +204,8 @@ class TestWakeups:
 
     @pytest.mark.parametrize("level", ["hard", "soft"])
     def test_the_flags_alone_reveal_an_interrupt(self, tmp_path, level):
-        done = in_form(tmp_path, f"0 sw db D>calc / 70 calc wakes db, {level} irq / 75 sw calc R>db")
+        done = in_form(tmp_path,
+                       f"0 sw db D>calc / 70 calc wakes db, {level} irq / 75 sw calc R>db")
         assert done.wakers("db") == {"[interrupt]": 70}
 
     def test_remote_wakeup(self, case):
