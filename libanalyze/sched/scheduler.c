@@ -27,7 +27,14 @@ void scheduler_destroy(struct scheduler *scheduler)
 	free(scheduler);
 }
 
-/* Sampling interrupts do not respect the order in which a switch is recorded. */
+/* Sampling interrupts, and the timers and locks that a switch itself uses. */
+static bool can_come_mid_switch(enum event_kind kind)
+{
+	return kind == EVENT_SAMPLE || kind == EVENT_TRACEPOINT || kind == EVENT_TIMER_START ||
+	       kind == EVENT_LOCK_BEGIN || kind == EVENT_LOCK_END;
+}
+
+/* They do not respect the order in which a switch is recorded. */
 static bool is_sampled_mid_switch(struct scheduler *scheduler, const struct event *event,
                                   const struct task *task)
 {
@@ -51,7 +58,7 @@ static void see_current(struct scheduler *scheduler, const struct event *event,
 	if (!scheduler->machine.coverage.switch_outs ||
 	    (!current && !event_is_from_idle(scheduler, event)))
 		return;
-	if (event->kind != EVENT_SAMPLE || !is_sampled_mid_switch(scheduler, event, current))
+	if (!can_come_mid_switch(event->kind) || !is_sampled_mid_switch(scheduler, event, current))
 		machine_see_running(&scheduler->machine, current, event->cpu);
 }
 
