@@ -20,7 +20,8 @@ static struct error *read_lines(struct input *input, const char *what, line_pars
 {
 	enum input_kind kind;
 	TRY(input_identify(input, &kind));
-	if (kind == INPUT_UTF16 || kind == INPUT_BINARY || kind == INPUT_PERF_DATA)
+	if (kind == INPUT_UTF16 || kind == INPUT_ARCHIVE || kind == INPUT_BINARY ||
+	    kind == INPUT_PERF_DATA)
 		return input_wrong_kind(input, kind, what);
 
 	struct slice text;

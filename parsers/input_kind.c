@@ -17,6 +17,17 @@ static bool is_perf_data(struct slice head)
 	       slice_starts_with(head, "PERFFILE") || slice_starts_with(head, "ELIFFREP");
 }
 
+/* tar, zip or bzip2. */
+static bool is_archive(struct slice head)
+{
+	enum { TAR_MAGIC_AT = 257, BZIP2_BLOCK_AT = 4 };
+	return (head.length > TAR_MAGIC_AT && memchr(head.data, '\0', TAR_MAGIC_AT) &&
+	        slice_starts_with(slice_from(head, TAR_MAGIC_AT), "ustar")) ||
+	       slice_starts_with(head, "PK\x03\x04") ||
+	       (head.length > BZIP2_BLOCK_AT && slice_starts_with(head, "BZh") &&
+	        slice_starts_with(slice_from(head, BZIP2_BLOCK_AT), "1AY&SY"));
+}
+
 static bool is_utf16(struct slice head)
 {
 	if (slice_starts_with(head, "\xff\xfe") || slice_starts_with(head, "\xfe\xff"))
@@ -112,6 +123,8 @@ static enum input_kind judge_lines(struct slice text)
 
 static enum input_kind judge(struct slice head)
 {
+	if (is_archive(head))
+		return INPUT_ARCHIVE;
 	if (is_utf16(head))
 		return INPUT_UTF16;
 	if (slice_starts_with(head, UTF8_BOM))
@@ -158,6 +171,7 @@ struct error *input_wrong_kind(const struct input *input, enum input_kind kind, 
 	                          "give it to flamesvg, fold-top, fold-diff or fold-filter"},
 		[INPUT_OTHER_TEXT] = {"text of an unknown kind", "see --help for what is read"},
 		[INPUT_UTF16] = {"UTF-16 text", "convert it with iconv -f UTF-16 -t UTF-8"},
+		[INPUT_ARCHIVE] = {"a tar, zip or bzip2 archive", "unpack it first"},
 		[INPUT_BINARY] = {"binary data of an unknown kind", "see --help for what is read"},
 	};
 	if (kind == INPUT_EMPTY && input_damage(input))
