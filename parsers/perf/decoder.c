@@ -73,13 +73,15 @@ static bool decode_sample(struct decoder *decoder, const struct record *record, 
 	       decode_offcpu_payload(decoder, cursor_over(sample.payload, record->swapped), event);
 }
 
-static void decode_switch(const struct record *record, struct cursor *body, struct event *event)
+static void decode_switch(const struct decoder *decoder, const struct record *record,
+                          struct cursor *body, struct event *event)
 {
 	bool is_cpu_wide = record->type == PERF_RECORD_SWITCH_CPU_WIDE;
 	event->kind =
 		record->misc & PERF_RECORD_MISC_SWITCH_OUT ? EVENT_SWITCH_OUT : EVENT_SWITCH_IN;
-	event->switch_record.state =
-		record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? TASK_RUNNABLE : TASK_SLEEPING;
+	event->switch_record.state = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
+	                                     ? TASK_RUNNABLE
+	                                     : decoder->unmarked_state;
 	event->switch_record.other_pid = is_cpu_wide ? read_task_id(body) : UNKNOWN_ID;
 	event->switch_record.other_tid = is_cpu_wide ? read_task_id(body) : UNKNOWN_ID;
 }
@@ -169,7 +171,7 @@ static bool decode_side_band(struct decoder *decoder, const struct record *recor
                              struct cursor *body, struct event *event)
 {
 	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
-		decode_switch(record, body, event);
+		decode_switch(decoder, record, body, event);
 		return true;
 	}
 	if (record->time == 0) {

@@ -4,8 +4,9 @@
 #include "sample.h"
 
 struct decoder {
-	uint32_t stacks_of;     /* EVENT_BITs */
-	bool follows_processes; /* for off-CPU samples, whose ids may be swapped */
+	uint32_t stacks_of;             /* EVENT_BITs */
+	enum task_state unmarked_state; /* of a switch-out that is not marked as preempted */
+	bool follows_processes;         /* for off-CPU samples, whose ids may be swapped */
 	struct int_map pid_of_tid;
 	struct stack_scratch scratch;
 };

@@ -20,7 +20,7 @@ enum {
 	MAX_EVENTS = 8192,
 	MAX_EVENT_IDS = 4 << 20,
 	MAX_TRACING_DATA = 64 << 20,
-	MAX_FORMAT_LENGTH = 16 << 10, /* of a tracepoint's field list */
+	MAX_FORMAT_LENGTH = 16 << 10, /* of a tracepoint's fields, and of its print format */
 	MAX_PENDING_RUNS = 4 << 20,
 	MAX_COMMAND_WORDS = 1 << 16,
 };
@@ -52,6 +52,7 @@ enum feature {
 	FEATURE_COMMAND_LINE = 11,
 	FEATURE_EVENT_NAMES = 12,
 	FEATURE_DIRECTORY = 24,
+	FEATURE_STAT = 25,
 	FEATURE_COUNT = 256,
 };
 

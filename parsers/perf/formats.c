@@ -86,6 +86,7 @@ const struct format *formats_add(struct formats *formats, struct slice system, s
 	const char *print =
 		memmem(text.data, text.length, "print fmt:", strlen("print fmt:")) ?: end;
 	struct slice fields = slice_between(text.data, print);
+	end = print + MIN(end - print, MAX_FORMAT_LENGTH);
 	if (fields.length > MAX_FORMAT_LENGTH || formats->list.count == MAX_EVENTS)
 		return NULL;
 

@@ -59,18 +59,31 @@ struct state_encoding state_encoding_of(const char *print_format, enum state_qui
 	return encoding;
 }
 
+#define RELEASE(major, minor, patch) ((major)*100000000ULL + (minor)*10000ULL + (patch))
+
+/* A release that is not known counts as a new one. */
+static uint64_t release_number(const char *kernel_release)
+{
+	unsigned major, minor, patch = 0;
+	if (!kernel_release || sscanf(kernel_release, "%3u.%3u.%4u", &major, &minor, &patch) < 2)
+		return UINT64_MAX;
+	return RELEASE(major, minor, patch);
+}
+
 enum state_quirk state_quirk_of(const char *kernel_release)
 {
-	unsigned minor, patch = 0;
-	if (!kernel_release || sscanf(kernel_release, "4.%3u.%4u", &minor, &patch) < 1)
-		return STATES_AS_PRINTED;
-	if (minor == 14)
-		return patch < 64    ? STATES_INDEXED
-		       : patch < 102 ? STATES_SHIFTED
-		                     : STATES_AS_PRINTED;
-	if ((minor >= 15 && minor <= 18) || (minor == 19 && patch < 9))
+	uint64_t release = release_number(kernel_release);
+	if (release >= RELEASE(4, 14, 0) && release < RELEASE(4, 14, 64))
+		return STATES_INDEXED;
+	if ((release >= RELEASE(4, 14, 64) && release < RELEASE(4, 14, 102)) ||
+	    (release >= RELEASE(4, 15, 0) && release < RELEASE(4, 19, 9)))
 		return STATES_SHIFTED;
 	return STATES_AS_PRINTED;
+}
+
+bool switch_records_mark_preemption(const char *kernel_release)
+{
+	return release_number(kernel_release) >= RELEASE(4, 17, 0);
 }
 
 static uint64_t as_printed(enum state_quirk quirk, uint64_t value)

@@ -23,4 +23,7 @@ struct state_encoding state_encoding_of(const char *print_format, enum state_qui
 /* The kernels whose values contradict their own table are known by release, which may be NULL. */
 enum state_quirk state_quirk_of(const char *kernel_release);
 
+/* Whether SWITCH records say that a task stayed runnable. */
+bool switch_records_mark_preemption(const char *kernel_release);
+
 enum task_state state_decode(const struct state_encoding *encoding, uint64_t value);

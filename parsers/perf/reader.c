@@ -53,6 +53,9 @@ static void bind_events(struct reader *reader)
 {
 	describe_events(&reader->recording);
 	reader->formats_bound = reader->recording.formats.list.count;
+	reader->decoder.unmarked_state =
+		switch_records_mark_preemption(reader->capture.info.kernel_release) ? TASK_SLEEPING
+										    : TASK_UNKNOWN;
 	reader->decoder.follows_processes =
 		capture_source(&reader->capture.info, EVENT_OFFCPU_SAMPLE) != NULL;
 }
@@ -216,11 +219,15 @@ static struct error *scan_opening(struct reader *reader, struct probes *probes)
 {
 	struct scanner *scanner = &reader->scanner;
 	while (!scanner->is_done &&
-	       (!scanner->has_samples || (scanner->bytes_scanned < PROBED_BYTES &&
+	       (!scanner->has_samples || (reader->sorter.bytes_added < PROBED_BYTES &&
 	                                  probes_want_more(probes, &reader->recording.attrs))))
 		TRY(scanner_step(scanner));
 	if (scanner->damage && !scanner->has_samples)
 		return MOVE(scanner->damage);
+	if (reader->recording.is_from_stat && !scanner->has_samples)
+		return error_new("%s: holds the counts of perf stat record, not the samples of "
+		                 "perf record; perf stat report reads it",
+		                 reader->capture.info.name);
 	if (!reader->recording.attrs.list.count)
 		return error_new("%s: ends before it names any event", reader->capture.info.name);
 	return NULL;

@@ -101,6 +101,7 @@ struct error *recording_read_feature(struct recording *recording, uint64_t featu
                                      struct cursor section)
 {
 	struct capture_info *info = recording->info;
+	recording->is_from_stat |= feature == FEATURE_STAT;
 	/* A pipe's last feature is empty, and may bear the number of a later version's real one. */
 	if (!section.left)
 		return NULL;
@@ -169,8 +170,9 @@ static void read_id_index(struct recording *recording, struct cursor *body)
 		} else {
 			recording->attrs.has_thread_buffers = true;
 		}
-		/* perf may open its dummy event more widely than it was asked to record. */
-		if (attr_is_dummy(attr) && recording->attrs.list.count > 1)
+		/* perf may open its own events more widely than it was asked to record. */
+		if ((attr_is_dummy(attr) && recording->attrs.list.count > 1) ||
+		    attr_is_software(attr, PERF_COUNT_SW_BPF_OUTPUT))
 			continue;
 		note_target(&recording->targets, tid);
 		if (cpu < MAX_CPUS)

@@ -17,6 +17,7 @@ struct recording {
 	struct capture_info *info;
 	bool swapped, is_pipe, is_compressed;
 	bool is_part_of_directory; /* the header says that the samples are in other files */
+	bool is_from_stat;
 	struct attrs attrs;
 	struct formats formats;
 	enum state_quirk quirk;

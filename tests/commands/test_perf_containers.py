@@ -1,8 +1,10 @@
 """perf.data gives the same answer however it was stored and however it arrives."""
+import bz2
 import gzip
 import lzma
 import struct
 import subprocess
+import tarfile
 
 import pytest
 import zstandard
@@ -15,7 +17,7 @@ from support.tools import BIN, TESTDATA, run
 BINARY_FORMS = {name: form for name, form in FORMS.items() if not form.get("text")}
 WRAPPERS = {"gzip": gzip.compress, "xz": lzma.compress, "zstd": zstandard.compress}
 WAITS = TESTDATA / "captures" / "waits.data"
-ID_INDEX, THREAD_MAP = 69, 73
+ATTR, ID_INDEX, THREAD_MAP, FEATURE = 64, 69, 73, 80
 SAMPLE_TIME_AT, SAMPLE_CPU_AT = 32, 40
 ATTR_SAMPLE_TYPE_AT, ATTR_FLAGS_AT, ATTR_BRANCH_TYPE_AT = 32, 48, 80  # in a pipe's record
 
@@ -92,10 +94,17 @@ def test_a_directory_may_be_named_by_its_header_file(tmp_path):
 
 @pytest.mark.parametrize("content, advice", [
     (b"", "empty"), (b"main;work 10\n", "flamesvg"), (b"<svg></svg>", "fold-top"),
-    (b"\x7fELF\0\0\0\0\0\0", "binary")])
+    (b"\x7fELF\0\0\0\0\0\0", "binary"), (bz2.compress(b"PERFILE2"), "unpack"),
+    (tarfile.TarInfo("perf.data").tobuf(), "unpack")], ids=range(6))
 def test_other_input_is_refused_with_advice(content, advice):
     (line,) = run("offcpu-fold", stdin=content, status=1).err.splitlines()
     assert advice in line
+
+
+def test_counts_from_perf_stat_are_refused(tmp_path):
+    _, file = take_apart(Capture(recorded="cpu-clock"), tmp_path, pipe=True)
+    file.records.append(record(FEATURE, struct.pack("<Q", 25)))
+    assert "perf stat report" in states(stdin=bytes(file), status=1).err
 
 
 def test_any_other_directory_is_refused(tmp_path):
@@ -144,7 +153,7 @@ def test_records_that_break_the_round_rule_are_still_sorted(tmp_path):
 
 def change_attrs(file, offset, change):
     for at, data in enumerate(file.records):
-        if kind_of(data) == 64:
+        if kind_of(data) == ATTR:
             file.records[at] = patched(data, offset, "Q",
                                        change(struct.unpack_from("<Q", data, offset)[0]))
 
@@ -195,7 +204,7 @@ class WithLine(Capture):
 
 @pytest.mark.parametrize("line, fix", [
     ("perf record -e sched:sched_switch --exclude-perf -a", "perf record -e sched:sched_switch -a"),
-    ("perf record -e sched:sched_waking --filter pid==1 -a", "perf record -e sched:sched_waking -a"),
+    ("perf record -e sched:sched_waking --filter pid==1", "perf record -e sched:sched_waking"),
     ("perf record -e sched:* -e raw_syscalls:sys_enter --filter id==202 -a", None),
     ("perf record -e sched:* -a -- tool --filter x", None)])
 def test_filtered_scheduler_events_are_reported(tmp_path, line, fix):
@@ -227,3 +236,18 @@ def test_only_a_sleeps_own_timer_splits_it(tmp_path, timers, blocked):
     capture = Capture(f"0 sw idle R>a / {timers} / 10 sw a S>idle / 320 sw idle R>a",
                       recorded="sched_switch hrtimer_start")
     assert totals(states(*capture.write(tmp_path))).get("blocked") == blocked
+
+
+def test_a_timer_started_by_the_switch_itself_does_not_end_the_wait(tmp_path):
+    capture = Capture("""
+        0 a switch_in / 10 a switch_out S
+        498 cpu0 a timer 1500 function=perf_swevent_hrtimer / 500 a switch_in""", tasks=["a"])
+    assert totals(states(*capture.write(tmp_path))) == {"running": 10, "unsplit": 490}
+
+
+@pytest.mark.parametrize("encoding, state", [("modern", "blocked"), ("raw", "unsplit")])
+def test_old_switch_records_do_not_say_that_a_thread_blocked(tmp_path, encoding, state):
+    """Before Linux 4.17 a preempted thread's record looks the same as a sleeper's."""
+    capture = Capture("0 sw idle R>a / 10 sw a S>b / 50 sw b S>idle",
+                      recorded="switch-events sched_waking")
+    assert totals(states(*capture.write(tmp_path, states=encoding))) == {"running": 10, state: 40}

@@ -173,7 +173,8 @@ def test_a_damaged_header_is_refused(tmp_path, offset, value, cause):
 
 
 @pytest.mark.parametrize("old, new, is_read", [
-    (b"int prev_prio;", b"int (prev_pr[;", True), (b"long prev_state;", b"long prev_stat(;", False)])
+    (b"int prev_prio;", b"int (prev_pr[;", True),
+    (b"long prev_state;", b"long prev_stat(;", False)])
 def test_an_odd_field_matters_only_if_it_is_needed(tmp_path, old, new, is_read):
     data = bytes(relay_file(tmp_path))
     assert old in data

@@ -6,9 +6,8 @@
 /* Reads every byte, for the sanitizer's sake. */
 static void touch(const void *bytes, size_t length)
 {
-	static volatile char sink;
 	for (size_t i = 0; i < length; i++)
-		sink ^= ((const char *)bytes)[i];
+		(void)((const volatile char *)bytes)[i];
 }
 
 static void check_stack(const struct raw_stack *stack)
