@@ -105,6 +105,8 @@ A thread's states add up to its span, to the nanosecond.
 *uncertain*
 	Across a missing switch-in or lost records: an upper bound on time off CPU.
 
+@include findings.inc
+
 # EXIT STATUS
 
 0 when done, perhaps with warnings; 1 for unusable input or failed output; 2 for
