@@ -98,7 +98,9 @@ static enum input_kind judge_line(struct slice line, struct slice next_line)
 		return INPUT_PERF_SCRIPT;
 	if (ends_in_count(text))
 		return INPUT_FOLDED;
-	return has_time + has_ids + has_event >= 2 ? INPUT_PERF_SCRIPT : INPUT_OTHER_TEXT;
+	bool is_lone_frame = !is_heading && heading.rest.length;
+	return is_lone_frame || has_time + has_ids + has_event >= 2 ? INPUT_PERF_SCRIPT
+	                                                            : INPUT_OTHER_TEXT;
 }
 
 /* Banners, warnings and odd names mislead, so the lines vote. */

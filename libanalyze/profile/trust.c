@@ -90,8 +90,12 @@ static char *corrected_line(const struct capture_info *info, unsigned cures)
 	AUTO_FREE char *line = record_line(
 		info, (struct record_change){add.length ? add.data + 1 : NULL, remove.data});
 	bool must_print_records = info->is_text && strstr(line, "--switch-events");
-	return string_format("%s%s", line,
-	                     must_print_records ? "; perf script --show-switch-events" : "");
+	/* Any other -F makes perf script leave out the stacks of tracepoints. */
+	bool must_print_stacks = info->is_text && cures & CURE_STACKS;
+	return string_format("%s%s%s%s", line,
+	                     must_print_records || must_print_stacks ? "; perf script" : "",
+	                     must_print_records ? " --show-switch-events" : "",
+	                     must_print_stacks ? " -F +ip,+sym,+dso" : "");
 }
 
 static PRINTF(4, 5) void diagnose(struct diagnosis *diagnosis, const char *id, unsigned cures,
@@ -166,9 +170,8 @@ static void check_presence(struct diagnosis *diagnosis, unsigned needed)
 struct error *trust_require(const struct trace *trace, unsigned needed)
 {
 	if (needed & EVIDENCE_STATES && lacks_timestamps(trace))
-		return error_new(
-			"%s: the text has no timestamps; print it with: perf script --ns -F +time",
-			trace->info->name);
+		return error_new("%s: the text has no timestamps; print it with: perf script --ns",
+		                 trace->info->name);
 
 	SCOPED(diagnosis) diagnosis = begin_diagnosis(trace);
 	if (needed & EVIDENCE_STATES)
@@ -308,10 +311,14 @@ static void report_others(const struct diagnosis *diagnosis, unsigned used, bool
 		             "few samples",
 		             format_count(info->throttles).text);
 	if (uses_states && info->late_events)
-		findings_add(findings, "out-of-order", "record to a file, without --overwrite",
-		             "%s events came too late to be put in order, so the intervals next to "
-		             "them are inexact",
-		             format_count(info->late_events).text);
+		findings_add(
+			findings, "out-of-order",
+			info->is_text
+				? "print one capture, without --deltatime or --show-round-events"
+				: "record to a file, without --overwrite",
+			"%s events came too late to be put in order, so the intervals next to "
+			"them are inexact",
+			format_count(info->late_events).text);
 	if (uses_states && diagnosis->totals.undated_ns &&
 	    (used & EVIDENCE_TIMES || selection_limits_time(trace->selection)))
 		findings_add(findings, "undated-waits",
@@ -319,7 +326,7 @@ static void report_others(const struct diagnosis *diagnosis, unsigned used, bool
 		             "%s of waiting is left out: perf recorded it as totals, without times",
 		             format_duration(diagnosis->totals.undated_ns).text);
 	if (uses_states && lacks_timestamps(trace))
-		findings_add(findings, "no-timestamps", "perf script --ns -F +time",
+		findings_add(findings, "no-timestamps", "perf script --ns",
 		             "the text has no timestamps, so no wait can be measured");
 }
 

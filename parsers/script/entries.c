@@ -42,7 +42,8 @@ static struct layout find_layout(struct slice text)
 			continue;
 		struct script_heading heading;
 		script_heading_parse(line, true, &heading);
-		if (heading.time != NO_TIME || (heading.event.length && heading.has_ids))
+		if (heading.time != NO_TIME ||
+		    (heading.event.length ? heading.has_ids : heading.rest.length > 0))
 			vote(&clear, &heading);
 		else if (slice_starts_with(text, "\t") && !is_source_line(line))
 			vote(&before_stacks, &heading);
@@ -113,9 +114,9 @@ static uint64_t take_entry(struct layout layout, struct slice *text, struct entr
 
 	bool has_registers = slice_starts_with(*text, " ABI:");
 	entry->registers = has_registers ? slice_split(text, '\n') : slice_of("");
-	/* Without those columns any line reads as a heading, so only its stack vouches for it. */
+	/* Without those columns any line reads as a heading, so only a frame vouches for it. */
 	if (!layout.has_time && !layout.has_event && !entry->callchain.length)
-		entry->has_heading &= layout.has_ids && entry->heading.rest.length;
+		entry->has_heading &= entry->heading.rest.length > 0;
 	return lines + has_registers;
 }
 

@@ -68,8 +68,11 @@ static struct slice without_extra_columns(struct slice lead)
 /* COMM PID/TID [CPU] */
 static void parse_lead(struct slice lead, bool may_have_ids, struct script_heading *heading)
 {
-	lead = without_extra_columns(lead);
 	struct slice rest = lead, word = take_last_word(&rest);
+	if (!slice_ends_with(word, "]")) {
+		rest = lead = without_extra_columns(lead);
+		word = take_last_word(&rest);
+	}
 	int32_t cpu;
 	if (parse_cpu(word, &cpu)) {
 		heading->cpu = cpu < 0 ? UNKNOWN_ID : cpu;
@@ -138,6 +141,20 @@ static void parse_untimed_lead(struct slice lead, bool may_have_ids, struct scri
 	parse_lead(lead, may_have_ids, heading);
 }
 
+/* Takes the sampled address, and all that follows it, off a line that has no time and no event. */
+static struct slice take_lone_frame(struct slice *line)
+{
+	for (struct slice rest = *line; rest.length && line->length - rest.length < MAX_LEAD;) {
+		struct slice frame = rest, word = take_word(&rest);
+		size_t width = frame.length - rest.length;
+		if (width <= ADDRESS_WIDTH + 1 && is_address_column(word, width)) {
+			line->length -= frame.length;
+			return frame;
+		}
+	}
+	return slice_of("");
+}
+
 /* The first event that follows an id, or else the last of the first few words that could be one. */
 static bool parse_untimed(struct slice line, bool may_have_ids, struct script_heading *heading)
 {
@@ -156,6 +173,8 @@ static bool parse_untimed(struct slice line, bool may_have_ids, struct script_he
 		if (follows_id)
 			break;
 	}
+	if (!heading->event.length)
+		heading->rest = take_lone_frame(&lead);
 	parse_untimed_lead(lead, may_have_ids, heading);
 	return heading->event.length > 0;
 }

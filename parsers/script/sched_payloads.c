@@ -44,15 +44,17 @@ static bool take_tid(struct slice *rest, int32_t *tid)
 	return take_int(rest, tid) && *tid >= 0;
 }
 
-static bool take_priority(struct slice *rest, const char *key)
+static inline bool take_priority(struct slice *rest, const char *key)
 {
 	int32_t priority;
 	return take_prefix(rest, key) && take_int(rest, &priority);
 }
 
-/* "COMM prev_pid=1 prev_prio=120" and the like. */
-static inline bool take_keyed_task(struct slice *rest, const char *tid_key,
-                                   const char *priority_key, struct task_ref *task)
+/* "COMM prev_pid=1 prev_prio=120" and the like. Inlined, its keys become constants. */
+static inline __attribute__((always_inline)) bool take_keyed_task(struct slice *rest,
+                                                                  const char *tid_key,
+                                                                  const char *priority_key,
+                                                                  struct task_ref *task)
 {
 	for (struct slice at = *rest; take_through(&at, tid_key);) {
 		struct slice after = at;

@@ -90,10 +90,8 @@ static struct slice lone_frame(struct slice columns)
 	struct slice after_first = columns;
 	take_word(&after_first);
 	for (struct slice rest = after_first; rest.length;) {
-		struct slice before = rest;
-		uint64_t address;
-		if (parse_hex(take_word(&rest), &address) &&
-		    before.length - rest.length >= ADDRESS_WIDTH)
+		struct slice before = rest, word = take_word(&rest);
+		if (is_address_column(word, before.length - rest.length))
 			return before;
 	}
 	return columns;
@@ -141,12 +139,9 @@ static struct slice source_name(const struct script_heading *heading)
 
 static bool is_printed(struct slice payload)
 {
-	uint64_t address;
 	struct slice rest = payload, word = take_word(&rest);
-	bool is_address = parse_hex(word, &address) &&
-	                  payload.length - rest.length >= ADDRESS_WIDTH &&
-	                  !slice_starts_with(word, "0x");
-	return word.length && !is_address && !slice_starts_with(word, "ABI:");
+	return word.length && !is_address_column(word, payload.length - rest.length) &&
+	       !slice_starts_with(word, "ABI:");
 }
 
 static bool read_sample(struct translator *translator, const struct entry *entry,

@@ -9,6 +9,8 @@
 /* Only its width, with the space before it, tells one lone number from another. */
 enum { PERIOD_WIDTH = 11, ADDRESS_WIDTH = 17 };
 
+enum { MAX_DIGITS = 9 }; /* of an int */
+
 static inline bool is_digit(char c)
 {
 	return c >= '0' && c <= '9';
@@ -37,6 +39,14 @@ static inline bool consists_of(struct slice slice, const char *characters)
 	return slice.length > 0;
 }
 
+/* Whether a word that took up `width` bytes, with the blanks before it, is an address column. */
+static inline bool is_address_column(struct slice word, size_t width)
+{
+	uint64_t address;
+	return width >= ADDRESS_WIDTH && !slice_starts_with(word, "0x") &&
+	       parse_hex(word, &address);
+}
+
 /* Empty if only blanks are left. */
 static inline struct slice take_word(struct slice *rest)
 {
@@ -44,7 +54,7 @@ static inline struct slice take_word(struct slice *rest)
 	while (start < end && is_blank(*start))
 		start++;
 	const char *stop = start;
-	while (stop < end && !is_blank(*stop))
+	while (stop < end && (*stop > ' ' || !is_blank(*stop)))
 		stop++;
 	*rest = slice_between(stop, end);
 	return slice_between(start, stop);
@@ -83,7 +93,6 @@ static inline bool take_suffix(struct slice *rest, const char *suffix)
 /* A pid, tid, CPU or priority, which may be negative. */
 static inline bool take_last_int(struct slice *rest, int32_t *value)
 {
-	enum { MAX_DIGITS = 9 };
 	size_t at = rest->length;
 	int32_t sum = 0;
 	for (uint32_t scale = 1; at && is_digit(rest->data[at - 1]); scale *= 10) {
@@ -99,24 +108,30 @@ static inline bool take_last_int(struct slice *rest, int32_t *value)
 	return true;
 }
 
-static inline bool parse_int(struct slice text, int32_t *value)
-{
-	return take_last_int(&text, value) && !text.length;
-}
-
 static inline bool take_int(struct slice *rest, int32_t *value)
 {
-	size_t length = slice_starts_with(*rest, "-");
-	while (length < rest->length && is_digit(rest->data[length]))
-		length++;
-	if (!parse_int((struct slice){rest->data, length}, value))
+	size_t start = slice_starts_with(*rest, "-"), at = start;
+	int32_t sum = 0;
+	for (; at < rest->length && is_digit(rest->data[at]); at++) {
+		if (at - start == MAX_DIGITS)
+			return false;
+		sum = sum * 10 + (rest->data[at] - '0');
+	}
+	if (at == start)
 		return false;
-	*rest = slice_from(*rest, length);
+	*value = start ? -sum : sum;
+	*rest = slice_from(*rest, at);
 	return true;
 }
 
+static inline bool parse_int(struct slice text, int32_t *value)
+{
+	return take_int(&text, value) && !text.length;
+}
+
 /* Moves past the first `marker`. */
-static inline bool take_through(struct slice *rest, const char *marker)
+static inline __attribute__((always_inline)) bool take_through(struct slice *rest,
+                                                               const char *marker)
 {
 	for (struct slice at = *rest; at.length; at = slice_from(at, 1)) {
 		const char *found = memchr(at.data, marker[0], at.length);

@@ -115,6 +115,11 @@ class TestHeadings:
                 "           401000 add (/bin/dd)\n")
         assert oncpu(text) == {"dd;copy_[k]": 1, "dd;add": 2}
 
+    @pytest.mark.parametrize("lead", ["              dd ", "              dd    41 "])
+    def test_samples_with_no_time_event_or_callchain(self, lead):
+        text = f"{lead}           401000 add\n{lead} ffffffff81000010 copy\n"
+        assert oncpu(text) == {"dd;add": 1, "dd;copy_[k]": 1}
+
 
 class TestFrames:
     @pytest.mark.parametrize("line, frame", [
@@ -273,6 +278,10 @@ class TestColumns:
                        recorded="switch-events")
         assert states(text)["a", 101] == {"running": 10, "uncertain": 40}
 
+    def test_the_fix_for_missing_stacks_names_the_columns(self, tmp_path):
+        text = printed(tmp_path, form={"columns": "comm,tid,cpu,time,event,trace"})
+        assert "perf script -F +ip,+sym,+dso" in run("offcpu-fold", stdin=text).err
+
     def test_records_of_no_use_are_passed_over(self, tmp_path):
         text = ("perf 0 [000] 0.000000: PERF_RECORD_MMAP2 7/7: [0x401000(0x1000) @ 0 00:02 3 0]: "
                 "r-xp /bin/app\nPERF_RECORD_FINISHED_ROUND\n"
@@ -346,6 +355,11 @@ class TestAsPeopleSaveIt:
         result = run("offcpu-fold", stdin=text + "Warning:\nCheck IO/CPU overload!\n")
         assert result.folded() == NAP_FOLDED
         assert f"line {len(text.splitlines()) + 1}:" in result.err
+
+    def test_times_that_go_backwards(self):
+        text = switch(50, APP, "S", IDLE) + switch(20, IDLE, "R", APP) + switch(60, APP, "S", IDLE)
+        assert states(text) == {APP: {"running": 10}}
+        assert "--deltatime" in run("thread-states", stdin=text).err
 
     def test_a_cut_keeps_what_precedes_it(self, tmp_path):
         text = printed(tmp_path, NAP + " / 200 sw other S>idle [main;last]")
