@@ -49,8 +49,9 @@ static struct error *end(void *context, struct trace *trace)
 	SCOPED(path_builder)
 	builder = {.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
 	SCOPED(lock_report) report = {0};
-	lock_analyser_report(&job->analyser, &report,
-	                     settings.format == FORMAT_FOLDED ? &builder : NULL);
+	bool is_table = settings.format == FORMAT_TSV || settings.format == FORMAT_JSON;
+	lock_analyser_report(&job->analyser, is_table ? HOLDERS_BY_THREAD : HOLDERS_BY_NAME,
+	                     &report, settings.format == FORMAT_FOLDED ? &builder : NULL);
 	lock_analyser_advise(&job->analyser, &report, &job->invocation->findings);
 
 	FILE *out = job->invocation->out;

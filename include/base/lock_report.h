@@ -32,6 +32,11 @@ static inline bool lock_kind_has_holder(enum lock_kind kind)
 	return kind < LOCK_SIGNAL;
 }
 
+static inline bool lock_kind_is_kernel(enum lock_kind kind)
+{
+	return kind >= LOCK_KERNEL_MUTEX && kind <= LOCK_KERNEL_SPINLOCK;
+}
+
 /* What tells one lock's waits from another's. */
 enum lock_evidence { BY_WAKER_CHAIN, BY_FUTEX_EVENTS, BY_REGISTERS, BY_LOCK_EVENTS };
 
@@ -47,6 +52,9 @@ struct lock_share {
 	struct stack stack;           /* among a holder's activities */
 	struct call_site released_at; /* of running time that no CPU sample fell in */
 };
+
+/* Only folded output has every stack. */
+enum { MAX_LISTED_SHARES = 50 };
 
 struct lock_shares {
 	VEC(struct lock_share) list; /* heaviest first, and an unknown actor last */
@@ -64,8 +72,6 @@ struct lock_holders {
 	VEC(struct lock_holder) list; /* ordered as shares are */
 };
 
-void lock_holders_deinit(struct lock_holders *holders);
-
 struct lock {
 	const char *name;
 	uint64_t address; /* unless BY_WAKER_CHAIN */
@@ -77,10 +83,10 @@ struct lock {
 	uint32_t deduced_waits;       /* whose releaser was found by elimination */
 	const char *shares_line_with; /* another lock in its cache line, or NULL */
 
-	/* Each adds up to `wait_ns`, unless it is empty because it does not apply. */
 	struct lock_shares victims, signallers;
-	struct lock_holders holders; /* by thread and stack */
-	struct lock_holders summary; /* by name and call site */
+	struct lock_holders holders; /* they add up to `wait_ns`; a signal has none */
+	const char *focus;   /* the innermost function common to most of the first holder's time */
+	uint64_t running_ns; /* charged to holders that were on CPU */
 };
 
 struct locks {

@@ -29,9 +29,14 @@ void lock_analyser_on_event(void *context, const struct event *event, thread_id 
 /* Fails, naming what to add, if the capture cannot show locks or who releases them. */
 struct error *lock_analyser_require(const struct lock_analyser *analyser);
 
+enum holder_detail {
+	HOLDERS_BY_NAME,   /* and their activities by call site */
+	HOLDERS_BY_THREAD, /* and their activities by stack */
+};
+
 /* Call it once, after trace_finish(). Unless `builder` is NULL, it also gets a line per charge. */
-void lock_analyser_report(struct lock_analyser *analyser, struct lock_report *report,
-                          struct path_builder *builder);
+void lock_analyser_report(struct lock_analyser *analyser, enum holder_detail detail,
+                          struct lock_report *report, struct path_builder *builder);
 
 /* Adds what would make `report` more certain. */
 void lock_analyser_advise(const struct lock_analyser *analyser, const struct lock_report *report,

@@ -34,7 +34,7 @@ const char *lock_evidence_name(enum lock_evidence evidence)
 	return names[evidence];
 }
 
-void lock_holders_deinit(struct lock_holders *holders)
+static void lock_holders_deinit(struct lock_holders *holders)
 {
 	VEC_EACH (holder, &holders->list)
 		vec_deinit(&holder->activities.list);
@@ -47,7 +47,6 @@ static void locks_deinit(struct locks *locks)
 		vec_deinit(&lock->victims.list);
 		vec_deinit(&lock->signallers.list);
 		lock_holders_deinit(&lock->holders);
-		lock_holders_deinit(&lock->summary);
 	}
 	vec_deinit(&locks->list);
 }

@@ -68,8 +68,10 @@ static void add_kernel_releases(struct holder_search *search, uint64_t address)
 	for (; at < log->kernel_releases.count &&
 	       log->words.items[releases[at].word].key.address == address;
 	     at++)
-		vec_push(&search->releases, (struct release){releases[at].time, releases[at].waker,
-		                                             releases[at].stack});
+		if (!wait_table_clues(search->table, releases[at].stack).sends_signal)
+			vec_push(&search->releases,
+			         (struct release){releases[at].time, releases[at].waker,
+			                          releases[at].stack});
 }
 
 static int by_time(const void *a, const void *b)
@@ -144,6 +146,13 @@ static bool is_queued(const struct holder_search *search, const struct lock_grou
 	       search->table->log->waits.items[next].start <= piece->start;
 }
 
+/* Nobody takes a kernel lock into these sleeps. */
+static bool rules_out_kernel_lock(enum wait_reason reason)
+{
+	return reason == REASON_FUTEX || reason == REASON_POLL || reason == REASON_CHILD ||
+	       reason == REASON_IDLE || reason == REASON_STOPPED;
+}
+
 static void charge_release(struct holder_search *search, const struct lock_group *episode,
                            const struct release *release, struct piece span, uint64_t waiters,
                            struct ledger *ledger)
@@ -154,6 +163,8 @@ static void charge_release(struct holder_search *search, const struct lock_group
 		if (piece.step->state != STATE_RUNNING && is_queued(search, episode, &piece))
 			continue;
 		struct ledger_key key = ledger_key_of(ledger, &piece);
+		if (lock_kind_is_kernel(episode->clue.kind) && rules_out_kernel_lock(key.reason))
+			continue;
 		if (key.state == STATE_RUNNING &&
 		    sites_describe(ledger->sites, release->stack, SITE_BRIEF).is_in_program)
 			key.detail =

@@ -33,15 +33,6 @@ struct gaps {
 	uint64_t total_ns, addressless_ns, unsampled_ns, unreported_kernel_ns;
 };
 
-static uint64_t running_ns(const struct lock_holders *holders)
-{
-	uint64_t ns = 0;
-	VEC_EACH (holder, &holders->list)
-		VEC_EACH (share, &holder->activities.list)
-			ns += share->activity.state == STATE_RUNNING ? share->ns : 0;
-	return ns;
-}
-
 static struct gaps measure_gaps(const struct lock_analyser *analyser,
                                 const struct lock_report *report)
 {
@@ -51,7 +42,7 @@ static struct gaps measure_gaps(const struct lock_analyser *analyser,
 		if (lock->evidence == BY_WAKER_CHAIN && !analyser->log.words.count)
 			gaps.addressless_ns += lock->wait_ns;
 		if (!has_source(analyser, EVENT_SAMPLE))
-			gaps.unsampled_ns += running_ns(&lock->summary);
+			gaps.unsampled_ns += lock->running_ns;
 	}
 	for (thread_id id = 0; id < analyser->log.kernel_sleep_ns.count; id++)
 		if (trace_selects_thread(analyser->log.trace, id))

@@ -9,6 +9,9 @@ enum { MAX_SLEEPS_WHILE_HOLDING = 4 };
 /* A signal counts as a lock from this many hand-offs, if they end a third of its waits or more. */
 enum { MIN_HANDOFFS = 5, MAX_WAKES_PER_HANDOFF = 3 };
 
+/* A member of a queue both gives and takes hand-offs, each for this share of its wakes or more. */
+enum { MAX_WAKES_PER_ROLE = 8 };
+
 enum { PAGE_OFFSET_MASK = 0xfff };
 
 /* Waits that are alike enough to be on one lock. Hand-offs then join nodes into groups. */
@@ -16,6 +19,7 @@ struct node_key {
 	uint32_t family, place;
 	int32_t pid;
 	thread_id thread;
+	uint32_t comm; /* plus one; 0 for any */
 	stack_id site;
 };
 
@@ -25,6 +29,12 @@ struct node {
 	bool may_be_lock;  /* though its kind is a signal's */
 	bool has_reversal; /* two threads have each handed it to the other */
 	uint32_t wakes, handoffs;
+	uint32_t given, taken; /* hand-offs, habitual or not */
+};
+
+/* The waiter of one wait got the lock, and then ended the other. */
+struct handoff {
+	uint32_t from, to;
 };
 
 struct grouping {
@@ -34,7 +44,8 @@ struct grouping {
 	VEC(struct node) nodes;
 	VEC(uint32_t) node_leaders;
 	uint32_t *node_of; /* by wait */
-	struct int_map handoff_pairs;
+	VEC(struct handoff) signal_handoffs;
+	struct int_map pair_counts; /* of those, by pair of nodes */
 };
 
 static void grouping_deinit(struct grouping *grouping)
@@ -42,7 +53,8 @@ static void grouping_deinit(struct grouping *grouping)
 	interner_deinit(&grouping->keys);
 	vec_deinit(&grouping->nodes);
 	vec_deinit(&grouping->node_leaders);
-	int_map_deinit(&grouping->handoff_pairs);
+	vec_deinit(&grouping->signal_handoffs);
+	int_map_deinit(&grouping->pair_counts);
 }
 
 static uint32_t find_leader(uint32_t *leaders, uint32_t item)
@@ -89,11 +101,11 @@ static bool is_chained(struct wait_table *table, const struct lock_wait *wait)
 
 static struct node_key key_of(struct wait_table *table, const struct lock_wait *wait, bool chained)
 {
-	struct node_key key = {family_of(wait), wait_place(table, wait), UNKNOWN_ID, NO_THREAD,
-	                       NO_STACK};
+	struct node_key key = {
+		.family = family_of(wait), .place = wait_place(table, wait), .thread = NO_THREAD};
 	if (!chained) {
 		/* One kernel lock has several kinds of waiter. */
-		if (lock_wait_word(table->log, wait)->evidence == BY_LOCK_EVENTS)
+		if (lock_kind_is_kernel(wait->kind))
 			key.family = LOCK_KERNEL_MUTEX;
 		return key;
 	}
@@ -102,14 +114,16 @@ static struct node_key key_of(struct wait_table *table, const struct lock_wait *
 	struct stack_clues clues = wait_table_clues(table, wait->stack);
 	if (wait->kind == LOCK_GIL)
 		return key;
-	if (clues.is_blind || (clues.has_own_futex && !clues.has_program_frame)) {
-		/* With nothing else to go by, sleeps that time out are kept from the others. */
+	if (is_obscure(table, wait) || (clues.has_own_futex && !clues.has_program_frame)) {
+		/* With nothing else to go by, sleeps that no thread ended are kept from the others.
+		 */
 		key.thread = wait->thread;
-		key.site = wait->word == NO_ID && wait->ending == ENDED_ALONE &&
+		key.site = wait->word == NO_ID && wait->ending != ENDED_BY_THREAD &&
 		           is_obscure(table, wait);
 		return key;
 	}
 	key.place = NO_ID;
+	key.comm = clues.has_program_frame ? 0 : wait->comm + 1;
 	key.site = sites_representative(&table->sites, wait->stack, SITE_CALLER);
 	return key;
 }
@@ -178,7 +192,7 @@ static bool is_same_lock(struct grouping *grouping, uint32_t earlier_index, uint
 		return grouping->node_of[earlier_index] == grouping->node_of[index] ||
 		       may_be_one_shared_word(lock_wait_word(table->log, earlier),
 		                              lock_wait_word(table->log, wait));
-	if (!lock_kind_has_holder(wait->kind) && earlier->ending == ENDED_ALONE)
+	if (!lock_kind_has_holder(wait->kind) && earlier->ending != ENDED_BY_THREAD)
 		return false;
 	return releases_what_it_took(table, earlier, wait);
 }
@@ -198,20 +212,6 @@ static uint32_t find_predecessor(struct grouping *grouping, uint32_t index)
 	return NO_ID;
 }
 
-static void count_handoff(struct grouping *grouping, const struct lock_wait *earlier,
-                          uint32_t index)
-{
-	const struct lock_wait *wait = &grouping->table->log->waits.items[index];
-	/* Two threads that take turns are no queue. */
-	if (earlier->ending != ENDED_BY_THREAD || earlier->waker == wait->thread)
-		return;
-	struct node *node = node_of_wait(grouping, index);
-	node->handoffs++;
-	int_map_set(&grouping->handoff_pairs, pair_key(wait->waker, wait->thread), 1);
-	node->has_reversal |=
-		int_map_get(&grouping->handoff_pairs, pair_key(wait->thread, wait->waker)) != 0;
-}
-
 static bool needs_predecessors(const struct grouping *grouping, uint32_t index)
 {
 	const struct lock_log *log = grouping->table->log;
@@ -220,6 +220,31 @@ static bool needs_predecessors(const struct grouping *grouping, uint32_t index)
 	if (!lock_kind_has_holder(wait->kind))
 		return node->may_be_lock;
 	return node->is_chained || !(lock_wait_word(log, wait)->key.operation & FUTEX_PRIVATE_FLAG);
+}
+
+static void join(struct grouping *grouping, uint32_t earlier, uint32_t index)
+{
+	unite(grouping->groups->episode_of, earlier, index);
+	unite(grouping->node_leaders.items, grouping->node_of[earlier], grouping->node_of[index]);
+}
+
+static uint64_t node_pair(const struct grouping *grouping, struct handoff handoff)
+{
+	uint32_t a = grouping->node_of[handoff.from], b = grouping->node_of[handoff.to];
+	return pair_key(MIN(a, b), MAX(a, b));
+}
+
+static void note_signal_handoff(struct grouping *grouping, struct handoff handoff)
+{
+	const struct lock_wait *waits = grouping->table->log->waits.items;
+	/* Two threads that take turns are no queue. */
+	if (waits[handoff.from].waker == waits[handoff.to].thread)
+		return;
+	vec_push(&grouping->signal_handoffs, handoff);
+	node_of_wait(grouping, handoff.from)->given++;
+	node_of_wait(grouping, handoff.to)->taken++;
+	uint64_t pair = node_pair(grouping, handoff);
+	int_map_set(&grouping->pair_counts, pair, int_map_get(&grouping->pair_counts, pair) + 1);
 }
 
 static void follow_handoffs(struct grouping *grouping)
@@ -232,19 +257,47 @@ static void follow_handoffs(struct grouping *grouping)
 		uint32_t earlier = find_predecessor(grouping, i);
 		if (earlier == NO_ID)
 			continue;
-		unite(grouping->groups->episode_of, earlier, i);
-		unite(grouping->node_leaders.items, grouping->node_of[earlier],
-		      grouping->node_of[i]);
-		if (!lock_kind_has_holder(log->waits.items[i].kind))
-			count_handoff(grouping, &log->waits.items[earlier], i);
+		if (lock_kind_has_holder(log->waits.items[i].kind))
+			join(grouping, earlier, i);
+		else
+			note_signal_handoff(grouping, (struct handoff){earlier, i});
+	}
+}
+
+static bool is_habitual(uint32_t handoffs, uint32_t wakes)
+{
+	return handoffs >= MIN_HANDOFFS && handoffs >= wakes / MAX_WAKES_PER_HANDOFF;
+}
+
+static bool queues(const struct node *node)
+{
+	return is_habitual(node->given + node->taken, node->wakes) &&
+	       MIN(node->given, node->taken) > node->wakes / MAX_WAKES_PER_ROLE;
+}
+
+/* Any woken thread may happen to signal another, so only those that keep doing it form a queue. */
+static void join_habitual_handoffs(struct grouping *grouping)
+{
+	const struct lock_wait *waits = grouping->table->log->waits.items;
+	SCOPED(int_map) directions = {0};
+	VEC_EACH (handoff, &grouping->signal_handoffs) {
+		struct node *from = node_of_wait(grouping, handoff->from),
+			    *to = node_of_wait(grouping, handoff->to);
+		if (!queues(from) || !queues(to) ||
+		    int_map_get(&grouping->pair_counts, node_pair(grouping, *handoff)) < 2)
+			continue;
+		join(grouping, handoff->from, handoff->to);
+		to->handoffs++;
+		thread_id giver = waits[handoff->from].thread, taker = waits[handoff->to].thread;
+		int_map_set(&directions, pair_key(giver, taker), 1);
+		to->has_reversal |= int_map_get(&directions, pair_key(taker, giver)) != 0;
 	}
 }
 
 /* A pipeline also wakes threads that were already waiting, but always in one direction. */
 static struct clue verdict_on(const struct node *node)
 {
-	bool is_passed_on = node->has_reversal && node->handoffs >= MIN_HANDOFFS &&
-	                    node->handoffs >= node->wakes / MAX_WAKES_PER_HANDOFF;
+	bool is_passed_on = node->has_reversal && is_habitual(node->handoffs, node->wakes);
 	return is_passed_on ? (struct clue){LOCK_HANDOFF, FROM_ARGUMENTS} : node->clue;
 }
 
@@ -316,6 +369,7 @@ void lock_groups_init(struct lock_groups *groups, struct wait_table *table)
 	SCOPED(grouping) grouping = {table, groups, .node_of = groups->group_of};
 	add_nodes(&grouping);
 	follow_handoffs(&grouping);
+	join_habitual_handoffs(&grouping);
 
 	AUTO_FREE uint32_t *group_of_node = list_groups(&grouping);
 	for (uint32_t i = 0; i < wait_count; i++)

@@ -5,7 +5,7 @@
 
 static struct lock_share share_of(const struct ledger *ledger, const struct ledger_entry *entry)
 {
-	struct lock_share share = {.activity = ledger_activity(ledger, entry, SITE_BRIEF),
+	struct lock_share share = {.activity = ledger_activity(ledger, entry, ledger->depth),
 	                           .ns = entry->ns};
 	if (entry->key.stack == NO_STACK)
 		share.released_at = sites_describe(ledger->sites, entry->key.detail, SITE_BRIEF);
@@ -17,90 +17,124 @@ static struct lock_share share_of(const struct ledger *ledger, const struct ledg
 void list_shares(const struct ledger *ledger, struct lock_shares *shares)
 {
 	AUTO_FREE uint32_t *order = ledger_ranking(ledger);
-	for (size_t i = 0; i < ledger->entries.count; i++)
+	for (size_t i = 0; i < MIN(ledger->entries.count, MAX_LISTED_SHARES); i++)
 		vec_push(&shares->list, share_of(ledger, &ledger->entries.items[order[i]]));
 }
 
-/* Adds a charge to the holder that `names` files its thread under, which it returns. */
-static uint32_t add_to_holder(struct ledger *names, thread_id thread, uint64_t ns)
+/* Charges, sorted by holder. */
+struct charge_book {
+	const struct ledger *charges;
+	uint32_t *ranking;   /* of the charges */
+	uint32_t *holder_of; /* by charge: its holder's rank */
+};
+
+static void charge_book_deinit(struct charge_book *book)
 {
-	const struct scheduler *scheduler = names->history->trace->scheduler;
-	struct ledger_key key = {.thread = thread};
-	if (thread != NO_THREAD)
-		key.comm = scheduler_thread(scheduler, thread)->comm;
-	return ledger_add(names, key, ns);
+	free(book->ranking);
+	free(book->holder_of);
 }
 
-static void group_charges(const struct ledger *charges, enum root_frame identity,
-                          enum site_depth depth, struct lock_holders *holders)
+/* Threads go by their last names, and those that share an entry by the heaviest's id. */
+static void rank_holders(struct charge_book *book, enum root_frame identity,
+                         struct lock_holders *holders)
 {
-	SCOPED(ledger) names = ledger_empty(charges->history, charges->sites, identity, depth);
-	SCOPED(ledger) activities = ledger_empty(charges->history, charges->sites, identity, depth);
-	/* Heaviest first, so that threads of one name go by the heaviest's id. */
-	AUTO_FREE uint32_t *by_charge = ledger_ranking(charges);
+	const struct ledger *charges = book->charges;
+	const struct scheduler *scheduler = charges->history->trace->scheduler;
+	SCOPED(ledger) names = ledger_empty(charges->history, charges->sites, identity, SITE_BRIEF);
 	for (size_t i = 0; i < charges->entries.count; i++) {
-		const struct ledger_entry *charge = &charges->entries.items[by_charge[i]];
-		if (!charge->ns)
-			continue;
-		struct ledger_key key = charge->key;
-		key.owner = add_to_holder(&names, key.thread, charge->ns);
-		key.detail = key.stack == NO_STACK ? key.detail : NO_STACK;
+		const struct ledger_entry *charge = &charges->entries.items[book->ranking[i]];
+		struct ledger_key key = {.thread = charge->key.thread};
 		if (key.thread != NO_THREAD)
+			key.comm = scheduler_thread(scheduler, key.thread)->comm;
+		book->holder_of[book->ranking[i]] =
+			charge->ns ? ledger_add(&names, key, charge->ns) : NO_ID;
+	}
+
+	AUTO_FREE uint32_t *order = ledger_ranking(&names);
+	AUTO_FREE uint32_t *rank_of = NEW_ARRAY(uint32_t, names.entries.count);
+	for (size_t i = 0; i < names.entries.count; i++) {
+		const struct ledger_entry *name = &names.entries.items[order[i]];
+		vec_push(&holders->list,
+		         (struct lock_holder){.actor = ledger_actor(&names, name), .ns = name->ns});
+		rank_of[order[i]] = i;
+	}
+	for (size_t i = 0; i < charges->entries.count; i++)
+		if (book->holder_of[i] != NO_ID)
+			book->holder_of[i] = rank_of[book->holder_of[i]];
+}
+
+static void list_activities(const struct charge_book *book, enum root_frame identity,
+                            enum site_depth depth, struct lock_holders *holders)
+{
+	const struct ledger *charges = book->charges;
+	SCOPED(ledger) activities = ledger_empty(charges->history, charges->sites, identity, depth);
+	for (size_t i = 0; i < charges->entries.count; i++) {
+		const struct ledger_entry *charge = &charges->entries.items[i];
+		struct ledger_key key = charge->key;
+		key.owner = book->holder_of[i];
+		key.detail = key.stack == NO_STACK ? key.detail : NO_STACK;
+		if (charge->ns && key.thread != NO_THREAD)
 			ledger_add(&activities, key, charge->ns);
 	}
 
-	AUTO_FREE uint32_t *by_name = ledger_ranking(&names);
-	AUTO_FREE uint32_t *rank_of = NEW_ARRAY(uint32_t, names.entries.count);
-	for (size_t i = 0; i < names.entries.count; i++) {
-		const struct ledger_entry *name = &names.entries.items[by_name[i]];
-		vec_push(&holders->list,
-		         (struct lock_holder){.actor = ledger_actor(&names, name), .ns = name->ns});
-		rank_of[by_name[i]] = i;
-	}
-
-	AUTO_FREE uint32_t *by_activity = ledger_ranking(&activities);
+	AUTO_FREE uint32_t *order = ledger_ranking(&activities);
 	for (size_t i = 0; i < activities.entries.count; i++) {
-		const struct ledger_entry *entry = &activities.entries.items[by_activity[i]];
-		struct lock_holder *holder = &holders->list.items[rank_of[entry->key.owner]];
-		vec_push(&holder->activities.list, share_of(&activities, entry));
+		const struct ledger_entry *entry = &activities.entries.items[order[i]];
+		struct lock_shares *shares = &holders->list.items[entry->key.owner].activities;
+		if (shares->list.count < MAX_LISTED_SHARES)
+			vec_push(&shares->list, share_of(&activities, entry));
 	}
 }
 
-static bool passes_through(struct frames frames, const char *function)
+static struct frames charged_frames(const struct charge_book *book, uint32_t charge)
 {
-	for (uint32_t i = 0; i < frames.count; i++)
-		if (frames.items[i]->function && !strcmp(frames.items[i]->function, function))
-			return true;
-	return false;
+	return sites_resolve(book->charges->sites, book->charges->entries.items[charge].key.stack)
+	        .user;
+}
+
+/* Of the first holder. */
+static uint64_t time_within(const struct charge_book *book, const char *function)
+{
+	uint64_t ns = 0;
+	for (uint32_t charge = 0; charge < book->charges->entries.count; charge++) {
+		if (book->holder_of[charge] != 0)
+			continue;
+		struct frames frames = charged_frames(book, charge);
+		uint32_t at = frames.count;
+		while (at && strcmp(frames.items[at - 1]->function ?: "", function) != 0)
+			at--;
+		ns += at ? book->charges->entries.items[charge].ns : 0;
+	}
+	return ns;
 }
 
 /* Work on a CPU scatters over many stacks, and what they have in common is the code to open. */
-static const char *focus_of(const struct lock_holder *holder)
+static const char *focus_of_first(const struct charge_book *book, uint64_t holder_ns)
 {
-	struct frames heaviest = holder->activities.list.items[0].stack.user;
+	size_t rank = 0;
+	while (book->holder_of[book->ranking[rank]] != 0)
+		rank++;
+	struct frames heaviest = charged_frames(book, book->ranking[rank]);
 	for (uint32_t i = heaviest.count; i-- > 0;) {
-		if (!is_program_frame(heaviest.items[i]))
-			continue;
-		uint64_t within = 0;
-		VEC_EACH (share, &holder->activities.list)
-			if (passes_through(share->stack.user, heaviest.items[i]->function))
-				within += share->ns;
-		if ((double)within >= FOCUS_SHARE * (double)holder->ns)
-			return heaviest.items[i]->function;
+		const char *function = heaviest.items[i]->function;
+		if (is_program_frame(heaviest.items[i]) &&
+		    (double)time_within(book, function) >= FOCUS_SHARE * (double)holder_ns)
+			return function;
 	}
 	return NULL;
 }
 
-void list_holders(const struct ledger *charges, enum root_frame identity, struct lock *lock)
+void list_holders(const struct ledger *charges, enum root_frame identity, enum site_depth depth,
+                  struct lock *lock)
 {
-	group_charges(charges, ROOT_TID, SITE_WHOLE, &lock->holders);
-	group_charges(charges, identity, SITE_BRIEF, &lock->summary);
-
-	SCOPED(lock_holders) by_stack = {0};
-	group_charges(charges, identity, SITE_WHOLE, &by_stack);
-	for (size_t i = 0; i < by_stack.list.count; i++)
-		if (by_stack.list.items[i].actor.comm)
-			lock->summary.list.items[i].focus = focus_of(&by_stack.list.items[i]);
+	SCOPED(charge_book)
+	book = {charges, ledger_ranking(charges), NEW_ARRAY(uint32_t, charges->entries.count)};
+	rank_holders(&book, identity, &lock->holders);
+	list_activities(&book, identity, depth, &lock->holders);
+	lock->focus = focus_of_first(&book, lock->holders.list.items[0].ns);
+	VEC_EACH (charge, &charges->entries)
+		if (charge->key.thread != NO_THREAD && charge->key.state == STATE_RUNNING)
+			lock->running_ns += charge->ns;
 }
 
 void fold_holders(const struct ledger *charges, const char *lock_name, struct path_builder *builder)

@@ -6,8 +6,9 @@
 
 void list_shares(const struct ledger *ledger, struct lock_shares *shares);
 
-/* Fills a lock's holders and their summary from what was charged to each thread. */
-void list_holders(const struct ledger *charges, enum root_frame identity, struct lock *lock);
+/* Fills a lock's holders from what was charged to each thread. */
+void list_holders(const struct ledger *charges, enum root_frame identity, enum site_depth depth,
+                  struct lock *lock);
 
 void fold_holders(const struct ledger *charges, const char *lock_name,
                   struct path_builder *builder);

@@ -58,6 +58,7 @@ void lock_analyser_on_event(void *context, const struct event *event, thread_id 
 struct reporting {
 	struct lock_analyser *analyser;
 	struct lock_report *report;
+	enum holder_detail detail;
 	struct path_builder *builder;
 	struct wait_table table;
 	struct lock_groups groups;
@@ -107,8 +108,8 @@ static void count_victims(struct reporting *reporting, const struct lock_group *
 {
 	struct lock_analyser *analyser = reporting->analyser;
 	SCOPED(ledger)
-	victims =
-		ledger_empty(&analyser->history, &analyser->sites, analyser->identity, SITE_BRIEF);
+	victims = ledger_empty(&analyser->history, &analyser->sites, analyser->identity,
+	                       lock_kind_has_holder(lock->kind) ? SITE_BRIEF : SITE_CALLER);
 	SCOPED(int_map) waiters = {0};
 	for (uint32_t i = 0; i < group->count; i++) {
 		const struct lock_wait *wait = member(reporting, group, i);
@@ -202,7 +203,10 @@ static void find_holders(struct reporting *reporting, const struct lock_group *g
 		unknown -= charge->ns;
 	ledger_add(&charges, (struct ledger_key){.thread = NO_THREAD}, unknown);
 
-	list_holders(&charges, analyser->identity, lock);
+	if (reporting->detail == HOLDERS_BY_THREAD)
+		list_holders(&charges, ROOT_TID, SITE_WHOLE, lock);
+	else
+		list_holders(&charges, analyser->identity, SITE_BRIEF, lock);
 	if (reporting->builder)
 		fold_holders(&charges, lock->name, reporting->builder);
 }
@@ -214,7 +218,7 @@ static void find_signallers(struct reporting *reporting, const struct lock_group
 	const struct scheduler *scheduler = analyser->history.trace->scheduler;
 	SCOPED(ledger)
 	signallers =
-		ledger_empty(&analyser->history, &analyser->sites, analyser->identity, SITE_BRIEF);
+		ledger_empty(&analyser->history, &analyser->sites, analyser->identity, SITE_CALLER);
 	for (uint32_t i = 0; i < group->count; i++) {
 		const struct lock_wait *wait = member(reporting, group, i);
 		struct ledger_key key = {.thread = NO_THREAD};
@@ -322,12 +326,13 @@ static void note_false_sharing(struct locks *locks)
 	}
 }
 
-void lock_analyser_report(struct lock_analyser *analyser, struct lock_report *report,
-                          struct path_builder *builder)
+void lock_analyser_report(struct lock_analyser *analyser, enum holder_detail detail,
+                          struct lock_report *report, struct path_builder *builder)
 {
 	history_finish(&analyser->history);
 	lock_log_finish(&analyser->log);
-	SCOPED(reporting) reporting = {.analyser = analyser, .report = report, .builder = builder};
+	SCOPED(reporting)
+	reporting = {.analyser = analyser, .report = report, .detail = detail, .builder = builder};
 	wait_table_init(&reporting.table, &analyser->log, &analyser->history);
 	if (can_deduce_wakers(analyser->history.trace->info))
 		deduce_wakers(&reporting.table, &analyser->occupancy);

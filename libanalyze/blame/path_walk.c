@@ -1,5 +1,11 @@
 #include "path_walk.h"
 
+/*
+ * Long chains among many chosen threads have a path for every pair of them. Past this many hops, a
+ * report keeps how each further path ends, but not whom it held up.
+ */
+enum { MAX_REPORTED_HOPS = 1 << 18 };
+
 void path_walk_init(struct path_walk *walk, struct path_finder *finder, bool keeps_whole_stacks)
 {
 	*walk = (struct path_walk){
@@ -7,6 +13,7 @@ void path_walk_init(struct path_walk *walk, struct path_finder *finder, bool kee
 	                               keeps_whole_stacks ? SITE_WHOLE : SITE_BRIEF),
 		.occupancy = keeps_whole_stacks ? NULL : &finder->occupancy,
 		.waiter_depth = keeps_whole_stacks ? SITE_WHOLE : SITE_CALLER,
+		.shared_gap = NO_HOP,
 		.is_on_path = NEW_ARRAY(bool, finder->history.lanes.count),
 	};
 }
@@ -46,15 +53,25 @@ static void end_path(struct path_walk *walk, uint32_t owner, const struct piece 
 		occupancy_charge(walk->occupancy, walk->ledger.history, piece);
 }
 
+static uint32_t add_gap(struct path_walk *walk, uint32_t owner)
+{
+	return ledger_add(&walk->ledger, (struct ledger_key){.owner = owner, .thread = NO_THREAD},
+	                  0);
+}
+
 /* The hop under which a blocked piece's waker is entered. */
 static uint32_t add_waiter(struct path_walk *walk, uint32_t owner, const struct piece *piece)
 {
+	if (walk->ledger.depth != SITE_WHOLE && walk->ledger.entries.count > MAX_REPORTED_HOPS) {
+		if (walk->shared_gap == NO_HOP)
+			walk->shared_gap = add_gap(walk, NO_HOP);
+		return walk->shared_gap;
+	}
 	size_t hops = walk->levels.count;
 	if (hops >= MAX_PATH_HOPS)
 		return owner;
 	if (hops == MAX_PATH_HOPS - 1)
-		return ledger_add(&walk->ledger,
-		                  (struct ledger_key){.owner = owner, .thread = NO_THREAD}, 0);
+		return add_gap(walk, owner);
 	struct ledger_key key = ledger_key_of(&walk->ledger, piece);
 	key.owner = owner;
 	return ledger_add_at_depth(&walk->ledger, key, walk->waiter_depth, 0);

@@ -17,7 +17,8 @@ struct path_walk {
 		struct history_cursor cursor;
 		uint32_t owner;
 	}) levels;
-	bool *is_on_path; /* by thread_id */
+	uint32_t shared_gap; /* or NO_HOP */
+	bool *is_on_path;    /* by thread_id */
 };
 
 enum { PATH_END_BITS = 3 };

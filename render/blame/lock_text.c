@@ -48,9 +48,9 @@ static void append_holder(struct buffer *text, const struct lock *lock,
 	}
 	append_actor(text, holder->actor);
 	const struct lock_share *shares = holder->activities.list.items;
-	if (holder->focus && shares[0].ns < holder->ns / 2) {
+	if (holder == lock->holders.list.items && lock->focus && shares[0].ns < holder->ns / 2) {
 		buffer_puts(text, ", mostly within ");
-		append_frame(text, holder->focus);
+		append_frame(text, lock->focus);
 	}
 	buffer_putc(text, '\n');
 	for (size_t i = 0;
@@ -65,9 +65,9 @@ static void append_holder(struct buffer *text, const struct lock *lock,
 static void append_holders(struct buffer *text, const struct lock *lock)
 {
 	uint64_t left = lock->wait_ns;
-	for (size_t i = 0; i < lock->summary.list.count; i++) {
-		const struct lock_holder *holder = &lock->summary.list.items[i];
-		if (!deserves_line(lock, i, lock->summary.list.count, holder->ns))
+	for (size_t i = 0; i < lock->holders.list.count; i++) {
+		const struct lock_holder *holder = &lock->holders.list.items[i];
+		if (!deserves_line(lock, i, lock->holders.list.count, holder->ns))
 			continue;
 		append_label(text, i ? "" : "held by");
 		append_share(text, holder->ns, lock->wait_ns);

@@ -4,8 +4,8 @@
 /* A longer route shows its first hops and its last. */
 enum { MAX_ROUTE_LINES = 6, MAX_OCCUPANTS = 5, CAUSES_PER_WAIT = 5 };
 
-/* Unless all is asked for, smaller causes are summed up. */
-#define LEAST_SHARE 0.001
+/* Unless all is asked for, the last causes are summed up once they come to less than this. */
+#define LEAST_SHARE 0.005
 
 static void append_ending(struct buffer *text, const struct path_hop *hop)
 {
@@ -66,8 +66,7 @@ static void append_causes(struct buffer *text, const struct explanation *explana
 	size_t shown = 0;
 	for (; shown < MIN(explanation->causes.count, limit); shown++) {
 		const struct path_cause *cause = &explanation->causes.items[shown];
-		if (shown && limit != UINT64_MAX &&
-		    (double)cause->ns < LEAST_SHARE * (double)explanation->ns)
+		if (limit != UINT64_MAX && (double)left < LEAST_SHARE * (double)explanation->ns)
 			break;
 		append_cause(text, explanation, cause);
 		left -= cause->ns;
