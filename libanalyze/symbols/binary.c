@@ -103,7 +103,9 @@ struct binary *binaries_add(struct binaries *binaries, enum binary_kind kind, in
 	if (id == wanted.id) {
 		struct binary *added = NEW(struct binary);
 		*added = wanted;
-		added->lowest_offset = UINT64_MAX;
+		added->pid = pid;
+added->first_address = mapping->start;
+added->lowest_offset = UINT64_MAX;
 		set_path(binaries, added, path);
 		vec_push(&binaries->list, added);
 	}

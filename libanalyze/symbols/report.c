@@ -15,6 +15,7 @@ enum problem {
 	PROBLEM_UNVERIFIED,
 	PROBLEM_STRIPPED,
 	PROBLEM_JIT,
+	PROBLEM_INTERPRETED,
 	PROBLEM_UNNAMED_IN_TEXT,
 	PROBLEM_KERNEL,
 	PROBLEM_SHALLOW,
@@ -51,6 +52,10 @@ static const struct {
                          "has unnamed frames in generated code that no /tmp/perf-PID.map covers",
                          "use java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, node "
                          "--perf-basic-prof or python -X perf"},
+	[PROBLEM_INTERPRETED] =
+		{"unresolved-symbols", 0.05,
+                 "is in JavaScript functions that show only as V8's interpreter",
+                 "run node with --perf-basic-prof --interpreted-frames-native-stack"},
 	[PROBLEM_UNNAMED_IN_TEXT] = {"unresolved-symbols", 0.15,
                                      "has frames that perf script could not name",
                                      "read the perf.data file itself, with the binaries at hand"},
@@ -185,6 +190,19 @@ static const char *shallow_end(struct stacks *stacks, struct chain_sites sites)
 	return lacks_caller || !reaches_program ? outermost : NULL;
 }
 
+static bool ends_in_interpreter(struct stacks *stacks, struct chain_sites sites)
+{
+	for (size_t i = 0; i < sites.count; i++) {
+		const struct frame *frame = site_frame(stacks, sites.ids[i]);
+		if (frame->kind == FRAME_JIT)
+			return false;
+		if (frame->function &&
+		    strcmp(frame->function, "Builtins_InterpreterEntryTrampoline") == 0)
+			return true;
+	}
+	return false;
+}
+
 static bool records_call_chains(const struct capture_info *info)
 {
 	VEC_EACH (source, &info->sources)
@@ -211,6 +229,8 @@ static void survey_chain(struct survey *survey, uint32_t chain, unsigned halves)
 			count(survey, problem, chain, frame->module,
 			      site->binary ? site->binary->complaint : NULL);
 	}
+	if (ends_in_interpreter(stacks, sites))
+		count(survey, PROBLEM_INTERPRETED, chain, NULL, NULL);
 	const char *end = is_kernel ? NULL : shallow_end(stacks, sites);
 	if (end && records_call_chains(stacks->info))
 		count(survey, PROBLEM_SHALLOW, chain, end, NULL);

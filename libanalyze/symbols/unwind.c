@@ -159,8 +159,10 @@ static uint32_t walk_stack(struct unwinder *unwinder, const struct space *space,
 		const struct rule *rule = rules_at(&unwinder->rules, space, inside);
 		if (!walk->pc || (rule->kind == RULE_UNMAPPED && walk->sp_is_guess))
 			break;
-		/* Whoever reads the chain steps back by one from all but the first address. */
-		unwinder->chain[count] = count ? inside + 1 : inside;
+		/* Readers step back from all but the first address, but nothing calls a trampoline.
+		 */
+		uint64_t named_by = rule->is_signal_frame ? walk->pc : inside;
+		unwinder->chain[count] = named_by + (count > 0);
 		count++;
 		walk->dump.was_overrun = false;
 		if (!step(walk, rule, callee))
@@ -169,6 +171,17 @@ static uint32_t walk_stack(struct unwinder *unwinder, const struct space *space,
 	}
 	walk->dump.was_overrun = count == MAX_UNWOUND_FRAMES;
 	return count;
+}
+
+static bool link_is_caller(struct unwinder *unwinder, const struct space *space, uint64_t pc,
+                           uint64_t link)
+{
+	const struct rule *rule = rules_at(&unwinder->rules, space, pc);
+	if (rule->kind >= RULE_OUTERMOST)
+		return rule->kind == RULE_OFFSETS && !rule_saved(rule, ARM64_LR);
+	/* Once a function has made a call, the register points into the function itself. */
+	const struct mapping *caller = space_find(space, link);
+	return caller && caller != space_find(space, pc);
 }
 
 /* On arm64 a function that calls nothing keeps its caller in the link register, not in a record. */
@@ -180,10 +193,9 @@ static struct addresses with_leaf_caller(struct unwinder *unwinder, const struct
 	if (!chain.count || chain.count >= MAX_UNWOUND_FRAMES ||
 	    !raw_stack_register(stack, ARM64_LR, &link))
 		return chain;
-	const struct rule *rule = rules_at(&unwinder->rules, space, chain.items[0]);
 	link &= ARM64_ADDRESS_MASK;
-	if (rule->kind != RULE_OFFSETS || rule_saved(rule, ARM64_LR) ||
-	    (chain.count > 1 && chain.items[1] == link))
+	if ((chain.count > 1 && chain.items[1] == link) ||
+	    !link_is_caller(unwinder, space, chain.items[0], link))
 		return chain;
 
 	unwinder->chain[0] = chain.items[0];

@@ -1,0 +1,54 @@
+trace-pack(1)
+
+# NAME
+
+trace-pack - gather all that is needed to symbolize a capture elsewhere
+
+# SYNOPSIS
+
+*trace-pack* [_OPTION_...] *-o* _DIR_ [_CAPTURE_...]
+
+# DESCRIPTION
+
+Copies into _DIR_ every binary that a stack in the capture touches, its debug file, the kernel's
+symbols, the vdso and the JIT maps. With *--pack* _DIR_, the capture commands then give the same
+output on any machine, and after the originals have been rebuilt or removed.
+
+Run it on the recording machine, soon after recording. A file that is not the recorded one is left
+out, with a warning. The capture itself is not copied.
+
+_DIR_ is created if need be. It must be empty or a pack; a pack is added to, so one can serve the
+captures from before and after a change. Only regular files are read, and no path in a capture
+leads a write outside _DIR_. Unlike other commands' output, a pack is changed in place: after a
+failure it is still valid, and running the command again completes it.
+
+A pack holds the programs' code and the kernel's addresses, so share it as you would share those.
+
+# OPTIONS
+
+@include symbols.inc
+
+@include capture.inc
+
+@include general.inc
+
+# FILES
+
+_DIR_/pack.json
+	The index: *format* is "offcpu-tools pack", *version* is 1, and *files* maps keys to file
+	names. A pack of another version is refused.
+
+_DIR_/_HASH_-_NAME_
+	An unchanged copy of one file.
+
+# EXAMPLES
+
+```
+trace-pack perf.data -o perf.pack
+tar czf incident.tgz perf.data perf.pack
+offcpu-fold --pack perf.pack perf.data | flamesvg > out.svg
+```
+
+# SEE ALSO
+
+*offcpu-tools*(7), *offcpu-fold*(1), *trace-info*(1), *perf-archive*(1)
