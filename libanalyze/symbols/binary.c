@@ -104,8 +104,8 @@ struct binary *binaries_add(struct binaries *binaries, enum binary_kind kind, in
 		struct binary *added = NEW(struct binary);
 		*added = wanted;
 		added->pid = pid;
-added->first_address = mapping->start;
-added->lowest_offset = UINT64_MAX;
+		added->first_address = mapping->start;
+		added->lowest_offset = UINT64_MAX;
 		set_path(binaries, added, path);
 		vec_push(&binaries->list, added);
 	}

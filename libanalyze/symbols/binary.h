@@ -36,10 +36,10 @@ struct binary {
 	struct build_id
 		build_id; /* from its mapping record; the capture's table may have one too */
 	struct file_identity identity;
-	
-/* Where it was first mapped. */
-int32_t pid;
-uint64_t first_address;
+
+	/* Where it was first mapped. */
+	int32_t pid;
+	uint64_t first_address;
 
 	/* The part of the file that was mapped as code. */
 	uint64_t lowest_offset, end_offset;

@@ -20,12 +20,15 @@ static bool evaluate(const Dwarf_Op *ops, size_t count, uint64_t pc, uint64_t *r
 	return expression_evaluate((struct expression){ops, count}, &registers, &dump, 0, result);
 }
 
-#define OP(name, operand) {.atom = DW_OP_##name, .number = (operand)}
+#define OP(name, operand)                                                                          \
+	{                                                                                          \
+		.atom = DW_OP_##name, .number = (operand)                                          \
+	}
 
 static void a_stub_has_pushed_a_word_from_its_eleventh_byte_on(void **state)
 {
 	const Dwarf_Op plt[] = {OP(breg7, 8), OP(breg16, 0), OP(lit15, 0), OP(and, 0), OP(lit11, 0),
-	                        OP(ge, 0), OP(lit3, 0), OP(shl, 0), OP(plus, 0)};
+	                        OP(ge, 0),    OP(lit3, 0),   OP(shl, 0),   OP(plus, 0)};
 	uint64_t cfa;
 	assert_true(evaluate(plt, COUNT_OF(plt), 0x102a, &cfa));
 	assert_int_equal(cfa, STACK + 8);
@@ -44,8 +47,11 @@ static void memory_is_the_dump_and_no_more(void **state)
 
 static void a_branch_is_taken_on_nonzero(void **state)
 {
-	const Dwarf_Op ops[] = {{DW_OP_lit5, .offset = 0}, {DW_OP_breg16, .offset = 1},
-	                        {DW_OP_bra, 1, .offset = 3}, {DW_OP_neg, .offset = 6}, {DW_OP_nop, .offset = 7}};
+	const Dwarf_Op ops[] = {{DW_OP_lit5, .offset = 0},
+	                        {DW_OP_breg16, .offset = 1},
+	                        {DW_OP_bra, 1, .offset = 3},
+	                        {DW_OP_neg, .offset = 6},
+	                        {DW_OP_nop, .offset = 7}};
 	uint64_t value;
 	assert_true(evaluate(ops, COUNT_OF(ops), 1, &value));
 	assert_int_equal(value, 5);
