@@ -120,6 +120,9 @@ static void write_still(struct xml *xml, const struct picture *picture)
 {
 	xml_open(xml, "g");
 	xml_attribute(xml, "class", "still");
+	/* The viewer takes this group's place at once, so that a browser never lays out the rest of
+	 * it. */
+	write_script(xml);
 	xml_open(xml, "rect");
 	xml_attribute(xml, "class", "backdrop");
 	xml_attribute(xml, "width", "100%%");
@@ -150,8 +153,6 @@ void flame_write(FILE *out, const struct profile *profile, const struct flame_op
 	xml_open(xml, "metadata");
 	write_stored_profile(xml, &picture);
 	xml_close_line(xml);
-	/* The viewer starts first, so that a browser never lays out a large still picture. */
-	write_script(xml);
 	write_still(xml, &picture);
 	xml_finish(xml);
 }

@@ -108,7 +108,8 @@ export class Graph {
       depth >= this.#drawnFrom && depth <= this.#drawnTo;
     const boxes = scene.layout.boxes.filter((box) => isNear(box.frame));
     const widths = Float64Array.from(boxes, (box) => box.width).sort();
-    const tooNarrow = widths.at(-MAX_ELEMENTS - 1) ?? 0;
+    const excess = widths.length - MAX_ELEMENTS;
+    const tooNarrow = excess > 0 ? Math.max(widths[excess - 1], 1) : 0;
 
     const drawing = document.createDocumentFragment();
     drawing.append(...this.#slivers(boxes.filter((box) => box.width <= tooNarrow), scene));

@@ -112,8 +112,7 @@ function start() {
   const picture = /** @type {SVGSVGElement} */ (document.currentScript?.closest("svg"));
   const profile = readProfile(picture);
   const host = svg("foreignObject", { width: "100%", height: "100%" });
-  picture.append(host);
-  addEventListener("DOMContentLoaded", () => picture.querySelector(".still")?.remove());
+  picture.querySelector(".still")?.replaceWith(host);
   picture.removeAttribute("viewBox");
   picture.classList.add("live");
   picture.style.width = profile.settings.width ? `${profile.settings.width}px` : "100%";
