@@ -14,7 +14,7 @@ in_folder = $(foreach name,$2,"$(DESTDIR)$1/$(name)")
 
 .PHONY: install uninstall dist deb
 
-install: $(PROGRAMS) $(MAN_PAGES)
+install: all man
 	$(INSTALL) -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(PROGRAMS)
 	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" $(filter %.1,$(MAN_PAGES))
 	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(MANDIR)/man7" $(filter %.7,$(MAN_PAGES))
@@ -37,7 +37,7 @@ dist:
 	@mkdir -p $(BUILD)
 	git archive --prefix=$(RELEASE)/ --output=$(BUILD)/$(RELEASE).tar.gz HEAD
 
-deb: $(PROGRAMS) $(MAN_PAGES)
+deb: all man
 	$(RM) -r $(BUILD)/deb
 	$(MAKE) install PREFIX=/usr DESTDIR="$(abspath $(BUILD)/deb/root)"
 	packaging/build-deb $(VERSION) $(BUILD)/deb $(BUILD)
