@@ -62,8 +62,7 @@ struct elf_file *elf_file_open(const char *path)
 
 	/* A capture can touch more files than a process may keep open. */
 	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (elf_kind(file->elf) == ELF_K_ELF)
-		elf_cntl(file->elf, ELF_C_FDREAD);
+
 	elf_cntl(file->elf, ELF_C_FDDONE);
 	close(fd);
 	read_headers(file);

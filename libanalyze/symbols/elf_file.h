@@ -16,7 +16,7 @@ struct segment {
 
 struct elf_file {
 	char *path;
-	Elf *elf;           /* NULL if the file is no ELF file at all */
+	Elf *elf;
 	const char *damage; /* why it cannot be used, or NULL */
 	GElf_Ehdr header;
 	struct build_id build_id;

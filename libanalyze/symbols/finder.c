@@ -261,10 +261,11 @@ static char *binary_key(const struct search *search)
 	const struct binary *binary = search->binary;
 	if (id_is_certain(search))
 		return string_format("binary %s", build_id_format(&search->id).text);
+	/* A rebuild can keep the inode, so the process tells two captures in one pack apart. */
 	return finder_machine_key(search->finder,
-	                          "binary %s inode %" PRIu64 ".%" PRIu64 " of %u:%u", binary->path,
-	                          binary->identity.inode, binary->identity.generation,
-	                          binary->identity.device_major, binary->identity.device_minor);
+	                          "binary %s inode %" PRIu64 ".%" PRIu64 " in %d at %" PRIx64,
+	                          binary->path, binary->identity.inode, binary->identity.generation,
+	                          binary->pid, binary->first_address);
 }
 
 struct image *finder_image(struct finder *finder, struct binary *binary)

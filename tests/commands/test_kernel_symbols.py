@@ -53,7 +53,8 @@ def test_symbols_of_another_boot_are_relocated(tmp_path, kallsyms, slide):
 
 @pytest.mark.parametrize("content", [
     b"\xef\xbb\xbf" + KALLSYMS.replace("\n", "\r\n").encode(), KALLSYMS.rstrip().encode(),
-    KALLSYMS.replace("\t", "    ").replace("\n", " \n\n").encode(), gzip.compress(KALLSYMS.encode())],
+    KALLSYMS.replace("\t", "    ").replace("\n", " \n\n").encode(),
+    gzip.compress(KALLSYMS.encode())],
     ids=["windows", "no last newline", "pasted", "gzip"])
 def test_kallsyms_as_people_save_it(tmp_path, kallsyms, content):
     kallsyms.write_bytes(content)
@@ -152,7 +153,8 @@ def test_another_builds_kallsyms_is_refused(tmp_path):
     ({"release": platform.release(), "build_id": KERNEL_ID}, False),
     ({}, False)])
 def test_the_running_kernel_names_only_its_own_captures(tmp_path, machine, is_this_kernel):
-    lines = Path("/proc/kallsyms").read_text().splitlines() if Path("/proc/kallsyms").exists() else []
+    running = Path("/proc/kallsyms")
+    lines = running.read_text().splitlines() if running.exists() else []
     at = {row[2]: int(row[0], 16) for row in map(str.split, lines)}
     if not at.get("_text") or not Path("/sys/kernel/notes").exists():
         pytest.skip("the kernel hides its addresses")

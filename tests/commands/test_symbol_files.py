@@ -203,7 +203,7 @@ def test_only_regular_files_are_opened(app, tmp_path):
     assert scene.stacks() == UNNAMED
 
 
-@pytest.mark.parametrize("option", ["--symfs", "--buildid-dir", "--pack", "--kallsyms", "--vmlinux"])
+@pytest.mark.parametrize("option", "--symfs --buildid-dir --pack --kallsyms --vmlinux".split())
 def test_a_named_place_must_exist(app, tmp_path, option):
     result = record(app, tmp_path).fold(option, tmp_path / "absent", status=1)
     assert "absent" in result.err and result.err.count("\n") == 1

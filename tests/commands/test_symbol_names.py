@@ -15,7 +15,7 @@ SPELLINGS = {
     "_ZNK5Table4sizeEv.cold": "Table::size",
     "_Z3maxIiET_S0_S0_": "max<int>",
     "_ZZ4mainENKUliE_clEi": "main::{lambda(int)#1}::operator()",
-    "_ZN3app28Arr$LT$$u5b$u8$u3b$4$u5d$$GT$4fill17h0123456789abcdefE": "app::Arr<[u8:4]>::fill",
+    "_ZN3app29Arr$LT$$u5b$u8$u3b$4$u5d$$GT$4fill17h0123456789abcdefE": "app::Arr<[u8:4]>::fill",
     "_ZN3app4wait17h0123456789abcdefE.llvm.123": "app::wait",
     "_RNvNtCs1234_3app5store5fetch": "app::store::fetch",
     "_Znot_mangled": "_Znot_mangled",
@@ -113,7 +113,7 @@ def test_the_public_alias_wins(scene, tmp_path):
 
 
 def test_a_return_address_belongs_to_its_call(scene, tmp_path):
-    source = ".text\n" + "".join(f".type {n}, %function\n{n}: .skip 16\n.size {n}, 16\n" for n in "ab")
+    source = "".join(f".type {n}, %function\n{n}: .skip 16\n.size {n}, 16\n" for n in "ab")
     start_of_b = scene.load(library(tmp_path / "lib.so", source, language="assembler"))["b"] - 4
     scene.add_sample(start_of_b, start_of_b)
     assert scene.stacks() == {"a;b"}
@@ -218,7 +218,8 @@ def test_inline_frames_lines_and_addresses(scene, tmp_path, flags):
 def test_branch_records_give_the_user_stack(tmp_path):
     scene = Scene(tmp_path, branches=True)
     at = scene.load(library(tmp_path / "lib.so", functions("main", "serve", "leaf")))
-    scene.add_sample(at["leaf"], calls=[(at["main"], at["serve"] - 4), (at["serve"], at["leaf"] - 4)])
+    calls = [(at["main"], at["serve"] - 4), (at["serve"], at["leaf"] - 4)]
+    scene.add_sample(at["leaf"], calls=calls)
     assert scene.stacks() == {"main;serve;leaf"}
 
 

@@ -37,8 +37,8 @@ def test_the_output_is_the_same_after_the_originals_are_gone(tmp_path, machine):
     scene.map_kernel()
     scene.map("//anon", 0x1000, 0x1000)
     scene.load(library(machine / "untouched.so", functions("idle")), base=1 << 33)
-    scene.add_sample(scene.load(app)["main"], 0x1010,
-                     scene.load(lib, base=1 << 32, with_id=True)["hidden"], kernel=[KERNEL_BASE + 20])
+    hidden = scene.load(lib, base=1 << 32, with_id=True)["hidden"]
+    scene.add_sample(scene.load(app)["main"], 0x1010, hidden, kernel=[KERNEL_BASE + 20])
 
     symbols = ["--symfs", machine, "--kallsyms", machine / "kallsyms"]
     styles = [[], ["--inline", "--lines", "--addrs"]]
@@ -77,7 +77,7 @@ def test_builds_without_ids_that_share_an_inode_are_kept_apart(tmp_path, machine
     for name in "before", "after":
         (tmp_path / name).mkdir()
         scenes[name] = record(tmp_path / name, machine, name, inode=0, base=len(name) << 32)
-        scenes[name].run("trace-pack", "-o", tmp_path / "pack", status=None)
+        scenes[name].run("trace-pack", "-o", tmp_path / "pack")
     shutil.rmtree(machine)
     assert scenes["before"].stacks("--pack", tmp_path / "pack") == {"before"}
 
@@ -98,7 +98,8 @@ def test_recorded_paths_lead_no_write_outside(tmp_path, machine):
     scene.save()
     before = set(tmp_path.rglob("*"))
     scene.run("trace-pack", "-o", tmp_path / "pack")
-    assert {path.parent for path in set(tmp_path.rglob("*")) - before} == {tmp_path, tmp_path / "pack"}
+    added = set(tmp_path.rglob("*")) - before
+    assert added == {tmp_path / "pack", *(tmp_path / "pack").iterdir()}
     assert packed_names(tmp_path / "pack") == ["app", "pack.json"]
 
 

@@ -58,7 +58,8 @@ def test_rules_from_debug_frame(tmp_path):
     program = build(tmp_path / "app", SOURCE, *FLAGS, "-g", "-fno-asynchronous-unwind-tables",
                     "-fno-unwind-tables")
     assert ".debug_frame" in tool("readelf", "-SW", program.path)
-    assert re.fullmatch(START + "plain;snapshot 1\n", snapshot(program.path, "", tmp_path).fold().out)
+    result = snapshot(program.path, "plain", tmp_path).fold()
+    assert re.fullmatch(START + "plain;snapshot 1\n", result.out)
 
 
 def test_a_frame_pointer_chain_that_stops_at_once_is_reported(tmp_path):
@@ -153,7 +154,8 @@ def test_arm64_link_register_completes_a_frame_pointer_chain(tmp_path, arm64_lib
 
 def test_arm64_stub(tmp_path, arm64_library):
     scene, at = arm64_scene(tmp_path, arm64_library, registers=(), dump_size=0)
-    plt = int(re.search(r" \.plt +PROGBITS +(\w+)", tool("readelf", "-SW", arm64_library.path))[1], 16)
+    sections = tool("readelf", "-SW", arm64_library.path)
+    plt = int(re.search(r" \.plt +PROGBITS +(\w+)", sections)[1], 16)
     scene.add_sample(at["root"] - arm64_library.symbols["root"] + plt + 32)
     assert scene.stacks() == {"elsewhere@plt"}
 

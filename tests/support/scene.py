@@ -29,7 +29,7 @@ class Scene(Container):
                  registers=(), dump_size=0, branches=False):
         self.folder, self.host, self.release = folder, host or platform.node(), release
         self.register_numbers, self.dump_size, self.branches = registers, dump_size, branches
-        self.data, self.build_ids, self.time = [], b"", START_NS
+        self.data, self.build_ids, self.time, self.saved_count = [], b"", START_NS, 0
         super().__init__(Recording(
             sources=["cpu-clock"], events=[], existing=[], arch=arch, cpu_count=1, cpus=[0],
             command_line=["perf", "record", "-g", "--", "app"], traced=[self.task(PID)],
@@ -123,7 +123,7 @@ class Scene(Container):
 
     def run(self, command, *options, env=None, **expectations):
         """Saves the capture if it has grown, and reads it with no build-id cache but its own."""
-        if getattr(self, "saved_count", 0) != len(self.data):
+        if self.saved_count != len(self.data):
             self.save()
         return run(command, *options, self.folder / "perf.data",
                    env={"HOME": str(self.folder), **(env or {})}, **expectations)
