@@ -42,7 +42,7 @@ void machine_create(struct state_machine *machine, struct task *task, struct wak
 void machine_wake(struct state_machine *machine, struct task *task, const struct event *event,
                   struct waker waker);
 
-void machine_lose_records(struct state_machine *machine, int32_t cpu, uint64_t until);
+void machine_lose_records(struct state_machine *machine, int32_t number, uint64_t until);
 
 /* What a running thread did after it was last seen is unknown. */
 void machine_lose_track(struct state_machine *machine, struct task *task);

@@ -68,8 +68,7 @@ static void note_switch(struct survey *survey, const struct text_event *noted,
 
 static void note_switch_record(struct survey *survey, const struct event *event)
 {
-	/* The other task has no ids either once it has exited, so one record proves only one way.
-	 */
+	/* A task that has exited has no ids either, so a lack of them is the weaker sign. */
 	if (event->switch_record.other_tid == UNKNOWN_ID)
 		survey->saw_task_record = true;
 	else
@@ -78,11 +77,16 @@ static void note_switch_record(struct survey *survey, const struct event *event)
 	                                event->switch_record.state != TASK_RUNNABLE;
 }
 
+static bool has_events(const struct survey *survey, size_t cpu)
+{
+	return cpu < survey->cpus.count && survey->cpus.items[cpu].has_events;
+}
+
 static void note_wake(struct survey *survey, const struct event *event)
 {
 	int32_t target = event->wakee.target_cpu;
 	if (target == UNKNOWN_ID || event->cpu == UNKNOWN_ID || event->time == NO_TIME ||
-	    vec_slot(&survey->cpus, target)->has_events ||
+	    has_events(survey, target) ||
 	    int_map_get(&survey->wake_targets, event->wakee.global_tid))
 		return;
 	int_map_set(&survey->wake_targets, event->wakee.global_tid, target + 1);
@@ -154,13 +158,13 @@ static bool misses_a_cpu(const struct survey *survey, const struct capture_info 
 	const struct int_map *targets = &survey->wake_targets;
 	for (size_t i = 0; targets->slots && i <= targets->mask; i++) {
 		struct int_map_slot wake = targets->slots[i];
-		if (wake.value && !survey->cpus.items[wake.value - 1].has_events &&
+		if (wake.value && !has_events(survey, wake.value - 1) &&
 		    survey->last_time - int_map_get(&survey->wake_times, wake.key) > LONG_SILENCE)
 			return true;
 	}
 	if (info->command_line.count)
 		return record_line_has(info, "cpu");
-	return survey->cpus.count && !survey->cpus.items[0].has_events &&
+	return survey->cpus.count && !has_events(survey, 0) &&
 	       survey->last_time - survey->first_time > LONG_SILENCE;
 }
 
