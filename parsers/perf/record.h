@@ -30,6 +30,23 @@ ALWAYS_INLINE bool record_frame(struct cursor bytes, struct record *record)
 	return !bytes.failed;
 }
 
+/*
+ * Fetches what will be read a few records on. Most of a sample with a stack dump is never read, so
+ * there the guess is that the coming samples have its size, give or take a few cache lines.
+ */
+ALWAYS_INLINE void record_prefetch_after(const struct record *record)
+{
+	enum { LINE = 64, DISTANCE = 1536, LARGE = 768, SAMPLES_AHEAD = 3, SPREAD = 8 };
+	if (record->size < LARGE) {
+		__builtin_prefetch(record->fields + DISTANCE);
+		__builtin_prefetch(record->fields + DISTANCE + LINE);
+		return;
+	}
+	const char *guess = record->fields + SAMPLES_AHEAD * record->size;
+	for (int line = 0; line < SPREAD; line++)
+		__builtin_prefetch(guess + line * LINE);
+}
+
 static inline struct cursor record_fields(const struct record *record)
 {
 	return cursor_over(

@@ -6,7 +6,8 @@
 
 enum {
 	MEMORY_BUDGET = 8 << 20,
-	SMALLEST_SPILL = 256,
+	WRITE_SIZE = 256 << 10,
+	SMALLEST_PUNCH = 16 << 10,
 	REGION_SIZE = 2 << 20,
 	MAX_BORROWERS = 6, /* each may keep a whole region in memory */
 };
@@ -15,6 +16,7 @@ void run_store_deinit(struct run_store *store)
 {
 	if (store->spill == SPILL_OPEN)
 		close(store->fd);
+	buffer_deinit(&store->unwritten);
 }
 
 static void touch_region(struct run_store *store, struct region region)
@@ -57,16 +59,24 @@ static char *allocate(struct run_store *store, struct stored_bytes *bytes)
 	return memory;
 }
 
-static struct error *spill(struct run_store *store, struct slice bytes, struct stored_bytes *ret)
+static struct error *flush(struct run_store *store)
 {
+	struct buffer *unwritten = &store->unwritten;
 	errno = ENOSPC; /* the cause of a short write */
-	if (pwrite(store->fd, bytes.data, bytes.length, store->file_end) != (ssize_t)bytes.length)
+	if (write(store->fd, unwritten->data, unwritten->length) != (ssize_t)unwritten->length)
 		return error_errno("cannot keep a large round of records in %s ($TMPDIR)",
 		                   temporary_directory());
-	ret->data = NULL;
-	ret->file_offset = store->file_end;
-	store->file_end += bytes.length;
+	store->written += unwritten->length;
+	buffer_truncate(unwritten, 0);
 	return NULL;
+}
+
+static struct error *spill(struct run_store *store, struct slice bytes, struct stored_bytes *ret)
+{
+	ret->data = NULL;
+	ret->file_offset = store->written + store->unwritten.length;
+	buffer_append(&store->unwritten, bytes);
+	return store->unwritten.length >= WRITE_SIZE ? flush(store) : NULL;
 }
 
 struct error *run_store_keep(struct run_store *store, struct slice bytes, struct input *lender,
@@ -75,8 +85,7 @@ struct error *run_store_keep(struct run_store *store, struct slice bytes, struct
 	*ret = (struct stored_bytes){.data = bytes.data, .lender = lender, .length = bytes.length};
 	if (lender)
 		return NULL;
-	if (store->in_memory >= MEMORY_BUDGET && bytes.length >= SMALLEST_SPILL &&
-	    open_spill(store))
+	if (store->in_memory >= MEMORY_BUDGET && open_spill(store))
 		return spill(store, bytes, ret);
 	memcpy(allocate(store, ret), bytes.data, bytes.length);
 	return NULL;
@@ -84,14 +93,17 @@ struct error *run_store_keep(struct run_store *store, struct slice bytes, struct
 
 static struct error *read_back(struct run_store *store, struct stored_bytes *bytes)
 {
+	if (bytes->file_offset >= store->written)
+		TRY(flush(store));
 	errno = EIO; /* the cause of a short read */
 	if (pread(store->fd, allocate(store, bytes), bytes->length, bytes->file_offset) !=
 	    (ssize_t)bytes->length)
 		return error_errno("cannot read records back from %s ($TMPDIR)",
 		                   temporary_directory());
 	/* A live recording may never leave the file empty, so its space is freed piecemeal. */
-	fallocate(store->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, bytes->file_offset,
-	          bytes->length);
+	if (bytes->length >= SMALLEST_PUNCH)
+		fallocate(store->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, bytes->file_offset,
+		          bytes->length);
 	return NULL;
 }
 

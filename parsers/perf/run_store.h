@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "parsers/input.h"
 
 struct stored_bytes {
@@ -27,7 +28,8 @@ struct run_store {
 	size_t in_memory;
 	enum { SPILL_UNOPENED, SPILL_OPEN, SPILL_UNAVAILABLE } spill;
 	int fd;
-	uint64_t file_end;
+	uint64_t written;
+	struct buffer unwritten;
 
 	struct region resident[RESIDENT_REGIONS]; /* the latest first */
 	size_t borrowers;                         /* runs being read where they are mapped */

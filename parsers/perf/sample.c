@@ -91,11 +91,11 @@ void callchain_split(struct slice callchain, bool swapped, bool starts_in_kernel
 		while (at < end && *at < PERF_CONTEXT_MAX)
 			at++;
 		/* Frames of a guest or hypervisor have no symbols here. */
-		struct addresses *part = context == PERF_CONTEXT_KERNEL ? &stack->kernel
-		                         : context == PERF_CONTEXT_USER ? &stack->user
-		                                                        : NULL;
-		if (part && !part->count)
-			*part = (struct addresses){first, at - first};
+		struct addresses part = {first, at - first};
+		if (context == PERF_CONTEXT_KERNEL && !stack->kernel.count)
+			stack->kernel = part;
+		else if (context == PERF_CONTEXT_USER && !stack->user.count)
+			stack->user = part;
 	}
 }
 

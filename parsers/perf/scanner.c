@@ -101,14 +101,12 @@ static inline void note_record(struct scanner *scanner, const struct record *rec
 /* Hands over the sorted run at the start of the stretch. A record with no time keeps its place. */
 static struct error *scan_run(struct scanner *scanner, struct stretch *stretch, uint64_t first_time)
 {
-	enum { PREFETCH_DISTANCE = 2048 };
 	struct cursor rest = cursor_at(scanner, stretch->bytes);
 	first_time = first_time == NO_TIME ? scanner->last_time : first_time;
 	uint64_t time = first_time;
 	for (struct record record; record_frame(rest, &record) && is_sorted_later(&record);
 	     cursor_skip(&rest, record.size)) {
-		__builtin_prefetch(rest.at + PREFETCH_DISTANCE);
-		__builtin_prefetch(rest.at + PREFETCH_DISTANCE + 64);
+		record_prefetch_after(&record);
 		if (record_identify(&record, &scanner->recording->attrs) ||
 		    record.cpu >= MAX_CPUS || record.time < time)
 			break;
@@ -116,6 +114,7 @@ static struct error *scan_run(struct scanner *scanner, struct stretch *stretch, 
 		note_record(scanner, &record);
 	}
 	scanner->last_time = time;
+	scanner->is_after_bad_record = false;
 	losses_note_run_end(&scanner->losses, time);
 	struct slice run = slice_between(stretch->bytes.data, rest.at);
 	TRY(sorter_add_run(scanner->sorter, run, stretch->lender, first_time, stretch->place));
@@ -129,6 +128,9 @@ static struct error *skip_bad_record(struct scanner *scanner, struct stretch *st
 {
 	scanner_note_bad_record(scanner, stretch->place, cause);
 	drop(stretch, record->size);
+	if (scanner->is_after_bad_record)
+		return NULL;
+	scanner->is_after_bad_record = true;
 	uint64_t time = scanner->last_time < FIRST_FAKE_TIME ? scanner->last_time : 0;
 	return sorter_add_hole(scanner->sorter, time,
 	                       (struct hole){.cpu = UNKNOWN_ID, .until = time + 1, .count = 1});

@@ -31,7 +31,8 @@ struct scanner {
 	bool has_samples;       /* or switch records */
 	bool is_unfinished;     /* perf was killed, so the last round may be incomplete */
 	bool is_done;
-	uint64_t bad_records; /* that were skipped */
+	uint64_t bad_records;     /* that were skipped */
+	bool is_after_bad_record; /* with no good one since, so one hole serves */
 	struct error *first_bad_record;
 	struct error *damage; /* the first that ended a file early, with its place; or NULL */
 };

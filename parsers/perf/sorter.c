@@ -94,10 +94,7 @@ void sorter_end_input(struct sorter *sorter)
 /* This succeeded when the run was found, so it fails only if the file or its events changed. */
 ALWAYS_INLINE struct error *read_record(const struct sorter *sorter, struct run *run)
 {
-	enum { PREFETCH_DISTANCE = 1024 };
 	struct slice rest = {run->bytes.data + run->position, run->bytes.length - run->position};
-	__builtin_prefetch(rest.data + PREFETCH_DISTANCE);
-	__builtin_prefetch(rest.data + PREFETCH_DISTANCE + 64);
 	if (record_frame(cursor_over(rest, sorter->recording->swapped), &run->record) &&
 	    !record_identify(&run->record, &sorter->recording->attrs) && run->record.cpu < MAX_CPUS)
 		return NULL;
@@ -116,6 +113,7 @@ static inline struct error *advance(struct sorter *sorter)
 		first = sorter->heap.items[--sorter->heap.count];
 	} else {
 		TRY(read_record(sorter, run));
+		record_prefetch_after(&run->record);
 		if (run->record.time != NO_TIME)
 			first.time = run->record.time;
 	}
