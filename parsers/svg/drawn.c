@@ -33,7 +33,7 @@ struct reader {
 	struct node *nodes; /* parallel to `frames` */
 	struct profile *profile;
 	struct caption root;
-	size_t estimated, misplaced, doubtful;
+	size_t estimated, doubtful;
 	bool has_changes;
 };
 
@@ -127,9 +127,14 @@ static struct caption caption_of(struct reader *reader, const struct drawn_frame
 		.count = weight_round((weight)(share * (double)reader->root.count), WEIGHT_ONE)};
 }
 
+static double middle_of(const struct drawn_frame *frame)
+{
+	return frame->x + frame->width / 2;
+}
+
 static bool spans(const struct drawn_frame *parent, const struct drawn_frame *child)
 {
-	double middle = child->x + child->width / 2;
+	double middle = middle_of(child);
 	return middle >= parent->x - SLACK && middle <= parent->x + parent->width + SLACK;
 }
 
@@ -150,25 +155,34 @@ static void place(struct reader *reader, size_t child, size_t parent, struct cap
 	reader->has_changes |= caption.has_change;
 }
 
+/* Moves on from `parent`, short of `end`. Of two that a hairline could stand on, one with room
+ * wins. */
+static size_t find_parent(const struct reader *reader, size_t parent, size_t end,
+                          const struct drawn_frame *child, weight count)
+{
+	for (; parent + 1 < end; parent++) {
+		bool fits = spans(&reader->frames[parent], child) &&
+		            reader->nodes[parent].self >= count;
+		if (fits || middle_of(child) < reader->frames[parent + 1].x - SLACK)
+			break;
+	}
+	return parent;
+}
+
 /* Places the frames from `first` to `end` on those from `parent` to `first`. */
 static void place_level(struct reader *reader, size_t parent, size_t first, size_t end)
 {
-	const struct drawn_frame *frames = reader->frames;
 	for (size_t child = first; child < end; child++) {
-		struct caption caption = caption_of(reader, &frames[child]);
-		/* Where a hairline could stand on either of two frames, one with room takes it. */
-		while (parent + 1 < first &&
-		       frames[parent + 1].x - SLACK <= frames[child].x + frames[child].width / 2 &&
-		       (!spans(&frames[parent], &frames[child]) ||
-		        reader->nodes[parent].self < caption.count))
-			parent++;
-		reader->doubtful += parent + 1 < first &&
-		                    spans(&frames[parent + 1], &frames[child]) &&
-		                    frames[child].width == 0;
-		if (spans(&frames[parent], &frames[child]) && reader->nodes[parent].is_placed)
+		const struct drawn_frame *frame = &reader->frames[child];
+		struct caption caption = caption_of(reader, frame);
+		parent = find_parent(reader, parent, first, frame, caption.count);
+		if (frame->width == 0 && parent + 1 < first &&
+		    spans(&reader->frames[parent + 1], frame))
+			reader->doubtful++;
+		if (spans(&reader->frames[parent], frame) && reader->nodes[parent].is_placed)
 			place(reader, child, parent, caption);
 		else
-			reader->misplaced++;
+			reader->doubtful++;
 	}
 }
 
@@ -176,12 +190,23 @@ static void place_frames(struct reader *reader)
 {
 	reader->nodes = NEW_ARRAY(struct node, reader->count);
 	reader->nodes[0] = (struct node){.self = reader->root.count, .is_placed = true};
-	for (size_t below = 0, first = 1, end; first < reader->count; below = first, first = end) {
-		for (end = first;
-		     end < reader->count && reader->frames[end].y == reader->frames[first].y;)
-			end++;
+	size_t below = 0, first = 1;
+	for (size_t end = 2; end <= reader->count; end++) {
+		if (end < reader->count && reader->frames[end].y == reader->frames[first].y)
+			continue;
 		place_level(reader, below, first, end);
+		below = first;
+		first = end;
 	}
+}
+
+/* Makes `y` the distance from the root, and puts whatever is beside the root last. */
+static void sort_from_root(struct drawn_frames *drawn, const struct drawn_frame *root)
+{
+	double root_y = root->y;
+	VEC_EACH (frame, &drawn->list)
+		frame->y = frame != root && frame->y == root_y ? INFINITY : fabs(frame->y - root_y);
+	vec_sort(&drawn->list, compare_positions);
 }
 
 static struct error *add_stacks(const struct reader *reader)
@@ -220,12 +245,12 @@ static void report_doubts(const struct reader *reader, const char *file, struct 
 		findings_add(findings, "picture-estimated", NULL,
 		             "%s: frames with no count in their title, judged by their width: %zu",
 		             file, reader->estimated);
-	if (reader->misplaced + reader->doubtful)
+	if (reader->doubtful)
 		findings_add(
 			findings, "picture-unclear", NULL,
 			"%s: frames whose caller the drawing leaves unclear: %zu; the total is "
 			"not affected",
-			file, reader->misplaced + reader->doubtful);
+			file, reader->doubtful);
 }
 
 struct error *read_drawn_frames(struct drawn_frames *drawn, const char *file,
@@ -237,10 +262,7 @@ struct error *read_drawn_frames(struct drawn_frames *drawn, const char *file,
 		return error_new("is not a flame graph from flamesvg, flamegraph.pl or inferno: no "
 		                 "frame has a title such as 'all (123 samples, 100%%)'");
 
-	double root_y = found->y;
-	VEC_EACH (frame, &drawn->list)
-		frame->y = frame == found ? -1 : fabs(frame->y - root_y) ?: INFINITY;
-	vec_sort(&drawn->list, compare_positions);
+	sort_from_root(drawn, found);
 	place_frames(&reader);
 	TRY(add_stacks(&reader));
 

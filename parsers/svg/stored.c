@@ -109,9 +109,11 @@ struct error *read_stored_profile(const struct stored_profile *stored, struct pr
 		unescape(&text, slice_split(&lines, '\n'));
 		vec_push(&reader.names, profile_name_of_text(profile, buffer_slice(&text)));
 	}
+	/* libxml2 leaves the line ends of a CDATA section as they were saved. */
+	char newline = strchr(buffer_string(&stored->rows), '\n') ? '\n' : '\r';
 	size_t number = 0;
 	for (struct slice lines = buffer_slice(&stored->rows); lines.length;)
-		TRY(error_prefix(read_row(&reader, slice_trim(slice_split(&lines, '\n'))),
+		TRY(error_prefix(read_row(&reader, slice_trim(slice_split(&lines, newline))),
 		                 "row %zu of the stored profile", ++number));
 	return NULL;
 }

@@ -149,11 +149,12 @@ static void open_label(const struct canvas *canvas, const struct box *box, doubl
 	           box->y + box->height / 2 + 0.35 * canvas->picture->options.font_size);
 }
 
-/* "futex" for [blocked:futex], since the colour tells the rest. */
+/* "futex" for [blocked:futex], since the colour tells the rest. A doubt is always spelt out. */
 static struct slice state_in_brief(struct slice name)
 {
 	struct slice reason = {name.data + 1, name.length - 2}, state = slice_split(&reason, ':');
-	return reason.length ? reason : state;
+	return reason.length && (slice_is(state, "blocked") || slice_is(state, "runnable")) ? reason
+	                                                                                    : state;
 }
 
 /* Leaves in `text` as much of the name as fits. */
@@ -310,7 +311,7 @@ double write_frames(struct xml *xml, const struct picture *picture, double top)
 	plan_rows(&canvas);
 	SCOPED(buffer) note = {0};
 	append_omissions(&note, &canvas);
-	double height = canvas.height + (note.length ? 1.5 * picture->options.font_size : 0);
+	double height = canvas.height + 1.6 * picture->options.font_size;
 	if (!xml)
 		return height;
 

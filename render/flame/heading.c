@@ -168,7 +168,7 @@ static void add_key(struct flow *flow, const struct key *key)
 double write_heading(struct xml *xml, const struct picture *picture)
 {
 	const struct flame_options *options = &picture->options;
-	struct flow flow = {xml, picture, .baseline = MARGIN - 2};
+	struct flow flow = {xml, picture, .baseline = MARGIN + 2};
 	add_paragraph(&flow, "title", options->title, TITLE);
 	add_paragraph(&flow, "subtitle", options->subtitle, FAINT);
 	add_paragraph(&flow, "notes", options->notes, FAINT);
@@ -185,5 +185,5 @@ double write_heading(struct xml *xml, const struct picture *picture)
 	}
 	VEC_EACH (entry, &picture->changes.entries)
 		add_entry(&flow, entry, PLAIN);
-	return flow.baseline + round(1.2 * options->font_size);
+	return flow.baseline + round(1.7 * options->font_size);
 }

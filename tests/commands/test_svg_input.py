@@ -79,6 +79,7 @@ def test_a_large_profile_keeps_its_total_and_its_widest_stacks():
 
 @pytest.mark.parametrize("resave", [
     lambda raw: b"\xef\xbb\xbf" + raw, lambda raw: b"\n\n" + raw, gzip.compress,
+    lambda raw: raw.replace(b"\n", b"\r"),
     lambda raw: raw.replace(b"\n", b"\r\n"), lambda raw: raw.split(b"\n", 1)[1],
     lambda raw: re.sub(b"<metadata>.*</metadata>", b"", raw, flags=re.DOTALL),
 ])

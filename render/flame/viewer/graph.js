@@ -199,9 +199,9 @@ export class Graph {
     const y = top + (rowHeight - 1) / 2 + 0.35 * fontSize;
     const room = (width - 2 * TEXT_INSET) / (frame.kind === Kind.STATE ? 1.15 : 1);
     let name = isGone && !frame.parent ? "gone" : frame.label;
-    // "futex" for [blocked:futex], since the colour tells the rest.
+    // "futex" for [blocked:futex], since the colour tells the rest. A doubt is always spelt out.
     if (frame.kind === Kind.STATE && this.#shortened(name, room) !== name)
-      name = name.slice(1, -1).replace(/^\w+:(?=.)/, "");
+      name = name.slice(1, -1).replace(/^(blocked|runnable):(?=.)|:.*/, "");
     const labels = [svg("text", { x: x + TEXT_INSET, y }, this.#shortened(name, room))];
 
     if (isDifferential && relativeChange(frame, this.settings) && !(isGone && frame.size)) {
