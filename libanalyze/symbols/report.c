@@ -78,6 +78,7 @@ struct tally {
 
 struct survey {
 	struct stacks *stacks;
+	bool is_same_host;
 	struct tally totals[PROBLEM_COUNT];
 	struct interner keys;
 	VEC(struct tally) modules; /* by the key's id */
@@ -116,12 +117,11 @@ static bool is_stripped(const struct image *image)
 	return !elf_file_has_symbols(image->file) && !image->debug;
 }
 
-static enum problem file_problem(const struct stacks *stacks, const struct binary *binary,
+static enum problem file_problem(const struct survey *survey, const struct binary *binary,
                                  const struct frame *frame)
 {
 	if (frame->function)
-		return binary->outcome == SEARCH_UNVERIFIED &&
-		                       host_likeness(stacks->info) != LIKENESS_SAME
+		return binary->outcome == SEARCH_UNVERIFIED && !survey->is_same_host
 		               ? PROBLEM_UNVERIFIED
 		               : PROBLEM_NONE;
 	if (binary->outcome == SEARCH_MISMATCH)
@@ -137,16 +137,16 @@ static enum problem file_problem(const struct stacks *stacks, const struct binar
 	                                                                    : PROBLEM_NONE;
 }
 
-static enum problem site_problem(const struct stacks *stacks, const struct site *site,
+static enum problem site_problem(const struct survey *survey, const struct site *site,
                                  const struct frame *frame)
 {
 	if (site->kind == SITE_TRUNCATED)
 		return PROBLEM_TRUNCATED;
 	if (site->binary && frame->kind == FRAME_USER)
-		return file_problem(stacks, site->binary, frame);
+		return file_problem(survey, site->binary, frame);
 	if (frame->function || !frame->module)
 		return PROBLEM_NONE;
-	if (stacks->info->is_text)
+	if (survey->stacks->info->is_text)
 		return name_is_runtime(frame->module) ? PROBLEM_NONE : PROBLEM_UNNAMED_IN_TEXT;
 	return frame->kind == FRAME_KERNEL ? PROBLEM_KERNEL : PROBLEM_JIT;
 }
@@ -181,7 +181,7 @@ static const char *shallow_end(struct stacks *stacks, struct chain_sites sites)
 		last = namer_site(&stacks->namer, sites.ids[i]);
 		outermost = frame->module;
 		depth++;
-		reaches_program |= !name_is_runtime(frame->module);
+		reaches_program = reaches_program || !name_is_runtime(frame->module);
 	}
 	bool lacks_caller =
 		depth == 1 && last->binary &&
@@ -222,7 +222,7 @@ static void survey_chain(struct survey *survey, uint32_t chain, unsigned halves)
 	for (size_t i = 0; i < sites.count; i++) {
 		const struct site *site = namer_site(&stacks->namer, sites.ids[i]);
 		const struct frame *frame = site_frame(stacks, sites.ids[i]);
-		enum problem problem = site_problem(stacks, site, frame);
+		enum problem problem = site_problem(survey, site, frame);
 		if (problem == PROBLEM_TRUNCATED || problem == PROBLEM_JIT)
 			count(survey, problem, chain, NULL, NULL);
 		else if (problem != PROBLEM_NONE)
@@ -330,7 +330,8 @@ static void report_problem(const struct survey *survey, enum problem problem,
 
 void stacks_report(struct stacks *stacks, unsigned halves, struct findings *findings)
 {
-	SCOPED(survey) survey = {.stacks = stacks};
+	SCOPED(survey)
+	survey = {stacks, .is_same_host = host_likeness(stacks->info) == LIKENESS_SAME};
 	for (uint32_t chain = EMPTY_CHAIN + 1; chain < stacks->chains.count; chain++)
 		if (stacks->chains.items[chain].amount)
 			survey_chain(&survey, chain, halves);

@@ -93,7 +93,10 @@ static struct verdict mismatch(const char *reason)
 	return (struct verdict){SEARCH_MISMATCH, reason};
 }
 
-/* Inodes mean something only on the recording machine, and there only within one file system. */
+/*
+ * Inodes mean something only on the recording machine. Even there, overlayfs and btrfs give stat()
+ * another device than they give perf, and overlayfs may set an inode's high bits.
+ */
 static struct verdict verify_identity(const struct capture_info *info, const struct binary *binary,
                                       const struct elf_file *file)
 {
@@ -103,15 +106,15 @@ static struct verdict verify_identity(const struct capture_info *info, const str
 	const struct file_identity *recorded = &binary->identity;
 	bool same_device =
 		makedev(recorded->device_major, recorded->device_minor) == file->status.st_dev;
-	bool same_inode = recorded->inode == file->status.st_ino;
+	bool same_inode = (uint32_t)recorded->inode == (uint32_t)file->status.st_ino;
 	if (host == LIKENESS_OTHER && !(same_device && same_inode))
 		return (struct verdict){SEARCH_UNVERIFIED, NULL};
 
-	if (recorded->inode && same_device && !same_inode)
-		return mismatch("it has been replaced: the inode differs");
+	if (recorded->inode && !same_inode && (same_device || host == LIKENESS_SAME))
+		return mismatch("its inode differs");
 	if (same_inode && recorded->generation && file->generation &&
 	    (uint32_t)recorded->generation != file->generation)
-		return mismatch("it has been replaced: the inode's generation differs");
+		return mismatch("its inode's generation differs");
 	if (is_after(last_write(file, same_inode), info->written_at))
 		return mismatch("it was changed after the capture was written");
 	return (struct verdict){same_inode ? SEARCH_FOUND : SEARCH_UNVERIFIED, NULL};

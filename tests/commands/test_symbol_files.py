@@ -89,9 +89,11 @@ def test_a_rebuild_is_told_by_its_build_id(app, tmp_path):
     assert_refused(scene, "build id differs")
 
 
-def test_a_rebuild_is_told_by_its_inode(app, tmp_path):
+@pytest.mark.parametrize("device", [{}, {"device": 12345}], ids=["plain", "overlay"])
+def test_a_rebuild_is_told_by_its_inode(app, tmp_path, device):
     other = impostor(tmp_path)
-    scene = record(app, tmp_path)
+    scene = record(app, tmp_path, **device)
+    assert_named(scene)
     other.rename(app.path)
     assert_refused(scene, "inode differs")
 

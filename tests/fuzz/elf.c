@@ -1,5 +1,6 @@
 /* A damaged binary: verify it, name its functions and unwind through them, with itself as the
  * stack. */
+/* Its seed is tests/programs/snapshot.c, built with -O2 -g -fno-var-tracking. */
 #include "../../libanalyze/symbols/source_lines.h"
 #include "../../libanalyze/symbols/unwind.h"
 #include "../../libanalyze/symbols/verify.h"
