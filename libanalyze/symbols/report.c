@@ -41,7 +41,7 @@ static const struct {
                              "put an intact copy under --symfs DIR"},
 	[PROBLEM_MISSING] = {"unresolved-symbols", 0.15,
                              "has unnamed frames, because a file was not found", PACK_CURE},
-	[PROBLEM_UNVERIFIED] = {"unverified-binary", 0.05,
+	[PROBLEM_UNVERIFIED] = {"unverified-binary", 0.01,
                                 "is named from this machine's files, which fit the capture but may "
                                 "be other builds",
                                 "record with --buildid-all, or " PACK_CURE},
