@@ -251,3 +251,25 @@ def test_old_switch_records_do_not_say_that_a_thread_blocked(tmp_path, encoding,
     capture = Capture("0 sw idle R>a / 10 sw a S>b / 50 sw b S>idle",
                       recorded="switch-events sched_waking")
     assert totals(states(*capture.write(tmp_path, states=encoding))) == {"running": 10, state: 40}
+
+
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_single_off_cpu_samples_find_their_thread(tmp_path, is_swapped):
+    capture = Capture("thread app tid=7 / thread worker process=app tid=9 / 900 worker offcpu 700")
+    data = capture.write(tmp_path, raw_offcpu=True)[-1].read_bytes()
+    payload = struct.pack("<IIQ", 7, 9, 700000)
+    assert payload in data
+    data = data.replace(payload, struct.pack("<IIQ", 9, 7, 700000) if is_swapped else payload)
+    (row,) = (row for row in states(stdin=data).tsv() if row["unsplit_ns"] != "0")
+    assert (row["pid"], row["tid"], row["unsplit_ns"]) == ("7", "9", "700000")
+
+
+@pytest.mark.parametrize("arch, bits", [("x86_64", 64), ("aarch64", 64), ("i686", 32)])
+def test_raw_system_calls_give_the_futex(tmp_path, arch, bits):
+    capture = Capture("""
+        thread a / thread b process=a / 0 cpu0 sw idle R>a / 0 cpu1 sw idle R>b
+        9 a futex wait 0x5000 val=2 / 10 sw a S>idle / 99 b futex wake 0x5000 val=1
+        100 b wakes a / 101 b futex_exit 1 / 110 cpu0 sw idle R>a / 111 a futex_exit""",
+                      recorded="sched_switch sched_waking sys_enter sys_exit", arch=arch)
+    report = run("lock-report", "--format", "json", *capture.write(tmp_path, bits=bits)).json()
+    assert [(lock["address"], lock["wait_ns"]) for lock in report["locks"]] == [("0x5000", 90000)]
