@@ -33,7 +33,7 @@ struct path_hop {
 struct path_cause {
 	struct actor actor;
 	uint64_t ns;
-	uint32_t main_hop; /* the end of the heaviest of them */
+	uint32_t main_hop; /* the end of the heaviest whose route is known */
 };
 
 struct cpu_occupant {

@@ -31,9 +31,9 @@ struct tenancies {
 struct tenancies occupancy_between(struct occupancy *occupancy, int32_t cpu, uint64_t from,
                                    uint64_t to);
 
-/* Charges a runnable piece to whoever had the CPU. */
+/* Charges a runnable piece, `times` over, to whoever had the CPU. */
 void occupancy_charge(struct occupancy *occupancy, const struct history *history,
-                      const struct piece *piece);
+                      const struct piece *piece, uint64_t times);
 
 /* Moves what was charged so far to the explanation. */
 void occupancy_report(struct occupancy *occupancy, const struct trace *trace,

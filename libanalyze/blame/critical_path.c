@@ -1,5 +1,11 @@
 #include "base/frame_name.h"
-#include "path_walk.h"
+#include "path_sweep.h"
+
+/*
+ * A report has the routes of as many threads as can be walked in a few passes over the intervals,
+ * and that fit in this many hops. The other threads are swept.
+ */
+enum { WALKED_PASSES = 4, FREE_WALKED_STEPS = 1 << 20, MAX_WALKED_HOPS = 1 << 18 };
 
 void path_finder_init(struct path_finder *finder, struct trace *trace,
                       const struct stack_style *style, uint64_t slowest)
@@ -101,11 +107,19 @@ static struct stretches chosen_stretches(struct path_finder *finder)
 	return stretches;
 }
 
-static void follow_all(struct path_walk *walk, const struct piece *stretches, size_t count)
+static void follow_within_budget(struct path_walk *walk, const struct piece *stretches,
+                                 size_t count)
 {
-	for (size_t i = 0; i < count; i++)
-		path_walk_follow(walk, stretches[i].thread, stretches[i].start, stretches[i].end);
-	ledger_settle(&walk->ledger);
+	uint64_t budget = FREE_WALKED_STEPS;
+	VEC_EACH (lane, &walk->ledger.history->lanes)
+		budget += WALKED_PASSES * lane->steps.count;
+	size_t done = 0;
+	for (; done < count && walk->steps_taken < budget &&
+	       walk->ledger.entries.count < MAX_WALKED_HOPS;
+	     done++)
+		path_walk_follow(walk, stretches[done]);
+	if (done < count)
+		path_sweep(walk, stretches + done, count - done);
 }
 
 static void list_hops(const struct path_walk *walk, struct explanation *explanation)
@@ -139,6 +153,14 @@ static void list_paths(const struct ledger *ledger, struct explanation *explanat
 		vec_push(&explanation->paths, order[i]);
 }
 
+static bool lacks_route(const struct ledger *paths, uint32_t last)
+{
+	const struct ledger_entry *hops = paths->entries.items;
+	uint32_t waiter = hops[last].key.owner;
+	return waiter != NO_HOP && hops[waiter].key.thread == NO_THREAD &&
+	       hops[waiter].key.owner == NO_HOP;
+}
+
 static void list_causes(const struct ledger *paths, struct explanation *explanation)
 {
 	SCOPED(ledger)
@@ -153,6 +175,8 @@ static void list_causes(const struct ledger *paths, struct explanation *explanat
 		causes.entries.items[cause].is_several |= path->is_several;
 		if (cause == main_hops.count)
 			vec_push(&main_hops, *last);
+		else if (lacks_route(paths, main_hops.items[cause]) && !lacks_route(paths, *last))
+			main_hops.items[cause] = *last;
 	}
 
 	AUTO_FREE uint32_t *order = ledger_ranking(&causes);
@@ -169,7 +193,11 @@ static struct explanation explain(struct path_finder *finder, const struct piece
 {
 	SCOPED(path_walk) walk;
 	path_walk_init(&walk, finder, false);
-	follow_all(&walk, stretches, count);
+	if (finder->slowest)
+		path_walk_follow(&walk, *stretches);
+	else
+		follow_within_budget(&walk, stretches, count);
+	ledger_settle(&walk.ledger);
 
 	struct explanation explanation = {0};
 	list_hops(&walk, &explanation);
@@ -235,7 +263,9 @@ void path_finder_fold(struct path_finder *finder, struct path_builder *builder)
 	SCOPED(stretches) stretches = chosen_stretches(finder);
 	SCOPED(path_walk) walk;
 	path_walk_init(&walk, finder, true);
-	follow_all(&walk, stretches.list.items, stretches.list.count);
+	VEC_EACH (stretch, &stretches.list)
+		path_walk_follow(&walk, *stretch);
+	ledger_settle(&walk.ledger);
 	VEC_EACH (entry, &walk.ledger.entries)
 		if (entry->ns)
 			fold_path(&walk.ledger, entry, builder);

@@ -59,12 +59,12 @@ static const struct step *run_before(const struct history *history, const struct
 }
 
 void occupancy_charge(struct occupancy *occupancy, const struct history *history,
-                      const struct piece *piece)
+                      const struct piece *piece, uint64_t times)
 {
 	const struct step *run = run_before(history, piece);
 	int32_t cpu_number = run ? run->cpu : piece->step->cpu;
 	if (cpu_number == UNKNOWN_ID) {
-		charge(occupancy, NO_THREAD, piece->end - piece->start);
+		charge(occupancy, NO_THREAD, (piece->end - piece->start) * times);
 		return;
 	}
 
@@ -81,7 +81,7 @@ void occupancy_charge(struct occupancy *occupancy, const struct history *history
 		                     !scheduler_thread(trace->scheduler, thread)->is_traced &&
 		                     !(run && tenancies[next - 1].start == run->end);
 		charge(occupancy, may_have_left || thread == piece->thread ? NO_THREAD : thread,
-		       end - at);
+		       (end - at) * times);
 		at = end;
 	}
 	cpu->hint = next;

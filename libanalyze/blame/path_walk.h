@@ -17,8 +17,8 @@ struct path_walk {
 		struct history_cursor cursor;
 		uint32_t owner;
 	}) levels;
-	uint32_t shared_gap; /* or NO_HOP */
-	bool *is_on_path;    /* by thread_id */
+	uint64_t steps_taken;
+	bool *is_on_path; /* by thread_id */
 };
 
 enum { PATH_END_BITS = 3 };
@@ -38,4 +38,22 @@ void path_walk_init(struct path_walk *walk, struct path_finder *finder, bool kee
 void path_walk_deinit(struct path_walk *walk);
 
 /* Adds the paths of a thread's selected intervals between two times. */
-void path_walk_follow(struct path_walk *walk, thread_id thread, uint64_t from, uint64_t to);
+void path_walk_follow(struct path_walk *walk, struct piece stretch);
+
+/* Adds `times` paths that end in a piece. A recorded waker is not followed only if it repeats. */
+void path_walk_end(struct path_walk *walk, uint32_t owner, const struct piece *piece,
+                   bool is_waker_recorded, uint64_t times);
+
+uint32_t path_walk_add_gap(struct path_walk *walk, uint32_t owner);
+
+/* Whether paths start from this step of a chosen thread. */
+static inline bool path_walk_takes(struct path_walk *walk, const struct step *step)
+{
+	struct history *history = walk->ledger.history;
+	return !history->trace->limits_waits || step_is_selected(history, step);
+}
+
+static inline bool step_has_waker(const struct step *step)
+{
+	return step->state == STATE_BLOCKED && step->waker_kind == WAKER_THREAD;
+}

@@ -1,0 +1,312 @@
+"""lock-report on cases worked out by hand, and on real captures with known culprits."""
+import pytest
+
+from support.locks import LockCase, holders, lock_named
+from support.synth import FORMS, START_NS
+from support.tools import bundled, run
+
+US = 1000
+
+
+@pytest.fixture
+def report(tmp_path):
+    def analyse(case, *options, form=None, **settings):
+        arguments = case.capture(**settings).write(tmp_path, **(form or {}))
+        return run("lock-report", "--format", "json", *options, *arguments).json()
+    return analyse
+
+
+def convoy(source="events", **keys):
+    """w1 and w2 queue behind h; w1 then passes the lock to w2."""
+    case = LockCase("h", "w1", "w2", source=source)
+    case.sleep(10, "w1", "main;get", "lock", **keys).sleep(20, "w2", "main;get", "lock", **keys)
+    return case.wake(100, "h", "w1", "main;put", "lock").wake(130, "w1", "w2", "main;get", "lock")
+
+
+@pytest.mark.parametrize("source, arch, evidence", [
+    ("events", "x86_64", "futex-events"),
+    ("raw", "x86_64", "futex-events"),
+    ("raw", "aarch64", "futex-events"),
+    ("di,si", "x86_64", "registers"),
+    ("x0,x1", "aarch64", "registers"),
+    (None, "x86_64", "waker-chain"),
+])
+def test_a_convoy_is_cut_at_every_release(report, source, arch, evidence):
+    (lock,) = report(convoy(source), arch=arch)["locks"]
+    assert holders(lock) == {"h": 170 * US, "w1": 30 * US}
+    assert (lock["wait_ns"], lock["waits"], lock["max_ns"], lock["waiters"]) == (
+        200 * US, 2, 110 * US, 2)
+    assert (lock["kind"], lock["evidence"]) == ("mutex", evidence)
+    assert (lock["name"], lock["address"]) == (
+        ("lock", "0x10000000") if source else ("mutex in get", None))
+
+
+@pytest.mark.parametrize("form", ["pipe", "big-endian", "32-bit", "text", "text-full"])
+def test_every_form_of_capture_gives_the_same_holders(report, form):
+    (lock,) = report(convoy(), form=FORMS[form])["locks"]
+    assert holders(lock) == {"h": 170 * US, "w1": 30 * US}
+
+
+def test_futex_calls_name_the_holder_without_wakeups(report):
+    recorded = "sched_switch sys_enter_futex sys_exit_futex"
+    (lock,) = report(convoy(), recorded=recorded, stacks=False)["locks"]
+    assert holders(lock) == {"h": 170 * US, "w1": 30 * US}
+
+
+def test_selection_chooses_victims_and_hides_no_holder(report):
+    (lock,) = report(convoy(), "--comm", "w2")["locks"]
+    assert holders(lock) == {"h": 80 * US, "w1": 30 * US}
+    (lock,) = report(convoy(), "--time", "+0.000090,+0.000110")["locks"]
+    assert holders(lock) == {"h": 20 * US, "w1": 10 * US}
+    (lock,) = report(convoy(), "-m", "100")["locks"]
+    assert lock["wait_ns"] == 110 * US
+
+
+def test_the_holder_is_charged_under_what_it_did_during_the_wait(tmp_path):
+    case = LockCase("h", "w").add("5 h sample [main;before]").sleep(10, "w", "main;get", "lock")
+    case.add("""20 h sample [main;crunch] / 40 sw h D>idle [main;save;io_schedule_[k]]
+                90 cpu0 idle wakes h, hard irq / 95 cpu0 sw idle R>h""")
+    case.wake(100, "h", "w", "main;put", "lock").add("110 h sample [main;after]")
+    lines = run("lock-report", "--format", "folded", "-U", *case.capture().write(tmp_path))
+    assert lines.folded() == {
+        "lock;h;main;crunch;[running]": 35,
+        "lock;h;main;save;[blocked:disk]": 50,
+        "lock;h;main;save;[runnable:woken]": 5,
+    }
+
+
+def test_text_names_the_function_common_to_scattered_samples(tmp_path):
+    case = LockCase("h", "w").sleep(10, "w", "main;get", "lock")
+    for i in range(8):
+        case.add(f"{20 + i} h sample [main;rehash;step_{i}]")
+    case.wake(100, "h", "w", "main;put", "lock")
+    text = run("lock-report", *case.capture().write(tmp_path)).out
+    assert "h (tid 101), mostly within rehash" in text
+
+
+@pytest.mark.parametrize("source", ["events", None])
+def test_two_locks_taken_at_one_call_site_keep_their_own_holders(report, source):
+    case = LockCase("h1", "h2", "w1", "w2", source=source)
+    case.sleep(10, "w1", "main;get", "a").sleep(20, "w2", "main;get", "b")
+    case.wake(50, "h1", "w1", "main;put", "a").wake(120, "h2", "w2", "main;put", "b")
+    assert holders(*report(case)["locks"]) == {"h1": 40 * US, "h2": 100 * US}
+
+
+@pytest.mark.parametrize("source", ["events", None])
+def test_a_holder_that_waits_for_an_inner_lock_still_holds_the_outer(report, source):
+    case = LockCase("inner", "outer", "w", source=source)
+    case.sleep(10, "outer", "main;update;log", "b").sleep(20, "w", "main;read", "a")
+    case.wake(100, "inner", "outer", "main;flush", "b").wake(130, "outer", "w", "main;update", "a")
+    assert [holders(lock) for lock in report(case)["locks"]] == [
+        {"outer": 110 * US}, {"inner": 90 * US}]
+
+
+def test_processes_have_their_own_private_futexes(report):
+    case = LockCase("h1", "w1").threads("h2", "w2")
+    case.sleep(10, "w1", "main;get", "0x5000").sleep(20, "w2", "main;get", "0x5000")
+    case.wake(50, "h1", "w1", "main;put", "0x5000").wake(120, "h2", "w2", "main;put", "0x5000")
+    assert [holders(lock) for lock in report(case)["locks"]] == [{"h2": 100 * US}, {"h1": 40 * US}]
+
+
+def test_a_shared_futex_is_one_lock_at_different_addresses(report):
+    case = LockCase("h").threads("w1").threads("w2")
+    case.sleep(10, "w1", "main;get", "0x5040", op=0).sleep(20, "w2", "main;get", "0x9040", op=0)
+    case.wake(100, "h", "w1", "main;put", "0x7040").wake(130, "w1", "w2", "main;get", "0x5040")
+    (lock,) = report(case)["locks"]
+    assert holders(lock) == {"h": 170 * US, "w1": 30 * US}
+
+
+@pytest.mark.parametrize("primitive, op, val, kind", [
+    ("pthread_rwlock_rdlock", 0x189, 3, "rwlock"),
+    ("pthread_cond_wait", 0x189, 0, "condvar"),
+    ("pthread_cond_wait;__lll_lock_wait", 0x80, 2, "mutex"),
+    ("sem_wait", 0x189, 0, "semaphore"),
+    ("pthread_join", 0x109, 102, "join"),
+    ("pthread_barrier_wait", 0x80, 0, "barrier"),
+    ("std::sys::sync::mutex::futex::Mutex::lock_contended", 0x89, 2, "mutex"),
+    ("runtime.notesleep;runtime.futex", 0x80, 0, "condvar"),
+    ("ObjectMonitor::wait;pthread_cond_wait", 0x189, 0, "condvar"),
+    # Without names, the arguments tell.
+    ("0x7000", 0x80, 2, "mutex"),
+    ("0x7000", 0x86, 0, "mutex"),
+    ("0x7000", 0x89, 2, "mutex"),
+    ("0x7000", 0x189, 3, "rwlock"),
+    ("0x7000", 0x189, 0, "signal"),
+])
+def test_locks_are_listed_apart_from_signals(report, primitive, op, val, kind):
+    case = LockCase("h", "w").sleep(10, "w", "main", "0x5000", primitive, op, val)
+    result = report(case.wake(100, "h", "w", "main", "0x5000"))
+    is_lock = kind in ("mutex", "rwlock")
+    (entry,) = result["locks" if is_lock else "signals"]
+    assert (entry["kind"], result["signals" if is_lock else "locks"]) == (kind, [])
+    assert entry["holders" if is_lock else "signallers"][0]["comm"] == "h"
+
+
+def test_the_wakers_stack_tells_the_kind_where_the_waiters_cannot(report):
+    case = LockCase("h", "w", source=None).sleep(10, "w", "main", None, "0x7000")
+    result = report(case.wake(100, "h", "w", "main;sem_post", None))
+    assert (result["locks"], result["signals"][0]["kind"]) == ([], "semaphore")
+
+
+def test_an_idle_pool_and_its_mutex_are_no_contention(report):
+    case = LockCase("main", "p1", "p2")
+    for name in "p1", "p2":
+        case.sleep(10, name, "idle", "0x5028", "pthread_cond_wait", 0x189, 0)
+        case.wake(9000, "main", name, "stop", "0x5028")
+    case.sleep(9005, "p2", "idle", "0x6000").wake(9010, "p1", "p2", "idle", "0x6000")
+    case.sleep(9020, "p1", "idle", "0x502c", "pthread_cond_wait", 0x189, 0).add("9900 main sample")
+    result = report(case)
+    assert result["locks"] == result["open_waits"] == []
+    assert [(each["kind"], each["waits"], each["open"]) for each in result["signals"]] == [
+        ("condvar", 3, 1), ("mutex", 1, 0)]
+
+
+@pytest.mark.parametrize("source, stack", [
+    ("events", "take_gil;pthread_cond_timedwait"),
+    (None, "take_gil;pthread_cond_timedwait"),
+    ("di,si", "PyEval_RestoreThread;0x7000;pthread_cond_timedwait"),
+])
+def test_timed_retries_are_one_wait_for_the_gil(report, source, stack):
+    case = LockCase("cruncher", "server", source=source)
+    for start, address in (10, "0x5028"), (5020, "0x502c"):
+        case.sleep(start, "server", "serve", address, stack, 0x89, 0, timeout=1)
+        case.expire(start + 5000, "server")
+    case.sleep(10030, "server", "serve", "0x5028", stack, 0x89, 0, timeout=1)
+    case.wake(12000, "cruncher", "server", "drop_gil;pthread_cond_signal", "0x5028")
+    (lock,) = report(case)["locks"]
+    assert (lock["name"], lock["waits"], holders(lock)) == ("GIL", 1, {"cruncher": 11990 * US})
+
+
+def test_a_waiter_that_gives_up_blames_nobody(report):
+    case = LockCase("h", "w").sleep(10, "w", "main;get", "lock", timeout=1).expire(60, "w")
+    (lock,) = report(case)["locks"]
+    assert holders(lock) == {"[unknown holder]": 50 * US}
+
+
+def parked_rounds(primitive, orders):
+    """Each waiter sleeps on its own futex, and they wake one another in each given order."""
+    case = LockCase("h", "w1", "w2", "w3", source="di,si")
+    for round_, order in enumerate(orders):
+        start = 1000 * round_
+        for name in order:
+            case.sleep(start + 10, name, "0x9000", f"0x{name[1]}5028", primitive, 0x189)
+        for step, (waker, name) in enumerate(zip(["h", *order], order)):
+            case.wake(start + 510 + 10 * step, waker, name, "0x9000;pthread_cond_signal", None)
+    return case
+
+
+def test_the_per_thread_futexes_of_a_java_monitor_are_one_lock(report):
+    case = parked_rounds("ObjectMonitor::EnterI;pthread_cond_wait", [["w1", "w2", "w3"]])
+    (lock,) = report(case)["locks"]
+    assert (lock["kind"], lock["address"], lock["waits"]) == ("monitor", None, 3)
+    assert holders(lock) == {"h": 1500 * US, "w1": 20 * US, "w2": 10 * US}
+
+
+def test_a_queue_of_parked_threads_is_a_lock_but_a_pipeline_is_not(report):
+    forwards = ["w1", "w2", "w3"]
+    queue = parked_rounds("__futex_abstimed_wait_common", [forwards, forwards[::-1]] * 5)
+    (lock,) = report(queue)["locks"]
+    assert (lock["kind"], holders(lock)["h"]) == ("handoff", 10 * 1500 * US)
+    assert report(parked_rounds("__futex_abstimed_wait_common", [forwards] * 10))["locks"] == []
+
+
+@pytest.mark.parametrize("others, expected", [([], "h"), (["bystander"], "[unknown holder]")])
+def test_a_remote_releaser_is_deduced_only_if_no_other_thread_ran(report, others, expected):
+    case = LockCase("w", "h", *others, source=None).sleep(10, "w", "main;get", None)
+    case.add("100 cpu0 sched_wakeup w [sched_ttwu_pending_[k]] / 101 cpu0 sw idle R>w")
+    (lock,) = report(case)["locks"]
+    assert holders(lock) == {expected: 90 * US}
+
+
+def test_a_kernel_lock_is_one_wait_from_its_first_begin(report):
+    case = LockCase("h", "w").add("""
+        10 w lock_begin rtnl_mutex flags=33 [main;rtnl_lock_[k];mutex_lock_[k]]
+        15 w lock_begin rtnl_mutex flags=32 / 16 sw w D>idle [main;rtnl_lock_[k];mutex_lock_[k]]
+        100 h wakes w / 104 cpu1 sw idle R>w / 105 w lock_end rtnl_mutex""")
+    (lock,) = report(case)["locks"]
+    assert (lock["name"], lock["kind"], lock["evidence"], lock["waits"]) == (
+        "rtnl_mutex", "kernel-mutex", "lock-events", 1)
+    assert holders(lock) == {"h": 90 * US, "[unknown holder]": 5 * US}
+    assert lock["victims"][0]["site"] == ["main", "rtnl_lock_[k]"]
+
+
+def test_a_spinlock_has_waiters_but_no_known_holder(report):
+    case = LockCase("h", "w").add("10 w lock_begin s flags=1 / 14 w lock_end s")
+    (lock,) = report(case)["locks"]
+    assert (lock["kind"], holders(lock)) == ("kernel-spinlock", {"[unknown holder]": 4 * US})
+
+
+def test_a_wait_open_at_the_end_is_a_possible_hang(report):
+    case = LockCase("h", "w").sleep(10, "w", "main;get", "lock").add("500 h sample")
+    (wait,) = report(case)["open_waits"]
+    assert (wait["comm"], wait["tid"], wait["lock"], wait["since_ns"], wait["wait_ns"]) == (
+        "w", 102, "lock", START_NS + 10 * US, 490 * US)
+    assert wait["stack"][:2] == ["main", "get"]
+
+
+def test_killing_a_deadlocked_process_releases_nothing(report):
+    case = LockCase("main", "w", source="di,si").sleep(10, "w", "main;get", "lock").add("""
+        900000 main wakes w [exit;zap_other_threads_[k];signal_wake_up_state_[k]]
+        900001 cpu1 sw idle R>w / 900009 sw w X>idle / 900100 main sample""")
+    result = report(case)
+    assert list(holders(*result["locks"])) == ["[unknown holder]"]
+    assert [(wait["comm"], wait["until"]) for wait in result["open_waits"]] == [("w", "process-end")]
+
+
+@pytest.mark.parametrize("second, neighbour", [("0x5028", "0x5000"), ("0x5040", None)])
+def test_locks_in_one_cache_line_get_a_note(report, tmp_path, second, neighbour):
+    case = LockCase("h", "w")
+    case.sleep(10, "w", "main", "0x5000").wake(20, "h", "w", "main", "0x5000")
+    case.sleep(30, "w", "main", second).wake(40, "h", "w", "main", second)
+    assert lock_named(report(case), second)["shares_cache_line_with"] == neighbour
+    text = run("lock-report", *case.capture().write(tmp_path)).out
+    assert ("false sharing" in text) == bool(neighbour)
+
+
+def test_no_contention_is_a_valid_finding(tmp_path):
+    case = LockCase("a").add("5 sw a S>idle [main;do_nanosleep_[k]]")
+    assert run("lock-report", *case.capture().write(tmp_path)).out == "No lock contention.\n"
+
+
+@pytest.mark.parametrize("settings, status, advice", [
+    ({}, 0, "--user-regs=di,si"),
+    ({"arch": "aarch64"}, 0, "--user-regs=x0,x1"),
+    ({"stacks": False}, 1, " -g"),
+    ({"recorded": "sched_switch"}, 1, "sched:sched_waking"),
+])
+def test_missing_evidence_gets_the_option_to_add(tmp_path, settings, status, advice):
+    assert advice in run("lock-report", *convoy(None).capture(**settings).write(tmp_path),
+                         status=status).err
+
+
+def test_sleeps_on_kernel_locks_ask_for_their_events(tmp_path):
+    case = LockCase("h", "w").add("10 sw w D>idle [main;mutex_lock_[k]] / 5000 h sample")
+    assert "lock:contention_begin" in run("lock-report", *case.capture().write(tmp_path)).err
+
+
+def test_the_real_convoy_is_charged_to_its_slow_holders():
+    lines = run("lock-report", "--format", "folded", *bundled("convoy.data")).folded()
+
+    def share(lock, words):
+        ours = {line: us for line, us in lines.items() if line.startswith(lock + ";")}
+        return sum(us for line, us in ours.items() if words in line) / sum(ours.values())
+
+    assert share("cache_mutex", ";refresher;") > 0.95
+    assert share("cache_mutex", "fetch_from_backend") > 0.9
+    assert share("frame_mutex", ";compressor;") > 0.95
+    assert share("frame_mutex", "compress_frame") > 0.85
+    assert {line.split(";")[0] for line in lines} == {"cache_mutex", "frame_mutex"}
+
+
+def test_real_locks_rank_by_time_and_not_by_count():
+    rows = run("lock-report", "--format", "tsv", *bundled("waits.data")).tsv()
+    assert [(row["name"], row["holder"]) for row in rows[:2]] == [
+        ("index_lock", "holder"), ("stats_lock", "stats-writer")]
+    assert int(rows[0]["waits"]) == 5 < int(rows[1]["waits"])
+
+
+def test_the_real_deadlock_lists_both_threads():
+    waits = run("lock-report", "--format", "json", *bundled("deadlock.data")).json()["open_waits"]
+    assert {(wait["comm"], wait["lock"]) for wait in waits} == {
+        ("debit", "frame_mutex"), ("credit", "cache_mutex")}
+    assert "possible hang or deadlock" in run("lock-report", *bundled("deadlock.data")).out
