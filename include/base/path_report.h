@@ -43,10 +43,9 @@ struct cpu_occupant {
 };
 
 struct explanation {
-	uint64_t ns; /* which the paths, the causes and the states each add up to */
+	uint64_t ns; /* which the hops, the causes and the states each add up to */
 	uint64_t state_ns[STATE_COUNT];
 	VEC(struct path_hop) hops;
-	VEC(uint32_t) paths;                /* the hops at which time ends, heaviest first */
 	VEC(struct path_cause) causes;      /* heaviest first */
 	VEC(struct cpu_occupant) occupants; /* heaviest first; they add up to the runnable time */
 };

@@ -3,7 +3,6 @@
 static void explanation_deinit(struct explanation *explanation)
 {
 	vec_deinit(&explanation->hops);
-	vec_deinit(&explanation->paths);
 	vec_deinit(&explanation->causes);
 	vec_deinit(&explanation->occupants);
 }

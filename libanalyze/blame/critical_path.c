@@ -146,13 +146,6 @@ static void list_hops(const struct path_walk *walk, struct explanation *explanat
 	}
 }
 
-static void list_paths(const struct ledger *ledger, struct explanation *explanation)
-{
-	AUTO_FREE uint32_t *order = ledger_ranking(ledger);
-	for (size_t i = 0; i < ledger->entries.count && ledger->entries.items[order[i]].ns; i++)
-		vec_push(&explanation->paths, order[i]);
-}
-
 static bool lacks_route(const struct ledger *paths, uint32_t last)
 {
 	const struct ledger_entry *hops = paths->entries.items;
@@ -166,17 +159,19 @@ static void list_causes(const struct ledger *paths, struct explanation *explanat
 	SCOPED(ledger)
 	causes = ledger_empty(paths->history, paths->sites, paths->identity, paths->depth);
 	AUTO_VEC VEC(uint32_t) main_hops = {0};
-	VEC_EACH (last, &explanation->paths) {
-		const struct ledger_entry *path = &paths->entries.items[*last];
+	AUTO_FREE uint32_t *heaviest = ledger_ranking(paths);
+	for (size_t i = 0; i < paths->entries.count && paths->entries.items[heaviest[i]].ns; i++) {
+		uint32_t last = heaviest[i];
+		const struct ledger_entry *path = &paths->entries.items[last];
 		/* A selected thread's own time stays apart from time that it cost another. */
 		struct ledger_key key = path->key;
 		key.owner = key.owner == NO_HOP;
 		uint32_t cause = ledger_add(&causes, key, path->ns);
 		causes.entries.items[cause].is_several |= path->is_several;
 		if (cause == main_hops.count)
-			vec_push(&main_hops, *last);
-		else if (lacks_route(paths, main_hops.items[cause]) && !lacks_route(paths, *last))
-			main_hops.items[cause] = *last;
+			vec_push(&main_hops, last);
+		else if (lacks_route(paths, main_hops.items[cause]) && !lacks_route(paths, last))
+			main_hops.items[cause] = last;
 	}
 
 	AUTO_FREE uint32_t *order = ledger_ranking(&causes);
@@ -201,7 +196,6 @@ static struct explanation explain(struct path_finder *finder, const struct piece
 
 	struct explanation explanation = {0};
 	list_hops(&walk, &explanation);
-	list_paths(&walk.ledger, &explanation);
 	list_causes(&walk.ledger, &explanation);
 	occupancy_report(&finder->occupancy, finder->history.trace, &explanation);
 	return explanation;

@@ -89,7 +89,7 @@ static void take_turn(struct sweep *sweep, thread_id thread)
 	if (runner->is_linked)
 		forest_cut(&sweep->forest, thread);
 	*runner = (struct runner){.cursor = runner->cursor, .is_chosen = runner->is_chosen};
-retry_cycles(sweep);
+	retry_cycles(sweep);
 
 	if (history_next(&runner->cursor, &runner->piece)) {
 		const struct step *step = runner->piece.step;

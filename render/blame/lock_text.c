@@ -183,7 +183,7 @@ static void append_open_waits(struct buffer *text, const struct lock_report *rep
 		buffer_puts(text, "\nStill waiting at the end, a possible hang or deadlock:\n");
 	for (size_t i = 0; i < MIN(count, limit); i++) {
 		const struct open_wait *wait = &report->open_waits.items[i];
-		buffer_printf(text, "  %9s  ", format_duration(wait->ns).text);
+		append_duration(text, wait->ns);
 		append_actor(text, wait->activity.actor);
 		buffer_puts(text, " for ");
 		append_name(text, wait->lock);
@@ -198,8 +198,8 @@ static void append_open_waits(struct buffer *text, const struct lock_report *rep
 static void append_signal(struct buffer *text, const struct lock *signal)
 {
 	const struct lock_share *signaller = &signal->signallers.list.items[0];
-	buffer_printf(text, "  %9s  %-9s  ", format_duration(signal->wait_ns).text,
-	              lock_kind_name(signal->kind));
+	append_duration(text, signal->wait_ns);
+	buffer_printf(text, "%-9s  ", lock_kind_name(signal->kind));
 	if (signal->evidence != BY_WAKER_CHAIN) {
 		append_name(text, signal->name);
 		buffer_puts(text, ": ");

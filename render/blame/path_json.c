@@ -17,7 +17,7 @@ static void set_activity(struct json_object *object, const struct activity *acti
 	json_set_site(object, "site", activity->site);
 }
 
-static void fill_path(struct json_object *object, const void *list, size_t index)
+static void fill_cause(struct json_object *object, const void *list, size_t index)
 {
 	static const char *const endings[] = {
 		[PATH_INTERRUPT] = "interrupt",
@@ -28,9 +28,16 @@ static void fill_path(struct json_object *object, const void *list, size_t index
 	};
 	const struct explanation *explanation = list;
 	const struct path_hop *route[MAX_PATH_HOPS];
-	uint32_t count = explanation_route(explanation, explanation->paths.items[index], route);
+	const struct path_cause *cause = &explanation->causes.items[index];
+	uint32_t count = explanation_route(explanation, cause->main_hop, route);
 	const struct path_hop *last = route[count - 1];
-	json_set_count(object, "total_ns", last->ns);
+	struct activity activity = last->activity;
+	activity.actor = cause->actor;
+	json_set_count(object, "total_ns", cause->ns);
+	set_activity(object, &activity);
+	json_set_text(object, "end", endings[last->end]);
+	json_set_text(object, "waker", last->waker);
+	json_set_count(object, "chain_ns", last->ns);
 	struct json_object *chain = json_add_array(object, "chain");
 	for (uint32_t i = 0; i < count; i++) {
 		struct activity gap = {.actor = {PATH_GAP_FRAME, UNKNOWN_ID, UNKNOWN_ID, true},
@@ -38,8 +45,6 @@ static void fill_path(struct json_object *object, const void *list, size_t index
 		set_activity(json_append_object(chain),
 		             route[i]->is_gap ? &gap : &route[i]->activity);
 	}
-	json_set_text(object, "end", endings[last->end]);
-	json_set_text(object, "waker", last->waker);
 }
 
 static void fill_occupant(struct json_object *object, const void *list, size_t index)
@@ -52,7 +57,7 @@ static void fill_occupant(struct json_object *object, const void *list, size_t i
 static void write_explanation(FILE *out, const struct explanation *explanation)
 {
 	fprintf(out, "\"total_ns\": %" PRIu64 ",\n", explanation->ns);
-	json_stream_array(out, "paths", explanation, explanation->paths.count, fill_path);
+	json_stream_array(out, "causes", explanation, explanation->causes.count, fill_cause);
 	fputs(",\n", out);
 	json_stream_array(out, "cpu_occupants", explanation->occupants.items,
 	                  explanation->occupants.count, fill_occupant);

@@ -76,8 +76,15 @@ struct short_text format_plural(uint64_t count, const char *noun)
 	return format_short("%s %s%s", format_count(count).text, noun, count == 1 ? "" : "s");
 }
 
+void append_duration(struct buffer *line, uint64_t ns)
+{
+	struct short_text duration = format_duration(ns);
+	size_t width = MIN(text_width(slice_of(duration.text)), DURATION_WIDTH);
+	buffer_printf(line, "%*s%s  ", (int)(DURATION_WIDTH - width), "", duration.text);
+}
+
 void append_share(struct buffer *line, uint64_t ns, uint64_t whole_ns)
 {
-	buffer_printf(line, "%7s %9s  ", format_share((double)ns, (double)whole_ns).text,
-	              format_duration(ns).text);
+	buffer_printf(line, "%7s ", format_share((double)ns, (double)whole_ns).text);
+	append_duration(line, ns);
 }

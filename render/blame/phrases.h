@@ -21,6 +21,10 @@ void append_site(struct buffer *line, struct call_site site);
 /* "1 wait", "1,024 waits" */
 struct short_text format_plural(uint64_t count, const char *noun);
 
+/* "  45.6 ms  ": right-aligned, then a gap. */
+enum { DURATION_WIDTH = 9 };
+void append_duration(struct buffer *line, uint64_t ns);
+
 /* "  12.3%   45.6 ms  ", which is SHARE_WIDTH wide. */
 enum { SHARE_WIDTH = 19 };
 void append_share(struct buffer *line, uint64_t ns, uint64_t whole_ns);

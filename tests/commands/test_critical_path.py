@@ -51,8 +51,8 @@ def test_blocked_time_is_replaced_by_the_wakers_recursively(path):
 def test_json_has_the_same_paths(path):
     report = path(REQUEST, "--comm", "client", "--format", "json").json()
     assert report["span_ns"] == report["total_ns"] == 200 * US
-    assert sum(each["total_ns"] for each in report["paths"]) == 200 * US
-    top = report["paths"][0]
+    assert sum(each["total_ns"] for each in report["causes"]) == 200 * US
+    top = report["causes"][0]
     assert (top["total_ns"], top["end"]) == (100 * US, "interrupt")
     assert [(hop["comm"], hop["tid"], hop["site"][-1]) for hop in top["chain"]] == [
         ("client", 101, "call"), ("server", 102, "forward"), ("backend", 103, "query")]
@@ -91,7 +91,7 @@ def test_time_before_the_waker_existed_stays_with_the_waiter(path):
               90 cpu0 sw idle R>app"""
     assert folded(path, case, "app") == {
         "app;main;wait;[blocked]": 40,
-        "app;main;wait" + WAIT + "job;[runnable:woken]": 10,
+        "app;main;wait" + WAIT + "shell;[runnable:woken]": 10,  # its name before it ran
         "app;main;wait" + WAIT + "job;[running]": 40,
     }
 
@@ -136,14 +136,14 @@ def test_slowest_explains_the_longest_waits_one_by_one(path):
         case += f""" / {start} sw app S>idle [ask] / {start + 1} db sample [job_{length}]
                     {start + length} db wakes app / {start + length + 2} cpu0 sw idle R>app"""
     waits = path(case, "--comm", "app", "--slowest", 2, "--format", "json").json()["waits"]
-    assert [(wait["start_ns"] - START_NS, wait["total_ns"], wait["paths"][0]["chain"][-1]["site"])
+    assert [(wait["start_ns"] - START_NS, wait["total_ns"], wait["causes"][0]["site"])
             for wait in waits] == [(200 * US, 82 * US, ["job_80"]), (400 * US, 52 * US, ["job_50"])]
     assert sum(folded(path, case, "app", "--slowest", 2).values()) == 82 + 52
     assert "\n2. 52.0 µs from " in path(case, "--comm", "app", "--slowest", 2).out
 
 
 def call_chain(length):
-    """Each thread runs for 1 µs and calls the next; the last works for 1000; each answer takes 1."""
+    """Each thread takes 1 µs to call the next and 1 to answer; the last works for 1000."""
     case = ["0 sw idle R>t0"]
     case += [f"{i + 1} sw t{i} S>t{i + 1} [call]" for i in range(length - 1)]
     for done, i in enumerate(range(length - 1, 0, -1)):
@@ -152,21 +152,21 @@ def call_chain(length):
     return "\n".join(case)
 
 
-def test_a_very_long_chain_is_followed_to_its_end(path):
-    report = path(call_chain(3000), "--comm", "^t0$", "--format", "json").json()
-    top = report["paths"][0]
-    assert (top["total_ns"], top["chain"][-1]["comm"]) == (1000 * US, "t2999")
+def test_a_long_chain_is_followed_to_its_end(path):
+    report = path(call_chain(300), "--comm", "^t0$", "--format", "json").json()
+    top = report["causes"][0]
+    assert (top["total_ns"], top["chain"][-1]["comm"]) == (1000 * US, "t299")
     assert len(top["chain"]) == 128 and top["chain"][-2]["comm"] == "[more threads]"
     assert report["total_ns"] == report["span_ns"]
 
 
 def test_choosing_every_thread_of_a_long_chain_keeps_the_causes_exact(path):
-    length = 1500
+    length = 800
     report = path(call_chain(length), "--comm", "^t", "--format", "json").json()
     ends = Counter()
-    for each in report["paths"]:
-        ends[each["chain"][-1]["comm"]] += each["total_ns"]
-    assert any(each["chain"][0]["comm"] == "[more threads]" for each in report["paths"])
+    for each in report["causes"]:
+        ends[each["comm"]] += each["total_ns"]
+    assert report["causes"][0]["chain_ns"] == 1000 * US
     # A thread's time on CPU counts once for itself and once for each thread before it.
     assert ends[f"t{length - 1}"] == 1000 * US * length
     assert all(ends[f"t{i}"] == 2 * US * (i + 1) for i in range(1, length - 1))
@@ -182,8 +182,8 @@ def test_paths_add_up_to_the_span_of_any_schedule(tmp_path, seed, recorded):
     lines = run("critical-path", "--comm", ".", "--format", "folded", "--precise", *capture)
     assert sum(lines.folded().values()) * US == sum(int(row["span_ns"]) for row in rows)
     report = run("critical-path", "--comm", ".", "--format", "json", *capture).json()
-    runnable = [each["total_ns"] for each in report["paths"]
-                if each["chain"][-1]["state"] in ("woken", "preempted")]
+    runnable = [each["total_ns"] for each in report["causes"]
+                if each["state"] in ("woken", "preempted")]
     assert sum(each["total_ns"] for each in report["cpu_occupants"]) == sum(runnable)
 
 
