@@ -246,8 +246,9 @@ static bool only_ends_idleness(struct reporting *reporting, const struct lock_gr
 			return false;
 		const struct lock_wait *idle =
 			&reporting->analyser->log.waits.items[own.items[own.ended - 1]];
-		if ((idle->kind != LOCK_CONDVAR && idle->kind != LOCK_SIGNAL) || !barely_ran(&reporting->analyser->history,
-		                                              wait->thread, idle->end, wait->start))
+		if ((idle->kind != LOCK_CONDVAR && idle->kind != LOCK_SIGNAL) ||
+		    !barely_ran(&reporting->analyser->history, wait->thread, idle->end,
+		                wait->start))
 			return false;
 		contended_ns += wait->end - wait->start;
 		idle_ns += idle->end - idle->start;
