@@ -85,7 +85,7 @@ FRAME void realigned(size_t size)
 
 FRAME void on_signal(int number)
 {
-	snapshot(); // NOLINT(bugprone-signal-handler): the signal is synchronous
+	snapshot();
 }
 
 /* Its first instruction traps, so stepping back from that address would name another function. */
@@ -96,8 +96,9 @@ FRAME void trap(void)
 
 FRAME void signalled(void)
 {
-	signal(SIGILL, on_signal);
-	signal(SIGTRAP, on_signal);
+	struct sigaction action = {.sa_handler = on_signal};
+	sigaction(SIGILL, &action, NULL);
+	sigaction(SIGTRAP, &action, NULL);
 	trap();
 }
 
