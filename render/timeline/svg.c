@@ -250,11 +250,11 @@ static void draw_wakeup(const struct picture *picture, const struct lane_view *w
 	VEC_EACH (waker, &picture->views) {
 		if (waker->lane != &picture->timeline->lanes.items[slice->waker])
 			continue;
-		double back = waker->y < wakee->y ? -4 : 4, tip = wakee->y + middle + 1.5 * back;
+		double back = waker->y < wakee->y ? -5 : 5, tip = wakee->y + middle + back;
 		chart_line(picture->xml, "wakeup", x, waker->y + middle, x, tip + back);
 		xml_open(picture->xml, "path");
 		xml_attribute(picture->xml, "class", "arrowhead");
-		xml_attribute(picture->xml, "d", "M%.1f %gl-2 %gh4z", x, tip, back);
+		xml_attribute(picture->xml, "d", "M%.1f %gl-2.5 %gh5z", x, tip, back);
 		xml_close_line(picture->xml);
 	}
 }
