@@ -41,7 +41,7 @@ struct call_site sites_describe(struct sites *sites, stack_id stack, enum site_d
 bool sites_are_siblings(struct sites *sites, stack_id a, stack_id b);
 
 /* The halves of a stack that the user asked for. */
-struct stack sites_resolve(const struct sites *sites, stack_id stack);
+struct stack sites_resolve(const struct sites *sites, stack_id id);
 
 /* The C library, the loader and the vDSO. */
 bool is_c_library_frame(const struct frame *frame);

@@ -158,7 +158,7 @@ static void list_causes(const struct ledger *paths, struct explanation *explanat
 {
 	SCOPED(ledger)
 	causes = ledger_empty(paths->history, paths->sites, paths->identity, paths->depth);
-	AUTO_VEC VEC(uint32_t) main_hops = {0};
+	AUTO_FREE uint32_t *main_hops = NEW_ARRAY(uint32_t, paths->entries.count);
 	AUTO_FREE uint32_t *heaviest = ledger_ranking(paths);
 	for (size_t i = 0; i < paths->entries.count && paths->entries.items[heaviest[i]].ns; i++) {
 		uint32_t last = heaviest[i];
@@ -166,20 +166,18 @@ static void list_causes(const struct ledger *paths, struct explanation *explanat
 		/* A selected thread's own time stays apart from time that it cost another. */
 		struct ledger_key key = path->key;
 		key.owner = key.owner == NO_HOP;
-		uint32_t cause = ledger_add(&causes, key, path->ns);
+		uint32_t known = causes.entries.count, cause = ledger_add(&causes, key, path->ns);
 		causes.entries.items[cause].is_several |= path->is_several;
-		if (cause == main_hops.count)
-			vec_push(&main_hops, last);
-		else if (lacks_route(paths, main_hops.items[cause]) && !lacks_route(paths, last))
-			main_hops.items[cause] = last;
+		if (cause == known || (lacks_route(paths, main_hops[cause]) && !lacks_route(paths, last)))
+			main_hops[cause] = last;
 	}
 
 	AUTO_FREE uint32_t *order = ledger_ranking(&causes);
-	for (size_t i = 0; i < main_hops.count; i++) {
+	for (size_t i = 0; i < causes.entries.count; i++) {
 		const struct ledger_entry *cause = &causes.entries.items[order[i]];
 		vec_push(&explanation->causes,
 		         (struct path_cause){ledger_actor(&causes, cause), cause->ns,
-		                             main_hops.items[order[i]]});
+		                             main_hops[order[i]]});
 	}
 }
 

@@ -46,7 +46,7 @@ static bool is_top(const struct forest_node *node)
 
 static enum side side_of(const struct forest_node *node)
 {
-	return node->parent->child[DEEPER] == node ? DEEPER : SHALLOWER;
+	return node->parent && node->parent->child[DEEPER] == node ? DEEPER : SHALLOWER;
 }
 
 static void rotate_up(struct forest_node *node)

@@ -71,4 +71,4 @@ void ledger_push_frames(const struct ledger *ledger, const struct ledger_entry *
                         struct path_builder *builder);
 
 /* A thread under its last name. */
-struct actor thread_actor(const struct trace *trace, thread_id thread);
+struct actor thread_actor(const struct trace *trace, thread_id id);

@@ -136,7 +136,7 @@ static void add_futex_sleep(struct lock_log *log, const struct interval *interva
 			interval->waker.kind == WAKER_THREAD ? interval->waker.stack : NO_STACK,
 		.word = call->evidence ? word_of_call(log, interval->thread, call) : NO_ID,
 		.ending = ending_of(log, interval),
-		.is_timed = call->is_timed,
+		.is_timed = call->is_timed || interval->waker.kind == WAKER_INTERRUPT,
 		.is_doubtful = interval->state == STATE_UNCERTAIN && log->trace->info->lost_records,
 	};
 	if (wait.ending == ENDED_UNSEEN && call->evidence && !wait.is_doubtful)

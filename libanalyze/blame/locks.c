@@ -129,20 +129,27 @@ static void count_victims(struct reporting *reporting, const struct lock_group *
 	list_shares(&victims, &lock->victims);
 }
 
-/* "mutex in handle_request", and "mutex in handle_request #2" for the next of that name. */
+static uint32_t count_use(struct reporting *reporting, const struct buffer *name)
+{
+	return ++*vec_slot(&reporting->name_uses, intern(&reporting->invented_names, buffer_slice(name)));
+}
+
+/* "mutex in take", then "mutex in take from lookup" if that is used, then "... #2". */
 static char *invent_name(struct reporting *reporting, const struct lock *lock)
 {
 	const struct activity *victim = &lock->victims.list.items[0].activity;
-	const char *kind = lock_kind_name(lock->kind);
-	char *name = victim->site.count && victim->site.is_in_program
-	                     ? string_format("%s in %s", kind, victim->site.frames[0])
-	                     : string_format("%s of %s", kind, victim->actor.comm);
-	uint32_t uses = ++*vec_slot(&reporting->name_uses,
-	                            intern(&reporting->invented_names, slice_of(name)));
-	if (uses == 1)
-		return name;
-	AUTO_FREE char *taken = name;
-	return string_format("%s #%" PRIu32, taken, uses);
+	struct call_site site = victim->site;
+	SCOPED(buffer) name = {0};
+	buffer_printf(&name, "%s %s %s", lock_kind_name(lock->kind), site.is_in_program ? "in" : "of",
+	              site.is_in_program ? site.frames[0] : victim->actor.comm);
+	uint32_t uses = count_use(reporting, &name);
+	if (uses > 1 && site.is_in_program && site.count > 1) {
+		buffer_printf(&name, " from %s", site.frames[1]);
+		uses = count_use(reporting, &name);
+	}
+	if (uses > 1)
+		buffer_printf(&name, " #%" PRIu32, uses);
+	return buffer_take(&name);
 }
 
 static void identify(struct reporting *reporting, const struct lock_group *group, struct lock *lock)

@@ -1,8 +1,12 @@
 """lock-report on cases worked out by hand, and on real captures with known culprits."""
+import random
+import re
+
 import pytest
 
 from support.locks import LockCase, holders, lock_named
-from support.synth import FORMS, START_NS
+from support.simulation import Simulation
+from support.synth import FORMS, START_NS, Capture
 from support.tools import bundled, run
 
 US = 1000
@@ -250,7 +254,8 @@ def test_killing_a_deadlocked_process_releases_nothing(report):
         900001 cpu1 sw idle R>w / 900009 sw w X>idle / 900100 main sample""")
     result = report(case)
     assert list(holders(*result["locks"])) == ["[unknown holder]"]
-    assert [(wait["comm"], wait["until"]) for wait in result["open_waits"]] == [("w", "process-end")]
+    (wait,) = result["open_waits"]
+    assert (wait["comm"], wait["until"]) == ("w", "process-end")
 
 
 @pytest.mark.parametrize("second, neighbour", [("0x5028", "0x5000"), ("0x5040", None)])
@@ -310,3 +315,30 @@ def test_the_real_deadlock_lists_both_threads():
     assert {(wait["comm"], wait["lock"]) for wait in waits} == {
         ("debit", "frame_mutex"), ("credit", "cache_mutex")}
     assert "possible hang or deadlock" in run("lock-report", *bundled("deadlock.data")).out
+
+
+def random_locking(seed):
+    """A random schedule, with futex calls and kernel locks thrown in that need make no sense."""
+    chance, statements = random.Random(seed), []
+    for statement in Simulation(seed).case.splitlines():
+        sleep = re.match(r"(\S+ cpu\d+) sw (\S+) [SD]>", statement)
+        if sleep:
+            address = hex(0x5000 + 4 * chance.randrange(4))
+            statements.append(f"{sleep[1]} {sleep[2]} " + chance.choice([
+                f"futex {chance.choice([0, 0x80, 0x86, 0x89, 0x189])} {address} val=2",
+                f"futex wait_bitset {address} timeout=1", f"futex wake {address}",
+                "futex_exit -110", f"lock_begin {address}", f"lock_end {address}"]))
+            statement = statement.split("[")[0] + chance.choice(
+                ["[a;futex_wait_[k]]", "[b;take_gil;futex_wait_[k]]", "[mutex_lock_[k]]"])
+        statements.append(statement)
+    return "\n".join(statements)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("recorded", [None, "sched_switch sched_wakeup"])
+def test_charges_add_up_to_the_waiting_whatever_happens(tmp_path, seed, recorded):
+    capture = Capture(random_locking(seed), recorded=recorded).write(tmp_path)
+    locks = run("lock-report", "--format", "json", *capture).json()["locks"]
+    lines = run("lock-report", "--format", "folded", "--precise", *capture).folded()
+    assert sum(lines.values()) * US == sum(holders(*locks).values()) > 0
+    assert all(holder["wait_ns"] <= lock["wait_ns"] for lock in locks for holder in lock["holders"])

@@ -77,7 +77,7 @@ def paths_of(name, path):
 @each("full.data")
 def test_client_waits_through_server_for_the_query(path):
     lines = paths_of("client", path)
-    (row,) = run("thread-states", "--comm", "^client$", "--format", "tsv", *with_symbols(path)).tsv()
+    (row,) = run("thread-states", "--comm", "client", "--format", "tsv", *with_symbols(path)).tsv()
     assert sum(lines.values()) * 1000 == int(row["span_ns"])
     heaviest = max(lines, key=lines.get)
     assert [hop.split(";")[0] for hop in heaviest.split(WAIT)] == ["client", "server", "backend"]

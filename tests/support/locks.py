@@ -37,7 +37,8 @@ class LockCase:
         self.call(f"{time} {name} futex {op} {address} val={val} timeout={timeout}")
         registers = ""
         if self.source and "," in self.source:
-            registers = "{}={address} {}={op}".format(*self.source.split(","), address=address, op=op)
+            first, second = self.source.split(",")
+            registers = f"{first}={address} {second}={op}"
         return self.add(f"{time} sw {name} S>idle {registers} [{stack};{primitive};futex_wait_[k]]")
 
     def resume(self, time, name, result):
