@@ -168,16 +168,16 @@ static void list_causes(const struct ledger *paths, struct explanation *explanat
 		key.owner = key.owner == NO_HOP;
 		uint32_t known = causes.entries.count, cause = ledger_add(&causes, key, path->ns);
 		causes.entries.items[cause].is_several |= path->is_several;
-		if (cause == known || (lacks_route(paths, main_hops[cause]) && !lacks_route(paths, last)))
+		if (cause == known ||
+		    (lacks_route(paths, main_hops[cause]) && !lacks_route(paths, last)))
 			main_hops[cause] = last;
 	}
 
 	AUTO_FREE uint32_t *order = ledger_ranking(&causes);
 	for (size_t i = 0; i < causes.entries.count; i++) {
 		const struct ledger_entry *cause = &causes.entries.items[order[i]];
-		vec_push(&explanation->causes,
-		         (struct path_cause){ledger_actor(&causes, cause), cause->ns,
-		                             main_hops[order[i]]});
+		vec_push(&explanation->causes, (struct path_cause){ledger_actor(&causes, cause),
+		                                                   cause->ns, main_hops[order[i]]});
 	}
 }
 

@@ -131,7 +131,8 @@ static void count_victims(struct reporting *reporting, const struct lock_group *
 
 static uint32_t count_use(struct reporting *reporting, const struct buffer *name)
 {
-	return ++*vec_slot(&reporting->name_uses, intern(&reporting->invented_names, buffer_slice(name)));
+	return ++*vec_slot(&reporting->name_uses,
+	                   intern(&reporting->invented_names, buffer_slice(name)));
 }
 
 /* "mutex in take", then "mutex in take from lookup" if that is used, then "... #2". */
@@ -140,7 +141,8 @@ static char *invent_name(struct reporting *reporting, const struct lock *lock)
 	const struct activity *victim = &lock->victims.list.items[0].activity;
 	struct call_site site = victim->site;
 	SCOPED(buffer) name = {0};
-	buffer_printf(&name, "%s %s %s", lock_kind_name(lock->kind), site.is_in_program ? "in" : "of",
+	buffer_printf(&name, "%s %s %s", lock_kind_name(lock->kind),
+	              site.is_in_program ? "in" : "of",
 	              site.is_in_program ? site.frames[0] : victim->actor.comm);
 	uint32_t uses = count_use(reporting, &name);
 	if (uses > 1 && site.is_in_program && site.count > 1) {

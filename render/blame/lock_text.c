@@ -218,7 +218,8 @@ static void append_signals(struct buffer *text, const struct locks *signals, uin
 {
 	size_t count = signals->list.count, shown = 0;
 	if (count)
-		buffer_puts(text, "\nNo sign of contention: waits for conditions, semaphores, joins and the like\n");
+		buffer_puts(text, "\nNo sign of contention: waits for conditions, semaphores, "
+		                  "joins and the like\n");
 	/* Those that nobody signalled are mostly timers and idle threads, so they come last. */
 	for (int is_signalled = 1; is_signalled >= 0; is_signalled--) {
 		VEC_EACH (signal, &signals->list) {
