@@ -38,7 +38,7 @@ class Binary:
                       status.st_dev, status.st_ino)
 
 
-def build(path, source, *flags, language="c", compiler="cc"):
+def build(path, source, *flags, language="c", compiler="gcc"):
     path.parent.mkdir(parents=True, exist_ok=True)
     tool(compiler, "-x", language, "-", "-o", path, "-Wl,--build-id", *flags, stdin=source)
     return Binary.read(path)
