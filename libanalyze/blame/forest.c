@@ -38,23 +38,26 @@ static void add_up(struct forest_node *node)
 	              total_of(node->child[DEEPER]);
 }
 
-static bool is_top(const struct forest_node *node)
-{
-	const struct forest_node *parent = node->parent;
-	return !parent || (parent->child[SHALLOWER] != node && parent->child[DEEPER] != node);
-}
-
-static enum side side_of(const struct forest_node *node)
-{
-	return node->parent && node->parent->child[DEEPER] == node ? DEEPER : SHALLOWER;
-}
-
-static void rotate_up(struct forest_node *node)
+/* NULL at the top of a splay tree. */
+static struct forest_node *splay_parent(const struct forest_node *node)
 {
 	struct forest_node *parent = node->parent;
-	enum side side = side_of(node);
-	if (!is_top(parent))
-		parent->parent->child[side_of(parent)] = node;
+	return parent && (parent->child[SHALLOWER] == node || parent->child[DEEPER] == node)
+	               ? parent
+	               : NULL;
+}
+
+static enum side side_of(const struct forest_node *node, const struct forest_node *parent)
+{
+	return parent->child[DEEPER] == node ? DEEPER : SHALLOWER;
+}
+
+static void rotate_above(struct forest_node *node, struct forest_node *parent)
+{
+	enum side side = side_of(node, parent);
+	struct forest_node *grandparent = splay_parent(parent);
+	if (grandparent)
+		grandparent->child[side_of(parent, grandparent)] = node;
 	node->parent = parent->parent;
 
 	parent->child[side] = node->child[!side];
@@ -68,22 +71,28 @@ static void rotate_up(struct forest_node *node)
 
 static void splay(struct forest_node *node)
 {
-	while (!is_top(node)) {
-		if (!is_top(node->parent))
-			rotate_up(side_of(node) == side_of(node->parent) ? node->parent : node);
-		rotate_up(node);
+	for (struct forest_node *parent; (parent = splay_parent(node));) {
+		struct forest_node *grandparent = splay_parent(parent);
+		bool is_straight =
+			grandparent && side_of(node, parent) == side_of(parent, grandparent);
+		if (is_straight)
+			rotate_above(parent, grandparent);
+		rotate_above(node, parent);
+		if (grandparent && !is_straight)
+			rotate_above(node, grandparent);
 	}
 }
 
 /* Makes one path of the nodes from the root down to this one, and puts this one on its top. */
 static struct forest_node *expose(struct forest *forest, uint32_t index)
 {
-	struct forest_node *node = &forest->nodes[index], *below = NULL;
-	for (struct forest_node *at = node; at; below = at, at = at->parent) {
+	struct forest_node *node = &forest->nodes[index], *at = node, *below = NULL;
+	do {
 		splay(at);
 		at->hanging += total_of(at->child[DEEPER]) - total_of(below);
 		at->child[DEEPER] = below;
-	}
+		below = at;
+	} while ((at = at->parent));
 	splay(node);
 	return node;
 }

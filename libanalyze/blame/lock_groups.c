@@ -114,12 +114,13 @@ static struct node_key key_of(struct wait_table *table, const struct lock_wait *
 	struct stack_clues clues = wait_table_clues(table, wait->stack);
 	if (wait->kind == LOCK_GIL)
 		return key;
-	if (is_obscure(table, wait) || (clues.has_own_futex && !clues.has_program_frame)) {
+	if (wait->kind == LOCK_PARK || is_obscure(table, wait) ||
+	    (clues.has_own_futex && !clues.has_program_frame)) {
 		/* With nothing else to go by, sleeps that no thread ended are kept from the others.
 		 */
 		key.thread = wait->thread;
 		key.site = wait->word == NO_ID && wait->ending != ENDED_BY_THREAD &&
-		           is_obscure(table, wait);
+		           !lock_kind_has_holder(wait->kind);
 		return key;
 	}
 	key.place = NO_ID;

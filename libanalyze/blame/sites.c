@@ -15,19 +15,24 @@ static const char *const runtime_modules[] = {"libstdc++", "libc++", "libgcc_s",
 
 /* These are linked or inlined into programs. */
 static const char *const runtime_functions[] = {
-	"std::",
-	"<std::",
-	"core::",
-	"<core::",
-	"<alloc::",
-	"parking_lot",
-	"runtime.",
-	"__gthread",
-	"execute_native_thread_routine",
+	"std::",    "<std::",    "core::",
+	"<core::",  "<alloc::",  "parking_lot",
+	"runtime.", "__gthread", "execute_native_thread_routine",
+};
+
+/* In HotSpot's map, a name may begin with a return type, so these match anywhere. */
+static const char *const jit_runtime_parts[] = {
 	"Interpreter",
+	"StubRoutines",
 	"call_stub",
+	" stub",
+	"Blob",
+	"locking_Java",
+	"java.lang.Thread.",
+	"java.lang.Object.wait",
+	"java.lang.invoke.",
 	"java.util.concurrent.locks.",
-	"jdk.internal.misc.Unsafe",
+	"jdk.internal.",
 };
 
 /* The kernel's ways to sleep and to take its own locks are the same for every caller. */
@@ -61,9 +66,18 @@ static bool is_named_beyond_system(const struct frame *frame)
 	return frame->function && !is_c_library_frame(frame);
 }
 
+static bool is_jit_runtime(const struct frame *frame)
+{
+	for (size_t i = 0; frame->kind == FRAME_JIT && i < COUNT_OF(jit_runtime_parts); i++)
+		if (strstr(frame->function, jit_runtime_parts[i]))
+			return true;
+	return false;
+}
+
 bool is_program_frame(const struct frame *frame)
 {
-	return is_named_beyond_system(frame) && !STARTS_WITH_ANY(frame->module, runtime_modules) &&
+	return is_named_beyond_system(frame) && !is_jit_runtime(frame) &&
+	       !STARTS_WITH_ANY(frame->module, runtime_modules) &&
 	       !STARTS_WITH_ANY(frame->function, runtime_functions);
 }
 

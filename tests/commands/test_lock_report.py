@@ -187,13 +187,13 @@ def test_a_waiter_that_gives_up_blames_nobody(report):
     assert holders(lock) == {"[unknown holder]": 50 * US}
 
 
-def parked_rounds(primitive, orders):
+def parked_rounds(primitive, orders, site="0x9000"):
     """Each waiter sleeps on its own futex, and they wake one another in each given order."""
     case = LockCase("h", "w1", "w2", "w3", source="di,si")
     for round_, order in enumerate(orders):
         start = 1000 * round_
         for name in order:
-            case.sleep(start + 10, name, "0x9000", f"0x{name[1]}5028", primitive, 0x189)
+            case.sleep(start + 10, name, site, f"0x{name[1]}5028", primitive, 0x189)
         for step, (waker, name) in enumerate(zip(["h", *order], order)):
             case.wake(start + 510 + 10 * step, waker, name, "0x9000;pthread_cond_signal", None)
     return case
@@ -212,6 +212,15 @@ def test_a_queue_of_parked_threads_is_a_lock_but_a_pipeline_is_not(report):
     (lock,) = report(queue)["locks"]
     assert (lock["kind"], holders(lock)["h"]) == ("handoff", 10 * 1500 * US)
     assert report(parked_rounds("__futex_abstimed_wait_common", [forwards] * 10))["locks"] == []
+
+
+def test_an_idle_thread_parked_at_the_same_site_stays_out_of_a_queue(report):
+    forwards = ["w1", "w2", "w3"]
+    case = parked_rounds("Unsafe_Park", [forwards, forwards[::-1]] * 5, site="run")
+    case.add("thread pool process=h / 0 cpu4 sw idle R>pool")
+    case.add("5 sw pool S>idle di=0x45028 si=0x189 [run;Unsafe_Park;futex_wait_[k]]")
+    (lock,) = report(case.add("9600 h wakes pool [run] / 9600 cpu4 sw idle R>pool"))["locks"]
+    assert {victim["comm"] for victim in lock["victims"]} == set(forwards)
 
 
 @pytest.mark.parametrize("others, expected", [([], "h"), (["bystander"], "[unknown holder]")])
