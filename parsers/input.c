@@ -202,6 +202,13 @@ void input_consume(struct input *input, size_t count)
 	input->offset += count;
 }
 
+void input_rewind(struct input *input)
+{
+	input_done_with(input, input->released, input->offset - input->released);
+	input->window = input->whole;
+	input->offset = input->released = 0;
+}
+
 static struct error *write_all(int fd, struct slice bytes)
 {
 	while (bytes.length) {

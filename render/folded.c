@@ -79,6 +79,7 @@ static void write_lines(FILE *out, const struct folded_line *lines, size_t count
 	for (size_t i = 0; i < count; i++) {
 		const struct folded_line *soon = &lines[MIN(i + PREFETCH_DISTANCE, count - 1)];
 		__builtin_prefetch(soon->names);
+		__builtin_prefetch(soon->names + soon->depth / 2);
 		__builtin_prefetch(soon->names + soon->depth - 1);
 		__builtin_prefetch(soon->counts);
 

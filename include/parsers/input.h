@@ -44,6 +44,9 @@ bool input_is_mapped(const struct input *input);
 /* Maps the whole input, spooling a stream to $TMPDIR. Nothing may have been consumed. */
 struct error *input_map(struct input *input, struct slice *whole);
 
+/* Goes back to the start of a mapped input. */
+void input_rewind(struct input *input);
+
 /* Says that a mapped input's bytes before `offset` need not stay in memory. They stay readable. */
 void input_done_before(struct input *input, uint64_t offset);
 

@@ -78,10 +78,17 @@ uint32_t intern(struct interner *interner, struct slice key)
 
 void intern_all(struct interner *interner, const struct slice *keys, size_t count, uint32_t *ids)
 {
+	if (!interner->slots)
+		grow(interner);
 	for (size_t i = 0; i < count; i++) {
 		ids[i] = hash_of(keys[i]);
-		if (interner->slots)
-			__builtin_prefetch(&interner->slots[ids[i] & interner->mask]);
+		__builtin_prefetch(&interner->slots[ids[i] & interner->mask]);
+	}
+	/* A free slot fetches the first key, which costs less than a branch that goes either way.
+	 */
+	for (size_t i = 0; i < count && interner->keys.count; i++) {
+		uint32_t id_plus_one = interner->slots[ids[i] & interner->mask].id_plus_one;
+		__builtin_prefetch(interner_key(interner, MAX(id_plus_one, 1) - 1).data);
 	}
 	for (size_t i = 0; i < count; i++)
 		ids[i] = intern_hashed(interner, keys[i], ids[i]);

@@ -6,6 +6,9 @@
 /* Below this, a second thread costs more than it saves. */
 enum { SMALLEST_SHARED_RUN = 1 << 20 };
 
+/* Bytes: later lines are fetched from memory while this one is split. */
+enum { READ_AHEAD = 2048 };
+
 /* So many stacks in a row whose last frame ends in a number suggest a damaged differential. */
 enum { UNLIKELY_BY_CHANCE = 20 };
 
@@ -40,36 +43,52 @@ struct opening {
 	bool ends_early; /* there is such a stack */
 };
 
-static struct opening opening_of(struct slice lines, char newline)
+static void extend_opening(struct opening *opening, struct slice lines, char newline)
 {
-	struct opening opening = {0};
-	for (; lines.length; opening.lines++) {
+	for (; lines.length; opening->lines++) {
 		struct slice text = slice_trim(take_line(&lines, newline));
 		weight count;
 		if (holds_nothing(text) || !take_count(&text, &count) || !text.length)
 			continue;
-		opening.ends_early = !take_count(&text, &count) || !text.length;
-		if (opening.ends_early)
-			break;
-		opening.stacks++;
+		opening->ends_early = !take_count(&text, &count) || !text.length;
+		if (opening->ends_early)
+			return;
+		opening->stacks++;
 	}
-	return opening;
+}
+
+/* Leaves the input unread. A stream is spooled only if its first lines do not decide. */
+static struct error *find_opening(struct source *source, struct opening *opening)
+{
+	struct slice lines;
+	TRY(input_peek(source->input, source->sample.length + 1, &lines));
+	bool has_more = lines.length > source->sample.length;
+	if (has_more) {
+		const char *last = memrchr(lines.data, source->newline, source->sample.length);
+		lines.length = last ? last - lines.data : 0;
+	}
+	extend_opening(opening, lines, source->newline);
+	if (!has_more || opening->ends_early)
+		return NULL;
+
+	*opening = (struct opening){0};
+	TRY(input_map(source->input, &lines));
+	while (lines.length && !opening->ends_early) {
+		source->line_number = opening->lines;
+		TRY(source_next_lines(source, &lines));
+		extend_opening(opening, lines, source->newline);
+	}
+	source->line_number = 0;
+	input_rewind(source->input);
+	return NULL;
 }
 
 /* A frame may end in a number, so it takes every line to show that there are two columns. */
 static struct error *count_columns(struct source *source, struct findings *findings,
                                    unsigned *columns)
 {
-	struct slice lines;
-	TRY(input_peek(source->input, source->sample.length + 1, &lines));
-	if (lines.length > source->sample.length) {
-		const char *last = memrchr(lines.data, source->newline, source->sample.length);
-		lines.length = last ? last - lines.data : 0;
-		if (!opening_of(lines, source->newline).ends_early)
-			TRY(input_map(source->input, &lines));
-	}
-
-	struct opening opening = opening_of(lines, source->newline);
+	struct opening opening = {0};
+	TRY(find_opening(source, &opening));
 	*columns = opening.stacks && !opening.ends_early ? 2 : 1;
 	if (opening.ends_early && opening.stacks >= UNLIKELY_BY_CHANCE)
 		findings_add(findings, "mixed-columns", "say which is meant with --columns",
@@ -128,11 +147,21 @@ static struct error *refuse_count(struct worker *worker, struct slice line, stru
 	return NULL;
 }
 
+/* Frames are looked up in batches, so that their cache misses overlap. */
 static void add_stack(struct path_batch *batch, struct slice stack, struct profile_weights weights)
 {
-	do
-		vec_push(&batch->names, profile_name(batch->profile, slice_split(&stack, ';')));
-	while (stack.length);
+	do {
+		struct slice frames[BATCH_SIZE];
+		size_t count = 0;
+		do {
+			__builtin_prefetch(stack.data + READ_AHEAD);
+			frames[count++] = slice_split(&stack, ';');
+		} while (stack.length && count < BATCH_SIZE);
+		vec_reserve(&batch->names, batch->names.count + count);
+		intern_all(&batch->profile->names, frames, count,
+		           batch->names.items + batch->names.count);
+		batch->names.count += count;
+	} while (stack.length);
 	path_batch_end_stack(batch, weights);
 }
 
