@@ -1,49 +1,36 @@
 #include "groups.h"
 
-struct candidate {
-	double size;
-	uint32_t group;
-};
+#include "base/heap.h"
 
 struct splitter {
 	struct grouping *grouping;
-	VEC(struct candidate) heap; /* frames not yet kept, the widest on top */
-	uint32_t *latest_group;     /* by name id plus one, which takes NO_ID to 0 */
-	uint32_t *keys;             /* for each stack of the group being split */
+	struct heap heap;       /* groups of frames that are not yet kept */
+	uint32_t *latest_group; /* by name id plus one, which takes NO_ID to 0 */
+	uint32_t *keys;         /* for each stack of the group being split */
 	struct grouped_stack *spare;
 };
 
 static void splitter_deinit(struct splitter *splitter)
 {
-	vec_deinit(&splitter->heap);
+	heap_deinit(&splitter->heap);
 	free(splitter->latest_group);
 	free(splitter->keys);
 	free(splitter->spare);
 }
 
-static void push_candidate(struct splitter *splitter, struct candidate candidate)
+static double group_size(const struct group *group)
 {
-	vec_push(&splitter->heap, candidate);
-	struct candidate *heap = splitter->heap.items;
-	size_t at = splitter->heap.count - 1;
-	for (; at && heap[(at - 1) / 2].size < candidate.size; at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = candidate;
+	return MAX(group->before, group->after);
 }
 
-static struct candidate pop_widest(struct splitter *splitter)
+/* The bits of a double that is not negative grow with it. */
+static uint64_t widest_first(const struct group *group)
 {
-	struct candidate *heap = splitter->heap.items;
-	size_t count = --splitter->heap.count, at = 0;
-	struct candidate widest = heap[0], last = heap[count];
-	for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
-		child += child + 1 < count && heap[child + 1].size > heap[child].size;
-		if (heap[child].size <= last.size)
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = last;
-	return widest;
+	union {
+		double size;
+		uint64_t bits;
+	} width = {group_size(group)};
+	return ~width.bits;
 }
 
 /* Makes a group of each name above `parent`, and leaves each stack's group in `keys`. */
@@ -106,8 +93,7 @@ static void split(struct splitter *splitter, uint32_t id)
 	for (uint32_t child = first_child; child < grouping->groups.count; child++) {
 		const struct group *group = &grouping->groups.items[child];
 		if (group->name != NO_ID)
-			push_candidate(splitter,
-			               (struct candidate){MAX(group->before, group->after), child});
+			heap_push(&splitter->heap, (struct heap_item){widest_first(group), child});
 	}
 }
 
@@ -144,11 +130,12 @@ void grouping_init(struct grouping *grouping, const struct profile *profile,
 		.spare = NEW_ARRAY(struct grouped_stack, count),
 	};
 	split(&splitter, 0);
-	for (size_t kept = 0; splitter.heap.count; kept++) {
-		struct candidate widest = pop_widest(&splitter);
-		if (widest.size < rules.narrowest && kept >= rules.budget)
+	struct heap_item widest;
+	for (size_t kept = 0; heap_pop(&splitter.heap, &widest); kept++) {
+		if (group_size(&grouping->groups.items[widest.value]) < rules.narrowest &&
+		    kept >= rules.budget)
 			break;
-		split(&splitter, widest.group);
+		split(&splitter, widest.value);
 	}
 }
 
