@@ -4,7 +4,7 @@
 #include "row.h"
 
 /* Unless all rows are asked for, text keeps to these. */
-enum { MOST_NOISY_ROWS = 5, MOST_GATHERERS = 5 };
+enum { MOST_NOISY_ROWS = 5, MOST_IDLE_ROWS = 3, MOST_GATHERERS = 5 };
 enum { SMALL_DIVISOR = 200, SMALL_GATHERER_DIVISOR = 20 }; /* parts of the largest change */
 enum { FRAME_WIDTH = 64 }; /* callers after the first are shown only within it */
 
@@ -12,6 +12,16 @@ static const char *const verdict_names[] = {
 	[VERDICT_SAME] = "same",     [VERDICT_NOISE] = "noise", [VERDICT_GREW] = "grew",
 	[VERDICT_SHRANK] = "shrank", [VERDICT_NEW] = "new",     [VERDICT_GONE] = "gone",
 };
+
+/* The text lists rows in this order. */
+enum standing { STANDING_NEWS, STANDING_NOISE, STANDING_IDLE, STANDING_COUNT };
+
+static enum standing standing_of(const struct frame_change *frame)
+{
+	if (frame->is_idle)
+		return STANDING_IDLE;
+	return change_is_real(&frame->explained) ? STANDING_NEWS : STANDING_NOISE;
+}
 
 static void add_exact_delta(struct row *row, const char *name, signed_weight delta)
 {
@@ -86,7 +96,7 @@ static struct short_text format_spread(const struct change *change, enum profile
 struct listing {
 	const struct changes *changes;
 	VEC(const struct frame_change *) frames;
-	bool has_states, has_noise;
+	bool has_states, has_marks;
 };
 
 static void listing_deinit(struct listing *listing)
@@ -108,11 +118,12 @@ static void add_totals(struct row *row, const struct changes *changes, const str
 
 static void make_explaining_row(struct row *row, const void *context, size_t index)
 {
+	static const char *const marks[STANDING_COUNT] = {"", "noise", "idle"};
 	const struct listing *listing = context;
 	const struct frame_change *frame = listing->frames.items[index];
 	row_number(row, "EXPLAINS", format_delta(&frame->explained, listing->changes->unit).text);
-	if (listing->has_noise)
-		row_text(row, "", slice_of(change_is_real(&frame->explained) ? "" : "noise"));
+	if (listing->has_marks)
+		row_text(row, "", slice_of(marks[standing_of(frame)]));
 	add_totals(row, listing->changes, &frame->total);
 	if (listing->has_states)
 		row_text(row, "MOSTLY",
@@ -142,7 +153,7 @@ static int compare_explained(const void *first, const void *second)
 {
 	const struct frame_change *a = *(const struct frame_change *const *)first;
 	const struct frame_change *b = *(const struct frame_change *const *)second;
-	return COMPARE(change_is_real(&b->explained), change_is_real(&a->explained))
+	return COMPARE(standing_of(a), standing_of(b))
 	               ?: COMPARE(change_size(&b->explained), change_size(&a->explained))
 	               ?: slice_compare(a->name, b->name);
 }
@@ -152,7 +163,8 @@ static weight smallest_shown(const struct changes *changes)
 {
 	weight largest = 0;
 	VEC_EACH (frame, &changes->frames)
-		largest = MAX(largest, change_size(&frame->explained));
+		if (!frame->is_idle)
+			largest = MAX(largest, change_size(&frame->explained));
 	return largest / SMALL_DIVISOR;
 }
 
@@ -165,16 +177,17 @@ static void write_explanations(FILE *out, const struct changes *changes, size_t 
 	vec_sort(&listing.frames, compare_explained);
 
 	weight floor = limit == SIZE_MAX ? 0 : smallest_shown(changes);
-	size_t shown = 0, noisy = 0;
+	size_t shown = 0, room[STANDING_COUNT] = {limit, MOST_NOISY_ROWS, MOST_IDLE_ROWS};
 	VEC_EACH (item, &listing.frames) {
 		const struct frame_change *frame = *item;
-		bool is_noise = !change_is_real(&frame->explained);
+		enum standing standing = standing_of(frame);
 		if (shown == limit || change_size(&frame->explained) < floor ||
-		    (is_noise && limit != SIZE_MAX && noisy++ >= MOST_NOISY_ROWS))
+		    (limit != SIZE_MAX && !room[standing]))
 			continue;
+		room[standing]--;
 		listing.frames.items[shown++] = frame;
 		listing.has_states |= frame->state != NO_STATE;
-		listing.has_noise |= is_noise;
+		listing.has_marks |= standing != STANDING_NEWS;
 	}
 	if (shown)
 		rows_write(out, TABLE_TEXT, make_explaining_row, &listing, shown);

@@ -25,7 +25,8 @@ the change charged to them, EXPLAINS, and gives their totals with callees. The
 second lists callers in which several changes add up.
 
 With several runs, each total has its standard deviation, and a change that
-fails Welch's t-test at 95% is marked as noise.
+fails Welch's t-test at 95% is marked as noise. Kernel threads that wait for
+work are marked as idle, and listed last.
 
 TSV and JSON list every frame, largest change first: *frame*, *before*, *after*
 and *delta*, which include callees and are in the profile's unit; *explains*;
@@ -59,7 +60,8 @@ and *delta_ns*.
 
 *--limit* _ROWS_
 	Write at most so many rows of a table. The default is 30 in text, and
-	otherwise all. Text also leaves out tiny changes and most noise, unless
+	otherwise all. Text also leaves out tiny changes and most noisy and idle rows,
+	unless
 	_ROWS_ is 0, which shows everything.
 
 @include folded-input.inc

@@ -47,6 +47,7 @@ struct frame_change {
 	struct slice
 		callers[CALLERS_KEPT]; /* in the charged stack that changed most; nearest first */
 	size_t caller_count;
+	bool is_idle; /* its charged stacks changed mostly where a kernel thread waited for work */
 	bool gathers_changes; /* its callees' changes add up in it, and stand out most there */
 };
 

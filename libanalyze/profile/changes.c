@@ -16,9 +16,11 @@ struct charges {
 	struct extreme {
 		weight size;
 		struct path callers;
-	} largest[2]; /* the fall and the rise */
+	} largest[2];             /* the fall and the rise */
+	weight moved, moved_idly; /* the sizes of the changes: all, and those of idle waits */
 	double prominence;
-	bool is_caller;  /* of a frame that was charged with a change */
+	bool is_caller; /* of a frame that was charged with a change */
+	bool leads_to_idling;
 	bool is_outdone; /* a caller or callee is more prominent */
 };
 
@@ -93,6 +95,7 @@ static void describe_charges(const struct ledger *ledger, const struct charges *
 {
 	bool has_risen = change_delta(&frame->explained) > 0;
 	signed_weight most = 0;
+	frame->is_idle = 2 * charges->moved_idly > charges->moved;
 	frame->state = NO_STATE;
 	for (int state = 0; state < STATE_COUNT; state++) {
 		if (has_risen ? charges->by_state[state] > most : charges->by_state[state] < most) {
@@ -132,9 +135,17 @@ static void weigh_calls(struct charges *charges, struct path path)
 	}
 }
 
+static void charge_idle_wait(struct charges *charges, struct path path, signed_weight delta)
+{
+	charges[path.names[path.depth - 1]].moved_idly += weight_magnitude(delta);
+	for (uint32_t level = 0; level < path.depth; level++)
+		charges[path.names[level]].leads_to_idling = true;
+}
+
 static bool gathers_changes(const struct charges *charges, const struct frame_change *frame)
 {
-	return charges->is_caller && !charges->is_outdone && change_is_real(&frame->total) &&
+	return charges->is_caller && !charges->is_outdone && !charges->leads_to_idling &&
+	       change_is_real(&frame->total) &&
 	       (double)change_delta(&frame->explained) / (double)change_delta(&frame->total) <
 	               MOST_OF_IT;
 }
@@ -161,7 +172,10 @@ static void charge_stacks(struct ledger *ledger)
 		struct extreme *extreme = &charges[name].largest[delta > 0];
 		if (weight_magnitude(delta) > extreme->size)
 			*extreme = (struct extreme){weight_magnitude(delta), {path.names, level}};
-		if (delta)
+		charges[name].moved += weight_magnitude(delta);
+		if (is_idle_wait(&explainer, path))
+			charge_idle_wait(charges, (struct path){path.names, level + 1}, delta);
+		else if (delta)
 			weigh_calls(charges, (struct path){path.names, level + 1});
 	}
 	for (uint32_t name = 0; name < ledger->name_count; name++) {

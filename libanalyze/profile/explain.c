@@ -9,6 +9,7 @@ struct frame_traits {
 	weight volume; /* both sides' totals */
 	double growth; /* the logarithm of after over before; infinite if new or gone */
 	bool is_code, begins_kernel, is_switch, is_wait_routine;
+	bool begins_kernel_thread, gives_cause;
 };
 
 bool names_code(const struct name_info *name)
@@ -38,6 +39,19 @@ static bool is_wait_routine(struct slice label)
 	return slice_ends_with(label, "nanosleep");
 }
 
+/* A state that is not just blocked or idle, or a routine that waits for a device or a lock. */
+static bool gives_cause(const struct name_info *name)
+{
+	if (name->kind != NAME_STATE)
+		return slice_starts_with(name->label, "io_schedule") ||
+		       slice_is(name->label, "schedule_preempt_disabled");
+	if (name->state == STATE_RUNNING || name->state == STATE_WOKEN ||
+	    name->state == STATE_PREEMPTED)
+		return true;
+	return memchr(name->label.data, ':', name->label.length) &&
+	       !slice_ends_with(name->label, ":idle]");
+}
+
 struct explainer explainer_create(const struct name_info *names, const struct frame_change *frames,
                                   size_t count)
 {
@@ -57,6 +71,8 @@ struct explainer explainer_create(const struct name_info *names, const struct fr
 		                         is_kernel_entry(name->label),
 			.is_switch = is_switch(name->label),
 			.is_wait_routine = is_wait_routine(name->label) || is_switch(name->label),
+			.begins_kernel_thread = slice_is(name->label, "kthread"),
+			.gives_cause = gives_cause(name),
 		};
 	}
 	return (struct explainer){names, traits};
@@ -84,6 +100,19 @@ static bool is_wait(const struct explainer *explainer, struct path path)
 		if (explainer->traits[path.names[level]].is_switch)
 			return true;
 	return false;
+}
+
+bool is_idle_wait(const struct explainer *explainer, struct path path)
+{
+	bool is_kernel_thread = false;
+	path = without_waker(explainer, path);
+	for (uint32_t level = 0; level < path.depth; level++) {
+		const struct frame_traits *frame = &explainer->traits[path.names[level]];
+		if (frame->gives_cause)
+			return false;
+		is_kernel_thread |= frame->begins_kernel_thread;
+	}
+	return is_kernel_thread && is_wait(explainer, path);
 }
 
 /* The last frame of the program's own, or 0 if there is none after the thread's name. */

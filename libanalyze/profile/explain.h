@@ -20,5 +20,8 @@ void explainer_deinit(struct explainer *explainer);
 /* `path` is not empty. */
 uint32_t explaining_level(const struct explainer *explainer, struct path path);
 
+/* A kernel thread that waits for work. Such time follows the length of the recording. */
+bool is_idle_wait(const struct explainer *explainer, struct path path);
+
 /* False for states, separators and placeholders such as [unknown]. */
 bool names_code(const struct name_info *name);

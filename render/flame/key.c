@@ -126,11 +126,12 @@ static int compare_explained(const void *first, const void *second)
 	               ?: slice_compare(a->name, b->name);
 }
 
-/* Neither a slight change, nor a frame such as `schedule` that only sums up those of others. */
+/* Not a slight change, an idle thread, or a frame such as `schedule` that only sums up those of
+ * others. */
 static bool is_worth_naming(const struct frame_change *frame)
 {
 	weight size = change_size(&frame->total);
-	return 2 * change_size(&frame->explained) >= size &&
+	return !frame->is_idle && 2 * change_size(&frame->explained) >= size &&
 	       (double)size >= STEADY_SHARE_OF_FRAME * (double)frame->total.mean[COLUMN_BEFORE];
 }
 

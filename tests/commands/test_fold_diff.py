@@ -230,6 +230,15 @@ def test_refusals(diff, before, after, options, status, cause):
     assert cause in result.err and not result.raw
 
 
+@pytest.mark.parametrize("idle, busy", [(";[blocked:idle]", ";[blocked:disk]"), ("", "")])
+def test_idle_kernel_threads_come_last(diff, idle, busy):
+    profile = (f"kworker;kthread;worker_thread;schedule{idle} {{}} / "
+               f"jbd2;kthread;commit;io_schedule;schedule{busy} {{}} / app;nap;schedule{idle} {{}}")
+    rows = leading_rows(diff(profile.format(1, 1, 1), profile.format(900, 30, 20), "--format=text"))
+    assert list(rows)[1:] == ["nap", "worker_thread"]
+    assert [" idle " in row for row in rows.values()] == [False, False, True]
+
+
 def test_one_profile_is_not_enough():
     assert "two profiles" in run("fold-diff", stdin="a 1\n", status=2).err
 
@@ -245,7 +254,7 @@ def test_the_recorded_regression(command, tmp_path):
             inputs.append(f"--{side}={path}")
 
     rows = leading_rows(run("fold-diff", *inputs, "--format=text"))
-    assert {"lookup", "sync_journal", "warm_cache"} <= set(list(rows)[:8])
+    assert set(list(rows)[:4]) == {"rebuild_index", "lookup", "sync_journal", "warm_cache"}
     assert " new " in rows["sync_journal"] and " gone " in rows["warm_cache"]
     assert "noise" in rows.get("nap", "noise")
 
