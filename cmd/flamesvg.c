@@ -283,6 +283,7 @@ int main(int argc, char **argv)
 			    "  flamesvg --color=io --countname=us offcputime.txt > io.svg\n"
 			    "  flamesvg --reverse --inverted --sort weight old.svg > callers.svg\n",
 		.groups = groups,
+		.takes_one_dash = true,
 		.run = run,
 	};
 	return command_main(&command, argc, argv);

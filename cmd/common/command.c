@@ -160,7 +160,8 @@ int command_main(const struct command *command, int argc, char **argv)
 	struct general_settings general = {0};
 	struct invocation invocation = {0};
 	AUTO_FREE struct option_group *groups = all_groups(command, &general);
-	struct error *error = options_parse(groups, argc, argv, &invocation.operands);
+	struct error *error =
+		options_parse(groups, command->takes_one_dash, argc, argv, &invocation.operands);
 	invocation.output_path = general.output;
 	invocation.is_quiet = general.quiet;
 	if (!error && (general.help || general.version))

@@ -26,6 +26,7 @@ struct command {
 	const struct option_group *groups;
 	bool reads_captures;   /* takes ./perf.data when standard input is a terminal */
 	bool writes_directory; /* -o is required, and left to the command */
+	bool takes_one_dash;   /* -title for --title, as Perl's scripts do */
 	/* Whether the options alone name the input, so that no operand is needed. May be NULL. */
 	bool (*options_name_input)(void);
 	struct error *(*run)(struct invocation *invocation);

@@ -135,14 +135,15 @@ static struct error *explain_refusal(const struct getopt_tables *tables, const c
 	return error_usage("unknown or ambiguous option %s", word);
 }
 
-struct error *options_parse(const struct option_group *groups, int argc, char **argv,
-                            struct string_list *operands)
+struct error *options_parse(const struct option_group *groups, bool takes_one_dash, int argc,
+                            char **argv, struct string_list *operands)
 {
 	SCOPED(getopt_tables) tables = {0};
 	build_tables(&tables, groups);
 
+	__auto_type next_option = takes_one_dash ? getopt_long_only : getopt_long;
 	int code;
-	while ((code = getopt_long(argc, argv, tables.letters.data, tables.longs.items, NULL)) !=
+	while ((code = next_option(argc, argv, tables.letters.data, tables.longs.items, NULL)) !=
 	       -1) {
 		const struct bound_option *option = find_option(&tables, code);
 		if (!option)

@@ -23,7 +23,7 @@ after, red grew, blue shrank, and stacks that are gone are drawn at the right.
 A trailing *\_[k]*, *\_[i]*, *\_[j]* or *\_[w]* marks a kernel, inlined, JIT or
 waker frame, and is not shown. The frames *-* and *--* are grey separators.
 
-It takes the options of flamegraph.pl.
+It takes the options of flamegraph.pl, with two dashes or one.
 
 # OPTIONS
 

@@ -190,6 +190,11 @@ def test_text_options():
     assert b"prefers-color-scheme" not in picture.raw
 
 
+def test_options_may_have_one_dash_as_in_perl():
+    assert (draw(PLAIN, "-title", "T", "-color=io", "-inverted", "-q").raw
+            == draw(PLAIN, "--title", "T", "--color=io", "--inverted").raw)
+
+
 def test_labels_are_cut_to_the_font_width():
     def label(ratio):
         return draw("x" * 99 + " 1", "--width", 228, "--fontsize", 10, "--fontwidth", ratio)
