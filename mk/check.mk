@@ -7,7 +7,7 @@ SOURCE_FOLDERS := cmd include libanalyze parsers render tests
 C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlIE '^\#!.*\b(ba)?sh$$' .ci packaging tests testdata)
 
-.PHONY: check test test-sanitized lint lint-format lint-scripts format
+.PHONY: check test test-runners test-sanitized lint lint-format lint-scripts format
 
 check: lint test-sanitized test
 
@@ -18,6 +18,11 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
 # TESTS takes pytest's arguments: make test TESTS='-k convoy'
 test: $(PROGRAMS) $(UNIT_TESTS)
 	OFFCPU_BUILD=$(abspath $(BUILD)) $(PYTEST) $(TESTS)
+
+$(UNIT_TESTS:$(BUILD)/unit/%=$(BUILD)/obj/tests/unit/%.o): | test-runners
+test-runners:
+	@{ command -v $(firstword $(PYTEST)) && $(PKG_CONFIG) --exists cmocka; } >/dev/null || \
+		{ echo "The tests need pytest and cmocka: run 'make test-deps' first." >&2; exit 1; }
 
 test-sanitized:
 	$(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZE)'

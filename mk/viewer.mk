@@ -5,7 +5,10 @@ NODE_PACKAGES := node_modules/.package-lock.json
 .PHONY: lint-viewer
 
 $(NODE_PACKAGES): package.json package-lock.json
-	$(NPM) ci --ignore-scripts --no-audit --no-fund
+	@mkdir -p $(BUILD)
+	@$(NPM) ci --ignore-scripts --no-audit --no-fund >$(BUILD)/npm.log 2>&1 || { \
+		echo "npm could not install the viewer's test packages; see $(BUILD)/npm.log."; \
+		echo "Run 'make test-deps' first, where the npm registry can be reached."; exit 1; } >&2
 	@touch $@
 
 test-deps test: $(NODE_PACKAGES)

@@ -32,18 +32,20 @@ export class Picture {
     });
   }
 
-  /** What is drawn, in the window's pixels. */
-  frames() {
-    return this.page.$$eval(".frames g", (groups) =>
-      groups.map((group) => {
-        const title = group.querySelector("title").textContent;
+  /** What is drawn, in the window's pixels: all frames, or those of one name. */
+  frames(wanted) {
+    return this.page.evaluate((wanted) => {
+      const titleOf = (group) => group.querySelector("title").textContent;
+      const nameOf = (group) => titleOf(group).replace(/ \([^(]*$/, "");
+      const groups = [...document.querySelectorAll(".frames g")];
+      return groups.filter((group) => !wanted || nameOf(group) === wanted).map((group) => {
         const rect = group.querySelector("rect");
         const scale = rect.getScreenCTM().a;
         const { x, y, width, height } = rect.getBoundingClientRect();
         const label = group.querySelector("text");
         return {
-          name: title.slice(0, title.lastIndexOf(" (")),
-          title,
+          name: nameOf(group),
+          title: titleOf(group),
           x,
           y: y + height / 2,
           width: Math.round(width),
@@ -51,8 +53,8 @@ export class Picture {
           isMatch: group.classList.contains("match"),
           overflows: label !== null && label.getComputedTextLength() * scale > width,
         };
-      }),
-    );
+      });
+    }, wanted);
   }
 
   async names() {
@@ -60,7 +62,7 @@ export class Picture {
   }
 
   async frame(wanted) {
-    return (await this.frames()).find(({ name }) => name === wanted);
+    return (await this.frames(wanted))[0];
   }
 
   async hover(name) {
@@ -83,12 +85,14 @@ export class Picture {
   }
 
   text(selector) {
-    return this.page.$eval(selector, (element) => element.textContent);
+    return this.page.evaluate((selector) => document.querySelector(selector).textContent, selector);
   }
 
   tooltip() {
-    return this.page.$$eval(".tooltip tr", (rows) =>
-      rows.map((row) => [...row.cells].map((cell) => cell.textContent).join("|")),
+    return this.page.evaluate(() =>
+      [...document.querySelectorAll(".tooltip tr")].map((row) =>
+        [...row.cells].map((cell) => cell.textContent).join("|"),
+      ),
     );
   }
 

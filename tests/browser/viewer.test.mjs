@@ -19,15 +19,18 @@ q;[blocked] 20000 20100
 const WINDOW = { viewport: { width: 1020, height: 500 } };
 
 const browser = await launch();
-const watched = new Picture(await browser.newPage(WINDOW));
+// A new page costs more than most tests, so they share these two.
+const live = new Picture(await browser.newPage(WINDOW));
+const still = new Picture(await browser.newPage({ ...WINDOW, javaScriptEnabled: false }));
 
 /** Opens a picture, and fails if the page complains while `check` runs. */
-async function using(address, check, settings) {
-  const page = settings && (await browser.newPage({ ...WINDOW, ...settings }));
-  const picture = page ? new Picture(page) : watched;
-  await picture.page.mouse.move(0, 0);
-  await picture.page.goto(address);
-  await check(picture, picture.page);
+async function using(address, check, picture = live) {
+  const { page } = picture;
+  await page.setViewportSize(WINDOW.viewport);
+  await page.emulateMedia({ colorScheme: "light" });
+  await page.mouse.move(0, 0);
+  await page.goto(address);
+  await check(picture, page);
   assert.deepEqual(picture.complaints.splice(0), []);
 }
 
@@ -171,14 +174,13 @@ test("the picture follows the window, unless it has a width", async () => {
     await picture.until(() => document.querySelector(".frames rect").width.baseVal.value === 400);
     assert.equal((await picture.frame("b")).width, 240);
   };
-  await using(draw(HITS), check, {});
+  await using(draw(HITS), check);
   await using(draw(HITS, "--width", "620"), async (picture) => {
     assert.equal((await picture.frame("all")).width, 600);
   });
 });
 
 test("the viewer draws what the still picture has", async () => {
-  const still = new Picture(await browser.newPage({ ...WINDOW, javaScriptEnabled: false }));
   const looks = (frames) =>
     frames.map(({ title, x, width, fill }) => `${title} ${Math.round(x)} ${width} ${fill}`).sort();
   const cases = [
@@ -200,22 +202,23 @@ test("the viewer draws what the still picture has", async () => {
 test("without scripts the picture fills the window, and labels fit", () => {
   const names = ["WWWWMMMM", "illicit_filter", "\u65e5\u672c\u8a9e", "Q<T>::pop", "0123456789"];
   const folded = names.map((name) => `${name.repeat(9)} 1\n`).join("");
-  const check = async (picture) => {
+  const check = async (picture, page) => {
+    await page.setViewportSize({ width: 600, height: 50 });
     assert.equal((await picture.frame("all")).width, 590);
     assert.deepEqual((await picture.frames()).filter((frame) => frame.overflows), []);
   };
-  const settings = { javaScriptEnabled: false, viewport: { width: 600, height: 50 } };
-  return using(draw(folded), check, settings);
+  return using(draw(folded), check, still);
 });
 
 test("the theme follows the reader, unless one is chosen", () => {
   const background = (page) => page.$eval("svg", (svg) => getComputedStyle(svg).backgroundColor);
   const check = async (picture, page) => {
+    await page.emulateMedia({ colorScheme: "dark" });
     assert.equal(await background(page), "rgb(20, 24, 30)");
     await page.goto(draw(HITS, "--theme=light"));
     assert.equal(await background(page), "rgb(255, 255, 255)");
   };
-  return using(draw(HITS), check, { colorScheme: "dark" });
+  return using(draw(HITS), check);
 });
 
 test("markup in names and options stays text", () => {
@@ -243,7 +246,7 @@ test("a frame with a link leads to it", () => {
 test("with 50,000 frames the document stays small, and all can be reached", () => {
   const lines = Array.from({ length: 10000 }, (_, i) => `t${i % 50};a${i};b;c;d;leaf${i} 1\n`);
   return using(draw(lines.join(""), "--minwidth=0"), async (picture, page) => {
-    assert.ok((await page.$$eval("*", (elements) => elements.length)) < 12000);
+    assert.ok((await page.evaluate(() => document.querySelectorAll("*").length)) < 12000);
     await picture.search("leaf");
     assert.equal(await picture.text("#matched"), "Matched: 100% of all, 10,000 frames");
     await picture.click("t7");
