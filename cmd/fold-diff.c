@@ -106,7 +106,7 @@ static struct error *check_scaling(struct findings *findings)
 }
 
 static struct error *add_run(struct profile_reader *reader, enum profile_column side,
-                             const char *path, struct comparison *comparison)
+                             const char *path, struct comparison *comparison, bool *has_drawing)
 {
 	SCOPED(profile) profile = {0};
 	TRY(profile_reader_read(reader, path, false, &profile));
@@ -119,6 +119,7 @@ static struct error *add_run(struct profile_reader *reader, enum profile_column 
 			"%s has two counts on each line, so it is a comparison already; if "
 			"its frames end in numbers, give --columns 1",
 			reader->first_name);
+	*has_drawing |= profile.is_from_drawing;
 	filter_apply(&settings.filter, &profile);
 	comparison_add(comparison, side, &profile);
 	return NULL;
@@ -127,11 +128,14 @@ static struct error *add_run(struct profile_reader *reader, enum profile_column 
 static struct error *compare(struct invocation *invocation, struct comparison *comparison)
 {
 	SCOPED(profile_reader) reader = {invocation, &settings.input, .first_name = NULL};
+	bool has_drawing = false;
 	for (int side = 0; side < COLUMN_COUNT; side++)
 		VEC_EACH (path, &settings.runs[side].strings)
-			TRY(add_run(&reader, side, *path, comparison));
+			TRY(add_run(&reader, side, *path, comparison, &has_drawing));
 	TRY(check_filtered(&comparison->profile));
 
+	if (has_drawing)
+		comparison_respell(comparison);
 	if (settings.equalizes)
 		TRY(comparison_equalize(comparison));
 	if (settings.per.list.count)

@@ -29,6 +29,7 @@ struct profile {
 	struct interner paths;               /* arrays of name ids */
 	VEC(struct profile_weights) weights; /* by path id */
 	bool is_differential;
+	bool is_from_drawing; /* another tool's, which hides suffixes and may turn <> into () */
 	char *unit; /* "us", "samples", ...; NULL if unknown. Set it with profile_set_unit(). */
 	bool keeps_order; /* set it while the profile is empty, to have `lines` filled */
 	VEC(struct profile_line) lines; /* every addition, in order and unmerged */

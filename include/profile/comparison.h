@@ -26,6 +26,10 @@ void comparison_deinit(struct comparison *comparison);
 void comparison_add(struct comparison *comparison, enum profile_column side,
                     struct profile *profile);
 
+/* Spells all names as another tool's drawing would, so that its frames meet those of folded text.
+ */
+void comparison_respell(struct comparison *comparison);
+
 /* Scales every run to the mean total of the runs after. */
 struct error *comparison_equalize(struct comparison *comparison);
 

@@ -42,6 +42,41 @@ void comparison_add(struct comparison *comparison, enum profile_column side,
 	take_run(comparison, COLUMN_AFTER, has_both ? COLUMN_AFTER : side);
 }
 
+static uint32_t name_as_drawn(const struct profile *from, uint32_t id, struct profile *to)
+{
+	struct slice label = name_describe(interner_key(&from->names, id)).label;
+	AUTO_FREE char *text = string_copy(label);
+	for (size_t i = 0; i < label.length; i++)
+		if (text[i] == '<' || text[i] == '>')
+			text[i] = text[i] == '<' ? '(' : ')';
+	struct slice rounded = {text, label.length};
+	return profile_name(to, interner_find(&from->names, rounded) != NO_ID ? rounded : label);
+}
+
+void comparison_respell(struct comparison *comparison)
+{
+	SCOPED(profile) old = comparison->profile;
+	struct profile *profile = &comparison->profile;
+	/* Its lines then tell what became of each old path. */
+	*profile = (struct profile){
+		.is_differential = true, .unit = MOVE(old.unit), .keeps_order = true};
+	AUTO_FREE uint32_t *renamed = NEW_ARRAY(uint32_t, interner_count(&old.names));
+	for (uint32_t id = 0; id < interner_count(&old.names); id++)
+		renamed[id] = name_as_drawn(&old, id, profile);
+	profile_merge_renamed(profile, &old, renamed);
+
+	VEC_EACH (run, &comparison->runs) {
+		struct run before = *run;
+		memset(&run->amounts, 0, sizeof run->amounts);
+		for (size_t id = 0; id < before.amounts.count; id++)
+			*vec_slot(&run->amounts, profile->lines.items[id].path) +=
+				before.amounts.items[id];
+		vec_deinit(&before.amounts);
+	}
+	profile->keeps_order = false;
+	profile->lines.count = 0;
+}
+
 struct error *comparison_equalize(struct comparison *comparison)
 {
 	weight target = comparison_total(comparison).mean[COLUMN_AFTER];

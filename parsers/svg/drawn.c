@@ -269,6 +269,7 @@ struct error *read_drawn_frames(struct drawn_frames *drawn, const char *file,
 	/* "samples" is what the tools write when nobody names a unit. */
 	AUTO_FREE char *unit = string_copy(reader.root.unit);
 	profile_set_unit(profile, *unit && strcmp(unit, "samples") != 0 ? unit : NULL);
+	profile->is_from_drawing = true;
 	report_doubts(&reader, file, findings);
 	return NULL;
 }

@@ -34,11 +34,11 @@ export class Picture {
 
   /** What is drawn, in the window's pixels: all frames, or those of one name. */
   frames(wanted) {
-    return this.page.evaluate((wanted) => {
+    return this.page.evaluate((name) => {
       const titleOf = (group) => group.querySelector("title").textContent;
       const nameOf = (group) => titleOf(group).replace(/ \([^(]*$/, "");
       const groups = [...document.querySelectorAll(".frames g")];
-      return groups.filter((group) => !wanted || nameOf(group) === wanted).map((group) => {
+      return groups.filter((group) => !name || nameOf(group) === name).map((group) => {
         const rect = group.querySelector("rect");
         const scale = rect.getScreenCTM().a;
         const { x, y, width, height } = rect.getBoundingClientRect();
@@ -85,7 +85,7 @@ export class Picture {
   }
 
   text(selector) {
-    return this.page.evaluate((selector) => document.querySelector(selector).textContent, selector);
+    return this.page.evaluate((query) => document.querySelector(query).textContent, selector);
   }
 
   tooltip() {

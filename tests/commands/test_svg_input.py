@@ -159,3 +159,11 @@ def test_a_small_picture_cannot_stand_for_a_huge_profile():
     picture = ('<svg><profile xmlns="urn:offcpu-tools:flamesvg" version="1">'
                f"<names>f\n</names><rows>{rows}</rows></profile></svg>")
     assert "the limit" in read(picture, status=1).err
+
+
+def test_a_drawing_compares_with_folded_text_though_it_spells_names_otherwise(tmp_path):
+    picture = tmp_path / "old.svg"
+    picture.write_text(foreign().replace("&lt;T&gt;", "(T)"))
+    now = "main;draw 1000\nmain;draw_[i] 600\nmain;parse_[k] 100\nmain;parse_[k];read<T> (x) 900\n"
+    assert run("fold-diff", picture, "-", stdin=now).out == (
+        "main;draw 1600 1600\nmain;parse 100 100\nmain;parse;read(T) (x) 300 900\n")
