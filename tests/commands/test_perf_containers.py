@@ -103,7 +103,7 @@ def test_other_input_is_refused_with_advice(content, advice):
 
 def test_counts_from_perf_stat_are_refused(tmp_path):
     _, file = take_apart(Capture(recorded="cpu-clock"), tmp_path, pipe=True)
-    file.records.append(record(FEATURE, struct.pack("<Q", 25)))
+    file.records.append(record(FEATURE, struct.pack("<Q", 19)))
     assert "perf stat report" in states(stdin=bytes(file), status=1).err
 
 
