@@ -1,4 +1,4 @@
-/* The transitions of the state machine. scheduler.c decides which of them an event means. */
+/* The transitions of the state machine. The handlers decide which an event means. */
 #pragma once
 
 #include "sched/scheduler.h"

@@ -1,0 +1,126 @@
+#include "handlers.h"
+
+/* Records of what already existed list the whole machine, even when only some CPUs are traced. */
+static void trace_listed(struct scheduler *scheduler, struct task *task)
+{
+	if (scheduler->machine.info->scope != SCOPE_SOME_CPUS)
+		machine_trace(&scheduler->machine, task);
+}
+
+struct task *on_fork(struct scheduler *scheduler, const struct event *event)
+{
+	bool is_listing = event->fork.is_synthesized || event->time == NO_TIME;
+	struct task *parent, *child;
+	if (is_listing) {
+		parent = task_by_tid(&scheduler->table, event->fork.parent_tid);
+		child = identify_recorded(scheduler, event->pid, event->tid);
+	} else {
+		struct event by_parent = *event;
+		by_parent.pid = event->fork.parent_pid;
+		by_parent.tid = event->fork.parent_tid;
+		parent = identify_current(scheduler, &by_parent);
+		if (parent)
+			see_current(scheduler, &by_parent, parent);
+		child = identify_newborn(scheduler, event->pid, event->tid);
+	}
+	if (!child)
+		return NULL;
+
+	if (parent)
+		task_set_parent(&scheduler->table, child, parent);
+	trace_listed(scheduler, child);
+	if (is_listing)
+		return NULL;
+	if (scheduler->machine.coverage.switch_outs)
+		machine_create(&scheduler->machine, child,
+		               parent ? thread_waker(parent, NO_STACK)
+		                      : (struct waker){.thread = NO_THREAD});
+	return parent;
+}
+
+struct task *on_comm(struct scheduler *scheduler, const struct event *event)
+{
+	/* Any thread may rename another, but only its own exec. */
+	bool is_current = event->rename.is_exec && event->time != NO_TIME && event->tid > 0;
+	struct task *task = is_current ? identify_current(scheduler, event)
+	                               : identify_recorded(scheduler, event->pid, event->tid);
+	if (!task)
+		return NULL;
+	trace_listed(scheduler, task);
+	if (is_current) {
+		see_current(scheduler, event, task);
+		task->saw_user_code = true;
+	}
+	task_rename(&scheduler->table, task, event->rename.comm);
+	return is_current ? task : NULL;
+}
+
+void on_map(struct scheduler *scheduler, const struct event *event)
+{
+	struct task *leader =
+		event->mapping.is_kernel ? NULL : task_by_tid(&scheduler->table, event->pid);
+	if (leader)
+		leader->saw_user_code = true;
+}
+
+void on_exit_record(struct scheduler *scheduler, const struct event *event, struct task *task)
+{
+	struct state_machine *machine = &scheduler->machine;
+	if (!task || event->tid <= 0)
+		return;
+	see_current(scheduler, event, task);
+	task->has_exited = true;
+	/* A thread's own events stop here, so only a recording of CPUs shows its last switch. */
+	if (machine->info->scope == SCOPE_TASKS || !machine->coverage.switch_outs)
+		machine_retire(machine, task);
+}
+
+/* Without pids, the takeover of the leader's id cannot be followed; the old id just ends. */
+void on_exec(struct scheduler *scheduler, const struct event *event, const struct task *current)
+{
+	struct task *former = task_by_global_tid(&scheduler->table, event->exec.old_global_tid);
+	if (former && former != current && !former->is_replaced)
+		machine_retire(&scheduler->machine, former);
+}
+
+/*
+ * Without EXIT records, a traced process just falls silent, and on a traced CPU only sched_switch
+ * tells a thread's last switch from a sleep.
+ */
+static void allow_for_unseen_exit(struct state_machine *machine, struct task *task)
+{
+	struct wait *wait = &task->wait;
+	if (machine->info->scope == SCOPE_TASKS)
+		machine_lose_track(machine, task);
+	else if (!machine->coverage.switch_tracepoint && task->phase == PHASE_OFF_CPU &&
+	         wait->task_state != TASK_RUNNABLE && !wait->waking.is_recorded &&
+	         !wait->wakeup.is_recorded)
+		wait->cause = WAIT_LOST_TRACK;
+}
+
+void finish_task(struct scheduler *scheduler, struct task *task)
+{
+	struct state_machine *machine = &scheduler->machine;
+	const struct capture_info *info = machine->info;
+	bool ran_on_traced_cpu = info->scope == SCOPE_SOME_CPUS && task->early_switch_in.is_noted;
+	if (task->phase != PHASE_ENDED && (info->scope == SCOPE_SYSTEM || ran_on_traced_cpu) &&
+	    (task->phase != PHASE_UNSEEN || task->early_switch_in.is_noted))
+		machine_trace(machine, task);
+
+	if (info->is_text && !scheduler->saw_task_records)
+		allow_for_unseen_exit(machine, task);
+	/* A new thread that was never current may have run under a global id that we cannot match.
+	 */
+	if (scheduler->table.is_namespaced && !task->saw_global_tid && !info->has_switch_records &&
+	    task->wait.cause == WAIT_CREATED)
+		task->wait = (struct wait){.cause = WAIT_LOST_TRACK};
+	if (task->has_exited)
+		machine_retire(machine, task);
+	else
+		machine_close(machine, task);
+
+	struct thread *thread = &task->thread;
+	thread->is_kernel = task_is_kernel_thread(&scheduler->table, task);
+	if (scheduler->table.is_namespaced && thread->tid == UNKNOWN_ID)
+		thread->pid = thread->tid = 0;
+}
