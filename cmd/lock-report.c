@@ -52,7 +52,7 @@ static struct error *end(void *context, struct trace *trace)
 	bool is_table = settings.format == FORMAT_TSV || settings.format == FORMAT_JSON;
 	lock_analyser_report(&job->analyser, is_table ? HOLDERS_BY_THREAD : HOLDERS_BY_NAME,
 	                     &report, settings.format == FORMAT_FOLDED ? &builder : NULL);
-	lock_analyser_advise(&job->analyser, &report, &job->invocation->findings);
+	lock_analyser_advise(&job->analyser, &report, trace->findings);
 
 	FILE *out = job->invocation->out;
 	if (settings.format == FORMAT_TEXT)

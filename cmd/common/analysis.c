@@ -121,6 +121,7 @@ static struct error *analyse_one(struct reading *reading, const char *path, bool
 	SCOPED(trace) trace = {0};
 	TRY(trace_init(&trace, &capture->info, &options->selection, &options->symbols,
 	               analysis->observer));
+	trace.findings = &findings;
 	if (analysis->begin)
 		TRY(analysis->begin(analysis->observer.context, &trace));
 	TRY(feed_all(capture, &trace));

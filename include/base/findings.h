@@ -1,6 +1,7 @@
 /* Warnings: what an input cannot show, what that does to the answer, and the cure. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/vec.h"
 
@@ -11,7 +12,10 @@ struct finding {
 };
 
 struct findings {
-	VEC(struct finding) list;
+	VEC(struct finding) list; /* those with the same fix stand together */
+	/* For record_line_amend(): the changes so far, and the line that they make. */
+	struct buffer added_options, removed_options;
+	char *record_line;
 };
 
 void findings_deinit(struct findings *findings);
@@ -22,5 +26,5 @@ void findings_add(struct findings *findings, const char *id, const char *fix, co
 
 bool findings_have(const struct findings *findings, const char *id);
 
-/* For people, a fix that several findings in a row share stands once, after the last. */
+/* For people, a fix that several findings share stands once, after the last. */
 bool findings_shows_fix(const struct findings *findings, const struct finding *finding);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/capture_info.h"
+#include "base/findings.h"
 
 struct record_change {
 	/* Words to add, with spaces between: "--switch-events", "-e sched:sched_waking". */
@@ -12,6 +13,14 @@ struct record_change {
 
 /* The capture's own line, changed; for want of one, a line with its events. The caller frees it. */
 char *record_line(const struct capture_info *info, struct record_change change);
+
+/*
+ * The fix for a finding that is about to be added: the line with this change and all earlier ones.
+ * It replaces the earlier findings' line, so that recording once more cures them all. It belongs to
+ * `findings`, which are those of one capture, and lasts until the next call.
+ */
+const char *record_line_amend(struct findings *findings, const struct capture_info *info,
+                              struct record_change change);
 
 /* Whether the capture's own line has any of these options, named as in `remove`. */
 bool record_line_has(const struct capture_info *info, const char *options);

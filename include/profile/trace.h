@@ -1,6 +1,7 @@
 /* One capture under analysis: its events drive the state machine and the stack table. */
 #pragma once
 
+#include "base/findings.h"
 #include "base/thread_summary.h"
 #include "profile/selection.h"
 #include "sched/kernel_stack.h"
@@ -33,6 +34,7 @@ struct trace {
 	struct scheduler *scheduler;
 	struct stacks *stacks; /* NULL if the observer wants no stacks */
 	struct observer observer;
+	struct findings *findings; /* the capture's; set by whoever reads it */
 
 	/* The selected time, known from the first timed event on. `to` is NO_TIME if unbounded. */
 	uint64_t from, to;

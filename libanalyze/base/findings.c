@@ -1,7 +1,5 @@
 #include "base/findings.h"
 
-#include "base/buffer.h"
-
 void findings_deinit(struct findings *findings)
 {
 	VEC_EACH (finding, &findings->list) {
@@ -9,7 +7,24 @@ void findings_deinit(struct findings *findings)
 		free(finding->fix);
 	}
 	vec_deinit(&findings->list);
+	buffer_deinit(&findings->added_options);
+	buffer_deinit(&findings->removed_options);
+	free(findings->record_line);
 	*findings = (struct findings){0};
+}
+
+/* Moves the newest finding up to the last one that has its fix. */
+static void group_by_fix(struct findings *findings)
+{
+	struct finding *items = findings->list.items, newest = items[findings->list.count - 1];
+	for (size_t at = findings->list.count - 1; at && newest.fix; at--) {
+		if (!items[at - 1].fix || strcmp(items[at - 1].fix, newest.fix) != 0)
+			continue;
+		memmove(&items[at + 1], &items[at],
+		        (findings->list.count - 1 - at) * sizeof newest);
+		items[at] = newest;
+		return;
+	}
 }
 
 void findings_add(struct findings *findings, const char *id, const char *fix, const char *format,
@@ -27,6 +42,7 @@ void findings_add(struct findings *findings, const char *id, const char *fix, co
 			return;
 	vec_push(&findings->list, (struct finding){id, buffer_take(&message),
 	                                           fix ? string_copy(slice_of(fix)) : NULL});
+	group_by_fix(findings);
 }
 
 bool findings_have(const struct findings *findings, const char *id)

@@ -190,6 +190,17 @@ static void append_likely_line(struct buffer *line, const struct capture_info *i
 	buffer_puts(line, " -- COMMAND");
 }
 
+/* Text shows only what perf script is asked for. Any other -F drops the stacks of tracepoints. */
+static void append_printing(struct buffer *line, struct record_change change)
+{
+	bool needs_records = strstr(buffer_string(line), "--switch-events");
+	bool needs_stacks = lists(change.add, "-g");
+	if (needs_records || needs_stacks)
+		buffer_printf(line, "; perf script%s%s",
+		              needs_records ? " --show-switch-events" : "",
+		              needs_stacks ? " -F +ip,+sym,+dso" : "");
+}
+
 char *record_line(const struct capture_info *info, struct record_change change)
 {
 	struct buffer line = {0};
@@ -199,5 +210,38 @@ char *record_line(const struct capture_info *info, struct record_change change)
 		append_own_line(&line, info, options, change);
 	else
 		append_likely_line(&line, info, change);
+	if (info->is_text)
+		append_printing(&line, change);
 	return buffer_take(&line);
+}
+
+/* Appends each option of `words`, with its value, unless it is there already. */
+static void merge_options(struct buffer *options, const char *words)
+{
+	while (*words) {
+		int length = (int)((strstr(words, " -") ?: strchr(words, '\0')) - words);
+		AUTO_FREE char *option = string_format(" %.*s ", length, words);
+		AUTO_FREE char *present = string_format(" %s ", buffer_string(options));
+		if (!strstr(present, option))
+			buffer_printf(options, "%s%.*s", options->length ? " " : "", length, words);
+		words += length + (words[length] == ' ');
+	}
+}
+
+const char *record_line_amend(struct findings *findings, const struct capture_info *info,
+                              struct record_change change)
+{
+	merge_options(&findings->added_options, change.add ?: "");
+	buffer_printf(&findings->removed_options, " %s", change.remove ?: "");
+	AUTO_FREE char *earlier = findings->record_line;
+	findings->record_line = record_line(
+		info, (struct record_change){buffer_string(&findings->added_options),
+	                                     buffer_string(&findings->removed_options)});
+	VEC_EACH (finding, &findings->list) {
+		if (!earlier || !finding->fix || strcmp(finding->fix, earlier) != 0)
+			continue;
+		free(finding->fix);
+		finding->fix = string_copy(slice_of(findings->record_line));
+	}
+	return findings->record_line;
 }

@@ -70,6 +70,8 @@ void lock_analyser_advise(const struct lock_analyser *analyser, const struct loc
 	bool lacks_addresses = gaps.addressless_ns,
 	     lacks_samples = is_notable(&gaps, gaps.unsampled_ns),
 	     lacks_lock_events = is_notable(&gaps, gaps.unreported_kernel_ns);
+	if (!lacks_addresses && !lacks_samples && !lacks_lock_events)
+		return;
 
 	SCOPED(buffer) add = {0};
 	if (lacks_addresses)
@@ -81,8 +83,8 @@ void lock_analyser_advise(const struct lock_analyser *analyser, const struct loc
 		buffer_puts(&add, " -e cpu-clock/freq=999/");
 	if (lacks_lock_events)
 		buffer_puts(&add, " -e lock:contention_begin,lock:contention_end");
-	AUTO_FREE char *line =
-		record_line(info, (struct record_change){.add = add.length ? add.data + 1 : NULL});
+	const char *line =
+		record_line_amend(findings, info, (struct record_change){.add = add.data + 1});
 
 	if (lacks_addresses)
 		findings_add(

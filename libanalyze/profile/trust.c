@@ -24,7 +24,6 @@ enum cure {
 	CURE_BUFFERS = 1 << 8,
 };
 
-/* One corrected line serves all findings, so that nobody has to record twice more. */
 struct diagnosis {
 	const struct trace *trace;
 	struct coverage coverage;
@@ -57,7 +56,8 @@ static void add_missing_event(struct buffer *words, const struct capture_info *i
 		buffer_printf(words, " -e %s", name);
 }
 
-static char *corrected_line(const struct capture_info *info, unsigned cures)
+static const char *corrected_line(struct findings *findings, const struct capture_info *info,
+                                  unsigned cures)
 {
 	SCOPED(buffer) add = {0};
 	SCOPED(buffer) remove = {0};
@@ -87,15 +87,9 @@ static char *corrected_line(const struct capture_info *info, unsigned cures)
 		buffer_puts(&add, info->has_switch_records ? "" : " --switch-events");
 	}
 
-	AUTO_FREE char *line = record_line(
-		info, (struct record_change){add.length ? add.data + 1 : NULL, remove.data});
-	bool must_print_records = info->is_text && strstr(line, "--switch-events");
-	/* Any other -F makes perf script leave out the stacks of tracepoints. */
-	bool must_print_stacks = info->is_text && cures & CURE_STACKS;
-	return string_format("%s%s%s%s", line,
-	                     must_print_records || must_print_stacks ? "; perf script" : "",
-	                     must_print_records ? " --show-switch-events" : "",
-	                     must_print_stacks ? " -F +ip,+sym,+dso" : "");
+	return record_line_amend(
+		findings, info,
+		(struct record_change){add.length ? add.data + 1 : NULL, remove.data});
 }
 
 static PRINTF(4, 5) void diagnose(struct diagnosis *diagnosis, const char *id, unsigned cures,
@@ -179,7 +173,7 @@ struct error *trust_require(const struct trace *trace, unsigned needed)
 	check_presence(&diagnosis, needed);
 	if (!diagnosis.curable.list.count)
 		return NULL;
-	AUTO_FREE char *line = corrected_line(trace->info, diagnosis.cures);
+	const char *line = corrected_line(&diagnosis.curable, trace->info, diagnosis.cures);
 	return error_new("%s: %s; record with: %s", trace->info->name,
 	                 diagnosis.curable.list.items[0].message, line);
 }
@@ -259,7 +253,8 @@ static void check_wakeups(struct diagnosis *diagnosis)
 		cause = "wakeups were not recorded";
 		cures = coverage->switch_outs ? CURE_WAKEUPS : CURE_SWITCHES;
 	} else if (info->scope == SCOPE_TASKS) {
-		cause = "wakeups by timers, devices and other processes were not recorded";
+		cause = "wakeups by timers, devices, exiting children and other processes were not "
+		        "recorded";
 		cures = CURE_WHOLE_MACHINE;
 	}
 	diagnose(diagnosis, "no-wakeups", cures,
@@ -344,7 +339,7 @@ void trust_report(const struct trace *trace, unsigned used, struct findings *fin
 		check_wakers(&diagnosis);
 	check_stacks(&diagnosis, used, uses_states);
 
-	AUTO_FREE char *line = corrected_line(trace->info, diagnosis.cures);
+	const char *line = corrected_line(findings, trace->info, diagnosis.cures);
 	VEC_EACH (finding, &diagnosis.curable.list)
 		findings_add(findings, finding->id, line, "%s", finding->message);
 	report_others(&diagnosis, used, uses_states, findings);

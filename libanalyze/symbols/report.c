@@ -244,33 +244,36 @@ static uint32_t dump_size(const struct capture_info *info)
 	return size;
 }
 
-static char *line_with_dump(const struct capture_info *info, uint32_t size)
+/* Dumps overflow perf's default buffers, so they come with larger ones. */
+static const char *line_with_dump(struct findings *findings, const struct capture_info *info,
+                                  uint32_t size)
 {
-	AUTO_FREE char *option = string_format("--call-graph dwarf,%u", size);
-	return record_line(info, (struct record_change){.add = option, .remove = "call-graph"});
+	AUTO_FREE char *options =
+		string_format("--call-graph dwarf,%u%s", size,
+	                      record_line_has(info, "mmap-pages") ? "" : " -m 64M");
+	return record_line_amend(findings, info, (struct record_change){options, "call-graph"});
 }
 
-static char *cure_for(const struct stacks *stacks, enum problem problem)
+static const char *cure_for(const struct stacks *stacks, enum problem problem,
+                            struct findings *findings)
 {
 	uint32_t dump = dump_size(stacks->info);
 	if (problems[problem].cure)
-		return string_format("%s", problems[problem].cure);
+		return problems[problem].cure;
 	if (problem == PROBLEM_KERNEL && stacks->kernel.addresses_are_hidden)
-		return string_format(
-			"sudo cat /proc/kallsyms > kallsyms, then pass --kallsyms kallsyms");
+		return "sudo cat /proc/kallsyms > kallsyms, then pass --kallsyms kallsyms";
 	if (problem == PROBLEM_KERNEL)
-		return string_format(
-			"pass the recording machine's /proc/kallsyms as --kallsyms FILE, "
-			"or run trace-pack there");
+		return "pass the recording machine's /proc/kallsyms as --kallsyms FILE, "
+		       "or run trace-pack there";
 	if (problem == PROBLEM_TRUNCATED && dump < LARGEST_DUMP)
-		return line_with_dump(stacks->info, MIN(MAX(4 * dump, 8192), LARGEST_DUMP));
+		return line_with_dump(findings, stacks->info,
+		                      MIN(MAX(4 * dump, 8192), LARGEST_DUMP));
 	if (problem == PROBLEM_TRUNCATED)
-		return string_format(
-			"no dump can be larger: build with -fno-omit-frame-pointer and "
-			"record with -g");
+		return "no dump can be larger: build with -fno-omit-frame-pointer and record with "
+		       "-g";
 	if (!dump)
-		return line_with_dump(stacks->info, 8192);
-	return string_format("unwinding needs a 64-bit program's own files: " PACK_CURE);
+		return line_with_dump(findings, stacks->info, 8192);
+	return "unwinding needs a 64-bit program's own files: " PACK_CURE;
 }
 
 static int compare_tallies(const void *left, const void *right)
@@ -323,7 +326,7 @@ static void report_problem(const struct survey *survey, enum problem problem,
 	} else {
 		list_modules(survey, problem, &modules);
 	}
-	AUTO_FREE char *cure = cure_for(stacks, problem);
+	const char *cure = cure_for(stacks, problem, findings);
 	findings_add(findings, id, cure, "%s of the result %s%s", share_of(survey, amount).text,
 	             problems[problem].what, buffer_string(&modules));
 }

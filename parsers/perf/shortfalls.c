@@ -52,8 +52,8 @@ static void report_hidden(const struct scanner *scanner, struct findings *findin
 	if (record_line_filters(info, "sched:") &&
 	    (capture_source(info, EVENT_SWITCH) || capture_source(info, EVENT_WAKING) ||
 	     capture_source(info, EVENT_WAKEUP))) {
-		AUTO_FREE char *line =
-			record_line(info, (struct record_change){.remove = "filter exclude-perf"});
+		const char *line = record_line_amend(
+			findings, info, (struct record_change){.remove = "filter exclude-perf"});
 		findings_add(findings, "filtered", line,
 		             "a filter hid some scheduler events, so the threads that they concern "
 		             "may have wrong or uncertain times");

@@ -39,6 +39,14 @@ def test_one_line_cures_all_findings_and_is_printed_once(tmp_path):
     assert fix == "  fix: perf record -e sched:sched_switch -a -e sched:sched_wakeup -g -- sleep 1"
 
 
+def test_the_line_also_cures_what_the_stacks_lack():
+    warnings = run("lock-report", *bundled("task.data")).err
+    lines = [line for line in warnings.splitlines() if "perf record" in line]
+    assert len(lines) == 1
+    for option in ("--switch-events", "--user-regs=di,si", "sched_waking", "--call-graph dwarf"):
+        assert lines[0].count(option) == 1
+
+
 def test_commands_print_only_what_affects_them(tmp_path):
     stackless = Capture(CASE, stacks=False).write(tmp_path)
     assert run("thread-states", *stackless).err == ""
