@@ -11,6 +11,7 @@ enum {
 	FOOTER_HEIGHT = 36,
 	LEGEND_PITCH = 160,
 	MAX_TICKS = 10,
+	NEAR_LANES = 12,
 };
 
 /* Together these bound the size of the file. */
@@ -251,7 +252,10 @@ static void draw_wakeup(const struct picture *picture, const struct lane_view *w
 		if (waker->lane != &picture->timeline->lanes.items[slice->waker])
 			continue;
 		double back = waker->y < wakee->y ? -5 : 5, tip = wakee->y + middle + back;
-		chart_line(picture->xml, "wakeup", x, waker->y + middle, x, tip + back);
+		/* A long line would hide the lanes that it merely crosses. */
+		bool is_far = abs(waker->y - wakee->y) > NEAR_LANES * LANE_HEIGHT;
+		chart_line(picture->xml, is_far ? "mark far" : "mark", x, waker->y + middle, x,
+		           tip + back);
 		xml_open(picture->xml, "path");
 		xml_attribute(picture->xml, "class", "arrowhead");
 		xml_attribute(picture->xml, "d", "M%.1f %gl-2.5 %gh5z", x, tip, back);
