@@ -1,13 +1,14 @@
 #include "base/text.h"
 #include "render/state_tables.h"
 
-enum { BAR_WIDTH = 16, MAX_SILENT_ROWS = 20 };
+enum { BAR_WIDTH = 16, MAX_SILENT_ROWS = 20, SCREEN_ROWS = 30, MAX_NAME_ROWS = 12 };
 
 /* The share of its span that a thread must spend runnable to be called short of CPU. */
 #define SHORTAGE 0.2
 
 enum {
 	COLUMN_THREAD,
+	COLUMN_THREAD_COUNT,
 	COLUMN_PID,
 	COLUMN_TID,
 	COLUMN_COMM,
@@ -23,6 +24,7 @@ enum {
 
 static const struct column all_columns[COLUMN_END] = {
 	[COLUMN_THREAD] = {NULL, "THREAD", CELL_TEXT},
+	[COLUMN_THREAD_COUNT] = {NULL, NULL, CELL_COUNT},
 	[COLUMN_PID] = {"pid", "PID", CELL_ID},
 	[COLUMN_TID] = {"tid", "TID", CELL_ID},
 	[COLUMN_COMM] = {"comm", NULL, CELL_TEXT},
@@ -86,6 +88,7 @@ static void fill_row(void *context, size_t row, struct cell *cells)
 	struct thread_rows *rows = context;
 	const struct thread_summary *thread = &rows->summaries[row];
 	cells[COLUMN_THREAD].text = cells[COLUMN_COMM].text = thread->comm;
+	cells[COLUMN_THREAD_COUNT].count = thread->thread_count;
 	cells[COLUMN_PID].id = thread->pid;
 	cells[COLUMN_TID].id = thread->tid;
 	cells[COLUMN_GLOBAL_TID].id = thread->global_tid;
@@ -101,6 +104,26 @@ static void fill_row(void *context, size_t row, struct cell *cells)
 		cells[COLUMN_BAR].text = draw_bar(&rows->bar, thread->ns);
 		cells[COLUMN_VERDICT].text = verdict(thread->ns);
 	}
+}
+
+/* A build or a pool scrolls by in rows that look alike. Their sums stay on the screen. */
+static void write_sums_by_name(FILE *out, const struct thread_summaries *summaries, size_t shown,
+                               struct column *columns)
+{
+	SCOPED(thread_summaries) sums = {0};
+	thread_summaries_sum_by_name(summaries, &sums);
+	if (shown <= SCREEN_ROWS || !sums.list.count || 2 * sums.list.count > shown)
+		return;
+	columns[COLUMN_THREAD].heading = "BY NAME";
+	columns[COLUMN_THREAD_COUNT].heading = "THREADS";
+	columns[COLUMN_PID].heading = columns[COLUMN_TID].heading =
+		columns[COLUMN_GLOBAL_TID].heading = NULL;
+	SCOPED(thread_rows) rows = {.summaries = sums.list.items, .is_text = true};
+	size_t count = MIN(sums.list.count, MAX_NAME_ROWS);
+	fputc('\n', out);
+	table_write(out, &(struct table){columns, COLUMN_END, count, fill_row, &rows}, TABLE_TEXT);
+	if (count < sums.list.count)
+		fprintf(out, "... and %s more\n", format_count(sums.list.count - count).text);
 }
 
 static void write_legend(FILE *out, const uint64_t *totals, size_t hidden)
@@ -160,6 +183,8 @@ void thread_table_write(FILE *out, const struct thread_summaries *summaries,
 	            &(struct table){columns, COLUMN_END, summaries->list.count - hidden, fill_row,
 	                            &rows},
 	            format);
-	if (rows.is_text)
-		write_legend(out, totals, hidden);
+	if (!rows.is_text)
+		return;
+	write_sums_by_name(out, summaries, summaries->list.count - hidden, columns);
+	write_legend(out, totals, hidden);
 }

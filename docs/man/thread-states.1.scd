@@ -27,6 +27,8 @@ The text table ends each row with a verdict:
 *silent*
 	No event names it. The text table only counts these if there are over twenty.
 
+A text table of over thirty rows, many of which share a name, is followed by the sums by name.
+
 TSV and JSON have *pid*, *tid*, *comm*, *span_ns*, *running_ns*, *woken_ns*, *preempted_ns*,
 *blocked_ns*, *unsplit_ns*, *uncertain_ns*, the switch-outs as *voluntary* and *involuntary*, and
 *global_tid*, the id outside the recorder's pid namespace. An id is -1 if the capture does not give

@@ -10,6 +10,7 @@ struct thread_summary {
 	uint32_t place; /* in the order of first appearance */
 	uint64_t ns[STATE_COUNT];
 	uint64_t voluntary, involuntary;
+	uint64_t thread_count; /* only in a sum by name */
 };
 
 /* A zeroed one is empty. */
@@ -21,3 +22,7 @@ void thread_summaries_deinit(struct thread_summaries *summaries);
 
 /* Puts first the threads that wanted a CPU for longest. */
 void thread_summaries_sort(struct thread_summaries *summaries);
+
+/* Fills `sums` with the times of the threads of each name, sorted. Silent threads are left out. */
+void thread_summaries_sum_by_name(const struct thread_summaries *summaries,
+                                  struct thread_summaries *sums);

@@ -30,6 +30,16 @@ def test_columns(tmp_path):
     ]
 
 
+def test_a_long_table_ends_with_sums_by_name(tmp_path):
+    capture = Capture("".join(f"thread job{n} comm=cc1 tid={n + 10}\n" for n in range(40)))
+    capture.add("0 sw idle R>job0")
+    for n in range(40):
+        capture.add(f"{100 * (n + 1)} sw job{n} X>{f'job{n + 1}' if n < 39 else 'idle'}")
+    sums = run("thread-states", *capture.write(tmp_path)).out.split("BY NAME")[1].splitlines()
+    assert sums[1].split()[:6] == ["cc1", "40", "4.00", "ms", "4.00", "ms"]
+    assert "BY NAME" not in run("thread-states", *Capture(CASE).write(tmp_path)).out
+
+
 def test_intervals(tmp_path):
     rows = run("thread-states", "--intervals", "--format=json", "-t", 7,
                *Capture(CASE).write(tmp_path)).json()
