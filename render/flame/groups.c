@@ -2,6 +2,8 @@
 
 #include "base/heap.h"
 
+enum { PREFETCH_DISTANCE = 24 };
+
 struct splitter {
 	struct grouping *grouping;
 	struct heap heap;       /* groups of frames that are not yet kept */
@@ -39,8 +41,12 @@ static void count_children(struct splitter *splitter, struct group parent)
 	struct grouping *grouping = splitter->grouping;
 	const struct grouped_stack *stacks = grouping->stacks.items + parent.first_stack;
 	/* In a loop of their own, the cache misses overlap. */
-	for (uint32_t i = 0; i < parent.stack_count; i++)
+	for (uint32_t i = 0; i < parent.stack_count; i++) {
+		__builtin_prefetch(
+			stacks[MIN(i + PREFETCH_DISTANCE, parent.stack_count - 1)].names +
+			parent.depth);
 		splitter->keys[i] = grouped_name(grouping, &stacks[i], parent.depth);
+	}
 
 	uint32_t oldest_open = grouping->groups.count;
 	for (uint32_t i = 0; i < parent.stack_count; i++) {
