@@ -120,6 +120,11 @@ struct error *input_open(const char *path, struct progress *progress, struct inp
 	input->fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 
 	struct stat status;
+	if (input->fd < 0 && errno == EACCES && stat(path, &status) == 0 && status.st_uid == 0)
+		return error_new(
+			"%s: only root may read it, as after sudo perf record; make it yours "
+			"with sudo chown",
+			input->name);
 	if (input->fd < 0 || fstat(input->fd, &status) != 0)
 		return error_errno("%s", input->name);
 	if (S_ISDIR(status.st_mode))
