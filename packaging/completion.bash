@@ -1,6 +1,14 @@
 # shellcheck shell=bash
 # Bash completion for offcpu-tools. Options and their values are read from each command's --help.
 
+# Where --help has no room for the words that an option takes, its refusal of another lists them.
+_offcpu_tools_words() {
+	local command=$1 option=$2 last=${3##*,} words
+	words=$("$command" "$option" '?' --help 2>&1 |
+		sed -En 's/.* is not one of (.*) \(see .*/\1/; T; s/, | or |\|/ /gp')
+	mapfile -t COMPREPLY < <(compgen -P "${3%"$last"}" -W "$words" -- "$last")
+}
+
 _offcpu_tools() {
 	local command=$1 current=$2 previous=$3
 	local pattern='^ +((-[[:alpha:]]), )?(--[[:alnum:]-]+)( ([^ ]+))?'
@@ -23,6 +31,7 @@ _offcpu_tools() {
 	COMPREPLY=()
 	case $argument in
 	[[:lower:]]*'|'*) mapfile -t COMPREPLY < <(compgen -W "${argument//|/ }" -- "$current") ;;
+	STATE,... | REASON,... | PALETTE) _offcpu_tools_words "${command/#\~/$HOME}" "$previous" "$current" ;;
 	DIR) compopt +o default -o dirnames 2>/dev/null ;;
 	FILE | PATH | CAPTURE) ;;
 	'') [[ $current != -* ]] || mapfile -t COMPREPLY < <(compgen -W "${options[*]}" -- "$current") ;;

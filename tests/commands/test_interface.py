@@ -107,6 +107,9 @@ def test_completion_narrows_down():
     assert complete("wait-hist", "--format", "=", "j") == ["json"]
     assert complete("wait-hist", "--format", "=") == ["text", "tsv", "json", "svg"]
     assert complete("wait-hist", "-o", "--") == []
+    assert complete("offcpu-fold", "--reason", "disk,p") == ["disk,pipe", "disk,poll"]
+    assert complete("offcpu-fold", "--state", "un") == ["unsplit", "uncertain"]
+    assert complete("flamesvg", "--colors", "j") == ["java", "js"]
 
 
 def test_the_overview_lists_every_command():
