@@ -80,7 +80,7 @@ EVENTS="-e sched:sched_switch,sched:sched_wakeup,sched:sched_waking
         -e cpu-clock/freq=999/"
 perf record $EVENTS --buildid-all -g --user-regs=di,si -a -- sleep 10
 perf record $EVENTS --buildid-all --call-graph dwarf,4096 \\
-        --switch-events -- COMMAND
+        -m 64M --switch-events -- COMMAND
 ```
 
 # THREAD STATES
@@ -115,7 +115,7 @@ wrong usage; 3 when *--strict* or *--fail-above* trips.
 # ENVIRONMENT
 
 *TMPDIR*
-	Where a perf.data file that arrives on a pipe is kept while it is read.
+	Where input that must be read twice or out of order is kept meanwhile.
 
 *DEBUGINFOD_URLS*
 	The servers that *--debuginfod* asks. Nothing else uses the network.
