@@ -36,7 +36,8 @@ struct history {
 
 #define HISTORY_STACKS (SWITCH_STACKS | WAKER_STACKS | EVENT_BIT(EVENT_SAMPLE))
 
-void history_deinit(struct history *history);
+/* Frees all that it holds, and leaves it empty. */
+void history_clear(struct history *history);
 void history_add_interval(struct history *history, const struct interval *interval);
 void history_add_sample(struct history *history, const struct event *sample, thread_id thread,
                         stack_id stack);

@@ -34,7 +34,10 @@ enum holder_detail {
 	HOLDERS_BY_THREAD, /* and their activities by stack */
 };
 
-/* Call it once, after trace_finish(). Unless `builder` is NULL, it also gets a line per charge. */
+/*
+ * Call it once, after trace_finish(): it frees the history, to make room for the output. Unless
+ * `builder` is NULL, it also gets a line per charge.
+ */
 void lock_analyser_report(struct lock_analyser *analyser, enum holder_detail detail,
                           struct lock_report *report, struct path_builder *builder);
 

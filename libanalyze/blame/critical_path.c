@@ -20,7 +20,7 @@ void path_finder_init(struct path_finder *finder, struct trace *trace,
 
 void path_finder_deinit(struct path_finder *finder)
 {
-	history_deinit(&finder->history);
+	history_clear(&finder->history);
 	occupancy_deinit(&finder->occupancy);
 	sites_deinit(&finder->sites);
 	*finder = (struct path_finder){0};
@@ -129,10 +129,8 @@ static void list_hops(const struct path_walk *walk, struct explanation *explanat
 	vec_reserve(&explanation->hops, ledger->entries.count);
 	VEC_EACH (entry, &ledger->entries) {
 		enum path_end end = detail_end(entry->key.detail);
-		bool is_waiter = entry->key.state == STATE_BLOCKED && end == PATH_NOT_BLOCKED;
 		struct path_hop hop = {
-			.activity = ledger_activity(ledger, entry,
-		                                    is_waiter ? walk->waiter_depth : ledger->depth),
+			.activity = ledger_activity(ledger, entry),
 			.ns = entry->ns,
 			.parent = entry->key.owner,
 			.end = end,
@@ -204,7 +202,8 @@ static struct explained_wait explain_wait(struct path_finder *finder, const stru
 	struct ledger namer =
 		ledger_empty(&finder->history, &finder->sites, finder->identity, SITE_BRIEF);
 	struct ledger_entry start = {.key = ledger_key_of(&namer, wait)};
-	return (struct explained_wait){ledger_activity(&namer, &start, SITE_BRIEF), wait->start,
+	start.key.depth = SITE_BRIEF;
+	return (struct explained_wait){ledger_activity(&namer, &start), wait->start,
 	                               explain(finder, wait, 1)};
 }
 
@@ -229,25 +228,65 @@ void path_finder_report(struct path_finder *finder, struct path_report *report)
 		vec_push(&report->waits, explain_wait(finder, wait));
 }
 
-static void fold_path(const struct ledger *ledger, const struct ledger_entry *last,
-                      struct path_builder *builder)
-{
-	const struct ledger_entry *route[MAX_PATH_HOPS] = {last};
-	size_t count = 1;
-	for (; route[count - 1]->key.owner != NO_HOP; count++)
-		route[count] = &ledger->entries.items[route[count - 1]->key.owner];
+/*
+ * Paths far outnumber the stacks along them. So that a line costs a few words, all the frames of a
+ * hop are one name in the profile, with their semicolons in it.
+ */
+struct path_folder {
+	const struct ledger *paths;
+	struct path_builder *builder;
+	struct interner hops;
+	VEC(uint32_t) hop_names;
+};
 
+static void path_folder_deinit(struct path_folder *folder)
+{
+	interner_deinit(&folder->hops);
+	vec_deinit(&folder->hop_names);
+}
+
+static uint32_t spell_hop(struct path_folder *folder, const struct ledger_entry *hop, bool is_last)
+{
+	struct path_builder *builder = folder->builder;
 	builder->names.count = 0;
-	while (count--) {
-		if (route[count]->key.thread == NO_THREAD)
-			path_push_text(builder, PATH_GAP_FRAME);
-		else
-			ledger_push_frames(ledger, route[count], builder);
-		if (count)
-			path_push_text(builder, WAITING_FOR_FRAME);
+	if (hop->key.thread == NO_THREAD)
+		path_push_text(builder, PATH_GAP_FRAME);
+	else
+		ledger_push_frames(folder->paths, hop, builder);
+	if (is_last)
+		path_push_state(builder, hop->key.state, hop->key.reason);
+	else
+		path_push_text(builder, WAITING_FOR_FRAME);
+
+	SCOPED(buffer) text = {0};
+	VEC_EACH (name, &builder->names) {
+		buffer_putc(&text, ';');
+		buffer_append(&text, interner_key(&builder->profile->names, *name));
 	}
-	path_push_state(builder, last->key.state, last->key.reason);
-	path_add(builder, weight_of_ns(last->ns));
+	return profile_name(builder->profile, slice_from(buffer_slice(&text), 1));
+}
+
+static uint32_t hop_name(struct path_folder *folder, const struct ledger_entry *hop, bool is_last)
+{
+	struct ledger_key key = hop->key;
+	key.thread = ledger_identity(folder->paths, key.thread);
+	key.owner = is_last;
+	uint32_t id = intern(&folder->hops, BYTES_OF(key));
+	if (id == folder->hop_names.count)
+		vec_push(&folder->hop_names, spell_hop(folder, hop, is_last));
+	return folder->hop_names.items[id];
+}
+
+static void fold_path(struct path_folder *folder, const struct ledger_entry *last)
+{
+	uint32_t names[MAX_PATH_HOPS], first = MAX_PATH_HOPS - 1;
+	names[first] = hop_name(folder, last, true);
+	for (const struct ledger_entry *hop = last; hop->key.owner != NO_HOP;) {
+		hop = &folder->paths->entries.items[hop->key.owner];
+		names[--first] = hop_name(folder, hop, false);
+	}
+	profile_add(folder->builder->profile, (struct path){names + first, MAX_PATH_HOPS - first},
+	            COLUMN_AFTER, weight_of_ns(last->ns));
 }
 
 void path_finder_fold(struct path_finder *finder, struct path_builder *builder)
@@ -258,7 +297,10 @@ void path_finder_fold(struct path_finder *finder, struct path_builder *builder)
 	VEC_EACH (stretch, &stretches.list)
 		path_walk_follow(&walk, *stretch);
 	ledger_settle(&walk.ledger);
+	history_clear(&finder->history);
+
+	SCOPED(path_folder) folder = {.paths = &walk.ledger, .builder = builder};
 	VEC_EACH (entry, &walk.ledger.entries)
 		if (entry->ns)
-			fold_path(&walk.ledger, entry, builder);
+			fold_path(&folder, entry);
 }

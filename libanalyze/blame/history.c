@@ -2,13 +2,14 @@
 
 #include "time_search.h"
 
-void history_deinit(struct history *history)
+void history_clear(struct history *history)
 {
 	VEC_EACH (lane, &history->lanes) {
 		vec_deinit(&lane->steps);
 		vec_deinit(&lane->samples);
 	}
 	vec_deinit(&history->lanes);
+	*history = (struct history){.trace = history->trace};
 }
 
 void history_add_interval(struct history *history, const struct interval *interval)

@@ -214,5 +214,4 @@ void charge_holders(struct holder_search *search, const struct lock_group *group
 			episode.count++;
 		charge_episode(search, &episode, ledger);
 	}
-	ledger_settle(ledger);
 }

@@ -17,7 +17,7 @@ struct ledger_key ledger_key_of(struct ledger *ledger, const struct piece *piece
 	};
 }
 
-static uint32_t identity_of(const struct ledger *ledger, thread_id thread)
+uint32_t ledger_identity(const struct ledger *ledger, thread_id thread)
 {
 	if (thread == NO_THREAD || ledger->identity == ROOT_TID)
 		return thread;
@@ -26,19 +26,41 @@ static uint32_t identity_of(const struct ledger *ledger, thread_id thread)
 	return 0;
 }
 
-uint32_t ledger_add_at_depth(struct ledger *ledger, struct ledger_key key, enum site_depth depth,
-                             uint64_t ns)
+/* A running majority vote: a thread with over half of the time is sure to lead in the end. */
+static void vote(struct ledger_entry *entry, thread_id thread, uint64_t ns)
 {
+	entry->is_several |= entry->key.thread != thread;
+	if (entry->key.thread == thread) {
+		entry->lead_ns += ns;
+	} else if (entry->lead_ns >= ns) {
+		entry->lead_ns -= ns;
+	} else {
+		entry->key.thread = thread;
+		entry->lead_ns = ns - entry->lead_ns;
+	}
+}
+
+uint32_t ledger_note(struct ledger *ledger, struct ledger_key key, enum site_depth depth,
+                     uint64_t ns)
+{
+	/* Whole stacks go with the name that the thread had then, and summaries with its last. */
+	if (depth != SITE_WHOLE && key.thread != NO_THREAD)
+		key.comm = scheduler_thread(ledger->history->trace->scheduler, key.thread)->comm;
+	key.depth = depth;
 	key.stack = sites_representative(ledger->sites, key.stack, depth);
 	struct ledger_key shared = key;
-	shared.thread = identity_of(ledger, key.thread);
+	shared.thread = ledger_identity(ledger, key.thread);
 	uint32_t index = intern(&ledger->keys, BYTES_OF(shared));
 	if (index == ledger->entries.count)
 		vec_push(&ledger->entries, (struct ledger_entry){.key = key, .run = NO_ID});
+	vote(&ledger->entries.items[index], key.thread, ns);
+	return index;
+}
 
-	struct ledger_entry *entry = &ledger->entries.items[index];
-	entry->ns += ns;
-	entry->is_several |= entry->key.thread != key.thread;
+uint32_t ledger_add(struct ledger *ledger, struct ledger_key key, uint64_t ns)
+{
+	uint32_t index = ledger_note(ledger, key, ledger->depth, ns);
+	ledger->entries.items[index].ns += ns;
 	return index;
 }
 
@@ -57,7 +79,7 @@ void ledger_add_piece(struct ledger *ledger, struct ledger_key key, const struct
 	for (size_t i = 0; i < samples.count; i++) {
 		key.stack = samples.items[i].stack;
 		stacks_account(stacks, key.stack, ns / samples.count);
-		uint32_t index = ledger_add(ledger, key, 0);
+		uint32_t index = ledger_note(ledger, key, ledger->depth, ns / samples.count);
 		struct ledger_entry *entries = ledger->entries.items;
 		entries[index].run = run;
 		entries[index].sample_weight += samples.items[i].period * times;
@@ -67,6 +89,7 @@ void ledger_add_piece(struct ledger *ledger, struct ledger_key key, const struct
 
 void ledger_settle(struct ledger *ledger)
 {
+	interner_deinit(&ledger->keys);
 	VEC_EACH (entry, &ledger->entries) {
 		if (entry->run == NO_ID)
 			continue;
@@ -111,22 +134,18 @@ struct actor thread_actor(const struct trace *trace, thread_id id)
 
 struct actor ledger_actor(const struct ledger *ledger, const struct ledger_entry *entry)
 {
-	const struct trace *trace = ledger->history->trace;
-	struct actor actor = thread_actor(trace, entry->key.thread);
-	if (actor.comm)
-		actor.comm = scheduler_comm(trace->scheduler, entry->key.comm);
+	struct actor actor = thread_actor(ledger->history->trace, entry->key.thread);
 	actor.is_several = entry->is_several;
 	return actor;
 }
 
-struct activity ledger_activity(const struct ledger *ledger, const struct ledger_entry *entry,
-                                enum site_depth depth)
+struct activity ledger_activity(const struct ledger *ledger, const struct ledger_entry *entry)
 {
 	return (struct activity){
 		.actor = ledger_actor(ledger, entry),
 		.state = entry->key.state,
 		.reason = entry->key.reason == REASON_NONE ? NULL : reason_name(entry->key.reason),
-		.site = sites_describe(ledger->sites, entry->key.stack, depth),
+		.site = sites_describe(ledger->sites, entry->key.stack, entry->key.depth),
 	};
 }
 

@@ -11,14 +11,16 @@ struct ledger_key {
 	thread_id thread; /* NO_THREAD for time that is nobody's */
 	comm_id comm;
 	stack_id stack;
-	uint16_t state, reason;
+	uint8_t state, reason;
+	uint16_t depth; /* the ledger sets it */
 };
 
 struct ledger_entry {
-	struct ledger_key key; /* with the first thread and the representative stack */
+	struct ledger_key key; /* with the leading thread and the representative stack */
 	uint64_t ns;
 	uint64_t sample_weight;
-	uint32_t run; /* of CPU samples: the entry whose time they share. Otherwise NO_ID */
+	uint64_t lead_ns; /* by which its thread outweighs the others */
+	uint32_t run;     /* of CPU samples: the entry whose time they share. Otherwise NO_ID */
 	bool is_several;
 };
 
@@ -43,28 +45,31 @@ void ledger_deinit(struct ledger *ledger);
 /* The key of a piece, on nobody's account yet. */
 struct ledger_key ledger_key_of(struct ledger *ledger, const struct piece *piece);
 
-/* Returns the entry's index. */
-uint32_t ledger_add_at_depth(struct ledger *ledger, struct ledger_key key, enum site_depth depth,
-                             uint64_t ns);
+/* Equal for threads that share their entries, if they have one name. */
+uint32_t ledger_identity(const struct ledger *ledger, thread_id thread);
 
-static inline uint32_t ledger_add(struct ledger *ledger, struct ledger_key key, uint64_t ns)
-{
-	return ledger_add_at_depth(ledger, key, ledger->depth, ns);
-}
+/* Returns the entry's index. */
+uint32_t ledger_add(struct ledger *ledger, struct ledger_key key, uint64_t ns);
+
+/* The same for time that another entry will count. It only helps to choose the leading thread. */
+uint32_t ledger_note(struct ledger *ledger, struct ledger_key key, enum site_depth depth,
+                     uint64_t ns);
 
 /* Adds a piece `times` over, and notes the CPU samples that fell in it. */
 void ledger_add_piece(struct ledger *ledger, struct ledger_key key, const struct piece *piece,
                       uint64_t times);
 
-/* Shares each sum of running time, to the nanosecond, among the samples that fell in it. */
+/*
+ * Shares each sum of running time, to the nanosecond, among the samples that fell in it. Nothing
+ * may be added afterwards.
+ */
 void ledger_settle(struct ledger *ledger);
 
 /* The indexes of all entries, heaviest first and nobody's last. The caller frees them. */
 uint32_t *ledger_ranking(const struct ledger *ledger) __attribute__((returns_nonnull));
 
 struct actor ledger_actor(const struct ledger *ledger, const struct ledger_entry *entry);
-struct activity ledger_activity(const struct ledger *ledger, const struct ledger_entry *entry,
-                                enum site_depth depth);
+struct activity ledger_activity(const struct ledger *ledger, const struct ledger_entry *entry);
 
 /* The thread's name and frames. */
 void ledger_push_frames(const struct ledger *ledger, const struct ledger_entry *entry,

@@ -5,8 +5,7 @@
 
 static struct lock_share share_of(const struct ledger *ledger, const struct ledger_entry *entry)
 {
-	struct lock_share share = {.activity = ledger_activity(ledger, entry, ledger->depth),
-	                           .ns = entry->ns};
+	struct lock_share share = {.activity = ledger_activity(ledger, entry), .ns = entry->ns};
 	if (entry->key.stack == NO_STACK)
 		share.released_at = sites_describe(ledger->sites, entry->key.detail, SITE_BRIEF);
 	if (ledger->depth == SITE_WHOLE)
@@ -34,18 +33,14 @@ static void charge_book_deinit(struct charge_book *book)
 	free(book->holder_of);
 }
 
-/* Threads go by their last names, and those that share an entry by the heaviest's id. */
 static void rank_holders(struct charge_book *book, enum root_frame identity,
                          struct lock_holders *holders)
 {
 	const struct ledger *charges = book->charges;
-	const struct scheduler *scheduler = charges->history->trace->scheduler;
 	SCOPED(ledger) names = ledger_empty(charges->history, charges->sites, identity, SITE_BRIEF);
 	for (size_t i = 0; i < charges->entries.count; i++) {
 		const struct ledger_entry *charge = &charges->entries.items[book->ranking[i]];
 		struct ledger_key key = {.thread = charge->key.thread};
-		if (key.thread != NO_THREAD)
-			key.comm = scheduler_thread(scheduler, key.thread)->comm;
 		book->holder_of[book->ranking[i]] =
 			charge->ns ? ledger_add(&names, key, charge->ns) : NO_ID;
 	}

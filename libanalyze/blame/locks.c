@@ -29,7 +29,7 @@ void lock_analyser_init(struct lock_analyser *analyser, struct trace *trace,
 
 void lock_analyser_deinit(struct lock_analyser *analyser)
 {
-	history_deinit(&analyser->history);
+	history_clear(&analyser->history);
 	lock_log_deinit(&analyser->log);
 	occupancy_deinit(&analyser->occupancy);
 	sites_deinit(&analyser->sites);
@@ -97,10 +97,8 @@ static bool is_stuck(struct reporting *reporting, const struct lock_wait *wait)
 
 static struct ledger_key key_of_wait(const struct lock_wait *wait)
 {
-	return (struct ledger_key){.thread = wait->thread,
-	                           .comm = wait->comm,
-	                           .stack = wait->stack,
-	                           .state = STATE_BLOCKED};
+	return (struct ledger_key){
+		.thread = wait->thread, .stack = wait->stack, .state = STATE_BLOCKED};
 }
 
 static void count_victims(struct reporting *reporting, const struct lock_group *group,
@@ -211,6 +209,7 @@ static void find_holders(struct reporting *reporting, const struct lock_group *g
 	VEC_EACH (charge, &charges.entries)
 		unknown -= charge->ns;
 	ledger_add(&charges, (struct ledger_key){.thread = NO_THREAD}, unknown);
+	ledger_settle(&charges);
 
 	if (reporting->detail == HOLDERS_BY_THREAD)
 		list_holders(&charges, ROOT_TID, SITE_WHOLE, lock);
@@ -224,7 +223,6 @@ static void find_signallers(struct reporting *reporting, const struct lock_group
                             struct lock *lock)
 {
 	struct lock_analyser *analyser = reporting->analyser;
-	const struct scheduler *scheduler = analyser->history.trace->scheduler;
 	SCOPED(ledger)
 	signallers =
 		ledger_empty(&analyser->history, &analyser->sites, analyser->identity, SITE_CALLER);
@@ -232,10 +230,7 @@ static void find_signallers(struct reporting *reporting, const struct lock_group
 		const struct lock_wait *wait = member(reporting, group, i);
 		struct ledger_key key = {.thread = NO_THREAD};
 		if (wait->ending == ENDED_BY_THREAD)
-			key = (struct ledger_key){
-				.thread = wait->waker,
-				.comm = scheduler_thread(scheduler, wait->waker)->comm,
-				.stack = wait->wake_stack};
+			key = (struct ledger_key){.thread = wait->waker, .stack = wait->wake_stack};
 		uint64_t ns = selected_ns(&analyser->history, wait);
 		if (ns)
 			ledger_add(&signallers, key, ns);
@@ -355,4 +350,5 @@ void lock_analyser_report(struct lock_analyser *analyser, enum holder_detail det
 	vec_sort(&report->signals.list, by_falling_wait);
 	vec_sort(&report->open_waits, by_falling_length);
 	note_false_sharing(&report->locks);
+	history_clear(&analyser->history);
 }

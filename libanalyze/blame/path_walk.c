@@ -1,12 +1,14 @@
 #include "path_walk.h"
 
+/* Call sites multiply along a route, so beyond this many hops a waiter keeps fewer frames. */
+enum { MAX_DETAILED_HOPS = 1 << 13 };
+
 void path_walk_init(struct path_walk *walk, struct path_finder *finder, bool keeps_whole_stacks)
 {
 	*walk = (struct path_walk){
 		.ledger = ledger_empty(&finder->history, &finder->sites, finder->identity,
 	                               keeps_whole_stacks ? SITE_WHOLE : SITE_BRIEF),
 		.occupancy = keeps_whole_stacks ? NULL : &finder->occupancy,
-		.waiter_depth = keeps_whole_stacks ? SITE_WHOLE : SITE_CALLER,
 		.is_on_path = NEW_ARRAY(bool, finder->history.lanes.count),
 	};
 }
@@ -59,7 +61,10 @@ static uint32_t add_waiter(struct path_walk *walk, uint32_t owner, const struct 
 		return path_walk_add_gap(walk, owner);
 	struct ledger_key key = ledger_key_of(&walk->ledger, piece);
 	key.owner = owner;
-	return ledger_add_at_depth(&walk->ledger, key, walk->waiter_depth, 0);
+	struct ledger *ledger = &walk->ledger;
+	bool is_crowded = ledger->depth == SITE_BRIEF && ledger->entries.count > MAX_DETAILED_HOPS;
+	return ledger_note(ledger, key, is_crowded ? SITE_CALLER : ledger->depth,
+	                   piece->end - piece->start);
 }
 
 static void enter(struct path_walk *walk, struct history_cursor cursor, uint32_t owner)

@@ -11,7 +11,6 @@
 struct path_walk {
 	struct ledger ledger;
 	struct occupancy *occupancy; /* NULL if nobody asks who had the CPU */
-	enum site_depth waiter_depth;
 
 	VEC(struct walk_level {
 		struct history_cursor cursor;

@@ -66,7 +66,7 @@ void append_site(struct buffer *line, struct call_site site)
 {
 	size_t start = line->length;
 	for (uint32_t i = 0; i < site.count && (i < 2 || line->length - start < SITE_BYTES); i++) {
-		buffer_puts(line, i ? " <- " : " in ");
+		buffer_puts(line, i ? " ← " : " in ");
 		append_frame(line, site.frames[i]);
 	}
 }

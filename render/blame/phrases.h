@@ -15,7 +15,7 @@ void append_state(struct buffer *line, const struct activity *activity);
 /* Shortened, if it is a long C++ name. */
 void append_frame(struct buffer *line, const char *label);
 
-/* " in parse <- handle <- main", or nothing for an empty site. */
+/* " in parse ← handle ← main", or nothing for an empty site. */
 void append_site(struct buffer *line, struct call_site site);
 
 /* "1 wait", "1,024 waits" */

@@ -62,9 +62,9 @@ def test_text_leads_with_the_cause_and_shows_the_route(path):
     lines = [line.strip() for line in path(REQUEST, "--comm", "client").out.splitlines()]
     assert lines[0] == "Critical path of client (tid 101): 200 µs"
     assert lines[3].startswith("50.0%")
-    assert "backend (tid 103), blocked (sleep) in query <- main" in lines[3]
-    assert lines[4:6] == ["holding up server (tid 102) in forward <- main",
-                          "holding up client (tid 101) in call <- main"]
+    assert "backend (tid 103), blocked (sleep) in query ← main" in lines[3]
+    assert lines[4:6] == ["holding up server (tid 102) in forward ← main",
+                          "holding up client (tid 101) in call ← main"]
 
 
 def test_time_is_clipped_along_the_whole_path(path):
