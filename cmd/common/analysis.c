@@ -50,8 +50,15 @@ static struct error *check_match(const struct trace *trace)
 		                 format_timestamp(end - start).text);
 
 	bool has_thread = !selection_limits_threads(selection);
-	for (thread_id id = 0; id < scheduler_thread_count(trace->scheduler); id++)
+	bool has_pids = false;
+	for (thread_id id = 0; id < scheduler_thread_count(trace->scheduler); id++) {
 		has_thread |= trace_selects_thread(trace, id);
+		has_pids |= scheduler_thread(trace->scheduler, id)->pid != UNKNOWN_ID;
+	}
+	if (!has_thread && !has_pids && selection->pids.ids.count && trace->info->is_text)
+		return error_new("%s: the text has no pids; select with -t or --comm, or print it "
+		                 "with: perf script -F +pid,+ip,+sym,+dso",
+		                 name);
 	if (!has_thread)
 		return error_new(
 			"%s: no thread matches the selection; thread-states lists them all", name);

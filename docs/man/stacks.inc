@@ -11,6 +11,7 @@
 
 *--root* comm|pid|tid|none
 	The first frame: the thread's name (the default), _NAME_-_PID_, _NAME_-_PID_/_TID_, or nothing.
+	An id that the capture does not give is a question mark.
 
 *--inline*
 	Show inlined functions, marked \_[i]. This needs debug information.

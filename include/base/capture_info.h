@@ -57,7 +57,8 @@ struct capture_info {
 	VEC(struct named_frame) named_frames;
 
 	enum capture_scope scope;
-	bool has_switch_records; /* --switch-events */
+	bool leaves_out_children; /* new threads were not traced, as with -t or --per-thread */
+	bool has_switch_records;  /* --switch-events */
 	bool has_monotonic_clock;
 
 	uint64_t lost_records; /* read so far, each counted once */

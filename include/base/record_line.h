@@ -11,7 +11,10 @@ struct record_change {
 	const char *remove;
 };
 
-/* The capture's own line, changed; for want of one, a line with its events. The caller frees it. */
+/*
+ * The capture's own line, changed; for want of one, a line with its events. Adding a tracepoint
+ * takes out -F and -c, which would thin it. The caller frees it.
+ */
 char *record_line(const struct capture_info *info, struct record_change change);
 
 /*
@@ -24,6 +27,12 @@ const char *record_line_amend(struct findings *findings, const struct capture_in
 
 /* Whether the capture's own line has any of these options, named as in `remove`. */
 bool record_line_has(const struct capture_info *info, const char *options);
+
+/* The value that the capture's own line gives an option, or NULL. */
+const char *record_line_value(const struct capture_info *info, const char *option);
+
+/* Whether the capture's own line ends in a command to run. */
+bool record_line_runs_command(const struct capture_info *info);
 
 /* Whether --filter or --exclude-perf applies to events whose name contains `part`. */
 bool record_line_filters(const struct capture_info *info, const char *part);

@@ -37,6 +37,9 @@ void scheduler_finish(struct scheduler *scheduler);
 uint64_t scheduler_start_time(const struct scheduler *scheduler);
 uint64_t scheduler_end_time(const struct scheduler *scheduler);
 
+/* Whether any records were lost, overwritten or damaged. */
+bool scheduler_saw_hole(const struct scheduler *scheduler);
+
 /* A thread's ids and name may change until the capture ends. Pointers last as long as the
  * scheduler. */
 uint32_t scheduler_thread_count(const struct scheduler *scheduler);

@@ -1,63 +1,94 @@
 #include "base/record_line.h"
 
+#include <inttypes.h>
+
 #include "base/buffer.h"
 
-/* The options of `perf record` that take a value, and the flags that we ever remove. */
+/* The options of `perf record` that take a value, and the flags that matter to us. */
 static const struct record_option {
 	const char *name;
 	char letter;
 	bool takes_value;
 } record_options[] = {
-	{"all-cpus", 'a', false},
-	{"exclude-perf", 0, false},
-	{"event", 'e', true},
-	{"output", 'o', true},
-	{"pid", 'p', true},
-	{"tid", 't', true},
-	{"uid", 'u', true},
-	{"cgroup", 'G', true},
-	{"cpu", 'C', true},
-	{"freq", 'F', true},
-	{"count", 'c', true},
-	{"mmap-pages", 'm', true},
-	{"clockid", 'k', true},
-	{"delay", 'D', true},
-	{"realtime", 'r', true},
-	{"branch-filter", 'j', true},
-	{"call-graph", 0, true},
-	{"filter", 0, true},
-	{"max-size", 0, true},
-	{"control", 0, true},
-	{"synth", 0, true},
-	{"affinity", 0, true},
-	{"proc-map-timeout", 0, true},
+	{"all-cpus", 'a', false},     {"exclude-perf", 0, false},
+	{"no-inherit", 'i', false},   {"per-thread", 0, false},
+	{"switch-events", 0, false},  {"event", 'e', true},
+	{"output", 'o', true},        {"pid", 'p', true},
+	{"tid", 't', true},           {"uid", 'u', true},
+	{"cgroup", 'G', true},        {"cpu", 'C', true},
+	{"freq", 'F', true},          {"count", 'c', true},
+	{"mmap-pages", 'm', true},    {"clockid", 'k', true},
+	{"delay", 'D', true},         {"realtime", 'r', true},
+	{"branch-filter", 'j', true}, {"call-graph", 0, true},
+	{"filter", 0, true},          {"max-size", 0, true},
+	{"control", 0, true},         {"synth", 0, true},
+	{"affinity", 0, true},        {"proc-map-timeout", 0, true},
 };
 
-/* One option of the line, with its value if that is a word of its own. */
+/* A place among the line's options. */
 struct argument {
+	const char *const *words, *const *end;
+	size_t word_count;                  /* 2 if the value is a word of its own */
 	const struct record_option *option; /* NULL if it is not in the table */
-	size_t word_count;
-	size_t flags_before; /* in "-agF99", the length of "-ag" */
+	const char *value;                  /* empty if there is none */
+	size_t flags_before;                /* in "-agF99", the length of "-ag" */
 };
 
-static struct argument read_argument(const char *word)
+static void find_long_option(struct argument *argument, const char *word)
 {
-	bool is_long = word[1] == '-';
-	struct slice value = slice_of(word + 1 + is_long), name = slice_split(&value, '=');
+	struct slice value = slice_of(word + 2), name = slice_split(&value, '=');
+	for (size_t i = 0; i < COUNT_OF(record_options); i++)
+		if (slice_is(name, record_options[i].name))
+			argument->option = &record_options[i];
+	argument->value = word + strlen(word) - value.length;
+}
+
+static void find_short_option(struct argument *argument, const char *word)
+{
 	for (const char *letter = word + 1; *letter; letter++) {
 		for (size_t i = 0; i < COUNT_OF(record_options); i++) {
 			const struct record_option *option = &record_options[i];
-			if (is_long && slice_is(name, option->name))
-				return (struct argument){
-					option, 1 + (option->takes_value && !strchr(word, '=')), 0};
-			if (!is_long && option->letter == *letter &&
-			    (option->takes_value || !word[2]))
-				return (struct argument){option,
-				                         1 + (option->takes_value && !letter[1]),
-				                         letter - word};
+			if (option->letter != *letter || (!option->takes_value && word[2]))
+				continue;
+			argument->option = option;
+			argument->value = letter + 1;
+			argument->flags_before = letter - word;
+			return;
 		}
 	}
-	return (struct argument){NULL, 1, 0};
+}
+
+/* Just before the first word after "record". `words` is NULL if the capture has no such line. */
+static struct argument before_options(const struct capture_info *info)
+{
+	const char *const *words = info->command_line.items;
+	for (size_t i = 1; i < info->command_line.count; i++)
+		if (strcmp(words[i], "record") == 0)
+			return (struct argument){.words = words + i + 1,
+			                         .end = words + info->command_line.count};
+	return (struct argument){0};
+}
+
+/* After the last option, `words` is left at the recorded command. */
+static bool next_option(struct argument *argument)
+{
+	if (!argument->words)
+		return false;
+	*argument = (struct argument){
+		.words = argument->words + argument->word_count, .end = argument->end, .value = ""};
+	const char *word = argument->words < argument->end ? argument->words[0] : "";
+	if (word[0] != '-' || !word[1] || strcmp(word, "--") == 0)
+		return false;
+
+	if (word[1] == '-')
+		find_long_option(argument, word);
+	else
+		find_short_option(argument, word);
+	argument->word_count = 1;
+	if (argument->option && argument->option->takes_value && !*argument->value &&
+	    argument->words + 1 < argument->end)
+		argument->value = argument->words[argument->word_count++];
+	return true;
 }
 
 static bool lists(const char *words, const char *word)
@@ -85,81 +116,102 @@ static void append_quoted(struct buffer *line, const char *word)
 	buffer_putc(line, '\'');
 }
 
+/* A frequency that came from -F goes into the event itself, where it thins no tracepoint. */
+static char *spell_event(const struct event_source *source)
+{
+	enum { DEFAULT_FREQUENCY = 4000 };
+	struct slice modifiers = slice_of(source->name), name = slice_split(&modifiers, ':');
+	if (source->kind != EVENT_SAMPLE || !source->frequency ||
+	    source->frequency == DEFAULT_FREQUENCY || strchr(source->name, '/'))
+		return string_copy(slice_of(source->name));
+	return string_format("%.*s/freq=%" PRIu64 "/%.*s", (int)name.length, name.data,
+	                     source->frequency, (int)modifiers.length, modifiers.data);
+}
+
 static void append_events(struct buffer *line, const struct capture_info *info)
 {
 	VEC_EACH (source, &info->sources) {
 		if (source->is_dummy)
 			continue;
 		buffer_puts(line, " -e");
-		append_quoted(line, source->name);
+		AUTO_FREE char *event = spell_event(source);
+		append_quoted(line, event);
 	}
 }
 
-/* Returns the place of the first word after "record", or 0. */
-static size_t find_options(const struct capture_info *info)
+static bool is_one_of(const struct argument *argument, const char *options)
 {
-	for (size_t i = 1; i < info->command_line.count; i++)
-		if (strcmp(info->command_line.items[i], "record") == 0)
-			return i + 1;
-	return 0;
-}
-
-static bool is_option(const char *word)
-{
-	return word[0] == '-' && word[1] && strcmp(word, "--") != 0;
+	return argument->option && lists(options, argument->option->name);
 }
 
 bool record_line_has(const struct capture_info *info, const char *options)
 {
-	const char *const *words = info->command_line.items;
-	for (size_t at = find_options(info);
-	     at && at < info->command_line.count && is_option(words[at]);) {
-		struct argument argument = read_argument(words[at]);
-		size_t flags = words[at][1] == '-' ? 0 : argument.flags_before ?: strlen(words[at]);
-		if ((argument.option && lists(options, argument.option->name)) ||
-		    (memchr(words[at], 'a', flags) && lists(options, "all-cpus")))
+	for (struct argument argument = before_options(info); next_option(&argument);) {
+		const char *word = argument.words[0];
+		size_t flags = word[1] == '-' ? 0 : argument.flags_before ?: strlen(word);
+		if (is_one_of(&argument, options) ||
+		    (memchr(word, 'a', flags) && lists(options, "all-cpus")))
 			return true;
-		at += argument.word_count;
 	}
 	return false;
+}
+
+const char *record_line_value(const struct capture_info *info, const char *option)
+{
+	const char *value = NULL;
+	for (struct argument argument = before_options(info); next_option(&argument);)
+		if (is_one_of(&argument, option))
+			value = argument.value;
+	return value;
+}
+
+bool record_line_runs_command(const struct capture_info *info)
+{
+	struct argument argument = before_options(info);
+	while (next_option(&argument))
+		continue;
+	return argument.words != argument.end;
 }
 
 bool record_line_filters(const struct capture_info *info, const char *part)
 {
-	const char *const *words = info->command_line.items;
-	size_t count = info->command_line.count;
 	bool applies = true; /* before any -e, to the events of `perf sched record` */
-	for (size_t at = find_options(info); at && at < count && is_option(words[at]);) {
-		struct argument argument = read_argument(words[at]);
-		const char *name = argument.option ? argument.option->name : "";
-		at = MIN(at + argument.word_count, count);
-		if (strcmp(name, "event") == 0)
-			applies = strstr(words[at - 1], part) != NULL;
-		if (applies && lists("filter exclude-perf", name))
+	for (struct argument argument = before_options(info); next_option(&argument);) {
+		if (is_one_of(&argument, "event"))
+			applies = strstr(argument.value, part) != NULL;
+		if (applies && is_one_of(&argument, "filter exclude-perf"))
 			return true;
 	}
 	return false;
 }
 
-static void append_own_line(struct buffer *line, const struct capture_info *info, size_t at,
+static void append_words(struct buffer *line, const char *const *words, const char *const *end)
+{
+	while (words < end)
+		append_quoted(line, *words++);
+}
+
+static bool is_removed(const struct argument *argument, struct record_change change)
+{
+	bool adds_tracepoint = change.add && strchr(change.add, ':');
+	return is_one_of(argument, change.remove) ||
+	       (adds_tracepoint && is_one_of(argument, "freq count"));
+}
+
+static void append_own_line(struct buffer *line, const struct capture_info *info,
                             struct record_change change)
 {
-	const char *const *words = info->command_line.items;
-	size_t count = info->command_line.count;
-	for (size_t i = 1; i < at; i++)
-		append_quoted(line, words[i]);
+	struct argument argument = before_options(info);
+	append_words(line, info->command_line.items + 1, argument.words);
 
-	bool names_events = at > 2; /* as `perf sched record` does by itself */
-	while (at < count && is_option(words[at])) {
-		struct argument argument = read_argument(words[at]);
-		size_t end = MIN(at + argument.word_count, count);
-		names_events |= argument.option && argument.option->letter == 'e';
-		if (!argument.option || !lists(change.remove, argument.option->name))
-			while (at < end)
-				append_quoted(line, words[at++]);
+	/* `perf sched record` names them by itself. */
+	bool names_events = argument.words - info->command_line.items > 2;
+	while (next_option(&argument)) {
+		names_events |= is_one_of(&argument, "event");
+		if (!is_removed(&argument, change))
+			append_words(line, argument.words, argument.words + argument.word_count);
 		else if (argument.flags_before > 1)
-			buffer_printf(line, " %.*s", (int)argument.flags_before, words[at]);
-		at = end;
+			buffer_printf(line, " %.*s", (int)argument.flags_before, argument.words[0]);
 	}
 
 	/* Naming an event would otherwise displace the default one. */
@@ -167,8 +219,7 @@ static void append_own_line(struct buffer *line, const struct capture_info *info
 		append_events(line, info);
 	if (change.add && *change.add)
 		buffer_printf(line, " %s", change.add);
-	while (at < count)
-		append_quoted(line, words[at++]);
+	append_words(line, argument.words, argument.end);
 }
 
 static void append_likely_line(struct buffer *line, const struct capture_info *info,
@@ -196,18 +247,20 @@ static void append_printing(struct buffer *line, struct record_change change)
 	bool needs_records = strstr(buffer_string(line), "--switch-events");
 	bool needs_stacks = lists(change.add, "-g");
 	if (needs_records || needs_stacks)
-		buffer_printf(line, "; perf script%s%s",
-		              needs_records ? " --show-switch-events" : "",
-		              needs_stacks ? " -F +ip,+sym,+dso" : "");
+		buffer_printf(
+			line, "; perf script%s%s",
+			needs_records
+				? " --show-switch-events --show-task-events --show-lost-events"
+				: "",
+			needs_stacks ? " -F +ip,+sym,+dso" : "");
 }
 
 char *record_line(const struct capture_info *info, struct record_change change)
 {
 	struct buffer line = {0};
 	buffer_puts(&line, "perf");
-	size_t options = find_options(info);
-	if (options)
-		append_own_line(&line, info, options, change);
+	if (before_options(info).words)
+		append_own_line(&line, info, change);
 	else
 		append_likely_line(&line, info, change);
 	if (info->is_text)

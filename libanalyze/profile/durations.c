@@ -272,7 +272,8 @@ static struct error *require_block_events(const struct capture_info *info)
 	AUTO_FREE char *added = string_format("%s%s-a", issues ? "" : "-e block:block_rq_issue ",
 	                                      completions ? "" : "-e block:block_rq_complete ");
 	AUTO_FREE char *line = record_line(
-		info, (struct record_change){added, "all-cpus cpu pid tid uid cgroup freq count"});
+		info, (struct record_change){
+			      added, "all-cpus cpu pid tid uid cgroup per-thread freq count"});
 	return error_new("%s: %s; record with: %s", info->name, lack, line);
 }
 

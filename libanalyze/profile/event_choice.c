@@ -13,12 +13,18 @@ static const char *without_core_pmu(const char *name)
 	return name;
 }
 
-/* "cycles" from "cycles:ppp", "cycles/freq=99/" or "cpu_atom/cycles,period=1/". */
+static bool begins_with_word(const char *text, const char *word)
+{
+	size_t length = strlen(word);
+	return length && strncmp(text, word, length) == 0 && strchr("/:,", text[length]);
+}
+
+/* "cycles" from "cycles:ppp" or "cpu_atom/cycles,period=1/"; a tracepoint without its system. */
 static bool has_bare_name(const struct event_source *source, const char *name)
 {
-	const char *full = without_core_pmu(source->name);
-	size_t length = strlen(name);
-	return length && strncmp(full, name, length) == 0 && strchr("/:,", full[length]);
+	const char *colon = source->kind == EVENT_SAMPLE ? NULL : strchr(source->name, ':');
+	return begins_with_word(without_core_pmu(source->name), name) ||
+	       (colon && begins_with_word(colon + 1, name));
 }
 
 bool event_is_clock(const struct event_source *source)

@@ -1,5 +1,6 @@
 #include "profile/path_builder.h"
 
+#include "base/buffer.h"
 #include "base/frame_name.h"
 
 unsigned stack_style_halves(const struct stack_style *style)
@@ -18,6 +19,14 @@ void path_push_text(struct path_builder *builder, const char *text)
 	vec_push(&builder->names, profile_name_of_text(builder->profile, slice_of(text)));
 }
 
+static void append_id(struct buffer *name, char separator, int32_t id)
+{
+	if (id == UNKNOWN_ID)
+		buffer_printf(name, "%c?", separator);
+	else
+		buffer_printf(name, "%c%d", separator, id);
+}
+
 void path_push_thread(struct path_builder *builder, thread_id thread, comm_id comm)
 {
 	const struct scheduler *scheduler = builder->trace->scheduler;
@@ -29,10 +38,12 @@ void path_push_thread(struct path_builder *builder, thread_id thread, comm_id co
 		return;
 	}
 	const struct thread *ids = scheduler_thread(scheduler, thread);
-	AUTO_FREE char *root = builder->style.root == ROOT_PID
-	                               ? string_format("%s-%d", name, ids->pid)
-	                               : string_format("%s-%d/%d", name, ids->pid, ids->tid);
-	path_push_text(builder, root);
+	SCOPED(buffer) root = {0};
+	buffer_puts(&root, name);
+	append_id(&root, '-', ids->pid);
+	if (builder->style.root == ROOT_TID)
+		append_id(&root, '/', ids->tid);
+	path_push_text(builder, root.data);
 }
 
 static void push_frames(struct path_builder *builder, struct frames frames)

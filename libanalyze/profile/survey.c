@@ -1,6 +1,7 @@
 #include "profile/survey.h"
 
 #include "base/text.h"
+#include "sched/coverage.h"
 
 /* What a CPU sample weighs beside the waits: the recommended sampling interval. */
 #define SAMPLE_WEIGHT NS_PER_MS
@@ -38,12 +39,13 @@ struct capture_summary survey_summarize(const struct trace *trace, const struct 
 		.start = scheduler_start_time(trace->scheduler),
 		.end = scheduler_end_time(trace->scheduler),
 	};
+	bool shows_states = coverage_of(trace->info).switch_outs;
 	memcpy(summary.ns, trace_selected_totals(trace).ns, sizeof summary.ns);
 	for (thread_id id = 0; id < scheduler_thread_count(trace->scheduler); id++) {
 		bool is_traced = trace_selects_thread(trace, id);
 		summary.threads += is_traced;
 		summary.silent_threads +=
-			is_traced && !states_sum(trace_thread_totals(trace, id).ns);
+			is_traced && shows_states && !states_sum(trace_thread_totals(trace, id).ns);
 	}
 
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {

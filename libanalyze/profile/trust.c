@@ -49,11 +49,40 @@ static bool has_stacks_of(const struct capture_info *info, uint32_t kinds)
 	return false;
 }
 
+/* perf samples a bare `-e context-switches` by frequency, so that few waits get a stack. */
+static bool has_stacks_of_every_wait(const struct capture_info *info)
+{
+	VEC_EACH (source, &info->sources)
+		if (EVENT_BIT(source->kind) & SWITCH_STACKS && source->has_stacks &&
+		    !source->is_subsampled)
+			return true;
+	return false;
+}
+
 static void add_missing_event(struct buffer *words, const struct capture_info *info,
                               enum event_kind kind, const char *name)
 {
 	if (!capture_source(info, kind))
 		buffer_printf(words, " -e %s", name);
+}
+
+/* -m takes pages, or a size with its unit. */
+static double buffer_megabytes(const struct capture_info *info)
+{
+	char *unit;
+	double size = strtod(record_line_value(info, "mmap-pages") ?: "0", &unit);
+	switch (*unit) {
+	case 'G':
+		return size * 1024;
+	case 'M':
+		return size;
+	case 'K':
+		return size / 1024;
+	case 'B':
+		return size / 1024 / 1024;
+	default:
+		return size / 256;
+	}
 }
 
 static const char *corrected_line(struct findings *findings, const struct capture_info *info,
@@ -74,17 +103,18 @@ static const char *corrected_line(struct findings *findings, const struct captur
 	if (cures & CURE_EVERY_SWITCH)
 		buffer_puts(&remove, " freq count");
 	if (cures & CURE_BUFFERS) {
-		buffer_puts(&add, " -m 64M");
+		buffer_printf(&add, " -m %.0fM", MAX(64, 2 * buffer_megabytes(info)));
 		buffer_puts(&remove, " mmap-pages");
 	}
 
-	bool needs_switch_ins = cures & (CURE_SWITCHES | CURE_SWITCH_RECORDS);
+	bool needs_switch_ins = cures & (CURE_SWITCHES | CURE_EVERY_SWITCH | CURE_SWITCH_RECORDS);
 	if (cures & CURE_WHOLE_MACHINE || (needs_switch_ins && info->scope == SCOPE_SOME_CPUS)) {
 		buffer_puts(&add, " -a");
-		buffer_puts(&remove, " all-cpus cpu pid tid uid cgroup");
+		buffer_puts(&remove, " all-cpus cpu pid tid uid cgroup per-thread");
 	} else if (cures & CURE_SWITCH_RECORDS ||
 	           (needs_switch_ins && info->scope == SCOPE_TASKS)) {
-		buffer_puts(&add, info->has_switch_records ? "" : " --switch-events");
+		if (!info->has_switch_records && !record_line_has(info, "switch-events"))
+			buffer_puts(&add, " --switch-events");
 	}
 
 	return record_line_amend(
@@ -130,7 +160,12 @@ static bool check_switches(struct diagnosis *diagnosis)
 {
 	const struct capture_info *info = diagnosis->trace->info;
 	const struct event_source *thinned = diagnosis->coverage.subsampled;
-	if (thinned)
+	if (thinned && thinned->kind == EVENT_SWITCH_SAMPLE)
+		diagnose(diagnosis, "subsampled", CURE_SWITCHES | CURE_EVERY_SWITCH,
+		         "%s was subsampled, so most switches are missing and no wait can be "
+		         "measured",
+		         thinned->name);
+	else if (thinned)
 		diagnose(diagnosis, "subsampled", CURE_EVERY_SWITCH,
 		         "%s was subsampled (-F and -c apply to every event), so most switches are "
 		         "missing and no wait can be measured",
@@ -212,6 +247,13 @@ static void check_losses(struct diagnosis *diagnosis, bool uses_states)
 		         format_count(lost).text);
 }
 
+/* Each kind of hole has a finding of its own, which explains the switches and wakeups it hid. */
+static bool has_holes(const struct trace *trace)
+{
+	return trace->info->lost_records || trace->info->is_cut_short ||
+	       scheduler_saw_hole(trace->scheduler);
+}
+
 static void check_switch_ins(struct diagnosis *diagnosis)
 {
 	const struct capture_info *info = diagnosis->trace->info;
@@ -229,8 +271,7 @@ static void check_switch_ins(struct diagnosis *diagnosis)
 		         "switch-ins were not recorded, so %s of the off-CPU time is uncertain (an "
 		         "upper bound)",
 		         share.text);
-	else if (!info->lost_records && !info->is_cut_short &&
-	         is_state_notable(diagnosis, STATE_UNCERTAIN))
+	else if (!has_holes(diagnosis->trace) && is_state_notable(diagnosis, STATE_UNCERTAIN))
 		diagnose(diagnosis, "no-switch-ins", CURE_SWITCH_RECORDS,
 		         "some switches are missing, so %s of the off-CPU time is uncertain (an "
 		         "upper bound)",
@@ -242,7 +283,8 @@ static void check_wakeups(struct diagnosis *diagnosis)
 	const struct coverage *coverage = &diagnosis->coverage;
 	const struct capture_info *info = diagnosis->trace->info;
 	uint64_t unsplit = diagnosis->totals.ns[STATE_UNSPLIT];
-	bool has_other_cause = !coverage->switch_ins || info->lost_records || info->is_cut_short;
+	bool has_other_cause = (!coverage->switch_ins && diagnosis->totals.ns[STATE_UNCERTAIN]) ||
+	                       (info->scope != SCOPE_TASKS && has_holes(diagnosis->trace));
 	if (!unsplit ||
 	    (coverage->wakeups && (has_other_cause || !is_state_notable(diagnosis, STATE_UNSPLIT))))
 		return;
@@ -252,9 +294,11 @@ static void check_wakeups(struct diagnosis *diagnosis)
 	if (!coverage->wakeups) {
 		cause = "wakeups were not recorded";
 		cures = coverage->switch_outs ? CURE_WAKEUPS : CURE_SWITCHES;
+		if (info->scope == SCOPE_TASKS && coverage->switch_ins)
+			cures |= CURE_WHOLE_MACHINE;
 	} else if (info->scope == SCOPE_TASKS) {
 		cause = "wakeups by timers, devices, exiting children and other processes were not "
-		        "recorded";
+			"recorded";
 		cures = CURE_WHOLE_MACHINE;
 	}
 	diagnose(diagnosis, "no-wakeups", cures,
@@ -277,15 +321,17 @@ static void check_wakers(struct diagnosis *diagnosis)
 static void check_stacks(struct diagnosis *diagnosis, unsigned used, bool uses_states)
 {
 	const struct capture_info *info = diagnosis->trace->info;
-	bool lacks_wait_stacks =
-		used & EVIDENCE_STACKS && uses_states && !has_stacks_of(info, SWITCH_STACKS);
+	bool uses_wait_stacks = used & EVIDENCE_STACKS && uses_states;
 	bool has_event_for_them =
 		diagnosis->coverage.switch_tracepoint || capture_source(info, EVENT_SWITCH_SAMPLE);
 	unsigned cures = has_stacks_of(info, UINT32_MAX) && !has_event_for_them ? 0 : CURE_STACKS;
-	if (lacks_wait_stacks)
+	if (uses_wait_stacks && !has_stacks_of(info, SWITCH_STACKS))
 		diagnose(diagnosis, "no-stacks", has_event_for_them ? cures : cures | CURE_SWITCHES,
 		         "waits were recorded without stacks, so they show by thread and state "
 		         "only");
+	else if (uses_wait_stacks && !has_stacks_of_every_wait(info))
+		diagnose(diagnosis, "no-stacks", CURE_SWITCHES,
+		         "context-switches was subsampled, so most waits have no stack");
 	else if (used & EVIDENCE_SAMPLES && has_samples_of(info, EVENT_SAMPLE) &&
 	         !has_stacks_of(info, EVENT_BIT(EVENT_SAMPLE)))
 		diagnose(diagnosis, "no-stacks", CURE_STACKS,

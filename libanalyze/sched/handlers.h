@@ -29,4 +29,5 @@ struct task *on_comm(struct scheduler *scheduler, const struct event *event);
 void on_map(struct scheduler *scheduler, const struct event *event);
 void on_exec(struct scheduler *scheduler, const struct event *event, const struct task *current);
 void on_exit_record(struct scheduler *scheduler, const struct event *event, struct task *task);
+void on_early_exit(struct scheduler *scheduler, struct task *task);
 void finish_task(struct scheduler *scheduler, struct task *task);

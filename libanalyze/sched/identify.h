@@ -8,7 +8,7 @@ struct scheduler {
 	struct state_machine machine;
 	struct task_table table;
 	uint64_t start_time;
-	bool has_started;
+	bool has_started, saw_samples;
 	bool saw_task_records; /* text shows forks and exits only if it was asked to */
 	size_t source_count;   /* when the coverage was worked out */
 	bool had_switch_records;

@@ -1,9 +1,36 @@
+#include "base/record_line.h"
+#include "base/text.h"
 #include "handlers.h"
 
-/* Records of what already existed list the whole machine, even when only some CPUs are traced. */
-static void trace_listed(struct scheduler *scheduler, struct task *task)
+static bool is_among(const char *tids, int32_t tid)
 {
-	if (scheduler->machine.info->scope != SCOPE_SOME_CPUS)
+	uint64_t listed;
+	for (struct slice rest = slice_of(tids); rest.length;)
+		if (parse_decimal(slice_split(&rest, ','), &listed) && listed == (uint64_t)tid)
+			return true;
+	return false;
+}
+
+/*
+ * Records name more threads than perf traces: the whole machine under -C, the leader under -t,
+ * children that inherit no events, and the command that only times a recording with -p. If one of
+ * these is traced after all, its own events will show it.
+ */
+static bool record_shows_tracing(const struct capture_info *info, const struct event *event)
+{
+	if (info->scope != SCOPE_TASKS)
+		return info->scope == SCOPE_SYSTEM;
+	if (event->kind == EVENT_COMM && slice_is(event->rename.comm, "perf-exec"))
+		return false;
+	if (!info->leaves_out_children)
+		return true;
+	const char *tids = record_line_value(info, "tid");
+	return tids ? is_among(tids, event->tid) : event->kind == EVENT_COMM;
+}
+
+static void trace_listed(struct scheduler *scheduler, const struct event *event, struct task *task)
+{
+	if (record_shows_tracing(scheduler->machine.info, event))
 		machine_trace(&scheduler->machine, task);
 }
 
@@ -28,7 +55,7 @@ struct task *on_fork(struct scheduler *scheduler, const struct event *event)
 
 	if (parent)
 		task_set_parent(&scheduler->table, child, parent);
-	trace_listed(scheduler, child);
+	trace_listed(scheduler, event, child);
 	if (is_listing)
 		return NULL;
 	if (scheduler->machine.coverage.switch_outs)
@@ -46,7 +73,7 @@ struct task *on_comm(struct scheduler *scheduler, const struct event *event)
 	                               : identify_recorded(scheduler, event->pid, event->tid);
 	if (!task)
 		return NULL;
-	trace_listed(scheduler, task);
+	trace_listed(scheduler, event, task);
 	if (is_current) {
 		see_current(scheduler, event, task);
 		task->saw_user_code = true;
@@ -73,6 +100,13 @@ void on_exit_record(struct scheduler *scheduler, const struct event *event, stru
 	/* A thread's own events stop here, so only a recording of CPUs shows its last switch. */
 	if (machine->info->scope == SCOPE_TASKS || !machine->coverage.switch_outs)
 		machine_retire(machine, task);
+}
+
+/* A thread that was gone before the events were turned on did not sleep through them. */
+void on_early_exit(struct scheduler *scheduler, struct task *task)
+{
+	if (task && !scheduler->saw_samples)
+		task->thread.is_traced = false;
 }
 
 /* Without pids, the takeover of the leader's id cannot be followed; the old id just ends. */

@@ -62,6 +62,8 @@ static struct task *on_current_event(struct scheduler *scheduler, const struct e
 	if (event->time == NO_TIME) {
 		if (current && event->kind == EVENT_SWITCH)
 			task_rename(&scheduler->table, current, event->sched_switch.prev.comm);
+		if (event->kind == EVENT_EXIT)
+			on_early_exit(scheduler, current);
 		return current;
 	}
 
@@ -115,6 +117,7 @@ thread_id scheduler_feed(struct scheduler *scheduler, const struct event *event,
 {
 	advance(scheduler, event->time);
 
+	scheduler->saw_samples |= event_is_sample(event->kind);
 	scheduler->saw_task_records |=
 		event->kind == EVENT_FORK || event->kind == EVENT_COMM || event->kind == EVENT_EXIT;
 
@@ -155,6 +158,11 @@ uint64_t scheduler_start_time(const struct scheduler *scheduler)
 uint64_t scheduler_end_time(const struct scheduler *scheduler)
 {
 	return scheduler->machine.now;
+}
+
+bool scheduler_saw_hole(const struct scheduler *scheduler)
+{
+	return scheduler->machine.lost_until != 0;
 }
 
 uint32_t scheduler_thread_count(const struct scheduler *scheduler)

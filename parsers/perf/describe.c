@@ -137,7 +137,8 @@ static bool follows_tasks(const struct recording *recording)
 	VEC_EACH (attr, &recording->attrs.list)
 		if ((*attr)->flags & ATTR_ENABLE_ON_EXEC)
 			return true;
-	return info->command_line.count > 1 && strcmp(info->command_line.items[1], "record") == 0;
+	/* Without a command, or as `perf sched record`, perf takes the whole machine. */
+	return record_line_runs_command(info) && strcmp(info->command_line.items[1], "record") == 0;
 }
 
 static bool leaves_out_cpus(const struct recording *recording)
@@ -164,4 +165,7 @@ void describe_scope(struct recording *recording)
 	info->scope = follows_tasks(recording)     ? SCOPE_TASKS
 	              : leaves_out_cpus(recording) ? SCOPE_SOME_CPUS
 	                                           : SCOPE_SYSTEM;
+	info->leaves_out_children = info->scope == SCOPE_TASKS;
+	VEC_EACH (attr, &recording->attrs.list)
+		info->leaves_out_children &= !((*attr)->flags & ATTR_INHERIT);
 }

@@ -58,6 +58,7 @@ enum feature {
 
 /* Positions among the bit-fields of perf_event_attr. */
 enum attr_flag {
+	ATTR_INHERIT = 1 << 1,
 	ATTR_FREQUENCY = 1 << 10,
 	ATTR_ENABLE_ON_EXEC = 1 << 12,
 	ATTR_SAMPLE_ID_ALL = 1 << 18,

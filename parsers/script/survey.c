@@ -3,7 +3,7 @@
 #include "base/record_line.h"
 #include "words.h"
 
-enum { ENOUGH_LINKS = 20 };
+enum { ENOUGH_LINKS = 20, ENOUGH_EVENTS = 50 };
 
 /* A woken thread gets an idle CPU far sooner than this. */
 #define LONG_SILENCE (50 * NS_PER_MS)
@@ -97,6 +97,7 @@ void survey_note(struct survey *survey, struct capture_info *info, const struct 
 {
 	const struct event *event = &noted->event;
 	struct surveyed_cpu *cpu = NULL;
+	survey->events++;
 	if (event->time != NO_TIME) {
 		survey->first_time = survey->first_time ?: event->time;
 		survey->last_time = event->time;
@@ -164,7 +165,7 @@ static bool misses_a_cpu(const struct survey *survey, const struct capture_info 
 	}
 	if (info->command_line.count)
 		return record_line_has(info, "cpu");
-	return survey->cpus.count && !has_events(survey, 0) &&
+	return survey->events >= ENOUGH_EVENTS && survey->cpus.count && !has_events(survey, 0) &&
 	       survey->last_time - survey->first_time > LONG_SILENCE;
 }
 
@@ -173,6 +174,8 @@ struct conventions survey_conclude(const struct survey *survey, struct capture_i
 	info->scope = !covers_whole_cpus(survey, info) ? SCOPE_TASKS
 	              : misses_a_cpu(survey, info)     ? SCOPE_SOME_CPUS
 	                                               : SCOPE_SYSTEM;
+	info->leaves_out_children =
+		info->scope == SCOPE_TASKS && record_line_has(info, "tid per-thread no-inherit");
 	if (info->scope != SCOPE_TASKS && survey->links >= ENOUGH_LINKS &&
 	    !switches_join_up(survey))
 		VEC_EACH (source, &info->sources)

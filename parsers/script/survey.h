@@ -13,7 +13,7 @@ struct surveyed_cpu {
 
 struct survey {
 	VEC(struct surveyed_cpu) cpus;
-	uint64_t first_time, last_time;
+	uint64_t events, first_time, last_time;
 	uint64_t links, broken_links; /* pairs of switches on a CPU; those that do not join up */
 	bool saw_cpu_wide_event, saw_task_record, saw_kernel_thread;
 	bool saw_idle_asleep, saw_idle_unpreempted;

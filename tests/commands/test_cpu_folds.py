@@ -77,9 +77,10 @@ def test_an_unknown_event_lists_the_known_and_cycles_are_no_time():
     assert "does not measure time" in run("oncpu-fold", "--weight=time", stdin=HYBRID, status=1).err
 
 
-def test_a_tracepoint_can_be_counted(tmp_path):
+@pytest.mark.parametrize("name", ["sched:sched_switch", "sched_switch"])
+def test_a_tracepoint_can_be_counted(tmp_path, name):
     arguments = Capture(CASE).write(tmp_path)
-    counts = run("oncpu-fold", "--event=sched:sched_switch", "--comm=a", *arguments).folded()
+    counts = run("oncpu-fold", f"--event={name}", "--comm=a", *arguments).folded()
     assert counts == {"a;main;wait": 1}
 
 

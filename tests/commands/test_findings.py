@@ -32,6 +32,44 @@ def test_the_fix_is_the_captures_own_line_corrected(tmp_path, style, expected):
     assert found == {finding: f"{line} -- sleep 1" for finding, line in expected.items()}
 
 
+def fixes_of_text(tmp_path, line, lines):
+    (tmp_path / "text").write_text(f"# cmdline : /usr/bin/perf record {line}\n{lines}")
+    return fixes(tmp_path / "text")
+
+
+def test_added_tracepoints_are_not_left_to_a_global_frequency(tmp_path):
+    arguments = Capture("0 a sample [main]", frequency=99).write(tmp_path)
+    assert fixes(*arguments) == {"no-switches": "perf record -e cpu-clock -g -a "
+                                 "-e sched:sched_switch -e sched:sched_wakeup -- sleep 1"}
+
+
+def test_the_default_event_keeps_its_frequency(tmp_path):
+    lines = ("# event : name = cycles:P, , { sample_period, sample_freq } = 99, freq = 1\n"
+             "a 7 1.000000: 1 cycles:P: 401000 main (/a)\n")
+    fix = fixes_of_text(tmp_path, "-F 99 a", lines)["no-switches"]
+    assert fix.startswith("perf record -e cycles/freq=99/P -e sched:sched_switch ")
+
+
+@pytest.mark.parametrize("given, larger", [("1", "64M"), ("256M", "512M"), ("65536", "512M"),
+                                           ("1G", "2048M")])
+def test_the_fix_for_losses_never_shrinks_the_buffers(tmp_path, given, larger):
+    lines = "a 7 [000] 1.000000: 1 cycles:\na 7 [000] 1.100000: PERF_RECORD_LOST lost 5\n"
+    assert f" -m {larger} " in fixes_of_text(tmp_path, f"-m {given} a", lines)["lost-records"]
+
+
+def test_a_thinned_counter_of_switches_is_cured_by_the_tracepoint(tmp_path):
+    def found(recorded):
+        return fixes(*Capture(CASE, recorded=recorded, frequency=4000).write(tmp_path))
+
+    assert "sched:sched_switch" in found("context-switches")["subsampled"]
+    assert "sched:sched_switch" in found("context-switches switch-events")["no-stacks"]
+
+
+def test_one_fix_brings_all_wakeups_of_a_process(tmp_path):
+    arguments = Capture(CASE, recorded="sched_switch switch-events", tasks=["a"]).write(tmp_path)
+    assert " -e sched:sched_wakeup -a " in fixes(*arguments)["no-wakeups"]
+
+
 def test_one_line_cures_all_findings_and_is_printed_once(tmp_path):
     arguments = Capture(CASE, recorded="sched_switch", stacks=False).write(tmp_path)
     *warnings, fix = run("offcpu-fold", *arguments).err.splitlines()

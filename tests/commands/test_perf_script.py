@@ -379,3 +379,37 @@ class TestAsPeopleSaveIt:
         text = "app 7 1.0: cycles:\n\t1130 work\n\napp 7 2.0: cycles:\n\t1130 " + "x" * (17 << 20)
         assert "line 4: an event with its stack is longer than 16 MiB" in run(
             "oncpu-fold", stdin=text, status=1).err
+
+
+def test_a_few_lines_on_one_cpu_are_taken_for_the_whole_machine():
+    text = switch(0, APP, "S", IDLE, cpu=2) + switch(90_000, IDLE, "R", APP, cpu=2)
+    assert states(text) == {APP: {"unsplit": 90_000}}
+
+
+def record(thread, what, time=0):
+    return f"{thread[0]} {thread[1]} [000] {time:.6f}: PERF_RECORD_{what}\n"
+
+
+def listed(thread, pid):
+    return record((thread[0], 0), f"COMM: {thread[0]}:{pid}/{thread[1]}")
+
+
+@pytest.mark.parametrize("target, other, pid", [("-p 7", "perf-exec", 6), ("-t 7", "leader", 6)])
+def test_perf_lists_threads_that_it_does_not_trace(target, other, pid):
+    text = (f"# cmdline : perf record {target} -- sleep 1\n" + listed((other, pid), pid)
+            + listed(APP, pid if other == "leader" else 7)
+            + switch(0, APP, "S", (other, pid)) + switch(500, APP, "S", IDLE))
+    assert list(states(text)) == [APP]
+
+
+def test_a_thread_that_exits_during_the_delay_is_not_silent():
+    text = ("# cmdline : perf record -D 50 app\n" + listed(APP, 7) + listed(("brief", 8), 7)
+            + record(("brief", 8), "EXIT(7:8):(1:1)", time=99)
+            + switch(0, APP, "S", IDLE) + switch(500, APP, "S", IDLE))
+    assert list(states(text)) == [APP]
+
+
+def test_text_without_pids_says_so():
+    text = switch(0, APP, "S", IDLE) + switch(500, IDLE, "R", APP)
+    assert offcpu(text, "--root", "tid") == {"app-?/7;[unsplit]": 500}
+    assert "+pid" in run("offcpu-fold", "-p", 7, stdin=text, status=1).err

@@ -75,6 +75,12 @@ def in_form(folder, statements, form=None, **options):
     return Case(Capture(statements, **options).write(folder, **(form or {})))
 
 
+def test_a_child_that_inherits_no_events_is_not_reported(case):
+    done = case("0 a sample / 10 a spawns b / 20 sw a S>b / 900 sw b S>a / 1000 sw a S>idle",
+                recorded="sched_switch switch-events", tasks=["a"], inherits=False)
+    assert done.states() == {"a": {"running": 110, "unsplit": 880}}
+
+
 class TestStates:
     def test_time_adds_up(self, case):
         done = case("0 sw app S>idle / 300 idle wakes app / 320 sw idle R>app / 400 sw app S>idle")

@@ -89,6 +89,12 @@ static void a_record_line_loses_options_in_any_spelling(void **state)
 		vec_push(&info.command_line, words[i]);
 	AUTO_FREE char *line = record_line(&info, (struct record_change){"-m 64M", "freq count"});
 	assert_string_equal(line, "perf record -ag -e x -m 64M sh -c 'a; b'");
+	assert_string_equal(record_line_value(&info, "freq"), "5");
+	assert_string_equal(record_line_value(&info, "count"), "3");
+	assert_null(record_line_value(&info, "pid"));
+	assert_true(record_line_runs_command(&info));
+	info.command_line.count -= 3;
+	assert_false(record_line_runs_command(&info));
 }
 
 int main(void)

@@ -23,11 +23,13 @@ class Capture:
     stacks: whether -g was given; by default, whether the case has a stack.
     frequency: a global -F, which marks tracepoints as subsampled.
     monotonic: whether -k monotonic was given; by default, whether the case has a timer.
+    inherits: whether new threads are traced too; --no-inherit otherwise.
     switch_delay: the microseconds by which SWITCH records trail their sched_switch.
     """
 
     def __init__(self, case="", recorded=None, cpus=None, tasks=None, stacks=None, frequency=0,
-                 monotonic=None, switch_delay=0, arch="x86_64"):
+                 monotonic=None, switch_delay=0, arch="x86_64", inherits=True):
+        self.inherits = inherits
         self.recorded, self.cpus, self.tasks, self.stacks = recorded, cpus, tasks, stacks
         self.frequency, self.monotonic, self.arch = frequency, monotonic, arch
         self.switch_delay = nanoseconds(switch_delay)
@@ -113,7 +115,7 @@ class Capture:
             switch_events="switch-events" in names,
             stacks=any(e.stack for e in events) if self.stacks is None else self.stacks,
             registers=sorted({name for event in events for name in event.registers}),
-            frequency=self.frequency,
+            frequency=self.frequency, inherits=self.inherits,
             monotonic="hrtimer_start" in names if self.monotonic is None else self.monotonic)
         recording.command_line = self.command_line(recording)
         return recording
@@ -128,6 +130,7 @@ class Capture:
             (recording.switch_events, ["--switch-events"]),
             (recording.registers, ["--user-regs=" + ",".join(recording.registers)]),
             (recording.frequency, ["-F", str(recording.frequency)]),
+            (not recording.inherits, ["--no-inherit"]),
             (recording.monotonic, ["-k", "monotonic"]),
             (self.cpus, ["-C", ",".join(map(str, recording.cpus))]),
             (pids, ["-p", ",".join(pids)]),

@@ -60,6 +60,7 @@ class Recording:
     registers: list
     frequency: int  # of a global -F, else 0
     monotonic: bool
+    inherits: bool = True
 
 
 def is_kernel(frame):

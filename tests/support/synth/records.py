@@ -90,8 +90,8 @@ class Records:
         frequency = recording.frequency or (0 if counts_each else 1000)
         defers = any(event.cookie for event in recording.events)
         tracks = source == self.tracker
-        flags = {"disabled": True, "inherit": True, "sample_id_all": True, "freq": frequency,
-                 "use_clockid": recording.monotonic, "defer_callchain": defers,
+        flags = {"disabled": True, "inherit": recording.inherits, "sample_id_all": True,
+                 "freq": frequency, "use_clockid": recording.monotonic, "defer_callchain": defers,
                  "defer_output": defers and tracks,
                  "context_switch": tracks and recording.switch_events,
                  **dict.fromkeys(("mmap", "mmap2", "comm", "comm_exec", "task"), tracks)}
