@@ -209,7 +209,8 @@ class WithLine(Capture):
     ("perf record -e sched:* -a -- tool --filter x", None)])
 def test_filtered_scheduler_events_are_reported(tmp_path, line, fix):
     findings = info(*WithLine(line).write(tmp_path))["findings"]
-    assert {finding["id"]: finding["fix"] for finding in findings}.get("filtered") == fix
+    fixes = {finding["id"]: finding["fix"] for finding in findings}
+    assert fixes.get("filtered") == (fix and f"{fix} -g")  # which cures the lack of stacks too
 
 
 def test_a_cgroup_is_not_the_whole_machine(tmp_path):
