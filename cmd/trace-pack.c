@@ -14,6 +14,11 @@ static struct error *run(struct invocation *invocation)
 	SCOPED(packing) packing = {.directory = invocation->output_path};
 	struct analysis analysis = {.observer = packing_observer(&packing), .end = write_pack};
 	TRY(analyse_captures(invocation, &options, &analysis));
+	TRY(packing_finish(&packing));
+	if (packing.summary.left_out)
+		command_note(invocation,
+		             "binaries left out, being missing or not the recorded ones: %s",
+		             format_count(packing.summary.left_out).text);
 	command_note(invocation, "packed %s files of %.1f MB; read the capture with --pack %s",
 	             format_count(packing.summary.files).text, (double)packing.summary.bytes / 1e6,
 	             packing.directory);

@@ -52,7 +52,8 @@ Each warning ends in an id in brackets. *trace-info* gives the same ids.
 	A file is missing or has no symbols, or is not the recorded one. Its frames have no names.
 
 *unverified-binary*
-	Names come from a file that fits the capture but cannot be proved to be the recorded one.
+	A local file cannot be proved to be the one recorded on another machine. It gives names only
+	if the stacks fit its code.
 
 *shallow-stacks*, *truncated-stacks*
 	Callers are missing, for want of frame pointers or of a larger stack dump.

@@ -14,13 +14,13 @@ Copies into _DIR_ every binary that a stack in the capture touches, its debug fi
 symbols, the vdso and the JIT maps. With *--pack* _DIR_, the capture commands then give the same
 output on any machine, and after the originals have been rebuilt or removed.
 
-Run it on the recording machine, soon after recording. A file that is not the recorded one is left
-out, with a warning. The capture itself is not copied.
+Run it on the recording machine, soon after recording. Files that are missing or are not the
+recorded ones are left out, and counted. The capture itself is not copied.
 
 _DIR_ is created if need be. It must be empty or a pack; a pack is added to, so one can serve the
 captures from before and after a change. Only regular files are read, and no path in a capture
-leads a write outside _DIR_. Unlike other commands' output, a pack is changed in place: after a
-failure it is still valid, and running the command again completes it.
+leads a write outside _DIR_. After a failure, an older pack reads as it did before, and a new one
+is refused until another run has finished it.
 
 A pack holds the programs' code and the kernel's addresses, so share it as you would share those.
 
@@ -36,7 +36,7 @@ A pack holds the programs' code and the kernel's addresses, so share it as you w
 
 _DIR_/pack.json
 	The index: *format* is "offcpu-tools pack", *version* is 1, and *files* maps keys to file
-	names. A pack of another version is refused.
+	names. A pack of another version is refused, and so is one with the key *unfinished*.
 
 _DIR_/_HASH_-_NAME_
 	An unchanged copy of one file.

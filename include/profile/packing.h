@@ -8,7 +8,8 @@ struct packing {
 	const char *directory;
 	struct pack_summary summary;
 
-	/* Private, and of the current trace. */
+	/* Private; the last two are of the current trace. */
+	struct pack *pack;
 	VEC(uint64_t) samples;      /* by stack */
 	struct interner lock_pages; /* struct lock_page */
 };
@@ -18,3 +19,6 @@ struct observer packing_observer(struct packing *packing);
 
 /* Call it after trace_finish(). The packing is then ready for another trace. */
 struct error *packing_write(struct packing *packing, struct trace *trace);
+
+/* Makes the pack usable. Call it once, after the last packing_write(). */
+struct error *packing_finish(struct packing *packing);

@@ -5,6 +5,7 @@
 #include "base/capture_info.h"
 #include "base/findings.h"
 #include "base/stack.h"
+#include "symbols/pack.h"
 
 struct symbol_settings {
 	const char *symfs, *kallsyms, *vmlinux, *buildid_dir, *pack; /* each may be NULL */
@@ -42,6 +43,9 @@ const char *stacks_data_symbol(struct stacks *stacks, stack_id seen_from, uint64
 /* Notes that the output rests on a stack by `amount`, in any one unit. */
 void stacks_account(struct stacks *stacks, stack_id id, uint64_t amount);
 
+/* What findings call the amounts: "samples", or by default "time". */
+void stacks_set_unit(struct stacks *stacks, const char *unit);
+
 /* Which halves of the stacks the output depends on. */
 enum stack_half { STACK_USER = 1, STACK_KERNEL = 2 };
 
@@ -50,11 +54,8 @@ void stacks_report(struct stacks *stacks, unsigned halves, struct findings *find
 
 struct pack_summary {
 	uint64_t files, bytes;
+	uint64_t left_out; /* binaries that a stack touches, but that were not found */
 };
 
-/*
- * Adds every file that names or unwinds any interned stack, or that named a variable, to the pack
- * in `directory`, creating it if need be. Adds to `summary`.
- */
-struct error *stacks_pack(struct stacks *stacks, const char *directory,
-                          struct pack_summary *summary);
+/* Adds every file that names or unwinds any interned stack, or that named a variable. */
+struct error *stacks_pack(struct stacks *stacks, struct pack *pack, struct pack_summary *summary);

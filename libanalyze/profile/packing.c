@@ -9,6 +9,7 @@ struct lock_page {
 
 void packing_deinit(struct packing *packing)
 {
+	pack_destroy(packing->pack);
 	vec_deinit(&packing->samples);
 	interner_deinit(&packing->lock_pages);
 }
@@ -57,10 +58,18 @@ struct error *packing_write(struct packing *packing, struct trace *trace)
 			(const void *)interner_key(&packing->lock_pages, id).data;
 		stacks_data_symbol(trace->stacks, (stack_id)page->seen_from, page->address);
 	}
+	stacks_set_unit(trace->stacks, "samples");
 	for (stack_id id = 0; id < packing->samples.count; id++)
 		stacks_account(trace->stacks, id, packing->samples.items[id]);
 
 	packing->samples.count = 0;
 	interner_deinit(&packing->lock_pages);
-	return stacks_pack(trace->stacks, packing->directory, &packing->summary);
+	if (!packing->pack)
+		TRY(pack_open_for_writing(packing->directory, &packing->pack));
+	return stacks_pack(trace->stacks, packing->pack, &packing->summary);
+}
+
+struct error *packing_finish(struct packing *packing)
+{
+	return pack_commit(packing->pack);
 }

@@ -108,6 +108,8 @@ static void add_samples(const struct sample_fold *fold, struct path_builder *bui
                         const struct event_source *chosen)
 {
 	enum fold_weight measure = fold->settings->weight;
+	if (measure != FOLD_TIME)
+		stacks_set_unit(fold->trace->stacks, "samples");
 	for (uint32_t id = 0; id < fold->amounts.count; id++) {
 		const struct sample_site *site = site_at(fold, id);
 		const struct sample_amounts *amounts = &fold->amounts.items[id];

@@ -118,6 +118,8 @@ struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *buil
 			"%s: perf record --off-cpu keeps totals, so its waits cannot be counted",
 			fold->trace->info->name);
 
+	if (fold->settings->weight == FOLD_COUNT)
+		stacks_set_unit(fold->trace->stacks, "waits");
 	for (uint32_t id = 0; id < fold->amounts.count; id++) {
 		struct slice key = interner_key(&fold->sites, id);
 		struct wait_site site = {0};

@@ -62,6 +62,11 @@ static const char *name_for(struct binaries *binaries, enum binary_kind kind, st
 	return arena_copy(&binaries->keys.arena, buffer_slice(&name));
 }
 
+static bool are_known_to_differ(uint64_t a, uint64_t b)
+{
+	return a && b && a != b;
+}
+
 static void set_path(struct binaries *binaries, struct binary *binary, struct slice path)
 {
 	uint32_t id = intern(&binaries->paths, without_deleted(path));
@@ -72,8 +77,9 @@ static void set_path(struct binaries *binaries, struct binary *binary, struct sl
 	struct binary **first = vec_slot(&binaries->first_of_path, id);
 	if (!*first)
 		*first = binary;
-	uint64_t other = (*first)->identity.inode;
-	if (other && binary->identity.inode && other != binary->identity.inode)
+	const struct file_identity *a = &(*first)->identity, *b = &binary->identity;
+	if (are_known_to_differ(a->inode, b->inode) ||
+	    are_known_to_differ(a->generation, b->generation))
 		(*first)->shares_path = binary->shares_path = true;
 }
 

@@ -17,7 +17,10 @@ enum search_outcome {
 	SEARCH_MISSING,
 	SEARCH_MISMATCH,
 	SEARCH_DAMAGED,
-	SEARCH_UNVERIFIED, /* taken from this machine, only because it has the right shape */
+	SEARCH_UNPROVEN, /* was SEARCH_UNVERIFIED, and the stacks say too little for it */
+	/* These two are in doubt, and must also pass call_sites_check(). */
+	SEARCH_UNVERIFIED, /* it has the right shape, but its inode cannot be compared */
+	SEARCH_UNDATED,    /* it has the right inode, but may have been overwritten since */
 	SEARCH_FOUND,
 };
 
@@ -49,6 +52,8 @@ struct binary {
 	enum search_outcome outcome;
 	char *complaint; /* about the file that was turned down, or NULL */
 	struct image *image;
+	bool is_accepted;     /* no doubt about its file is left to settle */
+	bool gave_rules;      /* its file has been used to unwind */
 	bool is_debug_only;   /* only its debug file was found */
 	uint64_t debug_shift; /* then: from its offsets to addresses */
 };

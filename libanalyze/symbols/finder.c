@@ -155,6 +155,13 @@ struct search {
 	struct build_id id;
 };
 
+void finder_refuse(struct binary *binary, enum search_outcome outcome, const char *reason)
+{
+	binary->complaint = string_format("%s: %s", binary->image->file->path, reason);
+	binary->outcome = outcome;
+	binary->image = NULL;
+}
+
 static bool consider(struct search *search, struct image *image, enum provenance provenance)
 {
 	if (!image)
@@ -166,8 +173,8 @@ static bool consider(struct search *search, struct image *image, enum provenance
 		binary->image = image;
 		binary->outcome = verdict.outcome;
 	} else if (binary->outcome == SEARCH_MISSING) {
-		binary->complaint = string_format("%s: %s", image->file->path, verdict.reason);
-		binary->outcome = verdict.outcome;
+		binary->image = image;
+		finder_refuse(binary, verdict.outcome, verdict.reason);
 	}
 	return binary->image;
 }
@@ -251,7 +258,7 @@ static void try_debug_file_alone(struct search *search)
 		id_is_certain(search) ? finder_debug_by_id(search->finder, &search->id) : NULL;
 	if (debug && verify_debug_only(binary, debug->file, &binary->debug_shift)) {
 		binary->image = debug;
-		binary->is_debug_only = true;
+		binary->is_debug_only = binary->is_accepted = true;
 		binary->outcome = SEARCH_FOUND;
 	}
 }
@@ -268,6 +275,20 @@ static char *binary_key(const struct search *search)
 	                          binary->pid, binary->first_address);
 }
 
+bool finder_knows_id(struct finder *finder, struct binary *binary)
+{
+	return !binary->was_deleted &&
+	       id_is_certain(&(struct search){finder, binary, recorded_id(finder, binary)});
+}
+
+void finder_accept(struct finder *finder, struct binary *binary)
+{
+	AUTO_FREE char *key =
+		binary_key(&(struct search){finder, binary, recorded_id(finder, binary)});
+	finder_note_use(finder, key, binary->name, elf_file_bytes(binary->image->file));
+	binary->is_accepted = true;
+}
+
 struct image *finder_image(struct finder *finder, struct binary *binary)
 {
 	if (binary->outcome != SEARCH_NOT_TRIED)
@@ -278,11 +299,11 @@ struct image *finder_image(struct finder *finder, struct binary *binary)
 
 	struct search search = {finder, binary, recorded_id(finder, binary)};
 	AUTO_FREE char *key = binary_key(&search);
-	if (try_path(&search, pack_find(finder->pack, key), FROM_USER) || try_symfs(&search) ||
-	    try_caches(&search) || try_this_machine(&search) || try_debuginfod(&search))
-		finder_note_use(finder, key, binary->name, elf_file_bytes(binary->image->file));
-	else
+	if (!(try_path(&search, pack_find(finder->pack, key), FROM_USER) || try_symfs(&search) ||
+	      try_caches(&search) || try_this_machine(&search) || try_debuginfod(&search)))
 		try_debug_file_alone(&search);
+	else if (binary->outcome == SEARCH_FOUND)
+		finder_accept(finder, binary);
 	return binary->image;
 }
 

@@ -1,5 +1,5 @@
 /* Fills a pack by doing all that an analysis could, and storing the files that this used. */
-#include "state.h"
+#include "call_sites.h"
 
 static void use_everything(struct stacks *stacks)
 {
@@ -16,12 +16,13 @@ static void use_everything(struct stacks *stacks)
 			finder_dwarf(&stacks->finder, NULL, (*source)->image, "info");
 }
 
-struct error *stacks_pack(struct stacks *stacks, const char *directory,
-                          struct pack_summary *summary)
+struct error *stacks_pack(struct stacks *stacks, struct pack *pack, struct pack_summary *summary)
 {
-	OWNED(pack) pack = NULL;
-	TRY(pack_open_for_writing(directory, &pack));
+	call_sites_check(stacks);
 	use_everything(stacks);
+	VEC_EACH (binary, &stacks->spaces.binaries.list)
+		summary->left_out += (*binary)->kind == BINARY_FILE &&
+		                     (*binary)->outcome != SEARCH_NOT_TRIED && !(*binary)->image;
 
 	SCOPED(int_map) counted = {0};
 	VEC_EACH (used, &stacks->finder.used) {
@@ -32,5 +33,5 @@ struct error *stacks_pack(struct stacks *stacks, const char *directory,
 		summary->files++;
 		summary->bytes += used->bytes.length;
 	}
-	return pack_commit(pack);
+	return NULL;
 }

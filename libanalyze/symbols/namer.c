@@ -299,7 +299,7 @@ static const struct symbol *user_variable(struct namer *namer, const struct spac
 	uint64_t code_address;
 	struct image *image =
 		finder_locate(namer->finder, code->binary, code->file_offset, &code_address);
-	if (!image)
+	if (!image || !code->binary->is_accepted)
 		return NULL;
 	*address += code_address - code->start;
 	return symbol_at(finder_symbols(namer->finder, code->binary, image), *address);

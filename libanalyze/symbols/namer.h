@@ -9,7 +9,7 @@ enum site_kind { SITE_USER, SITE_KERNEL, SITE_TRUNCATED };
 /* A place in code, the same in every process that maps it. It is a key, so it has no padding. */
 struct site {
 	struct binary *binary; /* NULL if nothing was mapped there, and in the kernel's image */
-	uint64_t offset;       /* in the binary; in a text capture, the index of a named frame */
+	uint64_t offset;       /* in the binary; or a named frame's index; or an enum chain_end */
 	uint64_t address;      /* only where it adds something: else 0 */
 	int32_t pid;           /* of JIT code; else 0 */
 	enum site_kind kind;

@@ -1,4 +1,4 @@
-#include "pack.h"
+#include "symbols/pack.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -14,6 +14,7 @@
 #include "files.h"
 
 #define INDEX_NAME "pack.json"
+#define UNFINISHED_KEY "unfinished"
 #define FORMAT_NAME "offcpu-tools pack"
 
 enum { FORMAT_VERSION = 1, LONGEST_NAME = 64 };
@@ -68,8 +69,48 @@ struct error *pack_open(const char *directory, struct pack **ret)
 	OWNED(pack) pack = NEW(struct pack);
 	pack->directory = directory;
 	TRY(read_index(pack));
+	if (member(pack->index, UNFINISHED_KEY, json_type_boolean))
+		return error_new("%s: trace-pack did not finish this pack; run it again",
+		                 directory);
 	*ret = MOVE(pack);
 	return NULL;
+}
+
+/* A rename replaces a symbolic link that is in the way, where a plain write would follow it. */
+static struct error *write_file(const struct pack *pack, const char *name, struct slice bytes)
+{
+	AUTO_FREE char *path = string_format("%s/%s", pack->directory, name);
+	AUTO_FREE char *temporary = string_format("%s/.unfinished-%d", pack->directory, getpid());
+	FILE *file = fopen(temporary, "wxe");
+	if (!file)
+		return error_errno("%s", path);
+	bool is_written = fwrite(bytes.data, 1, bytes.length, file) == bytes.length;
+	if (fclose(file) == 0 && is_written && rename(temporary, path) == 0)
+		return NULL;
+	struct error *error = error_errno("%s", path);
+	unlink(temporary);
+	return error;
+}
+
+static struct error *write_index(const struct pack *pack)
+{
+	int style =
+		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+	AUTO_FREE char *text =
+		string_format("%s\n", json_object_to_json_string_ext(pack->index, style));
+	return write_file(pack, INDEX_NAME, slice_of(text));
+}
+
+/* The mark keeps readers off, and the index lets another run take the directory up again. */
+static struct error *start_index(struct pack *pack)
+{
+	pack->index = json_object_new_object();
+	pack->files = json_object_new_object();
+	json_object_object_add(pack->index, "format", json_object_new_string(FORMAT_NAME));
+	json_object_object_add(pack->index, "version", json_object_new_int(FORMAT_VERSION));
+	json_object_object_add(pack->index, UNFINISHED_KEY, json_object_new_boolean(true));
+	json_object_object_add(pack->index, "files", pack->files);
+	return write_index(pack);
 }
 
 static bool is_empty(DIR *listing)
@@ -94,16 +135,10 @@ struct error *pack_open_for_writing(const char *directory, struct pack **ret)
 	if (!is_new && access(index_path, F_OK) != 0)
 		return error_new("%s: is neither empty nor a pack; name a new directory",
 		                 directory);
-	if (!is_new)
-		return pack_open(directory, ret);
 
 	OWNED(pack) pack = NEW(struct pack);
-	*pack = (struct pack){directory, json_object_new_object(), json_object_new_object()};
-	json_object_object_add(pack->index, "format", json_object_new_string(FORMAT_NAME));
-	json_object_object_add(pack->index, "version", json_object_new_int(FORMAT_VERSION));
-	json_object_object_add(pack->index, "files", pack->files);
-	/* With its index in place, an interrupted pack can be completed by running again. */
-	TRY(pack_commit(pack));
+	pack->directory = directory;
+	TRY(is_new ? start_index(pack) : read_index(pack));
 	*ret = MOVE(pack);
 	return NULL;
 }
@@ -113,22 +148,6 @@ char *pack_find(const struct pack *pack, const char *key)
 	const char *name =
 		pack ? json_object_get_string(member(pack->files, key, json_type_string)) : NULL;
 	return name && !strchr(name, '/') ? string_format("%s/%s", pack->directory, name) : NULL;
-}
-
-/* A rename replaces a symbolic link that is in the way, where a plain write would follow it. */
-static struct error *write_file(const struct pack *pack, const char *name, struct slice bytes)
-{
-	AUTO_FREE char *path = string_format("%s/%s", pack->directory, name);
-	AUTO_FREE char *temporary = string_format("%s/.unfinished-%d", pack->directory, getpid());
-	FILE *file = fopen(temporary, "wxe");
-	if (!file)
-		return error_errno("%s", path);
-	bool is_written = fwrite(bytes.data, 1, bytes.length, file) == bytes.length;
-	if (fclose(file) == 0 && is_written && rename(temporary, path) == 0)
-		return NULL;
-	struct error *error = error_errno("%s", path);
-	unlink(temporary);
-	return error;
 }
 
 struct error *pack_add(struct pack *pack, const char *key, const char *name, struct slice bytes)
@@ -147,9 +166,6 @@ struct error *pack_add(struct pack *pack, const char *key, const char *name, str
 
 struct error *pack_commit(struct pack *pack)
 {
-	int style =
-		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-	AUTO_FREE char *text =
-		string_format("%s\n", json_object_to_json_string_ext(pack->index, style));
-	return write_file(pack, INDEX_NAME, slice_of(text));
+	json_object_object_del(pack->index, UNFINISHED_KEY);
+	return write_index(pack);
 }

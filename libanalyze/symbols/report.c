@@ -1,70 +1,73 @@
 /* How much of the output rests on stacks with missing names or missing frames, and the cure. */
 #include "base/record_line.h"
 #include "base/text.h"
-#include "host.h"
+#include "call_sites.h"
 #include "names.h"
-#include "state.h"
 
-enum { MODULES_LISTED = 4, LARGEST_DUMP = 65528 };
+enum { MODULES_LISTED = 3, LARGEST_DUMP = 65528 };
 
 enum problem {
 	PROBLEM_NONE,
 	PROBLEM_MISMATCH,
 	PROBLEM_DAMAGED,
 	PROBLEM_MISSING,
+	PROBLEM_UNPROVEN,
 	PROBLEM_UNVERIFIED,
 	PROBLEM_STRIPPED,
 	PROBLEM_JIT,
-	PROBLEM_INTERPRETED,
+	PROBLEM_INTERPRETED_JAVA,
+	PROBLEM_INTERPRETED_JS,
 	PROBLEM_UNNAMED_IN_TEXT,
 	PROBLEM_KERNEL,
+	PROBLEM_NO_KERNEL,
+	PROBLEM_OTHER_KERNEL,
 	PROBLEM_SHALLOW,
 	PROBLEM_TRUNCATED,
 	PROBLEM_COUNT,
 };
 
-#define PACK_CURE "run trace-pack on the recording machine and pass --pack DIR, or use --symfs DIR"
+#define PACK_CURE "run trace-pack on the recording machine and pass --pack DIR"
 
 static const struct {
 	const char *id;
 	/* Most captures have a few stacks from programs that nobody asked about. */
 	double least_share;
-	const char *what; /* completes "N% of the result ..." */
+	const char *what; /* goes before "for N% of the time" */
 	const char *cure; /* NULL if it depends on the capture */
 } problems[PROBLEM_COUNT] = {
-	[PROBLEM_MISMATCH] = {"binary-mismatch", 0.01,
-                              "has unnamed frames, because the file found is not the recorded one",
-                              "put the recorded build under --symfs DIR; next time, run trace-pack "
-                              "before it changes"},
-	[PROBLEM_DAMAGED] = {"unresolved-symbols", 0,
-                             "has unnamed frames, because a file is damaged",
+	[PROBLEM_MISMATCH] =
+		{"binary-mismatch", 0.01, "wrong build, so no names",
+                 "put the recorded build under --symfs DIR; next time, run trace-pack first"},
+	[PROBLEM_DAMAGED] = {"unresolved-symbols", 0, "damaged file, so no names",
                              "put an intact copy under --symfs DIR"},
-	[PROBLEM_MISSING] = {"unresolved-symbols", 0.15,
-                             "has unnamed frames, because a file was not found", PACK_CURE},
+	[PROBLEM_MISSING] = {"unresolved-symbols", 0.15, "file not found, so no names",
+                             PACK_CURE ", or use --symfs DIR"},
+	[PROBLEM_UNPROVEN] = {"unverified-binary", 0.01, "recorded on another machine, so no names",
+                              PACK_CURE "; --symfs / trusts this machine's files"},
 	[PROBLEM_UNVERIFIED] = {"unverified-binary", 0.01,
-                                "is named from this machine's files, which fit the capture but may "
-                                "be other builds",
-                                "record with --buildid-all, or " PACK_CURE},
-	[PROBLEM_STRIPPED] = {"unresolved-symbols", 0.15,
-                              "has unnamed frames, because a file is stripped",
+                                "recorded on another machine, so unverified names",
+                                PACK_CURE "; or record with --buildid-all"},
+	[PROBLEM_STRIPPED] = {"unresolved-symbols", 0.15, "stripped file, so names are missing",
                               "install its debug symbols, or fetch them with --debuginfod"},
 	[PROBLEM_JIT] = {"unresolved-symbols", 0.05,
-                         "has unnamed frames in generated code that no /tmp/perf-PID.map covers",
+                         "no /tmp/perf-PID.map names the generated code",
                          "use java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, node "
                          "--perf-basic-prof or python -X perf"},
-	[PROBLEM_INTERPRETED] =
-		{"unresolved-symbols", 0.05,
-                 "is in JavaScript functions that show only as V8's interpreter",
+	[PROBLEM_INTERPRETED_JAVA] =
+		{"unresolved-symbols", 0.05, "interpreted Java, so no method names",
+                 "run java with -Xcomp; -XX:-Inline also shows inlined methods"},
+	[PROBLEM_INTERPRETED_JS] =
+		{"unresolved-symbols", 0.05, "interpreted JavaScript, so no function names",
                  "run node with --perf-basic-prof --interpreted-frames-native-stack"},
-	[PROBLEM_UNNAMED_IN_TEXT] = {"unresolved-symbols", 0.15,
-                                     "has frames that perf script could not name",
+	[PROBLEM_UNNAMED_IN_TEXT] = {"unresolved-symbols", 0.15, "perf script left names out",
                                      "read the perf.data file itself, with the binaries at hand"},
-	[PROBLEM_KERNEL] = {"unresolved-symbols", 0.05, "has unnamed kernel frames", NULL},
-	[PROBLEM_SHALLOW] = {"shallow-stacks", 0.40,
-                             "has user stacks that end before the program's own callers", NULL},
-	[PROBLEM_TRUNCATED] = {"truncated-stacks", 0.05,
-                               "has stacks deeper than the recorded dump, rooted at [truncated]",
-                               NULL},
+	[PROBLEM_KERNEL] = {"unresolved-symbols", 0.05, "kernel names are missing", NULL},
+	[PROBLEM_NO_KERNEL] = {"unresolved-symbols", 0.05,
+                               "no kallsyms, so no kernel names or wait reasons", NULL},
+	[PROBLEM_OTHER_KERNEL] = {"binary-mismatch", 0.05,
+                                  "another kernel's symbols, so no kernel names", NULL},
+	[PROBLEM_SHALLOW] = {"shallow-stacks", 0.40, "user stacks end too soon", NULL},
+	[PROBLEM_TRUNCATED] = {"truncated-stacks", 0.05, "stacks outgrow the recorded dump", NULL},
 };
 
 /* The amount that one problem affects, in one module or in all. */
@@ -78,7 +81,6 @@ struct tally {
 
 struct survey {
 	struct stacks *stacks;
-	bool is_same_host;
 	struct tally totals[PROBLEM_COUNT];
 	struct interner keys;
 	VEC(struct tally) modules; /* by the key's id */
@@ -117,15 +119,14 @@ static bool is_stripped(const struct image *image)
 	return !elf_file_has_symbols(image->file) && !image->debug;
 }
 
-static enum problem file_problem(const struct survey *survey, const struct binary *binary,
-                                 const struct frame *frame)
+static enum problem file_problem(const struct binary *binary, const struct frame *frame)
 {
 	if (frame->function)
-		return binary->outcome == SEARCH_UNVERIFIED && !survey->is_same_host
-		               ? PROBLEM_UNVERIFIED
-		               : PROBLEM_NONE;
+		return binary->outcome == SEARCH_UNVERIFIED ? PROBLEM_UNVERIFIED : PROBLEM_NONE;
 	if (binary->outcome == SEARCH_MISMATCH)
 		return PROBLEM_MISMATCH;
+	if (binary->outcome == SEARCH_UNPROVEN)
+		return PROBLEM_UNPROVEN;
 	if (binary->outcome == SEARCH_DAMAGED)
 		return PROBLEM_DAMAGED;
 	if (binary->kind == BINARY_VDSO)
@@ -137,18 +138,25 @@ static enum problem file_problem(const struct survey *survey, const struct binar
 	                                                                    : PROBLEM_NONE;
 }
 
+static enum problem kernel_problem(const struct kernel *kernel)
+{
+	if (kernel->sources.count)
+		return PROBLEM_KERNEL;
+	return kernel->mismatch ? PROBLEM_OTHER_KERNEL : PROBLEM_NO_KERNEL;
+}
+
 static enum problem site_problem(const struct survey *survey, const struct site *site,
                                  const struct frame *frame)
 {
 	if (site->kind == SITE_TRUNCATED)
-		return PROBLEM_TRUNCATED;
+		return site->offset == CHAIN_OUTGREW_DUMP ? PROBLEM_TRUNCATED : PROBLEM_NONE;
 	if (site->binary && frame->kind == FRAME_USER)
-		return file_problem(survey, site->binary, frame);
+		return file_problem(site->binary, frame);
 	if (frame->function || !frame->module)
 		return PROBLEM_NONE;
 	if (survey->stacks->info->is_text)
 		return name_is_runtime(frame->module) ? PROBLEM_NONE : PROBLEM_UNNAMED_IN_TEXT;
-	return frame->kind == FRAME_KERNEL ? PROBLEM_KERNEL : PROBLEM_JIT;
+	return frame->kind == FRAME_KERNEL ? kernel_problem(&survey->stacks->kernel) : PROBLEM_JIT;
 }
 
 static const struct frame *site_frame(struct stacks *stacks, uint32_t site)
@@ -190,17 +198,19 @@ static const char *shallow_end(struct stacks *stacks, struct chain_sites sites)
 	return lacks_caller || !reaches_program ? outermost : NULL;
 }
 
-static bool ends_in_interpreter(struct stacks *stacks, struct chain_sites sites)
+/* Whether the function that waited is hidden behind its runtime's interpreter. */
+static enum problem interpreter_problem(struct stacks *stacks, struct chain_sites sites)
 {
 	for (size_t i = 0; i < sites.count; i++) {
 		const struct frame *frame = site_frame(stacks, sites.ids[i]);
+		struct slice function = slice_of(frame->function ?: "");
 		if (frame->kind == FRAME_JIT)
-			return false;
-		if (frame->function &&
-		    strcmp(frame->function, "Builtins_InterpreterEntryTrampoline") == 0)
-			return true;
+			return slice_is(function, "Interpreter") ? PROBLEM_INTERPRETED_JAVA
+			                                         : PROBLEM_NONE;
+		if (slice_is(function, "Builtins_InterpreterEntryTrampoline"))
+			return PROBLEM_INTERPRETED_JS;
 	}
-	return false;
+	return PROBLEM_NONE;
 }
 
 static bool records_call_chains(const struct capture_info *info)
@@ -223,14 +233,18 @@ static void survey_chain(struct survey *survey, uint32_t chain, unsigned halves)
 		const struct site *site = namer_site(&stacks->namer, sites.ids[i]);
 		const struct frame *frame = site_frame(stacks, sites.ids[i]);
 		enum problem problem = site_problem(survey, site, frame);
-		if (problem == PROBLEM_TRUNCATED || problem == PROBLEM_JIT)
+		if (problem == PROBLEM_TRUNCATED || problem == PROBLEM_JIT ||
+		    problem == PROBLEM_NO_KERNEL)
 			count(survey, problem, chain, NULL, NULL);
+		else if (problem == PROBLEM_OTHER_KERNEL)
+			count(survey, problem, chain, "kernel", stacks->kernel.mismatch);
 		else if (problem != PROBLEM_NONE)
 			count(survey, problem, chain, frame->module,
 			      site->binary ? site->binary->complaint : NULL);
 	}
-	if (ends_in_interpreter(stacks, sites))
-		count(survey, PROBLEM_INTERPRETED, chain, NULL, NULL);
+	enum problem interpreted = interpreter_problem(stacks, sites);
+	if (interpreted != PROBLEM_NONE)
+		count(survey, interpreted, chain, NULL, NULL);
 	const char *end = is_kernel ? NULL : shallow_end(stacks, sites);
 	if (end && records_call_chains(stacks->info))
 		count(survey, PROBLEM_SHALLOW, chain, end, NULL);
@@ -260,20 +274,20 @@ static const char *cure_for(const struct stacks *stacks, enum problem problem,
 	uint32_t dump = dump_size(stacks->info);
 	if (problems[problem].cure)
 		return problems[problem].cure;
-	if (problem == PROBLEM_KERNEL && stacks->kernel.addresses_are_hidden)
-		return "sudo cat /proc/kallsyms > kallsyms, then pass --kallsyms kallsyms";
-	if (problem == PROBLEM_KERNEL)
-		return "pass the recording machine's /proc/kallsyms as --kallsyms FILE, "
-		       "or run trace-pack there";
 	if (problem == PROBLEM_TRUNCATED && dump < LARGEST_DUMP)
 		return line_with_dump(findings, stacks->info,
 		                      MIN(MAX(4 * dump, 8192), LARGEST_DUMP));
 	if (problem == PROBLEM_TRUNCATED)
 		return "no dump can be larger: build with -fno-omit-frame-pointer and record with "
 		       "-g";
-	if (!dump)
+	if (problem == PROBLEM_SHALLOW && !dump)
 		return line_with_dump(findings, stacks->info, 8192);
-	return "unwinding needs a 64-bit program's own files: " PACK_CURE;
+	if (problem == PROBLEM_SHALLOW)
+		return "unwinding needs a 64-bit program's own files: " PACK_CURE;
+	if (stacks->kernel.addresses_are_hidden)
+		return "sudo cat /proc/kallsyms > kallsyms, then pass --kallsyms kallsyms";
+	return "pass the recording machine's /proc/kallsyms as --kallsyms FILE, or run trace-pack "
+	       "there";
 }
 
 static int compare_tallies(const void *left, const void *right)
@@ -287,22 +301,25 @@ static struct short_text share_of(const struct survey *survey, uint64_t amount)
 	return format_share((double)amount, (double)survey->stacks->total_amount);
 }
 
+/* The worst module, with what is wrong with its file, and a few more if they matter. */
 static void list_modules(const struct survey *survey, enum problem problem, struct buffer *out)
 {
-	size_t listed = 0;
-	VEC_EACH (tally, &survey->modules) {
-		if (tally->problem != problem || ++listed > MODULES_LISTED)
-			continue;
-		buffer_printf(out, "%s%s %s", listed == 1 ? ": " : ", ", tally->module,
-		              share_of(survey, tally->amount).text);
-		if (tally->complaint) {
-			buffer_puts(out, " (");
-			text_append_printable(out, slice_of(tally->complaint));
-			buffer_puts(out, ")");
-		}
+	uint64_t least = survey->stacks->total_amount / 100;
+	AUTO_VEC VEC(const struct tally *) all = {0};
+	VEC_EACH (tally, &survey->modules)
+		if (tally->problem == problem && (!all.count || tally->amount >= least))
+			vec_push(&all, tally);
+
+	for (size_t i = 0; i < MIN(all.count, MODULES_LISTED); i++) {
+		const struct tally *tally = all.items[i];
+		buffer_puts(out, i ? ", " : ": ");
+		bool explains = i == 0 && tally->complaint;
+		text_append_printable(out, slice_of(explains ? tally->complaint : tally->module));
+		if (all.count > 1)
+			buffer_printf(out, " (%s)", share_of(survey, tally->amount).text);
 	}
-	if (listed > MODULES_LISTED)
-		buffer_printf(out, " and %zu more", listed - MODULES_LISTED);
+	if (all.count > MODULES_LISTED)
+		buffer_printf(out, " and %zu more", all.count - MODULES_LISTED);
 }
 
 static void report_problem(const struct survey *survey, enum problem problem,
@@ -314,27 +331,17 @@ static void report_problem(const struct survey *survey, enum problem problem,
 	    (double)amount < problems[problem].least_share * (double)stacks->total_amount)
 		return;
 
-	const char *id = problems[problem].id;
 	SCOPED(buffer) modules = {0};
-	if (problem == PROBLEM_KERNEL && stacks->kernel.mismatch && !stacks->kernel.sources.count) {
-		id = problems[PROBLEM_MISMATCH].id;
-		buffer_puts(&modules, ", because the symbols found are another kernel's (");
-		text_append_printable(&modules, slice_of(stacks->kernel.mismatch));
-		buffer_puts(&modules, ")");
-	} else if (problem == PROBLEM_KERNEL && !stacks->kernel.sources.count) {
-		buffer_puts(&modules, ", and so no wait reasons");
-	} else {
-		list_modules(survey, problem, &modules);
-	}
-	const char *cure = cure_for(stacks, problem, findings);
-	findings_add(findings, id, cure, "%s of the result %s%s", share_of(survey, amount).text,
-	             problems[problem].what, buffer_string(&modules));
+	list_modules(survey, problem, &modules);
+	findings_add(findings, problems[problem].id, cure_for(stacks, problem, findings),
+	             "%s for %s of the %s%s", problems[problem].what, share_of(survey, amount).text,
+	             stacks->unit, buffer_string(&modules));
 }
 
 void stacks_report(struct stacks *stacks, unsigned halves, struct findings *findings)
 {
-	SCOPED(survey)
-	survey = {stacks, .is_same_host = host_likeness(stacks->info) == LIKENESS_SAME};
+	call_sites_check(stacks);
+	SCOPED(survey) survey = {.stacks = stacks};
 	for (uint32_t chain = EMPTY_CHAIN + 1; chain < stacks->chains.count; chain++)
 		if (stacks->chains.items[chain].amount)
 			survey_chain(&survey, chain, halves);

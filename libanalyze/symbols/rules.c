@@ -173,6 +173,8 @@ const struct rule *rules_look_up(struct rules *rules, const struct space *space,
 	const struct rule *rule = &unmapped;
 	if (mapping)
 		rule = rules_in_file(rules, mapping->binary, mapping_offset(mapping, address));
+	if (mapping && rule != &no_rule)
+		mapping->binary->gave_rules = true;
 	if (rule == &no_rule && mapping->binary->kind == BINARY_VDSO)
 		rule = &no_vdso_rule;
 

@@ -1,7 +1,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "state.h"
+#include "call_sites.h"
 
 /* Each stack that waits for its user half is compared with this many before it. */
 enum { DEFERRAL_WINDOW = 16 };
@@ -11,6 +11,7 @@ struct error *stacks_create(const struct capture_info *info, const struct symbol
 {
 	OWNED(stacks) stacks = NEW(struct stacks);
 	stacks->info = info;
+	stacks->unit = "time";
 	stacks->spaces.is_64_bit =
 		info->machine == MACHINE_X86_64 || info->machine == MACHINE_ARM64;
 	TRY(finder_init(&stacks->finder, info, &stacks->spaces.layout, settings));
@@ -68,7 +69,7 @@ static struct site site_at(const struct stacks *stacks, const struct space *spac
 
 /* Done while the mappings are those of the sample, so that no history of them is needed. */
 static uint32_t intern_chain(struct stacks *stacks, const struct space *space, enum site_kind kind,
-                             struct addresses addresses, bool is_truncated)
+                             struct addresses addresses, enum chain_end end)
 {
 	AUTO_VEC VEC(uint32_t) sites = {0};
 	vec_reserve(&sites, addresses.count + 1);
@@ -76,9 +77,10 @@ static uint32_t intern_chain(struct stacks *stacks, const struct space *space, e
 		struct site site = site_at(stacks, space, kind, addresses.items[i], i > 0);
 		vec_push(&sites, namer_add_site(&stacks->namer, &site));
 	}
-	if (is_truncated)
+	if (end != CHAIN_WHOLE)
 		vec_push(&sites,
-		         namer_add_site(&stacks->namer, &(struct site){.kind = SITE_TRUNCATED}));
+		         namer_add_site(&stacks->namer,
+		                        &(struct site){.kind = SITE_TRUNCATED, .offset = end}));
 
 	struct slice key = {(const char *)sites.items, sites.count * sizeof *sites.items};
 	uint32_t id = intern(&stacks->chain_keys, key);
@@ -102,8 +104,9 @@ static stack_id intern_parts(struct stacks *stacks, const struct space *space,
 		kernel = (struct addresses){kernel.items + 1, kernel.count - 1};
 	struct stack_parts parts = {
 		.space = space->id,
-		.user = intern_chain(stacks, space, SITE_USER, user.addresses, user.is_truncated),
-		.kernel = intern_chain(stacks, &stacks->spaces.kernel, SITE_KERNEL, kernel, false),
+		.user = intern_chain(stacks, space, SITE_USER, user.addresses, user.end),
+		.kernel = intern_chain(stacks, &stacks->spaces.kernel, SITE_KERNEL, kernel,
+	                               CHAIN_WHOLE),
 	};
 	uint32_t id = intern(&stacks->part_keys, BYTES_OF(parts));
 	if (id == stacks->stack_of_parts.count)
@@ -124,7 +127,7 @@ static uint64_t hash_addresses(struct addresses addresses)
 static stack_id intern_raw(struct stacks *stacks, const struct space *space,
                            struct addresses kernel, struct user_chain user)
 {
-	uint64_t key[] = {pair_key(stacks->spaces.kernel.epoch, space->epoch), user.is_truncated,
+	uint64_t key[] = {pair_key(stacks->spaces.kernel.epoch, space->epoch), user.end,
 	                  hash_addresses(kernel), hash_addresses(user.addresses)};
 	uint64_t hash = XXH3_64bits(key, sizeof key);
 	stack_id id = (stack_id)int_map_get(&stacks->stack_of_hash, hash);
@@ -201,12 +204,24 @@ stack_id stacks_intern(struct stacks *stacks, const struct event *sample)
 	return stack->cookie ? defer(stacks, sample, id) : id;
 }
 
+/* Where the rules of a file that was later refused have led, the callers are not to be believed. */
+static size_t believable_depth(const struct stacks *stacks, struct chain_sites sites)
+{
+	for (size_t i = 0; i < sites.count; i++) {
+		const struct binary *binary = namer_site(&stacks->namer, sites.ids[i])->binary;
+		if (binary && binary->gave_rules && !binary->image)
+			return i + 1;
+	}
+	return sites.count;
+}
+
 static struct frames chain_frames(struct stacks *stacks, uint32_t id)
 {
 	struct chain *chain = &stacks->chains.items[id];
 	if (!chain->is_named) {
 		struct chain_sites sites = chain_sites(stacks, id);
-		chain->frames = namer_chain_frames(&stacks->namer, sites.ids, sites.count);
+		chain->frames = namer_chain_frames(&stacks->namer, sites.ids,
+		                                   believable_depth(stacks, sites));
 		chain->is_named = true;
 	}
 	return chain->frames;
@@ -214,6 +229,7 @@ static struct frames chain_frames(struct stacks *stacks, uint32_t id)
 
 struct stack stacks_resolve(struct stacks *stacks, stack_id id)
 {
+	call_sites_check(stacks);
 	struct stack_parts parts = stacks->parts.items[id];
 	return (struct stack){chain_frames(stacks, parts.user), chain_frames(stacks, parts.kernel)};
 }
@@ -231,8 +247,14 @@ const char *stacks_data_symbol(struct stacks *stacks, stack_id seen_from, uint64
 		return namer_variable(&stacks->namer, NULL, address);
 	if (seen_from == NO_STACK)
 		return NULL;
+	call_sites_check(stacks);
 	const struct space *space = stacks->spaces.list.items[stacks->parts.items[seen_from].space];
 	return namer_variable(&stacks->namer, space, address);
+}
+
+void stacks_set_unit(struct stacks *stacks, const char *unit)
+{
+	stacks->unit = unit;
 }
 
 void stacks_account(struct stacks *stacks, stack_id id, uint64_t amount)

@@ -43,7 +43,9 @@ struct stacks {
 
 	VEC(struct deferral) deferrals;
 	struct int_map deferral_of_tid; /* indexes plus one */
+	bool has_checked_call_sites;
 	uint64_t total_amount;
+	const char *unit; /* of the amounts */
 };
 
 struct chain_sites {

@@ -16,6 +16,7 @@ struct walk {
 	uint64_t pc;
 	bool pc_is_exact; /* it was interrupted there, and is not a return address */
 	bool sp_is_guess; /* the last step followed a frame pointer */
+	bool lost_caller; /* the last rule told of one more */
 };
 
 static void load_registers(struct walk *walk, const struct raw_stack *stack)
@@ -165,8 +166,10 @@ static uint32_t walk_stack(struct unwinder *unwinder, const struct space *space,
 		unwinder->chain[count] = named_by + (count > 0);
 		count++;
 		walk->dump.was_overrun = false;
-		if (!step(walk, rule, callee))
+		if (!step(walk, rule, callee)) {
+			walk->lost_caller = rule->kind >= RULE_OFFSETS;
 			return count;
+		}
 		callee = rule;
 	}
 	walk->dump.was_overrun = count == MAX_UNWOUND_FRAMES;
@@ -205,6 +208,15 @@ static struct addresses with_leaf_caller(struct unwinder *unwinder, const struct
 	return (struct addresses){unwinder->chain, chain.count + 1};
 }
 
+static enum chain_end end_of(const struct walk *walk, const struct raw_stack *stack)
+{
+	if (stack->is_32_bit)
+		return CHAIN_WHOLE;
+	if (walk->dump.was_overrun && stack->dump_is_full)
+		return CHAIN_OUTGREW_DUMP;
+	return walk->lost_caller && stack->dump.length ? CHAIN_LEFT_DUMP : CHAIN_WHOLE;
+}
+
 struct user_chain unwind(struct unwinder *unwinder, const struct space *space,
                          const struct raw_stack *stack)
 {
@@ -222,7 +234,7 @@ struct user_chain unwind(struct unwinder *unwinder, const struct space *space,
 	walk.sp = walk.is_arm64 ? ARM64_SP : X86_SP;
 	walk.fp = walk.is_arm64 ? ARM64_FP : X86_FP;
 	walk.pc_is_exact = true;
-	walk.sp_is_guess = false;
+	walk.sp_is_guess = walk.lost_caller = false;
 	walk.dump = (struct stack_dump){.bytes = stack->is_32_bit ? slice_of("") : stack->dump};
 	load_registers(&walk, stack);
 	if (!registers_get(&walk.registers, walk.is_arm64 ? ARM64_PC : X86_PC, &walk.pc) ||
@@ -230,7 +242,5 @@ struct user_chain unwind(struct unwinder *unwinder, const struct space *space,
 		return recorded;
 
 	uint32_t count = walk_stack(unwinder, space, &walk);
-	return (struct user_chain){{unwinder->chain, count},
-	                           walk.dump.was_overrun && stack->dump_is_full &&
-	                                   !stack->is_32_bit};
+	return (struct user_chain){{unwinder->chain, count}, end_of(&walk, stack)};
 }

@@ -11,9 +11,16 @@ struct unwinder {
 	uint64_t chain[MAX_UNWOUND_FRAMES];
 };
 
+enum chain_end {
+	CHAIN_WHOLE,
+	CHAIN_OUTGREW_DUMP,
+	CHAIN_LEFT_DUMP, /* for another stack or across an untouched page: no larger dump would help
+	                  */
+};
+
 struct user_chain {
 	struct addresses addresses; /* as a recorded chain has them; lasts until the next call */
-	bool is_truncated;          /* it ran off the end of the dump */
+	enum chain_end end;
 };
 
 /* The best user chain that a sample with registers allows, which may be the one it came with. */

@@ -75,17 +75,23 @@ static bool is_after(struct timespec time, uint64_t ns)
 	return ns && time.tv_sec > 0 && time.tv_sec * NS_PER_S + time.tv_nsec > ns;
 }
 
+/* Package managers replace files, and never write over them. */
+static bool is_packaged(const struct elf_file *file)
+{
+	struct slice path = slice_of(file->path);
+	return slice_starts_with(path, "/lib") || slice_starts_with(path, "/usr/lib") ||
+	       slice_starts_with(path, "/usr/bin/");
+}
+
 /*
  * `cp -p` over a file keeps its inode and backdates it, which leaves only the change time to tell.
  * That also moves when a link is made, so it is no evidence for linked or packaged files.
  */
 static struct timespec last_write(const struct elf_file *file, bool same_inode)
 {
-	struct slice path = slice_of(file->path);
-	bool is_packaged = slice_starts_with(path, "/lib") || slice_starts_with(path, "/usr/lib") ||
-	                   slice_starts_with(path, "/usr/bin/");
-	return same_inode && file->status.st_nlink == 1 && !is_packaged ? file->status.st_ctim
-	                                                                : file->status.st_mtim;
+	return same_inode && file->status.st_nlink == 1 && !is_packaged(file)
+	               ? file->status.st_ctim
+	               : file->status.st_mtim;
 }
 
 static struct verdict mismatch(const char *reason)
@@ -117,7 +123,10 @@ static struct verdict verify_identity(const struct capture_info *info, const str
 		return mismatch("its inode's generation differs");
 	if (is_after(last_write(file, same_inode), info->written_at))
 		return mismatch("it was changed after the capture was written");
-	return (struct verdict){same_inode ? SEARCH_FOUND : SEARCH_UNVERIFIED, NULL};
+	if (!same_inode && host != LIKENESS_SAME)
+		return (struct verdict){SEARCH_UNVERIFIED, NULL};
+	return (struct verdict){
+		info->written_at || is_packaged(file) ? SEARCH_FOUND : SEARCH_UNDATED, NULL};
 }
 
 struct verdict verify_file(const struct capture_info *info, const struct binary *binary,

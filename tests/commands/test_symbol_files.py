@@ -1,7 +1,10 @@
 """Finding the recorded binary and its debug file, and never taking another for it."""
+import contextlib
+import fcntl
 import lzma
 import os
 import random
+import re
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -9,9 +12,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from support.binaries import by_build_id, functions, library, place, split_debug, tool
-from support.scene import Scene, finding_ids
+from support.scene import BASE, Scene, finding_ids
+from support.tools import run
 
 NAMED, UNNAMED = {"outer;inner"}, {"[app.so];[app.so]"}
+FS_IOC_GETVERSION = 0x80087601
 HIDDEN = ("-fvisibility=hidden", "-g")
 
 
@@ -31,6 +36,12 @@ def record(app, tmp_path, host=None, **options):
 def impostor(tmp_path, **options):
     """A build with other names at the same addresses."""
     return library(tmp_path / "other.so", functions("wrong", "worse", **options)).path
+
+
+def generation_of(path):
+    with open(path, "rb") as file, contextlib.suppress(OSError):
+        return int.from_bytes(fcntl.ioctl(file, FS_IOC_GETVERSION, bytes(8)), "little")
+    return 0
 
 
 def under(root, path):
@@ -60,7 +71,8 @@ def test_a_missing_file_is_reported_with_the_cure(app, tmp_path):
     result = scene.fold("--strict", status=3)
     assert set(result.folded()) == UNNAMED
     assert finding_ids(result) == ["unresolved-symbols"]
-    assert "not found: app.so 100%" in result.err and "trace-pack" in result.err
+    assert "file not found, so no names for 100% of the samples: app.so [" in result.err
+    assert "trace-pack" in result.err
 
 
 @pytest.mark.parametrize("is_flat", [False, True])
@@ -120,20 +132,78 @@ def test_a_deleted_file_is_not_the_one_now_at_its_path(app, tmp_path):
     assert_named(record(app, tmp_path, path=f"{app.path} (deleted)", with_id=True))
 
 
-def test_two_builds_at_one_path_in_one_capture(app, tmp_path):
-    scene = Scene(tmp_path)
-    at = scene.load(app, inode=app.inode + 1)
+@pytest.mark.parametrize("reuses_inode", [False, True])
+def test_two_builds_at_one_path_in_one_capture(app, tmp_path, reuses_inode):
+    scene, generation = Scene(tmp_path), generation_of(app.path)
+    if reuses_inode and not generation:
+        pytest.skip("this file system has no generations")
+    at = scene.load(app, inode=app.inode + (not reuses_inode), generation=generation ^ 1)
     scene.add_sample(at["outer"], at["inner"])
     scene.exec()
-    scene.load(app)
+    scene.load(app, generation=generation)
     scene.add_sample(at["outer"], at["inner"])
     scene.list_build_id(app.path, app.build_id)
     assert scene.stacks() == NAMED | UNNAMED
 
 
-def test_another_machines_inodes_are_not_compared(app, tmp_path):
-    result = record(app, tmp_path, host="elsewhere", inode=app.inode + 1).fold()
-    assert (set(result.folded()), finding_ids(result)) == (NAMED, ["unverified-binary"])
+def caller(path, name="outer", padding=0):
+    """`name` makes a direct and an indirect call."""
+    return library(path, f"""
+        void inner(void) {{}}
+        void (*table[4])(void);
+        void {name}(long i) {{ __asm__(".skip {padding}"); inner(); table[i](); __asm__("nop"); }}
+        """, *HIDDEN)
+
+
+def disassembly(binary):
+    return tool("objdump", "-d", "--no-show-raw-insn", binary.path)
+
+
+def record_calls(tmp_path, host=None, **options):
+    """A sample under each of the calls that objdump finds."""
+    app, scene = caller(tmp_path / "app.so"), Scene(tmp_path, host=host)
+    at = scene.load(app, **options)
+    for address in re.findall(r"\t(?:call|bl|blr)\s.*\n +(\w+):", disassembly(app)):
+        scene.add_sample(BASE + int(address, 16), at["inner"] - 4)
+    scene.save()
+    return scene
+
+
+def test_another_machines_file_is_used_if_the_stacks_fit_its_calls(tmp_path):
+    scene = record_calls(tmp_path, host="elsewhere", inode=1)
+    result = scene.fold()
+    assert (result.folded(), finding_ids(result)) == ({"outer;inner": 2}, ["unverified-binary"])
+
+    caller(tmp_path / "app.so", "wrong", padding=64)
+    assert_refused(scene, "does not fit the recorded stacks")
+    assert "left out" in scene.run("trace-pack", "-o", tmp_path / "pack").err
+    assert os.listdir(tmp_path / "pack") == ["pack.json"]
+
+
+def test_branch_records_fit_a_files_calls_too(tmp_path):
+    app, scene = caller(tmp_path / "app.so"), Scene(tmp_path, host="elsewhere", branches=True)
+    inner = scene.load(app, inode=1)["inner"]
+    for address in re.findall(r"(\w+):\t(?:call|bl|blr)\s", disassembly(app)):
+        scene.add_sample(inner, calls=[(BASE + int(address, 16), inner)])
+    assert scene.stacks() == NAMED
+
+
+def test_the_right_size_is_not_enough_on_another_machine(app, tmp_path):
+    scene = Scene(tmp_path, host="elsewhere")
+    scene.add_sample(scene.load(app, inode=1)["inner"])
+    result = scene.fold()
+    assert (set(result.folded()), finding_ids(result)) == ({"[app.so]"}, ["unverified-binary"])
+    assert scene.stacks("--symfs", "/") == {"inner"}
+
+
+def test_a_piped_capture_has_no_date_so_the_calls_tell_a_copied_build(tmp_path):
+    capture = record_calls(tmp_path).save().read_bytes()
+    result = run("oncpu-fold", "--root", "none", stdin=capture)
+    assert (set(result.folded()), result.err) == (NAMED, "")
+
+    shutil.copyfile(caller(tmp_path / "new.so", "wrong", padding=64).path, tmp_path / "app.so")
+    result = run("oncpu-fold", "--root", "none", stdin=capture)
+    assert (set(result.folded()), finding_ids(result)) == (UNNAMED, ["binary-mismatch"])
 
 
 @pytest.mark.parametrize("with_id, padding, reason",
@@ -185,7 +255,7 @@ def test_a_damaged_file_costs_its_names_and_a_warning(app, tmp_path, length):
     os.truncate(app.path, length)
     result = scene.fold()
     assert set(result.folded()) == UNNAMED
-    assert "a file is damaged: app.so" in result.err
+    assert "damaged file" in result.err and "app.so" in result.err
 
 
 def test_scrambled_files_never_cost_more(app, tmp_path):

@@ -127,7 +127,7 @@ def test_a_gap_between_symbols_takes_no_neighbours_name(scene, tmp_path):
     scene.add_sample(at["public"], at["private"], 0x1234)
     result = scene.fold()
     assert set(result.folded()) == {"public;[lib.so];[unknown]"}
-    assert "stripped: lib.so 100%" in result.err
+    assert "stripped file, so names are missing for 100% of the samples: lib.so" in result.err
 
 
 def test_stubs_are_named_after_their_targets(scene, tmp_path):
@@ -221,6 +221,17 @@ def test_branch_records_give_the_user_stack(tmp_path):
     calls = [(at["main"], at["serve"] - 4), (at["serve"], at["leaf"] - 4)]
     scene.add_sample(at["leaf"], calls=calls)
     assert scene.stacks() == {"main;serve;leaf"}
+
+
+@pytest.mark.parametrize("waiter, findings", [(0x1010, ["unresolved-symbols"]), (0x1110, [])])
+def test_a_wait_in_interpreted_java_is_reported(tmp_path, waiter, findings):
+    scene = Scene(tmp_path)
+    scene.map("//anon", 0x1000, 0x1000)
+    (tmp_path / f"perf-{PID}.map").write_text("1000 100 Interpreter\n1100 100 void App.run()\n")
+    scene.add_sample(0x1020, waiter)
+    result = scene.fold("--symfs", tmp_path)
+    assert finding_ids(result) == findings
+    assert ("-Xcomp" in result.err) == bool(findings)
 
 
 def test_deferred_user_stacks_join_their_samples(tmp_path):

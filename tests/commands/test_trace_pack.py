@@ -114,6 +114,23 @@ def test_a_link_in_the_pack_is_replaced_not_followed(tmp_path, machine):
     assert victim.read_text() == "precious"
 
 
+def test_a_pack_that_was_not_finished_is_refused_until_it_is(tmp_path, machine):
+    scene, pack = record(tmp_path, machine), tmp_path / "pack"
+    run("trace-pack", "-o", pack, scene.save(), tmp_path / "absent.data", status=1)
+    assert "did not finish" in scene.fold("--pack", pack, status=1).err
+    scene.run("trace-pack", "-o", pack)
+    shutil.rmtree(machine)
+    assert scene.stacks("--pack", pack) == {"work"}
+
+
+def test_a_failure_leaves_an_older_pack_as_it_was(tmp_path, machine):
+    record(tmp_path, machine, "before", with_id=True).run("trace-pack", "-o", tmp_path / "pack")
+    index = (tmp_path / "pack" / "pack.json").read_text()
+    after = record(tmp_path, machine, "after", with_id=True).save()
+    run("trace-pack", "-o", tmp_path / "pack", after, tmp_path / "absent.data", status=1)
+    assert (tmp_path / "pack" / "pack.json").read_text() == index
+
+
 def test_a_folder_with_other_things_is_refused(tmp_path, machine):
     assert "neither empty nor a pack" in record(tmp_path, machine).run(
         "trace-pack", "-o", machine, status=1).err

@@ -21,17 +21,17 @@ def program(tmp_path_factory):
     return build(tmp_path_factory.mktemp("program") / "app", SOURCE, *FLAGS).path
 
 
-def snapshot(program, route, folder, dump_size=32768):
+def snapshot(program, route, folder, dump_size=32768, readable=None, host=None):
     register_line, dump, *maps = tool(program, route).splitlines()
     registers = dict(map(int, pair.split("=")) for pair in register_line.split())
-    scene = Scene(folder, registers=list(registers), dump_size=dump_size)
+    scene = Scene(folder, registers=list(registers), dump_size=dump_size, host=host)
     for span, permissions, offset, _, _, *path in map(str.split, maps):
         start, end = (int(address, 16) for address in span.split("-"))
         if "x" in permissions:
             scene.map(path[0] if path else "//anon", start, end - start, int(offset, 16))
         if "x" in permissions and not path:
             (folder / f"perf-{PID}.map").write_text(f"{start:x} 100 compiled\n")
-    scene.add_sample(registers=registers, dump=bytes.fromhex(dump))
+    scene.add_sample(registers=registers, dump=bytes.fromhex(dump)[:readable])
     return scene
 
 
@@ -54,6 +54,18 @@ def test_a_stack_deeper_than_the_dump_is_marked(program, tmp_path):
     assert "--call-graph dwarf,8192" in result.err
 
 
+def test_a_dump_that_stops_at_an_untouched_page_is_marked_without_advice(program, tmp_path):
+    result = snapshot(program, "recurse", tmp_path, readable=2048).fold()
+    assert re.fullmatch(r"\[truncated\];(recurse;){5,10}snapshot 1\n", result.out)
+    assert result.err == ""
+
+
+def test_a_signal_does_not_count_against_another_machines_file(program, tmp_path):
+    result = snapshot(program, "signalled", tmp_path, host="elsewhere").fold()
+    assert re.fullmatch(START + "signalled;trap;[^;]+;on_signal;snapshot 1\n", result.out)
+    assert finding_ids(result) == ["unverified-binary"]
+
+
 def test_rules_from_debug_frame(tmp_path):
     program = build(tmp_path / "app", SOURCE, *FLAGS, "-g", "-fno-asynchronous-unwind-tables",
                     "-fno-unwind-tables")
@@ -67,7 +79,7 @@ def test_a_frame_pointer_chain_that_stops_at_once_is_reported(tmp_path):
     scene.add_sample(0x1234, scene.load(library(tmp_path / "app", functions("leaf")))["leaf"])
     result = scene.fold()
     assert finding_ids(result) == ["shallow-stacks"]
-    assert "app 100%" in result.err and "--call-graph dwarf" in result.err
+    assert "samples: app [" in result.err and "--call-graph dwarf" in result.err
 
 
 FP, LR, SP, PC = 29, 30, 31, 32

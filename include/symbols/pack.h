@@ -21,5 +21,5 @@ char *pack_find(const struct pack *pack, const char *key);
 /* `name` only makes the file recognisable: whatever it is, the file lands inside the pack. */
 struct error *pack_add(struct pack *pack, const char *key, const char *name, struct slice bytes);
 
-/* Writes the index. Until then, readers see the pack as it was. */
+/* Writes the index. Until then, readers see an older pack as it was, and refuse a new one. */
 struct error *pack_commit(struct pack *pack);

@@ -1,0 +1,8 @@
+/* Tests files whose identity is in doubt against the stacks: a return address must follow a call.
+ */
+#pragma once
+
+#include "state.h"
+
+/* Settles every doubtful binary that a stack touches, once. Call it only after the last event. */
+void call_sites_check(struct stacks *stacks);
