@@ -19,7 +19,8 @@ struct wait_fold {
 
 	struct interner sites;
 	VEC(struct wait_amounts) amounts; /* by site */
-	uint32_t site;                    /* of the wait being delivered; NO_ID until it counts */
+	uint32_t merged_count;
+	uint32_t site; /* of the wait being delivered; NO_ID until it counts */
 };
 
 void wait_fold_deinit(struct wait_fold *fold);
@@ -34,6 +35,7 @@ struct sample_fold {
 
 	struct interner sites, stranger_names;
 	VEC(struct sample_amounts) amounts; /* by site */
+	uint32_t merged_count;
 };
 
 void sample_fold_deinit(struct sample_fold *fold);

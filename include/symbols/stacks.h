@@ -27,6 +27,13 @@ void stacks_follow(struct stacks *stacks, const struct event *event);
 /* Unwinds if need be, but names nothing. NO_STACK if the sample has none. */
 stack_id stacks_intern(struct stacks *stacks, const struct event *sample);
 
+/*
+ * A stack whose user half is deferred gets a new id each time. Once that half has come, this gives
+ * the id that all equal stacks share. Any other id is returned as it is.
+ */
+stack_id stacks_settled(struct stacks *stacks, stack_id id);
+bool stacks_have_deferred(const struct stacks *stacks);
+
 /* Cached. Call it only after the last event. NO_STACK gives no frames. */
 struct stack stacks_resolve(struct stacks *stacks, stack_id id);
 

@@ -2,6 +2,7 @@
 #include "event_choice.h"
 #include "profile/fold.h"
 #include "sched/coverage.h"
+#include "site_merge.h"
 
 /* It has no padding, being a key. */
 struct sample_site {
@@ -44,6 +45,12 @@ static struct slice stranger_name(const struct event *event)
 	return slice_of(event->tid == 0 && !event->stack.user.count ? "swapper" : "[unknown]");
 }
 
+static void settle_stack(struct stacks *stacks, void *key)
+{
+	struct sample_site *site = key;
+	site->stack = stacks_settled(stacks, site->stack);
+}
+
 void sample_fold_add(struct sample_fold *fold, const struct event *event, thread_id current,
                      stack_id stack)
 {
@@ -59,6 +66,10 @@ void sample_fold_add(struct sample_fold *fold, const struct event *event, thread
 	                            : scheduler_thread(fold->trace->scheduler, current)->comm,
 		.stack = stack,
 	};
+	fold->amounts.count =
+		site_merge(&fold->sites, &fold->merged_count, (uint64_t *)fold->amounts.items,
+	                   sizeof(struct sample_amounts) / sizeof(uint64_t), fold->trace->stacks,
+	                   settle_stack);
 	struct sample_amounts *amounts =
 		vec_slot(&fold->amounts, intern(&fold->sites, BYTES_OF(site)));
 	amounts->count++;

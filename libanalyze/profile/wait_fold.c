@@ -2,6 +2,7 @@
 
 #include "base/frame_name.h"
 #include "profile/fold.h"
+#include "site_merge.h"
 
 /* All that a wait's lines depend on, but for the state. It has no padding, being a key. */
 struct wait_site {
@@ -23,8 +24,25 @@ void wait_fold_deinit(struct wait_fold *fold)
 	vec_deinit(&fold->amounts);
 }
 
+static void settle_stack(struct stacks *stacks, void *key)
+{
+	struct wait_site *site = key;
+	site->stack = stacks_settled(stacks, site->stack);
+}
+
+static void settle_with_waker(struct stacks *stacks, void *key)
+{
+	struct wait_site *site = key;
+	settle_stack(stacks, site);
+	site->waker.stack = stacks_settled(stacks, site->waker.stack);
+}
+
 static uint32_t find_site(struct wait_fold *fold, const struct interval *interval)
 {
+	fold->amounts.count =
+		site_merge(&fold->sites, &fold->merged_count, (uint64_t *)fold->amounts.items,
+	                   STATE_COUNT, fold->trace->stacks,
+	                   fold->settings->shows_wakers ? settle_with_waker : settle_stack);
 	struct wait_site site = {
 		.thread = fold->keeps_threads_apart ? interval->thread : NO_THREAD,
 		.comm = interval->comm,

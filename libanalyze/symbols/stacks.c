@@ -94,6 +94,14 @@ static stack_id add_stack(struct stacks *stacks, struct stack_parts parts)
 	return (stack_id)stacks->parts.count - 1;
 }
 
+static stack_id shared_stack(struct stacks *stacks, struct stack_parts parts)
+{
+	uint32_t id = intern(&stacks->part_keys, BYTES_OF(parts));
+	if (id == stacks->stack_of_parts.count)
+		vec_push(&stacks->stack_of_parts, add_stack(stacks, parts));
+	return stacks->stack_of_parts.items[id];
+}
+
 static stack_id intern_parts(struct stacks *stacks, const struct space *space,
                              struct addresses kernel, struct user_chain user)
 {
@@ -108,10 +116,7 @@ static stack_id intern_parts(struct stacks *stacks, const struct space *space,
 		.kernel = intern_chain(stacks, &stacks->spaces.kernel, SITE_KERNEL, kernel,
 	                               CHAIN_WHOLE),
 	};
-	uint32_t id = intern(&stacks->part_keys, BYTES_OF(parts));
-	if (id == stacks->stack_of_parts.count)
-		vec_push(&stacks->stack_of_parts, add_stack(stacks, parts));
-	return stacks->stack_of_parts.items[id];
+	return shared_stack(stacks, parts);
 }
 
 static uint64_t hash_addresses(struct addresses addresses)
@@ -156,6 +161,7 @@ static stack_id defer(struct stacks *stacks, const struct event *sample, stack_i
 	deferral->cookie = sample->stack.cookie;
 
 	struct stack_parts parts = stacks->parts.items[kernel_half];
+	parts.user = EMPTY_CHAIN;
 	size_t count = deferral->waiting.count;
 	for (size_t i = count - MIN(count, DEFERRAL_WINDOW); i < count; i++)
 		if (stacks->parts.items[deferral->waiting.items[i]].kernel == parts.kernel)
@@ -176,6 +182,17 @@ static void complete_deferred(struct stacks *stacks, const struct event *event)
 	VEC_EACH (id, &deferral->waiting)
 		stacks->parts.items[*id].user = stacks->parts.items[user_half].user;
 	deferral->waiting.count = 0;
+}
+
+stack_id stacks_settled(struct stacks *stacks, stack_id id)
+{
+	struct stack_parts parts = stacks->parts.items[id];
+	return parts.user == EMPTY_CHAIN ? id : shared_stack(stacks, parts);
+}
+
+bool stacks_have_deferred(const struct stacks *stacks)
+{
+	return stacks->deferrals.count > 0;
 }
 
 void stacks_follow(struct stacks *stacks, const struct event *event)

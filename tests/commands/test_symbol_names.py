@@ -243,3 +243,16 @@ def test_deferred_user_stacks_join_their_samples(tmp_path):
     assert run("offcpu-fold", "--no-state", *capture.write(tmp_path)).folded() == {
         "a;main;first;nap_[k]": 10, "a;main;first;io_[k]": 20, "a;main;second;nap_[k]": 40,
         "a;nap_[k]": 80}
+
+
+def test_thousands_of_deferred_stacks_add_up_when_they_are_merged(tmp_path):
+    rounds = "\n".join(
+        f"{10 * i + 1} a sample cookie={i + 1} [fault_[k]]"
+        f" / {10 * i + 2} sw a S>idle cookie={i + 1} [nap_[k]] / {10 * i + 7} sw idle R>a"
+        f" / {10 * i + 8} a deferred {i + 1} [main;f{i % 2}]" for i in range(5000))
+    capture = Capture(rounds).write(tmp_path)
+    for wakers in [], ["--wakers"]:
+        assert run("offcpu-fold", "--no-state", *wakers, *capture).folded() == {
+            "a;main;f0;nap_[k]": 12500, "a;main;f1;nap_[k]": 12500}
+    assert run("oncpu-fold", *capture).folded() == {
+        "a;main;f0;fault_[k]": 2500, "a;main;f1;fault_[k]": 2500}
