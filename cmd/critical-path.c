@@ -47,6 +47,7 @@ static struct error *begin(void *context, struct trace *trace)
 	struct job *job = context;
 	path_finder_deinit(&job->finder);
 	path_finder_init(&job->finder, trace, &settings.analysis.style, settings.slowest);
+	job->finder.is_for_folding = settings.format == FORMAT_FOLDED;
 	return NULL;
 }
 

@@ -34,7 +34,8 @@ JSON is an object, or an array of them for several captures, with these keys:
 	Summed over all threads.
 
 *commands*
-	The commands that can use it.
+	The commands that can use it, though perhaps not with every option: without wakeups,
+	*wait-hist* needs *--of offcpu*, *preempted* or *running*.
 
 *findings*
 	Each with *id*, *message* and *fix*.

@@ -10,7 +10,9 @@ struct path_finder {
 	struct occupancy occupancy;
 	struct sites sites;
 	enum root_frame identity;
-	uint64_t slowest; /* explain only this many waits, the longest; 0 for all time */
+	uint64_t slowest;    /* explain only this many waits, the longest; 0 for all time */
+	bool is_for_folding; /* set it before the first event, to keep nothing that only reports
+	                        need */
 };
 
 void path_finder_init(struct path_finder *finder, struct trace *trace,

@@ -38,6 +38,8 @@ struct lock_wait {
 	bool is_timed : 1, is_retried : 1;
 	bool is_deduced : 1;  /* its waker was found by elimination */
 	bool is_doubtful : 1; /* records were lost meanwhile */
+	uint8_t beats : 3;    /* how many sleeps before its last ended in a rhythm; see rhythms.h */
+	bool ends_on_beat : 1;
 };
 
 /* A wakeup in the middle of a contended kernel lock. */

@@ -11,5 +11,8 @@
 void survey_interval(const struct trace *trace, const struct interval *interval);
 void survey_event(const struct trace *trace, const struct event *event, stack_id stack);
 
+/* The evidence that a report on locks needs, beside the events that this capture has of them. */
+unsigned evidence_for_locks(const struct capture_info *info);
+
 /* The caller frees `commands`. */
 struct capture_summary survey_summarize(const struct trace *trace, const struct findings *findings);

@@ -47,6 +47,9 @@ struct frames stacks_resolve_kernel(struct stacks *stacks, stack_id id);
  */
 const char *stacks_data_symbol(struct stacks *stacks, stack_id seen_from, uint64_t address);
 
+/* Whether that process maps a file whose base name contains `part`. Text captures never say so. */
+bool stacks_process_maps(const struct stacks *stacks, stack_id seen_from, const char *part);
+
 /* Notes that the output rests on a stack by `amount`, in any one unit. */
 void stacks_account(struct stacks *stacks, stack_id id, uint64_t amount);
 

@@ -10,19 +10,15 @@ static const struct record_option {
 	char letter;
 	bool takes_value;
 } record_options[] = {
-	{"all-cpus", 'a', false},     {"exclude-perf", 0, false},
-	{"no-inherit", 'i', false},   {"per-thread", 0, false},
-	{"switch-events", 0, false},  {"event", 'e', true},
-	{"output", 'o', true},        {"pid", 'p', true},
-	{"tid", 't', true},           {"uid", 'u', true},
-	{"cgroup", 'G', true},        {"cpu", 'C', true},
-	{"freq", 'F', true},          {"count", 'c', true},
-	{"mmap-pages", 'm', true},    {"clockid", 'k', true},
-	{"delay", 'D', true},         {"realtime", 'r', true},
-	{"branch-filter", 'j', true}, {"call-graph", 0, true},
-	{"filter", 0, true},          {"max-size", 0, true},
-	{"control", 0, true},         {"synth", 0, true},
-	{"affinity", 0, true},        {"proc-map-timeout", 0, true},
+	{"all-cpus", 'a', false},  {"exclude-perf", 0, false},   {"no-inherit", 'i', false},
+	{"per-thread", 0, false},  {"switch-events", 0, false},  {"user-regs", 0, false},
+	{"event", 'e', true},      {"output", 'o', true},        {"pid", 'p', true},
+	{"tid", 't', true},        {"uid", 'u', true},           {"cgroup", 'G', true},
+	{"cpu", 'C', true},        {"freq", 'F', true},          {"count", 'c', true},
+	{"mmap-pages", 'm', true}, {"clockid", 'k', true},       {"delay", 'D', true},
+	{"realtime", 'r', true},   {"branch-filter", 'j', true}, {"call-graph", 0, true},
+	{"filter", 0, true},       {"max-size", 0, true},        {"control", 0, true},
+	{"synth", 0, true},        {"affinity", 0, true},        {"proc-map-timeout", 0, true},
 };
 
 /* A place among the line's options. */
@@ -268,14 +264,16 @@ char *record_line(const struct capture_info *info, struct record_change change)
 	return buffer_take(&line);
 }
 
-/* Appends each option of `words`, with its value, unless it is there already. */
-static void merge_options(struct buffer *options, const char *words)
+/* Appends each option of `words`, with its value, unless it is there already or unwanted. */
+static void merge_options(struct buffer *options, const char *words, const char *unwanted)
 {
 	while (*words) {
 		int length = (int)((strstr(words, " -") ?: strchr(words, '\0')) - words);
 		AUTO_FREE char *option = string_format(" %.*s ", length, words);
 		AUTO_FREE char *present = string_format(" %s ", buffer_string(options));
-		if (!strstr(present, option))
+		const char *start = words + strspn(words, "-");
+		AUTO_FREE char *name = string_copy((struct slice){start, strcspn(start, "= ")});
+		if (!strstr(present, option) && !lists(unwanted, name))
 			buffer_printf(options, "%s%.*s", options->length ? " " : "", length, words);
 		words += length + (words[length] == ' ');
 	}
@@ -284,7 +282,9 @@ static void merge_options(struct buffer *options, const char *words)
 const char *record_line_amend(struct findings *findings, const struct capture_info *info,
                               struct record_change change)
 {
-	merge_options(&findings->added_options, change.add ?: "");
+	AUTO_FREE char *added = buffer_take(&findings->added_options);
+	merge_options(&findings->added_options, added, change.remove);
+	merge_options(&findings->added_options, change.add ?: "", NULL);
 	buffer_printf(&findings->removed_options, " %s", change.remove ?: "");
 	AUTO_FREE char *earlier = findings->record_line;
 	findings->record_line = record_line(

@@ -38,7 +38,8 @@ void path_finder_on_event(void *context, const struct event *event, thread_id cu
 	struct path_finder *finder = context;
 	if (event->kind == EVENT_SAMPLE)
 		history_add_sample(&finder->history, event, current, stack);
-	occupancy_follow(&finder->occupancy, finder->history.trace, event);
+	if (!finder->is_for_folding)
+		occupancy_follow(&finder->occupancy, finder->history.trace, event);
 }
 
 /* A stretch of a thread's time to explain. A wait's `step` is its first. */

@@ -1,7 +1,7 @@
 #include "base/record_line.h"
 #include "base/text.h"
 #include "blame/locks.h"
-#include "profile/trust.h"
+#include "profile/survey.h"
 
 /* Below this share of the waiting, a gap in the evidence is not worth recording again for. */
 #define NOTABLE_SHARE 0.05
@@ -14,12 +14,10 @@ static bool has_source(const struct lock_analyser *analyser, enum event_kind kin
 struct error *lock_analyser_require(const struct lock_analyser *analyser)
 {
 	const struct trace *trace = analyser->log.trace;
-	if (has_source(analyser, EVENT_LOCK_BEGIN) && has_source(analyser, EVENT_LOCK_END))
-		return NULL;
-	if (has_source(analyser, EVENT_FUTEX_ENTER))
-		return trust_require(trace, EVIDENCE_STATES);
-	TRY(trust_require(trace, EVIDENCE_STATES | EVIDENCE_STACKS | EVIDENCE_WAKERS));
-	if (analyser->log.has_kernel_names || !analyser->log.has_sleeps)
+	unsigned needs = evidence_for_locks(trace->info);
+	TRY(trust_require(trace, needs));
+	if (!(needs & EVIDENCE_STACKS) || analyser->log.has_kernel_names ||
+	    !analyser->log.has_sleeps)
 		return NULL;
 	AUTO_FREE char *line = record_line(
 		trace->info, (struct record_change){.add = "-e syscalls:sys_enter_futex"});
@@ -73,10 +71,10 @@ void lock_analyser_advise(const struct lock_analyser *analyser, const struct loc
 	if (!lacks_addresses && !lacks_samples && !lacks_lock_events)
 		return;
 
+	const char *address_option = address_options(info->is_text ? MACHINE_OTHER : info->machine);
 	SCOPED(buffer) add = {0};
 	if (lacks_addresses)
-		buffer_printf(&add, " %s",
-		              address_options(info->is_text ? MACHINE_OTHER : info->machine));
+		buffer_printf(&add, " %s", address_option);
 	if (!has_source(analyser, EVENT_WAKING))
 		buffer_puts(&add, " -e sched:sched_waking");
 	if (lacks_samples)
@@ -87,10 +85,11 @@ void lock_analyser_advise(const struct lock_analyser *analyser, const struct loc
 		record_line_amend(findings, info, (struct record_change){.add = add.data + 1});
 
 	if (lacks_addresses)
-		findings_add(
-			findings, "no-lock-addresses", line,
-			"lock addresses were not recorded, so the evidence is weaker: waits are "
-			"grouped by call site and chain of wakers");
+		findings_add(findings, "no-lock-addresses", line,
+		             "lock addresses were not recorded, as %s would have done, so the "
+		             "evidence is "
+		             "weaker: waits are grouped by call site and chain of wakers",
+		             address_option);
 	if (lacks_samples)
 		findings_add(
 			findings, "no-samples", line,

@@ -29,7 +29,8 @@ struct node {
 	bool may_be_lock;  /* though its kind is a signal's */
 	bool has_reversal; /* two threads have each handed it to the other */
 	uint32_t wakes, handoffs;
-	uint32_t given, taken; /* hand-offs, habitual or not */
+	uint32_t monitor_wakes; /* those that came in the rhythm of a Java monitor */
+	uint32_t given, taken;  /* hand-offs, habitual or not */
 };
 
 /* The waiter of one wait got the lock, and then ended the other. */
@@ -151,6 +152,7 @@ static void add_nodes(struct grouping *grouping)
 		node->clue = better_clue(node->clue, (struct clue){wait->kind, wait->certainty});
 		node->may_be_lock |= may_be_lock(table, wait, chained);
 		node->wakes += wait->ending == ENDED_BY_THREAD;
+		node->monitor_wakes += wait_has_rhythm_of(table, wait, LOCK_MONITOR);
 		grouping->node_of[i] = id;
 		grouping->groups->episode_of[i] = i;
 	}
@@ -299,6 +301,9 @@ static void join_habitual_handoffs(struct grouping *grouping)
 static struct clue verdict_on(const struct node *node)
 {
 	bool is_passed_on = node->has_reversal && is_habitual(node->handoffs, node->wakes);
+	/* Only one of a monitor's waiters at a time sleeps with timeouts. */
+	if (node->monitor_wakes && (is_passed_on || 2 * node->monitor_wakes >= node->wakes))
+		return (struct clue){LOCK_MONITOR, FROM_ARGUMENTS};
 	return is_passed_on ? (struct clue){LOCK_HANDOFF, FROM_ARGUMENTS} : node->clue;
 }
 
@@ -315,6 +320,7 @@ static uint32_t *list_groups(struct grouping *grouping)
 		leader->clue = better_clue(leader->clue, nodes[id].clue);
 		leader->has_reversal |= nodes[id].has_reversal;
 		leader->wakes += nodes[id].wakes;
+		leader->monitor_wakes += nodes[id].monitor_wakes;
 		leader->handoffs += nodes[id].handoffs;
 	}
 	/* A leader is the first node of its group. */

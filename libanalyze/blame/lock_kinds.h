@@ -1,7 +1,7 @@
 /* What kind of thing a thread waited on, from the names in stacks and the arguments of futex(2). */
 #pragma once
 
-#include "blame/lock_log.h"
+#include "rhythms.h"
 
 enum certainty {
 	NO_CLUE,
@@ -21,8 +21,9 @@ static inline struct clue better_clue(struct clue first, struct clue second)
 
 struct stack_clues {
 	struct clue as_sleeper, as_waker;
-	struct clue as_caller; /* from the leaf's callers alone */
-	struct clue pooled;    /* the caller's: the best clue of any wait with this stack */
+	struct clue as_caller;       /* from the leaf's callers alone */
+	struct clue pooled;          /* the caller's: the best clue of any wait with this stack */
+	const struct rhythm *rhythm; /* the caller's too: of a blind stack's process, or NULL */
 	bool is_read;
 	bool is_blind; /* it names nothing beyond the primitive */
 	bool has_program_frame;

@@ -58,26 +58,34 @@ static void rank_holders(struct charge_book *book, enum root_frame identity,
 			book->holder_of[i] = rank_of[book->holder_of[i]];
 }
 
+static int by_holder(const void *a, const void *b, void *holders)
+{
+	uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+	const uint32_t *holder_of = holders;
+	int order = COMPARE(holder_of[left], holder_of[right]);
+	return order ? order : COMPARE(left, right);
+}
+
 static void list_activities(const struct charge_book *book, enum root_frame identity,
                             enum site_depth depth, struct lock_holders *holders)
 {
 	const struct ledger *charges = book->charges;
-	SCOPED(ledger) activities = ledger_empty(charges->history, charges->sites, identity, depth);
-	for (size_t i = 0; i < charges->entries.count; i++) {
-		const struct ledger_entry *charge = &charges->entries.items[i];
-		struct ledger_key key = charge->key;
-		key.owner = book->holder_of[i];
-		key.detail = key.stack == NO_STACK ? key.detail : NO_STACK;
-		if (charge->ns && key.thread != NO_THREAD)
-			ledger_add(&activities, key, charge->ns);
-	}
+	size_t count = charges->entries.count, at = 0;
+	AUTO_FREE uint32_t *order = NEW_ARRAY(uint32_t, count);
+	memcpy(order, book->ranking, count * sizeof *order);
+	qsort_r(order, count, sizeof *order, by_holder, book->holder_of);
 
-	AUTO_FREE uint32_t *order = ledger_ranking(&activities);
-	for (size_t i = 0; i < activities.entries.count; i++) {
-		const struct ledger_entry *entry = &activities.entries.items[order[i]];
-		struct lock_shares *shares = &holders->list.items[entry->key.owner].activities;
-		if (shares->list.count < MAX_LISTED_SHARES)
-			vec_push(&shares->list, share_of(&activities, entry));
+	for (uint32_t rank = 0; rank < holders->list.count; rank++) {
+		SCOPED(ledger)
+		activities = ledger_empty(charges->history, charges->sites, identity, depth);
+		for (; at < count && book->holder_of[order[at]] == rank; at++) {
+			const struct ledger_entry *charge = &charges->entries.items[order[at]];
+			struct ledger_key key = charge->key;
+			key.detail = key.stack == NO_STACK ? key.detail : NO_STACK;
+			if (key.thread != NO_THREAD)
+				ledger_add(&activities, key, charge->ns);
+		}
+		list_shares(&activities, &holders->list.items[rank].activities);
 	}
 }
 

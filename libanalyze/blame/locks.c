@@ -1,6 +1,7 @@
 #include "blame/locks.h"
 
 #include <inttypes.h>
+#include <linux/futex.h>
 
 #include "base/int_map.h"
 #include "base/text.h"
@@ -152,9 +153,20 @@ static char *invent_name(struct reporting *reporting, const struct lock *lock)
 	return buffer_take(&name);
 }
 
+/* glibc's read-write lock has its futexes this far in, which is no part of its name. */
+static char *name_variable(const char *symbol, const struct lock_word *word, enum lock_kind kind)
+{
+	const char *offset = strrchr(symbol, '+');
+	bool is_inside = kind == LOCK_RWLOCK && word->key.operation & FUTEX_CLOCK_REALTIME &&
+	                 offset && (!strcmp(offset, "+0x8") || !strcmp(offset, "+0xc"));
+	return string_copy(
+		(struct slice){symbol, is_inside ? (size_t)(offset - symbol) : strlen(symbol)});
+}
+
 static void identify(struct reporting *reporting, const struct lock_group *group, struct lock *lock)
 {
 	const struct lock_log *log = &reporting->analyser->log;
+	const struct lock_word *lowest = NULL;
 	const char *symbol = NULL;
 	lock->pid = lock->victims.list.items[0].activity.actor.pid;
 	for (uint32_t i = 0; i < group->count && !group->is_chained; i++) {
@@ -162,13 +174,14 @@ static void identify(struct reporting *reporting, const struct lock_group *group
 		const struct lock_word *word = lock_wait_word(log, wait);
 		if (i && word->key.address >= lock->address)
 			continue;
+		lowest = word;
 		lock->address = word->key.address;
 		lock->pid = word->key.pid;
 		lock->evidence = word->evidence;
 		symbol = reporting->table.words[wait->word].symbol;
 	}
 	AUTO_FREE char *name = lock->kind == LOCK_GIL ? string_format("GIL")
-	                       : symbol               ? string_format("%s", symbol)
+	                       : symbol               ? name_variable(symbol, lowest, lock->kind)
 	                       : group->is_chained    ? invent_name(reporting, lock)
 	                                              : string_format("%#" PRIx64, lock->address);
 	lock->name = arena_copy(&reporting->report->names, slice_of(name));

@@ -21,9 +21,29 @@ void wait_table_deinit(struct wait_table *table)
 struct stack_clues wait_table_clues(struct wait_table *table, stack_id stack)
 {
 	struct stack_clues *clues = vec_slot(&table->clues, stack);
-	if (!clues->is_read)
-		*clues = read_stack_clues(stacks_resolve(table->log->trace->stacks, stack));
+	if (!clues->is_read) {
+		struct stacks *stacks = table->log->trace->stacks;
+		*clues = read_stack_clues(stacks_resolve(stacks, stack));
+		clues->rhythm = clues->is_blind ? rhythm_of_process(stacks, stack) : NULL;
+	}
 	return *clues;
+}
+
+/* NULL unless it may be a wait for the lock of a runtime that has one. */
+static const struct rhythm *rhythm_of(struct wait_table *table, const struct lock_wait *wait)
+{
+	bool is_vague = wait->kind == LOCK_UNKNOWN || wait->kind == LOCK_SIGNAL ||
+	                (wait->kind == LOCK_CONDVAR && wait->certainty < FROM_PURPOSE);
+	const struct rhythm *rhythm = is_vague ? wait_table_clues(table, wait->stack).rhythm : NULL;
+	/* With an address, the GIL is known by its symbol. */
+	return rhythm && (rhythm->kind != LOCK_GIL || wait->word == NO_ID) ? rhythm : NULL;
+}
+
+bool wait_has_rhythm_of(struct wait_table *table, const struct lock_wait *wait, enum lock_kind kind)
+{
+	const struct rhythm *rhythm = wait->beats ? rhythm_of(table, wait) : NULL;
+	return rhythm && rhythm->kind == kind && wait->beats >= rhythm->proof &&
+	       wait->ending == ENDED_BY_THREAD;
 }
 
 /* Condition variables and read-write locks sleep on either half of one aligned 64-bit word. */
@@ -129,30 +149,54 @@ static bool is_retry(struct wait_table *table, const struct lock_wait *earlier,
 	       barely_ran(table->history, wait->thread, earlier->end, wait->start);
 }
 
+static bool keeps_rhythm(struct wait_table *table, const struct lock_wait *earlier,
+                         const struct lock_wait *wait)
+{
+	const struct rhythm *rhythm = earlier->ends_on_beat ? rhythm_of(table, wait) : NULL;
+	return rhythm && wait_place(table, earlier) == wait_place(table, wait) &&
+	       rhythm_allows(rhythm, earlier->beats + 1, wait) &&
+	       barely_ran(table->history, wait->thread, earlier->end, wait->start);
+}
+
+struct recent_waits {
+	struct lock_wait *waits[SLEEPS_BETWEEN_RETRIES + 1]; /* of one thread, latest first */
+};
+
+/* Returns how many recent sleeps are part of this wait, and counts its beats. */
+static size_t count_retried(struct wait_table *table, struct lock_wait *const *recent,
+                            struct lock_wait *wait)
+{
+	for (size_t i = 0; i <= SLEEPS_BETWEEN_RETRIES && recent[i]; i++) {
+		bool is_joined = recent[i]->thread == NO_THREAD;
+		if (!is_joined && keeps_rhythm(table, recent[i], wait))
+			wait->beats = MIN(recent[i]->beats + 1, RHYTHM_BEATS);
+		if (!is_joined && (wait->beats || is_retry(table, recent[i], wait)))
+			return i + 1;
+		if (recent[i]->kind != LOCK_MUTEX)
+			break;
+	}
+	return 0;
+}
+
 /* A retry takes over the start of the wait that timed out, which keeps waits in order of ends. */
 static void join_retries(struct wait_table *table)
 {
 	struct lock_log *log = table->log;
-	AUTO_FREE struct recent_waits {
-		struct lock_wait *waits[SLEEPS_BETWEEN_RETRIES + 1]; /* latest first */
-	} *recents = NEW_ARRAY(struct recent_waits, table->history->lanes.count);
+	AUTO_FREE struct recent_waits *recents =
+		NEW_ARRAY(struct recent_waits, table->history->lanes.count);
 
 	VEC_EACH (wait, &log->waits) {
 		struct lock_wait **recent = recents[wait->thread].waits;
-		for (size_t i = 0; i <= SLEEPS_BETWEEN_RETRIES && recent[i]; i++) {
-			if (recent[i]->thread != NO_THREAD && is_retry(table, recent[i], wait)) {
-				wait->start = recent[i]->start;
-				wait->is_retried = true;
-				wait->is_doubtful |= recent[i]->is_doubtful;
-				/* The sleeps between are now part of this wait. */
-				for (size_t inner = 0; inner <= i; inner++)
-					recent[inner]->thread = NO_THREAD;
-				break;
-			}
-			if (recent[i]->kind != LOCK_MUTEX)
-				break;
+		size_t retried = count_retried(table, recent, wait);
+		const struct rhythm *rhythm = rhythm_of(table, wait);
+		wait->ends_on_beat = rhythm && rhythm_ends(rhythm, wait->beats, wait);
+		for (size_t i = 0; i < retried; i++) {
+			wait->start = recent[i]->start;
+			wait->is_retried = true;
+			wait->is_doubtful |= recent[i]->is_doubtful;
+			recent[i]->thread = NO_THREAD;
 		}
-		memmove(recent + 1, recent, SLEEPS_BETWEEN_RETRIES * sizeof *recent);
+		memmove(recent + 1, recent, sizeof(struct lock_wait *[SLEEPS_BETWEEN_RETRIES]));
 		recent[0] = wait;
 	}
 
@@ -161,6 +205,22 @@ static void join_retries(struct wait_table *table)
 		if (wait->thread != NO_THREAD)
 			log->waits.items[kept++] = *wait;
 	log->waits.count = kept;
+}
+
+/* Python's other locks are semaphores, so a thread that waits for the GIL has no other condition.
+ */
+static void recognize_gil(struct wait_table *table)
+{
+	AUTO_FREE bool *takes_gil = NEW_ARRAY(bool, table->history->lanes.count);
+	VEC_EACH (wait, &table->log->waits)
+		takes_gil[wait->thread] |= wait_has_rhythm_of(table, wait, LOCK_GIL);
+	VEC_EACH (wait, &table->log->waits) {
+		if (takes_gil[wait->thread] && rhythm_of(table, wait) &&
+		    (wait->kind == LOCK_CONDVAR || wait->beats || wait->ends_on_beat)) {
+			wait->kind = LOCK_GIL;
+			wait->certainty = FROM_PURPOSE;
+		}
+	}
 }
 
 static void index_by_thread(struct wait_table *table)
@@ -186,6 +246,7 @@ void wait_table_init(struct wait_table *table, struct lock_log *log, struct hist
 	                             .words = NEW_ARRAY(struct word_facts, log->words.count)};
 	classify(table);
 	join_retries(table);
+	recognize_gil(table);
 	index_by_thread(table);
 }
 

@@ -34,6 +34,10 @@ void wait_table_deinit(struct wait_table *table);
 
 struct stack_clues wait_table_clues(struct wait_table *table, stack_id stack);
 
+/* Whether a thread ended it after timeouts that only this kind of lock would have. */
+bool wait_has_rhythm_of(struct wait_table *table, const struct lock_wait *wait,
+                        enum lock_kind kind);
+
 /* NO_ID without an address. */
 static inline uint32_t wait_place(const struct wait_table *table, const struct lock_wait *wait)
 {

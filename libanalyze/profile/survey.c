@@ -6,18 +6,44 @@
 /* What a CPU sample weighs beside the waits: the recommended sampling interval. */
 #define SAMPLE_WEIGHT NS_PER_MS
 
-static const struct {
-	const char *name;
-	unsigned needs;
-} commands[] = {
-	{"offcpu-fold", EVIDENCE_STATES},
-	{"oncpu-fold", EVIDENCE_SAMPLES},
-	{"wall-fold", EVIDENCE_STATES},
-	{"thread-states", EVIDENCE_STATES},
-	{"wait-hist", EVIDENCE_STATES},
-	{"lock-report", EVIDENCE_STATES | EVIDENCE_WAKERS | EVIDENCE_STACKS},
-	{"critical-path", EVIDENCE_STATES | EVIDENCE_WAKERS},
-};
+static bool has_both(const struct capture_info *info, enum event_kind begin, enum event_kind end)
+{
+	return capture_source(info, begin) && capture_source(info, end);
+}
+
+unsigned evidence_for_locks(const struct capture_info *info)
+{
+	if (has_both(info, EVENT_LOCK_BEGIN, EVENT_LOCK_END))
+		return 0;
+	if (capture_source(info, EVENT_FUTEX_ENTER))
+		return EVIDENCE_STATES;
+	return EVIDENCE_STATES | EVIDENCE_STACKS | EVIDENCE_WAKERS;
+}
+
+static void list_commands(const struct trace *trace, struct capture_summary *summary)
+{
+	bool has_block_io = has_both(trace->info, EVENT_BLOCK_ISSUE, EVENT_BLOCK_COMPLETE);
+	const struct {
+		const char *name;
+		unsigned needs; /* for its least demanding use */
+	} commands[] = {
+		{"offcpu-fold", EVIDENCE_STATES},
+		{"oncpu-fold", EVIDENCE_SAMPLES},
+		{"wall-fold", EVIDENCE_STATES},
+		{"thread-states", EVIDENCE_STATES},
+		{"wait-hist", has_block_io ? 0 : EVIDENCE_STATES},
+		{"lock-report", evidence_for_locks(trace->info)},
+		{"critical-path", EVIDENCE_STATES | EVIDENCE_WAKERS},
+	};
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		struct error *lack = trust_require(trace, commands[i].needs);
+		if (!lack)
+			vec_push(&summary->commands, commands[i].name);
+		error_destroy(lack);
+	}
+	if (!trace->info->is_text)
+		vec_push(&summary->commands, "trace-pack");
+}
 
 void survey_interval(const struct trace *trace, const struct interval *interval)
 {
@@ -48,13 +74,6 @@ struct capture_summary survey_summarize(const struct trace *trace, const struct 
 			is_traced && shows_states && !states_sum(trace_thread_totals(trace, id).ns);
 	}
 
-	for (size_t i = 0; i < COUNT_OF(commands); i++) {
-		struct error *lack = trust_require(trace, commands[i].needs);
-		if (!lack)
-			vec_push(&summary.commands, commands[i].name);
-		error_destroy(lack);
-	}
-	if (!trace->info->is_text)
-		vec_push(&summary.commands, "trace-pack");
+	list_commands(trace, &summary);
 	return summary;
 }

@@ -265,7 +265,9 @@ static const char *line_with_dump(struct findings *findings, const struct captur
 	AUTO_FREE char *options =
 		string_format("--call-graph dwarf,%u%s", size,
 	                      record_line_has(info, "mmap-pages") ? "" : " -m 64M");
-	return record_line_amend(findings, info, (struct record_change){options, "call-graph"});
+	/* A choice of user registers would leave unwinding without the others. */
+	return record_line_amend(findings, info,
+	                         (struct record_change){options, "call-graph user-regs"});
 }
 
 static const char *cure_for(const struct stacks *stacks, enum problem problem,

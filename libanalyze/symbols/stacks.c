@@ -256,6 +256,17 @@ struct frames stacks_resolve_kernel(struct stacks *stacks, stack_id id)
 	return chain_frames(stacks, stacks->parts.items[id].kernel);
 }
 
+bool stacks_process_maps(const struct stacks *stacks, stack_id seen_from, const char *part)
+{
+	if (stacks->info->is_text || seen_from == NO_STACK)
+		return false;
+	const struct space *space = stacks->spaces.list.items[stacks->parts.items[seen_from].space];
+	VEC_EACH (mapping, &space->list->mappings)
+		if (strstr(mapping->binary->name, part))
+			return true;
+	return false;
+}
+
 const char *stacks_data_symbol(struct stacks *stacks, stack_id seen_from, uint64_t address)
 {
 	if (stacks->info->is_text)

@@ -151,7 +151,9 @@ static void append_locks(struct buffer *text, const struct locks *locks, uint64_
 	VEC_EACH (lock, &locks->list)
 		total += lock->wait_ns;
 	if (!locks->list.count)
-		buffer_puts(text, "No lock contention.\n");
+		buffer_puts(text,
+		            "No lock contention on futexes. For locks built on anything else, "
+		            "try critical-path.\n");
 	else
 		buffer_printf(text, "%s, %s of waiting\n",
 		              format_plural(locks->list.count, "contended lock").text,
@@ -218,7 +220,7 @@ static void append_signals(struct buffer *text, const struct locks *signals, uin
 {
 	size_t count = signals->list.count, shown = 0;
 	if (count)
-		buffer_puts(text, "\nNo sign of contention: waits for conditions, semaphores, "
+		buffer_puts(text, "\nNot counted as locks: waits for conditions, semaphores, "
 		                  "joins and the like\n");
 	/* Those that nobody signalled are mostly timers and idle threads, so they come last. */
 	for (int is_signalled = 1; is_signalled >= 0; is_signalled--) {

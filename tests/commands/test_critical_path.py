@@ -214,3 +214,18 @@ def test_a_capture_without_wakeups_gets_the_event_to_add(path):
 ])
 def test_wrong_requests_are_refused(path, options, status, words):
     assert words in path(REQUEST, *options, status=status).err
+
+
+def test_a_renamed_thread_keeps_its_old_name_only_in_folded_output(path):
+    case = """0 sw idle R>app / 10 sw app S>idle [main;nap] / 90 idle wakes app, hard irq
+              90 sw idle R>app / 95 app renames client / 100 app sample"""
+    assert "app" not in path(case, "--comm", "client").out
+    assert path(case, "--comm", "client", "--format", "folded").folded()[
+        "app;main;nap;[blocked]"] == 80
+
+
+def test_waiters_in_one_wrapper_keep_their_callers(path):
+    case = """0 sw idle R>a / 0 cpu1 sw idle R>b / 10 sw a S>idle [lock_row;sleep;latch;poll]
+              90 b wakes a / 90 cpu0 sw idle R>a"""
+    assert "holding up a (tid 101) in poll ← latch ← sleep ← lock_row" in path(
+        case, "--comm", "^a$").out

@@ -81,8 +81,9 @@ def test_the_line_also_cures_what_the_stacks_lack():
     warnings = run("lock-report", *bundled("task.data")).err
     lines = [line for line in warnings.splitlines() if "perf record" in line]
     assert len(lines) == 1
-    for option in ("--switch-events", "--user-regs=di,si", "sched_waking", "--call-graph dwarf"):
+    for option in ("--switch-events", "sched_waking", "--call-graph dwarf"):
         assert lines[0].count(option) == 1
+    assert "--user-regs" not in lines[0]  # unwinding needs all the registers
 
 
 def test_commands_print_only_what_affects_them(tmp_path):

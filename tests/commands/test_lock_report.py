@@ -181,6 +181,62 @@ def test_timed_retries_are_one_wait_for_the_gil(report, source, stack):
     assert (lock["name"], lock["waits"], holders(lock)) == ("GIL", 1, {"cruncher": 11990 * US})
 
 
+def timed_sleeps(timeouts_ms, source=None, signal="pthread_cond_signal"):
+    """With only libc's frame for a stack, w's sleeps time out in turn. h ends the next at 500."""
+    case, now = LockCase("h", "w", source=source), 10
+    for timeout in [*timeouts_ms, None]:
+        case.sleep(now, "w", "0x7000", "0x5028", "__futex_abstimed_wait_common", 0x189)
+        if timeout:
+            now += timeout * 1000 + 10
+            case.expire(now - 10, "w")
+    return case.wake(now + 500, "h", "w", signal, "0x5028")
+
+
+@pytest.mark.parametrize("program, source, timeouts_ms, kind, wait_us", [
+    ("python3.11", None, [5, 5, 5], "gil", 15530),
+    ("libpython3.12.so.1.0", None, [50, 5], "gil", 5510),
+    ("libjvm.so", None, [1, 8], "monitor", 9520),
+    ("libjvm.so", None, [3, 1, 8, 64], "monitor", 73530),
+    ("libjvm.so", "di,si", [1, 8], "monitor", 9520),
+])
+def test_timeouts_give_a_runtimes_lock_away(report, program, source, timeouts_ms, kind, wait_us):
+    (lock,) = report(timed_sleeps(timeouts_ms, source), program="/" + program)["locks"]
+    assert (lock["kind"], lock["waits"], holders(lock)) == (kind, 1, {"h": wait_us * US})
+
+
+@pytest.mark.parametrize("program, timeouts_ms, signal", [
+    ("server", [5, 5], "pthread_cond_signal"),
+    ("server", [1, 8], "pthread_cond_signal"),
+    ("python3", [], "pthread_cond_signal"),
+    ("python3", [20, 20], "pthread_cond_signal"),
+    ("python3", [5, 5], "sem_post"),
+    ("libjvm.so", [1, 1, 1], "pthread_cond_signal"),
+])
+def test_other_timeouts_are_idleness(report, program, timeouts_ms, signal):
+    assert report(timed_sleeps(timeouts_ms, signal=signal), program="/" + program)["locks"] == []
+
+
+def test_a_group_goes_by_last_names_and_its_heaviest_thread(tmp_path):
+    case = LockCase("h", "a", "b").sleep(10, "a", "main;get", "lock")
+    case.wake(20, "h", "a", "main;put", "lock").sleep(30, "b", "main;get", "lock")
+    case.wake(130, "h", "b", "main;put", "lock").add("140 a renames pool / 140 b renames pool")
+    text = run("lock-report", *case.capture().write(tmp_path)).out
+    assert "110 µs  pool (tid 103 and others) in get" in text
+
+
+@pytest.mark.parametrize("recorded, is_enough", [
+    ("sched_switch sys_enter_futex", True),
+    ("contention_begin contention_end", True),
+    ("sched_switch sched_waking", False),
+])
+def test_trace_info_lists_it_where_it_works(tmp_path, recorded, is_enough):
+    case = convoy().add("140 h lock_begin s / 150 h lock_end s")
+    capture = case.capture(recorded=recorded, stacks=False).write(tmp_path)
+    run("lock-report", *capture, status=0 if is_enough else 1)
+    listed = run("trace-info", "--format", "json", *capture).json()["commands"]
+    assert ("lock-report" in listed) == is_enough
+
+
 def test_a_waiter_that_gives_up_blames_nobody(report):
     case = LockCase("h", "w").sleep(10, "w", "main;get", "lock", timeout=1).expire(60, "w")
     (lock,) = report(case)["locks"]
@@ -279,7 +335,7 @@ def test_locks_in_one_cache_line_get_a_note(report, tmp_path, second, neighbour)
 
 def test_no_contention_is_a_valid_finding(tmp_path):
     case = LockCase("a").add("5 sw a S>idle [main;do_nanosleep_[k]]")
-    assert run("lock-report", *case.capture().write(tmp_path)).out == "No lock contention.\n"
+    assert run("lock-report", *case.capture().write(tmp_path)).out.startswith("No lock contention")
 
 
 @pytest.mark.parametrize("settings, status, advice", [

@@ -97,6 +97,19 @@ static void a_record_line_loses_options_in_any_spelling(void **state)
 	assert_false(record_line_runs_command(&info));
 }
 
+static void an_amendment_can_take_back_an_earlier_one(void **state)
+{
+	static const char *const words[] = {"perf", "record", "--user-regs=di", "-e", "x", "app"};
+	SCOPED(capture_info) info = {0};
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		vec_push(&info.command_line, words[i]);
+	SCOPED(findings) findings = {0};
+	record_line_amend(&findings, &info, (struct record_change){"--user-regs=si -e y", NULL});
+	struct record_change unwind = {"--call-graph dwarf", "user-regs"};
+	assert_string_equal(record_line_amend(&findings, &info, unwind),
+	                    "perf record -e x -e y --call-graph dwarf app");
+}
+
 int main(void)
 {
 	text_init();
@@ -109,6 +122,7 @@ int main(void)
 		cmocka_unit_test(numbers_parse_whole_or_not_at_all),
 		cmocka_unit_test(control_bytes_become_text),
 		cmocka_unit_test(a_record_line_loses_options_in_any_spelling),
+		cmocka_unit_test(an_amendment_can_take_back_an_earlier_one),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

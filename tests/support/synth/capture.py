@@ -6,7 +6,7 @@ from tempfile import mkdtemp
 from . import perf_data, text
 from .form import Form
 from .language import World, nanoseconds
-from .model import RECORDS, START_NS, Recording
+from .model import PROGRAM, RECORDS, START_NS, Recording
 from .symbols import Symbols
 from .tracepoints import full_name
 
@@ -25,15 +25,16 @@ class Capture:
     monotonic: whether -k monotonic was given; by default, whether the case has a timer.
     inherits: whether new threads are traced too; --no-inherit otherwise.
     switch_delay: the microseconds by which SWITCH records trail their sched_switch.
+    program: the path of the one file that every process maps.
     """
 
     def __init__(self, case="", recorded=None, cpus=None, tasks=None, stacks=None, frequency=0,
-                 monotonic=None, switch_delay=0, arch="x86_64", inherits=True):
+                 monotonic=None, switch_delay=0, arch="x86_64", inherits=True, program=PROGRAM):
         self.inherits = inherits
         self.recorded, self.cpus, self.tasks, self.stacks = recorded, cpus, tasks, stacks
         self.frequency, self.monotonic, self.arch = frequency, monotonic, arch
         self.switch_delay = nanoseconds(switch_delay)
-        self.holes = []
+        self.program, self.holes = program, []
         self.world = World()
         self.add(case)
 
@@ -110,7 +111,7 @@ class Capture:
             events=list(self.survivors(events)),
             existing=[task for task in self.world.existing
                       if task.tid and (self.tasks is None or task in traced)],
-            command_line=[], arch=self.arch, cpu_count=cpu_count,
+            command_line=[], arch=self.arch, program=self.program, cpu_count=cpu_count,
             cpus=list(self.cpus or range(cpu_count)), traced=traced,
             switch_events="switch-events" in names,
             stacks=any(e.stack for e in events) if self.stacks is None else self.stacks,

@@ -52,6 +52,7 @@ class Recording:
     existing: list  # the tasks that were there from the start
     command_line: list
     arch: str
+    program: str
     cpu_count: int
     cpus: list
     traced: list  # empty unless the recording was per task

@@ -3,7 +3,7 @@ import struct
 from collections import Counter
 
 from . import tracepoints
-from .model import PROGRAM, RECORDS, REGISTERS, Task, is_kernel
+from .model import RECORDS, REGISTERS, Task, is_kernel
 from .symbols import PROGRAM_BASE
 from .tracepoints import TRACEPOINTS
 
@@ -174,7 +174,7 @@ class Records:
     def program_map(self, task, event=None):
         body = self.pack("II3QIIQQII", task.pid, task.tid, PROGRAM_BASE, self.symbols.program_size,
                          0, 8, 1, 1234, 0, 5, 2)
-        return self.side_band(MMAP2, body + c_string(PROGRAM), MISC_USER, event)
+        return self.side_band(MMAP2, body + c_string(self.recording.program), MISC_USER, event)
 
     def switch(self, event):
         misc = MISC_13 if event.kind == "switch_out" else 0

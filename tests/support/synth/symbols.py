@@ -1,7 +1,7 @@
 """Gives every frame and variable an address, and writes the kallsyms and the ELF that name them."""
 import struct
 
-from .model import PROGRAM, Variable, is_kernel
+from .model import Variable, is_kernel
 
 SLOT = 0x40  # bytes per symbol
 CALL_OFFSET = 0x10
@@ -12,7 +12,7 @@ DATA_BASE = 0x10000000
 
 class Symbols:
     def __init__(self, recording, bits):
-        self.bits = bits
+        self.bits, self.program = bits, recording.program
         self.machine = {"aarch64": 183}.get(recording.arch, 62) if bits == 64 else 3
         self.kernel_base = 0xffffffff81000000 if bits == 64 else 0xc1000000
         self.functions, self.variables, self.kernel = {}, {}, {}
@@ -50,7 +50,7 @@ class Symbols:
 
     def write(self, folder):
         (folder / "kallsyms").write_text(self.kallsyms())
-        program = folder / "symfs" / PROGRAM.lstrip("/")
+        program = folder / "symfs" / self.program.lstrip("/")
         program.parent.mkdir(parents=True)
         program.write_bytes(self.elf())
 

@@ -1,6 +1,6 @@
 """What `perf script --show-switch-events --show-lost-events` prints."""
 from . import tracepoints
-from .model import PROGRAM, RECORDS, REGISTERS, Event, is_kernel
+from .model import RECORDS, REGISTERS, Event, is_kernel
 from .records import FAKE_TIME, NOBODY
 from .symbols import CALL_OFFSET
 from .tracepoints import TRACEPOINTS, full_name
@@ -108,7 +108,7 @@ class Printer:
 
     def frame(self, frame):
         name = frame.removesuffix("_[k]")
-        module = "[kernel.kallsyms]" if is_kernel(frame) else PROGRAM
+        module = "[kernel.kallsyms]" if is_kernel(frame) else self.recording.program
         if name.startswith("0x"):
             name = module = "[unknown]"
         elif "symoff" in self.columns:
