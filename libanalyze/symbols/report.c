@@ -198,6 +198,15 @@ static const char *shallow_end(struct stacks *stacks, struct chain_sites sites)
 	return lacks_caller || !reaches_program ? outermost : NULL;
 }
 
+/* What is interpreted even then is the JVM's own threads, which start before its compiler. */
+static bool compiles_all_java(const struct capture_info *info)
+{
+	VEC_EACH (word, &info->command_line)
+		if (strcmp(*word, "-Xcomp") == 0)
+			return true;
+	return false;
+}
+
 /* Whether the function that waited is hidden behind its runtime's interpreter. */
 static enum problem interpreter_problem(struct stacks *stacks, struct chain_sites sites)
 {
@@ -205,8 +214,9 @@ static enum problem interpreter_problem(struct stacks *stacks, struct chain_site
 		const struct frame *frame = site_frame(stacks, sites.ids[i]);
 		struct slice function = slice_of(frame->function ?: "");
 		if (frame->kind == FRAME_JIT)
-			return slice_is(function, "Interpreter") ? PROBLEM_INTERPRETED_JAVA
-			                                         : PROBLEM_NONE;
+			return slice_is(function, "Interpreter") && !compiles_all_java(stacks->info)
+			               ? PROBLEM_INTERPRETED_JAVA
+			               : PROBLEM_NONE;
 		if (slice_is(function, "Builtins_InterpreterEntryTrampoline"))
 			return PROBLEM_INTERPRETED_JS;
 	}

@@ -223,9 +223,11 @@ def test_branch_records_give_the_user_stack(tmp_path):
     assert scene.stacks() == {"main;serve;leaf"}
 
 
-@pytest.mark.parametrize("waiter, findings", [(0x1010, ["unresolved-symbols"]), (0x1110, [])])
-def test_a_wait_in_interpreted_java_is_reported(tmp_path, waiter, findings):
-    scene = Scene(tmp_path)
+@pytest.mark.parametrize("waiter, command, findings", [
+    (0x1010, "java App", ["unresolved-symbols"]), (0x1110, "java App", []),
+    (0x1010, "java -Xcomp App", [])])
+def test_a_wait_in_interpreted_java_is_reported(tmp_path, waiter, command, findings):
+    scene = Scene(tmp_path, command=command)
     scene.map("//anon", 0x1000, 0x1000)
     (tmp_path / f"perf-{PID}.map").write_text("1000 100 Interpreter\n1100 100 void App.run()\n")
     scene.add_sample(0x1020, waiter)

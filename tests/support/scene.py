@@ -26,13 +26,13 @@ class Scene(Container):
     """
 
     def __init__(self, folder, host=None, release="0.0-test", arch=platform.machine(),
-                 registers=(), dump_size=0, branches=False):
+                 registers=(), dump_size=0, branches=False, command="app"):
         self.folder, self.host, self.release = folder, host or platform.node(), release
         self.register_numbers, self.dump_size, self.branches = registers, dump_size, branches
         self.data, self.build_ids, self.time, self.saved_count = [], b"", START_NS, 0
         super().__init__(Recording(
             sources=["cpu-clock"], events=[], existing=[], arch=arch, cpu_count=1, cpus=[0],
-            command_line=["perf", "record", "-g", "--", "app"], traced=[self.task(PID)],
+            command_line=["perf", "record", "-g", "--", *command.split()], traced=[self.task(PID)],
             switch_events=False, stacks=True, registers=[], frequency=0, monotonic=False),
             None, Form())
         self.data.append(self.comm(self.task(PID)))
