@@ -221,15 +221,16 @@ stack_id stacks_intern(struct stacks *stacks, const struct event *sample)
 	return stack->cookie ? defer(stacks, sample, id) : id;
 }
 
-/* Where the rules of a file that was later refused have led, the callers are not to be believed. */
-static size_t believable_depth(const struct stacks *stacks, struct chain_sites sites)
+struct chain_sites chain_sites(const struct stacks *stacks, uint32_t chain)
 {
+	struct slice key = interner_key(&stacks->chain_keys, chain);
+	struct chain_sites sites = {(const uint32_t *)key.data, key.length / sizeof(uint32_t)};
 	for (size_t i = 0; i < sites.count; i++) {
 		const struct binary *binary = namer_site(&stacks->namer, sites.ids[i])->binary;
 		if (binary && binary->gave_rules && !binary->image)
-			return i + 1;
+			sites.count = i + 1;
 	}
-	return sites.count;
+	return sites;
 }
 
 static struct frames chain_frames(struct stacks *stacks, uint32_t id)
@@ -237,8 +238,7 @@ static struct frames chain_frames(struct stacks *stacks, uint32_t id)
 	struct chain *chain = &stacks->chains.items[id];
 	if (!chain->is_named) {
 		struct chain_sites sites = chain_sites(stacks, id);
-		chain->frames = namer_chain_frames(&stacks->namer, sites.ids,
-		                                   believable_depth(stacks, sites));
+		chain->frames = namer_chain_frames(&stacks->namer, sites.ids, sites.count);
 		chain->is_named = true;
 	}
 	return chain->frames;

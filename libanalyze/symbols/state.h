@@ -53,8 +53,6 @@ struct chain_sites {
 	size_t count;
 };
 
-static inline struct chain_sites chain_sites(const struct stacks *stacks, uint32_t chain)
-{
-	struct slice key = interner_key(&stacks->chain_keys, chain);
-	return (struct chain_sites){(const uint32_t *)key.data, key.length / sizeof(uint32_t)};
-}
+/* Innermost first. It leaves out the callers that were found by the rules of a file since refused.
+ */
+struct chain_sites chain_sites(const struct stacks *stacks, uint32_t chain);
