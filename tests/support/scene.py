@@ -33,7 +33,8 @@ class Scene(Container):
         super().__init__(Recording(
             sources=["cpu-clock"], events=[], existing=[], arch=arch, cpu_count=1, cpus=[0],
             command_line=["perf", "record", "-g", "--", *command.split()], traced=[self.task(PID)],
-            switch_events=False, stacks=True, registers=[], frequency=0, monotonic=False),
+            switch_events=False, stacks=True, registers=[], frequency=0, monotonic=False,
+            program="app"),
             None, Form())
         self.data.append(self.comm(self.task(PID)))
 
