@@ -8,9 +8,9 @@ enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED };
 static struct settings {
 	struct analysis_options analysis;
 	enum format format;
-	uint64_t slowest, top;
+	uint64_t slowest, limit;
 	bool is_precise;
-} settings = {.top = 10};
+} settings = {.limit = 10};
 
 static struct error *parse_slowest(const struct option_spec *spec, const char *value, void *target)
 {
@@ -23,7 +23,7 @@ static const struct option_spec report_options[] = {
          "folded joins the stacks along each path with [waiting for]"},
 	{0, "slowest", "N", parse_slowest, offsetof(struct settings, slowest),
          "explain only the N longest waits, one by one"},
-	{0, "top", "N", option_count, offsetof(struct settings, top),
+	{'n', "limit", "N", option_count, offsetof(struct settings, limit),
          "how many causes the text shows (10); 0 shows all"},
 	{0, "precise", NULL, option_flag, offsetof(struct settings, is_precise),
          "give folded microseconds three decimals"},
@@ -66,7 +66,7 @@ static struct error *end(void *context, struct trace *trace)
 	if (settings.format == FORMAT_JSON)
 		path_report_write_json(job->out, &report);
 	else
-		path_report_write_text(job->out, &report, settings.top ?: UINT64_MAX);
+		path_report_write_text(job->out, &report, settings.limit ?: UINT64_MAX);
 	return NULL;
 }
 

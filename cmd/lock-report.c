@@ -8,14 +8,14 @@ enum format { FORMAT_TEXT, FORMAT_TSV, FORMAT_JSON, FORMAT_FOLDED };
 static struct settings {
 	struct analysis_options analysis;
 	enum format format;
-	uint64_t top;
+	uint64_t limit;
 	bool is_precise;
-} settings = {.top = 10};
+} settings = {.limit = 10};
 
 static const struct option_spec report_options[] = {
 	{0, "format", "text|tsv|json|folded", option_choice, offsetof(struct settings, format),
          "folded gives the lock, its holder, and what the holder was doing"},
-	{0, "top", "N", option_count, offsetof(struct settings, top),
+	{'n', "limit", "N", option_count, offsetof(struct settings, limit),
          "how many locks the text shows (10); 0 shows all"},
 	{0, "precise", NULL, option_flag, offsetof(struct settings, is_precise),
          "give folded microseconds three decimals"},
@@ -56,7 +56,7 @@ static struct error *end(void *context, struct trace *trace)
 
 	FILE *out = job->invocation->out;
 	if (settings.format == FORMAT_TEXT)
-		lock_report_write_text(out, &report, settings.top ?: UINT64_MAX);
+		lock_report_write_text(out, &report, settings.limit ?: UINT64_MAX);
 	else if (settings.format == FORMAT_TSV)
 		lock_report_write_tsv(out, &report);
 	else if (settings.format == FORMAT_JSON)

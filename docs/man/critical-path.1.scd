@@ -32,7 +32,7 @@ with CPU samples to know what running threads did.
 	Explain only the _N_ longest waits of the chosen threads, from switch-out to switch-in. Text and
 	JSON take them one by one; folded output adds them up.
 
-*--top* _N_
+*-n*, *--limit* _N_
 	Show at most _N_ causes in text; the default is 10. With 0, show all, however small.
 
 *--precise*

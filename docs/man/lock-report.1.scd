@@ -30,7 +30,7 @@ The thread, time and wait options choose the victims. Finding no contention is n
 *--format* text|tsv|json|folded
 	See *OUTPUT*. Only folded takes several captures, which it adds up.
 
-*--top* _N_
+*-n*, *--limit* _N_
 	Show at most _N_ locks in text; the default is 10. With 0, show all, however small.
 
 *--precise*

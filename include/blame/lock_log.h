@@ -13,6 +13,7 @@ struct lock_word {
 		uint32_t operation; /* futex(2)'s, with its flags; or contention_begin's flags */
 	} key;
 	enum lock_evidence evidence;
+	stack_id seen_from; /* any stack of its process, to name it by */
 	bool has_values;
 	uint32_t lowest_value, highest_value; /* that waiters expected to find there */
 };

@@ -3,6 +3,9 @@
 /* Headers older than Linux 5.14 lack FUTEX_LOCK_PI2. */
 enum { LOCK_PI_MONOTONIC = 13 };
 
+/* Smaller first arguments are descriptors and the like. */
+enum { LOWEST_USER_ADDRESS = 0x10000 };
+
 struct futex_call futex_call_of_event(const struct event *event)
 {
 	return (struct futex_call){
@@ -36,8 +39,15 @@ struct futex_call futex_call_of_registers(const struct raw_stack *stack, enum ma
 		return (struct futex_call){0};
 	bool has_value = raw_stack_register(stack, at->value, &value);
 	raw_stack_register(stack, at->timeout, &timeout);
-	return (struct futex_call){BY_REGISTERS, address,   operation,
-	                           value,        has_value, timeout != 0};
+	return (struct futex_call){BY_REGISTERS, address,   operation,   value,
+	                           NO_STACK,     has_value, timeout != 0};
+}
+
+/* Without the private flag, the commonest operation is 0, as many other second arguments are. */
+bool futex_call_is_unmistakable(const struct futex_call *call)
+{
+	return call->operation & FUTEX_PRIVATE_FLAG && call->address >= LOWEST_USER_ADDRESS &&
+	       call->address % sizeof(uint32_t) == 0;
 }
 
 bool futex_inherits_priority(uint32_t operation)

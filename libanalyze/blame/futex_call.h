@@ -10,6 +10,7 @@ struct futex_call {
 	enum lock_evidence evidence; /* BY_WAKER_CHAIN: there is no call */
 	uint64_t address;
 	uint32_t operation, value;
+	stack_id stack; /* of a tracepoint */
 	bool has_value, is_timed;
 };
 
@@ -22,6 +23,9 @@ static inline uint32_t futex_command(uint32_t operation)
 {
 	return operation & FUTEX_CMD_MASK;
 }
+
+/* Whether the arguments alone leave little doubt that it is futex(2), and not another call. */
+bool futex_call_is_unmistakable(const struct futex_call *call);
 
 bool futex_waits(uint32_t operation);
 bool futex_wakes(uint32_t operation);

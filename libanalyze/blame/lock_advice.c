@@ -17,7 +17,7 @@ struct error *lock_analyser_require(const struct lock_analyser *analyser)
 	unsigned needs = evidence_for_locks(trace->info);
 	TRY(trust_require(trace, needs));
 	if (!(needs & EVIDENCE_STACKS) || analyser->log.has_kernel_names ||
-	    !analyser->log.has_sleeps)
+	    analyser->log.words.count || !analyser->log.has_sleeps)
 		return NULL;
 	AUTO_FREE char *line = record_line(
 		trace->info, (struct record_change){.add = "-e syscalls:sys_enter_futex"});

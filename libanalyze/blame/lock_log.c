@@ -59,12 +59,14 @@ static struct word_key address_key(const struct lock_log *log, thread_id thread,
 	                         .pid = scheduler_thread(log->trace->scheduler, thread)->pid};
 }
 
-static uint32_t word_of_call(struct lock_log *log, thread_id thread, const struct futex_call *call)
+static uint32_t word_of_call(struct lock_log *log, const struct interval *sleep,
+                             const struct futex_call *call)
 {
-	struct word_key key = address_key(log, thread, call->address);
+	struct word_key key = address_key(log, sleep->thread, call->address);
 	key.operation = call->operation;
 	uint32_t id = word_of(log, key, call->evidence);
 	struct lock_word *word = &log->words.items[id];
+	word->seen_from = word->seen_from ?: sleep->stack ?: call->stack;
 	if (call->has_value) {
 		word->has_values = true;
 		word->lowest_value = MIN(word->lowest_value, call->value);
@@ -87,8 +89,9 @@ static bool is_futex_sleep(struct lock_log *log, const struct interval *interval
 {
 	if (reason != REASON_NONE)
 		return reason == REASON_FUTEX;
-	return caller->call.evidence == BY_FUTEX_EVENTS && !caller->has_slept &&
-	       !has_kernel_names(log, interval->stack);
+	if (caller->call.evidence == BY_FUTEX_EVENTS)
+		return !caller->has_slept && !has_kernel_names(log, interval->stack);
+	return interval->task_state == TASK_SLEEPING && futex_call_is_unmistakable(&caller->call);
 }
 
 static enum wait_ending ending_of(const struct lock_log *log, const struct interval *interval)
@@ -134,7 +137,7 @@ static void add_futex_sleep(struct lock_log *log, const struct interval *interva
 		.waker = interval->waker.thread,
 		.wake_stack =
 			interval->waker.kind == WAKER_THREAD ? interval->waker.stack : NO_STACK,
-		.word = call->evidence ? word_of_call(log, interval->thread, call) : NO_ID,
+		.word = call->evidence ? word_of_call(log, interval, call) : NO_ID,
 		.ending = ending_of(log, interval),
 		.is_timed = call->is_timed || interval->waker.kind == WAKER_INTERRUPT,
 		.is_doubtful = interval->state == STATE_UNCERTAIN && log->trace->info->lost_records,
@@ -187,6 +190,7 @@ static void enter_futex(struct lock_log *log, const struct event *event, thread_
 {
 	struct lock_caller *caller = &log->callers.items[thread];
 	struct futex_call call = futex_call_of_event(event);
+	call.stack = stack;
 	if (futex_wakes(call.operation)) {
 		struct word_key key = address_key(log, thread, call.address);
 		*vec_slot(&log->wake_calls, intern(&log->wake_keys, BYTES_OF(key))) =

@@ -70,7 +70,7 @@ static struct clue word_clue(struct wait_table *table, struct interner *places,
 	struct word_facts *facts = &table->words[wait->word];
 	if (!facts->is_read) {
 		facts->is_read = true;
-		facts->symbol = stacks_data_symbol(table->log->trace->stacks, wait->stack,
+		facts->symbol = stacks_data_symbol(table->log->trace->stacks, word->seen_from,
 		                                   word->key.address);
 		facts->clue = read_word_clue(word, sleeper, facts->symbol);
 		facts->place = place_of(table, places, wait, facts->clue);

@@ -212,7 +212,9 @@ stack_id stacks_intern(struct stacks *stacks, const struct event *sample)
 		stacks->unwinder.machine = stacks->info->machine;
 		user = unwind(&stacks->unwinder, space, stack);
 	}
-	if (!stack->kernel.count && !user.addresses.count && !stack->cookie)
+	/* Even an empty stack says in which process to look up a futex's address. */
+	if (!stack->kernel.count && !user.addresses.count && !stack->cookie &&
+	    sample->kind != EVENT_FUTEX_ENTER)
 		return NO_STACK;
 	if (sample->kind == EVENT_SWITCH && stack->kernel.count)
 		stacks->kernel.switch_address = stack->kernel.items[0];

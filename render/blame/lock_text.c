@@ -173,7 +173,7 @@ static void append_locks(struct buffer *text, const struct locks *locks, uint64_
 		shown += lock->wait_ns;
 	}
 	if (locks->list.count > count)
-		buffer_printf(text, "\n%s, with %s of waiting; --top 0 shows all\n",
+		buffer_printf(text, "\n%s, with %s of waiting; --limit 0 shows all\n",
 		              format_plural(locks->list.count - count, "more lock").text,
 		              format_duration(total - shown).text);
 }
@@ -233,7 +233,7 @@ static void append_signals(struct buffer *text, const struct locks *signals, uin
 		}
 	}
 	if (count > shown)
-		buffer_printf(text, "  and %s more; --top 0 shows all\n",
+		buffer_printf(text, "  and %s more; --limit 0 shows all\n",
 		              format_count(count - shown).text);
 }
 

@@ -98,7 +98,7 @@ static void append_occupants(struct buffer *text, const struct explanation *expl
 		if (occupant->actor.comm)
 			append_actor(text, occupant->actor);
 		else
-			buffer_puts(text, "[idle or not recorded]");
+			buffer_puts(text, "[idle, or threads that were not recorded]");
 		buffer_puts(text,
 		            occupant->is_first_only ? ", and perhaps others not recorded\n" : "\n");
 		left -= occupant->ns;

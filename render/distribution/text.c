@@ -1,4 +1,5 @@
 /* The table of percentiles, as text or TSV, and the terminal's bars. */
+#include <ctype.h>
 #include <math.h>
 
 #include "base/event.h"
@@ -51,6 +52,14 @@ static void fill_row(void *context, size_t row, struct cell *cells)
 	cells[WORST_HOST] = (struct cell){!worst->host, .text = worst->host};
 }
 
+static struct short_text in_capitals(const char *word)
+{
+	struct short_text capitals = format_short("%s", word);
+	for (char *letter = capitals.text; *letter; letter++)
+		*letter = (char)toupper(*letter);
+	return capitals;
+}
+
 static void write_table(FILE *out, const struct distribution *distribution,
                         enum table_format format)
 {
@@ -71,6 +80,13 @@ static void write_table(FILE *out, const struct distribution *distribution,
 	for (size_t i = 0; i < PERCENTILE_COUNT; i++)
 		columns[FIRST_PERCENTILE + i] =
 			(struct column){percentiles[i].key, percentiles[i].label, CELL_DURATION};
+	struct short_text headings[COLUMN_COUNT];
+	for (size_t i = 0; i < COLUMN_COUNT; i++) {
+		if (!columns[i].heading)
+			continue;
+		headings[i] = in_capitals(columns[i].heading);
+		columns[i].heading = headings[i].text;
+	}
 
 	size_t count = distribution->groups.count;
 	struct table table = {

@@ -57,6 +57,19 @@ def test_futex_calls_name_the_holder_without_wakeups(report):
     assert holders(lock) == {"h": 170 * US, "w1": 30 * US}
 
 
+def test_futex_calls_name_the_variable_without_stacks(report):
+    assert report(convoy(), stacks=False)["locks"][0]["name"] == "lock"
+
+
+def test_registers_show_private_futexes_without_kernel_symbols(tmp_path):
+    case = convoy("di,si").add("140 sw w1 S>idle di=0x7f000 si=0 [main;nap;do_nanosleep_[k]]")
+    *options, capture = case.add("900 h sample").capture().write(tmp_path)
+    symfs = options[options.index("--symfs") + 1]
+    result = run("lock-report", "--format", "json", "--symfs", symfs, capture).json()
+    assert holders(*result["locks"]) == {"h": 170 * US, "w1": 30 * US}
+    assert result["signals"] == []
+
+
 def test_selection_chooses_victims_and_hides_no_holder(report):
     (lock,) = report(convoy(), "--comm", "w2")["locks"]
     assert holders(lock) == {"h": 80 * US, "w1": 30 * US}
