@@ -11,6 +11,7 @@ enum { ENOUGH_LINKS = 20, ENOUGH_EVENTS = 50 };
 void survey_deinit(struct survey *survey)
 {
 	vec_deinit(&survey->cpus);
+	int_map_deinit(&survey->has_left);
 	int_map_deinit(&survey->wake_times);
 	int_map_deinit(&survey->wake_targets);
 	int_map_deinit(&survey->id_of_thread);
@@ -41,6 +42,17 @@ static void note_running(struct survey *survey, int32_t thread)
 	}
 }
 
+static void note_turns(struct survey *survey, int32_t prev, int32_t next,
+                       const struct surveyed_cpu *cpu)
+{
+	survey->saw_gap |= int_map_get(&survey->has_left, prev) ||
+	                   (cpu && cpu->has_occupant && cpu->occupant != prev);
+	if (prev > 0)
+		int_map_set(&survey->has_left, prev, true);
+	survey->saw_several_leave |= survey->has_left.count > 1;
+	int_map_set(&survey->has_left, next, false);
+}
+
 static void note_switch(struct survey *survey, const struct text_event *noted,
                         struct surveyed_cpu *cpu)
 {
@@ -54,6 +66,7 @@ static void note_switch(struct survey *survey, const struct text_event *noted,
 		note_ids(survey, event->tid, prev);
 	note_running(survey, prev);
 	note_running(survey, next);
+	note_turns(survey, prev, next, cpu);
 	if (!cpu)
 		return;
 
@@ -101,10 +114,11 @@ void survey_note(struct survey *survey, struct capture_info *info, const struct 
 	if (event->time != NO_TIME) {
 		survey->first_time = survey->first_time ?: event->time;
 		survey->last_time = event->time;
-		cpu = event->cpu == UNKNOWN_ID ? NULL : vec_slot(&survey->cpus, event->cpu);
 	}
-	if (cpu)
+	if (event->time != NO_TIME && event->cpu != UNKNOWN_ID) {
+		cpu = vec_slot(&survey->cpus, event->cpu);
 		cpu->has_events = true;
+	}
 	if ((event->kind == EVENT_SWITCH || event->kind == EVENT_SWITCH_SAMPLE) &&
 	    event->period > 1)
 		info->sources.items[event->source].is_subsampled = true;
@@ -147,6 +161,10 @@ static bool covers_whole_cpus(const struct survey *survey, const struct capture_
 		return false;
 	if (survey->saw_cpu_wide_event || survey->saw_task_record)
 		return survey->saw_cpu_wide_event;
+	/* Chosen processes soon show a gap, whereas an excerpt may be too short to show the idle
+	 * task. */
+	if (!info->command_line.count && !survey->saw_gap && survey->saw_several_leave)
+		return true;
 	/* CPUs that never idle. */
 	return switches_join_up(survey) &&
 	       (record_line_has(info, "all-cpus cpu") ||

@@ -15,6 +15,9 @@ struct survey {
 	VEC(struct surveyed_cpu) cpus;
 	uint64_t events, first_time, last_time;
 	uint64_t links, broken_links; /* pairs of switches on a CPU; those that do not join up */
+	struct int_map has_left; /* a set: the threads that left a CPU and have yet to return */
+	bool saw_several_leave;
+	bool saw_gap; /* a thread left a CPU that it had not been seen to enter */
 	bool saw_cpu_wide_event, saw_task_record, saw_kernel_thread;
 	bool saw_idle_asleep, saw_idle_unpreempted;
 

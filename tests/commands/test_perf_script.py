@@ -294,8 +294,10 @@ class TestColumns:
 class TestScope:
     HANG = "0 cpu0 sw a S>idle / 900 cpu1 sw b S>idle"
 
-    def test_without_evidence_an_open_wait_is_uncertain(self, tmp_path):
-        assert offcpu(printed(tmp_path, self.HANG)) == {"a;[uncertain]": 900}
+    def test_an_open_wait_is_uncertain_once_any_switch_in_is_missing(self, tmp_path):
+        assert offcpu(printed(tmp_path, self.HANG)) == {"a;[unsplit]": 900}
+        gap = printed(tmp_path, self.HANG + " / 1000 cpu1 sw b S>idle")
+        assert offcpu(gap, "--comm", "a") == {"a;[uncertain]": 1000}
 
     def test_the_header_gives_the_events_and_the_scope(self, tmp_path):
         assert offcpu(printed(tmp_path, self.HANG, {"header": True})) == {"a;[blocked]": 900}
@@ -413,3 +415,11 @@ def test_text_without_pids_says_so():
     text = switch(0, APP, "S", IDLE) + switch(500, IDLE, "R", APP)
     assert offcpu(text, "--root", "tid") == {"app-?/7;[unsplit]": 500}
     assert "+pid" in run("offcpu-fold", "-p", 7, stdin=text, status=1).err
+
+
+def test_an_excerpt_is_of_the_whole_machine_until_a_switch_in_is_missing():
+    other = ("other", 8)
+    text = (switch(0, APP, "R", other) + switch(100, other, "R", APP)
+            + switch(400, APP, "R", ("third", 9)))
+    assert states(text)[other] == {"running": 100, "preempted": 300}
+    assert states(text + switch(500, APP, "R", IDLE))[other] == {"running": 100, "uncertain": 400}
