@@ -22,10 +22,10 @@ static inline uint64_t pair_key(uint32_t high, uint32_t low)
 	return (uint64_t)high << 32 | low;
 }
 
+/* Fibonacci hashing, which spreads consecutive keys such as tids without a collision. */
 static inline size_t int_map_home(const struct int_map *map, uint64_t key)
 {
-	unsigned __int128 product = (unsigned __int128)key * 0x9e3779b97f4a7c15;
-	return (size_t)((uint64_t)product >> 32 ^ (uint64_t)(product >> 64)) & map->mask;
+	return (size_t)(key * 0x9e3779b97f4a7c15 >> __builtin_clzll(map->mask));
 }
 
 /* The slot that holds `key`, or the free one where it belongs. The map must have slots. */

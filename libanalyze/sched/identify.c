@@ -132,7 +132,7 @@ static int32_t likely_global_tid(struct scheduler *scheduler, const struct event
 	                                                     : UNKNOWN_ID;
 }
 
-struct task *identify_current(struct scheduler *scheduler, const struct event *event)
+static struct task *find_current(struct scheduler *scheduler, const struct event *event)
 {
 	struct task_table *table = &scheduler->table;
 	int32_t global_tid = current_global_tid(event);
@@ -164,6 +164,27 @@ struct task *identify_current(struct scheduler *scheduler, const struct event *e
 	if (shows_tracing(scheduler, event))
 		machine_trace(&scheduler->machine, task);
 	return task;
+}
+
+/* Whether an event can teach nothing new about who the thread is. That holds for nearly all. */
+static bool is_settled(const struct task *task, const struct event *event)
+{
+	int32_t global_tid = current_global_tid(event);
+	return task->thread.is_traced && task->saw_tid && task->saw_global_tid &&
+	       task->thread.pid == event->pid &&
+	       (global_tid == UNKNOWN_ID || global_tid == task->thread.global_tid) &&
+	       !task->has_exited && task->phase != PHASE_ENDED && !task->is_replaced &&
+	       !event->comm.length &&
+	       !(event->kind == EVENT_SWITCH && event->sched_switch.prev_state == TASK_DEAD);
+}
+
+struct task *identify_current(struct scheduler *scheduler, const struct event *event)
+{
+	const struct task_table *table = &scheduler->table;
+	struct task *task = table->saw_equal_ids || table->is_namespaced
+	                            ? task_by_tid(table, event->tid)
+	                            : NULL;
+	return task && is_settled(task, event) ? task : find_current(scheduler, event);
 }
 
 struct task *identify_named(struct scheduler *scheduler, int32_t global_tid, struct slice comm)
