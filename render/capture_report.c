@@ -79,10 +79,7 @@ void capture_report_write_tsv(FILE *out, const struct capture_summary *summary)
 static PRINTF(3, 4) void write_field(FILE *out, const char *label, const char *format, ...)
 {
 	SCOPED(buffer) raw = {0};
-	va_list values;
-	va_start(values, format);
-	buffer_vprintf(&raw, format, values);
-	va_end(values);
+	BUFFER_APPEND_ARGUMENTS(&raw, format);
 
 	SCOPED(buffer) printable = {0};
 	text_append_printable(&printable, buffer_slice(&raw));

@@ -89,10 +89,7 @@ void chart_line(struct xml *xml, const char *class, double x1, double y1, double
 void chart_tooltip(struct xml *xml, const char *format, ...)
 {
 	SCOPED(buffer) text = {0};
-	va_list values;
-	va_start(values, format);
-	buffer_vprintf(&text, format, values);
-	va_end(values);
+	BUFFER_APPEND_ARGUMENTS(&text, format);
 	xml_open(xml, "title");
 	xml_text(xml, buffer_slice(&text));
 	xml_close(xml);

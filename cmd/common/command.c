@@ -180,9 +180,6 @@ void command_note(const struct invocation *invocation, const char *format, ...)
 	if (invocation->is_quiet)
 		return;
 	SCOPED(buffer) note = {0};
-	va_list values;
-	va_start(values, format);
-	buffer_vprintf(&note, format, values);
-	va_end(values);
+	BUFFER_APPEND_ARGUMENTS(&note, format);
 	print_note(buffer_string(&note));
 }

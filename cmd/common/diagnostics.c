@@ -69,10 +69,7 @@ void diagnostics_init(const char *command_name)
 static PRINTF(1, 2) void print_line(const char *format, ...)
 {
 	SCOPED(buffer) raw = {0};
-	va_list values;
-	va_start(values, format);
-	buffer_vprintf(&raw, format, values);
-	va_end(values);
+	BUFFER_APPEND_ARGUMENTS(&raw, format);
 
 	SCOPED(buffer) line = {0};
 	text_append_printable(&line, buffer_slice(&raw));

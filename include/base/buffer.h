@@ -44,3 +44,12 @@ static inline struct slice buffer_slice(const struct buffer *buffer)
 /* The caller frees these. */
 char *string_format(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
 char *string_copy(struct slice bytes) __attribute__((returns_nonnull));
+
+/* In a function like printf, appends its formatted arguments. `format` is its last named one. */
+#define BUFFER_APPEND_ARGUMENTS(buffer, format)                                                    \
+	do {                                                                                       \
+		va_list values_;                                                                   \
+		va_start(values_, format);                                                         \
+		buffer_vprintf(buffer, format, values_);                                           \
+		va_end(values_);                                                                   \
+	} while (0)

@@ -24,7 +24,5 @@ void findings_deinit(struct findings *findings);
 void findings_add(struct findings *findings, const char *id, const char *fix, const char *format,
                   ...) PRINTF(4, 5);
 
-bool findings_have(const struct findings *findings, const char *id);
-
 /* For people, a fix that several findings share stands once, after the last. */
 bool findings_shows_fix(const struct findings *findings, const struct finding *finding);

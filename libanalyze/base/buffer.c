@@ -44,10 +44,7 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list values)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-	va_list values;
-	va_start(values, format);
-	buffer_vprintf(buffer, format, values);
-	va_end(values);
+	BUFFER_APPEND_ARGUMENTS(buffer, format);
 }
 
 void buffer_truncate(struct buffer *buffer, size_t length)
@@ -69,10 +66,7 @@ char *buffer_take(struct buffer *buffer)
 char *string_format(const char *format, ...)
 {
 	struct buffer buffer = {0};
-	va_list values;
-	va_start(values, format);
-	buffer_vprintf(&buffer, format, values);
-	va_end(values);
+	BUFFER_APPEND_ARGUMENTS(&buffer, format);
 	return buffer_take(&buffer);
 }
 

@@ -31,10 +31,7 @@ void findings_add(struct findings *findings, const char *id, const char *fix, co
                   ...)
 {
 	SCOPED(buffer) message = {0};
-	va_list values;
-	va_start(values, format);
-	buffer_vprintf(&message, format, values);
-	va_end(values);
+	BUFFER_APPEND_ARGUMENTS(&message, format);
 
 	VEC_EACH (finding, &findings->list)
 		if (strcmp(finding->id, id) == 0 &&
@@ -43,14 +40,6 @@ void findings_add(struct findings *findings, const char *id, const char *fix, co
 	vec_push(&findings->list, (struct finding){id, buffer_take(&message),
 	                                           fix ? string_copy(slice_of(fix)) : NULL});
 	group_by_fix(findings);
-}
-
-bool findings_have(const struct findings *findings, const char *id)
-{
-	VEC_EACH (finding, &findings->list)
-		if (strcmp(finding->id, id) == 0)
-			return true;
-	return false;
 }
 
 bool findings_shows_fix(const struct findings *findings, const struct finding *finding)

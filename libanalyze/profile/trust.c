@@ -126,10 +126,7 @@ static PRINTF(4, 5) void diagnose(struct diagnosis *diagnosis, const char *id, u
                                   const char *format, ...)
 {
 	SCOPED(buffer) message = {0};
-	va_list values;
-	va_start(values, format);
-	buffer_vprintf(&message, format, values);
-	va_end(values);
+	BUFFER_APPEND_ARGUMENTS(&message, format);
 	findings_add(&diagnosis->curable, id, NULL, "%s", message.data);
 	diagnosis->cures |= cures;
 }

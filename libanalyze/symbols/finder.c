@@ -103,10 +103,7 @@ char *build_id_path(const char *directory, const struct build_id *id, const char
 char *finder_machine_key(const struct finder *finder, const char *format, ...)
 {
 	SCOPED(buffer) raw = {0};
-	va_list values;
-	va_start(values, format);
-	buffer_vprintf(&raw, format, values);
-	va_end(values);
+	BUFFER_APPEND_ARGUMENTS(&raw, format);
 	const struct capture_info *info = finder->info;
 	buffer_printf(&raw, " on %s %s", info->hostname ?: "?", info->kernel_release ?: "?");
 
