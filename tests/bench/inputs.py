@@ -55,9 +55,15 @@ class Inputs:
         handoffs, program = self.scaled(handoffs), self.program(frame_pointers=not dwarf)
         options = ["--call-graph=dwarf,2048" if dwarf else "-g", *["-z"] * compressed]
         name = f"busy-{handoffs}{'-dwarf' * dwarf}{'-z' * compressed}.data"
-        return self.cached(name, lambda path: execute(
-            "perf", "record", "-m", "256M", *options, "--switch-events", "-e", EVENTS,
-            "--no-buildid-cache", "-o", path, program, handoffs))
+
+        def record(path: Path) -> None:
+            # Niced, since perf must get a CPU beside 64 threads once its buffers fill.
+            execute("perf", "record", "-m", "256M", *options, "--switch-events", "-e", EVENTS,
+                    "--no-buildid-cache", "-o", path, "nice", "-n", 19, program, handoffs)
+            lost = run("trace-info", "--format=json", path).json()["lost_records"]
+            if lost:
+                raise Unavailable(f"perf lost {lost} records of {name}, so its size would mislead")
+        return self.cached(name, record)
 
     def script(self, capture: Path) -> Path:
         return self.cached(capture.stem + ".script", lambda path: capture_output(
