@@ -36,10 +36,10 @@ ALWAYS_INLINE bool record_frame(struct cursor bytes, struct record *record)
  */
 ALWAYS_INLINE void record_prefetch_after(const struct record *record)
 {
-	enum { LINE = 64, DISTANCE = 1536, LARGE = 768, SAMPLES_AHEAD = 3, SPREAD = 8 };
+	enum { LINE = 64, DISTANCE = 4096, LARGE = 768, SAMPLES_AHEAD = 3, SPREAD = 8 };
 	if (record->size < LARGE) {
-		__builtin_prefetch(record->fields + DISTANCE);
-		__builtin_prefetch(record->fields + DISTANCE + LINE);
+		for (int line = 0; line * LINE < record->size; line++)
+			__builtin_prefetch(record->fields + DISTANCE + line * LINE);
 		return;
 	}
 	const char *guess = record->fields + SAMPLES_AHEAD * record->size;
