@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { SAMPLE_SIZE = 1 << 20, RUN_SIZE = 8 << 20 };
+/* Runs are long, because the two reading threads wait for each other after every one. */
+enum { SAMPLE_SIZE = 1 << 20, RUN_SIZE = MAX_FOLDED_LINE };
 
 struct short_text excerpt_of(struct slice text)
 {
@@ -60,20 +61,19 @@ struct error *source_init(struct source *source, struct input *input)
 struct error *source_next_lines(struct source *source, struct slice *lines)
 {
 	input_done_before(source->input, input_offset(source->input));
-	for (size_t size = RUN_SIZE; size <= MAX_FOLDED_LINE; size *= 2) {
-		TRY(input_peek(source->input, size, lines));
-		if (lines->length >= size) {
-			const char *last = memrchr(lines->data, source->newline, size);
-			if (!last)
-				continue;
-			*lines = slice_between(lines->data, last + 1);
+	TRY(input_peek(source->input, RUN_SIZE, lines));
+	if (lines->length >= RUN_SIZE) {
+		const char *last = memrchr(lines->data, source->newline, RUN_SIZE);
+		if (!last) {
+			source->line_number++;
+			return source_locate(
+				source, error_new("the line is longer than the limit of %d MiB",
+			                          MAX_FOLDED_LINE >> 20));
 		}
-		input_consume(source->input, lines->length);
-		return NULL;
+		*lines = slice_between(lines->data, last + 1);
 	}
-	source->line_number++;
-	return source_locate(source, error_new("the line is longer than the limit of %d MiB",
-	                                       MAX_FOLDED_LINE >> 20));
+	input_consume(source->input, lines->length);
+	return NULL;
 }
 
 struct error *source_next_line(struct source *source, struct slice *line)
