@@ -98,9 +98,9 @@ static struct error *run(struct invocation *invocation)
 static const struct command command = {
 	.name = "critical-path",
 	.operands = "-t TID | -p PID | --comm REGEX [CAPTURE...]",
-	.description = "Shows what the chosen threads were ultimately waiting for, by following "
-		       "their wakers\n"
-		       "across threads and processes. The paths add up to the threads' span.\n",
+	.description = "Shows what the chosen threads were ultimately waiting for, by\n"
+		       "following their wakers across threads and processes. The paths\n"
+		       "add up to the threads' span.\n",
 	.examples = "  perf record -a -g -e sched:sched_switch,sched:sched_waking -e "
 		    "cpu-clock/freq=999/ \\\n"
 		    "      -- sleep 10\n"

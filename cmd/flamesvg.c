@@ -272,12 +272,10 @@ int main(int argc, char **argv)
 	static const struct command command = {
 		.name = "flamesvg",
 		.operands = "[FOLDED...]",
-		.description = "Draws folded stacks as an interactive flame graph, in one SVG "
-			       "file. Frames are\n"
-			       "coloured by thread state if the stacks have states, and by change "
-			       "if they have\n"
-			       "two counts. It takes flamegraph.pl's options. Press ? in the "
-			       "picture for help.\n",
+		.description = "Draws folded stacks as an interactive flame graph, in one SVG\n"
+			       "file. Frames are coloured by thread state if the stacks have\n"
+			       "states, and by change if they have two counts. It takes\n"
+			       "flamegraph.pl's options. Press ? in the picture for help.\n",
 		.examples = "  offcpu-fold perf.data | flamesvg > offcpu.svg\n"
 			    "  fold-diff before.folded after.folded | flamesvg -o change.svg\n"
 			    "  flamesvg --color=io --countname=us offcputime.txt > io.svg\n"

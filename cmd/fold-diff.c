@@ -185,11 +185,10 @@ int main(int argc, char **argv)
 	const struct command command = {
 		.name = "fold-diff",
 		.operands = "BEFORE AFTER",
-		.description = "Compare two profiles, or several runs of each. It writes each "
-			       "stack with both\n"
-			       "counts, for flamesvg, or a table of the frames that explain the "
-			       "change. One file\n"
-			       "that has both counts can stand for the two.\n",
+		.description = "Compare two profiles, or several runs of each. It writes each\n"
+			       "stack with both counts, for flamesvg, or a table of the frames\n"
+			       "that explain the change. One file that has both counts can stand\n"
+			       "for the two.\n",
 		.examples = "  fold-diff old.folded new.folded | flamesvg > diff.svg\n"
 			    "  fold-diff --format text --per 243,76 old.folded new.folded\n"
 			    "  fold-diff --format text --before=old-{1,2,3}.folded "

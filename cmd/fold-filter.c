@@ -52,11 +52,10 @@ int main(int argc, char **argv)
 	const struct command command = {
 		.name = "fold-filter",
 		.operands = "[FOLDED...]",
-		.description =
-			"Merge profiles, choose and rewrite their stacks, and write them as folded "
-			"text,\n"
-			"for pprof or for speedscope. It reads folded text, the output of bcc and\n"
-			"bpftrace, and flame graph SVGs, compressed or not.\n",
+		.description = "Merge profiles, choose and rewrite their stacks, and write them\n"
+			       "as folded text, for pprof or for speedscope. It reads folded\n"
+			       "text, the output of bcc and bpftrace, and flame graph SVGs,\n"
+			       "compressed or not.\n",
 		.examples = "  fold-filter host-*.folded > fleet.folded\n"
 			    "  fold-filter --drop idle_loop --merge-threads app.folded | flamesvg "
 			    "> app.svg\n"

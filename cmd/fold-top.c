@@ -67,11 +67,10 @@ int main(int argc, char **argv)
 	const struct command command = {
 		.name = "fold-top",
 		.operands = "[FOLDED...]",
-		.description = "Rank the frames of a profile by their self and total weight, with "
-	                       "the total\n"
-			       "split by thread state. It reads folded text, the output of bcc and "
-	                       "bpftrace, and\n"
-			       "flame graph SVGs, compressed or not. Several files are added up.\n",
+		.description = "Rank the frames of a profile by their self and total weight,\n"
+			       "with the total split by thread state. It reads folded text, the\n"
+			       "output of bcc and bpftrace, and flame graph SVGs, compressed or\n"
+			       "not. Several files are added up.\n",
 		.examples = "  offcpu-fold perf.data | fold-top -U\n"
 			    "  fold-top --sort total -n 10 app.folded\n"
 			    "  fold-top --callers pthread_mutex_lock app.folded\n"

@@ -87,10 +87,9 @@ static struct error *run(struct invocation *invocation)
 static const struct command command = {
 	.name = "lock-report",
 	.operands = "[CAPTURE...]",
-	.description = "Ranks locks by the time that threads waited for them, and names the "
-		       "holders and what\n"
-		       "they were doing meanwhile. The thread, time and wait options choose the "
-		       "victims.\n",
+	.description = "Ranks locks by the time that threads waited for them, and names\n"
+		       "the holders and what they were doing meanwhile. The thread, time\n"
+		       "and wait options choose the victims.\n",
 	.examples = "  perf record -a -g --user-regs=di,si -e "
 		    "sched:sched_switch,sched:sched_waking \\\n"
 		    "      -e cpu-clock/freq=999/ -- sleep 10\n"

@@ -141,11 +141,9 @@ int main(int argc, char **argv)
 	const struct command command = {
 		.name = "wait-hist",
 		.operands = "[CAPTURE...]",
-		.description = "Show percentiles, the worst case and a histogram of scheduler or "
-			       "block I/O\n"
-			       "latency. Intervals whose start or end was not recorded are counted "
-			       "apart, as\n"
-			       "censored. Several captures are added up.\n",
+		.description = "Show percentiles, the worst case and a histogram of scheduler or\n"
+			       "block I/O latency. Intervals whose start or end was not recorded\n"
+			       "are counted apart, as censored. Several captures are added up.\n",
 		.examples =
 			"  wait-hist perf.data\n"
 			"  wait-hist --of blocked --by reason -p 1234 perf.data\n"

@@ -122,7 +122,6 @@ static void count_victims(struct reporting *reporting, const struct lock_group *
 		lock->deduced_waits += wait->is_deduced;
 		int_map_set(&waiters, wait->thread, 1);
 		ledger_add(&victims, key_of_wait(wait), ns);
-		stacks_account(analyser->history.trace->stacks, wait->stack, ns);
 	}
 	lock->waiters = waiters.count;
 	list_shares(&victims, &lock->victims);
@@ -208,6 +207,16 @@ static void list_open_waits(struct reporting *reporting, const struct lock_group
 			.was_killed = wait->ending != ENDED_NEVER,
 		};
 		vec_push(&reporting->report->open_waits, open);
+	}
+}
+
+/* Only contention bears on the findings about stacks: an idle pool's would outweigh all others. */
+static void account_victims(struct reporting *reporting, const struct lock_group *group)
+{
+	struct history *history = &reporting->analyser->history;
+	for (uint32_t i = 0; i < group->count; i++) {
+		const struct lock_wait *wait = member(reporting, group, i);
+		stacks_account(history->trace->stacks, wait->stack, selected_ns(history, wait));
 	}
 }
 
@@ -301,6 +310,7 @@ static void report_group(struct reporting *reporting, const struct lock_group *g
 	if (lock.open_waits && lock_kind_has_holder(lock.kind))
 		list_open_waits(reporting, group, &lock);
 	if (is_contention(reporting, group)) {
+		account_victims(reporting, group);
 		find_holders(reporting, group, &lock);
 		vec_push(&reporting->report->locks.list, lock);
 	} else {

@@ -420,3 +420,8 @@ def test_charges_add_up_to_the_waiting_whatever_happens(tmp_path, seed, recorded
     lines = run("lock-report", "--format", "folded", "--precise", *capture).folded()
     assert sum(lines.values()) * US == sum(holders(*locks).values()) > 0
     assert all(holder["wait_ns"] <= lock["wait_ns"] for lock in locks for holder in lock["holders"])
+
+
+def test_the_one_frame_stacks_of_joins_are_no_finding_about_locks():
+    result = run("lock-report", *bundled("waits.data"))
+    assert " join " in result.out and "[shallow-stacks]" not in result.err
