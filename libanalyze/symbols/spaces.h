@@ -21,7 +21,7 @@ struct space {
 	uint32_t id;
 	int32_t pid;
 	uint32_t epoch; /* unique among all spaces, and renewed when an address changes meaning */
-	struct mapping_list *list;
+	struct mapping_list *list; /* NULL until something is mapped */
 };
 
 /* Where the kernel's own image lay. */

@@ -263,6 +263,8 @@ bool stacks_process_maps(const struct stacks *stacks, stack_id seen_from, const 
 	if (stacks->info->is_text || seen_from == NO_STACK)
 		return false;
 	const struct space *space = stacks->spaces.list.items[stacks->parts.items[seen_from].space];
+	if (!space->list)
+		return false;
 	VEC_EACH (mapping, &space->list->mappings)
 		if (strstr(mapping->binary->name, part))
 			return true;
