@@ -53,8 +53,7 @@ static struct task *follow_takeover(struct scheduler *scheduler, const struct ev
 		return occupant;
 	}
 
-	bool is_gone = named->has_exited || named->phase == PHASE_ENDED;
-	if (!is_gone || named->thread.tid != named->thread.pid)
+	if (!task_is_gone(named) || named->thread.tid != named->thread.pid)
 		return named;
 	struct task *survivor = task_sole_survivor(named);
 	/* Samples and wake events can trail the leader's end; they do not show that it has a
@@ -173,8 +172,7 @@ static bool is_settled(const struct task *task, const struct event *event)
 	return task->thread.is_traced && task->saw_tid && task->saw_global_tid &&
 	       task->thread.pid == event->pid &&
 	       (global_tid == UNKNOWN_ID || global_tid == task->thread.global_tid) &&
-	       !task->has_exited && task->phase != PHASE_ENDED && !task->is_replaced &&
-	       !event->comm.length &&
+	       !task_is_gone(task) && !task->is_replaced && !event->comm.length &&
 	       !(event->kind == EVENT_SWITCH && event->sched_switch.prev_state == TASK_DEAD);
 }
 

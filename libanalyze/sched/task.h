@@ -67,3 +67,8 @@ struct task {
 	bool has_parent, is_child_of_kthreadd;
 	bool saw_user_code, saw_kernel_only_stack;
 };
+
+static inline bool task_is_gone(const struct task *task)
+{
+	return task->has_exited || task->phase == PHASE_ENDED;
+}

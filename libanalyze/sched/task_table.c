@@ -119,18 +119,13 @@ void task_supersede(struct task_table *table, struct task *task, struct task *li
 	listed->phase = PHASE_ENDED;
 }
 
-static bool is_gone(const struct task *task)
-{
-	return task->has_exited || task->phase == PHASE_ENDED;
-}
-
 struct task *task_sole_survivor(struct task *leader)
 {
 	/* Threads that are gone leave the chain, so that asking again costs nothing. */
-	while (leader->next_sibling && is_gone(leader->next_sibling))
+	while (leader->next_sibling && task_is_gone(leader->next_sibling))
 		leader->next_sibling = leader->next_sibling->next_sibling;
 	struct task *survivor = leader->next_sibling;
-	while (survivor && survivor->next_sibling && is_gone(survivor->next_sibling))
+	while (survivor && survivor->next_sibling && task_is_gone(survivor->next_sibling))
 		survivor->next_sibling = survivor->next_sibling->next_sibling;
 	return survivor && !survivor->next_sibling ? survivor : NULL;
 }
