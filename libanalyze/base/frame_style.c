@@ -1,7 +1,5 @@
 #include "base/frame_style.h"
 
-#include <stdio.h>
-
 void frame_styles_deinit(struct frame_styles *styles)
 {
 	VEC_EACH (style, &styles->by_name)
@@ -44,8 +42,5 @@ bool parse_colour(struct slice text, uint32_t *colour)
 
 struct short_text format_colour(uint32_t colour)
 {
-	struct short_text result;
-	snprintf(result.text, sizeof result.text, "rgb(%u,%u,%u)", colour >> 16, colour >> 8 & 0xff,
-	         colour & 0xff);
-	return result;
+	return format_short("rgb(%u,%u,%u)", colour >> 16, colour >> 8 & 0xff, colour & 0xff);
 }
