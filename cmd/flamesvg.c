@@ -46,11 +46,6 @@ static struct error *option_min_width(const struct option_spec *spec, const char
 	return NULL;
 }
 
-static struct error *option_weight(const struct option_spec *spec, const char *value, void *target)
-{
-	return parse_factor(slice_of(value), target);
-}
-
 static struct error *option_palette(const struct option_spec *spec, const char *value, void *target)
 {
 	settings.picture.paints_by_name = true;
@@ -93,8 +88,8 @@ static struct error *option_encoding(const struct option_spec *spec, const char 
 
 #define AT(field) offsetof(struct settings, field)
 static const struct option_spec count_options[] = {
-	{0, "factor", "N", option_weight, AT(factor), "multiply the counts by N"},
-	{0, "total", "N", option_weight, AT(picture.total),
+	{0, "factor", "N", option_factor, AT(factor), "multiply the counts by N"},
+	{0, "total", "N", option_factor, AT(picture.total),
          "the count that the whole width stands for, to draw several graphs to one scale"},
 	{0},
 };

@@ -14,11 +14,6 @@ static struct settings {
 	enum format format;
 } settings;
 
-static struct error *option_factor(const struct option_spec *spec, const char *value, void *target)
-{
-	return parse_factor(slice_of(value), target);
-}
-
 #define AT(field) offsetof(struct settings, field)
 static const struct option_spec output_options[] = {
 	{0, "scale", "FACTOR", option_factor, AT(scale), "multiply the counts"},

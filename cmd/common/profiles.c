@@ -132,3 +132,8 @@ struct error *parse_factor(struct slice text, weight *factor)
 		return error_usage("'%.*s' is not a number from 1e-9 to 1e19", SLICE_ARGS(text));
 	return NULL;
 }
+
+struct error *option_factor(const struct option_spec *spec, const char *value, void *target)
+{
+	return parse_factor(slice_of(value), target);
+}

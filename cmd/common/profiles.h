@@ -42,3 +42,4 @@ size_t row_limit(uint64_t option, bool is_for_people);
 
 /* A number above zero, to multiply or divide counts by. */
 struct error *parse_factor(struct slice text, weight *factor);
+option_parser option_factor; /* the same, into a weight */
