@@ -105,9 +105,7 @@ static struct error *measure(struct invocation *invocation, struct distribution 
 
 static struct error *merge(struct invocation *invocation, struct distribution *distribution)
 {
-	const struct selection *selection = &settings.analysis.selection;
-	if (selection_limits_threads(selection) || selection_limits_waits(selection) ||
-	    selection_limits_time(selection))
+	if (selection_limits_anything(&settings.analysis.selection))
 		return error_usage("--merge cannot select threads, times or waits; select them "
 		                   "when the files are written");
 	VEC_EACH (path, &invocation->operands.strings) {

@@ -109,9 +109,7 @@ static struct analysis plan(struct folding *folding)
 struct error *fold_captures(struct invocation *invocation, struct folding_options *options,
                             unsigned parts)
 {
-	const struct selection *selection = &options->analysis.selection;
-	bool is_selective = selection_limits_threads(selection) ||
-	                    selection_limits_time(selection) || selection_limits_waits(selection);
+	bool is_selective = selection_limits_anything(&options->analysis.selection);
 	SCOPED(folding) folding = {.options = options, .parts = parts};
 	struct analysis analysis = plan(&folding);
 	TRY(analyse_captures(invocation, &options->analysis, &analysis));

@@ -38,5 +38,12 @@ void selection_deinit(struct selection *selection);
 bool selection_limits_threads(const struct selection *selection);
 bool selection_limits_time(const struct selection *selection);
 bool selection_limits_waits(const struct selection *selection);
+
+static inline bool selection_limits_anything(const struct selection *selection)
+{
+	return selection_limits_threads(selection) || selection_limits_time(selection) ||
+	       selection_limits_waits(selection);
+}
+
 bool selection_takes_thread(const struct selection *selection, const struct thread *thread,
                             const char *comm);
