@@ -42,13 +42,12 @@ static void job_deinit(struct job *job)
 	profile_deinit(&job->profile);
 }
 
-static struct error *begin(void *context, struct trace *trace)
+static void begin(void *context, struct trace *trace)
 {
 	struct job *job = context;
 	path_finder_deinit(&job->finder);
 	path_finder_init(&job->finder, trace, &settings.analysis.style, settings.slowest);
 	job->finder.is_for_folding = settings.format == FORMAT_FOLDED;
-	return NULL;
 }
 
 static struct error *end(void *context, struct trace *trace)

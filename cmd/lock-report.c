@@ -34,12 +34,11 @@ static void job_deinit(struct job *job)
 	profile_deinit(&job->profile);
 }
 
-static struct error *begin(void *context, struct trace *trace)
+static void begin(void *context, struct trace *trace)
 {
 	struct job *job = context;
 	lock_analyser_deinit(&job->analyser);
 	lock_analyser_init(&job->analyser, trace, &settings.analysis.style);
-	return NULL;
 }
 
 static struct error *end(void *context, struct trace *trace)

@@ -51,10 +51,9 @@ static void listing_deinit(struct listing *listing)
 	timeline_deinit(&listing->timeline);
 }
 
-static struct error *begin_listing(void *context, struct trace *trace)
+static void begin_listing(void *context, struct trace *trace)
 {
 	((struct listing *)context)->trace = trace;
-	return NULL;
 }
 
 static void list_interval(void *context, const struct interval *interval)

@@ -23,10 +23,9 @@ static void reports_deinit(struct reports *reports)
 	json_object_put(reports->documents);
 }
 
-static struct error *begin(void *context, struct trace *trace)
+static void begin(void *context, struct trace *trace)
 {
 	((struct reports *)context)->trace = trace;
-	return NULL;
 }
 
 static void on_interval(void *context, const struct interval *interval)

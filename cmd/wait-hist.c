@@ -43,12 +43,11 @@ static void job_deinit(struct job *job)
 	durations_destroy(job->durations);
 }
 
-static struct error *begin(void *context, struct trace *trace)
+static void begin(void *context, struct trace *trace)
 {
 	struct job *job = context;
 	durations_destroy(job->durations);
 	job->durations = durations_create(trace, job->distribution->of, job->distribution->by);
-	return NULL;
 }
 
 static void on_interval(void *context, const struct interval *interval)

@@ -130,7 +130,7 @@ static struct error *analyse_one(struct reading *reading, const char *path, bool
 	               analysis->observer));
 	trace.findings = &findings;
 	if (analysis->begin)
-		TRY(analysis->begin(analysis->observer.context, &trace));
+		analysis->begin(analysis->observer.context, &trace);
 	TRY(feed_all(capture, &trace));
 	TRY(trust_require(&trace, analysis->needs));
 	TRY(require_match(reading, &trace, is_last));

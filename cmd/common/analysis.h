@@ -28,7 +28,7 @@ struct analysis {
 	struct observer observer;
 	/* Before the first event, and after trace_finish(). These get the observer's context, and
 	 * may be NULL. */
-	struct error *(*begin)(void *context, struct trace *trace);
+	void (*begin)(void *context, struct trace *trace);
 	struct error *(*end)(void *context, struct trace *trace);
 	/* Receives the capture's findings in place of standard error. */
 	void (*report)(void *context, const struct trace *trace, const struct findings *findings);

@@ -38,7 +38,7 @@ static void folding_deinit(struct folding *folding)
 	profile_deinit(&folding->profile);
 }
 
-static struct error *begin(void *context, struct trace *trace)
+static void begin(void *context, struct trace *trace)
 {
 	struct folding *folding = context;
 	const struct fold_settings *settings = &folding->options->fold;
@@ -50,7 +50,6 @@ static struct error *begin(void *context, struct trace *trace)
 		.settings = settings,
 		.trace = trace,
 		.keeps_threads_apart = needs_threads || settings->weight == FOLD_TIME};
-	return NULL;
 }
 
 static void on_interval(void *context, const struct interval *interval)
