@@ -1,7 +1,7 @@
 #include <assert.h>
 
+#include "events.h"
 #include "fuzz.h"
-#include "parsers/capture.h"
 
 /* Reads every byte, for the sanitizer's sake. */
 static void touch(const void *bytes, size_t length)
@@ -41,24 +41,12 @@ static struct slice text_of(const struct event *event)
 	}
 }
 
-static struct error *read_events(struct capture *capture)
+static void check_event(const struct capture_info *info, const struct event *event, uint64_t latest)
 {
-	uint64_t latest = 0;
-	for (;;) {
-		const struct event *event;
-		TRY(capture->next(capture, &event));
-		if (!event)
-			return NULL;
-		assert(event->cpu >= UNKNOWN_ID && event->cpu < MAX_CPUS);
-		assert(event->pid >= UNKNOWN_ID && event->tid >= UNKNOWN_ID);
-		assert(!event_is_sample(event->kind) ||
-		       event->source < capture->info.sources.count);
-		assert(event->time >= latest);
-		latest = event->time == NO_TIME ? latest : event->time;
-		assert(event->kind != EVENT_LOST || event->lost.until >= latest);
-		check_stack(&event->stack);
-		touch(text_of(event).data, text_of(event).length);
-	}
+	assert(event->pid >= UNKNOWN_ID && event->tid >= UNKNOWN_ID);
+	assert(event->kind != EVENT_LOST || event->lost.until >= latest);
+	check_stack(&event->stack);
+	touch(text_of(event).data, text_of(event).length);
 }
 
 static struct error *read_capture(struct slice bytes)
@@ -67,7 +55,7 @@ static struct error *read_capture(struct slice bytes)
 	struct capture_settings settings = {.stacks_of = UINT32_MAX, .findings = &findings};
 	OWNED(capture) capture = NULL;
 	TRY(perf_data_open(input_from_memory("fuzz", bytes), &settings, &capture));
-	return read_events(capture);
+	return check_events(capture, check_event);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 #include <assert.h>
 
+#include "events.h"
 #include "fuzz.h"
-#include "parsers/capture.h"
 #include "parsers/input_kind.h"
 
 static void check_frames(const struct capture_info *info, struct addresses frames)
@@ -10,22 +10,10 @@ static void check_frames(const struct capture_info *info, struct addresses frame
 		assert(frames.items[i] < info->named_frames.count);
 }
 
-static struct error *read_events(struct capture *capture)
+static void check_event(const struct capture_info *info, const struct event *event, uint64_t latest)
 {
-	uint64_t latest = 0;
-	for (;;) {
-		const struct event *event;
-		TRY(capture->next(capture, &event));
-		if (!event)
-			return NULL;
-		assert(event->cpu >= UNKNOWN_ID && event->cpu < MAX_CPUS);
-		assert(!event_is_sample(event->kind) ||
-		       event->source < capture->info.sources.count);
-		assert(event->time >= latest);
-		latest = event->time == NO_TIME ? latest : event->time;
-		check_frames(&capture->info, event->stack.kernel);
-		check_frames(&capture->info, event->stack.user);
-	}
+	check_frames(info, event->stack.kernel);
+	check_frames(info, event->stack.user);
 }
 
 static struct error *read_text(struct slice text)
@@ -38,7 +26,7 @@ static struct error *read_text(struct slice text)
 	struct capture_settings settings = {.stacks_of = UINT32_MAX, .findings = &findings};
 	OWNED(capture) capture = NULL;
 	TRY(perf_script_open(MOVE(input), &settings, &capture));
-	return read_events(capture);
+	return check_events(capture, check_event);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
