@@ -2,6 +2,7 @@
 
 #include "base/int_map.h"
 #include "futex_call.h"
+#include "index_sort.h"
 
 /* Between taking a lock and releasing it, a thread may sleep on a few other futexes. */
 enum { MAX_SLEEPS_WHILE_HOLDING = 4 };
@@ -336,14 +337,6 @@ static uint32_t *list_groups(struct grouping *grouping)
 	return group_of_node;
 }
 
-static int by_episode(const void *a, const void *b, void *episodes)
-{
-	uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-	const uint32_t *episode_of = episodes;
-	int order = COMPARE(episode_of[left], episode_of[right]);
-	return order ? order : COMPARE(left, right);
-}
-
 static void list_members(struct lock_groups *groups, uint32_t wait_count)
 {
 	for (uint32_t i = 0; i < wait_count; i++) {
@@ -364,8 +357,7 @@ static void list_members(struct lock_groups *groups, uint32_t wait_count)
 	}
 	VEC_EACH (group, &groups->list)
 		if (group->is_chained && lock_kind_has_holder(group->clue.kind))
-			qsort_r(group->members, group->count, sizeof *group->members, by_episode,
-			        groups->episode_of);
+			sort_indexes(group->members, group->count, groups->episode_of);
 }
 
 void lock_groups_init(struct lock_groups *groups, struct wait_table *table)

@@ -1,5 +1,7 @@
 #include "lock_shares.h"
 
+#include "index_sort.h"
+
 /* A holder's focus is the innermost function within which it spent this share of the time. */
 #define FOCUS_SHARE 0.7
 
@@ -58,14 +60,6 @@ static void rank_holders(struct charge_book *book, enum root_frame identity,
 			book->holder_of[i] = rank_of[book->holder_of[i]];
 }
 
-static int by_holder(const void *a, const void *b, void *holders)
-{
-	uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-	const uint32_t *holder_of = holders;
-	int order = COMPARE(holder_of[left], holder_of[right]);
-	return order ? order : COMPARE(left, right);
-}
-
 static void list_activities(const struct charge_book *book, enum root_frame identity,
                             enum site_depth depth, struct lock_holders *holders)
 {
@@ -73,7 +67,7 @@ static void list_activities(const struct charge_book *book, enum root_frame iden
 	size_t count = charges->entries.count, at = 0;
 	AUTO_FREE uint32_t *order = NEW_ARRAY(uint32_t, count);
 	memcpy(order, book->ranking, count * sizeof *order);
-	qsort_r(order, count, sizeof *order, by_holder, book->holder_of);
+	sort_indexes(order, count, book->holder_of);
 
 	for (uint32_t rank = 0; rank < holders->list.count; rank++) {
 		SCOPED(ledger)
