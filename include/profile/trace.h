@@ -27,6 +27,7 @@ struct observer {
 	(EVENT_BIT(EVENT_SWITCH) | EVENT_BIT(EVENT_SWITCH_SAMPLE) | EVENT_BIT(EVENT_OFFCPU_SAMPLE))
 #define WAKER_STACKS                                                                               \
 	(EVENT_BIT(EVENT_WAKING) | EVENT_BIT(EVENT_WAKEUP) | EVENT_BIT(EVENT_WAKEUP_NEW))
+#define ALL_SAMPLES (EVENT_BIT(EVENT_SWITCH_OUT) - 1)
 
 struct trace {
 	const struct capture_info *info;

@@ -42,9 +42,8 @@ static void on_event(void *context, const struct event *event, thread_id current
 
 struct observer packing_observer(struct packing *packing)
 {
-	uint32_t all_samples = EVENT_BIT(EVENT_SWITCH_OUT) - 1;
 	return (struct observer){
-		.stacks_of = all_samples, .on_event = on_event, .context = packing};
+		.stacks_of = ALL_SAMPLES, .on_event = on_event, .context = packing};
 }
 
 struct error *packing_write(struct packing *packing, struct trace *trace)

@@ -34,7 +34,7 @@ void sample_fold_deinit(struct sample_fold *fold)
 uint32_t sample_fold_kinds(const struct fold_settings *settings)
 {
 	if (settings->event)
-		return EVENT_BIT(EVENT_SWITCH_OUT) - 1;
+		return ALL_SAMPLES;
 	return EVENT_BIT(EVENT_SAMPLE) | EVENT_BIT(EVENT_SWITCH_SAMPLE);
 }
 
