@@ -156,8 +156,7 @@ static int compare_siblings(const void *left, const void *right, void *context)
 	if (builder->order == ORDER_WEIGHT && (a->after != b->after || a->before != b->before))
 		return COMPARE(b->after, a->after) ?: COMPARE(b->before, a->before);
 	const struct interner *names = &builder->grouping.profile->names;
-	struct slice x = interner_key(names, a->name), y = interner_key(names, b->name);
-	return memcmp(x.data, y.data, MIN(x.length, y.length)) ?: COMPARE(x.length, y.length);
+	return slice_compare(interner_key(names, a->name), interner_key(names, b->name));
 }
 
 static void schedule_children(struct builder *builder, const struct group *group, uint32_t frame)
