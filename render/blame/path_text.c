@@ -82,8 +82,7 @@ static void append_causes(struct buffer *text, const struct explanation *explana
 static void append_occupants(struct buffer *text, const struct explanation *explanation,
                              uint64_t limit)
 {
-	uint64_t runnable =
-		explanation->state_ns[STATE_WOKEN] + explanation->state_ns[STATE_PREEMPTED];
+	uint64_t runnable = states_runnable(explanation->state_ns);
 	if (!runnable)
 		return;
 	buffer_printf(text, "  On the CPU during the %s of runnable time:\n",

@@ -53,7 +53,7 @@ static double x_of(const struct picture *picture, uint64_t time)
 
 static uint64_t active_ns(const struct lane_view *view)
 {
-	return view->ns[STATE_RUNNING] + view->ns[STATE_WOKEN] + view->ns[STATE_PREEMPTED];
+	return view->ns[STATE_RUNNING] + states_runnable(view->ns);
 }
 
 static int by_process(const void *left, const void *right)
