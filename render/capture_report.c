@@ -45,7 +45,7 @@ static void fill_event_row(void *context, size_t row, struct cell *cells)
 {
 	struct event_rows *rows = context;
 	const struct event_source *source = rows->sources.items[row];
-	snprintf(rows->rate.text, sizeof rows->rate.text, "%.1f", rate(rows->summary, source));
+	rows->rate = format_short("%.1f", rate(rows->summary, source));
 	cells[0].text = source->name;
 	cells[1].count = source->samples;
 	cells[2] = (struct cell){.is_null = !duration(rows->summary), .text = rows->rate.text};

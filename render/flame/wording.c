@@ -12,14 +12,11 @@ char *amount_text(const struct picture *picture, weight amount)
 struct short_text growth_text(struct profile_weights weights)
 {
 	weight before = weights.of[COLUMN_BEFORE], after = weights.of[COLUMN_AFTER];
-	struct short_text result;
-	if (before == after || !before || !after)
-		snprintf(result.text, sizeof result.text, "%s",
-		         before == after ? "unchanged" : (after ? "new" : "gone"));
-	else
-		snprintf(result.text, sizeof result.text, "%+.1f%%",
-		         100 * ((double)after - (double)before) / (double)before);
-	return result;
+	if (before == after)
+		return format_short("unchanged");
+	if (!before || !after)
+		return format_short(after ? "new" : "gone");
+	return format_short("%+.1f%%", 100 * ((double)after - (double)before) / (double)before);
 }
 
 /* Means and scaled counts have more decimals than anyone reads. */
