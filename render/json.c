@@ -35,6 +35,14 @@ void json_set_count(struct json_object *object, const char *key, uint64_t count)
 	json_set(object, key, created(json_object_new_uint64(count)));
 }
 
+void json_set_id(struct json_object *object, const char *key, int32_t id)
+{
+	if (id < 0)
+		json_set(object, key, NULL);
+	else
+		json_set_count(object, key, id);
+}
+
 struct json_object *json_add_array(struct json_object *object, const char *key)
 {
 	struct json_object *array = created(json_object_new_array());

@@ -12,6 +12,9 @@ void json_set(struct json_object *object, const char *key, struct json_object *v
 void json_set_text(struct json_object *object, const char *key, const char *text);
 void json_set_count(struct json_object *object, const char *key, uint64_t count);
 
+/* Null for UNKNOWN_ID. */
+void json_set_id(struct json_object *object, const char *key, int32_t id);
+
 void json_append(struct json_object *array, struct json_object *value);
 
 /* These add an empty member or item, and return it. */

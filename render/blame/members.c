@@ -1,13 +1,5 @@
 #include "members.h"
 
-void json_set_id(struct json_object *object, const char *key, int32_t id)
-{
-	if (id < 0)
-		json_set(object, key, NULL);
-	else
-		json_set_count(object, key, id);
-}
-
 void json_set_actor(struct json_object *object, struct actor actor)
 {
 	json_set_text(object, "comm", actor.comm);

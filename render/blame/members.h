@@ -4,9 +4,6 @@
 #include "base/activity.h"
 #include "render/json.h"
 
-/* Null for UNKNOWN_ID. */
-void json_set_id(struct json_object *object, const char *key, int32_t id);
-
 /* comm, pid and tid. The ids are null for several threads of one name. */
 void json_set_actor(struct json_object *object, struct actor actor);
 

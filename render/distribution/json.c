@@ -4,19 +4,14 @@
 
 #include "render/distribution.h"
 
-static void set_id(struct json_object *object, const char *key, int32_t id)
-{
-	json_set(object, key, id < 0 ? NULL : json_object_new_int(id));
-}
-
 static struct json_object *json_incident(const struct incident *incident)
 {
 	struct json_object *object = json_object_new_object();
 	json_set_count(object, "start_ns", incident->start_ns);
-	set_id(object, "pid", incident->pid);
-	set_id(object, "tid", incident->tid);
+	json_set_id(object, "pid", incident->pid);
+	json_set_id(object, "tid", incident->tid);
 	json_set_text(object, "comm", incident->comm);
-	set_id(object, "cpu", incident->cpu);
+	json_set_id(object, "cpu", incident->cpu);
 	json_set_text(object, "host", incident->host);
 	return object;
 }
