@@ -242,7 +242,7 @@ static struct error *skip_to_document(struct json_reader *reader, bool *has_more
 	for (;;) {
 		struct slice chunk;
 		TRY(peek_chunk(reader, &chunk));
-		size_t count = slice_starts_with(chunk, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
+		size_t count = chunk.length - without_bom(chunk).length;
 		while (count < chunk.length && isspace((unsigned char)chunk.data[count]))
 			count++;
 		*has_more = chunk.length > 0;

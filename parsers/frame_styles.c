@@ -26,8 +26,7 @@ static struct error *read_lines(struct input *input, const char *what, line_pars
 
 	struct slice text;
 	TRY(input_map(input, &text));
-	if (slice_starts_with(text, "\xef\xbb\xbf"))
-		text = slice_from(text, 3);
+	text = without_bom(text);
 	char newline = text.length && memchr(text.data, '\n', text.length) ? '\n' : '\r';
 	for (size_t number = 1; text.length; number++) {
 		struct slice line = slice_trim(slice_split(&text, newline));

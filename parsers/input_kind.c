@@ -129,8 +129,7 @@ static enum input_kind judge(struct slice head)
 		return INPUT_ARCHIVE;
 	if (is_utf16(head))
 		return INPUT_UTF16;
-	if (slice_starts_with(head, UTF8_BOM))
-		head = slice_from(head, strlen(UTF8_BOM));
+	head = without_bom(head);
 	struct slice text = skip_space(head);
 	if (!text.length)
 		return head.length < SAMPLE_LENGTH / 2 ? INPUT_EMPTY : INPUT_OTHER_TEXT;

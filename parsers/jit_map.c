@@ -1,9 +1,10 @@
 #include "base/text.h"
+#include "parsers/input_kind.h"
 #include "parsers/symbol_files.h"
 
 void jit_map_parse(struct slice text, struct symbol_table *table)
 {
-	text = symbol_file_body(text);
+	text = without_bom(text);
 	for (uint32_t number = 1; text.length; number++) {
 		struct slice line = slice_trim(slice_split(&text, '\n'));
 		if (!line.length)

@@ -1,6 +1,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "parsers/input_kind.h"
 #include "parsers/symbol_files.h"
 
 /* The file gives no sizes. No function comes near this one. */
@@ -86,7 +87,7 @@ struct error *kallsyms_parse(struct slice text, struct kallsyms *kallsyms)
 			"is an ELF file, not a copy of /proc/kallsyms; pass it as --vmlinux");
 
 	bool has_lines = false, has_addresses = false;
-	text = symbol_file_body(text);
+	text = without_bom(text);
 	for (uint32_t number = 1; text.length; number++) {
 		struct slice words = slice_trim(slice_split(&text, '\n'));
 		if (!words.length)

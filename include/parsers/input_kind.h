@@ -3,7 +3,12 @@
 
 #include "parsers/input.h"
 
-#define UTF8_BOM "\xef\xbb\xbf"
+/* Without the UTF-8 byte order mark that an editor may have added. */
+static inline struct slice without_bom(struct slice text)
+{
+	static const char bom[] = "\xef\xbb\xbf";
+	return slice_starts_with(text, bom) ? slice_from(text, strlen(bom)) : text;
+}
 
 enum input_kind {
 	INPUT_EMPTY,

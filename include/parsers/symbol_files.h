@@ -22,12 +22,6 @@ struct error *kallsyms_parse(struct slice text, struct kallsyms *kallsyms);
  */
 void jit_map_parse(struct slice text, struct symbol_table *table);
 
-/* Without the byte order mark that an editor may have added. */
-static inline struct slice symbol_file_body(struct slice text)
-{
-	return slice_starts_with(text, "\xef\xbb\xbf") ? slice_from(text, 3) : text;
-}
-
 /* Removes and returns the first word of a trimmed line, and the blanks after it. */
 static inline struct slice symbol_file_word(struct slice *line)
 {

@@ -57,6 +57,5 @@ struct short_text excerpt_of(struct slice text);
 /* Removes the first line. Joining files leaves byte order marks in the middle, so any may go. */
 static inline struct slice take_line(struct slice *lines, char newline)
 {
-	struct slice line = slice_split(lines, newline);
-	return slice_starts_with(line, UTF8_BOM) ? slice_from(line, strlen(UTF8_BOM)) : line;
+	return without_bom(slice_split(lines, newline));
 }

@@ -58,10 +58,10 @@ static struct layout find_layout(struct slice text)
 
 struct error *entries_init(struct entries *entries, struct input *input)
 {
-	struct slice text;
-	TRY(input_peek(input, SAMPLE_LENGTH, &text));
-	if (take_prefix(&text, UTF8_BOM))
-		input_consume(input, strlen(UTF8_BOM));
+	struct slice window;
+	TRY(input_peek(input, SAMPLE_LENGTH, &window));
+	struct slice text = without_bom(window);
+	input_consume(input, window.length - text.length);
 	text.length = MIN(text.length, SAMPLE_LENGTH);
 	if (!slice_contains(text, "\n") && slice_contains(slice_trim(text), "\r"))
 		return error_new("%s: its lines end in CR alone; convert it with tr '\\r' '\\n'",

@@ -8,6 +8,7 @@
 
 #include "base/stored_profile.h"
 #include "document.h"
+#include "parsers/input_kind.h"
 
 #define INFERNO_NAMESPACE "http://github.com/jonhoo/inferno"
 enum { CHUNK = 1 << 18, MAX_NESTING = 256 };
@@ -205,7 +206,7 @@ static struct error *skip_opening_blanks(struct input *input)
 {
 	struct slice window;
 	TRY(input_peek(input, CHUNK, &window));
-	size_t length = slice_starts_with(window, "\xef\xbb\xbf") ? 3 : 0;
+	size_t length = window.length - without_bom(window).length;
 	while (length < window.length &&
 	       (is_blank(window.data[length]) || window.data[length] == '\n'))
 		length++;
