@@ -11,7 +11,7 @@ enum {
 	ENOUGH_VOTES = 100,
 };
 
-static bool is_perf_data(struct slice head)
+bool has_perf_magic(struct slice head)
 {
 	return slice_starts_with(head, "PERFILE2") || slice_starts_with(head, "2ELIFREP") ||
 	       slice_starts_with(head, "PERFFILE") || slice_starts_with(head, "ELIFFREP");
@@ -147,7 +147,7 @@ struct error *input_identify(struct input *input, enum input_kind *ret)
 	/* A live recording must not be kept waiting for a whole sample. */
 	struct slice head;
 	TRY(input_peek(input, MAGIC_LENGTH, &head));
-	if (is_perf_data(head)) {
+	if (has_perf_magic(head)) {
 		*ret = INPUT_PERF_DATA;
 		return NULL;
 	}

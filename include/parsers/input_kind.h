@@ -23,6 +23,9 @@ enum input_kind {
 	INPUT_BINARY,
 };
 
+/* In either byte order, and of either version. */
+bool has_perf_magic(struct slice head);
+
 /* Consumes nothing. */
 struct error *input_identify(struct input *input, enum input_kind *ret);
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "parsers/input_kind.h"
 #include "record.h"
 
 enum { SECTION_SIZE = 2 * sizeof(uint64_t), BITMAP_WORDS = FEATURE_COUNT / 64 };
@@ -110,8 +111,7 @@ static struct error *read_magic(struct slice start, struct recording *recording,
 	*header_size = cursor_u64(&header);
 	if (header.failed)
 		return error_new("the file ends inside its header");
-	if (!slice_is(magic, "PERFILE2") && !slice_is(magic, "2ELIFREP") &&
-	    !slice_is(magic, "PERFFILE") && !slice_is(magic, "ELIFFREP"))
+	if (!has_perf_magic(magic))
 		return error_new("not a perf.data file");
 
 	recording->swapped = *header_size > UINT32_MAX;
