@@ -51,10 +51,8 @@ static inline bool take_priority(struct slice *rest, const char *key)
 }
 
 /* "COMM prev_pid=1 prev_prio=120" and the like. Inlined, its keys become constants. */
-static inline __attribute__((always_inline)) bool take_keyed_task(struct slice *rest,
-                                                                  const char *tid_key,
-                                                                  const char *priority_key,
-                                                                  struct task_ref *task)
+ALWAYS_INLINE bool take_keyed_task(struct slice *rest, const char *tid_key,
+                                   const char *priority_key, struct task_ref *task)
 {
 	for (struct slice at = *rest; take_through(&at, tid_key);) {
 		struct slice after = at;

@@ -130,8 +130,7 @@ static inline bool parse_int(struct slice text, int32_t *value)
 }
 
 /* Moves past the first `marker`. */
-static inline __attribute__((always_inline)) bool take_through(struct slice *rest,
-                                                               const char *marker)
+ALWAYS_INLINE bool take_through(struct slice *rest, const char *marker)
 {
 	for (struct slice at = *rest; at.length; at = slice_from(at, 1)) {
 		const char *found = memchr(at.data, marker[0], at.length);
