@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 struct slice {
 	const char *data;
 	size_t length;
@@ -45,6 +47,18 @@ static inline bool slice_starts_with(struct slice slice, const char *prefix)
 	size_t length = strlen(prefix);
 	return slice.length >= length && slice_is((struct slice){slice.data, length}, prefix);
 }
+
+/* No prefix may be empty. */
+static inline bool slice_starts_with_any(struct slice slice, const char *const *prefixes,
+                                         size_t count)
+{
+	for (size_t i = 0; slice.length && i < count; i++)
+		if (slice.data[0] == prefixes[i][0] && slice_starts_with(slice, prefixes[i]))
+			return true;
+	return false;
+}
+
+#define STARTS_WITH_ANY(slice, array) slice_starts_with_any(slice, array, COUNT_OF(array))
 
 static inline bool slice_ends_with(struct slice slice, const char *suffix)
 {

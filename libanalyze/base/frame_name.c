@@ -87,8 +87,5 @@ bool is_kernel_entry(struct slice name)
 		"el0_",      "el0t_",       "ret_from_fork",
 		"0xffff",
 	};
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (slice_starts_with(name, prefixes[i]))
-			return true;
-	return false;
+	return STARTS_WITH_ANY(name, prefixes);
 }

@@ -44,20 +44,12 @@ static const char *const kernel_locking[] = {
 	"queued_",      "native_queued_", "__pv_queued_",    "rt_mutex_",
 };
 
-#define STARTS_WITH_ANY(name, prefixes) starts_with_any(name, prefixes, COUNT_OF(prefixes))
-
-static bool starts_with_any(const char *name, const char *const *prefixes, size_t count)
-{
-	for (size_t i = 0; name && i < count; i++)
-		if (name[0] == prefixes[i][0] && slice_starts_with(slice_of(name), prefixes[i]))
-			return true;
-	return false;
-}
+#define IS_AMONG(name, prefixes) STARTS_WITH_ANY(slice_of((name) ?: ""), prefixes)
 
 bool is_c_library_frame(const struct frame *frame)
 {
-	return STARTS_WITH_ANY(frame->module, system_modules) ||
-	       STARTS_WITH_ANY(frame->function, system_functions) ||
+	return IS_AMONG(frame->module, system_modules) ||
+	       IS_AMONG(frame->function, system_functions) ||
 	       (frame->function && !strcmp(frame->function, "_start"));
 }
 
@@ -77,20 +69,20 @@ static bool is_jit_runtime(const struct frame *frame)
 bool is_program_frame(const struct frame *frame)
 {
 	return is_named_beyond_system(frame) && !is_jit_runtime(frame) &&
-	       !STARTS_WITH_ANY(frame->module, runtime_modules) &&
-	       !STARTS_WITH_ANY(frame->function, runtime_functions);
+	       !IS_AMONG(frame->module, runtime_modules) &&
+	       !IS_AMONG(frame->function, runtime_functions);
 }
 
 static bool is_kernel_caller(const struct frame *frame)
 {
-	return frame->function && !STARTS_WITH_ANY(frame->function, kernel_switching) &&
-	       !STARTS_WITH_ANY(frame->function, kernel_locking);
+	return frame->function && !IS_AMONG(frame->function, kernel_switching) &&
+	       !IS_AMONG(frame->function, kernel_locking);
 }
 
 static bool is_in_kernel_lock(struct frames kernel)
 {
 	for (uint32_t i = kernel.count; i-- > 0 && !is_kernel_caller(kernel.items[i]);)
-		if (STARTS_WITH_ANY(kernel.items[i]->function, kernel_locking))
+		if (IS_AMONG(kernel.items[i]->function, kernel_locking))
 			return true;
 	return false;
 }

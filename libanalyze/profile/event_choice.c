@@ -7,10 +7,7 @@ static const char *without_core_pmu(const char *name)
 {
 	static const char *const pmus[] = {"cpu/", "cpu_", "armv", "apple_"};
 	const char *slash = strchr(name, '/');
-	for (size_t i = 0; slash && i < COUNT_OF(pmus); i++)
-		if (slice_starts_with(slice_of(name), pmus[i]))
-			return slash + 1;
-	return name;
+	return slash && STARTS_WITH_ANY(slice_of(name), pmus) ? slash + 1 : name;
 }
 
 static bool begins_with_word(const char *text, const char *word)

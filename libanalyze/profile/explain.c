@@ -33,10 +33,7 @@ static bool is_wait_routine(struct slice label)
 {
 	static const char *const prefixes[] = {"__",   "pthread_", "futex_", "lll_",
 	                                       "sem_", "std::",    "syscall"};
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (slice_starts_with(label, prefixes[i]))
-			return true;
-	return slice_ends_with(label, "nanosleep");
+	return STARTS_WITH_ANY(label, prefixes) || slice_ends_with(label, "nanosleep");
 }
 
 /* A state that is not just blocked or idle, or a routine that waits for a device or a lock. */

@@ -191,10 +191,7 @@ static bool has_kernel_thread_name(struct slice comm)
 		"ksmd",       "ksoftirqd/",   "kswapd",    "kworker/",   "migration/",
 		"oom_reaper", "rcu_",         "rcuc/",     "rcuo",       "watchdog/",
 	};
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (slice_starts_with(comm, prefixes[i]))
-			return true;
-	return false;
+	return STARTS_WITH_ANY(comm, prefixes);
 }
 
 bool task_is_kernel_thread(const struct task_table *table, const struct task *task)

@@ -21,10 +21,7 @@ bool mapping_is_anonymous(const struct mapping_event *mapping)
 {
 	static const char *const prefixes[] = {"//anon",  "/dev/zero", "/anon_hugepage", "/SYSV",
 	                                       "/memfd:", "[heap]",    "[stack",         "[anon"};
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (slice_starts_with(mapping->path, prefixes[i]))
-			return true;
-	return !mapping->path.length;
+	return STARTS_WITH_ANY(mapping->path, prefixes) || !mapping->path.length;
 }
 
 static struct slice without_deleted(struct slice path)

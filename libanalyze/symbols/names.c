@@ -99,14 +99,6 @@ void name_append_tidy(struct buffer *out, struct slice symbol)
 		buffer_puts(out, "@plt");
 }
 
-static bool starts_with_any(const char *name, const char *const *prefixes)
-{
-	for (; *prefixes; prefixes++)
-		if (slice_starts_with(slice_of(name), *prefixes))
-			return true;
-	return false;
-}
-
 bool name_is_tracer(const char *function)
 {
 	static const char *const prefixes[] = {
@@ -122,16 +114,15 @@ bool name_is_tracer(const char *function)
 		"__perf_sw_event",
 		"perf_syscall_enter",
 		"perf_syscall_exit",
-		NULL,
 	};
-	return starts_with_any(function, prefixes);
+	return STARTS_WITH_ANY(slice_of(function), prefixes);
 }
 
 bool name_is_runtime(const char *module)
 {
 	static const char *const prefixes[] = {
 		"libc.so", "libc-2.",  "libpthread", "librt.so", "librt-2.",  "libm.so", "libm-2.",
-		"ld-",     "libgcc_s", "libstdc++",  "libc++",   "libc.musl", "vdso",    NULL,
+		"ld-",     "libgcc_s", "libstdc++",  "libc++",   "libc.musl", "vdso",
 	};
-	return starts_with_any(module, prefixes);
+	return STARTS_WITH_ANY(slice_of(module), prefixes);
 }
