@@ -74,6 +74,10 @@ void capture_info_deinit(struct capture_info *info);
 /* The first source of a kind, or NULL. */
 const struct event_source *capture_source(const struct capture_info *info, enum event_kind kind);
 
+/* Whether a source of one of these kinds, given as EVENT_BITs, was recorded with stacks. */
+bool capture_has_stacks(const struct capture_info *info, uint32_t kinds);
+#define ANY_KIND UINT32_MAX
+
 /* From the name that uname gives, which may be NULL. */
 enum machine machine_of(const char *arch);
 

@@ -43,3 +43,11 @@ bool machine_calls_futex(enum machine machine, uint64_t call)
 		return false;
 	}
 }
+
+bool capture_has_stacks(const struct capture_info *info, uint32_t kinds)
+{
+	VEC_EACH (source, &info->sources)
+		if (EVENT_BIT(source->kind) & kinds && source->has_stacks)
+			return true;
+	return false;
+}

@@ -223,10 +223,8 @@ static void append_likely_line(struct buffer *line, const struct capture_info *i
 {
 	buffer_puts(line, " record");
 	append_events(line, info);
-	bool has_stacks = false;
-	VEC_EACH (source, &info->sources)
-		has_stacks |= source->has_stacks;
-	if (has_stacks && !lists(change.add, "--call-graph") && !lists(change.add, "-g"))
+	if (capture_has_stacks(info, ANY_KIND) && !lists(change.add, "--call-graph") &&
+	    !lists(change.add, "-g"))
 		buffer_puts(line, " -g");
 	if (info->has_switch_records)
 		buffer_puts(line, " --switch-events");

@@ -41,14 +41,6 @@ static bool has_samples_of(const struct capture_info *info, enum event_kind kind
 	return false;
 }
 
-static bool has_stacks_of(const struct capture_info *info, uint32_t kinds)
-{
-	VEC_EACH (source, &info->sources)
-		if (EVENT_BIT(source->kind) & kinds && source->has_stacks)
-			return true;
-	return false;
-}
-
 /* perf samples a bare `-e context-switches` by frequency, so that few waits get a stack. */
 static bool has_stacks_of_every_wait(const struct capture_info *info)
 {
@@ -187,7 +179,7 @@ static void check_presence(struct diagnosis *diagnosis, unsigned needed)
 		diagnose(diagnosis, "no-wakeups",
 		         needed & EVIDENCE_WAKERS ? CURE_WAKEUPS | CURE_WAKERS : CURE_WAKEUPS,
 		         "no wakeups were recorded");
-	if (needed & EVIDENCE_STACKS && !has_stacks_of(info, SWITCH_STACKS))
+	if (needed & EVIDENCE_STACKS && !capture_has_stacks(info, SWITCH_STACKS))
 		diagnose(diagnosis, "no-stacks", CURE_STACKS, "no stacks were recorded");
 	if (needed & EVIDENCE_SAMPLES && !has_samples_of(info, EVENT_SAMPLE))
 		diagnose(diagnosis, "no-samples", CURE_SAMPLES, "no CPU samples were recorded");
@@ -321,8 +313,9 @@ static void check_stacks(struct diagnosis *diagnosis, unsigned used, bool uses_s
 	bool uses_wait_stacks = used & EVIDENCE_STACKS && uses_states;
 	bool has_event_for_them =
 		diagnosis->coverage.switch_tracepoint || capture_source(info, EVENT_SWITCH_SAMPLE);
-	unsigned cures = has_stacks_of(info, UINT32_MAX) && !has_event_for_them ? 0 : CURE_STACKS;
-	if (uses_wait_stacks && !has_stacks_of(info, SWITCH_STACKS))
+	unsigned cures =
+		capture_has_stacks(info, ANY_KIND) && !has_event_for_them ? 0 : CURE_STACKS;
+	if (uses_wait_stacks && !capture_has_stacks(info, SWITCH_STACKS))
 		diagnose(diagnosis, "no-stacks", has_event_for_them ? cures : cures | CURE_SWITCHES,
 		         "waits were recorded without stacks, so they show by thread and state "
 		         "only");
@@ -330,7 +323,7 @@ static void check_stacks(struct diagnosis *diagnosis, unsigned used, bool uses_s
 		diagnose(diagnosis, "no-stacks", CURE_SWITCHES,
 		         "context-switches was subsampled, so most waits have no stack");
 	else if (used & EVIDENCE_SAMPLES && has_samples_of(info, EVENT_SAMPLE) &&
-	         !has_stacks_of(info, EVENT_BIT(EVENT_SAMPLE)))
+	         !capture_has_stacks(info, EVENT_BIT(EVENT_SAMPLE)))
 		diagnose(diagnosis, "no-stacks", CURE_STACKS,
 		         "samples were recorded without stacks, so they show the running function "
 		         "but not its callers");

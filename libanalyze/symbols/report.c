@@ -223,14 +223,6 @@ static enum problem interpreter_problem(struct stacks *stacks, struct chain_site
 	return PROBLEM_NONE;
 }
 
-static bool records_call_chains(const struct capture_info *info)
-{
-	VEC_EACH (source, &info->sources)
-		if (source->has_stacks)
-			return true;
-	return false;
-}
-
 static void survey_chain(struct survey *survey, uint32_t chain, unsigned halves)
 {
 	struct stacks *stacks = survey->stacks;
@@ -256,7 +248,7 @@ static void survey_chain(struct survey *survey, uint32_t chain, unsigned halves)
 	if (interpreted != PROBLEM_NONE)
 		count(survey, interpreted, chain, NULL, NULL);
 	const char *end = is_kernel ? NULL : shallow_end(stacks, sites);
-	if (end && records_call_chains(stacks->info))
+	if (end && capture_has_stacks(stacks->info, ANY_KIND))
 		count(survey, PROBLEM_SHALLOW, chain, end, NULL);
 }
 
