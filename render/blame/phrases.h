@@ -9,7 +9,7 @@ void append_name(struct buffer *line, const char *name);
 /* "worker (tid 7)", "worker (tid 7 and others)" */
 void append_actor(struct buffer *line, struct actor actor);
 
-/* "on CPU", "blocked on disk", "preempted" */
+/* "on CPU", "blocked (disk)", "preempted" */
 void append_state(struct buffer *line, const struct activity *activity);
 
 /* Shortened, if it is a long C++ name. */
