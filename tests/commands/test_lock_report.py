@@ -7,6 +7,7 @@ import pytest
 from support.locks import LockCase, holders, lock_named
 from support.simulation import Simulation
 from support.synth import FORMS, START_NS, Capture
+from support.synth.records import Records
 from support.tools import bundled, run
 
 US = 1000
@@ -425,3 +426,10 @@ def test_charges_add_up_to_the_waiting_whatever_happens(tmp_path, seed, recorded
 def test_the_one_frame_stacks_of_joins_are_no_finding_about_locks():
     result = run("lock-report", *bundled("waits.data"))
     assert " join " in result.out and "[shallow-stacks]" not in result.err
+
+
+@pytest.mark.parametrize("source", [None, "events", "di,si"])
+def test_a_process_without_mapping_records_still_has_its_waits_charged(report, monkeypatch, source):
+    monkeypatch.setattr(Records, "program_map", lambda *arguments: b"")
+    result = report(convoy(source))
+    assert sum(each["wait_ns"] for each in result["locks"] + result["signals"]) == (90 + 110) * US
