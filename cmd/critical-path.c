@@ -1,4 +1,4 @@
-#include "blame/critical_path.h"
+#include "analyses/paths.h"
 #include "common/analysis.h"
 #include "render/blame.h"
 #include "render/folded.h"

@@ -3,10 +3,10 @@
 
 #include "common/output.h"
 #include "common/profiles.h"
+#include "folded/comparison.h"
+#include "folded/filter.h"
+#include "folded/recode.h"
 #include "parsers/frame_styles.h"
-#include "profile/comparison.h"
-#include "profile/filter.h"
-#include "profile/recode.h"
 #include "render/flame.h"
 #include "render/xml.h"
 

@@ -1,6 +1,6 @@
 #include "common/filters.h"
 #include "common/profiles.h"
-#include "profile/comparison.h"
+#include "folded/comparison.h"
 #include "render/folded.h"
 #include "render/profile_tables.h"
 

@@ -1,6 +1,6 @@
 #include "common/filters.h"
 #include "common/profiles.h"
-#include "profile/rank.h"
+#include "folded/rank.h"
 #include "render/profile_tables.h"
 
 static struct settings {

@@ -1,4 +1,4 @@
-#include "blame/locks.h"
+#include "analyses/locks.h"
 #include "common/analysis.h"
 #include "render/blame.h"
 #include "render/folded.h"

@@ -1,5 +1,5 @@
+#include "analyses/timeline.h"
 #include "common/analysis.h"
-#include "profile/timeline_builder.h"
 #include "render/state_tables.h"
 #include "render/timeline.h"
 

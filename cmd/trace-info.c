@@ -1,5 +1,5 @@
+#include "analyses/overview.h"
 #include "common/analysis.h"
-#include "profile/survey.h"
 #include "render/capture_report.h"
 
 static enum table_format format;
@@ -30,18 +30,18 @@ static void begin(void *context, struct trace *trace)
 
 static void on_interval(void *context, const struct interval *interval)
 {
-	survey_interval(((struct reports *)context)->trace, interval);
+	overview_interval(((struct reports *)context)->trace, interval);
 }
 
 static void on_event(void *context, const struct event *event, thread_id current, stack_id stack)
 {
-	survey_event(((struct reports *)context)->trace, event, stack);
+	overview_event(((struct reports *)context)->trace, event, stack);
 }
 
 static void report(void *context, const struct trace *trace, const struct findings *findings)
 {
 	struct reports *reports = context;
-	struct capture_summary summary = survey_summarize(trace, findings);
+	struct capture_summary summary = overview_summarize(trace, findings);
 	if (reports->count++ && format != TABLE_JSON)
 		fputc('\n', reports->out);
 	if (format == TABLE_TEXT)
@@ -57,8 +57,8 @@ static struct error *run(struct invocation *invocation)
 {
 	SCOPED(reports) reports = {.out = invocation->out, .documents = json_object_new_array()};
 	struct analysis analysis = {
-		.uses = SURVEY_EVIDENCE,
-		.observer = {SURVEY_STACKS, on_interval, on_event, &reports},
+		.uses = OVERVIEW_EVIDENCE,
+		.observer = {OVERVIEW_STACKS, on_interval, on_event, &reports},
 		.begin = begin,
 		.report = report,
 	};

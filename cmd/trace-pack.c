@@ -1,6 +1,6 @@
+#include "analyses/packing.h"
 #include "base/text.h"
 #include "common/analysis.h"
-#include "profile/packing.h"
 
 static struct analysis_options options;
 

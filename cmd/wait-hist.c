@@ -1,7 +1,7 @@
+#include "analyses/durations.h"
 #include "base/text.h"
 #include "common/analysis.h"
 #include "parsers/distribution.h"
-#include "profile/durations.h"
 #include "render/distribution.h"
 
 enum format { FORMAT_TEXT, FORMAT_TSV, FORMAT_JSON, FORMAT_SVG };

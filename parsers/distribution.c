@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <json-c/json.h>
 
-#include "base/event.h"
 #include "base/text.h"
+#include "model/event.h"
 #include "parsers/input_kind.h"
 
 enum { CHUNK_LENGTH = 1 << 16 };

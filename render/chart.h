@@ -1,7 +1,7 @@
 /* What the timeline and the histogram share: a static SVG in the reader's light or dark theme. */
 #pragma once
 
-#include "base/interval.h"
+#include "model/interval.h"
 #include "render/xml.h"
 
 enum {

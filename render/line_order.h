@@ -1,7 +1,7 @@
 /* The bytewise order of folded lines, found without spelling them out. */
 #pragma once
 
-#include "base/profile.h"
+#include "model/profile.h"
 
 struct folded_line {
 	const uint32_t *names;

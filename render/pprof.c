@@ -4,7 +4,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "base/frame_name.h"
+#include "model/frame_name.h"
 
 /* Field numbers, from profile.proto in github.com/google/pprof. */
 enum {

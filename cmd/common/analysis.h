@@ -1,9 +1,9 @@
 /* What all capture commands share: their option groups, and the run from a file to a trace. */
 #pragma once
 
+#include "analyses/path_builder.h"
 #include "command.h"
-#include "profile/path_builder.h"
-#include "profile/trust.h"
+#include "trace/trust.h"
 
 struct analysis_options {
 	struct selection selection;

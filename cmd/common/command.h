@@ -1,7 +1,7 @@
 /* The life of every command: options, output, diagnostics and the exit status. */
 #pragma once
 
-#include "base/findings.h"
+#include "model/findings.h"
 #include "options.h"
 #include "parsers/input.h"
 

@@ -1,7 +1,7 @@
 /* All that reaches standard error. Text from the input is made printable on its way. */
 #pragma once
 
-#include "base/findings.h"
+#include "model/findings.h"
 #include "parsers/input.h"
 
 /* Also arranges a clean exit on a fatal signal or a lack of memory. */

@@ -1,8 +1,8 @@
 /* The options with which the folded commands choose and rewrite stacks. */
 #pragma once
 
+#include "folded/filter.h"
 #include "options.h"
-#include "profile/filter.h"
 
 /* For a struct filter. */
 extern const struct option_spec filter_options[];

@@ -1,8 +1,8 @@
 /* What offcpu-fold, oncpu-fold and wall-fold share: from captures to folded text. */
 #pragma once
 
+#include "analyses/fold.h"
 #include "analysis.h"
-#include "profile/fold.h"
 
 struct folding_options {
 	struct analysis_options analysis;

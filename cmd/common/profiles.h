@@ -1,8 +1,8 @@
 /* What the commands that read folded stacks share: their input options, and reading. */
 #pragma once
 
-#include "base/profile.h"
 #include "command.h"
+#include "model/profile.h"
 
 struct profile_settings {
 	unsigned columns; /* 1 or 2; 0 lets each file decide */

@@ -3,7 +3,6 @@
 
 #include <stdarg.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "base/slice.h"
 

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#define PRINTF(format_at, values_at) __attribute__((format(printf, format_at, values_at)))
+#include "base/memory.h"
 
 struct error {
 	bool is_usage; /* the command line is at fault, not the input */

@@ -6,6 +6,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 /* For small steps of the innermost loops, whose arguments must stay in registers. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define PRINTF(format_at, values_at) __attribute__((format(printf, format_at, values_at)))
 #undef MIN
 #undef MAX
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -1,8 +1,8 @@
 /* A capture in any form, read as events in time order. */
 #pragma once
 
-#include "base/capture_info.h"
-#include "base/findings.h"
+#include "model/capture_info.h"
+#include "model/findings.h"
 #include "parsers/input.h"
 
 struct capture_settings {

@@ -1,7 +1,7 @@
 /* Reads what `wait-hist --format json` wrote. */
 #pragma once
 
-#include "base/distribution.h"
+#include "model/distribution.h"
 #include "parsers/input.h"
 
 /* Of one document. Each member and array item is a value, so a bucket takes four. */

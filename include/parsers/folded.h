@@ -1,8 +1,8 @@
 /* The one reader of profiles: folded text, the output of bcc and bpftrace, and flame graphs. */
 #pragma once
 
-#include "base/findings.h"
-#include "base/profile.h"
+#include "model/findings.h"
+#include "model/profile.h"
 #include "parsers/input.h"
 
 enum { MAX_FOLDED_LINE = 32 << 20 };

@@ -1,8 +1,8 @@
 /* The two side files of flamegraph.pl. */
 #pragma once
 
-#include "base/findings.h"
-#include "base/frame_style.h"
+#include "model/findings.h"
+#include "model/frame_style.h"
 #include "parsers/input.h"
 
 #define PALETTE_ARROW "->"

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/event.h"
+#include "model/event.h"
 
 struct script_heading {
 	struct slice comm;

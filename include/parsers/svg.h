@@ -1,8 +1,8 @@
 /* Flame graph pictures as input: those of flamesvg, flamegraph.pl and inferno. */
 #pragma once
 
-#include "base/findings.h"
-#include "base/profile.h"
+#include "model/findings.h"
+#include "model/profile.h"
 #include "parsers/input.h"
 
 /* Counted over all of a picture's stacks. */

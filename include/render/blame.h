@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "base/lock_report.h"
-#include "base/path_report.h"
+#include "model/lock_report.h"
+#include "model/path_report.h"
 
 /* Text shows at most `limit` entries of a list, and counts the rest. */
 void lock_report_write_text(FILE *out, const struct lock_report *report, uint64_t limit);

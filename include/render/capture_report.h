@@ -1,7 +1,7 @@
 /* The report of trace-info. */
 #pragma once
 
-#include "base/capture_summary.h"
+#include "model/capture_summary.h"
 #include "render/json.h"
 #include "render/table.h"
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "base/distribution.h"
+#include "model/distribution.h"
 
 void distribution_write_text(FILE *out, const struct distribution *distribution, size_t limit);
 void distribution_write_svg(FILE *out, const struct distribution *distribution, size_t limit);

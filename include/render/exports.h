@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "base/findings.h"
-#include "base/profile.h"
+#include "model/findings.h"
+#include "model/profile.h"
 
 /* Gzipped profile.proto. Its values are signed integers: time is written in nanoseconds. */
 struct error *pprof_write(FILE *out, const struct profile *profile, struct findings *findings);

@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "base/changes.h"
-#include "base/frame_style.h"
-#include "base/profile.h"
+#include "model/changes.h"
+#include "model/frame_style.h"
+#include "model/profile.h"
 
 #define FLAME_PALETTES                                                                             \
 	"hot|mem|io|wakeup|chain|java|js|perl|red|green|blue|aqua|yellow|purple|orange"

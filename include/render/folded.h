@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/profile.h"
+#include "model/profile.h"
 
 enum folded_precision {
 	FOLDED_WHOLE,       /* rounded half up */

@@ -1,8 +1,8 @@
 /* Numbers in TSV and JSON are in the profile's unit; keys that end in _ns are added for time. */
 #pragma once
 
-#include "base/changes.h"
-#include "base/ranking.h"
+#include "model/changes.h"
+#include "model/ranking.h"
 #include "render/table.h"
 
 /* Both write at most `limit` rows. Changes in text leave out small ones unless it is SIZE_MAX. */

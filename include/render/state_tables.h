@@ -1,8 +1,8 @@
 /* The tables of thread-states. */
 #pragma once
 
-#include "base/thread_summary.h"
-#include "base/timeline.h"
+#include "model/thread_summary.h"
+#include "model/timeline.h"
 #include "render/table.h"
 
 /* A row per thread, in the order given. Text only counts the silent ones if they are many. */

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/table.h"
+#include "model/table.h"
 
 /* In the order of the option's argument, "text|tsv|json". */
 enum table_format { TABLE_TEXT, TABLE_TSV, TABLE_JSON };

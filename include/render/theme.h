@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/interval.h"
+#include "model/interval.h"
 
 struct theme {
 	uint32_t background, text, faint_text, rule;

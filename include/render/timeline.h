@@ -2,9 +2,10 @@
 
 #include <stdio.h>
 
-#include "base/timeline.h"
+#include "model/timeline.h"
 
-/* A lane per thread. The size depends on the number of lanes, which is bounded, and not on time. */
+/* A track per thread. The size depends on the number of tracks, which is bounded, and not on time.
+ */
 void timeline_write_svg(FILE *out, const struct timeline *timeline);
 
 /* Trace-event JSON, for Perfetto and Chromium: a slice per interval, and a flow per wakeup. */

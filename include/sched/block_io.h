@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/int_map.h"
-#include "base/interval.h"
 #include "base/vec.h"
+#include "model/interval.h"
 
 struct block_request {
 	uint64_t start, end;

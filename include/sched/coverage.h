@@ -1,7 +1,7 @@
 /* What a capture's events let the state machine see. */
 #pragma once
 
-#include "base/capture_info.h"
+#include "model/capture_info.h"
 
 struct coverage {
 	bool switch_tracepoint;

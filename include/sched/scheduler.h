@@ -1,8 +1,8 @@
 /* The one thread state machine: events in, intervals out. docs/states.md gives its rules. */
 #pragma once
 
-#include "base/capture_info.h"
-#include "base/interval.h"
+#include "model/capture_info.h"
+#include "model/interval.h"
 
 struct scheduler;
 
@@ -17,14 +17,6 @@ struct scheduler *scheduler_create(const struct capture_info *info, interval_fn 
                                    void *context);
 void scheduler_destroy(struct scheduler *scheduler);
 DEFINE_OWNED(scheduler)
-
-/* What the stack of a wake event shows about where it ran. */
-enum wake_origin {
-	ORIGIN_UNSEEN, /* no stack, or no names */
-	ORIGIN_TASK,
-	ORIGIN_INTERRUPT,
-	ORIGIN_REMOTE, /* delivered on behalf of a waker on another CPU */
-};
 
 /* Returns the thread that was current, or NO_THREAD. `origin` matters to wake events only. */
 thread_id scheduler_feed(struct scheduler *scheduler, const struct event *event, stack_id stack,

@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "base/capture_info.h"
-#include "base/findings.h"
-#include "base/stack.h"
+#include "model/capture_info.h"
+#include "model/findings.h"
+#include "model/stack.h"
 #include "symbols/pack.h"
 
 struct symbol_settings {

@@ -1,6 +1,6 @@
 #include "sched/coverage.h"
 
-#include "base/record_line.h"
+#include "model/record_line.h"
 
 static bool is_complete(const struct event_source *source)
 {

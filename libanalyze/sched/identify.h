@@ -1,8 +1,8 @@
 /* Finds the threads that an event speaks of, making new ones as needed. NULL is the idle task. */
 #pragma once
 
-#include "machine.h"
 #include "task_table.h"
+#include "transitions.h"
 
 struct scheduler {
 	struct state_machine machine;

@@ -1,6 +1,6 @@
-#include "base/record_line.h"
 #include "base/text.h"
 #include "handlers.h"
+#include "model/record_line.h"
 
 static bool is_among(const char *tids, int32_t tid)
 {

@@ -1,7 +1,7 @@
 /* All that the state machine knows about one thread. */
 #pragma once
 
-#include "base/interval.h"
+#include "model/interval.h"
 
 enum phase { PHASE_UNSEEN, PHASE_ON_CPU, PHASE_OFF_CPU, PHASE_ENDED };
 

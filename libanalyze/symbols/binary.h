@@ -1,8 +1,8 @@
 /* What a capture says was mapped, and what became of the search for it. */
 #pragma once
 
-#include "base/event.h"
 #include "base/interner.h"
+#include "model/event.h"
 
 enum binary_kind {
 	BINARY_FILE,

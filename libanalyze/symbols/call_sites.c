@@ -93,8 +93,8 @@ static bool is_in_doubt(struct finder *finder, struct binary *binary)
 	const struct image *image = finder_image(finder, binary);
 	if (!image || binary->outcome == SEARCH_FOUND)
 		return false;
-	int machine = image->file->header.e_machine;
-	return machine == EM_X86_64 || machine == EM_386 || machine == EM_AARCH64;
+	int architecture = image->file->header.e_machine;
+	return architecture == EM_X86_64 || architecture == EM_386 || architecture == EM_AARCH64;
 }
 
 static bool is_signal_return(struct stacks *stacks, const struct site *site)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/event.h"
+#include "model/event.h"
 
 struct debuginfod;
 

@@ -6,8 +6,8 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
-#include "base/event.h"
 #include "base/symbol_table.h"
+#include "model/event.h"
 
 struct segment {
 	uint64_t file_offset, file_size, address, memory_size;

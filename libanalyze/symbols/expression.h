@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "machine.h"
+#include "registers.h"
 
 struct expression {
 	const Dwarf_Op *ops;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/event.h"
+#include "model/event.h"
 
 /* A descriptor, or -1. Devices and FIFOs are never opened, since that alone can have effects. */
 int open_regular(const char *path);

@@ -1,7 +1,7 @@
 /* What this machine has in common with the one that made a capture. */
 #pragma once
 
-#include "base/capture_info.h"
+#include "model/capture_info.h"
 
 enum likeness { LIKENESS_UNKNOWN, LIKENESS_SAME, LIKENESS_OTHER };
 

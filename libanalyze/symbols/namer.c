@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/frame_name.h"
 #include "base/text.h"
+#include "model/frame_name.h"
 #include "names.h"
 
 #define KERNEL_MODULE "kernel.kallsyms"

@@ -1,7 +1,7 @@
 /* How much of the output rests on stacks with missing names or missing frames, and the cure. */
-#include "base/record_line.h"
 #include "base/text.h"
 #include "call_sites.h"
+#include "model/record_line.h"
 #include "names.h"
 
 enum { MODULES_LISTED = 3, LARGEST_DUMP = 65528 };
@@ -79,17 +79,17 @@ struct tally {
 	uint32_t last_chain; /* so that a chain counts once */
 };
 
-struct survey {
+struct inspection {
 	struct stacks *stacks;
 	struct tally totals[PROBLEM_COUNT];
 	struct interner keys;
 	VEC(struct tally) modules; /* by the key's id */
 };
 
-static void survey_deinit(struct survey *survey)
+static void inspection_deinit(struct inspection *inspection)
 {
-	interner_deinit(&survey->keys);
-	vec_deinit(&survey->modules);
+	interner_deinit(&inspection->keys);
+	vec_deinit(&inspection->modules);
 }
 
 static void add_chain(struct tally *tally, const struct stacks *stacks, uint32_t chain)
@@ -100,18 +100,19 @@ static void add_chain(struct tally *tally, const struct stacks *stacks, uint32_t
 }
 
 /* `module` may be NULL. */
-static void count(struct survey *survey, enum problem problem, uint32_t chain, const char *module,
-                  const char *complaint)
+static void count(struct inspection *inspection, enum problem problem, uint32_t chain,
+                  const char *module, const char *complaint)
 {
-	add_chain(&survey->totals[problem], survey->stacks, chain);
+	add_chain(&inspection->totals[problem], inspection->stacks, chain);
 	if (!module)
 		return;
 	AUTO_FREE char *key = string_format("%d %s", problem, module);
-	struct tally *tally = vec_slot(&survey->modules, intern(&survey->keys, slice_of(key)));
+	struct tally *tally =
+		vec_slot(&inspection->modules, intern(&inspection->keys, slice_of(key)));
 	if (!tally->module)
 		*tally = (struct tally){
 			.problem = problem, .module = module, .complaint = complaint};
-	add_chain(tally, survey->stacks, chain);
+	add_chain(tally, inspection->stacks, chain);
 }
 
 static bool is_stripped(const struct image *image)
@@ -145,7 +146,7 @@ static enum problem kernel_problem(const struct kernel *kernel)
 	return kernel->mismatch ? PROBLEM_OTHER_KERNEL : PROBLEM_NO_KERNEL;
 }
 
-static enum problem site_problem(const struct survey *survey, const struct site *site,
+static enum problem site_problem(const struct inspection *inspection, const struct site *site,
                                  const struct frame *frame)
 {
 	if (site->kind == SITE_TRUNCATED)
@@ -154,9 +155,10 @@ static enum problem site_problem(const struct survey *survey, const struct site 
 		return file_problem(site->binary, frame);
 	if (frame->function || !frame->module)
 		return PROBLEM_NONE;
-	if (survey->stacks->info->is_text)
+	if (inspection->stacks->info->is_text)
 		return name_is_runtime(frame->module) ? PROBLEM_NONE : PROBLEM_UNNAMED_IN_TEXT;
-	return frame->kind == FRAME_KERNEL ? kernel_problem(&survey->stacks->kernel) : PROBLEM_JIT;
+	return frame->kind == FRAME_KERNEL ? kernel_problem(&inspection->stacks->kernel)
+	                                   : PROBLEM_JIT;
 }
 
 static const struct frame *site_frame(struct stacks *stacks, uint32_t site)
@@ -223,9 +225,9 @@ static enum problem interpreter_problem(struct stacks *stacks, struct chain_site
 	return PROBLEM_NONE;
 }
 
-static void survey_chain(struct survey *survey, uint32_t chain, unsigned halves)
+static void inspect_chain(struct inspection *inspection, uint32_t chain, unsigned halves)
 {
-	struct stacks *stacks = survey->stacks;
+	struct stacks *stacks = inspection->stacks;
 	struct chain_sites sites = chain_sites(stacks, chain);
 	bool is_kernel = namer_site(&stacks->namer, sites.ids[0])->kind == SITE_KERNEL;
 	if (!(halves & (is_kernel ? STACK_KERNEL : STACK_USER)) || is_the_recorder(stacks, sites))
@@ -234,22 +236,22 @@ static void survey_chain(struct survey *survey, uint32_t chain, unsigned halves)
 	for (size_t i = 0; i < sites.count; i++) {
 		const struct site *site = namer_site(&stacks->namer, sites.ids[i]);
 		const struct frame *frame = site_frame(stacks, sites.ids[i]);
-		enum problem problem = site_problem(survey, site, frame);
+		enum problem problem = site_problem(inspection, site, frame);
 		if (problem == PROBLEM_TRUNCATED || problem == PROBLEM_JIT ||
 		    problem == PROBLEM_NO_KERNEL)
-			count(survey, problem, chain, NULL, NULL);
+			count(inspection, problem, chain, NULL, NULL);
 		else if (problem == PROBLEM_OTHER_KERNEL)
-			count(survey, problem, chain, "kernel", stacks->kernel.mismatch);
+			count(inspection, problem, chain, "kernel", stacks->kernel.mismatch);
 		else if (problem != PROBLEM_NONE)
-			count(survey, problem, chain, frame->module,
+			count(inspection, problem, chain, frame->module,
 			      site->binary ? site->binary->complaint : NULL);
 	}
 	enum problem interpreted = interpreter_problem(stacks, sites);
 	if (interpreted != PROBLEM_NONE)
-		count(survey, interpreted, chain, NULL, NULL);
+		count(inspection, interpreted, chain, NULL, NULL);
 	const char *end = is_kernel ? NULL : shallow_end(stacks, sites);
 	if (end && capture_has_stacks(stacks->info, ANY_KIND))
-		count(survey, PROBLEM_SHALLOW, chain, end, NULL);
+		count(inspection, PROBLEM_SHALLOW, chain, end, NULL);
 }
 
 static uint32_t dump_size(const struct capture_info *info)
@@ -300,17 +302,18 @@ static int compare_tallies(const void *left, const void *right)
 	return COMPARE(b->amount, a->amount) ?: strcmp(a->module, b->module);
 }
 
-static struct short_text share_of(const struct survey *survey, uint64_t amount)
+static struct short_text share_of(const struct inspection *inspection, uint64_t amount)
 {
-	return format_share((double)amount, (double)survey->stacks->total_amount);
+	return format_share((double)amount, (double)inspection->stacks->total_amount);
 }
 
 /* The worst module, with what is wrong with its file, and a few more if they matter. */
-static void list_modules(const struct survey *survey, enum problem problem, struct buffer *out)
+static void list_modules(const struct inspection *inspection, enum problem problem,
+                         struct buffer *out)
 {
-	uint64_t least = survey->stacks->total_amount / 100;
+	uint64_t least = inspection->stacks->total_amount / 100;
 	AUTO_VEC VEC(const struct tally *) all = {0};
-	VEC_EACH (tally, &survey->modules)
+	VEC_EACH (tally, &inspection->modules)
 		if (tally->problem == problem && (!all.count || tally->amount >= least))
 			vec_push(&all, tally);
 
@@ -320,36 +323,36 @@ static void list_modules(const struct survey *survey, enum problem problem, stru
 		bool explains = i == 0 && tally->complaint;
 		text_append_printable(out, slice_of(explains ? tally->complaint : tally->module));
 		if (all.count > 1)
-			buffer_printf(out, " (%s)", share_of(survey, tally->amount).text);
+			buffer_printf(out, " (%s)", share_of(inspection, tally->amount).text);
 	}
 	if (all.count > MODULES_LISTED)
 		buffer_printf(out, " and %zu more", all.count - MODULES_LISTED);
 }
 
-static void report_problem(const struct survey *survey, enum problem problem,
+static void report_problem(const struct inspection *inspection, enum problem problem,
                            struct findings *findings)
 {
-	const struct stacks *stacks = survey->stacks;
-	uint64_t amount = survey->totals[problem].amount;
+	const struct stacks *stacks = inspection->stacks;
+	uint64_t amount = inspection->totals[problem].amount;
 	if (!amount ||
 	    (double)amount < problems[problem].least_share * (double)stacks->total_amount)
 		return;
 
 	SCOPED(buffer) modules = {0};
-	list_modules(survey, problem, &modules);
+	list_modules(inspection, problem, &modules);
 	findings_add(findings, problems[problem].id, cure_for(stacks, problem, findings),
-	             "%s for %s of the %s%s", problems[problem].what, share_of(survey, amount).text,
-	             stacks->unit, buffer_string(&modules));
+	             "%s for %s of the %s%s", problems[problem].what,
+	             share_of(inspection, amount).text, stacks->unit, buffer_string(&modules));
 }
 
 void stacks_report(struct stacks *stacks, unsigned halves, struct findings *findings)
 {
 	call_sites_check(stacks);
-	SCOPED(survey) survey = {.stacks = stacks};
+	SCOPED(inspection) inspection = {.stacks = stacks};
 	for (uint32_t chain = EMPTY_CHAIN + 1; chain < stacks->chains.count; chain++)
 		if (stacks->chains.items[chain].amount)
-			survey_chain(&survey, chain, halves);
-	vec_sort(&survey.modules, compare_tallies);
+			inspect_chain(&inspection, chain, halves);
+	vec_sort(&inspection.modules, compare_tallies);
 	for (enum problem problem = PROBLEM_NONE + 1; problem < PROBLEM_COUNT; problem++)
-		report_problem(&survey, problem, findings);
+		report_problem(&inspection, problem, findings);
 }

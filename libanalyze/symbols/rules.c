@@ -137,14 +137,14 @@ static Dwarf_CFI *debug_frame(struct rules *rules, const struct binary *binary)
 static const struct rule *read_rule(struct rules *rules, const struct binary *binary,
                                     Dwarf_CFI *eh_frame, uint64_t address)
 {
-	int machine = binary->image->file->header.e_machine;
-	if (machine != EM_X86_64 && machine != EM_AARCH64)
+	int architecture = binary->image->file->header.e_machine;
+	if (architecture != EM_X86_64 && architecture != EM_AARCH64)
 		return &no_rule;
 	AUTO_FREE Dwarf_Frame *frame = NULL;
 	if (dwarf_cfi_addrframe(eh_frame, address, &frame) != 0 &&
 	    dwarf_cfi_addrframe(debug_frame(rules, binary), address, &frame) != 0)
 		return &no_rule;
-	return reduce(rules, frame, machine == EM_AARCH64);
+	return reduce(rules, frame, architecture == EM_AARCH64);
 }
 
 const struct rule *rules_in_file(struct rules *rules, struct binary *binary, uint64_t offset)

@@ -13,7 +13,7 @@ struct error *stacks_create(const struct capture_info *info, const struct symbol
 	stacks->info = info;
 	stacks->unit = "time";
 	stacks->spaces.is_64_bit =
-		info->machine == MACHINE_X86_64 || info->machine == MACHINE_ARM64;
+		info->architecture == ARCH_X86_64 || info->architecture == ARCH_ARM64;
 	TRY(finder_init(&stacks->finder, info, &stacks->spaces.layout, settings));
 	TRY(kernel_init(&stacks->kernel, &stacks->finder));
 	stacks->namer = (struct namer){.finder = &stacks->finder, .kernel = &stacks->kernel};
@@ -209,7 +209,7 @@ stack_id stacks_intern(struct stacks *stacks, const struct event *sample)
 	const struct space *space = spaces_current(&stacks->spaces, sample->pid);
 	struct user_chain user = {.addresses = stack->user};
 	if (stack->register_mask && !stack->cookie) {
-		stacks->unwinder.machine = stacks->info->machine;
+		stacks->unwinder.architecture = stacks->info->architecture;
 		user = unwind(&stacks->unwinder, space, stack);
 	}
 	/* Even an empty stack says in which process to look up a futex's address. */

@@ -222,8 +222,8 @@ struct user_chain unwind(struct unwinder *unwinder, const struct space *space,
 {
 	struct user_chain recorded = {.addresses = stack->user};
 	struct walk walk;
-	walk.is_arm64 = unwinder->machine == MACHINE_ARM64;
-	if (!walk.is_arm64 && unwinder->machine != MACHINE_X86_64)
+	walk.is_arm64 = unwinder->architecture == ARCH_ARM64;
+	if (!walk.is_arm64 && unwinder->architecture != ARCH_X86_64)
 		return recorded;
 	if (stack->user.count > 1 || (stack->user.count && !stack->dump.length)) {
 		if (walk.is_arm64 && !stack->is_32_bit)

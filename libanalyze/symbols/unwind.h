@@ -7,7 +7,7 @@ enum { MAX_UNWOUND_FRAMES = 4096 };
 
 struct unwinder {
 	struct rules rules;
-	enum machine machine;
+	enum architecture architecture;
 	uint64_t chain[MAX_UNWOUND_FRAMES];
 };
 

@@ -19,15 +19,15 @@ static uint64_t page_ceiling(uint64_t value, uint64_t page)
 	return page_floor(value + page - 1, page);
 }
 
-static bool machine_fits(enum machine machine, const struct elf_file *file)
+static bool architecture_fits(enum architecture architecture, const struct elf_file *file)
 {
 	int found = file->header.e_machine;
-	switch (machine) {
-	case MACHINE_X86_64:
-	case MACHINE_I386:
+	switch (architecture) {
+	case ARCH_X86_64:
+	case ARCH_I386:
 		return found == EM_X86_64 || found == EM_386;
-	case MACHINE_ARM64:
-	case MACHINE_ARM:
+	case ARCH_ARM64:
+	case ARCH_ARM:
 		return found == EM_AARCH64 || found == EM_ARM;
 	default:
 		return true;
@@ -142,7 +142,7 @@ struct verdict verify_file(const struct capture_info *info, const struct binary 
 	    (binary->build_id.length || !(binary->shares_path || binary->was_deleted)))
 		return (struct verdict){SEARCH_FOUND, NULL};
 
-	if (!machine_fits(info->machine, file))
+	if (!architecture_fits(info->architecture, file))
 		return mismatch("it is for another architecture");
 	if (!mappings_fit(binary, file))
 		return mismatch("its code does not fit the recorded mappings");

@@ -1,9 +1,9 @@
 /* Whether a file is the one that a capture saw. */
 #pragma once
 
-#include "base/capture_info.h"
 #include "binary.h"
 #include "elf_file.h"
+#include "model/capture_info.h"
 
 enum provenance {
 	FROM_USER,      /* in a place that the user named, or filed under its build id */

@@ -1,6 +1,6 @@
 /* Read from bottom to top, each of bcc's blocks is the line that its -f option would print. */
-#include "base/frame_name.h"
 #include "dialects.h"
+#include "model/frame_name.h"
 
 struct block {
 	VEC(uint32_t) names; /* in the order of the lines */

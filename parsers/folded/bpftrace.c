@@ -4,8 +4,8 @@
  */
 #include <ctype.h>
 
-#include "base/frame_name.h"
 #include "dialects.h"
+#include "model/frame_name.h"
 
 enum map_content { NO_MAP, MAP_OF_KEYS, MAP_OF_STACKS };
 

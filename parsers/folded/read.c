@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "base/frame_name.h"
 #include "dialects.h"
+#include "model/frame_name.h"
 #include "parsers/svg.h"
 
 enum dialect { DIALECT_PLAIN, DIALECT_BCC, DIALECT_BPFTRACE };

@@ -4,10 +4,10 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
-#include "base/event.h"
 #include "base/int_map.h"
 #include "base/vec.h"
 #include "format.h"
+#include "model/event.h"
 #include "tracepoint.h"
 
 enum { ABSENT = -1 };

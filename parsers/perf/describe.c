@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/buffer.h"
-#include "base/record_line.h"
+#include "model/record_line.h"
 
 /* perf's names for the generic events, for captures that give none. */
 static const char *generic_name(const struct attr *attr)
@@ -90,18 +90,18 @@ static void describe_event(const struct recording *recording, struct attr *attr,
 	};
 }
 
-/* For a capture that has lost its header sections: each machine asks for its own registers. */
-static enum machine machine_of_registers(uint64_t mask)
+/* For a capture that has lost its header sections: each architecture asks for its own registers. */
+static enum architecture architecture_of_registers(uint64_t mask)
 {
 	const uint64_t x86_64_general = 0xff01ff, x86_di_si = 0x30;
 	const uint64_t arm64_general = 0x1ffffffff, arm64_vector_length = UINT64_C(1) << 46;
 	const uint64_t arm64_x0_x1 = 0x3, arm64_link = UINT64_C(1) << 30;
 	mask &= ~arm64_vector_length;
 	if (mask == arm64_general || (mask & ~arm64_link) == arm64_x0_x1 || mask == arm64_link)
-		return MACHINE_ARM64;
+		return ARCH_ARM64;
 	if (mask == x86_di_si || ((mask & x86_64_general) == x86_64_general && mask >> 24 == 0))
-		return MACHINE_X86_64;
-	return MACHINE_OTHER;
+		return ARCH_X86_64;
+	return ARCH_OTHER;
 }
 
 void describe_events(struct recording *recording)
@@ -109,8 +109,8 @@ void describe_events(struct recording *recording)
 	struct capture_info *info = recording->info;
 	VEC_EACH (item, &recording->attrs.list) {
 		const struct attr *attr = *item;
-		if (!info->arch && info->machine == MACHINE_OTHER)
-			info->machine = machine_of_registers(attr->register_mask);
+		if (!info->arch && info->architecture == ARCH_OTHER)
+			info->architecture = architecture_of_registers(attr->register_mask);
 		info->has_switch_records |= (attr->flags & ATTR_CONTEXT_SWITCH) != 0;
 		info->has_monotonic_clock |=
 			attr->flags & ATTR_USE_CLOCK_ID && attr->clock_id == CLOCK_MONOTONIC;

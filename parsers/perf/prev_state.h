@@ -1,7 +1,7 @@
 /* sched_switch's prev_state, which kernels have encoded in four ways. */
 #pragma once
 
-#include "base/event.h"
+#include "model/event.h"
 
 enum state_quirk {
 	STATES_AS_PRINTED,

@@ -122,7 +122,7 @@ struct error *recording_read_feature(struct recording *recording, uint64_t featu
 		break;
 	case FEATURE_ARCH:
 		info->arch = keep_string(recording, &section);
-		info->machine = machine_of(info->arch);
+		info->architecture = architecture_of(info->arch);
 		break;
 	case FEATURE_CPU_COUNTS:
 		read_cpu_counts(recording, &section);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "attrs.h"
-#include "base/capture_info.h"
 #include "formats.h"
+#include "model/capture_info.h"
 
 /* What shows whether tasks or CPUs were traced. */
 struct target_evidence {

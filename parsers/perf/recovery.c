@@ -35,7 +35,7 @@ static struct error *borrow(struct recording *recording, const struct probes *pr
 		                 lender->info->name, recording->info->name);
 	recording->quirk = lender->quirk;
 	if (!recording->info->arch)
-		recording->info->machine = lender->info->machine;
+		recording->info->architecture = lender->info->architecture;
 	return NULL;
 }
 

@@ -1,7 +1,7 @@
 #include "shortfalls.h"
 
-#include "base/record_line.h"
 #include "base/text.h"
+#include "model/record_line.h"
 #include "recovery.h"
 
 static void report_truncation(const struct scanner *scanner, const struct data_section *data,

@@ -1,8 +1,8 @@
 /* The findings that only the reader of perf.data can make. */
 #pragma once
 
-#include "base/findings.h"
 #include "header.h"
+#include "model/findings.h"
 #include "scanner.h"
 
 /* Call it once all has been read. */

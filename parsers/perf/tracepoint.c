@@ -114,7 +114,7 @@ static void decode_futex_exit(struct payload *payload, struct event *event)
 
 static void decode_syscall_enter(struct payload *payload, struct event *event)
 {
-	if (machine_calls_futex(payload->tracepoint->machine, number(payload, 5)))
+	if (architecture_calls_futex(payload->tracepoint->architecture, number(payload, 5)))
 		decode_futex_enter(payload, event);
 	else
 		event->kind = EVENT_TRACEPOINT;
@@ -122,7 +122,7 @@ static void decode_syscall_enter(struct payload *payload, struct event *event)
 
 static void decode_syscall_exit(struct payload *payload, struct event *event)
 {
-	if (machine_calls_futex(payload->tracepoint->machine, number(payload, 1)))
+	if (architecture_calls_futex(payload->tracepoint->architecture, number(payload, 1)))
 		decode_futex_exit(payload, event);
 	else
 		event->kind = EVENT_TRACEPOINT;
@@ -207,7 +207,7 @@ enum event_kind tracepoint_bind(struct tracepoint *tracepoint, const struct form
 	*tracepoint = (struct tracepoint){
 		.flags = format_field(format, "common_flags"),
 		.current_tid = format_field(format, "common_pid"),
-		.machine = info->machine,
+		.architecture = info->architecture,
 	};
 	const struct tracepoint_type *type = find_type(format->name);
 	if (!type || !bind_fields(tracepoint, type, format))

@@ -1,8 +1,8 @@
 /* Turns the payloads of the tracepoints that we understand into events. */
 #pragma once
 
-#include "base/capture_info.h"
 #include "formats.h"
+#include "model/capture_info.h"
 #include "prev_state.h"
 
 enum { MAX_TRACEPOINT_FIELDS = 6 };
@@ -13,7 +13,7 @@ struct tracepoint {
 	struct field flags, current_tid;
 	struct field fields[MAX_TRACEPOINT_FIELDS]; /* in the order in which `type` names them */
 	struct state_encoding states;
-	enum machine machine;
+	enum architecture architecture;
 	uint64_t sleep_callback; /* of the timers that end sleeps, once one has been seen */
 };
 

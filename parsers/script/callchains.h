@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "base/capture_info.h"
 #include "base/interner.h"
+#include "model/capture_info.h"
 
 struct callchains {
 	struct capture_info *info;

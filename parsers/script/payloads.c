@@ -130,7 +130,7 @@ static bool take_call_number(struct payload *payload, struct event *event)
 	int32_t call;
 	if (!take_prefix(&payload->text, "NR ") || !take_int(&payload->text, &call))
 		return false;
-	if (!machine_calls_futex(payload->info->machine, call))
+	if (!architecture_calls_futex(payload->info->architecture, call))
 		event->kind = EVENT_TRACEPOINT;
 	return true;
 }

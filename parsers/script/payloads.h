@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/capture_info.h"
+#include "model/capture_info.h"
 
 /* sched_switch's prev_state as printed. What it means depends on the kernel. */
 struct printed_state {

@@ -1,10 +1,10 @@
 /* Reads `perf script` text as a capture. docs/perf-script.md says what it accepts. */
 #include <inttypes.h>
 
-#include "header.h"
 #include "parsers/capture.h"
+#include "preamble.h"
+#include "prescan.h"
 #include "queue.h"
-#include "survey.h"
 #include "words.h"
 
 struct reader {
@@ -45,7 +45,7 @@ static void read_other_line(struct reader *reader, const struct entry *entry)
 {
 	if (slice_starts_with(entry->line, "#")) {
 		reader->in_header = slice_starts_with(entry->line, "# cmdline");
-		header_read_line(&reader->translator.sources, entry->line);
+		preamble_read_line(&reader->translator.sources, entry->line);
 	} else if (!reader->in_header && !slice_starts_with(entry->line, "PERF_RECORD_")) {
 		skip(reader, entry);
 	}
@@ -104,8 +104,8 @@ static void report_damage(struct reader *reader)
 			name, reader->first_skipped_line, format_count(reader->skipped).text);
 }
 
-/* `survey` may be NULL. */
-static struct error *fill_queue(struct reader *reader, struct survey *survey)
+/* `prescan` may be NULL. */
+static struct error *fill_queue(struct reader *reader, struct prescan *prescan)
 {
 	while (!reader->at_end && !queue_is_full(&reader->queue)) {
 		struct entry entry;
@@ -118,8 +118,8 @@ static struct error *fill_queue(struct reader *reader, struct survey *survey)
 		} else if (!entry.has_heading) {
 			read_other_line(reader, &entry);
 		} else if (read_event(reader, &entry, read)) {
-			if (survey)
-				survey_note(survey, &reader->capture.info, read);
+			if (prescan)
+				prescan_note(prescan, &reader->capture.info, read);
 			queue_push(&reader->queue);
 		}
 	}
@@ -181,13 +181,13 @@ struct error *perf_script_open(struct input *input, const struct capture_setting
 	reader->input = input;
 	translator_init(&reader->translator, &capture->info, settings->stacks_of);
 
-	SCOPED(survey) survey = {0};
+	SCOPED(prescan) prescan = {0};
 	TRY(entries_init(&reader->entries, input));
-	TRY(fill_queue(reader, &survey));
+	TRY(fill_queue(reader, &prescan));
 	if (!reader->queue.tail && reader->skipped)
 		return error_new("%s: line %" PRIu64 ": not an event as perf script prints them",
 		                 input_name(input), reader->first_skipped_line);
-	reader->conventions = survey_conclude(&survey, &capture->info);
+	reader->conventions = prescan_conclude(&prescan, &capture->info);
 	*ret = MOVE(capture);
 	return NULL;
 }

@@ -74,7 +74,7 @@ static void read_registers(struct capture_info *info, struct slice text, struct 
 		count++;
 		stack->register_mask |= 1U << bit;
 		if (!info->arch)
-			info->machine = is_x86 ? MACHINE_X86_64 : MACHINE_ARM64;
+			info->architecture = is_x86 ? ARCH_X86_64 : ARCH_ARM64;
 		value = take_word(&text);
 		name = slice_split(&value, ':');
 	}

@@ -4,8 +4,8 @@
  */
 #include <math.h>
 
-#include "base/stored_profile.h"
 #include "document.h"
+#include "model/stored_profile.h"
 
 /* Above the rounding of any position that we know of, and below its step. */
 #define SLACK 0.02

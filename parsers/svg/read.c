@@ -6,8 +6,8 @@
 #include <libxml/parser.h>
 #include <math.h>
 
-#include "base/stored_profile.h"
 #include "document.h"
+#include "model/stored_profile.h"
 #include "parsers/input_kind.h"
 
 #define INFERNO_NAMESPACE "http://github.com/jonhoo/inferno"

@@ -1,6 +1,6 @@
 /* The profile that flamesvg stores in its pictures; docs/flame-graphs.md gives the format. */
-#include "base/stored_profile.h"
 #include "document.h"
+#include "model/stored_profile.h"
 
 struct reader {
 	const struct stored_profile *stored;

@@ -1,7 +1,7 @@
 /* The JSON members that both blame reports have. */
 #pragma once
 
-#include "base/activity.h"
+#include "model/activity.h"
 #include "render/json.h"
 
 /* comm, pid and tid. The ids are null for several threads of one name. */

@@ -27,10 +27,10 @@ static void fill_cause(struct json_object *object, const void *list, size_t inde
 		[PATH_STILL_WAITING] = "still-waiting",
 	};
 	const struct explanation *explanation = list;
-	const struct path_hop *route[MAX_PATH_HOPS];
+	const struct path_node *route[MAX_PATH_DEPTH];
 	const struct path_cause *cause = &explanation->causes.items[index];
-	uint32_t count = explanation_route(explanation, cause->main_hop, route);
-	const struct path_hop *last = route[count - 1];
+	uint32_t count = explanation_route(explanation, cause->main_node, route);
+	const struct path_node *last = route[count - 1];
 	struct activity activity = last->activity;
 	activity.actor = cause->actor;
 	json_set_count(object, "total_ns", cause->ns);

@@ -1,13 +1,13 @@
 #include "phrases.h"
 #include "render/blame.h"
 
-/* A longer route shows its first hops and its last. */
+/* A longer route shows its first nodes and its last. */
 enum { MAX_ROUTE_LINES = 6, MAX_OCCUPANTS = 5, CAUSES_PER_WAIT = 5 };
 
 /* Unless all is asked for, the last causes are summed up once they come to less than this. */
 #define LEAST_SHARE 0.005
 
-static void append_ending(struct buffer *text, const struct path_hop *hop)
+static void append_ending(struct buffer *text, const struct path_node *node)
 {
 	static const char *const endings[] = {
 		[PATH_NOT_BLOCKED] = "",
@@ -17,27 +17,27 @@ static void append_ending(struct buffer *text, const struct path_hop *hop)
 		[PATH_REPEATED_THREAD] = ", waiting in turn for ",
 		[PATH_STILL_WAITING] = ", still waiting at the end",
 	};
-	buffer_puts(text, endings[hop->end]);
-	if (hop->waker)
-		append_name(text, hop->waker);
+	buffer_puts(text, endings[node->end]);
+	if (node->waker)
+		append_name(text, node->waker);
 }
 
 /* The waiters behind a cause, from the nearest back to the selected thread. */
 static void append_route(struct buffer *text, const struct explanation *explanation, uint32_t last)
 {
-	const struct path_hop *route[MAX_PATH_HOPS];
+	const struct path_node *route[MAX_PATH_DEPTH];
 	uint32_t waiters = explanation_route(explanation, last, route) - 1;
 	for (uint32_t line = 0; line < waiters; line++) {
-		const struct path_hop *hop = route[waiters - 1 - line];
+		const struct path_node *node = route[waiters - 1 - line];
 		bool is_skipped = waiters > MAX_ROUTE_LINES && line > 0 &&
 		                  waiters - line > MAX_ROUTE_LINES - 2;
-		if (hop->is_gap || (is_skipped && line == 1 && !route[waiters - 1]->is_gap))
+		if (node->is_gap || (is_skipped && line == 1 && !route[waiters - 1]->is_gap))
 			buffer_printf(text, "%*s  ...\n", SHARE_WIDTH, "");
-		if (hop->is_gap || is_skipped)
+		if (node->is_gap || is_skipped)
 			continue;
 		buffer_printf(text, "%*s  holding up ", SHARE_WIDTH, "");
-		append_actor(text, hop->activity.actor);
-		append_site(text, hop->activity.site);
+		append_actor(text, node->activity.actor);
+		append_site(text, node->activity.site);
 		buffer_putc(text, '\n');
 	}
 }
@@ -45,18 +45,18 @@ static void append_route(struct buffer *text, const struct explanation *explanat
 static void append_cause(struct buffer *text, const struct explanation *explanation,
                          const struct path_cause *cause)
 {
-	const struct path_hop *hop = &explanation->hops.items[cause->main_hop];
+	const struct path_node *node = &explanation->nodes.items[cause->main_node];
 	append_share(text, cause->ns, explanation->ns);
 	append_actor(text, cause->actor);
-	buffer_puts(text, hop->parent == NO_HOP ? " itself, " : ", ");
-	append_state(text, &hop->activity);
-	append_site(text, hop->activity.site);
-	append_ending(text, hop);
+	buffer_puts(text, node->parent == NO_NODE ? " itself, " : ", ");
+	append_state(text, &node->activity);
+	append_site(text, node->activity.site);
+	append_ending(text, node);
 	buffer_putc(text, '\n');
-	append_route(text, explanation, cause->main_hop);
-	if (hop->ns < cause->ns)
+	append_route(text, explanation, cause->main_node);
+	if (node->ns < cause->ns)
 		buffer_printf(text, "%*s  (%s of it went by other routes)\n", SHARE_WIDTH, "",
-		              format_duration(cause->ns - hop->ns).text);
+		              format_duration(cause->ns - node->ns).text);
 }
 
 static void append_causes(struct buffer *text, const struct explanation *explanation,

@@ -1,8 +1,8 @@
 /* How text reports word threads, states and call sites. All that they append is printable. */
 #pragma once
 
-#include "base/activity.h"
 #include "base/text.h"
+#include "model/activity.h"
 
 void append_name(struct buffer *line, const char *name);
 

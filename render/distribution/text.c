@@ -2,8 +2,8 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "base/event.h"
 #include "bins.h"
+#include "model/event.h"
 #include "render/distribution.h"
 #include "render/table.h"
 #include "wording.h"

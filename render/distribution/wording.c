@@ -1,6 +1,6 @@
 #include "wording.h"
 
-#include "base/event.h"
+#include "model/event.h"
 
 static const struct {
 	const char *title, *definition;

@@ -1,8 +1,8 @@
 /* What the text and the plot both say about a distribution. */
 #pragma once
 
-#include "base/distribution.h"
 #include "base/text.h"
+#include "model/distribution.h"
 
 const char *quantity_title(enum quantity of);      /* "Wake-up latency" */
 const char *quantity_definition(enum quantity of); /* "from wakeup to switch-in" */

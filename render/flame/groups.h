@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/profile.h"
+#include "model/profile.h"
 
 struct grouped_stack {
 	const uint32_t *names;

@@ -1,9 +1,9 @@
 /* The frames that a picture keeps, with exact weights. viewer/tree.js is its counterpart. */
 #pragma once
 
-#include "base/frame_name.h"
-#include "base/stored_profile.h"
 #include "groups.h"
+#include "model/frame_name.h"
+#include "model/stored_profile.h"
 #include "render/flame.h"
 
 /* As in viewer/profile.js. */

@@ -16,11 +16,11 @@ struct column_edges {
 	uint8_t at[STATE_COUNT + 1];
 };
 
-static void share_out(const struct timeline *timeline, const struct timeline_lane *lane,
+static void share_out(const struct timeline *timeline, const struct timeline_track *track,
                       struct column_time *columns, int count)
 {
 	double columns_per_ns = count / (double)MAX(timeline->end - timeline->start, 1);
-	VEC_EACH (slice, &lane->slices) {
+	VEC_EACH (slice, &track->slices) {
 		double from = (slice->start - timeline->start) * columns_per_ns;
 		double to = (slice->end - timeline->start) * columns_per_ns;
 		for (int column = (int)from; column < to && column < count; column++)
@@ -98,13 +98,13 @@ static void append_layer(struct buffer *path, const struct column_edges *columns
 	}
 }
 
-void strip_draw(struct xml *xml, const struct timeline *timeline, const struct timeline_lane *lane,
-                struct strip_place place)
+void strip_draw(struct xml *xml, const struct timeline *timeline,
+                const struct timeline_track *track, struct strip_place place)
 {
 	int count = STRIP_WIDTH / place.column_width;
 	AUTO_FREE struct column_time *times = NEW_ARRAY(struct column_time, count);
 	AUTO_FREE struct column_edges *edges = NEW_ARRAY(struct column_edges, count);
-	share_out(timeline, lane, times, count);
+	share_out(timeline, track, times, count);
 	for (int column = 0; column < count; column++)
 		edges[column] = stack_up(&times[column]);
 

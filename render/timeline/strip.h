@@ -1,10 +1,10 @@
 /*
- * A lane at the resolution of the picture. Each column is a stack of the states that its time was
- * spent in, so a lane costs the same whether it has a thousand slices or a billion.
+ * A track at the resolution of the picture. Each column is a stack of the states that its time was
+ * spent in, so a track costs the same whether it has a thousand slices or a billion.
  */
 #pragma once
 
-#include "base/timeline.h"
+#include "model/timeline.h"
 #include "render/xml.h"
 
 enum { STRIP_WIDTH = 960, STRIP_HEIGHT = 16 };
@@ -15,5 +15,5 @@ struct strip_place {
 };
 
 /* Draws a path for each state. The strip runs from the timeline's start to its end. */
-void strip_draw(struct xml *xml, const struct timeline *timeline, const struct timeline_lane *lane,
-                struct strip_place place);
+void strip_draw(struct xml *xml, const struct timeline *timeline,
+                const struct timeline_track *track, struct strip_place place);

@@ -5,26 +5,26 @@
 
 enum {
 	STRIP_LEFT = CHART_WIDTH - CHART_MARGIN - STRIP_WIDTH,
-	LANE_HEIGHT = STRIP_HEIGHT + 4,
+	TRACK_HEIGHT = STRIP_HEIGHT + 4,
 	PROCESS_GAP = 8,
-	LANES_TOP = CHART_HEADER_HEIGHT + 52,
+	TRACKS_TOP = CHART_HEADER_HEIGHT + 52,
 	FOOTER_HEIGHT = 36,
 	LEGEND_PITCH = 160,
 	MAX_TICKS = 10,
-	NEAR_LANES = 12,
+	NEAR_TRACKS = 12,
 };
 
 /* Together these bound the size of the file. */
 enum {
-	MAX_LANES = 500,
-	DENSE_LANE_SLICES = 100,     /* with fewer, a lane is small at any resolution */
-	LANES_PER_COLUMN_PIXEL = 64, /* more dense lanes than this get wider columns */
+	MAX_TRACKS = 500,
+	DENSE_TRACK_SLICES = 100,     /* with fewer, a track is small at any resolution */
+	TRACKS_PER_COLUMN_PIXEL = 64, /* more dense tracks than this get wider columns */
 	MAX_TOOLTIPS = 4000,
 	MAX_ARROWS = 250,
 };
 
-struct lane_view {
-	const struct timeline_lane *lane;
+struct track_view {
+	const struct timeline_track *track;
 	uint64_t ns[STATE_COUNT];
 	int y;
 };
@@ -32,7 +32,7 @@ struct lane_view {
 struct picture {
 	struct xml *xml;
 	const struct timeline *timeline;
-	VEC(struct lane_view) views;
+	VEC(struct track_view) views;
 	size_t thread_count; /* including those without a view */
 	uint64_t ns[STATE_COUNT];
 	int bottom, column_width;
@@ -51,15 +51,15 @@ static double x_of(const struct picture *picture, uint64_t time)
 	                            MAX(timeline->end - timeline->start, 1);
 }
 
-static uint64_t active_ns(const struct lane_view *view)
+static uint64_t active_ns(const struct track_view *view)
 {
 	return view->ns[STATE_RUNNING] + states_runnable(view->ns);
 }
 
 static int by_process(const void *left, const void *right)
 {
-	const struct timeline_lane *a = ((const struct lane_view *)left)->lane;
-	const struct timeline_lane *b = ((const struct lane_view *)right)->lane;
+	const struct timeline_track *a = ((const struct track_view *)left)->track;
+	const struct timeline_track *b = ((const struct track_view *)right)->track;
 	return COMPARE(a->pid, b->pid) ?: COMPARE(a->tid, b->tid) ?: COMPARE(a, b);
 }
 
@@ -68,38 +68,38 @@ static int by_activity(const void *left, const void *right)
 	return COMPARE(active_ns(right), active_ns(left)) ?: by_process(left, right);
 }
 
-static void choose_lanes(struct picture *picture)
+static void choose_tracks(struct picture *picture)
 {
-	VEC_EACH (lane, &picture->timeline->lanes) {
-		struct lane_view view = {.lane = lane};
-		VEC_EACH (slice, &lane->slices)
+	VEC_EACH (track, &picture->timeline->tracks) {
+		struct track_view view = {.track = track};
+		VEC_EACH (slice, &track->slices)
 			view.ns[slice->state] += slice->end - slice->start;
-		if (lane->slices.count)
+		if (track->slices.count)
 			vec_push(&picture->views, view);
 	}
 	picture->thread_count = picture->views.count;
 	vec_sort(&picture->views, by_activity);
-	picture->views.count = MIN(picture->views.count, MAX_LANES);
+	picture->views.count = MIN(picture->views.count, MAX_TRACKS);
 	vec_sort(&picture->views, by_process);
 }
 
 static bool shares_process(const struct picture *picture, size_t a, size_t b)
 {
-	const struct lane_view *views = picture->views.items;
-	return a < picture->views.count && b < picture->views.count && views[a].lane->pid > 0 &&
-	       views[a].lane->pid == views[b].lane->pid;
+	const struct track_view *views = picture->views.items;
+	return a < picture->views.count && b < picture->views.count && views[a].track->pid > 0 &&
+	       views[a].track->pid == views[b].track->pid;
 }
 
 /* A process with several threads is set apart from its neighbours. */
-static void place_lanes(struct picture *picture)
+static void place_tracks(struct picture *picture)
 {
-	int y = LANES_TOP;
+	int y = TRACKS_TOP;
 	for (size_t i = 0; i < picture->views.count; i++) {
 		if (i && !shares_process(picture, i - 1, i) &&
 		    (shares_process(picture, i - 2, i - 1) || shares_process(picture, i, i + 1)))
 			y += PROCESS_GAP;
 		picture->views.items[i].y = y;
-		y += LANE_HEIGHT;
+		y += TRACK_HEIGHT;
 	}
 	picture->bottom = y;
 }
@@ -113,7 +113,7 @@ static size_t count_tooltips(const struct picture *picture)
 {
 	size_t count = 0;
 	VEC_EACH (view, &picture->views)
-		VEC_EACH (slice, &view->lane->slices)
+		VEC_EACH (slice, &view->track->slices)
 			count += width_of(picture, slice) >= picture->min_tooltip_width;
 	return count;
 }
@@ -122,12 +122,12 @@ static void choose_detail(struct picture *picture)
 {
 	int dense = 0;
 	VEC_EACH (view, &picture->views) {
-		dense += view->lane->slices.count > DENSE_LANE_SLICES;
+		dense += view->track->slices.count > DENSE_TRACK_SLICES;
 		for (enum thread_state state = 0; state < STATE_COUNT; state++)
 			picture->ns[state] += view->ns[state];
 	}
 	picture->column_width = 1;
-	while (dense > picture->column_width * LANES_PER_COLUMN_PIXEL)
+	while (dense > picture->column_width * TRACKS_PER_COLUMN_PIXEL)
 		picture->column_width *= 2;
 	picture->min_tooltip_width = 2;
 	while (count_tooltips(picture) > MAX_TOOLTIPS)
@@ -168,38 +168,38 @@ static void draw_axis(const struct picture *picture)
 		const char *class = x > CHART_WIDTH - 2 * CHART_MARGIN ? "faint small end"
 		                                                       : "faint small middle";
 		struct short_text label = format_round_duration(tick * step);
-		chart_line(picture->xml, "rule", x, LANES_TOP - 8, x, picture->bottom + 4);
-		chart_text(picture->xml, class, x, LANES_TOP - 12, label.text);
+		chart_line(picture->xml, "rule", x, TRACKS_TOP - 8, x, picture->bottom + 4);
+		chart_text(picture->xml, class, x, TRACKS_TOP - 12, label.text);
 		chart_text(picture->xml, class, x, picture->bottom + 16, label.text);
 	}
 }
 
-static int32_t id_of(const struct timeline_lane *lane)
+static int32_t id_of(const struct timeline_track *track)
 {
-	return lane->tid > 0 ? lane->tid : lane->global_tid;
+	return track->tid > 0 ? track->tid : track->global_tid;
 }
 
-static void draw_label(const struct picture *picture, const struct lane_view *view)
+static void draw_label(const struct picture *picture, const struct track_view *view)
 {
 	enum { ID_WIDTH = 64, BASELINE = 12 };
 	struct xml *xml = picture->xml;
-	const struct timeline_lane *lane = view->lane;
+	const struct timeline_track *track = view->track;
 	SCOPED(buffer) totals = {0};
 	for (enum thread_state state = 0; state < STATE_COUNT; state++)
 		if (view->ns[state])
 			buffer_printf(&totals, ", %s %s", state_name(state),
 			              format_duration(view->ns[state]).text);
 
-	chart_open_label(xml, "", CHART_MARGIN, view->y + BASELINE, lane->name,
+	chart_open_label(xml, "", CHART_MARGIN, view->y + BASELINE, track->name,
 	                 STRIP_LEFT - CHART_MARGIN - ID_WIDTH);
-	chart_tooltip(xml, "%s (tid %d)%s", lane->name, id_of(lane), buffer_string(&totals));
+	chart_tooltip(xml, "%s (tid %d)%s", track->name, id_of(track), buffer_string(&totals));
 	xml_close(xml);
 	chart_open_text(xml, "faint small end", STRIP_LEFT - 10, view->y + BASELINE);
-	xml_printf(xml, "%d", id_of(lane));
+	xml_printf(xml, "%d", id_of(track));
 	xml_close_line(xml);
 }
 
-static void draw_tooltip(const struct picture *picture, const struct lane_view *view,
+static void draw_tooltip(const struct picture *picture, const struct track_view *view,
                          const struct timeline_slice *slice)
 {
 	SCOPED(buffer) detail = {0};
@@ -208,28 +208,28 @@ static void draw_tooltip(const struct picture *picture, const struct lane_view *
 	if (slice->waker_kind == WAKER_INTERRUPT) {
 		buffer_puts(&detail, ", woken by an interrupt");
 	} else if (slice->waker != NO_THREAD) {
-		const struct timeline_lane *waker = &picture->timeline->lanes.items[slice->waker];
+		const struct timeline_track *waker = &picture->timeline->tracks.items[slice->waker];
 		buffer_printf(&detail, ", woken by %s (tid %d)", waker->name, id_of(waker));
 	}
 	chart_open_rect(picture->xml, "hover", x_of(picture, slice->start), view->y,
 	                width_of(picture, slice), STRIP_HEIGHT);
-	chart_tooltip(picture->xml, "%s: %s %s from %s%s", view->lane->name,
+	chart_tooltip(picture->xml, "%s: %s %s from %s%s", view->track->name,
 	              state_name(slice->state), format_duration(slice->end - slice->start).text,
 	              format_timestamp(slice->start).text, buffer_string(&detail));
 	xml_close_line(picture->xml);
 }
 
-static void draw_lane(const struct picture *picture, const struct lane_view *view)
+static void draw_track(const struct picture *picture, const struct track_view *view)
 {
-	bool is_dense = view->lane->slices.count > DENSE_LANE_SLICES;
+	bool is_dense = view->track->slices.count > DENSE_TRACK_SLICES;
 	xml_open(picture->xml, "g");
 	xml_attribute(picture->xml, "class", "lane");
 	draw_label(picture, view);
 	chart_open_rect(picture->xml, "band", STRIP_LEFT, view->y, STRIP_WIDTH, STRIP_HEIGHT);
 	xml_close(picture->xml);
-	strip_draw(picture->xml, picture->timeline, view->lane,
+	strip_draw(picture->xml, picture->timeline, view->track,
 	           (struct strip_place){STRIP_LEFT, view->y, is_dense ? picture->column_width : 1});
-	VEC_EACH (slice, &view->lane->slices)
+	VEC_EACH (slice, &view->track->slices)
 		if (width_of(picture, slice) >= picture->min_tooltip_width)
 			draw_tooltip(picture, view, slice);
 	xml_close_line(picture->xml);
@@ -239,21 +239,21 @@ static size_t count_wakeups(const struct picture *picture)
 {
 	size_t count = 0;
 	VEC_EACH (view, &picture->views)
-		VEC_EACH (slice, &view->lane->slices)
-			count += timeline_shows_wakeup(picture->timeline, view->lane, slice);
+		VEC_EACH (slice, &view->track->slices)
+			count += timeline_shows_wakeup(picture->timeline, view->track, slice);
 	return count;
 }
 
-static void draw_wakeup(const struct picture *picture, const struct lane_view *wakee,
+static void draw_wakeup(const struct picture *picture, const struct track_view *wakee,
                         const struct timeline_slice *slice)
 {
 	double x = x_of(picture, slice->start), middle = STRIP_HEIGHT / 2.0;
 	VEC_EACH (waker, &picture->views) {
-		if (waker->lane != &picture->timeline->lanes.items[slice->waker])
+		if (waker->track != &picture->timeline->tracks.items[slice->waker])
 			continue;
 		double back = waker->y < wakee->y ? -5 : 5, tip = wakee->y + middle + back;
-		/* A long line would hide the lanes that it merely crosses. */
-		bool is_far = abs(waker->y - wakee->y) > NEAR_LANES * LANE_HEIGHT;
+		/* A long line would hide the tracks that it merely crosses. */
+		bool is_far = abs(waker->y - wakee->y) > NEAR_TRACKS * TRACK_HEIGHT;
 		chart_line(picture->xml, is_far ? "mark far" : "mark", x, waker->y + middle, x,
 		           tip + back);
 		xml_open(picture->xml, "path");
@@ -286,8 +286,8 @@ static void describe(struct buffer *out, const struct picture *picture, size_t w
 void timeline_write_svg(FILE *out, const struct timeline *timeline)
 {
 	SCOPED(picture) picture = {.timeline = timeline};
-	choose_lanes(&picture);
-	place_lanes(&picture);
+	choose_tracks(&picture);
+	place_tracks(&picture);
 	choose_detail(&picture);
 	size_t wakeups = count_wakeups(&picture);
 
@@ -298,11 +298,11 @@ void timeline_write_svg(FILE *out, const struct timeline *timeline)
 	draw_legend(&picture);
 	draw_axis(&picture);
 	VEC_EACH (view, &picture.views)
-		draw_lane(&picture, view);
+		draw_track(&picture, view);
 	VEC_EACH (view, &picture.views)
-		VEC_EACH (slice, &view->lane->slices)
+		VEC_EACH (slice, &view->track->slices)
 			if (wakeups <= MAX_ARROWS &&
-			    timeline_shows_wakeup(timeline, view->lane, slice))
+			    timeline_shows_wakeup(timeline, view->track, slice))
 				draw_wakeup(&picture, view, slice);
 	xml_finish(picture.xml);
 }

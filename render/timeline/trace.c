@@ -13,7 +13,7 @@ enum { OUTSIDE_IDS = 10 * 1000 * 1000 };
 #define US_FORMAT "%" PRIu64 ".%03u"
 #define US_ARGS(ns) (ns) / NS_PER_US, (unsigned)((ns) % NS_PER_US)
 
-struct track {
+struct json_track {
 	int64_t pid, tid;
 	struct json_object *name;
 	const char *quoted_name; /* belongs to `name` */
@@ -22,56 +22,56 @@ struct track {
 struct writer {
 	FILE *out;
 	const struct timeline *timeline;
-	struct track *tracks; /* by lane */
+	struct json_track *ids; /* by track */
 	uint64_t flow_count;
 	bool has_written;
 };
 
-static struct track track_for(const struct timeline_lane *lane)
+static struct json_track json_track_for(const struct timeline_track *track)
 {
-	struct track track = {.name = json_text(lane->name ?: "")};
-	track.quoted_name = json_object_to_json_string(track.name);
-	track.tid = lane->tid > 0 ? lane->tid : (int64_t)OUTSIDE_IDS + lane->global_tid;
-	track.pid = lane->pid > 0 ? lane->pid : track.tid;
-	return track;
+	struct json_track ids = {.name = json_text(track->name ?: "")};
+	ids.quoted_name = json_object_to_json_string(ids.name);
+	ids.tid = track->tid > 0 ? track->tid : (int64_t)OUTSIDE_IDS + track->global_tid;
+	ids.pid = track->pid > 0 ? track->pid : ids.tid;
+	return ids;
 }
 
-static void begin_event(struct writer *writer, char phase, const struct track *track)
+static void begin_event(struct writer *writer, char phase, const struct json_track *ids)
 {
 	fprintf(writer->out, "%s\n{\"ph\":\"%c\",\"pid\":%" PRId64 ",\"tid\":%" PRId64,
-	        writer->has_written ? "," : "", phase, track->pid, track->tid);
+	        writer->has_written ? "," : "", phase, ids->pid, ids->tid);
 	writer->has_written = true;
 }
 
-static void write_name(struct writer *writer, const char *what, const struct track *track)
+static void write_name(struct writer *writer, const char *what, const struct json_track *ids)
 {
-	begin_event(writer, 'M', track);
+	begin_event(writer, 'M', ids);
 	fprintf(writer->out, ",\"name\":\"%s_name\",\"args\":{\"name\":%s}}", what,
-	        track->quoted_name);
+	        ids->quoted_name);
 }
 
 /* A process takes its leader's name, or else its first thread's. */
 static void write_names(struct writer *writer)
 {
 	const struct timeline *timeline = writer->timeline;
-	SCOPED(int_map) namesakes = {0}; /* from a pid to a lane plus one */
-	for (size_t i = 0; i < timeline->lanes.count; i++) {
-		const struct track *track = &writer->tracks[i];
-		if (track->tid == track->pid || !int_map_get(&namesakes, track->pid))
-			int_map_set(&namesakes, track->pid, i + 1);
+	SCOPED(int_map) namesakes = {0}; /* from a pid to a track plus one */
+	for (size_t i = 0; i < timeline->tracks.count; i++) {
+		const struct json_track *ids = &writer->ids[i];
+		if (ids->tid == ids->pid || !int_map_get(&namesakes, ids->pid))
+			int_map_set(&namesakes, ids->pid, i + 1);
 	}
-	for (size_t i = 0; i < timeline->lanes.count; i++) {
-		const struct track *track = &writer->tracks[i];
-		if (!timeline->lanes.items[i].slices.count)
+	for (size_t i = 0; i < timeline->tracks.count; i++) {
+		const struct json_track *ids = &writer->ids[i];
+		if (!timeline->tracks.items[i].slices.count)
 			continue;
-		uint64_t namesake = int_map_get(&namesakes, track->pid);
+		uint64_t namesake = int_map_get(&namesakes, ids->pid);
 		if (namesake) {
-			struct track process = writer->tracks[namesake - 1];
-			process.tid = track->tid;
+			struct json_track process = writer->ids[namesake - 1];
+			process.tid = ids->tid;
 			write_name(writer, "process", &process);
-			int_map_set(&namesakes, track->pid, 0);
+			int_map_set(&namesakes, ids->pid, 0);
 		}
-		write_name(writer, "thread", track);
+		write_name(writer, "thread", ids);
 	}
 }
 
@@ -87,7 +87,7 @@ static void write_arguments(const struct writer *writer, const struct timeline_s
 	if (slice->waker_kind == WAKER_INTERRUPT) {
 		fprintf(out, "%s\"waker\":\"[interrupt]\"", separator);
 	} else if (slice->waker != NO_THREAD) {
-		const struct track *waker = &writer->tracks[slice->waker];
+		const struct json_track *waker = &writer->ids[slice->waker];
 		fprintf(out, "%s\"waker\":%s,\"waker_tid\":%" PRId64, separator, waker->quoted_name,
 		        waker->tid);
 	}
@@ -108,20 +108,20 @@ static void write_duration(FILE *out, const struct timeline_slice *slice)
 		fprintf(out, ",\"dur\":" US_FORMAT, US_ARGS(ns));
 }
 
-static void begin_timed_event(struct writer *writer, char phase, size_t lane, const char *name,
+static void begin_timed_event(struct writer *writer, char phase, size_t track, const char *name,
                               uint64_t time)
 {
-	begin_event(writer, phase, &writer->tracks[lane]);
+	begin_event(writer, phase, &writer->ids[track]);
 	fprintf(writer->out, ",\"cat\":\"sched\",\"name\":\"%s\",\"ts\":" US_FORMAT, name,
 	        US_ARGS(time));
 }
 
-static void write_slices(struct writer *writer, size_t lane)
+static void write_slices(struct writer *writer, size_t track)
 {
-	VEC_EACH (slice, &writer->timeline->lanes.items[lane].slices) {
+	VEC_EACH (slice, &writer->timeline->tracks.items[track].slices) {
 		if (slice->start == slice->end)
 			continue;
-		begin_timed_event(writer, 'X', lane, state_name(slice->state), slice->start);
+		begin_timed_event(writer, 'X', track, state_name(slice->state), slice->start);
 		write_duration(writer->out, slice);
 		write_arguments(writer, slice);
 	}
@@ -131,18 +131,18 @@ static void write_slices(struct writer *writer, size_t lane)
  * Viewers draw a flow between the events that its ends bind to, not between its own times. So it
  * starts at an instant of its own, and ends at the slice that follows the wait, if there is one.
  */
-static void write_wakeup(struct writer *writer, size_t lane, const struct timeline_slice *slice)
+static void write_wakeup(struct writer *writer, size_t track, const struct timeline_slice *slice)
 {
-	const struct timeline_lane *woken = &writer->timeline->lanes.items[lane];
+	const struct timeline_track *woken = &writer->timeline->tracks.items[track];
 	bool has_sequel = slice->end < woken->slices.items[woken->slices.count - 1].end;
 	uint64_t id = ++writer->flow_count;
 
 	begin_timed_event(writer, 'i', slice->waker, "wakeup", slice->start);
 	fprintf(writer->out, ",\"s\":\"t\",\"args\":{\"woken_tid\":%" PRId64 "}}",
-	        writer->tracks[lane].tid);
+	        writer->ids[track].tid);
 	begin_timed_event(writer, 's', slice->waker, "wakeup", slice->start);
 	fprintf(writer->out, ",\"id\":%" PRIu64 "}", id);
-	begin_timed_event(writer, 'f', lane, "wakeup", has_sequel ? slice->end : slice->start);
+	begin_timed_event(writer, 'f', track, "wakeup", has_sequel ? slice->end : slice->start);
 	fprintf(writer->out, ",\"id\":%" PRIu64 ",\"bp\":\"e\"}", id);
 }
 
@@ -150,20 +150,20 @@ static void write_wakeup(struct writer *writer, size_t lane, const struct timeli
 static void write_wakeups(struct writer *writer)
 {
 	const struct timeline *timeline = writer->timeline;
-	for (size_t i = 0; i < timeline->lanes.count; i++)
-		VEC_EACH (slice, &timeline->lanes.items[i].slices)
-			if (timeline_shows_wakeup(timeline, &timeline->lanes.items[i], slice))
+	for (size_t i = 0; i < timeline->tracks.count; i++)
+		VEC_EACH (slice, &timeline->tracks.items[i].slices)
+			if (timeline_shows_wakeup(timeline, &timeline->tracks.items[i], slice))
 				write_wakeup(writer, i, slice);
 }
 
 void timeline_write_trace(FILE *out, const struct timeline *timeline)
 {
-	size_t count = timeline->lanes.count;
-	AUTO_FREE struct track *tracks = NEW_ARRAY(struct track, count);
+	size_t count = timeline->tracks.count;
+	AUTO_FREE struct json_track *ids = NEW_ARRAY(struct json_track, count);
 	for (size_t i = 0; i < count; i++)
-		tracks[i] = track_for(&timeline->lanes.items[i]);
+		ids[i] = json_track_for(&timeline->tracks.items[i]);
 
-	struct writer writer = {.out = out, .timeline = timeline, .tracks = tracks};
+	struct writer writer = {.out = out, .timeline = timeline, .ids = ids};
 	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
 	write_names(&writer);
 	for (size_t i = 0; i < count; i++)
@@ -172,5 +172,5 @@ void timeline_write_trace(FILE *out, const struct timeline *timeline)
 	fputs("\n]}\n", out);
 
 	for (size_t i = 0; i < count; i++)
-		json_object_put(tracks[i].name);
+		json_object_put(ids[i].name);
 }

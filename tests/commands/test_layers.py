@@ -4,25 +4,45 @@ import re
 import pytest
 from support.tools import ROOT
 
+NOUNS = "base/ model/"
+TRACE = f"{NOUNS} sched/ symbols/ frames/ trace/"
 MAY_INCLUDE = {
-    "libanalyze/base include/base": "base/",
-    "parsers include/parsers": "base/ parsers/",
-    "render include/render": "base/ render/",
-    "libanalyze/sched include/sched": "base/ sched/",
-    "libanalyze/symbols include/symbols":
-        "base/ symbols/ parsers/symbol_files.h parsers/input.h",
-    "libanalyze/profile include/profile": "base/ sched/ symbols/ profile/",
-    "libanalyze/blame include/blame": "base/ sched/ symbols/ profile/ blame/",
+    "libanalyze/base": "base/",
+    "libanalyze/model": NOUNS,
+    "parsers": f"{NOUNS} parsers/",
+    "render": f"{NOUNS} render/",
+    "libanalyze/sched": f"{NOUNS} sched/",
+    "libanalyze/symbols": f"{NOUNS} symbols/ parsers/symbol_files.h parsers/input.h",
+    "libanalyze/frames": f"{NOUNS} frames/",
+    "libanalyze/trace": TRACE,
+    "libanalyze/analyses": f"{TRACE} analyses/",
+    "libanalyze/folded": f"{NOUNS} frames/ folded/",
 }
 
 
-@pytest.mark.parametrize("folders", MAY_INCLUDE)
-def test_a_layer_uses_only_those_below_it_and_never_prints_or_exits(folders):
-    files = [path for folder in folders.split() for path in (ROOT / folder).rglob("*.[ch]")]
-    assert files
-    for path in files:
-        source = path.read_text()
-        for header in re.findall(r'#include "(.*)"', source):
+def files_of(layer):
+    """Its sources, and its public headers."""
+    folders = (ROOT / layer, ROOT / "include" / layer.split("/")[-1])
+    return [path for folder in folders for path in folder.rglob("*.[ch]")]
+
+
+def includes_of(path):
+    return re.findall(r'#include "(.*)"', path.read_text())
+
+
+def test_every_folder_of_the_library_is_a_layer():
+    assert {f"libanalyze/{path.name}" for path in (ROOT / "libanalyze").iterdir()} == {
+        layer for layer in MAY_INCLUDE if layer.startswith("libanalyze/")}
+
+
+@pytest.mark.parametrize("layer", MAY_INCLUDE)
+def test_a_layer_uses_only_those_below_it_and_never_prints_or_exits(layer):
+    assert files_of(layer)
+    for path in files_of(layer):
+        for header in includes_of(path):
             if (ROOT / "include" / header).exists():
-                assert header.startswith(tuple(MAY_INCLUDE[folders].split())), path
-        assert not re.search(r"\bstderr\b|\b_?exit\(|(?<!format\()\bprintf\(", source), path
+                assert header.startswith(tuple(MAY_INCLUDE[layer].split())), path
+            assert ".." not in header or (path.parent / header).resolve().is_relative_to(
+                ROOT / layer), path
+        assert not re.search(r"\bstderr\b|\b_?exit\(|(?<!format\()\bprintf\(",
+                             path.read_text()), path

@@ -28,8 +28,8 @@ static void use_image(struct finder *finder, struct binary *binary, struct slice
 	                      .list = &(struct mapping_list){.mappings = {&whole, 1, 1}}};
 	AUTO_FREE struct unwinder *unwinder = NEW(struct unwinder);
 	unwinder->rules.finder = finder;
-	unwinder->machine = binary->image->file->header.e_machine == EM_AARCH64 ? MACHINE_ARM64
-	                                                                        : MACHINE_X86_64;
+	unwinder->architecture =
+		binary->image->file->header.e_machine == EM_AARCH64 ? ARCH_ARM64 : ARCH_X86_64;
 
 	const struct symbol_table *table = finder_symbols(finder, binary, binary->image);
 	Dwarf *dwarf = finder_dwarf(finder, binary, binary->image, "info");

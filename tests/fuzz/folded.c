@@ -1,11 +1,11 @@
 /* Whatever the reader accepts must keep its total in every report, and be written in order. */
 #include <assert.h>
 
+#include "folded/comparison.h"
+#include "folded/filter.h"
+#include "folded/rank.h"
 #include "fuzz.h"
 #include "parsers/folded.h"
-#include "profile/comparison.h"
-#include "profile/filter.h"
-#include "profile/rank.h"
 #include "render/exports.h"
 #include "render/folded.h"
 #include "render/profile_tables.h"

@@ -8,8 +8,8 @@
 #include "base/cursor.h"
 #include "base/int_map.h"
 #include "base/interner.h"
-#include "base/record_line.h"
 #include "base/text.h"
+#include "model/record_line.h"
 
 static void a_cursor_fails_for_good(void **state)
 {

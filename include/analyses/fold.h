@@ -1,0 +1,60 @@
+/* Adds up a trace's waits and CPU samples by stack. */
+#pragma once
+
+#include "analyses/path_builder.h"
+
+enum fold_weight { FOLD_COUNT, FOLD_TIME, FOLD_PERIOD };
+
+struct fold_settings {
+	enum fold_weight weight;
+	bool omits_state, shows_wakers;
+	const char *event; /* whose samples count; NULL picks one */
+};
+
+/* Zero it and set the first three members. */
+struct wait_fold {
+	const struct fold_settings *settings;
+	struct trace *trace;
+	bool keeps_threads_apart;
+
+	struct interner sites;
+	VEC(struct wait_amounts) amounts; /* by site */
+	uint32_t merged_count;
+	uint32_t site; /* of the wait being delivered; NO_ID until it counts */
+};
+
+void wait_fold_deinit(struct wait_fold *fold);
+void wait_fold_add(struct wait_fold *fold, const struct interval *interval);
+struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *builder);
+
+/* Zero it and set the first three members. */
+struct sample_fold {
+	const struct fold_settings *settings;
+	struct trace *trace;
+	bool keeps_threads_apart; /* FOLD_TIME needs it */
+
+	struct interner sites, stranger_names;
+	VEC(struct sample_amounts) amounts; /* by site */
+	uint32_t merged_count;
+};
+
+void sample_fold_deinit(struct sample_fold *fold);
+
+/* The EVENT_BITs of the samples that it may count. */
+uint32_t sample_fold_kinds(const struct fold_settings *settings);
+
+void sample_fold_add(struct sample_fold *fold, const struct event *event, thread_id current,
+                     stack_id stack);
+
+/*
+ * FOLD_TIME shares each thread's running time among its samples. In a capture without switches it
+ * takes a clock's periods for time.
+ */
+struct error *sample_fold_finish(struct sample_fold *fold, struct path_builder *builder);
+
+/* Whether a fold's output depends on which thread each stack came from. */
+static inline bool fold_needs_threads(const struct trace *trace, const struct stack_style *style)
+{
+	return selection_limits_threads(trace->selection) || style->root == ROOT_PID ||
+	       style->root == ROOT_TID;
+}

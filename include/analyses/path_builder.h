@@ -1,0 +1,48 @@
+/* Spells threads, stacks and states as the frames of a folded line, and adds lines to a profile. */
+#pragma once
+
+#include "model/profile.h"
+#include "trace/trace.h"
+
+enum root_frame { ROOT_COMM, ROOT_PID, ROOT_TID, ROOT_NONE };
+
+struct stack_style {
+	bool user_only, kernel_only, delimited;
+	enum root_frame root;
+};
+
+/* The stack_half bits that a style shows. */
+unsigned stack_style_halves(const struct stack_style *style);
+
+/* Use it after trace_finish(). */
+struct path_builder {
+	struct profile *profile;
+	struct trace *trace;
+	struct stack_style style;
+	VEC(uint32_t) names; /* the line so far; lower its count to back up */
+
+	/* Private: name ids plus one. */
+	VEC(uint32_t) frame_names;
+	uint32_t state_names[STATE_COUNT][REASON_COUNT];
+};
+
+void path_builder_deinit(struct path_builder *builder);
+
+/* Any text as one frame. */
+void path_push_text(struct path_builder *builder, const char *text);
+
+/* The thread's name in the style's root form; nothing for ROOT_NONE. */
+void path_push_thread(struct path_builder *builder, thread_id thread, comm_id comm);
+
+/* Names a stack, opening no user binary if the style shows none of its frames. */
+struct stack path_resolve(const struct path_builder *builder, stack_id id);
+
+/* User frames, then kernel frames, outermost first, as the style asks. */
+void path_push_stack(struct path_builder *builder, struct stack stack);
+
+/* "[blocked:futex]", "[runnable:woken]", ... */
+void path_push_state(struct path_builder *builder, enum thread_state state,
+                     enum wait_reason reason);
+
+/* Adds the line so far to the profile, and leaves it as it is. */
+void path_add(struct path_builder *builder, weight amount);

@@ -1,0 +1,24 @@
+/* A thread doing something, as blame reports name it. Everything here borrows from the trace. */
+#pragma once
+
+#include "model/interval.h"
+
+/* The few frames that say which code to open, innermost first. */
+struct call_site {
+	const char *const *frames;
+	uint32_t count;
+	bool is_in_program; /* false if the stack shows only libraries or the kernel */
+};
+
+struct actor {
+	const char *comm; /* NULL: nobody that the capture can name */
+	int32_t pid, tid; /* each may be UNKNOWN_ID */
+	bool is_several;  /* other threads of this name are counted in too */
+};
+
+struct activity {
+	struct actor actor;
+	enum thread_state state;
+	const char *reason; /* NULL if there is none */
+	struct call_site site;
+};

@@ -1,0 +1,85 @@
+/*
+ * What a capture says about itself. The parser fills in all it can before the first event, and the
+ * rest as it reads: text and pipes may reveal a source late. Strings are NULL when not recorded.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vec.h"
+#include "model/event.h"
+
+enum architecture { ARCH_OTHER, ARCH_X86_64, ARCH_I386, ARCH_ARM64, ARCH_ARM };
+
+enum capture_scope {
+	SCOPE_SYSTEM,    /* every task on every CPU */
+	SCOPE_SOME_CPUS, /* every task, but only on some CPUs */
+	SCOPE_TASKS,     /* chosen processes or cgroups, wherever they ran */
+};
+
+/* One event of the `perf record` line. */
+struct event_source {
+	const char *name;     /* never NULL: "sched:sched_switch", "cpu-clock/freq=499/" */
+	enum event_kind kind; /* of its samples; some may come as EVENT_TRACEPOINT instead */
+	uint64_t samples;     /* read so far */
+	uint64_t frequency;   /* Hz if it was sampled by frequency, else 0 */
+	bool is_subsampled;   /* a tracepoint or switch counter of which only some hits were kept */
+	bool is_dummy;        /* it only carries records */
+	bool has_stacks;      /* recorded with callchains */
+	bool has_registers;   /* recorded with user registers */
+	uint32_t dump_size;   /* the bytes of user stack asked for per sample */
+};
+
+struct file_build_id {
+	const char *path;
+	struct build_id id;
+	bool is_kernel;
+};
+
+/* A frame that `perf script` has already named. */
+struct named_frame {
+	uint64_t address;
+	const char *symbol; /* as printed, less its +0x offset; NULL if unknown */
+	const char *module; /* as printed, less its parentheses; NULL if unknown */
+	bool is_inlined;
+};
+
+struct capture_info {
+	const char *name;      /* of the file, for messages; never NULL */
+	const char *container; /* for people: "perf.data, pipe mode, compressed"; never NULL */
+	bool is_text;
+	uint64_t written_at; /* its file was complete by then, in ns since 1970; 0 for a pipe */
+	const char *hostname, *kernel_release, *perf_version, *arch;
+	enum architecture architecture;
+	uint32_t cpu_count; /* of the machine; 0 if unknown */
+	VEC(const char *) command_line;
+	VEC(struct event_source) sources;
+	VEC(struct file_build_id) build_ids;
+	VEC(struct named_frame) named_frames;
+
+	enum capture_scope scope;
+	bool leaves_out_children; /* new threads were not traced, as with -t or --per-thread */
+	bool has_switch_records;  /* --switch-events */
+	bool has_monotonic_clock;
+
+	uint64_t lost_records; /* read so far, each counted once */
+	uint64_t throttles;    /* times that the kernel paused a sampling event */
+	uint64_t late_events;  /* came too late to be put in order, so their times were raised */
+	bool is_cut_short;     /* the input ends in damage; its parser adds the finding */
+
+	struct arena strings;
+};
+
+void capture_info_deinit(struct capture_info *info);
+
+/* The first source of a kind, or NULL. */
+const struct event_source *capture_source(const struct capture_info *info, enum event_kind kind);
+
+/* Whether a source of one of these kinds, given as EVENT_BITs, was recorded with stacks. */
+bool capture_has_stacks(const struct capture_info *info, uint32_t kinds);
+#define ANY_KIND UINT32_MAX
+
+/* From the name that uname gives, which may be NULL. */
+enum architecture architecture_of(const char *arch);
+
+/* Whether a system call's number is futex's. */
+bool architecture_calls_futex(enum architecture architecture, uint64_t call);

@@ -1,0 +1,90 @@
+/* What the state machine makes of events: threads, and the intervals that tile their spans. */
+#pragma once
+
+#include "model/event.h"
+#include "model/stack.h"
+
+enum thread_state {
+	STATE_RUNNING,
+	STATE_WOKEN,
+	STATE_PREEMPTED,
+	STATE_BLOCKED,
+	STATE_UNSPLIT,
+	STATE_UNCERTAIN,
+	STATE_COUNT,
+};
+
+#define STATE_BIT(state) (1u << (state))
+
+/* "running", "woken", ... */
+const char *state_name(enum thread_state state);
+
+static inline uint64_t states_sum(const uint64_t ns[STATE_COUNT])
+{
+	uint64_t sum = 0;
+	for (int state = 0; state < STATE_COUNT; state++)
+		sum += ns[state];
+	return sum;
+}
+
+static inline uint64_t states_runnable(const uint64_t ns[STATE_COUNT])
+{
+	return ns[STATE_WOKEN] + ns[STATE_PREEMPTED];
+}
+
+/* A dense index of a capture's threads. A reused tid gets a new one. */
+typedef uint32_t thread_id;
+#define NO_THREAD UINT32_MAX
+
+/* A thread name, interned by the scheduler. */
+typedef uint32_t comm_id;
+
+struct thread {
+	int32_t pid, tid, global_tid; /* each may be UNKNOWN_ID */
+	comm_id comm;                 /* the latest */
+	bool is_kernel;
+	bool is_traced; /* false: known only as a waker or a CPU's occupant, and has no intervals */
+	uint64_t start, end; /* of the intervals so far; equal for a silent thread */
+};
+
+enum waker_kind { WAKER_UNKNOWN, WAKER_THREAD, WAKER_INTERRUPT };
+
+struct waker {
+	enum waker_kind kind;
+	thread_id thread; /* NO_THREAD unless WAKER_THREAD */
+	comm_id comm;     /* of WAKER_THREAD, at the time */
+	stack_id stack;   /* for an interrupt, this still includes the task that it landed on */
+};
+
+/*
+ * A wait runs from a switch-out to the next switch-in. It is one interval, or a blocked and a woken
+ * one, which are delivered together.
+ */
+struct interval {
+	uint64_t start, end; /* may be equal */
+	uint64_t wait_ns;    /* the length of the whole wait that this is part of; 0 when running */
+	thread_id thread;
+	comm_id comm;   /* at the switch-out that began the wait, or that ended the run */
+	stack_id stack; /* at the switch-out; NO_STACK when running */
+	/* Where it ran; when runnable, where it ran next; otherwise where it stopped. Or
+	 * UNKNOWN_ID. */
+	int32_t cpu;
+	enum thread_state state;
+	enum task_state
+		task_state; /* at the switch-out that began the wait, or that ended the run */
+	struct waker waker; /* of the wait */
+	bool begins_wait, ends_wait;
+	bool is_complete;      /* both of its ends were recorded */
+	bool wait_is_complete; /* its switch-out and switch-in were recorded, and nothing lost
+	                          between */
+	bool is_open;          /* the capture ended first */
+	bool is_undated;       /* a total from `perf record --off-cpu`: only its length is real */
+};
+
+/* What the stack of a wake event shows about where it ran. */
+enum wake_origin {
+	ORIGIN_UNSEEN, /* no stack, or no names */
+	ORIGIN_TASK,
+	ORIGIN_INTERRUPT,
+	ORIGIN_REMOTE, /* delivered on behalf of a waker on another CPU */
+};

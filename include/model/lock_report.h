@@ -1,0 +1,112 @@
+/* Locks, their victims and their holders. A report lasts as long as its trace and its analyser. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vec.h"
+#include "model/activity.h"
+
+enum lock_kind {
+	LOCK_UNKNOWN, /* a futex that nothing marks as a lock or as a signal */
+	LOCK_MUTEX,
+	LOCK_RWLOCK,
+	LOCK_GIL,
+	LOCK_MONITOR,
+	LOCK_HANDOFF, /* built for signals, but passed from waiter to waiter as a lock is */
+	LOCK_KERNEL_MUTEX,
+	LOCK_KERNEL_RWSEM,
+	LOCK_KERNEL_SEMAPHORE,
+	LOCK_KERNEL_SPINLOCK,
+
+	/* These have signallers, not holders. */
+	LOCK_SIGNAL, /* one of the following */
+	LOCK_CONDVAR,
+	LOCK_SEMAPHORE,
+	LOCK_BARRIER,
+	LOCK_JOIN,
+	LOCK_PARK,
+	LOCK_KIND_COUNT,
+};
+
+static inline bool lock_kind_has_holder(enum lock_kind kind)
+{
+	return kind < LOCK_SIGNAL;
+}
+
+static inline bool lock_kind_is_kernel(enum lock_kind kind)
+{
+	return kind >= LOCK_KERNEL_MUTEX && kind <= LOCK_KERNEL_SPINLOCK;
+}
+
+/* What tells one lock's waits from another's. */
+enum lock_evidence { BY_WAKER_CHAIN, BY_FUTEX_EVENTS, BY_REGISTERS, BY_LOCK_EVENTS };
+
+#define UNKNOWN_HOLDER "[unknown holder]"
+
+/* "mutex", "kernel-rwsem", ...; "waker-chain", "futex-events", ... */
+const char *lock_kind_name(enum lock_kind kind);
+const char *lock_evidence_name(enum lock_evidence evidence);
+
+struct lock_share {
+	struct activity activity;
+	uint64_t ns;
+	struct stack stack;           /* among a holder's activities */
+	struct call_site released_at; /* of running time that no CPU sample fell in */
+};
+
+/* Only folded output has every stack. */
+enum { MAX_LISTED_SHARES = 50 };
+
+struct lock_shares {
+	VEC(struct lock_share) list; /* heaviest first, and an unknown actor last */
+};
+
+struct lock_holder {
+	struct actor actor;
+	uint64_t ns;
+	struct lock_shares activities;
+	const char
+		*focus; /* in a summary: the innermost function common to most of them, or NULL */
+};
+
+struct lock_holders {
+	VEC(struct lock_holder) list; /* ordered as shares are */
+};
+
+struct lock {
+	const char *name;
+	uint64_t address; /* unless BY_WAKER_CHAIN */
+	int32_t pid;      /* or UNKNOWN_ID */
+	enum lock_kind kind;
+	enum lock_evidence evidence;
+	uint64_t wait_ns, waits, max_ns;
+	uint32_t waiters, open_waits;
+	uint32_t deduced_waits;       /* whose releaser was found by elimination */
+	const char *shares_line_with; /* another lock in its cache line, or NULL */
+
+	struct lock_shares victims, signallers;
+	struct lock_holders holders; /* they add up to `wait_ns`; a signal has none */
+	const char *focus;   /* the innermost function common to most of the first holder's time */
+	uint64_t running_ns; /* charged to holders that were on CPU */
+};
+
+struct locks {
+	VEC(struct lock) list; /* by falling `wait_ns` */
+};
+
+struct open_wait {
+	struct activity activity;
+	struct stack stack;
+	const char *lock;
+	enum lock_kind kind;
+	uint64_t since, ns;
+	bool was_killed; /* its process ended before the capture did */
+};
+
+/* A zeroed report is empty. */
+struct lock_report {
+	struct locks locks, signals;
+	VEC(struct open_wait) open_waits; /* on locks; longest first */
+	struct arena names;
+};
+
+void lock_report_deinit(struct lock_report *report);

@@ -1,0 +1,56 @@
+/* The waits of a log, each with its kind, timed retries joined, and indexed by thread. */
+#pragma once
+
+#include "trace/history.h"
+#include "trace/lock_waits/lock_kinds.h"
+#include "trace/sites.h"
+
+struct wait_table {
+	struct lock_log *log;
+	struct history *history;
+	struct sites sites; /* of user frames, whichever the output shows */
+
+	VEC(struct stack_clues) clues; /* by stack_id */
+	struct word_facts {
+		struct clue clue;
+		const char *symbol; /* or NULL */
+		uint32_t place;
+		bool is_read;
+	} * words;
+	/* The words of one lock or condition share a place. */
+	VEC(struct place {
+		struct clue clue;
+		thread_id waiter; /* NO_THREAD if several threads wait there */
+	}) places;
+
+	uint32_t *by_thread; /* indexes of waits, thread by thread */
+	uint32_t *
+		thread_ends; /* into `by_thread`; a thread's waits start at its predecessor's end */
+};
+
+/* Rewrites the log's waits. Call it after lock_log_finish() and history_finish(). */
+void wait_table_init(struct wait_table *table, struct lock_log *log, struct history *history);
+void wait_table_deinit(struct wait_table *table);
+
+struct stack_clues wait_table_clues(struct wait_table *table, stack_id stack);
+
+/* Whether a thread ended it after timeouts that only this kind of lock would have. */
+bool wait_has_backoff_of(struct wait_table *table, const struct lock_wait *wait,
+                         enum lock_kind kind);
+
+/* NO_ID without an address. */
+static inline uint32_t wait_place(const struct wait_table *table, const struct lock_wait *wait)
+{
+	return wait->word == NO_ID ? NO_ID : table->words[wait->word].place;
+}
+
+/* Indexes of a thread's waits, of which the first `ended` were over by some time. */
+struct thread_waits {
+	const uint32_t *items;
+	uint32_t ended, total;
+};
+
+struct thread_waits wait_table_at(const struct wait_table *table, thread_id thread, uint64_t time);
+
+/* Whether a thread did next to nothing on a CPU between two times. */
+bool barely_ran(struct history *history, thread_id thread, uint64_t from, uint64_t to);

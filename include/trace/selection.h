@@ -1,0 +1,49 @@
+/* The part of a capture that the user asked about: which threads, when, and which waits. */
+#pragma once
+
+#include "base/regex.h"
+#include "base/vec.h"
+#include "model/interval.h"
+
+struct time_bound {
+	bool is_set, is_relative; /* relative to the capture's start */
+	uint64_t ns;
+};
+
+struct id_list {
+	VEC(int32_t) ids;
+};
+
+/* A zeroed selection takes everything. */
+struct selection {
+	struct id_list pids, tids;
+	regex_t *comm;
+	bool user_only, kernel_only;
+
+	struct time_range {
+		struct time_bound from, to;
+	} time;
+
+	unsigned states;                    /* STATE_BITs; 0 for all */
+	unsigned reasons, excluded_reasons; /* a bit per wait_reason; 0 for all and for none */
+	uint64_t min_wait_ns;
+	struct wait_limit {
+		bool is_set;
+		uint64_t ns;
+	} max_wait;
+};
+
+void selection_deinit(struct selection *selection);
+
+bool selection_limits_threads(const struct selection *selection);
+bool selection_limits_time(const struct selection *selection);
+bool selection_limits_waits(const struct selection *selection);
+
+static inline bool selection_limits_anything(const struct selection *selection)
+{
+	return selection_limits_threads(selection) || selection_limits_time(selection) ||
+	       selection_limits_waits(selection);
+}
+
+bool selection_takes_thread(const struct selection *selection, const struct thread *thread,
+                            const char *comm);

@@ -1,0 +1,50 @@
+/* Reduces stacks to the frames that an engineer would open: the program's, not its libraries'. */
+#pragma once
+
+#include "base/interner.h"
+#include "model/activity.h"
+#include "trace/trace.h"
+
+enum site_depth {
+	SITE_CALLER, /* two frames: enough to see past a wrapper */
+	SITE_BRIEF,  /* four */
+	SITE_WHOLE,  /* tells apart all stacks whose names differ, and is described as SITE_BRIEF */
+	SITE_DEPTH_COUNT,
+};
+
+/* Use it after trace_finish(). */
+struct sites {
+	struct trace *trace;
+	unsigned halves; /* stack_half bits */
+
+	/* Private. */
+	struct interner labels;
+	struct site_table {
+		struct interner sites; /* arrays of interned labels */
+		VEC(struct site {
+			stack_id first_stack;
+			bool is_in_program;
+		}) list;
+		VEC(uint32_t) by_stack; /* site id plus one */
+	} tables[SITE_DEPTH_COUNT];
+};
+
+void sites_deinit(struct sites *sites);
+
+/* One stack that stands for all with the same site. */
+stack_id sites_representative(struct sites *sites, stack_id stack, enum site_depth depth);
+
+struct call_site sites_describe(struct sites *sites, stack_id stack, enum site_depth depth);
+
+/* Whether two stacks differ in no program frame but their innermost, as a lock and its unlock do.
+ */
+bool sites_are_siblings(struct sites *sites, stack_id a, stack_id b);
+
+/* The halves of a stack that the user asked for. */
+struct stack sites_resolve(const struct sites *sites, stack_id id);
+
+/* The C library, the loader and the vDSO. */
+bool is_c_library_frame(const struct frame *frame);
+
+/* Named, and in neither the system's libraries nor a language's runtime. */
+bool is_program_frame(const struct frame *frame);

@@ -1,0 +1,122 @@
+/* One capture under analysis: its events drive the state machine and the stack table. */
+#pragma once
+
+#include "frames/kernel_stack.h"
+#include "model/activity.h"
+#include "model/findings.h"
+#include "model/thread_summary.h"
+#include "sched/scheduler.h"
+#include "symbols/stacks.h"
+#include "trace/selection.h"
+
+struct trace;
+
+/* A consumer of a trace. It sees every thread, unclipped: selection is its own last step. */
+struct observer {
+	/*
+	 * EVENT_BITs of the samples whose stacks it wants. SWITCH_STACKS gives intervals their
+	 * stacks, and WAKER_STACKS gives them wakers that can be trusted, with theirs.
+	 */
+	uint32_t stacks_of;
+	/* Either may be NULL. An event follows the intervals that it closed. */
+	interval_fn *on_interval;
+	void (*on_event)(void *context, const struct event *event, thread_id current,
+	                 stack_id stack);
+	void *context;
+};
+
+#define SWITCH_STACKS                                                                              \
+	(EVENT_BIT(EVENT_SWITCH) | EVENT_BIT(EVENT_SWITCH_SAMPLE) | EVENT_BIT(EVENT_OFFCPU_SAMPLE))
+#define WAKER_STACKS                                                                               \
+	(EVENT_BIT(EVENT_WAKING) | EVENT_BIT(EVENT_WAKEUP) | EVENT_BIT(EVENT_WAKEUP_NEW))
+#define ALL_SAMPLES (EVENT_BIT(EVENT_SWITCH_OUT) - 1)
+
+struct trace {
+	const struct capture_info *info;
+	const struct selection *selection;
+	struct scheduler *scheduler;
+	struct stacks *stacks; /* NULL if the observer wants no stacks */
+	struct observer observer;
+	struct findings *findings; /* the capture's; set by whoever reads it */
+
+	/* The selected time, known from the first timed event on. `to` is NO_TIME if unbounded. */
+	uint64_t from, to;
+
+	/* Private. */
+	bool has_started, limits_waits;
+	VEC(struct thread_tally) tallies;      /* by thread */
+	VEC(struct stack_traits) stack_traits; /* by stack */
+};
+
+/* The samples whose stacks the parser must decode, and the trace will intern. */
+uint32_t trace_stacks_needed(const struct selection *selection, uint32_t observer_stacks_of);
+
+/* Borrows `info` and `selection`. */
+struct error *trace_init(struct trace *trace, const struct capture_info *info,
+                         const struct selection *selection, const struct symbol_settings *symbols,
+                         struct observer observer);
+void trace_deinit(struct trace *trace);
+
+void trace_feed(struct trace *trace, const struct event *event);
+void trace_finish(struct trace *trace);
+
+/* The nanoseconds of [start, end) that lie in the selected time. */
+static inline uint64_t trace_clip(const struct trace *trace, uint64_t start, uint64_t end)
+{
+	start = MAX(start, trace->from);
+	end = MIN(end, trace->to);
+	return end > start ? end - start : 0;
+}
+
+/* The same for an interval. An undated one lies in the selected time only if that is unbounded. */
+uint64_t trace_clip_interval(const struct trace *trace, const struct interval *interval);
+
+/* Whether a sample's time is selected. */
+bool trace_selects_time(const struct trace *trace, uint64_t time);
+
+/* Whether the thread is traced and selected. Names can change, so ask after trace_finish(). */
+bool trace_selects_thread(const struct trace *trace, thread_id id);
+
+/* Whether --state, -m and -M keep an off-CPU interval. */
+bool trace_selects_wait(const struct trace *trace, const struct interval *interval);
+
+/* Whether --reason and --exclude-reason keep a wait. Both of its intervals have its reason. */
+bool trace_selects_reason(const struct trace *trace, enum wait_reason reason);
+
+/* Both of the above. */
+bool trace_keeps_wait(struct trace *trace, const struct interval *interval);
+
+/* Cached, and callable at any time. */
+enum wait_reason trace_reason(struct trace *trace, stack_id stack, enum task_state task_state);
+
+/* A thread under its last name. */
+struct actor thread_actor(const struct trace *trace, thread_id id);
+
+/* A thread's time by state, within the selected time. */
+struct thread_totals {
+	uint64_t ns[STATE_COUNT];
+	uint64_t voluntary, involuntary; /* switch-outs */
+
+	/* Parts of the time off CPU. */
+	uint64_t removed_ns;       /* by the selection of waits */
+	uint64_t unknown_waker_ns; /* blocked, and woken by nobody that we can name */
+	uint64_t undated_ns;       /* known only as totals, whether or not --time left them out */
+};
+
+struct thread_totals trace_thread_totals(const struct trace *trace, thread_id id);
+
+/* The sum over the selected threads. */
+struct thread_totals trace_selected_totals(const struct trace *trace);
+
+/* Appends the selected threads. */
+void trace_summarize_threads(const struct trace *trace, struct thread_summaries *summaries);
+
+static inline uint64_t totals_span(const struct thread_totals *totals)
+{
+	return states_sum(totals->ns);
+}
+
+static inline uint64_t totals_off_cpu(const struct thread_totals *totals)
+{
+	return totals_span(totals) - totals->ns[STATE_RUNNING];
+}

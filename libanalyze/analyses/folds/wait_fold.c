@@ -1,0 +1,149 @@
+#include <stddef.h>
+
+#include "analyses/fold.h"
+#include "model/frame_name.h"
+#include "site_merge.h"
+
+/* All that a wait's lines depend on, but for the state. It has no padding, being a key. */
+struct wait_site {
+	thread_id thread;
+	comm_id comm;
+	stack_id stack;
+	enum task_state task_state;
+	struct waker waker; /* left out of the key unless wakers are shown */
+};
+
+/* Nanoseconds by state; or the number of waits, each under its first state. */
+struct wait_amounts {
+	uint64_t of[STATE_COUNT];
+};
+
+void wait_fold_deinit(struct wait_fold *fold)
+{
+	interner_deinit(&fold->sites);
+	vec_deinit(&fold->amounts);
+}
+
+static void settle_stack(struct stacks *stacks, void *key)
+{
+	struct wait_site *site = key;
+	site->stack = stacks_settled(stacks, site->stack);
+}
+
+static void settle_with_waker(struct stacks *stacks, void *key)
+{
+	struct wait_site *site = key;
+	settle_stack(stacks, site);
+	site->waker.stack = stacks_settled(stacks, site->waker.stack);
+}
+
+static uint32_t find_site(struct wait_fold *fold, const struct interval *interval)
+{
+	fold->amounts.count =
+		site_merge(&fold->sites, &fold->merged_count, (uint64_t *)fold->amounts.items,
+	                   STATE_COUNT, fold->trace->stacks,
+	                   fold->settings->shows_wakers ? settle_with_waker : settle_stack);
+	struct wait_site site = {
+		.thread = fold->keeps_threads_apart ? interval->thread : NO_THREAD,
+		.comm = interval->comm,
+		.stack = interval->stack,
+		.task_state = interval->task_state,
+		.waker = interval->waker,
+	};
+	if (!fold->keeps_threads_apart)
+		site.waker.thread = NO_THREAD;
+	size_t length =
+		fold->settings->shows_wakers ? sizeof site : offsetof(struct wait_site, waker);
+	return intern(&fold->sites, (struct slice){(const char *)&site, length});
+}
+
+void wait_fold_add(struct wait_fold *fold, const struct interval *interval)
+{
+	if (interval->state == STATE_RUNNING)
+		return;
+	if (interval->begins_wait)
+		fold->site = NO_ID;
+	uint64_t ns = trace_clip_interval(fold->trace, interval);
+	if (!ns || !trace_keeps_wait(fold->trace, interval))
+		return;
+
+	bool is_new_wait = fold->site == NO_ID;
+	if (is_new_wait)
+		fold->site = find_site(fold, interval);
+	vec_slot(&fold->amounts, fold->site)->of[interval->state] +=
+		fold->settings->weight == FOLD_TIME ? ns : is_new_wait;
+}
+
+/* As in bcc's offwaketime, the waker's stack stands on its head above the sleeper's. */
+static void push_waker(struct path_builder *builder, const struct waker *waker)
+{
+	path_push_text(builder, WAKER_SEPARATOR);
+	size_t first = builder->names.count;
+	if (waker->kind == WAKER_THREAD) {
+		enum root_frame root = builder->style.root;
+		builder->style.root = root == ROOT_NONE ? ROOT_COMM : root;
+		path_push_thread(builder, waker->thread, waker->comm);
+		builder->style.root = root;
+		path_push_stack(builder, path_resolve(builder, waker->stack));
+	} else if (waker->kind == WAKER_INTERRUPT) {
+		struct frames kernel = stacks_resolve_kernel(builder->trace->stacks, waker->stack);
+		path_push_text(builder, "[interrupt]");
+		path_push_stack(builder, (struct stack){.kernel = interrupt_frames(kernel)});
+	} else {
+		path_push_text(builder, "[unknown]");
+	}
+
+	uint32_t *names = builder->names.items;
+	for (size_t last = builder->names.count - 1; first < last; first++, last--) {
+		uint32_t name = names[first];
+		names[first] = names[last];
+		names[last] = name;
+	}
+}
+
+static void add_lines(struct wait_fold *fold, struct path_builder *builder,
+                      const struct wait_site *site, const struct wait_amounts *amounts)
+{
+	const struct fold_settings *settings = fold->settings;
+	bool is_time = settings->weight == FOLD_TIME;
+	builder->names.count = 0;
+	path_push_thread(builder, site->thread, site->comm);
+	path_push_stack(builder, path_resolve(builder, site->stack));
+	size_t depth = builder->names.count;
+
+	for (enum thread_state state = 0; state < STATE_COUNT; state++) {
+		uint64_t amount = amounts->of[state];
+		if (!amount)
+			continue;
+		builder->names.count = depth;
+		if (is_time && !settings->omits_state)
+			path_push_state(builder, state,
+			                trace_reason(fold->trace, site->stack, site->task_state));
+		if (settings->shows_wakers && state == STATE_BLOCKED) {
+			push_waker(builder, &site->waker);
+			if (site->waker.kind == WAKER_THREAD)
+				stacks_account(fold->trace->stacks, site->waker.stack, amount);
+		}
+		path_add(builder, is_time ? weight_of_ns(amount) : amount * WEIGHT_ONE);
+		stacks_account(fold->trace->stacks, site->stack, amount);
+	}
+}
+
+struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *builder)
+{
+	if (fold->settings->weight == FOLD_COUNT && trace_selected_totals(fold->trace).undated_ns)
+		return error_new(
+			"%s: perf record --off-cpu keeps totals, so its waits cannot be counted",
+			fold->trace->info->name);
+
+	if (fold->settings->weight == FOLD_COUNT)
+		stacks_set_unit(fold->trace->stacks, "waits");
+	for (uint32_t id = 0; id < fold->amounts.count; id++) {
+		struct slice key = interner_key(&fold->sites, id);
+		struct wait_site site = {0};
+		memcpy(&site, key.data, key.length);
+		if (site.thread == NO_THREAD || trace_selects_thread(fold->trace, site.thread))
+			add_lines(fold, builder, &site, &fold->amounts.items[id]);
+	}
+	return NULL;
+}

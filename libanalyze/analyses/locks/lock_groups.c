@@ -1,0 +1,385 @@
+#include "lock_groups.h"
+
+#include "base/index_sort.h"
+#include "base/int_map.h"
+#include "trace/lock_waits/futex_call.h"
+
+/* Between taking a lock and releasing it, a thread may sleep on a few other futexes. */
+enum { MAX_SLEEPS_WHILE_HOLDING = 4 };
+
+/* A signal counts as a lock from this many hand-offs, if they end a third of its waits or more. */
+enum { MIN_HANDOFFS = 5, MAX_WAKES_PER_HANDOFF = 3 };
+
+/* A member of a queue both gives and takes hand-offs, each for this share of its wakes or more. */
+enum { MAX_WAKES_PER_ROLE = 8 };
+
+enum { PAGE_OFFSET_MASK = 0xfff };
+
+/* Waits that are alike enough to be on one lock. Hand-offs then join nodes into groups. */
+struct node_key {
+	uint32_t family, place;
+	int32_t pid;
+	thread_id thread;
+	uint32_t comm; /* plus one; 0 for any */
+	stack_id site;
+};
+
+struct node {
+	struct clue clue;
+	bool is_chained;
+	bool may_be_lock;  /* though its kind is a signal's */
+	bool has_reversal; /* two threads have each handed it to the other */
+	uint32_t wakes, handoffs;
+	uint32_t monitor_wakes; /* those that came in the backoff of a Java monitor */
+	uint32_t given, taken;  /* hand-offs, habitual or not */
+};
+
+/* The waiter of one wait got the lock, and then ended the other. */
+struct handoff {
+	uint32_t from, to;
+};
+
+struct grouping {
+	struct wait_table *table;
+	struct lock_groups *groups;
+	struct interner keys;
+	VEC(struct node) nodes;
+	VEC(uint32_t) node_leaders;
+	uint32_t *node_of; /* by wait */
+	VEC(struct handoff) signal_handoffs;
+	struct int_map pair_counts; /* of those, by pair of nodes */
+};
+
+static void grouping_deinit(struct grouping *grouping)
+{
+	interner_deinit(&grouping->keys);
+	vec_deinit(&grouping->nodes);
+	vec_deinit(&grouping->node_leaders);
+	vec_deinit(&grouping->signal_handoffs);
+	int_map_deinit(&grouping->pair_counts);
+}
+
+static uint32_t find_leader(uint32_t *leaders, uint32_t item)
+{
+	while (leaders[item] != item)
+		item = leaders[item] = leaders[leaders[item]];
+	return item;
+}
+
+static void unite(uint32_t *leaders, uint32_t a, uint32_t b)
+{
+	a = find_leader(leaders, a);
+	b = find_leader(leaders, b);
+	leaders[MAX(a, b)] = MIN(a, b);
+}
+
+/* Kinds that differ only in how much is known may be one thing. */
+static enum lock_kind family_of(const struct lock_wait *wait)
+{
+	if (wait->kind == LOCK_UNKNOWN)
+		return LOCK_MUTEX;
+	return wait->kind == LOCK_CONDVAR && wait->certainty < FROM_PURPOSE ? LOCK_SIGNAL
+	                                                                    : wait->kind;
+}
+
+/* A condition variable whose stack does not show what it is for. */
+static bool is_obscure(struct wait_table *table, const struct lock_wait *wait)
+{
+	return family_of(wait) == LOCK_SIGNAL && wait_table_clues(table, wait->stack).is_blind;
+}
+
+/* Some locks put each waiter to sleep on a futex of its own, whose address says nothing. */
+static bool is_chained(struct wait_table *table, const struct lock_wait *wait)
+{
+	const struct lock_word *word = lock_wait_word(table->log, wait);
+	if (!word)
+		return true;
+	if (table->places.items[wait_place(table, wait)].waiter == NO_THREAD ||
+	    table->words[wait->word].symbol || word->evidence == BY_LOCK_EVENTS)
+		return false;
+	return wait->kind == LOCK_MONITOR || wait->kind == LOCK_PARK || is_obscure(table, wait) ||
+	       wait_table_clues(table, wait->stack).has_own_futex;
+}
+
+static struct node_key key_of(struct wait_table *table, const struct lock_wait *wait, bool chained)
+{
+	struct node_key key = {
+		.family = family_of(wait), .place = wait_place(table, wait), .thread = NO_THREAD};
+	if (!chained) {
+		/* One kernel lock has several kinds of waiter. */
+		if (lock_kind_is_kernel(wait->kind))
+			key.family = LOCK_KERNEL_MUTEX;
+		return key;
+	}
+
+	key.pid = scheduler_thread(table->log->trace->scheduler, wait->thread)->pid;
+	struct stack_clues clues = wait_table_clues(table, wait->stack);
+	if (wait->kind == LOCK_GIL)
+		return key;
+	if (wait->kind == LOCK_PARK || is_obscure(table, wait) ||
+	    (clues.has_own_futex && !clues.has_program_frame)) {
+		/* With nothing else to go by, sleeps that no thread ended are kept from the others.
+		 */
+		key.thread = wait->thread;
+		key.site = wait->word == NO_ID && wait->ending != ENDED_BY_THREAD &&
+		           !lock_kind_has_holder(wait->kind);
+		return key;
+	}
+	key.place = NO_ID;
+	key.comm = clues.has_program_frame ? 0 : wait->comm + 1;
+	key.site = sites_representative(&table->sites, wait->stack, SITE_CALLER);
+	return key;
+}
+
+static bool may_be_lock(struct wait_table *table, const struct lock_wait *wait, bool chained)
+{
+	return wait->kind == LOCK_PARK || (wait->kind == LOCK_SEMAPHORE && !chained) ||
+	       (is_obscure(table, wait) && (chained || wait->is_retried));
+}
+
+static void add_nodes(struct grouping *grouping)
+{
+	struct wait_table *table = grouping->table;
+	for (uint32_t i = 0; i < table->log->waits.count; i++) {
+		const struct lock_wait *wait = &table->log->waits.items[i];
+		bool chained = is_chained(table, wait);
+		struct node_key key = key_of(table, wait, chained);
+		uint32_t id = intern(&grouping->keys, BYTES_OF(key));
+		if (id == grouping->nodes.count) {
+			vec_push(&grouping->nodes, (struct node){.is_chained = chained});
+			vec_push(&grouping->node_leaders, id);
+		}
+		struct node *node = &grouping->nodes.items[id];
+		node->clue = better_clue(node->clue, (struct clue){wait->kind, wait->certainty});
+		node->may_be_lock |= may_be_lock(table, wait, chained);
+		node->wakes += wait->ending == ENDED_BY_THREAD;
+		node->monitor_wakes += wait_has_backoff_of(table, wait, LOCK_MONITOR);
+		grouping->node_of[i] = id;
+		grouping->groups->episode_of[i] = i;
+	}
+}
+
+static struct node *node_of_wait(const struct grouping *grouping, uint32_t wait)
+{
+	return &grouping->nodes.items[grouping->node_of[wait]];
+}
+
+/* Processes may map one shared futex at different addresses, but at the same offset in a page. */
+static bool may_be_one_shared_word(const struct lock_word *a, const struct lock_word *b)
+{
+	return !((a->key.operation | b->key.operation) & FUTEX_PRIVATE_FLAG) &&
+	       a->key.pid != b->key.pid && !((a->key.address ^ b->key.address) & PAGE_OFFSET_MASK);
+}
+
+/* Whether the waker released what it had waited for in `earlier`, not a lock held around that. */
+static bool releases_what_it_took(struct wait_table *table, const struct lock_wait *earlier,
+                                  const struct lock_wait *wait)
+{
+	if (wait->kind == LOCK_GIL || !wait_table_clues(table, earlier->stack).has_program_frame ||
+	    !wait_table_clues(table, wait->wake_stack).has_program_frame)
+		return true;
+	return sites_representative(&table->sites, earlier->stack, SITE_CALLER) ==
+	               sites_representative(&table->sites, wait->stack, SITE_CALLER) ||
+	       sites_are_siblings(&table->sites, earlier->stack, wait->wake_stack);
+}
+
+static bool is_same_lock(struct grouping *grouping, uint32_t earlier_index, uint32_t index)
+{
+	struct wait_table *table = grouping->table;
+	const struct lock_wait *earlier = &table->log->waits.items[earlier_index],
+			       *wait = &table->log->waits.items[index];
+	bool chained = node_of_wait(grouping, index)->is_chained;
+	if (family_of(earlier) != family_of(wait) ||
+	    node_of_wait(grouping, earlier_index)->is_chained != chained)
+		return false;
+	if (!chained)
+		return grouping->node_of[earlier_index] == grouping->node_of[index] ||
+		       may_be_one_shared_word(lock_wait_word(table->log, earlier),
+		                              lock_wait_word(table->log, wait));
+	if (!lock_kind_has_holder(wait->kind) && earlier->ending != ENDED_BY_THREAD)
+		return false;
+	return releases_what_it_took(table, earlier, wait);
+}
+
+/* The wait in which this one's waker got the same lock while this one was queued, or NO_ID. */
+static uint32_t find_predecessor(struct grouping *grouping, uint32_t index)
+{
+	const struct lock_wait *waits = grouping->table->log->waits.items, *wait = &waits[index];
+	struct thread_waits wakers = wait_table_at(grouping->table, wait->waker, wait->end);
+	for (uint32_t back = 1; back <= MIN(wakers.ended, MAX_SLEEPS_WHILE_HOLDING); back++) {
+		uint32_t earlier = wakers.items[wakers.ended - back];
+		if (waits[earlier].end <= wait->start)
+			break;
+		if (is_same_lock(grouping, earlier, index))
+			return earlier;
+	}
+	return NO_ID;
+}
+
+static bool needs_predecessors(const struct grouping *grouping, uint32_t index)
+{
+	const struct lock_log *log = grouping->table->log;
+	const struct lock_wait *wait = &log->waits.items[index];
+	const struct node *node = node_of_wait(grouping, index);
+	if (!lock_kind_has_holder(wait->kind))
+		return node->may_be_lock;
+	return node->is_chained || !(lock_wait_word(log, wait)->key.operation & FUTEX_PRIVATE_FLAG);
+}
+
+static void join(struct grouping *grouping, uint32_t earlier, uint32_t index)
+{
+	unite(grouping->groups->episode_of, earlier, index);
+	unite(grouping->node_leaders.items, grouping->node_of[earlier], grouping->node_of[index]);
+}
+
+static uint64_t node_pair(const struct grouping *grouping, struct handoff handoff)
+{
+	uint32_t a = grouping->node_of[handoff.from], b = grouping->node_of[handoff.to];
+	return pair_key(MIN(a, b), MAX(a, b));
+}
+
+static void note_signal_handoff(struct grouping *grouping, struct handoff handoff)
+{
+	const struct lock_wait *waits = grouping->table->log->waits.items;
+	/* Two threads that take turns are no queue. */
+	if (waits[handoff.from].waker == waits[handoff.to].thread)
+		return;
+	vec_push(&grouping->signal_handoffs, handoff);
+	node_of_wait(grouping, handoff.from)->given++;
+	node_of_wait(grouping, handoff.to)->taken++;
+	uint64_t pair = node_pair(grouping, handoff);
+	int_map_set(&grouping->pair_counts, pair, int_map_get(&grouping->pair_counts, pair) + 1);
+}
+
+static void follow_handoffs(struct grouping *grouping)
+{
+	const struct lock_log *log = grouping->table->log;
+	for (uint32_t i = 0; i < log->waits.count; i++) {
+		if (log->waits.items[i].ending != ENDED_BY_THREAD ||
+		    !needs_predecessors(grouping, i))
+			continue;
+		uint32_t earlier = find_predecessor(grouping, i);
+		if (earlier == NO_ID)
+			continue;
+		if (lock_kind_has_holder(log->waits.items[i].kind))
+			join(grouping, earlier, i);
+		else
+			note_signal_handoff(grouping, (struct handoff){earlier, i});
+	}
+}
+
+static bool is_habitual(uint32_t handoffs, uint32_t wakes)
+{
+	return handoffs >= MIN_HANDOFFS && handoffs >= wakes / MAX_WAKES_PER_HANDOFF;
+}
+
+static bool queues(const struct node *node)
+{
+	return is_habitual(node->given + node->taken, node->wakes) &&
+	       MIN(node->given, node->taken) > node->wakes / MAX_WAKES_PER_ROLE;
+}
+
+/* Any woken thread may happen to signal another, so only those that keep doing it form a queue. */
+static void join_habitual_handoffs(struct grouping *grouping)
+{
+	const struct lock_wait *waits = grouping->table->log->waits.items;
+	SCOPED(int_map) directions = {0};
+	VEC_EACH (handoff, &grouping->signal_handoffs) {
+		struct node *from = node_of_wait(grouping, handoff->from),
+			    *to = node_of_wait(grouping, handoff->to);
+		if (!queues(from) || !queues(to) ||
+		    int_map_get(&grouping->pair_counts, node_pair(grouping, *handoff)) < 2)
+			continue;
+		join(grouping, handoff->from, handoff->to);
+		to->handoffs++;
+		thread_id giver = waits[handoff->from].thread, taker = waits[handoff->to].thread;
+		int_map_set(&directions, pair_key(giver, taker), 1);
+		to->has_reversal |= int_map_get(&directions, pair_key(taker, giver)) != 0;
+	}
+}
+
+/* A pipeline also wakes threads that were already waiting, but always in one direction. */
+static struct clue verdict_on(const struct node *node)
+{
+	bool is_passed_on = node->has_reversal && is_habitual(node->handoffs, node->wakes);
+	/* Only one of a monitor's waiters at a time sleeps with timeouts. */
+	if (node->monitor_wakes && (is_passed_on || 2 * node->monitor_wakes >= node->wakes))
+		return (struct clue){LOCK_MONITOR, FROM_ARGUMENTS};
+	return is_passed_on ? (struct clue){LOCK_HANDOFF, FROM_ARGUMENTS} : node->clue;
+}
+
+/* Returns each node's group. The caller frees the array. */
+static uint32_t *list_groups(struct grouping *grouping)
+{
+	struct node *nodes = grouping->nodes.items;
+	uint32_t *leaders = grouping->node_leaders.items;
+	uint32_t count = grouping->nodes.count, *group_of_node = NEW_ARRAY(uint32_t, count);
+	for (uint32_t id = 0; id < count; id++) {
+		struct node *leader = &nodes[find_leader(leaders, id)];
+		if (leader == &nodes[id])
+			continue;
+		leader->clue = better_clue(leader->clue, nodes[id].clue);
+		leader->has_reversal |= nodes[id].has_reversal;
+		leader->wakes += nodes[id].wakes;
+		leader->monitor_wakes += nodes[id].monitor_wakes;
+		leader->handoffs += nodes[id].handoffs;
+	}
+	/* A leader is the first node of its group. */
+	for (uint32_t id = 0; id < count; id++) {
+		uint32_t leader = find_leader(leaders, id);
+		group_of_node[id] =
+			leader == id ? grouping->groups->list.count : group_of_node[leader];
+		if (leader == id)
+			vec_push(&grouping->groups->list,
+			         (struct lock_group){.clue = verdict_on(&nodes[id]),
+			                             .is_chained = nodes[id].is_chained});
+	}
+	return group_of_node;
+}
+
+static void list_members(struct lock_groups *groups, uint32_t wait_count)
+{
+	for (uint32_t i = 0; i < wait_count; i++) {
+		groups->list.items[groups->group_of[i]].count++;
+		groups->episode_of[i] = find_leader(groups->episode_of, i);
+	}
+	uint32_t *next = groups->members = NEW_ARRAY(uint32_t, wait_count);
+	VEC_EACH (group, &groups->list) {
+		group->members = next;
+		next += group->count;
+		group->count = 0;
+	}
+	for (uint32_t i = 0; i < wait_count; i++) {
+		struct lock_group *group = &groups->list.items[groups->group_of[i]];
+		group->members[group->count++] = i;
+		if (!group->is_chained)
+			groups->episode_of[i] = 0;
+	}
+	VEC_EACH (group, &groups->list)
+		if (group->is_chained && lock_kind_has_holder(group->clue.kind))
+			sort_indexes(group->members, group->count, groups->episode_of);
+}
+
+void lock_groups_init(struct lock_groups *groups, struct wait_table *table)
+{
+	uint32_t wait_count = table->log->waits.count;
+	*groups = (struct lock_groups){.group_of = NEW_ARRAY(uint32_t, wait_count),
+	                               .episode_of = NEW_ARRAY(uint32_t, wait_count)};
+	SCOPED(grouping) grouping = {table, groups, .node_of = groups->group_of};
+	add_nodes(&grouping);
+	follow_handoffs(&grouping);
+	join_habitual_handoffs(&grouping);
+
+	AUTO_FREE uint32_t *group_of_node = list_groups(&grouping);
+	for (uint32_t i = 0; i < wait_count; i++)
+		groups->group_of[i] = group_of_node[grouping.node_of[i]];
+	list_members(groups, wait_count);
+}
+
+void lock_groups_deinit(struct lock_groups *groups)
+{
+	vec_deinit(&groups->list);
+	free(groups->group_of);
+	free(groups->episode_of);
+	free(groups->members);
+}

@@ -1,0 +1,25 @@
+/* Sorts waits into locks: by address where waiters share one, else by call site and waker chain. */
+#pragma once
+
+#include "trace/lock_waits/wait_table.h"
+
+struct lock_group {
+	struct clue clue;
+	bool is_chained;   /* no address identifies it */
+	uint32_t *members; /* indexes of waits, episode by episode */
+	uint32_t count;
+};
+
+struct lock_groups {
+	VEC(struct lock_group) list;
+	uint32_t *group_of; /* by wait */
+	/*
+	 * By wait. Waits with the same episode queued for the very same lock. A chained group may
+	 * cover many locks, and has an episode per chain of hand-offs; any other is one episode.
+	 */
+	uint32_t *episode_of;
+	uint32_t *members;
+};
+
+void lock_groups_init(struct lock_groups *groups, struct wait_table *table);
+void lock_groups_deinit(struct lock_groups *groups);

@@ -1,0 +1,108 @@
+#include "analyses/path_builder.h"
+
+#include "base/buffer.h"
+#include "model/frame_name.h"
+
+unsigned stack_style_halves(const struct stack_style *style)
+{
+	return (style->kernel_only ? 0 : STACK_USER) | (style->user_only ? 0 : STACK_KERNEL);
+}
+
+void path_builder_deinit(struct path_builder *builder)
+{
+	vec_deinit(&builder->names);
+	vec_deinit(&builder->frame_names);
+}
+
+void path_push_text(struct path_builder *builder, const char *text)
+{
+	vec_push(&builder->names, profile_name_of_text(builder->profile, slice_of(text)));
+}
+
+static void append_id(struct buffer *name, char separator, int32_t id)
+{
+	if (id == UNKNOWN_ID)
+		buffer_printf(name, "%c?", separator);
+	else
+		buffer_printf(name, "%c%d", separator, id);
+}
+
+void path_push_thread(struct path_builder *builder, thread_id thread, comm_id comm)
+{
+	const struct scheduler *scheduler = builder->trace->scheduler;
+	const char *name = scheduler_comm(scheduler, comm);
+	if (builder->style.root == ROOT_NONE)
+		return;
+	if (builder->style.root == ROOT_COMM) {
+		path_push_text(builder, name);
+		return;
+	}
+	const struct thread *ids = scheduler_thread(scheduler, thread);
+	SCOPED(buffer) root = {0};
+	buffer_puts(&root, name);
+	append_id(&root, '-', ids->pid);
+	if (builder->style.root == ROOT_TID)
+		append_id(&root, '/', ids->tid);
+	path_push_text(builder, root.data);
+}
+
+static void push_frames(struct path_builder *builder, struct frames frames)
+{
+	for (uint32_t i = 0; i < frames.count; i++) {
+		const struct frame *frame = frames.items[i];
+		uint32_t *known = vec_slot(&builder->frame_names, frame->id);
+		if (!*known)
+			*known = profile_name_of_text(builder->profile, slice_of(frame->label)) + 1;
+		vec_push(&builder->names, *known - 1);
+	}
+}
+
+struct stack path_resolve(const struct path_builder *builder, stack_id id)
+{
+	struct stacks *stacks = builder->trace->stacks;
+	if (builder->style.kernel_only)
+		return (struct stack){.kernel = stacks_resolve_kernel(stacks, id)};
+	return stacks_resolve(stacks, id);
+}
+
+void path_push_stack(struct path_builder *builder, struct stack stack)
+{
+	if (builder->style.kernel_only)
+		stack.user.count = 0;
+	if (builder->style.user_only)
+		stack.kernel.count = 0;
+	push_frames(builder, stack.user);
+	if (builder->style.delimited && stack.user.count && stack.kernel.count)
+		path_push_text(builder, KERNEL_SEPARATOR);
+	push_frames(builder, stack.kernel);
+}
+
+void path_push_state(struct path_builder *builder, enum thread_state state, enum wait_reason reason)
+{
+	const char *kind = state_name(state), *detail = NULL;
+	if (state == STATE_WOKEN || state == STATE_PREEMPTED) {
+		detail = kind;
+		kind = "runnable";
+	} else if (state != STATE_RUNNING && reason != REASON_NONE) {
+		detail = reason_name(reason);
+	}
+
+	uint32_t *known = &builder->state_names[state][reason];
+	if (!*known) {
+		AUTO_FREE char *frame = detail ? string_format("[%s:%s]", kind, detail)
+		                               : string_format("[%s]", kind);
+		*known = profile_name(builder->profile, slice_of(frame)) + 1;
+	}
+	vec_push(&builder->names, *known - 1);
+}
+
+void path_add(struct path_builder *builder, weight amount)
+{
+	size_t depth = builder->names.count;
+	if (!depth)
+		path_push_text(builder,
+		               "[unknown]"); /* a line needs a frame, or its weight is lost */
+	profile_add(builder->profile, (struct path){builder->names.items, builder->names.count},
+	            COLUMN_AFTER, amount);
+	builder->names.count = depth;
+}

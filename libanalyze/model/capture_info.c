@@ -1,0 +1,53 @@
+#include "model/capture_info.h"
+
+void capture_info_deinit(struct capture_info *info)
+{
+	vec_deinit(&info->command_line);
+	vec_deinit(&info->sources);
+	vec_deinit(&info->build_ids);
+	vec_deinit(&info->named_frames);
+	arena_deinit(&info->strings);
+}
+
+const struct event_source *capture_source(const struct capture_info *info, enum event_kind kind)
+{
+	VEC_EACH (source, &info->sources)
+		if (source->kind == kind && !source->is_dummy)
+			return source;
+	return NULL;
+}
+
+enum architecture architecture_of(const char *arch)
+{
+	struct slice name = slice_of(arch ?: "");
+	if (slice_is(name, "x86_64") || slice_is(name, "amd64"))
+		return ARCH_X86_64;
+	if (slice_starts_with(name, "i") && slice_ends_with(name, "86"))
+		return ARCH_I386;
+	if (slice_starts_with(name, "aarch64") || slice_is(name, "arm64"))
+		return ARCH_ARM64;
+	return slice_starts_with(name, "arm") ? ARCH_ARM : ARCH_OTHER;
+}
+
+bool architecture_calls_futex(enum architecture architecture, uint64_t call)
+{
+	switch (architecture) {
+	case ARCH_X86_64:
+		return call == 202;
+	case ARCH_ARM64:
+		return call == 98;
+	case ARCH_I386:
+	case ARCH_ARM:
+		return call == 240 || call == 422;
+	default:
+		return false;
+	}
+}
+
+bool capture_has_stacks(const struct capture_info *info, uint32_t kinds)
+{
+	VEC_EACH (source, &info->sources)
+		if (EVENT_BIT(source->kind) & kinds && source->has_stacks)
+			return true;
+	return false;
+}

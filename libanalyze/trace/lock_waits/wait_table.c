@@ -1,0 +1,268 @@
+#include "trace/lock_waits/wait_table.h"
+
+#include "base/text.h"
+
+/* Far more than a retry loop needs, even under emulation, and less than most real work. */
+#define BRIEF_RUN_NS NS_PER_MS
+
+/* A retry may first sleep on the small mutex that guards its condition. */
+enum { SLEEPS_BETWEEN_RETRIES = 2, INTERVALS_BETWEEN_RETRIES = 16 };
+
+void wait_table_deinit(struct wait_table *table)
+{
+	sites_deinit(&table->sites);
+	vec_deinit(&table->clues);
+	free(table->words);
+	vec_deinit(&table->places);
+	free(table->by_thread);
+	free(table->thread_ends);
+}
+
+struct stack_clues wait_table_clues(struct wait_table *table, stack_id stack)
+{
+	struct stack_clues *clues = vec_slot(&table->clues, stack);
+	if (!clues->is_read) {
+		struct stacks *stacks = table->log->trace->stacks;
+		*clues = read_stack_clues(stacks_resolve(stacks, stack));
+		clues->backoff = clues->is_blind ? backoff_of_process(stacks, stack) : NULL;
+	}
+	return *clues;
+}
+
+/* NULL unless it may be a wait for the lock of a runtime that has one. */
+static const struct backoff *backoff_of(struct wait_table *table, const struct lock_wait *wait)
+{
+	bool is_vague = wait->kind == LOCK_UNKNOWN || wait->kind == LOCK_SIGNAL ||
+	                (wait->kind == LOCK_CONDVAR && wait->certainty < FROM_PURPOSE);
+	const struct backoff *backoff =
+		is_vague ? wait_table_clues(table, wait->stack).backoff : NULL;
+	/* With an address, the GIL is known by its symbol. */
+	return backoff && (backoff->kind != LOCK_GIL || wait->word == NO_ID) ? backoff : NULL;
+}
+
+bool wait_has_backoff_of(struct wait_table *table, const struct lock_wait *wait,
+                         enum lock_kind kind)
+{
+	const struct backoff *backoff = wait->timeouts ? backoff_of(table, wait) : NULL;
+	return backoff && backoff->kind == kind && wait->timeouts >= backoff->proof &&
+	       wait->ending == ENDED_BY_THREAD;
+}
+
+/* Condition variables and read-write locks sleep on either half of one aligned 64-bit word. */
+static uint32_t place_of(struct wait_table *table, struct interner *places,
+                         const struct lock_wait *wait, struct clue clue)
+{
+	struct word_key key = lock_wait_word(table->log, wait)->key;
+	bool has_two_halves = clue.kind == LOCK_RWLOCK || clue.kind == LOCK_GIL ||
+	                      !lock_kind_has_holder(clue.kind);
+	key.address &= has_two_halves ? ~UINT64_C(7) : UINT64_MAX;
+	key.operation = has_two_halves;
+	uint32_t place = intern(places, BYTES_OF(key));
+	if (place == table->places.count)
+		vec_push(&table->places, (struct place){.waiter = wait->thread});
+	return place;
+}
+
+static struct clue word_clue(struct wait_table *table, struct interner *places,
+                             const struct lock_wait *wait, const struct stack_clues *sleeper)
+{
+	const struct lock_word *word = lock_wait_word(table->log, wait);
+	if (!word)
+		return (struct clue){LOCK_UNKNOWN, NO_CLUE};
+	struct word_facts *facts = &table->words[wait->word];
+	if (!facts->is_read) {
+		facts->is_read = true;
+		facts->symbol = stacks_data_symbol(table->log->trace->stacks, word->seen_from,
+		                                   word->key.address);
+		facts->clue = read_word_clue(word, sleeper, facts->symbol);
+		facts->place = place_of(table, places, wait, facts->clue);
+	}
+	struct place *place = &table->places.items[facts->place];
+	if (place->waiter != wait->thread)
+		place->waiter = NO_THREAD;
+	return facts->clue;
+}
+
+/* Where waits on the same thing pool their clues. NULL if nothing says which those are. */
+static struct clue *shared_clue(struct wait_table *table, const struct lock_wait *wait)
+{
+	if (wait->word != NO_ID)
+		return &table->places.items[wait_place(table, wait)].clue;
+	struct stack_clues *clues = &table->clues.items[wait->stack];
+	return clues->is_blind ? NULL : &clues->pooled;
+}
+
+static void classify(struct wait_table *table)
+{
+	SCOPED(interner) places = {0};
+	VEC_EACH (wait, &table->log->waits) {
+		struct stack_clues sleeper = wait_table_clues(table, wait->stack),
+				   later = wait_table_clues(table, wait->later_stack),
+				   waker = wait_table_clues(table, wait->wake_stack);
+		if (waker.sends_signal)
+			wait->ending = ENDED_ALONE;
+		struct clue clue = combine_clues(word_clue(table, &places, wait, &sleeper),
+		                                 &sleeper, &later, &waker);
+		wait->kind = clue.kind;
+		wait->certainty = clue.certainty;
+		struct clue *shared = shared_clue(table, wait);
+		if (shared)
+			*shared = better_clue(*shared, clue);
+	}
+	VEC_EACH (wait, &table->log->waits) {
+		const struct clue *shared = shared_clue(table, wait);
+		if (shared && shared->certainty > wait->certainty) {
+			wait->kind = shared->kind;
+			wait->certainty = shared->certainty;
+		}
+	}
+}
+
+bool barely_ran(struct history *history, thread_id thread, uint64_t from, uint64_t to)
+{
+	struct history_cursor cursor = history_seek(history, thread, from, to);
+	uint64_t running = 0;
+	struct time_slice slice;
+	for (unsigned intervals = 0; history_next(&cursor, &slice); intervals++) {
+		const struct past_interval *interval = slice.interval;
+		if (interval->state == STATE_RUNNING)
+			running += slice.end - slice.start;
+		enum wait_reason reason = history_reason(history, interval);
+		if (running > BRIEF_RUN_NS || intervals == INTERVALS_BETWEEN_RETRIES ||
+		    (reason != REASON_NONE && reason != REASON_FUTEX))
+			return false;
+	}
+	return true;
+}
+
+static bool is_retry(struct wait_table *table, const struct lock_wait *earlier,
+                     const struct lock_wait *wait)
+{
+	if (earlier->ending != ENDED_ALONE || wait_place(table, earlier) != wait_place(table, wait))
+		return false;
+	bool is_blind = wait_table_clues(table, wait->stack).is_blind;
+	bool may_be_lock = lock_kind_has_holder(wait->kind) || wait->kind == LOCK_PARK ||
+	                   (is_blind && wait->certainty < FROM_PURPOSE);
+	bool is_same_lock =
+		wait->word != NO_ID ||
+		(!is_blind && sites_representative(&table->sites, earlier->stack, SITE_BRIEF) ==
+	                              sites_representative(&table->sites, wait->stack, SITE_BRIEF));
+	return may_be_lock && is_same_lock && earlier->kind == wait->kind &&
+	       barely_ran(table->history, wait->thread, earlier->end, wait->start);
+}
+
+static bool keeps_backoff(struct wait_table *table, const struct lock_wait *earlier,
+                          const struct lock_wait *wait)
+{
+	const struct backoff *backoff = earlier->ends_on_timeout ? backoff_of(table, wait) : NULL;
+	return backoff && wait_place(table, earlier) == wait_place(table, wait) &&
+	       backoff_allows(backoff, earlier->timeouts + 1, wait) &&
+	       barely_ran(table->history, wait->thread, earlier->end, wait->start);
+}
+
+struct recent_waits {
+	struct lock_wait *waits[SLEEPS_BETWEEN_RETRIES + 1]; /* of one thread, latest first */
+};
+
+/* Returns how many recent sleeps are part of this wait, and counts its timeouts. */
+static size_t count_retried(struct wait_table *table, struct lock_wait *const *recent,
+                            struct lock_wait *wait)
+{
+	for (size_t i = 0; i <= SLEEPS_BETWEEN_RETRIES && recent[i]; i++) {
+		bool is_joined = recent[i]->thread == NO_THREAD;
+		if (!is_joined && keeps_backoff(table, recent[i], wait))
+			wait->timeouts = MIN(recent[i]->timeouts + 1, BACKOFF_LENGTH);
+		if (!is_joined && (wait->timeouts || is_retry(table, recent[i], wait)))
+			return i + 1;
+		if (recent[i]->kind != LOCK_MUTEX)
+			break;
+	}
+	return 0;
+}
+
+/* A retry takes over the start of the wait that timed out, which keeps waits in order of ends. */
+static void join_retries(struct wait_table *table)
+{
+	struct lock_log *log = table->log;
+	AUTO_FREE struct recent_waits *recents =
+		NEW_ARRAY(struct recent_waits, table->history->threads.count);
+
+	VEC_EACH (wait, &log->waits) {
+		struct lock_wait **recent = recents[wait->thread].waits;
+		size_t retried = count_retried(table, recent, wait);
+		const struct backoff *backoff = backoff_of(table, wait);
+		wait->ends_on_timeout = backoff && backoff_ends(backoff, wait->timeouts, wait);
+		for (size_t i = 0; i < retried; i++) {
+			wait->start = recent[i]->start;
+			wait->is_retried = true;
+			wait->is_doubtful |= recent[i]->is_doubtful;
+			recent[i]->thread = NO_THREAD;
+		}
+		memmove(recent + 1, recent, sizeof(struct lock_wait *[SLEEPS_BETWEEN_RETRIES]));
+		recent[0] = wait;
+	}
+
+	size_t kept = 0;
+	VEC_EACH (wait, &log->waits)
+		if (wait->thread != NO_THREAD)
+			log->waits.items[kept++] = *wait;
+	log->waits.count = kept;
+}
+
+/* Python's other locks are semaphores, so a thread that waits for the GIL has no other condition.
+ */
+static void recognize_gil(struct wait_table *table)
+{
+	AUTO_FREE bool *takes_gil = NEW_ARRAY(bool, table->history->threads.count);
+	VEC_EACH (wait, &table->log->waits)
+		takes_gil[wait->thread] |= wait_has_backoff_of(table, wait, LOCK_GIL);
+	VEC_EACH (wait, &table->log->waits) {
+		if (takes_gil[wait->thread] && backoff_of(table, wait) &&
+		    (wait->kind == LOCK_CONDVAR || wait->timeouts || wait->ends_on_timeout)) {
+			wait->kind = LOCK_GIL;
+			wait->certainty = FROM_PURPOSE;
+		}
+	}
+}
+
+static void index_by_thread(struct wait_table *table)
+{
+	const struct lock_log *log = table->log;
+	size_t thread_count = table->history->threads.count;
+	uint32_t *next = NEW_ARRAY(uint32_t, thread_count + 1);
+	VEC_EACH (wait, &log->waits)
+		next[wait->thread + 1]++;
+	for (size_t thread = 1; thread <= thread_count; thread++)
+		next[thread] += next[thread - 1];
+	table->by_thread = NEW_ARRAY(uint32_t, log->waits.count);
+	for (uint32_t i = 0; i < log->waits.count; i++)
+		table->by_thread[next[log->waits.items[i].thread]++] = i;
+	table->thread_ends = next;
+}
+
+void wait_table_init(struct wait_table *table, struct lock_log *log, struct history *history)
+{
+	*table = (struct wait_table){.log = log,
+	                             .history = history,
+	                             .sites = {.trace = log->trace, .halves = STACK_USER},
+	                             .words = NEW_ARRAY(struct word_facts, log->words.count)};
+	classify(table);
+	join_retries(table);
+	recognize_gil(table);
+	index_by_thread(table);
+}
+
+struct thread_waits wait_table_at(const struct wait_table *table, thread_id thread, uint64_t time)
+{
+	uint32_t first = thread ? table->thread_ends[thread - 1] : 0;
+	struct thread_waits waits = {table->by_thread + first, 0,
+	                             table->thread_ends[thread] - first};
+	for (uint32_t high = waits.total; waits.ended < high;) {
+		uint32_t middle = waits.ended + (high - waits.ended) / 2;
+		if (table->log->waits.items[waits.items[middle]].end > time)
+			high = middle;
+		else
+			waits.ended = middle + 1;
+	}
+	return waits;
+}

@@ -1,0 +1,45 @@
+#include "trace/selection.h"
+
+void selection_deinit(struct selection *selection)
+{
+	vec_deinit(&selection->pids.ids);
+	vec_deinit(&selection->tids.ids);
+	regex_destroy(selection->comm);
+	*selection = (struct selection){0};
+}
+
+bool selection_limits_threads(const struct selection *selection)
+{
+	return selection->pids.ids.count || selection->tids.ids.count || selection->comm ||
+	       selection->user_only || selection->kernel_only;
+}
+
+bool selection_limits_time(const struct selection *selection)
+{
+	return selection->time.from.is_set || selection->time.to.is_set;
+}
+
+bool selection_limits_waits(const struct selection *selection)
+{
+	return selection->states || selection->reasons || selection->excluded_reasons ||
+	       selection->min_wait_ns || selection->max_wait.is_set;
+}
+
+static bool has_id(const struct id_list *list, int32_t id)
+{
+	VEC_EACH (listed, &list->ids)
+		if (*listed == id)
+			return true;
+	return false;
+}
+
+bool selection_takes_thread(const struct selection *selection, const struct thread *thread,
+                            const char *comm)
+{
+	if ((selection->pids.ids.count || selection->tids.ids.count) &&
+	    !has_id(&selection->pids, thread->pid) && !has_id(&selection->tids, thread->tid))
+		return false;
+	if (thread->is_kernel ? selection->user_only : selection->kernel_only)
+		return false;
+	return !selection->comm || regex_matches(selection->comm, comm);
+}

@@ -1,0 +1,271 @@
+#include "trace/trace.h"
+
+#include "base/buffer.h"
+#include "sched/coverage.h"
+
+struct thread_tally {
+	struct thread_totals totals;
+	bool is_selected;
+};
+
+struct stack_traits {
+	bool has_reason, has_origin;
+	uint8_t reason, origin;
+};
+
+uint64_t trace_clip_interval(const struct trace *trace, const struct interval *interval)
+{
+	if (interval->is_undated)
+		return selection_limits_time(trace->selection) ? 0
+		                                               : interval->end - interval->start;
+	return trace_clip(trace, interval->start, interval->end);
+}
+
+bool trace_selects_time(const struct trace *trace, uint64_t time)
+{
+	return time == NO_TIME ? !selection_limits_time(trace->selection)
+	                       : time >= trace->from && time <= trace->to;
+}
+
+bool trace_selects_thread(const struct trace *trace, thread_id id)
+{
+	return id < trace->tallies.count && trace->tallies.items[id].is_selected;
+}
+
+bool trace_selects_wait(const struct trace *trace, const struct interval *interval)
+{
+	const struct selection *selection = trace->selection;
+	return (!selection->states || selection->states & STATE_BIT(interval->state)) &&
+	       interval->wait_ns >= selection->min_wait_ns &&
+	       (!selection->max_wait.is_set || interval->wait_ns <= selection->max_wait.ns);
+}
+
+bool trace_selects_reason(const struct trace *trace, enum wait_reason reason)
+{
+	const struct selection *selection = trace->selection;
+	return (!selection->reasons || selection->reasons >> reason & 1) &&
+	       !(selection->excluded_reasons >> reason & 1);
+}
+
+static bool limits_reasons(const struct selection *selection)
+{
+	return selection->reasons || selection->excluded_reasons;
+}
+
+bool trace_keeps_wait(struct trace *trace, const struct interval *interval)
+{
+	if (!trace->limits_waits)
+		return true;
+	return trace_selects_wait(trace, interval) &&
+	       (!limits_reasons(trace->selection) ||
+	        trace_selects_reason(trace,
+	                             trace_reason(trace, interval->stack, interval->task_state)));
+}
+
+enum wait_reason trace_reason(struct trace *trace, stack_id stack, enum task_state task_state)
+{
+	enum wait_reason by_state = wait_reason((struct frames){0}, task_state);
+	if (by_state != REASON_NONE || task_state == TASK_RUNNABLE || stack == NO_STACK)
+		return by_state;
+
+	struct stack_traits *traits = vec_slot(&trace->stack_traits, stack);
+	if (!traits->has_reason)
+		traits->reason =
+			wait_reason(stacks_resolve_kernel(trace->stacks, stack), task_state);
+	traits->has_reason = true;
+	return traits->reason;
+}
+
+static enum wake_origin origin_of(struct trace *trace, const struct event *event, stack_id stack)
+{
+	bool flags_suffice = event->kind != EVENT_WAKEUP && event->context != CONTEXT_UNKNOWN;
+	if (stack == NO_STACK || !(EVENT_BIT(event->kind) & WAKER_STACKS) || flags_suffice)
+		return ORIGIN_UNSEEN;
+
+	struct stack_traits *traits = vec_slot(&trace->stack_traits, stack);
+	if (!traits->has_origin)
+		traits->origin = wake_origin(stacks_resolve_kernel(trace->stacks, stack));
+	traits->has_origin = true;
+	return traits->origin;
+}
+
+static void tally_wait(struct trace *trace, const struct interval *interval, uint64_t ns,
+                       struct thread_totals *totals)
+{
+	bool follows_switch_out = interval->task_state != TASK_UNKNOWN;
+	if (interval->begins_wait && follows_switch_out && !interval->is_undated &&
+	    trace_selects_time(trace, interval->start))
+		*(interval->task_state == TASK_RUNNABLE ? &totals->involuntary
+		                                        : &totals->voluntary) += 1;
+	if (interval->is_undated)
+		totals->undated_ns += interval->wait_ns;
+	if (!ns)
+		return;
+	if (!trace_keeps_wait(trace, interval))
+		totals->removed_ns += ns;
+	if (interval->state == STATE_BLOCKED && interval->is_complete &&
+	    interval->waker.kind == WAKER_UNKNOWN)
+		totals->unknown_waker_ns += ns;
+}
+
+static void on_interval(void *context, const struct interval *interval)
+{
+	struct trace *trace = context;
+	struct thread_totals *totals = &vec_slot(&trace->tallies, interval->thread)->totals;
+	uint64_t ns = trace_clip_interval(trace, interval);
+	totals->ns[interval->state] += ns;
+	if (interval->state != STATE_RUNNING)
+		tally_wait(trace, interval, ns, totals);
+	if (trace->observer.on_interval)
+		trace->observer.on_interval(trace->observer.context, interval);
+}
+
+uint32_t trace_stacks_needed(const struct selection *selection, uint32_t observer_stacks_of)
+{
+	/* Stacks also tell kernel threads from user threads, where nothing else does. */
+	bool selects_by_stack =
+		limits_reasons(selection) || selection->user_only || selection->kernel_only;
+	return observer_stacks_of | (selects_by_stack ? SWITCH_STACKS : 0);
+}
+
+struct error *trace_init(struct trace *trace, const struct capture_info *info,
+                         const struct selection *selection, const struct symbol_settings *symbols,
+                         struct observer observer)
+{
+	observer.stacks_of = trace_stacks_needed(selection, observer.stacks_of);
+	*trace = (struct trace){
+		.info = info,
+		.selection = selection,
+		.scheduler = scheduler_create(info, on_interval, trace),
+		.observer = observer,
+		.to = NO_TIME,
+		.limits_waits = selection_limits_waits(selection),
+	};
+	return observer.stacks_of ? stacks_create(info, symbols, &trace->stacks) : NULL;
+}
+
+void trace_deinit(struct trace *trace)
+{
+	scheduler_destroy(trace->scheduler);
+	stacks_destroy(trace->stacks);
+	vec_deinit(&trace->tallies);
+	vec_deinit(&trace->stack_traits);
+}
+
+static uint64_t resolve_bound(struct time_bound bound, uint64_t start, uint64_t otherwise)
+{
+	if (!bound.is_set)
+		return otherwise;
+	uint64_t time;
+	return __builtin_add_overflow(bound.ns, bound.is_relative ? start : 0, &time) ? NO_TIME
+	                                                                              : time;
+}
+
+static bool wants_stack(const struct trace *trace, const struct event *event)
+{
+	if (!(trace->observer.stacks_of & EVENT_BIT(event->kind)))
+		return false;
+	/* The idle task has no intervals, so only an observer of events could care where it was. */
+	return event->kind != EVENT_SWITCH || event->sched_switch.prev.global_tid != 0 ||
+	       trace->observer.on_event;
+}
+
+/* Returns the event, or a copy without its time if the recording has not yet begun. */
+static const struct event *await_start(struct trace *trace, const struct event *event,
+                                       struct event *untimed)
+{
+	if (event->time == NO_TIME)
+		return event;
+	if (!event_is_sample(event->kind) && coverage_records_start_early(trace->info)) {
+		*untimed = *event;
+		untimed->time = NO_TIME;
+		return untimed;
+	}
+	trace->has_started = true;
+	trace->from = resolve_bound(trace->selection->time.from, event->time, 0);
+	trace->to = resolve_bound(trace->selection->time.to, event->time, NO_TIME);
+	return event;
+}
+
+void trace_feed(struct trace *trace, const struct event *event)
+{
+	struct event untimed;
+	if (!trace->has_started)
+		event = await_start(trace, event, &untimed);
+
+	stack_id stack = NO_STACK;
+	if (event_is_sample(event->kind) && wants_stack(trace, event))
+		stack = stacks_intern(trace->stacks, event);
+	else if (trace->stacks && !event_is_sample(event->kind))
+		stacks_follow(trace->stacks, event);
+
+	thread_id current =
+		scheduler_feed(trace->scheduler, event, stack, origin_of(trace, event, stack));
+	if (trace->observer.on_event)
+		trace->observer.on_event(trace->observer.context, event, current, stack);
+}
+
+void trace_finish(struct trace *trace)
+{
+	scheduler_finish(trace->scheduler);
+	for (thread_id id = 0; id < scheduler_thread_count(trace->scheduler); id++) {
+		const struct thread *thread = scheduler_thread(trace->scheduler, id);
+		const char *comm = scheduler_comm(trace->scheduler, thread->comm);
+		vec_slot(&trace->tallies, id)->is_selected =
+			thread->is_traced && selection_takes_thread(trace->selection, thread, comm);
+	}
+}
+
+struct thread_totals trace_thread_totals(const struct trace *trace, thread_id id)
+{
+	return id < trace->tallies.count ? trace->tallies.items[id].totals
+	                                 : (struct thread_totals){0};
+}
+
+struct thread_totals trace_selected_totals(const struct trace *trace)
+{
+	struct thread_totals sum = {0};
+	VEC_EACH (tally, &trace->tallies) {
+		if (!tally->is_selected)
+			continue;
+		for (int state = 0; state < STATE_COUNT; state++)
+			sum.ns[state] += tally->totals.ns[state];
+		sum.voluntary += tally->totals.voluntary;
+		sum.involuntary += tally->totals.involuntary;
+		sum.removed_ns += tally->totals.removed_ns;
+		sum.unknown_waker_ns += tally->totals.unknown_waker_ns;
+		sum.undated_ns += tally->totals.undated_ns;
+	}
+	return sum;
+}
+
+void trace_summarize_threads(const struct trace *trace, struct thread_summaries *summaries)
+{
+	for (thread_id id = 0; id < trace->tallies.count; id++) {
+		const struct thread_tally *tally = &trace->tallies.items[id];
+		const struct thread *thread = scheduler_thread(trace->scheduler, id);
+		if (!tally->is_selected)
+			continue;
+		struct thread_summary summary = {
+			.pid = thread->pid,
+			.tid = thread->tid,
+			.global_tid = thread->global_tid,
+			.comm = string_copy(
+				slice_of(scheduler_comm(trace->scheduler, thread->comm))),
+			.place = summaries->list.count,
+			.voluntary = tally->totals.voluntary,
+			.involuntary = tally->totals.involuntary,
+		};
+		memcpy(summary.ns, tally->totals.ns, sizeof summary.ns);
+		vec_push(&summaries->list, summary);
+	}
+}
+
+struct actor thread_actor(const struct trace *trace, thread_id id)
+{
+	if (id == NO_THREAD)
+		return (struct actor){.pid = UNKNOWN_ID, .tid = UNKNOWN_ID};
+	const struct thread *thread = scheduler_thread(trace->scheduler, id);
+	return (struct actor){scheduler_comm(trace->scheduler, thread->comm), thread->pid,
+	                      thread->tid, false};
+}
