@@ -31,37 +31,29 @@ static const struct option_spec report_options[] = {
 };
 
 struct job {
-	struct path_finder finder; /* first, as the observer's context is both */
 	FILE *out;
 	struct profile profile;
 };
 
 static void job_deinit(struct job *job)
 {
-	path_finder_deinit(&job->finder);
 	profile_deinit(&job->profile);
-}
-
-static void begin(void *context, struct trace *trace)
-{
-	struct job *job = context;
-	path_finder_deinit(&job->finder);
-	path_finder_init(&job->finder, trace, &settings.analysis.style, settings.slowest);
-	job->finder.is_for_folding = settings.format == FORMAT_FOLDED;
 }
 
 static struct error *end(void *context, struct trace *trace)
 {
 	struct job *job = context;
+	SCOPED(query) query;
+	query_init_from_trace(&query, trace, settings.analysis.style);
 	if (settings.format == FORMAT_FOLDED) {
 		SCOPED(path_builder)
 		builder = {
 			.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
-		path_finder_fold(&job->finder, &builder);
+		paths_fold(&query, settings.slowest, &builder);
 		return NULL;
 	}
 	SCOPED(path_report) report = {0};
-	path_finder_report(&job->finder, &report);
+	paths_report(&query, settings.slowest, &report);
 	if (settings.format == FORMAT_JSON)
 		path_report_write_json(job->out, &report);
 	else
@@ -83,8 +75,8 @@ static struct error *run(struct invocation *invocation)
 	struct analysis analysis = {
 		.needs = EVIDENCE_STATES | EVIDENCE_WAKERS,
 		.uses = EVIDENCE_SPLIT | EVIDENCE_STACKS | EVIDENCE_TIMES,
-		.observer = {HISTORY_STACKS, path_finder_on_interval, path_finder_on_event, &job},
-		.begin = begin,
+		.history = settings.format == FORMAT_FOLDED ? HISTORY_INTERVALS : HISTORY_CPUS,
+		.observer.context = &job,
 		.end = end,
 	};
 	TRY(analyse_captures(invocation, &settings.analysis, &analysis));

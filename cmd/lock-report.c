@@ -23,35 +23,28 @@ static const struct option_spec report_options[] = {
 };
 
 struct job {
-	struct lock_analyser analyser; /* first, as the observer's context is both */
 	struct invocation *invocation;
 	struct profile profile;
 };
 
 static void job_deinit(struct job *job)
 {
-	lock_analyser_deinit(&job->analyser);
 	profile_deinit(&job->profile);
-}
-
-static void begin(void *context, struct trace *trace)
-{
-	struct job *job = context;
-	lock_analyser_deinit(&job->analyser);
-	lock_analyser_init(&job->analyser, trace, &settings.analysis.style);
 }
 
 static struct error *end(void *context, struct trace *trace)
 {
 	struct job *job = context;
-	TRY(lock_analyser_require(&job->analyser));
+	TRY(locks_require(trace->history));
+	SCOPED(query) query;
+	query_init_from_trace(&query, trace, settings.analysis.style);
 	SCOPED(path_builder)
 	builder = {.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
 	SCOPED(lock_report) report = {0};
 	bool is_table = settings.format == FORMAT_TSV || settings.format == FORMAT_JSON;
-	lock_analyser_report(&job->analyser, is_table ? HOLDERS_BY_THREAD : HOLDERS_BY_NAME,
-	                     &report, settings.format == FORMAT_FOLDED ? &builder : NULL);
-	lock_analyser_advise(&job->analyser, &report, trace->findings);
+	locks_report(&query, is_table ? HOLDERS_BY_THREAD : HOLDERS_BY_NAME, &report,
+	             settings.format == FORMAT_FOLDED ? &builder : NULL);
+	locks_advise(&query, &report, trace->findings);
 
 	FILE *out = job->invocation->out;
 	if (settings.format == FORMAT_TEXT)
@@ -71,9 +64,8 @@ static struct error *run(struct invocation *invocation)
 	SCOPED(job) job = {.invocation = invocation};
 	struct analysis analysis = {
 		.uses = EVIDENCE_STATES | EVIDENCE_STACKS | EVIDENCE_WAKERS | EVIDENCE_TIMES,
-		.observer = {LOCK_ANALYSER_STACKS, lock_analyser_on_interval,
-	                     lock_analyser_on_event, &job},
-		.begin = begin,
+		.history = HISTORY_LOCK_WAITS,
+		.observer.context = &job,
 		.end = end,
 	};
 	TRY(analyse_captures(invocation, &settings.analysis, &analysis));

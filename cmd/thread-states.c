@@ -40,38 +40,18 @@ static struct error *write_totals(struct invocation *invocation)
 	return NULL;
 }
 
-struct listing {
-	FILE *out;
-	const struct trace *trace;
-	struct timeline timeline;
-};
-
-static void listing_deinit(struct listing *listing)
+static struct error *list_intervals(void *out, struct trace *trace)
 {
-	timeline_deinit(&listing->timeline);
-}
-
-static void begin_listing(void *context, struct trace *trace)
-{
-	((struct listing *)context)->trace = trace;
-}
-
-static void list_interval(void *context, const struct interval *interval)
-{
-	struct listing *listing = context;
-	timeline_add(&listing->timeline, listing->trace, interval);
-}
-
-static struct error *end_listing(void *context, struct trace *trace)
-{
-	struct listing *listing = context;
-	timeline_finish(&listing->timeline, trace);
+	SCOPED(query) query;
+	query_init_from_trace(&query, trace, options.style);
+	SCOPED(timeline) timeline = {0};
+	timeline_build(&query, &timeline);
 	if (settings.format == FORMAT_TRACE)
-		timeline_write_trace(listing->out, &listing->timeline);
+		timeline_write_trace(out, &timeline);
 	else if (settings.format == FORMAT_SVG)
-		timeline_write_svg(listing->out, &listing->timeline);
+		timeline_write_svg(out, &timeline);
 	else
-		interval_table_write(listing->out, &listing->timeline, settings.format);
+		interval_table_write(out, &timeline, settings.format);
 	return NULL;
 }
 
@@ -79,15 +59,12 @@ static struct error *write_intervals(struct invocation *invocation)
 {
 	if (invocation->operands.strings.count > 1)
 		return error_usage("intervals and timelines come from one capture at a time");
-	SCOPED(listing) listing = {.out = invocation->out};
 	struct analysis analysis = {
 		.needs = EVIDENCE_STATES,
 		.uses = EVIDENCE_SPLIT | EVIDENCE_TIMES,
-		.observer = {.stacks_of = WAKER_STACKS,
-	                     .on_interval = list_interval,
-	                     .context = &listing},
-		.begin = begin_listing,
-		.end = end_listing,
+		.history = HISTORY_INTERVALS,
+		.observer.context = invocation->out,
+		.end = list_intervals,
 	};
 	return analyse_captures(invocation, &options, &analysis);
 }

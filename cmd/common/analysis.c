@@ -116,9 +116,11 @@ static struct error *analyse_one(struct reading *reading, const char *path, bool
 	const struct analysis_options *options = reading->options;
 	const struct analysis *analysis = reading->analysis;
 	SCOPED(findings) findings = {0};
+	uint32_t stacks_of =
+		analysis->observer.stacks_of | (analysis->history ? HISTORY_STACKS : 0);
 	struct capture_settings settings = {
 		.formats_from = options->formats_from,
-		.stacks_of = trace_stacks_needed(&options->selection, analysis->observer.stacks_of),
+		.stacks_of = trace_stacks_needed(&options->selection, stacks_of),
 		.findings = &findings,
 		.progress = &reading->invocation->progress,
 	};
@@ -126,14 +128,17 @@ static struct error *analyse_one(struct reading *reading, const char *path, bool
 	TRY(capture_open(path, &settings, &capture));
 
 	SCOPED(trace) trace = {0};
-	TRY(trace_init(&trace, &capture->info, &options->selection, &options->symbols,
-	               analysis->observer));
+	TRY(trace_init(&trace, &capture->info, &options->selection, &options->symbols, stacks_of));
 	trace.findings = &findings;
+	SCOPED(history_builder) history;
+	history_builder_init(&history, &trace, analysis->history);
+	trace_observe(&trace, analysis->observer);
 	if (analysis->begin)
 		analysis->begin(analysis->observer.context, &trace);
 	TRY(feed_all(capture, &trace));
 	TRY(trust_require(&trace, analysis->needs));
 	TRY(require_match(reading, &trace, is_last));
+	history_builder_finish(&history);
 	if (analysis->end)
 		TRY(analysis->end(analysis->observer.context, &trace));
 	report(reading, &trace, &findings);

@@ -3,6 +3,7 @@
 
 #include "analyses/path_builder.h"
 #include "command.h"
+#include "trace/history_builder.h"
 #include "trace/trust.h"
 
 struct analysis_options {
@@ -23,8 +24,10 @@ extern const struct option_spec capture_options[]; /* --formats-from -f */
 
 /* A command's part in reading one capture. */
 struct analysis {
-	unsigned needs; /* evidence without which it fails */
-	unsigned uses;  /* evidence whose findings it prints; `needs` is implied */
+	unsigned needs;   /* evidence without which it fails */
+	unsigned uses;    /* evidence whose findings it prints; `needs` is implied */
+	unsigned history; /* the history_parts to keep, for `trace->history` */
+	/* `begin` may add more with trace_observe(), whose `stacks_of` this one must include. */
 	struct observer observer;
 	/* Before the first event, and after trace_finish(). These get the observer's context, and
 	 * may be NULL. */

@@ -50,16 +50,10 @@ static void begin(void *context, struct trace *trace)
 		.settings = settings,
 		.trace = trace,
 		.keeps_threads_apart = needs_threads || settings->weight == FOLD_TIME};
-}
-
-static void on_interval(void *context, const struct interval *interval)
-{
-	wait_fold_add(&((struct folding *)context)->waits, interval);
-}
-
-static void on_event(void *context, const struct event *event, thread_id current, stack_id stack)
-{
-	sample_fold_add(&((struct folding *)context)->samples, event, current, stack);
+	if (folding->parts & FOLD_WAITS)
+		wait_fold_observe(&folding->waits);
+	if (folding->parts & FOLD_SAMPLES)
+		sample_fold_observe(&folding->samples);
 }
 
 static struct error *end(void *context, struct trace *trace)
@@ -90,7 +84,7 @@ static struct analysis plan(struct folding *folding)
 		analysis.uses = EVIDENCE_STACKS;
 		analysis.observer.stacks_of =
 			SWITCH_STACKS | (settings->shows_wakers ? WAKER_STACKS : 0);
-		analysis.observer.on_interval = on_interval;
+		analysis.history = settings->shows_wakers ? HISTORY_WAKERS : 0;
 		bool shows_states = settings->weight == FOLD_TIME && !settings->omits_state;
 		if (shows_states || settings->shows_wakers ||
 		    folding->options->analysis.selection.states)
@@ -100,7 +94,6 @@ static struct analysis plan(struct folding *folding)
 		analysis.uses |=
 			EVIDENCE_SAMPLES | (settings->weight == FOLD_TIME ? EVIDENCE_RUNNING : 0);
 		analysis.observer.stacks_of |= sample_fold_kinds(settings);
-		analysis.observer.on_event = on_event;
 	}
 	return analysis;
 }

@@ -24,7 +24,9 @@ struct wait_fold {
 };
 
 void wait_fold_deinit(struct wait_fold *fold);
-void wait_fold_add(struct wait_fold *fold, const struct interval *interval);
+
+/* Call it before the first event. To show wakers, the trace needs HISTORY_WAKERS. */
+void wait_fold_observe(struct wait_fold *fold);
 struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *builder);
 
 /* Zero it and set the first three members. */
@@ -43,8 +45,8 @@ void sample_fold_deinit(struct sample_fold *fold);
 /* The EVENT_BITs of the samples that it may count. */
 uint32_t sample_fold_kinds(const struct fold_settings *settings);
 
-void sample_fold_add(struct sample_fold *fold, const struct event *event, thread_id current,
-                     stack_id stack);
+/* Call it before the first event. */
+void sample_fold_observe(struct sample_fold *fold);
 
 /*
  * FOLD_TIME shares each thread's running time among its samples. In a capture without switches it

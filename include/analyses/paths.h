@@ -1,29 +1,14 @@
-/* Replaces each blocked interval with what its waker did meanwhile, recursively. */
+/*
+ * Critical paths: each blocked interval is replaced with what its waker did meanwhile,
+ * recursively. With `slowest` above 0, only that many waits are explained, the longest.
+ */
 #pragma once
 
-#include "analyses/path_builder.h"
-#include "trace/occupancy.h"
-#include "trace/sites.h"
+#include "analyses/query.h"
+#include "model/path_report.h"
 
-struct path_finder {
-	struct history history;
-	struct occupancy occupancy;
-	struct sites sites;
-	enum root_frame identity;
-	uint64_t slowest;    /* explain only this many waits, the longest; 0 for all time */
-	bool is_for_folding; /* set it before the first event, to keep nothing that only reports
-	                        need */
-};
+/* Fills an empty report. The history needs HISTORY_CPUS. */
+void paths_report(struct query *query, uint64_t slowest, struct path_report *report);
 
-void path_finder_init(struct path_finder *finder, struct trace *trace,
-                      const struct stack_style *style, uint64_t slowest);
-void path_finder_deinit(struct path_finder *finder);
-
-/* An observer's callbacks. Their context is the finder, and they want HISTORY_STACKS. */
-interval_fn path_finder_on_interval;
-void path_finder_on_event(void *context, const struct event *event, thread_id current,
-                          stack_id stack);
-
-/* Call either after trace_finish(). */
-void path_finder_report(struct path_finder *finder, struct path_report *report);
-void path_finder_fold(struct path_finder *finder, struct path_builder *builder);
+/* Adds a line for each path. */
+void paths_fold(struct query *query, uint64_t slowest, struct path_builder *builder);

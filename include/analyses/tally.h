@@ -6,13 +6,15 @@
 #include "trace/sites.h"
 
 struct tally_key {
-	uint32_t owner; /* on whose account: the caller's to define, as is `detail` */
-	uint32_t detail;
+	/* These three are the caller's to define. Entries that differ in them stay apart. */
+	uint32_t owner, detail;
+	uint8_t outcome;
+
+	uint8_t state, reason;
+	uint8_t depth;    /* the tally sets it */
 	thread_id thread; /* NO_THREAD for time that is nobody's */
 	comm_id comm;
 	stack_id stack;
-	uint8_t state, reason;
-	uint16_t depth; /* the tally sets it */
 };
 
 struct tally_entry {
@@ -42,7 +44,7 @@ static inline struct tally tally_empty(struct history *history, struct sites *si
 
 void tally_deinit(struct tally *tally);
 
-/* The key of a slice, on nobody's account yet. */
+/* The key of what a thread did in a slice. */
 struct tally_key tally_key_of(struct tally *tally, const struct time_slice *slice);
 
 /* Equal for threads that share their entries, if they have one name. */
@@ -51,10 +53,10 @@ uint32_t tally_identity(const struct tally *tally, thread_id thread);
 /* Returns the entry's index. */
 uint32_t tally_add(struct tally *tally, struct tally_key key, uint64_t ns);
 
-/* The same for time that another entry will count. It only helps to choose the leading thread. */
+/* Finds or makes an entry without adding to its time; `ns` only helps to choose its thread. */
 uint32_t tally_note(struct tally *tally, struct tally_key key, enum site_depth depth, uint64_t ns);
 
-/* Adds a slice `times` over, and notes the CPU samples that fell in it. */
+/* Adds a slice once for each of `times` threads that it held up, with its CPU samples. */
 void tally_add_slice(struct tally *tally, struct tally_key key, const struct time_slice *slice,
                      uint64_t times);
 

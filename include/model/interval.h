@@ -35,6 +35,8 @@ static inline uint64_t states_runnable(const uint64_t ns[STATE_COUNT])
 /* A dense index of a capture's threads. A reused tid gets a new one. */
 typedef uint32_t thread_id;
 #define NO_THREAD UINT32_MAX
+/* The occupant of a CPU that is known to have had nothing to run. */
+#define IDLE_THREAD (NO_THREAD - 1)
 
 /* A thread name, interned by the scheduler. */
 typedef uint32_t comm_id;
@@ -47,12 +49,23 @@ struct thread {
 	uint64_t start, end; /* of the intervals so far; equal for a silent thread */
 };
 
-enum waker_kind { WAKER_UNKNOWN, WAKER_THREAD, WAKER_INTERRUPT };
+/* How a waker is known. From WAKER_RECORDED on, it is a thread. */
+enum waker_kind {
+	WAKER_UNKNOWN,
+	WAKER_INTERRUPT,
+	WAKER_RECORDED, /* by a wake event, or by its call to wake the same futex */
+	WAKER_DEDUCED,  /* no other thread can have released the lock */
+};
+
+static inline bool waker_is_thread(enum waker_kind kind)
+{
+	return kind >= WAKER_RECORDED;
+}
 
 struct waker {
 	enum waker_kind kind;
-	thread_id thread; /* NO_THREAD unless WAKER_THREAD */
-	comm_id comm;     /* of WAKER_THREAD, at the time */
+	thread_id thread; /* NO_THREAD unless it is a thread */
+	comm_id comm;     /* of a thread, at the time */
 	stack_id stack;   /* for an interrupt, this still includes the task that it landed on */
 };
 

@@ -10,7 +10,7 @@ struct timeline_slice {
 	thread_id waker;     /* a track, or NO_THREAD */
 	int16_t cpu;         /* or UNKNOWN_ID */
 	uint8_t state;       /* a thread_state */
-	uint8_t waker_kind : 2;
+	uint8_t waker_kind : 3;
 	bool begins_at_wakeup : 1; /* `start` is the moment at which the waker acted */
 };
 

@@ -38,5 +38,6 @@ uint32_t scheduler_thread_count(const struct scheduler *scheduler);
 const struct thread *scheduler_thread(const struct scheduler *scheduler, thread_id id);
 const char *scheduler_comm(const struct scheduler *scheduler, comm_id id);
 
-/* The thread that the latest event left on `cpu`, traced or not. NO_THREAD if idle or unknown. */
+/* The thread that the latest event left on `cpu`, traced or not; IDLE_THREAD; or NO_THREAD if that
+ * is unknown. */
 thread_id scheduler_occupant(const struct scheduler *scheduler, int32_t cpu);

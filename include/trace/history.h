@@ -1,19 +1,29 @@
-/* What every thread did and when, kept compactly so that blame can look back at it. */
+/*
+ * What every thread and CPU did and when, kept compactly for the analyses that look back. It is
+ * built once, by a history_builder, and then only read; searches just remember where they ended.
+ */
 #pragma once
 
+#include "trace/occupancy.h"
 #include "trace/trace.h"
 
-/* An interval in 24 bytes. It starts where the interval before it ends. */
+/* An index into the history's wakeups. Waits that ended in the same way may share one. */
+typedef uint32_t wakeup_id;
+#define NO_WAKEUP 0
+
+/* An interval in 24 bytes. It starts where the one before it ends. */
 struct past_interval {
 	uint64_t end;
 	stack_id stack;
-	thread_id waker; /* NO_THREAD unless WAKER_THREAD */
+	wakeup_id wakeup; /* of its wait */
 	comm_id comm;
 	int16_t cpu;
-	uint16_t state : 3, task_state : 3, waker_kind : 2;
-	uint16_t begins_wait : 1, is_open : 1;
-	uint16_t is_selected : 1; /* by --state, -m and -M */
+	uint16_t state : 3, task_state : 3;
+	uint16_t begins_wait : 1, ends_wait : 1, is_open : 1, is_complete : 1, wait_is_complete : 1;
+	uint16_t is_gap : 1; /* between two waits that the recorder measured itself; uncertain */
 };
+
+_Static_assert(MAX_CPUS <= INT16_MAX, "a past interval holds its CPU in 16 bits");
 
 struct cpu_sample {
 	uint64_t time;
@@ -26,24 +36,30 @@ struct thread_history {
 	VEC(struct past_interval) intervals;
 	VEC(struct cpu_sample) samples;
 	size_t interval_hint, sample_hint; /* where the last searches ended */
+	wakeup_id latest_wakeup;
 };
 
-/* A zeroed history is empty. Set `trace` before the first event. */
 struct history {
 	struct trace *trace;
 	VEC(struct thread_history) threads; /* by thread_id */
+	VEC(struct waker) wakeups;          /* by wakeup_id: the one table of who woke whom */
+	struct occupancy occupancy;         /* empty without HISTORY_CPUS */
+	struct wait_table *lock_waits;      /* may be NULL without HISTORY_LOCK_WAITS */
 };
 
-#define HISTORY_STACKS (SWITCH_STACKS | WAKER_STACKS | EVENT_BIT(EVENT_SAMPLE))
+/* Building. */
 
-/* Frees all that it holds, and leaves it empty. */
-void history_clear(struct history *history);
+void history_init(struct history *history, struct trace *trace);
+void history_deinit(struct history *history);
 void history_add_interval(struct history *history, const struct interval *interval);
 void history_add_sample(struct history *history, const struct event *sample, thread_id thread,
                         stack_id stack);
 
-/* Gives every thread a past. Call it after trace_finish(), and before any look back. */
-void history_finish(struct history *history);
+/* Names the waker of the wait that `thread` was in just before `time`, unless it has one. */
+void history_add_waker(struct history *history, thread_id thread, uint64_t time,
+                       struct waker waker);
+
+/* Reading. */
 
 /* The part of an interval that lies in the time asked for. It is never empty. */
 struct time_slice {
@@ -80,6 +96,26 @@ struct cpu_samples {
 
 struct cpu_samples history_samples(struct history *history, const struct time_slice *slice);
 
+static inline uint64_t interval_start(const struct thread_history *past,
+                                      const struct past_interval *interval)
+{
+	return interval == past->intervals.items ? past->start : interval[-1].end;
+}
+
+/* The length of the whole wait that an off-CPU interval is part of. */
+static inline uint64_t interval_wait_ns(const struct thread_history *past,
+                                        const struct past_interval *interval)
+{
+	return interval[!interval->ends_wait].end -
+	       interval_start(past, interval - !interval->begins_wait);
+}
+
+static inline const struct waker *history_waker(const struct history *history,
+                                                const struct past_interval *interval)
+{
+	return &history->wakeups.items[interval->wakeup];
+}
+
 static inline enum wait_reason history_reason(struct history *history,
                                               const struct past_interval *interval)
 {
@@ -88,10 +124,5 @@ static inline enum wait_reason history_reason(struct history *history,
 	               : trace_reason(history->trace, interval->stack, interval->task_state);
 }
 
-/* Whether it is a wait that all the options on waits keep. */
-static inline bool interval_is_selected(struct history *history,
-                                        const struct past_interval *interval)
-{
-	return interval->is_selected &&
-	       trace_selects_reason(history->trace, history_reason(history, interval));
-}
+/* Delivers every interval again, thread by thread, with the wakers that were found since. */
+void history_replay(const struct history *history, interval_fn *deliver, void *context);

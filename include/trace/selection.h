@@ -3,12 +3,28 @@
 
 #include "base/regex.h"
 #include "base/vec.h"
+#include "frames/kernel_stack.h"
 #include "model/interval.h"
 
 struct time_bound {
 	bool is_set, is_relative; /* relative to the capture's start */
 	uint64_t ns;
 };
+
+/* A part of the time on the capture's clock. `to` is NO_TIME if it has no end. */
+struct window {
+	uint64_t from, to;
+};
+
+#define ALL_TIME ((struct window){0, NO_TIME})
+
+/* The nanoseconds of [start, end) that lie in a window. */
+static inline uint64_t window_clip(struct window window, uint64_t start, uint64_t end)
+{
+	start = MAX(start, window.from);
+	end = MIN(end, window.to);
+	return end > start ? end - start : 0;
+}
 
 struct id_list {
 	VEC(int32_t) ids;
@@ -47,3 +63,10 @@ static inline bool selection_limits_anything(const struct selection *selection)
 
 bool selection_takes_thread(const struct selection *selection, const struct thread *thread,
                             const char *comm);
+
+/* Whether --state, -m and -M keep an off-CPU interval, which is part of a wait of `wait_ns`. */
+bool selection_takes_wait(const struct selection *selection, enum thread_state state,
+                          uint64_t wait_ns);
+
+/* Whether --reason and --exclude-reason keep a wait. Both of its intervals have its reason. */
+bool selection_takes_reason(const struct selection *selection, enum wait_reason reason);

@@ -35,15 +35,17 @@ struct trace {
 	const struct capture_info *info;
 	const struct selection *selection;
 	struct scheduler *scheduler;
-	struct stacks *stacks; /* NULL if the observer wants no stacks */
-	struct observer observer;
+	struct stacks *stacks;     /* NULL if no observer wants stacks */
 	struct findings *findings; /* the capture's; set by whoever reads it */
+	struct history *history;   /* NULL unless one is kept; read it after the last event */
 
 	/* The selected time, known from the first timed event on. `to` is NO_TIME if unbounded. */
 	uint64_t from, to;
 
 	/* Private. */
 	bool has_started, limits_waits;
+	uint32_t stacks_of;
+	VEC(struct observer) interval_observers, event_observers;
 	VEC(struct thread_tally) tallies;      /* by thread */
 	VEC(struct stack_traits) stack_traits; /* by stack */
 };
@@ -51,11 +53,14 @@ struct trace {
 /* The samples whose stacks the parser must decode, and the trace will intern. */
 uint32_t trace_stacks_needed(const struct selection *selection, uint32_t observer_stacks_of);
 
-/* Borrows `info` and `selection`. */
+/* Borrows `info` and `selection`. `stacks_of` covers all the observers that will be added. */
 struct error *trace_init(struct trace *trace, const struct capture_info *info,
                          const struct selection *selection, const struct symbol_settings *symbols,
-                         struct observer observer);
+                         uint32_t stacks_of);
 void trace_deinit(struct trace *trace);
+
+/* Adds an observer, before the first event. They are called in the order of adding. */
+void trace_observe(struct trace *trace, struct observer observer);
 
 void trace_feed(struct trace *trace, const struct event *event);
 void trace_finish(struct trace *trace);
@@ -63,9 +68,7 @@ void trace_finish(struct trace *trace);
 /* The nanoseconds of [start, end) that lie in the selected time. */
 static inline uint64_t trace_clip(const struct trace *trace, uint64_t start, uint64_t end)
 {
-	start = MAX(start, trace->from);
-	end = MIN(end, trace->to);
-	return end > start ? end - start : 0;
+	return window_clip((struct window){trace->from, trace->to}, start, end);
 }
 
 /* The same for an interval. An undated one lies in the selected time only if that is unbounded. */
@@ -77,13 +80,7 @@ bool trace_selects_time(const struct trace *trace, uint64_t time);
 /* Whether the thread is traced and selected. Names can change, so ask after trace_finish(). */
 bool trace_selects_thread(const struct trace *trace, thread_id id);
 
-/* Whether --state, -m and -M keep an off-CPU interval. */
-bool trace_selects_wait(const struct trace *trace, const struct interval *interval);
-
-/* Whether --reason and --exclude-reason keep a wait. Both of its intervals have its reason. */
-bool trace_selects_reason(const struct trace *trace, enum wait_reason reason);
-
-/* Both of the above. */
+/* Whether all the options on waits keep an off-CPU interval. */
 bool trace_keeps_wait(struct trace *trace, const struct interval *interval);
 
 /* Cached, and callable at any time. */

@@ -184,6 +184,10 @@ thread_id scheduler_occupant(const struct scheduler *scheduler, int32_t cpu)
 {
 	if (cpu < 0 || (size_t)cpu >= scheduler->machine.cpus.count)
 		return NO_THREAD;
-	const struct task *occupant = scheduler->machine.cpus.items[cpu].occupant;
-	return occupant ? occupant->id : NO_THREAD;
+	const struct cpu *state = &scheduler->machine.cpus.items[cpu];
+	if (state->occupant)
+		return state->occupant->id;
+	/* A recording of some tasks does not see a CPU stop idling. */
+	return state->is_idle && scheduler->machine.info->scope != SCOPE_TASKS ? IDLE_THREAD
+	                                                                       : NO_THREAD;
 }

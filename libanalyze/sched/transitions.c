@@ -117,7 +117,10 @@ void machine_lose_track(struct state_machine *machine, struct task *task)
 static void occupy(struct state_machine *machine, struct task *task, int32_t number)
 {
 	struct cpu *cpu = machine_cpu(machine, number);
-	if (!cpu || cpu->occupant == task)
+	if (!cpu)
+		return;
+	cpu->is_idle = !task;
+	if (cpu->occupant == task)
 		return;
 	struct task *displaced = cpu->occupant;
 	cpu->occupant = task;
@@ -283,6 +286,8 @@ void machine_lose_records(struct state_machine *machine, int32_t number, uint64_
 		cpu->occupant->last_seen = machine->now;
 		machine_lose_track(machine, cpu->occupant);
 	}
+	if (cpu)
+		cpu->is_idle = false;
 	machine->lost_until = MAX(machine->lost_until, until);
 }
 

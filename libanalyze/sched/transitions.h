@@ -6,6 +6,7 @@
 
 struct cpu {
 	struct task *occupant; /* NULL if idle or unknown */
+	bool is_idle;
 	uint64_t switched_at;
 	uint64_t idled_at; /* when it last went idle */
 };

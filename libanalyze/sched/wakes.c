@@ -2,7 +2,7 @@
 
 struct waker thread_waker(const struct task *task, stack_id stack)
 {
-	return (struct waker){WAKER_THREAD, task->id, task->thread.comm, stack};
+	return (struct waker){WAKER_RECORDED, task->id, task->thread.comm, stack};
 }
 
 static enum waker_kind classify_waker(const struct event *event, enum wake_origin origin,
@@ -12,7 +12,7 @@ static enum waker_kind classify_waker(const struct event *event, enum wake_origi
 	                    event->context == CONTEXT_SOFTIRQ ||
 	                    (event->context == CONTEXT_UNKNOWN && origin == ORIGIN_INTERRUPT);
 	if (event->kind != EVENT_WAKEUP)
-		return in_interrupt || is_from_idle ? WAKER_INTERRUPT : WAKER_THREAD;
+		return in_interrupt || is_from_idle ? WAKER_INTERRUPT : WAKER_RECORDED;
 
 	/* A remote wakeup is finished on its target CPU, by a hard interrupt or by the idle task.
 	 */
@@ -22,7 +22,7 @@ static enum waker_kind classify_waker(const struct event *event, enum wake_origi
 		return WAKER_UNKNOWN;
 	if (in_interrupt)
 		return WAKER_INTERRUPT;
-	return is_from_idle ? WAKER_UNKNOWN : WAKER_THREAD;
+	return is_from_idle ? WAKER_UNKNOWN : WAKER_RECORDED;
 }
 
 void on_wake(struct scheduler *scheduler, const struct event *event, struct task *current,
@@ -40,7 +40,7 @@ void on_wake(struct scheduler *scheduler, const struct event *event, struct task
 
 	struct waker waker = {.kind = WAKER_UNKNOWN, .thread = NO_THREAD};
 	enum waker_kind kind = classify_waker(event, origin, event_is_from_idle(scheduler, event));
-	if (kind == WAKER_THREAD && current)
+	if (kind == WAKER_RECORDED && current)
 		waker = thread_waker(current, stack);
 	else if (kind == WAKER_INTERRUPT)
 		waker = (struct waker){

@@ -2,14 +2,34 @@
 
 #include "base/time_search.h"
 
-void history_clear(struct history *history)
+void history_init(struct history *history, struct trace *trace)
+{
+	*history = (struct history){.trace = trace};
+	vec_push(&history->wakeups, (struct waker){.kind = WAKER_UNKNOWN, .thread = NO_THREAD});
+}
+
+void history_deinit(struct history *history)
 {
 	VEC_EACH (past, &history->threads) {
 		vec_deinit(&past->intervals);
 		vec_deinit(&past->samples);
 	}
 	vec_deinit(&history->threads);
-	*history = (struct history){.trace = history->trace};
+	vec_deinit(&history->wakeups);
+	occupancy_deinit(&history->occupancy);
+}
+
+/* A thread is often woken in the same way many times in a row. */
+static wakeup_id add_wakeup(struct history *history, struct thread_history *past,
+                            const struct waker *waker)
+{
+	if (waker->kind == WAKER_UNKNOWN)
+		return NO_WAKEUP;
+	if (memcmp(waker, &history->wakeups.items[past->latest_wakeup], sizeof *waker) != 0) {
+		past->latest_wakeup = history->wakeups.count;
+		vec_push(&history->wakeups, *waker);
+	}
+	return past->latest_wakeup;
 }
 
 void history_add_interval(struct history *history, const struct interval *interval)
@@ -19,20 +39,28 @@ void history_add_interval(struct history *history, const struct interval *interv
 	struct thread_history *past = vec_slot(&history->threads, interval->thread);
 	if (!past->intervals.count)
 		past->start = interval->start;
+	else if (interval->start > past->end)
+		vec_push(&past->intervals, (struct past_interval){.end = interval->start,
+		                                                  .comm = interval->comm,
+		                                                  .cpu = UNKNOWN_ID,
+		                                                  .state = STATE_UNCERTAIN,
+		                                                  .begins_wait = true,
+		                                                  .ends_wait = true,
+		                                                  .is_gap = true});
 	past->end = MAX(past->end, interval->end);
 	struct past_interval stored = {
 		.end = past->end,
 		.stack = interval->stack,
-		.waker = interval->waker.thread,
+		.wakeup = add_wakeup(history, past, &interval->waker),
 		.comm = interval->comm,
 		.cpu = interval->cpu,
 		.state = interval->state,
 		.task_state = interval->task_state,
-		.waker_kind = interval->waker.kind,
 		.begins_wait = interval->begins_wait,
+		.ends_wait = interval->ends_wait,
 		.is_open = interval->is_open,
-		.is_selected = interval->state != STATE_RUNNING &&
-	                       trace_selects_wait(history->trace, interval),
+		.is_complete = interval->is_complete,
+		.wait_is_complete = interval->wait_is_complete,
 	};
 	vec_push(&past->intervals, stored);
 }
@@ -50,9 +78,16 @@ void history_add_sample(struct history *history, const struct event *sample, thr
 	vec_push(&past->samples, (struct cpu_sample){sample->time, stack, period});
 }
 
-void history_finish(struct history *history)
+void history_add_waker(struct history *history, thread_id thread, uint64_t time, struct waker waker)
 {
-	vec_slot(&history->threads, scheduler_thread_count(history->trace->scheduler));
+	struct thread_history *past = &history->threads.items[thread];
+	if (time <= past->start || time > past->end)
+		return;
+	past->interval_hint = vec_first_later(&past->intervals, past->interval_hint, time - 1);
+	struct past_interval *interval = &past->intervals.items[past->interval_hint];
+	if (interval->begins_wait && interval->wakeup == NO_WAKEUP)
+		interval->wakeup = interval[!interval->ends_wait].wakeup =
+			add_wakeup(history, past, &waker);
 }
 
 struct history_cursor history_seek(struct history *history, thread_id thread, uint64_t from,
@@ -75,4 +110,38 @@ struct cpu_samples history_samples(struct history *history, const struct time_sl
 	size_t first = vec_first_later(&past->samples, past->sample_hint, slice->start);
 	past->sample_hint = vec_first_later(&past->samples, first, slice->end);
 	return (struct cpu_samples){&past->samples.items[first], past->sample_hint - first};
+}
+
+static struct interval restore(const struct history *history, thread_id thread,
+                               const struct past_interval *stored)
+{
+	const struct thread_history *past = &history->threads.items[thread];
+	return (struct interval){
+		.start = interval_start(past, stored),
+		.end = stored->end,
+		.wait_ns = stored->state == STATE_RUNNING ? 0 : interval_wait_ns(past, stored),
+		.thread = thread,
+		.comm = stored->comm,
+		.stack = stored->stack,
+		.cpu = stored->cpu,
+		.state = stored->state,
+		.task_state = stored->task_state,
+		.waker = *history_waker(history, stored),
+		.begins_wait = stored->begins_wait,
+		.ends_wait = stored->ends_wait,
+		.is_complete = stored->is_complete,
+		.wait_is_complete = stored->wait_is_complete,
+		.is_open = stored->is_open,
+	};
+}
+
+void history_replay(const struct history *history, interval_fn *deliver, void *context)
+{
+	for (thread_id thread = 0; thread < history->threads.count; thread++) {
+		VEC_EACH (stored, &history->threads.items[thread].intervals) {
+			struct interval interval = restore(history, thread, stored);
+			if (!stored->is_gap)
+				deliver(context, &interval);
+		}
+	}
 }

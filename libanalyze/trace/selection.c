@@ -43,3 +43,17 @@ bool selection_takes_thread(const struct selection *selection, const struct thre
 		return false;
 	return !selection->comm || regex_matches(selection->comm, comm);
 }
+
+bool selection_takes_wait(const struct selection *selection, enum thread_state state,
+                          uint64_t wait_ns)
+{
+	return (!selection->states || selection->states & STATE_BIT(state)) &&
+	       wait_ns >= selection->min_wait_ns &&
+	       (!selection->max_wait.is_set || wait_ns <= selection->max_wait.ns);
+}
+
+bool selection_takes_reason(const struct selection *selection, enum wait_reason reason)
+{
+	return (!selection->reasons || selection->reasons >> reason & 1) &&
+	       !(selection->excluded_reasons >> reason & 1);
+}

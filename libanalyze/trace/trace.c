@@ -32,21 +32,6 @@ bool trace_selects_thread(const struct trace *trace, thread_id id)
 	return id < trace->tallies.count && trace->tallies.items[id].is_selected;
 }
 
-bool trace_selects_wait(const struct trace *trace, const struct interval *interval)
-{
-	const struct selection *selection = trace->selection;
-	return (!selection->states || selection->states & STATE_BIT(interval->state)) &&
-	       interval->wait_ns >= selection->min_wait_ns &&
-	       (!selection->max_wait.is_set || interval->wait_ns <= selection->max_wait.ns);
-}
-
-bool trace_selects_reason(const struct trace *trace, enum wait_reason reason)
-{
-	const struct selection *selection = trace->selection;
-	return (!selection->reasons || selection->reasons >> reason & 1) &&
-	       !(selection->excluded_reasons >> reason & 1);
-}
-
 static bool limits_reasons(const struct selection *selection)
 {
 	return selection->reasons || selection->excluded_reasons;
@@ -56,10 +41,10 @@ bool trace_keeps_wait(struct trace *trace, const struct interval *interval)
 {
 	if (!trace->limits_waits)
 		return true;
-	return trace_selects_wait(trace, interval) &&
+	return selection_takes_wait(trace->selection, interval->state, interval->wait_ns) &&
 	       (!limits_reasons(trace->selection) ||
-	        trace_selects_reason(trace,
-	                             trace_reason(trace, interval->stack, interval->task_state)));
+	        selection_takes_reason(trace->selection,
+	                               trace_reason(trace, interval->stack, interval->task_state)));
 }
 
 enum wait_reason trace_reason(struct trace *trace, stack_id stack, enum task_state task_state)
@@ -116,8 +101,8 @@ static void on_interval(void *context, const struct interval *interval)
 	totals->ns[interval->state] += ns;
 	if (interval->state != STATE_RUNNING)
 		tally_wait(trace, interval, ns, totals);
-	if (trace->observer.on_interval)
-		trace->observer.on_interval(trace->observer.context, interval);
+	VEC_EACH (observer, &trace->interval_observers)
+		observer->on_interval(observer->context, interval);
 }
 
 uint32_t trace_stacks_needed(const struct selection *selection, uint32_t observer_stacks_of)
@@ -130,18 +115,17 @@ uint32_t trace_stacks_needed(const struct selection *selection, uint32_t observe
 
 struct error *trace_init(struct trace *trace, const struct capture_info *info,
                          const struct selection *selection, const struct symbol_settings *symbols,
-                         struct observer observer)
+                         uint32_t stacks_of)
 {
-	observer.stacks_of = trace_stacks_needed(selection, observer.stacks_of);
 	*trace = (struct trace){
 		.info = info,
 		.selection = selection,
 		.scheduler = scheduler_create(info, on_interval, trace),
-		.observer = observer,
+		.stacks_of = trace_stacks_needed(selection, stacks_of),
 		.to = NO_TIME,
 		.limits_waits = selection_limits_waits(selection),
 	};
-	return observer.stacks_of ? stacks_create(info, symbols, &trace->stacks) : NULL;
+	return trace->stacks_of ? stacks_create(info, symbols, &trace->stacks) : NULL;
 }
 
 void trace_deinit(struct trace *trace)
@@ -150,6 +134,16 @@ void trace_deinit(struct trace *trace)
 	stacks_destroy(trace->stacks);
 	vec_deinit(&trace->tallies);
 	vec_deinit(&trace->stack_traits);
+	vec_deinit(&trace->interval_observers);
+	vec_deinit(&trace->event_observers);
+}
+
+void trace_observe(struct trace *trace, struct observer observer)
+{
+	if (observer.on_interval)
+		vec_push(&trace->interval_observers, observer);
+	if (observer.on_event)
+		vec_push(&trace->event_observers, observer);
 }
 
 static uint64_t resolve_bound(struct time_bound bound, uint64_t start, uint64_t otherwise)
@@ -163,11 +157,11 @@ static uint64_t resolve_bound(struct time_bound bound, uint64_t start, uint64_t 
 
 static bool wants_stack(const struct trace *trace, const struct event *event)
 {
-	if (!(trace->observer.stacks_of & EVENT_BIT(event->kind)))
+	if (!(trace->stacks_of & EVENT_BIT(event->kind)))
 		return false;
 	/* The idle task has no intervals, so only an observer of events could care where it was. */
 	return event->kind != EVENT_SWITCH || event->sched_switch.prev.global_tid != 0 ||
-	       trace->observer.on_event;
+	       trace->event_observers.count;
 }
 
 /* Returns the event, or a copy without its time if the recording has not yet begun. */
@@ -201,8 +195,8 @@ void trace_feed(struct trace *trace, const struct event *event)
 
 	thread_id current =
 		scheduler_feed(trace->scheduler, event, stack, origin_of(trace, event, stack));
-	if (trace->observer.on_event)
-		trace->observer.on_event(trace->observer.context, event, current, stack);
+	VEC_EACH (observer, &trace->event_observers)
+		observer->on_event(observer->context, event, current, stack);
 }
 
 void trace_finish(struct trace *trace)

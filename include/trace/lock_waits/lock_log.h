@@ -57,7 +57,7 @@ struct lock_log {
 	struct trace *trace;
 	VEC(struct lock_wait) waits; /* those of one thread are in the order of their ends */
 	VEC(struct lock_word) words;
-	VEC(struct kernel_release) kernel_releases;
+	VEC(struct kernel_release) kernel_releases; /* by address, once it is finished */
 	VEC(uint64_t) kernel_sleep_ns; /* on kernel locks that no event names, by thread_id */
 	bool has_kernel_names, has_sleeps;
 

@@ -28,7 +28,7 @@ struct wait_table {
 		thread_ends; /* into `by_thread`; a thread's waits start at its predecessor's end */
 };
 
-/* Rewrites the log's waits. Call it after lock_log_finish() and history_finish(). */
+/* Rewrites the log's waits. Call it after lock_log_finish(). */
 void wait_table_init(struct wait_table *table, struct lock_log *log, struct history *history);
 void wait_table_deinit(struct wait_table *table);
 

@@ -51,9 +51,9 @@ static void settle_stack(struct stacks *stacks, void *key)
 	site->stack = stacks_settled(stacks, site->stack);
 }
 
-void sample_fold_add(struct sample_fold *fold, const struct event *event, thread_id current,
-                     stack_id stack)
+static void add_sample(void *context, const struct event *event, thread_id current, stack_id stack)
 {
+	struct sample_fold *fold = context;
 	if (!(EVENT_BIT(event->kind) & sample_fold_kinds(fold->settings)) ||
 	    !trace_selects_time(fold->trace, event->time))
 		return;
@@ -75,6 +75,11 @@ void sample_fold_add(struct sample_fold *fold, const struct event *event, thread
 	amounts->count++;
 	if (__builtin_add_overflow(amounts->period, event->period, &amounts->period))
 		amounts->period = UINT64_MAX;
+}
+
+void sample_fold_observe(struct sample_fold *fold)
+{
+	trace_observe(fold->trace, (struct observer){.on_event = add_sample, .context = fold});
 }
 
 static const struct sample_site *site_at(const struct sample_fold *fold, uint32_t id)

@@ -3,6 +3,7 @@
 #include "analyses/fold.h"
 #include "model/frame_name.h"
 #include "site_merge.h"
+#include "trace/history.h"
 
 /* All that a wait's lines depend on, but for the state. It has no padding, being a key. */
 struct wait_site {
@@ -57,8 +58,9 @@ static uint32_t find_site(struct wait_fold *fold, const struct interval *interva
 	return intern(&fold->sites, (struct slice){(const char *)&site, length});
 }
 
-void wait_fold_add(struct wait_fold *fold, const struct interval *interval)
+static void add_interval(void *context, const struct interval *interval)
 {
+	struct wait_fold *fold = context;
 	if (interval->state == STATE_RUNNING)
 		return;
 	if (interval->begins_wait)
@@ -74,12 +76,25 @@ void wait_fold_add(struct wait_fold *fold, const struct interval *interval)
 		fold->settings->weight == FOLD_TIME ? ns : is_new_wait;
 }
 
+/* Some wakers are known only once the history is complete. */
+static bool reads_history(const struct wait_fold *fold)
+{
+	return fold->settings->shows_wakers && fold->trace->history;
+}
+
+void wait_fold_observe(struct wait_fold *fold)
+{
+	if (!reads_history(fold))
+		trace_observe(fold->trace,
+		              (struct observer){.on_interval = add_interval, .context = fold});
+}
+
 /* As in bcc's offwaketime, the waker's stack stands on its head above the sleeper's. */
 static void push_waker(struct path_builder *builder, const struct waker *waker)
 {
 	path_push_text(builder, WAKER_SEPARATOR);
 	size_t first = builder->names.count;
-	if (waker->kind == WAKER_THREAD) {
+	if (waker_is_thread(waker->kind)) {
 		enum root_frame root = builder->style.root;
 		builder->style.root = root == ROOT_NONE ? ROOT_COMM : root;
 		path_push_thread(builder, waker->thread, waker->comm);
@@ -121,7 +136,7 @@ static void add_lines(struct wait_fold *fold, struct path_builder *builder,
 			                trace_reason(fold->trace, site->stack, site->task_state));
 		if (settings->shows_wakers && state == STATE_BLOCKED) {
 			push_waker(builder, &site->waker);
-			if (site->waker.kind == WAKER_THREAD)
+			if (waker_is_thread(site->waker.kind))
 				stacks_account(fold->trace->stacks, site->waker.stack, amount);
 		}
 		path_add(builder, is_time ? weight_of_ns(amount) : amount * WEIGHT_ONE);
@@ -136,6 +151,8 @@ struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *buil
 			"%s: perf record --off-cpu keeps totals, so its waits cannot be counted",
 			fold->trace->info->name);
 
+	if (reads_history(fold))
+		history_replay(fold->trace->history, add_interval, fold);
 	if (fold->settings->weight == FOLD_COUNT)
 		stacks_set_unit(fold->trace->stacks, "waits");
 	for (uint32_t id = 0; id < fold->amounts.count; id++) {

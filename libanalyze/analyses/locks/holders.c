@@ -2,22 +2,11 @@
 
 #include "base/time_search.h"
 
-static int by_address(const void *a, const void *b, void *context)
-{
-	const struct kernel_release *left = a, *right = b;
-	const struct wait_table *table = context;
-	return COMPARE(table->log->words.items[left->word].key.address,
-	               table->log->words.items[right->word].key.address);
-}
-
-void holder_search_init(struct holder_search *search, struct wait_table *table,
+void holder_search_init(struct holder_search *search, const struct query *query,
                         const struct lock_groups *groups)
 {
-	*search = (struct holder_search){.table = table, .groups = groups};
-	struct lock_log *log = table->log;
-	if (log->kernel_releases.count)
-		qsort_r(log->kernel_releases.items, log->kernel_releases.count,
-		        sizeof *log->kernel_releases.items, by_address, table);
+	*search = (struct holder_search){
+		.query = query, .table = query->history->lock_waits, .groups = groups};
 }
 
 void holder_search_deinit(struct holder_search *search)
@@ -28,8 +17,9 @@ void holder_search_deinit(struct holder_search *search)
 }
 
 /* -m and -M go by the time until the thread ran again, as they do everywhere. */
-static bool passes_wait_options(struct history *history, const struct lock_wait *wait)
+static bool passes_wait_options(const struct query *query, const struct lock_wait *wait)
 {
+	struct history *history = query->history;
 	struct time_slice first, after;
 	struct history_cursor cursor = history_seek(history, wait->thread, wait->start, wait->end);
 	if (!history_next(&cursor, &first))
@@ -37,20 +27,19 @@ static bool passes_wait_options(struct history *history, const struct lock_wait 
 	cursor = history_seek(history, wait->thread, wait->end, NO_TIME);
 	bool is_woken = history_next(&cursor, &after) && after.interval->state != STATE_RUNNING;
 	bool is_kernel_lock = first.interval->state == STATE_RUNNING;
-	struct interval whole = {.state = is_kernel_lock ? STATE_BLOCKED : first.interval->state,
-	                         .wait_ns = (is_woken ? after.end : wait->end) - wait->start};
-	return trace_selects_wait(history->trace, &whole) &&
-	       trace_selects_reason(history->trace,
-	                            is_kernel_lock ? REASON_KERNEL_LOCK : REASON_FUTEX);
+	return selection_takes_wait(query->selection,
+	                            is_kernel_lock ? STATE_BLOCKED : first.interval->state,
+	                            (is_woken ? after.end : wait->end) - wait->start) &&
+	       selection_takes_reason(query->selection,
+	                              is_kernel_lock ? REASON_KERNEL_LOCK : REASON_FUTEX);
 }
 
-uint64_t selected_ns(struct history *history, const struct lock_wait *wait)
+uint64_t selected_ns(const struct query *query, const struct lock_wait *wait)
 {
-	const struct trace *trace = history->trace;
-	if (!trace_selects_thread(trace, wait->thread) ||
-	    (trace->limits_waits && !passes_wait_options(history, wait)))
+	if (!query_takes_thread(query, wait->thread) ||
+	    (query->limits_waits && !passes_wait_options(query, wait)))
 		return 0;
-	return trace_clip(trace, wait->start, wait->end);
+	return window_clip(query->window, wait->start, wait->end);
 }
 
 static void add_kernel_releases(struct holder_search *search, uint64_t address)
@@ -113,17 +102,17 @@ static void list_releases(struct holder_search *search, const struct lock_group 
 /* Of each selected wait, the part up to the last release that it saw. */
 static void list_chargeable_parts(struct holder_search *search, const struct lock_group *episode)
 {
-	struct history *history = search->table->history;
+	const struct query *query = search->query;
 	search->starts.count = search->ends.count = 0;
 	size_t seen = 0;
 	for (uint32_t i = 0; i < episode->count; i++) {
 		const struct lock_wait *wait =
 			&search->table->log->waits.items[episode->members[i]];
 		seen = vec_first_later(&search->releases, seen, wait->end);
-		if (!seen || wait->is_doubtful || !selected_ns(history, wait))
+		if (!seen || wait->is_doubtful || !selected_ns(query, wait))
 			continue;
-		uint64_t start = MAX(wait->start, history->trace->from),
-			 end = MIN(search->releases.items[seen - 1].time, history->trace->to);
+		uint64_t start = MAX(wait->start, query->window.from),
+			 end = MIN(search->releases.items[seen - 1].time, query->window.to);
 		if (start < end) {
 			vec_push(&search->starts, start);
 			vec_push(&search->ends, end);

@@ -1,10 +1,12 @@
 /* Cuts a lock's waits at every release, and charges each slice to the thread that ended it. */
 #pragma once
 
+#include "analyses/query.h"
 #include "analyses/tally.h"
 #include "lock_groups.h"
 
 struct holder_search {
+	const struct query *query;
 	struct wait_table *table;
 	const struct lock_groups *groups;
 
@@ -17,8 +19,7 @@ struct holder_search {
 	VEC(uint64_t) starts, ends;
 };
 
-/* Reorders the log's kernel releases. */
-void holder_search_init(struct holder_search *search, struct wait_table *table,
+void holder_search_init(struct holder_search *search, const struct query *query,
                         const struct lock_groups *groups);
 void holder_search_deinit(struct holder_search *search);
 
@@ -30,4 +31,4 @@ void charge_holders(struct holder_search *search, const struct lock_group *group
                     struct tally *tally);
 
 /* The nanoseconds of a wait that the user asked about. */
-uint64_t selected_ns(struct history *history, const struct lock_wait *wait);
+uint64_t selected_ns(const struct query *query, const struct lock_wait *wait);

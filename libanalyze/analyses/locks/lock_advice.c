@@ -2,22 +2,24 @@
 #include "analyses/overview.h"
 #include "base/text.h"
 #include "model/record_line.h"
+#include "trace/lock_waits/wait_table.h"
 
 /* Below this share of the waiting, a gap in the evidence is not worth recording again for. */
 #define NOTABLE_SHARE 0.05
 
-static bool has_source(const struct lock_analyser *analyser, enum event_kind kind)
+static bool has_source(const struct query *query, enum event_kind kind)
 {
-	return capture_source(analyser->log.trace->info, kind);
+	return capture_source(query->history->trace->info, kind);
 }
 
-struct error *lock_analyser_require(const struct lock_analyser *analyser)
+struct error *locks_require(const struct history *history)
 {
-	const struct trace *trace = analyser->log.trace;
+	const struct trace *trace = history->trace;
+	const struct lock_log *log = history->lock_waits->log;
 	unsigned needs = evidence_for_locks(trace->info);
 	TRY(trust_require(trace, needs));
-	if (!(needs & EVIDENCE_STACKS) || analyser->log.has_kernel_names ||
-	    analyser->log.words.count || !analyser->log.has_sleeps)
+	if (!(needs & EVIDENCE_STACKS) || log->has_kernel_names || log->words.count ||
+	    !log->has_sleeps)
 		return NULL;
 	AUTO_FREE char *line = record_line(
 		trace->info, (struct record_change){.add = "-e syscalls:sys_enter_futex"});
@@ -31,20 +33,20 @@ struct gaps {
 	uint64_t total_ns, addressless_ns, unsampled_ns, unreported_kernel_ns;
 };
 
-static struct gaps measure_gaps(const struct lock_analyser *analyser,
-                                const struct lock_report *report)
+static struct gaps measure_gaps(const struct query *query, const struct lock_report *report)
 {
+	const struct lock_log *log = query->history->lock_waits->log;
 	struct gaps gaps = {0};
 	VEC_EACH (lock, &report->locks.list) {
 		gaps.total_ns += lock->wait_ns;
-		if (lock->evidence == BY_WAKER_CHAIN && !analyser->log.words.count)
+		if (lock->evidence == BY_WAKER_CHAIN && !log->words.count)
 			gaps.addressless_ns += lock->wait_ns;
-		if (!has_source(analyser, EVENT_SAMPLE))
+		if (!has_source(query, EVENT_SAMPLE))
 			gaps.unsampled_ns += lock->running_ns;
 	}
-	for (thread_id id = 0; id < analyser->log.kernel_sleep_ns.count; id++)
-		if (trace_selects_thread(analyser->log.trace, id))
-			gaps.unreported_kernel_ns += analyser->log.kernel_sleep_ns.items[id];
+	for (thread_id id = 0; id < log->kernel_sleep_ns.count; id++)
+		if (query_takes_thread(query, id))
+			gaps.unreported_kernel_ns += log->kernel_sleep_ns.items[id];
 	return gaps;
 }
 
@@ -60,11 +62,11 @@ static const char *address_options(enum architecture architecture)
 	                                    : "-e syscalls:sys_enter_futex";
 }
 
-void lock_analyser_advise(const struct lock_analyser *analyser, const struct lock_report *report,
-                          struct findings *findings)
+void locks_advise(const struct query *query, const struct lock_report *report,
+                  struct findings *findings)
 {
-	const struct capture_info *info = analyser->log.trace->info;
-	struct gaps gaps = measure_gaps(analyser, report);
+	const struct capture_info *info = query->history->trace->info;
+	struct gaps gaps = measure_gaps(query, report);
 	bool lacks_addresses = gaps.addressless_ns,
 	     lacks_samples = is_notable(&gaps, gaps.unsampled_ns),
 	     lacks_lock_events = is_notable(&gaps, gaps.unreported_kernel_ns);
@@ -76,7 +78,7 @@ void lock_analyser_advise(const struct lock_analyser *analyser, const struct loc
 	SCOPED(buffer) add = {0};
 	if (lacks_addresses)
 		buffer_printf(&add, " %s", address_option);
-	if (!has_source(analyser, EVENT_WAKING))
+	if (!has_source(query, EVENT_WAKING))
 		buffer_puts(&add, " -e sched:sched_waking");
 	if (lacks_samples)
 		buffer_puts(&add, " -e cpu-clock/freq=999/");

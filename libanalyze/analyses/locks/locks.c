@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "holders.h"
 #include "lock_shares.h"
-#include "trace/lock_waits/remote_wakers.h"
 
 enum { CACHE_LINE_BYTES = 64 };
 
@@ -17,51 +16,12 @@ enum { CACHE_LINE_BYTES = 64 };
 /* A mutex belongs to an idle pool if its waiters idled this many times longer just before. */
 enum { IDLE_PER_CONTENDED = 100 };
 
-void lock_analyser_init(struct lock_analyser *analyser, struct trace *trace,
-                        const struct stack_style *style)
-{
-	*analyser = (struct lock_analyser){
-		.history = {.trace = trace},
-		.log = {.trace = trace},
-		.sites = {.trace = trace, .halves = stack_style_halves(style)},
-		.identity = style->root,
-	};
-}
-
-void lock_analyser_deinit(struct lock_analyser *analyser)
-{
-	history_clear(&analyser->history);
-	lock_log_deinit(&analyser->log);
-	occupancy_deinit(&analyser->occupancy);
-	sites_deinit(&analyser->sites);
-	*analyser = (struct lock_analyser){0};
-}
-
-void lock_analyser_on_interval(void *context, const struct interval *interval)
-{
-	struct lock_analyser *analyser = context;
-	history_add_interval(&analyser->history, interval);
-	lock_log_add_interval(&analyser->log, interval);
-}
-
-void lock_analyser_on_event(void *context, const struct event *event, thread_id current,
-                            stack_id stack)
-{
-	struct lock_analyser *analyser = context;
-	if (event->kind == EVENT_SAMPLE)
-		history_add_sample(&analyser->history, event, current, stack);
-	else
-		lock_log_add_event(&analyser->log, event, current, stack);
-	if (event->kind == EVENT_SWITCH && can_deduce_wakers(analyser->history.trace->info))
-		occupancy_follow(&analyser->occupancy, analyser->history.trace, event);
-}
-
 struct reporting {
-	struct lock_analyser *analyser;
+	struct query *query;
 	struct lock_report *report;
 	enum holder_detail detail;
 	struct path_builder *builder;
-	struct wait_table table;
+	struct wait_table *table;
 	struct lock_groups groups;
 	struct holder_search search;
 	struct interner invented_names;
@@ -72,7 +32,6 @@ static void reporting_deinit(struct reporting *reporting)
 {
 	holder_search_deinit(&reporting->search);
 	lock_groups_deinit(&reporting->groups);
-	wait_table_deinit(&reporting->table);
 	interner_deinit(&reporting->invented_names);
 	vec_deinit(&reporting->name_uses);
 }
@@ -80,7 +39,7 @@ static void reporting_deinit(struct reporting *reporting)
 static const struct lock_wait *member(const struct reporting *reporting,
                                       const struct lock_group *group, uint32_t index)
 {
-	return &reporting->analyser->log.waits.items[group->members[index]];
+	return &reporting->table->log->waits.items[group->members[index]];
 }
 
 /* A wait that never got its lock: the capture ended first, or the process did. */
@@ -89,9 +48,9 @@ static bool is_stuck(struct reporting *reporting, const struct lock_wait *wait)
 	if (wait->ending != ENDED_ALONE || wait->is_timed ||
 	    wait->end - wait->start < SHORTEST_FATAL_WAIT_NS)
 		return wait->ending == ENDED_NEVER;
-	struct history *history = &reporting->analyser->history;
+	struct history *history = reporting->query->history;
 	const struct thread_history *past = &history->threads.items[wait->thread];
-	struct thread_waits waits = wait_table_at(&reporting->table, wait->thread, wait->end);
+	struct thread_waits waits = wait_table_at(reporting->table, wait->thread, wait->end);
 	return waits.ended == waits.total &&
 	       !past->intervals.items[past->intervals.count - 1].is_open &&
 	       barely_ran(history, wait->thread, wait->end, past->end);
@@ -106,14 +65,14 @@ static struct tally_key key_of_wait(const struct lock_wait *wait)
 static void count_victims(struct reporting *reporting, const struct lock_group *group,
                           struct lock *lock)
 {
-	struct lock_analyser *analyser = reporting->analyser;
+	struct query *query = reporting->query;
 	SCOPED(tally)
-	victims = tally_empty(&analyser->history, &analyser->sites, analyser->identity,
+	victims = tally_empty(query->history, &query->sites, query->style.root,
 	                      lock_kind_has_holder(lock->kind) ? SITE_BRIEF : SITE_CALLER);
 	SCOPED(int_map) waiters = {0};
 	for (uint32_t i = 0; i < group->count; i++) {
 		const struct lock_wait *wait = member(reporting, group, i);
-		uint64_t ns = selected_ns(&analyser->history, wait);
+		uint64_t ns = selected_ns(reporting->query, wait);
 		if (!ns)
 			continue;
 		lock->wait_ns += ns;
@@ -165,7 +124,7 @@ static char *name_variable(const char *symbol, const struct lock_word *word, enu
 
 static void identify(struct reporting *reporting, const struct lock_group *group, struct lock *lock)
 {
-	const struct lock_log *log = &reporting->analyser->log;
+	const struct lock_log *log = reporting->table->log;
 	const struct lock_word *lowest = NULL;
 	const char *symbol = NULL;
 	lock->pid = lock->victims.list.items[0].activity.actor.pid;
@@ -178,7 +137,7 @@ static void identify(struct reporting *reporting, const struct lock_group *group
 		lock->address = word->key.address;
 		lock->pid = word->key.pid;
 		lock->evidence = word->evidence;
-		symbol = reporting->table.words[wait->word].symbol;
+		symbol = reporting->table->words[wait->word].symbol;
 	}
 	AUTO_FREE char *name = lock->kind == LOCK_GIL ? string_format("GIL")
 	                       : symbol               ? name_variable(symbol, lowest, lock->kind)
@@ -190,17 +149,17 @@ static void identify(struct reporting *reporting, const struct lock_group *group
 static void list_open_waits(struct reporting *reporting, const struct lock_group *group,
                             const struct lock *lock)
 {
-	struct lock_analyser *analyser = reporting->analyser;
+	struct query *query = reporting->query;
 	for (uint32_t i = 0; i < group->count; i++) {
 		const struct lock_wait *wait = member(reporting, group, i);
-		if (!is_stuck(reporting, wait) || !selected_ns(&analyser->history, wait))
+		if (!is_stuck(reporting, wait) || !selected_ns(reporting->query, wait))
 			continue;
 		struct open_wait open = {
-			.activity = {thread_actor(analyser->history.trace, wait->thread),
+			.activity = {thread_actor(query->history->trace, wait->thread),
 		                     STATE_BLOCKED,
-		                     .site = sites_describe(&analyser->sites, wait->stack,
+		                     .site = sites_describe(&query->sites, wait->stack,
 		                                            SITE_BRIEF)},
-			.stack = sites_resolve(&analyser->sites, wait->stack),
+			.stack = sites_resolve(&query->sites, wait->stack),
 			.lock = lock->name,
 			.kind = lock->kind,
 			.since = wait->start,
@@ -214,19 +173,20 @@ static void list_open_waits(struct reporting *reporting, const struct lock_group
 /* Only contention bears on the findings about stacks: an idle pool's would outweigh all others. */
 static void account_victims(struct reporting *reporting, const struct lock_group *group)
 {
-	struct history *history = &reporting->analyser->history;
+	struct history *history = reporting->query->history;
 	for (uint32_t i = 0; i < group->count; i++) {
 		const struct lock_wait *wait = member(reporting, group, i);
-		stacks_account(history->trace->stacks, wait->stack, selected_ns(history, wait));
+		stacks_account(history->trace->stacks, wait->stack,
+		               selected_ns(reporting->query, wait));
 	}
 }
 
 static void find_holders(struct reporting *reporting, const struct lock_group *group,
                          struct lock *lock)
 {
-	struct lock_analyser *analyser = reporting->analyser;
+	struct query *query = reporting->query;
 	SCOPED(tally)
-	charges = tally_empty(&analyser->history, &analyser->sites, ROOT_TID, SITE_WHOLE);
+	charges = tally_empty(query->history, &query->sites, ROOT_TID, SITE_WHOLE);
 	charge_holders(&reporting->search, group, &charges);
 	uint64_t unknown = lock->wait_ns;
 	VEC_EACH (charge, &charges.entries)
@@ -237,7 +197,7 @@ static void find_holders(struct reporting *reporting, const struct lock_group *g
 	if (reporting->detail == HOLDERS_BY_THREAD)
 		list_holders(&charges, ROOT_TID, SITE_WHOLE, lock);
 	else
-		list_holders(&charges, analyser->identity, SITE_BRIEF, lock);
+		list_holders(&charges, query->style.root, SITE_BRIEF, lock);
 	if (reporting->builder)
 		fold_holders(&charges, lock->name, reporting->builder);
 }
@@ -245,16 +205,15 @@ static void find_holders(struct reporting *reporting, const struct lock_group *g
 static void find_signallers(struct reporting *reporting, const struct lock_group *group,
                             struct lock *lock)
 {
-	struct lock_analyser *analyser = reporting->analyser;
+	struct query *query = reporting->query;
 	SCOPED(tally)
-	signallers =
-		tally_empty(&analyser->history, &analyser->sites, analyser->identity, SITE_CALLER);
+	signallers = tally_empty(query->history, &query->sites, query->style.root, SITE_CALLER);
 	for (uint32_t i = 0; i < group->count; i++) {
 		const struct lock_wait *wait = member(reporting, group, i);
 		struct tally_key key = {.thread = NO_THREAD};
 		if (wait->ending == ENDED_BY_THREAD)
 			key = (struct tally_key){.thread = wait->waker, .stack = wait->wake_stack};
-		uint64_t ns = selected_ns(&analyser->history, wait);
+		uint64_t ns = selected_ns(reporting->query, wait);
 		if (ns)
 			tally_add(&signallers, key, ns);
 	}
@@ -268,14 +227,13 @@ static bool only_ends_idleness(struct reporting *reporting, const struct lock_gr
 	for (uint32_t i = 0; i < group->count; i++) {
 		const struct lock_wait *wait = member(reporting, group, i);
 		struct thread_waits own =
-			wait_table_at(&reporting->table, wait->thread, wait->start);
+			wait_table_at(reporting->table, wait->thread, wait->start);
 		if (!own.ended || wait->ending == ENDED_NEVER)
 			return false;
 		const struct lock_wait *idle =
-			&reporting->analyser->log.waits.items[own.items[own.ended - 1]];
+			&reporting->table->log->waits.items[own.items[own.ended - 1]];
 		if ((idle->kind != LOCK_CONDVAR && idle->kind != LOCK_SIGNAL) ||
-		    !barely_ran(&reporting->analyser->history, wait->thread, idle->end,
-		                wait->start))
+		    !barely_ran(reporting->query->history, wait->thread, idle->end, wait->start))
 			return false;
 		contended_ns += wait->end - wait->start;
 		idle_ns += idle->end - idle->start;
@@ -355,18 +313,17 @@ static void note_false_sharing(struct locks *locks)
 	}
 }
 
-void lock_analyser_report(struct lock_analyser *analyser, enum holder_detail detail,
-                          struct lock_report *report, struct path_builder *builder)
+void locks_report(struct query *query, enum holder_detail detail, struct lock_report *report,
+                  struct path_builder *builder)
 {
-	history_finish(&analyser->history);
-	lock_log_finish(&analyser->log);
 	SCOPED(reporting)
-	reporting = {.analyser = analyser, .report = report, .detail = detail, .builder = builder};
-	wait_table_init(&reporting.table, &analyser->log, &analyser->history);
-	if (can_deduce_wakers(analyser->history.trace->info))
-		deduce_wakers(&reporting.table, &analyser->occupancy);
-	lock_groups_init(&reporting.groups, &reporting.table);
-	holder_search_init(&reporting.search, &reporting.table, &reporting.groups);
+	reporting = {.query = query,
+	             .report = report,
+	             .detail = detail,
+	             .builder = builder,
+	             .table = query->history->lock_waits};
+	lock_groups_init(&reporting.groups, reporting.table);
+	holder_search_init(&reporting.search, query, &reporting.groups);
 
 	VEC_EACH (group, &reporting.groups.list)
 		report_group(&reporting, group);
@@ -374,5 +331,4 @@ void lock_analyser_report(struct lock_analyser *analyser, enum holder_detail det
 	vec_sort(&report->signals.list, by_falling_wait);
 	vec_sort(&report->open_waits, by_falling_length);
 	note_false_sharing(&report->locks);
-	history_clear(&analyser->history);
 }

@@ -6,6 +6,7 @@
 struct runner {
 	struct history_cursor cursor;
 	struct time_slice slice; /* what is left of its current one; no interval outside its span */
+	thread_id waker;         /* of that slice, or NO_THREAD */
 	bool is_chosen;
 	bool counts;    /* it is chosen, and so is this slice */
 	bool waits;     /* for a waker whose span covers this slice */
@@ -13,7 +14,7 @@ struct runner {
 };
 
 struct sweep {
-	struct path_walk *walk;
+	struct path_tree *tree;
 	struct runner *runners; /* by thread_id */
 	struct forest forest;
 	struct heap turns; /* threads, by the end of their slices */
@@ -40,15 +41,15 @@ static void settle(struct sweep *sweep, thread_id root)
 		return;
 	uint32_t held_up = forest_weight_below(&sweep->forest, root);
 	if (runner->counts)
-		path_walk_end(sweep->walk, NO_NODE, &past, runner->waits, 1);
+		path_tree_add_end(sweep->tree, NO_NODE, &past, runner->waits, 1);
 	if (held_up)
-		path_walk_end(sweep->walk, sweep->gap, &past, runner->waits, held_up);
+		path_tree_add_end(sweep->tree, sweep->gap, &past, runner->waits, held_up);
 }
 
 static void link_to_waker(struct sweep *sweep, thread_id thread)
 {
 	struct runner *runner = &sweep->runners[thread];
-	thread_id waker = runner->slice.interval->waker, root = forest_root(&sweep->forest, waker);
+	thread_id waker = runner->waker, root = forest_root(&sweep->forest, waker);
 	runner->is_linked = root != thread;
 	if (!runner->is_linked) {
 		vec_push(&sweep->in_cycles, thread);
@@ -83,7 +84,7 @@ static void fit_to_waker(struct runner *runner, const struct thread_history *wak
 
 static void take_turn(struct sweep *sweep, thread_id thread)
 {
-	struct history *history = sweep->walk->tally.history;
+	struct history *history = sweep->tree->query->history;
 	struct runner *runner = &sweep->runners[thread];
 	settle(sweep, forest_root(&sweep->forest, thread));
 	if (runner->is_linked)
@@ -92,10 +93,10 @@ static void take_turn(struct sweep *sweep, thread_id thread)
 	retry_cycles(sweep);
 
 	if (history_next(&runner->cursor, &runner->slice)) {
-		const struct past_interval *interval = runner->slice.interval;
-		runner->counts = runner->is_chosen && path_walk_takes(sweep->walk, interval);
-		if (interval_has_waker(interval))
-			fit_to_waker(runner, &history->threads.items[interval->waker]);
+		runner->counts = runner->is_chosen && path_starts_in(sweep->tree, &runner->slice);
+		runner->waker = path_next_thread(sweep->tree, &runner->slice);
+		if (runner->waker != NO_THREAD)
+			fit_to_waker(runner, &history->threads.items[runner->waker]);
 		heap_push(&sweep->turns, (struct heap_item){runner->slice.end, thread});
 	}
 	forest_set_weight(&sweep->forest, thread, runner->counts);
@@ -103,22 +104,20 @@ static void take_turn(struct sweep *sweep, thread_id thread)
 		link_to_waker(sweep, thread);
 }
 
-void path_sweep(struct path_walk *walk, const struct time_slice *windows, size_t count)
+void path_sweep(struct path_tree *tree, const struct time_slice *origins, size_t count)
 {
-	struct history *history = walk->tally.history;
-	uint32_t thread_count = history->threads.count;
+	uint32_t thread_count = tree->query->history->threads.count;
 	SCOPED(sweep)
 	sweep = {
-		.walk = walk,
+		.tree = tree,
 		.runners = NEW_ARRAY(struct runner, thread_count),
-		.gap = path_walk_add_gap(walk, NO_NODE),
+		.gap = path_tree_add_gap(tree, NO_NODE),
 	};
 	forest_init(&sweep.forest, thread_count);
 	for (size_t i = 0; i < count; i++)
-		sweep.runners[windows[i].thread].is_chosen = true;
+		sweep.runners[origins[i].thread].is_chosen = true;
 	for (thread_id thread = 0; thread < thread_count; thread++) {
-		struct history_cursor cursor =
-			history_seek(history, thread, history->trace->from, history->trace->to);
+		struct history_cursor cursor = query_seek(tree->query, thread);
 		sweep.runners[thread].cursor = cursor;
 		heap_push(&sweep.turns, (struct heap_item){cursor.from, thread});
 	}

@@ -1,11 +1,11 @@
 /*
- * Walking from each of N threads in one chain takes N * N intervals. A sweep through time takes an
- * interval per interval: it keeps who waits for whom as a forest, and charges each root once for
- * all the threads below it. It finds how the paths end, but leaves a gap in place of their routes.
+ * Finds how paths end by one sweep through time. It keeps who waits for whom as a forest, and
+ * charges each root once for all the threads below it. So it visits each interval once, however
+ * many threads wait, but it leaves a gap in place of the threads along each path.
  */
 #pragma once
 
-#include "path_walk.h"
+#include "path_tree.h"
 
-/* Adds the paths of these threads, over the selected time. */
-void path_sweep(struct path_walk *walk, const struct time_slice *windows, size_t count);
+/* Each origin is a thread's whole time in the query's window. */
+void path_sweep(struct path_tree *tree, const struct time_slice *origins, size_t count);

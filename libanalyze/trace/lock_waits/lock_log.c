@@ -97,7 +97,7 @@ static bool is_futex_sleep(struct lock_log *log, const struct interval *interval
 static enum wait_ending ending_of(const struct lock_log *log, const struct interval *interval)
 {
 	if (interval->waker.kind != WAKER_UNKNOWN)
-		return interval->waker.kind == WAKER_THREAD ? ENDED_BY_THREAD : ENDED_ALONE;
+		return waker_is_thread(interval->waker.kind) ? ENDED_BY_THREAD : ENDED_ALONE;
 	if (interval->is_open)
 		return ENDED_NEVER;
 	/* sched_waking shows every wake by a traced thread, so what it missed came from outside. */
@@ -136,7 +136,7 @@ static void add_futex_sleep(struct lock_log *log, const struct interval *interva
 		.stack = interval->stack,
 		.waker = interval->waker.thread,
 		.wake_stack =
-			interval->waker.kind == WAKER_THREAD ? interval->waker.stack : NO_STACK,
+			waker_is_thread(interval->waker.kind) ? interval->waker.stack : NO_STACK,
 		.word = call->evidence ? word_of_call(log, interval, call) : NO_ID,
 		.ending = ending_of(log, interval),
 		.is_timed = call->is_timed || interval->waker.kind == WAKER_INTERRUPT,
@@ -168,7 +168,7 @@ void lock_log_add_interval(struct lock_log *log, const struct interval *interval
 		 * name. */
 		caller->contentions.count = 0;
 		add_futex_sleep(log, interval, caller);
-	} else if (depth && interval->waker.kind == WAKER_THREAD) {
+	} else if (depth && waker_is_thread(interval->waker.kind)) {
 		vec_push(&log->kernel_releases,
 		         (struct kernel_release){interval->end, interval->waker.thread,
 		                                 interval->waker.stack,
@@ -293,9 +293,21 @@ void lock_log_add_event(struct lock_log *log, const struct event *event, thread_
 	}
 }
 
+static int by_address(const void *a, const void *b, void *context)
+{
+	const struct kernel_release *left = a, *right = b;
+	const struct lock_log *log = context;
+	return COMPARE(log->words.items[left->word].key.address,
+	               log->words.items[right->word].key.address);
+}
+
 void lock_log_finish(struct lock_log *log)
 {
 	const struct trace *trace = log->trace;
+	if (log->kernel_releases.count)
+		qsort_r(log->kernel_releases.items, log->kernel_releases.count,
+		        sizeof *log->kernel_releases.items, by_address, log);
+
 	/* Where ends may be missing, a contention without one proves no hang. */
 	if (trace->info->lost_records || trace->info->scope == SCOPE_SOME_CPUS ||
 	    !capture_source(trace->info, EVENT_LOCK_END))

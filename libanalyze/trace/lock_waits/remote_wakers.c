@@ -57,7 +57,7 @@ static thread_id deduce_waker(struct wait_table *table, struct occupancy *occupa
 		struct stays stays = occupancy_between(occupancy, cpu, since, wait->end);
 		for (size_t i = 0; i < stays.count && cpu != delivered_on; i++) {
 			thread_id thread = stays.items[i].thread;
-			if (thread != NO_THREAD && thread != wait->thread &&
+			if (stay_is_of_thread(&stays.items[i]) && thread != wait->thread &&
 			    scheduler_thread(scheduler, thread)->pid == pid)
 				add_suspect(table, wait, thread, &suspects);
 		}

@@ -1,0 +1,32 @@
+/* The observer that keeps a trace's history, and completes its table of wakeups at the end. */
+#pragma once
+
+#include "trace/history.h"
+#include "trace/lock_waits/wait_table.h"
+
+/* What to keep. Any of these gives the intervals, CPU samples and wakeups. */
+enum history_part {
+	HISTORY_INTERVALS = 1,
+	HISTORY_CPUS = 2,
+	HISTORY_LOCK_WAITS = 4,
+	/* Alone, it keeps nothing if the events name every waker that can be known. */
+	HISTORY_WAKERS = 8,
+};
+
+#define HISTORY_STACKS (LOCK_LOG_STACKS | EVENT_BIT(EVENT_SAMPLE))
+
+/* A zeroed one keeps nothing. */
+struct history_builder {
+	unsigned parts;
+	struct history history;
+	struct lock_log lock_log;
+	struct wait_table lock_waits;
+};
+
+/* Unless there is nothing to keep, observes `trace`, which needs HISTORY_STACKS, and sets its
+ * `history`. */
+void history_builder_init(struct history_builder *builder, struct trace *trace, unsigned parts);
+void history_builder_deinit(struct history_builder *builder);
+
+/* Call it after trace_finish().  */
+void history_builder_finish(struct history_builder *builder);

@@ -1,0 +1,62 @@
+#include "path_tree.h"
+
+/* Call sites multiply along a path, so beyond this many nodes a waiter keeps fewer frames. */
+enum { MAX_DETAILED_NODES = 1 << 13 };
+
+void path_tree_init(struct path_tree *tree, struct query *query, enum site_depth depth,
+                    struct occupants *occupants)
+{
+	*tree = (struct path_tree){
+		.query = query,
+		.nodes = tally_empty(query->history, &query->sites, query->style.root, depth),
+		.occupants = occupants,
+	};
+}
+
+void path_tree_deinit(struct path_tree *tree)
+{
+	tally_deinit(&tree->nodes);
+}
+
+static enum path_end end_of(const struct past_interval *interval, const struct waker *waker,
+                            bool closes_cycle)
+{
+	if (interval->state != STATE_BLOCKED)
+		return PATH_NOT_BLOCKED;
+	if (waker->kind == WAKER_INTERRUPT)
+		return PATH_INTERRUPT;
+	if (waker->kind == WAKER_UNKNOWN)
+		return interval->is_open ? PATH_STILL_WAITING : PATH_UNKNOWN_WAKER;
+	return closes_cycle ? PATH_REPEATED_THREAD : PATH_UNRECORDED_WAKER;
+}
+
+void path_tree_add_end(struct path_tree *tree, uint32_t owner, const struct time_slice *slice,
+                       bool closes_cycle, uint64_t times)
+{
+	struct history *history = tree->query->history;
+	const struct waker *waker = history_waker(history, slice->interval);
+	struct tally_key key = tally_key_of(&tree->nodes, slice);
+	key.owner = owner;
+	key.outcome = end_of(slice->interval, waker, closes_cycle);
+	if (path_next_thread(tree, slice) != NO_THREAD)
+		key.detail = scheduler_thread(history->trace->scheduler, waker->thread)->comm;
+	tally_add_slice(&tree->nodes, key, slice, times);
+	if (tree->occupants && (key.state == STATE_WOKEN || key.state == STATE_PREEMPTED))
+		occupants_charge(tree->occupants, slice, times);
+}
+
+uint32_t path_tree_add_waiter(struct path_tree *tree, uint32_t owner,
+                              const struct time_slice *slice)
+{
+	struct tally *nodes = &tree->nodes;
+	struct tally_key key = tally_key_of(nodes, slice);
+	key.owner = owner;
+	bool is_crowded = nodes->depth == SITE_BRIEF && nodes->entries.count > MAX_DETAILED_NODES;
+	return tally_note(nodes, key, is_crowded ? SITE_CALLER : nodes->depth,
+	                  slice->end - slice->start);
+}
+
+uint32_t path_tree_add_gap(struct path_tree *tree, uint32_t owner)
+{
+	return tally_add(&tree->nodes, (struct tally_key){.owner = owner, .thread = NO_THREAD}, 0);
+}

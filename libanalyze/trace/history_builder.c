@@ -1,0 +1,89 @@
+#include "trace/history_builder.h"
+
+#include "trace/lock_waits/remote_wakers.h"
+
+static void on_interval(void *context, const struct interval *interval)
+{
+	struct history_builder *builder = context;
+	history_add_interval(&builder->history, interval);
+	if (builder->parts & HISTORY_LOCK_WAITS)
+		lock_log_add_interval(&builder->lock_log, interval);
+}
+
+static void on_event(void *context, const struct event *event, thread_id current, stack_id stack)
+{
+	struct history_builder *builder = context;
+	struct history *history = &builder->history;
+	if (event->kind == EVENT_SAMPLE)
+		history_add_sample(history, event, current, stack);
+	else if (builder->parts & HISTORY_LOCK_WAITS)
+		lock_log_add_event(&builder->lock_log, event, current, stack);
+	if (builder->parts & HISTORY_CPUS && event->cpu != UNKNOWN_ID && event->time != NO_TIME)
+		occupancy_note(&history->occupancy, event->cpu, event->time,
+		               event->kind == EVENT_LOST
+		                       ? NO_THREAD
+		                       : scheduler_occupant(history->trace->scheduler, event->cpu));
+}
+
+/* Where the wake events leave a waker out, the waits for locks may still give it away. */
+static unsigned parts_for_wakers(const struct capture_info *info)
+{
+	if (can_deduce_wakers(info))
+		return HISTORY_LOCK_WAITS | HISTORY_CPUS;
+	return capture_source(info, EVENT_FUTEX_ENTER) && !capture_source(info, EVENT_WAKING)
+	               ? HISTORY_LOCK_WAITS
+	               : 0;
+}
+
+void history_builder_init(struct history_builder *builder, struct trace *trace, unsigned parts)
+{
+	*builder = (struct history_builder){
+		.parts = parts ? (parts & ~HISTORY_WAKERS) | parts_for_wakers(trace->info) : 0,
+		.lock_log = {.trace = trace},
+	};
+	history_init(&builder->history, trace);
+	if (!builder->parts)
+		return;
+	trace->history = &builder->history;
+	trace_observe(trace, (struct observer){HISTORY_STACKS, on_interval, on_event, builder});
+}
+
+void history_builder_deinit(struct history_builder *builder)
+{
+	wait_table_deinit(&builder->lock_waits);
+	lock_log_deinit(&builder->lock_log);
+	history_deinit(&builder->history);
+}
+
+static void add_wakers_of_locks(struct history *history, const struct lock_log *log)
+{
+	VEC_EACH (wait, &log->waits) {
+		if (wait->ending != ENDED_BY_THREAD)
+			continue;
+		comm_id comm = scheduler_thread(history->trace->scheduler, wait->waker)->comm;
+		history_add_waker(history, wait->thread, wait->end,
+		                  (struct waker){wait->is_deduced ? WAKER_DEDUCED : WAKER_RECORDED,
+		                                 wait->waker, comm, wait->wake_stack});
+	}
+}
+
+void history_builder_finish(struct history_builder *builder)
+{
+	if (!builder->parts)
+		return;
+	struct history *history = &builder->history;
+	struct trace *trace = history->trace;
+	uint32_t thread_count = scheduler_thread_count(trace->scheduler);
+	if (thread_count)
+		vec_slot(&history->threads, thread_count - 1);
+	if (!(builder->parts & HISTORY_LOCK_WAITS))
+		return;
+
+	lock_log_finish(&builder->lock_log);
+	wait_table_init(&builder->lock_waits, &builder->lock_log, history);
+	history->lock_waits = &builder->lock_waits;
+	if (can_deduce_wakers(trace->info))
+		deduce_wakers(&builder->lock_waits, &history->occupancy);
+	if (parts_for_wakers(trace->info))
+		add_wakers_of_locks(history, &builder->lock_log);
+}
