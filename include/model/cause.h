@@ -1,0 +1,69 @@
+/* Why time was lost, and who is to blame. Its strings belong to the report that holds it. */
+#pragma once
+
+#include "model/activity.h"
+
+enum cause_kind {
+	/* Stalls. */
+	CAUSE_LOCK,
+	CAUSE_PRIORITY_INVERSION,
+	CAUSE_THROTTLED,
+	CAUSE_PINNED,
+	CAUSE_CPU_CONTENTION,
+	CAUSE_DISK,
+	CAUSE_MEMORY,
+	CAUSE_INTERRUPTS,
+	CAUSE_HANG,
+
+	CAUSE_DEPENDENCY, /* another thread's sleep or work, which a healthy program waits for too
+	                   */
+
+	/* The rest of a thread's own time. */
+	CAUSE_RUNNING,
+	CAUSE_SLEEP,
+	CAUSE_OTHER,
+	CAUSE_UNKNOWN,
+	CAUSE_KIND_COUNT,
+};
+
+/* "lock", "priority-inversion", ... */
+const char *cause_kind_name(enum cause_kind kind);
+
+static inline bool cause_is_stall(enum cause_kind kind)
+{
+	return kind < CAUSE_DEPENDENCY;
+}
+
+/* How a cause is known, beyond what its kind says. */
+enum cause_evidence {
+	KNOWN_FROM_STATES,
+	KNOWN_FROM_SAMPLES,
+	KNOWN_FROM_PEER_WAKEUPS, /* a lock that the kernel knows nothing of */
+	KNOWN_FROM_STOP_SIGNAL,
+	KNOWN_FROM_CHILDREN, /* the victims waited for children or threads to end */
+	KNOWN_FROM_OWN_SLEEPS,
+};
+
+struct culprit {
+	struct activity activity; /* its actor has no name if no thread is to blame */
+	thread_id thread;         /* in the capture's history, or NO_THREAD */
+	const char *cgroup;       /* or NULL */
+	const char *const *stack; /* root first */
+	uint32_t stack_depth;
+};
+
+struct cause {
+	enum cause_kind kind;
+	enum cause_evidence evidence;
+	uint64_t delay_ns;
+	uint64_t count; /* of the waits or runs that it had a part in */
+	struct culprit culprit;
+	const char *subject;    /* the lock, the interrupt's handler or the device; or NULL */
+	int32_t cpu;            /* that threads were pinned to; or UNKNOWN_ID */
+	bool may_be_throttling; /* the capture cannot rule it out */
+
+	/* Where the delay mostly came through a lock: that lock, and its holder. Else NULL. */
+	const char *via_lock, *via_holder;
+	/* Other names that share the blame, as "gzip, indexer"; or NULL. */
+	const char *accomplices;
+};

@@ -1,0 +1,52 @@
+/* What went wrong in some captures. A report owns its strings, so it outlasts their traces. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vec.h"
+#include "model/cause.h"
+#include "model/findings.h"
+
+struct victim {
+	struct actor actor;
+	thread_id thread; /* in the capture's history */
+	uint64_t delay_ns;
+};
+
+struct diagnosis {
+	struct cause cause;         /* its delay is the victims' sum */
+	VEC(struct victim) victims; /* by falling delay */
+	struct worst_delay {
+		struct victim victim; /* with its delay in this one wait */
+		uint64_t start, end;
+	} worst;
+	uint32_t capture; /* an index into the report's captures */
+	const char *next; /* a command that shows the detail; cmd/ words it */
+};
+
+/* A function or a kind of wait, and the time of the threads of one name in it. */
+struct time_use {
+	const char *comm;
+	const char *what; /* NULL for running time that no sample fell in */
+	uint64_t ns;
+};
+
+struct examined_capture {
+	const char *name, *host; /* `host` may be NULL */
+	uint64_t start, end;     /* of the time examined */
+	uint32_t threads;
+
+	/* Of the selected threads, without the kernel's and the recorder. */
+	uint64_t running_ns, runnable_ns, waiting_ns, idle_ns, unknown_ns;
+	VEC(struct time_use) hottest; /* by falling time */
+	unsigned unchecked;           /* a bit for each cause_kind that the capture cannot show */
+};
+
+/* A zeroed report is empty. */
+struct diagnosis_report {
+	VEC(struct diagnosis) diagnoses; /* stalls first, then by falling delay */
+	VEC(struct examined_capture) captures;
+	struct findings findings;
+	struct arena strings;
+};
+
+void diagnosis_report_deinit(struct diagnosis_report *report);
