@@ -59,6 +59,12 @@ def bundled(name):
     return ["--kallsyms", folder / "kallsyms", "--symfs", folder / "symfs", folder / name]
 
 
+def incident(name):
+    """The same for one of the incidents with a planted cause."""
+    folder = TESTDATA / "incidents"
+    return ["--kallsyms", folder / "kallsyms", "--symfs", folder / "symfs", folder / f"{name}.data"]
+
+
 def weight_under(folded, *frames):
     """The weight of the stacks that hold all of these frames."""
     return sum(weight for stack, weight in folded.items() if set(frames) <= set(stack.split(";")))
