@@ -26,6 +26,7 @@ struct event_source {
 	bool is_dummy;        /* it only carries records */
 	bool has_stacks;      /* recorded with callchains */
 	bool has_registers;   /* recorded with user registers */
+	bool has_cgroups;     /* its samples say which cgroup their task was in */
 	uint32_t dump_size;   /* the bytes of user stack asked for per sample */
 };
 
@@ -43,6 +44,12 @@ struct named_frame {
 	bool is_inlined;
 };
 
+/* One moment on two clocks. */
+struct clock_reference {
+	uint64_t wall_time;    /* ns since 1970; 0 if the capture has no reference */
+	uint64_t capture_time; /* on the clock of its events */
+};
+
 struct capture_info {
 	const char *name;      /* of the file, for messages; never NULL */
 	const char *container; /* for people: "perf.data, pipe mode, compressed"; never NULL */
@@ -55,6 +62,8 @@ struct capture_info {
 	VEC(struct event_source) sources;
 	VEC(struct file_build_id) build_ids;
 	VEC(struct named_frame) named_frames;
+	VEC(const char *) cgroups; /* paths, as far as read; see capture_cgroup() */
+	struct clock_reference clock_reference;
 
 	enum capture_scope scope;
 	bool leaves_out_children; /* new threads were not traced, as with -t or --per-thread */
@@ -70,6 +79,12 @@ struct capture_info {
 };
 
 void capture_info_deinit(struct capture_info *info);
+
+/* The path of an event's `cgroup`: "[cgroup ID]" if the capture gives none, NULL for NO_CGROUP. */
+static inline const char *capture_cgroup(const struct capture_info *info, uint32_t cgroup)
+{
+	return cgroup == NO_CGROUP ? NULL : info->cgroups.items[cgroup - 1];
+}
 
 /* The first source of a kind, or NULL. */
 const struct event_source *capture_source(const struct capture_info *info, enum event_kind kind);

@@ -14,6 +14,10 @@
 
 #define UNKNOWN_ID (-1) /* of a pid, tid or CPU */
 #define NO_TIME UINT64_MAX
+#define NO_CGROUP 0
+
+/* Priorities are the kernel's: lower is more urgent. Deadline tasks have -1, nice 0 is 120. */
+enum { FIRST_NORMAL_PRIORITY = 100, UNKNOWN_PRIORITY = INT16_MAX };
 
 /* A timer's clock is not recorded, but only the wall clock reads more than 30 years. */
 #define EARLIEST_WALL_TIME (UINT64_C(1000000000) * 1000000000)
@@ -22,22 +26,32 @@ enum { MAX_CPUS = 8192, MAX_BUILD_ID_LENGTH = 20 };
 
 enum event_kind {
 	/* Samples, which have a `source` and may have a stack. */
-	EVENT_SWITCH,         /* sched_switch: `sched_switch` */
-	EVENT_WAKING,         /* sched_waking: `wakee` */
-	EVENT_WAKEUP,         /* sched_wakeup: `wakee` */
-	EVENT_WAKEUP_NEW,     /* sched_wakeup_new: `wakee` */
-	EVENT_EXEC,           /* sched_process_exec: `exec` */
-	EVENT_TIMER_START,    /* hrtimer_start for a task's own sleep: `timer_expiry` */
-	EVENT_FUTEX_ENTER,    /* sys_enter_futex, or raw_syscalls:sys_enter for it: `futex` */
-	EVENT_FUTEX_EXIT,     /* the matching exit: `futex_result` */
-	EVENT_LOCK_BEGIN,     /* lock:contention_begin: `lock` */
-	EVENT_LOCK_END,       /* lock:contention_end: `lock.address` */
-	EVENT_BLOCK_ISSUE,    /* block_rq_issue: `block` */
-	EVENT_BLOCK_COMPLETE, /* block_rq_complete: `block` */
-	EVENT_TRACEPOINT,     /* any other tracepoint */
-	EVENT_SAMPLE,         /* a sample of an event that is no tracepoint */
-	EVENT_SWITCH_SAMPLE,  /* a sample of `context-switches`, taken just before a switch-out */
-	EVENT_OFFCPU_SAMPLE,  /* `offcpu-time`: `period` is ns, `time` the switch-in or NO_TIME */
+	EVENT_SWITCH,              /* sched_switch: `sched_switch` */
+	EVENT_WAKING,              /* sched_waking: `wakee` */
+	EVENT_WAKEUP,              /* sched_wakeup: `wakee` */
+	EVENT_WAKEUP_NEW,          /* sched_wakeup_new: `wakee` */
+	EVENT_EXEC,                /* sched_process_exec: `exec` */
+	EVENT_TIMER_START,         /* hrtimer_start for a task's own sleep: `timer_expiry` */
+	EVENT_FUTEX_ENTER,         /* sys_enter_futex, or raw_syscalls:sys_enter for it: `futex` */
+	EVENT_FUTEX_EXIT,          /* the matching exit: `futex_result` */
+	EVENT_LOCK_BEGIN,          /* lock:contention_begin: `lock` */
+	EVENT_LOCK_END,            /* lock:contention_end: `lock.address` */
+	EVENT_BLOCK_ISSUE,         /* block_rq_issue: `block` */
+	EVENT_BLOCK_COMPLETE,      /* block_rq_complete: `block` */
+	EVENT_MIGRATE,             /* sched_migrate_task: `migration` */
+	EVENT_TIMER_EXPIRE,        /* hrtimer_expire_entry: `timer_callback` */
+	EVENT_SOFTIRQ_ENTER,       /* softirq_entry: `interrupt.number` */
+	EVENT_SOFTIRQ_EXIT,        /* softirq_exit: `interrupt.number` */
+	EVENT_IRQ_ENTER,           /* irq_handler_entry: `interrupt` */
+	EVENT_IRQ_EXIT,            /* irq_handler_exit: `interrupt.number` */
+	EVENT_FLOCK,               /* flock_lock_inode, after each attempt: `file_lock` */
+	EVENT_POSIX_LOCK,          /* posix_lock_inode, after each attempt: `file_lock` */
+	EVENT_FCNTL_SETLK,         /* fcntl_setlk, when the whole call ends: `file_lock` */
+	EVENT_POSIX_LOCKS_REMOVED, /* locks_remove_posix, on closing a file: `file_lock` */
+	EVENT_TRACEPOINT,          /* any other tracepoint or probe */
+	EVENT_SAMPLE,              /* a sample of an event that is no tracepoint */
+	EVENT_SWITCH_SAMPLE, /* a sample of `context-switches`, taken just before a switch-out */
+	EVENT_OFFCPU_SAMPLE, /* `offcpu-time`: `period` is ns, `time` the switch-in or NO_TIME */
 
 	/* Records. Those that describe what existed before the recording began have NO_TIME. */
 	EVENT_SWITCH_OUT,     /* `switch_record` */
@@ -58,7 +72,19 @@ static inline bool event_is_sample(enum event_kind kind)
 	return kind < EVENT_SWITCH_OUT;
 }
 
-#define EVENT_BIT(kind) (UINT32_C(1) << (kind))
+/* Tracepoints that the state machine has no use for. They may fire in the middle of a switch. */
+static inline bool event_is_incidental(enum event_kind kind)
+{
+	return kind >= EVENT_MIGRATE && kind <= EVENT_TRACEPOINT;
+}
+
+static inline bool event_is_file_lock(enum event_kind kind)
+{
+	return kind >= EVENT_FLOCK && kind <= EVENT_POSIX_LOCKS_REMOVED;
+}
+
+#define EVENT_BIT(kind) (UINT64_C(1) << (kind))
+_Static_assert(EVENT_SWITCH_OUT <= 32, "a set of kinds of samples is kept in 32 bits");
 
 /* How a thread left its CPU, whatever the kernel's encoding. */
 enum task_state {
@@ -120,7 +146,34 @@ struct build_id {
 /* A task as a tracepoint's payload names it. */
 struct task_ref {
 	int32_t global_tid;
+	int32_t priority; /* with any boost that it inherited; may be UNKNOWN_PRIORITY */
 	struct slice comm;
+};
+
+enum file_lock_type { FILE_LOCK_READ, FILE_LOCK_WRITE, FILE_LOCK_UNLOCK };
+
+/* Some of the kernel's FL_ bits. */
+enum file_lock_flag {
+	FILE_LOCK_POSIX = 1,
+	FILE_LOCK_FLOCK = 2,
+	FILE_LOCK_ONLY_TESTS = 8,
+	FILE_LOCK_ON_CLOSE = 64,
+	FILE_LOCK_MAY_SLEEP = 128,
+	FILE_LOCK_OPEN_FILE = 1024, /* F_OFD_SETLK */
+};
+
+enum { FILE_LOCK_DEFERRED = 1 }; /* a `result`: the lock is taken, and the caller will sleep */
+
+/* A request for a lock on a file. Text may show the kernel's pointers hashed, or as 0. */
+struct file_lock_event {
+	uint64_t inode;
+	uint32_t device; /* major << 20 | minor */
+	enum file_lock_type type;
+	uint32_t flags;     /* enum file_lock_flag */
+	int32_t global_pid; /* of the process that asks */
+	uint64_t owner;     /* the open file, or for a POSIX lock the table of descriptors */
+	int64_t start, end; /* the first and last byte; INT64_MAX is the end of the file */
+	int32_t result;     /* 0, FILE_LOCK_DEFERRED, or a negative errno */
 };
 
 struct mapping_event {
@@ -143,6 +196,7 @@ struct event {
 	struct slice comm; /* only text names it on every sample; otherwise empty */
 
 	enum event_context context;
+	uint32_t cgroup; /* of a sample's current task, for capture_cgroup(); or NO_CGROUP */
 	uint64_t period; /* of a sample; 1 if not recorded */
 	struct raw_stack stack;
 
@@ -153,9 +207,23 @@ struct event {
 		} sched_switch;
 		struct {
 			int32_t global_tid;
+			int32_t priority; /* may be UNKNOWN_PRIORITY */
 			struct slice comm;
 			int32_t target_cpu;
 		} wakee;
+		struct {
+			struct task_ref task;
+			int32_t from_cpu, to_cpu; /* each may be UNKNOWN_ID */
+		} migration;
+		struct {
+			uint64_t address;  /* in the kernel; 0 if only the name is known */
+			struct slice name; /* empty if only the address is known */
+		} timer_callback;
+		struct {
+			uint32_t number;   /* the irq, or a softirq's vector */
+			struct slice name; /* of an irq's handler */
+		} interrupt;
+		struct file_lock_event file_lock;
 		struct {
 			int32_t global_tid, old_global_tid;
 		} exec;

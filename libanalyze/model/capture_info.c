@@ -6,6 +6,7 @@ void capture_info_deinit(struct capture_info *info)
 	vec_deinit(&info->sources);
 	vec_deinit(&info->build_ids);
 	vec_deinit(&info->named_frames);
+	vec_deinit(&info->cgroups);
 	arena_deinit(&info->strings);
 }
 

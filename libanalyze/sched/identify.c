@@ -117,7 +117,7 @@ static bool shows_tracing(const struct scheduler *scheduler, const struct event 
 {
 	const struct state_machine *machine = &scheduler->machine;
 	return machine->info->scope != SCOPE_TASKS || !machine->coverage.switch_outs ||
-	       !(is_wake(event->kind) || event->kind == EVENT_TRACEPOINT);
+	       !(is_wake(event->kind) || event_is_incidental(event->kind));
 }
 
 /* Records, and the lines of text, have no global id. Early on, the CPU's last switch lends one. */

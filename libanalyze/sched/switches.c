@@ -11,7 +11,7 @@
 /* Sampling interrupts, and the timers and locks that a switch itself uses. */
 static bool can_come_mid_switch(enum event_kind kind)
 {
-	return kind == EVENT_SAMPLE || kind == EVENT_TRACEPOINT || kind == EVENT_TIMER_START ||
+	return kind == EVENT_SAMPLE || event_is_incidental(kind) || kind == EVENT_TIMER_START ||
 	       kind == EVENT_LOCK_BEGIN || kind == EVENT_LOCK_END;
 }
 

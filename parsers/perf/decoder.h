@@ -21,6 +21,7 @@ static inline void event_reset(struct event *event, uint64_t time, int32_t cpu)
 	event->cpu = cpu;
 	event->pid = event->tid = event->global_tid = UNKNOWN_ID;
 	event->context = CONTEXT_UNKNOWN;
+	event->cgroup = NO_CGROUP;
 	event->period = 1;
 	struct raw_stack *stack = &event->stack;
 	stack->kernel.count = stack->user.count = 0;

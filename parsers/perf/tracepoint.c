@@ -62,8 +62,10 @@ ALWAYS_INLINE struct slice string(struct payload *payload, int index)
 
 static void decode_switch(struct payload *payload, struct event *event)
 {
-	event->sched_switch.prev = (struct task_ref){thread_id(payload, 0), string(payload, 1)};
-	event->sched_switch.next = (struct task_ref){thread_id(payload, 2), string(payload, 3)};
+	event->sched_switch.prev =
+		(struct task_ref){thread_id(payload, 0), UNKNOWN_PRIORITY, string(payload, 1)};
+	event->sched_switch.next =
+		(struct task_ref){thread_id(payload, 2), UNKNOWN_PRIORITY, string(payload, 3)};
 	event->sched_switch.prev_state =
 		state_decode(&payload->tracepoint->states, number(payload, 4));
 }
