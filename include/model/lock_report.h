@@ -40,6 +40,11 @@ static inline bool lock_kind_is_kernel(enum lock_kind kind)
 /* What tells one lock's waits from another's. */
 enum lock_evidence { BY_WAKER_CHAIN, BY_FUTEX_EVENTS, BY_REGISTERS, BY_LOCK_EVENTS };
 
+static inline bool lock_evidence_has_address(enum lock_evidence evidence)
+{
+	return evidence != BY_WAKER_CHAIN;
+}
+
 #define UNKNOWN_HOLDER "[unknown holder]"
 
 /* "mutex", "kernel-rwsem", ...; "waker-chain", "futex-events", ... */

@@ -155,7 +155,7 @@ static void add_nodes(struct grouping *grouping)
 		node->wakes += wait->ending == ENDED_BY_THREAD;
 		node->monitor_wakes += wait_has_backoff_of(table, wait, LOCK_MONITOR);
 		grouping->node_of[i] = id;
-		grouping->groups->episode_of[i] = i;
+		grouping->groups->queue_of[i] = i;
 	}
 }
 
@@ -228,7 +228,7 @@ static bool needs_predecessors(const struct grouping *grouping, uint32_t index)
 
 static void join(struct grouping *grouping, uint32_t earlier, uint32_t index)
 {
-	unite(grouping->groups->episode_of, earlier, index);
+	unite(grouping->groups->queue_of, earlier, index);
 	unite(grouping->node_leaders.items, grouping->node_of[earlier], grouping->node_of[index]);
 }
 
@@ -341,7 +341,7 @@ static void list_members(struct lock_groups *groups, uint32_t wait_count)
 {
 	for (uint32_t i = 0; i < wait_count; i++) {
 		groups->list.items[groups->group_of[i]].count++;
-		groups->episode_of[i] = find_leader(groups->episode_of, i);
+		groups->queue_of[i] = find_leader(groups->queue_of, i);
 	}
 	uint32_t *next = groups->members = NEW_ARRAY(uint32_t, wait_count);
 	VEC_EACH (group, &groups->list) {
@@ -353,18 +353,18 @@ static void list_members(struct lock_groups *groups, uint32_t wait_count)
 		struct lock_group *group = &groups->list.items[groups->group_of[i]];
 		group->members[group->count++] = i;
 		if (!group->is_chained)
-			groups->episode_of[i] = 0;
+			groups->queue_of[i] = group->members[0];
 	}
 	VEC_EACH (group, &groups->list)
 		if (group->is_chained && lock_kind_has_holder(group->clue.kind))
-			sort_indexes(group->members, group->count, groups->episode_of);
+			sort_indexes(group->members, group->count, groups->queue_of);
 }
 
 void lock_groups_init(struct lock_groups *groups, struct wait_table *table)
 {
 	uint32_t wait_count = table->log->waits.count;
 	*groups = (struct lock_groups){.group_of = NEW_ARRAY(uint32_t, wait_count),
-	                               .episode_of = NEW_ARRAY(uint32_t, wait_count)};
+	                               .queue_of = NEW_ARRAY(uint32_t, wait_count)};
 	SCOPED(grouping) grouping = {table, groups, .node_of = groups->group_of};
 	add_nodes(&grouping);
 	follow_handoffs(&grouping);
@@ -380,6 +380,17 @@ void lock_groups_deinit(struct lock_groups *groups)
 {
 	vec_deinit(&groups->list);
 	free(groups->group_of);
-	free(groups->episode_of);
+	free(groups->queue_of);
 	free(groups->members);
+}
+
+bool next_queue(const struct lock_groups *groups, const struct lock_group *group,
+                struct lock_group *queue)
+{
+	uint32_t *first = queue->members ? queue->members + queue->count : group->members;
+	uint32_t left = group->count - (first - group->members), count = 0;
+	while (count < left && groups->queue_of[first[count]] == groups->queue_of[first[0]])
+		count++;
+	*queue = (struct lock_group){group->clue, group->is_chained, first, count};
+	return count;
 }

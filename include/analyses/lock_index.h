@@ -1,0 +1,87 @@
+/*
+ * Answers questions about one wait at a time: what it was for, and who held that lock meanwhile.
+ * It is built once for a history, and lock-report sums up the same answers.
+ */
+#pragma once
+
+#include "analyses/query.h"
+#include "model/lock_report.h"
+
+/* A dense index of the locks, conditions and other things that threads waited on. */
+typedef uint32_t lock_id;
+
+enum wait_category {
+	WAIT_OTHER,       /* on nothing that the index knows */
+	WAIT_FOR_LOCK,    /* in user space, in the kernel or on a file; it has holders */
+	WAIT_FOR_SIGNAL,  /* on a condition, a semaphore, a join, ...: the kind says which */
+	WAIT_UNEXPLAINED, /* on a futex that may be either */
+};
+
+/* Its strings belong to the index. */
+struct lock_identity {
+	const char *name;
+	enum wait_category category;
+	enum lock_kind kind;
+	enum lock_evidence evidence;
+	uint64_t address; /* if lock_evidence_has_address() */
+	int32_t pid;      /* or UNKNOWN_ID */
+};
+
+/* One attempt to get a lock. It may span several sleeps, with retries or spinning between them. */
+struct indexed_wait {
+	enum wait_category category; /* WAIT_OTHER leaves the rest unset */
+	enum lock_kind kind;
+	lock_id lock;
+	uint32_t id;
+	uint64_t start, end; /* wake-up latency after the last sleep is mostly left out */
+};
+
+struct holding {
+	uint64_t end, start;
+	thread_id thread;       /* NO_THREAD if unknown; otherwise it has intervals for this time */
+	stack_id release_stack; /* may be NO_STACK */
+};
+
+/* A wait for a lock that never ended, and that is too long to be the lock's ordinary queue. */
+struct hang {
+	struct indexed_wait wait;
+	thread_id thread;
+	stack_id stack;
+	thread_id suspect; /* the probable holder, or NO_THREAD; nothing is charged to it */
+	uint32_t cycle;    /* equal for the hangs of one probable deadlock; else NO_ID */
+	bool was_killed;   /* its process ended before the capture did */
+};
+
+struct hangs {
+	const struct hang *items; /* longest first */
+	size_t count;
+};
+
+struct lock_index;
+
+/* Borrows `history`. The index is empty if that lacks HISTORY_LOCK_WAITS or shows no locks. */
+struct lock_index *lock_index_create(struct history *history);
+void lock_index_destroy(struct lock_index *index);
+DEFINE_OWNED(lock_index)
+
+uint32_t lock_index_count(const struct lock_index *index);
+const struct lock_identity *lock_index_identity(const struct lock_index *index, lock_id lock);
+
+/*
+ * The first wait that overlaps a slice, in O(log n). It may cover only part of the slice, so ask
+ * again for what follows it. A running slice has waits too, where a thread spun on a kernel lock.
+ */
+struct indexed_wait lock_index_wait(const struct lock_index *index, const struct time_slice *slice);
+
+/*
+ * Who held the lock at `time`, which lies in a WAIT_FOR_LOCK, in O(log n). The answer contains
+ * `time` and is clipped to the wait, so the next one is at its end.
+ */
+struct holding lock_index_holder(const struct lock_index *index, const struct indexed_wait *wait,
+                                 uint64_t time);
+
+struct hangs lock_index_hangs(const struct lock_index *index);
+
+/* Adds the findings that keep "no contention" from being an all-clear for the query's threads. */
+void lock_index_add_limits(const struct lock_index *index, const struct query *query,
+                           struct findings *findings);

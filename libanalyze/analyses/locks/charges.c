@@ -1,0 +1,142 @@
+#include "charges.h"
+
+#include "base/time_search.h"
+
+/* -m and -M go by the time until the thread ran again, as they do everywhere. */
+static bool passes_wait_options(const struct query *query, const struct lock_wait *wait)
+{
+	struct history *history = query->history;
+	struct time_slice first, after;
+	struct history_cursor cursor = history_seek(history, wait->thread, wait->start, wait->end);
+	if (!history_next(&cursor, &first))
+		return false;
+	cursor = history_seek(history, wait->thread, wait->end, NO_TIME);
+	bool is_woken = history_next(&cursor, &after) && after.interval->state != STATE_RUNNING;
+	bool is_kernel_lock = first.interval->state == STATE_RUNNING;
+	return selection_takes_wait(query->selection,
+	                            is_kernel_lock ? STATE_BLOCKED : first.interval->state,
+	                            (is_woken ? after.end : wait->end) - wait->start) &&
+	       selection_takes_reason(query->selection,
+	                              is_kernel_lock ? REASON_KERNEL_LOCK : REASON_FUTEX);
+}
+
+uint64_t selected_ns(const struct query *query, const struct lock_wait *wait)
+{
+	if (!query_takes_thread(query, wait->thread) ||
+	    (query->limits_waits && !passes_wait_options(query, wait)))
+		return 0;
+	return window_clip(query->window, wait->start, wait->end);
+}
+
+/* From `time` on, so many more or fewer threads wait. */
+struct waiter_change {
+	uint64_t time;
+	thread_id holder;
+	stack_id release_site;
+	int64_t waiters;
+};
+
+struct waiter_changes {
+	VEC(struct waiter_change) list;
+};
+
+static void waiter_changes_deinit(struct waiter_changes *changes)
+{
+	vec_deinit(&changes->list);
+}
+
+static int by_holder_and_time(const void *a, const void *b)
+{
+	const struct waiter_change *left = a, *right = b;
+	return COMPARE(left->holder, right->holder)
+	               ?: COMPARE(left->release_site, right->release_site)
+	               ?: COMPARE(left->time, right->time);
+}
+
+static void add_waiters(struct waiter_changes *changes, struct waiter_change change, uint64_t until)
+{
+	vec_push(&changes->list, change);
+	change.time = until;
+	change.waiters = -change.waiters;
+	vec_push(&changes->list, change);
+}
+
+/* Of each selected wait, the part up to the last release that it saw. */
+static void list_waiters(const struct lock_index *index, const struct query *query,
+                         const struct lock_group *queue, struct waiter_changes *changes)
+{
+	struct holdings holdings = holdings_around(index, queue->members[0]);
+	size_t seen = 0;
+	changes->list.count = 0;
+	for (uint32_t i = 0; holdings.count && i < queue->count; i++) {
+		const struct lock_wait *wait = wait_by_id(index, queue->members[i]);
+		seen = vec_first_later(&holdings, seen, wait->end);
+		if (!seen || wait->is_doubtful || !selected_ns(query, wait))
+			continue;
+		uint64_t start = MAX(wait->start, query->window.from),
+			 end = MIN(holdings.items[seen - 1].end, query->window.to);
+		if (start < end)
+			add_waiters(changes, (struct waiter_change){.time = start, .waiters = 1},
+			            end);
+	}
+	vec_sort(&changes->list, by_holder_and_time);
+}
+
+static stack_id release_site(struct sites *sites, const struct holding *holding)
+{
+	return sites_describe(sites, holding->release_stack, SITE_BRIEF).is_in_program
+	               ? sites_representative(sites, holding->release_stack, SITE_BRIEF)
+	               : NO_STACK;
+}
+
+/* Turns the changes in one queue's length into changes in the number behind each holder. */
+static void assign_to_holders(const struct waiter_changes *queued, struct holdings holdings,
+                              struct sites *sites, struct waiter_changes *held)
+{
+	int64_t waiters = 0;
+	size_t at = 0;
+	for (size_t i = 0; i + 1 < queued->list.count; i++) {
+		waiters += queued->list.items[i].waiters;
+		uint64_t from = queued->list.items[i].time, to = queued->list.items[i + 1].time;
+		if (from == to || !waiters)
+			continue;
+		for (at = vec_first_later(&holdings, at, from);
+		     at < holdings.count && holdings.items[at].start < to; at++) {
+			const struct holding *holding = &holdings.items[at];
+			add_waiters(held,
+			            (struct waiter_change){MAX(from, holding->start),
+			                                   holding->thread,
+			                                   release_site(sites, holding), waiters},
+			            MIN(to, holding->end));
+		}
+	}
+}
+
+/* Each holder's intervals are read once, however many waiters and queues were behind it. */
+void charge_holders(const struct lock_index *index, const struct query *query, lock_id lock,
+                    struct tally *tally)
+{
+	SCOPED(waiter_changes) queued = {0}, held = {0};
+	const struct lock_group *group = &index->groups.list.items[lock];
+	for (struct lock_group queue = {0}; next_queue(&index->groups, group, &queue);) {
+		list_waiters(index, query, &queue, &queued);
+		assign_to_holders(&queued, holdings_around(index, queue.members[0]), tally->sites,
+		                  &held);
+	}
+	vec_sort(&held.list, by_holder_and_time);
+
+	int64_t waiters = 0;
+	for (size_t i = 0; i + 1 < held.list.count; i++) {
+		const struct waiter_change *change = &held.list.items[i];
+		waiters += change->waiters;
+		if (!waiters)
+			continue;
+		struct history_cursor cursor =
+			history_seek(tally->history, change->holder, change->time, change[1].time);
+		for (struct time_slice slice; history_next(&cursor, &slice);) {
+			struct tally_key key = tally_key_of(tally, &slice);
+			key.detail = key.state == STATE_RUNNING ? change->release_site : NO_STACK;
+			tally_add_slice(tally, key, &slice, waiters);
+		}
+	}
+}

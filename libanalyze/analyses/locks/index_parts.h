@@ -1,0 +1,46 @@
+/* The inside of a lock index, and the steps that build it. */
+#pragma once
+
+#include "analyses/lock_index.h"
+#include "lock_groups.h"
+
+struct lock_index {
+	struct history *history;
+	struct wait_table *table;  /* NULL if the index is empty */
+	struct lock_groups groups; /* a lock_id is an index into their list */
+	struct lock_identity *identities;
+	struct arena names;
+
+	VEC(struct holding) holdings; /* queue by queue, each in time order */
+	struct holding_range {
+		uint32_t first, count;
+	} * holdings_of_queue;
+	VEC(struct hang) hangs;
+};
+
+void identify_locks(struct lock_index *index);
+void find_holdings(struct lock_index *index);
+void find_hangs(struct lock_index *index);
+
+static inline const struct lock_wait *wait_by_id(const struct lock_index *index, uint32_t id)
+{
+	return &index->table->log->waits.items[id];
+}
+
+struct indexed_wait describe_wait(const struct lock_index *index, uint32_t id);
+
+struct holdings {
+	const struct holding *items;
+	size_t count;
+};
+
+/* All of the queue that a wait was in. */
+static inline struct holdings holdings_around(const struct lock_index *index, uint32_t id)
+{
+	struct holding_range range = index->holdings_of_queue[index->groups.queue_of[id]];
+	return (struct holdings){range.count ? &index->holdings.items[range.first] : NULL,
+	                         range.count};
+}
+
+/* Whether it never got its lock: the capture ended first, or the process did. */
+bool wait_is_unfinished(const struct lock_index *index, const struct lock_wait *wait);
