@@ -4,8 +4,7 @@ A capture is perf.data in any form, or *perf script* text, plain or wrapped in g
 no operand it is read from standard input, or from ./perf.data if that is a terminal.
 
 *--formats-from* _CAPTURE_
-	Take tracepoint formats from another capture of the same kernel, for a file that lost its own
-	when perf was killed.
+	Take tracepoint formats from another capture of the same kernel, unless the samples contradict them.
 
 *-f*, *--folded*
 	Accepted as in bcc; changes nothing.

@@ -10,16 +10,9 @@ critical-path - show what threads were ultimately waiting for
 
 # DESCRIPTION
 
-Replaces each blocked interval of the chosen threads with what its waker did over the same time,
-recursively, across threads and processes. A path ends at any other state, at an interrupt or an
-unknown waker, and at a repeated thread. Time outside a waker's span stays with the waiter.
-
-The paths add up to the threads' span. With a wait option, they start only from the waits that it
-keeps, and add up to those.
-
-The text ranks the causes in which paths end, each with the threads that it held up, and says who
-was on the CPU during runnable time. Record with *-a* and sched:sched_waking to know every waker, and
-with CPU samples to know what running threads did.
+Follows the chosen threads' wakers, ranks the causes in which their waits end, and says who had the
+CPU during runnable time. The paths add up to the threads' span or, with a wait option, to the waits
+that it keeps. blame.md in the manual gives the method.
 
 # OPTIONS
 
@@ -55,8 +48,8 @@ with CPU samples to know what running threads did.
 # OUTPUT
 
 A folded line has a thread's name and frames, *[waiting for]*, the next thread's name and frames, and
-so on, then the state of the last, and microseconds. Past 128 hops, *[more threads]* stands for the
-middle of a path.
+so on, then the state of the last, and microseconds. A path keeps its first 126 threads,
+*[more threads]* and the last.
 
 JSON has *span_ns*, *threads* (*comm*, *pid*, *tid*, *span_ns*) and these:
 
@@ -80,8 +73,6 @@ activity. Threads of one name share an entry, with null ids, unless *--root* tel
 # EXAMPLES
 
 ```
-perf record -a -g -e sched:sched_switch,sched:sched_waking -e cpu-clock/freq=999/ -- sleep 10
-critical-path --comm client perf.data
 critical-path -t 1234 --slowest 3 perf.data
 critical-path -p 1234 --format folded perf.data | flamesvg > path.svg
 ```

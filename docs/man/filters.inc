@@ -1,7 +1,6 @@
 ## Stacks
 
-These apply in the order given here. Each _REGEX_ is a POSIX extended regular
-expression and may be given several times. It matches anywhere in a frame's
+These apply in this order, and may be repeated. A _REGEX_ is POSIX extended, and matches anywhere in a
 name, with or without a suffix such as \_[k].
 
 *--keep* _REGEX_

@@ -1,6 +1,7 @@
 # FINDINGS
 
-Each warning ends in an id in brackets. *trace-info* gives the same ids.
+A finding says what a capture cannot show. Commands warn of those that affect their output, with the
+id in brackets.
 
 ## What was recorded
 
@@ -48,15 +49,20 @@ Each warning ends in an id in brackets. *trace-info* gives the same ids.
 
 ## Names
 
-*unresolved-symbols*, *binary-mismatch*
-	A file is missing or has no symbols, or is not the recorded one. Its frames have no names.
+These appear from the share of time given, perf's own stacks aside.
+
+*unresolved-symbols*
+	A file is damaged; kernel symbols or JIT names are missing (5%); a file is missing, or stripped
+	and not the C or C++ runtime (15%).
+
+*binary-mismatch*
+	A file is another build (1%), or the kernel another kernel (5%).
 
 *unverified-binary*
-	A local file cannot be proved to be the one recorded on another machine. It gives names only
-	if the stacks fit its code.
+	A local file only seems to be the one recorded elsewhere (1%).
 
 *shallow-stacks*, *truncated-stacks*
-	Callers are missing, for want of frame pointers or of a larger stack dump.
+	Callers are missing, for want of frame pointers (40%) or of a larger dump (5%).
 
 ## Folded input
 

@@ -10,20 +10,8 @@ flamesvg - draw folded stacks as an interactive flame graph
 
 # DESCRIPTION
 
-Adds up the profiles in its operands, or in standard input, and writes one
-self-contained SVG file. In a browser it has tooltips, zoom and search; press
-*?* for the keys. With scripts off it is a still picture. The file holds the
-exact profile, which every command that reads folded stacks can read back.
-
-A frame is as wide as the stacks that pass through it. If they have states, it
-has the colour of its main one: blue for blocked, orange for preempted, yellow
-for woken, green for running. With two counts on each line, width is the count
-after, red grew, blue shrank, and stacks that are gone are drawn at the right.
-
-A trailing *\_[k]*, *\_[i]*, *\_[j]* or *\_[w]* marks a kernel, inlined, JIT or
-waker frame, and is not shown. The frames *-* and *--* are grey separators.
-
-It takes the options of flamegraph.pl, with two dashes or one.
+Adds up profiles and writes one self-contained SVG. In a browser, press *?* for the keys. It takes the
+options of flamegraph.pl, with two dashes or one. flame-graphs.md in the manual explains the picture.
 
 # OPTIONS
 
@@ -33,9 +21,8 @@ It takes the options of flamegraph.pl, with two dashes or one.
 	Multiply the counts by _N_.
 
 *--total* _N_
-	The count, before *--factor*, that the whole width stands for. It draws
-	several graphs to one scale. If it is less than the input's total, it is
-	ignored with a warning.
+	The count, before *--factor*, that the whole width stands for, to draw several graphs to one
+	scale. It is ignored, with a warning, if too small.
 
 ## Layout
 
@@ -57,12 +44,11 @@ It takes the options of flamegraph.pl, with two dashes or one.
 
 *--height* _PIXELS_
 	The height of every row. The default is the font size plus 6, and the still
-	picture then squeezes rows that are past its last label.
+	picture then squeezes the rows past its last label, if over six.
 
 *--minwidth* _PIXELS_|_N_%
-	Leave out narrower frames. They still count in their callers, and the
-	picture says how much was left out. By default frames under 0.1 pixel are
-	not drawn, but are kept for zooming, up to 50,000 frames in all.
+	Prune narrower frames, which still count in their callers. By default frames under 0.1 pixel are
+	not drawn, but up to 50,000 in all are kept for zooming.
 
 ## Text
 
@@ -76,12 +62,9 @@ It takes the options of flamegraph.pl, with two dashes or one.
 	What the status line calls a frame. The default is "Function:".
 
 *--nameattr* _FILE_
-	Attributes for frames. Each line has a frame's name and _KEY_=_VALUE_
-	fields, parted by tabs. *title* replaces the frame's title, and *href* and
-	*target* make it a link. Other keys, such as *class* and *id*, go on its
-	group. *g_extra* and *a_extra* hold further attributes, as markup, for the
-	group and the link. Attributes that would run a script are left out, with a
-	warning.
+	Lines of a frame's name and _KEY_=_VALUE_ fields, parted by tabs. *title* replaces its title,
+	*href* and *target* make a link, and other keys go on its group. *g_extra* and *a_extra* are
+	markup for the group and the link. Scripts are left out.
 
 *--fonttype* _FAMILY_
 	The font. The default is Helvetica, or one with the same widths.
@@ -131,11 +114,31 @@ It takes the options of flamegraph.pl, with two dashes or one.
 
 @include general.inc
 
+# FILE FORMAT
+
+A frame is <g><title>lookup (148,210 us, 12.34%)</title><rect/><text/></g>, to three decimals. A
+differential's title goes on "; before 50,000, after 148,210, change +98,210, +196.4%)".
+
+The exact profile is in <metadata>, as <profile xmlns="urn:offcpu-tools:flamesvg"> with *version*
+(1; others are refused), *columns* (1 or 2) and, if the tree grows from the leaves, *reversed*="true".
+It holds <unit>, if known; <names>, one a line from 0, with backslashes and unprintable bytes as \\xNN;
+the viewer's private <settings>; and <rows>, depth first, each under the last frame of one less depth:
+
+*f* _DEPTH NAME_
+	A frame.
+
+*s* _DEPTH BEFORE AFTER_
+	Stacks that end here. With one column, _BEFORE_ is 0.
+
+*p* _DEPTH BEFORE AFTER_ [_NAME_]
+	Stacks that go on through pruned frames, with their state frame.
+
+With the names app and [blocked:disk], the rows "f 1 0" and "p 2 0 7 1" hold
+"app;[pruned];[blocked:disk] 7".
+
 # EXAMPLES
 
 ```
-offcpu-fold perf.data | flamesvg > offcpu.svg
-fold-diff before.folded after.folded | flamesvg -o change.svg
 flamesvg --color=io --countname=us offcputime.txt > io.svg
 flamesvg --reverse --inverted --sort weight old.svg > callers.svg
 ```

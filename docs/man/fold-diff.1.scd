@@ -14,19 +14,8 @@ fold-diff - compare profiles, and find the frames that explain the change
 
 # DESCRIPTION
 
-Writes every stack of either side with its count before and after, which
-*flamesvg*(1) draws. Counts are not scaled unless asked. Several runs of a side
-give their mean. One file that already has both counts can stand for the two.
-
-*--format text* charges each stack to one frame: the deepest, unless that frame
-is shared and a narrower caller changed much more. A wait is charged to the
-program's own frame, not to the kernel's. The first table ranks the frames by
-the change charged to them, EXPLAINS, and gives their totals with callees. The
-second lists callers in which several changes add up.
-
-With several runs, each total has its standard deviation, and a change that
-fails Welch's t-test at 95% is marked as noise. Kernel threads that wait for
-work are marked as idle, and listed last.
+Writes every stack with its count before and after, for *flamesvg*(1), or ranks the frames. Several
+runs of a side give their mean. folded.md in the manual gives the method.
 
 TSV and JSON list every frame, largest change first: *frame*, *before*, *after*
 and *delta*, which include callees and are in the profile's unit; *explains*;
@@ -59,10 +48,8 @@ and *delta_ns*.
 	The default is *folded*.
 
 *--limit* _ROWS_
-	Write at most so many rows of a table. The default is 30 in text, and
-	otherwise all. Text also leaves out tiny changes and most noisy and idle rows,
-	unless
-	_ROWS_ is 0, which shows everything.
+	Rows of a table: by default 30 in text, otherwise all. Text leaves out tiny changes and most
+	noisy and idle rows unless _ROWS_ is 0.
 
 @include folded-input.inc
 
@@ -74,8 +61,6 @@ and *delta_ns*.
 
 ```
 fold-diff old.folded new.folded | flamesvg > diff.svg
-fold-diff --format text --per 243,76 old.folded new.folded
-fold-diff --format text --before=old-{1,2,3}.folded --after=new-{1,2,3}.folded
 fold-diff --format text --keep '^commit$' --fail-above 5% main.folded branch.folded
 ```
 

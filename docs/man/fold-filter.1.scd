@@ -22,9 +22,10 @@ exact. Input with two counts on each line keeps both.
 	Multiply the counts.
 
 *--format* folded|pprof|speedscope
-	*pprof* is the gzipped protocol buffer that pprof, Pyroscope and Parca
-	read, with time in nanoseconds and the thread state as the label *state*.
-	*speedscope* is that viewer's JSON. The default is *folded*.
+	The default is *folded*. *pprof*, also for Pyroscope and Parca, has *time* in nanoseconds, *space*
+	in bytes or a count, rounded to whole numbers, and the label *state*. *speedscope* keeps units of
+	time and bytes. In both, state frames are the leaves unless *--ignore-state* is given, and a
+	differential is two series, *before* and *after*.
 
 @include folded-input.inc
 
@@ -34,23 +35,9 @@ exact. Input with two counts on each line keeps both.
 
 # EXAMPLES
 
-Add up a fleet, with numbered workers as one:
-
 ```
-fold-filter --merge-threads host-*.folded > fleet.folded
-```
-
-Draw only what happens under one function:
-
-```
-fold-filter --focus '^handle_request$' app.folded | flamesvg > request.svg
-```
-
-Open an off-CPU profile in pprof:
-
-```
+fold-filter --focus '^handle_request$' --merge-threads host-*.folded | flamesvg > request.svg
 offcpu-fold perf.data | fold-filter --format pprof -o offcpu.pb.gz
-go tool pprof -top -cum offcpu.pb.gz
 ```
 
 # SEE ALSO

@@ -1,17 +1,14 @@
 ## Input
 
-Input is folded text, the multi-line output of bcc or bpftrace, or a flame
-graph SVG, plain or compressed with gzip, xz or zstd. A line that makes no sense
-is skipped, with a warning that gives its number.
+Folded text, bcc or bpftrace output, or a flame graph SVG, plain or in gzip, xz or zstd. A senseless
+line is skipped with a warning. UTF-16, a count such as 1,5 and input without a stack are errors.
 
 *--columns* 1|2
-	How many counts each line has. By default there are two if every line of
-	the file ends in two numbers.
+	Counts on each line. A frame may end in a number, so the default is two only if every line has two.
 
 *--unit* _NAME_
-	What the counts are: *ns*, *us*, *ms*, *s*, *bytes*, or any other word. By
-	default, input with state frames is in microseconds. Files in different
-	units cannot be mixed.
+	*ns*, *us*, *ms*, *s*, *bytes* or any other word; *us* by default if there are state frames.
+	Units cannot be mixed.
 
 *--countname* _NAME_
 	The same as *--unit*.

@@ -17,14 +17,5 @@
 
 # EXIT STATUS
 
-*0*
-	Done, perhaps with warnings.
-
-*1*
-	The input is unusable, the selection matches nothing, or the output could not be written.
-
-*2*
-	Wrong usage.
-
-*3*
-	A gate tripped. The output was written.
+0 when done; 1 for unusable input, an empty selection or failed output; 2 for wrong usage; 3 when a
+gate tripped. *offcpu-tools*(7) has the findings and common limits.

@@ -10,18 +10,13 @@ lock-report - rank locks by waiting, and name their holders
 
 # DESCRIPTION
 
-Lists the locks that threads slept on, by total wait, with the waiters' call sites, the holders, and
-what the holders were doing meanwhile. Each wait is cut at every release of its lock, and each piece
-is charged to the thread that released at its end. What remains is *[unknown holder]*.
+Lists the locks that threads slept on, with the waiters' call sites, the holders and what they were
+doing; then signals and possible hangs. The thread, time and wait options choose the victims. Finding
+no contention is no error. blame.md in the manual gives the method, and the values of *kind* and
+*evidence*.
 
-Addresses come from syscalls:sys_enter_futex, raw_syscalls:sys_enter or the user registers. Without
-them, waits are grouped by call site and chain of wakers, which is weaker evidence. Kernel locks
-need lock:contention_begin and lock:contention_end. CPU samples show what a running holder did.
-
-Condition variables, semaphores and joins are listed apart, with their signallers. Waits for locks
-that are still open at the end are listed as a possible hang or deadlock.
-
-The thread, time and wait options choose the victims. Finding no contention is not an error.
+A call site is up to four of the program's own frames. "tid 507 and others" names the thread with over
+half of the line's time.
 
 # OPTIONS
 
@@ -57,8 +52,7 @@ Folded lines have the lock, the holder's name, its frames, its state, and micros
 TSV has a row per lock: *name*, *address*, *kind*, *evidence*, *wait_ns*, *waits*, *max_ns*,
 *waiters*, *pid*, and the heaviest holder as *holder*, *holder_tid* and *holder_ns*.
 
-JSON has three lists. A *stack* or *site* is an array of frames, outermost first; a site has only the
-innermost few of the program's own. What is unknown is null, as are the ids of an entry that stands
+JSON has three lists. A *stack* or *site* is an array of frames, outermost first. What is unknown is null, as are the ids of an entry that stands
 for several threads of one name. Victims, signallers and each holder's activities stop at the 50
 heaviest.
 
@@ -76,15 +70,9 @@ heaviest.
 *signals*
 	Waits that are no contention. Each is like a lock, with *signallers* in place of *holders*.
 
-*kind* is mutex, rwlock, gil, monitor, handoff, futex, kernel-mutex, kernel-rwsem, kernel-semaphore
-or kernel-spinlock; signals add condvar, semaphore, barrier, join, park and signal. *evidence* is
-futex-events, registers, lock-events or waker-chain.
-
 # EXAMPLES
 
 ```
-perf record -a -g --user-regs=di,si -e sched:sched_switch,sched:sched_waking \\
-    -e cpu-clock/freq=999/ -- sleep 10
 lock-report perf.data
 lock-report -p 1234 --format folded perf.data | flamesvg > holders.svg
 ```

@@ -10,18 +10,10 @@ offcpu-fold - fold the time that threads spent off CPU, by stack and state
 
 # DESCRIPTION
 
-Rebuilds each thread's states from the scheduler events in a capture, and writes one line for each
-stack at which threads waited: the thread's name, user frames, kernel frames, the state, and
-microseconds.
-
-```
-waiter;play;lookup;[libc.so.6];do_futex_[k];schedule_[k];[blocked:futex] 148210
-```
-
-The states are *[blocked]*, *[runnable:woken]*, *[runnable:preempted]*, *[unsplit]* and
-*[uncertain]*; *offcpu-tools*(7) explains them. Uncertain time is included, with a warning that
-gives its share. A wait still open when the capture ends counts up to the end. Several captures are
-added up.
+Writes a line for each stack at which threads waited: the thread's name, user frames, kernel frames,
+the state, and microseconds. The states are *[blocked]*, *[unsplit]* and *[uncertain]*, each with its
+reason if known, as in *[blocked:futex]*; *[runnable:woken]* and *[runnable:preempted]*. Several
+captures are added up.
 
 # OPTIONS
 
@@ -54,8 +46,6 @@ added up.
 # EXAMPLES
 
 ```
-perf record -a -g -e sched:sched_switch,sched:sched_wakeup -- sleep 10
-offcpu-fold < perf.data | flamesvg > out.svg
 offcpu-fold -u --state blocked -m 5ms --exclude-reason poll,sleep perf.data
 offcpu-fold --wakers --comm postgres perf.data | flamesvg > wakers.svg
 ```

@@ -13,112 +13,89 @@ offcpu-fold < perf.data | flamesvg > out.svg
 
 # DESCRIPTION
 
-Small filters that read perf's scheduler captures offline, on any machine and
-without perf. Data goes to standard output and warnings to standard error. What
-a capture cannot show is labelled so, and the warning gives the *perf record*
-line that would show it.
+Small filters that read perf's scheduler captures offline. Data goes to standard output and warnings
+to standard error. What a capture cannot show is labelled so, and a warning gives the recording that
+would show it. The manual explains recording, thread states and the methods.
 
 # COMMANDS
 
 ## Reading captures
 
-A capture is perf.data in any form, or *perf script* text.
-
 *trace-info*(1)
-	What is in a capture, and how far to trust it.
+	What a capture holds, and how far to trust it.
 
 *thread-states*(1)
-	Time per thread and state, as a table, a timeline or a Perfetto trace.
+	Time per thread and state; timelines.
 
 *offcpu-fold*(1)
-	Time off CPU by stack and state, as folded stacks.
+	Time off CPU, by stack.
 
 *oncpu-fold*(1)
-	CPU samples by stack.
+	CPU samples, by stack.
 
 *wall-fold*(1)
-	All time, on CPU and off, in one unit.
+	Both, in one unit.
 
 *wait-hist*(1)
-	Percentiles and histograms of scheduler and block I/O latency.
+	Latency percentiles and histograms.
 
 *lock-report*(1)
-	Locks ranked by waiting, and what their holders were doing.
+	Contended locks and their holders.
 
 *critical-path*(1)
-	What a thread was ultimately waiting for.
+	What a thread ultimately waited for.
 
 *trace-pack*(1)
-	Collects what is needed to name a capture's frames on another machine.
+	Binaries and symbols, for another machine.
 
 ## Reading folded stacks
 
-A folded stack is a line of frames, root first and separated by semicolons, and
-then a count. These commands also read the output of bcc and bpftrace, and flame
-graph SVGs.
-
 *flamesvg*(1)
-	An interactive flame graph.
+	A flame graph.
 
 *fold-top*(1)
-	A ranked table of frames.
+	A ranking of frames.
 
 *fold-diff*(1)
-	What changed between two profiles.
+	What changed.
 
 *fold-filter*(1)
-	Merges, focuses and prunes profiles; exports to pprof and speedscope.
+	Merging, filtering and exports.
 
-# RECORDING
+# TABLES
 
-The line in the synopsis is enough for most questions. These also show wakers
-and time on CPU. The first records the machine, with the addresses of locks (on
-arm64, give x0,x1); the second records one program.
-
-```
-EVENTS="-e sched:sched_switch,sched:sched_wakeup,sched:sched_waking
-        -e cpu-clock/freq=999/"
-perf record $EVENTS --buildid-all -g --user-regs=di,si -a -- sleep 10
-perf record $EVENTS --buildid-all --call-graph dwarf,4096 \\
-        -m 64M --switch-events -- COMMAND
-```
-
-# THREAD STATES
-
-A thread's states add up to its span, to the nanosecond.
-
-*running*
-	On a CPU.
-
-*blocked*
-	From a switch-out, when it cannot run, to its wakeup.
-
-*woken*
-	Runnable, from the wakeup to the switch-in.
-
-*preempted*
-	Runnable, from a switch-out when it could have run on.
-
-*unsplit*
-	Blocked and then woken, with no wakeup recorded to divide the two.
-
-*uncertain*
-	Across a missing switch-in or lost records: an upper bound on time off CPU.
+Text is for people, and may change. In TSV and JSON, times are integer nanoseconds, and columns and
+keys are never removed or renamed. Unprintable bytes become \\xNN, and a TSV cell that a spreadsheet
+would take for a formula gets a leading '.
 
 @include findings.inc
 
-# EXIT STATUS
+# LIMITS
 
-0 when done, perhaps with warnings; 1 for unusable input or failed output; 2 for
-wrong usage; 3 when *--strict* or *--fail-above* trips.
+*perf.data*
+	8,192 CPUs; 8,192 events with 4,194,304 ids; 65,535 bytes a record; 64 MiB of formats in a pipe;
+	4,194,304 steps back in time a round; 5,000-fold expansion past 64 MiB.
+
+*perf script text*
+	16 MiB an event. CPUs from 8,192 and event names past 65,536 are skipped.
+
+*Stacks*
+	DWARF for x86-64 and arm64, to 4,096 frames. The kernel silently cuts frame-pointer chains at
+	kernel.perf\_event\_max\_stack (127). Deferred stacks cost 20 bytes a sample. Split DWARF and
+	compressed kernel modules are not read. Text keeps perf's names, whatever the symbol options.
+
+*Folded input*
+	Counts and totals to 2^64 - 1, exact to 9 decimals; 32 MiB a line. An SVG may have 2^26 frames in
+	its stacks and no XML entity; nothing outside it is loaded.
 
 # ENVIRONMENT
 
 *TMPDIR*
-	Where input that must be read twice or out of order is kept meanwhile.
+	Holds piped or compressed input that is read twice or out of order: file-mode perf.data, waiting
+	records past 8 MiB, a differential past 1 MiB.
 
 *DEBUGINFOD_URLS*
-	The servers that *--debuginfod* asks. Nothing else uses the network.
+	The servers that *--debuginfod* asks, through libdebuginfod. 
 
 # SEE ALSO
 

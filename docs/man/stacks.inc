@@ -20,4 +20,4 @@
 	Add the source file and line to each frame. This needs debug information.
 
 *--addrs*
-	Add the address to each frame.
+	Add the address in the file, as *addr2line* takes it.

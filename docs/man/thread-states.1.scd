@@ -11,7 +11,7 @@ thread-states - show how each thread's wall time divides
 # DESCRIPTION
 
 Lists each thread with its wall time and the states that add up to it, those that wanted a CPU for
-longest first. *offcpu-tools*(7) explains the states. No stacks are needed.
+longest first. states.md in the manual defines them. No stacks are needed.
 
 The text table ends each row with a verdict:
 
@@ -60,11 +60,9 @@ it, and 0 for a thread outside that namespace. JSON is an array with an object f
 
 Both take one capture, and follow the selection of threads and time.
 
-*--format svg* draws a lane for each thread, coloured by state, in the reader's light or dark theme.
-Each pixel column stacks the states of its time, and gives even the briefest a pixel, so the file
-does not grow with the capture. Hover over a long interval for its time and waker, or over a name
-for its totals. Up to 250 wakeups between the lanes are drawn as arrows; narrow *--time* to get
-there. Of more than 500 threads, those that ran or wanted to run for longest are drawn.
+*--format svg* draws a row for each thread. Each pixel column stacks its states, giving even the briefest
+a pixel, so the file does not grow with the capture. Up to 250 wakeups are drawn as arrows, and up to
+500 threads: those that wanted a CPU for longest. Point at an interval for its time and waker.
 
 *--format trace* writes trace-event JSON, for Perfetto and Chromium's performance panel: a slice for
 each interval, named by its state, with its CPU and waker. Each wakeup between selected threads is a
@@ -75,11 +73,9 @@ takes about 200 bytes an interval, so select from a long capture.
 # EXAMPLES
 
 ```
-perf record -a -e sched:sched_switch,sched:sched_wakeup -- sleep 10
 thread-states -u perf.data
 thread-states --intervals -t 4021 --time +2,+2.5 --format tsv perf.data
 thread-states -p 4020 --format svg perf.data > timeline.svg
-thread-states -p 4020 --time +2,+3 --format trace perf.data > trace.json
 ```
 
 # SEE ALSO

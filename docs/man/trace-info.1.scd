@@ -10,11 +10,8 @@ trace-info - say what a capture holds and how far to trust it
 
 # DESCRIPTION
 
-Prints a capture's kernel, machine, command line, scope and duration, its events and their rates,
-the shares of its time by state, the commands that can use it, and its findings. Each finding says
-what it does to the answer and gives the fix, usually the capture's own *perf record* line,
-corrected. *offcpu-tools*(7) lists the findings. They go to standard output here, and *--strict*
-exits with status 3 if there is one.
+Prints a capture's origin, events and time by state, the commands that can use it, and its findings,
+each with its fix. Findings go to standard output here, and trip *--strict*.
 
 JSON is an object, or an array of them for several captures, with these keys:
 

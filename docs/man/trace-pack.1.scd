@@ -14,8 +14,7 @@ Copies into _DIR_ every binary that a stack in the capture touches, its debug fi
 symbols, the vdso and the JIT maps. With *--pack* _DIR_, the capture commands then give the same
 output on any machine, and after the originals have been rebuilt or removed.
 
-Run it on the recording machine, soon after recording. Files that are missing or are not the
-recorded ones are left out, and counted. The capture itself is not copied.
+Run it on the recording machine. Missing and mismatched files are counted. The capture is not copied.
 
 _DIR_ is created if need be. It must be empty or a pack; a pack is added to, so one can serve the
 captures from before and after a change. Only regular files are read, and no path in a capture
@@ -45,7 +44,6 @@ _DIR_/_HASH_-_NAME_
 
 ```
 trace-pack perf.data -o perf.pack
-tar czf incident.tgz perf.data perf.pack
 offcpu-fold --pack perf.pack perf.data | flamesvg > out.svg
 ```
 

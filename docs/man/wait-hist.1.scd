@@ -15,12 +15,9 @@ wait-hist - percentiles and histograms of scheduler and block I/O latency
 Measures one kind of interval, and gives its percentiles, its maximum, when and
 to whom the worst case happened, and a histogram. Several captures are added up.
 
-Only complete intervals are measured. One whose start or end was not recorded,
-or that *--time* cuts, is counted as *censored*.
-
-Percentiles are by nearest rank and within 0.5%. The count, total and maximum
-are exact. A percentile is withheld below 2 values for p50, 10 for p90, 100 for
-p99 and 1,000 for p99.9.
+Percentiles are by nearest rank, within 0.5%; other figures are exact. A percentile is withheld unless
+a value can lie beyond it: p50 needs 2 values, p90 10, p99 100 and p99.9 1,000. Incomplete intervals
+are counted as *censored*.
 
 # OPTIONS
 
@@ -37,10 +34,12 @@ p99 and 1,000 for p99.9.
 	- *running*: from switch-in to switch-out.
 	- *block-io*: from block:block\_rq\_issue to block:block\_rq\_complete.
 
-	The options under Waits do not go with *running* or *block-io*.
+	The options under Waits do not go with *running* or *block-io*, and *-m* and *-M* test the whole wait.
 
 *--by* none|comm|tid|cpu|reason|device
-	A histogram for each thread name, thread, CPU, wait reason or block device.
+	A histogram for each thread name, thread, CPU, wait reason or MAJOR:MINOR, by falling total. The
+	CPU is where a runnable thread ran next, a blocked one stopped, or a request was issued. An
+	unrecorded key is *[unknown]*.
 
 *--format* text|tsv|json|svg
 	The default is *text*.
@@ -50,7 +49,7 @@ p99 and 1,000 for p99.9.
 	time first. The default is 8, and 0 draws all. Tables list every group.
 
 *--merge*
-	Add up files written by *--format json*, with the same result as one run
+	Add up files written by *--format json*, in any order, with the same bytes as one run
 	over their captures. They must agree in *--of* and *--by*. A file may be
 	compressed, and may hold several documents in a row.
 
@@ -72,14 +71,23 @@ TSV has a row per group: *key*, *comm*, *count*, *p50_ns*, *p90_ns*, *p99_ns*,
 *p999_ns*, *max_ns*, *total_ns*, *censored*, *worst_start_ns*, *worst_tid*,
 *worst_comm* and *worst_host*.
 
-JSON has *format*, *version*, *of*, *by*, *censored* and *groups*. A group has
-*key*, *count*, the percentiles, *min_ns*, *max_ns*, *total_ns*, *censored*,
-*censored_max_ns*, *worst* and *buckets*, and with *--by tid* also *comm*.
+JSON has *format* ("wait-hist"), *version* (1), *of*, *by*, *censored* and *groups*. A group has *key*,
+*count*, the percentiles or null, *min_ns*, *max_ns*, *total_ns*, *censored*, *censored_max_ns*, with
+*--by tid* also *comm*, and:
+
+*worst*
+	*start_ns*, *pid*, *tid*, *comm*, *cpu* and *host* of the earliest maximum; null where unknown.
+
+*buckets*
+	*low_ns*, *high_ns* (exclusive) and *count*, ascending, without empty ones. They are 1 ns wide
+	below 200 ns, 2 ns from there and 5 ns from 500 ns; each decade repeats that at ten times the size.
+
+A document may have 256 MiB and eight million values, and is refused if its figures contradict its
+buckets. Warnings are not saved. Keys may be added within a version.
 
 # EXAMPLES
 
 ```
-wait-hist perf.data
 wait-hist --of blocked --by reason -p 1234 perf.data
 wait-hist --of block-io --by device --format svg perf.data > io.svg
 parallel wait-hist --format json ::: *.data | wait-hist --merge

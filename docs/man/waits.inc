@@ -7,8 +7,10 @@ What these options remove is reported on standard error.
 	preempted.
 
 *--reason* _REASON_,...
-	Only waits for futex, sleep, disk, net, pipe, poll, child, fault, kernel-lock, idle, stopped or
-	none. The wake-up latency that follows a wait has that wait's reason.
+	Only waits for these, with the wake-up latency that follows: futex, sleep, disk (block I/O,
+	writeback, a journal), net, pipe, poll (also select, epoll, io\_uring), child, fault (not yet at
+	the disk), kernel-lock (mutex, semaphore, file lock), idle (a kernel thread without work), stopped
+	(a signal or debugger) or none.
 
 *--exclude-reason* _REASON_,...
 	All waits but these.

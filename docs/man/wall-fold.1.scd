@@ -14,8 +14,7 @@ Writes the lines of *offcpu-fold*(1) and of *oncpu-fold --weight time* together,
 Each thread's lines add up to its wall time, so one graph shows whether a function is slow because
 it computes or because it waits.
 
-A thread's exact running time is shared among its CPU samples, by period. Without samples it is one
-line, _NAME_;[running]. The options under Waits remove off-CPU time only.
+The options under Waits remove off-CPU time only.
 
 # OPTIONS
 
@@ -42,8 +41,6 @@ line, _NAME_;[running]. The options under Waits remove off-CPU time only.
 # EXAMPLES
 
 ```
-perf record -g --switch-events -e sched:sched_switch,sched:sched_wakeup \\
-    -e cpu-clock/freq=999/ -- COMMAND
 wall-fold < perf.data | flamesvg > wall.svg
 ```
 

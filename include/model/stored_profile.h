@@ -1,4 +1,4 @@
-/* The profile that a flame graph carries, as docs/flame-graphs.md describes it. */
+/* The profile that a flame graph carries, as flamesvg(1) describes it. */
 #pragma once
 
 #define STORED_NAMESPACE "urn:offcpu-tools:flamesvg"

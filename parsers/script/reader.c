@@ -1,4 +1,4 @@
-/* Reads `perf script` text as a capture. docs/perf-script.md says what it accepts. */
+/* Reads `perf script` text as a capture. docs/captures.md says what it accepts. */
 #include <inttypes.h>
 
 #include "parsers/capture.h"

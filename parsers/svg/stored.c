@@ -1,4 +1,4 @@
-/* The profile that flamesvg stores in its pictures; docs/flame-graphs.md gives the format. */
+/* The profile that flamesvg stores in its pictures; flamesvg(1) gives the format. */
 #include "document.h"
 #include "model/stored_profile.h"
 

@@ -1,4 +1,4 @@
-/* The format is described in docs/flame-graphs.md, and read by parsers/svg/stored.c. */
+/* The format is described in flamesvg(1), and read by parsers/svg/stored.c. */
 #include "picture.h"
 
 /* libxml2 refuses to read a CDATA section of 10 MB. */
