@@ -43,6 +43,7 @@ typedef uint32_t comm_id;
 
 struct thread {
 	int32_t pid, tid, global_tid; /* each may be UNKNOWN_ID */
+	int32_t parent_pid;           /* of the thread that created it; 0 if that is unknown */
 	comm_id comm;                 /* the latest */
 	bool is_kernel;
 	bool is_traced; /* false: known only as a waker or a CPU's occupant, and has no intervals */

@@ -113,6 +113,7 @@ void task_supersede(struct task_table *table, struct task *task, struct task *li
 	task_bind(table, task, listed->thread.pid, listed->thread.tid, UNKNOWN_ID);
 	task->next_sibling = task->next_sibling ?: listed->next_sibling;
 	task->has_parent = listed->has_parent;
+	task->thread.parent_pid = listed->thread.parent_pid;
 	task->is_child_of_kthreadd = listed->is_child_of_kthreadd;
 	task->saw_user_code |= listed->saw_user_code;
 	listed->thread.is_traced = false;
@@ -178,6 +179,7 @@ static bool is_kthreadd(const struct task_table *table, const struct task *task)
 void task_set_parent(const struct task_table *table, struct task *task, const struct task *parent)
 {
 	task->has_parent = true;
+	task->thread.parent_pid = MAX(parent->thread.pid, 0);
 	task->is_child_of_kthreadd = is_kthreadd(table, parent);
 	if (task->thread.comm == NAMELESS)
 		task->thread.comm = parent->thread.comm;
