@@ -1,5 +1,6 @@
 #include "analysis.h"
 
+#include "advice.h"
 #include "base/text.h"
 #include "parsers/capture.h"
 
@@ -55,10 +56,10 @@ static struct error *check_match(const struct trace *trace)
 		has_thread |= trace_selects_thread(trace, id);
 		has_pids |= scheduler_thread(trace->scheduler, id)->pid != UNKNOWN_ID;
 	}
-	if (!has_thread && !has_pids && selection->pids.ids.count && trace->info->is_text)
-		return error_new("%s: the text has no pids; select with -t or --comm, or print it "
-		                 "with: perf script -F +pid,+ip,+sym,+dso",
-		                 name);
+	if (!has_thread && !has_pids && selection->pids.ids.count && trace->info->may_omit_fields)
+		return error_needing(
+			NEED_PIDS,
+			error_new("%s: the text has no pids; select with -t or --comm, or", name));
 	if (!has_thread)
 		return error_new(
 			"%s: no thread matches the selection; thread-states lists them all", name);
@@ -100,6 +101,7 @@ static void report(struct reading *reading, struct trace *trace, struct findings
 	if (trace->stacks)
 		stacks_report(trace->stacks, stack_style_halves(&reading->options->style),
 		              findings);
+	advice_word_findings(trace->info, findings);
 	if (analysis->report)
 		analysis->report(analysis->observer.context, trace, findings);
 	else
@@ -136,11 +138,12 @@ static struct error *analyse_one(struct reading *reading, const char *path, bool
 	if (analysis->begin)
 		analysis->begin(analysis->observer.context, &trace);
 	TRY(feed_all(capture, &trace));
-	TRY(trust_require(&trace, analysis->needs));
-	TRY(require_match(reading, &trace, is_last));
+	TRY(advice_word_error(trace.info, trust_require(&trace, analysis->needs)));
+	TRY(advice_word_error(trace.info, require_match(reading, &trace, is_last)));
 	history_builder_finish(&history);
 	if (analysis->end)
-		TRY(analysis->end(analysis->observer.context, &trace));
+		TRY(advice_word_error(trace.info,
+		                      analysis->end(analysis->observer.context, &trace)));
 	report(reading, &trace, &findings);
 	return NULL;
 }

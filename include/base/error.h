@@ -9,7 +9,8 @@
 #include "base/memory.h"
 
 struct error {
-	bool is_usage; /* the command line is at fault, not the input */
+	bool is_usage;  /* the command line is at fault, not the input */
+	unsigned needs; /* what the input lacks, if it should be made again: see model/needs.h */
 	char *message;
 };
 

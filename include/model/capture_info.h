@@ -16,7 +16,16 @@ enum capture_scope {
 	SCOPE_TASKS,     /* chosen processes or cgroups, wherever they ran */
 };
 
-/* One event of the `perf record` line. */
+/* For cmd/, which words advice in each tool's terms. The library asks what a capture can show. */
+enum capture_format {
+	CAPTURE_PERF_DATA,
+	CAPTURE_PERF_SCRIPT,
+	CAPTURE_SIMPLEPERF,
+	CAPTURE_TRACEFS,
+	CAPTURE_TRACE_CMD,
+};
+
+/* One of the events that were recorded. */
 struct event_source {
 	const char *name;     /* never NULL: "sched:sched_switch", "cpu-clock/freq=499/" */
 	enum event_kind kind; /* of its samples; some may come as EVENT_TRACEPOINT instead */
@@ -36,7 +45,7 @@ struct file_build_id {
 	bool is_kernel;
 };
 
-/* A frame that `perf script` has already named. */
+/* A frame that the capture has already named. */
 struct named_frame {
 	uint64_t address;
 	const char *symbol; /* as printed, less its +0x offset; NULL if unknown */
@@ -53,7 +62,8 @@ struct clock_reference {
 struct capture_info {
 	const char *name;      /* of the file, for messages; never NULL */
 	const char *container; /* for people: "perf.data, pipe mode, compressed"; never NULL */
-	bool is_text;
+	const char *recorder;  /* the program that made it, as its thread is called; never NULL */
+	enum capture_format format;
 	uint64_t written_at; /* its file was complete by then, in ns since 1970; 0 for a pipe */
 	const char *hostname, *kernel_release, *perf_version, *arch;
 	enum architecture architecture;
@@ -69,6 +79,13 @@ struct capture_info {
 	bool leaves_out_children; /* new threads were not traced, as with -t or --per-thread */
 	bool has_switch_records;  /* --switch-events */
 	bool has_monotonic_clock;
+	bool starts_delayed;     /* the events were turned on some time after the records */
+	const char *listed_tids; /* the only threads traced, with commas between; else NULL */
+
+	bool has_named_frames;   /* stacks index `named_frames`; no addresses, mappings or files */
+	bool finds_sources_late; /* a source is known only from its first sample, a dummy never */
+	bool may_omit_exits;     /* a thread can end without an EVENT_EXIT */
+	bool may_omit_fields;    /* times and pids were saved only if the user asked for them */
 
 	uint64_t lost_records; /* read so far, each counted once */
 	uint64_t throttles;    /* times that the kernel paused a sampling event */
@@ -92,6 +109,9 @@ const struct event_source *capture_source(const struct capture_info *info, enum 
 /* Whether a source of one of these kinds, given as EVENT_BITs, was recorded with stacks. */
 bool capture_has_stacks(const struct capture_info *info, uint32_t kinds);
 #define ANY_KIND UINT32_MAX
+
+/* The most bytes of user stack that a sample was to keep; 0 without dumps. */
+uint32_t capture_dump_size(const struct capture_info *info);
 
 /* From the name that uname gives, which may be NULL. */
 enum architecture architecture_of(const char *arch);

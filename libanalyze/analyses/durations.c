@@ -1,7 +1,6 @@
 #include "analyses/durations.h"
 
 #include "base/buffer.h"
-#include "model/record_line.h"
 #include "sched/block_io.h"
 #include "trace/trust.h"
 
@@ -269,12 +268,8 @@ static struct error *require_block_events(const struct capture_info *info)
 	else
 		return NULL;
 
-	AUTO_FREE char *added = string_format("%s%s-a", issues ? "" : "-e block:block_rq_issue ",
-	                                      completions ? "" : "-e block:block_rq_complete ");
-	AUTO_FREE char *line = record_line(
-		info, (struct record_change){
-			      added, "all-cpus cpu pid tid uid cgroup per-thread freq count"});
-	return error_new("%s: %s; record with: %s", info->name, lack, line);
+	return error_needing(NEED_BLOCK_IO | NEED_WHOLE_MACHINE | NEED_EVERY_EVENT,
+	                     error_new("%s: %s", info->name, lack));
 }
 
 /* Around one command, a switch-in is recorded only where one of its threads hands over. */
@@ -283,9 +278,9 @@ static struct error *require_switch_ins(const struct capture_info *info, uint64_
 {
 	if (complete || !censored || info->scope != SCOPE_TASKS || info->has_switch_records)
 		return NULL;
-	AUTO_FREE char *line = record_line(info, (struct record_change){.add = "--switch-events"});
-	return error_new("%s: switch-ins were not recorded, so no length is known; record with: %s",
-	                 info->name, line);
+	return error_needing(
+		NEED_SWITCH_INS,
+		error_new("%s: switch-ins were not recorded, so no length is known", info->name));
 }
 
 struct error *durations_finish(struct durations *durations, struct distribution *distribution)

@@ -41,7 +41,7 @@ static void list_commands(const struct trace *trace, struct capture_summary *sum
 			vec_push(&summary->commands, commands[i].name);
 		error_destroy(lack);
 	}
-	if (!trace->info->is_text)
+	if (!trace->info->has_named_frames)
 		vec_push(&summary->commands, "trace-pack");
 }
 

@@ -48,10 +48,10 @@ struct observer packing_observer(struct packing *packing)
 
 struct error *packing_write(struct packing *packing, struct trace *trace)
 {
-	if (trace->info->is_text)
-		return error_new("%s: is perf script text, which has its names already; pack the "
-		                 "perf.data file instead",
-		                 trace->info->name);
+	if (trace->info->has_named_frames)
+		return error_needing(NEED_ADDRESSES,
+		                     error_new("%s: is %s, which has its names already",
+		                               trace->info->name, trace->info->container));
 	for (uint32_t id = 0; id < interner_count(&packing->lock_pages); id++) {
 		const struct lock_page *page =
 			(const void *)interner_key(&packing->lock_pages, id).data;

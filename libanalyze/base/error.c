@@ -61,6 +61,7 @@ struct error *error_prefix(struct error *error, const char *format, ...)
 	struct error *outer = error_format(error->is_usage, format, values);
 	va_end(values);
 	append_cause(outer, error->message);
+	outer->needs = error->needs;
 	error_destroy(error);
 	return outer;
 }

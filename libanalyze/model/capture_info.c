@@ -52,3 +52,11 @@ bool capture_has_stacks(const struct capture_info *info, uint32_t kinds)
 			return true;
 	return false;
 }
+
+uint32_t capture_dump_size(const struct capture_info *info)
+{
+	uint32_t size = 0;
+	VEC_EACH (source, &info->sources)
+		size = MAX(size, source->dump_size);
+	return size;
+}

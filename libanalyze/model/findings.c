@@ -7,9 +7,6 @@ void findings_deinit(struct findings *findings)
 		free(finding->fix);
 	}
 	vec_deinit(&findings->list);
-	buffer_deinit(&findings->added_options);
-	buffer_deinit(&findings->removed_options);
-	free(findings->record_line);
 	*findings = (struct findings){0};
 }
 
@@ -27,19 +24,33 @@ static void group_by_fix(struct findings *findings)
 	}
 }
 
+void findings_append(struct findings *findings, const struct finding *finding)
+{
+	VEC_EACH (earlier, &findings->list)
+		if (strcmp(earlier->id, finding->id) == 0 &&
+		    strcmp(earlier->message, finding->message) == 0)
+			return;
+	struct finding copy = *finding;
+	copy.message = string_copy(slice_of(finding->message));
+	copy.fix = finding->fix ? string_copy(slice_of(finding->fix)) : NULL;
+	vec_push(&findings->list, copy);
+	group_by_fix(findings);
+}
+
 void findings_add(struct findings *findings, const char *id, const char *fix, const char *format,
                   ...)
 {
 	SCOPED(buffer) message = {0};
 	BUFFER_APPEND_ARGUMENTS(&message, format);
+	findings_append(findings, &(struct finding){id, message.data, .fix = (char *)fix});
+}
 
-	VEC_EACH (finding, &findings->list)
-		if (strcmp(finding->id, id) == 0 &&
-		    slice_is(buffer_slice(&message), finding->message))
-			return;
-	vec_push(&findings->list, (struct finding){id, buffer_take(&message),
-	                                           fix ? string_copy(slice_of(fix)) : NULL});
-	group_by_fix(findings);
+void findings_need(struct findings *findings, const char *id, unsigned needs, const char *format,
+                   ...)
+{
+	SCOPED(buffer) message = {0};
+	BUFFER_APPEND_ARGUMENTS(&message, format);
+	findings_append(findings, &(struct finding){id, message.data, .needs = needs});
 }
 
 bool findings_shows_fix(const struct findings *findings, const struct finding *finding)

@@ -1,7 +1,5 @@
 #include "sched/coverage.h"
 
-#include "model/record_line.h"
-
 static bool is_complete(const struct event_source *source)
 {
 	return source && !source->is_subsampled;
@@ -31,10 +29,10 @@ struct coverage coverage_of(const struct capture_info *info)
 
 bool coverage_records_start_early(const struct capture_info *info)
 {
-	bool has_dummy = info->is_text; /* which does not show it */
+	bool has_dummy = info->finds_sources_late;
 	VEC_EACH (source, &info->sources)
 		has_dummy |= source->is_dummy;
 	bool records_suffice = info->has_switch_records && !capture_source(info, EVENT_SWITCH);
 	return has_dummy && !records_suffice &&
-	       (info->scope != SCOPE_TASKS || record_line_has(info, "delay"));
+	       (info->scope != SCOPE_TASKS || info->starts_delayed);
 }

@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "handlers.h"
-#include "model/record_line.h"
 
 static bool is_among(const char *tids, int32_t tid)
 {
@@ -24,7 +23,7 @@ static bool record_shows_tracing(const struct capture_info *info, const struct e
 		return false;
 	if (!info->leaves_out_children)
 		return true;
-	const char *tids = record_line_value(info, "tid");
+	const char *tids = info->listed_tids;
 	return tids ? is_among(tids, event->tid) : event->kind == EVENT_COMM;
 }
 
@@ -141,7 +140,7 @@ void finish_task(struct scheduler *scheduler, struct task *task)
 	    (task->phase != PHASE_UNSEEN || task->early_switch_in.is_noted))
 		machine_trace(machine, task);
 
-	if (info->is_text && !scheduler->saw_task_records)
+	if (info->may_omit_exits && !scheduler->saw_task_records)
 		allow_for_unseen_exit(machine, task);
 	/* A new thread that was never current may have run under a global id that we cannot match.
 	 */

@@ -200,7 +200,7 @@ static struct description describe(struct namer *namer, const struct site *site)
 {
 	if (site->kind == SITE_TRUNCATED)
 		return (struct description){FRAME_USER, .module = slice_of("truncated")};
-	if (namer->finder->info->is_text)
+	if (namer->finder->info->has_named_frames)
 		return describe_text(namer, site);
 	if (site->kind == SITE_KERNEL)
 		return describe_kernel(namer, site);
@@ -253,7 +253,7 @@ struct frames namer_site_frames(struct namer *namer, uint32_t site_id)
  */
 static bool is_unwanted_inline(const struct namer *namer, uint32_t site_id, uint32_t caller_id)
 {
-	if (!namer->finder->info->is_text || namer->finder->settings.inline_frames)
+	if (!namer->finder->info->has_named_frames || namer->finder->settings.inline_frames)
 		return false;
 	const struct named_frame *frame = named_frame(namer, namer_site(namer, site_id));
 	return frame->is_inlined &&

@@ -1,10 +1,9 @@
 /* How much of the output rests on stacks with missing names or missing frames, and the cure. */
 #include "base/text.h"
 #include "call_sites.h"
-#include "model/record_line.h"
 #include "names.h"
 
-enum { MODULES_LISTED = 3, LARGEST_DUMP = 65528 };
+enum { MODULES_LISTED = 3 };
 
 enum problem {
 	PROBLEM_NONE,
@@ -33,41 +32,44 @@ static const struct {
 	/* Most captures have a few stacks from programs that nobody asked about. */
 	double least_share;
 	const char *what; /* goes before "for N% of the time" */
-	const char *cure; /* NULL if it depends on the capture */
+	const char *cure; /* NULL if it depends on the capture, or `needs` says it all */
+	unsigned needs;
 } problems[PROBLEM_COUNT] = {
 	[PROBLEM_MISMATCH] =
 		{"binary-mismatch", 0.01, "wrong build, so no names",
-                 "put the recorded build under --symfs DIR; next time, run trace-pack first"},
+                 "put the recorded build under --symfs DIR; next time, run trace-pack first", 0},
 	[PROBLEM_DAMAGED] = {"unresolved-symbols", 0, "damaged file, so no names",
-                             "put an intact copy under --symfs DIR"},
+                             "put an intact copy under --symfs DIR", 0},
 	[PROBLEM_MISSING] = {"unresolved-symbols", 0.15, "file not found, so no names",
-                             PACK_CURE ", or use --symfs DIR"},
+                             PACK_CURE ", or use --symfs DIR", 0},
 	[PROBLEM_UNPROVEN] = {"unverified-binary", 0.01, "recorded on another machine, so no names",
-                              PACK_CURE "; --symfs / trusts this machine's files"},
+                              PACK_CURE "; --symfs / trusts this machine's files", 0},
 	[PROBLEM_UNVERIFIED] = {"unverified-binary", 0.01,
-                                "recorded on another machine, so unverified names",
-                                PACK_CURE "; or record with --buildid-all"},
+                                "recorded on another machine, so unverified names", PACK_CURE,
+                                NEED_BUILD_IDS},
 	[PROBLEM_STRIPPED] = {"unresolved-symbols", 0.15, "stripped file, so names are missing",
-                              "install its debug symbols, or fetch them with --debuginfod"},
+                              "install its debug symbols, or fetch them with --debuginfod", 0},
 	[PROBLEM_JIT] = {"unresolved-symbols", 0.05,
                          "no /tmp/perf-PID.map names the generated code",
                          "use java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, node "
-                         "--perf-basic-prof or python -X perf"},
+                         "--perf-basic-prof or python -X perf",
+                         0},
 	[PROBLEM_INTERPRETED_JAVA] =
 		{"unresolved-symbols", 0.05, "interpreted Java, so no method names",
-                 "run java with -Xcomp; -XX:-Inline also shows inlined methods"},
+                 "run java with -Xcomp; -XX:-Inline also shows inlined methods", 0},
 	[PROBLEM_INTERPRETED_JS] =
 		{"unresolved-symbols", 0.05, "interpreted JavaScript, so no function names",
-                 "run node with --perf-basic-prof --interpreted-frames-native-stack"},
-	[PROBLEM_UNNAMED_IN_TEXT] = {"unresolved-symbols", 0.15, "perf script left names out",
-                                     "read the perf.data file itself, with the binaries at hand"},
-	[PROBLEM_KERNEL] = {"unresolved-symbols", 0.05, "kernel names are missing", NULL},
+                 "run node with --perf-basic-prof --interpreted-frames-native-stack", 0},
+	[PROBLEM_UNNAMED_IN_TEXT] = {"unresolved-symbols", 0.15, "the text leaves names out", NULL,
+                                     NEED_ADDRESSES},
+	[PROBLEM_KERNEL] = {"unresolved-symbols", 0.05, "kernel names are missing", NULL, 0},
 	[PROBLEM_NO_KERNEL] = {"unresolved-symbols", 0.05,
-                               "no kallsyms, so no kernel names or wait reasons", NULL},
+                               "no kallsyms, so no kernel names or wait reasons", NULL, 0},
 	[PROBLEM_OTHER_KERNEL] = {"binary-mismatch", 0.05,
-                                  "another kernel's symbols, so no kernel names", NULL},
-	[PROBLEM_SHALLOW] = {"shallow-stacks", 0.40, "user stacks end too soon", NULL},
-	[PROBLEM_TRUNCATED] = {"truncated-stacks", 0.05, "stacks outgrow the recorded dump", NULL},
+                                  "another kernel's symbols, so no kernel names", NULL, 0},
+	[PROBLEM_SHALLOW] = {"shallow-stacks", 0.40, "user stacks end too soon", NULL, 0},
+	[PROBLEM_TRUNCATED] = {"truncated-stacks", 0.05, "stacks outgrow the recorded dump", NULL,
+                               NEED_STACK_DUMPS},
 };
 
 /* The amount that one problem affects, in one module or in all. */
@@ -155,7 +157,7 @@ static enum problem site_problem(const struct inspection *inspection, const stru
 		return file_problem(site->binary, frame);
 	if (frame->function || !frame->module)
 		return PROBLEM_NONE;
-	if (inspection->stacks->info->is_text)
+	if (inspection->stacks->info->has_named_frames)
 		return name_is_runtime(frame->module) ? PROBLEM_NONE : PROBLEM_UNNAMED_IN_TEXT;
 	return frame->kind == FRAME_KERNEL ? kernel_problem(&inspection->stacks->kernel)
 	                                   : PROBLEM_JIT;
@@ -254,40 +256,17 @@ static void inspect_chain(struct inspection *inspection, uint32_t chain, unsigne
 		count(inspection, PROBLEM_SHALLOW, chain, end, NULL);
 }
 
-static uint32_t dump_size(const struct capture_info *info)
+static unsigned needs_for(const struct stacks *stacks, enum problem problem)
 {
-	uint32_t size = 0;
-	VEC_EACH (source, &info->sources)
-		size = MAX(size, source->dump_size);
-	return size;
+	if (problem == PROBLEM_SHALLOW && !capture_dump_size(stacks->info))
+		return NEED_STACK_DUMPS;
+	return problems[problem].needs;
 }
 
-/* Dumps overflow perf's default buffers, so they come with larger ones. */
-static const char *line_with_dump(struct findings *findings, const struct capture_info *info,
-                                  uint32_t size)
+static const char *cure_for(const struct stacks *stacks, enum problem problem)
 {
-	AUTO_FREE char *options =
-		string_format("--call-graph dwarf,%u%s", size,
-	                      record_line_has(info, "mmap-pages") ? "" : " -m 64M");
-	/* A choice of user registers would leave unwinding without the others. */
-	return record_line_amend(findings, info,
-	                         (struct record_change){options, "call-graph user-regs"});
-}
-
-static const char *cure_for(const struct stacks *stacks, enum problem problem,
-                            struct findings *findings)
-{
-	uint32_t dump = dump_size(stacks->info);
-	if (problems[problem].cure)
+	if (problems[problem].cure || needs_for(stacks, problem))
 		return problems[problem].cure;
-	if (problem == PROBLEM_TRUNCATED && dump < LARGEST_DUMP)
-		return line_with_dump(findings, stacks->info,
-		                      MIN(MAX(4 * dump, 8192), LARGEST_DUMP));
-	if (problem == PROBLEM_TRUNCATED)
-		return "no dump can be larger: build with -fno-omit-frame-pointer and record with "
-		       "-g";
-	if (problem == PROBLEM_SHALLOW && !dump)
-		return line_with_dump(findings, stacks->info, 8192);
 	if (problem == PROBLEM_SHALLOW)
 		return "unwinding needs a 64-bit program's own files: " PACK_CURE;
 	if (stacks->kernel.addresses_are_hidden)
@@ -340,9 +319,12 @@ static void report_problem(const struct inspection *inspection, enum problem pro
 
 	SCOPED(buffer) modules = {0};
 	list_modules(inspection, problem, &modules);
-	findings_add(findings, problems[problem].id, cure_for(stacks, problem, findings),
-	             "%s for %s of the %s%s", problems[problem].what,
-	             share_of(inspection, amount).text, stacks->unit, buffer_string(&modules));
+	AUTO_FREE char *message = string_format("%s for %s of the %s%s", problems[problem].what,
+	                                        share_of(inspection, amount).text, stacks->unit,
+	                                        buffer_string(&modules));
+	findings_append(findings, &(struct finding){problems[problem].id, message,
+	                                            (char *)cure_for(stacks, problem),
+	                                            needs_for(stacks, problem)});
 }
 
 void stacks_report(struct stacks *stacks, unsigned halves, struct findings *findings)

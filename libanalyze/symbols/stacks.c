@@ -51,7 +51,7 @@ void stacks_destroy(struct stacks *stacks)
 static struct site site_at(const struct stacks *stacks, const struct space *space,
                            enum site_kind kind, uint64_t address, bool is_return_address)
 {
-	if (stacks->info->is_text)
+	if (stacks->info->has_named_frames)
 		return (struct site){.kind = kind, .offset = address};
 	/* The call is just before its return address, which may be in the next function. */
 	address -= is_return_address && address;
@@ -105,7 +105,7 @@ static stack_id shared_stack(struct stacks *stacks, struct stack_parts parts)
 static stack_id intern_parts(struct stacks *stacks, const struct space *space,
                              struct addresses kernel, struct user_chain user)
 {
-	if (kernel.count && !stacks->info->is_text)
+	if (kernel.count && !stacks->info->has_named_frames)
 		kernel_read_ahead(&stacks->kernel);
 	/* On arm64 the function with the tracepoint appears twice. */
 	if (kernel.count > 1 && kernel.items[0] == kernel.items[1])
@@ -260,7 +260,7 @@ struct frames stacks_resolve_kernel(struct stacks *stacks, stack_id id)
 
 bool stacks_process_maps(const struct stacks *stacks, stack_id seen_from, const char *part)
 {
-	if (stacks->info->is_text || seen_from == NO_STACK)
+	if (stacks->info->has_named_frames || seen_from == NO_STACK)
 		return false;
 	const struct space *space = stacks->spaces.list.items[stacks->parts.items[seen_from].space];
 	if (!space->list)
@@ -273,7 +273,7 @@ bool stacks_process_maps(const struct stacks *stacks, stack_id seen_from, const 
 
 const char *stacks_data_symbol(struct stacks *stacks, stack_id seen_from, uint64_t address)
 {
-	if (stacks->info->is_text)
+	if (stacks->info->has_named_frames)
 		return NULL;
 	if ((int64_t)address < 0)
 		return namer_variable(&stacks->namer, NULL, address);

@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/buffer.h"
-#include "model/record_line.h"
+#include "parsers/record_line.h"
 
 /* perf's names for the generic events, for captures that give none. */
 static const char *generic_name(const struct attr *attr)
@@ -165,6 +165,7 @@ void describe_scope(struct recording *recording)
 	info->scope = follows_tasks(recording)     ? SCOPE_TASKS
 	              : leaves_out_cpus(recording) ? SCOPE_SOME_CPUS
 	                                           : SCOPE_SYSTEM;
+	record_line_describe(info);
 	info->leaves_out_children = info->scope == SCOPE_TASKS;
 	VEC_EACH (attr, &recording->attrs.list)
 		info->leaves_out_children &= !((*attr)->flags & ATTR_INHERIT);

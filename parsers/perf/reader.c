@@ -178,6 +178,7 @@ static struct reader *reader_create(const char *name, const struct capture_setti
 	reader->capture.info.name = arena_copy(&reader->capture.info.strings, slice_of(name));
 	reader->settings = *settings;
 	reader->event.comm = reader->event.stack.dump = slice_of("");
+	reader->capture.info.recorder = "perf";
 	reader->recording.info = &reader->capture.info;
 	reader->sorter.recording = &reader->recording;
 	reader->decoder.stacks_of = settings->stacks_of;

@@ -1,7 +1,7 @@
 #include "shortfalls.h"
 
 #include "base/text.h"
-#include "model/record_line.h"
+#include "parsers/record_line.h"
 #include "recovery.h"
 
 static void report_truncation(const struct scanner *scanner, const struct data_section *data,
@@ -52,11 +52,10 @@ static void report_hidden(const struct scanner *scanner, struct findings *findin
 	if (record_line_filters(info, "sched:") &&
 	    (capture_source(info, EVENT_SWITCH) || capture_source(info, EVENT_WAKING) ||
 	     capture_source(info, EVENT_WAKEUP))) {
-		const char *line = record_line_amend(
-			findings, info, (struct record_change){.remove = "filter exclude-perf"});
-		findings_add(findings, "filtered", line,
-		             "a filter hid some scheduler events, so the threads that they concern "
-		             "may have wrong or uncertain times");
+		findings_need(
+			findings, "filtered", NEED_NO_FILTER,
+			"a filter hid some scheduler events, so the threads that they concern "
+			"may have wrong or uncertain times");
 	}
 	if (losses->overwritten_until)
 		findings_add(findings, "overwritten", "record with larger buffers, as with -m 64M",

@@ -1,6 +1,6 @@
 #include "prescan.h"
 
-#include "model/record_line.h"
+#include "parsers/record_line.h"
 #include "words.h"
 
 enum { ENOUGH_LINKS = 20, ENOUGH_EVENTS = 50 };
@@ -193,6 +193,7 @@ struct conventions prescan_conclude(const struct prescan *prescan, struct captur
 	info->scope = !covers_whole_cpus(prescan, info) ? SCOPE_TASKS
 	              : misses_a_cpu(prescan, info)     ? SCOPE_SOME_CPUS
 	                                                : SCOPE_SYSTEM;
+	record_line_describe(info);
 	info->leaves_out_children =
 		info->scope == SCOPE_TASKS && record_line_has(info, "tid per-thread no-inherit");
 	if (info->scope != SCOPE_TASKS && prescan->links >= ENOUGH_LINKS &&

@@ -173,7 +173,12 @@ struct error *perf_script_open(struct input *input, const struct capture_setting
 	*capture = (struct capture){
 		.info = {.name = input_name(input),
 	                 .container = "perf script text",
-	                 .is_text = true},
+	                 .recorder = "perf",
+	                 .format = CAPTURE_PERF_SCRIPT,
+	                 .has_named_frames = true,
+	                 .finds_sources_late = true,
+	                 .may_omit_exits = true,
+	                 .may_omit_fields = true},
 		.next = reader_next,
 		.destroy = reader_destroy,
 	};

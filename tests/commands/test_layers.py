@@ -46,3 +46,12 @@ def test_a_layer_uses_only_those_below_it_and_never_prints_or_exits(layer):
                 ROOT / layer), path
         assert not re.search(r"\bstderr\b|\b_?exit\(|(?<!format\()\bprintf\(",
                              path.read_text()), path
+
+
+@pytest.mark.parametrize("layer", [name for name in MAY_INCLUDE if name.startswith("libanalyze/")])
+def test_the_library_asks_no_capture_for_its_format_and_words_no_recording_command(layer):
+    asks_format = r"\bis_text\b|info->format\b|== CAPTURE_|record_line"
+    words_command = r'"[^"\n]*(perf (record|script)|trace-cmd|simpleperf|-e \w+[:-]|--call-graph)'
+    for path in files_of(layer):
+        code = re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.S)
+        assert not re.search(f"{asks_format}|{words_command}", code), path

@@ -5,11 +5,13 @@
 
 #include <cmocka.h>
 
+#include "../../cmd/common/perf_line.h"
 #include "base/cursor.h"
 #include "base/int_map.h"
 #include "base/interner.h"
 #include "base/text.h"
-#include "model/record_line.h"
+#include "model/needs.h"
+#include "parsers/record_line.h"
 
 static void a_cursor_fails_for_good(void **state)
 {
@@ -87,7 +89,7 @@ static void a_record_line_loses_options_in_any_spelling(void **state)
 	SCOPED(capture_info) info = {0};
 	for (size_t i = 0; i < COUNT_OF(words); i++)
 		vec_push(&info.command_line, words[i]);
-	AUTO_FREE char *line = record_line(&info, (struct record_change){"-m 64M", "freq count"});
+	AUTO_FREE char *line = perf_line(&info, NEED_LARGER_BUFFERS | NEED_EVERY_EVENT);
 	assert_string_equal(line, "perf record -ag -e x -m 64M sh -c 'a; b'");
 	assert_string_equal(record_line_value(&info, "freq"), "5");
 	assert_string_equal(record_line_value(&info, "count"), "3");
@@ -97,17 +99,15 @@ static void a_record_line_loses_options_in_any_spelling(void **state)
 	assert_false(record_line_runs_command(&info));
 }
 
-static void an_amendment_can_take_back_an_earlier_one(void **state)
+static void a_stack_dump_displaces_a_choice_of_registers(void **state)
 {
 	static const char *const words[] = {"perf", "record", "--user-regs=di", "-e", "x", "app"};
 	SCOPED(capture_info) info = {0};
 	for (size_t i = 0; i < COUNT_OF(words); i++)
 		vec_push(&info.command_line, words[i]);
-	SCOPED(findings) findings = {0};
-	record_line_amend(&findings, &info, (struct record_change){"--user-regs=si -e y", NULL});
-	struct record_change unwind = {"--call-graph dwarf", "user-regs"};
-	assert_string_equal(record_line_amend(&findings, &info, unwind),
-	                    "perf record -e x -e y --call-graph dwarf app");
+	info.architecture = ARCH_X86_64;
+	AUTO_FREE char *line = perf_line(&info, NEED_LOCK_ADDRESSES | NEED_STACK_DUMPS);
+	assert_string_equal(line, "perf record -e x --call-graph dwarf,8192 -m 64M app");
 }
 
 int main(void)
@@ -122,7 +122,7 @@ int main(void)
 		cmocka_unit_test(numbers_parse_whole_or_not_at_all),
 		cmocka_unit_test(control_bytes_become_text),
 		cmocka_unit_test(a_record_line_loses_options_in_any_spelling),
-		cmocka_unit_test(an_amendment_can_take_back_an_earlier_one),
+		cmocka_unit_test(a_stack_dump_displaces_a_choice_of_registers),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,5 @@
 #include "analyses/fold.h"
 #include "event_choice.h"
-#include "model/record_line.h"
 #include "sched/coverage.h"
 #include "site_merge.h"
 
@@ -182,13 +181,11 @@ static struct error *explain_lack_of_samples(const struct capture_info *info,
 {
 	if (chosen)
 		return error_new("%s: %s has no samples", info->name, chosen->name);
-	AUTO_FREE char *line =
-		record_line(info, (struct record_change){.add = "-e cpu-clock/freq=999/"});
-	return error_new("%s: there are no CPU samples; %srecord with: %s", info->name,
-	                 coverage_of(info).switch_outs
-	                         ? "use --weight time for each thread's running time, or "
-	                         : "",
-	                 line);
+	const char *otherwise = coverage_of(info).switch_outs
+	                                ? "; use --weight time for each thread's running time, or"
+	                                : "";
+	return error_needing(NEED_CPU_SAMPLES,
+	                     error_new("%s: there are no CPU samples%s", info->name, otherwise));
 }
 
 static bool has_samples(const struct sample_fold *fold, const struct event_source *chosen)
@@ -215,13 +212,11 @@ struct error *sample_fold_finish(struct sample_fold *fold, struct path_builder *
 		return is_time && capture_source(info, EVENT_OFFCPU_SAMPLE)
 		               ? NULL
 		               : explain_lack_of_samples(info, chosen);
-	if (is_time && !event_is_clock(chosen)) {
-		AUTO_FREE char *line =
-			record_line(info, (struct record_change){.add = "-e cpu-clock/freq=999/"});
-		return error_new("%s: %s does not measure time, and no switches were recorded; "
-		                 "record with: %s",
-		                 info->name, chosen->name, line);
-	}
+	if (is_time && !event_is_clock(chosen))
+		return error_needing(
+			NEED_CPU_SAMPLES,
+			error_new("%s: %s does not measure time, and no switches were recorded",
+		                  info->name, chosen->name));
 	add_samples(fold, builder, chosen);
 	return NULL;
 }

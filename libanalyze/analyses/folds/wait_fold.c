@@ -147,9 +147,9 @@ static void add_lines(struct wait_fold *fold, struct path_builder *builder,
 struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *builder)
 {
 	if (fold->settings->weight == FOLD_COUNT && trace_selected_totals(fold->trace).undated_ns)
-		return error_new(
-			"%s: perf record --off-cpu keeps totals, so its waits cannot be counted",
-			fold->trace->info->name);
+		return error_needing(NEED_DATED_WAITS,
+		                     error_new("%s: keeps totals, so its waits cannot be counted",
+		                               fold->trace->info->name));
 
 	if (reads_history(fold))
 		history_replay(fold->trace->history, add_interval, fold);

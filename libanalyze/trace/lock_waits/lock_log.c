@@ -282,7 +282,8 @@ void lock_log_add_event(struct lock_log *log, const struct event *event, thread_
 		leave_futex(log, caller, event->futex_result);
 		break;
 	case EVENT_LOCK_BEGIN:
-		if (capture_source(log->trace->info, EVENT_LOCK_END) || log->trace->info->is_text)
+		if (capture_source(log->trace->info, EVENT_LOCK_END) ||
+		    log->trace->info->finds_sources_late)
 			begin_contention(log, event, thread, stack);
 		break;
 	case EVENT_LOCK_END:
