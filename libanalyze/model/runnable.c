@@ -1,0 +1,37 @@
+#include "model/runnable.h"
+
+const char *runnable_cause_name(enum runnable_cause cause)
+{
+	static const char *const names[RUNNABLE_CAUSE_COUNT] = {
+		[RUNNABLE_UNKNOWN] = "unknown",       [RUNNABLE_THROTTLED] = "throttled",
+		[RUNNABLE_PINNED] = "idle-cpu",       [RUNNABLE_CONTENDED] = "contention",
+		[RUNNABLE_WAKING_CPU] = "waking-cpu",
+	};
+	return names[cause];
+}
+
+const char *throttle_evidence_name(enum throttle_evidence evidence)
+{
+	static const char *const names[] = {
+		[THROTTLE_NONE] = "none",
+		[THROTTLE_IDLE_CPU] = "idle-cpu",
+		[THROTTLE_PERIOD_TIMER] = "period-timer",
+		[THROTTLE_REAL_TIME] = "real-time",
+	};
+	return names[evidence];
+}
+
+void runnable_split_add(struct runnable_split *sum, const struct runnable_split *split)
+{
+	for (int cause = 0; cause < RUNNABLE_CAUSE_COUNT; cause++)
+		sum->ns[cause] += split->ns[cause];
+	sum->maybe_throttled_ns += split->maybe_throttled_ns;
+}
+
+bool runnable_may_be_throttling(const struct runnable_split *split)
+{
+	uint64_t total = 0;
+	for (int cause = 0; cause < RUNNABLE_CAUSE_COUNT; cause++)
+		total += split->ns[cause];
+	return split->maybe_throttled_ns > total / 4;
+}
