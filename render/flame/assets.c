@@ -1,5 +1,6 @@
 /* The viewer's style sheet and script, which are ASCII so that they suit every encoding. */
 #include "../embed.h"
+#include "component.h"
 #include "picture.h"
 
 EMBED_TEXT(viewer_style, "render/flame/viewer/style.css");
@@ -12,30 +13,40 @@ EMBED_TEXT(viewer_style, "render/flame/viewer/style.css");
 	EACH(format)                                                                               \
 	EACH(paint)                                                                                \
 	EACH(layout)                                                                               \
-	EACH(search) EACH(address) EACH(panels) EACH(tooltip) EACH(graph) EACH(viewer) EACH(main)
+	EACH(search)                                                                               \
+	EACH(address) EACH(panels) EACH(tooltip) EACH(ranking) EACH(graph) EACH(viewer)            \
+		EACH(controls)
 #define EMBED_MODULE(name) EMBED_TEXT(viewer_module_##name, "render/flame/viewer/" #name ".js");
 #define LIST_MODULE(name) viewer_module_##name,
 VIEWER_MODULES(EMBED_MODULE)
+EMBED_MODULE(main)
 
-static void append_theme(struct buffer *sheet, const struct theme *theme, bool is_dark)
+void viewer_append_theme(struct buffer *sheet, const char *selector, const struct theme *theme,
+                         bool is_dark)
 {
 	buffer_printf(sheet,
-	              ".flamesvg { color-scheme: %s; --background: #%06x; --text: #%06x; "
+	              "%s { color-scheme: %s; --background: #%06x; --text: #%06x; "
 	              "--faint: #%06x; --rule: #%06x; --label: #%06x; --strength: %s; }\n",
-	              is_dark ? "dark" : "light", theme->background, theme->text, theme->faint_text,
-	              theme->rule, theme->label, is_dark ? "0.92" : "1");
+	              selector, is_dark ? "dark" : "light", theme->background, theme->text,
+	              theme->faint_text, theme->rule, theme->label, is_dark ? "0.92" : "1");
+}
+
+void viewer_append_rules(struct buffer *sheet)
+{
+	buffer_puts(sheet, viewer_style);
 }
 
 void write_style(struct xml *xml, const struct picture *picture)
 {
 	SCOPED(buffer) sheet = {0};
-	append_theme(&sheet, &picture->theme, picture->options.theme == THEME_DARK);
+	viewer_append_theme(&sheet, ".flamesvg", &picture->theme,
+	                    picture->options.theme == THEME_DARK);
 	if (picture->options.theme == THEME_AUTO) {
 		buffer_puts(&sheet, "@media (prefers-color-scheme: dark) {\n");
-		append_theme(&sheet, &dark_theme, true);
+		viewer_append_theme(&sheet, ".flamesvg", &dark_theme, true);
 		buffer_puts(&sheet, "}\n");
 	}
-	buffer_puts(&sheet, viewer_style);
+	viewer_append_rules(&sheet);
 	xml_open(xml, "style");
 	xml_source(xml, buffer_string(&sheet));
 	xml_close_line(xml);
@@ -48,7 +59,7 @@ static bool is_comment(struct slice line)
 	       (slice_starts_with(line, "/**") && slice_ends_with(line, "*/"));
 }
 
-/* SVG cannot load modules, so they share one scope, without their imports and exports. */
+/* Neither an SVG nor a lone file can load modules, so imports and exports are left out. */
 static void append_module(struct buffer *script, struct slice source)
 {
 	while (source.length) {
@@ -62,14 +73,21 @@ static void append_module(struct buffer *script, struct slice source)
 	}
 }
 
+void viewer_append_script(struct buffer *script, const char *const *modules, size_t count)
+{
+	static const char *const own[] = {VIEWER_MODULES(LIST_MODULE)};
+	buffer_puts(script, "\"use strict\";\n(() => {\n");
+	for (size_t i = 0; i < COUNT_OF(own); i++)
+		append_module(script, slice_of(own[i]));
+	for (size_t i = 0; i < count; i++)
+		append_module(script, slice_of(modules[i]));
+	buffer_puts(script, "})();\n");
+}
+
 void write_script(struct xml *xml)
 {
-	static const char *const modules[] = {VIEWER_MODULES(LIST_MODULE)};
 	SCOPED(buffer) script = {0};
-	buffer_puts(&script, "\"use strict\";\n(() => {\n");
-	for (size_t i = 0; i < COUNT_OF(modules); i++)
-		append_module(&script, slice_of(modules[i]));
-	buffer_puts(&script, "})();\n");
+	viewer_append_script(&script, (const char *[]){viewer_module_main}, 1);
 	xml_open(xml, "script");
 	xml_source(xml, buffer_string(&script));
 	xml_close_line(xml);

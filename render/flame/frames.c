@@ -110,6 +110,8 @@ static void open_group(struct canvas *canvas, const struct box *box,
 		buffer_puts(classes, " wide");
 	if (box->frame->size[SIDE_PRESENT] == 0)
 		buffer_puts(classes, " gone");
+	if (canvas->picture->paint == PAINT_CHANGE && !box->frame->total.of[COLUMN_BEFORE])
+		buffer_puts(classes, " new");
 	if (classes->length)
 		xml_attribute(canvas->xml, "class", "%s", buffer_string(classes) + 1);
 }
@@ -120,7 +122,7 @@ static void write_title(struct canvas *canvas, const struct box *box, const char
 	if (custom)
 		buffer_puts(&canvas->text, custom);
 	else
-		append_frame_title(&canvas->text, canvas->picture, box->frame);
+		append_frame_title(&canvas->text, canvas->picture, box->frame, box->side);
 	xml_open(canvas->xml, "title");
 	xml_text(canvas->xml, buffer_slice(&canvas->text));
 	xml_close(canvas->xml);

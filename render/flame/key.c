@@ -93,7 +93,7 @@ static void add_changes(struct picture *picture)
 	add_entry(key, is_self ? "self unchanged" : "little change", ramp_colour(picture, 0));
 	add_ramp(picture, is_self ? "self grew" : "grew", 1);
 	if (!is_self)
-		add_entry(key, "new", ramp_colour(picture, RAMP_STEPS));
+		add_entry(key, "new", ramp_colour(picture, RAMP_STEPS))->style = "new";
 }
 
 static void name_change(struct picture *picture, const struct frame_change *frame)
@@ -113,8 +113,8 @@ static void name_change(struct picture *picture, const struct frame_change *fram
 	AUTO_FREE char *amount = amount_text(picture, change_size(&frame->total));
 	buffer_printf(&label, " %c%s (%s)", change_delta(&frame->total) > 0 ? '+' : '-', amount,
 	              growth_text(total).text);
-	double change = relative_change(picture, (double)total.of[COLUMN_BEFORE],
-	                                (double)total.of[COLUMN_AFTER]);
+	double change = relative_change(picture, weight_to_double(total.of[COLUMN_BEFORE]),
+	                                weight_to_double(total.of[COLUMN_AFTER]));
 	add_entry(&picture->changes, buffer_string(&label), change_colour(picture, change))->frame =
 		frame->name;
 }
@@ -128,11 +128,13 @@ static int compare_explained(const void *first, const void *second)
 
 /* Not a slight change, an idle thread, or a frame such as `schedule` that only sums up those of
  * others. */
-static bool is_worth_naming(const struct frame_change *frame)
+static bool is_worth_naming(const struct picture *picture, const struct frame_change *frame)
 {
-	weight size = change_size(&frame->total);
-	return !frame->is_idle && 2 * change_size(&frame->explained) >= size &&
-	       (double)size >= STEADY_SHARE_OF_FRAME * (double)frame->total.mean[COLUMN_BEFORE];
+	const weight *total = frame->total.mean;
+	return !frame->is_idle && change_is_real(&frame->total) &&
+	       2 * change_size(&frame->explained) >= change_size(&frame->total) &&
+	       relative_change(picture, weight_to_double(total[COLUMN_BEFORE]),
+	                       weight_to_double(total[COLUMN_AFTER])) != 0;
 }
 
 /* A few of each sort from fold-diff's table, since a frame may be too narrow for its label. */
@@ -140,7 +142,7 @@ static void name_largest_changes(struct picture *picture)
 {
 	AUTO_VEC VEC(struct frame_change) frames = {0};
 	VEC_EACH (frame, &picture->options.changes->frames)
-		if (is_worth_naming(frame))
+		if (is_worth_naming(picture, frame))
 			vec_push(&frames, *frame);
 	vec_sort(&frames, compare_explained);
 

@@ -36,7 +36,10 @@ uint32_t ramp_colour(const struct picture *picture, int step)
 
 uint32_t change_colour(const struct picture *picture, double change)
 {
-	return ramp_colour(picture, (int)copysign(ceil(fabs(change) * RAMP_STEPS), change));
+	/* The ends of the ramp are kept for what is new or gone. */
+	double step = fabs(change) < 1 ? MIN(ceil(fabs(change) * RAMP_STEPS), RAMP_STEPS - 1)
+	                               : RAMP_STEPS;
+	return ramp_colour(picture, (int)copysign(step, change));
 }
 
 double steady_amount(const struct picture *picture)

@@ -1,4 +1,5 @@
 /* What the viewer needs besides the profile: the Settings of viewer/profile.js. */
+#include "component.h"
 #include "key.h"
 #include "paint.h"
 #include "render/json.h"
@@ -46,6 +47,20 @@ static void set_key(struct json_object *settings, const char *name, const struct
 		add_entry(array, entry->label, entry);
 }
 
+void viewer_set_state_colours(struct json_object *settings)
+{
+	uint32_t shades[(WAKER_SHADES + 1) * KIND_COUNT];
+	for (size_t i = 0; i < COUNT_OF(shades); i++)
+		shades[i] = state_shade(i / KIND_COUNT, i % KIND_COUNT);
+	set_colours(settings, "shades", shades, COUNT_OF(shades));
+
+	struct json_object *states = json_add_array(settings, "stateKey");
+	for (enum thread_state state = 0; state < STATE_COUNT; state++)
+		add_entry(states, state_label(state),
+		          &(struct key_entry){.fills = {state_shade(state, KIND_STATE)},
+		                              .fill_count = 1});
+}
+
 static void set_paint(struct json_object *settings, const struct picture *picture)
 {
 	static const char *const paints[] = {"state", "name", "change", "self-change"};
@@ -55,19 +70,12 @@ static void set_paint(struct json_object *settings, const struct picture *pictur
 	set_colours(settings, "fills", picture->name_fills,
 	            picture->name_fills ? picture->tree.frames.count : 0);
 
-	uint32_t shades[(WAKER_SHADES + 1) * KIND_COUNT], ramp[2 * RAMP_STEPS + 1];
-	for (size_t i = 0; i < COUNT_OF(shades); i++)
-		shades[i] = state_shade(i / KIND_COUNT, i % KIND_COUNT);
-	set_colours(settings, "shades", shades, COUNT_OF(shades));
+	uint32_t ramp[2 * RAMP_STEPS + 1];
 	for (int step = -RAMP_STEPS; step <= RAMP_STEPS; step++)
 		ramp[RAMP_STEPS + step] = ramp_colour(picture, step);
 	set_colours(settings, "ramp", ramp, COUNT_OF(ramp));
 
-	struct json_object *states = json_add_array(settings, "stateKey");
-	for (enum thread_state state = 0; state < STATE_COUNT; state++)
-		add_entry(states, state_label(state),
-		          &(struct key_entry){.fills = {state_shade(state, KIND_STATE)},
-		                              .fill_count = 1});
+	viewer_set_state_colours(settings);
 	set_key(settings, "key", &picture->key);
 	set_key(settings, "changes", &picture->changes);
 }

@@ -176,7 +176,7 @@ static void add_row_to_frame(struct flame_tree *tree, const struct flame_row *ro
 	for (int column = 0; column < COLUMN_COUNT; column++)
 		frame->total.of[column] += row->weights.of[column];
 	if (after == 0)
-		frame->size[SIDE_GONE] += before;
+		frame->gone += row->weights.of[COLUMN_BEFORE];
 	if (row->state != NO_STATE)
 		frame->states[row->state] += after;
 	if (row->type != ROW_SELF)
@@ -195,12 +195,13 @@ static void add_up(struct flame_tree *tree)
 	for (size_t id = tree->frames.count; id--;) {
 		struct flame_frame *frame = &tree->frames.items[id];
 		frame->size[SIDE_PRESENT] = weight_to_double(frame->total.of[COLUMN_AFTER]);
+		frame->size[SIDE_GONE] = weight_to_double(frame->gone);
 		if (frame->parent == NO_ID)
 			continue;
 		struct flame_frame *parent = &tree->frames.items[frame->parent];
 		for (int column = 0; column < COLUMN_COUNT; column++)
 			parent->total.of[column] += frame->total.of[column];
-		parent->size[SIDE_GONE] += frame->size[SIDE_GONE];
+		parent->gone += frame->gone;
 		for (int state = 0; state < STATE_COUNT; state++)
 			parent->states[state] += frame->states[state];
 	}

@@ -22,6 +22,7 @@ enum side { SIDE_PRESENT, SIDE_GONE, SIDE_COUNT };
 
 struct flame_frame {
 	struct profile_weights total;
+	weight gone;           /* the part of the total before that is in stacks that are gone */
 	uint32_t name, parent; /* NO_ID for the root */
 	uint32_t depth;
 	enum flame_kind kind;

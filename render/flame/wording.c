@@ -27,10 +27,14 @@ static struct short_text format_figure(weight value)
 }
 
 void append_frame_title(struct buffer *out, const struct picture *picture,
-                        const struct flame_frame *frame)
+                        const struct flame_frame *frame, enum side side)
 {
-	weight before = frame->total.of[COLUMN_BEFORE], after = frame->total.of[COLUMN_AFTER];
-	double share = picture->whole > 0 ? frame->size[SIDE_PRESENT] / picture->whole : 0;
+	/* Among the stacks that are gone, a frame stands for those alone, though it may live on. */
+	struct profile_weights total =
+		side == SIDE_GONE ? (struct profile_weights){.of[COLUMN_BEFORE] = frame->gone}
+				  : frame->total;
+	weight before = total.of[COLUMN_BEFORE], after = total.of[COLUMN_AFTER];
+	double share = picture->whole > 0 ? weight_to_double(after) / picture->whole : 0;
 	long hundredths = lround(10000 * share);
 	buffer_append(out, frame_label(picture, frame));
 	buffer_printf(out, " (%s %s, ", format_figure(after).text, picture->unit);
@@ -43,7 +47,7 @@ void append_frame_title(struct buffer *out, const struct picture *picture,
 		              format_figure(before).text, format_figure(after).text,
 		              after == before ? "" : (after > before ? "+" : "-"),
 		              format_figure(MAX(before, after) - MIN(before, after)).text,
-		              growth_text(frame->total).text);
+		              growth_text(total).text);
 	buffer_putc(out, ')');
 }
 

@@ -11,7 +11,7 @@ struct short_text growth_text(struct profile_weights weights);
 
 /* "name (1,234 samples, 12.34%)" */
 void append_frame_title(struct buffer *out, const struct picture *picture,
-                        const struct flame_frame *frame);
+                        const struct flame_frame *frame, enum side side);
 
 /* An estimate, in pixels at the picture's font size. */
 double text_pixels(const struct picture *picture, struct slice printable);

@@ -1,20 +1,20 @@
-// A picture from flamesvg in headless Chromium. test_viewer.py sets the environment.
+// A picture from flamesvg in headless Chromium. support/browser.py sets the environment.
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-const { CHROMIUM, FLAMESVG, PICTURES } = process.env;
+const { BIN, CHROMIUM, PICTURES } = process.env;
 let pictureCount = 0;
 
-export function launch() {
-  return chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu"] });
+export function launch(...flags) {
+  return chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", ...flags] });
 }
 
 /** Returns the picture's address. */
 export function draw(folded, ...options) {
   const path = join(PICTURES, `${++pictureCount}.svg`);
-  execFileSync(FLAMESVG, [...options, "-o", path], { input: folded });
+  execFileSync(join(BIN, "flamesvg"), [...options, "-o", path], { input: folded });
   return pathToFileURL(path).href;
 }
 

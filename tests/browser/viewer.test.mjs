@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { pathToFileURL } from "node:url";
 import { draw, launch, Picture } from "./picture.mjs";
 
 const HITS = "a;hit 10\na;miss 30\nb;hit 60\n";
@@ -18,7 +19,7 @@ q;[blocked] 20000 20100
 `;
 const WINDOW = { viewport: { width: 1020, height: 500 } };
 
-const browser = await launch();
+const browser = await launch("--allow-file-access-from-files");
 // A new page costs more than most tests, so they share these two.
 const live = new Picture(await browser.newPage(WINDOW));
 const still = new Picture(await browser.newPage({ ...WINDOW, javaScriptEnabled: false }));
@@ -260,6 +261,236 @@ test("a deep stack is drawn as it scrolls into view", () => {
     assert.ok((await picture.frame("all")).y < WINDOW.viewport.height);
     await page.click("#more");
     await picture.until(() => document.querySelector(".frames").textContent.includes("f19999"));
+  });
+});
+
+test("a search for a caller of the zoomed frame matches the whole view", () =>
+  using(draw("main;a;x 10\nmain;a;y 30\nother 60\n"), async (picture) => {
+    await picture.click("x");
+    await picture.search("main");
+    assert.equal(await picture.text("#matched"), "Matched: 100% of view, 40.0% of all, 1 frame");
+  }));
+
+test("a search sees a suffix only if it spells one out", () =>
+  using(draw("lock;a_[k] 10\nb;c_[k] 30\nmy_d 60\n"), async (picture, page) => {
+    const shares = { k: "10.0%", _: "60.0%", "\\]$": "No match", "_[k]": "40.0%", "^c$": "30.0%" };
+    for (const [query, expected] of Object.entries(shares)) {
+      await page.fill("#search", query);
+      assert.ok((await picture.text("#matched")).includes(expected), query);
+    }
+  }));
+
+test("a search that shows nothing says why", async () => {
+  const explains = async (picture, query, reason) => {
+    await picture.page.fill("#search", query);
+    assert.match(await picture.text("#matched"), reason);
+  };
+  await using(draw(`${STATES}tiny 1\n`), async (picture) => {
+    await picture.hover("pool");
+    await picture.press("h", "k");
+    await explains(picture, "idle", /only hidden frames/);
+    await explains(picture, "schedule", /only folded kernel frames/);
+    await explains(picture, "tiny", /too narrow to draw/);
+    await explains(picture, "lookup(", /not a valid regular expression/);
+    await explains(picture, "absent", /^No match$/);
+  });
+  await using(draw(`${STATES}tiny 1\n`, "--minwidth=1"), (picture) =>
+    explains(picture, "tiny", /too narrow to draw were pruned/),
+  );
+});
+
+test("a key zooms to the match, and the next match is still the next", () =>
+  using(draw(HITS), async (picture) => {
+    await picture.search("hit");
+    await picture.press("Enter", "Control+Enter");
+    assert.deepEqual(await picture.names(), ["a", "all", "hit"]);
+    await picture.press("Enter");
+    assert.match(await picture.text("#details"), /^2 of 2. Function: hit \(60 samples/);
+    await picture.press("Tab", "z");
+    assert.deepEqual(await picture.names(), ["all", "b", "hit"]);
+  }));
+
+test("shares of all count what is hidden, and say so", () =>
+  using(draw(HITS), async (picture, page) => {
+    await picture.hover("b");
+    await picture.press("h");
+    await picture.hover("miss");
+    await picture.press("h");
+    await picture.hover("a");
+    assert.ok((await picture.tooltip()).includes("Total with hidden|40 samples||40.0%"));
+    await page.fill("#search", "hit");
+    assert.match(await picture.text("#matched"), /100% of view, 70.0% of all \(60.0% hidden\)/);
+  }));
+
+test("Shift+click hides a frame, and does not pan the document", () =>
+  using(draw(HITS), async (picture, page) => {
+    await picture.hover("miss");
+    const { x, y } = await picture.frame("miss");
+    await page.keyboard.down("Shift");
+    await page.mouse.down();
+    await page.mouse.move(x + 20, y + 2);
+    await page.mouse.up();
+    await page.keyboard.up("Shift");
+    await page.mouse.move(700, 200);
+    assert.equal(await picture.frame("miss"), undefined);
+    assert.equal((await picture.frame("all")).x, 10);
+  }));
+
+const TOWER = `${Array.from({ length: 200 }, (_, i) => `f${i}`).join(";")} 1\nf0;side 1\n`;
+
+test("a deep zoom is in sight after a reload", async () => {
+  for (const options of [[], ["--inverted"]]) {
+    await using(draw(TOWER, ...options), async (picture, page) => {
+      await picture.search("f150");
+      await picture.press("Control+Enter");
+      await page.reload();
+      for (const name of ["f150", "f160"]) {
+        const { y } = await picture.frame(name);
+        assert.ok(y > 60 && y < WINDOW.viewport.height - 24, `${options} ${name} ${y}`);
+      }
+    });
+  }
+});
+
+test("the selection follows a scroll", () =>
+  using(draw(TOWER), async (picture, page) => {
+    const scroll = (pixels) => page.$eval("main", (main, by) => (main.scrollTop -= by), pixels);
+    await picture.hover("f5");
+    await scroll(10 * 18);
+    await picture.until(() => document.getElementById("details").textContent.includes("f15 "));
+    await picture.press("ArrowUp");
+    await scroll(100 * 18);
+    await picture.until(() => document.querySelector(".tooltip").hidden);
+    assert.match(await picture.text("#details"), /f16 /);
+  }));
+
+test("the selection outlasts hiding and folding", () =>
+  using(draw(STATES), async (picture) => {
+    await picture.search("lookup");
+    await picture.press("Enter", "Escape", "k");
+    assert.match(await picture.text("#details"), /lookup \(200,000 us/);
+    await picture.press("h");
+    assert.match(await picture.text("#details"), /app \(50,000 us/);
+    await picture.hover("app");
+    await picture.press("h");
+    assert.match(await picture.text("#details"), /pool \(750,000 us/);
+  }));
+
+test("the help leaves the controls in reach in a narrow window", () =>
+  using(draw(STATES), async (picture, page) => {
+    await page.setViewportSize({ width: 400, height: 500 });
+    await picture.press("?");
+    const help = await page.locator(".help").boundingBox();
+    const controls = await page.locator(".controls").boundingBox();
+    assert.ok(help.y >= controls.y + controls.height);
+  }));
+
+test("in the dark theme the outline has a dark edge against the pale frames", () =>
+  using(draw(STATES), async (picture, page) => {
+    await page.emulateMedia({ colorScheme: "dark" });
+    await picture.hover("lookup");
+    const strokes = await page.$$eval(".halo, .outline", (rects) =>
+      rects.map((rect) => `${getComputedStyle(rect).stroke} ${rect.getBBox().width}`),
+    );
+    assert.deepEqual(strokes, ["rgb(20, 24, 30) 200", "rgb(228, 232, 237) 200"]);
+  }));
+
+test("functions are ranked by self time, or by total with recursion counted once", () =>
+  using(draw("m;f;f;leaf 30\nm;g;leaf 25\nm;g 40\nm;f 5\n"), async (picture, page) => {
+    const table = () =>
+      page.$$eval(".ranking tbody tr", (rows) =>
+        rows.map((row) => [...row.cells].map((cell) => cell.firstChild.textContent).join("|")),
+      );
+    await picture.press("t");
+    assert.deepEqual(await table(), [
+      "leaf|55 samples|55 samples",
+      "g|40 samples|65 samples",
+      "f|5 samples|35 samples",
+      "m|0 samples|100 samples",
+    ]);
+    await page.click(".ranking th:last-child button");
+    assert.deepEqual((await table()).map((row) => row.split("|")[0]), ["m", "g", "leaf", "f"]);
+    await page.click(".ranking tbody tr:nth-child(3) button");
+    assert.match(await picture.text("#details"), /leaf \(30 samples/);
+  }));
+
+test("a change that is large for the whole is named, and a click goes to it", async () => {
+  await using(draw("main;big;x 10000 10900\nsmall;y 100 200\n"), async (picture, page) => {
+    await picture.click("small");
+    assert.match(await picture.text("header button.plain"), /^x \+900 samples/);
+    await page.click("header button.plain");
+    assert.match(await picture.text("#details"), /x \(10,900 samples/);
+  });
+  await using(draw("a;sys_[k] 100 900\nb 100 100\n"), async (picture, page) => {
+    await picture.hover("a");
+    await picture.press("h", "k");
+    await page.click("header button.plain");
+    assert.match(await picture.text("#details"), /sys \(900 samples/);
+  });
+});
+
+test("a frame that grew manyfold is told from a new one, also without scripts", async () => {
+  const address = draw("six 10 61\nhundred 1 100\nnew 0 50\n");
+  for (const reader of [live, still]) {
+    const check = async (picture) => {
+      const { fill } = await picture.frame("new");
+      assert.notEqual((await picture.frame("six")).fill, fill);
+      assert.notEqual((await picture.frame("hundred")).fill, fill);
+    };
+    await using(address, check, reader);
+  }
+});
+
+test("a frame in the vanished column has its own figures", async () => {
+  const address = draw(CHANGES);
+  const gone = "p (0 us, 0.00%; before 30,000, after 0, change -30,000, gone)";
+  const rightmost = async (picture) => (await picture.frames("p")).sort((a, b) => b.x - a.x)[0];
+  const checkTitle = async (picture) => assert.equal((await rightmost(picture)).title, gone);
+  await using(address, checkTitle, still);
+  await using(address, async (picture, page) => {
+    await picture.hover("p");
+    const { x, y } = await rightmost(picture);
+    await page.mouse.move(x + 5, y);
+    assert.equal(await picture.text("#details"), `Function: ${gone}`);
+    assert.deepEqual((await picture.tooltip()).slice(1), [
+      "Total|30.0 ms|0|-30.0 ms|gone",
+      "Self|0|0|0|",
+      "blocked|30.0 ms|0|-30.0 ms|gone",
+    ]);
+  });
+});
+
+test("a page holds two viewers, and one keeps its zoom when its data is replaced", () => {
+  const folder = new URL("../../render/flame/viewer/", import.meta.url);
+  const path = join(process.env.PICTURES, "two.html");
+  const host = '<div style="height: 200px"></div>';
+  writeFileSync(path, `<!doctype html><link rel=stylesheet href=${folder}style.css>${host}${host}`);
+  const pictures = [draw(HITS), draw(STATES), draw("A 5\na;hit 1\na;new 3\n")];
+  return using(pathToFileURL(path).href, async (picture, page) => {
+    await page.evaluate(
+      async ([modules, addresses]) => {
+        const { mountViewer } = await import(`${modules}controls.js`);
+        const { readProfile } = await import(`${modules}profile.js`);
+        const profiles = addresses.map((address) => {
+          const request = new XMLHttpRequest();
+          request.open("GET", address, false);
+          request.send();
+          return readProfile(request.responseXML.documentElement);
+        });
+        const hosts = [...document.querySelectorAll("div")];
+        const viewers = hosts.map((element, i) => mountViewer(element, profiles[i]));
+        window.replaceData = () => viewers[0].load(profiles[2]);
+      },
+      [folder.href, pictures],
+    );
+    await picture.click("a");
+    await picture.press("k");
+    assert.equal(await picture.frame("b"), undefined);
+    assert.ok(await picture.frame("schedule"));
+    await page.evaluate(() => window.replaceData());
+    assert.equal(await picture.frame("A"), undefined);
+    assert.equal((await picture.frame("new")).width, 3 * (await picture.frame("hit")).width);
+    assert.equal(new URL(page.url()).hash, "");
   });
 });
 

@@ -1,4 +1,4 @@
-// The view as the fragment of the URL, so that it can be reloaded, shared and gone back to.
+// A view as fields of the URL's fragment, so that it can be reloaded, shared and gone back to.
 
 /**
  * @typedef {object} View
@@ -6,35 +6,63 @@
  * @property {string} search
  * @property {number[]} hidden rows
  * @property {boolean} foldsKernel
+ * @property {boolean} showsRanking
  */
 
-/** @returns {View} */
-export function viewFromAddress(fragment = location.hash) {
-  const fields = new URLSearchParams(fragment.slice(1));
+/** @type {Readonly<View>} */
+export const WHOLE_VIEW = {
+  zoom: -1,
+  search: "",
+  hidden: [],
+  foldsKernel: false,
+  showsRanking: false,
+};
+
+export function readFragment() {
+  return new URLSearchParams(location.hash.slice(1));
+}
+
+/**
+ * @param {URLSearchParams} fields
+ * @param {boolean} isUndoable whether the browser's Back button should undo it
+ */
+export function writeFragment(fields, isUndoable) {
+  const address = new URL(location.href);
+  address.hash = String(fields).replaceAll("%2C", ",");
+  if (address.href === location.href) return;
+  try {
+    history[isUndoable ? "pushState" : "replaceState"](null, "", address);
+  } catch {
+    // A sandboxed frame has no history; the view works without it.
+  }
+}
+
+/**
+ * @param {URLSearchParams} fields
+ * @param {View} usual what an absent field means
+ * @returns {View}
+ */
+export function viewFromFields(fields, usual = WHOLE_VIEW) {
   return {
     zoom: Number(fields.get("zoom") ?? -1),
     search: fields.get("search") ?? "",
     hidden: fields.get("hide")?.split(".").map(Number) ?? [],
-    foldsKernel: fields.get("kernel") === "folded",
+    foldsKernel: fields.has("kernel") ? fields.get("kernel") === "folded" : usual.foldsKernel,
+    showsRanking: fields.has("table") ? fields.get("table") === "open" : usual.showsRanking,
   };
 }
 
 /**
  * @param {View} view
- * @param {boolean} isStep whether the browser's Back button should undo it
+ * @param {View} usual
  */
-export function saveInAddress({ zoom, search, hidden, foldsKernel }, isStep) {
+export function fieldsOfView(view, usual = WHOLE_VIEW) {
+  const { zoom, search, hidden, foldsKernel, showsRanking } = view;
   const fields = new URLSearchParams();
   if (zoom >= 0) fields.set("zoom", String(zoom));
   if (search) fields.set("search", search);
   if (hidden.length) fields.set("hide", hidden.join("."));
-  if (foldsKernel) fields.set("kernel", "folded");
-  const address = new URL(location.href);
-  address.hash = String(fields);
-  if (address.href === location.href) return;
-  try {
-    history[isStep ? "pushState" : "replaceState"](null, "", address);
-  } catch {
-    // A sandboxed frame has no history; the view works without it.
-  }
+  if (foldsKernel !== usual.foldsKernel) fields.set("kernel", foldsKernel ? "folded" : "shown");
+  if (showsRanking !== usual.showsRanking) fields.set("table", showsRanking ? "open" : "closed");
+  return fields;
 }

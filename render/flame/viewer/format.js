@@ -27,7 +27,7 @@ export function formatCount(count, noun) {
 }
 
 /** @param {number} ns */
-function formatDuration(ns) {
+export function formatDuration(ns) {
   if (ns < 999.5) return ns ? `${Math.round(ns)} ns` : "0";
   const units = ["\u00b5s", "ms", "s"];
   let value = ns / 1000;

@@ -1,6 +1,7 @@
 // Draws the frames. However large the profile, the document holds only a few thousand elements.
 import { svg, withAttributes } from "./dom.js";
 import { formatGrowth, formatTitle } from "./format.js";
+import { figuresOf } from "./layout.js";
 import { mainState, relativeChange } from "./paint.js";
 import { colourAt, Kind } from "./profile.js";
 import { inUnits } from "./tree.js";
@@ -10,6 +11,7 @@ import { inUnits } from "./tree.js";
 /** @import { Frame } from "./tree.js" */
 
 const MAX_ELEMENTS = 2500;
+const CALLERS_IN_SIGHT = 2;
 const SPARE_ROWS = 40; // drawn beyond the window, so that scrolling seldom redraws
 const EDGE = 6;
 const TEXT_INSET = 4;
@@ -31,8 +33,10 @@ const bar = (x, y, width, height) =>
 
 export class Graph {
   #frames = svg("g", { class: "frames" });
+  // In two colours, since frames are pale in both themes.
+  #halo = svg("rect", { class: "halo", rx: 2 });
   #outline = svg("rect", { class: "outline", rx: 2 });
-  element = svg("svg", { class: "graph" }, this.#frames, this.#outline);
+  element = svg("svg", { class: "graph" }, this.#frames, this.#halo, this.#outline);
   /** @type {WeakMap<Frame, SVGGElement>[]} a frame keeps its element, on each side */
   #groups = [new WeakMap(), new WeakMap()];
   /** @type {WeakMap<Element, Frame>} */ #frameOfGroup = new WeakMap();
@@ -52,9 +56,17 @@ export class Graph {
   constructor(settings, scroller, fontFamily) {
     this.settings = settings;
     this.scroller = scroller;
-    this.#ruler.font = `${settings.fontSize}px ${fontFamily}`;
-    withAttributes(this.element, { "font-size": settings.fontSize });
+    this.fontFamily = fontFamily;
+    this.adopt(settings);
     scroller.append(this.element);
+  }
+
+  /** @param {Settings} settings */
+  adopt(settings) {
+    if (settings.fontSize !== this.settings.fontSize) this.#characterWidths.clear();
+    this.settings = settings;
+    this.#ruler.font = `${settings.fontSize}px ${this.fontFamily}`;
+    withAttributes(this.element, { "font-size": settings.fontSize });
   }
 
   /** @param {number} depth */
@@ -87,6 +99,23 @@ export class Graph {
     const { scroller, settings } = this;
     const lowest = this.#top(depth) + settings.rowHeight + EDGE - scroller.clientHeight;
     scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, lowest), this.#top(depth) - EDGE);
+  }
+
+  /**
+   * Brings a frame that is out of sight to the root's edge, so that its callees have the room.
+   * @param {Frame} base
+   */
+  scrollToBase(base) {
+    if (this.isInSight(base)) return;
+    this.scroller.scrollTop = this.settings.isInverted ? this.#height : 0;
+    this.scrollTo({ depth: Math.max(base.depth - CALLERS_IN_SIGHT, 0) });
+    this.scrollTo(base);
+  }
+
+  /** @param {Frame} frame */
+  isInSight({ depth }) {
+    const [from, to] = this.visibleDepths;
+    return depth >= from && depth <= to;
   }
 
   get visibleDepths() {
@@ -170,7 +199,7 @@ export class Graph {
     const [title, rect, ...stale] = group.children;
     const y = this.#top(frame.depth);
     const height = this.settings.rowHeight - 1;
-    title.textContent = custom?.title ?? formatTitle(frame, scene.whole, this.settings);
+    title.textContent = custom?.title ?? formatTitle(figuresOf(box), scene.whole, this.settings);
     const rx = width >= OUTLINED_WIDTH ? 2 : 0;
     withAttributes(rect, { x, y, width, height, rx, fill: scene.painter.fill(box) });
     for (const element of stale) element.remove();
@@ -181,6 +210,7 @@ export class Graph {
       KIND_STYLES[frame.kind],
       width >= OUTLINED_WIDTH && "wide",
       isGone && !frame.size && "gone",
+      this.settings.paint === "change" && !frame.before && "new",
       frame.depth < scene.layout.base.depth && "below",
       scene.matchedNames?.[frame.nameId] && "match",
     ];
@@ -267,10 +297,12 @@ export class Graph {
 
   /** @param {Box | undefined} box */
   outline(box) {
-    this.#outline.style.display = box ? "" : "none";
-    if (!box) return;
-    const y = this.#top(box.frame.depth);
-    const width = Math.max(box.width, 1);
-    withAttributes(this.#outline, { x: box.x, y, width, height: this.settings.rowHeight - 1 });
+    for (const rect of [this.#halo, this.#outline]) {
+      rect.style.display = box ? "" : "none";
+      if (!box) continue;
+      const y = this.#top(box.frame.depth);
+      const width = Math.max(box.width, 1);
+      withAttributes(rect, { x: box.x, y, width, height: this.settings.rowHeight - 1 });
+    }
   }
 }

@@ -18,6 +18,14 @@ const NARROWEST = 0.1;
  * @property {number} width
  */
 
+/**
+ * A box among the stacks that are gone stands for those alone, though its frame may live on.
+ * @param {Box} box
+ */
+export function figuresOf({ frame, isGone }) {
+  return (isGone && frame.gonePart) || frame;
+}
+
 export class Layout {
   /** @type {Box[]} */ boxes = [];
   /** @type {Stub[]} */ stubs = [];

@@ -58,6 +58,9 @@ export class Painter {
   #rampAt(change) {
     const { ramp } = this.settings;
     const steps = (ramp.length / 6 - 1) / 2;
-    return colourAt(ramp, steps + Math.sign(change) * Math.ceil(Math.abs(change) * steps));
+    // The ends of the ramp are kept for what is new or gone.
+    const size = Math.abs(change);
+    const step = size < 1 ? Math.min(Math.ceil(size * steps), steps - 1) : steps;
+    return colourAt(ramp, steps + Math.sign(change) * step);
   }
 }

@@ -1,10 +1,9 @@
 // What surrounds the frames: the heading, the controls, the legend, the status line and the help.
 import { html, withAttributes } from "./dom.js";
 import { formatAmount, formatGrowth, formatShare, formatWeight } from "./format.js";
-import { colourAt } from "./profile.js";
-import { exactly } from "./search.js";
+import { colourAt, isKernelFrame } from "./profile.js";
 import { inUnits } from "./tree.js";
-/** @import { KeyEntry, Settings } from "./profile.js" */
+/** @import { KeyEntry, Profile, Settings } from "./profile.js" */
 /** @import { Frame } from "./tree.js" */
 
 const CONTROLS = [
@@ -13,6 +12,8 @@ const CONTROLS = [
   ["Arrow keys", "Move between frames"],
   ["/, Ctrl+F", "Search for text or a regular expression"],
   ["n, N", "Next and previous match (Enter and Shift+Enter while typing)"],
+  ["z", "Zoom to the match (Ctrl+Enter while typing)"],
+  ["t", "Open or close the table of functions, ranked by self time"],
   ["h, Shift+click", "Hide a frame and its subtree"],
   ["u", "Show what is hidden"],
   ["k", "Fold or unfold kernel frames"],
@@ -21,7 +22,7 @@ const CONTROLS = [
   ["?", "Open or close this help"],
 ];
 
-const STATE_MEANINGS = [
+export const STATE_MEANINGS = [
   "On a CPU",
   "Woken, and waiting for a CPU",
   "Taken off a CPU while it still had work",
@@ -30,29 +31,36 @@ const STATE_MEANINGS = [
   "At most this long off CPU: the capture does not show when it ran again",
 ];
 
+/** @param {string} colour */
+function swatchOf(colour) {
+  const swatch = html("i");
+  swatch.style.background = colour; // a content security policy may refuse the attribute
+  return swatch;
+}
+
 /**
  * @param {KeyEntry} entry
  * @param {(Node | string)[]} more
  */
 export function keyEntry({ label, fills, style }, ...more) {
   const swatches = Array.from({ length: fills.length / 6 }, (_, index) =>
-    withAttributes(html("i"), { style: `background:${colourAt(fills, index)}` }),
+    swatchOf(colourAt(fills, index)),
   );
   const swatch = fills.length ? [html("span", `swatch ${style}`, ...swatches)] : [];
   return html("span", "entry", ...swatch, label, ...more);
 }
 
 /**
- * @param {string} id
+ * @param {string} part
  * @param {string} label
  * @param {string} title
  */
-function button(id, label, title) {
-  return withAttributes(html("button", "", label), { id, title });
+function partButton(part, label, title) {
+  return withAttributes(html("button", "", label), { "data-part": part, title });
 }
 
 /** @param {Settings} settings */
-function helpPanel({ notes, order, paint, isDifferential }) {
+function helpContents({ notes, order, paint, isDifferential }) {
   const controls = CONTROLS.map(([keys, effect]) =>
     html("tr", "", html("td", "name", keys), html("td", "", effect)),
   );
@@ -60,66 +68,78 @@ function helpPanel({ notes, order, paint, isDifferential }) {
     `A frame is as wide as its share of the profile${isDifferential ? " after" : ""}. ` +
     (paint === "state" ? "It has its main state's colour; the others line its edge. " : "") +
     (order === "input" ? "Left to right is the input's order." : "Left to right is not time.");
-  const panel = html("div", "help", html("div", "name", "Help: keyboard and mouse"));
-  panel.append(html("table", "", ...controls), html("p", "faint", meaning));
-  if (notes) panel.append(html("p", "", notes));
-  panel.role = "dialog";
-  panel.hidden = true;
-  return panel;
+  return [
+    html("div", "name", "Help: keyboard and mouse"),
+    html("table", "", ...controls),
+    html("p", "faint", meaning),
+    ...(notes ? [html("p", "", notes)] : []),
+  ];
 }
 
 export class Panels {
   search = withAttributes(html("input"), {
-    id: "search",
+    "data-part": "search",
     type: "search",
     placeholder: "Search  /",
     "aria-label": "Search",
     spellcheck: "false",
   });
-  previous = button("previous", "\u2039", "Previous match (N)");
-  next = button("next", "\u203a", "Next match (n)");
-  reset = button("reset", "Reset zoom", "Show the whole profile (Esc)");
-  fold = button("fold", "Fold kernel", "Fold kernel frames into their callers (k)");
-  unhide = button("unhide", "", "Show what is hidden (u)");
-  more = withAttributes(button("more", "", "Scroll to the leaves"), { class: "plain" });
-  helpButton = button("help", "?", "Help (?)");
-  matched = withAttributes(html("span"), { id: "matched", role: "status" });
-  details = withAttributes(html("span"), { id: "details", role: "status" });
-  pruned = withAttributes(html("span", "faint"), { id: "pruned" });
+  previous = partButton("previous", "\u2039", "Previous match (N)");
+  next = partButton("next", "\u203a", "Next match (n)");
+  reset = partButton("reset", "Reset zoom", "Show the whole profile (Esc)");
+  fold = partButton("fold", "Fold kernel", "Fold kernel frames into their callers (k)");
+  rank = partButton("rank", "Functions", "Rank the functions by self time (t)");
+  unhide = partButton("unhide", "", "Show what is hidden (u)");
+  more = withAttributes(partButton("more", "", "Scroll to the leaves"), { class: "plain" });
+  helpButton = partButton("help", "?", "Help (?)");
+  matched = withAttributes(html("span"), { "data-part": "matched", role: "status" });
+  details = withAttributes(html("span"), { "data-part": "details", role: "status" });
+  pruned = withAttributes(html("span", "faint"), { "data-part": "pruned" });
   scroller = html("main");
+  help = withAttributes(html("div", "help"), { role: "dialog", hidden: "" });
+  #heading = html("div", "heading");
   #totals = html("span", "entries");
+  #key = html("span", "entries faint");
+  #changes = html("div", "entries");
+
+  /** @param {(name: string) => void} goTo */
+  constructor(goTo) {
+    this.goTo = goTo;
+    const controls = html("div", "controls", this.unhide, this.reset, this.fold, this.rank);
+    controls.append(this.search, this.previous, this.next, this.helpButton);
+    const header = html("header", "", html("div", "bar", this.#heading, controls));
+    header.append(html("div", "bar", this.#totals, this.#key), this.#changes);
+    const stage = html("div", "stage", this.scroller, this.help);
+    const footer = html("footer", "", this.details, this.matched, this.pruned, this.more);
+    this.element = withAttributes(html("div", "viewer", header, stage, footer), { tabindex: 0 });
+  }
 
   /**
-   * @param {Settings} settings
-   * @param {(name: string) => void} searchFor
+   * Fills in what depends on the profile alone.
+   * @param {Profile} profile
    */
-  constructor(settings, searchFor) {
-    this.settings = settings;
-    this.help = helpPanel(settings);
-    const heading = html("div", "heading", html("h1", "", settings.title));
-    heading.append(html("span", "faint", settings.subtitle));
-    const controls = html("div", "controls", this.unhide, this.reset, this.fold);
-    controls.append(this.search, this.previous, this.next, this.helpButton);
-    const key = html("span", "entries faint", ...settings.key.map((entry) => keyEntry(entry)));
+  describe({ settings, rows }) {
+    this.element.classList.toggle("differential", settings.isDifferential);
+    this.fold.hidden = !rows.some(isKernelFrame);
+    this.help.replaceChildren(...helpContents(settings));
+    const subtitle = html("span", "faint", settings.subtitle);
+    this.#heading.replaceChildren(html("h1", "", settings.title), subtitle);
+    this.#key.replaceChildren(...settings.key.map((entry) => keyEntry(entry)));
     const changes = settings.changes.map((entry) => {
       const link = html("button", "plain", keyEntry(entry));
-      link.addEventListener("click", () => searchFor(exactly(entry.frame ?? "")));
+      link.addEventListener("click", () => this.goTo(entry.frame ?? ""));
       return link;
     });
-    const header = html("header", "", html("div", "bar", heading, controls));
-    header.append(html("div", "bar", this.#totals, key));
-    if (changes.length)
-      header.append(html("div", "entries", html("span", "faint", "Largest changes"), ...changes));
-    const footer = html("footer", "", this.details, this.matched, this.pruned, this.more);
-    this.element = html("div", "viewer", header, this.scroller, footer, this.help);
+    this.#changes.replaceChildren(html("span", "faint", "Largest changes"), ...changes);
+    this.#changes.hidden = !changes.length;
   }
 
   /**
    * @param {Frame} base the frame zoomed to
    * @param {number} whole
+   * @param {Settings} settings
    */
-  showTotals(base, whole) {
-    const { settings } = this;
+  showTotals(base, whole, settings) {
     let total = formatWeight(base.after, settings);
     if (settings.isDifferential) {
       const growth = formatGrowth(inUnits(base.before), base.size);

@@ -1,4 +1,4 @@
-// What the picture carries: the stored profile, and the settings that it was drawn with.
+// What a viewer shows: a profile and the settings to draw it with, as an SVG stores them.
 
 /**
  * @typedef {string} Colours six hexadecimal digits for each
@@ -98,6 +98,37 @@ function parseRows(lines, traits) {
 export function colourAt(colours, index) {
   const colour = parseInt(colours.slice(6 * index, 6 * index + 6), 16);
   return `rgb(${colour >> 16},${(colour >> 8) & 255},${colour & 255})`;
+}
+
+/**
+ * A name as it is shown, without a suffix such as _[k].
+ * @param {string} name
+ */
+export function labelOf(name) {
+  return name.replace(/(?<=.)_\[[kijw]\]$/, "");
+}
+
+/**
+ * The rows of `other` whose frames have the same names, from the root up, as some of `profile`.
+ * @param {Profile} profile
+ * @param {number[]} wanted
+ * @param {Profile} other
+ */
+export function rowsAlike(profile, wanted, other) {
+  return wanted.flatMap((last) => {
+    if (profile.rows[last]?.type !== "f") return [];
+    /** @type {string[]} by depth */
+    const path = [];
+    for (const { type, depth, name } of profile.rows.slice(0, last + 1))
+      if (type === "f") path[depth] = profile.names[name];
+    let shared = 0;
+    const found = other.rows.findIndex(({ type, depth, name }) => {
+      if (type === "f" && depth <= shared + 1)
+        shared = other.names[name] === path[depth] ? depth : depth - 1;
+      return shared === profile.rows[last].depth;
+    });
+    return found < 0 ? [] : [found];
+  });
 }
 
 /** @param {Row} row */

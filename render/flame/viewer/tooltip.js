@@ -39,12 +39,15 @@ function shareLines(frame, view, whole, settings) {
     [...(view ? [Math.max(view, frame.size)] : []), whole].map((of) => formatShare(size, of));
   /** @type {(name: Node | string, size: number) => Line} */
   const line = (name, size) => [name, formatAmount(size, settings), ...shares(size)];
+  const unhidden = frame.size + frame.hidden;
+  const ofAll = formatShare(unhidden, whole);
   return [
     ["", "", ...(view ? ["of view"] : []), "of all"],
     ["Total", formatWeight(frame.after, settings), ...shares(frame.size)],
     ["Self", formatWeight(frame.selfAfter, settings), ...shares(inUnits(frame.selfAfter))],
     ...statesOf(frame, settings).map(({ key, after }) => line(key, after)),
     ...(frame.pruned ? [line("Pruned above", frame.pruned)] : []),
+    ...(frame.hidden ? [["Total with hidden", formatAmount(unhidden, settings), "", ofAll]] : []),
   ];
 }
 
@@ -73,10 +76,8 @@ function changeLines(frame, settings) {
 export class Tooltip {
   element = html("div", "tooltip");
 
-  /** @param {Settings} settings */
-  constructor(settings) {
-    this.settings = settings;
-    this.element.role = "tooltip";
+  constructor() {
+    this.element.setAttribute("role", "tooltip");
     this.hide();
   }
 
@@ -84,9 +85,9 @@ export class Tooltip {
    * @param {Frame} frame
    * @param {number} view the size of the frame zoomed to, or 0
    * @param {number} whole
+   * @param {Settings} settings
    */
-  describe(frame, view, whole) {
-    const { settings } = this;
+  describe(frame, view, whole, settings) {
     const { isDifferential, unit, unitNs } = settings;
     const lines = isDifferential
       ? changeLines(frame, settings)
@@ -99,6 +100,7 @@ export class Tooltip {
       hasShares && view >= frame.size && `${formatShare(frame.size, view)} of view`,
       hasShares && `${formatShare(frame.size, whole)} of all`,
       frame.goneSize && frame.size && `${formatAmount(frame.goneSize, settings)} gone`,
+      isDifferential && frame.hidden && `without ${formatAmount(frame.hidden, settings)} hidden`,
       unitNs && !isDifferential && `${formatFigure(frame.after)} ${unit}`,
     ];
     const rows = lines.map((line) => html("tr", "", ...line.map((cell) => html("td", "", cell))));

@@ -1,5 +1,5 @@
 // The frames on show: the stored rows, less what is hidden or folded away.
-import { DECIMALS, isKernelFrame, Kind, KIND_COUNT, NO_STATE } from "./profile.js";
+import { DECIMALS, isKernelFrame, Kind, KIND_COUNT, labelOf, NO_STATE } from "./profile.js";
 /** @import { Profile, Row } from "./profile.js" */
 
 /** @param {bigint} weight */
@@ -20,6 +20,9 @@ export class Frame {
   goneOffset = 0;
   pruned = 0;
   prunedHere = 0; // without what its children have
+  hasPruned = false; // before or after
+  hidden = 0; // above it, and not in its size
+  /** @type {Frame | undefined} the figures of its stacks that are gone */ gonePart;
   /** @type {number[]} */ statesBefore = [];
   /** @type {number[]} */ statesAfter = [];
 
@@ -41,12 +44,20 @@ export class Frame {
     this.style = styles.get(this.name);
   }
 
-  get label() {
-    return this.name.replace(/(?<=.)_\[[kijw]\]$/, "");
+  /** @param {Profile} profile */
+  ensureGonePart(profile) {
+    return (this.gonePart ??= new Frame(this.parent, this.row, profile));
   }
 
-  /** @param {Row} row */
-  addWeight({ type, before, after, trait: state }) {
+  get label() {
+    return labelOf(this.name);
+  }
+
+  /**
+   * @param {Row} row
+   * @param {Frame | null} caller
+   */
+  addWeight({ type, before, after, trait: state }, caller) {
     this.before += before;
     this.after += after;
     if (after === 0n) this.goneSize += inUnits(before);
@@ -55,24 +66,25 @@ export class Frame {
       addAt(this.statesAfter, state, inUnits(after));
     }
     if (type === "p") {
+      this.hasPruned = true;
       this.pruned += inUnits(after);
       this.prunedHere += inUnits(after);
       return;
     }
     // A state is no function, so its time is also the self time of the frame below.
-    for (const owner of this.kind === Kind.STATE && this.parent ? [this, this.parent] : [this]) {
+    for (const owner of this.kind === Kind.STATE && caller ? [this, caller] : [this]) {
       owner.selfBefore += before;
       owner.selfAfter += after;
     }
   }
 
   /** @param {Frame} child */
-  addChild(child) {
-    this.children.push(child);
+  addFigures(child) {
     this.before += child.before;
     this.after += child.after;
     this.goneSize += child.goneSize;
     this.pruned += child.pruned;
+    this.hasPruned ||= child.hasPruned;
     child.statesBefore.forEach((amount, state) => addAt(this.statesBefore, state, amount));
     child.statesAfter.forEach((amount, state) => addAt(this.statesAfter, state, amount));
   }
@@ -129,14 +141,26 @@ export class Tree {
       if (hiddenDepth < Infinity) {
         this.hiddenBefore += row.before;
         this.hiddenAfter += row.after;
+        open[hiddenDepth - 1].hidden += inUnits(row.after);
       } else if (row.type === "f") {
         open[row.depth] = this.#frameFor(open[row.depth - 1], index, position);
         this.frameOfRow[index] = open[row.depth];
       } else {
-        open[row.depth - 1].addWeight(row);
+        this.#addWeight(open[row.depth - 1], row);
         position += inUnits(row.after);
       }
     });
+  }
+
+  /**
+   * @param {Frame} frame
+   * @param {Row} row
+   */
+  #addWeight(frame, row) {
+    frame.addWeight(row, frame.parent);
+    if (row.after > 0n) return;
+    const caller = frame.parent?.ensureGonePart(this.profile) ?? null;
+    frame.ensureGonePart(this.profile).addWeight(row, caller);
   }
 
   /**
@@ -171,7 +195,13 @@ export class Tree {
       offset += child.size;
       goneOffset += child.goneSize;
     }
-    if (frame.before > 0n || frame.after > 0n) frame.parent?.addChild(frame);
+    const { parent, gonePart } = frame;
+    if (!parent) return;
+    parent.hidden += frame.hidden;
+    if (frame.before === 0n && frame.after === 0n) return;
+    parent.children.push(frame);
+    parent.addFigures(frame);
+    if (gonePart) parent.ensureGonePart(this.profile).addFigures(gonePart);
   }
 
   /**
