@@ -1,7 +1,6 @@
 #include <math.h>
 
 #include "render/profile_tables.h"
-#include "row.h"
 
 /* Unless all rows are asked for, text keeps to these. */
 enum { MOST_NOISY_ROWS = 5, MOST_IDLE_ROWS = 3, MOST_GATHERERS = 5 };
@@ -23,33 +22,60 @@ static enum standing standing_of(const struct frame_change *frame)
 	return change_is_real(&frame->explained) ? STANDING_NEWS : STANDING_NOISE;
 }
 
-static void add_exact_delta(struct row *row, const char *name, signed_weight delta)
+enum {
+	DATA_FRAME,
+	DATA_MEANS, /* before and after, like the other plurals */
+	DATA_DELTA = DATA_MEANS + COLUMN_COUNT,
+	DATA_EXPLAINS,
+	DATA_VERDICT,
+	DATA_SPREADS,
+	DATA_MEANS_NS = DATA_SPREADS + COLUMN_COUNT,
+	DATA_DELTA_NS = DATA_MEANS_NS + COLUMN_COUNT,
+	DATA_END,
+};
+
+static void fill_data_row(void *context, size_t index, struct cell *cells)
 {
-	struct short_text size = format_weight(weight_magnitude(delta));
-	row_number(row, name, format_short("%s%s", delta < 0 ? "-" : "", size.text).text);
+	const struct changes *changes = context;
+	const struct frame_change *frame = &changes->frames.items[index];
+	const struct change *total = &frame->total;
+	cells[DATA_FRAME].name = frame->name;
+	for (int side = 0; side < COLUMN_COUNT; side++) {
+		cell_set_text(&cells[DATA_MEANS + side], format_weight(total->mean[side]));
+		cell_set_text(&cells[DATA_SPREADS + side], format_weight(total->spread[side]));
+		cell_set_nanoseconds(&cells[DATA_MEANS_NS + side], (signed_weight)total->mean[side],
+		                     changes->unit);
+	}
+	cell_set_weight(&cells[DATA_DELTA], change_delta(total));
+	cell_set_weight(&cells[DATA_EXPLAINS], change_delta(&frame->explained));
+	cells[DATA_VERDICT].text = verdict_names[total->verdict];
+	cell_set_nanoseconds(&cells[DATA_DELTA_NS], change_delta(total), changes->unit);
 }
 
-static void make_data_row(struct row *row, const void *context, size_t index)
+static bool has_spread(const struct changes *changes, enum profile_column side)
 {
-	static const struct frame_change none;
-	static const char *const spread_keys[COLUMN_COUNT] = {"before_sd", "after_sd"};
-	const struct changes *changes = context;
-	const struct frame_change *frame =
-		index < changes->frames.count ? &changes->frames.items[index] : &none;
-	const struct change *total = &frame->total;
+	return changes->run_count[side] > 1;
+}
 
-	row_text(row, "frame", frame->name);
-	row_amount(row, "before", total->mean[COLUMN_BEFORE], changes->unit);
-	row_amount(row, "after", total->mean[COLUMN_AFTER], changes->unit);
-	add_exact_delta(row, "delta", change_delta(total));
-	add_exact_delta(row, "explains", change_delta(&frame->explained));
-	row_text(row, "verdict", slice_of(verdict_names[total->verdict]));
-	for (int side = 0; side < COLUMN_COUNT; side++)
-		if (changes->run_count[side] > 1)
-			row_amount(row, spread_keys[side], total->spread[side], changes->unit);
-	row_nanoseconds(row, "before_ns", (signed_weight)total->mean[COLUMN_BEFORE], changes->unit);
-	row_nanoseconds(row, "after_ns", (signed_weight)total->mean[COLUMN_AFTER], changes->unit);
-	row_nanoseconds(row, "delta_ns", change_delta(total), changes->unit);
+static void write_data(FILE *out, const struct changes *changes, enum table_format format,
+                       size_t count)
+{
+	bool is_time = unit_ns(changes->unit);
+	const struct column columns[DATA_END] = {
+		{"frame", NULL, CELL_NAME},
+		{"before", NULL, CELL_NUMBER},
+		{"after", NULL, CELL_NUMBER},
+		{"delta", NULL, CELL_NUMBER},
+		{"explains", NULL, CELL_NUMBER},
+		{"verdict", NULL, CELL_TEXT},
+		{has_spread(changes, COLUMN_BEFORE) ? "before_sd" : NULL, NULL, CELL_NUMBER},
+		{has_spread(changes, COLUMN_AFTER) ? "after_sd" : NULL, NULL, CELL_NUMBER},
+		{is_time ? "before_ns" : NULL, NULL, CELL_NUMBER},
+		{is_time ? "after_ns" : NULL, NULL, CELL_NUMBER},
+		{is_time ? "delta_ns" : NULL, NULL, CELL_NUMBER},
+	};
+	table_write(out, &(struct table){columns, DATA_END, count, fill_data_row, (void *)changes},
+	            format);
 }
 
 /* Means and quotients have more decimals than they have meaning. */
@@ -96,57 +122,80 @@ static struct short_text format_spread(const struct change *change, enum profile
 struct listing {
 	const struct changes *changes;
 	VEC(const struct frame_change *) frames;
+	bool is_of_gatherers; /* callers in which changes add up, not frames that explain them */
 	bool has_states, has_marks;
+	struct buffer label;
 };
 
 static void listing_deinit(struct listing *listing)
 {
 	vec_deinit(&listing->frames);
+	buffer_deinit(&listing->label);
 }
 
-static void add_totals(struct row *row, const struct changes *changes, const struct change *total)
+enum {
+	TEXT_DELTA,
+	TEXT_MARK,
+	TEXT_BEFORE,
+	TEXT_BEFORE_SPREAD,
+	TEXT_AFTER,
+	TEXT_AFTER_SPREAD,
+	TEXT_GROWTH,
+	TEXT_STATE,
+	TEXT_FRAME,
+	TEXT_END,
+};
+
+static struct slice name_with_callers(struct buffer *label, const struct frame_change *frame)
 {
-	static const char *const headings[COLUMN_COUNT] = {"BEFORE", "AFTER"};
-	for (int side = 0; side < COLUMN_COUNT; side++) {
-		row_number(row, headings[side],
-		           format_roughly(total->mean[side], changes->unit).text);
-		if (changes->run_count[side] > 1)
-			row_text(row, "", slice_of(format_spread(total, side).text));
+	buffer_truncate(label, 0);
+	buffer_append(label, frame->name);
+	for (size_t i = 0; i < frame->caller_count; i++) {
+		if (i && label->length + frame->callers[i].length > FRAME_WIDTH)
+			break;
+		buffer_puts(label, " ← ");
+		buffer_append(label, frame->callers[i]);
 	}
-	row_number(row, "CHANGE", format_growth(total).text);
+	return buffer_slice(label);
 }
 
-static void make_explaining_row(struct row *row, const void *context, size_t index)
+static void fill_text_row(void *context, size_t index, struct cell *cells)
 {
 	static const char *const marks[STANDING_COUNT] = {"", "noise", "idle"};
-	const struct listing *listing = context;
+	struct listing *listing = context;
 	const struct frame_change *frame = listing->frames.items[index];
-	row_number(row, "EXPLAINS", format_delta(&frame->explained, listing->changes->unit).text);
-	if (listing->has_marks)
-		row_text(row, "", slice_of(marks[standing_of(frame)]));
-	add_totals(row, listing->changes, &frame->total);
-	if (listing->has_states)
-		row_text(row, "MOSTLY",
-		         slice_of(frame->state == NO_STATE ? "" : state_name(frame->state)));
-
-	SCOPED(buffer) label = {0};
-	buffer_append(&label, frame->name);
-	for (size_t i = 0; i < frame->caller_count; i++) {
-		if (i && label.length + frame->callers[i].length > FRAME_WIDTH)
-			break;
-		buffer_puts(&label, " ← ");
-		buffer_append(&label, frame->callers[i]);
-	}
-	row_text(row, "FRAME ← CALLERS", buffer_slice(&label));
+	const struct change *total = &frame->total;
+	const char *unit = listing->changes->unit;
+	cell_set_text(&cells[TEXT_DELTA],
+	              format_delta(listing->is_of_gatherers ? total : &frame->explained, unit));
+	cells[TEXT_MARK].text = marks[standing_of(frame)];
+	cell_set_text(&cells[TEXT_BEFORE], format_roughly(total->mean[COLUMN_BEFORE], unit));
+	cell_set_text(&cells[TEXT_BEFORE_SPREAD], format_spread(total, COLUMN_BEFORE));
+	cell_set_text(&cells[TEXT_AFTER], format_roughly(total->mean[COLUMN_AFTER], unit));
+	cell_set_text(&cells[TEXT_AFTER_SPREAD], format_spread(total, COLUMN_AFTER));
+	cell_set_text(&cells[TEXT_GROWTH], format_growth(total));
+	cells[TEXT_STATE].text = frame->state == NO_STATE ? "" : state_name(frame->state);
+	cells[TEXT_FRAME].name =
+		listing->is_of_gatherers ? frame->name : name_with_callers(&listing->label, frame);
 }
 
-static void make_gathering_row(struct row *row, const void *context, size_t index)
+static void write_listing(FILE *out, struct listing *listing, size_t count)
 {
-	const struct listing *listing = context;
-	const struct frame_change *frame = listing->frames.items[index];
-	row_number(row, "IN ALL", format_delta(&frame->total, listing->changes->unit).text);
-	add_totals(row, listing->changes, &frame->total);
-	row_text(row, "CALLER OF SEVERAL CHANGES", frame->name);
+	const struct changes *changes = listing->changes;
+	const struct column columns[TEXT_END] = {
+		{NULL, listing->is_of_gatherers ? "IN ALL" : "EXPLAINS", CELL_NUMBER},
+		{NULL, listing->has_marks ? "" : NULL, CELL_TEXT},
+		{NULL, "BEFORE", CELL_NUMBER},
+		{NULL, has_spread(changes, COLUMN_BEFORE) ? "" : NULL, CELL_TEXT},
+		{NULL, "AFTER", CELL_NUMBER},
+		{NULL, has_spread(changes, COLUMN_AFTER) ? "" : NULL, CELL_TEXT},
+		{NULL, "CHANGE", CELL_NUMBER},
+		{NULL, listing->has_states ? "MOSTLY" : NULL, CELL_TEXT},
+		{NULL, listing->is_of_gatherers ? "CALLER OF SEVERAL CHANGES" : "FRAME ← CALLERS",
+		 CELL_NAME},
+	};
+	table_write(out, &(struct table){columns, TEXT_END, count, fill_text_row, listing},
+	            TABLE_TEXT);
 }
 
 static int compare_explained(const void *first, const void *second)
@@ -190,7 +239,7 @@ static void write_explanations(FILE *out, const struct changes *changes, size_t 
 		listing.has_marks |= standing != STANDING_NEWS;
 	}
 	if (shown)
-		rows_write(out, TABLE_TEXT, make_explaining_row, &listing, shown);
+		write_listing(out, &listing, shown);
 	else
 		fputs("No frame changed.\n", out);
 	write_omitted(out, listing.frames.count, shown);
@@ -198,7 +247,7 @@ static void write_explanations(FILE *out, const struct changes *changes, size_t 
 
 static void write_gatherers(FILE *out, const struct changes *changes, size_t limit)
 {
-	SCOPED(listing) listing = {.changes = changes};
+	SCOPED(listing) listing = {.changes = changes, .is_of_gatherers = true};
 	size_t most = limit;
 	weight floor = 0;
 	if (limit != SIZE_MAX && changes->frames.count) {
@@ -211,7 +260,7 @@ static void write_gatherers(FILE *out, const struct changes *changes, size_t lim
 			vec_push(&listing.frames, frame);
 	if (listing.frames.count) {
 		fputc('\n', out);
-		rows_write(out, TABLE_TEXT, make_gathering_row, &listing, listing.frames.count);
+		write_listing(out, &listing, listing.frames.count);
 	}
 }
 
@@ -258,7 +307,7 @@ static void write_summary(FILE *out, const struct changes *changes)
 void changes_write(FILE *out, const struct changes *changes, enum table_format format, size_t limit)
 {
 	if (format != TABLE_TEXT) {
-		rows_write(out, format, make_data_row, changes, MIN(changes->frames.count, limit));
+		write_data(out, changes, format, MIN(changes->frames.count, limit));
 		return;
 	}
 	write_explanations(out, changes, limit);

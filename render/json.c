@@ -9,13 +9,16 @@ static struct json_object *created(struct json_object *object)
 	return object;
 }
 
+struct json_object *json_slice(struct slice text)
+{
+	SCOPED(buffer) printable = {0};
+	text_append_printable(&printable, text);
+	return created(json_object_new_string(buffer_string(&printable)));
+}
+
 struct json_object *json_text(const char *text)
 {
-	if (!text)
-		return NULL;
-	SCOPED(buffer) printable = {0};
-	text_append_printable(&printable, slice_of(text));
-	return created(json_object_new_string(buffer_string(&printable)));
+	return text ? json_slice(slice_of(text)) : NULL;
 }
 
 void json_set(struct json_object *object, const char *key, struct json_object *value)

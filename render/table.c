@@ -2,10 +2,38 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "render/json.h"
 
 enum { GUTTER = 2 };
+
+void cell_set_text(struct cell *cell, struct short_text text)
+{
+	cell->own_text = text;
+	cell->text = cell->own_text.text;
+}
+
+void cell_set_weight(struct cell *cell, signed_weight value)
+{
+	cell_set_text(cell, format_short("%s%s", value < 0 ? "-" : "",
+	                                 format_weight(weight_magnitude(value)).text));
+}
+
+void cell_set_nanoseconds(struct cell *cell, signed_weight value, const char *unit)
+{
+	weight ns = weight_scale(weight_magnitude(value), unit_ns(unit), WEIGHT_ONE);
+	cell_set_text(cell, format_short("%s%" PRIu64, value < 0 && ns ? "-" : "", (uint64_t)ns));
+	cell->is_null = ns > UINT64_MAX;
+}
+
+static bool is_text(enum cell_type type)
+{
+	return type == CELL_TEXT || type == CELL_NAME;
+}
+
+static struct slice text_of(enum cell_type type, const struct cell *cell)
+{
+	return type == CELL_NAME ? cell->name : slice_of(cell->text);
+}
 
 static void load_row(const struct table *table, size_t row, struct cell *cells)
 {
@@ -26,7 +54,7 @@ static void append_for_people(struct buffer *out, enum cell_type type, const str
 	else if (type == CELL_TIMESTAMP)
 		buffer_puts(out, format_timestamp(cell->ns).text);
 	else
-		text_append_printable(out, slice_of(cell->text));
+		text_append_printable(out, text_of(type, cell));
 }
 
 /* Widens `widths` to fit a line, and writes it if there is an `out`. No `cells` means headings. */
@@ -48,7 +76,7 @@ static void lay_out_line(FILE *out, const struct table *table, const struct cell
 		size_t width = text_width(buffer_slice(&text));
 		widths[i] = MAX(widths[i], width);
 		size_t padding = widths[i] - width,
-		       before = column->type == CELL_TEXT ? 0 : padding;
+		       before = is_text(column->type) ? 0 : padding;
 		blanks += before;
 		if (out && text.length) {
 			fprintf(out, "%*s%s", (int)blanks, "", text.data);
@@ -77,20 +105,21 @@ static void write_text(FILE *out, const struct table *table, struct cell *cells)
 }
 
 /* A spreadsheet takes these as the start of a formula, or of a quoted field that may hide one. */
-static bool needs_text_mark(const char *text)
+static bool needs_text_mark(struct slice text)
 {
-	text += strspn(text, " ");
-	return *text && strchr("=+-@\"", *text);
+	while (slice_starts_with(text, " "))
+		text = slice_from(text, 1);
+	return text.length && text.data[0] && strchr("=+-@\"", text.data[0]);
 }
 
 static void append_tsv(struct buffer *out, enum cell_type type, const struct cell *cell)
 {
 	if (cell->is_null)
 		return;
-	if (type == CELL_TEXT && needs_text_mark(cell->text))
+	if (is_text(type) && needs_text_mark(text_of(type, cell)))
 		buffer_putc(out, '\'');
-	if (type == CELL_TEXT || type == CELL_NUMBER)
-		text_append_printable(out, slice_of(cell->text));
+	if (is_text(type) || type == CELL_NUMBER)
+		text_append_printable(out, text_of(type, cell));
 	else if (type == CELL_ID)
 		buffer_printf(out, "%" PRId64, cell->id);
 	else
@@ -132,6 +161,8 @@ static struct json_object *json_cell(enum cell_type type, const struct cell *cel
 		return NULL;
 	if (type == CELL_TEXT)
 		return json_text(cell->text);
+	if (type == CELL_NAME)
+		return json_slice(cell->name);
 	if (type == CELL_NUMBER)
 		return json_object_new_double_s(strtod(cell->text, NULL), cell->text);
 	return type == CELL_ID ? json_object_new_int64(cell->id)
@@ -163,4 +194,18 @@ void table_write(FILE *out, const struct table *table, enum table_format format)
 		write_tsv(out, table, cells);
 	else
 		write_json(out, table, cells);
+}
+
+void write_omitted(FILE *out, size_t count, size_t limit)
+{
+	if (count > limit)
+		fprintf(out, "... and %s more; --limit 0 shows all\n",
+		        format_count(count - limit).text);
+}
+
+void write_text_line(FILE *out, struct slice text)
+{
+	SCOPED(buffer) printable = {0};
+	text_append_printable(&printable, text);
+	fprintf(out, "%s\n", buffer_string(&printable));
 }

@@ -4,8 +4,11 @@
 #include <json-c/json.h>
 #include <stdio.h>
 
+#include "base/slice.h"
+
 /* Any bytes as a string of printable UTF-8; null for NULL. */
 struct json_object *json_text(const char *text);
+struct json_object *json_slice(struct slice text);
 
 /* `key` must outlive the object. A NULL value is null. */
 void json_set(struct json_object *object, const char *key, struct json_object *value);

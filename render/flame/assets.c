@@ -1,7 +1,8 @@
 /* The viewer's style sheet and script, which are ASCII so that they suit every encoding. */
+#include "assets.h"
+
 #include "../embed.h"
 #include "component.h"
-#include "picture.h"
 
 EMBED_TEXT(viewer_style, "render/flame/viewer/style.css");
 

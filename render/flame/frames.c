@@ -1,4 +1,6 @@
-/* The still picture's frames. viewer/graph.js is its counterpart. */
+/* viewer/graph.js draws the same frames in a browser. */
+#include "frames.h"
+
 #include "paint.h"
 #include "wording.h"
 

@@ -1,4 +1,6 @@
-/* The still picture's title, totals and legend, set like words on lines. */
+/* The parts of the heading are set from left to right, and wrap like words. */
+#include "heading.h"
+
 #include <math.h>
 
 #include "key.h"

@@ -20,13 +20,6 @@ const char *state_label(enum thread_state state)
 	return state == STATE_PREEMPTED ? "runnable: preempted" : state_name(state);
 }
 
-void key_deinit(struct key *key)
-{
-	VEC_EACH (entry, &key->entries)
-		free(entry->label);
-	vec_deinit(&key->entries);
-}
-
 static struct key_entry *add_entry(struct key *key, const char *label, uint32_t fill)
 {
 	vec_push(&key->entries, (struct key_entry){.label = string_copy(slice_of(label)),

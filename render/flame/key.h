@@ -5,7 +5,6 @@
 
 /* Fills the picture's key, and its list of changes. */
 void make_key(struct picture *picture);
-void key_deinit(struct key *key);
 
 /* "runnable: woken" */
 const char *state_label(enum thread_state state);

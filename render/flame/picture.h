@@ -1,8 +1,7 @@
-/* All that is settled before anything is written, and the parts that write it. */
+/* All that is settled before a flame graph is written: its options, tree, scale and colours. */
 #pragma once
 
 #include "render/theme.h"
-#include "render/xml.h"
 #include "tree.h"
 
 /* In pixels, as in the viewer. */
@@ -47,6 +46,11 @@ struct picture {
 	struct key changes; /* the largest, in a differential */
 };
 
+/* Fills in all but the colours and keys, which choose_paint() and make_key() add. */
+void picture_init(struct picture *picture, const struct profile *profile,
+                  const struct flame_options *options);
+void picture_deinit(struct picture *picture);
+
 static inline const struct flame_frame *picture_root(const struct picture *picture)
 {
 	return &picture->tree.frames.items[0];
@@ -55,14 +59,3 @@ static inline const struct flame_frame *picture_root(const struct picture *pictu
 /* The name as the input spells it, and as it is shown. */
 struct slice frame_spelling(const struct picture *picture, const struct flame_frame *frame);
 struct slice frame_label(const struct picture *picture, const struct flame_frame *frame);
-
-/* What a reader without scripts sees. Returns its height; with no `xml` it only measures. */
-double write_heading(struct xml *xml, const struct picture *picture);
-double write_frames(struct xml *xml, const struct picture *picture, double top);
-
-/* The profile, for the viewer and for reading back. */
-void write_stored_profile(struct xml *xml, const struct picture *picture);
-
-void write_viewer_settings(struct xml *xml, const struct picture *picture);
-void write_style(struct xml *xml, const struct picture *picture);
-void write_script(struct xml *xml);

@@ -1,4 +1,6 @@
 /* What the viewer needs besides the profile: the Settings of viewer/profile.js. */
+#include "settings.h"
+
 #include "component.h"
 #include "key.h"
 #include "paint.h"

@@ -1,5 +1,7 @@
 /* The format is described in flamesvg(1), and read by parsers/svg/stored.c. */
-#include "picture.h"
+#include "stored.h"
+
+#include "settings.h"
 
 /* libxml2 refuses to read a CDATA section of 10 MB. */
 enum { LONGEST_SECTION = 1 << 16 };
