@@ -192,7 +192,7 @@ static void write_listing(FILE *out, struct listing *listing, size_t count)
 		{NULL, "CHANGE", CELL_NUMBER},
 		{NULL, listing->has_states ? "MOSTLY" : NULL, CELL_TEXT},
 		{NULL, listing->is_of_gatherers ? "CALLER OF SEVERAL CHANGES" : "FRAME ← CALLERS",
-		 CELL_NAME},
+	         CELL_NAME},
 	};
 	table_write(out, &(struct table){columns, TEXT_END, count, fill_text_row, listing},
 	            TABLE_TEXT);

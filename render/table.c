@@ -75,8 +75,7 @@ static void lay_out_line(FILE *out, const struct table *table, const struct cell
 
 		size_t width = text_width(buffer_slice(&text));
 		widths[i] = MAX(widths[i], width);
-		size_t padding = widths[i] - width,
-		       before = is_text(column->type) ? 0 : padding;
+		size_t padding = widths[i] - width, before = is_text(column->type) ? 0 : padding;
 		blanks += before;
 		if (out && text.length) {
 			fprintf(out, "%*s%s", (int)blanks, "", text.data);

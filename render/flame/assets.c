@@ -15,8 +15,8 @@ EMBED_TEXT(viewer_style, "render/flame/viewer/style.css");
 	EACH(paint)                                                                                \
 	EACH(layout)                                                                               \
 	EACH(search)                                                                               \
-	EACH(address) EACH(panels) EACH(tooltip) EACH(ranking) EACH(graph) EACH(viewer)            \
-		EACH(controls)
+	EACH(address)                                                                              \
+	EACH(panels) EACH(tooltip) EACH(ranking) EACH(graph) EACH(viewer) EACH(controls)
 #define EMBED_MODULE(name) EMBED_TEXT(viewer_module_##name, "render/flame/viewer/" #name ".js");
 #define LIST_MODULE(name) viewer_module_##name,
 VIEWER_MODULES(EMBED_MODULE)

@@ -7,6 +7,7 @@ import pytest
 
 from support.binaries import Binary, by_build_id, functions, library, tool
 from support.scene import KERNEL_BASE, Scene, finding_ids
+from support.skips import skip_on_this_machine
 from support.synth import Capture
 from support.synth.records import MISC_KERNEL
 from support.tools import TESTDATA, run
@@ -157,7 +158,7 @@ def test_the_running_kernel_names_only_its_own_captures(tmp_path, machine, is_th
     lines = running.read_text().splitlines() if running.exists() else []
     at = {row[2]: int(row[0], 16) for row in map(str.split, lines)}
     if not at.get("_text") or not Path("/sys/kernel/notes").exists():
-        pytest.skip("the kernel hides its addresses")
+        skip_on_this_machine("the kernel hides its addresses")
     offsets = [at[name] - at["_text"] + 4 for name in ("vfs_read", "schedule")]
     result = record(tmp_path, at["_text"], offsets, **machine).fold()
     assert set(result.folded()) == (NAMED if is_this_kernel else UNNAMED)

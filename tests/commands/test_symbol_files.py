@@ -13,6 +13,7 @@ import pytest
 
 from support.binaries import by_build_id, functions, library, place, split_debug, tool
 from support.scene import BASE, Scene, finding_ids
+from support.skips import skip_on_this_machine
 from support.tools import run
 
 NAMED, UNNAMED = {"outer;inner"}, {"[app.so];[app.so]"}
@@ -136,7 +137,7 @@ def test_a_deleted_file_is_not_the_one_now_at_its_path(app, tmp_path):
 def test_two_builds_at_one_path_in_one_capture(app, tmp_path, reuses_inode):
     scene, generation = Scene(tmp_path), generation_of(app.path)
     if reuses_inode and not generation:
-        pytest.skip("this file system has no generations")
+        skip_on_this_machine("the file system has no generations")
     at = scene.load(app, inode=app.inode + (not reuses_inode), generation=generation ^ 1)
     scene.add_sample(at["outer"], at["inner"])
     scene.exec()

@@ -1,12 +1,12 @@
 """Call chains from registers and stack dumps: of a real process here, and of arm64 by design."""
 import re
-import shutil
 import struct
 
 import pytest
 
 from support.binaries import build, functions, library, tool
 from support.scene import PID, Scene, finding_ids
+from support.skips import need_tools
 from support.tools import ROOT
 
 SOURCE = (ROOT / "tests" / "programs" / "snapshot.c").read_text()
@@ -111,8 +111,7 @@ ARM64 = """
 
 @pytest.fixture(scope="module")
 def arm64_library(tmp_path_factory):
-    if not shutil.which("clang") or not shutil.which("ld.lld"):
-        pytest.skip("needs clang and lld")
+    need_tools("clang", "ld.lld")
     return library(tmp_path_factory.mktemp("arm64") / "lib.so", ARM64, "--target=aarch64-linux-gnu",
                    "-fuse-ld=lld", "-w", language="assembler", compiler="clang")
 
