@@ -3,8 +3,6 @@
 
 #define AT(field) offsetof(struct analysis_options, field)
 #define STATES "blocked, runnable, woken, preempted, unsplit or uncertain"
-#define REASONS                                                                                    \
-	"futex, sleep, disk, net, pipe, poll, child, fault, kernel-lock, idle, stopped or none"
 
 static struct error *parse_ids(const struct option_spec *spec, const char *value, void *target)
 {
@@ -80,7 +78,7 @@ static struct error *parse_states(const struct option_spec *spec, const char *va
 
 static struct error *parse_reasons(const struct option_spec *spec, const char *value, void *target)
 {
-	return parse_words(value, target, reason_bits, REASONS);
+	return parse_words(value, target, reason_bits, REASON_WORDS);
 }
 
 static struct error *parse_limit(const struct option_spec *spec, const char *value, void *target)
@@ -110,7 +108,7 @@ const struct option_spec time_options[] = {
 const struct option_spec wait_options[] = {
 	{0, "state", "STATE,...", parse_states, AT(selection.states), "only time that is " STATES},
 	{0, "reason", "REASON,...", parse_reasons, AT(selection.reasons),
-         "only waits for " REASONS},
+         "only waits for " REASON_WORDS},
 	{0, "exclude-reason", "REASON,...", parse_reasons, AT(selection.excluded_reasons),
          "all waits but these"},
 	{'m', "min-block-time", "TIME", option_duration, AT(selection.min_wait_ns),

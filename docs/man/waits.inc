@@ -8,9 +8,10 @@ What these options remove is reported on standard error.
 
 *--reason* _REASON_,...
 	Only waits for these, with the wake-up latency that follows: futex, sleep, disk (block I/O,
-	writeback, a journal), net, pipe, poll (also select, epoll, io\_uring), child, fault (not yet at
-	the disk), kernel-lock (mutex, semaphore, file lock), idle (a kernel thread without work), stopped
-	(a signal or debugger) or none.
+	writeback, a journal), net (also NFS), pipe, poll (also io\_uring, AIO, inotify), child, fault
+	(not yet at the disk), memory (reclaim, memory.high, compaction, swap-in), kernel-lock (also
+	RCU), file-lock, signal, ipc (System V, message queues, eventfd, FUSE), tty, idle (a kernel
+	thread without work), stopped (a signal, debugger or frozen cgroup) or none.
 
 *--exclude-reason* _REASON_,...
 	All waits but these.

@@ -41,6 +41,3 @@ enum thread_state path_state(struct path path, const struct name_info *names);
 uint32_t path_self_level(struct path path, const struct name_info *names);
 
 bool profile_has_states(const struct profile *profile);
-
-/* Whether kernel stacks begin with this frame. It finds them in input that has no _[k]. */
-bool is_kernel_entry(struct slice name);

@@ -54,8 +54,10 @@ struct thread {
 enum waker_kind {
 	WAKER_UNKNOWN,
 	WAKER_INTERRUPT,
-	WAKER_RECORDED, /* by a wake event, or by its call to wake the same futex */
-	WAKER_DEDUCED,  /* no other thread can have released the lock */
+	WAKER_RECORDED,   /* by a wake event, or by its call to wake the same futex */
+	WAKER_LOOPBACK,   /* by a wake event in the softirq that delivered its own packet */
+	WAKER_CHILD_EXIT, /* it is the child whose exit ended a wait for children */
+	WAKER_DEDUCED,    /* no other thread can have released the lock */
 };
 
 static inline bool waker_is_thread(enum waker_kind kind)
@@ -100,5 +102,6 @@ enum wake_origin {
 	ORIGIN_UNSEEN, /* no stack, or no names */
 	ORIGIN_TASK,
 	ORIGIN_INTERRUPT,
-	ORIGIN_REMOTE, /* delivered on behalf of a waker on another CPU */
+	ORIGIN_LOOPBACK, /* in a softirq, but for a packet that the current thread is sending */
+	ORIGIN_REMOTE,   /* delivered on behalf of a waker on another CPU */
 };

@@ -3,7 +3,7 @@
 
 #include "base/regex.h"
 #include "base/vec.h"
-#include "frames/kernel_stack.h"
+#include "frames/kernel_waits.h"
 #include "model/interval.h"
 
 struct time_bound {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/interner.h"
+#include "frames/user_code.h"
 #include "model/activity.h"
 #include "trace/trace.h"
 
@@ -42,9 +43,3 @@ bool sites_are_siblings(struct sites *sites, stack_id a, stack_id b);
 
 /* The halves of a stack that the user asked for. */
 struct stack sites_resolve(const struct sites *sites, stack_id id);
-
-/* The C library, the loader and the vDSO. */
-bool is_c_library_frame(const struct frame *frame);
-
-/* Named, and in neither the system's libraries nor a language's runtime. */
-bool is_program_frame(const struct frame *frame);

@@ -1,13 +1,13 @@
 /* One capture under analysis: its events drive the state machine and the stack table. */
 #pragma once
 
-#include "frames/kernel_stack.h"
 #include "model/activity.h"
 #include "model/findings.h"
 #include "model/thread_summary.h"
 #include "sched/scheduler.h"
 #include "symbols/stacks.h"
 #include "trace/selection.h"
+#include "trace/stack_meanings.h"
 
 struct trace;
 
@@ -46,8 +46,8 @@ struct trace {
 	bool has_started, limits_waits;
 	uint32_t stacks_of;
 	VEC(struct observer) interval_observers, event_observers;
-	VEC(struct thread_tally) tallies;      /* by thread */
-	VEC(struct stack_traits) stack_traits; /* by stack */
+	VEC(struct thread_tally) tallies; /* by thread */
+	struct stack_meanings meanings;
 };
 
 /* The samples whose stacks the parser must decode, and the trace will intern. */
@@ -83,8 +83,10 @@ bool trace_selects_thread(const struct trace *trace, thread_id id);
 /* Whether all the options on waits keep an off-CPU interval. */
 bool trace_keeps_wait(struct trace *trace, const struct interval *interval);
 
-/* Cached, and callable at any time. */
+/* What a stack means. These are cached, and callable at any time. */
 enum wait_reason trace_reason(struct trace *trace, stack_id stack, enum task_state task_state);
+enum wait_role trace_wait_role(struct trace *trace, stack_id stack, enum task_state task_state);
+enum wake_cause trace_wake_cause(struct trace *trace, const struct waker *waker);
 
 /* A thread under its last name. */
 struct actor thread_actor(const struct trace *trace, thread_id id);

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "frames/kernel_paths.h"
+#include "frames/user_code.h"
+
 /* How many times a callee's growth a caller needs, to be charged in its place. */
 #define CLEARLY_MORE 1.5
 
@@ -20,28 +23,11 @@ bool names_code(const struct name_info *name)
 	       name->kind != NAME_WAKER_SEPARATOR;
 }
 
-/* Off-CPU stacks end in one of these, which shows that they are waits when they have no state. */
-static bool is_switch(struct slice label)
-{
-	return slice_is(label, "schedule") || slice_is(label, "__schedule") ||
-	       slice_starts_with(label, "finish_task_switch") ||
-	       slice_starts_with(label, "preempt_schedule");
-}
-
-/* The C, C++ and Rust runtimes' ways to wait: they tell how a thread waited, but not for what. */
-static bool is_wait_routine(struct slice label)
-{
-	static const char *const prefixes[] = {"__",   "pthread_", "futex_", "lll_",
-	                                       "sem_", "std::",    "syscall"};
-	return STARTS_WITH_ANY(label, prefixes) || slice_ends_with(label, "nanosleep");
-}
-
 /* A state that is not just blocked or idle, or a routine that waits for a device or a lock. */
 static bool gives_cause(const struct name_info *name)
 {
 	if (name->kind != NAME_STATE)
-		return slice_starts_with(name->label, "io_schedule") ||
-		       slice_is(name->label, "schedule_preempt_disabled");
+		return name_marks(name->label) & MARK_STALL;
 	if (name->state == STATE_RUNNING || name->state == STATE_WOKEN ||
 	    name->state == STATE_PREEMPTED)
 		return true;
@@ -55,6 +41,7 @@ struct explainer explainer_create(const struct name_info *names, const struct fr
 	struct frame_traits *traits = NEW_ARRAY(struct frame_traits, count);
 	for (size_t id = 0; id < count; id++) {
 		const struct name_info *name = &names[id];
+		unsigned marks = name_marks(name->label);
 		weight before = frames[id].total.mean[COLUMN_BEFORE];
 		weight after = frames[id].total.mean[COLUMN_AFTER];
 		traits[id] = (struct frame_traits){
@@ -64,11 +51,10 @@ struct explainer explainer_create(const struct name_info *names, const struct fr
 		                          : 0,
 			.is_code = names_code(name),
 			.begins_kernel = name->kind == NAME_KERNEL ||
-		                         name->kind == NAME_KERNEL_SEPARATOR ||
-		                         is_kernel_entry(name->label),
-			.is_switch = is_switch(name->label),
-			.is_wait_routine = is_wait_routine(name->label) || is_switch(name->label),
-			.begins_kernel_thread = slice_is(name->label, "kthread"),
+		                         name->kind == NAME_KERNEL_SEPARATOR || marks & MARK_ENTRY,
+			.is_switch = marks & MARK_SWITCH,
+			.is_wait_routine = is_wait_routine(name->label) || marks & MARK_SWITCH,
+			.begins_kernel_thread = marks & MARK_KTHREAD,
 			.gives_cause = gives_cause(name),
 		};
 	}

@@ -78,14 +78,3 @@ bool profile_has_states(const struct profile *profile)
 			return true;
 	return false;
 }
-
-bool is_kernel_entry(struct slice name)
-{
-	static const char *const prefixes[] = {
-		"entry_SYS", "do_syscall_", "system_call",
-		"asm_exc_",  "asm_sysvec_", "asm_common_interrupt",
-		"el0_",      "el0t_",       "ret_from_fork",
-		"0xffff",
-	};
-	return STARTS_WITH_ANY(name, prefixes);
-}

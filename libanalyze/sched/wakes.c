@@ -8,6 +8,9 @@ struct waker thread_waker(const struct task *task, stack_id stack)
 static enum waker_kind classify_waker(const struct event *event, enum wake_origin origin,
                                       bool is_from_idle)
 {
+	if (origin == ORIGIN_LOOPBACK && event->context != CONTEXT_HARDIRQ && !is_from_idle)
+		return WAKER_LOOPBACK;
+
 	bool in_interrupt = event->context == CONTEXT_HARDIRQ ||
 	                    event->context == CONTEXT_SOFTIRQ ||
 	                    (event->context == CONTEXT_UNKNOWN && origin == ORIGIN_INTERRUPT);
@@ -40,8 +43,8 @@ void on_wake(struct scheduler *scheduler, const struct event *event, struct task
 
 	struct waker waker = {.kind = WAKER_UNKNOWN, .thread = NO_THREAD};
 	enum waker_kind kind = classify_waker(event, origin, event_is_from_idle(scheduler, event));
-	if (kind == WAKER_RECORDED && current)
-		waker = thread_waker(current, stack);
+	if (waker_is_thread(kind) && current)
+		waker = (struct waker){kind, current->id, current->thread.comm, stack};
 	else if (kind == WAKER_INTERRUPT)
 		waker = (struct waker){
 			.kind = WAKER_INTERRUPT, .thread = NO_THREAD, .stack = stack};

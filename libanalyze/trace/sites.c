@@ -1,88 +1,21 @@
 #include "trace/sites.h"
 
-static const char *const system_modules[] = {
-	"libc.so", "libc-2.", "libpthread", "ld-linux", "ld-2.", "ld-musl", "libc.musl", "[vdso",
-};
-
-/* The same code, in a statically linked program. */
-static const char *const system_functions[] = {
-	"pthread_", "__pthread_", "___pthread_", "__lll_",
-	"__futex_", "__new_sem_", "__libc_",     "start_thread",
-};
-
-static const char *const runtime_modules[] = {"libstdc++", "libc++", "libgcc_s", "libjvm",
-                                              "libstd-"};
-
-/* These are linked or inlined into programs. */
-static const char *const runtime_functions[] = {
-	"std::",    "<std::",    "core::",
-	"<core::",  "<alloc::",  "parking_lot",
-	"runtime.", "__gthread", "execute_native_thread_routine",
-};
-
-/* In HotSpot's map, a name may begin with a return type, so these match anywhere. */
-static const char *const jit_runtime_parts[] = {
-	"Interpreter",
-	"StubRoutines",
-	"call_stub",
-	" stub",
-	"Blob",
-	"locking_Java",
-	"java.lang.Thread.",
-	"java.lang.Object.wait",
-	"java.lang.invoke.",
-	"java.util.concurrent.locks.",
-	"jdk.internal.",
-};
-
-/* The kernel's ways to sleep and to take its own locks are the same for every caller. */
-static const char *const kernel_switching[] = {"__schedule", "schedule", "__switch_to",
-                                               "preempt_schedule"};
-static const char *const kernel_locking[] = {
-	"__mutex_lock", "mutex_lock",     "rwsem_",          "down_read",
-	"down_write",   "_raw_read_lock", "_raw_write_lock", "_raw_spin_lock",
-	"queued_",      "native_queued_", "__pv_queued_",    "rt_mutex_",
-};
-
-#define IS_AMONG(name, prefixes) STARTS_WITH_ANY(slice_of((name) ?: ""), prefixes)
-
-bool is_c_library_frame(const struct frame *frame)
-{
-	return IS_AMONG(frame->module, system_modules) ||
-	       IS_AMONG(frame->function, system_functions) ||
-	       (frame->function && !strcmp(frame->function, "_start"));
-}
+#include "frames/kernel_paths.h"
 
 static bool is_named_beyond_system(const struct frame *frame)
 {
 	return frame->function && !is_c_library_frame(frame);
 }
 
-static bool is_jit_runtime(const struct frame *frame)
-{
-	for (size_t i = 0; frame->kind == FRAME_JIT && i < COUNT_OF(jit_runtime_parts); i++)
-		if (strstr(frame->function, jit_runtime_parts[i]))
-			return true;
-	return false;
-}
-
-bool is_program_frame(const struct frame *frame)
-{
-	return is_named_beyond_system(frame) && !is_jit_runtime(frame) &&
-	       !IS_AMONG(frame->module, runtime_modules) &&
-	       !IS_AMONG(frame->function, runtime_functions);
-}
-
 static bool is_kernel_caller(const struct frame *frame)
 {
-	return frame->function && !IS_AMONG(frame->function, kernel_switching) &&
-	       !IS_AMONG(frame->function, kernel_locking);
+	return frame->function && !(frame_marks(frame) & (MARK_SWITCH | MARK_SLEEP | MARK_LOCKING));
 }
 
 static bool is_in_kernel_lock(struct frames kernel)
 {
 	for (uint32_t i = kernel.count; i-- > 0 && !is_kernel_caller(kernel.items[i]);)
-		if (IS_AMONG(kernel.items[i]->function, kernel_locking))
+		if (frame_marks(kernel.items[i]) & MARK_LOCKING)
 			return true;
 	return false;
 }

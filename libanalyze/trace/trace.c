@@ -8,11 +8,6 @@ struct thread_tally {
 	bool is_selected;
 };
 
-struct stack_traits {
-	bool has_reason, has_origin;
-	uint8_t reason, origin;
-};
-
 uint64_t trace_clip_interval(const struct trace *trace, const struct interval *interval)
 {
 	if (interval->is_undated)
@@ -49,29 +44,28 @@ bool trace_keeps_wait(struct trace *trace, const struct interval *interval)
 
 enum wait_reason trace_reason(struct trace *trace, stack_id stack, enum task_state task_state)
 {
-	enum wait_reason by_state = wait_reason((struct frames){0}, task_state);
-	if (by_state != REASON_NONE || task_state == TASK_RUNNABLE || stack == NO_STACK)
-		return by_state;
+	return meaning_of_wait(&trace->meanings, trace->stacks, stack, task_state).reason;
+}
 
-	struct stack_traits *traits = vec_slot(&trace->stack_traits, stack);
-	if (!traits->has_reason)
-		traits->reason =
-			wait_reason(stacks_resolve_kernel(trace->stacks, stack), task_state);
-	traits->has_reason = true;
-	return traits->reason;
+enum wait_role trace_wait_role(struct trace *trace, stack_id stack, enum task_state task_state)
+{
+	return meaning_of_wait(&trace->meanings, trace->stacks, stack, task_state).role;
+}
+
+enum wake_cause trace_wake_cause(struct trace *trace, const struct waker *waker)
+{
+	if (waker->kind == WAKER_CHILD_EXIT)
+		return WAKE_EXIT;
+	return meaning_of_wake(&trace->meanings, trace->stacks, waker->stack).cause;
 }
 
 static enum wake_origin origin_of(struct trace *trace, const struct event *event, stack_id stack)
 {
-	bool flags_suffice = event->kind != EVENT_WAKEUP && event->context != CONTEXT_UNKNOWN;
+	bool flags_suffice = event->kind != EVENT_WAKEUP &&
+	                     (event->context == CONTEXT_TASK || event->context == CONTEXT_HARDIRQ);
 	if (stack == NO_STACK || !(EVENT_BIT(event->kind) & WAKER_STACKS) || flags_suffice)
 		return ORIGIN_UNSEEN;
-
-	struct stack_traits *traits = vec_slot(&trace->stack_traits, stack);
-	if (!traits->has_origin)
-		traits->origin = wake_origin(stacks_resolve_kernel(trace->stacks, stack));
-	traits->has_origin = true;
-	return traits->origin;
+	return meaning_of_wake(&trace->meanings, trace->stacks, stack).origin;
 }
 
 static void tally_wait(struct trace *trace, const struct interval *interval, uint64_t ns,
@@ -133,7 +127,7 @@ void trace_deinit(struct trace *trace)
 	scheduler_destroy(trace->scheduler);
 	stacks_destroy(trace->stacks);
 	vec_deinit(&trace->tallies);
-	vec_deinit(&trace->stack_traits);
+	stack_meanings_deinit(&trace->meanings);
 	vec_deinit(&trace->interval_observers);
 	vec_deinit(&trace->event_observers);
 }

@@ -5,6 +5,7 @@
 #include <ctype.h>
 
 #include "dialects.h"
+#include "frames/kernel_paths.h"
 #include "model/frame_name.h"
 
 enum map_content { NO_MAP, MAP_OF_KEYS, MAP_OF_STACKS };
@@ -87,7 +88,7 @@ static void add_frame(struct reader *reader, struct slice line)
 static bool is_kernel_stack(const struct reader *reader, struct key_stack stack)
 {
 	uint32_t root = reader->frames.items[stack.end - 1];
-	return is_kernel_entry(interner_key(&reader->entries.names, root));
+	return name_marks(interner_key(&reader->entries.names, root)) & MARK_ENTRY;
 }
 
 static void clear_entry(struct reader *reader)

@@ -9,7 +9,7 @@ TRACE = f"{NOUNS} sched/ symbols/ frames/ trace/"
 MAY_INCLUDE = {
     "libanalyze/base": "base/",
     "libanalyze/model": NOUNS,
-    "parsers": f"{NOUNS} parsers/",
+    "parsers": f"{NOUNS} parsers/ frames/kernel_paths.h",
     "render": f"{NOUNS} render/",
     "libanalyze/sched": f"{NOUNS} sched/",
     "libanalyze/symbols": f"{NOUNS} symbols/ parsers/symbol_files.h parsers/input.h",
