@@ -41,3 +41,6 @@ const char *scheduler_comm(const struct scheduler *scheduler, comm_id id);
 /* The thread that the latest event left on `cpu`, traced or not; IDLE_THREAD; or NO_THREAD if that
  * is unknown. */
 thread_id scheduler_occupant(const struct scheduler *scheduler, int32_t cpu);
+
+/* Right after a wake event or a migration, the thread that it names; or NO_THREAD. */
+thread_id scheduler_subject(const struct scheduler *scheduler);

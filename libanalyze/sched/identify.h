@@ -7,6 +7,7 @@
 struct scheduler {
 	struct state_machine machine;
 	struct task_table table;
+	struct task *subject; /* see scheduler_subject() */
 	uint64_t start_time;
 	bool has_started, saw_samples;
 	bool saw_task_records; /* text shows forks and exits only if it was asked to */

@@ -52,6 +52,9 @@ static struct task *on_current_event(struct scheduler *scheduler, const struct e
 	struct task *current = identify_current(scheduler, event);
 	if (current && event_is_sample(event->kind))
 		note_stack_shape(current, event);
+	/* Some kernels move an exiting thread to the root. */
+	if (event->cgroup != NO_CGROUP && current && !current->has_exited)
+		current->thread.cgroup = event->cgroup;
 
 	if (event->kind == EVENT_OFFCPU_SAMPLE) {
 		if (current && !scheduler->machine.coverage.switch_outs)
@@ -84,6 +87,11 @@ static struct task *on_current_event(struct scheduler *scheduler, const struct e
 	case EVENT_WAKEUP:
 	case EVENT_WAKEUP_NEW:
 		on_wake(scheduler, event, current, stack, origin);
+		break;
+	case EVENT_MIGRATE:
+		see_current(scheduler, event, current);
+		scheduler->subject =
+			task_by_global_tid(&scheduler->table, event->migration.task.global_tid);
 		break;
 	case EVENT_EXIT:
 		on_exit_record(scheduler, event, current);
@@ -178,6 +186,11 @@ const struct thread *scheduler_thread(const struct scheduler *scheduler, thread_
 const char *scheduler_comm(const struct scheduler *scheduler, comm_id id)
 {
 	return interner_key(&scheduler->table.comms, id).data;
+}
+
+thread_id scheduler_subject(const struct scheduler *scheduler)
+{
+	return scheduler->subject ? scheduler->subject->id : NO_THREAD;
 }
 
 thread_id scheduler_occupant(const struct scheduler *scheduler, int32_t cpu)

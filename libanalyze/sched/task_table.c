@@ -179,6 +179,7 @@ static bool is_kthreadd(const struct task_table *table, const struct task *task)
 void task_set_parent(const struct task_table *table, struct task *task, const struct task *parent)
 {
 	task->has_parent = true;
+	task->thread.cgroup = task->thread.cgroup ?: parent->thread.cgroup;
 	task->thread.parent_pid = MAX(parent->thread.pid, 0);
 	task->is_child_of_kthreadd = is_kthreadd(table, parent);
 	if (task->thread.comm == NAMELESS)

@@ -33,6 +33,7 @@ void on_wake(struct scheduler *scheduler, const struct event *event, struct task
 {
 	see_current(scheduler, event, current);
 	struct task *wakee = identify_named(scheduler, event->wakee.global_tid, event->wakee.comm);
+	scheduler->subject = wakee;
 	if (!wakee || !scheduler->machine.coverage.switch_outs)
 		return;
 	/* An interrupt that wakes the task it landed on only cancels that task's sleep. */
