@@ -218,6 +218,7 @@ struct event {
 		struct {
 			uint64_t address;  /* in the kernel; 0 if only the name is known */
 			struct slice name; /* empty if only the address is known */
+			uint64_t timer;    /* tells timers apart; text may show it hashed */
 		} timer_callback;
 		struct {
 			uint32_t number;   /* the irq, or a softirq's vector */

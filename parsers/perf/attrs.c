@@ -47,6 +47,14 @@ static struct stamp_layout trailer_layout(uint64_t type)
 	return layout;
 }
 
+/* Only page sizes follow it, and a hardware trace, whose length is not fixed. */
+static uint8_t cgroup_from_end(uint64_t type)
+{
+	if (!(type & SAMPLE_CGROUP) || type & SAMPLE_AUX)
+		return 0;
+	return sizeof(uint64_t) * (1 + __builtin_popcountll(type & SAMPLE_PAGE_SIZES));
+}
+
 /* A big-endian compiler hands out bit-fields from the top of the word. */
 static uint64_t read_flags(struct cursor *bytes)
 {
@@ -76,6 +84,7 @@ static void read_fields(struct attr *attr, struct cursor bytes)
 	attr->clock_id = cursor_u32(&bytes);
 
 	attr->head = head_layout(attr->sample_type);
+	attr->cgroup_from_end = cgroup_from_end(attr->sample_type);
 	attr->trailer = trailer_layout(attr->flags & ATTR_SAMPLE_ID_ALL ? attr->sample_type : 0);
 }
 

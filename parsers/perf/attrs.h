@@ -8,7 +8,7 @@
 #include "base/vec.h"
 #include "format.h"
 #include "model/event.h"
-#include "tracepoint.h"
+#include "raw_payload.h"
 
 enum { ABSENT = -1 };
 
@@ -25,12 +25,13 @@ struct attr {
 	uint32_t dump_size;
 	int32_t clock_id;
 	struct stamp_layout head, trailer;
+	uint8_t cgroup_from_end; /* of a sample, in bytes; 0 if it has no cgroup that we can find */
 
 	uint32_t index; /* in `attrs.list`, and in `capture_info.sources` */
 	uint32_t id_count;
 	const char *name; /* NULL if the capture gives none */
 	enum event_kind kind;
-	struct tracepoint tracepoint;
+	struct payload_layout payload;
 };
 
 /* The event that an id stands for and the CPU that it was opened on, or NULL and UNKNOWN_ID. */

@@ -22,6 +22,11 @@ static bool is_thread_of(const struct decoder *decoder, int32_t tid, int32_t pid
 	return pid > 0 && int_map_get(&decoder->pid_of_tid, (uint32_t)tid) == (uint32_t)pid;
 }
 
+static void set_cgroup(struct decoder *decoder, uint64_t id, struct event *event)
+{
+	event->cgroup = cgroups_of_id(&decoder->recording->cgroups, decoder->recording->info, id);
+}
+
 /* Newer perf keeps the real sample in the payload, at times with pid and tid swapped. */
 static bool decode_offcpu_payload(struct decoder *decoder, struct cursor payload,
                                   struct event *event)
@@ -34,6 +39,8 @@ static bool decode_offcpu_payload(struct decoder *decoder, struct cursor payload
 	}
 	event->period = cursor_u64(&payload);
 	struct slice callchain = cursor_array(&payload, cursor_u64(&payload), sizeof(uint64_t));
+	if (event->cgroup != NO_CGROUP)
+		set_cgroup(decoder, u64_at(payload, 0), event);
 	event->stack.kernel.count = event->stack.user.count = 0;
 	callchain_split(callchain, payload.swapped, false, &decoder->scratch, &event->stack);
 	return !payload.failed;
@@ -58,8 +65,11 @@ static bool decode_sample(struct decoder *decoder, const struct record *record, 
 	event->period = period_of(record);
 	bool has_payload = attr->sample_type & PERF_SAMPLE_RAW;
 	if (attr->type == PERF_TYPE_TRACEPOINT && has_payload &&
-	    !tracepoint_decode(&attr->tracepoint, sample.payload, record->swapped, event))
+	    !raw_payload_decode(&attr->payload, &decoder->recording->kernel,
+	                        cursor_over(sample.payload, record->swapped), event))
 		return false;
+	if (attr->cgroup_from_end)
+		set_cgroup(decoder, sample.cgroup, event);
 	if (decoder->stacks_of & EVENT_BIT(event->kind))
 		sample_stack(record, &sample, &decoder->scratch, &event->stack);
 	if (event->kind != EVENT_OFFCPU_SAMPLE)

@@ -1,9 +1,11 @@
 /* Turns stamped records into events. */
 #pragma once
 
+#include "recording.h"
 #include "sample.h"
 
 struct decoder {
+	struct recording *recording;
 	uint32_t stacks_of;             /* EVENT_BITs */
 	enum task_state unmarked_state; /* of a switch-out that is not marked as preempted */
 	bool follows_processes;         /* for off-CPU samples, whose ids may be swapped */

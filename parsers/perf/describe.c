@@ -46,12 +46,23 @@ static const char *name_of(const struct recording *recording, const struct attr 
 	return arena_copy(&recording->info->strings, slice_of(numbers));
 }
 
-static enum event_kind bind_event(const struct recording *recording, struct attr *attr)
+static enum event_kind bind_tracepoint(struct recording *recording, struct attr *attr,
+                                       const struct format *format)
+{
+	attr->payload = payload_layout_of(format);
+	enum event_kind kind = attr->payload.type ? attr->payload.type->kind : EVENT_TRACEPOINT;
+	if (kind == EVENT_SWITCH)
+		recording->kernel.states =
+			state_encoding_of(format->print_format, recording->quirk);
+	bool is_on_other_clock = kind == EVENT_TIMER_START && !recording->info->has_monotonic_clock;
+	return is_on_other_clock ? EVENT_TRACEPOINT : kind;
+}
+
+static enum event_kind bind_event(struct recording *recording, struct attr *attr)
 {
 	const struct format *format = format_of(recording, attr);
 	if (format && attr->sample_type & PERF_SAMPLE_RAW)
-		return tracepoint_bind(&attr->tracepoint, format, recording->info,
-		                       recording->quirk);
+		return bind_tracepoint(recording, attr, format);
 	if (attr->type == PERF_TYPE_TRACEPOINT)
 		return EVENT_TRACEPOINT;
 	if (attr_is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES))
@@ -69,7 +80,7 @@ static bool drops_hits(const struct attr *attr)
 	       (attr->period_or_frequency > 1 && !(attr->sample_type & PERF_SAMPLE_PERIOD));
 }
 
-static void describe_event(const struct recording *recording, struct attr *attr,
+static void describe_event(struct recording *recording, struct attr *attr,
                            struct event_source *source)
 {
 	attr->kind = bind_event(recording, attr);
@@ -86,6 +97,7 @@ static void describe_event(const struct recording *recording, struct attr *attr,
 		.is_dummy = attr_is_dummy(attr),
 		.has_stacks = attr->sample_type & PERF_SAMPLE_CALLCHAIN || has_offcpu_payload,
 		.has_registers = attr->sample_type & PERF_SAMPLE_REGS_USER,
+		.has_cgroups = attr->cgroup_from_end != 0,
 		.dump_size = attr->sample_type & PERF_SAMPLE_STACK_USER ? attr->dump_size : 0,
 	};
 }

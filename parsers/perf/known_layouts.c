@@ -183,12 +183,12 @@ static void describe_task(struct buffer *text, const char *prefix, unsigned offs
 {
 	describe_field(text, prefix, "comm[16]", offset, COMM_SIZE);
 	describe_field(text, prefix, "pid", offset + COMM_SIZE, 4);
+	describe_field(text, prefix, "prio", offset + COMM_SIZE + 4, 4);
 }
 
 static void add_switch(struct formats *found, const struct attr *attr,
                        const struct probe_list *list, struct layout layout, enum state_quirk *quirk)
 {
-	enum { TODAYS_PREEMPTED = 256 };
 	bool has_raw_states = false;
 	VEC_EACH (probe, &list->samples) {
 		uint64_t state = state_of(probe, layout);

@@ -179,7 +179,8 @@ static struct reader *reader_create(const char *name, const struct capture_setti
 	reader->settings = *settings;
 	reader->event.comm = reader->event.stack.dump = slice_of("");
 	reader->capture.info.recorder = "perf";
-	reader->recording.info = &reader->capture.info;
+	reader->recording.kernel.info = reader->recording.info = &reader->capture.info;
+	reader->decoder.recording = &reader->recording;
 	reader->sorter.recording = &reader->recording;
 	reader->decoder.stacks_of = settings->stacks_of;
 	scanner_init(&reader->scanner, &reader->recording, &reader->sorter);

@@ -6,6 +6,7 @@ void recording_deinit(struct recording *recording)
 {
 	attrs_deinit(&recording->attrs);
 	formats_deinit(&recording->formats);
+	cgroups_deinit(&recording->cgroups);
 	int_map_deinit(&recording->targets.known_cpus);
 	int_map_deinit(&recording->targets.traced_cpus);
 }
@@ -97,6 +98,18 @@ static void read_event_names(struct recording *recording, struct cursor *section
 	}
 }
 
+static void read_clock_data(struct recording *recording, struct cursor *section)
+{
+	enum { KNOWN_VERSION = 1 };
+	if (cursor_u32(section) != KNOWN_VERSION)
+		return;
+	cursor_skip(section, sizeof(uint32_t)); /* the clock, which the events name too */
+	uint64_t wall_time = cursor_u64(section), capture_time = cursor_u64(section);
+	if (!section->failed)
+		recording->info->clock_reference =
+			(struct clock_reference){wall_time, capture_time};
+}
+
 struct error *recording_read_feature(struct recording *recording, uint64_t feature,
                                      struct cursor section)
 {
@@ -132,6 +145,9 @@ struct error *recording_read_feature(struct recording *recording, uint64_t featu
 		break;
 	case FEATURE_EVENT_NAMES:
 		read_event_names(recording, &section);
+		break;
+	case FEATURE_CLOCK_DATA:
+		read_clock_data(recording, &section);
 		break;
 	case FEATURE_DIRECTORY:
 		recording->is_part_of_directory = cursor_u64(&section) != 0; /* the version */
@@ -197,6 +213,12 @@ struct error *recording_read_record(struct recording *recording, uint32_t type, 
 	case RECORD_FEATURE: {
 		uint64_t feature = cursor_u64(&body);
 		return recording_read_feature(recording, feature, body);
+	}
+	case RECORD_CGROUP: {
+		uint64_t id = cursor_u64(&body);
+		cgroups_name(&recording->cgroups, recording->info, id,
+		             cursor_padded_string(&body, body.left));
+		break;
 	}
 	case RECORD_BUILD_ID:
 		read_build_id(recording, misc, &body);

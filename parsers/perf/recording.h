@@ -1,6 +1,7 @@
 /* What a perf.data file says about its recording, gathered from its header and its tool records. */
 #pragma once
 
+#include "../cgroups.h"
 #include "attrs.h"
 #include "formats.h"
 #include "model/capture_info.h"
@@ -21,6 +22,8 @@ struct recording {
 	struct attrs attrs;
 	struct formats formats;
 	enum state_quirk quirk;
+	struct kernel_traits kernel;
+	struct cgroups cgroups;
 	struct target_evidence targets;
 };
 

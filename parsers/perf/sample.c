@@ -40,7 +40,7 @@ static void take_dump(struct cursor *body, struct sample *sample)
 	sample->dump_is_full = valid >= dump.length;
 }
 
-/* What follows the user stack is of no use to us, and is not looked at. */
+/* Of what follows the user stack, only the cgroup is looked at. */
 bool sample_split(const struct record *record, struct sample *sample)
 {
 	const struct attr *attr = record->attr;
@@ -61,6 +61,10 @@ bool sample_split(const struct record *record, struct sample *sample)
 		take_registers(&body, attr->register_mask, sample);
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
 		take_dump(&body, sample);
+	if (attr->cgroup_from_end) {
+		cursor_skip(&body, body.left - attr->cgroup_from_end);
+		sample->cgroup = cursor_u64(&body);
+	}
 	return !body.failed;
 }
 

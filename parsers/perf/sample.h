@@ -12,6 +12,7 @@ struct sample {
 	bool has_32_bit_registers;
 	struct slice dump;
 	bool dump_is_full;
+	uint64_t cgroup; /* the kernel's id; set only if the event has one */
 };
 
 /* Room for what cannot be used where it lies in the record. */

@@ -8,7 +8,7 @@
 enum { STEP = MAX_RECORD_SIZE + 1 };
 
 /* Bytes that begin with a record. Scanning drops what it has dealt with. */
-struct stretch {
+struct chunk {
 	struct slice bytes;
 	struct place place;
 	struct input *lender; /* that has them mapped, or NULL */
@@ -60,11 +60,11 @@ static struct cursor cursor_at(const struct scanner *scanner, struct slice bytes
 	return cursor_over(bytes, scanner->recording->swapped);
 }
 
-static void drop(struct stretch *stretch, size_t length)
+static void drop(struct chunk *chunk, size_t length)
 {
-	stretch->bytes = slice_from(stretch->bytes, length);
-	if (!stretch->place.is_compressed)
-		stretch->place.offset += length;
+	chunk->bytes = slice_from(chunk->bytes, length);
+	if (!chunk->place.is_compressed)
+		chunk->place.offset += length;
 }
 
 /* Whether the record makes an event. */
@@ -98,10 +98,10 @@ static inline void note_record(struct scanner *scanner, const struct record *rec
 	}
 }
 
-/* Hands over the sorted run at the start of the stretch. A record with no time keeps its place. */
-static struct error *scan_run(struct scanner *scanner, struct stretch *stretch, uint64_t first_time)
+/* Hands over the sorted run at the start of the chunk. A record with no time keeps its place. */
+static struct error *scan_run(struct scanner *scanner, struct chunk *chunk, uint64_t first_time)
 {
-	struct cursor rest = cursor_at(scanner, stretch->bytes);
+	struct cursor rest = cursor_at(scanner, chunk->bytes);
 	first_time = first_time == NO_TIME ? scanner->last_time : first_time;
 	uint64_t time = first_time;
 	for (struct record record; record_frame(rest, &record) && is_sorted_later(&record);
@@ -116,18 +116,18 @@ static struct error *scan_run(struct scanner *scanner, struct stretch *stretch, 
 	scanner->last_time = time;
 	scanner->is_after_bad_record = false;
 	losses_note_run_end(&scanner->losses, time);
-	struct slice run = slice_between(stretch->bytes.data, rest.at);
-	TRY(sorter_add_run(scanner->sorter, run, stretch->lender, first_time, stretch->place));
-	drop(stretch, run.length);
+	struct slice run = slice_between(chunk->bytes.data, rest.at);
+	TRY(sorter_add_run(scanner->sorter, run, chunk->lender, first_time, chunk->place));
+	drop(chunk, run.length);
 	return NULL;
 }
 
 /* Whatever it was, it may have ended a wait. */
-static struct error *skip_bad_record(struct scanner *scanner, struct stretch *stretch,
+static struct error *skip_bad_record(struct scanner *scanner, struct chunk *chunk,
                                      const struct record *record, const char *cause)
 {
-	scanner_note_bad_record(scanner, stretch->place, cause);
-	drop(stretch, record->size);
+	scanner_note_bad_record(scanner, chunk->place, cause);
+	drop(chunk, record->size);
 	if (scanner->is_after_bad_record)
 		return NULL;
 	scanner->is_after_bad_record = true;
@@ -136,20 +136,20 @@ static struct error *skip_bad_record(struct scanner *scanner, struct stretch *st
 	                       (struct hole){.cpu = UNKNOWN_ID, .until = time + 1, .count = 1});
 }
 
-static struct error *scan_stamped(struct scanner *scanner, struct stretch *stretch,
+static struct error *scan_stamped(struct scanner *scanner, struct chunk *chunk,
                                   struct record *record)
 {
 	const char *fault = record_identify(record, &scanner->recording->attrs);
 	if (fault)
-		return skip_bad_record(scanner, stretch, record, fault);
+		return skip_bad_record(scanner, chunk, record, fault);
 	if (record->cpu >= MAX_CPUS) {
 		AUTO_FREE char *cause = string_format("CPU %d is beyond the limit of %d CPUs",
 		                                      record->cpu, MAX_CPUS);
-		return error_at(scanner, stretch->place, cause);
+		return error_at(scanner, chunk->place, cause);
 	}
 	if (is_sorted_later(record))
-		return scan_run(scanner, stretch, record->time);
-	drop(stretch, record->size);
+		return scan_run(scanner, chunk, record->time);
+	drop(chunk, record->size);
 	return losses_read(&scanner->losses, record);
 }
 
@@ -161,24 +161,24 @@ static void end_round(struct scanner *scanner)
 	sorter_end_round(scanner->sorter, scanner->losses.latest);
 }
 
-static struct error *scan_record(struct scanner *scanner, struct stretch *stretch,
+static struct error *scan_record(struct scanner *scanner, struct chunk *chunk,
                                  struct record *record)
 {
 	if (is_sorted_later(record) || record->type == PERF_RECORD_LOST ||
 	    record->type == PERF_RECORD_LOST_SAMPLES)
-		return scan_stamped(scanner, stretch, record);
+		return scan_stamped(scanner, chunk, record);
 	if (record->type == 0 || record->type > LAST_PLAUSIBLE_RECORD)
-		return skip_bad_record(scanner, stretch, record, "a record has an impossible type");
+		return skip_bad_record(scanner, chunk, record, "a record has an impossible type");
 
 	if (record->type == PERF_RECORD_THROTTLE)
 		scanner->recording->info->throttles++;
 	else if (record->type == RECORD_FINISHED_ROUND)
 		end_round(scanner);
 	else
-		stretch->damage = recording_read_record(scanner->recording, record->type,
-		                                        record->misc, record_fields(record));
-	if (!stretch->damage)
-		drop(stretch, record->size);
+		chunk->damage = recording_read_record(scanner->recording, record->type,
+		                                      record->misc, record_fields(record));
+	if (!chunk->damage)
+		drop(chunk, record->size);
 	return NULL;
 }
 
@@ -190,18 +190,18 @@ static bool is_envelope(const struct record *record)
 }
 
 /* Stops at damage, at an incomplete record, or at an envelope. */
-static struct error *scan_stretch(struct scanner *scanner, struct stretch *stretch)
+static struct error *scan_chunk(struct scanner *scanner, struct chunk *chunk)
 {
-	while (!stretch->damage && stretch->bytes.length >= RECORD_HEADER_SIZE) {
+	while (!chunk->damage && chunk->bytes.length >= RECORD_HEADER_SIZE) {
 		struct record record;
-		bool is_whole = record_frame(cursor_at(scanner, stretch->bytes), &record);
+		bool is_whole = record_frame(cursor_at(scanner, chunk->bytes), &record);
 		if (record.size < RECORD_HEADER_SIZE)
-			stretch->damage =
+			chunk->damage =
 				error_new("a record claims a size of %u bytes", record.size);
 		else if (!is_whole || is_envelope(&record))
 			break;
 		else
-			TRY(scan_record(scanner, stretch, &record));
+			TRY(scan_record(scanner, chunk, &record));
 	}
 	return NULL;
 }
@@ -253,22 +253,22 @@ static struct error *end_file_here(struct scanner *scanner, struct error *cause)
 static struct error *scan_decompressed(struct scanner *scanner)
 {
 	struct decompressor *decompressor = &scanner->decompressor;
-	struct stretch stretch = {.place = current_place(scanner)};
+	struct chunk chunk = {.place = current_place(scanner)};
 	const char *damage = decompressor_step(decompressor);
 	if (decompressor_exceeds_limit(decompressor))
 		return error_new("%s: expands to more than %d times its size, which is the limit",
 		                 input_name(current_input(scanner)), MAX_EXPANSION);
 
-	stretch.bytes = decompressor->unread;
-	TRY(scan_stretch(scanner, &stretch));
-	decompressor->unread = stretch.bytes;
+	chunk.bytes = decompressor->unread;
+	TRY(scan_chunk(scanner, &chunk));
+	decompressor->unread = chunk.bytes;
 	struct record next;
-	if (!stretch.damage && damage)
-		stretch.damage = error_new("cannot decompress it: %s", damage);
-	if (!stretch.damage && record_frame(cursor_at(scanner, stretch.bytes), &next))
-		stretch.damage = error_new("a record of type %u cannot be compressed", next.type);
-	if (stretch.damage)
-		return end_file(scanner, stretch.place, stretch.damage);
+	if (!chunk.damage && damage)
+		chunk.damage = error_new("cannot decompress it: %s", damage);
+	if (!chunk.damage && record_frame(cursor_at(scanner, chunk.bytes), &next))
+		chunk.damage = error_new("a record of type %u cannot be compressed", next.type);
+	if (chunk.damage)
+		return end_file(scanner, chunk.place, chunk.damage);
 	if (!decompressor->has_more)
 		consume(scanner, scanner->compressed_size);
 	return NULL;
@@ -352,33 +352,33 @@ struct error *scanner_step(struct scanner *scanner)
 	if (scanner->decompressor.has_more)
 		return scan_decompressed(scanner);
 
-	struct stretch stretch = {
+	struct chunk chunk = {
 		.place = current_place(scanner),
 		.lender = input_is_mapped(current_input(scanner)) ? current_input(scanner) : NULL,
 	};
-	TRY(peek(scanner, STEP, &stretch.bytes));
-	if (scanner->bytes_to_skip && stretch.bytes.length) {
-		size_t length = MIN(scanner->bytes_to_skip, stretch.bytes.length);
+	TRY(peek(scanner, STEP, &chunk.bytes));
+	if (scanner->bytes_to_skip && chunk.bytes.length) {
+		size_t length = MIN(scanner->bytes_to_skip, chunk.bytes.length);
 		scanner->bytes_to_skip -= length;
 		consume(scanner, length);
 		return NULL;
 	}
 	/* With 2>&1, perf's closing words follow the last record. */
-	if (slice_starts_with(stretch.bytes, "[ perf record:"))
+	if (slice_starts_with(chunk.bytes, "[ perf record:"))
 		return end_file_here(scanner, NULL);
 
-	size_t length = MIN(stretch.bytes.length, STEP);
-	stretch.bytes.length = length;
-	if (stretch.lender)
-		run_store_touch(&scanner->sorter->store, stretch.lender, stretch.bytes);
-	TRY(scan_stretch(scanner, &stretch));
-	consume(scanner, length - stretch.bytes.length);
-	if (stretch.damage)
-		return end_file_here(scanner, stretch.damage);
-	if (stretch.bytes.length < length)
+	size_t length = MIN(chunk.bytes.length, STEP);
+	chunk.bytes.length = length;
+	if (chunk.lender)
+		run_store_touch(&scanner->sorter->store, chunk.lender, chunk.bytes);
+	TRY(scan_chunk(scanner, &chunk));
+	consume(scanner, length - chunk.bytes.length);
+	if (chunk.damage)
+		return end_file_here(scanner, chunk.damage);
+	if (chunk.bytes.length < length)
 		return NULL;
 	struct record record;
-	if (record_frame(cursor_at(scanner, stretch.bytes), &record))
+	if (record_frame(cursor_at(scanner, chunk.bytes), &record))
 		return open_envelope(scanner, &record);
 	return end_file_here(scanner, cause_of_end(scanner, length));
 }

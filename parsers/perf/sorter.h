@@ -1,5 +1,5 @@
 /*
- * Puts records in time order by merging runs: stretches of the input that are already sorted, as
+ * Puts records in time order by merging runs: parts of the input that are already sorted, as
  * each CPU's buffer is. A run costs the same few bytes however long it is.
  */
 #pragma once

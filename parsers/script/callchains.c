@@ -5,7 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "words.h"
+#include "parsers/words.h"
 
 /* Context markers, and the -1 with which perf's unwinder gives up, are no frames. */
 #define FIRST_MARKER ((uint64_t)-4095)

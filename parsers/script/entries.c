@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "parsers/input_kind.h"
+#include "parsers/words.h"
 #include "tabbed_lines.h"
-#include "words.h"
 
 enum { SAMPLE_LENGTH = 1 << 20, ENOUGH_HEADINGS = 1000 };
 

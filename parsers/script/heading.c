@@ -2,7 +2,7 @@
 #include "parsers/script_heading.h"
 
 #include "base/text.h"
-#include "words.h"
+#include "parsers/words.h"
 
 enum {
 	MAX_LEAD = 160, /* the time or the event starts within this many bytes */

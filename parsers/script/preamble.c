@@ -1,6 +1,6 @@
 #include "preamble.h"
 
-#include "words.h"
+#include "parsers/words.h"
 
 static const char *keep(struct capture_info *info, struct slice text)
 {
@@ -51,6 +51,17 @@ static void read_event(struct sources *sources, struct slice text)
 		sources->info->has_monotonic_clock = true;
 }
 
+/* "2020-08-06 09:40:21.619290 = 1596717621.619290 (TOD) = 21931.077673635 (monotonic)" */
+static void read_clock_reference(struct capture_info *info, struct slice text)
+{
+	struct clock_reference reference;
+	if (take_through(&text, " = ") &&
+	    parse_scaled(take_word(&text), NS_PER_S, &reference.wall_time) &&
+	    take_through(&text, " = ") &&
+	    parse_scaled(take_word(&text), NS_PER_S, &reference.capture_time))
+		info->clock_reference = reference;
+}
+
 void preamble_read_line(struct sources *sources, struct slice line)
 {
 	struct capture_info *info = sources->info;
@@ -69,6 +80,8 @@ void preamble_read_line(struct sources *sources, struct slice line)
 		info->cpu_count = MIN(count, MAX_CPUS);
 	} else if (take_prefix(&text, "# cmdline : ")) {
 		read_command_line(info, text);
+	} else if (take_prefix(&text, "# reference time: ")) {
+		read_clock_reference(info, text);
 	} else if (take_prefix(&text, "# event : name = ")) {
 		read_event(sources, text);
 	}

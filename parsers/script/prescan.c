@@ -1,7 +1,7 @@
 #include "prescan.h"
 
 #include "parsers/record_line.h"
-#include "words.h"
+#include "parsers/words.h"
 
 enum { ENOUGH_LINKS = 20, ENOUGH_EVENTS = 50 };
 
@@ -43,7 +43,7 @@ static void note_running(struct prescan *prescan, int32_t thread)
 }
 
 static void note_turns(struct prescan *prescan, int32_t prev, int32_t next,
-                       const struct prescaned_cpu *cpu)
+                       const struct prescan_cpu *cpu)
 {
 	prescan->saw_gap |= int_map_get(&prescan->has_left, prev) ||
 	                    (cpu && cpu->has_occupant && cpu->occupant != prev);
@@ -54,13 +54,13 @@ static void note_turns(struct prescan *prescan, int32_t prev, int32_t next,
 }
 
 static void note_switch(struct prescan *prescan, const struct text_event *noted,
-                        struct prescaned_cpu *cpu)
+                        struct prescan_cpu *cpu)
 {
 	const struct event *event = &noted->event;
 	int32_t prev = event->sched_switch.prev.global_tid,
 		next = event->sched_switch.next.global_tid;
 	prescan->saw_cpu_wide_event |= prev == 0;
-	prescan->saw_idle_asleep |= prev == 0 && noted->state.bits == 1;
+	prescan->saw_idle_asleep |= prev == 0 && noted->state == 1;
 	prescan->saw_kernel_thread |= is_kernel_thread(event->sched_switch.prev.comm);
 	if (event->pid == UNKNOWN_ID)
 		note_ids(prescan, event->tid, prev);
@@ -110,7 +110,7 @@ void prescan_note(struct prescan *prescan, struct capture_info *info,
                   const struct text_event *noted)
 {
 	const struct event *event = &noted->event;
-	struct prescaned_cpu *cpu = NULL;
+	struct prescan_cpu *cpu = NULL;
 	prescan->events++;
 	if (event->time != NO_TIME) {
 		prescan->first_time = prescan->first_time ?: event->time;

@@ -1,18 +1,18 @@
 /* Text does not say how it was recorded, so the first events have to show it. */
 #pragma once
 
-#include "../perf/prev_state.h"
+#include "../tracepoints/prev_state.h"
 #include "base/int_map.h"
 #include "translator.h"
 
-struct prescaned_cpu {
+struct prescan_cpu {
 	bool has_events;
 	bool has_occupant; /* a switch has named one, and no record was lost since */
 	int32_t occupant;
 };
 
 struct prescan {
-	VEC(struct prescaned_cpu) cpus;
+	VEC(struct prescan_cpu) cpus;
 	uint64_t events, first_time, last_time;
 	uint64_t links, broken_links; /* pairs of switches on a CPU; those that do not join up */
 	struct int_map has_left; /* a set: the threads that left a CPU and have yet to return */

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 
 #include "parsers/capture.h"
+#include "parsers/words.h"
 #include "preamble.h"
 #include "prescan.h"
 #include "queue.h"
-#include "words.h"
 
 struct reader {
 	struct capture capture;
@@ -131,10 +131,7 @@ static void apply_conventions(const struct conventions *conventions, struct text
 	struct event *event = &read->event;
 	event->stack.registers = read->registers;
 	if (event->kind == EVENT_SWITCH)
-		event->sched_switch.prev_state =
-			read->state.is_preempted
-				? TASK_RUNNABLE
-				: state_decode(&conventions->states, read->state.bits);
+		event->sched_switch.prev_state = state_decode(&conventions->states, read->state);
 	if (event->kind == EVENT_SWITCH_OUT && !conventions->marks_preemption)
 		event->switch_record.state = TASK_UNKNOWN;
 	if (conventions->id_is_pid && event->pid == UNKNOWN_ID && event->tid > 0) {

@@ -1,6 +1,6 @@
 #include "records.h"
 
-#include "words.h"
+#include "parsers/words.h"
 
 /* "1/2" or "1:2". perf pads some of them. */
 static bool take_ids(struct slice *rest, const char *separator, int32_t *pid, int32_t *tid)

@@ -1,6 +1,6 @@
 #include "sources.h"
 
-#include "words.h"
+#include "parsers/words.h"
 
 void sources_deinit(struct sources *sources)
 {
@@ -22,8 +22,10 @@ static void add_source(struct sources *sources, struct slice name)
 	struct slice first = slice_split(&parts, ':'), second = slice_split(&parts, ':');
 	bool has_system =
 		second.length && !consists_of(second, "ukhIGHpPSDWebRX") && !slice_is(first, "mem");
-	const struct printed_tracepoint *tracepoint =
-		printed_tracepoint_named(has_system ? second : first);
+	/* Old versions of perf leave out the system. */
+	const struct tracepoint_type *tracepoint =
+		has_system ? tracepoint_type_named(first, second)
+			   : tracepoint_type_named(slice_of(""), first);
 	enum event_kind kind = tracepoint   ? tracepoint->kind
 	                       : has_system ? EVENT_TRACEPOINT
 	                                    : kind_of_counter(first);

@@ -1,15 +1,15 @@
 /* The recorded events, which text names on every sample, and under `--header` in advance. */
 #pragma once
 
+#include "../tracepoints/tracepoint.h"
 #include "base/interner.h"
-#include "payloads.h"
 
 enum { MAX_SOURCES = 1 << 16 };
 
 struct sources {
 	struct capture_info *info;
-	struct interner names;                              /* ids index `info->sources` */
-	VEC(const struct printed_tracepoint *) tracepoints; /* NULL where no payload is read */
+	struct interner names;                           /* ids index `info->sources` */
+	VEC(const struct tracepoint_type *) tracepoints; /* NULL where no payload is read */
 };
 
 void sources_deinit(struct sources *sources);

@@ -1,7 +1,6 @@
 #include "translator.h"
 
-#include "sched_payloads.h"
-#include "words.h"
+#include "parsers/words.h"
 
 /* `perf record --off-cpu` dates its totals just before the clock wraps. */
 #define FAKE_TIMES (UINT64_C(1) << 63)
@@ -11,6 +10,7 @@ void translator_init(struct translator *translator, struct capture_info *info, u
 	*translator = (struct translator){
 		.info = info,
 		.stacks_of = stacks_of,
+		.kernel.info = info,
 		.sources.info = info,
 		.callchains.info = info,
 	};
@@ -20,6 +20,7 @@ void translator_deinit(struct translator *translator)
 {
 	sources_deinit(&translator->sources);
 	callchains_deinit(&translator->callchains);
+	cgroups_deinit(&translator->cgroups);
 	interner_deinit(&translator->names);
 	vec_deinit(&translator->was_sampled);
 }
@@ -42,6 +43,15 @@ static void keep_names(struct translator *translator, struct event *event)
 	case EVENT_WAKEUP:
 	case EVENT_WAKEUP_NEW:
 		keep(translator, &event->wakee.comm);
+		break;
+	case EVENT_MIGRATE:
+		keep(translator, &event->migration.task.comm);
+		break;
+	case EVENT_TIMER_EXPIRE:
+		keep(translator, &event->timer_callback.name);
+		break;
+	case EVENT_IRQ_ENTER:
+		keep(translator, &event->interrupt.name);
 		break;
 	case EVENT_BLOCK_ISSUE:
 	case EVENT_BLOCK_COMPLETE:
@@ -98,7 +108,7 @@ static struct slice lone_frame(struct slice columns)
 }
 
 static void read_stack(struct translator *translator, const struct entry *entry,
-                       struct text_event *result)
+                       struct slice columns, struct text_event *result)
 {
 	struct event *event = &result->event;
 	struct event_source *source = &translator->info->sources.items[event->source];
@@ -113,8 +123,7 @@ static void read_stack(struct translator *translator, const struct entry *entry,
 	if (entry->callchain.length)
 		callchains_read(&translator->callchains, entry->callchain, &event->stack);
 	else if (event->kind == EVENT_SAMPLE)
-		callchains_read(&translator->callchains, lone_frame(entry->heading.rest),
-		                &event->stack);
+		callchains_read(&translator->callchains, lone_frame(columns), &event->stack);
 }
 
 static struct slice payload_text(const struct script_heading *heading)
@@ -130,11 +139,11 @@ static struct slice source_name(const struct script_heading *heading)
 {
 	if (heading->event.length)
 		return heading->event;
-	struct payload payload = {.text = payload_text(heading)};
-	struct event unused;
-	if (read_switch_payload(&payload, &unused))
+	struct field_values unused;
+	if (switch_payload.parse(payload_text(heading), &unused))
 		return slice_of("sched:sched_switch");
-	return slice_of(read_wake_payload(&payload, &unused) ? "sched:unnamed" : "samples");
+	return slice_of(wake_payload.parse(payload_text(heading), &unused) ? "sched:unnamed"
+	                                                                   : "samples");
 }
 
 static bool is_printed(struct slice payload)
@@ -142,6 +151,46 @@ static bool is_printed(struct slice payload)
 	struct slice rest = payload, word = take_word(&rest);
 	return word.length && !is_address_column(word, payload.length - rest.length) &&
 	       !slice_starts_with(word, "ABI:");
+}
+
+/*
+ * What `-F +cgroup` prints after the payload: a path, or "unknown". Only the sampled address and
+ * the registers can follow it. Empty if there is none.
+ */
+static struct slice find_cgroup(struct slice text)
+{
+	for (struct slice word; (word = take_word(&text)).length;)
+		if ((word.data[0] == '/' || slice_is(word, "unknown")) &&
+		    (!slice_trim(text).length || starts_with_column(text)))
+			return word;
+	return slice_of("");
+}
+
+/* A source's first sample shows which columns it has. Any payload of an unknown type may end in a
+ * path. */
+static void learn_columns(struct translator *translator, const struct entry *entry, uint32_t id)
+{
+	struct event_source *source = &translator->info->sources.items[id];
+	struct slice payload = payload_text(&entry->heading), cgroup = find_cgroup(payload);
+	source->has_cgroups = cgroup.length && source->kind != EVENT_TRACEPOINT;
+	if (source->has_cgroups)
+		payload = slice_between(payload.data, cgroup.data);
+	if (translator->sources.tracepoints.items[id] && !entry->is_cut_off && !is_printed(payload))
+		sources_drop_payload(&translator->sources, id);
+}
+
+/* Takes the cgroup out of the payload, and out of the columns that hold the sampled address. */
+static void read_cgroup(struct translator *translator, struct slice *payload, struct slice *columns,
+                        struct event *event)
+{
+	struct slice cgroup = find_cgroup(*payload);
+	if (!cgroup.length)
+		return;
+	if (cgroup.data[0] == '/')
+		event->cgroup = cgroups_of_path(&translator->cgroups, translator->info, cgroup);
+	struct slice after = slice_between(slice_end(cgroup), slice_end(*payload));
+	*payload = slice_between(payload->data, cgroup.data);
+	*columns = starts_with_column(after) ? after : slice_between(columns->data, cgroup.data);
 }
 
 static bool read_sample(struct translator *translator, const struct entry *entry,
@@ -152,21 +201,28 @@ static bool read_sample(struct translator *translator, const struct entry *entry
 	event->source = sources_find(&translator->sources, source_name(heading));
 	if (event->source == NO_ID)
 		return false;
-
-	struct payload payload = {.text = payload_text(heading), .info = translator->info};
-	const struct printed_tracepoint **tracepoint =
-		&translator->sources.tracepoints.items[event->source];
 	bool *was_sampled = vec_slot(&translator->was_sampled, event->source);
-	if (!*was_sampled && *tracepoint && !entry->is_cut_off && !is_printed(payload.text))
-		sources_drop_payload(&translator->sources, event->source);
+	if (!*was_sampled)
+		learn_columns(translator, entry, event->source);
 	*was_sampled = true;
 
-	event->kind = translator->info->sources.items[event->source].kind;
+	const struct event_source *source = &translator->info->sources.items[event->source];
+	struct slice payload = payload_text(heading), columns = heading->rest;
+	event->kind = source->kind;
 	event->period = heading->period ?: 1;
-	read_stack(translator, entry, result);
-	if (*tracepoint && !(*tracepoint)->read(&payload, event))
+	if (source->has_cgroups)
+		read_cgroup(translator, &payload, &columns, event);
+	read_stack(translator, entry, columns, result);
+
+	const struct tracepoint_type *type = translator->sources.tracepoints.items[event->source];
+	struct field_values values;
+	if (!type)
+		return true;
+	if (!tracepoint_parse(type, payload, &values))
 		return false;
-	result->state = payload.state;
+	tracepoint_interpret(type, &translator->kernel, &values, event);
+	if (event->kind == EVENT_SWITCH)
+		result->state = switch_state_value(&values);
 	return true;
 }
 

@@ -1,6 +1,7 @@
 /* Turns one entry of the text into an event that no longer points into the text. */
 #pragma once
 
+#include "../cgroups.h"
 #include "callchains.h"
 #include "entries.h"
 #include "records.h"
@@ -12,7 +13,7 @@ enum { KEPT_REGISTERS = 6 };
 /* What an event lacks until it is delivered, since it may move, or be read in a new light. */
 struct text_event {
 	struct event event;
-	struct printed_state state;
+	uint16_t state; /* of a switch, as printed: what it means depends on the kernel */
 	uint64_t registers[KEPT_REGISTERS];
 };
 
@@ -21,6 +22,8 @@ struct translator {
 	uint32_t stacks_of;
 	struct sources sources;
 	struct callchains callchains;
+	struct kernel_traits kernel;
+	struct cgroups cgroups;
 	struct interner names;
 	VEC(bool) was_sampled; /* by source */
 };

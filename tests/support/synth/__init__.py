@@ -24,6 +24,14 @@ root first: [main;read;vfs_read_[k]]. A frame written as 0x... has no symbol.
     A lock_begin ADDRESS, A lock_end ADDRESS    flags=32
     A block_issue SECTOR, A block_complete SECTOR    sectors=8, rwbs=R, major=8, minor=0
     A timer EXPIRY             hrtimer_start; function=hrtimer_wakeup, slack=50 (0 for others)
+    A timer_expires FUNCTION   hrtimer_expire_entry; timer=ADDRESS
+    A softirq_entry VECTOR, A softirq_exit VECTOR
+    A irq_entry NUMBER NAME, A irq_exit NUMBER
+    A migrates B CPU           sched_migrate_task; origin=CPU
+    A flock TYPE INODE         read, write or unlock; ret=0, flags=, major=8, minor=0, owner=
+                               Likewise posix_lock, fcntl_setlk and locks_remove; start=0, end=
+    A probe NAME               a tracepoint that means nothing to us: probe_app:begin or :end
+    A becomes                  from now on has another prio= or cgroup=
     A offcpu DURATION          a sample of `perf record --off-cpu`
     A deferred COOKIE [STACK]  the user frames of earlier samples that had cookie=COOKIE
 
@@ -31,6 +39,9 @@ An ADDRESS is a number or the name of a variable. Any sample may set user regist
 x0=, x1=, ... Each name is a process of its own with a tid from 101 up, unless declared first:
 
     thread NAME [process=OTHER] [tid=N] [pid=N] [global_tid=N] [comm="any name"] [kernel=1]
+                [prio=120] [cgroup=/path]
+
+Naming any cgroup records as with --all-cgroups. Children inherit priority and cgroup.
 """
 from .capture import Capture
 from .form import FORMS, Form

@@ -26,11 +26,13 @@ class Capture:
     inherits: whether new threads are traced too; --no-inherit otherwise.
     switch_delay: the microseconds by which SWITCH records trail their sched_switch.
     program: the path of the one file that every process maps.
+    wall_time: the ns since 1970 at START_NS, which perf notes with -k.
     """
 
     def __init__(self, case="", recorded=None, cpus=None, tasks=None, stacks=None, frequency=0,
-                 monotonic=None, switch_delay=0, arch="x86_64", inherits=True, program=PROGRAM):
-        self.inherits = inherits
+                 monotonic=None, switch_delay=0, arch="x86_64", inherits=True, program=PROGRAM,
+                 wall_time=0):
+        self.inherits, self.wall_time = inherits, wall_time
         self.recorded, self.cpus, self.tasks, self.stacks = recorded, cpus, tasks, stacks
         self.frequency, self.monotonic, self.arch = frequency, monotonic, arch
         self.switch_delay = nanoseconds(switch_delay)
@@ -106,6 +108,7 @@ class Capture:
         used_cpus = [event.fields.get("target_cpu", 0) for event in self.world.events]
         used_cpus += [event.cpu for event in self.world.events]
         cpu_count = max([1, *used_cpus, *(self.cpus or ())]) + 1
+        cgroups = {task.cgroup for _, task in self.world.identities} - {"/"}
         recording = Recording(
             sources=[name for name in names if name != "switch-events"],
             events=list(self.survivors(events)),
@@ -116,7 +119,8 @@ class Capture:
             switch_events="switch-events" in names,
             stacks=any(e.stack for e in events) if self.stacks is None else self.stacks,
             registers=sorted({name for event in events for name in event.registers}),
-            frequency=self.frequency, inherits=self.inherits,
+            frequency=self.frequency, inherits=self.inherits, wall_time=self.wall_time,
+            cgroups=("/", *sorted(cgroups)) if cgroups else (),
             monotonic="hrtimer_start" in names if self.monotonic is None else self.monotonic)
         recording.command_line = self.command_line(recording)
         return recording
@@ -131,6 +135,7 @@ class Capture:
             (recording.switch_events, ["--switch-events"]),
             (recording.registers, ["--user-regs=" + ",".join(recording.registers)]),
             (recording.frequency, ["-F", str(recording.frequency)]),
+            (recording.cgroups, ["--all-cgroups"]),
             (not recording.inherits, ["--no-inherit"]),
             (recording.monotonic, ["-k", "monotonic"]),
             (self.cpus, ["-C", ",".join(map(str, recording.cpus))]),

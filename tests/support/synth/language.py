@@ -9,6 +9,8 @@ from .model import REGISTERS, START_NS, Event, Task, Variable
 FUTEX_OPERATIONS = {"wait": 0, "wake": 1, "requeue": 3, "cmp_requeue": 4, "wake_op": 5,
                     "lock_pi": 6, "unlock_pi": 7, "wait_bitset": 9, "wake_bitset": 10}
 FUTEX_PRIVATE = 128
+FILE_LOCK_TYPES = ("read", "write", "unlock")
+FL_POSIX, FL_FLOCK, FL_CLOSE, FL_SLEEP = 1, 2, 64, 128
 IRQ_FLAGS = {"hard": 0x08, "soft": 0x10}
 
 
@@ -43,12 +45,14 @@ class World:
             else:
                 self.perform(statement)
 
-    def create(self, name, process=None, tid=None, pid=None, global_tid=None, comm=None, kernel=0):
+    def create(self, name, process=None, tid=None, pid=None, global_tid=None, comm=None, kernel=0,
+               prio=120, cgroup=None):
         leader = process and self.task(process)
         if tid is None:
             tid, self.next_tid = self.next_tid, self.next_tid + 1
         task = Task(comm or name, leader.pid if leader else int(pid or tid), int(tid),
-                    int(global_tid or tid), bool(int(kernel)))
+                    int(global_tid or tid), bool(int(kernel)), int(prio),
+                    cgroup or (leader.cgroup if leader else "/"))
         return self.become(name, task)
 
     def become(self, name, task):
@@ -95,7 +99,8 @@ class World:
         leaving, entering = self.base.task, self.task(name, self.base.cpu)
         self.emit("sched_switch", {
             "prev_comm": leaving.comm, "prev_pid": leaving.global_tid, "prev_state": state,
-            "next_comm": entering.comm, "next_pid": entering.global_tid})
+            "next_comm": entering.comm, "next_pid": entering.global_tid,
+            "prev_prio": leaving.prio, "next_prio": entering.prio})
         self.emit("context-switches")
         self.emit("switch_out", {"state": state, "other": entering, "implied": True})
         self.emit("switch_in", {"other": leaving, "implied": True}, task=entering)
@@ -110,7 +115,7 @@ class World:
 
     def wake(self, kind, name, target=None):
         wakee = self.task(name)
-        self.emit(kind, {"comm": wakee.comm, "pid": wakee.global_tid,
+        self.emit(kind, {"comm": wakee.comm, "pid": wakee.global_tid, "prio": wakee.prio,
                          "target_cpu": self.base.cpu if target is None else int(target)})
 
     def do_sched_waking(self, name, **keys):
@@ -134,6 +139,7 @@ class World:
         self.emit("deferred", cookie=int(cookie))
 
     def do_forks(self, name, **keys):
+        keys = {"prio": self.base.task.prio, "cgroup": self.base.task.cgroup, **keys}
         self.emit("fork", {"child": self.create(name, **keys)})
         if self.tasks[name].comm != self.base.task.comm:
             self.emit("comm", {"exec": False}, task=self.tasks[name])
@@ -148,7 +154,8 @@ class World:
     def do_execs(self, comm):
         old = self.base.task
         leader = next((t for t in self.tasks.values() if t.tid == old.pid), old)
-        task = self.become(self.actor, Task(comm, old.pid, old.pid, leader.global_tid))
+        task = self.become(self.actor, replace(
+            old, comm=comm, tid=old.pid, global_tid=leader.global_tid, kernel=False))
         self.emit("comm", {"exec": True}, task=task)
         self.emit("sched_process_exec", {"filename": "/synth/" + comm, "pid": task.global_tid,
                                          "old_pid": old.global_tid}, task=task)
@@ -195,3 +202,56 @@ class World:
             "hrtimer": Variable(f"timer_{self.base.task.global_tid}", True),
             "function": Variable(function, True), "expires": expires,
             "softexpires": expires - slack})
+
+    def do_timer_expires(self, function, timer=None):
+        self.emit("hrtimer_expire_entry", {
+            "hrtimer": value(timer or f"timer_of_{function}", True), "now": self.base.time,
+            "function": Variable(function, True)}, flags=IRQ_FLAGS["hard"])
+
+    def do_softirq_entry(self, vector):
+        self.emit("softirq_entry", {"vec": int(vector)}, flags=IRQ_FLAGS["soft"])
+
+    def do_softirq_exit(self, vector):
+        self.emit("softirq_exit", {"vec": int(vector)}, flags=IRQ_FLAGS["soft"])
+
+    def do_irq_entry(self, number, name):
+        self.emit("irq_handler_entry", {"irq": int(number), "name": name}, flags=IRQ_FLAGS["hard"])
+
+    def do_irq_exit(self, number):
+        self.emit("irq_handler_exit", {"irq": int(number), "ret": 1}, flags=IRQ_FLAGS["hard"])
+
+    def do_migrates(self, name, cpu, origin=None):
+        task = self.task(name)
+        self.emit("sched_migrate_task", {
+            "comm": task.comm, "pid": task.global_tid, "prio": task.prio, "dest_cpu": int(cpu),
+            "orig_cpu": self.base.cpu if origin is None else int(origin)})
+
+    def do_probe(self, name):
+        self.emit(name)
+
+    def do_becomes(self, prio=None, cgroup=None):
+        task = self.base.task
+        self.become(self.actor, replace(task, prio=task.prio if prio is None else int(prio),
+                                        cgroup=cgroup or task.cgroup))
+
+    def file_lock(self, event, usual_flags, kind, inode, ret=0, flags=None, major=8, minor=0,
+                  owner=None, start=0, end=2**63 - 1):
+        task = self.base.task
+        pid = next((t for t in self.tasks.values() if t.tid == task.pid), task).global_tid
+        self.emit(event, {
+            "i_ino": int(inode), "s_dev": int(major) << 20 | int(minor), "pid": pid,
+            "owner": int(owner, 0) if owner else 0x10000 + pid, "ret": int(ret),
+            "flags": usual_flags if flags is None else int(flags, 0),
+            "type": FILE_LOCK_TYPES.index(kind), "fl_start": int(start), "fl_end": int(end)})
+
+    def do_flock(self, *words, **keys):
+        self.file_lock("flock_lock_inode", FL_FLOCK | FL_SLEEP, *words, **keys)
+
+    def do_posix_lock(self, *words, **keys):
+        self.file_lock("posix_lock_inode", FL_POSIX | FL_SLEEP, *words, **keys)
+
+    def do_fcntl_setlk(self, *words, **keys):
+        self.file_lock("fcntl_setlk", FL_POSIX | FL_SLEEP, *words, **keys)
+
+    def do_locks_remove(self, *words, **keys):
+        self.file_lock("locks_remove_posix", FL_POSIX | FL_CLOSE, *words, **keys)

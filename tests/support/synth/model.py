@@ -16,6 +16,8 @@ class Task:
     tid: int
     global_tid: int
     kernel: bool = False
+    prio: int = field(default=120, compare=False)
+    cgroup: str = field(default="/", compare=False)
 
     @property
     def parent(self):
@@ -62,6 +64,8 @@ class Recording:
     frequency: int  # of a global -F, else 0
     monotonic: bool
     inherits: bool = True
+    cgroups: tuple = ()  # their paths, with --all-cgroups
+    wall_time: int = 0  # at START_NS, if the clock data is recorded
 
 
 def is_kernel(frame):

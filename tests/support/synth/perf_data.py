@@ -2,6 +2,7 @@
 import zstandard
 
 from . import tracepoints
+from .model import START_NS
 from .records import Records, padded
 
 HEADER_ATTR, TRACING_DATA, FINISHED_ROUND, FEATURE, COMPRESSED = 64, 66, 68, 80, 81
@@ -78,6 +79,7 @@ class Container(Records):
             23: recording.monotonic and self.words([1]),
             24: form.directory and self.words([1]),
             27: form.compressed and self.pack("5I", 0, 1, 1, 4, 528384),
+            29: recording.wall_time and self.pack("IIQQ", 1, 1, recording.wall_time, START_NS),
         }
         return {bit: body for bit, body in features.items() if body}
 

@@ -9,7 +9,7 @@ from .tracepoints import TRACEPOINTS
 
 MMAP, LOST, COMM, EXIT, FORK, SAMPLE, MMAP2, SWITCH, SWITCH_CPU_WIDE, DEFERRED = (
     1, 2, 3, 4, 7, 9, 10, 14, 15, 22)
-ID_INDEX, THREAD_MAP, CPU_MAP, FINISHED_INIT = 69, 73, 74, 82
+CGROUP, ID_INDEX, THREAD_MAP, CPU_MAP, FINISHED_INIT = 19, 69, 73, 74, 82
 MISC_KERNEL, MISC_USER, MISC_13, MISC_PREEMPTED = 1, 2, 1 << 13, 1 << 14
 KERNEL_MARK, USER_MARK, DEFERRED_MARK = (2**64 - n for n in (128, 512, 640))
 FAKE_TIME = 0xffffffff00000000
@@ -22,7 +22,7 @@ SAMPLE_BITS = {"identifier": 16, "ip": 0, "tid": 1, "time": 2, "addr": 3, "id": 
 TRAILER = ("tid", "time", "id", "stream_id", "cpu", "identifier")
 EXTRA_FIELDS = {"addr": [0xdead], "stream_id": [7], "read": [1, 2, 3], "branches": [1, 4, 5, 0],
                 "weight": [6], "data_src": [0], "transaction": [0], "regs_intr": [2, 8],
-                "phys_addr": [9], "cgroup": [1], "data_page": [4096], "code_page": [4096]}
+                "phys_addr": [9], "data_page": [4096], "code_page": [4096]}
 FLAG_BITS = {"disabled": 0, "inherit": 1, "mmap": 8, "comm": 9, "freq": 10, "task": 13,
              "sample_id_all": 18, "mmap2": 23, "comm_exec": 24, "use_clockid": 25,
              "context_switch": 26, "defer_callchain": 38, "defer_output": 39}
@@ -76,6 +76,8 @@ class Records:
             wanted.add("raw")
         if self.recording.registers and not is_offcpu:
             wanted.add("regs_user")
+        if self.recording.cgroups:
+            wanted.add("cgroup")
         if self.form.extra_fields:
             wanted.update(EXTRA_FIELDS)
         return [name for name in SAMPLE_BITS if name in wanted]
@@ -138,6 +140,9 @@ class Records:
         return [self.form.bits // 32,
                 *(self.symbols.resolve(event.registers.get(name, 0)) for name in names)]
 
+    def cgroup_id(self, path):
+        return 1 + 66 * self.recording.cgroups.index(path) if self.recording.cgroups else 1
+
     def sample(self, event):
         event_id, chain = self.id(event.kind, event.cpu), self.callchain(event)
         time, period, raw = event.time, event.period, b""
@@ -146,7 +151,7 @@ class Records:
             raw = tracepoints.payload(event, {**self.defaults, **values}, self.form)
         elif event.kind == "offcpu-time" and self.form.raw_offcpu:
             raw = self.pack("II", event.task.pid, event.task.tid)
-            raw += self.words([period, len(chain), *chain, 1])
+            raw += self.words([period, len(chain), *chain, self.cgroup_id(event.task.cgroup)])
             period, chain = 1, []
         elif event.kind == "offcpu-time":
             time += FAKE_TIME - self.recording.events[0].time
@@ -157,7 +162,8 @@ class Records:
         address = (self.symbols.frame_address(event.stack[-1]) if has_address
                    else self.symbols.kernel_base)
         words = {"ip": [address], "period": [period], "callchain": [len(chain), *chain],
-                 "regs_user": self.user_registers(event)}
+                 "regs_user": self.user_registers(event),
+                 "cgroup": [self.cgroup_id(event.task.cgroup)]}
         if self.form.extra_fields:
             self.counts[event_id] += period
             words.update(EXTRA_FIELDS, read=[self.counts[event_id], time, event_id])
@@ -221,6 +227,8 @@ class Records:
                           + b"".join(self.pack("q16x", tid) for tid in targets))
         cpus = recording.cpus
         yield self.record(CPU_MAP, padded(self.pack(f"HH{len(cpus)}H", 0, len(cpus), *cpus)))
+        for path in recording.cgroups:
+            yield self.side_band(CGROUP, self.words([self.cgroup_id(path)]) + c_string(path))
         mapped = set()
         for task in recording.existing:
             ids = self.pack("4IQ", task.pid, task.parent, task.tid, task.parent, 0)

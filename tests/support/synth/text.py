@@ -1,14 +1,16 @@
-"""What `perf script --show-switch-events --show-lost-events` prints."""
+"""What `perf script --show-switch-events --show-lost-events` prints, with any -F +cgroup."""
 from . import tracepoints
-from .model import RECORDS, REGISTERS, Event, is_kernel
+from .model import RECORDS, REGISTERS, START_NS, Event, is_kernel
 from .records import FAKE_TIME, NOBODY
 from .symbols import CALL_OFFSET
-from .tracepoints import TRACEPOINTS, full_name
+from .tracepoints import FILE_LOCK_EVENTS, TRACEPOINTS, full_name
 
-WAKE = "comm={comm} pid={pid} prio=120 target_cpu={target_cpu:03}"
+WAKE = "comm={comm} pid={pid} prio={prio} target_cpu={target_cpu:03}"
+SOFTIRQ = "vec={vec} [action={action}]"
 PAYLOADS = {
-    "sched_switch": "prev_comm={prev_comm} prev_pid={prev_pid} prev_prio=120 "
-    "prev_state={prev_state} ==> next_comm={next_comm} next_pid={next_pid} next_prio=120",
+    "sched_switch": "prev_comm={prev_comm} prev_pid={prev_pid} prev_prio={prev_prio} "
+    "prev_state={prev_state} ==> next_comm={next_comm} next_pid={next_pid} "
+    "next_prio={next_prio}",
     "sched_waking": WAKE,
     "sched_wakeup": WAKE,
     "sched_wakeup_new": WAKE,
@@ -24,17 +26,34 @@ PAYLOADS = {
     "block_rq_complete": "{device} {rwbs} () {sector} + {nr_sector} [0]",
     "hrtimer_start": "hrtimer={hrtimer:#x} function={function_name} expires={expires} "
     "softexpires={softexpires} mode=0x0",
+    "hrtimer_expire_entry": "hrtimer={hrtimer:#x} function={function_name} now={now}",
+    "softirq_entry": SOFTIRQ,
+    "softirq_exit": SOFTIRQ,
+    "irq_handler_entry": "irq={irq} name={name}",
+    "irq_handler_exit": "irq={irq} ret=handled",
+    "sched_migrate_task": "comm={comm} pid={pid} prio={prio} orig_cpu={orig_cpu} "
+    "dest_cpu={dest_cpu}",
+    **dict.fromkeys(FILE_LOCK_EVENTS, "fl=0xffff888000001000 dev={file_device} ino={i_ino:#x} "
+                    "fl_blocker=(nil) fl_owner={owner:#x} fl_pid={pid} fl_flags={file_flags} "
+                    "fl_type={file_type} fl_start={fl_start} fl_end={fl_end} ret={ret}"),
+    "begin": "(401000)",
+    "end": "(401000)",
 }
-PLUGIN_WAKE = "{comm}:{pid} [120] CPU:{target_cpu:03}"
+PLUGIN_WAKE = "{comm}:{pid} [{prio}] CPU:{target_cpu:03}"
 PLUGIN_PAYLOADS = {
     **PAYLOADS,
-    "sched_switch": "{prev_comm}:{prev_pid} [120] {plugin_state} ==> {next_comm}:{next_pid} [120]",
+    "sched_switch": "{prev_comm}:{prev_pid} [{prev_prio}] {plugin_state} ==> "
+    "{next_comm}:{next_pid} [{next_prio}]",
     "sched_wakeup": PLUGIN_WAKE,
     "sched_wakeup_new": PLUGIN_WAKE,
+    "hrtimer_expire_entry": "hrtimer={hrtimer:#x} now={now} function={function_name}/0x0",
 }
 # The plugin has a table of its own, which is that of old kernels.
 PLUGIN_STATES = {"R+": "R", "X": "Z", "Z": "X", "P": "x", "I": "W"}
 LOCK_FLAGS = ("SPIN", "READ", "WRITE", "RT", "PERCPU", "MUTEX")
+FILE_LOCK_FLAGS = ("POSIX FLOCK DELEG ACCESS EXISTS LEASE CLOSE SLEEP DOWNGRADE_PENDING "
+                   "UNLOCK_PENDING OFDLCK").split()
+SOFTIRQS = "HI TIMER NET_TX NET_RX BLOCK IRQ_POLL TASKLET SCHED HRTIMER RCU".split()
 
 
 def write(path, recording, symbols, form):
@@ -68,6 +87,9 @@ class Printer:
               f"size = 128, {{ sample_period, sample_freq }} = {recording.frequency or 1}, "
               f"sample_type = IP|TID|TIME{'|CALLCHAIN' * recording.stacks}|CPU|PERIOD{frequency}"
               for name in recording.sources),
+            *[f"reference time: 2026-01-01 00:00:00.000000 = {recording.wall_time // 10**9}."
+              f"{recording.wall_time % 10**9 // 1000:06} (TOD) = {START_NS // 10**9}.000000000 "
+              "(monotonic)"] * bool(recording.wall_time),
             "========"]
         return "".join(f"# {line}\n" for line in lines) + "#\n"
 
@@ -103,6 +125,11 @@ class Printer:
             unsigned_ret=fields.get("ret", 0) % 2**64,
             device=f"{device >> 20},{device & 0xfffff}",
             function_name="function" in fields and fields["function"].name,
+            action=SOFTIRQS[fields.get("vec", 0)],
+            file_device="{:#x}:{:#x}".format(*divmod(fields.get("s_dev", 0), 1 << 20)),
+            file_type=("F_RDLCK", "F_WRLCK", "F_UNLCK")[fields.get("type", 0)],
+            file_flags="|".join(f"FL_{name}" for bit, name in enumerate(FILE_LOCK_FLAGS)
+                                if fields.get("flags", 0) >> bit & 1),
             lock_flags="|".join(name for bit, name in enumerate(LOCK_FLAGS)
                                 if fields.get("flags", 0) >> bit & 1))
 
@@ -132,6 +159,8 @@ class Printer:
             line += f"{full_name(event.kind):>{self.name_width}}: "
         if "trace" in self.columns and is_tracepoint:
             line += self.payload(event)
+        if self.recording.cgroups:
+            line += " " + event.task.cgroup
         if "ip" in self.columns and self.recording.stacks:
             line += "\n" + "".join(f"\t{self.frame(frame)}\n" for frame in reversed(event.stack))
         elif "ip" in self.columns and event.stack and not is_tracepoint:

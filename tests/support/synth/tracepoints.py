@@ -20,6 +20,12 @@ COMMON = "u16 common_type, u8 common_flags, u8 common_preempt_count, int common_
 WAKE = ("sched", "char comm[16], pid_t pid, int prio, int target_cpu",
         '"comm=%s pid=%d prio=%d target_cpu=%03d", comm, pid, prio, target_cpu')
 BLOCK = "dev_t dev, u64 sector, u32 nr_sector, "
+SOFTIRQ = ("irq", "u32 vec", '"vec=%u", vec')
+PROBE = ("probe_app", "ulong ip", '"(%lx)", ip')
+FILE_LOCK_EVENTS = ("flock_lock_inode", "posix_lock_inode", "fcntl_setlk", "locks_remove_posix")
+FILE_LOCK = (
+    "filelock", "pointer fl, ulong i_ino, dev_t s_dev, pointer blocker, pointer owner, u32 pid, "
+    "u32 flags, u8 type, s64 fl_start, s64 fl_end, int ret", '"ino=0x%lx ret=%d", i_ino, ret')
 TRACEPOINTS = {
     "sched_switch": (
         "sched", "char prev_comm[16], pid_t prev_pid, int prev_prio, long prev_state, "
@@ -56,6 +62,18 @@ TRACEPOINTS = {
         "timer", "pointer hrtimer, pointer function, s64 expires, s64 softexpires, u32 mode",
         '"hrtimer=%p function=%ps expires=%llu softexpires=%llu mode=%d", hrtimer, function, '
         "expires, softexpires, mode"),
+    "hrtimer_expire_entry": ("timer", "pointer hrtimer, s64 now, pointer function",
+                             '"hrtimer=%p function=%ps now=%llu", hrtimer, function, now'),
+    "softirq_entry": SOFTIRQ,
+    "softirq_exit": SOFTIRQ,
+    "irq_handler_entry": ("irq", "int irq, string name", '"irq=%d name=%s", irq, __get_str(name)'),
+    "irq_handler_exit": ("irq", "int irq, int ret", '"irq=%d ret=%d", irq, ret'),
+    "sched_migrate_task": (
+        "sched", "char comm[16], pid_t pid, int prio, int orig_cpu, int dest_cpu",
+        '"comm=%s pid=%d prio=%d orig_cpu=%d dest_cpu=%d", comm, pid, prio, orig_cpu, dest_cpu'),
+    **dict.fromkeys(FILE_LOCK_EVENTS, FILE_LOCK),
+    "begin": PROBE,
+    "end": PROBE,
 }
 
 # The C spelling and the struct code. "l" and "L" have the size of the writer's long.
@@ -77,7 +95,7 @@ def tracepoint_id(name):
 
 def defaults(arch, bits):
     futex = 240 if bits == 32 else {"aarch64": 98}.get(arch, 202)
-    return {"prio": 120, "prev_prio": 120, "next_prio": 120, "id": futex, "__syscall_nr": futex}
+    return {"id": futex, "__syscall_nr": futex}
 
 
 @cache

@@ -1,4 +1,4 @@
-/* Taking a line of perf script text apart, from either end. */
+/* Taking a line of text apart, from either end. */
 #pragma once
 
 #include <ctype.h>
@@ -45,6 +45,17 @@ static inline bool is_address_column(struct slice word, size_t width)
 	uint64_t address;
 	return width >= ADDRESS_WIDTH && !slice_starts_with(word, "0x") &&
 	       parse_hex(word, &address);
+}
+
+/* Whether the text begins with what perf script prints after a payload: an address, or registers.
+ */
+static inline bool starts_with_column(struct slice text)
+{
+	uint64_t address;
+	return slice_starts_with(text, " ABI:") ||
+	       (text.length >= ADDRESS_WIDTH && text.data[0] == ' ' &&
+	        !is_blank(text.data[ADDRESS_WIDTH - 1]) &&
+	        parse_hex(slice_trim((struct slice){text.data, ADDRESS_WIDTH}), &address));
 }
 
 /* Empty if only blanks are left. */

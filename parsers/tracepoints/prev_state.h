@@ -3,6 +3,8 @@
 
 #include "model/event.h"
 
+enum { TODAYS_PREEMPTED = 256 }; /* the bit above the table */
+
 enum state_quirk {
 	STATES_AS_PRINTED,
 	STATES_INDEXED, /* the number of the bit, counted from 1, in place of the bit */

@@ -88,13 +88,13 @@ bool switch_records_mark_preemption(const char *kernel_release)
 
 static uint64_t as_printed(enum state_quirk quirk, uint64_t value)
 {
-	enum { LAST_INDEX = 8, PREEMPTED = 256 };
+	enum { LAST_INDEX = 8 };
 	switch (quirk) {
 	case STATES_INDEXED:
 		return value >= 1 && value <= LAST_INDEX ? 1U << (value - 1) : 0;
 	case STATES_SHIFTED:
 		/* An idle kernel thread has this value too, but preemption matters more. */
-		return value == PREEMPTED ? 0 : value >> 1;
+		return value == TODAYS_PREEMPTED ? 0 : value >> 1;
 	default:
 		return value;
 	}
