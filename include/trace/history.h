@@ -43,8 +43,9 @@ struct history {
 	struct trace *trace;
 	VEC(struct thread_history) threads; /* by thread_id */
 	VEC(struct waker) wakeups;          /* by wakeup_id: the one table of who woke whom */
-	struct occupancy occupancy;         /* empty without HISTORY_CPUS */
-	struct wait_table *lock_waits;      /* may be NULL without HISTORY_LOCK_WAITS */
+	VEC(uint32_t) awaited; /* by wakeup_id: a thread_id plus one, where it is not the waker */
+	struct occupancy occupancy;    /* empty without HISTORY_CPUS */
+	struct wait_table *lock_waits; /* may be NULL without HISTORY_LOCK_WAITS */
 };
 
 /* Building. */
@@ -114,6 +115,23 @@ static inline const struct waker *history_waker(const struct history *history,
                                                 const struct past_interval *interval)
 {
 	return &history->wakeups.items[interval->wakeup];
+}
+
+/* Whether a thread in this state may have been waiting for its waker. */
+static inline bool state_may_be_blocked(enum thread_state state)
+{
+	return state == STATE_BLOCKED || state == STATE_UNSPLIT || state == STATE_UNCERTAIN;
+}
+
+/* The thread that this time went on waiting for, or NO_THREAD. See awaited_children.h. */
+static inline thread_id history_awaited(const struct history *history,
+                                        const struct past_interval *interval)
+{
+	if (!state_may_be_blocked(interval->state))
+		return NO_THREAD;
+	if (interval->wakeup < history->awaited.count && history->awaited.items[interval->wakeup])
+		return history->awaited.items[interval->wakeup] - 1;
+	return history_waker(history, interval)->thread;
 }
 
 static inline enum wait_reason history_reason(struct history *history,

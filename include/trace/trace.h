@@ -6,6 +6,7 @@
 #include "model/thread_summary.h"
 #include "sched/scheduler.h"
 #include "symbols/stacks.h"
+#include "trace/child_exits.h"
 #include "trace/selection.h"
 #include "trace/stack_meanings.h"
 
@@ -48,6 +49,9 @@ struct trace {
 	VEC(struct observer) interval_observers, event_observers;
 	VEC(struct thread_tally) tallies; /* by thread */
 	struct stack_meanings meanings;
+	struct child_exits exits;
+	struct waker
+		exit_waker; /* of the wait whose intervals are being delivered, if it has one */
 };
 
 /* The samples whose stacks the parser must decode, and the trace will intern. */

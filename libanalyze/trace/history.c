@@ -16,6 +16,7 @@ void history_deinit(struct history *history)
 	}
 	vec_deinit(&history->threads);
 	vec_deinit(&history->wakeups);
+	vec_deinit(&history->awaited);
 	occupancy_deinit(&history->occupancy);
 }
 

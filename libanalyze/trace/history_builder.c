@@ -1,5 +1,6 @@
 #include "trace/history_builder.h"
 
+#include "trace/awaited_children.h"
 #include "trace/lock_waits/remote_wakers.h"
 
 static void on_interval(void *context, const struct interval *interval)
@@ -76,6 +77,7 @@ void history_builder_finish(struct history_builder *builder)
 	uint32_t thread_count = scheduler_thread_count(trace->scheduler);
 	if (thread_count)
 		vec_slot(&history->threads, thread_count - 1);
+	find_awaited_children(history);
 	if (!(builder->parts & HISTORY_LOCK_WAITS))
 		return;
 

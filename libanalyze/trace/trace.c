@@ -87,9 +87,31 @@ static void tally_wait(struct trace *trace, const struct interval *interval, uin
 		totals->unknown_waker_ns += ns;
 }
 
+static struct waker find_exit_waker(struct trace *trace, const struct interval *first)
+{
+	const struct latest_exits *latest =
+		child_exits_for(&trace->exits, scheduler_thread(trace->scheduler, first->thread));
+	const struct task_exit *ending = NULL;
+	if (latest && !first->is_open && !first->is_undated)
+		ending = exit_that_ended(latest, first,
+		                         meaning_of_wait(&trace->meanings, trace->stacks,
+		                                         first->stack, first->task_state));
+	return ending ? (struct waker){WAKER_CHILD_EXIT, ending->id, ending->thread->comm, NO_STACK}
+	              : (struct waker){WAKER_UNKNOWN, NO_THREAD, 0, NO_STACK};
+}
+
 static void on_interval(void *context, const struct interval *interval)
 {
 	struct trace *trace = context;
+	struct interval with_waker;
+	if (trace->exits.processes.count && interval->state != STATE_RUNNING &&
+	    interval->waker.kind == WAKER_UNKNOWN) {
+		if (interval->begins_wait)
+			trace->exit_waker = find_exit_waker(trace, interval);
+		with_waker = *interval;
+		with_waker.waker = trace->exit_waker;
+		interval = &with_waker;
+	}
 	struct thread_totals *totals = &vec_slot(&trace->tallies, interval->thread)->totals;
 	uint64_t ns = trace_clip_interval(trace, interval);
 	totals->ns[interval->state] += ns;
@@ -128,6 +150,7 @@ void trace_deinit(struct trace *trace)
 	stacks_destroy(trace->stacks);
 	vec_deinit(&trace->tallies);
 	stack_meanings_deinit(&trace->meanings);
+	child_exits_deinit(&trace->exits);
 	vec_deinit(&trace->interval_observers);
 	vec_deinit(&trace->event_observers);
 }
@@ -189,6 +212,8 @@ void trace_feed(struct trace *trace, const struct event *event)
 
 	thread_id current =
 		scheduler_feed(trace->scheduler, event, stack, origin_of(trace, event, stack));
+	if (event->kind == EVENT_EXIT && current != NO_THREAD && trace->stacks_of & WAKER_STACKS)
+		child_exits_add(&trace->exits, trace->scheduler, current, event->time);
 	VEC_EACH (observer, &trace->event_observers)
 		observer->on_event(observer->context, event, current, stack);
 }

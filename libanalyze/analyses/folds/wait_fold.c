@@ -134,7 +134,9 @@ static void add_lines(struct wait_fold *fold, struct path_builder *builder,
 		if (is_time && !settings->omits_state)
 			path_push_state(builder, state,
 			                trace_reason(fold->trace, site->stack, site->task_state));
-		if (settings->shows_wakers && state == STATE_BLOCKED) {
+		bool has_waker = state == STATE_BLOCKED || (state_may_be_blocked(state) &&
+		                                            site->waker.kind == WAKER_CHILD_EXIT);
+		if (settings->shows_wakers && has_waker) {
 			push_waker(builder, &site->waker);
 			if (waker_is_thread(site->waker.kind))
 				stacks_account(fold->trace->stacks, site->waker.stack, amount);

@@ -42,7 +42,5 @@ static inline bool path_starts_in(const struct path_tree *tree, const struct tim
 static inline thread_id path_next_thread(const struct path_tree *tree,
                                          const struct time_slice *slice)
 {
-	return slice->interval->state == STATE_BLOCKED
-	               ? history_waker(tree->query->history, slice->interval)->thread
-	               : NO_THREAD;
+	return history_awaited(tree->query->history, slice->interval);
 }
