@@ -1,0 +1,118 @@
+"""Small applications with one planted fault each: apps.py NAME [ARGUMENT]."""
+import itertools
+import socket
+import sqlite3
+import sys
+import threading
+import time
+from typing import Callable
+
+
+def repeat(*tasks: Callable[[], None]) -> None:
+    def forever(task: Callable[[], None]) -> None:
+        print(task.__name__, threading.get_native_id(), flush=True)
+        while True:
+            task()
+
+    for task in tasks:
+        threading.Thread(target=forever, args=(task,)).start()
+
+
+def backend() -> None:
+    """/api/slow takes 150 ms; /api/rare takes 300 ms once in 40 requests."""
+    listener = socket.create_server(("127.0.0.1", 8000))
+    serial = itertools.count(1)
+
+    def serve() -> None:
+        with listener.accept()[0] as client:
+            request = client.recv(4096)
+            if b"/slow" in request:
+                time.sleep(0.15)
+            elif b"/rare" in request and next(serial) % 40 == 0:
+                time.sleep(0.3)
+            if request:
+                client.sendall(b"HTTP/1.0 200 OK\r\nContent-Length: 2\r\n\r\nok")
+
+    repeat(*[serve] * 4)
+
+
+def cache() -> None:
+    """One thread refreshes a cache under the lock that four readers need."""
+    lock = threading.Lock()
+
+    def refresh() -> None:
+        with lock:
+            time.sleep(0.2)
+        time.sleep(0.05)
+
+    def look_up() -> None:
+        with lock:
+            pass
+        time.sleep(0.02)
+
+    repeat(refresh, *[look_up] * 4)
+
+
+def deadlock() -> None:
+    """Two threads take two locks in opposite orders, a second after the recording begins."""
+    accounts, audit, trouble = threading.Lock(), threading.Lock(), threading.Event()
+
+    def transfer() -> None:
+        with accounts:
+            time.sleep(0.2 if trouble.is_set() else 0.001)
+            with audit:
+                pass
+        time.sleep(0.03)
+
+    def review() -> None:
+        first, second = (audit, accounts) if trouble.is_set() else (accounts, audit)
+        with first:
+            time.sleep(0.2 if trouble.is_set() else 0.001)
+            with second:
+                pass
+        time.sleep(0.03)
+
+    repeat(transfer, review)
+    with open("/tmp/started") as started:
+        started.read()
+    time.sleep(1)
+    trouble.set()
+
+
+def migrate(path: str) -> None:
+    """Keeps SQLite's write lock for 600 ms at a time."""
+    database = sqlite3.connect(path, isolation_level=None, timeout=60)
+    while True:
+        database.execute("begin immediate")
+        database.execute("insert into t values (0)")
+        time.sleep(0.6)
+        database.execute("commit")
+        time.sleep(0.15)
+
+
+def grow() -> None:
+    """Once the recording begins, keeps all that it allocates."""
+    with open("/tmp/started") as started:
+        started.read()
+    kept = []
+    while True:
+        kept.append(b"x" * 200_000)
+        time.sleep(0.01)
+
+
+def pool() -> None:
+    """A healthy pool: workers wait for a job, and one comes every 100 ms."""
+    import queue
+    jobs: "queue.Queue[int]" = queue.Queue()
+
+    def work() -> None:
+        sum(range(jobs.get()))
+
+    def submit() -> None:
+        jobs.put(2000)
+        time.sleep(0.1)
+
+    repeat(submit, *[work] * 6)
+
+
+globals()[sys.argv[1]](*sys.argv[2:])
