@@ -121,6 +121,7 @@ struct addresses {
 struct raw_stack {
 	struct addresses kernel, user;
 	uint64_t cookie; /* not 0: the user part follows in an EVENT_DEFERRED_STACK */
+	uint64_t hash;   /* stands for `kernel` and `user`; 0 unless the parser worked it out */
 
 	uint64_t register_mask;         /* in perf's numbering; 0 without user registers */
 	const unaligned_u64 *registers; /* one per set bit, in the host's byte order */
@@ -128,6 +129,8 @@ struct raw_stack {
 	struct slice dump;              /* the valid bytes of the user stack, from sp up */
 	bool dump_is_full;              /* the stack may go on beyond the dump */
 };
+
+extern const struct raw_stack empty_stack;
 
 static inline bool raw_stack_register(const struct raw_stack *stack, unsigned bit, uint64_t *value)
 {
@@ -198,8 +201,9 @@ struct event {
 	enum event_context context;
 	uint32_t cgroup; /* of a sample's current task, for capture_cgroup(); or NO_CGROUP */
 	uint64_t period; /* of a sample; 1 if not recorded */
-	struct raw_stack stack;
+	const struct raw_stack *stack; /* never NULL: `&empty_stack` if it has none */
 
+	/* A parser may leave out the memory of the members that the kind does not use. */
 	union {
 		struct {
 			struct task_ref prev, next;

@@ -33,10 +33,10 @@ static void on_event(void *context, const struct event *event, thread_id current
 	if (event->kind == EVENT_LOCK_BEGIN)
 		note_lock(packing, event->lock.address, stack);
 	if (event->kind == EVENT_SWITCH &&
-	    raw_stack_register(&event->stack, X86_FIRST_ARGUMENT, &address))
+	    raw_stack_register(event->stack, X86_FIRST_ARGUMENT, &address))
 		note_lock(packing, address, stack);
 	if (event->kind == EVENT_SWITCH &&
-	    raw_stack_register(&event->stack, ARM64_FIRST_ARGUMENT, &address))
+	    raw_stack_register(event->stack, ARM64_FIRST_ARGUMENT, &address))
 		note_lock(packing, address, stack);
 }
 

@@ -36,7 +36,7 @@ static void on_own_event(struct scheduler *scheduler, const struct event *event,
 
 static void note_stack_shape(struct task *task, const struct event *event)
 {
-	const struct raw_stack *stack = &event->stack;
+	const struct raw_stack *stack = event->stack;
 	if (stack->user.count || stack->register_mask || stack->cookie)
 		task->saw_user_code = true;
 	else if (event->kind == EVENT_SWITCH && stack->kernel.count &&

@@ -248,7 +248,7 @@ void machine_wake(struct state_machine *machine, struct task *task, const struct
                   struct waker waker)
 {
 	enum event_kind kind = event->kind;
-	bool is_fuller = event->stack.user.count > 0 || kind == EVENT_WAKEUP_NEW;
+	bool is_fuller = event->stack->user.count > 0 || kind == EVENT_WAKEUP_NEW;
 	struct wake wake = {.is_recorded = true,
 	                    .target_cpu = event->wakee.target_cpu,
 	                    .time = machine->now,

@@ -156,9 +156,9 @@ static struct deferral *deferral_of(struct stacks *stacks, int32_t tid)
 static stack_id defer(struct stacks *stacks, const struct event *sample, stack_id kernel_half)
 {
 	struct deferral *deferral = deferral_of(stacks, sample->tid);
-	if (deferral->cookie != sample->stack.cookie)
+	if (deferral->cookie != sample->stack->cookie)
 		deferral->waiting.count = 0;
-	deferral->cookie = sample->stack.cookie;
+	deferral->cookie = sample->stack->cookie;
 
 	struct stack_parts parts = stacks->parts.items[kernel_half];
 	parts.user = EMPTY_CHAIN;
@@ -174,11 +174,11 @@ static stack_id defer(struct stacks *stacks, const struct event *sample, stack_i
 static void complete_deferred(struct stacks *stacks, const struct event *event)
 {
 	struct deferral *deferral = deferral_of(stacks, event->tid);
-	if (deferral->cookie != event->stack.cookie)
+	if (deferral->cookie != event->stack->cookie)
 		return;
 	const struct space *space = spaces_current(&stacks->spaces, event->pid);
 	stack_id user_half = intern_raw(stacks, space, (struct addresses){0},
-	                                (struct user_chain){.addresses = event->stack.user});
+	                                (struct user_chain){.addresses = event->stack->user});
 	VEC_EACH (id, &deferral->waiting)
 		stacks->parts.items[*id].user = stacks->parts.items[user_half].user;
 	deferral->waiting.count = 0;
@@ -205,7 +205,7 @@ void stacks_follow(struct stacks *stacks, const struct event *event)
 
 stack_id stacks_intern(struct stacks *stacks, const struct event *sample)
 {
-	const struct raw_stack *stack = &sample->stack;
+	const struct raw_stack *stack = sample->stack;
 	const struct space *space = spaces_current(&stacks->spaces, sample->pid);
 	struct user_chain user = {.addresses = stack->user};
 	if (stack->register_mask && !stack->cookie) {

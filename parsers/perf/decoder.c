@@ -27,6 +27,13 @@ static void set_cgroup(struct decoder *decoder, uint64_t id, struct event *event
 	event->cgroup = cgroups_of_id(&decoder->recording->cgroups, decoder->recording->info, id);
 }
 
+static struct raw_stack *new_stack(struct decoder *decoder, struct event *event)
+{
+	decoder->stack = empty_stack;
+	event->stack = &decoder->stack;
+	return &decoder->stack;
+}
+
 /* Newer perf keeps the real sample in the payload, at times with pid and tid swapped. */
 static bool decode_offcpu_payload(struct decoder *decoder, struct cursor payload,
                                   struct event *event)
@@ -41,8 +48,10 @@ static bool decode_offcpu_payload(struct decoder *decoder, struct cursor payload
 	struct slice callchain = cursor_array(&payload, cursor_u64(&payload), sizeof(uint64_t));
 	if (event->cgroup != NO_CGROUP)
 		set_cgroup(decoder, u64_at(payload, 0), event);
-	event->stack.kernel.count = event->stack.user.count = 0;
-	callchain_split(callchain, payload.swapped, false, &decoder->scratch, &event->stack);
+	decoder->stack = *event->stack;
+	event->stack = &decoder->stack;
+	decoder->stack.kernel.count = decoder->stack.user.count = 0;
+	callchain_split(callchain, payload.swapped, false, &decoder->scratch, &decoder->stack);
 	return !payload.failed;
 }
 
@@ -71,7 +80,7 @@ static bool decode_sample(struct decoder *decoder, const struct record *record, 
 	if (attr->cgroup_from_end)
 		set_cgroup(decoder, sample.cgroup, event);
 	if (decoder->stacks_of & EVENT_BIT(event->kind))
-		sample_stack(record, &sample, &decoder->scratch, &event->stack);
+		sample_stack(record, &sample, &decoder->scratch, new_stack(decoder, event));
 	if (event->kind != EVENT_OFFCPU_SAMPLE)
 		return true;
 
@@ -172,8 +181,9 @@ static void decode_deferred_stack(struct decoder *decoder, struct cursor *body, 
 	uint64_t cookie = cursor_u64(body);
 	struct slice callchain = cursor_array(body, cursor_u64(body), sizeof(uint64_t));
 	event->kind = EVENT_DEFERRED_STACK;
-	callchain_split(callchain, body->swapped, false, &decoder->scratch, &event->stack);
-	event->stack.cookie = cookie;
+	callchain_split(callchain, body->swapped, false, &decoder->scratch,
+	                new_stack(decoder, event));
+	decoder->stack.cookie = cookie;
 }
 
 /* False if the record makes no event. */

@@ -10,6 +10,7 @@ struct decoder {
 	enum task_state unmarked_state; /* of a switch-out that is not marked as preempted */
 	bool follows_processes;         /* for off-CPU samples, whose ids may be swapped */
 	struct int_map pid_of_tid;
+	struct raw_stack stack;
 	struct stack_scratch scratch;
 };
 
@@ -25,10 +26,7 @@ static inline void event_reset(struct event *event, uint64_t time, int32_t cpu)
 	event->context = CONTEXT_UNKNOWN;
 	event->cgroup = NO_CGROUP;
 	event->period = 1;
-	struct raw_stack *stack = &event->stack;
-	stack->kernel.count = stack->user.count = 0;
-	stack->cookie = stack->register_mask = stack->dump.length = 0;
-	stack->is_32_bit = stack->dump_is_full = false;
+	event->stack = &empty_stack;
 }
 
 enum decode_result { DECODED, DECODED_NOTHING, DECODED_DAMAGE };

@@ -177,7 +177,7 @@ static struct reader *reader_create(const char *name, const struct capture_setti
 	reader->capture.destroy = destroy;
 	reader->capture.info.name = arena_copy(&reader->capture.info.strings, slice_of(name));
 	reader->settings = *settings;
-	reader->event.comm = reader->event.stack.dump = slice_of("");
+	reader->event.comm = slice_of("");
 	reader->capture.info.recorder = "perf";
 	reader->recording.kernel.info = reader->recording.info = &reader->capture.info;
 	reader->decoder.recording = &reader->recording;

@@ -129,7 +129,8 @@ static struct error *fill_queue(struct reader *reader, struct prescan *prescan)
 static void apply_conventions(const struct conventions *conventions, struct text_event *read)
 {
 	struct event *event = &read->event;
-	event->stack.registers = read->registers;
+	event->stack = &read->stack;
+	read->stack.registers = read->registers;
 	if (event->kind == EVENT_SWITCH)
 		event->sched_switch.prev_state = state_decode(&conventions->states, read->state);
 	if (event->kind == EVENT_SWITCH_OUT && !conventions->marks_preemption)

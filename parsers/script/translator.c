@@ -70,7 +70,7 @@ static void read_registers(struct capture_info *info, struct slice text, struct 
 {
 	static const char *const x86_names[KEPT_REGISTERS] = {"AX", "BX", "CX", "DX", "SI", "DI"};
 	static const char *const arm64_names[KEPT_REGISTERS] = {"x0", "x1", "x2", "x3", "x4", "x5"};
-	struct raw_stack *stack = &result->event.stack;
+	struct raw_stack *stack = &result->stack;
 	if (!take_through(&text, " ABI:"))
 		return;
 	stack->is_32_bit = slice_is(take_word(&text), "1");
@@ -116,14 +116,14 @@ static void read_stack(struct translator *translator, const struct entry *entry,
 	bool is_one_line = !entry->callchain.length && !entry->registers.length;
 	read_registers(translator->info, is_one_line ? entry->heading.rest : entry->registers,
 	               result);
-	source->has_registers |= event->stack.register_mask != 0;
+	source->has_registers |= result->stack.register_mask != 0;
 
 	if (!(translator->stacks_of & EVENT_BIT(event->kind)))
 		return;
 	if (entry->callchain.length)
-		callchains_read(&translator->callchains, entry->callchain, &event->stack);
+		callchains_read(&translator->callchains, entry->callchain, &result->stack);
 	else if (event->kind == EVENT_SAMPLE)
-		callchains_read(&translator->callchains, lone_frame(columns), &event->stack);
+		callchains_read(&translator->callchains, lone_frame(columns), &result->stack);
 }
 
 static struct slice payload_text(const struct script_heading *heading)
@@ -230,6 +230,7 @@ enum reading translator_read(struct translator *translator, const struct entry *
                              struct text_event *result)
 {
 	const struct script_heading *heading = &entry->heading;
+	result->stack = empty_stack;
 	result->event = (struct event){
 		.time = heading->time < FAKE_TIMES ? heading->time : NO_TIME,
 		.cpu = heading->cpu,

@@ -13,6 +13,7 @@ enum { KEPT_REGISTERS = 6 };
 /* What an event lacks until it is delivered, since it may move, or be read in a new light. */
 struct text_event {
 	struct event event;
+	struct raw_stack stack;
 	uint16_t state; /* of a switch, as printed: what it means depends on the kernel */
 	uint64_t registers[KEPT_REGISTERS];
 };

@@ -45,7 +45,7 @@ static void check_event(const struct capture_info *info, const struct event *eve
 {
 	assert(event->pid >= UNKNOWN_ID && event->tid >= UNKNOWN_ID);
 	assert(event->kind != EVENT_LOST || event->lost.until >= latest);
-	check_stack(&event->stack);
+	check_stack(event->stack);
 	touch(text_of(event).data, text_of(event).length);
 }
 

@@ -12,8 +12,8 @@ static void check_frames(const struct capture_info *info, struct addresses frame
 
 static void check_event(const struct capture_info *info, const struct event *event, uint64_t latest)
 {
-	check_frames(info, event->stack.kernel);
-	check_frames(info, event->stack.user);
+	check_frames(info, event->stack->kernel);
+	check_frames(info, event->stack->user);
 }
 
 static struct error *read_text(struct slice text)

@@ -41,7 +41,7 @@ static struct slice stranger_name(const struct event *event)
 {
 	if (event->comm.length)
 		return event->comm;
-	return slice_of(event->tid == 0 && !event->stack.user.count ? "swapper" : "[unknown]");
+	return slice_of(event->tid == 0 && !event->stack->user.count ? "swapper" : "[unknown]");
 }
 
 static void settle_stack(struct stacks *stacks, void *key)

@@ -272,7 +272,7 @@ void lock_log_add_event(struct lock_log *log, const struct event *event, thread_
 	case EVENT_SWITCH:
 	case EVENT_SWITCH_SAMPLE:
 		if (caller->call.evidence != BY_FUTEX_EVENTS)
-			caller->call = futex_call_of_registers(&event->stack,
+			caller->call = futex_call_of_registers(event->stack,
 			                                       log->trace->info->architecture);
 		break;
 	case EVENT_FUTEX_ENTER:
