@@ -54,6 +54,10 @@ static struct error *end(void *context, struct trace *trace)
 	}
 	SCOPED(path_report) report = {0};
 	paths_report(&query, settings.slowest, &report);
+	const struct explanation *first =
+		report.waits.count ? &report.waits.items[0].explanation : &report.whole;
+	if (states_runnable(first->state_ns) >= first->ns / 5)
+		cpu_log_advise(trace->cpus, &first->runnable, trace->findings);
 	if (settings.format == FORMAT_JSON)
 		path_report_write_json(job->out, &report);
 	else
@@ -64,9 +68,11 @@ static struct error *end(void *context, struct trace *trace)
 static struct error *run(struct invocation *invocation)
 {
 	const struct selection *selection = &settings.analysis.selection;
-	if (!selection->tids.ids.count && !selection->pids.ids.count && !selection->comm)
-		return error_usage("say whose path to follow, with -t, -p or --comm; thread-states "
-		                   "lists the threads");
+	if (!selection->tids.ids.count && !selection->pids.ids.count &&
+	    !selection->comm.list.count && !selection->cgroup.list.count)
+		return error_usage(
+			"say whose path to follow, with -t, -p, --comm or --cgroup; thread-states "
+			"lists the threads");
 
 	if (settings.format != FORMAT_FOLDED && invocation->operands.strings.count > 1)
 		return error_usage("only --format folded takes several captures");

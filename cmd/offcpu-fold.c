@@ -29,6 +29,7 @@ static const struct command command = {
 	.groups =
 		(const struct option_group[]){
 			{"Output", own_options, &options},
+			{NULL, wait_fold_options, &options},
 			{NULL, folded_time_options, &options},
 			{"Threads", thread_options, &options.analysis},
 			{"Time", time_options, &options.analysis},

@@ -1,3 +1,4 @@
+#include "analyses/thread_times.h"
 #include "analyses/timeline.h"
 #include "common/analysis.h"
 #include "render/state_tables.h"
@@ -8,7 +9,8 @@ enum timeline_format { FORMAT_TRACE = TABLE_JSON + 1, FORMAT_SVG };
 
 static struct settings {
 	unsigned format; /* a table_format or a timeline_format */
-	bool intervals;
+	enum summing by;
+	bool intervals, throttling;
 } settings;
 static struct analysis_options options;
 
@@ -16,27 +18,57 @@ static struct analysis_options options;
 static const struct option_spec own_options[] = {
 	{0, "format", "text|tsv|json|trace|svg", option_choice, AT(format),
          "a table, trace-event JSON for Perfetto, or a timeline (default: text)"},
+	{0, "by", SUMMING_NAMES, option_choice, AT(by), "a row for each of these (default: tid)"},
+	{0, "throttling", NULL, option_flag, AT(throttling),
+         "list only the throttling, by cgroup and CPU"},
 	{0, "intervals", NULL, option_flag, AT(intervals),
          "list every interval, with its CPU and waker"},
 	{0},
 };
 
-static struct error *add_summaries(void *summaries, struct trace *trace)
+struct job {
+	struct thread_times times; /* of the current capture */
+	struct thread_summaries summaries;
+};
+
+static void job_deinit(struct job *job)
 {
-	trace_summarize_threads(trace, summaries);
+	thread_times_deinit(&job->times);
+	thread_summaries_deinit(&job->summaries);
+}
+
+static void begin(void *context, struct trace *trace)
+{
+	struct job *job = context;
+	thread_times_deinit(&job->times);
+	job->times = (struct thread_times){.trace = trace};
+	thread_times_observe(&job->times);
+}
+
+static struct error *end(void *context, struct trace *trace)
+{
+	struct job *job = context;
+	thread_times_finish(&job->times, &job->summaries);
 	return NULL;
 }
 
 static struct error *write_totals(struct invocation *invocation)
 {
-	SCOPED(thread_summaries) summaries = {0};
-	struct analysis analysis = {.needs = EVIDENCE_STATES,
+	SCOPED(job) job = {0};
+	struct analysis analysis = {.needs = EVIDENCE_STATES |
+	                                     (settings.by == SUM_BY_CGROUP ? EVIDENCE_CGROUPS : 0),
 	                            .uses = EVIDENCE_SPLIT,
-	                            .observer.context = &summaries,
-	                            .end = add_summaries};
+	                            .history = HISTORY_RECENT_CPUS,
+	                            .observer.context = &job,
+	                            .begin = begin,
+	                            .end = end};
 	TRY(analyse_captures(invocation, &options, &analysis));
-	thread_summaries_sort(&summaries);
-	thread_table_write(invocation->out, &summaries, settings.format);
+	thread_summaries_sort(&job.summaries);
+	if (settings.throttling)
+		throttling_table_write(invocation->out, &job.summaries.throttlings,
+		                       settings.format);
+	else
+		thread_table_write(invocation->out, &job.summaries, settings.by, settings.format);
 	return NULL;
 }
 
@@ -72,6 +104,9 @@ static struct error *write_intervals(struct invocation *invocation)
 static struct error *run(struct invocation *invocation)
 {
 	bool needs_intervals = settings.intervals || settings.format >= FORMAT_TRACE;
+	if (needs_intervals + (settings.by != SUM_NOTHING) + settings.throttling > 1)
+		return error_usage(
+			"--by, --throttling and intervals or timelines exclude each other");
 	return needs_intervals ? write_intervals(invocation) : write_totals(invocation);
 }
 
@@ -82,6 +117,7 @@ static const struct command command = {
 		"Shows how each thread's wall time divides into running, runnable and blocked.\n",
 	.examples = "  perf record -a -e sched:sched_switch,sched:sched_wakeup -- sleep 10\n"
 		    "  thread-states -u perf.data\n"
+		    "  thread-states --by cgroup perf.data\n"
 		    "  thread-states --intervals -t 4021 --time +2,+2.5 --format tsv perf.data\n"
 		    "  thread-states -p 4020 --format svg perf.data > timeline.svg\n",
 	.groups =

@@ -90,7 +90,8 @@ static struct error *measure(struct invocation *invocation, struct distribution 
 	SCOPED(job) job = {.distribution = distribution};
 	bool is_block_io = distribution->of == OF_BLOCK_IO;
 	struct analysis analysis = {
-		.needs = durations_evidence(distribution->of),
+		.needs = durations_evidence(distribution->of) |
+	                 (distribution->by == BY_CGROUP ? EVIDENCE_CGROUPS : 0),
 		.uses = distribution->by == BY_REASON ? EVIDENCE_STACKS : 0,
 		.observer = {.stacks_of = distribution->by == BY_REASON ? SWITCH_STACKS : 0,
 	                     .on_interval = is_block_io ? NULL : on_interval,

@@ -50,6 +50,9 @@ static struct error *check_match(const struct trace *trace)
 		                 name, format_timestamp(start).text, format_timestamp(end).text,
 		                 format_timestamp(end - start).text);
 
+	if (selection->cgroup.list.count)
+		TRY(trust_require(trace, EVIDENCE_CGROUPS));
+
 	bool has_thread = !selection_limits_threads(selection);
 	bool has_pids = false;
 	for (thread_id id = 0; id < scheduler_thread_count(trace->scheduler); id++) {
@@ -118,11 +121,12 @@ static struct error *analyse_one(struct reading *reading, const char *path, bool
 	const struct analysis_options *options = reading->options;
 	const struct analysis *analysis = reading->analysis;
 	SCOPED(findings) findings = {0};
-	uint32_t stacks_of =
-		analysis->observer.stacks_of | (analysis->history ? HISTORY_STACKS : 0);
+	uint32_t stacks_of = analysis->observer.stacks_of |
+	                     (analysis->history & ~HISTORY_RECENT ? HISTORY_STACKS : 0);
 	struct capture_settings settings = {
 		.formats_from = options->formats_from,
-		.stacks_of = trace_stacks_needed(&options->selection, stacks_of),
+		.stacks_of = trace_stacks_needed(&options->selection, stacks_of) |
+	                     (analysis->history ? EVENT_BIT(EVENT_SAMPLE) : 0),
 		.findings = &findings,
 		.progress = &reading->invocation->progress,
 	};
@@ -132,13 +136,19 @@ static struct error *analyse_one(struct reading *reading, const char *path, bool
 	SCOPED(trace) trace = {0};
 	TRY(trace_init(&trace, &capture->info, &options->selection, &options->symbols, stacks_of));
 	trace.findings = &findings;
+	if (analysis->history && cpu_log_wants_names(trace.info))
+		TRY(trace_open_stacks(&trace, &options->symbols));
 	SCOPED(history_builder) history;
 	history_builder_init(&history, &trace, analysis->history);
 	trace_observe(&trace, analysis->observer);
 	if (analysis->begin)
 		analysis->begin(analysis->observer.context, &trace);
 	TRY(feed_all(capture, &trace));
-	TRY(advice_word_error(trace.info, trust_require(&trace, analysis->needs)));
+	TRY(advice_word_error(
+		trace.info,
+		trust_require(&trace, analysis->needs |
+	                                      (options->style.root == ROOT_CGROUP ? EVIDENCE_CGROUPS
+	                                                                          : 0))));
 	TRY(advice_word_error(trace.info, require_match(reading, &trace, is_last)));
 	history_builder_finish(&history);
 	if (analysis->end)

@@ -28,6 +28,8 @@ static bool parse_bound(struct slice text, struct time_bound *bound)
 static struct error *parse_time(const struct option_spec *spec, const char *value, void *target)
 {
 	struct time_range *range = target;
+	if (range->from.is_set || range->to.is_set)
+		return error_usage("takes one range, and was given twice");
 	struct slice second = slice_of(value), first = slice_split(&second, ',');
 	if (!strchr(value, ',') || !parse_bound(first, &range->from) ||
 	    !parse_bound(second, &range->to))
@@ -81,6 +83,16 @@ static struct error *parse_reasons(const struct option_spec *spec, const char *v
 	return parse_words(value, target, reason_bits, REASON_WORDS);
 }
 
+/* A repeated pattern adds to the selection, as a repeated -p does. */
+static struct error *parse_alternative(const struct option_spec *spec, const char *value,
+                                       void *target)
+{
+	regex_t *regex;
+	TRY(regex_create(value, &regex));
+	vec_push(&((struct pattern_list *)target)->list, regex);
+	return NULL;
+}
+
 static struct error *parse_limit(const struct option_spec *spec, const char *value, void *target)
 {
 	struct wait_limit *limit = target;
@@ -91,8 +103,10 @@ static struct error *parse_limit(const struct option_spec *spec, const char *val
 const struct option_spec thread_options[] = {
 	{'p', "pid", "PID,...", parse_ids, AT(selection.pids), "only threads of these processes"},
 	{'t', "tid", "TID,...", parse_ids, AT(selection.tids), "only these threads"},
-	{0, "comm", "REGEX", option_regex, AT(selection.comm),
+	{0, "comm", "REGEX", parse_alternative, AT(selection.comm),
          "only threads whose last name matches"},
+	{0, "cgroup", "REGEX", parse_alternative, AT(selection.cgroup),
+         "only threads whose cgroup's path matches"},
 	{'u', "user-threads-only", NULL, option_flag, AT(selection.user_only), "only user threads"},
 	{'k', "kernel-threads-only", NULL, option_flag, AT(selection.kernel_only),
          "only kernel threads"},
@@ -123,8 +137,8 @@ const struct option_spec stack_options[] = {
 	{'K', "kernel-stacks-only", NULL, option_flag, AT(style.kernel_only), "kernel frames only"},
 	{'d', "delimited", NULL, option_flag, AT(style.delimited),
          "put a frame named - between user and kernel frames"},
-	{0, "root", "comm|pid|tid|none", option_choice, AT(style.root),
-         "the first frame: the thread's name (default), with its ids, or nothing"},
+	{0, "root", "comm|pid|tid|none|cgroup", option_choice, AT(style.root),
+         "the first frame: the thread's name (default), with its ids, nothing, or its cgroup"},
 	{0, "inline", NULL, option_flag, AT(symbols.inline_frames), "show inlined functions"},
 	{0, "lines", NULL, option_flag, AT(symbols.lines), "add source files and lines"},
 	{0, "addrs", NULL, option_flag, AT(symbols.addrs), "add addresses"},

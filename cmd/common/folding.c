@@ -11,6 +11,12 @@ const struct option_spec folded_time_options[] = {
 	{0},
 };
 
+const struct option_spec wait_fold_options[] = {
+	{0, "causes", NULL, option_flag, AT(fold.shows_causes),
+         "add a frame that says why a thread was runnable"},
+	{0},
+};
+
 const struct option_spec event_options[] = {
 	{0, "event", "NAME", option_string, AT(fold.event),
          "use the samples of this event (default: the first that is no tracepoint)"},
@@ -84,7 +90,8 @@ static struct analysis plan(struct folding *folding)
 		analysis.uses = EVIDENCE_STACKS;
 		analysis.observer.stacks_of =
 			SWITCH_STACKS | (settings->shows_wakers ? WAKER_STACKS : 0);
-		analysis.history = settings->shows_wakers ? HISTORY_WAKERS : 0;
+		analysis.history = (settings->shows_wakers ? HISTORY_WAKERS : 0) |
+		                   (settings->shows_causes ? HISTORY_RECENT_OCCUPANTS : 0);
 		bool shows_states = settings->weight == FOLD_TIME && !settings->omits_state;
 		if (shows_states || settings->shows_wakers ||
 		    folding->options->analysis.selection.states)
@@ -101,6 +108,10 @@ static struct analysis plan(struct folding *folding)
 struct error *fold_captures(struct invocation *invocation, struct folding_options *options,
                             unsigned parts)
 {
+	if (options->fold.shows_causes &&
+	    (options->fold.weight != FOLD_TIME || options->fold.omits_state))
+		return error_usage("--causes divides the time of states, so it excludes --weight "
+		                   "count and --no-state");
 	bool is_selective = selection_limits_anything(&options->analysis.selection);
 	SCOPED(folding) folding = {.options = options, .parts = parts};
 	struct analysis analysis = plan(&folding);

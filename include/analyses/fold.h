@@ -7,7 +7,7 @@ enum fold_weight { FOLD_COUNT, FOLD_TIME, FOLD_PERIOD };
 
 struct fold_settings {
 	enum fold_weight weight;
-	bool omits_state, shows_wakers;
+	bool omits_state, shows_wakers, shows_causes;
 	const char *event; /* whose samples count; NULL picks one */
 };
 
@@ -21,11 +21,13 @@ struct wait_fold {
 	VEC(struct wait_amounts) amounts; /* by site */
 	uint32_t merged_count;
 	uint32_t site; /* of the wait being delivered; NO_ID until it counts */
+	struct runnable_split runnable;
 };
 
 void wait_fold_deinit(struct wait_fold *fold);
 
-/* Call it before the first event. To show wakers, the trace needs HISTORY_WAKERS. */
+/* Call it before the first event. Wakers need HISTORY_WAKERS, and causes HISTORY_RECENT_OCCUPANTS.
+ */
 void wait_fold_observe(struct wait_fold *fold);
 struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *builder);
 
@@ -58,5 +60,5 @@ struct error *sample_fold_finish(struct sample_fold *fold, struct path_builder *
 static inline bool fold_needs_threads(const struct trace *trace, const struct stack_style *style)
 {
 	return selection_limits_threads(trace->selection) || style->root == ROOT_PID ||
-	       style->root == ROOT_TID;
+	       style->root == ROOT_TID || style->root == ROOT_CGROUP;
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "model/profile.h"
+#include "model/runnable.h"
 #include "trace/trace.h"
 
-enum root_frame { ROOT_COMM, ROOT_PID, ROOT_TID, ROOT_NONE };
+enum root_frame { ROOT_COMM, ROOT_PID, ROOT_TID, ROOT_NONE, ROOT_CGROUP };
 
 struct stack_style {
 	bool user_only, kernel_only, delimited;
@@ -43,6 +44,10 @@ void path_push_stack(struct path_builder *builder, struct stack stack);
 /* "[blocked:futex]", "[runnable:woken]", ... */
 void path_push_state(struct path_builder *builder, enum thread_state state,
                      enum wait_reason reason);
+
+/* "[throttled:/api]", "[behind:gzip]" or "[cause unknown]" */
+void path_push_cause(struct path_builder *builder, const struct runnable_share *share,
+                     comm_id occupant);
 
 /* Adds the line so far to the profile, and leaves it as it is. */
 void path_add(struct path_builder *builder, weight amount);

@@ -17,3 +17,9 @@ void *arena_allocate(struct arena *arena, size_t size) __attribute__((returns_no
 
 /* Aligned to 8 and followed by a NUL, so it serves for structures and strings alike. */
 char *arena_copy(struct arena *arena, struct slice bytes) __attribute__((returns_nonnull));
+
+/* NULL passes through. */
+static inline const char *arena_string(struct arena *arena, const char *string)
+{
+	return string ? arena_copy(arena, slice_of(string)) : NULL;
+}

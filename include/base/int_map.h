@@ -22,6 +22,13 @@ static inline uint64_t pair_key(uint32_t high, uint32_t low)
 	return (uint64_t)high << 32 | low;
 }
 
+/* A number that looks random, and is the same on every run. */
+static inline uint64_t scatter(uint64_t seed)
+{
+	seed = (seed ^ seed >> 31) * 0x9e3779b97f4a7c15;
+	return (seed ^ seed >> 29) * 0x9e3779b97f4a7c15 >> 8;
+}
+
 /* Fibonacci hashing, which spreads consecutive keys such as tids without a collision. */
 static inline size_t int_map_home(const struct int_map *map, uint64_t key)
 {
@@ -40,4 +47,13 @@ static inline struct int_map_slot *int_map_probe(const struct int_map *map, uint
 static inline uint64_t int_map_get(const struct int_map *map, uint64_t key)
 {
 	return map->slots ? int_map_probe(map, key)->value : 0;
+}
+
+/* Numbers keys 0, 1, 2, ... as they first come. The map holds each number plus one. */
+static inline size_t int_map_place(struct int_map *map, uint64_t key)
+{
+	uint64_t known = int_map_get(map, key);
+	if (!known)
+		int_map_set(map, key, known = map->count + 1);
+	return known - 1;
 }

@@ -48,6 +48,16 @@
 			qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare);          \
 	} while (0)
 
+/* Once there are twice `kept` items, drops all but the last `kept`. */
+#define vec_forget(vec, kept)                                                                      \
+	do {                                                                                       \
+		if ((vec)->count >= 2 * (size_t)(kept)) {                                          \
+			memmove((vec)->items, (vec)->items + (vec)->count - (kept),                \
+			        (kept) * sizeof *(vec)->items);                                    \
+			(vec)->count = (kept);                                                     \
+		}                                                                                  \
+	} while (0)
+
 #define vec_deinit(vec) free((vec)->items)
 
 /* AUTO_VEC VEC(int) numbers = {0}; frees the items at the end of the scope. */

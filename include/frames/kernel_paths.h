@@ -24,6 +24,7 @@ enum kernel_mark {
 	MARK_TRANSMIT = 1 << 15,
 	MARK_TCP = 1 << 16,
 	MARK_UDP = 1 << 17,
+	MARK_QUOTA_REFILL = 1 << 18, /* the timer that ends a period of a CPU quota */
 };
 
 /* The kernel_marks of a function. */

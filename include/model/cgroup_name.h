@@ -1,6 +1,8 @@
 /* Names of cgroups for people. */
 #pragma once
 
+#define UNKNOWN_CGROUP "[unknown]"
+
 struct cgroup_name {
 	char text[96];
 };

@@ -20,8 +20,8 @@ enum quantity {
 	QUANTITY_COUNT,
 };
 
-#define GROUPING_NAMES "none|comm|tid|cpu|reason|device"
-enum grouping { BY_NONE, BY_COMM, BY_TID, BY_CPU, BY_REASON, BY_DEVICE, GROUPING_COUNT };
+#define GROUPING_NAMES "none|comm|tid|cpu|reason|device|cgroup"
+enum grouping { BY_NONE, BY_COMM, BY_TID, BY_CPU, BY_REASON, BY_DEVICE, BY_CGROUP, GROUPING_COUNT };
 
 extern const char *const quantity_names[QUANTITY_COUNT];
 extern const char *const grouping_names[GROUPING_COUNT];

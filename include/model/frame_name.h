@@ -8,6 +8,11 @@
 #define WAKER_SEPARATOR "--"
 #define WAITING_FOR_FRAME "[waiting for]"
 
+/* Why a thread was runnable. The first two are how such a frame begins. */
+#define THROTTLED_FRAME "[throttled"
+#define BEHIND_FRAME "[behind:"
+#define UNKNOWN_CAUSE_FRAME "[cause unknown]"
+
 enum name_kind {
 	NAME_PLAIN,
 	NAME_KERNEL,           /* ends in _[k] */
@@ -18,6 +23,7 @@ enum name_kind {
 	NAME_KERNEL_SEPARATOR, /* between user and kernel frames */
 	NAME_WAKER_SEPARATOR,  /* between a sleeper and its waker */
 	NAME_WAITING_FOR,      /* between two threads of a critical path */
+	NAME_CAUSE,            /* after a runnable state: [throttled:/api], [behind:gzip] */
 };
 
 /* Of a frame that is no state, and of a stack without one. */
@@ -37,7 +43,8 @@ struct name_info *names_describe(const struct profile *profile) __attribute__((r
 /* That of the last state frame, which in an off-wake stack stands before the waker's frames. */
 enum thread_state path_state(struct path path, const struct name_info *names);
 
-/* The level that owns the self time: the last that is no state, or 0. `path` is not empty. */
+/* The level that owns the self time: the last that is no state or cause, or 0. `path` is not empty.
+ */
 uint32_t path_self_level(struct path path, const struct name_info *names);
 
 bool profile_has_states(const struct profile *profile);

@@ -19,6 +19,11 @@ enum thread_state {
 /* "running", "woken", ... */
 const char *state_name(enum thread_state state);
 
+static inline bool state_is_runnable(enum thread_state state)
+{
+	return state == STATE_WOKEN || state == STATE_PREEMPTED;
+}
+
 static inline uint64_t states_sum(const uint64_t ns[STATE_COUNT])
 {
 	uint64_t sum = 0;
@@ -86,6 +91,7 @@ struct interval {
 	/* Where it ran; when runnable, where it ran next; otherwise where it stopped. Or
 	 * UNKNOWN_ID. */
 	int32_t cpu;
+	int32_t queued_cpu; /* when runnable, where it was put in the queue; or UNKNOWN_ID */
 	enum thread_state state;
 	enum task_state
 		task_state; /* at the switch-out that began the wait, or that ended the run */

@@ -3,6 +3,7 @@
 
 #include "base/vec.h"
 #include "model/activity.h"
+#include "model/runnable.h"
 
 /* Why a path stops at a blocked thread. */
 enum path_end {
@@ -26,6 +27,7 @@ struct path_node {
 	const char *waker; /* the name of an unrecorded or repeated waker */
 	uint32_t parent;   /* NO_NODE for a selected thread itself */
 	enum path_end end;
+	enum runnable_cause cause; /* where it ends runnable */
 	bool is_gap;
 };
 
@@ -36,18 +38,32 @@ struct path_cause {
 	uint32_t main_node; /* the end of the heaviest whose route is known */
 };
 
+/* Runnable time with one cause, behind one thread. */
 struct cpu_occupant {
-	struct actor actor;
+	struct actor actor;    /* nobody, unless the cause is a thread in front */
+	struct call_site site; /* what that was mostly running */
+	const char *cgroup;    /* its own, or the one that was throttled; may be NULL */
+	enum runnable_cause cause;
+	enum throttle_evidence evidence;
 	uint64_t ns;
-	bool is_first_only; /* it took the CPU, but whoever came after it was not recorded */
+	uint64_t idle_cpu_ns; /* the part in which another CPU idled */
+	int32_t cpu, idle_cpu;
+};
+
+struct cgroup_in_front {
+	const char *cgroup;
+	uint64_t ns;
 };
 
 struct explanation {
 	uint64_t ns; /* which the nodes, the causes and the states each add up to */
 	uint64_t state_ns[STATE_COUNT];
 	VEC(struct path_node) nodes;
-	VEC(struct path_cause) causes;      /* heaviest first */
-	VEC(struct cpu_occupant) occupants; /* heaviest first; they add up to the runnable time */
+	VEC(struct path_cause) causes;       /* heaviest first */
+	VEC(struct cpu_occupant) occupants;  /* heaviest first; they add up to the runnable time */
+	VEC(struct cgroup_in_front) cgroups; /* heaviest first */
+	struct runnable_split runnable;
+	struct interruption interruption; /* of the running time */
 };
 
 struct explained_wait {

@@ -1,6 +1,7 @@
 /* Why a thread was runnable, or ran without making progress. Strings belong to its trace. */
 #pragma once
 
+#include "base/vec.h"
 #include "model/interval.h"
 
 enum runnable_cause {
@@ -20,17 +21,6 @@ static inline bool runnable_is_behind(enum runnable_cause cause)
 	return cause == RUNNABLE_PINNED || cause == RUNNABLE_CONTENDED;
 }
 
-struct runnable_split {
-	uint64_t ns[RUNNABLE_CAUSE_COUNT]; /* they add up to the runnable time */
-	/* The part of those, other than throttled, in which throttling cannot be ruled out. */
-	uint64_t maybe_throttled_ns;
-};
-
-void runnable_split_add(struct runnable_split *sum, const struct runnable_split *split);
-
-/* Whether so much of the time may have been throttling that no other cause should be claimed. */
-bool runnable_may_be_throttling(const struct runnable_split *split);
-
 /* How throttling is known, from the weakest evidence to the strongest. */
 enum throttle_evidence {
 	THROTTLE_NONE,
@@ -42,21 +32,53 @@ enum throttle_evidence {
 /* "idle-cpu", "period-timer", "real-time" */
 const char *throttle_evidence_name(enum throttle_evidence evidence);
 
+/* A part of a thread's runnable time that has one cause and one culprit. */
+struct runnable_share {
+	uint64_t start,
+		end; /* causes that alternate quickly are gathered, so only lengths are exact */
+	enum runnable_cause cause;
+	int32_t cpu;        /* on which the thread was queued; may be UNKNOWN_ID */
+	thread_id occupant; /* the thread in front, or NO_THREAD */
+	int32_t idle_cpu;   /* with RUNNABLE_PINNED, one that idled; otherwise UNKNOWN_ID */
+	bool may_be_throttling;
+	enum throttle_evidence evidence;
+	const char *throttled_cgroup; /* the one with the limit; NULL if unknown or not throttled */
+	uint32_t suspicion; /* not 0: whether it was throttling is known once it is settled */
+};
+
+typedef void runnable_share_fn(void *context, const struct runnable_share *share);
+
+/* Runnable time by cause. A zeroed one is empty. */
+struct runnable_split {
+	uint64_t ns[RUNNABLE_CAUSE_COUNT];
+	uint64_t maybe_throttled_ns; /* the part of the others in which throttling is possible */
+};
+
+void runnable_split_add(struct runnable_split *split, const struct runnable_share *share,
+                        uint64_t ns);
+
+/* Whether so much of the time may have been throttling that the reader must be told. */
+bool runnable_may_be_throttling(const struct runnable_split *split);
+
 /* The throttling of one cgroup on one CPU. Without cgroup records, it is that of a process. */
 struct throttling {
 	const char *cgroup; /* NULL if it is not known, or the limit is the real-time one */
-	thread_id thread;   /* one of those that it held back */
+	const char *comm;   /* of a thread that it held back */
+	int32_t pid;
 	int32_t cpu;
 	uint64_t periods, ns;
 	uint64_t period_ns; /* how often the quota is refilled; 0 if unknown */
 	enum throttle_evidence evidence;
 };
 
+struct throttlings {
+	VEC(struct throttling) list; /* longest first */
+};
+
 /* Time that interrupts took from a running thread. */
 struct interruption {
 	uint64_t ns;
 	const char *handler; /* the main one: "NET_RX softirq", "irq 24 (virtio0)"; NULL if none */
-	bool is_estimated;   /* from CPU samples, rather than measured by tracepoints */
 };
 
 /* The questions about CPUs that a capture can answer. */
@@ -68,5 +90,4 @@ enum cpu_insight {
 	TELLS_INTERRUPTS = 16,         /* from tracepoints */
 	TELLS_SAMPLED_INTERRUPTS = 32, /* failing those, from named kernel stacks of CPU samples */
 	TELLS_CGROUPS = 64,
-	TELLS_PRIORITIES = 128,
 };

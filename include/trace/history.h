@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "trace/occupancy.h"
+#include "trace/cpus/cpu_log.h"
 #include "trace/trace.h"
 
 /* An index into the history's wakeups. Waits that ended in the same way may share one. */
@@ -20,7 +20,8 @@ struct past_interval {
 	int16_t cpu;
 	uint16_t state : 3, task_state : 3;
 	uint16_t begins_wait : 1, ends_wait : 1, is_open : 1, is_complete : 1, wait_is_complete : 1;
-	uint16_t is_gap : 1; /* between two waits that the recorder measured itself; uncertain */
+	uint16_t has_moved : 1; /* it was queued on another CPU than it ran on next */
+	uint16_t is_gap : 1;    /* between two waits that the recorder measured itself; uncertain */
 };
 
 _Static_assert(MAX_CPUS <= INT16_MAX, "a past interval holds its CPU in 16 bits");
@@ -44,7 +45,6 @@ struct history {
 	VEC(struct thread_history) threads; /* by thread_id */
 	VEC(struct waker) wakeups;          /* by wakeup_id: the one table of who woke whom */
 	VEC(uint32_t) awaited; /* by wakeup_id: a thread_id plus one, where it is not the waker */
-	struct occupancy occupancy;    /* empty without HISTORY_CPUS */
 	struct wait_table *lock_waits; /* may be NULL without HISTORY_LOCK_WAITS */
 };
 
@@ -141,6 +141,14 @@ static inline enum wait_reason history_reason(struct history *history,
 	               ? REASON_NONE
 	               : trace_reason(history->trace, interval->stack, interval->task_state);
 }
+
+/* Divides a woken or preempted slice by cause. The history needs HISTORY_CPUS. */
+void history_divide_runnable(struct history *history, const struct time_slice *slice,
+                             runnable_share_fn *deliver, void *context);
+
+/* The cause at one moment of such a slice. */
+struct runnable_share history_runnable_at(struct history *history, const struct time_slice *slice,
+                                          uint64_t time);
 
 /* Delivers every interval again, thread by thread, with the wakers that were found since. */
 void history_replay(const struct history *history, interval_fn *deliver, void *context);

@@ -11,14 +11,19 @@ enum history_part {
 	HISTORY_LOCK_WAITS = 4,
 	/* Alone, it keeps nothing if the events name every waker that can be known. */
 	HISTORY_WAKERS = 8,
+	/* Alone, these keep no history, but only the CPUs' recent past. See cpu_log.h. */
+	HISTORY_RECENT_CPUS = 16,
+	HISTORY_RECENT_OCCUPANTS = 32,
 };
 
+#define HISTORY_RECENT (HISTORY_RECENT_CPUS | HISTORY_RECENT_OCCUPANTS)
 #define HISTORY_STACKS (LOCK_LOG_STACKS | EVENT_BIT(EVENT_SAMPLE))
 
 /* A zeroed one keeps nothing. */
 struct history_builder {
 	unsigned parts;
 	struct history history;
+	struct cpu_log cpus;
 	struct lock_log lock_log;
 	struct wait_table lock_waits;
 };

@@ -30,10 +30,14 @@ struct id_list {
 	VEC(int32_t) ids;
 };
 
+struct pattern_list {
+	VEC(regex_t *) list; /* any may match */
+};
+
 /* A zeroed selection takes everything. */
 struct selection {
 	struct id_list pids, tids;
-	regex_t *comm;
+	struct pattern_list comm, cgroup;
 	bool user_only, kernel_only;
 
 	struct time_range {
@@ -62,7 +66,7 @@ static inline bool selection_limits_anything(const struct selection *selection)
 }
 
 bool selection_takes_thread(const struct selection *selection, const struct thread *thread,
-                            const char *comm);
+                            const char *comm, const char *cgroup);
 
 /* Whether --state, -m and -M keep an off-CPU interval, which is part of a wait of `wait_ns`. */
 bool selection_takes_wait(const struct selection *selection, enum thread_state state,

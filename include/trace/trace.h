@@ -3,7 +3,6 @@
 
 #include "model/activity.h"
 #include "model/findings.h"
-#include "model/thread_summary.h"
 #include "sched/scheduler.h"
 #include "symbols/stacks.h"
 #include "trace/child_exits.h"
@@ -40,6 +39,8 @@ struct trace {
 	struct findings *findings; /* the capture's; set by whoever reads it */
 	struct history *history;   /* NULL unless one is kept; read it after the last event */
 
+	struct cpu_log *cpus; /* NULL unless they are watched */
+
 	/* The selected time, known from the first timed event on. `to` is NO_TIME if unbounded. */
 	uint64_t from, to;
 
@@ -61,6 +62,9 @@ uint32_t trace_stacks_needed(const struct selection *selection, uint32_t observe
 struct error *trace_init(struct trace *trace, const struct capture_info *info,
                          const struct selection *selection, const struct symbol_settings *symbols,
                          uint32_t stacks_of);
+
+/* Gives the trace `stacks`, even though no observer wants those of samples. */
+struct error *trace_open_stacks(struct trace *trace, const struct symbol_settings *symbols);
 void trace_deinit(struct trace *trace);
 
 /* Adds an observer, before the first event. They are called in the order of adding. */
@@ -92,6 +96,9 @@ enum wait_reason trace_reason(struct trace *trace, stack_id stack, enum task_sta
 enum wait_role trace_wait_role(struct trace *trace, stack_id stack, enum task_state task_state);
 enum wake_cause trace_wake_cause(struct trace *trace, const struct waker *waker);
 
+/* A thread's last cgroup, or NULL. */
+const char *thread_cgroup(const struct trace *trace, thread_id id);
+
 /* A thread under its last name. */
 struct actor thread_actor(const struct trace *trace, thread_id id);
 
@@ -110,9 +117,6 @@ struct thread_totals trace_thread_totals(const struct trace *trace, thread_id id
 
 /* The sum over the selected threads. */
 struct thread_totals trace_selected_totals(const struct trace *trace);
-
-/* Appends the selected threads. */
-void trace_summarize_threads(const struct trace *trace, struct thread_summaries *summaries);
 
 static inline uint64_t totals_span(const struct thread_totals *totals)
 {

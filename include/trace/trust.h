@@ -12,6 +12,7 @@ enum evidence {
 	EVIDENCE_SAMPLES = 16, /* CPU samples */
 	EVIDENCE_TIMES = 32,   /* when each interval happened */
 	EVIDENCE_RUNNING = 64, /* running time, where the capture has switches */
+	EVIDENCE_CGROUPS = 128,
 };
 
 /* Fails, naming the events to add, if the capture cannot give `needed` at all. */

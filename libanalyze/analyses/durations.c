@@ -1,6 +1,7 @@
 #include "analyses/durations.h"
 
 #include "base/buffer.h"
+#include "model/cgroup_name.h"
 #include "sched/block_io.h"
 #include "trace/trust.h"
 
@@ -240,7 +241,12 @@ static void add_tally(const struct durations *durations, const struct tally *tal
 		group.worst.comm = scheduler_comm(trace->scheduler, thread->comm);
 	}
 	SCOPED(buffer) key = {0};
-	append_key(&key, durations->by, tally->class, &group.worst);
+	if (durations->by == BY_CGROUP)
+		buffer_puts(&key, (tally->thread == NO_THREAD ? NULL
+		                                              : thread_cgroup(trace, tally->thread))
+		                          ?: UNKNOWN_CGROUP);
+	else
+		append_key(&key, durations->by, tally->class, &group.worst);
 	group.key = buffer_string(&key);
 	group.comm = durations->by == BY_TID ? group.worst.comm : NULL;
 	distribution_add(distribution, &group);

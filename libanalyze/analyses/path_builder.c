@@ -1,6 +1,7 @@
 #include "analyses/path_builder.h"
 
 #include "base/buffer.h"
+#include "model/cgroup_name.h"
 #include "model/frame_name.h"
 
 unsigned stack_style_halves(const struct stack_style *style)
@@ -33,7 +34,9 @@ void path_push_thread(struct path_builder *builder, thread_id thread, comm_id co
 	const char *name = scheduler_comm(scheduler, comm);
 	if (builder->style.root == ROOT_NONE)
 		return;
-	if (builder->style.root == ROOT_COMM) {
+	if (builder->style.root == ROOT_CGROUP)
+		path_push_text(builder, thread_cgroup(builder->trace, thread) ?: UNKNOWN_CGROUP);
+	if (builder->style.root == ROOT_COMM || builder->style.root == ROOT_CGROUP) {
 		path_push_text(builder, name);
 		return;
 	}
@@ -94,6 +97,22 @@ void path_push_state(struct path_builder *builder, enum thread_state state, enum
 		*known = profile_name(builder->profile, slice_of(frame)) + 1;
 	}
 	vec_push(&builder->names, *known - 1);
+}
+
+void path_push_cause(struct path_builder *builder, const struct runnable_share *share,
+                     comm_id occupant)
+{
+	SCOPED(buffer) frame = {0};
+	if (share->throttled_cgroup)
+		buffer_printf(&frame, THROTTLED_FRAME ":%s]", share->throttled_cgroup);
+	else if (share->cause == RUNNABLE_THROTTLED)
+		buffer_puts(&frame, THROTTLED_FRAME "]");
+	else if (share->occupant != NO_THREAD)
+		buffer_printf(&frame, BEHIND_FRAME "%s]",
+		              scheduler_comm(builder->trace->scheduler, occupant));
+	else
+		buffer_puts(&frame, UNKNOWN_CAUSE_FRAME);
+	path_push_text(builder, frame.data);
 }
 
 void path_add(struct path_builder *builder, weight amount)

@@ -18,7 +18,8 @@ void query_init(struct query *query, struct history *history, const struct selec
 		query->takes_thread[id] =
 			thread->is_traced &&
 			selection_takes_thread(selection, thread,
-		                               scheduler_comm(scheduler, thread->comm));
+		                               scheduler_comm(scheduler, thread->comm),
+		                               thread_cgroup(history->trace, id));
 	}
 }
 

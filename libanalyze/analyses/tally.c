@@ -23,6 +23,8 @@ uint32_t tally_identity(const struct tally *tally, thread_id thread)
 		return thread;
 	if (tally->identity == ROOT_PID)
 		return scheduler_thread(tally->history->trace->scheduler, thread)->pid & INT32_MAX;
+	if (tally->identity == ROOT_CGROUP)
+		return scheduler_thread(tally->history->trace->scheduler, thread)->cgroup;
 	return 0;
 }
 

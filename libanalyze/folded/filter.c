@@ -78,7 +78,7 @@ static unsigned roles_of(const struct filter *filter, struct slice name)
 	enum name_kind kind = name_describe(name).kind;
 	bool is_dropped =
 		patterns_match_frame(&filter->drop_frames, name) ||
-		(filter->drops_states && kind == NAME_STATE) ||
+		(filter->drops_states && (kind == NAME_STATE || kind == NAME_CAUSE)) ||
 		(filter->drops_kernel && (kind == NAME_KERNEL || kind == NAME_KERNEL_SEPARATOR));
 	return (patterns_match_frame(&filter->keep, name) ? KEEPS_STACK : 0) |
 	       (patterns_match_frame(&filter->drop, name) ? DROPS_STACK : 0) |

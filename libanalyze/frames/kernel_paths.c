@@ -93,6 +93,8 @@ static const struct path_function path_functions[] = {
 	{"tasklet_action*", .cause = WAKE_DEVICE},         /* 6.1-7.3 */
 	{"net_rx_action", MARK_HANDLER, WAKE_NETWORK},     /* 6.1-7.3 */
 
+	{"sched_cfs_period_timer", MARK_QUOTA_REFILL}, /* 6.1-7.3 */
+
 	{"sched_ttwu_pending", MARK_REMOTE}, /* 6.1-7.3 */
 	{"scheduler_ipi", MARK_REMOTE},
 	{"flush_smp_call_function_*", MARK_REMOTE}, /* 6.1-7.3 */

@@ -6,7 +6,7 @@ const char *const quantity_names[QUANTITY_COUNT] = {
 	"woken", "preempted", "runnable", "blocked", "offcpu", "running", "block-io",
 };
 const char *const grouping_names[GROUPING_COUNT] = {
-	"none", "comm", "tid", "cpu", "reason", "device",
+	"none", "comm", "tid", "cpu", "reason", "device", "cgroup",
 };
 
 void distribution_deinit(struct distribution *distribution)

@@ -43,6 +43,10 @@ struct name_info name_describe(struct slice name)
 	for (size_t i = 0; i < COUNT_OF(markers); i++)
 		if (slice_is(name, markers[i].text))
 			return (struct name_info){markers[i].kind, NO_STATE, name};
+	static const char *const causes[] = {THROTTLED_FRAME ":", THROTTLED_FRAME "]", BEHIND_FRAME,
+	                                     UNKNOWN_CAUSE_FRAME};
+	if (slice_ends_with(name, "]") && STARTS_WITH_ANY(name, causes))
+		return (struct name_info){NAME_CAUSE, NO_STATE, name};
 	enum thread_state state = state_of(name);
 	return (struct name_info){state == NO_STATE ? NAME_PLAIN : NAME_STATE, state, name};
 }
@@ -66,7 +70,8 @@ enum thread_state path_state(struct path path, const struct name_info *names)
 uint32_t path_self_level(struct path path, const struct name_info *names)
 {
 	uint32_t level = path.depth - 1;
-	while (level && names[path.names[level]].kind == NAME_STATE)
+	while (level && (names[path.names[level]].kind == NAME_STATE ||
+	                 names[path.names[level]].kind == NAME_CAUSE))
 		level--;
 	return level;
 }

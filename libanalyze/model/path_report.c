@@ -5,6 +5,7 @@ static void explanation_deinit(struct explanation *explanation)
 	vec_deinit(&explanation->nodes);
 	vec_deinit(&explanation->causes);
 	vec_deinit(&explanation->occupants);
+	vec_deinit(&explanation->cgroups);
 }
 
 void path_report_deinit(struct path_report *report)

@@ -21,11 +21,11 @@ const char *throttle_evidence_name(enum throttle_evidence evidence)
 	return names[evidence];
 }
 
-void runnable_split_add(struct runnable_split *sum, const struct runnable_split *split)
+void runnable_split_add(struct runnable_split *split, const struct runnable_share *share,
+                        uint64_t ns)
 {
-	for (int cause = 0; cause < RUNNABLE_CAUSE_COUNT; cause++)
-		sum->ns[cause] += split->ns[cause];
-	sum->maybe_throttled_ns += split->maybe_throttled_ns;
+	split->ns[share->cause] += ns;
+	split->maybe_throttled_ns += share->may_be_throttling ? ns : 0;
 }
 
 bool runnable_may_be_throttling(const struct runnable_split *split)

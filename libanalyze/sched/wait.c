@@ -50,6 +50,7 @@ static struct wake find_wake(const struct task *task, const struct wait_end *end
 	return (struct wake){
 		.is_recorded = true,
 		.follows_loss = end->lost_until > task->since,
+		.target_cpu = task->cpu,
 		.time = task->departure.timer_expiry,
 		.waker = {.kind = WAKER_INTERRUPT, .thread = NO_THREAD},
 	};
@@ -124,6 +125,7 @@ size_t wait_divide(const struct task *task, const struct wait_end *end,
 		.comm = wait->comm,
 		.stack = wait->stack,
 		.cpu = task->cpu,
+		.queued_cpu = task->cpu,
 		.task_state = wait->task_state,
 		.waker = no_waker,
 	};
@@ -145,6 +147,8 @@ size_t wait_divide(const struct task *task, const struct wait_end *end,
 	last->is_open = end->how == ENDED_BY_CAPTURE;
 	if (saw_end && (last->state == STATE_WOKEN || last->state == STATE_PREEMPTED))
 		last->cpu = end->cpu;
+	if (last->state == STATE_WOKEN)
+		last->queued_cpu = wake.is_recorded ? wake.target_cpu : UNKNOWN_ID;
 	first->is_complete = saw_start && first->state != STATE_UNCERTAIN;
 	last->is_complete = saw_end && last->state != STATE_UNCERTAIN;
 	first->wait_is_complete = last->wait_is_complete =

@@ -17,7 +17,6 @@ void history_deinit(struct history *history)
 	vec_deinit(&history->threads);
 	vec_deinit(&history->wakeups);
 	vec_deinit(&history->awaited);
-	occupancy_deinit(&history->occupancy);
 }
 
 /* A thread is often woken in the same way many times in a row. */
@@ -60,6 +59,7 @@ void history_add_interval(struct history *history, const struct interval *interv
 		.begins_wait = interval->begins_wait,
 		.ends_wait = interval->ends_wait,
 		.is_open = interval->is_open,
+		.has_moved = interval->cpu != interval->queued_cpu,
 		.is_complete = interval->is_complete,
 		.wait_is_complete = interval->wait_is_complete,
 	};
@@ -113,6 +113,15 @@ struct cpu_samples history_samples(struct history *history, const struct time_sl
 	return (struct cpu_samples){&past->samples.items[first], past->sample_hint - first};
 }
 
+/* A preempted thread queues on the CPU that it lost. */
+static int32_t queued_cpu_of(const struct thread_history *past, const struct past_interval *stored)
+{
+	if (!stored->has_moved)
+		return stored->cpu;
+	return stored->state == STATE_PREEMPTED && stored != past->intervals.items ? stored[-1].cpu
+	                                                                           : UNKNOWN_ID;
+}
+
 static struct interval restore(const struct history *history, thread_id thread,
                                const struct past_interval *stored)
 {
@@ -125,6 +134,7 @@ static struct interval restore(const struct history *history, thread_id thread,
 		.comm = stored->comm,
 		.stack = stored->stack,
 		.cpu = stored->cpu,
+		.queued_cpu = queued_cpu_of(past, stored),
 		.state = stored->state,
 		.task_state = stored->task_state,
 		.waker = *history_waker(history, stored),
@@ -134,6 +144,35 @@ static struct interval restore(const struct history *history, thread_id thread,
 		.wait_is_complete = stored->wait_is_complete,
 		.is_open = stored->is_open,
 	};
+}
+
+void history_divide_runnable(struct history *history, const struct time_slice *slice,
+                             runnable_share_fn *deliver, void *context)
+{
+	const struct thread_history *past = &history->threads.items[slice->thread];
+	const struct past_interval *stored = slice->interval;
+	bool is_woken = stored->state == STATE_WOKEN;
+	struct queued_time queued = {
+		slice->thread,     interval_start(past, stored),
+		stored->end,       is_woken ? stored->cpu : queued_cpu_of(past, stored),
+		stored->has_moved, is_woken};
+	cpu_log_divide(history->trace->cpus, &queued, (struct window){slice->start, slice->end},
+	               deliver, context);
+}
+
+static void keep_share(void *kept, const struct runnable_share *share)
+{
+	*(struct runnable_share *)kept = *share;
+}
+
+struct runnable_share history_runnable_at(struct history *history, const struct time_slice *slice,
+                                          uint64_t time)
+{
+	struct runnable_share share = {.occupant = NO_THREAD};
+	history_divide_runnable(
+		history, &(struct time_slice){slice->thread, slice->interval, time, time + 1},
+		keep_share, &share);
+	return share;
 }
 
 void history_replay(const struct history *history, interval_fn *deliver, void *context)

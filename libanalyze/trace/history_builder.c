@@ -19,11 +19,6 @@ static void on_event(void *context, const struct event *event, thread_id current
 		history_add_sample(history, event, current, stack);
 	else if (builder->parts & HISTORY_LOCK_WAITS)
 		lock_log_add_event(&builder->lock_log, event, current, stack);
-	if (builder->parts & HISTORY_CPUS && event->cpu != UNKNOWN_ID && event->time != NO_TIME)
-		occupancy_note(&history->occupancy, event->cpu, event->time,
-		               event->kind == EVENT_LOST
-		                       ? NO_THREAD
-		                       : scheduler_occupant(history->trace->scheduler, event->cpu));
 }
 
 /* Where the wake events leave a waker out, the waits for locks may still give it away. */
@@ -38,10 +33,18 @@ static unsigned parts_for_wakers(const struct capture_info *info)
 
 void history_builder_init(struct history_builder *builder, struct trace *trace, unsigned parts)
 {
+	unsigned kept = parts & ~HISTORY_RECENT;
 	*builder = (struct history_builder){
-		.parts = parts ? (parts & ~HISTORY_WAKERS) | parts_for_wakers(trace->info) : 0,
+		.parts = kept ? (kept & ~HISTORY_WAKERS) | parts_for_wakers(trace->info) : 0,
 		.lock_log = {.trace = trace},
 	};
+	bool keeps_cpus =
+		builder->parts & HISTORY_CPUS || (builder->parts && parts & HISTORY_RECENT);
+	cpu_log_init(&builder->cpus, trace,
+	             keeps_cpus                         ? CPUS_WHOLE
+	             : parts & HISTORY_RECENT_OCCUPANTS ? CPUS_RECENT_OCCUPANTS
+	             : parts & HISTORY_RECENT_CPUS      ? CPUS_RECENT
+	                                                : CPUS_UNWATCHED);
 	history_init(&builder->history, trace);
 	if (!builder->parts)
 		return;
@@ -54,6 +57,7 @@ void history_builder_deinit(struct history_builder *builder)
 	wait_table_deinit(&builder->lock_waits);
 	lock_log_deinit(&builder->lock_log);
 	history_deinit(&builder->history);
+	cpu_log_deinit(&builder->cpus);
 }
 
 static void add_wakers_of_locks(struct history *history, const struct lock_log *log)
@@ -70,6 +74,7 @@ static void add_wakers_of_locks(struct history *history, const struct lock_log *
 
 void history_builder_finish(struct history_builder *builder)
 {
+	cpu_log_finish(&builder->cpus);
 	if (!builder->parts)
 		return;
 	struct history *history = &builder->history;
@@ -85,7 +90,7 @@ void history_builder_finish(struct history_builder *builder)
 	wait_table_init(&builder->lock_waits, &builder->lock_log, history);
 	history->lock_waits = &builder->lock_waits;
 	if (can_deduce_wakers(trace->info))
-		deduce_wakers(&builder->lock_waits, &history->occupancy);
+		deduce_wakers(&builder->lock_waits, &builder->cpus.occupancy);
 	if (parts_for_wakers(trace->info))
 		add_wakers_of_locks(history, &builder->lock_log);
 }

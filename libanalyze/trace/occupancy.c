@@ -12,9 +12,9 @@ void occupancy_deinit(struct occupancy *occupancy)
 void occupancy_note(struct occupancy *occupancy, int32_t cpu, uint64_t time, thread_id thread)
 {
 	struct cpu_history *history = vec_slot(&occupancy->cpus, cpu);
-	size_t count = history->stays.count;
-	if (!count || history->stays.items[count - 1].thread != thread)
-		vec_push(&history->stays, (struct stay){time, thread});
+	if (occupancy->kept)
+		vec_forget(&history->stays, occupancy->kept);
+	vec_push(&history->stays, (struct stay){time, thread, UNKNOWN_PRIORITY});
 }
 
 struct stays occupancy_between(struct occupancy *occupancy, int32_t cpu, uint64_t from, uint64_t to)

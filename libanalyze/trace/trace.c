@@ -141,7 +141,12 @@ struct error *trace_init(struct trace *trace, const struct capture_info *info,
 		.to = NO_TIME,
 		.limits_waits = selection_limits_waits(selection),
 	};
-	return trace->stacks_of ? stacks_create(info, symbols, &trace->stacks) : NULL;
+	return trace->stacks_of ? trace_open_stacks(trace, symbols) : NULL;
+}
+
+struct error *trace_open_stacks(struct trace *trace, const struct symbol_settings *symbols)
+{
+	return trace->stacks ? NULL : stacks_create(trace->info, symbols, &trace->stacks);
 }
 
 void trace_deinit(struct trace *trace)
@@ -225,7 +230,8 @@ void trace_finish(struct trace *trace)
 		const struct thread *thread = scheduler_thread(trace->scheduler, id);
 		const char *comm = scheduler_comm(trace->scheduler, thread->comm);
 		vec_slot(&trace->tallies, id)->is_selected =
-			thread->is_traced && selection_takes_thread(trace->selection, thread, comm);
+			thread->is_traced && selection_takes_thread(trace->selection, thread, comm,
+		                                                    thread_cgroup(trace, id));
 	}
 }
 
@@ -252,26 +258,9 @@ struct thread_totals trace_selected_totals(const struct trace *trace)
 	return sum;
 }
 
-void trace_summarize_threads(const struct trace *trace, struct thread_summaries *summaries)
+const char *thread_cgroup(const struct trace *trace, thread_id id)
 {
-	for (thread_id id = 0; id < trace->tallies.count; id++) {
-		const struct thread_tally *tally = &trace->tallies.items[id];
-		const struct thread *thread = scheduler_thread(trace->scheduler, id);
-		if (!tally->is_selected)
-			continue;
-		struct thread_summary summary = {
-			.pid = thread->pid,
-			.tid = thread->tid,
-			.global_tid = thread->global_tid,
-			.comm = string_copy(
-				slice_of(scheduler_comm(trace->scheduler, thread->comm))),
-			.place = summaries->list.count,
-			.voluntary = tally->totals.voluntary,
-			.involuntary = tally->totals.involuntary,
-		};
-		memcpy(summary.ns, tally->totals.ns, sizeof summary.ns);
-		vec_push(&summaries->list, summary);
-	}
+	return capture_cgroup(trace->info, scheduler_thread(trace->scheduler, id)->cgroup);
 }
 
 struct actor thread_actor(const struct trace *trace, thread_id id)

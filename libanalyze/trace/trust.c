@@ -93,6 +93,9 @@ static void check_presence(struct review *review, unsigned needed)
 	if (needed & EVIDENCE_STACKS && !capture_has_stacks(info, SWITCH_STACKS))
 		findings_need(review->findings, "no-stacks", NEED_STACKS,
 		              "no stacks were recorded");
+	if (needed & EVIDENCE_CGROUPS && !info->cgroups.count)
+		findings_need(review->findings, "no-cgroups", NEED_CGROUPS,
+		              "no cgroups were recorded");
 	if (needed & EVIDENCE_SAMPLES && !has_samples_of(info, EVENT_SAMPLE))
 		findings_need(review->findings, "no-samples", NEED_CPU_SAMPLES,
 		              "no CPU samples were recorded");

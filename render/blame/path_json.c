@@ -37,6 +37,8 @@ static void fill_cause(struct json_object *object, const void *list, size_t inde
 	set_activity(object, &activity);
 	json_set_text(object, "end", endings[last->end]);
 	json_set_text(object, "waker", last->waker);
+	json_set_text(object, "runnable_cause",
+	              state_is_runnable(activity.state) ? runnable_cause_name(last->cause) : NULL);
 	json_set_count(object, "chain_ns", last->ns);
 	struct json_object *chain = json_add_array(object, "chain");
 	for (uint32_t i = 0; i < count; i++) {
@@ -52,6 +54,17 @@ static void fill_occupant(struct json_object *object, const void *list, size_t i
 	const struct cpu_occupant *occupant = (const struct cpu_occupant *)list + index;
 	json_set_actor(object, occupant->actor);
 	json_set_count(object, "total_ns", occupant->ns);
+	json_set_text(object, "cause", runnable_cause_name(occupant->cause));
+	json_set_text(object, "cgroup", occupant->cgroup);
+	json_set_count(object, "idle_cpu_ns", occupant->idle_cpu_ns);
+	json_set_site(object, "site", occupant->site);
+}
+
+static void fill_cgroup(struct json_object *object, const void *list, size_t index)
+{
+	const struct cgroup_in_front *cgroup = (const struct cgroup_in_front *)list + index;
+	json_set_text(object, "cgroup", cgroup->cgroup);
+	json_set_count(object, "total_ns", cgroup->ns);
 }
 
 static void write_explanation(FILE *out, const struct explanation *explanation)
@@ -61,6 +74,14 @@ static void write_explanation(FILE *out, const struct explanation *explanation)
 	fputs(",\n", out);
 	json_stream_array(out, "cpu_occupants", explanation->occupants.items,
 	                  explanation->occupants.count, fill_occupant);
+	fputs(",\n", out);
+	json_stream_array(out, "cgroups_in_front", explanation->cgroups.items,
+	                  explanation->cgroups.count, fill_cgroup);
+	fprintf(out,
+	        ",\n\"throttled_ns\": %" PRIu64 ",\n\"idle_cpu_ns\": %" PRIu64
+	        ",\n\"interrupted_ns\": %" PRIu64,
+	        explanation->runnable.ns[RUNNABLE_THROTTLED],
+	        explanation->runnable.ns[RUNNABLE_PINNED], explanation->interruption.ns);
 }
 
 static void write_waits(FILE *out, const struct path_report *report)

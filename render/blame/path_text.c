@@ -1,8 +1,12 @@
 #include "phrases.h"
 #include "render/blame.h"
+#include "render/cpu_phrases.h"
 
 /* A longer route shows its first nodes and its last. */
-enum { MAX_ROUTE_LINES = 6, MAX_OCCUPANTS = 5, CAUSES_PER_WAIT = 5 };
+enum { MAX_ROUTE_LINES = 6, MAX_OCCUPANTS = 5, MAX_CGROUPS = 4, CAUSES_PER_WAIT = 5 };
+
+/* A cause of less than one part in this many gets no advice. */
+enum { NOTABLE_PART = 5 };
 
 /* Unless all is asked for, the last causes are summed up once they come to less than this. */
 #define LEAST_SHARE 0.005
@@ -17,7 +21,12 @@ static void append_ending(struct buffer *text, const struct path_node *node)
 		[PATH_REPEATED_THREAD] = ", waiting in turn for ",
 		[PATH_STILL_WAITING] = ", still waiting at the end",
 	};
-	buffer_puts(text, endings[node->end]);
+	static const char *const causes[RUNNABLE_CAUSE_COUNT] = {
+		[RUNNABLE_THROTTLED] = ", throttled by a CPU limit",
+		[RUNNABLE_PINNED] = ", while another CPU idled",
+		[RUNNABLE_CONTENDED] = ", behind other threads",
+	};
+	buffer_puts(text, causes[node->cause] ?: endings[node->end]);
 	if (node->waker)
 		append_name(text, node->waker);
 }
@@ -79,6 +88,54 @@ static void append_causes(struct buffer *text, const struct explanation *explana
 	}
 }
 
+static void append_occupant(struct buffer *text, const struct cpu_occupant *occupant)
+{
+	if (occupant->cause == RUNNABLE_UNKNOWN) {
+		buffer_puts(text, "[cause unknown: idle, or threads that were not recorded]");
+	} else if (!occupant->actor.comm) {
+		append_runnable_story(
+			text, &(struct runnable_story){
+				      occupant->cause, occupant->evidence == THROTTLE_REAL_TIME,
+				      NULL, occupant->cgroup, occupant->cpu, occupant->idle_cpu});
+	} else {
+		append_actor(text, occupant->actor);
+		append_site(text, occupant->site);
+		if (occupant->cause == RUNNABLE_PINNED)
+			buffer_printf(text, ", on CPU %d while CPU %d idled", occupant->cpu,
+			              occupant->idle_cpu);
+	}
+	buffer_putc(text, '\n');
+}
+
+static void append_cgroups(struct buffer *text, const struct explanation *explanation)
+{
+	for (size_t i = 0;
+	     explanation->cgroups.count > 1 && i < MIN(explanation->cgroups.count, MAX_CGROUPS);
+	     i++) {
+		buffer_puts(text, i ? ", " : "  In front, by cgroup: ");
+		append_cgroup(text, explanation->cgroups.items[i].cgroup);
+		buffer_printf(text, " %s", format_duration(explanation->cgroups.items[i].ns).text);
+	}
+	buffer_puts(text, explanation->cgroups.count > 1 ? "\n" : "");
+}
+
+static void append_cures(struct buffer *text, const struct explanation *explanation)
+{
+	for (enum runnable_cause cause = RUNNABLE_UNKNOWN + 1; cause < RUNNABLE_CAUSE_COUNT;
+	     cause++)
+		if (explanation->runnable.ns[cause] > explanation->ns / NOTABLE_PART)
+			buffer_printf(
+				text, "  To cure it, %s.\n",
+				runnable_cure(cause, explanation->occupants.items[0].evidence ==
+			                                     THROTTLE_REAL_TIME));
+	if (explanation->interruption.ns <= explanation->ns / NOTABLE_PART)
+		return;
+	buffer_printf(text, "  Interrupts took %s of the running time, mostly ",
+	              format_duration(explanation->interruption.ns).text);
+	append_name(text, explanation->interruption.handler);
+	buffer_puts(text, ": " INTERRUPT_CURE ".\n");
+}
+
 static void append_occupants(struct buffer *text, const struct explanation *explanation,
                              uint64_t limit)
 {
@@ -94,12 +151,7 @@ static void append_occupants(struct buffer *text, const struct explanation *expl
 	for (size_t i = 0; i < shown; i++) {
 		const struct cpu_occupant *occupant = &explanation->occupants.items[i];
 		append_share(text, occupant->ns, runnable);
-		if (occupant->actor.comm)
-			append_actor(text, occupant->actor);
-		else
-			buffer_puts(text, "[idle, or threads that were not recorded]");
-		buffer_puts(text,
-		            occupant->is_first_only ? ", and perhaps others not recorded\n" : "\n");
+		append_occupant(text, occupant);
 		left -= occupant->ns;
 	}
 	if (left) {
@@ -107,6 +159,7 @@ static void append_occupants(struct buffer *text, const struct explanation *expl
 		buffer_printf(text, "%s\n",
 		              format_plural(explanation->occupants.count - shown, "other").text);
 	}
+	append_cgroups(text, explanation);
 }
 
 static void append_states(struct buffer *text, const struct explanation *explanation)
@@ -143,6 +196,7 @@ static void append_whole(struct buffer *text, const struct path_report *report, 
 	append_causes(text, &report->whole, limit);
 	buffer_puts(text, report->whole.occupants.count ? "\n" : "");
 	append_occupants(text, &report->whole, limit);
+	append_cures(text, &report->whole);
 }
 
 static void append_waits(struct buffer *text, const struct path_report *report, uint64_t limit)

@@ -11,7 +11,14 @@ struct wait_site {
 	comm_id comm;
 	stack_id stack;
 	enum task_state task_state;
-	struct waker waker; /* left out of the key unless wakers are shown */
+	/* The rest is left out of the key unless wakers or causes are shown. */
+	struct waker waker;
+	struct site_cause {
+		uint32_t suspicion;
+		enum throttle_evidence evidence;
+		comm_id occupant; /* NO_ID if nobody is known to have been in front */
+		uint32_t may_be_throttling;
+	} cause;
 };
 
 /* Nanoseconds by state; or the number of waits, each under its first state. */
@@ -38,7 +45,8 @@ static void settle_with_waker(struct stacks *stacks, void *key)
 	site->waker.stack = stacks_settled(stacks, site->waker.stack);
 }
 
-static uint32_t find_site(struct wait_fold *fold, const struct interval *interval)
+static uint32_t find_site(struct wait_fold *fold, const struct interval *interval,
+                          struct site_cause cause)
 {
 	fold->amounts.count =
 		site_merge(&fold->sites, &fold->merged_count, (uint64_t *)fold->amounts.items,
@@ -49,13 +57,32 @@ static uint32_t find_site(struct wait_fold *fold, const struct interval *interva
 		.comm = interval->comm,
 		.stack = interval->stack,
 		.task_state = interval->task_state,
-		.waker = interval->waker,
+		.waker = fold->settings->shows_wakers ? interval->waker : (struct waker){0},
+		.cause = cause,
 	};
 	if (!fold->keeps_threads_apart)
 		site.waker.thread = NO_THREAD;
-	size_t length =
-		fold->settings->shows_wakers ? sizeof site : offsetof(struct wait_site, waker);
+	size_t length = fold->settings->shows_wakers || fold->settings->shows_causes
+	                        ? sizeof site
+	                        : offsetof(struct wait_site, waker);
 	return intern(&fold->sites, (struct slice){(const char *)&site, length});
+}
+
+struct dividing {
+	struct wait_fold *fold;
+	const struct interval *interval;
+};
+
+static void add_share(void *context, const struct runnable_share *share)
+{
+	const struct dividing *dividing = context;
+	struct wait_fold *fold = dividing->fold;
+	struct site_cause cause = {share->suspicion, share->evidence, NO_ID,
+	                           share->may_be_throttling};
+	if (share->occupant != NO_THREAD)
+		cause.occupant = scheduler_thread(fold->trace->scheduler, share->occupant)->comm;
+	uint32_t site = find_site(fold, dividing->interval, cause);
+	vec_slot(&fold->amounts, site)->of[dividing->interval->state] += share->end - share->start;
 }
 
 static void add_interval(void *context, const struct interval *interval)
@@ -69,9 +96,16 @@ static void add_interval(void *context, const struct interval *interval)
 	if (!ns || !trace_keeps_wait(fold->trace, interval))
 		return;
 
+	if (fold->settings->shows_causes && state_is_runnable(interval->state)) {
+		struct queued_time queued = queued_time_of(interval);
+		cpu_log_divide(fold->trace->cpus, &queued,
+		               (struct window){fold->trace->from, fold->trace->to}, add_share,
+		               &(struct dividing){fold, interval});
+		return;
+	}
 	bool is_new_wait = fold->site == NO_ID;
 	if (is_new_wait)
-		fold->site = find_site(fold, interval);
+		fold->site = find_site(fold, interval, (struct site_cause){0});
 	vec_slot(&fold->amounts, fold->site)->of[interval->state] +=
 		fold->settings->weight == FOLD_TIME ? ns : is_new_wait;
 }
@@ -116,6 +150,20 @@ static void push_waker(struct path_builder *builder, const struct waker *waker)
 	}
 }
 
+static void push_cause(struct wait_fold *fold, struct path_builder *builder,
+                       struct site_cause cause, uint64_t ns)
+{
+	struct runnable_share share = {
+		.cause = cause.evidence ? RUNNABLE_THROTTLED : RUNNABLE_UNKNOWN,
+		.occupant = cause.occupant == NO_ID ? NO_THREAD : 0,
+		.may_be_throttling = cause.may_be_throttling,
+		.suspicion = cause.suspicion,
+	};
+	cpu_log_settle(fold->trace->cpus, &share);
+	runnable_split_add(&fold->runnable, &share, ns);
+	path_push_cause(builder, &share, cause.occupant);
+}
+
 static void add_lines(struct wait_fold *fold, struct path_builder *builder,
                       const struct wait_site *site, const struct wait_amounts *amounts)
 {
@@ -134,6 +182,8 @@ static void add_lines(struct wait_fold *fold, struct path_builder *builder,
 		if (is_time && !settings->omits_state)
 			path_push_state(builder, state,
 			                trace_reason(fold->trace, site->stack, site->task_state));
+		if (settings->shows_causes && state_is_runnable(state))
+			push_cause(fold, builder, site->cause, amount);
 		bool has_waker = state == STATE_BLOCKED || (state_may_be_blocked(state) &&
 		                                            site->waker.kind == WAKER_CHILD_EXIT);
 		if (settings->shows_wakers && has_waker) {
@@ -164,5 +214,7 @@ struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *buil
 		if (site.thread == NO_THREAD || trace_selects_thread(fold->trace, site.thread))
 			add_lines(fold, builder, &site, &fold->amounts.items[id]);
 	}
+	if (fold->settings->shows_causes)
+		cpu_log_advise(fold->trace->cpus, &fold->runnable, fold->trace->findings);
 	return NULL;
 }

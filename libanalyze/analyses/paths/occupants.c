@@ -1,72 +1,109 @@
 #include "occupants.h"
 
+/* It has no padding, being a key. */
+struct occupant_key {
+	const char *throttled_cgroup;
+	thread_id thread;
+	enum runnable_cause cause;
+};
+
+struct occupant_tally {
+	struct cpu_occupant occupant;
+	thread_id thread;
+	struct majority site;
+};
+
 void occupants_deinit(struct occupants *occupants)
 {
-	vec_deinit(&occupants->ns);
-	vec_deinit(&occupants->charged);
+	interner_deinit(&occupants->keys);
+	interner_deinit(&occupants->handlers);
+	vec_deinit(&occupants->tallies);
 }
 
-static void charge(struct occupants *occupants, thread_id thread, uint64_t ns)
+void occupants_charge(struct occupants *occupants, const struct runnable_share *share,
+                      uint64_t times)
 {
-	uint64_t *total = vec_slot(&occupants->ns, thread);
-	if (!*total && ns)
-		vec_push(&occupants->charged, thread);
-	*total += ns;
-	occupants->nobodys_ns -= ns;
-}
-
-/* A preempted thread queues on the CPU that it lost, even if another CPU pulls it in the end. */
-static const struct past_interval *run_before(const struct history *history,
-                                              const struct time_slice *slice)
-{
-	const struct past_interval *interval = slice->interval;
-	bool is_first = interval == history->threads.items[slice->thread].intervals.items;
-	return interval->state == STATE_PREEMPTED && !is_first ? interval - 1 : NULL;
-}
-
-void occupants_charge(struct occupants *occupants, const struct time_slice *slice, uint64_t times)
-{
-	const struct trace *trace = occupants->history->trace;
-	const struct past_interval *run = run_before(occupants->history, slice);
-	struct stays stays =
-		occupancy_between(&occupants->history->occupancy,
-	                          run ? run->cpu : slice->interval->cpu, slice->start, slice->end);
-	occupants->nobodys_ns += (slice->end - slice->start) * times;
-	for (size_t i = 0; i < stays.count; i++) {
-		const struct stay *stay = &stays.items[i];
-		if (!stay_is_of_thread(stay) || stay->thread == slice->thread)
-			continue;
-		/* An untraced thread may have left unseen, so it counts only where it preempted. */
-		bool may_have_left = trace->info->scope == SCOPE_TASKS &&
-		                     !scheduler_thread(trace->scheduler, stay->thread)->is_traced &&
-		                     !(run && stay->start == run->end);
-		uint64_t ns = window_clip((struct window){slice->start, slice->end}, stay->start,
-		                          i + 1 < stays.count ? stay[1].start : NO_TIME);
-		if (!may_have_left)
-			charge(occupants, stay->thread, ns * times);
+	uint64_t ns = (share->end - share->start) * times;
+	runnable_split_add(&occupants->split, share, ns);
+	struct occupant_key key = {share->throttled_cgroup, share->occupant,
+	                           share->occupant == NO_THREAD ? share->cause
+	                                                        : RUNNABLE_CONTENDED};
+	struct occupant_tally *tally =
+		vec_slot(&occupants->tallies, intern(&occupants->keys, BYTES_OF(key)));
+	struct cpu_occupant *occupant = &tally->occupant;
+	if (!occupant->ns || (share->cause == RUNNABLE_PINNED && !occupant->idle_cpu_ns)) {
+		occupant->cpu = share->cpu;
+		occupant->idle_cpu = share->idle_cpu;
 	}
+	tally->thread = share->occupant;
+	occupant->cgroup = share->throttled_cgroup;
+	occupant->evidence = share->evidence;
+	occupant->ns += ns;
+	occupant->idle_cpu_ns += share->cause == RUNNABLE_PINNED ? ns : 0;
+	occupant->cause = occupant->idle_cpu_ns > occupant->ns / 2 ? RUNNABLE_PINNED : key.cause;
+	if (share->occupant == NO_THREAD)
+		return;
+	struct cpu_samples samples = history_samples(
+		occupants->query->history,
+		&(struct time_slice){share->occupant, NULL, share->start, share->end});
+	if (samples.count)
+		majority_vote(&tally->site,
+		              sites_representative(&occupants->query->sites,
+		                                   samples.items[samples.count / 2].stack,
+		                                   SITE_CALLER),
+		              ns);
+}
+
+void occupants_charge_interrupts(struct occupants *occupants, const struct time_slice *slice,
+                                 uint64_t times)
+{
+	struct interruption interruption =
+		interrupts_between(&occupants->query->history->trace->cpus->interrupts,
+	                           slice->thread, slice->start, slice->end);
+	if (interruption.ns)
+		majority_vote(&occupants->handler,
+		              intern(&occupants->handlers, BYTES_OF(interruption.handler)),
+		              interruption.ns * times);
+	occupants->interrupted_ns += interruption.ns * times;
 }
 
 static int heavier_first(const void *a, const void *b)
 {
 	const struct cpu_occupant *left = a, *right = b;
-	return COMPARE(right->ns, left->ns) ?: COMPARE(left->actor.tid, right->actor.tid);
+	return COMPARE(right->ns, left->ns) ?: COMPARE(left->actor.tid, right->actor.tid) ?: COMPARE(left->cause, right->cause);
+}
+
+static int heavier_cgroup_first(const void *a, const void *b)
+{
+	const struct cgroup_in_front *left = a, *right = b;
+	return COMPARE(right->ns, left->ns) ?: strcmp(left->cgroup, right->cgroup);
 }
 
 void occupants_list(const struct occupants *occupants, struct explanation *explanation)
 {
-	const struct trace *trace = occupants->history->trace;
-	VEC_EACH (thread, &occupants->charged) {
-		struct cpu_occupant occupant = {
-			.actor = thread_actor(trace, *thread),
-			.ns = occupants->ns.items[*thread],
-			.is_first_only = !scheduler_thread(trace->scheduler, *thread)->is_traced,
-		};
+	const struct trace *trace = occupants->query->history->trace;
+	SCOPED(interner) cgroups = {0};
+	VEC_EACH (tally, &occupants->tallies) {
+		struct cpu_occupant occupant = tally->occupant;
+		occupant.actor = thread_actor(trace, tally->thread);
+		occupant.site =
+			sites_describe(&occupants->query->sites, tally->site.leader, SITE_CALLER);
+		if (tally->thread != NO_THREAD &&
+		    (occupant.cgroup = thread_cgroup(trace, tally->thread))) {
+			struct cgroup_in_front *sum = vec_slot(
+				&explanation->cgroups, intern(&cgroups, slice_of(occupant.cgroup)));
+			*sum = (struct cgroup_in_front){occupant.cgroup, sum->ns + occupant.ns};
+		}
 		vec_push(&explanation->occupants, occupant);
 	}
-	if (occupants->nobodys_ns)
-		vec_push(&explanation->occupants,
-		         (struct cpu_occupant){thread_actor(trace, NO_THREAD),
-		                               occupants->nobodys_ns, false});
 	vec_sort(&explanation->occupants, heavier_first);
+	vec_sort(&explanation->cgroups, heavier_cgroup_first);
+	explanation->runnable = occupants->split;
+	explanation->interruption = (struct interruption){
+		occupants->interrupted_ns,
+		occupants->interrupted_ns
+			? *(const char *const *)interner_key(&occupants->handlers,
+	                                                     occupants->handler.leader)
+				   .data
+			: NULL};
 }

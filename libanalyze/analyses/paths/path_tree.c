@@ -30,6 +30,24 @@ static enum path_end end_of(const struct past_interval *interval, const struct w
 	return closes_cycle ? PATH_REPEATED_THREAD : PATH_UNRECORDED_WAKER;
 }
 
+struct runnable_end {
+	struct path_tree *tree;
+	struct tally_key key;
+	const struct time_slice *slice;
+	uint64_t times;
+};
+
+static void add_runnable_end(void *context, const struct runnable_share *share)
+{
+	struct runnable_end *end = context;
+	end->key.detail = share->cause;
+	tally_add_slice(&end->tree->nodes, end->key,
+	                &(struct time_slice){end->slice->thread, end->slice->interval, share->start,
+	                                     share->end},
+	                end->times);
+	occupants_charge(end->tree->occupants, share, end->times);
+}
+
 void path_tree_add_end(struct path_tree *tree, uint32_t owner, const struct time_slice *slice,
                        bool closes_cycle, uint64_t times)
 {
@@ -40,9 +58,13 @@ void path_tree_add_end(struct path_tree *tree, uint32_t owner, const struct time
 	key.outcome = end_of(slice->interval, waker, closes_cycle);
 	if (path_next_thread(tree, slice) != NO_THREAD)
 		key.detail = scheduler_thread(history->trace->scheduler, waker->thread)->comm;
-	tally_add_slice(&tree->nodes, key, slice, times);
-	if (tree->occupants && (key.state == STATE_WOKEN || key.state == STATE_PREEMPTED))
-		occupants_charge(tree->occupants, slice, times);
+	if (tree->occupants && state_is_runnable(key.state))
+		history_divide_runnable(history, slice, add_runnable_end,
+		                        &(struct runnable_end){tree, key, slice, times});
+	else
+		tally_add_slice(&tree->nodes, key, slice, times);
+	if (tree->occupants && key.state == STATE_RUNNING)
+		occupants_charge_interrupts(tree->occupants, slice, times);
 }
 
 uint32_t path_tree_add_waiter(struct path_tree *tree, uint32_t owner,

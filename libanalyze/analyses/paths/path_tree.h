@@ -7,8 +7,8 @@
 
 /*
  * A node is an entry of the tally. Its `owner` is the node that waits for it, or NO_NODE. Its
- * `outcome` is a path_end, and its `detail` the name of a waker that was not followed. A node
- * without a thread is a gap: it stands for threads that are left out of a path.
+ * `outcome` is a path_end, and its `detail` a runnable_cause, or the name of a waker that was not
+ * followed. A node without a thread is a gap: it stands for threads that are left out of a path.
  */
 struct path_tree {
 	struct query *query;

@@ -12,6 +12,8 @@ static void list_nodes(const struct tally *tally, struct explanation *explanatio
 			.ns = entry->ns,
 			.parent = entry->key.owner,
 			.end = end,
+			.cause = state_is_runnable(entry->key.state) ? entry->key.detail
+		                                                     : RUNNABLE_UNKNOWN,
 			.is_gap = entry->key.thread == NO_THREAD,
 		};
 		if (end == PATH_UNRECORDED_WAKER || end == PATH_REPEATED_THREAD)
@@ -60,7 +62,7 @@ static void list_causes(const struct tally *paths, struct explanation *explanati
 
 static struct explanation explain(struct query *query, const struct path_origins *origins)
 {
-	SCOPED(occupants) occupants = {.history = query->history};
+	SCOPED(occupants) occupants = {.query = query};
 	SCOPED(path_tree) tree;
 	path_tree_init(&tree, query, SITE_BRIEF, &occupants);
 	path_search(&tree, origins);

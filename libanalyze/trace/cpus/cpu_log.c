@@ -1,0 +1,338 @@
+#include "trace/cpus/cpu_log.h"
+
+#include "base/time_search.h"
+#include "model/needs.h"
+#include "sched/coverage.h"
+
+/* A wait through more switches of its CPU than this has an unknown cause for its first part. */
+enum { RECENT_CHANGES = 1 << 15, RECENT_ABSENCES = 64, RECENT_STANDINGS = 4 };
+
+enum { OTHER_TIMER = 1, PERIOD_TIMER };
+
+bool cpu_log_wants_names(const struct capture_info *info)
+{
+	return info->finds_sources_late || capture_source(info, EVENT_TIMER_EXPIRE) ||
+	       (capture_has_stacks(info, EVENT_BIT(EVENT_SAMPLE)) && !interrupts_are_traced(info));
+}
+
+const struct standing *cpu_log_standing(const struct cpu_log *log, thread_id thread, uint64_t time)
+{
+	if (thread >= log->standings.count || !log->standings.items[thread].list.count)
+		return NULL;
+	const struct thread_standings *own = &log->standings.items[thread];
+	size_t next = vec_first_later(&own->list, own->list.count, time);
+	return &own->list.items[next - (next > 0)];
+}
+
+/* Returns the thread's group. */
+static group_id note_standing(struct cpu_log *log, thread_id id, int32_t priority, uint64_t time)
+{
+	const struct thread *thread = scheduler_thread(log->trace->scheduler, id);
+	struct thread_standings *own = vec_slot(&log->standings, id);
+	const struct standing *last =
+		own->list.count ? &own->list.items[own->list.count - 1] : NULL;
+	/* A thread that was only named in a payload has no pid yet, so its first group may change.
+	 */
+	if (last && last->priority == priority && last->cgroup == thread->cgroup &&
+	    own->list.count > 1)
+		return last->group;
+	group_id group = quotas_group(&log->quotas, thread, id);
+	if (!log->keeps_all)
+		vec_forget(&own->list, RECENT_STANDINGS);
+	vec_push(&own->list, (struct standing){time, priority, thread->cgroup, group});
+	return group;
+}
+
+/* A stack of the kernel alone, so that no user stack is unwound for it. */
+static stack_id kernel_stack(struct cpu_log *log, const struct event *event,
+                             struct addresses kernel)
+{
+	struct event bare = {
+		.kind = EVENT_SAMPLE, .pid = event->pid, .tid = event->tid, .stack.kernel = kernel};
+	return log->trace->stacks ? stacks_intern(log->trace->stacks, &bare) : NO_STACK;
+}
+
+static bool refills_quota(struct cpu_log *log, const struct event *event)
+{
+	struct slice name = event->timer_callback.name;
+	unaligned_u64 address = event->timer_callback.address;
+	if (!name.length && int_map_get(&log->timer_functions, address))
+		return int_map_get(&log->timer_functions, address) == PERIOD_TIMER;
+	if (!name.length && log->trace->stacks && !log->trace->info->has_named_frames) {
+		struct frames frames = stacks_resolve_kernel(
+			log->trace->stacks,
+			kernel_stack(log, event, (struct addresses){&address, 1}));
+		name = slice_of(frames.count ? frames.items[0]->function ?: "" : "");
+	}
+	log->names_timers |= name.length > 0;
+	bool refills = name.length && name_marks(name) & MARK_QUOTA_REFILL;
+	int_map_set(&log->timer_functions, address, refills ? PERIOD_TIMER : OTHER_TIMER);
+	return refills;
+}
+
+static void follow_switch(struct cpu_log *log, const struct event *event, thread_id prev,
+                          thread_id next)
+{
+	if (prev != NO_THREAD) {
+		group_id group =
+			note_standing(log, prev, event->sched_switch.prev.priority, event->time);
+		struct stay *stay = occupancy_latest(&log->occupancy, event->cpu);
+		if (stay && stay->thread == prev)
+			stay->priority = MIN(stay->priority, event->sched_switch.prev.priority);
+		if (log->follows_queues) {
+			/* Its group may have changed since it got the CPU. */
+			quotas_set_running(&log->quotas,
+			                   cpu_log_standing(log, prev, event->time - 1)->group,
+			                   event->cpu, false, event->time);
+			quotas_dequeue(&log->quotas, prev, DEQUEUED_UNSEEN, event->time);
+			if (event->sched_switch.prev_state == TASK_RUNNABLE)
+				quotas_enqueue(&log->quotas, prev, group, event->cpu, event->time);
+		}
+	}
+	if (next < IDLE_THREAD && log->keeps_occupants) {
+		group_id group =
+			note_standing(log, next, event->sched_switch.next.priority, event->time);
+		if (log->follows_queues)
+			quotas_set_running(&log->quotas, group, event->cpu, true, event->time);
+	}
+}
+
+static void follow_subject(struct cpu_log *log, int32_t priority, int32_t cpu, uint64_t time)
+{
+	thread_id thread = scheduler_subject(log->trace->scheduler);
+	if (thread == NO_THREAD || !log->keeps_occupants)
+		return;
+	group_id group = note_standing(log, thread, priority, time);
+	if (log->follows_queues && cpu != UNKNOWN_ID)
+		quotas_enqueue(&log->quotas, thread, group, cpu, time);
+}
+
+/* A recording of some tasks sees a CPU go idle, but not when an untraced thread takes it. */
+static void follow_idleness(struct cpu_log *log, const struct event *event, thread_id current,
+                            thread_id occupant)
+{
+	if (event->kind == EVENT_SWITCH && event->sched_switch.next.global_tid == 0)
+		idleness_begin(&log->idleness, event->cpu, event->time,
+		               event->sched_switch.prev_state == TASK_RUNNABLE ? current
+		                                                               : NO_THREAD);
+	else if (occupant == IDLE_THREAD)
+		idleness_begin(&log->idleness, event->cpu, event->time, NO_THREAD);
+	else
+		idleness_end(&log->idleness, event->cpu, event->time);
+}
+
+static void follow_occupant(struct cpu_log *log, const struct event *event, thread_id current)
+{
+	bool is_switch = event->kind == EVENT_SWITCH;
+	thread_id occupant = event->kind == EVENT_LOST
+	                             ? NO_THREAD
+	                             : scheduler_occupant(log->trace->scheduler, event->cpu);
+	if (is_switch)
+		follow_switch(log, event, current, occupant);
+	const struct stay *latest = occupancy_latest(&log->occupancy, event->cpu);
+	bool has_changed = log->keeps_occupants && (!latest || latest->thread != occupant);
+	if (has_changed)
+		occupancy_note(&log->occupancy, event->cpu, event->time, occupant);
+	if (has_changed && is_switch)
+		occupancy_latest(&log->occupancy, event->cpu)->priority =
+			event->sched_switch.next.priority;
+	if (has_changed || is_switch)
+		interrupts_reset_cpu(&log->interrupts, event->cpu);
+	if (log->trace->info->scope == SCOPE_TASKS
+	            ? is_switch || event->kind == EVENT_SWITCH_IN || event->kind == EVENT_LOST
+	            : has_changed)
+		follow_idleness(log, event, current, occupant);
+}
+
+static void on_event(void *context, const struct event *event, thread_id current, stack_id stack)
+{
+	struct cpu_log *log = context;
+	if (event->cpu == UNKNOWN_ID || event->time == NO_TIME)
+		return;
+	follow_occupant(log, event, current);
+	switch (event->kind) {
+	case EVENT_WAKING:
+	case EVENT_WAKEUP:
+	case EVENT_WAKEUP_NEW:
+		follow_subject(log, event->wakee.priority, event->wakee.target_cpu, event->time);
+		break;
+	case EVENT_TIMER_EXPIRE:
+		if (log->trace->info->scope == SCOPE_SYSTEM && refills_quota(log, event)) {
+			log->follows_queues = true;
+			quotas_refill(&log->quotas, event->timer_callback.timer, event->time);
+		}
+		break;
+	case EVENT_SOFTIRQ_ENTER:
+	case EVENT_SOFTIRQ_EXIT:
+	case EVENT_IRQ_ENTER:
+	case EVENT_IRQ_EXIT:
+		interrupts_add_event(&log->interrupts, event, current);
+		break;
+	case EVENT_SAMPLE:
+		if (event->stack.kernel.count && log->trace->stacks &&
+		    !interrupts_are_traced(log->trace->info))
+			interrupts_add_sample(
+				&log->interrupts, event, current,
+				stack ?: kernel_stack(log, event, event->stack.kernel));
+		break;
+	default:
+		break;
+	}
+}
+
+/* Joins the adjacent shares of one wait, so that each throttling is counted once. */
+struct counting {
+	struct cpu_log *log;
+	thread_id thread;
+	struct runnable_share run;
+};
+
+static void count_run(struct counting *counting)
+{
+	struct cpu_log *log = counting->log;
+	const struct runnable_share *run = &counting->run;
+	uint64_t start = MAX(run->start, log->trace->from), end = MIN(run->end, log->trace->to);
+	if (run->suspicion) {
+		quotas_count(&log->quotas, run->suspicion, run->cpu, start, end, start < end);
+	} else if (run->evidence == THROTTLE_REAL_TIME && start < end) {
+		struct throttling *throttling = vec_slot(&log->throttlings.list, run->cpu);
+		struct actor actor = thread_actor(log->trace, counting->thread);
+		*throttling = (struct throttling){.comm = actor.comm,
+		                                  .pid = actor.pid,
+		                                  .cpu = run->cpu,
+		                                  .periods = throttling->periods + 1,
+		                                  .ns = throttling->ns + end - start,
+		                                  .evidence = THROTTLE_REAL_TIME};
+	}
+}
+
+static void count_share(void *context, const struct runnable_share *share)
+{
+	struct counting *counting = context;
+	if (share->suspicion == counting->run.suspicion &&
+	    share->evidence == counting->run.evidence) {
+		counting->run.end = share->end;
+		return;
+	}
+	count_run(counting);
+	counting->run = *share;
+}
+
+static void on_interval(void *context, const struct interval *interval)
+{
+	struct cpu_log *log = context;
+	if (!state_is_runnable(interval->state))
+		return;
+	if (log->follows_queues)
+		quotas_dequeue(&log->quotas, interval->thread,
+		               interval->is_open ? DEQUEUED_BY_END : DEQUEUED_TO_RUN,
+		               interval->end);
+	if (interval->end - interval->start < SHORTEST_IDLE_SPAN_NS)
+		return;
+	struct queued_time queued = queued_time_of(interval);
+	struct counting counting = {log, interval->thread};
+	cpu_log_divide(log, &queued, ALL_TIME, count_share, &counting);
+	count_run(&counting);
+
+	/* The thread that left a CPU idle runs again elsewhere, so that idling is no longer its
+	 * doing. */
+	struct idle_spans now = idleness_spans(&log->idleness, queued.cpu, interval->end, NO_TIME);
+	if (!queued.has_moved || !now.count || now.items[0].leaver != interval->thread)
+		return;
+	if (log->trace->info->scope == SCOPE_TASKS)
+		idleness_end(&log->idleness, queued.cpu, interval->end);
+	else
+		idleness_begin(&log->idleness, queued.cpu, interval->end, NO_THREAD);
+}
+
+void cpu_log_init(struct cpu_log *log, struct trace *trace, enum cpu_detail detail)
+{
+	bool keeps_all = detail == CPUS_WHOLE;
+	*log = (struct cpu_log){
+		.trace = trace,
+		.keeps_all = keeps_all,
+		.keeps_occupants = detail > CPUS_RECENT || trace->info->scope != SCOPE_TASKS,
+		.follows_queues = trace->info->scope == SCOPE_SYSTEM &&
+	                          capture_source(trace->info, EVENT_TIMER_EXPIRE),
+		.occupancy.kept = keeps_all ? 0 : RECENT_CHANGES,
+		.idleness.kept = keeps_all ? 0 : RECENT_CHANGES,
+		.quotas.kept = keeps_all ? 0 : RECENT_ABSENCES,
+		.interrupts = {.trace = trace, .keeps_times = keeps_all},
+	};
+	if (detail == CPUS_UNWATCHED)
+		return;
+	trace->cpus = log;
+	trace_observe(trace, (struct observer){0, on_interval, on_event, log});
+}
+
+void cpu_log_deinit(struct cpu_log *log)
+{
+	VEC_EACH (thread, &log->standings)
+		vec_deinit(&thread->list);
+	vec_deinit(&log->standings);
+	vec_deinit(&log->throttlings.list);
+	int_map_deinit(&log->timer_functions);
+	occupancy_deinit(&log->occupancy);
+	idleness_deinit(&log->idleness);
+	quotas_deinit(&log->quotas);
+	interrupts_deinit(&log->interrupts);
+}
+
+static int longer_first(const void *a, const void *b)
+{
+	const struct throttling *left = a, *right = b;
+	return COMPARE(right->ns, left->ns) ?: COMPARE(left->cpu, right->cpu) ?: COMPARE(left->pid, right->pid);
+}
+
+void cpu_log_finish(struct cpu_log *log)
+{
+	log->is_finished = true;
+	quotas_finish(&log->quotas, log->trace->info, log->trace->scheduler, &log->throttlings);
+	vec_sort(&log->throttlings.list, longer_first);
+	while (log->throttlings.list.count &&
+	       !log->throttlings.list.items[log->throttlings.list.count - 1].ns)
+		log->throttlings.list.count--;
+}
+
+unsigned cpu_log_insights(const struct cpu_log *log)
+{
+	const struct capture_info *info = log->trace->info;
+	struct coverage coverage = coverage_of(info);
+	bool sees_queues = coverage.switch_tracepoint && coverage.switch_ins &&
+	                   log->idleness.cpus.count + log->standings.count;
+	bool sees_all = sees_queues && info->scope == SCOPE_SYSTEM;
+	return (sees_queues ? TELLS_THROTTLING : 0) |
+	       (sees_all && log->names_timers ? TELLS_BUSY_THROTTLING : 0) |
+	       (sees_all ? TELLS_OCCUPANTS | TELLS_IDLE_CPUS : 0) |
+	       (interrupts_are_traced(info) ? TELLS_INTERRUPTS : 0) |
+	       (log->interrupts.has_named_samples ? TELLS_SAMPLED_INTERRUPTS : 0) |
+	       (info->cgroups.count ? TELLS_CGROUPS : 0);
+}
+
+void cpu_log_advise(const struct cpu_log *log, const struct runnable_split *split,
+                    struct findings *findings)
+{
+	const struct capture_info *info = log->trace->info;
+	if (log->throttlings.list.count && !info->cgroups.count &&
+	    log->throttlings.list.items[0].evidence != THROTTLE_REAL_TIME)
+		findings_need(
+			findings, "no-cgroups", NEED_CGROUPS,
+			"throttling is inferred for single processes, as no cgroups were recorded");
+	if (!runnable_may_be_throttling(split))
+		return;
+	AUTO_FREE char *doubt = string_format(
+		"throttling by a CPU limit cannot be ruled out for %s of runnable time",
+		format_duration(split->maybe_throttled_ns).text);
+	if (cpu_log_insights(log) & TELLS_BUSY_THROTTLING)
+		findings_add(findings, "maybe-throttled", "record for longer",
+		             "%s: it ended when a quota was refilled, but too seldom to be sure",
+		             doubt);
+	else if (info->scope == SCOPE_SYSTEM && capture_source(info, EVENT_TIMER_EXPIRE))
+		findings_add(findings, "maybe-throttled", "give --kallsyms",
+		             "%s: the timers have no names", doubt);
+	else
+		findings_need(findings, "maybe-throttled",
+		              NEED_PERIOD_TIMERS | NEED_CGROUPS | NEED_WHOLE_MACHINE,
+		              "%s: on a busy CPU, only the timer that refills the quota shows it",
+		              doubt);
+}
