@@ -1,3 +1,4 @@
+#include "base/interner.h"
 #include "base/text.h"
 #include "model/cgroup_name.h"
 #include "render/cpu_phrases.h"

@@ -1,19 +1,37 @@
-/* Finds, in one pass and constant space, the candidate that has over half of the weight. */
+/* Finds the candidate with the most votes, in one pass and constant space. */
 #pragma once
 
 #include <stdint.h>
 
-/* A zeroed one has no votes. If no candidate has a majority, any may lead. */
+enum { MAJORITY_SEATS = 6 };
+
+/*
+ * A zeroed one has no votes. It is exact for up to MAJORITY_SEATS candidates. With more, a newcomer
+ * takes the weakest one's seat and votes, so none with over a sixth of them all is ever lost.
+ */
 struct majority {
-	uint64_t leader, lead;
+	struct seat {
+		uint64_t candidate, votes;
+	} seats[MAJORITY_SEATS];
 };
 
 static inline void majority_vote(struct majority *majority, uint64_t candidate, uint64_t votes)
 {
-	if (majority->leader == candidate)
-		majority->lead += votes;
-	else if (majority->lead >= votes)
-		majority->lead -= votes;
-	else
-		*majority = (struct majority){candidate, votes - majority->lead};
+	struct seat *chosen = majority->seats;
+	for (struct seat *seat = chosen; seat < majority->seats + MAJORITY_SEATS; seat++) {
+		if (seat->candidate == candidate || seat->votes < chosen->votes)
+			chosen = seat;
+		if (seat->candidate == candidate)
+			break;
+	}
+	*chosen = (struct seat){candidate, chosen->votes + votes};
+}
+
+static inline struct seat majority_leader(const struct majority *majority)
+{
+	struct seat leader = majority->seats[0];
+	for (int i = 1; i < MAJORITY_SEATS; i++)
+		if (majority->seats[i].votes > leader.votes)
+			leader = majority->seats[i];
+	return leader;
 }

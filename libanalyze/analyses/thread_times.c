@@ -87,15 +87,16 @@ static struct usual_wait usual_wait_of(const struct trace *trace,
 {
 	struct usual_wait usual = {
 		.cpu = UNKNOWN_ID, .idle_cpu = UNKNOWN_ID, .is_real_time = waiting->is_real_time};
-	if (waiting->front.lead) {
-		usual.front =
-			arena_string(strings, thread_actor(trace, waiting->front.leader).comm);
-		usual.front_cgroup =
-			arena_string(strings, thread_cgroup(trace, waiting->front.leader));
+	if (majority_leader(&waiting->front).votes) {
+		usual.front = arena_string(
+			strings,
+			thread_actor(trace, majority_leader(&waiting->front).candidate).comm);
+		usual.front_cgroup = arena_string(
+			strings, thread_cgroup(trace, majority_leader(&waiting->front).candidate));
 	}
-	if (waiting->cpus.lead) {
-		usual.cpu = (int32_t)(waiting->cpus.leader >> 32);
-		usual.idle_cpu = (int32_t)waiting->cpus.leader;
+	if (majority_leader(&waiting->cpus).votes) {
+		usual.cpu = (int32_t)(majority_leader(&waiting->cpus).candidate >> 32);
+		usual.idle_cpu = (int32_t)majority_leader(&waiting->cpus).candidate;
 	}
 	return usual;
 }

@@ -32,7 +32,7 @@ struct cpu_log {
 	struct throttlings throttlings; /* within the selected time; filled by cpu_log_finish() */
 
 	/* Private. */
-	bool keeps_all, keeps_occupants, follows_queues, is_finished, names_timers;
+	bool keeps_all, keeps_occupants, follows_queues, is_finished;
 	struct idleness idleness;
 	struct quotas quotas;
 	struct int_map timer_functions; /* by address: 1, or 2 for the one that refills quotas */

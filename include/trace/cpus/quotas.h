@@ -13,7 +13,10 @@
 /* The threads that may share a quota: a cgroup, or a process where the cgroup is not known. */
 typedef uint32_t group_id;
 
-/* Absences are classed by length, in powers of two. The two classes below them stand for none. */
+/*
+ * What a suspicion rests on: a member that left its CPU idle though runnable; a CPU that idled with
+ * a member in its queue; or an absence that ended at a refill, classed by length in powers of two.
+ */
 enum { CLASS_CERTAIN, CLASS_IDLE_CPU, FIRST_ABSENCE_CLASS, CLASS_COUNT = FIRST_ABSENCE_CLASS + 10 };
 
 /* A time in which a group had threads queued on a CPU and none ran, up to a refill. */
@@ -24,7 +27,8 @@ struct absence {
 
 /* A zeroed one is empty. */
 struct quotas {
-	size_t kept; /* each queue's latest absences that are sure to be kept; 0 keeps all */
+	size_t kept;        /* each queue's latest absences that are sure to be kept; 0 keeps all */
+	bool knows_refills; /* every one of them is reported */
 	struct interner group_keys, suspicion_keys;
 	VEC(struct quota_group) groups;
 	VEC(struct group_queue) queues;
@@ -56,6 +60,9 @@ const struct absence *quotas_absence_after(const struct quotas *quotas, group_id
 
 /* The suspicion of a class. That of CLASS_CERTAIN is sure to be confirmed. */
 uint32_t quotas_suspicion(struct quotas *quotas, group_id group, unsigned class);
+
+/* Notes that a CPU chose to idle for so long, with a member of the group in its queue. */
+void quotas_note_passing_over(struct quotas *quotas, group_id group, uint64_t start, uint64_t end);
 
 /* Counts suspected time once for its group and CPU, however many threads it held back. */
 void quotas_count(struct quotas *quotas, uint32_t suspicion, int32_t cpu, uint64_t start,

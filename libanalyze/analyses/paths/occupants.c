@@ -87,7 +87,8 @@ void occupants_list(const struct occupants *occupants, struct explanation *expla
 		struct cpu_occupant occupant = tally->occupant;
 		occupant.actor = thread_actor(trace, tally->thread);
 		occupant.site =
-			sites_describe(&occupants->query->sites, tally->site.leader, SITE_CALLER);
+			sites_describe(&occupants->query->sites,
+		                       majority_leader(&tally->site).candidate, SITE_CALLER);
 		if (tally->thread != NO_THREAD &&
 		    (occupant.cgroup = thread_cgroup(trace, tally->thread))) {
 			struct cgroup_in_front *sum = vec_slot(
@@ -101,9 +102,9 @@ void occupants_list(const struct occupants *occupants, struct explanation *expla
 	explanation->runnable = occupants->split;
 	explanation->interruption = (struct interruption){
 		occupants->interrupted_ns,
-		occupants->interrupted_ns
-			? *(const char *const *)interner_key(&occupants->handlers,
-	                                                     occupants->handler.leader)
-				   .data
-			: NULL};
+		occupants->interrupted_ns ? *(const char *const *)interner_key(
+						     &occupants->handlers,
+						     majority_leader(&occupants->handler).candidate)
+						     .data
+					  : NULL};
 }

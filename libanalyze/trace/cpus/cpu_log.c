@@ -47,8 +47,10 @@ static group_id note_standing(struct cpu_log *log, thread_id id, int32_t priorit
 static stack_id kernel_stack(struct cpu_log *log, const struct event *event,
                              struct addresses kernel)
 {
-	struct event bare = {
-		.kind = EVENT_SAMPLE, .pid = event->pid, .tid = event->tid, .stack.kernel = kernel};
+	struct event bare = {.kind = EVENT_SAMPLE,
+	                     .pid = event->pid,
+	                     .tid = event->tid,
+	                     .stack = &(struct raw_stack){.kernel = kernel}};
 	return log->trace->stacks ? stacks_intern(log->trace->stacks, &bare) : NO_STACK;
 }
 
@@ -64,7 +66,7 @@ static bool refills_quota(struct cpu_log *log, const struct event *event)
 			kernel_stack(log, event, (struct addresses){&address, 1}));
 		name = slice_of(frames.count ? frames.items[0]->function ?: "" : "");
 	}
-	log->names_timers |= name.length > 0;
+	log->quotas.knows_refills |= name.length > 0;
 	bool refills = name.length && name_marks(name) & MARK_QUOTA_REFILL;
 	int_map_set(&log->timer_functions, address, refills ? PERIOD_TIMER : OTHER_TIMER);
 	return refills;
@@ -169,11 +171,11 @@ static void on_event(void *context, const struct event *event, thread_id current
 		interrupts_add_event(&log->interrupts, event, current);
 		break;
 	case EVENT_SAMPLE:
-		if (event->stack.kernel.count && log->trace->stacks &&
+		if (event->stack->kernel.count && log->trace->stacks &&
 		    !interrupts_are_traced(log->trace->info))
 			interrupts_add_sample(
 				&log->interrupts, event, current,
-				stack ?: kernel_stack(log, event, event->stack.kernel));
+				stack ?: kernel_stack(log, event, event->stack->kernel));
 		break;
 	default:
 		break;
@@ -230,7 +232,7 @@ static void on_interval(void *context, const struct interval *interval)
 	if (interval->end - interval->start < SHORTEST_IDLE_SPAN_NS)
 		return;
 	struct queued_time queued = queued_time_of(interval);
-	struct counting counting = {log, interval->thread};
+	struct counting counting = {.log = log, .thread = interval->thread};
 	cpu_log_divide(log, &queued, ALL_TIME, count_share, &counting);
 	count_run(&counting);
 
@@ -302,7 +304,7 @@ unsigned cpu_log_insights(const struct cpu_log *log)
 	                   log->idleness.cpus.count + log->standings.count;
 	bool sees_all = sees_queues && info->scope == SCOPE_SYSTEM;
 	return (sees_queues ? TELLS_THROTTLING : 0) |
-	       (sees_all && log->names_timers ? TELLS_BUSY_THROTTLING : 0) |
+	       (sees_all && log->quotas.knows_refills ? TELLS_BUSY_THROTTLING : 0) |
 	       (sees_all ? TELLS_OCCUPANTS | TELLS_IDLE_CPUS : 0) |
 	       (interrupts_are_traced(info) ? TELLS_INTERRUPTS : 0) |
 	       (log->interrupts.has_named_samples ? TELLS_SAMPLED_INTERRUPTS : 0) |

@@ -131,7 +131,7 @@ struct interruption interrupts_total(const struct interrupts *interrupts, thread
 	return (struct interruption){
 		MIN(own->selected_ns,
 	            trace_thread_totals(interrupts->trace, thread).ns[STATE_RUNNING]),
-		interner_key(&interrupts->handlers, own->handler.leader).data};
+		interner_key(&interrupts->handlers, majority_leader(&own->handler).candidate).data};
 }
 
 struct interruption interrupts_between(const struct interrupts *interrupts, thread_id thread,

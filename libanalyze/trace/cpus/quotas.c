@@ -24,7 +24,15 @@
 /* A second timer that scores this share of the best one's fits as well. */
 #define RIVAL_SHARE 0.7
 
+/* A CPU also seems to pass a thread over that was away on another, but briefly and seldom. */
+#define LONG_PASSING_OVER_NS (10 * NS_PER_MS)
+enum { CONFIRMING_PASSINGS_OVER = 3 };
+
 enum { RECENT_REFILLS = 32 };
+
+struct class_range {
+	unsigned first, last;
+};
 
 struct group_key {
 	uint32_t cgroup;
@@ -41,10 +49,11 @@ struct quota_group {
 	uint64_t absences[CLASS_COUNT];
 	uint32_t leading_fit; /* plus one */
 	bool left_cpu_idle;
+	uint64_t passings_over, passed_over_until;
 
 	/* Known at the end. */
 	double score, rival_score;
-	unsigned first_class; /* of the absences that the best timer explains */
+	struct class_range classes; /* of the absences that the best timer explains */
 	uint32_t timer;
 	const char *limited_cgroup;
 };
@@ -167,17 +176,22 @@ void quotas_set_running(struct quotas *quotas, group_id group, int32_t cpu, bool
 	queue->absent_since = time;
 }
 
-/* The score of the longest absences, down to the class at which it is highest. */
+/* The score of the run of classes that has the highest. Longer or shorter waits have other causes.
+ */
 static double best_score(const struct quotas *quotas, const struct timer_fit *fit,
-                         unsigned *first_class)
+                         struct class_range *classes)
 {
 	const uint64_t *absences = quotas->groups.items[fit->group].absences;
 	double sum = 0, best = 0;
-	for (unsigned class = CLASS_COUNT; class -- > FIRST_ABSENCE_CLASS;) {
+	for (unsigned class = FIRST_ABSENCE_CLASS, first = class; class < CLASS_COUNT; class ++) {
+		if (sum <= 0) {
+			sum = 0;
+			first = class;
+		}
 		sum += fit->scores[class] - ABSENCE_COST * (double)absences[class];
 		if (sum > best) {
 			best = sum;
-			*first_class = class;
+			*classes = (struct class_range){first, class};
 		}
 	}
 	return best;
@@ -188,7 +202,7 @@ static uint64_t find_refill(struct quotas *quotas, group_id id, uint64_t start, 
                             unsigned class)
 {
 	struct quota_group *group = &quotas->groups.items[id];
-	unsigned unused;
+	struct class_range unused;
 	double leading =
 		group->leading_fit
 			? best_score(quotas, &quotas->fits.items[group->leading_fit - 1], &unused)
@@ -265,6 +279,15 @@ const struct absence *quotas_absence_after(const struct quotas *quotas, group_id
 	return at < queue->absences.count ? &queue->absences.items[at] : NULL;
 }
 
+void quotas_note_passing_over(struct quotas *quotas, group_id id, uint64_t start, uint64_t end)
+{
+	struct quota_group *group = &quotas->groups.items[id];
+	if (end - start < LONG_PASSING_OVER_NS || start < group->passed_over_until)
+		return;
+	group->passings_over++;
+	group->passed_over_until = end;
+}
+
 void quotas_count(struct quotas *quotas, uint32_t suspicion, int32_t cpu, uint64_t start,
                   uint64_t end, bool is_selected)
 {
@@ -293,11 +316,18 @@ static bool is_timed(const struct quota_group *group)
 	return group->score >= CONFIRMING_SCORE;
 }
 
-static bool is_confirmed(const struct quota_group *group, unsigned class)
+static bool is_explained(const struct quota_group *group, unsigned class)
 {
-	if (class < FIRST_ABSENCE_CLASS)
-		return group->left_cpu_idle || is_timed(group);
-	return is_timed(group) && class >= group->first_class;
+	return class >= group->classes.first && class <= group->classes.last && group->score > 0;
+}
+
+static bool is_confirmed(const struct quotas *quotas, const struct quota_group *group,
+                         unsigned class)
+{
+	if (class >= FIRST_ABSENCE_CLASS)
+		return is_timed(group) && is_explained(group, class);
+	return group->left_cpu_idle || is_timed(group) ||
+	       (!quotas->knows_refills && group->passings_over >= CONFIRMING_PASSINGS_OVER);
 }
 
 static enum throttle_evidence evidence_of(const struct quota_group *group)
@@ -309,12 +339,12 @@ static void choose_timers(struct quotas *quotas)
 {
 	VEC_EACH (fit, &quotas->fits) {
 		struct quota_group *group = &quotas->groups.items[fit->group];
-		unsigned first_class = CLASS_COUNT;
-		double score = best_score(quotas, fit, &first_class);
+		struct class_range classes = {0};
+		double score = best_score(quotas, fit, &classes);
 		group->rival_score = MAX(group->rival_score, MIN(score, group->score));
 		if (score > group->score) {
 			group->score = score;
-			group->first_class = first_class;
+			group->classes = classes;
 			group->timer = fit->timer;
 		}
 	}
@@ -382,9 +412,9 @@ void quotas_finish(struct quotas *quotas, const struct capture_info *info,
 			.evidence = evidence_of(group),
 		};
 		for (unsigned class = 0; class < CLASS_COUNT; class ++) {
-			throttling.ns += is_confirmed(group, class) ? queue->ns[class] : 0;
+			throttling.ns += is_confirmed(quotas, group, class) ? queue->ns[class] : 0;
 			throttling.periods +=
-				is_confirmed(group, class) ? queue->periods[class] : 0;
+				is_confirmed(quotas, group, class) ? queue->periods[class] : 0;
 		}
 		if (!throttling.ns)
 			continue;
@@ -403,7 +433,7 @@ void quotas_settle(const struct quotas *quotas, struct runnable_share *share)
 {
 	struct suspicion_key key = key_of(quotas, share->suspicion);
 	const struct quota_group *group = &quotas->groups.items[key.group];
-	if (is_confirmed(group, key.class))
+	if (is_confirmed(quotas, group, key.class))
 		*share = (struct runnable_share){.start = share->start,
 		                                 .end = share->end,
 		                                 .cause = RUNNABLE_THROTTLED,
@@ -413,6 +443,6 @@ void quotas_settle(const struct quotas *quotas, struct runnable_share *share)
 		                                 .evidence = evidence_of(group),
 		                                 .throttled_cgroup = group->limited_cgroup,
 		                                 .suspicion = share->suspicion};
-	else if (group->score >= DOUBTFUL_SCORE && key.class >= group->first_class)
+	else if (group->score >= DOUBTFUL_SCORE && is_explained(group, key.class))
 		share->may_be_throttling = true;
 }

@@ -47,14 +47,12 @@ static bool passes_over(const struct queued_time *queued, uint64_t start, uint64
 	       MIN(end, queued->end) >= start + PASSED_OVER_NS;
 }
 
-static bool proves_throttling(const struct division *division, const struct idle_span *span)
+static bool was_left_by_member(const struct division *division, const struct idle_span *span)
 {
 	const struct queued_time *queued = division->queued;
-	if (window_clip((struct window){queued->start, queued->end}, span->start, span->end) <
-	    SHORTEST_IDLE_SPAN_NS)
-		return false;
-	return passes_over(queued, span->start, span->end) ||
-	       (span->leaver != NO_THREAD && is_of_same_group(division, span->leaver, span->start));
+	return span->leaver != NO_THREAD && is_of_same_group(division, span->leaver, span->start) &&
+	       window_clip((struct window){queued->start, queued->end}, span->start, span->end) >=
+	               SHORTEST_IDLE_SPAN_NS;
 }
 
 /* The part of the wait in which its own CPU was seen to idle. */
@@ -66,26 +64,30 @@ static struct absence find_idling(const struct division *division)
 		idleness_spans(&log->idleness, queued->cpu, queued->start, queued->end);
 	if (!spans.count)
 		return (struct absence){0};
-	const struct idle_span *first = spans.items, *last = spans.items + spans.count - 1;
-	/* Only the first can have begun before the wait, and only the last can be cut short by it.
-	 */
-	bool first_proves = proves_throttling(division, first);
-	while (last > first && last + MAX_EXACT_OCCUPANTS > first + spans.count &&
-	       !proves_throttling(division, last))
-		last--;
-	unsigned class = CLASS_CERTAIN;
-	if (!proves_throttling(division, last)) {
-		last = first;
-		class = first_proves ? CLASS_CERTAIN : CLASS_IDLE_CPU;
+	const struct idle_span *first = spans.items, *last = first;
+	bool is_certain = false, is_passed_over = false;
+	/* The first and the latest few decide, however many there are. */
+	for (size_t i = 0; i < spans.count;
+	     i = MAX(i + 1, spans.count - MIN(spans.count, MAX_EXACT_OCCUPANTS))) {
+		const struct idle_span *span = &spans.items[i];
+		bool was_left = was_left_by_member(division, span),
+		     passes = passes_over(queued, span->start, span->end);
+		is_certain |= was_left;
+		is_passed_over |= passes;
+		last = was_left || passes ? span : last;
 	}
-	struct absence idling = {MIN(last->end, queued->end), MAX(first->start, queued->start)};
-	/* A thread that is woken on an idle CPU may also wait for a hypervisor, or for another CPU.
-	 */
-	if (class == CLASS_IDLE_CPU &&
-	    (!queued->is_woken || queued->has_moved || log->trace->info->scope == SCOPE_TASKS ||
-	     idling.end - idling.start < PASSED_OVER_NS))
+	struct absence idling = {MIN(last->end, queued->end), MAX(first->start, queued->start), 0};
+	/* A thread that is woken on an idle CPU may also wait for a hypervisor. */
+	bool is_woken_in_vain = queued->is_woken && !queued->has_moved &&
+	                        log->trace->info->scope != SCOPE_TASKS &&
+	                        idling.end - idling.start >= PASSED_OVER_NS;
+	if (!is_certain && !is_passed_over && !is_woken_in_vain)
 		return (struct absence){0};
-	idling.suspicion = quotas_suspicion(&log->quotas, division->standing->group, class);
+	if (is_passed_over && !log->is_finished)
+		quotas_note_passing_over(&log->quotas, division->standing->group, idling.start,
+		                         idling.end);
+	idling.suspicion = quotas_suspicion(&log->quotas, division->standing->group,
+	                                    is_certain ? CLASS_CERTAIN : CLASS_IDLE_CPU);
 	return idling;
 }
 
@@ -203,7 +205,8 @@ void cpu_log_divide(struct cpu_log *log, const struct queued_time *queued, struc
 	if (ns >= SHORTEST_IDLE_SPAN_NS)
 		division.standing = cpu_log_standing(log, queued->thread, queued->start);
 	bool has_quota = can_have_quota(&division);
-	division.may_be_throttling = has_quota && ns >= DOUBTFUL_WAIT_NS && !log->names_timers;
+	division.may_be_throttling =
+		has_quota && ns >= DOUBTFUL_WAIT_NS && !log->quotas.knows_refills;
 	struct absence idling = has_quota ? find_idling(&division) : (struct absence){0};
 	while (from < to) {
 		/* The next suspected time, in which idling counts before a refill. */
@@ -211,7 +214,7 @@ void cpu_log_divide(struct cpu_log *log, const struct queued_time *queued, struc
 			has_quota ? quotas_absence_after(&log->quotas, division.standing->group,
 		                                         queued->cpu, from)
 				  : NULL;
-		struct absence next = refilled ? *refilled : (struct absence){to, to};
+		struct absence next = refilled ? *refilled : (struct absence){to, to, 0};
 		if (from < idling.end && idling.start <= MAX(from, next.start))
 			next = idling;
 		else if (from < idling.end)
