@@ -40,6 +40,9 @@ struct holding {
 	uint64_t end, start;
 	thread_id thread;       /* NO_THREAD if unknown; otherwise it has intervals for this time */
 	stack_id release_stack; /* may be NO_STACK */
+	/* With NO_THREAD, a thread_id plus one: the holder, asleep since before the capture. Or 0.
+	 */
+	uint32_t early_holder;
 };
 
 /* A wait for a lock that never ended, and that is too long to be the lock's ordinary queue. */

@@ -22,7 +22,7 @@ enum { FIRST_NORMAL_PRIORITY = 100, UNKNOWN_PRIORITY = INT16_MAX };
 /* A timer's clock is not recorded, but only the wall clock reads more than 30 years. */
 #define EARLIEST_WALL_TIME (UINT64_C(1000000000) * 1000000000)
 
-enum { MAX_CPUS = 8192, MAX_BUILD_ID_LENGTH = 20 };
+enum { MAX_CPUS = 8192, MAX_BUILD_ID_LENGTH = 20, DEVICE_MINOR_BITS = 20 };
 
 enum event_kind {
 	/* Samples, which have a `source` and may have a stack. */

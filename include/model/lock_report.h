@@ -16,6 +16,8 @@ enum lock_kind {
 	LOCK_KERNEL_RWSEM,
 	LOCK_KERNEL_SEMAPHORE,
 	LOCK_KERNEL_SPINLOCK,
+	LOCK_FILE,
+	LOCK_SESSION, /* a server's own lock between its processes, such as a database's on a row */
 
 	/* These have signallers, not holders. */
 	LOCK_SIGNAL, /* one of the following */
@@ -37,12 +39,24 @@ static inline bool lock_kind_is_kernel(enum lock_kind kind)
 	return kind >= LOCK_KERNEL_MUTEX && kind <= LOCK_KERNEL_SPINLOCK;
 }
 
+static inline bool lock_kind_is_futex(enum lock_kind kind)
+{
+	return !lock_kind_is_kernel(kind) && kind != LOCK_FILE && kind != LOCK_SESSION;
+}
+
 /* What tells one lock's waits from another's. */
-enum lock_evidence { BY_WAKER_CHAIN, BY_FUTEX_EVENTS, BY_REGISTERS, BY_LOCK_EVENTS };
+enum lock_evidence {
+	BY_WAKER_CHAIN,
+	BY_FUTEX_EVENTS,
+	BY_REGISTERS,
+	BY_LOCK_EVENTS,
+	BY_FILE_EVENTS,
+	BY_PEER_SIGNALS,
+};
 
 static inline bool lock_evidence_has_address(enum lock_evidence evidence)
 {
-	return evidence != BY_WAKER_CHAIN;
+	return evidence >= BY_FUTEX_EVENTS && evidence <= BY_LOCK_EVENTS;
 }
 
 #define UNKNOWN_HOLDER "[unknown holder]"
@@ -79,12 +93,14 @@ struct lock_holders {
 
 struct lock {
 	const char *name;
-	uint64_t address; /* unless BY_WAKER_CHAIN */
+	uint64_t address; /* if lock_evidence_has_address() */
 	int32_t pid;      /* or UNKNOWN_ID */
 	enum lock_kind kind;
 	enum lock_evidence evidence;
 	uint64_t wait_ns, waits, max_ns;
 	uint32_t waiters, open_waits;
+	uint32_t polled_waits;        /* in which the waiter slept on timers between tries */
+	uint64_t spinning_ns;         /* of waits for a kernel lock that never slept */
 	uint32_t deduced_waits;       /* whose releaser was found by elimination */
 	const char *shares_line_with; /* another lock in its cache line, or NULL */
 

@@ -15,7 +15,8 @@ unsigned evidence_for_locks(const struct capture_info *info)
 {
 	if (has_both(info, EVENT_LOCK_BEGIN, EVENT_LOCK_END))
 		return 0;
-	if (capture_source(info, EVENT_FUTEX_ENTER))
+	if (capture_source(info, EVENT_FUTEX_ENTER) || capture_source(info, EVENT_FLOCK) ||
+	    capture_source(info, EVENT_POSIX_LOCK))
 		return EVIDENCE_STATES;
 	return EVIDENCE_STATES | EVIDENCE_STACKS | EVIDENCE_WAKERS;
 }

@@ -13,6 +13,8 @@ const char *lock_kind_name(enum lock_kind kind)
 		[LOCK_KERNEL_RWSEM] = "kernel-rwsem",
 		[LOCK_KERNEL_SEMAPHORE] = "kernel-semaphore",
 		[LOCK_KERNEL_SPINLOCK] = "kernel-spinlock",
+		[LOCK_FILE] = "file-lock",
+		[LOCK_SESSION] = "session-lock",
 		[LOCK_SIGNAL] = "signal",
 		[LOCK_CONDVAR] = "condvar",
 		[LOCK_SEMAPHORE] = "semaphore",
@@ -26,10 +28,9 @@ const char *lock_kind_name(enum lock_kind kind)
 const char *lock_evidence_name(enum lock_evidence evidence)
 {
 	static const char *const names[] = {
-		[BY_WAKER_CHAIN] = "waker-chain",
-		[BY_FUTEX_EVENTS] = "futex-events",
-		[BY_REGISTERS] = "registers",
-		[BY_LOCK_EVENTS] = "lock-events",
+		[BY_WAKER_CHAIN] = "waker-chain", [BY_FUTEX_EVENTS] = "futex-events",
+		[BY_REGISTERS] = "registers",     [BY_LOCK_EVENTS] = "lock-events",
+		[BY_FILE_EVENTS] = "file-events", [BY_PEER_SIGNALS] = "peer-signals",
 	};
 	return names[evidence];
 }

@@ -88,7 +88,6 @@ void history_builder_finish(struct history_builder *builder)
 
 	lock_log_finish(&builder->lock_log);
 	wait_table_init(&builder->lock_waits, &builder->lock_log, history);
-	history->lock_waits = &builder->lock_waits;
 	if (can_deduce_wakers(trace->info))
 		deduce_wakers(&builder->lock_waits, &builder->cpus.occupancy);
 	if (parts_for_wakers(trace->info))

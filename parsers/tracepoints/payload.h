@@ -4,7 +4,7 @@
 #include "model/capture_info.h"
 #include "prev_state.h"
 
-enum { MAX_NUMBER_FIELDS = 9, MAX_STRING_FIELDS = 2, DEVICE_MINOR_BITS = 20 };
+enum { MAX_NUMBER_FIELDS = 9, MAX_STRING_FIELDS = 2 };
 
 /* In the order in which the payload's type names them. A short field is not sign-extended. */
 struct field_values {

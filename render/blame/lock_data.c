@@ -43,7 +43,7 @@ static void fill_common(struct json_object *object, const struct lock *lock)
 {
 	json_set_text(object, "name", lock->name);
 	json_set_text(object, "address",
-	              lock->evidence == BY_WAKER_CHAIN ? NULL : format_address(lock).text);
+	              lock_evidence_has_address(lock->evidence) ? format_address(lock).text : NULL);
 	json_set_id(object, "pid", lock->pid);
 	json_set_text(object, "kind", lock_kind_name(lock->kind));
 	json_set_text(object, "evidence", lock_evidence_name(lock->evidence));
@@ -63,6 +63,7 @@ static void fill_lock(struct json_object *object, const void *list, size_t index
 	VEC_EACH (holder, &lock->holders.list)
 		append_holder(holders, holder);
 	json_set_count(object, "deduced_waits", lock->deduced_waits);
+	json_set_count(object, "polled_waits", lock->polled_waits);
 	json_set_text(object, "shares_cache_line_with", lock->shares_line_with);
 }
 
@@ -121,7 +122,7 @@ static void fill_row(void *context, size_t row, struct cell *cells)
 	rows->address = format_address(lock);
 	const struct cell filled[COUNT_OF(columns)] = {
 		{.text = lock->name},
-		{.is_null = lock->evidence == BY_WAKER_CHAIN, .text = rows->address.text},
+		{.is_null = !lock_evidence_has_address(lock->evidence), .text = rows->address.text},
 		{.text = lock_kind_name(lock->kind)},
 		{.text = lock_evidence_name(lock->evidence)},
 		{.ns = lock->wait_ns},

@@ -103,7 +103,8 @@ static void append_heading(struct buffer *text, const struct lock *lock)
 {
 	append_name(text, lock->name);
 	buffer_printf(text, " (%s", lock_kind_name(lock->kind));
-	if (lock->evidence != BY_WAKER_CHAIN && !slice_starts_with(slice_of(lock->name), "0x"))
+	if (lock_evidence_has_address(lock->evidence) &&
+	    !slice_starts_with(slice_of(lock->name), "0x"))
 		buffer_printf(text, " at %#" PRIx64, lock->address);
 	if (lock->pid > 0)
 		buffer_printf(text, ", pid %d", lock->pid);
@@ -121,6 +122,9 @@ static void append_remarks(struct buffer *text, const struct lock *lock)
 		[BY_FUTEX_EVENTS] = "releases of this address, known from futex calls",
 		[BY_REGISTERS] = "releases of this address, known from user registers",
 		[BY_LOCK_EVENTS] = "the kernel's contention events, and the wakeups within them",
+		[BY_FILE_EVENTS] = "the kernel's record of each request for a lock on this file",
+		[BY_PEER_SIGNALS] =
+			"behaviour: sessions stop within a request until another session signals",
 	};
 	append_label(text, "evidence");
 	buffer_printf(text, "%s\n", evidence[lock->evidence]);
@@ -131,6 +135,16 @@ static void append_remarks(struct buffer *text, const struct lock *lock)
 			lock->kind == LOCK_UNKNOWN
 				? "nothing recorded tells this futex from a condition variable\n"
 				: "taken for a lock because its waiters pass it to one another\n");
+	}
+	if (lock->polled_waits) {
+		append_label(text, "note");
+		buffer_puts(text, "waiters poll, so they sleep on after each release; nobody is "
+		                  "charged for that\n");
+	}
+	if ((double)lock->spinning_ns >= LEAST_LINE_SHARE * (double)lock->wait_ns) {
+		append_label(text, "note");
+		buffer_printf(text, "%s is spinning that never slept, estimated from CPU samples\n",
+		              format_duration(lock->spinning_ns).text);
 	}
 	if (lock->deduced_waits) {
 		append_label(text, "note");

@@ -1,21 +1,23 @@
-/* Every wait on a futex or a kernel lock, with what the events say about the word it waited on. */
+/* Every wait that may be for a lock, with what the events say about the word it waited on. */
 #pragma once
 
+#include "base/int_map.h"
 #include "base/interner.h"
 #include "model/lock_report.h"
 #include "trace/trace.h"
 
-/* An address, as one kind of call waited on it. */
+/* An address, as one kind of call waited on it; or a range of a file, whose inode is `address`. */
 struct lock_word {
 	struct word_key {
 		uint64_t address;
-		int32_t pid;        /* UNKNOWN_ID for a kernel lock */
-		uint32_t operation; /* futex(2)'s, with its flags; or contention_begin's flags */
+		int32_t pid;        /* UNKNOWN_ID for a kernel lock or a file */
+		uint32_t operation; /* futex(2)'s, with its flags */
 	} key;
 	enum lock_evidence evidence;
 	stack_id seen_from; /* any stack of its process, to name it by */
 	bool has_values;
 	uint32_t lowest_value, highest_value; /* that waiters expected to find there */
+	uint32_t device;                      /* of a file */
 };
 
 enum wait_ending {
@@ -42,14 +44,25 @@ struct lock_wait {
 	uint8_t timeouts : 3; /* how many sleeps before its last ended in a backoff; see backoff.h
 	                       */
 	bool ends_on_timeout : 1;
+	bool polls : 1;      /* for a file lock, with sleeps between its tries */
+	bool only_spins : 1; /* on a kernel lock */
 };
 
-/* A wakeup in the middle of a contended kernel lock. */
-struct kernel_release {
+/* Of a kernel or file lock that events name. One wait may see several. */
+struct lock_release {
 	uint64_t time;
-	thread_id waker;
+	uint64_t since; /* when the lock was granted; 0 if that is unknown */
+	thread_id thread;
 	stack_id stack;
 	uint32_t word;
+};
+
+struct file_request {
+	uint64_t time;
+	size_t order; /* in the capture */
+	thread_id thread;
+	stack_id stack;
+	struct file_lock_event lock;
 };
 
 /* A zeroed log is empty. Set `trace` before the first event. */
@@ -57,8 +70,9 @@ struct lock_log {
 	struct trace *trace;
 	VEC(struct lock_wait) waits; /* those of one thread are in the order of their ends */
 	VEC(struct lock_word) words;
-	VEC(struct kernel_release) kernel_releases; /* by address, once it is finished */
-	VEC(uint64_t) kernel_sleep_ns; /* on kernel locks that no event names, by thread_id */
+	VEC(struct lock_release) releases;
+	VEC(struct file_request) file_requests;
+	struct int_map new_tids; /* of the threads that were created during the capture */
 	bool has_kernel_names, has_sleeps;
 
 	/* Private. */
@@ -68,7 +82,8 @@ struct lock_log {
 };
 
 #define LOCK_LOG_STACKS                                                                            \
-	(SWITCH_STACKS | WAKER_STACKS | EVENT_BIT(EVENT_FUTEX_ENTER) | EVENT_BIT(EVENT_LOCK_BEGIN))
+	(SWITCH_STACKS | WAKER_STACKS | EVENT_BIT(EVENT_FUTEX_ENTER) |                             \
+	 EVENT_BIT(EVENT_LOCK_BEGIN) | EVENT_BIT(EVENT_FLOCK) | EVENT_BIT(EVENT_POSIX_LOCK))
 
 void lock_log_deinit(struct lock_log *log);
 void lock_log_add_interval(struct lock_log *log, const struct interval *interval);
@@ -77,6 +92,14 @@ void lock_log_add_event(struct lock_log *log, const struct event *event, thread_
 
 /* Closes the kernel locks still contended. Call it after trace_finish(). */
 void lock_log_finish(struct lock_log *log);
+
+static inline bool task_state_is_sleep(enum task_state state)
+{
+	return state == TASK_SLEEPING || state == TASK_UNINTERRUPTIBLE;
+}
+
+/* How a sleep with this kind of waker ended. */
+enum wait_ending lock_log_ending(const struct lock_log *log, enum waker_kind waker, bool is_open);
 
 static inline const struct lock_word *lock_wait_word(const struct lock_log *log,
                                                      const struct lock_wait *wait)

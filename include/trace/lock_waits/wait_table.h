@@ -1,6 +1,7 @@
 /* The waits of a log, each with its kind, timed retries joined, and indexed by thread. */
 #pragma once
 
+#include "frames/kernel_locks.h"
 #include "trace/history.h"
 #include "trace/lock_waits/lock_kinds.h"
 #include "trace/sites.h"
@@ -11,12 +12,18 @@ struct wait_table {
 	struct sites sites; /* of user frames, whichever the output shows */
 
 	VEC(struct stack_clues) clues; /* by stack_id */
-	struct word_facts {
+	VEC(struct named_kernel_lock {
+		struct kernel_lock lock;
+		uint32_t id; /* equal for locks of one name, or else one caller; 0 until it is read
+		              */
+	}) kernel_locks;     /* by stack_id */
+	struct interner kernel_lock_names;
+	VEC(struct word_facts {
 		struct clue clue;
 		const char *symbol; /* or NULL */
 		uint32_t place;
 		bool is_read;
-	} * words;
+	}) words;
 	/* The words of one lock or condition share a place. */
 	VEC(struct place {
 		struct clue clue;
@@ -28,11 +35,15 @@ struct wait_table {
 		thread_ends; /* into `by_thread`; a thread's waits start at its predecessor's end */
 };
 
-/* Rewrites the log's waits. Call it after lock_log_finish(). */
+/* Rewrites the log's waits, and becomes the history's `lock_waits`. Call it after
+ * lock_log_finish(). */
 void wait_table_init(struct wait_table *table, struct lock_log *log, struct history *history);
 void wait_table_deinit(struct wait_table *table);
 
 struct stack_clues wait_table_clues(struct wait_table *table, stack_id stack);
+
+/* The pointer lasts until the next call. */
+const struct named_kernel_lock *wait_table_kernel_lock(struct wait_table *table, stack_id stack);
 
 /* Whether a thread ended it after timeouts that only this kind of lock would have. */
 bool wait_has_backoff_of(struct wait_table *table, const struct lock_wait *wait,
@@ -41,7 +52,7 @@ bool wait_has_backoff_of(struct wait_table *table, const struct lock_wait *wait,
 /* NO_ID without an address. */
 static inline uint32_t wait_place(const struct wait_table *table, const struct lock_wait *wait)
 {
-	return wait->word == NO_ID ? NO_ID : table->words[wait->word].place;
+	return wait->word == NO_ID ? NO_ID : table->words.items[wait->word].place;
 }
 
 /* Indexes of a thread's waits, of which the first `ended` were over by some time. */

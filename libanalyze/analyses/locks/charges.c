@@ -12,12 +12,15 @@ static bool passes_wait_options(const struct query *query, const struct lock_wai
 		return false;
 	cursor = history_seek(history, wait->thread, wait->end, NO_TIME);
 	bool is_woken = history_next(&cursor, &after) && after.interval->state != STATE_RUNNING;
-	bool is_kernel_lock = first.interval->state == STATE_RUNNING;
+	enum wait_reason reason = lock_kind_is_kernel(wait->kind) ? REASON_KERNEL_LOCK
+	                          : wait->kind == LOCK_FILE       ? REASON_FILE_LOCK
+	                          : wait->kind == LOCK_SESSION    ? REASON_POLL
+	                                                          : REASON_FUTEX;
+	enum thread_state state = first.interval->state;
 	return selection_takes_wait(query->selection,
-	                            is_kernel_lock ? STATE_BLOCKED : first.interval->state,
+	                            state_may_be_blocked(state) ? state : STATE_BLOCKED,
 	                            (is_woken ? after.end : wait->end) - wait->start) &&
-	       selection_takes_reason(query->selection,
-	                              is_kernel_lock ? REASON_KERNEL_LOCK : REASON_FUTEX);
+	       selection_takes_reason(query->selection, reason);
 }
 
 uint64_t selected_ns(const struct query *query, const struct lock_wait *wait)
@@ -71,10 +74,13 @@ static void list_waiters(const struct lock_index *index, const struct query *que
 	for (uint32_t i = 0; holdings.count && i < queue->count; i++) {
 		const struct lock_wait *wait = wait_by_id(index, queue->members[i]);
 		seen = vec_first_later(&holdings, seen, wait->end);
-		if (!seen || wait->is_doubtful || !selected_ns(query, wait))
+		uint64_t known_until = knows_grants(index, queue->members[i]) ? wait->end
+		                       : seen ? holdings.items[seen - 1].end
+		                              : 0;
+		if (wait->is_doubtful || !selected_ns(query, wait))
 			continue;
 		uint64_t start = MAX(wait->start, query->window.from),
-			 end = MIN(holdings.items[seen - 1].end, query->window.to);
+			 end = MIN(known_until, query->window.to);
 		if (start < end)
 			add_waiters(changes, (struct waiter_change){.time = start, .waiters = 1},
 			            end);
@@ -112,6 +118,14 @@ static void assign_to_holders(const struct waiter_changes *queued, struct holdin
 	}
 }
 
+static struct tally_key key_before_first_wakeup(const struct tally *tally, thread_id thread)
+{
+	return (struct tally_key){
+		.thread = thread,
+		.comm = scheduler_thread(tally->history->trace->scheduler, thread)->comm,
+		.state = STATE_BLOCKED};
+}
+
 /* Each holder's intervals are read once, however many waiters and queues were behind it. */
 void charge_holders(const struct lock_index *index, const struct query *query, lock_id lock,
                     struct tally *tally)
@@ -131,6 +145,11 @@ void charge_holders(const struct lock_index *index, const struct query *query, l
 		waiters += change->waiters;
 		if (!waiters)
 			continue;
+		uint64_t first_seen =
+			MIN(tally->history->threads.items[change->holder].start, change[1].time);
+		if (change->time < first_seen)
+			tally_add(tally, key_before_first_wakeup(tally, change->holder),
+			          (first_seen - change->time) * waiters);
 		struct history_cursor cursor =
 			history_seek(tally->history, change->holder, change->time, change[1].time);
 		for (struct time_slice slice; history_next(&cursor, &slice);) {

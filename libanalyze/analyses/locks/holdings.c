@@ -1,15 +1,21 @@
 /* Cuts each queue's time at every release. The thread that released held the lock before that. */
+#include "base/time_search.h"
 #include "index_parts.h"
+
+/* These bound the searches for who held a kernel lock, and since when. */
+enum { MAX_SUSPECTS = 16, MAX_INTERVALS_BACK = 64 };
 
 struct holding_search {
 	struct lock_index *index;
-	VEC(struct holding) releases; /* of one queue; they have no start yet */
+	VEC(struct holding) releases; /* of one queue; their start is 0 if it is unknown */
+	VEC(thread_id) releasers;     /* of one kernel lock */
 	uint32_t *by_waiter;          /* like the groups' members, but by thread, then by time */
 };
 
 static void holding_search_deinit(struct holding_search *search)
 {
 	vec_deinit(&search->releases);
+	vec_deinit(&search->releasers);
 	free(search->by_waiter);
 }
 
@@ -46,26 +52,70 @@ static const struct lock_wait *last_wait_for(const struct holding_search *search
 	return last && last->thread == thread ? last : NULL;
 }
 
-static void add_kernel_releases(struct holding_search *search, uint64_t address)
+static void add_logged_releases(struct holding_search *search, uint32_t word)
 {
 	struct wait_table *table = search->index->table;
-	const struct lock_log *log = table->log;
-	const struct kernel_release *releases = log->kernel_releases.items;
-	size_t at = 0;
-	for (size_t high = log->kernel_releases.count; at < high;) {
+	const struct lock_release *releases = table->log->releases.items;
+	size_t at = 0, count = table->log->releases.count;
+	for (size_t high = count; at < high;) {
 		size_t middle = at + (high - at) / 2;
-		if (log->words.items[releases[middle].word].key.address < address)
+		if (releases[middle].word < word)
 			at = middle + 1;
 		else
 			high = middle;
 	}
-	for (; at < log->kernel_releases.count &&
-	       log->words.items[releases[at].word].key.address == address;
-	     at++)
+	for (; at < count && releases[at].word == word; at++)
 		if (!wait_table_clues(table, releases[at].stack).sends_signal)
 			vec_push(&search->releases,
-			         (struct holding){releases[at].time, 0, releases[at].waker,
-			                          releases[at].stack});
+			         (struct holding){releases[at].time, releases[at].since,
+			                          releases[at].thread,
+			                          .release_stack = releases[at].stack});
+}
+
+static void add_known_releaser(struct holding_search *search, thread_id thread)
+{
+	VEC_EACH (known, &search->releasers)
+		if (*known == thread)
+			return;
+	if (search->releasers.count <= MAX_SUSPECTS)
+		vec_push(&search->releasers, thread);
+}
+
+static void list_releasers(struct holding_search *search, const struct lock_group *group)
+{
+	search->releasers.count = search->releases.count = 0;
+	if (!group->is_chained)
+		add_logged_releases(search, wait_by_id(search->index, group->members[0])->word);
+	VEC_EACH (release, &search->releases)
+		add_known_releaser(search, release->thread);
+	for (uint32_t i = 0; i < group->count; i++)
+		if (wait_by_id(search->index, group->members[i])->ending == ENDED_BY_THREAD)
+			add_known_releaser(search,
+			                   wait_by_id(search->index, group->members[i])->waker);
+}
+
+/*
+ * No wakeup ends a wait that only spins. But a thread spins only while the holder runs, so that is
+ * the one thread, of those seen to release this lock, that was running and not waiting too.
+ */
+static thread_id holder_of_spin(struct holding_search *search, const struct lock_wait *spin)
+{
+	struct history *history = search->index->history;
+	uint64_t time = spin->start + (spin->end - spin->start) / 2;
+	thread_id holder = NO_THREAD;
+	for (size_t i = 0; i < search->releasers.count && search->releasers.count <= MAX_SUSPECTS;
+	     i++) {
+		struct history_cursor cursor =
+			history_seek(history, search->releasers.items[i], time, time + 1);
+		struct time_slice slice;
+		if (!history_next(&cursor, &slice) || slice.interval->state != STATE_RUNNING ||
+		    lock_index_wait(search->index, &slice).category != WAIT_OTHER)
+			continue;
+		if (holder != NO_THREAD)
+			return NO_THREAD;
+		holder = slice.thread;
+	}
+	return holder;
 }
 
 static int by_end_and_thread(const void *a, const void *b)
@@ -77,25 +127,30 @@ static int by_end_and_thread(const void *a, const void *b)
 static void list_releases(struct holding_search *search, const struct lock_group *queue)
 {
 	const struct lock_index *index = search->index;
+	bool are_logged = !queue->is_chained && !lock_kind_is_futex(queue->clue.kind);
 	search->releases.count = 0;
-	const struct lock_word *word =
-		lock_wait_word(index->table->log, wait_by_id(index, queue->members[0]));
-	if (word && word->evidence == BY_LOCK_EVENTS) {
-		add_kernel_releases(search, word->key.address);
-	} else {
-		for (uint32_t i = 0; i < queue->count; i++) {
-			const struct lock_wait *wait = wait_by_id(index, queue->members[i]);
-			/* In a chain, a waiter that ended alone went on to release, so it got the
-			 * lock. */
-			if (wait->ending == ENDED_BY_THREAD)
-				vec_push(&search->releases,
-				         (struct holding){wait->end, 0, wait->waker,
-				                          wait->wake_stack});
-			else if (wait->ending == ENDED_UNSEEN ||
-			         (wait->ending == ENDED_ALONE && queue->is_chained))
-				vec_push(&search->releases,
-				         (struct holding){wait->end, 0, NO_THREAD, NO_STACK});
+	if (are_logged)
+		add_logged_releases(search, wait_by_id(index, queue->members[0])->word);
+	for (uint32_t i = 0; i < queue->count; i++) {
+		const struct lock_wait *wait = wait_by_id(index, queue->members[i]);
+		struct holding release = {.end = wait->end, .thread = NO_THREAD};
+		if (wait->only_spins) {
+			release.thread = holder_of_spin(search, wait);
+			release.start = wait->start;
+			if (release.thread == NO_THREAD)
+				continue;
+		} else if (are_logged) {
+			continue;
+		} else if (wait->ending == ENDED_BY_THREAD) {
+			release.thread = wait->waker;
+			release.release_stack = wait->wake_stack;
+		} else if (wait->ending == ENDED_NEVER ||
+		           (wait->ending == ENDED_ALONE && !queue->is_chained)) {
+			/* In a chain, one that ended alone went on to release, so it got the lock.
+			 */
+			continue;
 		}
+		vec_push(&search->releases, release);
 	}
 	vec_sort(&search->releases, by_end_and_thread);
 }
@@ -109,47 +164,82 @@ static bool rules_out_kernel_lock(enum wait_reason reason)
 
 static uint64_t earliest_kernel_holding(struct history *history, const struct holding *holding)
 {
-	uint64_t start = holding->start;
-	struct history_cursor cursor = history_seek(history, holding->thread, start, holding->end);
-	for (struct time_slice slice; history_next(&cursor, &slice);)
-		if (rules_out_kernel_lock(history_reason(history, slice.interval)))
-			start = slice.end;
-	return start;
+	const struct thread_history *past = &history->threads.items[holding->thread];
+	size_t at = vec_first_later(&past->intervals, past->interval_hint, holding->end);
+	for (size_t back = 0; at-- > 0 && back < MAX_INTERVALS_BACK; back++) {
+		const struct past_interval *interval = &past->intervals.items[at];
+		if (interval->end <= holding->start)
+			break;
+		if (rules_out_kernel_lock(history_reason(history, interval)))
+			return interval->end;
+	}
+	return holding->start;
 }
 
-/* Moves the start past any time in which the releaser cannot have held the lock. */
-static void narrow_holding(struct holding_search *search, const struct lock_group *group,
-                           struct holding *holding)
+/* Whether a thread has no intervals at first only because it was asleep when the capture began. */
+static bool slept_from_start(const struct lock_index *index, thread_id id)
 {
-	struct history *history = search->index->history;
-	const struct thread_history *past = &history->threads.items[holding->thread];
-	holding->start = past->end < holding->end ? holding->end : MAX(holding->start, past->start);
+	const struct trace *trace = index->history->trace;
+	const struct thread_history *past = &index->history->threads.items[id];
+	return past->intervals.count && past->intervals.items[0].state == STATE_WOKEN &&
+	       !trace->info->may_omit_exits && !trace->info->lost_records &&
+	       !int_map_get(&index->table->log->new_tids,
+	                    (uint32_t)scheduler_thread(trace->scheduler, id)->tid);
+}
+
+/* Leaves out the time in which the releaser cannot have held the lock. */
+static void narrow_holding(struct holding_search *search, const struct lock_group *group,
+                           const struct lock_group *queue, struct holding *holding)
+{
+	struct lock_index *index = search->index;
+	const struct thread_history *past = &index->history->threads.items[holding->thread];
+	/* A process closes its files after the last record of its threads. */
+	if (group->clue.kind == LOCK_FILE)
+		holding->end = MIN(holding->end, past->end);
+	if (past->end < holding->end)
+		holding->start = holding->end;
+	if (!slept_from_start(index, holding->thread) || lock_kind_is_kernel(group->clue.kind))
+		holding->start = MAX(holding->start, past->start);
 	const struct lock_wait *own = last_wait_for(search, group, holding->thread, holding->end);
-	if (own)
+	/* It may wait for one range of a file while it holds another. */
+	if (own && (group->clue.kind != LOCK_FILE ||
+	            own->word == wait_by_id(index, queue->members[0])->word))
 		holding->start = MAX(holding->start, own->end);
 	if (lock_kind_is_kernel(group->clue.kind))
-		holding->start = earliest_kernel_holding(history, holding);
+		holding->start = earliest_kernel_holding(index->history, holding);
 }
 
 static void add_queue(struct holding_search *search, const struct lock_group *group,
                       const struct lock_group *queue)
 {
 	struct lock_index *index = search->index;
-	uint64_t since = NO_TIME;
+	uint64_t first_start = NO_TIME;
 	for (uint32_t i = 0; i < queue->count; i++)
-		since = MIN(since, wait_by_id(index, queue->members[i])->start);
+		first_start = MIN(first_start, wait_by_id(index, queue->members[i])->start);
 
 	list_releases(search, queue);
 	uint32_t first = index->holdings.count;
+	uint64_t since = first_start;
 	VEC_EACH (release, &search->releases) {
-		if (release->end <= since)
+		/* Where grants are known, the last of several sharers to leave is charged for all.
+		 */
+		bool is_granted = group->clue.kind == LOCK_FILE && release->start;
+		uint64_t earliest = is_granted ? first_start : since;
+		since = MAX(since, release->end);
+		if (release->end <= earliest || release->thread == NO_THREAD)
 			continue;
-		release->start = since;
-		since = release->end;
-		if (release->thread != NO_THREAD)
-			narrow_holding(search, group, release);
-		if (release->thread != NO_THREAD && release->start < release->end)
-			vec_push(&index->holdings, *release);
+		release->start = MAX(release->start, earliest);
+		narrow_holding(search, group, queue, release);
+		if (release->start >= release->end)
+			continue;
+		while (index->holdings.count > first &&
+		       index->holdings.items[index->holdings.count - 1].start >= release->start)
+			index->holdings.count--;
+		if (index->holdings.count > first) {
+			struct holding *last = &index->holdings.items[index->holdings.count - 1];
+			last->end = MIN(last->end, release->start);
+		}
+		vec_push(&index->holdings, *release);
 	}
 	index->holdings_of_queue[index->groups.queue_of[queue->members[0]]] =
 		(struct holding_range){first, index->holdings.count - first};
@@ -164,6 +254,8 @@ void find_holdings(struct lock_index *index)
 		const struct lock_group *group = &index->groups.list.items[lock];
 		if (index->identities[lock].category != WAIT_FOR_LOCK)
 			continue;
+		if (lock_kind_is_kernel(group->clue.kind))
+			list_releasers(&search, group);
 		for (struct lock_group queue = {0}; next_queue(&index->groups, group, &queue);)
 			add_queue(&search, group, &queue);
 	}

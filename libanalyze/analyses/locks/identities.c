@@ -92,6 +92,8 @@ static void name_by_call_site(struct lock_index *index, const struct lock_group 
 	const struct lock_wait *wait = typical_wait(index, group);
 	struct actor actor = thread_actor(index->history->trace, wait->thread);
 	struct call_site site = sites_describe(&index->table->sites, wait->stack, SITE_CALLER);
+	/* Every wait of a session goes through the same few functions. */
+	site.is_in_program &= identity->kind != LOCK_SESSION;
 	SCOPED(buffer) name = {0};
 	buffer_printf(&name, "%s %s %s", lock_kind_name(identity->kind),
 	              site.is_in_program ? "in" : "of",
@@ -104,7 +106,7 @@ static void name_by_call_site(struct lock_index *index, const struct lock_group 
 	if (uses > 1)
 		buffer_printf(&name, " #%" PRIu32, uses);
 	identity->name = arena_copy(&index->names, buffer_slice(&name));
-	identity->pid = actor.pid;
+	identity->pid = lock_kind_is_futex(identity->kind) ? actor.pid : UNKNOWN_ID;
 }
 
 /* glibc's read-write lock has its futexes this far in, which is no part of its name. */
@@ -131,11 +133,50 @@ static void name_by_address(struct lock_index *index, const struct lock_group *g
 	identity->pid = words[lowest].key.pid;
 	identity->evidence = words[lowest].evidence;
 
-	const char *symbol = index->table->words[lowest].symbol;
+	const char *symbol = index->table->words.items[lowest].symbol;
 	struct short_text address = format_short("%#" PRIx64, identity->address);
 	identity->name = arena_copy(&index->names,
 	                            symbol ? variable_name(symbol, &words[lowest], identity->kind)
 	                                   : slice_of(address.text));
+}
+
+static void name_file(struct lock_index *index, const struct lock_group *group,
+                      struct lock_identity *identity)
+{
+	const struct lock_word *word =
+		lock_wait_word(index->table->log, wait_by_id(index, group->members[0]));
+	SCOPED(buffer) name = {0};
+	buffer_printf(&name, "inode %" PRIu64 " on device %u:%u", word->key.address,
+	              word->device >> DEVICE_MINOR_BITS,
+	              word->device & ((1u << DEVICE_MINOR_BITS) - 1));
+	identity->name = arena_copy(&index->names, buffer_slice(&name));
+	identity->evidence = BY_FILE_EVENTS;
+	identity->pid = UNKNOWN_ID;
+}
+
+/* A kernel variable's own name is best, then what its takers call it, then its address. */
+static void name_kernel_lock(struct lock_index *index, const struct lock_group *group,
+                             struct lock_identity *identity)
+{
+	const struct lock_wait *wait = NULL;
+	struct kernel_lock lock = {0};
+	for (uint32_t i = 0; i < group->count && !lock.name; i++) {
+		wait = wait_by_id(index, group->members[i]);
+		lock = wait_table_kernel_lock(index->table, wait->stack)->lock;
+	}
+	identity->pid = UNKNOWN_ID;
+	if (!group->is_chained)
+		name_by_address(index, group, identity);
+	if (!wait || identity->kind == LOCK_KERNEL_SPINLOCK ||
+	    (!group->is_chained && (!lock.name || index->table->words.items[wait->word].symbol)))
+		return;
+	if (lock.is_per_process)
+		identity->pid = thread_actor(index->history->trace, wait->thread).pid;
+	SCOPED(buffer) name = {0};
+	buffer_puts(&name, lock.name ?: lock_kind_name(identity->kind));
+	if (!lock.name && lock.caller)
+		buffer_printf(&name, " in %s", lock.caller);
+	identity->name = arena_copy(&index->names, buffer_slice(&name));
 }
 
 void identify_locks(struct lock_index *index)
@@ -146,8 +187,14 @@ void identify_locks(struct lock_index *index)
 	VEC_EACH (group, &index->groups.list) {
 		identity->kind = group->clue.kind;
 		identity->category = classify(index, group);
-		if (group->is_chained)
+		if (identity->kind == LOCK_SESSION)
+			identity->evidence = BY_PEER_SIGNALS;
+		if (lock_kind_is_kernel(identity->kind))
+			name_kernel_lock(index, group, identity);
+		else if (group->is_chained)
 			name_by_call_site(index, group, &invented, identity);
+		else if (identity->kind == LOCK_FILE)
+			name_file(index, group, identity);
 		else
 			name_by_address(index, group, identity);
 		if (identity->kind == LOCK_GIL)

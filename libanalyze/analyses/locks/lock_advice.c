@@ -18,7 +18,7 @@ struct error *locks_require(const struct history *history)
 	unsigned needs = evidence_for_locks(trace->info);
 	TRY(trust_require(trace, needs));
 	if (!(needs & EVIDENCE_STACKS) || log->has_kernel_names || log->words.count ||
-	    !log->has_sleeps)
+	    log->file_requests.count || !log->has_sleeps)
 		return NULL;
 	return error_needing(NEED_FUTEX_CALLS, error_new("%s: without kernel symbols, futex waits "
 	                                                 "look like any other; give --kallsyms, or",
@@ -27,23 +27,29 @@ struct error *locks_require(const struct history *history)
 
 /* The waiting that a report cannot explain well, by cause. */
 struct gaps {
-	uint64_t total_ns, addressless_ns, unsampled_ns, unreported_kernel_ns;
+	uint64_t total_ns, addressless_ns, unsampled_ns, unnamed_kernel_ns, unnamed_file_ns;
 };
 
 static struct gaps measure_gaps(const struct query *query, const struct lock_report *report)
 {
 	const struct lock_log *log = query->history->lock_waits->log;
+	bool has_addresses = false;
+	VEC_EACH (word, &log->words)
+		has_addresses |=
+			word->evidence == BY_FUTEX_EVENTS || word->evidence == BY_REGISTERS;
 	struct gaps gaps = {0};
 	VEC_EACH (lock, &report->locks.list) {
 		gaps.total_ns += lock->wait_ns;
-		if (lock->evidence == BY_WAKER_CHAIN && !log->words.count)
-			gaps.addressless_ns += lock->wait_ns;
+		uint64_t chained_ns = lock->evidence == BY_WAKER_CHAIN ? lock->wait_ns : 0;
+		if (lock_kind_is_futex(lock->kind) && !has_addresses)
+			gaps.addressless_ns += chained_ns;
+		if (lock_kind_is_kernel(lock->kind) && !has_source(query, EVENT_LOCK_END))
+			gaps.unnamed_kernel_ns += chained_ns;
+		if (lock->kind == LOCK_FILE)
+			gaps.unnamed_file_ns += chained_ns;
 		if (!has_source(query, EVENT_SAMPLE))
 			gaps.unsampled_ns += lock->running_ns;
 	}
-	for (thread_id id = 0; id < log->kernel_sleep_ns.count; id++)
-		if (query_takes_thread(query, id))
-			gaps.unreported_kernel_ns += log->kernel_sleep_ns.items[id];
 	return gaps;
 }
 
@@ -66,8 +72,16 @@ void locks_advise(const struct query *query, const struct lock_report *report,
 			findings, "no-samples", NEED_CPU_SAMPLES | NEED_WAKERS,
 			"holders were on CPU for %s of the waiting, and no CPU samples say where",
 			format_share((double)gaps.unsampled_ns, (double)gaps.total_ns).text);
-	if (is_notable(&gaps, gaps.unreported_kernel_ns))
-		findings_need(findings, "no-lock-events", NEED_KERNEL_LOCKS | NEED_WAKERS,
-		              "%s of sleeping on kernel locks is not in the report",
-		              format_duration(gaps.unreported_kernel_ns).text);
+	if (is_notable(&gaps, gaps.unnamed_kernel_ns))
+		findings_need(
+			findings, "no-lock-events", NEED_KERNEL_LOCKS | NEED_WAKERS,
+			"%s of waiting for kernel locks is known from stacks alone, which do not "
+			"tell one lock from another of its kind",
+			format_duration(gaps.unnamed_kernel_ns).text);
+	if (is_notable(&gaps, gaps.unnamed_file_ns))
+		findings_need(
+			findings, "no-file-events", NEED_FILE_LOCKS | NEED_WAKERS,
+			"%s of waiting for file locks is known from wakeups alone, which do not "
+			"say which file",
+			format_duration(gaps.unnamed_file_ns).text);
 }

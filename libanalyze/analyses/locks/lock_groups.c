@@ -22,6 +22,7 @@ struct node_key {
 	thread_id thread;
 	uint32_t comm; /* plus one; 0 for any */
 	stack_id site;
+	uint32_t kernel_lock;
 };
 
 struct node {
@@ -78,6 +79,8 @@ static enum lock_kind family_of(const struct lock_wait *wait)
 {
 	if (wait->kind == LOCK_UNKNOWN)
 		return LOCK_MUTEX;
+	if (lock_kind_is_kernel(wait->kind))
+		return LOCK_KERNEL_MUTEX;
 	return wait->kind == LOCK_CONDVAR && wait->certainty < FROM_PURPOSE ? LOCK_SIGNAL
 	                                                                    : wait->kind;
 }
@@ -95,7 +98,7 @@ static bool is_chained(struct wait_table *table, const struct lock_wait *wait)
 	if (!word)
 		return true;
 	if (table->places.items[wait_place(table, wait)].waiter == NO_THREAD ||
-	    table->words[wait->word].symbol || word->evidence == BY_LOCK_EVENTS)
+	    table->words.items[wait->word].symbol || !lock_kind_is_futex(wait->kind))
 		return false;
 	return wait->kind == LOCK_MONITOR || wait->kind == LOCK_PARK || is_obscure(table, wait) ||
 	       wait_table_clues(table, wait->stack).has_own_futex;
@@ -105,14 +108,22 @@ static struct node_key key_of(struct wait_table *table, const struct lock_wait *
 {
 	struct node_key key = {
 		.family = family_of(wait), .place = wait_place(table, wait), .thread = NO_THREAD};
-	if (!chained) {
-		/* One kernel lock has several kinds of waiter. */
-		if (lock_kind_is_kernel(wait->kind))
-			key.family = LOCK_KERNEL_MUTEX;
+	if (!chained)
+		return key;
+
+	const struct thread *thread = scheduler_thread(table->log->trace->scheduler, wait->thread);
+	if (lock_kind_is_kernel(wait->kind)) {
+		const struct named_kernel_lock *named = wait_table_kernel_lock(table, wait->stack);
+		key.kernel_lock = named->id;
+		key.pid = named->lock.is_per_process ? thread->pid : UNKNOWN_ID;
 		return key;
 	}
-
-	key.pid = scheduler_thread(table->log->trace->scheduler, wait->thread)->pid;
+	if (wait->kind == LOCK_SESSION) {
+		key.pid = thread->parent_pid;
+		key.comm = thread->comm + 1;
+		return key;
+	}
+	key.pid = wait->kind == LOCK_FILE ? UNKNOWN_ID : thread->pid;
 	struct stack_clues clues = wait_table_clues(table, wait->stack);
 	if (wait->kind == LOCK_GIL)
 		return key;
@@ -175,7 +186,12 @@ static bool may_be_one_shared_word(const struct lock_word *a, const struct lock_
 static bool releases_what_it_took(struct wait_table *table, const struct lock_wait *earlier,
                                   const struct lock_wait *wait)
 {
-	if (wait->kind == LOCK_GIL || !wait_table_clues(table, earlier->stack).has_program_frame ||
+	if (lock_kind_is_kernel(wait->kind)) {
+		uint32_t taken = wait_table_kernel_lock(table, earlier->stack)->id;
+		return taken == wait_table_kernel_lock(table, wait->stack)->id;
+	}
+	if (wait->kind == LOCK_GIL || !lock_kind_is_futex(wait->kind) ||
+	    !wait_table_clues(table, earlier->stack).has_program_frame ||
 	    !wait_table_clues(table, wait->wake_stack).has_program_frame)
 		return true;
 	return sites_representative(&table->sites, earlier->stack, SITE_CALLER) ==
@@ -223,7 +239,9 @@ static bool needs_predecessors(const struct grouping *grouping, uint32_t index)
 	const struct node *node = node_of_wait(grouping, index);
 	if (!lock_kind_has_holder(wait->kind))
 		return node->may_be_lock;
-	return node->is_chained || !(lock_wait_word(log, wait)->key.operation & FUTEX_PRIVATE_FLAG);
+	return node->is_chained ||
+	       (lock_kind_is_futex(wait->kind) &&
+	        !(lock_wait_word(log, wait)->key.operation & FUTEX_PRIVATE_FLAG));
 }
 
 static void join(struct grouping *grouping, uint32_t earlier, uint32_t index)
@@ -337,8 +355,9 @@ static uint32_t *list_groups(struct grouping *grouping)
 	return group_of_node;
 }
 
-static void list_members(struct lock_groups *groups, uint32_t wait_count)
+static void list_members(struct lock_groups *groups, const struct lock_log *log)
 {
+	uint32_t wait_count = log->waits.count;
 	for (uint32_t i = 0; i < wait_count; i++) {
 		groups->list.items[groups->group_of[i]].count++;
 		groups->queue_of[i] = find_leader(groups->queue_of, i);
@@ -349,14 +368,20 @@ static void list_members(struct lock_groups *groups, uint32_t wait_count)
 		next += group->count;
 		group->count = 0;
 	}
+	AUTO_FREE uint32_t *first_of_word = NEW_ARRAY(uint32_t, log->words.count); /* plus one */
 	for (uint32_t i = 0; i < wait_count; i++) {
 		struct lock_group *group = &groups->list.items[groups->group_of[i]];
 		group->members[group->count++] = i;
-		if (!group->is_chained)
-			groups->queue_of[i] = group->members[0];
+		if (group->is_chained)
+			continue;
+		uint32_t *first = &first_of_word[log->waits.items[i].word];
+		*first = *first ?: i + 1;
+		groups->queue_of[i] =
+			group->clue.kind == LOCK_FILE ? *first - 1 : group->members[0];
 	}
 	VEC_EACH (group, &groups->list)
-		if (group->is_chained && lock_kind_has_holder(group->clue.kind))
+		if ((group->is_chained || group->clue.kind == LOCK_FILE) &&
+		    lock_kind_has_holder(group->clue.kind))
 			sort_indexes(group->members, group->count, groups->queue_of);
 }
 
@@ -373,7 +398,7 @@ void lock_groups_init(struct lock_groups *groups, struct wait_table *table)
 	AUTO_FREE uint32_t *group_of_node = list_groups(&grouping);
 	for (uint32_t i = 0; i < wait_count; i++)
 		groups->group_of[i] = group_of_node[grouping.node_of[i]];
-	list_members(groups, wait_count);
+	list_members(groups, table->log);
 }
 
 void lock_groups_deinit(struct lock_groups *groups)

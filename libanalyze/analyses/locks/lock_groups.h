@@ -15,8 +15,8 @@ struct lock_groups {
 	uint32_t *group_of; /* by wait */
 	/*
 	 * By wait. Waits in one queue were for the very same lock. A chained group may
-	 * cover many locks, and has a queue per chain of hand-offs; any other is one queue. A queue
-	 * is numbered as its first wait is.
+	 * cover many locks, and has a queue per chain of hand-offs; a file has one per range; any
+	 * other is one queue. A queue is numbered as its first wait is.
 	 */
 	uint32_t *queue_of;
 	uint32_t *members;

@@ -69,15 +69,21 @@ struct holding lock_index_holder(const struct lock_index *index, const struct in
 	size_t at = vec_first_later(&holdings, holdings.count / 2, time);
 	if (at)
 		unknown.start = MAX(unknown.start, holdings.items[at - 1].end);
-	/* A release after the wait's end says nothing about who kept this waiter out. */
-	if (at == holdings.count || holdings.items[at].end > wait->end)
+	if (at == holdings.count || holdings.items[at].start >= wait->end ||
+	    (holdings.items[at].end > wait->end && !knows_grants(index, wait->id)))
 		return unknown;
 	struct holding holding = holdings.items[at];
+	holding.end = MIN(holding.end, wait->end);
 	if (time < holding.start) {
 		unknown.end = holding.start;
 		return unknown;
 	}
 	holding.start = MAX(holding.start, wait->start);
+	uint64_t first_seen = index->history->threads.items[holding.thread].start;
+	if (time < first_seen)
+		return (struct holding){MIN(holding.end, first_seen), holding.start, NO_THREAD,
+		                        NO_STACK, holding.thread + 1};
+	holding.start = MAX(holding.start, first_seen);
 	return holding;
 }
 

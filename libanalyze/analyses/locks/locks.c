@@ -45,6 +45,8 @@ static void count_victims(struct reporting *reporting, const struct lock_group *
 		lock->max_ns = MAX(lock->max_ns, ns);
 		lock->open_waits += wait_is_unfinished(reporting->index, wait);
 		lock->deduced_waits += wait->is_deduced;
+		lock->polled_waits += wait->polls;
+		lock->spinning_ns += wait->only_spins ? ns : 0;
 		int_map_set(&waiters, wait->thread, 1);
 		tally_add(&victims, key_of_wait(wait), ns);
 	}
@@ -160,7 +162,7 @@ static void note_false_sharing(struct locks *locks)
 	AUTO_VEC VEC(struct lock *) first_in_line = {0};
 	VEC_EACH (lock, &locks->list) {
 		/* The GIL sits beside its own mutex. */
-		if (lock->evidence == BY_WAKER_CHAIN || lock->kind == LOCK_GIL)
+		if (!lock_evidence_has_address(lock->evidence) || lock->kind == LOCK_GIL)
 			continue;
 		struct word_key line = {.address = lock->address / CACHE_LINE_BYTES,
 		                        .pid = lock->pid};

@@ -178,20 +178,6 @@ struct stack_clues read_stack_clues(struct stack stack)
 	return clues;
 }
 
-/* The flags of lock:contention_begin, from the kernel's trace/events/lock.h. */
-enum { LCB_SPIN = 1, LCB_READ = 2, LCB_WRITE = 4, LCB_RT = 8, LCB_MUTEX = 32 };
-
-static enum lock_kind kernel_kind(uint32_t flags)
-{
-	if (flags & LCB_MUTEX)
-		return LOCK_KERNEL_MUTEX;
-	if (flags & LCB_SPIN)
-		return LOCK_KERNEL_SPINLOCK;
-	if (flags & (LCB_READ | LCB_WRITE))
-		return LOCK_KERNEL_RWSEM;
-	return flags & LCB_RT ? LOCK_KERNEL_MUTEX : LOCK_KERNEL_SEMAPHORE;
-}
-
 /* What a contended lock's word holds. */
 #define MUTEX_CONTENDED 2u          /* glibc and Rust */
 #define GLIBC_RWLOCK_WRITE_PHASE 3u /* and 2 in a read phase */
@@ -240,8 +226,6 @@ struct clue read_word_clue(const struct lock_word *word, const struct stack_clue
                            const char *symbol)
 {
 	uint32_t operation = word->key.operation;
-	if (word->evidence == BY_LOCK_EVENTS)
-		return (struct clue){kernel_kind(operation), FROM_PURPOSE};
 	if (futex_inherits_priority(operation))
 		return (struct clue){LOCK_MUTEX, FROM_PURPOSE};
 

@@ -34,8 +34,9 @@ void lock_log_deinit(struct lock_log *log)
 {
 	vec_deinit(&log->waits);
 	vec_deinit(&log->words);
-	vec_deinit(&log->kernel_releases);
-	vec_deinit(&log->kernel_sleep_ns);
+	vec_deinit(&log->releases);
+	vec_deinit(&log->file_requests);
+	int_map_deinit(&log->new_tids);
 	interner_deinit(&log->word_keys);
 	interner_deinit(&log->wake_keys);
 	vec_deinit(&log->wake_calls);
@@ -94,11 +95,11 @@ static bool is_futex_sleep(struct lock_log *log, const struct interval *interval
 	return interval->task_state == TASK_SLEEPING && futex_call_is_unmistakable(&caller->call);
 }
 
-static enum wait_ending ending_of(const struct lock_log *log, const struct interval *interval)
+enum wait_ending lock_log_ending(const struct lock_log *log, enum waker_kind waker, bool is_open)
 {
-	if (interval->waker.kind != WAKER_UNKNOWN)
-		return waker_is_thread(interval->waker.kind) ? ENDED_BY_THREAD : ENDED_ALONE;
-	if (interval->is_open)
+	if (waker != WAKER_UNKNOWN)
+		return waker_is_thread(waker) ? ENDED_BY_THREAD : ENDED_ALONE;
+	if (is_open)
 		return ENDED_NEVER;
 	/* sched_waking shows every wake by a traced thread, so what it missed came from outside. */
 	const struct capture_info *info = log->trace->info;
@@ -138,7 +139,7 @@ static void add_futex_sleep(struct lock_log *log, const struct interval *interva
 		.wake_stack =
 			waker_is_thread(interval->waker.kind) ? interval->waker.stack : NO_STACK,
 		.word = call->evidence ? word_of_call(log, interval, call) : NO_ID,
-		.ending = ending_of(log, interval),
+		.ending = lock_log_ending(log, interval->waker.kind, interval->is_open),
 		.is_timed = call->is_timed || interval->waker.kind == WAKER_INTERRUPT,
 		.is_doubtful = interval->state == STATE_UNCERTAIN && log->trace->info->lost_records,
 	};
@@ -151,10 +152,8 @@ static void add_futex_sleep(struct lock_log *log, const struct interval *interva
 
 void lock_log_add_interval(struct lock_log *log, const struct interval *interval)
 {
-	bool is_sleep = interval->begins_wait && !interval->is_undated &&
-	                (interval->task_state == TASK_SLEEPING ||
-	                 interval->task_state == TASK_UNINTERRUPTIBLE);
-	if (!is_sleep)
+	if (!interval->begins_wait || interval->is_undated ||
+	    !task_state_is_sleep(interval->task_state))
 		return;
 	struct lock_caller *caller = vec_slot(&log->callers, interval->thread);
 	size_t depth = caller->contentions.count;
@@ -169,14 +168,10 @@ void lock_log_add_interval(struct lock_log *log, const struct interval *interval
 		caller->contentions.count = 0;
 		add_futex_sleep(log, interval, caller);
 	} else if (depth && waker_is_thread(interval->waker.kind)) {
-		vec_push(&log->kernel_releases,
-		         (struct kernel_release){interval->end, interval->waker.thread,
-		                                 interval->waker.stack,
-		                                 caller->contentions.items[depth - 1].word});
-	} else if (reason == REASON_KERNEL_LOCK &&
-	           !capture_source(log->trace->info, EVENT_LOCK_END)) {
-		*vec_slot(&log->kernel_sleep_ns, interval->thread) +=
-			trace_clip(log->trace, interval->start, interval->end);
+		vec_push(&log->releases,
+		         (struct lock_release){interval->end, 0, interval->waker.thread,
+		                               interval->waker.stack,
+		                               caller->contentions.items[depth - 1].word});
 	}
 }
 
@@ -228,6 +223,20 @@ static size_t contention_level(const struct lock_log *log, const struct lock_cal
 	return level;
 }
 
+/* The flags of lock:contention_begin, from the kernel's trace/events/lock.h. */
+enum { LCB_SPIN = 1, LCB_READ = 2, LCB_WRITE = 4, LCB_RT = 8, LCB_MUTEX = 32 };
+
+static enum lock_kind kernel_kind(uint32_t flags)
+{
+	if (flags & LCB_MUTEX)
+		return LOCK_KERNEL_MUTEX;
+	if (flags & LCB_SPIN)
+		return LOCK_KERNEL_SPINLOCK;
+	if (flags & (LCB_READ | LCB_WRITE))
+		return LOCK_KERNEL_RWSEM;
+	return flags & LCB_RT ? LOCK_KERNEL_MUTEX : LOCK_KERNEL_SEMAPHORE;
+}
+
 static void begin_contention(struct lock_log *log, const struct event *event, thread_id thread,
                              stack_id stack)
 {
@@ -237,7 +246,7 @@ static void begin_contention(struct lock_log *log, const struct event *event, th
 		return;
 	if (caller->contentions.count == MAX_NESTED_CONTENTIONS)
 		caller->contentions.count = 0;
-	struct word_key key = {event->lock.address, UNKNOWN_ID, event->lock.flags};
+	struct word_key key = {.address = event->lock.address, .pid = UNKNOWN_ID};
 	struct lock_wait wait = {
 		.start = event->time,
 		.thread = thread,
@@ -246,6 +255,7 @@ static void begin_contention(struct lock_log *log, const struct event *event, th
 		.waker = NO_THREAD,
 		.word = word_of(log, key, BY_LOCK_EVENTS),
 		.ending = ENDED_UNSEEN,
+		.kind = kernel_kind(event->lock.flags),
 	};
 	vec_push(&caller->contentions, wait);
 }
@@ -265,6 +275,8 @@ void lock_log_add_event(struct lock_log *log, const struct event *event, thread_
                         stack_id stack)
 {
 	bool is_interrupt = event->context == CONTEXT_SOFTIRQ || event->context == CONTEXT_HARDIRQ;
+	if (event->kind == EVENT_FORK && !event->fork.is_synthesized)
+		int_map_set(&log->new_tids, (uint32_t)event->tid, 1);
 	if (thread == NO_THREAD || event->time == NO_TIME || is_interrupt)
 		return;
 	struct lock_caller *caller = vec_slot(&log->callers, thread);
@@ -289,26 +301,21 @@ void lock_log_add_event(struct lock_log *log, const struct event *event, thread_
 	case EVENT_LOCK_END:
 		end_contention(log, event, caller);
 		break;
+	case EVENT_FLOCK:
+	case EVENT_POSIX_LOCK:
+		if (!(event->file_lock.flags & FILE_LOCK_ONLY_TESTS))
+			vec_push(&log->file_requests,
+			         (struct file_request){event->time, log->file_requests.count,
+			                               thread, stack, event->file_lock});
+		break;
 	default:
 		break;
 	}
 }
 
-static int by_address(const void *a, const void *b, void *context)
-{
-	const struct kernel_release *left = a, *right = b;
-	const struct lock_log *log = context;
-	return COMPARE(log->words.items[left->word].key.address,
-	               log->words.items[right->word].key.address);
-}
-
 void lock_log_finish(struct lock_log *log)
 {
 	const struct trace *trace = log->trace;
-	if (log->kernel_releases.count)
-		qsort_r(log->kernel_releases.items, log->kernel_releases.count,
-		        sizeof *log->kernel_releases.items, by_address, log);
-
 	/* Where ends may be missing, a contention without one proves no hang. */
 	if (trace->info->lost_records || trace->info->scope == SCOPE_SOME_CPUS ||
 	    !capture_source(trace->info, EVENT_LOCK_END))

@@ -46,19 +46,28 @@ static void add_suspect(struct wait_table *table, const struct lock_wait *wait, 
 	suspects->only = thread;
 }
 
+static bool may_release(const struct scheduler *scheduler, const struct lock_wait *wait,
+                        thread_id id)
+{
+	const struct thread *waiter = scheduler_thread(scheduler, wait->thread),
+			    *thread = scheduler_thread(scheduler, id);
+	if (lock_kind_is_futex(wait->kind))
+		return thread->pid == waiter->pid && waiter->pid != UNKNOWN_ID;
+	return wait->kind != LOCK_SESSION || thread->comm == waiter->comm;
+}
+
 static thread_id deduce_waker(struct wait_table *table, struct occupancy *occupancy,
                               const struct lock_wait *wait, int32_t delivered_on)
 {
 	const struct scheduler *scheduler = table->log->trace->scheduler;
-	int32_t pid = scheduler_thread(scheduler, wait->thread)->pid;
 	uint64_t since = wait->end - MIN(wait->end - wait->start, DELIVERY_NS);
 	struct suspects suspects = {.only = NO_THREAD};
-	for (int32_t cpu = 0; (size_t)cpu < occupancy->cpus.count && pid != UNKNOWN_ID; cpu++) {
+	for (int32_t cpu = 0; (size_t)cpu < occupancy->cpus.count; cpu++) {
 		struct stays stays = occupancy_between(occupancy, cpu, since, wait->end);
 		for (size_t i = 0; i < stays.count && cpu != delivered_on; i++) {
 			thread_id thread = stays.items[i].thread;
 			if (stay_is_of_thread(&stays.items[i]) && thread != wait->thread &&
-			    scheduler_thread(scheduler, thread)->pid == pid)
+			    may_release(scheduler, wait, thread))
 				add_suspect(table, wait, thread, &suspects);
 		}
 	}
@@ -77,6 +86,8 @@ void deduce_wakers(struct wait_table *table, struct occupancy *occupancy)
 
 	VEC_EACH (wait, &table->log->waits) {
 		bool is_untimed_lock =
+			(!lock_kind_is_futex(wait->kind) && wait->word == NO_ID &&
+		         !wait->only_spins) ||
 			wait->kind == LOCK_MUTEX || wait->kind == LOCK_RWLOCK ||
 			(wait->kind == LOCK_UNKNOWN && int_map_get(&released_stacks, wait->stack));
 		if (wait->ending != ENDED_UNSEEN || wait->is_timed || !is_untimed_lock)

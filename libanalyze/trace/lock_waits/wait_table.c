@@ -1,6 +1,7 @@
 #include "trace/lock_waits/wait_table.h"
 
 #include "base/text.h"
+#include "trace/lock_waits/other_waits.h"
 
 /* Far more than a retry loop needs, even under emulation, and less than most real work. */
 #define BRIEF_RUN_NS NS_PER_MS
@@ -12,7 +13,9 @@ void wait_table_deinit(struct wait_table *table)
 {
 	sites_deinit(&table->sites);
 	vec_deinit(&table->clues);
-	free(table->words);
+	vec_deinit(&table->kernel_locks);
+	interner_deinit(&table->kernel_lock_names);
+	vec_deinit(&table->words);
 	vec_deinit(&table->places);
 	free(table->by_thread);
 	free(table->thread_ends);
@@ -27,6 +30,39 @@ struct stack_clues wait_table_clues(struct wait_table *table, stack_id stack)
 		clues->backoff = clues->is_blind ? backoff_of_process(stacks, stack) : NULL;
 	}
 	return *clues;
+}
+
+const struct named_kernel_lock *wait_table_kernel_lock(struct wait_table *table, stack_id stack)
+{
+	struct named_kernel_lock *known = vec_slot(&table->kernel_locks, stack);
+	if (!known->id) {
+		known->lock =
+			read_kernel_lock(stacks_resolve_kernel(table->log->trace->stacks, stack));
+		const char *name = known->lock.name ?: known->lock.caller ?: "";
+		known->id = intern(&table->kernel_lock_names, slice_of(name)) + 1;
+	}
+	return known;
+}
+
+struct lock_wait wait_of_sleep(struct history *history, const struct time_slice *sleep,
+                               enum lock_kind kind)
+{
+	const struct past_interval *interval = sleep->interval;
+	const struct waker *waker = history_waker(history, interval);
+	return (struct lock_wait){
+		.start = sleep->start,
+		.end = sleep->end,
+		.thread = sleep->thread,
+		.comm = interval->comm,
+		.stack = interval->stack,
+		.waker = waker->thread,
+		.wake_stack = waker_is_thread(waker->kind) ? waker->stack : NO_STACK,
+		.word = NO_ID,
+		.ending = lock_log_ending(history->lock_waits->log, waker->kind, interval->is_open),
+		.kind = kind,
+		.is_doubtful =
+			interval->state == STATE_UNCERTAIN && history->trace->info->lost_records,
+	};
 }
 
 /* NULL unless it may be a wait for the lock of a runtime that has one. */
@@ -48,15 +84,21 @@ bool wait_has_backoff_of(struct wait_table *table, const struct lock_wait *wait,
 	       wait->ending == ENDED_BY_THREAD;
 }
 
+struct place_key {
+	uint64_t address, size;
+	int32_t pid;
+	uint32_t device;
+};
+
 /* Condition variables and read-write locks sleep on either half of one aligned 64-bit word. */
 static uint32_t place_of(struct wait_table *table, struct interner *places,
-                         const struct lock_wait *wait, struct clue clue)
+                         const struct lock_wait *wait, enum lock_kind kind)
 {
-	struct word_key key = lock_wait_word(table->log, wait)->key;
-	bool has_two_halves = clue.kind == LOCK_RWLOCK || clue.kind == LOCK_GIL ||
-	                      !lock_kind_has_holder(clue.kind);
-	key.address &= has_two_halves ? ~UINT64_C(7) : UINT64_MAX;
-	key.operation = has_two_halves;
+	const struct lock_word *word = lock_wait_word(table->log, wait);
+	bool has_two_halves =
+		kind == LOCK_RWLOCK || kind == LOCK_GIL || !lock_kind_has_holder(kind);
+	uint64_t size = has_two_halves ? sizeof(uint64_t) : 1;
+	struct place_key key = {word->key.address / size * size, size, word->key.pid, word->device};
 	uint32_t place = intern(places, BYTES_OF(key));
 	if (place == table->places.count)
 		vec_push(&table->places, (struct place){.waiter = wait->thread});
@@ -69,13 +111,15 @@ static struct clue word_clue(struct wait_table *table, struct interner *places,
 	const struct lock_word *word = lock_wait_word(table->log, wait);
 	if (!word)
 		return (struct clue){LOCK_UNKNOWN, NO_CLUE};
-	struct word_facts *facts = &table->words[wait->word];
+	struct word_facts *facts = vec_slot(&table->words, wait->word);
 	if (!facts->is_read) {
 		facts->is_read = true;
-		facts->symbol = stacks_data_symbol(table->log->trace->stacks, word->seen_from,
-		                                   word->key.address);
-		facts->clue = read_word_clue(word, sleeper, facts->symbol);
-		facts->place = place_of(table, places, wait, facts->clue);
+		if (word->evidence != BY_FILE_EVENTS)
+			facts->symbol = stacks_data_symbol(table->log->trace->stacks,
+			                                   word->seen_from, word->key.address);
+		facts->clue = sleeper ? read_word_clue(word, sleeper, facts->symbol)
+		                      : (struct clue){wait->kind, FROM_PURPOSE};
+		facts->place = place_of(table, places, wait, facts->clue.kind);
 	}
 	struct place *place = &table->places.items[facts->place];
 	if (place->waiter != wait->thread)
@@ -92,17 +136,18 @@ static struct clue *shared_clue(struct wait_table *table, const struct lock_wait
 	return clues->is_blind ? NULL : &clues->pooled;
 }
 
-static void classify(struct wait_table *table)
+static void classify(struct wait_table *table, struct interner *places)
 {
-	SCOPED(interner) places = {0};
 	VEC_EACH (wait, &table->log->waits) {
+		if (!lock_kind_is_futex(wait->kind))
+			continue;
 		struct stack_clues sleeper = wait_table_clues(table, wait->stack),
 				   later = wait_table_clues(table, wait->later_stack),
 				   waker = wait_table_clues(table, wait->wake_stack);
 		if (waker.sends_signal)
 			wait->ending = ENDED_ALONE;
-		struct clue clue = combine_clues(word_clue(table, &places, wait, &sleeper),
-		                                 &sleeper, &later, &waker);
+		struct clue clue = combine_clues(word_clue(table, places, wait, &sleeper), &sleeper,
+		                                 &later, &waker);
 		wait->kind = clue.kind;
 		wait->certainty = clue.certainty;
 		struct clue *shared = shared_clue(table, wait);
@@ -110,7 +155,8 @@ static void classify(struct wait_table *table)
 			*shared = better_clue(*shared, clue);
 	}
 	VEC_EACH (wait, &table->log->waits) {
-		const struct clue *shared = shared_clue(table, wait);
+		const struct clue *shared =
+			lock_kind_is_futex(wait->kind) ? shared_clue(table, wait) : NULL;
 		if (shared && shared->certainty > wait->certainty) {
 			wait->kind = shared->kind;
 			wait->certainty = shared->certainty;
@@ -180,6 +226,16 @@ static size_t count_retried(struct wait_table *table, struct lock_wait *const *r
 	return 0;
 }
 
+/* Removes the waits that became part of another, and were left without a thread. */
+static void remove_joined(struct lock_log *log)
+{
+	size_t kept = 0;
+	VEC_EACH (wait, &log->waits)
+		if (wait->thread != NO_THREAD)
+			log->waits.items[kept++] = *wait;
+	log->waits.count = kept;
+}
+
 /* A retry takes over the start of the wait that timed out, which keeps waits in order of ends. */
 static void join_retries(struct wait_table *table)
 {
@@ -188,6 +244,8 @@ static void join_retries(struct wait_table *table)
 		NEW_ARRAY(struct recent_waits, table->history->threads.count);
 
 	VEC_EACH (wait, &log->waits) {
+		if (!lock_kind_is_futex(wait->kind))
+			continue;
 		struct lock_wait **recent = recents[wait->thread].waits;
 		size_t retried = count_retried(table, recent, wait);
 		const struct backoff *backoff = backoff_of(table, wait);
@@ -201,12 +259,7 @@ static void join_retries(struct wait_table *table)
 		memmove(recent + 1, recent, sizeof(struct lock_wait *[SLEEPS_BETWEEN_RETRIES]));
 		recent[0] = wait;
 	}
-
-	size_t kept = 0;
-	VEC_EACH (wait, &log->waits)
-		if (wait->thread != NO_THREAD)
-			log->waits.items[kept++] = *wait;
-	log->waits.count = kept;
+	remove_joined(log);
 }
 
 /* Python's other locks are semaphores, so a thread that waits for the GIL has no other condition.
@@ -225,6 +278,16 @@ static void recognize_gil(struct wait_table *table)
 	}
 }
 
+/* Of two that end together, the outer comes last, and of two that are equal the better known. */
+static int by_end(const void *a, const void *b, void *context)
+{
+	const struct lock_wait *waits = context;
+	uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+	return COMPARE(waits[left].end, waits[right].end)
+	               ?: COMPARE(waits[right].start, waits[left].start)
+	               ?: COMPARE(waits[right].word, waits[left].word) ?: COMPARE(left, right);
+}
+
 static void index_by_thread(struct wait_table *table)
 {
 	const struct lock_log *log = table->log;
@@ -234,22 +297,89 @@ static void index_by_thread(struct wait_table *table)
 		next[wait->thread + 1]++;
 	for (size_t thread = 1; thread <= thread_count; thread++)
 		next[thread] += next[thread - 1];
+	free(table->by_thread);
+	free(table->thread_ends);
 	table->by_thread = NEW_ARRAY(uint32_t, log->waits.count);
 	for (uint32_t i = 0; i < log->waits.count; i++)
 		table->by_thread[next[log->waits.items[i].thread]++] = i;
 	table->thread_ends = next;
+	for (size_t thread = 0, first = 0; thread < thread_count; first = next[thread++]) {
+		uint32_t *ids = table->by_thread + first;
+		size_t count = next[thread] - first, sorted = 1;
+		while (sorted < count &&
+		       by_end(&ids[sorted - 1], &ids[sorted], log->waits.items) < 0)
+			sorted++;
+		if (sorted < count)
+			qsort_r(ids, count, sizeof *ids, by_end, log->waits.items);
+	}
+}
+
+/*
+ * Leaves no moment of a thread in two waits. Stacks and events may each show the same wait, and
+ * the slow path of one lock may take another. Returns whether any wait was joined to another.
+ */
+static bool join_overlaps(struct wait_table *table)
+{
+	struct lock_wait *outer = NULL;
+	bool has_joined = false;
+	for (size_t i = table->log->waits.count; i-- > 0;) {
+		struct lock_wait *wait = &table->log->waits.items[table->by_thread[i]];
+		bool is_same_thread = outer && outer->thread == wait->thread;
+		bool is_same_lock = is_same_thread && wait->word == outer->word &&
+		                    lock_kind_is_kernel(wait->kind) && wait->kind == outer->kind;
+		if (!is_same_thread || wait->end <= outer->start) {
+			outer = wait;
+		} else if (wait->start >= outer->start || is_same_lock) {
+			outer->start = MIN(outer->start, wait->start);
+			outer->only_spins &= wait->only_spins;
+			wait->thread = NO_THREAD;
+			has_joined = true;
+		} else {
+			outer->start = wait->end;
+			outer = wait;
+		}
+	}
+	remove_joined(table->log);
+	return has_joined;
+}
+
+static void add_other_waits(struct wait_table *table, struct interner *places)
+{
+	add_kernel_waits(table);
+	add_file_waits(table);
+	add_session_waits(table);
+	VEC_EACH (wait, &table->log->waits) {
+		if (lock_kind_is_futex(wait->kind))
+			continue;
+		wait->certainty = FROM_PURPOSE;
+		word_clue(table, places, wait, NULL);
+		if (wait->kind != LOCK_SESSION && wait->ending == ENDED_BY_THREAD &&
+		    wait_table_clues(table, wait->wake_stack).sends_signal)
+			wait->ending = ENDED_ALONE;
+	}
+}
+
+static int by_word(const void *a, const void *b)
+{
+	const struct lock_release *left = a, *right = b;
+	return COMPARE(left->word, right->word);
 }
 
 void wait_table_init(struct wait_table *table, struct lock_log *log, struct history *history)
 {
 	*table = (struct wait_table){.log = log,
 	                             .history = history,
-	                             .sites = {.trace = log->trace, .halves = STACK_USER},
-	                             .words = NEW_ARRAY(struct word_facts, log->words.count)};
-	classify(table);
+	                             .sites = {.trace = log->trace, .halves = STACK_USER}};
+	history->lock_waits = table;
+	SCOPED(interner) places = {0};
+	classify(table, &places);
 	join_retries(table);
 	recognize_gil(table);
+	add_other_waits(table, &places);
+	vec_sort(&log->releases, by_word);
 	index_by_thread(table);
+	if (join_overlaps(table))
+		index_by_thread(table);
 }
 
 struct thread_waits wait_table_at(const struct wait_table *table, thread_id thread, uint64_t time)
