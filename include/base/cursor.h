@@ -103,6 +103,19 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 	return cursor->swapped ? __builtin_bswap64(value) : value;
 }
 
+/* For hot loops over fields at fixed offsets, once one cursor_bytes() has covered them all. */
+static inline uint32_t load_u32(const char *at, bool swapped)
+{
+	struct cursor field = {at, sizeof(uint32_t), swapped, false};
+	return cursor_u32(&field);
+}
+
+static inline uint64_t load_u64(const char *at, bool swapped)
+{
+	struct cursor field = {at, sizeof(uint64_t), swapped, false};
+	return cursor_u64(&field);
+}
+
 /* A string in a field of `length` bytes, without its NUL padding. */
 static inline struct slice cursor_padded_string(struct cursor *cursor, uint64_t length)
 {

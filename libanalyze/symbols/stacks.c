@@ -125,16 +125,22 @@ static uint64_t hash_addresses(struct addresses addresses)
 	                   addresses.count * sizeof *addresses.items);
 }
 
+static uint64_t hash_stack(struct addresses kernel, struct user_chain user)
+{
+	uint64_t key[] = {user.end, hash_addresses(kernel), hash_addresses(user.addresses)};
+	return XXH3_64bits(key, sizeof key);
+}
+
 /*
  * The hash stands for the stack, since comparing addresses would cost two more cache misses a
  * sample. Among a million distinct stacks, the odds of any collision are 1 in 30 million.
  */
-static stack_id intern_raw(struct stacks *stacks, const struct space *space,
-                           struct addresses kernel, struct user_chain user)
+static inline stack_id intern_raw(struct stacks *stacks, const struct space *space,
+                                  struct addresses kernel, struct user_chain user, uint64_t hash)
 {
-	uint64_t key[] = {pair_key(stacks->spaces.kernel.epoch, space->epoch), user.end,
-	                  hash_addresses(kernel), hash_addresses(user.addresses)};
-	uint64_t hash = XXH3_64bits(key, sizeof key);
+	/* Multiplying by an odd number keeps different epochs apart, and spreads them over all
+	 * bits. */
+	hash += pair_key(stacks->spaces.kernel.epoch, space->epoch) * 0xd6e8feb86659fd93;
 	stack_id id = (stack_id)int_map_get(&stacks->stack_of_hash, hash);
 	if (id == NO_STACK) {
 		id = intern_parts(stacks, space, kernel, user);
@@ -177,8 +183,9 @@ static void complete_deferred(struct stacks *stacks, const struct event *event)
 	if (deferral->cookie != event->stack->cookie)
 		return;
 	const struct space *space = spaces_current(&stacks->spaces, event->pid);
-	stack_id user_half = intern_raw(stacks, space, (struct addresses){0},
-	                                (struct user_chain){.addresses = event->stack->user});
+	struct addresses kernel = {0};
+	struct user_chain user = {.addresses = event->stack->user};
+	stack_id user_half = intern_raw(stacks, space, kernel, user, hash_stack(kernel, user));
 	VEC_EACH (id, &deferral->waiting)
 		stacks->parts.items[*id].user = stacks->parts.items[user_half].user;
 	deferral->waiting.count = 0;
@@ -208,7 +215,9 @@ stack_id stacks_intern(struct stacks *stacks, const struct event *sample)
 	const struct raw_stack *stack = sample->stack;
 	const struct space *space = spaces_current(&stacks->spaces, sample->pid);
 	struct user_chain user = {.addresses = stack->user};
+	uint64_t hash = stack->hash;
 	if (stack->register_mask && !stack->cookie) {
+		hash = 0;
 		stacks->unwinder.architecture = stacks->info->architecture;
 		user = unwind(&stacks->unwinder, space, stack);
 	}
@@ -216,10 +225,14 @@ stack_id stacks_intern(struct stacks *stacks, const struct event *sample)
 	if (!stack->kernel.count && !user.addresses.count && !stack->cookie &&
 	    sample->kind != EVENT_FUTEX_ENTER)
 		return NO_STACK;
-	if (sample->kind == EVENT_SWITCH && stack->kernel.count)
-		stacks->kernel.switch_address = stack->kernel.items[0];
 
-	stack_id id = intern_raw(stacks, space, stack->kernel, user);
+	size_t known = stacks->stack_of_hash.count;
+	stack_id id = intern_raw(stacks, space, stack->kernel, user,
+	                         hash ?: hash_stack(stack->kernel, user));
+	/* The addresses of a known stack are in another CPU's cache, and best left there. */
+	if (stacks->stack_of_hash.count > known && sample->kind == EVENT_SWITCH &&
+	    stack->kernel.count)
+		stacks->kernel.switch_address = stack->kernel.items[0];
 	return stack->cookie ? defer(stacks, sample, id) : id;
 }
 

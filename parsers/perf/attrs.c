@@ -108,6 +108,14 @@ struct id_owner attrs_search(const struct attrs *attrs, uint64_t id)
 	                         (int32_t)(entry >> 32) - 1};
 }
 
+static void adopt_first(struct attrs *attrs, struct attr *attr)
+{
+	attrs->sample_id_at = attr->head.id == ABSENT ? MAX_RECORD_SIZE : attr->head.id;
+	attrs->trailer_id_from_end =
+		attr->trailer.id == ABSENT ? 0 : attr->trailer.size - attr->trailer.id;
+	attrs->shortcuts[0].owner = (struct id_owner){attr, UNKNOWN_ID};
+}
+
 struct error *attrs_add(struct attrs *attrs, struct cursor bytes, struct cursor ids)
 {
 	uint32_t size = attr_stored_size(bytes);
@@ -127,6 +135,8 @@ struct error *attrs_add(struct attrs *attrs, struct cursor bytes, struct cursor 
 	attr->index = attrs->list.count;
 	attr->id_count = id_count;
 	vec_push(&attrs->list, attr);
+	if (attrs->list.count == 1)
+		adopt_first(attrs, attr);
 	for (size_t i = 0; i < id_count; i++)
 		set_owner(attrs, cursor_u64(&ids), (struct id_owner){attr, UNKNOWN_ID});
 	return NULL;

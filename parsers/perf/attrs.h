@@ -51,6 +51,9 @@ struct attrs {
 		struct id_owner owner;
 	} shortcuts[ID_SHORTCUTS];
 	size_t id_count;
+	/* perf puts the id at one place for all events. Without ids, these lie outside any record.
+	 */
+	uint32_t sample_id_at, trailer_id_from_end;
 	bool has_thread_buffers; /* --per-thread: a buffer follows its thread from CPU to CPU */
 };
 
@@ -67,6 +70,7 @@ void attrs_set_cpu(struct attrs *attrs, uint64_t id, int32_t cpu);
 
 struct id_owner attrs_search(const struct attrs *attrs, uint64_t id);
 
+/* For records. Those with the id 0, or with none, belong to the first event. */
 static inline struct id_owner attrs_owner(const struct attrs *attrs, uint64_t id)
 {
 	const struct id_shortcut *shortcut = &attrs->shortcuts[id % ID_SHORTCUTS];
@@ -76,7 +80,7 @@ static inline struct id_owner attrs_owner(const struct attrs *attrs, uint64_t id
 
 static inline struct attr *attrs_find(const struct attrs *attrs, uint64_t id)
 {
-	return attrs_owner(attrs, id).attr;
+	return attrs_search(attrs, id).attr;
 }
 
 static inline bool attr_is_software(const struct attr *attr, uint64_t config)

@@ -22,21 +22,45 @@ static bool is_thread_of(const struct decoder *decoder, int32_t tid, int32_t pid
 	return pid > 0 && int_map_get(&decoder->pid_of_tid, (uint32_t)tid) == (uint32_t)pid;
 }
 
-static void set_cgroup(struct decoder *decoder, uint64_t id, struct event *event)
+/* `layout` is that of the record's stamp. */
+ALWAYS_INLINE struct event *begin_event(const struct record *record,
+                                        const struct stamp_layout *layout, size_t size,
+                                        struct batch *batch)
 {
-	event->cgroup = cgroups_of_id(&decoder->recording->cgroups, decoder->recording->info, id);
+	struct event *event = batch_begin_event(batch, size, record->time, record->cpu);
+	if (layout->tid != ABSENT) {
+		struct slice ids = {record->stamp + layout->tid, 2 * sizeof(int32_t)};
+		struct cursor task = cursor_over(ids, record->swapped);
+		read_task(&task, event);
+	}
+	return event;
 }
 
-static struct raw_stack *new_stack(struct decoder *decoder, struct event *event)
+static inline struct decoded unless_damaged(struct event *event, bool is_damaged)
 {
-	decoder->stack = empty_stack;
-	event->stack = &decoder->stack;
-	return &decoder->stack;
+	return (struct decoded){is_damaged ? NULL : event, is_damaged};
+}
+
+static void set_cgroup(struct decoder *decoder, uint64_t id, struct event *event)
+{
+	struct recording *recording = decoder->recording;
+	event->cgroup = int_map_get(&recording->cgroups.by_id, id);
+	if (event->cgroup == NO_CGROUP && id)
+		event->cgroup =
+			cgroups_of_id(&recording->cgroups, recording_edit_info(recording), id);
+}
+
+static struct raw_stack *add_stack(struct event *event, struct batch *batch)
+{
+	struct raw_stack *stack = batch_take(batch, sizeof *stack);
+	*stack = *event->stack;
+	event->stack = stack;
+	return stack;
 }
 
 /* Newer perf keeps the real sample in the payload, at times with pid and tid swapped. */
 static bool decode_offcpu_payload(struct decoder *decoder, struct cursor payload,
-                                  struct event *event)
+                                  struct event *event, struct batch *batch)
 {
 	read_task(&payload, event);
 	if (is_thread_of(decoder, event->pid, event->tid)) {
@@ -48,61 +72,85 @@ static bool decode_offcpu_payload(struct decoder *decoder, struct cursor payload
 	struct slice callchain = cursor_array(&payload, cursor_u64(&payload), sizeof(uint64_t));
 	if (event->cgroup != NO_CGROUP)
 		set_cgroup(decoder, u64_at(payload, 0), event);
-	decoder->stack = *event->stack;
-	event->stack = &decoder->stack;
-	decoder->stack.kernel.count = decoder->stack.user.count = 0;
-	callchain_split(callchain, payload.swapped, false, &decoder->scratch, &decoder->stack);
+	struct raw_stack *stack = add_stack(event, batch);
+	stack->kernel.count = stack->user.count = 0;
+	callchain_split(callchain, payload.swapped, false, batch, stack);
 	return !payload.failed;
 }
 
-static uint64_t period_of(const struct record *record)
+ALWAYS_INLINE uint64_t period_of(const struct record *record)
 {
 	const struct attr *attr = record->attr;
 	if (attr->head.period != ABSENT)
-		return u64_at(record_stamp(record), attr->head.period);
+		return stamp_u64(record, attr->head.period);
 	return attr->flags & ATTR_FREQUENCY ? 1 : MAX(attr->period_or_frequency, 1);
 }
 
-static bool decode_sample(struct decoder *decoder, const struct record *record, struct event *event)
+static inline size_t event_size(enum event_kind kind)
 {
-	struct attr *attr = record->attr;
+	_Static_assert(EVENT_SIZE_WITH(wakee) <= EVENT_SIZE_WITH(sched_switch), "one size serves");
+	return kind <= EVENT_WAKEUP_NEW ? EVENT_SIZE_WITH(sched_switch) : sizeof(struct event);
+}
+
+ALWAYS_INLINE struct decoded read_sample(struct decoder *decoder, const struct record *stored,
+                                         struct batch *batch, bool swapped)
+{
+	struct record record = *stored;
+	record.type = PERF_RECORD_SAMPLE;
+	record.swapped = swapped;
+	const struct attr *attr = record.attr;
 	struct sample sample;
-	if (!sample_split(record, &sample))
-		return false;
+	if (!sample_split(&record, &sample))
+		return (struct decoded){.is_damaged = true};
+
+	struct event *event = begin_event(&record, &attr->head, event_size(attr->kind), batch);
 	event->kind = attr->kind;
 	event->source = attr->index;
-	event->period = period_of(record);
-	bool has_payload = attr->sample_type & PERF_SAMPLE_RAW;
-	if (attr->type == PERF_TYPE_TRACEPOINT && has_payload &&
-	    !raw_payload_decode(&attr->payload, &decoder->recording->kernel,
-	                        cursor_over(sample.payload, record->swapped), event))
-		return false;
+	event->period = period_of(&record);
+	struct cursor payload = cursor_over(sample.payload, swapped);
+	if (attr->payload.size && !raw_payload_decode(&attr->payload, &decoder->recording->kernel,
+	                                              &payload, event, &batch->free))
+		return (struct decoded){.is_damaged = true};
 	if (attr->cgroup_from_end)
 		set_cgroup(decoder, sample.cgroup, event);
 	if (decoder->stacks_of & EVENT_BIT(event->kind))
-		sample_stack(record, &sample, &decoder->scratch, new_stack(decoder, event));
-	if (event->kind != EVENT_OFFCPU_SAMPLE)
-		return true;
+		sample_stack(stored, &sample, batch, add_stack(event, batch));
+	if (__builtin_expect(event->kind != EVENT_OFFCPU_SAMPLE, 1))
+		return (struct decoded){.event = event};
 
 	if (event->time >= FIRST_FAKE_TIME) {
 		event->time = NO_TIME;
 		event->cpu = UNKNOWN_ID;
 	}
-	return !has_payload ||
-	       decode_offcpu_payload(decoder, cursor_over(sample.payload, record->swapped), event);
+	return unless_damaged(event,
+	                      attr->sample_type & PERF_SAMPLE_RAW &&
+	                              !decode_offcpu_payload(decoder, payload, event, batch));
 }
 
-static void decode_switch(const struct decoder *decoder, const struct record *record,
-                          struct cursor *body, struct event *event)
+struct decoded decode_sample(struct decoder *decoder, const struct record *record,
+                             struct batch *batch)
 {
-	bool is_cpu_wide = record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+	return record->swapped ? read_sample(decoder, record, batch, true)
+	                       : read_sample(decoder, record, batch, false);
+}
+
+struct decoded decode_switch(const struct decoder *decoder, const struct record *record,
+                             struct batch *batch)
+{
+	struct event *event =
+		begin_event(record, &record->attr->trailer, EVENT_SIZE_WITH(switch_record), batch);
 	event->kind =
 		record->misc & PERF_RECORD_MISC_SWITCH_OUT ? EVENT_SWITCH_OUT : EVENT_SWITCH_IN;
 	event->switch_record.state = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
 	                                     ? TASK_RUNNABLE
 	                                     : decoder->unmarked_state;
-	event->switch_record.other_pid = is_cpu_wide ? read_task_id(body) : UNKNOWN_ID;
-	event->switch_record.other_tid = is_cpu_wide ? read_task_id(body) : UNKNOWN_ID;
+	event->switch_record.other_pid = event->switch_record.other_tid = UNKNOWN_ID;
+	if (record->type != PERF_RECORD_SWITCH_CPU_WIDE)
+		return (struct decoded){.event = event};
+	struct cursor body = record_body(record);
+	event->switch_record.other_pid = read_task_id(&body);
+	event->switch_record.other_tid = read_task_id(&body);
+	return unless_damaged(event, body.failed);
 }
 
 static void decode_comm(const struct record *record, struct cursor *body, struct event *event)
@@ -176,24 +224,20 @@ static bool decode_kernel_symbol(struct cursor *body, struct event *event)
 	return !(flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
 }
 
-static void decode_deferred_stack(struct decoder *decoder, struct cursor *body, struct event *event)
+static void decode_deferred_stack(struct cursor *body, struct event *event, struct batch *batch)
 {
 	uint64_t cookie = cursor_u64(body);
 	struct slice callchain = cursor_array(body, cursor_u64(body), sizeof(uint64_t));
 	event->kind = EVENT_DEFERRED_STACK;
-	callchain_split(callchain, body->swapped, false, &decoder->scratch,
-	                new_stack(decoder, event));
-	decoder->stack.cookie = cookie;
+	struct raw_stack *stack = add_stack(event, batch);
+	callchain_split(callchain, body->swapped, false, batch, stack);
+	stack->cookie = cookie;
 }
 
 /* False if the record makes no event. */
-static bool decode_side_band(struct decoder *decoder, const struct record *record,
-                             struct cursor *body, struct event *event)
+static bool read_side_band(struct decoder *decoder, const struct record *record,
+                           struct cursor *body, struct event *event, struct batch *batch)
 {
-	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
-		decode_switch(decoder, record, body, event);
-		return true;
-	}
 	if (record->time == 0) {
 		event->time = NO_TIME;
 		event->cpu = UNKNOWN_ID;
@@ -212,7 +256,7 @@ static bool decode_side_band(struct decoder *decoder, const struct record *recor
 	case PERF_RECORD_KSYMBOL:
 		return decode_kernel_symbol(body, event);
 	case RECORD_DEFERRED_CALLCHAIN:
-		decode_deferred_stack(decoder, body, event);
+		decode_deferred_stack(body, event, batch);
 		return true;
 	default:
 		return false;
@@ -222,20 +266,11 @@ static bool decode_side_band(struct decoder *decoder, const struct record *recor
 	return true;
 }
 
-enum decode_result decode_record(struct decoder *decoder, const struct record *record,
-                                 struct event *event)
+struct decoded decode_side_band(struct decoder *decoder, const struct record *record,
+                                struct batch *batch)
 {
-	event_reset(event, record->time, record->cpu);
-	int8_t task_at = record_layout(record)->tid;
-	if (task_at != ABSENT) {
-		struct cursor task = record_stamp(record);
-		cursor_skip(&task, task_at);
-		read_task(&task, event);
-	}
-	if (record->type == PERF_RECORD_SAMPLE)
-		return decode_sample(decoder, record, event) ? DECODED : DECODED_DAMAGE;
-
+	struct event *event = begin_event(record, &record->attr->trailer, sizeof *event, batch);
 	struct cursor body = record_body(record);
-	bool is_event = decode_side_band(decoder, record, &body, event);
-	return body.failed ? DECODED_DAMAGE : is_event ? DECODED : DECODED_NOTHING;
+	bool is_event = read_side_band(decoder, record, &body, event, batch);
+	return unless_damaged(is_event ? event : NULL, body.failed);
 }

@@ -10,27 +10,32 @@ struct decoder {
 	enum task_state unmarked_state; /* of a switch-out that is not marked as preempted */
 	bool follows_processes;         /* for off-CPU samples, whose ids may be swapped */
 	struct int_map pid_of_tid;
-	struct raw_stack stack;
-	struct stack_scratch scratch;
 };
 
 void decoder_deinit(struct decoder *decoder);
 
-/* Field by field, since compilers clear the whole with an instruction that is slow to start. */
-static inline void event_reset(struct event *event, uint64_t time, int32_t cpu)
+struct decoded {
+	struct event *event; /* NULL if the record makes none */
+	bool is_damaged;
+};
+
+struct decoded decode_sample(struct decoder *decoder, const struct record *record,
+                             struct batch *batch);
+struct decoded decode_switch(const struct decoder *decoder, const struct record *record,
+                             struct batch *batch);
+struct decoded decode_side_band(struct decoder *decoder, const struct record *record,
+                                struct batch *batch);
+
+/*
+ * The event lies in the batch, though it is not pushed, and it may point into the record. Its time
+ * is the record's own.
+ */
+static inline struct decoded decode_record(struct decoder *decoder, const struct record *record,
+                                           struct batch *batch)
 {
-	event->source = 0;
-	event->time = time;
-	event->cpu = cpu;
-	event->pid = event->tid = event->global_tid = UNKNOWN_ID;
-	event->context = CONTEXT_UNKNOWN;
-	event->cgroup = NO_CGROUP;
-	event->period = 1;
-	event->stack = &empty_stack;
+	if (record->type == PERF_RECORD_SAMPLE)
+		return decode_sample(decoder, record, batch);
+	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+		return decode_switch(decoder, record, batch);
+	return decode_side_band(decoder, record, batch);
 }
-
-enum decode_result { DECODED, DECODED_NOTHING, DECODED_DAMAGE };
-
-/* The event points into the record and the decoder. Its time is the record's own. */
-enum decode_result decode_record(struct decoder *decoder, const struct record *record,
-                                 struct event *event);

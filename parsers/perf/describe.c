@@ -49,7 +49,7 @@ static const char *name_of(const struct recording *recording, const struct attr 
 static enum event_kind bind_tracepoint(struct recording *recording, struct attr *attr,
                                        const struct format *format)
 {
-	attr->payload = payload_layout_of(format);
+	attr->payload = payload_layout_of(format, recording->swapped);
 	enum event_kind kind = attr->payload.type ? attr->payload.type->kind : EVENT_TRACEPOINT;
 	if (kind == EVENT_SWITCH)
 		recording->kernel.states =

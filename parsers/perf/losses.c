@@ -16,6 +16,19 @@ static uint64_t earlier_of_known(uint64_t a, uint64_t b)
 	return a && b ? MIN(a, b) : a ?: b;
 }
 
+void losses_note_share(struct losses *losses, const struct buffer_share *share)
+{
+	if (!share->bytes)
+		return;
+	losses->last_buffer = losses_buffer_index(losses, share->cpu);
+	struct buffer_history *buffer = vec_slot(&losses->buffers, losses->last_buffer);
+	buffer->last_time = share->last_time;
+	buffer->last_round = losses->round;
+	buffer->bytes += share->bytes;
+	losses->latest = MAX(losses->latest, share->last_time);
+	losses->earliest = earlier_of_known(losses->earliest, share->first_time);
+}
+
 void losses_note_run_end(struct losses *losses, uint64_t time)
 {
 	losses->earliest_run_end[0] = earlier_of_known(losses->earliest_run_end[0], time);
@@ -49,7 +62,7 @@ static uint64_t hole_start(struct losses *losses, size_t buffer)
 static struct error *add_hole(struct losses *losses, size_t buffer, uint64_t start, uint64_t until,
                               uint64_t count)
 {
-	add_saturating(&losses->sorter->recording->info->lost_records, count);
+	add_saturating(&losses->sorter->recording->lost_records, count);
 	struct hole hole = {.cpu = (int32_t)buffer - 1, .until = until, .count = count};
 	return sorter_add_hole(losses->sorter, MIN(start ?: until, until), hole);
 }
@@ -63,19 +76,21 @@ static struct error *read_lost(struct losses *losses, struct record record)
 	size_t buffer = losses_buffer_index(losses, record.cpu);
 	add_saturating(&history_of(losses, buffer)->reported, count);
 	TRY(add_hole(losses, buffer, hole_start(losses, buffer), record.time ?: NO_TIME, count));
-	losses_note_record(losses, &record);
+	struct buffer_share share = {0};
+	losses_note_record(losses, &share, &record);
+	losses_note_share(losses, &share);
 	return NULL;
 }
 
 static void read_lost_samples(struct losses *losses, const struct record *record)
 {
-	const struct recording *recording = losses->sorter->recording;
+	struct recording *recording = losses->sorter->recording;
 	uint64_t count = u64_at(record_body(record), 0);
 	if (record->misc & MISC_DROPPED_BY_BPF)
 		return;
 	if (record->time && record->time != NO_TIME) {
 		/* From the kernel: the hardware dropped samples, and the buffer has no hole. */
-		add_saturating(&recording->info->lost_records, count);
+		add_saturating(&recording->lost_records, count);
 		return;
 	}
 	int32_t cpu = attrs_owner(&recording->attrs, record_id(record, &recording->attrs)).cpu;

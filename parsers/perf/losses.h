@@ -32,20 +32,27 @@ static inline size_t losses_buffer_index(const struct losses *losses, int32_t cp
 	return losses->sorter->recording->attrs.has_thread_buffers ? 0 : cpu + 1;
 }
 
-/* Call it for every record, in file order. */
-ALWAYS_INLINE void losses_note_record(struct losses *losses, const struct record *record)
+/* Consecutive records of one CPU, in time order. A zeroed one has none. */
+struct buffer_share {
+	int32_t cpu;
+	uint64_t first_time, last_time, bytes;
+};
+
+void losses_note_share(struct losses *losses, const struct buffer_share *share);
+
+/* Call it for each record of a sorted run, and at the run's end pass on what is left in `share`. */
+ALWAYS_INLINE void losses_note_record(struct losses *losses, struct buffer_share *share,
+                                      const struct record *record)
 {
 	uint64_t time = record->time;
 	if (time == 0 || time >= FIRST_FAKE_TIME)
 		return;
-	losses->last_buffer = losses_buffer_index(losses, record->cpu);
-	struct buffer_history *buffer = vec_slot(&losses->buffers, losses->last_buffer);
-	buffer->last_time = time;
-	buffer->last_round = losses->round;
-	buffer->bytes += record->size;
-	losses->latest = MAX(losses->latest, time);
-	if (!losses->earliest || time < losses->earliest)
-		losses->earliest = time;
+	if (__builtin_expect(record->cpu != share->cpu || !share->bytes, 0)) {
+		losses_note_share(losses, share);
+		*share = (struct buffer_share){.cpu = record->cpu, .first_time = time};
+	}
+	share->last_time = time;
+	share->bytes += record->size;
 }
 
 /* A buffer's records may have ended at `time`. */

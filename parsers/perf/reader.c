@@ -1,9 +1,12 @@
-/* perf.data as events: the scanner finds sorted runs, the sorter merges them, the decoder reads. */
+/*
+ * perf.data as events. The scanner finds sorted runs, and the merger decodes their records in time
+ * order into batches. Both run on a worker thread, a few batches ahead of the caller.
+ */
 #include "base/buffer.h"
-#include "decoder.h"
 #include "describe.h"
 #include "directory.h"
 #include "header.h"
+#include "merger.h"
 #include "parsers/capture.h"
 #include "recovery.h"
 #include "shortfalls.h"
@@ -13,6 +16,9 @@ enum { PROBED_BYTES = 64 << 20 };
 
 struct reader {
 	struct capture capture;
+	struct batch *batch; /* the one that the caller is reading, or NULL */
+	const struct event *const *unread, *const *end; /* of its events */
+
 	struct capture_settings settings;
 	struct recording recording;
 	struct data_section data;
@@ -20,20 +26,32 @@ struct reader {
 
 	struct scanner scanner;
 	struct sorter sorter;
-	struct decoder decoder;
-	struct event event;
-	uint64_t time; /* of the latest event */
+	struct merger merger;
+	struct batch *batches[PIPELINE_SLOTS]; /* each is NULL until it is first filled */
 
 	size_t formats_bound;
 	bool reports_progress; /* a stream reports its own */
 	bool is_finished;
 };
 
+static void batch_destroy(struct batch *batch, struct run_store *store)
+{
+	if (!batch)
+		return;
+	run_store_release(store, &batch->spent);
+	vec_deinit(&batch->spent.list);
+	error_destroy(batch->error);
+	free(batch);
+}
+
 static void reader_destroy(struct reader *reader)
 {
 	if (!reader)
 		return;
-	decoder_deinit(&reader->decoder);
+	pipeline_destroy(reader->recording.pipeline);
+	for (size_t slot = 0; slot < PIPELINE_SLOTS; slot++)
+		batch_destroy(reader->batches[slot], &reader->sorter.store);
+	decoder_deinit(&reader->merger.decoder);
 	sorter_deinit(&reader->sorter);
 	scanner_deinit(&reader->scanner);
 	recording_deinit(&reader->recording);
@@ -51,12 +69,13 @@ static void destroy(struct capture *capture)
 
 static void bind_events(struct reader *reader)
 {
+	recording_edit_info(&reader->recording);
 	describe_events(&reader->recording);
 	reader->formats_bound = reader->recording.formats.list.count;
-	reader->decoder.unmarked_state =
+	reader->merger.decoder.unmarked_state =
 		switch_records_mark_preemption(reader->capture.info.kernel_release) ? TASK_SLEEPING
 										    : TASK_UNKNOWN;
-	reader->decoder.follows_processes =
+	reader->merger.decoder.follows_processes =
 		capture_source(&reader->capture.info, EVENT_OFFCPU_SAMPLE) != NULL;
 }
 
@@ -77,6 +96,8 @@ static void finish(struct reader *reader)
 	if (reader->is_finished)
 		return;
 	reader->is_finished = true;
+	reader->capture.info.throttles = reader->recording.throttles;
+	reader->capture.info.late_events = reader->merger.late_events;
 	reader->capture.info.is_cut_short = reader->scanner.damage || reader->data.is_unfinished;
 	describe_container(reader);
 	if (reader->settings.findings)
@@ -93,48 +114,6 @@ static struct error *scan_further(struct reader *reader)
 	return NULL;
 }
 
-static void make_hole(struct reader *reader, uint64_t time, struct hole hole)
-{
-	time = time == NO_TIME ? reader->time : MAX(time, reader->time);
-	struct event *event = &reader->event;
-	event_reset(event, time ?: NO_TIME, hole.cpu);
-	event->kind = EVENT_LOST;
-	event->lost.until = MAX(hole.until, time);
-	event->lost.count = hole.count;
-	reader->time = time;
-}
-
-static void skip_bad_record(struct reader *reader, const struct run *run)
-{
-	scanner_note_bad_record(&reader->scanner, run_place(run),
-	                        "a record is too short for its fields");
-	uint64_t time = run->record.time < FIRST_FAKE_TIME ? run->record.time : reader->time;
-	make_hole(reader, time,
-	          (struct hole){.cpu = run->record.cpu, .until = time + 1, .count = 1});
-}
-
-/* False if the run's next record makes no event. */
-static inline bool take_record(struct reader *reader, const struct run *run)
-{
-	struct capture_info *info = &reader->capture.info;
-	struct event *event = &reader->event;
-	enum decode_result result = decode_record(&reader->decoder, &run->record, event);
-	if (result == DECODED_DAMAGE)
-		skip_bad_record(reader, run);
-	if (result != DECODED)
-		return result == DECODED_DAMAGE;
-
-	if (event_is_sample(event->kind))
-		info->sources.items[event->source].samples++;
-	if (event->time < reader->time) {
-		info->late_events++;
-		event->time = reader->time;
-	} else if (event->time != NO_TIME) {
-		reader->time = event->time;
-	}
-	return true;
-}
-
 /* The scan can be a whole round ahead, so only what has been merged counts as done. */
 static void report_progress(const struct reader *reader)
 {
@@ -143,31 +122,64 @@ static void report_progress(const struct reader *reader)
 	reader->settings.progress->done = (uint64_t)(share * (double)reader->scanner.bytes_scanned);
 }
 
+/* A batch never spans a scan, so what the scan learns reaches the caller at the same event on every
+ * run. */
+static struct error *read_events(struct reader *reader, struct batch *batch)
+{
+	while (!sorter_first(&reader->sorter) && !reader->scanner.is_done)
+		TRY(scan_further(reader));
+	TRY(merger_fill(&reader->merger, batch));
+	if (reader->reports_progress && reader->sorter.bytes_added)
+		report_progress(reader);
+	return NULL;
+}
+
+/* The worker's one task. */
+static bool fill_batch(void *context, size_t slot)
+{
+	struct reader *reader = context;
+	struct batch *batch = reader->batches[slot] = reader->batches[slot] ?: NEW(struct batch);
+	run_store_release(&reader->sorter.store, &batch->spent);
+	batch->count = 0;
+	batch->free = batch->bytes;
+	batch->error = read_events(reader, batch);
+	batch->lost_records = reader->recording.lost_records;
+	batch->is_last = batch->error || (reader->scanner.is_done && !reader->sorter.heap.count);
+	return !batch->is_last;
+}
+
+static struct error *next(struct capture *capture, const struct event **ret);
+
+static __attribute__((noinline)) struct error *next_from_new_batch(struct reader *reader,
+                                                                   const struct event **ret)
+{
+	*ret = NULL;
+	do {
+		struct batch *batch = reader->batch;
+		if (batch && batch->error)
+			return MOVE(batch->error);
+		if (batch && batch->is_last) {
+			finish(reader);
+			return NULL;
+		}
+		batch = reader->batch = reader->batches[pipeline_next(reader->recording.pipeline)];
+		reader->capture.info.lost_records = batch->lost_records;
+		reader->unread = batch->events;
+		reader->end = batch->events + batch->count;
+	} while (reader->unread == reader->end);
+	return next(&reader->capture, ret);
+}
+
 static struct error *next(struct capture *capture, const struct event **ret)
 {
 	struct reader *reader = (struct reader *)capture;
-	*ret = &reader->event;
-	for (;;) {
-		const struct queued_run *first;
-		TRY(sorter_next(&reader->sorter, &first));
-		if (!first && reader->scanner.is_done) {
-			finish(reader);
-			*ret = NULL;
-			return NULL;
-		}
-		if (!first) {
-			TRY(scan_further(reader));
-			continue;
-		}
-		if (first->run->state == RUN_HOLE) {
-			make_hole(reader, first->time, first->run->hole);
-			return NULL;
-		}
-		if (first->run->position == 0 && reader->reports_progress)
-			report_progress(reader);
-		if (take_record(reader, first->run))
-			return NULL;
-	}
+	if (reader->unread == reader->end)
+		return next_from_new_batch(reader, ret);
+	const struct event *event = *ret = *reader->unread++;
+	batch_prefetch_after(event);
+	/* Other events have source 0, and a branch here would often be mispredicted. */
+	capture->info.sources.items[event->source].samples += event_is_sample(event->kind);
+	return NULL;
 }
 
 static struct reader *reader_create(const char *name, const struct capture_settings *settings)
@@ -177,12 +189,13 @@ static struct reader *reader_create(const char *name, const struct capture_setti
 	reader->capture.destroy = destroy;
 	reader->capture.info.name = arena_copy(&reader->capture.info.strings, slice_of(name));
 	reader->settings = *settings;
-	reader->event.comm = slice_of("");
+	reader->merger.scanner = &reader->scanner;
+	reader->merger.sorter = &reader->sorter;
 	reader->capture.info.recorder = "perf";
 	reader->recording.kernel.info = reader->recording.info = &reader->capture.info;
-	reader->decoder.recording = &reader->recording;
+	reader->merger.decoder.recording = &reader->recording;
 	reader->sorter.recording = &reader->recording;
-	reader->decoder.stacks_of = settings->stacks_of;
+	reader->merger.decoder.stacks_of = settings->stacks_of;
 	scanner_init(&reader->scanner, &reader->recording, &reader->sorter);
 	return reader;
 }
@@ -254,6 +267,7 @@ static struct error *start(struct reader *reader)
 	bind_events(reader);
 	describe_scope(recording);
 	describe_container(reader);
+	recording->pipeline = pipeline_create(fill_batch, reader);
 	return NULL;
 }
 

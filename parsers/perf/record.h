@@ -1,6 +1,8 @@
 /*
  * One record, and its stamp: the event, time and CPU that the kernel wrote it for. A sample begins
  * with its stamp, and the kernel's other records end in one.
+ *
+ * All of this is inlined, so that a loop in which `swapped` is a constant never tests it.
  */
 #pragma once
 
@@ -15,7 +17,8 @@ struct record {
 	/* Set by record_identify(). */
 	int32_t cpu; /* or UNKNOWN_ID; not yet checked against MAX_CPUS */
 	struct attr *attr;
-	uint64_t time; /* NO_TIME if it has none; 0 if perf made the record up */
+	const char *stamp; /* whole, so the offsets of its layout need no check */
+	uint64_t time;     /* NO_TIME if it has none; 0 if perf made the record up */
 };
 
 /* Frames the first record of `bytes`. False if it is not all there, or has an impossible size. */
@@ -26,8 +29,8 @@ ALWAYS_INLINE bool record_frame(struct cursor bytes, struct record *record)
 	record->misc = cursor_u16(&header);
 	record->size = cursor_u16(&header);
 	record->swapped = bytes.swapped;
-	record->fields = cursor_bytes(&bytes, (size_t)record->size - RECORD_HEADER_SIZE).data;
-	return !bytes.failed;
+	record->fields = bytes.at;
+	return (size_t)record->size - RECORD_HEADER_SIZE <= bytes.left;
 }
 
 /*
@@ -36,46 +39,47 @@ ALWAYS_INLINE bool record_frame(struct cursor bytes, struct record *record)
  */
 ALWAYS_INLINE void record_prefetch_after(const struct record *record)
 {
-	enum { LINE = 64, DISTANCE = 4096, LARGE = 768, SAMPLES_AHEAD = 3, SPREAD = 8 };
-	if (record->size < LARGE) {
-		for (int line = 0; line * LINE < record->size; line++)
-			__builtin_prefetch(record->fields + DISTANCE + line * LINE);
-		return;
+	enum { LINE = 64, DISTANCE = 4096, LARGE = 768, SAMPLES_AHEAD = 3 };
+	const char *ahead = record->fields + DISTANCE;
+	if (__builtin_expect(record->size >= LARGE, 0)) {
+		ahead = record->fields + SAMPLES_AHEAD * record->size;
+		for (int line = 5; line < 8; line++)
+			__builtin_prefetch(ahead + line * LINE);
 	}
-	const char *guess = record->fields + SAMPLES_AHEAD * record->size;
-	for (int line = 0; line < SPREAD; line++)
-		__builtin_prefetch(guess + line * LINE);
+	/* A loop as long as the record would end in a mispredicted branch. */
+#pragma GCC unroll 5
+	for (int line = 0; line < 5; line++)
+		__builtin_prefetch(ahead + line * LINE);
 }
 
-static inline struct cursor record_fields(const struct record *record)
+ALWAYS_INLINE struct cursor record_fields(const struct record *record)
 {
 	return cursor_over(
 		(struct slice){record->fields, (size_t)record->size - RECORD_HEADER_SIZE},
 		record->swapped);
 }
 
-static inline const struct stamp_layout *record_layout(const struct record *record)
-{
-	return record->type == PERF_RECORD_SAMPLE ? &record->attr->head : &record->attr->trailer;
-}
-
-ALWAYS_INLINE struct cursor record_stamp(const struct record *record)
-{
-	struct cursor fields = record_fields(record);
-	if (record->type == PERF_RECORD_SAMPLE)
-		return cursor_take(&fields, record->attr->head.size);
-	cursor_skip(&fields, fields.left - record->attr->trailer.size);
-	return fields;
-}
-
 /* The fields less the stamp. */
 ALWAYS_INLINE struct cursor record_body(const struct record *record)
 {
-	struct cursor fields = record_fields(record);
-	if (record->type != PERF_RECORD_SAMPLE)
-		return cursor_take(&fields, fields.left - record->attr->trailer.size);
-	cursor_skip(&fields, record->attr->head.size);
-	return fields;
+	struct cursor body = record_fields(record);
+	if (record->type == PERF_RECORD_SAMPLE) {
+		body.at += record->attr->head.size;
+		body.left -= record->attr->head.size;
+	} else {
+		body.left -= record->attr->trailer.size;
+	}
+	return body;
+}
+
+ALWAYS_INLINE uint32_t stamp_u32(const struct record *record, size_t offset)
+{
+	return load_u32(record->stamp + offset, record->swapped);
+}
+
+ALWAYS_INLINE uint64_t stamp_u64(const struct record *record, size_t offset)
+{
+	return load_u64(record->stamp + offset, record->swapped);
 }
 
 ALWAYS_INLINE uint64_t u64_at(struct cursor bytes, size_t offset)
@@ -90,35 +94,43 @@ ALWAYS_INLINE uint32_t u32_at(struct cursor bytes, size_t offset)
 	return cursor_u32(&bytes);
 }
 
-/* 0 if it has none. perf puts it at the same place for all events, so the first one finds it. */
+/* 0 if it has none. */
 ALWAYS_INLINE uint64_t record_id(const struct record *record, const struct attrs *attrs)
 {
-	const struct attr *first = attrs->list.items[0];
-	struct cursor fields = record_fields(record);
-	if (record->type == PERF_RECORD_SAMPLE)
-		return first->head.id == ABSENT ? 0 : u64_at(fields, first->head.id);
-	if (first->trailer.id == ABSENT)
-		return 0;
-	return u64_at(fields, fields.left - first->trailer.size + first->trailer.id);
+	uint32_t length = record->size - RECORD_HEADER_SIZE;
+	size_t at = record->type == PERF_RECORD_SAMPLE ? attrs->sample_id_at
+	                                               : length - attrs->trailer_id_from_end;
+	return at + sizeof(uint64_t) <= length ? load_u64(record->fields + at, record->swapped) : 0;
+}
+
+ALWAYS_INLINE const char *record_read_stamp(struct record *record, const struct attrs *attrs,
+                                            bool is_sample)
+{
+	uint64_t id = record_id(record, attrs);
+	struct id_owner owner = attrs_owner(attrs, id);
+	if (__builtin_expect(!owner.attr, 0)) {
+		if (!attrs->list.count)
+			return "a record comes before any event is named";
+		if (id && is_sample && attrs->list.count > 1)
+			return "a sample belongs to none of the recorded events";
+		owner.attr = attrs->list.items[0];
+	}
+	record->attr = owner.attr;
+
+	const struct stamp_layout *layout = is_sample ? &owner.attr->head : &owner.attr->trailer;
+	size_t length = (size_t)record->size - RECORD_HEADER_SIZE;
+	if (length < layout->size)
+		return "a record is too short for its event";
+	record->stamp = record->fields + (is_sample ? 0 : length - layout->size);
+	record->time = layout->time == ABSENT ? NO_TIME : stamp_u64(record, layout->time);
+	record->cpu = layout->cpu == ABSENT ? owner.cpu : (int32_t)stamp_u32(record, layout->cpu);
+	record->cpu = MAX(record->cpu, UNKNOWN_ID);
+	return NULL;
 }
 
 /* Reads the stamp of a framed kernel record. Returns NULL, or what is wrong with the record. */
 ALWAYS_INLINE const char *record_identify(struct record *record, const struct attrs *attrs)
 {
-	if (!attrs->list.count)
-		return "a record comes before any event is named";
-	uint64_t id = record_id(record, attrs);
-	struct id_owner owner = attrs_owner(attrs, id);
-	if (!owner.attr && id && record->type == PERF_RECORD_SAMPLE && attrs->list.count > 1)
-		return "a sample belongs to none of the recorded events";
-	record->attr = owner.attr ?: attrs->list.items[0];
-
-	const struct stamp_layout *layout = record_layout(record);
-	struct cursor stamp = record_stamp(record);
-	if (stamp.failed)
-		return "a record is too short for its event";
-	record->time = layout->time == ABSENT ? NO_TIME : u64_at(stamp, layout->time);
-	record->cpu = layout->cpu == ABSENT ? owner.cpu : (int32_t)u32_at(stamp, layout->cpu);
-	record->cpu = MAX(record->cpu, UNKNOWN_ID);
-	return NULL;
+	return record->type == PERF_RECORD_SAMPLE ? record_read_stamp(record, attrs, true)
+	                                          : record_read_stamp(record, attrs, false);
 }

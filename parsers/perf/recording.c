@@ -207,6 +207,8 @@ static void read_event_update(struct recording *recording, struct cursor *body)
 struct error *recording_read_record(struct recording *recording, uint32_t type, uint16_t misc,
                                     struct cursor body)
 {
+	if (type == RECORD_CGROUP || type >= RECORD_ATTR)
+		recording_edit_info(recording);
 	switch (type) {
 	case RECORD_ATTR:
 		return read_attr(recording, body);

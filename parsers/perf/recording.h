@@ -3,6 +3,7 @@
 
 #include "../cgroups.h"
 #include "attrs.h"
+#include "base/pipeline.h"
 #include "formats.h"
 #include "model/capture_info.h"
 
@@ -15,7 +16,9 @@ struct target_evidence {
 };
 
 struct recording {
-	struct capture_info *info;
+	struct capture_info *info; /* the analysis reads it meanwhile; see recording_edit_info() */
+	struct pipeline *pipeline; /* NULL while the capture is being opened */
+	uint64_t lost_records, throttles; /* the reader passes these on to `info` */
 	bool swapped, is_pipe, is_compressed;
 	bool is_part_of_directory; /* the header says that the samples are in other files */
 	bool is_from_stat;
@@ -28,6 +31,13 @@ struct recording {
 };
 
 void recording_deinit(struct recording *recording);
+
+/* Makes it safe for the worker to change `info`, until it hands over its batch. */
+static inline struct capture_info *recording_edit_info(struct recording *recording)
+{
+	pipeline_drain(recording->pipeline);
+	return recording->info;
+}
 
 /* Reads a feature section. Unknown ones are ignored. */
 struct error *recording_read_feature(struct recording *recording, uint64_t feature,

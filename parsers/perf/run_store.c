@@ -122,13 +122,29 @@ struct error *run_store_load(struct run_store *store, struct stored_bytes *bytes
 	return NULL;
 }
 
-void run_store_drop(struct run_store *store, struct stored_bytes *bytes, bool was_loaded)
+void stored_bytes_deinit(struct stored_bytes *bytes)
 {
-	if (bytes->lender && was_loaded) {
-		store->borrowers--;
-		run_store_touch(store, bytes->lender, (struct slice){bytes->data, bytes->length});
-	} else if (!bytes->lender && bytes->data) {
+	if (!bytes->lender)
 		free((char *)bytes->data);
-		store->in_memory -= bytes->length;
+}
+
+void run_store_retire(struct run_store *store, struct stored_bytes bytes, struct spent_runs *spent)
+{
+	if (bytes.lender)
+		store->borrowers--;
+	else
+		store->in_memory -= bytes.length;
+	vec_push(&spent->list, bytes);
+	spent->bytes += bytes.length;
+}
+
+void run_store_release(struct run_store *store, struct spent_runs *spent)
+{
+	VEC_EACH (bytes, &spent->list) {
+		if (bytes->lender)
+			run_store_touch(store, bytes->lender,
+			                (struct slice){bytes->data, bytes->length});
+		stored_bytes_deinit(bytes);
 	}
+	spent->list.count = spent->bytes = 0;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/vec.h"
 #include "parsers/input.h"
 
 struct stored_bytes {
@@ -13,6 +14,12 @@ struct stored_bytes {
 	struct input *lender; /* that has them mapped; NULL if they are our copy */
 	uint64_t file_offset;
 	uint32_t length;
+};
+
+/* Runs that have been read, but may still be pointed into. */
+struct spent_runs {
+	VEC(struct stored_bytes) list;
+	size_t bytes;
 };
 
 /* An aligned part of a mapped input, as large as one page fault can bring in. */
@@ -43,7 +50,13 @@ struct error *run_store_keep(struct run_store *store, struct slice bytes, struct
 
 /* Makes the bytes ready to be read. */
 struct error *run_store_load(struct run_store *store, struct stored_bytes *bytes);
-void run_store_drop(struct run_store *store, struct stored_bytes *bytes, bool was_loaded);
+
+/* Loaded bytes have been read. They stay valid until run_store_release(), which empties `spent`. */
+void run_store_retire(struct run_store *store, struct stored_bytes bytes, struct spent_runs *spent);
+void run_store_release(struct run_store *store, struct spent_runs *spent);
+
+/* For bytes that will never be read. */
+void stored_bytes_deinit(struct stored_bytes *bytes);
 
 /* Notes that some bytes of a mapped input were read, so that their pages are given back in time. */
 void run_store_touch(struct run_store *store, struct input *input, struct slice bytes);

@@ -1,14 +1,20 @@
 #include "sample.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 enum { WORD = sizeof(uint64_t), BRANCH_SIZE = 3 * WORD };
 
-static void skip_counters(struct cursor *body, uint64_t format)
+uint64_t sample_counters_size(struct cursor body, uint64_t read_format)
 {
-	uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(body) : 1;
-	uint64_t times = format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
-	uint64_t extras = format & (PERF_FORMAT_ID | READ_FORMAT_LOST);
-	cursor_skip(body, WORD * __builtin_popcountll(times));
-	cursor_array(body, count, WORD * (1 + __builtin_popcountll(extras)));
+	size_t length = body.left;
+	uint64_t count = read_format & PERF_FORMAT_GROUP ? cursor_u64(&body) : 1;
+	uint64_t times =
+		read_format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
+	uint64_t extras = read_format & (PERF_FORMAT_ID | READ_FORMAT_LOST);
+	cursor_skip(&body, WORD * __builtin_popcountll(times));
+	cursor_array(&body, count, WORD * (1 + __builtin_popcountll(extras)));
+	return body.failed ? UINT64_MAX : length - body.left;
 }
 
 static struct slice take_branches(struct cursor *body, uint64_t branch_type)
@@ -41,20 +47,12 @@ static void take_dump(struct cursor *body, struct sample *sample)
 }
 
 /* Of what follows the user stack, only the cgroup is looked at. */
-bool sample_split(const struct record *record, struct sample *sample)
+bool sample_split_extras(struct slice rest, const struct attr *attr, bool swapped,
+                         struct sample *sample)
 {
-	const struct attr *attr = record->attr;
-	struct cursor body = record_body(record);
-	sample->callchain = sample->payload = sample->branches = sample->registers = sample->dump =
-		slice_of("");
+	struct cursor body = cursor_over(rest, swapped);
+	sample->branches = sample->registers = sample->dump = slice_of("");
 	sample->has_32_bit_registers = sample->dump_is_full = false;
-
-	if (attr->sample_type & PERF_SAMPLE_READ)
-		skip_counters(&body, attr->read_format);
-	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
-		sample->callchain = cursor_array(&body, cursor_u64(&body), WORD);
-	if (attr->sample_type & PERF_SAMPLE_RAW)
-		sample->payload = cursor_bytes(&body, cursor_u32(&body));
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
 		sample->branches = take_branches(&body, attr->branch_type);
 	if (attr->sample_type & PERF_SAMPLE_REGS_USER)
@@ -68,22 +66,27 @@ bool sample_split(const struct record *record, struct sample *sample)
 	return !body.failed;
 }
 
-static const unaligned_u64 *in_host_order(struct slice bytes, bool swapped, uint64_t *scratch)
+static const unaligned_u64 *swap_words(struct slice bytes, struct batch *batch)
 {
-	if (!swapped)
-		return (const unaligned_u64 *)bytes.data;
-	struct cursor words = cursor_over(bytes, swapped);
-	for (size_t i = 0; words.left >= WORD; i++)
-		scratch[i] = cursor_u64(&words);
-	return scratch;
+	uint64_t *copy = batch_take(batch, bytes.length);
+	for (size_t i = 0; i < bytes.length / WORD; i++)
+		copy[i] = load_u64(bytes.data + i * WORD, true);
+	return copy;
+}
+
+static inline const unaligned_u64 *in_host_order(struct slice bytes, bool swapped,
+                                                 struct batch *batch)
+{
+	return swapped ? swap_words(bytes, batch) : (const unaligned_u64 *)bytes.data;
 }
 
 void callchain_split(struct slice callchain, bool swapped, bool starts_in_kernel,
-                     struct stack_scratch *scratch, struct raw_stack *stack)
+                     struct batch *batch, struct raw_stack *stack)
 {
-	const unaligned_u64 *at = in_host_order(callchain, swapped, scratch->callchain);
+	const unaligned_u64 *at = in_host_order(callchain, swapped, batch);
 	const unaligned_u64 *end = at + callchain.length / WORD;
 	uint64_t context = starts_in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+	stack->hash = 0;
 	while (at < end) {
 		if (*at >= PERF_CONTEXT_MAX)
 			context = *at++;
@@ -101,43 +104,46 @@ void callchain_split(struct slice callchain, bool swapped, bool starts_in_kernel
 		else if (context == PERF_CONTEXT_USER && !stack->user.count)
 			stack->user = part;
 	}
+	if (stack->kernel.count || stack->user.count)
+		stack->hash = XXH3_64bits(callchain.data, callchain.length) + starts_in_kernel;
 }
 
 /* Each branch is a call that has not returned, the innermost first. */
-static void use_branches_as_stack(struct cursor branches, uint64_t *frames, struct addresses *user)
+static void use_branches_as_stack(struct cursor branches, struct batch *batch,
+                                  struct raw_stack *stack)
 {
+	uint64_t *frames = batch_take(batch, (1 + branches.left / BRANCH_SIZE) * WORD);
 	uint32_t count = 0;
-	frames[count++] = user->count ? user->items[0] : u64_at(branches, WORD);
+	frames[count++] = stack->user.count ? stack->user.items[0] : u64_at(branches, WORD);
 	/* Callers are looked up one byte back, as return addresses are, so step into the call. */
 	for (; branches.left; cursor_skip(&branches, BRANCH_SIZE))
 		frames[count++] = u64_at(branches, 0) + 1;
-	*user = (struct addresses){frames, count};
+	stack->user = (struct addresses){frames, count};
+	stack->cookie = stack->hash = 0;
 }
 
-void sample_stack(const struct record *record, const struct sample *sample,
-                  struct stack_scratch *scratch, struct raw_stack *stack)
+void sample_stack(const struct record *record, const struct sample *sample, struct batch *batch,
+                  struct raw_stack *stack)
 {
 	const struct attr *attr = record->attr;
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	bool in_kernel = mode == PERF_RECORD_MISC_KERNEL;
-	callchain_split(sample->callchain, record->swapped, in_kernel, scratch, stack);
+	callchain_split(sample->callchain, record->swapped, in_kernel, batch, stack);
 
 	bool has_frames = stack->kernel.count || stack->user.count;
 	if (!has_frames && attr->kind == EVENT_SAMPLE && attr->head.ip != ABSENT &&
 	    (in_kernel || mode == PERF_RECORD_MISC_USER)) {
-		scratch->callchain[0] = u64_at(record_stamp(record), attr->head.ip);
+		struct slice ip = {record->stamp + attr->head.ip, WORD};
 		*(in_kernel ? &stack->kernel : &stack->user) =
-			(struct addresses){scratch->callchain, 1};
+			(struct addresses){in_host_order(ip, record->swapped, batch), 1};
 	}
-	if (attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK && sample->branches.length) {
-		use_branches_as_stack(cursor_over(sample->branches, record->swapped),
-		                      scratch->branches, &stack->user);
-		stack->cookie = 0;
-	}
+	if (!(attr->sample_type & SAMPLE_EXTRAS))
+		return;
+	if (attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK && sample->branches.length)
+		use_branches_as_stack(cursor_over(sample->branches, record->swapped), batch, stack);
 	if (sample->registers.length) {
 		stack->register_mask = attr->register_mask;
-		stack->registers =
-			in_host_order(sample->registers, record->swapped, scratch->registers);
+		stack->registers = in_host_order(sample->registers, record->swapped, batch);
 		stack->is_32_bit = sample->has_32_bit_registers;
 	}
 	stack->dump = sample->dump;

@@ -1,12 +1,15 @@
 /* The variable part of a sample, and the stack in it. */
 #pragma once
 
+#include "batch.h"
 #include "record.h"
 
 /* Parts that the sample lacks are empty. */
 struct sample {
 	struct slice callchain; /* u64 each */
 	struct slice payload;
+
+	/* Set only if the event has some of SAMPLE_EXTRAS. */
 	struct slice branches;  /* from, to and flags */
 	struct slice registers; /* u64 each */
 	bool has_32_bit_registers;
@@ -15,18 +18,36 @@ struct sample {
 	uint64_t cgroup; /* the kernel's id; set only if the event has one */
 };
 
-/* Room for what cannot be used where it lies in the record. */
-struct stack_scratch {
-	uint64_t callchain[MAX_RECORD_SIZE / sizeof(uint64_t)];
-	uint64_t branches[MAX_RECORD_SIZE / sizeof(uint64_t)];
-	uint64_t registers[64];
+enum {
+	SAMPLE_EXTRAS = PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+	                SAMPLE_CGROUP,
 };
 
-/* False if a part runs past the end of the record. */
-bool sample_split(const struct record *record, struct sample *sample);
+/* For sample_split(): the size of the counters that `body` begins with, and what ends it. */
+uint64_t sample_counters_size(struct cursor body, uint64_t read_format);
+bool sample_split_extras(struct slice rest, const struct attr *attr, bool swapped,
+                         struct sample *sample);
 
-/* These fill in an empty stack, which then points into the record and the scratch space. */
-void sample_stack(const struct record *record, const struct sample *sample,
-                  struct stack_scratch *scratch, struct raw_stack *stack);
+/* False if a part runs past the end of the record. */
+ALWAYS_INLINE bool sample_split(const struct record *record, struct sample *sample)
+{
+	const struct attr *attr = record->attr;
+	uint64_t type = attr->sample_type;
+	struct cursor body = record_body(record);
+	sample->callchain = sample->payload = slice_of("");
+	if (__builtin_expect(type & PERF_SAMPLE_READ, 0))
+		cursor_skip(&body, sample_counters_size(body, attr->read_format));
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		sample->callchain = cursor_array(&body, cursor_u64(&body), sizeof(uint64_t));
+	if (type & PERF_SAMPLE_RAW)
+		sample->payload = cursor_bytes(&body, cursor_u32(&body));
+	return !body.failed &&
+	       (!(type & SAMPLE_EXTRAS) || sample_split_extras((struct slice){body.at, body.left},
+	                                                       attr, body.swapped, sample));
+}
+
+/* These fill in an empty stack, which then points into the record and the batch. */
+void sample_stack(const struct record *record, const struct sample *sample, struct batch *batch,
+                  struct raw_stack *stack);
 void callchain_split(struct slice callchain, bool swapped, bool starts_in_kernel,
-                     struct stack_scratch *scratch, struct raw_stack *stack);
+                     struct batch *batch, struct raw_stack *stack);

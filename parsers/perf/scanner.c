@@ -78,45 +78,59 @@ static inline bool is_sorted_later(const struct record *record)
 	return record->type < 32 && types >> record->type & 1;
 }
 
-static inline void note_record(struct scanner *scanner, const struct record *record)
+/* `types` has a bit for each type of record in the run. */
+static void note_types(struct scanner *scanner, uint32_t types)
 {
-	losses_note_record(&scanner->losses, record);
-	if (scanner->probes)
-		probes_add(scanner->probes, *record);
-	switch (record->type) {
-	case PERF_RECORD_SAMPLE:
-		scanner->has_samples = true;
-		break;
-	case PERF_RECORD_SWITCH:
-		scanner->has_samples = scanner->recording->targets.has_task_switches = true;
-		break;
-	case PERF_RECORD_SWITCH_CPU_WIDE:
-		scanner->has_samples = scanner->recording->targets.has_cpu_switches = true;
-		break;
-	default:
-		break;
-	}
+	struct target_evidence *targets = &scanner->recording->targets;
+	targets->has_task_switches |= types >> PERF_RECORD_SWITCH & 1;
+	targets->has_cpu_switches |= types >> PERF_RECORD_SWITCH_CPU_WIDE & 1;
+	scanner->has_samples |= (types >> PERF_RECORD_SAMPLE & 1) || targets->has_task_switches ||
+	                        targets->has_cpu_switches;
 }
 
-/* Hands over the sorted run at the start of the chunk. A record with no time keeps its place. */
-static struct error *scan_run(struct scanner *scanner, struct chunk *chunk, uint64_t first_time)
+/* The sorted run that `bytes` begins with, at `time`. A record with no time keeps its place. */
+ALWAYS_INLINE struct slice find_run(struct scanner *scanner, struct slice bytes, uint64_t time,
+                                    bool swapped)
 {
-	struct cursor rest = cursor_at(scanner, chunk->bytes);
-	first_time = first_time == NO_TIME ? scanner->last_time : first_time;
-	uint64_t time = first_time;
-	for (struct record record; record_frame(rest, &record) && is_sorted_later(&record);
-	     cursor_skip(&rest, record.size)) {
+	const struct attrs *attrs = &scanner->recording->attrs;
+	struct buffer_share share = {0};
+	uint32_t types = 0;
+	struct slice rest = bytes;
+	for (struct record record;
+	     record_frame(cursor_over(rest, swapped), &record) && is_sorted_later(&record);
+	     rest = slice_from(rest, record.size)) {
 		record_prefetch_after(&record);
-		if (record_identify(&record, &scanner->recording->attrs) ||
-		    record.cpu >= MAX_CPUS || record.time < time)
+		if (record_identify(&record, attrs) || record.cpu >= MAX_CPUS || record.time < time)
 			break;
 		time = record.time == NO_TIME ? time : record.time;
-		note_record(scanner, &record);
+		types |= 1U << record.type;
+		losses_note_record(&scanner->losses, &share, &record);
 	}
+	losses_note_share(&scanner->losses, &share);
+	note_types(scanner, types);
 	scanner->last_time = time;
+	return slice_between(bytes.data, rest.data);
+}
+
+static void probe_run(struct scanner *scanner, struct slice run)
+{
+	for (struct record record; record_frame(cursor_at(scanner, run), &record) &&
+	                           !record_identify(&record, &scanner->recording->attrs);
+	     run = slice_from(run, record.size))
+		probes_add(scanner->probes, record);
+}
+
+/* Hands over the sorted run at the start of the chunk. */
+static struct error *scan_run(struct scanner *scanner, struct chunk *chunk, uint64_t first_time)
+{
+	first_time = first_time == NO_TIME ? scanner->last_time : first_time;
+	struct slice run = scanner->recording->swapped
+	                           ? find_run(scanner, chunk->bytes, first_time, true)
+	                           : find_run(scanner, chunk->bytes, first_time, false);
+	if (scanner->probes)
+		probe_run(scanner, run);
 	scanner->is_after_bad_record = false;
-	losses_note_run_end(&scanner->losses, time);
-	struct slice run = slice_between(chunk->bytes.data, rest.at);
+	losses_note_run_end(&scanner->losses, scanner->last_time);
 	TRY(sorter_add_run(scanner->sorter, run, chunk->lender, first_time, chunk->place));
 	drop(chunk, run.length);
 	return NULL;
@@ -171,7 +185,7 @@ static struct error *scan_record(struct scanner *scanner, struct chunk *chunk,
 		return skip_bad_record(scanner, chunk, record, "a record has an impossible type");
 
 	if (record->type == PERF_RECORD_THROTTLE)
-		scanner->recording->info->throttles++;
+		scanner->recording->throttles++;
 	else if (record->type == RECORD_FINISHED_ROUND)
 		end_round(scanner);
 	else

@@ -8,24 +8,14 @@
  */
 enum { ROUND_WEIGHT = 2 << 20, RUN_WEIGHT = 256, MAPPED_DISCOUNT = 16 };
 
-static void destroy_run(struct sorter *sorter, struct run *run)
-{
-	sorter->bytes_merged += run->bytes.length;
-	run_store_drop(&sorter->store, &run->bytes, run->state == RUN_BEGUN);
-	free(run);
-}
-
 void sorter_deinit(struct sorter *sorter)
 {
-	VEC_EACH (queued, &sorter->heap)
-		destroy_run(sorter, queued->run);
+	VEC_EACH (queued, &sorter->heap) {
+		stored_bytes_deinit(&queued->run->bytes);
+		free(queued->run);
+	}
 	vec_deinit(&sorter->heap);
 	run_store_deinit(&sorter->store);
-}
-
-static inline bool precedes(struct queued_run a, struct queued_run b)
-{
-	return a.time != b.time ? a.time < b.time : a.run->order < b.run->order;
 }
 
 static struct error *push(struct sorter *sorter, uint64_t time, struct run run)
@@ -36,7 +26,7 @@ static struct error *push(struct sorter *sorter, uint64_t time, struct run run)
 	vec_push(&sorter->heap, added);
 	struct queued_run *heap = sorter->heap.items;
 	size_t at = sorter->heap.count - 1;
-	for (; at && precedes(added, heap[(at - 1) / 2]); at = (at - 1) / 2)
+	for (; at && run_precedes(added, heap[(at - 1) / 2]); at = (at - 1) / 2)
 		heap[at] = heap[(at - 1) / 2];
 	heap[at] = added;
 	sorter->round_weight += RUN_WEIGHT;
@@ -46,20 +36,6 @@ static struct error *push(struct sorter *sorter, uint64_t time, struct run run)
 		                 sorter->recording->info->name,
 		                 format_count(MAX_PENDING_RUNS).text);
 	return NULL;
-}
-
-/* Puts `moved` in place of the earliest run. */
-static inline void sift_down(struct sorter *sorter, struct queued_run moved)
-{
-	struct queued_run *heap = sorter->heap.items;
-	size_t count = sorter->heap.count, at = 0;
-	for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
-		child += child + 1 < count && precedes(heap[child + 1], heap[child]);
-		if (precedes(moved, heap[child]))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = moved;
 }
 
 struct error *sorter_add_run(struct sorter *sorter, struct slice records, struct input *lender,
@@ -91,51 +67,14 @@ void sorter_end_input(struct sorter *sorter)
 	sorter->released = UINT64_MAX;
 }
 
-/* This succeeded when the run was found, so it fails only if the file or its events changed. */
-ALWAYS_INLINE struct error *read_record(const struct sorter *sorter, struct run *run)
+void sorter_remove_first(struct sorter *sorter, struct spent_runs *spent)
 {
-	struct slice rest = {run->bytes.data + run->position, run->bytes.length - run->position};
-	if (record_frame(cursor_over(rest, sorter->recording->swapped), &run->record) &&
-	    !record_identify(&run->record, &sorter->recording->attrs) && run->record.cpu < MAX_CPUS)
-		return NULL;
-	return error_new("%s: its records changed while they were being read",
-	                 sorter->recording->info->name);
-}
-
-static inline struct error *advance(struct sorter *sorter)
-{
-	struct queued_run first = sorter->heap.items[0];
-	struct run *run = first.run;
+	struct run *run = sorter->heap.items[0].run;
+	sorter->bytes_merged += run->bytes.length;
 	if (run->state == RUN_BEGUN)
-		run->position += run->record.size;
-	if (run->position == run->bytes.length) {
-		destroy_run(sorter, run);
-		first = sorter->heap.items[--sorter->heap.count];
-	} else {
-		TRY(read_record(sorter, run));
-		record_prefetch_after(&run->record);
-		if (run->record.time != NO_TIME)
-			first.time = run->record.time;
-	}
-	sift_down(sorter, first);
-	return NULL;
-}
-
-static struct error *begin(struct sorter *sorter, struct run *run)
-{
-	run->state = RUN_BEGUN;
-	TRY(run_store_load(&sorter->store, &run->bytes));
-	return read_record(sorter, run);
-}
-
-struct error *sorter_next(struct sorter *sorter, const struct queued_run **ret)
-{
-	if (sorter->must_advance)
-		TRY(advance(sorter));
-	const struct queued_run *first = sorter->heap.items;
-	sorter->must_advance = sorter->heap.count && first->time <= sorter->released;
-	*ret = sorter->must_advance ? first : NULL;
-	return *ret && first->run->state == RUN_WAITING ? begin(sorter, first->run) : NULL;
+		run_store_retire(&sorter->store, run->bytes, spent);
+	free(run);
+	sorter_replace_first(sorter, sorter->heap.items[--sorter->heap.count]);
 }
 
 struct place run_place(const struct run *run)

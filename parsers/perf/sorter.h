@@ -39,7 +39,7 @@ struct queued_run {
 };
 
 struct sorter {
-	const struct recording *recording;
+	struct recording *recording;
 	VEC(struct queued_run) heap;
 	struct run_store store;
 	uint64_t runs_added;
@@ -48,7 +48,6 @@ struct sorter {
 	uint64_t released;     /* records up to this time may leave */
 	uint64_t next_release; /* the latest time before the last round that was honoured */
 	uint64_t round_weight; /* what has been added since then */
-	bool must_advance;
 };
 
 void sorter_deinit(struct sorter *sorter);
@@ -65,11 +64,35 @@ struct error *sorter_add_hole(struct sorter *sorter, uint64_t time, struct hole 
 void sorter_end_round(struct sorter *sorter, uint64_t latest);
 void sorter_end_input(struct sorter *sorter);
 
-/*
- * Gives the run whose record or hole comes next, or NULL if that takes more input. It lasts until
- * the next call. Nothing may be added until a call has given NULL.
- */
-struct error *sorter_next(struct sorter *sorter, const struct queued_run **ret);
+/* The run whose record or hole comes next, or NULL if that takes more input. */
+static inline const struct queued_run *sorter_first(const struct sorter *sorter)
+{
+	const struct queued_run *first = sorter->heap.items;
+	return sorter->heap.count && first->time <= sorter->released ? first : NULL;
+}
+
+/* The first run has nothing left. */
+void sorter_remove_first(struct sorter *sorter, struct spent_runs *spent);
+
+static inline bool run_precedes(struct queued_run a, struct queued_run b)
+{
+	return __builtin_expect(a.time != b.time, 1) ? a.time < b.time
+	                                             : a.run->order < b.run->order;
+}
+
+/* Puts `moved` in place of the first run, and lets it sink to its place in the heap. */
+ALWAYS_INLINE void sorter_replace_first(struct sorter *sorter, struct queued_run moved)
+{
+	struct queued_run *heap = sorter->heap.items;
+	size_t count = sorter->heap.count, at = 0;
+	for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+		child += child + 1 < count && run_precedes(heap[child + 1], heap[child]);
+		if (run_precedes(moved, heap[child]))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = moved;
+}
 
 /* Of the run's next record. */
 struct place run_place(const struct run *run);
