@@ -285,7 +285,7 @@ static struct error *require_json(struct input *input)
 {
 	enum input_kind kind;
 	TRY(input_identify(input, &kind));
-	if (kind == INPUT_PERF_DATA || kind == INPUT_PERF_SCRIPT)
+	if (kind == INPUT_PERF_DATA || kind == INPUT_PERF_SCRIPT || kind == INPUT_FTRACE)
 		return error_new("%s: is a capture, not a saved histogram; leave out --merge",
 		                 input_name(input));
 	return kind == INPUT_JSON ? NULL : input_wrong_kind(input, kind, "a saved histogram");

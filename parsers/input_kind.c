@@ -2,7 +2,10 @@
 
 #include <ctype.h>
 
+#include "base/cursor.h"
+#include "parsers/ftrace_heading.h"
 #include "parsers/script_heading.h"
+#include "parsers/words.h"
 
 enum {
 	MAGIC_LENGTH = 8,
@@ -26,6 +29,33 @@ static bool is_archive(struct slice head)
 	       slice_starts_with(head, "PK\x03\x04") ||
 	       (head.length > BZIP2_BLOCK_AT && slice_starts_with(head, "BZh") &&
 	        slice_starts_with(slice_from(head, BZIP2_BLOCK_AT), "1AY&SY"));
+}
+
+/* A run of protobuf fields with the number 1, which a text could only imitate in printable bytes.
+ */
+static bool is_perfetto(struct slice head)
+{
+	enum { PACKET_TAG = 0x0a, ENOUGH_PACKETS = 4 };
+	bool is_binary = false;
+	for (size_t i = 0; i < MIN(head.length, OPENING_LENGTH); i++)
+		is_binary |= (unsigned char)head.data[i] < '\t';
+	struct cursor cursor = cursor_over(head, false);
+	for (int packets = 0; packets < ENOUGH_PACKETS && cursor.left; packets++) {
+		if (cursor_u8(&cursor) != PACKET_TAG)
+			return false;
+		uint64_t length = cursor_varint(&cursor);
+		if (length > cursor.left)
+			return is_binary && packets > 0;
+		cursor_skip(&cursor, length);
+	}
+	return is_binary;
+}
+
+/* `atrace -z` puts a zlib stream after its banner. */
+static bool is_compressed_atrace(struct slice head)
+{
+	head.length = MIN(head.length, OPENING_LENGTH);
+	return take_through(&head, "TRACE:\n") && slice_starts_with(head, "\x78\x9c");
 }
 
 static bool is_utf16(struct slice head)
@@ -52,6 +82,13 @@ static bool is_xml(struct slice text)
 {
 	return slice_starts_with(text, "<?xml") || slice_starts_with(text, "<svg") ||
 	       slice_starts_with(text, "<!DOCTYPE svg") || slice_starts_with(text, "<!--");
+}
+
+static bool is_html(struct slice text)
+{
+	static const char *const openings[] = {"<!DOCTYPE html", "<!DOCTYPE HTML", "<!doctype html",
+	                                       "<html"};
+	return STARTS_WITH_ANY(text, openings);
 }
 
 /* A frame may begin with a brace or a bracket too, but not with a quoted key after it. */
@@ -82,6 +119,10 @@ static bool marks_multiline_stack(struct slice line)
 
 static enum input_kind judge_line(struct slice line, struct slice next_line)
 {
+	struct ftrace_heading ftrace_heading;
+	if (ftrace_heading_parse(line, &ftrace_heading) || slice_starts_with(line, "# tracer: "))
+		return INPUT_FTRACE;
+
 	struct script_heading heading;
 	bool is_heading = script_heading_parse(line, true, &heading);
 	bool has_time = heading.time != NO_TIME, has_event = heading.event.length > 0;
@@ -90,7 +131,8 @@ static enum input_kind judge_line(struct slice line, struct slice next_line)
 
 	if (has_time && has_ids && has_event)
 		return INPUT_PERF_SCRIPT;
-	if (slice_starts_with(text, "#") || script_is_callchain_line(line))
+	if (slice_starts_with(text, "#") || slice_starts_with(text, "=> ") ||
+	    script_is_callchain_line(line))
 		return INPUT_OTHER_TEXT;
 	if (!is_heading && marks_multiline_stack(text))
 		return INPUT_FOLDED;
@@ -106,16 +148,20 @@ static enum input_kind judge_line(struct slice line, struct slice next_line)
 /* Banners, warnings and odd names mislead, so the lines vote. */
 static enum input_kind judge_lines(struct slice text)
 {
-	unsigned script = 0, folded = 0;
+	unsigned script = 0, folded = 0, ftrace = 0;
 	struct slice first_line = slice_split(&text, '\n');
 	for (struct slice line = first_line;
-	     (line.length || text.length) && script + folded < ENOUGH_VOTES;) {
+	     (line.length || text.length) && script + folded + ftrace < ENOUGH_VOTES;) {
 		struct slice next_line = slice_split(&text, '\n');
 		enum input_kind vote = judge_line(line, next_line);
 		script += vote == INPUT_PERF_SCRIPT;
 		folded += vote == INPUT_FOLDED;
+		ftrace += vote == INPUT_FTRACE;
 		line = next_line;
 	}
+	if (ftrace > script + folded || slice_starts_with(first_line, "# tracer: ") ||
+	    (!script && !folded && slice_starts_with(first_line, "cpus=")))
+		return INPUT_FTRACE;
 	if (script || folded)
 		return script > folded ? INPUT_PERF_SCRIPT : INPUT_FOLDED;
 	bool is_one_long_stack = first_line.length > SAMPLE_LENGTH / 2 &&
@@ -123,8 +169,27 @@ static enum input_kind judge_lines(struct slice text)
 	return is_one_long_stack ? INPUT_FOLDED : INPUT_OTHER_TEXT;
 }
 
+/* A thread or a root frame can be called "<?xml", but then its lines still look like data. */
+static bool opens_with_data(struct slice text)
+{
+	struct slice first = slice_trim(slice_split(&text, '\n'));
+	struct slice second = slice_trim(slice_split(&text, '\n'));
+	struct script_heading heading;
+	struct ftrace_heading ftrace_heading;
+	return (ends_in_count(first) && (!slice_trim(text).length || ends_in_count(second))) ||
+	       ftrace_heading_parse(first, &ftrace_heading) ||
+	       (script_heading_parse(first, true, &heading) && heading.has_ids &&
+	        heading.time != NO_TIME);
+}
+
 static enum input_kind judge(struct slice head)
 {
+	if (slice_starts_with(head, "\x17\x08\x44tracing"))
+		return INPUT_TRACE_DAT;
+	if (is_compressed_atrace(head))
+		return INPUT_COMPRESSED_ATRACE;
+	if (is_perfetto(head))
+		return INPUT_PERFETTO;
 	if (is_archive(head))
 		return INPUT_ARCHIVE;
 	if (is_utf16(head))
@@ -133,10 +198,8 @@ static enum input_kind judge(struct slice head)
 	struct slice text = skip_space(head);
 	if (!text.length)
 		return head.length < SAMPLE_LENGTH / 2 ? INPUT_EMPTY : INPUT_OTHER_TEXT;
-	if (is_xml(text))
-		return INPUT_SVG;
-	if (is_json(text))
-		return INPUT_JSON;
+	if ((is_xml(text) || is_html(text) || is_json(text)) && !opens_with_data(text))
+		return is_xml(text) ? INPUT_SVG : is_html(text) ? INPUT_HTML : INPUT_JSON;
 	if (memchr(head.data, '\0', MIN(head.length, OPENING_LENGTH)))
 		return INPUT_BINARY;
 	return judge_lines(head);
@@ -165,6 +228,13 @@ struct error *input_wrong_kind(const struct input *input, enum input_kind kind, 
 		[INPUT_EMPTY] = {"empty", "check the command that wrote it"},
 		[INPUT_PERF_DATA] = {"a perf.data capture", "run offcpu-fold or oncpu-fold first"},
 		[INPUT_PERF_SCRIPT] = {"perf script text", "run offcpu-fold or oncpu-fold first"},
+		[INPUT_FTRACE] = {"ftrace text", "run offcpu-fold first"},
+		[INPUT_TRACE_DAT] = {"trace-cmd's binary trace.dat",
+	                             "pipe it in as text: trace-cmd report -t FILE |"},
+		[INPUT_COMPRESSED_ATRACE] = {"compressed atrace output", "run atrace without -z"},
+		[INPUT_PERFETTO] = {"a Perfetto trace",
+	                            "convert it to text with: traceconv systrace FILE trace.txt"},
+		[INPUT_HTML] = {"an HTML page", "if it is from systrace, run offcpu-fold first"},
 		[INPUT_SVG] = {"an SVG picture",
 	                       "flamesvg, fold-top, fold-diff and fold-filter read flame graphs"},
 		[INPUT_JSON] = {"JSON", "wait-hist --merge reads saved histograms"},
@@ -178,6 +248,9 @@ struct error *input_wrong_kind(const struct input *input, enum input_kind kind, 
 	if (kind == INPUT_EMPTY && input_damage(input))
 		return error_new("%s: cannot decompress it: %s", input_name(input),
 		                 input_damage(input));
+	if (kind == INPUT_TRACE_DAT || kind == INPUT_COMPRESSED_ATRACE || kind == INPUT_PERFETTO)
+		return error_new("%s: is %s, which is not read directly; %s", input_name(input),
+		                 kinds[kind].what, kinds[kind].advice);
 	return error_new("%s: is %s, not %s; %s", input_name(input), kinds[kind].what, wanted,
 	                 kinds[kind].advice);
 }

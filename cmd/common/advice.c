@@ -1,5 +1,6 @@
 #include "advice.h"
 
+#include "ftrace_line.h"
 #include "perf_line.h"
 
 /* A cure that is not a change to the recording command. */
@@ -20,27 +21,57 @@ static const struct remedy perf_remedies[] = {
 	{0},
 };
 
+static const struct remedy tracefs_remedies[] = {
+	{NEED_PIDS, "echo 1 >/sys/kernel/tracing/options/record-tgid", "record after: "},
+	{NEED_CONTEXTS, .text = "save the kernel's trace file, with its option irq-info on"},
+	{NEED_TIME_ORDER, .text = "give one trace, of all CPUs, as the kernel prints it"},
+	{NEED_ADDRESSES, .text = "record with perf, since ftrace's text leaves user code unnamed"},
+	{0},
+};
+
+static const struct remedy trace_cmd_remedies[] = {
+	{NEED_PIDS, .text = "save the kernel's trace file, with its option record-tgid on"},
+	{NEED_CONTEXTS, "trace-cmd report -t -l", "print it with: "},
+	{NEED_TIME_ORDER, "trace-cmd report -t", "print it with: "},
+	{0},
+};
+
 static const struct remedy reprint_in_order = {
 	.text = "print one capture, without --deltatime or --show-round-events"};
 static const struct remedy keep_frame_pointers = {
 	.text = "no dump can be larger: build with -fno-omit-frame-pointer and record with -g"};
 
+static const struct remedy *find_remedy(const struct remedy *table, unsigned needs)
+{
+	while (table->need && table->need != needs)
+		table++;
+	return table->need ? table : NULL;
+}
+
+static bool is_ftrace(const struct capture_info *info)
+{
+	return info->format == CAPTURE_TRACEFS || info->format == CAPTURE_TRACE_CMD;
+}
+
 static const struct remedy *remedy_for(const struct capture_info *info, unsigned needs)
 {
+	if (info->format == CAPTURE_TRACE_CMD && find_remedy(trace_cmd_remedies, needs))
+		return find_remedy(trace_cmd_remedies, needs);
+	if (is_ftrace(info) && find_remedy(tracefs_remedies, needs))
+		return find_remedy(tracefs_remedies, needs);
 	if (needs == NEED_TIME_ORDER && info->format == CAPTURE_PERF_SCRIPT)
 		return &reprint_in_order;
 	if (needs == NEED_STACK_DUMPS && capture_dump_size(info) >= PERF_LARGEST_DUMP)
 		return &keep_frame_pointers;
-	for (const struct remedy *remedy = perf_remedies; remedy->need; remedy++)
-		if (remedy->need == needs)
-			return remedy;
-	return NULL;
+	return find_remedy(perf_remedies, needs);
 }
 
 char *advice_for(const struct capture_info *info, unsigned needs)
 {
 	const struct remedy *remedy = remedy_for(info, needs);
-	return remedy ? string_copy(slice_of(remedy->text)) : perf_line(info, needs);
+	if (remedy)
+		return string_copy(slice_of(remedy->text));
+	return is_ftrace(info) ? ftrace_line(info, needs) : perf_line(info, needs);
 }
 
 void advice_word_findings(const struct capture_info *info, struct findings *findings)

@@ -116,6 +116,20 @@ static inline uint64_t load_u64(const char *at, bool swapped)
 	return cursor_u64(&field);
 }
 
+/* Protobuf's: seven bits to a byte, the lowest first. */
+static inline uint64_t cursor_varint(struct cursor *cursor)
+{
+	uint64_t value = 0;
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		uint8_t byte = cursor_u8(cursor);
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+	cursor_fail(cursor);
+	return 0;
+}
+
 /* A string in a field of `length` bytes, without its NUL padding. */
 static inline struct slice cursor_padded_string(struct cursor *cursor, uint64_t length)
 {

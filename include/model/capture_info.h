@@ -86,6 +86,7 @@ struct capture_info {
 	bool finds_sources_late; /* a source is known only from its first sample, a dummy never */
 	bool may_omit_exits;     /* a thread can end without an EVENT_EXIT */
 	bool may_omit_fields;    /* times and pids were saved only if the user asked for them */
+	bool lacks_contexts;     /* flags could have told interrupts from tasks, and are missing */
 
 	uint64_t lost_records; /* read so far, each counted once */
 	uint64_t throttles;    /* times that the kernel paused a sampling event */

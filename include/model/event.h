@@ -121,6 +121,7 @@ struct addresses {
 struct raw_stack {
 	struct addresses kernel, user;
 	uint64_t cookie; /* not 0: the user part follows in an EVENT_DEFERRED_STACK */
+	bool omits_user; /* the recorder takes only the kernel's part, even of a user thread */
 	uint64_t hash;   /* stands for `kernel` and `user`; 0 unless the parser worked it out */
 
 	uint64_t register_mask;         /* in perf's numbering; 0 without user registers */

@@ -38,6 +38,7 @@ enum need {
 	NEED_DATED_WAITS = 1 << 25, /* single waits, not totals */
 	NEED_PIDS = 1 << 26,        /* each thread's process */
 	NEED_ADDRESSES = 1 << 27,   /* stacks that we can name ourselves */
+	NEED_CONTEXTS = 1 << 28,    /* whether each event came from an interrupt */
 };
 
 /*

@@ -39,7 +39,7 @@ static void note_stack_shape(struct task *task, const struct event *event)
 	const struct raw_stack *stack = event->stack;
 	if (stack->user.count || stack->register_mask || stack->cookie)
 		task->saw_user_code = true;
-	else if (event->kind == EVENT_SWITCH && stack->kernel.count &&
+	else if (event->kind == EVENT_SWITCH && stack->kernel.count && !stack->omits_user &&
 	         event->sched_switch.prev_state != TASK_RUNNABLE &&
 	         event->sched_switch.prev_state != TASK_DEAD)
 		task->saw_kernel_only_stack = true;

@@ -114,6 +114,13 @@ bool name_is_tracer(const char *function)
 		"__perf_sw_event",
 		"perf_syscall_enter",
 		"perf_syscall_exit",
+		"ftrace_raw_event_",
+		"ftrace_syscall_e",
+		"__ftrace_trace_stack",
+		"trace_buffer_unlock_commit",
+		"trace_event_buffer_commit",
+		"event_triggers_post_call",
+		"stacktrace_trigger",
 	};
 	return STARTS_WITH_ANY(slice_of(function), prefixes);
 }

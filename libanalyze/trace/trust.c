@@ -222,6 +222,11 @@ static void check_wakeups(struct review *review)
 static void check_wakers(struct review *review)
 {
 	uint64_t unknown = review->totals.unknown_waker_ns;
+	if (review->trace->info->lacks_contexts && review->coverage.wakeups &&
+	    !capture_has_stacks(review->trace->info, WAKER_STACKS))
+		findings_need(review->findings, "unknown-wakers", NEED_CONTEXTS,
+		              "the text has no interrupt flags, so a wakeup by a timer or a device "
+		              "is credited to whichever thread was interrupted");
 	if (!is_notable(review, unknown, NOTABLE_SHARE))
 		return;
 	bool has_waking = capture_source(review->trace->info, EVENT_WAKING);

@@ -41,3 +41,6 @@ extern const struct payload_type timer_start_payload, timer_expire_payload, soft
 
 /* A switch's prev_state, for a reader that learns its encoding late. Text gives today's bits. */
 uint64_t switch_state_value(const struct field_values *values);
+
+/* Turns a prev_state that was printed as a number, by a kernel of any age, into today's bits. */
+void switch_state_from_number(struct field_values *values);

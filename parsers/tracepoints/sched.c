@@ -71,14 +71,40 @@ static uint64_t bit_of(char letter)
 	return found ? 1 << (found - todays_letters) : 0;
 }
 
-/* "S", "R+", "D|K", or a number if perf could not read the format. */
-static bool parse_state(struct slice word, uint64_t *state)
+/* Such a kernel thread is named after its CPU. Only those are ever parked. */
+static bool is_per_cpu_thread(struct slice comm)
 {
+	return slice_contains(comm, "/") && is_digit(comm.data[comm.length - 1]);
+}
+
+/*
+ * Text has no table of states, but few values are ambiguous. Before Linux 4.14 a state could have
+ * several bits, 64 was dead, 512 parked, and the bit for preemption moved between 512 and 4096.
+ */
+void switch_state_from_number(struct field_values *values)
+{
+	enum { OLD_DEAD = 64, OLD_PARKED = 512, OLD_NO_LOAD = 1024, OLD_BASIC_STATES = 63 };
+	uint64_t *state = &values->numbers[SWITCH_STATE];
+	bool may_be_parked = is_per_cpu_thread(values->strings[FIRST_TASK]);
+	if (*state == OLD_DEAD && !may_be_parked)
+		*state = bit_of('X') | bit_of('Z');
+	else if (*state == (OLD_NO_LOAD | bit_of('D')) || (*state == OLD_PARKED && may_be_parked))
+		*state = bit_of('I');
+	else if (*state >= OLD_PARKED)
+		*state = TODAYS_PREEMPTED;
+	else if (*state & OLD_BASIC_STATES)
+		*state &= OLD_BASIC_STATES;
+}
+
+/* "S", "R+", "D|K", or a number if the tool did not use the format. */
+static bool parse_state(struct slice word, struct field_values *values)
+{
+	uint64_t *state = &values->numbers[SWITCH_STATE];
 	bool is_preempted = take_suffix(&word, "+");
 	*state = 0;
 	if (!word.length || is_digit(word.data[0])) {
 		bool is_number = take_number(&word, state);
-		*state = MIN(*state, TODAYS_PREEMPTED);
+		switch_state_from_number(values);
 		return is_number;
 	}
 	for (size_t i = 0; i < word.length; i++) {
@@ -96,8 +122,7 @@ static bool parse_kernel_switch(struct slice text, struct field_values *values)
 {
 	if (!take_prefix(&text, "prev_comm=") ||
 	    !take_task(&text, " prev_pid=", " prev_prio=", is_anything, values, FIRST_TASK) ||
-	    !take_prefix(&text, " prev_state=") ||
-	    !parse_state(take_word(&text), &values->numbers[SWITCH_STATE]))
+	    !take_prefix(&text, " prev_state=") || !parse_state(take_word(&text), values))
 		return false;
 	take_prefix(&text, " ==>");
 	return take_prefix(&text, " next_comm=") &&
@@ -128,9 +153,9 @@ static bool parse_plugin_switch(struct slice text, struct field_values *values)
 	take_prefix(&text, "]");
 	struct slice state = take_word(&text);
 	if (slice_is(state, "W") ||
-	    (slice_is(state, "x") && slice_contains(values->strings[FIRST_TASK], "/")))
+	    (slice_is(state, "x") && is_per_cpu_thread(values->strings[FIRST_TASK])))
 		state = slice_of("I");
-	return parse_state(state, &values->numbers[SWITCH_STATE]) && take_prefix(&text, " ==> ") &&
+	return parse_state(state, values) && take_prefix(&text, " ==> ") &&
 	       take_task(&text, ":", " [", ends_payload, values, SECOND_TASK);
 }
 

@@ -22,6 +22,14 @@ static inline bool tracepoint_parse(const struct tracepoint_type *type, struct s
 	return type->payload->parse(text, values);
 }
 
+/* The same for "pid=7 prio=0x78", as `trace-cmd report -R` and ftrace's `fields` option print. */
+bool tracepoint_parse_fields(const struct tracepoint_type *type, struct slice text,
+                             struct field_values *values);
+
+/* The same for "uaddr: 7f00, op: 80", as the kernel prints a system call's arguments. */
+bool tracepoint_parse_arguments(const struct tracepoint_type *type, struct slice text,
+                                struct field_values *values);
+
 /*
  * Sets the event's kind and details; its context must be set already. The kind may come out as
  * EVENT_TRACEPOINT, as for a system call other than futex. Strings point where the values' do.

@@ -1,0 +1,320 @@
+/* Reads the kernel's `trace` file, `trace-cmd report` or a systrace page as a capture. */
+#include <inttypes.h>
+
+#include "../tracepoints/keys.h"
+#include "frames.h"
+#include "omissions.h"
+#include "parsers/capture.h"
+
+/* A stack is an entry of its own, and this many events of other CPUs may come before it. */
+enum { STACK_LOOKAHEAD = 1 << 12 };
+
+struct cpu_reading {
+	/* By context, since an interrupt can come between an event and its stack. 0 for none. */
+	uint64_t latest_event[CONTEXT_HARDIRQ + 1];
+	bool has_named_occupant;
+};
+
+struct reader {
+	struct capture capture;
+	struct findings *findings;
+	uint32_t stacks_of;
+	struct input *input;
+	struct ftrace_entries entries;
+	struct ftrace_sources sources;
+	struct ftrace_frames frames;
+	struct outline outline;
+	struct omissions omissions;
+	struct kernel_traits kernel;
+	VEC(struct cpu_reading) cpus;
+
+	struct event *ring;
+	struct raw_stack *ring_stacks; /* of the events in `ring` */
+	uint64_t ring_size;            /* a power of two */
+	uint64_t delivered, read;      /* counts of events, which are numbered from 1 */
+	size_t next_hole;
+	uint64_t time;
+	bool at_end;
+	uint64_t skipped, first_skipped_line;
+	uint64_t cut_line; /* 0 unless the last line is incomplete */
+};
+
+static void reader_destroy(struct capture *capture)
+{
+	struct reader *reader = (struct reader *)capture;
+	free(reader->ring);
+	free(reader->ring_stacks);
+	vec_deinit(&reader->cpus);
+	omissions_deinit(&reader->omissions);
+	outline_deinit(&reader->outline);
+	ftrace_frames_deinit(&reader->frames);
+	ftrace_sources_deinit(&reader->sources);
+	input_destroy(reader->input);
+	capture_info_deinit(&capture->info);
+	free(reader);
+}
+
+static struct event *numbered(struct reader *reader, uint64_t number)
+{
+	return &reader->ring[number & (reader->ring_size - 1)];
+}
+
+static void skip(struct reader *reader, const struct ftrace_entry *entry)
+{
+	if (slice_end(entry->line) == slice_end(reader->entries.rest))
+		reader->cut_line = reader->entries.line_number;
+	else if (!reader->skipped++)
+		reader->first_skipped_line = reader->entries.line_number;
+}
+
+/* The kernel prints "<...>" for a name that it has forgotten, and Android "<TID>". */
+static struct slice shown_name(struct slice comm)
+{
+	struct slice name = slice_trim(comm), inside = name;
+	/* trace-cmd puts the name of a buffer, and padding, before the events of an instance. */
+	if (take_through(&inside, ":  "))
+		name = inside = slice_trim(inside);
+	bool is_placeholder = take_prefix(&inside, "<") && take_suffix(&inside, ">") &&
+	                      (slice_is(inside, "idle") || consists_of(inside, ".0123456789"));
+	return is_placeholder ? slice_of("") : name;
+}
+
+static bool is_untraced(const struct reader *reader, int32_t tid)
+{
+	return int_map_get(&reader->omissions.untraced, tid);
+}
+
+/* The child's name comes first and may hold anything. */
+static bool read_fork(const struct reader *reader, struct slice payload, struct event *event)
+{
+	struct slice word = take_last_word(&payload);
+	uint64_t child;
+	if (slice_starts_with(word, "("))
+		word = take_last_word(&payload);
+	if (!find_number(word, "child_pid", &child) || child > INT32_MAX)
+		return false;
+	if (is_untraced(reader, (int32_t)child))
+		return true;
+	event->kind = EVENT_FORK;
+	event->fork.parent_pid = event->pid;
+	event->fork.parent_tid = event->tid;
+	event->fork.is_synthesized = false;
+	event->pid = UNKNOWN_ID;
+	event->tid = (int32_t)child;
+	return true;
+}
+
+static bool read_payload(struct reader *reader, struct slice payload, struct event *event)
+{
+	const struct ftrace_source *source = &reader->sources.list.items[event->source];
+	struct field_values values;
+	if (source->kind == EVENT_FORK)
+		return read_fork(reader, payload, event);
+	if (!source->type)
+		event->kind = source->kind;
+	else if (ftrace_parse_payload(source->type, payload, &values))
+		tracepoint_interpret(source->type, &reader->kernel, &values, event);
+	else
+		return false;
+	return true;
+}
+
+static void read_event(struct reader *reader, const struct ftrace_entry *entry)
+{
+	struct capture_info *info = &reader->capture.info;
+	const struct ftrace_heading *heading = &entry->heading;
+	struct cpu_reading *cpu = &reader->cpus.items[heading->cpu];
+	struct event *event = numbered(reader, reader->read + 1);
+	event->kind = EVENT_TRACEPOINT;
+	event->source = ftrace_sources_find(&reader->sources, entry->name);
+	event->time = MAX(heading->time, reader->time);
+	event->cpu = heading->cpu;
+	event->pid = heading->pid;
+	event->tid = event->global_tid = heading->tid;
+	/* A switch gives the name of that moment, and in full. */
+	event->comm = cpu->has_named_occupant ? slice_of("") : shown_name(heading->comm);
+	event->context = info->lacks_contexts ? CONTEXT_UNKNOWN : heading->context;
+	event->period = 1;
+	event->stack = &empty_stack;
+	cpu->latest_event[heading->context] = 0;
+	if (!read_payload(reader, entry->body, event)) {
+		skip(reader, entry);
+		return;
+	}
+
+	if (event->kind == EVENT_SWITCH) {
+		cpu->has_named_occupant = info->scope != SCOPE_TASKS;
+		/* The switch is here for the sake of the next thread. */
+		if (is_untraced(reader, event->sched_switch.prev.global_tid))
+			event->pid = event->tid = event->global_tid =
+				event->sched_switch.prev.global_tid = UNKNOWN_ID;
+	}
+	info->sources.items[event->source].samples++;
+	info->late_events += heading->time < reader->time;
+	reader->time = event->time;
+	cpu->latest_event[heading->context] = ++reader->read;
+}
+
+static void read_stack(struct reader *reader, const struct ftrace_entry *entry)
+{
+	if ((size_t)entry->heading.cpu >= reader->cpus.count)
+		return;
+	uint64_t number =
+		reader->cpus.items[entry->heading.cpu].latest_event[entry->heading.context];
+	struct event *event = numbered(reader, number);
+	if (number <= reader->delivered || !event_is_sample(event->kind) ||
+	    !(reader->stacks_of & EVENT_BIT(event->kind)))
+		return;
+	struct addresses frames = ftrace_frames_read(&reader->frames, entry->body);
+	struct raw_stack *stack = &reader->ring_stacks[event - reader->ring];
+	if (event->stack != stack)
+		*stack = empty_stack;
+	event->stack = stack;
+	if (entry->kind == FTRACE_USER_STACK) {
+		stack->user = frames;
+	} else {
+		stack->kernel = frames;
+		stack->omits_user = !is_stack_of_kernel_thread(&reader->capture.info, frames);
+	}
+}
+
+static bool announce_hole(struct reader *reader)
+{
+	if (reader->next_hole == reader->outline.holes.count)
+		return false;
+	const struct hole *hole = &reader->outline.holes.items[reader->next_hole];
+	if (hole->after_line > reader->entries.lines_read)
+		return false;
+	reader->next_hole++;
+	*numbered(reader, ++reader->read) = (struct event){
+		.kind = EVENT_LOST,
+		.time = reader->time,
+		.cpu = hole->cpu,
+		.pid = UNKNOWN_ID,
+		.tid = UNKNOWN_ID,
+		.global_tid = UNKNOWN_ID,
+		.stack = &empty_stack,
+		.lost = {hole->until, hole->count},
+	};
+	uint64_t *lost = &reader->capture.info.lost_records;
+	*lost += MIN(hole->count, UINT64_MAX - *lost);
+	return true;
+}
+
+static void report_damage(struct reader *reader)
+{
+	const char *name = reader->capture.info.name, *damage = input_damage(reader->input);
+	const char *fix = "copy the file again, and check that the disk was not full";
+	reader->capture.info.is_cut_short = damage || reader->cut_line;
+	if (damage)
+		findings_add(reader->findings, "truncated", fix,
+		             "%s: cannot decompress it beyond line %" PRIu64 ": %s", name,
+		             reader->entries.lines_read, damage);
+	else if (reader->cut_line)
+		findings_add(reader->findings, "truncated", fix,
+		             "%s: line %" PRIu64 ": the text ends in the middle of an event", name,
+		             reader->cut_line);
+	if (reader->skipped)
+		findings_add(reader->findings, "skipped-lines",
+		             "save the trace unchanged, and without any standard error",
+		             "%s: line %" PRIu64
+		             ": not an event as ftrace prints them (%s skipped in "
+		             "all)",
+		             name, reader->first_skipped_line, format_count(reader->skipped).text);
+}
+
+static void read_entry(struct reader *reader)
+{
+	struct ftrace_entry entry;
+	if (!ftrace_entries_next(&reader->entries, &entry)) {
+		reader->at_end = true;
+		report_damage(reader);
+	} else if (entry.kind == FTRACE_EVENT) {
+		read_event(reader, &entry);
+	} else if (entry.kind == FTRACE_KERNEL_STACK || entry.kind == FTRACE_USER_STACK) {
+		read_stack(reader, &entry);
+	} else if (entry.kind == FTRACE_LOSS) {
+		/* The event that the next stack belongs to may be among the lost. */
+		reader->cpus.items[entry.heading.cpu] = (struct cpu_reading){0};
+	} else if (entry.kind == FTRACE_STRAY) {
+		skip(reader, &entry);
+	}
+}
+
+static struct error *reader_next(struct capture *capture, const struct event **ret)
+{
+	struct reader *reader = (struct reader *)capture;
+	while (reader->read - reader->delivered < reader->ring_size && !reader->at_end)
+		if (!announce_hole(reader))
+			read_entry(reader);
+	*ret = reader->delivered < reader->read ? numbered(reader, ++reader->delivered) : NULL;
+	return NULL;
+}
+
+static int compare_holes(const void *left, const void *right)
+{
+	const struct hole *a = left, *b = right;
+	return COMPARE(a->after_line, b->after_line) ?: COMPARE(a->cpu, b->cpu);
+}
+
+static struct error *refuse_eventless(const struct reader *reader)
+{
+	const char *name = reader->capture.info.name;
+	if (slice_contains(reader->entries.rest, "# tracer: function_graph"))
+		return error_new("%s: function_graph's layout has no thread or time for events; "
+		                 "record with current_tracer set to nop",
+		                 name);
+	return error_new("%s: the trace holds no events; record with: trace-cmd record -e sched",
+	                 name);
+}
+
+static struct error *prepare(struct reader *reader, bool is_page)
+{
+	struct capture_info *info = &reader->capture.info;
+	TRY(ftrace_entries_init(&reader->entries, reader->input, is_page));
+	TRY(outline_read(&reader->outline, reader->entries, &reader->sources));
+	if (!reader->outline.events)
+		return refuse_eventless(reader);
+	input_rewind(reader->input);
+	omissions_find(&reader->omissions, reader->entries, &reader->sources, &reader->outline,
+	               reader->findings);
+	input_rewind(reader->input);
+
+	vec_sort(&reader->outline.holes, compare_holes);
+	vec_slot(&reader->cpus, reader->outline.cpus.count);
+	info->may_omit_exits =
+		interner_find(&reader->sources.names, slice_of("sched_process_exit")) == NO_ID;
+	reader->kernel.states = state_encoding_of(
+		"", reader->omissions.has_shifted_states ? STATES_SHIFTED
+							 : state_quirk_of(info->kernel_release));
+	reader->time = reader->outline.first_time;
+	reader->ring_size = reader->outline.has_stacks && reader->stacks_of ? STACK_LOOKAHEAD : 1;
+	reader->ring = NEW_ARRAY(struct event, reader->ring_size);
+	reader->ring_stacks = NEW_ARRAY(struct raw_stack, reader->ring_size);
+	return NULL;
+}
+
+struct error *ftrace_open(struct input *input, bool is_page,
+                          const struct capture_settings *settings, struct capture **ret)
+{
+	struct reader *reader = NEW(struct reader);
+	OWNED(capture) capture = &reader->capture;
+	*capture = (struct capture){
+		.info = {.name = input_name(input),
+	                 .container = is_page ? "systrace page" : "ftrace text",
+	                 .recorder = "ftrace",
+	                 .format = CAPTURE_TRACEFS,
+	                 .has_named_frames = true,
+	                 .may_omit_fields = true},
+		.next = reader_next,
+		.destroy = reader_destroy,
+	};
+	reader->findings = settings->findings;
+	reader->stacks_of = settings->stacks_of;
+	reader->input = input;
+	reader->sources.info = reader->frames.info = &capture->info;
+	reader->kernel.info = &capture->info;
+	TRY(prepare(reader, is_page));
+	*ret = MOVE(capture);
+	return NULL;
+}
