@@ -116,6 +116,16 @@ static struct error *merge(struct invocation *invocation, struct distribution *d
 	return NULL;
 }
 
+static void write_svg(const struct invocation *invocation, const struct distribution *distribution,
+                      size_t limit)
+{
+	SCOPED(buffer) filters = {0};
+	options_repeat(&filters, &invocation->options, thread_options);
+	options_repeat(&filters, &invocation->options, time_options);
+	options_repeat(&filters, &invocation->options, wait_options);
+	distribution_write_svg(invocation->out, distribution, limit, buffer_string(&filters));
+}
+
 static struct error *run(struct invocation *invocation)
 {
 	SCOPED(distribution) distribution = {.of = settings.of, .by = settings.by};
@@ -130,7 +140,7 @@ static struct error *run(struct invocation *invocation)
 	else if (settings.format == FORMAT_JSON)
 		distribution_write_json(invocation->out, &distribution);
 	else
-		distribution_write_svg(invocation->out, &distribution, limit);
+		write_svg(invocation, &distribution, limit);
 	return NULL;
 }
 

@@ -160,8 +160,8 @@ int command_main(const struct command *command, int argc, char **argv)
 	struct general_settings general = {0};
 	struct invocation invocation = {0};
 	AUTO_FREE struct option_group *groups = all_groups(command, &general);
-	struct error *error =
-		options_parse(groups, command->takes_one_dash, argc, argv, &invocation.operands);
+	struct error *error = options_parse(groups, command->takes_one_dash, argc, argv,
+	                                    &invocation.operands, &invocation.options);
 	invocation.output_path = general.output;
 	invocation.is_quiet = general.quiet;
 	if (!error && (general.help || general.version))
@@ -172,6 +172,7 @@ int command_main(const struct command *command, int argc, char **argv)
 	int status = conclude(&invocation, error, general.strict);
 	findings_deinit(&invocation.findings);
 	vec_deinit(&invocation.operands.strings);
+	vec_deinit(&invocation.options.list);
 	return status;
 }
 

@@ -8,6 +8,7 @@
 struct invocation {
 	/* Never empty: "-" or "perf.data" stands in when the user gave none. */
 	struct string_list operands;
+	struct given_options options;
 	bool has_operands; /* the user gave some */
 	FILE *out;         /* checked and closed for the command; NULL if it writes a directory */
 	const char *output_path;  /* of -o, or NULL */

@@ -136,7 +136,7 @@ static struct error *explain_refusal(const struct getopt_tables *tables, const c
 }
 
 struct error *options_parse(const struct option_group *groups, bool takes_one_dash, int argc,
-                            char **argv, struct string_list *operands)
+                            char **argv, struct string_list *operands, struct given_options *given)
 {
 	SCOPED(getopt_tables) tables = {0};
 	build_tables(&tables, groups);
@@ -150,6 +150,7 @@ struct error *options_parse(const struct option_group *groups, bool takes_one_da
 			return explain_refusal(&tables, argv[optind - 1]);
 		TRY(error_prefix(option->spec->parse(option->spec, optarg, option->target), "--%s",
 		                 option->spec->name));
+		vec_push(&given->list, (struct given_option){option->spec, optarg});
 	}
 	for (int i = optind; i < argc; i++)
 		vec_push(&operands->strings, argv[i]);
@@ -185,5 +186,40 @@ void options_print_help(FILE *out, const struct option_group *groups)
 			fprintf(out, "\n%s:\n", group->title);
 		for (const struct option_spec *spec = group->specs; spec->name; spec++)
 			print_option(out, spec);
+	}
+}
+
+void append_quoted(struct buffer *line, const char *word)
+{
+	const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
+	if (*word && !word[strspn(word, plain)]) {
+		buffer_printf(line, " %s", word);
+		return;
+	}
+	buffer_puts(line, " '");
+	for (; *word; word++)
+		if (*word == '\'')
+			buffer_puts(line, "'\\''");
+		else
+			buffer_putc(line, *word);
+	buffer_putc(line, '\'');
+}
+
+void options_repeat(struct buffer *line, const struct given_options *given,
+                    const struct option_spec *table)
+{
+	VEC_EACH (option, &given->list) {
+		const struct option_spec *spec = table;
+		while (spec->name && spec != option->spec)
+			spec++;
+		if (!spec->name)
+			continue;
+		if (spec->letter)
+			buffer_printf(line, " -%c", spec->letter);
+		else
+			buffer_printf(line, " --%s", spec->name);
+		if (spec->argument)
+			append_quoted(line, option->value);
 	}
 }

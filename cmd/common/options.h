@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/vec.h"
 
@@ -34,6 +35,13 @@ struct string_list {
 	VEC(const char *) strings;
 };
 
+struct given_options {
+	VEC(struct given_option {
+		const struct option_spec *spec;
+		const char *value;
+	}) list;
+};
+
 option_parser option_flag;    /* bool */
 option_parser option_string;  /* const char * */
 option_parser option_strings; /* struct string_list; one per use */
@@ -45,5 +53,12 @@ option_parser option_regex;    /* regex_t *, extended; the caller frees it with 
 
 /* Options and operands may come in any order. With `takes_one_dash`, -name means --name. */
 struct error *options_parse(const struct option_group *groups, bool takes_one_dash, int argc,
-                            char **argv, struct string_list *operands);
+                            char **argv, struct string_list *operands, struct given_options *given);
 void options_print_help(FILE *out, const struct option_group *groups);
+
+/* Appends a space, and a word as a shell needs it. */
+void append_quoted(struct buffer *line, const char *word);
+
+/* Appends those of a table's options that were given, for another command's line. */
+void options_repeat(struct buffer *line, const struct given_options *given,
+                    const struct option_spec *table);

@@ -1,5 +1,6 @@
 #include "perf_line.h"
 
+#include "options.h"
 #include <inttypes.h>
 
 #include "base/buffer.h"
@@ -10,23 +11,6 @@ struct record_change {
 	const char *add;    /* words with spaces between: "-g -e sched:sched_waking" */
 	const char *remove; /* options to take out with their values, by long name: "freq cpu" */
 };
-
-static void append_quoted(struct buffer *line, const char *word)
-{
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
-	if (*word && !word[strspn(word, plain)]) {
-		buffer_printf(line, " %s", word);
-		return;
-	}
-	buffer_puts(line, " '");
-	for (; *word; word++)
-		if (*word == '\'')
-			buffer_puts(line, "'\\''");
-		else
-			buffer_putc(line, *word);
-	buffer_putc(line, '\'');
-}
 
 /* A frequency that came from -F goes into the event itself, where it thins no tracepoint. */
 static char *spell_event(const struct event_source *source)

@@ -6,6 +6,8 @@
 #include "model/distribution.h"
 
 void distribution_write_text(FILE *out, const struct distribution *distribution, size_t limit);
-void distribution_write_svg(FILE *out, const struct distribution *distribution, size_t limit);
+/* `filters` are the options that selected what was measured, or "". */
+void distribution_write_svg(FILE *out, const struct distribution *distribution, size_t limit,
+                            const char *filters);
 void distribution_write_tsv(FILE *out, const struct distribution *distribution);
 void distribution_write_json(FILE *out, const struct distribution *distribution);

@@ -10,9 +10,10 @@ enum {
 	PLOT_LEFT = 250,
 	PLOT_RIGHT = CHART_WIDTH - CHART_MARGIN - 24,
 	LONE_PANEL_HEIGHT = 320,
-	PANEL_HEIGHT = 136,
-	MARKS_HEIGHT = 30, /* above the bars */
-	AXIS_HEIGHT = 30,  /* below them */
+	PANEL_HEIGHT = 152,
+	EMPTY_PANEL_HEIGHT = 66, /* of a group with no complete duration */
+	MARKS_HEIGHT = 30,       /* above the bars */
+	AXIS_HEIGHT = 30,        /* below them */
 	MIN_BAR_HEIGHT = 2,
 };
 
@@ -136,10 +137,17 @@ static void draw_marks(const struct plot *plot, const struct figure *figures)
 	}
 }
 
+static void draw_figure(const struct plot *plot, double *y, const char *label, const char *value)
+{
+	enum { VALUE_RIGHT = CHART_MARGIN + 128, ROW_HEIGHT = 15 };
+	chart_text(plot->xml, "faint", CHART_MARGIN, *y, label);
+	chart_text(plot->xml, value ? "end" : "faint end", VALUE_RIGHT, *y, value ?: "too few");
+	*y += ROW_HEIGHT;
+}
+
 static void draw_figures(const struct plot *plot, const struct group *group,
                          const struct figure *figures)
 {
-	enum { VALUE_RIGHT = CHART_MARGIN + 128, ROW_HEIGHT = 15 };
 	struct xml *xml = plot->xml;
 	SCOPED(buffer) name = {0};
 	SCOPED(buffer) worst = {0};
@@ -153,16 +161,17 @@ static void draw_figures(const struct plot *plot, const struct group *group,
 	xml_close_line(xml);
 
 	y += CHART_LINE_HEIGHT;
-	chart_text(xml, "faint", CHART_MARGIN, y, "count");
-	chart_text(xml, "end", VALUE_RIGHT, y, format_count(group->histogram.count).text);
-	for (const struct figure *figure = figures; figure < figures + FIGURE_COUNT; figure++) {
-		y += ROW_HEIGHT;
-		chart_text(xml, "faint", CHART_MARGIN, y, figure->label);
-		if (figure->is_known)
-			chart_text(xml, "end", VALUE_RIGHT, y, format_duration(figure->ns).text);
-		else
-			chart_text(xml, "faint end", VALUE_RIGHT, y, "too few");
+	draw_figure(plot, &y, "count", format_count(group->histogram.count).text);
+	for (size_t i = 0; i < FIGURE_COUNT && group->histogram.count; i++) {
+		struct short_text value = format_duration(figures[i].ns);
+		draw_figure(plot, &y, figures[i].label, figures[i].is_known ? value.text : NULL);
 	}
+	if (group->censored_max_ns)
+		chart_text(xml, "faint small", CHART_MARGIN + 134, y,
+		           format_short("one ≥ %s", format_duration(group->censored_max_ns).text)
+		                   .text);
+	if (group->censored)
+		draw_figure(plot, &y, "censored", format_count(group->censored).text);
 }
 
 static void draw_panel(struct plot *plot, const struct group *group, double height)
@@ -173,9 +182,11 @@ static void draw_panel(struct plot *plot, const struct group *group, double heig
 	chart_line(plot->xml, "rule", CHART_MARGIN, plot->top, CHART_WIDTH - CHART_MARGIN,
 	           plot->top);
 	draw_figures(plot, group, figures);
-	draw_axis(plot);
-	draw_bars(plot, &group->histogram);
-	draw_marks(plot, figures);
+	if (group->histogram.count) {
+		draw_axis(plot);
+		draw_bars(plot, &group->histogram);
+		draw_marks(plot, figures);
+	}
 	plot->top += height;
 }
 
@@ -187,49 +198,55 @@ static void draw_note(struct plot *plot, const struct buffer *note)
 	chart_text(plot->xml, "", CHART_MARGIN, plot->top - 12, note->data);
 }
 
-static void describe_plot(struct buffer *out, const struct distribution *distribution, size_t drawn,
-                          size_t drawable)
+static void describe_plot(struct buffer *out, const struct distribution *distribution, size_t drawn)
 {
 	buffer_printf(out, "Measured %s. ", quantity_definition(distribution->of));
-	if (drawn < drawable)
+	if (drawn < distribution->groups.count)
 		buffer_printf(out, "The %zu largest of %s groups by total time. ", drawn,
-		              format_count(drawable).text);
-	if (drawn)
+		              format_count(distribution->groups.count).text);
+	if (distribution->all.histogram.count)
 		buffer_printf(out, "Height is count%s.", drawn > 1 ? ", scaled per panel" : "");
 	else
 		buffer_puts(out, "No complete interval was found.");
 }
 
-void distribution_write_svg(FILE *out, const struct distribution *distribution, size_t limit)
+static double height_of(const struct group *group, size_t drawn)
 {
-	size_t drawable = 0;
-	VEC_EACH (group, &distribution->groups)
-		drawable += group->histogram.count > 0;
-	size_t drawn = MIN(drawable, limit);
+	if (!group->histogram.count)
+		return EMPTY_PANEL_HEIGHT;
+	return drawn == 1 ? LONE_PANEL_HEIGHT : PANEL_HEIGHT;
+}
 
+void distribution_write_svg(FILE *out, const struct distribution *distribution, size_t limit,
+                            const char *filters)
+{
+	const struct group *groups = distribution->groups.items;
+	size_t drawn = MIN(distribution->groups.count, limit);
 	SCOPED(buffer) subtitle = {0};
+	SCOPED(buffer) selection = {0};
 	SCOPED(buffer) worst = {0};
 	SCOPED(buffer) censored = {0};
-	describe_plot(&subtitle, distribution, drawn, drawable);
+	describe_plot(&subtitle, distribution, drawn);
+	if (*filters)
+		buffer_printf(&selection, "Selected with%s", filters);
 	describe_worst(&worst, &distribution->all);
 	describe_censored(&censored, &distribution->all);
 
-	double panel_height = drawn == 1 ? LONE_PANEL_HEIGHT : PANEL_HEIGHT;
-	double height = CHART_HEADER_HEIGHT + drawn * panel_height + CHART_MARGIN / 2.0 +
-	                CHART_LINE_HEIGHT * ((worst.length > 0) + (censored.length > 0));
+	const struct buffer *notes[] = {&selection, &worst, &censored};
+	double height = CHART_HEADER_HEIGHT + CHART_MARGIN / 2.0;
+	for (size_t i = 0; i < COUNT_OF(notes); i++)
+		height += notes[i]->length ? CHART_LINE_HEIGHT : 0;
+	for (size_t i = 0; i < drawn; i++)
+		height += height_of(&groups[i], drawn);
 	struct plot plot = {
 		.xml = chart_begin(out, height, quantity_title(distribution->of), subtitle.data),
 		.distribution = distribution,
 		.top = CHART_HEADER_HEIGHT,
 	};
 	fit_axis(&plot);
-	draw_note(&plot, &worst);
-	draw_note(&plot, &censored);
-	VEC_EACH (group, &distribution->groups) {
-		if (group->histogram.count && drawn) {
-			draw_panel(&plot, group, panel_height);
-			drawn--;
-		}
-	}
+	for (size_t i = 0; i < COUNT_OF(notes); i++)
+		draw_note(&plot, notes[i]);
+	for (size_t i = 0; i < drawn; i++)
+		draw_panel(&plot, &groups[i], height_of(&groups[i], drawn));
 	xml_finish(plot.xml);
 }

@@ -25,10 +25,17 @@ enum {
 	COLUMN_COUNT,
 };
 
+struct group_rows {
+	const struct distribution *distribution;
+	bool shortens_keys;
+	struct buffer key;
+};
+
 /* Any row past the groups is their sum. */
 static void fill_row(void *context, size_t row, struct cell *cells)
 {
-	const struct distribution *distribution = context;
+	struct group_rows *rows = context;
+	const struct distribution *distribution = rows->distribution;
 	const struct group *group = row < distribution->groups.count
 	                                    ? &distribution->groups.items[row]
 	                                    : &distribution->all;
@@ -37,6 +44,11 @@ static void fill_row(void *context, size_t row, struct cell *cells)
 	bool is_empty = !histogram->count;
 
 	cells[KEY].text = group->key ?: "all";
+	if (rows->shortens_keys && group->key) {
+		buffer_truncate(&rows->key, 0);
+		describe_group(&rows->key, distribution->by, group);
+		cells[KEY].text = buffer_string(&rows->key);
+	}
 	cells[COMM].text = group->comm ?: "";
 	cells[COUNT].count = histogram->count;
 	for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
@@ -89,14 +101,17 @@ static void write_table(FILE *out, const struct distribution *distribution,
 	}
 
 	size_t count = distribution->groups.count;
+	struct group_rows rows = {distribution,
+	                          .shortens_keys = by == BY_CGROUP && format == TABLE_TEXT};
 	struct table table = {
 		.columns = columns,
 		.column_count = COLUMN_COUNT,
 		.row_count = count + (format == TABLE_TEXT && count > 1),
 		.fill_row = fill_row,
-		.context = (void *)distribution,
+		.context = &rows,
 	};
 	table_write(out, &table, format);
+	buffer_deinit(&rows.key);
 }
 
 void distribution_write_tsv(FILE *out, const struct distribution *distribution)

@@ -1,6 +1,7 @@
 #include "wording.h"
 
 #include "model/event.h"
+#include "render/cpu_phrases.h"
 
 static const struct {
 	const char *title, *definition;
@@ -30,6 +31,8 @@ void describe_group(struct buffer *out, enum grouping by, const struct group *gr
 		buffer_printf(out, "%s (tid %s)", group->comm, group->key);
 	else if (by == BY_CPU || by == BY_DEVICE)
 		buffer_printf(out, "%s %s", by == BY_CPU ? "CPU" : "device", group->key);
+	else if (by == BY_CGROUP)
+		append_cgroup(out, group->key);
 	else
 		buffer_puts(out, group->key);
 }

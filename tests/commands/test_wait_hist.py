@@ -162,6 +162,32 @@ def test_the_plot_has_a_bar_per_bin_and_marks_only_known_percentiles(hist):
     assert [text.text for text in svg.findall("{*}text")].count("too few") == 2
 
 
+def plotted_words(result):
+    return "|".join(text.text for text in ElementTree.fromstring(result.raw).findall("{*}text"))
+
+
+def test_the_plot_shows_each_groups_unfinished_waits(hist):
+    words = plotted_words(hist(LIFE + " / 2100 cpu1 sw other S>idle / 2500 sw idle R>last",
+                               "--of=blocked", "--by=comm", "--format=svg"))
+    app, other = words.split("|app|")[1].split("|other|")
+    assert app.startswith("count|1|") and "|one ≥ 1.94 ms|censored|1|" in app
+    assert other == "count|0|one ≥ 400 µs|censored|1"
+
+
+@pytest.mark.parametrize("form, key", [("text", "\nnginx.service "), ("svg", ">nginx.service<"),
+                                       ("tsv", "\n/system.slice/nginx.service\t")])
+def test_a_cgroup_is_shortened_for_people_only(hist, form, key):
+    case = "thread app cgroup=/system.slice/nginx.service / " + LIFE
+    assert key in hist(case, "--by=cgroup", "--format", form).out
+
+
+def test_the_plot_names_its_filters(hist):
+    filters = ["--comm=^a|b", "-m", "5", "--time=+0,+0.001"]
+    assert "|Selected with --comm '^a|b' --time +0,+0.001 -m 5|" in plotted_words(
+        hist(LIFE, "--format=svg", *filters))
+    assert "Selected" not in plotted_words(hist(LIFE, "--format=svg"))
+
+
 @pytest.mark.parametrize("form", ["text", "tsv", "json", "svg"])
 def test_names_stay_text(hist, form):
     case = 'thread a comm="=<b>\x1b[2J" / 0 sw a R>idle / 5 sw idle R>a'

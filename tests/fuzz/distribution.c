@@ -21,7 +21,7 @@ static char *save_again(struct slice saved)
 	FILE *nowhere = fopen("/dev/null", "w");
 	distribution_write_text(nowhere, &distribution, SIZE_MAX);
 	distribution_write_tsv(nowhere, &distribution);
-	distribution_write_svg(nowhere, &distribution, SIZE_MAX);
+	distribution_write_svg(nowhere, &distribution, SIZE_MAX, "");
 	fclose(nowhere);
 
 	char *json;
