@@ -6,6 +6,9 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 /* For small steps of the innermost loops, whose arguments must stay in registers. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+/* For their rare branches, which would otherwise make every call save registers. */
+#define NEVER_INLINE static __attribute__((noinline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF(format_at, values_at) __attribute__((format(printf, format_at, values_at)))
 #undef MIN
 #undef MAX

@@ -29,6 +29,22 @@ static inline bool slice_equals(struct slice a, struct slice b)
 	return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
 }
 
+/* The same without a call for 4 to 16 bytes, as in most names and keys: the two ends may overlap.
+ */
+ALWAYS_INLINE bool short_slice_equals(struct slice a, struct slice b)
+{
+	size_t length = a.length;
+	if (length != b.length)
+		return false;
+	if (length >= 8 && length <= 16)
+		return !memcmp(a.data, b.data, 8) &&
+		       !memcmp(a.data + length - 8, b.data + length - 8, 8);
+	if (length >= 4 && length < 8)
+		return !memcmp(a.data, b.data, 4) &&
+		       !memcmp(a.data + length - 4, b.data + length - 4, 4);
+	return slice_equals(a, b);
+}
+
 /* Bytewise, for sorting. */
 static inline int slice_compare(struct slice a, struct slice b)
 {

@@ -1,4 +1,4 @@
-/* What a capture's events let the state machine see. */
+/* What a capture's events let the scheduler model see. */
 #pragma once
 
 #include "model/capture_info.h"

@@ -1,4 +1,4 @@
-/* The one thread state machine: events in, intervals out. docs/states.md gives its rules. */
+/* The one model of the scheduler: events in, intervals out. docs/states.md gives its rules. */
 #pragma once
 
 #include "model/capture_info.h"

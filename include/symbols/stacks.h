@@ -21,7 +21,7 @@ struct error *stacks_create(const struct capture_info *info, const struct symbol
 void stacks_destroy(struct stacks *stacks);
 DEFINE_OWNED(stacks)
 
-/* Takes every event that is not a sample, to follow address spaces and deferred stacks. */
+/* Takes every event that is no sample or switch, to follow address spaces and deferred stacks. */
 void stacks_follow(struct stacks *stacks, const struct event *event);
 
 /* Unwinds if need be, but names nothing. NO_STACK if the sample has none. */

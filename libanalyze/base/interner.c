@@ -18,20 +18,21 @@ void interner_deinit(struct interner *interner)
 	*interner = (struct interner){0};
 }
 
-static uint32_t hash_of(struct slice key)
+ALWAYS_INLINE uint32_t hash_of(struct slice key)
 {
 	return (uint32_t)XXH3_64bits(key.data, key.length);
 }
 
 /* The slot that holds `key`, or the free one where it belongs. */
-static struct interner_slot *probe(const struct interner *interner, struct slice key, uint32_t hash)
+ALWAYS_INLINE struct interner_slot *probe(const struct interner *interner, struct slice key,
+                                          uint32_t hash)
 {
 	for (size_t at = hash;; at++) {
 		struct interner_slot *slot = &interner->slots[at & interner->mask];
 		if (!slot->id_plus_one)
 			return slot;
 		if (slot->hash == hash &&
-		    slice_equals(interner_key(interner, slot->id_plus_one - 1), key))
+		    short_slice_equals(interner_key(interner, slot->id_plus_one - 1), key))
 			return slot;
 	}
 }
@@ -57,18 +58,20 @@ static void grow(struct interner *interner)
 	interner->mask = size - 1;
 }
 
-static uint32_t intern_hashed(struct interner *interner, struct slice key, uint32_t hash)
+NEVER_INLINE uint32_t add_key(struct interner *interner, struct slice key, uint32_t hash)
 {
 	if (2 * interner->keys.count >= interner->mask)
 		grow(interner);
-
 	struct interner_slot *slot = probe(interner, key, hash);
-	if (!slot->id_plus_one) {
-		vec_push(&interner->keys,
-		         (struct slice){arena_copy(&interner->arena, key), key.length});
-		*slot = (struct interner_slot){hash, interner_count(interner)};
-	}
+	vec_push(&interner->keys, (struct slice){arena_copy(&interner->arena, key), key.length});
+	*slot = (struct interner_slot){hash, interner_count(interner)};
 	return slot->id_plus_one - 1;
+}
+
+ALWAYS_INLINE uint32_t intern_hashed(struct interner *interner, struct slice key, uint32_t hash)
+{
+	uint32_t id_plus_one = interner->slots ? probe(interner, key, hash)->id_plus_one : 0;
+	return id_plus_one ? id_plus_one - 1 : add_key(interner, key, hash);
 }
 
 uint32_t intern(struct interner *interner, struct slice key)

@@ -1,13 +1,21 @@
-/* What each event means to the state machine. A NULL task is the idle one, or unknown. */
+/* What each event means to the tracker. A NULL task is the idle one, or unknown. */
 #pragma once
 
 #include "identify.h"
+
+/* In a namespace, a thread known only by its global id waits to be matched with its other one. */
+static inline void trace_if_all_are(struct scheduler *scheduler, struct task *task,
+                                    enum capture_scope narrowest)
+{
+	if (task && !task->thread.is_traced && scheduler->tracker.info->scope <= narrowest &&
+	    !scheduler->table.is_namespaced)
+		tracker_trace(&scheduler->tracker, task);
+}
 
 /* switches.c: who is on which CPU. */
 
 /* Any event shows that its current task is running, unless it came in the middle of a switch. */
 void see_current(struct scheduler *scheduler, const struct event *event, struct task *current);
-void trace_if_all_are(struct scheduler *scheduler, struct task *task, enum capture_scope narrowest);
 void on_switch(struct scheduler *scheduler, const struct event *event, struct task *prev,
                stack_id stack);
 void on_switch_out_record(struct scheduler *scheduler, const struct event *event,

@@ -2,26 +2,8 @@
 
 static struct task *occupant_of(struct scheduler *scheduler, int32_t number)
 {
-	struct cpu *cpu = machine_cpu(&scheduler->machine, number);
+	struct cpu *cpu = tracker_cpu(&scheduler->tracker, number);
 	return cpu ? cpu->occupant : NULL;
-}
-
-static bool is_wake(enum event_kind kind)
-{
-	return kind == EVENT_WAKING || kind == EVENT_WAKEUP || kind == EVENT_WAKEUP_NEW;
-}
-
-static int32_t current_global_tid(const struct event *event)
-{
-	return event->kind == EVENT_SWITCH ? event->sched_switch.prev.global_tid
-	                                   : event->global_tid;
-}
-
-bool event_is_from_idle(const struct scheduler *scheduler, const struct event *event)
-{
-	int32_t global_tid = current_global_tid(event);
-	return global_tid == 0 ||
-	       (global_tid == UNKNOWN_ID && event->tid == 0 && !scheduler->table.is_namespaced);
 }
 
 /* Only a switch can show that the id of an ended thread has a new owner whose FORK is missing. */
@@ -47,8 +29,8 @@ static struct task *follow_takeover(struct scheduler *scheduler, const struct ev
 
 	/* Without pids, the only sign is a dead thread leaving a CPU that another had entered. */
 	if (occupant && occupant->thread.pid == UNKNOWN_ID && named->saw_last_switch &&
-	    event->kind == EVENT_SWITCH && scheduler->machine.coverage.switch_ins &&
-	    scheduler->machine.lost_until <= named->since && occupant->since <= named->since) {
+	    event->kind == EVENT_SWITCH && scheduler->tracker.coverage.switch_ins &&
+	    scheduler->tracker.lost_until <= named->since && occupant->since <= named->since) {
 		task_take_over(&scheduler->table, occupant, named);
 		return occupant;
 	}
@@ -76,7 +58,7 @@ static struct task *reconcile(struct scheduler *scheduler, struct task *by_tid,
 	if (by_tid->phase == PHASE_ENDED)
 		return by_global_tid;
 	if (!by_global_tid->thread.is_traced)
-		machine_absorb(&scheduler->machine, by_tid, by_global_tid);
+		tracker_absorb(&scheduler->tracker, by_tid, by_global_tid);
 	/* It was followed under its global id before the namespace showed. */
 	if (by_global_tid->thread.is_traced && !by_global_tid->saw_tid && !by_tid->has_intervals) {
 		task_supersede(&scheduler->table, by_global_tid, by_tid);
@@ -89,7 +71,7 @@ static struct task *reconcile(struct scheduler *scheduler, struct task *by_tid,
  */
 static struct task *anonymous_occupant(struct scheduler *scheduler, const struct event *event)
 {
-	if (scheduler->machine.info->scope == SCOPE_TASKS)
+	if (scheduler->tracker.info->scope == SCOPE_TASKS)
 		return NULL;
 	struct task *occupant = occupant_of(scheduler, event->cpu);
 	return occupant && (event->tid == UNKNOWN_ID || !occupant->saw_tid) ? occupant : NULL;
@@ -115,9 +97,9 @@ static struct task *find_in_namespace(struct scheduler *scheduler, const struct 
  */
 static bool shows_tracing(const struct scheduler *scheduler, const struct event *event)
 {
-	const struct state_machine *machine = &scheduler->machine;
-	return machine->info->scope != SCOPE_TASKS || !machine->coverage.switch_outs ||
-	       !(is_wake(event->kind) || event_is_incidental(event->kind));
+	const struct tracker *tracker = &scheduler->tracker;
+	return tracker->info->scope != SCOPE_TASKS || !tracker->coverage.switch_outs ||
+	       !(event_is_wake(event->kind) || event_is_incidental(event->kind));
 }
 
 /* Records, and the lines of text, have no global id. Early on, the CPU's last switch lends one. */
@@ -131,10 +113,10 @@ static int32_t likely_global_tid(struct scheduler *scheduler, const struct event
 	                                                     : UNKNOWN_ID;
 }
 
-static struct task *find_current(struct scheduler *scheduler, const struct event *event)
+struct task *identify_current_anew(struct scheduler *scheduler, const struct event *event)
 {
 	struct task_table *table = &scheduler->table;
-	int32_t global_tid = current_global_tid(event);
+	int32_t global_tid = current_global_tid(event, event->kind);
 	task_table_compare_ids(table, event->tid,
 	                       global_tid == UNKNOWN_ID ? likely_global_tid(scheduler, event)
 	                                                : global_tid);
@@ -161,39 +143,16 @@ static struct task *find_current(struct scheduler *scheduler, const struct event
 	if (event->tid > 0)
 		task_show_name(table, task, event->comm);
 	if (shows_tracing(scheduler, event))
-		machine_trace(&scheduler->machine, task);
+		tracker_trace(&scheduler->tracker, task);
 	return task;
 }
 
-/* Whether an event can teach nothing new about who the thread is. That holds for nearly all. */
-static bool is_settled(const struct task *task, const struct event *event)
+struct task *identify_named_anew(struct scheduler *scheduler, int32_t global_tid)
 {
-	int32_t global_tid = current_global_tid(event);
-	return task->thread.is_traced && task->saw_tid && task->saw_global_tid &&
-	       task->thread.pid == event->pid &&
-	       (global_tid == UNKNOWN_ID || global_tid == task->thread.global_tid) &&
-	       !task_is_gone(task) && !task->is_replaced && !event->comm.length &&
-	       !(event->kind == EVENT_SWITCH && event->sched_switch.prev_state == TASK_DEAD);
-}
-
-struct task *identify_current(struct scheduler *scheduler, const struct event *event)
-{
-	const struct task_table *table = &scheduler->table;
-	struct task *task = table->saw_equal_ids || table->is_namespaced
-	                            ? task_by_tid(table, event->tid)
-	                            : NULL;
-	return task && is_settled(task, event) ? task : find_current(scheduler, event);
-}
-
-struct task *identify_named(struct scheduler *scheduler, int32_t global_tid, struct slice comm)
-{
-	if (global_tid <= 0)
-		return NULL;
 	struct task_table *table = &scheduler->table;
 	struct task *task =
 		unless_reused(task_by_global_tid(table, global_tid)) ?: task_create(table);
 	task_bind(table, task, UNKNOWN_ID, UNKNOWN_ID, global_tid);
-	task_rename(table, task, comm);
 	return task;
 }
 
@@ -212,7 +171,7 @@ struct task *identify_newborn(struct scheduler *scheduler, int32_t pid, int32_t 
 		return NULL;
 	struct task *earlier = task_by_tid(&scheduler->table, tid);
 	if (earlier)
-		machine_retire(&scheduler->machine, earlier);
+		tracker_retire(&scheduler->tracker, earlier);
 	struct task *task = task_create(&scheduler->table);
 	task_bind(&scheduler->table, task, pid, tid, UNKNOWN_ID);
 	return task;

@@ -29,8 +29,8 @@ static bool record_shows_tracing(const struct capture_info *info, const struct e
 
 static void trace_listed(struct scheduler *scheduler, const struct event *event, struct task *task)
 {
-	if (record_shows_tracing(scheduler->machine.info, event))
-		machine_trace(&scheduler->machine, task);
+	if (record_shows_tracing(scheduler->tracker.info, event))
+		tracker_trace(&scheduler->tracker, task);
 }
 
 struct task *on_fork(struct scheduler *scheduler, const struct event *event)
@@ -44,7 +44,7 @@ struct task *on_fork(struct scheduler *scheduler, const struct event *event)
 		struct event by_parent = *event;
 		by_parent.pid = event->fork.parent_pid;
 		by_parent.tid = event->fork.parent_tid;
-		parent = identify_current(scheduler, &by_parent);
+		parent = identify_current(scheduler, &by_parent, EVENT_FORK);
 		if (parent)
 			see_current(scheduler, &by_parent, parent);
 		child = identify_newborn(scheduler, event->pid, event->tid);
@@ -57,8 +57,8 @@ struct task *on_fork(struct scheduler *scheduler, const struct event *event)
 	trace_listed(scheduler, event, child);
 	if (is_listing)
 		return NULL;
-	if (scheduler->machine.coverage.switch_outs)
-		machine_create(&scheduler->machine, child,
+	if (scheduler->tracker.coverage.switch_outs)
+		tracker_create(&scheduler->tracker, child,
 		               parent ? thread_waker(parent, NO_STACK)
 		                      : (struct waker){.thread = NO_THREAD});
 	return parent;
@@ -68,7 +68,7 @@ struct task *on_comm(struct scheduler *scheduler, const struct event *event)
 {
 	/* Any thread may rename another, but only its own exec. */
 	bool is_current = event->rename.is_exec && event->time != NO_TIME && event->tid > 0;
-	struct task *task = is_current ? identify_current(scheduler, event)
+	struct task *task = is_current ? identify_current(scheduler, event, EVENT_COMM)
 	                               : identify_recorded(scheduler, event->pid, event->tid);
 	if (!task)
 		return NULL;
@@ -91,20 +91,21 @@ void on_map(struct scheduler *scheduler, const struct event *event)
 
 void on_exit_record(struct scheduler *scheduler, const struct event *event, struct task *task)
 {
-	struct state_machine *machine = &scheduler->machine;
+	struct tracker *tracker = &scheduler->tracker;
 	if (!task || event->tid <= 0)
 		return;
 	see_current(scheduler, event, task);
 	task->has_exited = true;
 	/* A thread's own events stop here, so only a recording of CPUs shows its last switch. */
-	if (machine->info->scope == SCOPE_TASKS || !machine->coverage.switch_outs)
-		machine_retire(machine, task);
+	if (tracker->info->scope == SCOPE_TASKS || !tracker->coverage.switch_outs)
+		tracker_retire(tracker, task);
 }
 
 /* A thread that was gone before the events were turned on did not sleep through them. */
 void on_early_exit(struct scheduler *scheduler, struct task *task)
 {
-	if (task && !scheduler->saw_samples)
+	bool saw_samples = scheduler->kinds_seen & (EVENT_BIT(EVENT_SWITCH_OUT) - 1);
+	if (task && !saw_samples)
 		task->thread.is_traced = false;
 }
 
@@ -113,19 +114,19 @@ void on_exec(struct scheduler *scheduler, const struct event *event, const struc
 {
 	struct task *former = task_by_global_tid(&scheduler->table, event->exec.old_global_tid);
 	if (former && former != current && !former->is_replaced)
-		machine_retire(&scheduler->machine, former);
+		tracker_retire(&scheduler->tracker, former);
 }
 
 /*
  * Without EXIT records, a traced process just falls silent, and on a traced CPU only sched_switch
  * tells a thread's last switch from a sleep.
  */
-static void allow_for_unseen_exit(struct state_machine *machine, struct task *task)
+static void allow_for_unseen_exit(struct tracker *tracker, struct task *task)
 {
 	struct wait *wait = &task->wait;
-	if (machine->info->scope == SCOPE_TASKS)
-		machine_lose_track(machine, task);
-	else if (!machine->coverage.switch_tracepoint && task->phase == PHASE_OFF_CPU &&
+	if (tracker->info->scope == SCOPE_TASKS)
+		tracker_lose_track(tracker, task);
+	else if (!tracker->coverage.switch_tracepoint && task->phase == PHASE_OFF_CPU &&
 	         wait->task_state != TASK_RUNNABLE && !wait->waking.is_recorded &&
 	         !wait->wakeup.is_recorded)
 		wait->cause = WAIT_LOST_TRACK;
@@ -133,24 +134,27 @@ static void allow_for_unseen_exit(struct state_machine *machine, struct task *ta
 
 void finish_task(struct scheduler *scheduler, struct task *task)
 {
-	struct state_machine *machine = &scheduler->machine;
-	const struct capture_info *info = machine->info;
+	struct tracker *tracker = &scheduler->tracker;
+	const struct capture_info *info = tracker->info;
 	bool ran_on_traced_cpu = info->scope == SCOPE_SOME_CPUS && task->early_switch_in.is_noted;
 	if (task->phase != PHASE_ENDED && (info->scope == SCOPE_SYSTEM || ran_on_traced_cpu) &&
 	    (task->phase != PHASE_UNSEEN || task->early_switch_in.is_noted))
-		machine_trace(machine, task);
+		tracker_trace(tracker, task);
 
-	if (info->may_omit_exits && !scheduler->saw_task_records)
-		allow_for_unseen_exit(machine, task);
+	/* Text shows forks and exits only if it was asked to. */
+	uint64_t task_records =
+		EVENT_BIT(EVENT_FORK) | EVENT_BIT(EVENT_COMM) | EVENT_BIT(EVENT_EXIT);
+	if (info->may_omit_exits && !(scheduler->kinds_seen & task_records))
+		allow_for_unseen_exit(tracker, task);
 	/* A new thread that was never current may have run under a global id that we cannot match.
 	 */
 	if (scheduler->table.is_namespaced && !task->saw_global_tid && !info->has_switch_records &&
 	    task->wait.cause == WAIT_CREATED)
 		task->wait = (struct wait){.cause = WAIT_LOST_TRACK};
 	if (task->has_exited)
-		machine_retire(machine, task);
+		tracker_retire(tracker, task);
 	else
-		machine_close(machine, task);
+		tracker_close(tracker, task);
 
 	struct thread *thread = &task->thread;
 	thread->is_kernel = task_is_kernel_thread(&scheduler->table, task);

@@ -4,8 +4,7 @@ struct scheduler *scheduler_create(const struct capture_info *info, interval_fn 
                                    void *context)
 {
 	struct scheduler *scheduler = NEW(struct scheduler);
-	scheduler->machine =
-		(struct state_machine){.info = info, .deliver = deliver, .context = context};
+	scheduler->tracker = (struct tracker){.info = info, .deliver = deliver, .context = context};
 	task_table_init(&scheduler->table);
 	return scheduler;
 }
@@ -14,7 +13,7 @@ void scheduler_destroy(struct scheduler *scheduler)
 {
 	if (!scheduler)
 		return;
-	vec_deinit(&scheduler->machine.cpus);
+	vec_deinit(&scheduler->tracker.cpus);
 	task_table_deinit(&scheduler->table);
 	free(scheduler);
 }
@@ -34,31 +33,41 @@ static void on_own_event(struct scheduler *scheduler, const struct event *event,
 			(struct departure){0}; /* whatever sleep it was entering is over */
 }
 
-static void note_stack_shape(struct task *task, const struct event *event)
+ALWAYS_INLINE void note_stack_shape(struct task *task, const struct event *event,
+                                    enum event_kind kind)
 {
 	const struct raw_stack *stack = event->stack;
 	if (stack->user.count || stack->register_mask || stack->cookie)
 		task->saw_user_code = true;
-	else if (event->kind == EVENT_SWITCH && stack->kernel.count && !stack->omits_user &&
+	else if (kind == EVENT_SWITCH && stack->kernel.count && !stack->omits_user &&
 	         event->sched_switch.prev_state != TASK_RUNNABLE &&
 	         event->sched_switch.prev_state != TASK_DEAD)
 		task->saw_kernel_only_stack = true;
 }
 
-/* The events that speak of the task that was current. Returns that task. */
-static struct task *on_current_event(struct scheduler *scheduler, const struct event *event,
-                                     stack_id stack, enum wake_origin origin)
+/* Finds the task that was current, and notes what the event says about it in passing. */
+ALWAYS_INLINE struct task *meet_current(struct scheduler *scheduler, const struct event *event,
+                                        enum event_kind kind)
 {
-	struct task *current = identify_current(scheduler, event);
-	if (current && event_is_sample(event->kind))
-		note_stack_shape(current, event);
+	struct task *current = identify_current(scheduler, event, kind);
+	if (!current)
+		return NULL;
+	if (event_is_sample(kind) && !current->saw_user_code)
+		note_stack_shape(current, event, kind);
 	/* Some kernels move an exiting thread to the root. */
-	if (event->cgroup != NO_CGROUP && current && !current->has_exited)
+	if (event->cgroup != NO_CGROUP && !current->has_exited)
 		current->thread.cgroup = event->cgroup;
+	return current;
+}
 
+/* The rarer events that speak of the task that was current. Returns that task. */
+static struct task *on_current_event(struct scheduler *scheduler, const struct event *event,
+                                     stack_id stack)
+{
+	struct task *current = meet_current(scheduler, event, event->kind);
 	if (event->kind == EVENT_OFFCPU_SAMPLE) {
-		if (current && !scheduler->machine.coverage.switch_outs)
-			machine_add_measured_wait(&scheduler->machine, current, event->time,
+		if (current && !scheduler->tracker.coverage.switch_outs)
+			tracker_add_measured_wait(&scheduler->tracker, current, event->time,
 			                          event->period, stack);
 		return current;
 	}
@@ -71,22 +80,8 @@ static struct task *on_current_event(struct scheduler *scheduler, const struct e
 	}
 
 	switch (event->kind) {
-	case EVENT_SWITCH:
-		on_switch(scheduler, event, current, stack);
-		break;
-	case EVENT_SWITCH_OUT:
-		on_switch_out_record(scheduler, event, current);
-		break;
-	case EVENT_SWITCH_IN:
-		on_switch_in_record(scheduler, event, current);
-		break;
 	case EVENT_SWITCH_SAMPLE:
 		on_switch_sample(scheduler, event, current, stack);
-		break;
-	case EVENT_WAKING:
-	case EVENT_WAKEUP:
-	case EVENT_WAKEUP_NEW:
-		on_wake(scheduler, event, current, stack, origin);
 		break;
 	case EVENT_MIGRATE:
 		see_current(scheduler, event, current);
@@ -102,54 +97,76 @@ static struct task *on_current_event(struct scheduler *scheduler, const struct e
 	return current;
 }
 
-static void advance(struct scheduler *scheduler, uint64_t time)
+static inline thread_id id_of(const struct task *task)
 {
-	struct state_machine *machine = &scheduler->machine;
-	const struct capture_info *info = machine->info;
-	if (scheduler->source_count != info->sources.count ||
-	    scheduler->had_switch_records != info->has_switch_records) {
-		scheduler->source_count = info->sources.count;
-		scheduler->had_switch_records = info->has_switch_records;
-		machine->coverage = coverage_of(info);
+	return task ? task->id : NO_THREAD;
+}
+
+/* All but the timed switches and wake events. */
+NEVER_INLINE thread_id feed_other(struct scheduler *scheduler, const struct event *event,
+                                  stack_id stack)
+{
+	switch (event->kind) {
+	case EVENT_FORK:
+		return id_of(on_fork(scheduler, event));
+	case EVENT_COMM:
+		return id_of(on_comm(scheduler, event));
+	case EVENT_MAP:
+		on_map(scheduler, event);
+		return NO_THREAD;
+	case EVENT_LOST:
+		tracker_lose_records(&scheduler->tracker, event->cpu, event->lost.until);
+		return NO_THREAD;
+	case EVENT_KERNEL_SYMBOL:
+	case EVENT_DEFERRED_STACK:
+		return NO_THREAD;
+	default:
+		return id_of(on_current_event(scheduler, event, stack));
 	}
-	if (time == NO_TIME)
-		return;
-	if (!scheduler->has_started)
-		scheduler->start_time = time;
-	scheduler->has_started = true;
-	machine->now = MAX(machine->now, time);
+}
+
+NEVER_INLINE void update_coverage(struct scheduler *scheduler)
+{
+	const struct capture_info *info = scheduler->tracker.info;
+	scheduler->source_count = info->sources.count;
+	scheduler->had_switch_records = info->has_switch_records;
+	scheduler->tracker.coverage = coverage_of(info);
 }
 
 thread_id scheduler_feed(struct scheduler *scheduler, const struct event *event, stack_id stack,
                          enum wake_origin origin)
 {
-	advance(scheduler, event->time);
-
-	scheduler->saw_samples |= event_is_sample(event->kind);
-	scheduler->saw_task_records |=
-		event->kind == EVENT_FORK || event->kind == EVENT_COMM || event->kind == EVENT_EXIT;
-
-	struct task *current = NULL;
-	switch (event->kind) {
-	case EVENT_FORK:
-		current = on_fork(scheduler, event);
-		break;
-	case EVENT_COMM:
-		current = on_comm(scheduler, event);
-		break;
-	case EVENT_MAP:
-		on_map(scheduler, event);
-		break;
-	case EVENT_LOST:
-		machine_lose_records(&scheduler->machine, event->cpu, event->lost.until);
-		break;
-	case EVENT_KERNEL_SYMBOL:
-	case EVENT_DEFERRED_STACK:
-		break;
-	default:
-		current = on_current_event(scheduler, event, stack, origin);
+	struct tracker *tracker = &scheduler->tracker;
+	if (UNLIKELY(scheduler->source_count != tracker->info->sources.count ||
+	             scheduler->had_switch_records != tracker->info->has_switch_records))
+		update_coverage(scheduler);
+	enum event_kind kind = event->kind;
+	scheduler->kinds_seen |= EVENT_BIT(kind);
+	if (UNLIKELY(event->time == NO_TIME))
+		return feed_other(scheduler, event, stack);
+	if (UNLIKELY(!scheduler->has_started)) {
+		scheduler->has_started = true;
+		scheduler->start_time = event->time;
 	}
-	return current ? current->id : NO_THREAD;
+	tracker->now = MAX(tracker->now, event->time);
+
+	struct task *current;
+	if (kind == EVENT_SWITCH) {
+		current = meet_current(scheduler, event, EVENT_SWITCH);
+		on_switch(scheduler, event, current, stack);
+	} else if (event_is_wake(kind)) {
+		current = meet_current(scheduler, event, kind);
+		on_wake(scheduler, event, current, stack, origin);
+	} else if (kind == EVENT_SWITCH_OUT) {
+		current = meet_current(scheduler, event, EVENT_SWITCH_OUT);
+		on_switch_out_record(scheduler, event, current);
+	} else if (kind == EVENT_SWITCH_IN) {
+		current = meet_current(scheduler, event, EVENT_SWITCH_IN);
+		on_switch_in_record(scheduler, event, current);
+	} else {
+		return feed_other(scheduler, event, stack);
+	}
+	return id_of(current);
 }
 
 void scheduler_finish(struct scheduler *scheduler)
@@ -165,12 +182,12 @@ uint64_t scheduler_start_time(const struct scheduler *scheduler)
 
 uint64_t scheduler_end_time(const struct scheduler *scheduler)
 {
-	return scheduler->machine.now;
+	return scheduler->tracker.now;
 }
 
 bool scheduler_saw_hole(const struct scheduler *scheduler)
 {
-	return scheduler->machine.lost_until != 0;
+	return scheduler->tracker.lost_until != 0;
 }
 
 uint32_t scheduler_thread_count(const struct scheduler *scheduler)
@@ -195,12 +212,12 @@ thread_id scheduler_subject(const struct scheduler *scheduler)
 
 thread_id scheduler_occupant(const struct scheduler *scheduler, int32_t cpu)
 {
-	if (cpu < 0 || (size_t)cpu >= scheduler->machine.cpus.count)
+	if (cpu < 0 || (size_t)cpu >= scheduler->tracker.cpus.count)
 		return NO_THREAD;
-	const struct cpu *state = &scheduler->machine.cpus.items[cpu];
+	const struct cpu *state = &scheduler->tracker.cpus.items[cpu];
 	if (state->occupant)
 		return state->occupant->id;
 	/* A recording of some tasks does not see a CPU stop idling. */
-	return state->is_idle && scheduler->machine.info->scope != SCOPE_TASKS ? IDLE_THREAD
+	return state->is_idle && scheduler->tracker.info->scope != SCOPE_TASKS ? IDLE_THREAD
 	                                                                       : NO_THREAD;
 }

@@ -19,78 +19,71 @@ static bool can_come_mid_switch(enum event_kind kind)
 static bool is_sampled_mid_switch(struct scheduler *scheduler, const struct event *event,
                                   const struct task *task)
 {
-	struct state_machine *machine = &scheduler->machine;
-	uint64_t limit = machine->coverage.switch_ins ? SWITCH_DURATION_LIMIT
+	struct tracker *tracker = &scheduler->tracker;
+	uint64_t limit = tracker->coverage.switch_ins ? SWITCH_DURATION_LIMIT
 	                                              : SWITCH_DURATION_LIMIT_WITHOUT_SWITCH_INS;
 	if (!task)
 		return event->cpu != UNKNOWN_ID &&
-		       machine->now - machine_cpu(machine, event->cpu)->switched_at <= limit;
+		       tracker->now - tracker_cpu(tracker, event->cpu)->switched_at <= limit;
 	if (task->phase != PHASE_OFF_CPU || task->wait.cause == WAIT_LOST_TRACK)
 		return false;
-	if (machine->info->has_switch_records && machine->lost_until <= task->since)
+	if (tracker->info->has_switch_records && tracker->lost_until <= task->since)
 		return true;
-	return task->wait.cause == WAIT_SWITCHED_OUT && machine->now - task->since <= limit &&
+	return task->wait.cause == WAIT_SWITCHED_OUT && tracker->now - task->since <= limit &&
 	       event->cpu == task->cpu;
 }
 
 void see_current(struct scheduler *scheduler, const struct event *event, struct task *current)
 {
-	if (!scheduler->machine.coverage.switch_outs ||
+	if (!scheduler->tracker.coverage.switch_outs ||
 	    (!current && !event_is_from_idle(scheduler, event)))
 		return;
 	if (!can_come_mid_switch(event->kind) || !is_sampled_mid_switch(scheduler, event, current))
-		machine_see_running(&scheduler->machine, current, event->cpu);
-}
-
-/* In a namespace, a thread known only by its global id waits to be matched with its other one. */
-void trace_if_all_are(struct scheduler *scheduler, struct task *task, enum capture_scope narrowest)
-{
-	if (task && scheduler->machine.info->scope <= narrowest && !scheduler->table.is_namespaced)
-		machine_trace(&scheduler->machine, task);
+		tracker_see_running(&scheduler->tracker, current, event->cpu);
 }
 
 void on_switch(struct scheduler *scheduler, const struct event *event, struct task *prev,
                stack_id stack)
 {
-	struct state_machine *machine = &scheduler->machine;
+	struct tracker *tracker = &scheduler->tracker;
 	if (prev)
 		task_rename(&scheduler->table, prev, event->sched_switch.prev.comm);
 	struct task *next = identify_named(scheduler, event->sched_switch.next.global_tid,
 	                                   event->sched_switch.next.comm);
-	if (!machine->coverage.switch_outs)
+	if (!tracker->coverage.switch_outs)
 		return;
 
-	machine_switch_out(machine, prev, event->cpu, event->sched_switch.prev_state, stack);
+	tracker_switch_out(tracker, prev, event->cpu, event->sched_switch.prev_state, stack);
 	if (prev)
 		prev->wait.awaits_record = true;
 	trace_if_all_are(scheduler, next, SCOPE_SOME_CPUS);
-	machine_switch_in(machine, next, event->cpu);
+	tracker_switch_in(tracker, next, event->cpu);
 }
 
 void on_switch_out_record(struct scheduler *scheduler, const struct event *event, struct task *task)
 {
-	struct state_machine *machine = &scheduler->machine;
-	if (!task || !machine->coverage.switch_outs ||
-	    (event->tid <= 0 && machine->coverage.switch_tracepoint))
+	struct tracker *tracker = &scheduler->tracker;
+	if (!task || !tracker->coverage.switch_outs ||
+	    (event->tid <= 0 && tracker->coverage.switch_tracepoint))
 		return;
 	if (task->phase == PHASE_OFF_CPU && task->wait.awaits_record &&
-	    machine->lost_until <= task->since)
+	    tracker->lost_until <= task->since)
 		task->wait.awaits_record = false;
 	else
-		machine_switch_out(machine, task, event->cpu, event->switch_record.state, NO_STACK);
+		tracker_switch_out(tracker, task, event->cpu, event->switch_record.state, NO_STACK);
 }
 
 void on_switch_in_record(struct scheduler *scheduler, const struct event *event, struct task *task)
 {
-	if (!scheduler->machine.coverage.switch_tracepoint && event_is_from_idle(scheduler, event))
-		machine_switch_in(&scheduler->machine, NULL, event->cpu);
-	if (!task || !scheduler->machine.coverage.switch_outs || event->tid <= 0)
+	if (!scheduler->tracker.coverage.switch_tracepoint && event_is_from_idle(scheduler, event))
+		tracker_switch_in(&scheduler->tracker, NULL, event->cpu);
+	if (!task || !scheduler->tracker.coverage.switch_outs || event->tid <= 0)
 		return;
 	bool repeats_tracepoint = task->phase == PHASE_ON_CPU && task->saw_switch_in &&
 	                          !task->saw_switch_in_record &&
 	                          (event->cpu == UNKNOWN_ID || event->cpu == task->cpu);
 	if (!repeats_tracepoint)
-		machine_switch_in(&scheduler->machine, task, event->cpu);
+		tracker_switch_in(&scheduler->tracker, task, event->cpu);
 	task->saw_switch_in_record = true;
 }
 
@@ -98,16 +91,16 @@ void on_switch_in_record(struct scheduler *scheduler, const struct event *event,
 void on_switch_sample(struct scheduler *scheduler, const struct event *event, struct task *task,
                       stack_id stack)
 {
-	struct state_machine *machine = &scheduler->machine;
-	if (!task || !machine->coverage.switch_outs)
+	struct tracker *tracker = &scheduler->tracker;
+	if (!task || !tracker->coverage.switch_outs)
 		return;
-	if (machine->coverage.switch_tracepoint) {
+	if (tracker->coverage.switch_tracepoint) {
 		if (task->phase == PHASE_OFF_CPU && task->wait.awaits_record && !task->wait.stack)
 			task->wait.stack = stack;
-	} else if (machine->info->has_switch_records) {
-		machine_see_running(machine, task, event->cpu);
+	} else if (tracker->info->has_switch_records) {
+		tracker_see_running(tracker, task, event->cpu);
 		task->departure.stack = stack;
 	} else {
-		machine_switch_out(machine, task, event->cpu, TASK_UNKNOWN, stack);
+		tracker_switch_out(tracker, task, event->cpu, TASK_UNKNOWN, stack);
 	}
 }

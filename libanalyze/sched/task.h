@@ -1,4 +1,4 @@
-/* All that the state machine knows about one thread. */
+/* All that the tracker knows about one thread. */
 #pragma once
 
 #include "model/interval.h"
@@ -14,7 +14,7 @@ enum wait_cause {
 };
 
 struct wake {
-	bool is_recorded;
+	bool is_recorded;  /* if not, the rest means nothing */
 	bool follows_loss; /* records were lost between the start of the wait and this */
 	int32_t target_cpu;
 	uint64_t time;

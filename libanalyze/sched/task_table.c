@@ -13,32 +13,26 @@ void task_table_init(struct task_table *table)
 void task_table_deinit(struct task_table *table)
 {
 	vec_deinit(&table->tasks);
-	int_map_deinit(&table->by_tid);
-	int_map_deinit(&table->by_global_tid);
+	int_map_deinit(&table->by_tid.map);
+	int_map_deinit(&table->by_global_tid.map);
 	interner_deinit(&table->comms);
 	arena_deinit(&table->arena);
 }
 
-static struct task *look_up(const struct task_table *table, const struct int_map *map, int32_t id)
+struct task *task_search(const struct task_table *table, struct id_index *index, int32_t id)
 {
-	uint64_t found = id > 0 ? int_map_get(map, id) : 0;
-	return found ? table->tasks.items[found - 1] : NULL;
+	uint64_t found = id > 0 ? int_map_get(&index->map, id) : 0;
+	struct task *task = found ? table->tasks.items[found - 1] : NULL;
+	index->shortcuts[(uint32_t)id % ID_SHORTCUTS] = (struct id_shortcut){id, task};
+	return task;
 }
 
-static void enter(struct int_map *map, int32_t id, const struct task *task)
+static void enter(struct id_index *index, int32_t id, struct task *task)
 {
-	if (id > 0)
-		int_map_set(map, id, task ? task->id + 1 : 0);
-}
-
-struct task *task_by_tid(const struct task_table *table, int32_t tid)
-{
-	return look_up(table, &table->by_tid, tid);
-}
-
-struct task *task_by_global_tid(const struct task_table *table, int32_t global_tid)
-{
-	return look_up(table, &table->by_global_tid, global_tid);
+	if (id <= 0)
+		return;
+	int_map_set(&index->map, id, task ? task->id + 1 : 0);
+	index->shortcuts[id % ID_SHORTCUTS] = (struct id_shortcut){id, task};
 }
 
 struct task *task_create(struct task_table *table)
@@ -147,12 +141,6 @@ static struct slice comm_text(const struct task_table *table, comm_id id)
 	return interner_key(&table->comms, id);
 }
 
-void task_rename(struct task_table *table, struct task *task, struct slice comm)
-{
-	if (comm.length && !slice_equals(comm, comm_text(table, task->thread.comm)))
-		task->thread.comm = intern(&table->comms, comm);
-}
-
 /* perf prints ":TID" for a thread whose name it does not know. */
 static bool is_placeholder(struct slice comm)
 {
@@ -163,7 +151,7 @@ static bool is_placeholder(struct slice comm)
 
 void task_show_name(struct task_table *table, struct task *task, struct slice comm)
 {
-	if (!comm.length || slice_equals(comm, comm_text(table, task->shown_comm)))
+	if (!comm.length || short_slice_equals(comm, comm_text(table, task->shown_comm)))
 		return;
 	task->shown_comm = intern(&table->comms, comm);
 	if (task->thread.comm == NAMELESS || !is_placeholder(comm))

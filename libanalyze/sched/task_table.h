@@ -5,21 +5,47 @@
 #include "base/interner.h"
 #include "task.h"
 
+/* Threads by one kind of id. Most are found by the id's low bits, with no hashing. */
+enum { ID_SHORTCUTS = 2048 };
+struct id_index {
+	struct int_map map; /* to thread_id + 1 */
+	struct id_shortcut {
+		int32_t id;
+		struct task *task;
+	} shortcuts[ID_SHORTCUTS];
+};
+
 struct task_table {
 	VEC(struct task *) tasks; /* by thread_id; they never move */
-	struct int_map by_tid, by_global_tid;
 	struct interner comms;
 	struct arena arena;
 	/* Until the two kinds of id are seen to differ, they are taken as one. */
 	bool is_namespaced, saw_equal_ids;
+	struct id_index by_tid, by_global_tid;
 };
 
 void task_table_init(struct task_table *table);
 void task_table_deinit(struct task_table *table);
 
+struct task *task_search(const struct task_table *table, struct id_index *index, int32_t id);
+
+static inline struct task *task_look_up(struct task_table *table, struct id_index *index,
+                                        int32_t id)
+{
+	const struct id_shortcut *shortcut = &index->shortcuts[(uint32_t)id % ID_SHORTCUTS];
+	return UNLIKELY(shortcut->id != id) ? task_search(table, index, id) : shortcut->task;
+}
+
 /* The latest holder of an id, which may have ended, or NULL. */
-struct task *task_by_tid(const struct task_table *table, int32_t tid);
-struct task *task_by_global_tid(const struct task_table *table, int32_t global_tid);
+static inline struct task *task_by_tid(struct task_table *table, int32_t tid)
+{
+	return task_look_up(table, &table->by_tid, tid);
+}
+
+static inline struct task *task_by_global_tid(struct task_table *table, int32_t global_tid)
+{
+	return task_look_up(table, &table->by_global_tid, global_tid);
+}
 
 /* A thread with no ids yet. */
 struct task *task_create(struct task_table *table);
@@ -41,7 +67,12 @@ struct task *task_sole_survivor(struct task *leader);
 void task_take_over(struct task_table *table, struct task *survivor, struct task *leader);
 
 /* From a tracepoint's payload or a COMM record. */
-void task_rename(struct task_table *table, struct task *task, struct slice comm);
+ALWAYS_INLINE void task_rename(struct task_table *table, struct task *task, struct slice comm)
+{
+	if (UNLIKELY(!short_slice_equals(comm, interner_key(&table->comms, task->thread.comm))) &&
+	    comm.length)
+		task->thread.comm = intern(&table->comms, comm);
+}
 
 /* From the start of a line of text, which is perf's own, sometimes stale, idea of the name. */
 void task_show_name(struct task_table *table, struct task *task, struct slice comm);

@@ -1,7 +1,12 @@
 #include "transitions.h"
 
-static void deliver(struct state_machine *machine, struct task *task,
-                    const struct interval *interval)
+struct cpu *tracker_add_cpu(struct tracker *tracker, int32_t number)
+{
+	return vec_slot(&tracker->cpus, number);
+}
+
+ALWAYS_INLINE void deliver(struct tracker *tracker, struct task *task,
+                           const struct interval *interval)
 {
 	if (!task->thread.is_traced)
 		return;
@@ -9,7 +14,7 @@ static void deliver(struct state_machine *machine, struct task *task,
 		task->thread.start = interval->start;
 	task->has_intervals = true;
 	task->thread.end = interval->end;
-	machine->deliver(machine->context, interval);
+	tracker->deliver(tracker->context, interval);
 }
 
 static void begin_run(struct task *task, uint64_t time, int32_t cpu, bool saw_switch_in)
@@ -23,18 +28,18 @@ static void begin_run(struct task *task, uint64_t time, int32_t cpu, bool saw_sw
 }
 
 /* `state` is TASK_UNKNOWN unless a switch-out says more. */
-static void end_run(struct state_machine *machine, struct task *task, uint64_t time,
-                    enum task_state state, bool saw_switch_out, bool is_open)
+ALWAYS_INLINE void end_run(struct tracker *tracker, struct task *task, uint64_t time,
+                           enum task_state state, bool saw_switch_out, bool is_open)
 {
-	struct cpu *cpu = machine_cpu(machine, task->cpu);
+	struct cpu *cpu = tracker_cpu(tracker, task->cpu);
 	if (cpu && cpu->occupant == task)
 		cpu->occupant = NULL;
 	if (time == task->since && !saw_switch_out)
 		return;
 
 	/* A hole on its own CPU has already ended the run. */
-	bool is_certain = (cpu ? machine->blind_until : machine->lost_until) <= task->since;
-	deliver(machine, task,
+	bool is_certain = (cpu ? tracker->blind_until : tracker->lost_until) <= task->since;
+	deliver(tracker, task,
 	        &(struct interval){
 			.start = task->since,
 			.end = time,
@@ -56,39 +61,45 @@ static void begin_wait(struct task *task, uint64_t time, enum wait_cause cause)
 {
 	task->phase = PHASE_OFF_CPU;
 	task->since = time;
-	task->wait = (struct wait){.cause = cause, .comm = task->thread.comm};
+	/* Field by field, since compilers clear the whole with an instruction that is slow to
+	 * start. */
+	struct wait *wait = &task->wait;
+	wait->cause = cause;
+	wait->task_state = TASK_UNKNOWN;
+	wait->stack = NO_STACK;
+	wait->comm = task->thread.comm;
+	wait->waking.is_recorded = wait->wakeup.is_recorded = wait->awaits_record = false;
 }
 
 /*
  * With only some CPUs recorded, a thread that stayed runnable is taken to have kept its place in
  * the queue, unless it was woken meanwhile, or its CPU found nothing to run.
  */
-static bool may_have_strayed(struct state_machine *machine, const struct task *task,
-                             int32_t next_cpu)
+static bool may_have_strayed(struct tracker *tracker, const struct task *task, int32_t next_cpu)
 {
-	if (machine->info->scope != SCOPE_SOME_CPUS)
+	if (tracker->info->scope != SCOPE_SOME_CPUS)
 		return false;
 	const struct wait *wait = &task->wait;
-	const struct cpu *cpu = machine_cpu(machine, next_cpu);
+	const struct cpu *cpu = tracker_cpu(tracker, next_cpu);
 	return !cpu || next_cpu != task->cpu || cpu->idled_at >= task->since ||
 	       wait->task_state != TASK_RUNNABLE || wait->waking.is_recorded ||
 	       wait->wakeup.is_recorded;
 }
 
 /* The same goes for a woken thread, if it was queued on the CPU where it turns up. */
-static bool may_have_strayed_after_wake(struct state_machine *machine, const struct task *task,
+static bool may_have_strayed_after_wake(struct tracker *tracker, const struct task *task,
                                         int32_t next_cpu)
 {
-	if (machine->info->scope != SCOPE_SOME_CPUS)
+	if (tracker->info->scope != SCOPE_SOME_CPUS)
 		return false;
-	const struct cpu *cpu = machine_cpu(machine, next_cpu);
-	const struct wake *wake = capture_source(machine->info, EVENT_WAKEUP) ? &task->wait.wakeup
+	const struct cpu *cpu = tracker_cpu(tracker, next_cpu);
+	const struct wake *wake = capture_source(tracker->info, EVENT_WAKEUP) ? &task->wait.wakeup
 	                                                                      : &task->wait.waking;
 	return !cpu || !wake->is_recorded || wake->target_cpu != next_cpu ||
 	       cpu->idled_at > wake->time;
 }
 
-static void end_wait(struct state_machine *machine, struct task *task, uint64_t time,
+static void end_wait(struct tracker *tracker, struct task *task, uint64_t time,
                      enum wait_ending how, int32_t cpu)
 {
 	if (!task->wait.comm)
@@ -96,27 +107,27 @@ static void end_wait(struct state_machine *machine, struct task *task, uint64_t 
 	struct wait_end end = {how,
 	                       time,
 	                       cpu,
-	                       machine->lost_until,
-	                       may_have_strayed(machine, task, cpu),
-	                       may_have_strayed_after_wake(machine, task, cpu)};
+	                       tracker->lost_until,
+	                       may_have_strayed(tracker, task, cpu),
+	                       may_have_strayed_after_wake(tracker, task, cpu)};
 	struct interval parts[MAX_WAIT_PARTS];
-	size_t count = wait_divide(task, &end, &machine->coverage, parts);
+	size_t count = wait_divide(task, &end, &tracker->coverage, parts);
 	for (size_t i = 0; i < count; i++)
-		deliver(machine, task, &parts[i]);
+		deliver(tracker, task, &parts[i]);
 }
 
-void machine_lose_track(struct state_machine *machine, struct task *task)
+void tracker_lose_track(struct tracker *tracker, struct task *task)
 {
 	if (task->phase != PHASE_ON_CPU)
 		return;
-	end_run(machine, task, task->last_seen, TASK_UNKNOWN, false, false);
+	end_run(tracker, task, task->last_seen, TASK_UNKNOWN, false, false);
 	begin_wait(task, task->last_seen, WAIT_LOST_TRACK);
 	task->departure = (struct departure){0};
 }
 
-static void occupy(struct state_machine *machine, struct task *task, int32_t number)
+ALWAYS_INLINE void occupy(struct tracker *tracker, struct task *task, int32_t number)
 {
-	struct cpu *cpu = machine_cpu(machine, number);
+	struct cpu *cpu = tracker_cpu(tracker, number);
 	if (!cpu)
 		return;
 	cpu->is_idle = !task;
@@ -125,7 +136,7 @@ static void occupy(struct state_machine *machine, struct task *task, int32_t num
 	struct task *displaced = cpu->occupant;
 	cpu->occupant = task;
 	if (displaced && displaced->cpu == number)
-		machine_lose_track(machine, displaced);
+		tracker_lose_track(tracker, displaced);
 }
 
 /* Whether a thread that we have running was in fact elsewhere. */
@@ -134,16 +145,17 @@ static bool has_moved(const struct task *task, int32_t cpu)
 	return cpu != task->cpu && cpu != UNKNOWN_ID && task->cpu != UNKNOWN_ID;
 }
 
-static void start_running(struct state_machine *machine, struct task *task, uint64_t time,
-                          int32_t cpu)
+ALWAYS_INLINE void start_running(struct tracker *tracker, struct task *task, uint64_t time,
+                                 int32_t cpu)
 {
-	machine_lose_track(machine, task);
+	if (UNLIKELY(task->phase == PHASE_ON_CPU))
+		tracker_lose_track(tracker, task);
 	if (task->phase == PHASE_OFF_CPU)
-		end_wait(machine, task, time, ENDED_BY_SWITCH_IN, cpu);
+		end_wait(tracker, task, time, ENDED_BY_SWITCH_IN, cpu);
 	begin_run(task, time, cpu, true);
 }
 
-void machine_trace(struct state_machine *machine, struct task *task)
+void tracker_trace(struct tracker *tracker, struct task *task)
 {
 	if (task->thread.is_traced)
 		return;
@@ -152,73 +164,73 @@ void machine_trace(struct state_machine *machine, struct task *task)
 		return;
 	struct wake waking = task->departure.waking;
 	task->departure.waking.is_recorded = false;
-	start_running(machine, task, task->early_switch_in.time, task->early_switch_in.cpu);
+	start_running(tracker, task, task->early_switch_in.time, task->early_switch_in.cpu);
 	task->departure.waking = waking;
 	task->early_switch_in.is_noted = false;
 }
 
 /* A wake event can name a thread that is still running, in which case no switch-in follows. */
-static bool was_running_all_along(const struct state_machine *machine, const struct task *task)
+static bool was_running_all_along(const struct tracker *tracker, const struct task *task)
 {
-	return task->wait.cause == WAIT_FIRST_SEEN && machine->coverage.switch_ins &&
-	       machine->lost_until <= task->since;
+	return task->wait.cause == WAIT_FIRST_SEEN && tracker->coverage.switch_ins &&
+	       tracker->lost_until <= task->since;
 }
 
-static void resume_unannounced(struct state_machine *machine, struct task *task, int32_t cpu)
+static void resume_unannounced(struct tracker *tracker, struct task *task, int32_t cpu)
 {
-	if (task->phase == PHASE_OFF_CPU && was_running_all_along(machine, task)) {
+	if (task->phase == PHASE_OFF_CPU && was_running_all_along(tracker, task)) {
 		begin_run(task, task->since, cpu, false);
 		if (!task->wait.wakeup.is_recorded)
 			task->departure.waking = task->wait.waking;
 		return;
 	}
 	if (task->phase == PHASE_OFF_CPU)
-		end_wait(machine, task, machine->now, ENDED_BY_SIGHTING, cpu);
-	begin_run(task, machine->now, cpu, false);
+		end_wait(tracker, task, tracker->now, ENDED_BY_SIGHTING, cpu);
+	begin_run(task, tracker->now, cpu, false);
 }
 
-void machine_see_running(struct state_machine *machine, struct task *task, int32_t cpu)
+void tracker_find_running(struct tracker *tracker, struct task *task, int32_t cpu)
 {
 	if (task && task->phase == PHASE_ENDED)
 		return;
 	if (task && !task->early_switch_in.is_noted) {
 		if (task->phase == PHASE_ON_CPU && has_moved(task, cpu))
-			machine_lose_track(machine, task);
+			tracker_lose_track(tracker, task);
 		if (task->phase != PHASE_ON_CPU)
-			resume_unannounced(machine, task, cpu);
+			resume_unannounced(tracker, task, cpu);
 		if (cpu != UNKNOWN_ID)
 			task->cpu = cpu;
-		task->last_seen = machine->now;
+		task->last_seen = tracker->now;
 	}
-	occupy(machine, task, cpu);
+	occupy(tracker, task, cpu);
 }
 
-void machine_switch_in(struct state_machine *machine, struct task *task, int32_t cpu)
+void tracker_switch_in(struct tracker *tracker, struct task *task, int32_t cpu)
 {
 	if (task && !task->thread.is_traced) {
 		task->early_switch_in.is_noted = true;
-		task->early_switch_in.time = machine->now;
+		task->early_switch_in.time = tracker->now;
 		task->early_switch_in.cpu = cpu;
 	} else if (task && task->phase != PHASE_ENDED) {
-		start_running(machine, task, machine->now, cpu);
+		start_running(tracker, task, tracker->now, cpu);
 	}
-	occupy(machine, task, cpu);
+	occupy(tracker, task, cpu);
 	if (!task && cpu != UNKNOWN_ID)
-		machine_cpu(machine, cpu)->idled_at = machine->now;
+		tracker_cpu(tracker, cpu)->idled_at = tracker->now;
 }
 
-void machine_switch_out(struct state_machine *machine, struct task *task, int32_t cpu,
+void tracker_switch_out(struct tracker *tracker, struct task *task, int32_t cpu,
                         enum task_state state, stack_id stack)
 {
-	machine_see_running(machine, task, cpu);
+	tracker_see_running(tracker, task, cpu);
 	if (cpu != UNKNOWN_ID)
-		machine_cpu(machine, cpu)->switched_at = machine->now;
+		tracker_cpu(tracker, cpu)->switched_at = tracker->now;
 	if (!task || task->phase != PHASE_ON_CPU)
 		return;
 
-	end_run(machine, task, machine->now, state, true, false);
-	begin_wait(task, machine->now, WAIT_SWITCHED_OUT);
-	task->departure.waking.is_recorded &= machine->lost_until <= task->departure.waking.time;
+	end_run(tracker, task, tracker->now, state, true, false);
+	begin_wait(task, tracker->now, WAIT_SWITCHED_OUT);
+	task->departure.waking.is_recorded &= tracker->lost_until <= task->departure.waking.time;
 	task->wait.task_state = state;
 	task->wait.stack = stack ?: task->departure.stack;
 	if (state == TASK_DEAD) {
@@ -227,15 +239,16 @@ void machine_switch_out(struct state_machine *machine, struct task *task, int32_
 	}
 }
 
-void machine_create(struct state_machine *machine, struct task *task, struct waker parent)
+void tracker_create(struct tracker *tracker, struct task *task, struct waker parent)
 {
-	begin_wait(task, machine->now, WAIT_CREATED);
+	begin_wait(task, tracker->now, WAIT_CREATED);
 	task->wait.waking =
-		(struct wake){.is_recorded = true, .time = machine->now, .waker = parent};
+		(struct wake){.is_recorded = true, .time = tracker->now, .waker = parent};
 }
 
 /* Some kernels record a wake event twice when both of its threads are traced. */
-static void note_wake(struct wake *noted, struct wake wake, bool is_fuller, bool prefers_latest)
+ALWAYS_INLINE void note_wake(struct wake *noted, struct wake wake, bool is_fuller,
+                             bool prefers_latest)
 {
 	if (!noted->is_recorded || prefers_latest)
 		*noted = wake;
@@ -244,17 +257,17 @@ static void note_wake(struct wake *noted, struct wake wake, bool is_fuller, bool
 		noted->waker = wake.waker;
 }
 
-void machine_wake(struct state_machine *machine, struct task *task, const struct event *event,
+void tracker_wake(struct tracker *tracker, struct task *task, const struct event *event,
                   struct waker waker)
 {
 	enum event_kind kind = event->kind;
 	bool is_fuller = event->stack->user.count > 0 || kind == EVENT_WAKEUP_NEW;
 	struct wake wake = {.is_recorded = true,
 	                    .target_cpu = event->wakee.target_cpu,
-	                    .time = machine->now,
+	                    .time = tracker->now,
 	                    .waker = waker};
 	if (task->phase == PHASE_UNSEEN && !task->early_switch_in.is_noted)
-		begin_wait(task, machine->now,
+		begin_wait(task, tracker->now,
 		           kind == EVENT_WAKEUP_NEW ? WAIT_CREATED : WAIT_FIRST_SEEN);
 
 	if (task->phase == PHASE_ON_CPU || task->early_switch_in.is_noted) {
@@ -265,9 +278,9 @@ void machine_wake(struct state_machine *machine, struct task *task, const struct
 	}
 
 	/* Where runs may be missing, it is the last wakeup that belongs to the next switch-in. */
-	wake.follows_loss = machine->lost_until > task->since;
+	wake.follows_loss = tracker->lost_until > task->since;
 	bool prefers_latest =
-		machine->info->scope == SCOPE_SOME_CPUS || task->wait.cause == WAIT_LOST_TRACK;
+		tracker->info->scope == SCOPE_SOME_CPUS || task->wait.cause == WAIT_LOST_TRACK;
 	if (kind == EVENT_WAKEUP) {
 		note_wake(&task->wait.wakeup, wake, is_fuller, prefers_latest);
 	} else if (prefers_latest || !task->wait.wakeup.is_recorded) {
@@ -277,38 +290,38 @@ void machine_wake(struct state_machine *machine, struct task *task, const struct
 	}
 }
 
-void machine_lose_records(struct state_machine *machine, int32_t number, uint64_t until)
+void tracker_lose_records(struct tracker *tracker, int32_t number, uint64_t until)
 {
-	struct cpu *cpu = machine_cpu(machine, number);
+	struct cpu *cpu = tracker_cpu(tracker, number);
 	if (!cpu) {
-		machine->blind_until = MAX(machine->blind_until, until);
+		tracker->blind_until = MAX(tracker->blind_until, until);
 	} else if (cpu->occupant && cpu->occupant->cpu == number) {
-		cpu->occupant->last_seen = machine->now;
-		machine_lose_track(machine, cpu->occupant);
+		cpu->occupant->last_seen = tracker->now;
+		tracker_lose_track(tracker, cpu->occupant);
 	}
 	if (cpu)
 		cpu->is_idle = false;
-	machine->lost_until = MAX(machine->lost_until, until);
+	tracker->lost_until = MAX(tracker->lost_until, until);
 }
 
-void machine_retire(struct state_machine *machine, struct task *task)
+void tracker_retire(struct tracker *tracker, struct task *task)
 {
 	if (task->phase == PHASE_ON_CPU)
-		end_run(machine, task, task->last_seen, TASK_DEAD, task->has_exited, false);
+		end_run(tracker, task, task->last_seen, TASK_DEAD, task->has_exited, false);
 	task->phase = PHASE_ENDED;
 	task->early_switch_in.is_noted = false;
 }
 
-void machine_close(struct state_machine *machine, struct task *task)
+void tracker_close(struct tracker *tracker, struct task *task)
 {
 	if (task->phase == PHASE_ON_CPU)
-		end_run(machine, task, machine->now, TASK_UNKNOWN, false, true);
+		end_run(tracker, task, tracker->now, TASK_UNKNOWN, false, true);
 	else if (task->phase == PHASE_OFF_CPU)
-		end_wait(machine, task, machine->now, ENDED_BY_CAPTURE, UNKNOWN_ID);
+		end_wait(tracker, task, tracker->now, ENDED_BY_CAPTURE, UNKNOWN_ID);
 	task->phase = PHASE_ENDED;
 }
 
-void machine_absorb(struct state_machine *machine, struct task *task, struct task *twin)
+void tracker_absorb(struct tracker *tracker, struct task *task, struct task *twin)
 {
 	if (task->phase == PHASE_UNSEEN && twin->phase == PHASE_OFF_CPU) {
 		task->phase = PHASE_OFF_CPU;
@@ -319,9 +332,9 @@ void machine_absorb(struct state_machine *machine, struct task *task, struct tas
 		task->phase == PHASE_UNSEEN ||
 		(task->phase == PHASE_OFF_CPU && task->since <= twin->early_switch_in.time);
 	if (twin->early_switch_in.is_noted && missed_switch_in) {
-		start_running(machine, task, twin->early_switch_in.time, twin->early_switch_in.cpu);
+		start_running(tracker, task, twin->early_switch_in.time, twin->early_switch_in.cpu);
 		task->departure = twin->departure;
-		struct cpu *cpu = machine_cpu(machine, task->cpu);
+		struct cpu *cpu = tracker_cpu(tracker, task->cpu);
 		if (cpu && cpu->occupant == twin)
 			cpu->occupant = task;
 	}
@@ -329,12 +342,12 @@ void machine_absorb(struct state_machine *machine, struct task *task, struct tas
 	twin->early_switch_in.is_noted = false;
 }
 
-void machine_add_measured_wait(struct state_machine *machine, struct task *task, uint64_t end,
+void tracker_add_measured_wait(struct tracker *tracker, struct task *task, uint64_t end,
                                uint64_t length, stack_id stack)
 {
 	bool is_undated = end == NO_TIME || end < length;
 	uint64_t start = is_undated ? 0 : end - length;
-	deliver(machine, task,
+	deliver(tracker, task,
 	        &(struct interval){
 			.start = start,
 			.end = start + length,

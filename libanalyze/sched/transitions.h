@@ -1,4 +1,4 @@
-/* The transitions of the state machine. The handlers decide which an event means. */
+/* Tracks threads and CPUs from state to state. The handlers decide which move an event means. */
 #pragma once
 
 #include "sched/scheduler.h"
@@ -11,7 +11,7 @@ struct cpu {
 	uint64_t idled_at; /* when it last went idle */
 };
 
-struct state_machine {
+struct tracker {
 	const struct capture_info *info;
 	struct coverage coverage;
 	interval_fn *deliver;
@@ -22,41 +22,60 @@ struct state_machine {
 	uint64_t blind_until; /* the same for holes whose CPU is unknown */
 };
 
+struct cpu *tracker_add_cpu(struct tracker *tracker, int32_t number);
+
 /* NULL for UNKNOWN_ID. It lasts until the next call. */
-static inline struct cpu *machine_cpu(struct state_machine *machine, int32_t number)
+static inline struct cpu *tracker_cpu(struct tracker *tracker, int32_t number)
 {
-	return number < 0 ? NULL : vec_slot(&machine->cpus, number);
+	if (UNLIKELY((size_t)number >= tracker->cpus.count))
+		return number < 0 ? NULL : tracker_add_cpu(tracker, number);
+	return &tracker->cpus.items[number];
 }
 
 /* From here on the thread has intervals. */
-void machine_trace(struct state_machine *machine, struct task *task);
+void tracker_trace(struct tracker *tracker, struct task *task);
+
+/* tracker_see_running(), for a thread that is not known to be on that CPU. */
+void tracker_find_running(struct tracker *tracker, struct task *task, int32_t cpu);
 
 /* In these three, a NULL task is the idle one. */
-void machine_see_running(struct state_machine *machine, struct task *task, int32_t cpu);
-void machine_switch_in(struct state_machine *machine, struct task *task, int32_t cpu);
-void machine_switch_out(struct state_machine *machine, struct task *task, int32_t cpu,
+ALWAYS_INLINE void tracker_see_running(struct tracker *tracker, struct task *task, int32_t cpu)
+{
+	bool is_known = task && task->phase == PHASE_ON_CPU && task->cpu == cpu &&
+	                !task->early_switch_in.is_noted && (size_t)cpu < tracker->cpus.count &&
+	                tracker->cpus.items[cpu].occupant == task;
+	if (UNLIKELY(!is_known)) {
+		tracker_find_running(tracker, task, cpu);
+		return;
+	}
+	task->last_seen = tracker->now;
+	tracker->cpus.items[cpu].is_idle = false;
+}
+
+void tracker_switch_in(struct tracker *tracker, struct task *task, int32_t cpu);
+void tracker_switch_out(struct tracker *tracker, struct task *task, int32_t cpu,
                         enum task_state state, stack_id stack);
 
-void machine_create(struct state_machine *machine, struct task *task, struct waker parent);
+void tracker_create(struct tracker *tracker, struct task *task, struct waker parent);
 
 /* `event` is any of the wake events. */
-void machine_wake(struct state_machine *machine, struct task *task, const struct event *event,
+void tracker_wake(struct tracker *tracker, struct task *task, const struct event *event,
                   struct waker waker);
 
-void machine_lose_records(struct state_machine *machine, int32_t number, uint64_t until);
+void tracker_lose_records(struct tracker *tracker, int32_t number, uint64_t until);
 
 /* What a running thread did after it was last seen is unknown. */
-void machine_lose_track(struct state_machine *machine, struct task *task);
+void tracker_lose_track(struct tracker *tracker, struct task *task);
 
 /* Ends the span at the last thing known. */
-void machine_retire(struct state_machine *machine, struct task *task);
+void tracker_retire(struct tracker *tracker, struct task *task);
 
 /* Ends the span now, with whatever is open. */
-void machine_close(struct state_machine *machine, struct task *task);
+void tracker_close(struct tracker *tracker, struct task *task);
 
 /* Moves what was noted under a thread's global id to the same thread under its namespace's id. */
-void machine_absorb(struct state_machine *machine, struct task *task, struct task *twin);
+void tracker_absorb(struct tracker *tracker, struct task *task, struct task *twin);
 
 /* Time off CPU that the kernel measured itself. `end` may be NO_TIME. */
-void machine_add_measured_wait(struct state_machine *machine, struct task *task, uint64_t end,
+void tracker_add_measured_wait(struct tracker *tracker, struct task *task, uint64_t end,
                                uint64_t length, stack_id stack);

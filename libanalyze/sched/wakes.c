@@ -34,7 +34,7 @@ void on_wake(struct scheduler *scheduler, const struct event *event, struct task
 	see_current(scheduler, event, current);
 	struct task *wakee = identify_named(scheduler, event->wakee.global_tid, event->wakee.comm);
 	scheduler->subject = wakee;
-	if (!wakee || !scheduler->machine.coverage.switch_outs)
+	if (!wakee || !scheduler->tracker.coverage.switch_outs)
 		return;
 	/* An interrupt that wakes the task it landed on only cancels that task's sleep. */
 	if (wakee == current) {
@@ -51,5 +51,5 @@ void on_wake(struct scheduler *scheduler, const struct event *event, struct task
 			.kind = WAKER_INTERRUPT, .thread = NO_THREAD, .stack = stack};
 
 	trace_if_all_are(scheduler, wakee, SCOPE_SYSTEM);
-	machine_wake(&scheduler->machine, wakee, event, waker);
+	tracker_wake(&scheduler->tracker, wakee, event, waker);
 }

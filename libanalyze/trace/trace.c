@@ -61,9 +61,11 @@ enum wake_cause trace_wake_cause(struct trace *trace, const struct waker *waker)
 
 static enum wake_origin origin_of(struct trace *trace, const struct event *event, stack_id stack)
 {
+	if (stack == NO_STACK || !(EVENT_BIT(event->kind) & WAKER_STACKS))
+		return ORIGIN_UNSEEN;
 	bool flags_suffice = event->kind != EVENT_WAKEUP &&
 	                     (event->context == CONTEXT_TASK || event->context == CONTEXT_HARDIRQ);
-	if (stack == NO_STACK || !(EVENT_BIT(event->kind) & WAKER_STACKS) || flags_suffice)
+	if (flags_suffice)
 		return ORIGIN_UNSEEN;
 	return meaning_of_wake(&trace->meanings, trace->stacks, stack).origin;
 }
@@ -87,7 +89,7 @@ static void tally_wait(struct trace *trace, const struct interval *interval, uin
 		totals->unknown_waker_ns += ns;
 }
 
-static struct waker find_exit_waker(struct trace *trace, const struct interval *first)
+NEVER_INLINE struct waker find_exit_waker(struct trace *trace, const struct interval *first)
 {
 	const struct latest_exits *latest =
 		child_exits_for(&trace->exits, scheduler_thread(trace->scheduler, first->thread));
@@ -187,8 +189,8 @@ static bool wants_stack(const struct trace *trace, const struct event *event)
 }
 
 /* Returns the event, or a copy without its time if the recording has not yet begun. */
-static const struct event *await_start(struct trace *trace, const struct event *event,
-                                       struct event *untimed)
+NEVER_INLINE const struct event *await_start(struct trace *trace, const struct event *event,
+                                             struct event *untimed)
 {
 	if (event->time == NO_TIME)
 		return event;
@@ -206,13 +208,13 @@ static const struct event *await_start(struct trace *trace, const struct event *
 void trace_feed(struct trace *trace, const struct event *event)
 {
 	struct event untimed;
-	if (!trace->has_started)
+	if (UNLIKELY(!trace->has_started))
 		event = await_start(trace, event, &untimed);
 
 	stack_id stack = NO_STACK;
-	if (event_is_sample(event->kind) && wants_stack(trace, event))
+	if (wants_stack(trace, event))
 		stack = stacks_intern(trace->stacks, event);
-	else if (trace->stacks && !event_is_sample(event->kind))
+	else if (UNLIKELY(event->kind > EVENT_SWITCH_IN) && trace->stacks)
 		stacks_follow(trace->stacks, event);
 
 	thread_id current =

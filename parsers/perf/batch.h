@@ -44,11 +44,21 @@ static inline void *batch_take(struct batch *batch, size_t size)
 	return room;
 }
 
+/* What follows an event was last used by the other thread, on another CPU. */
+static inline void batch_prefetch_after(const struct event *event)
+{
+	enum { LINE = 64, DISTANCE = 24 * LINE };
+#pragma GCC unroll 3
+	for (int line = 0; line < 3; line++)
+		__builtin_prefetch((const char *)event + DISTANCE + line * LINE);
+}
+
 /* An event of `size` bytes that says nothing yet. It counts once it is pushed. */
 static inline struct event *batch_begin_event(struct batch *batch, size_t size, uint64_t time,
                                               int32_t cpu)
 {
 	struct event *event = batch_take(batch, size);
+	batch_prefetch_after(event);
 	event->source = 0;
 	event->time = time;
 	event->cpu = cpu;
@@ -59,15 +69,6 @@ static inline struct event *batch_begin_event(struct batch *batch, size_t size, 
 	event->period = 1;
 	event->stack = &empty_stack;
 	return event;
-}
-
-/* What follows an event is still in the cache of the CPU that decoded it. */
-static inline void batch_prefetch_after(const struct event *event)
-{
-	enum { LINE = 64, DISTANCE = 24 * LINE };
-#pragma GCC unroll 3
-	for (int line = 0; line < 3; line++)
-		__builtin_prefetch((const char *)event + DISTANCE + line * LINE);
 }
 
 static inline void batch_push(struct batch *batch, const struct event *event)

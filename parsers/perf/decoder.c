@@ -44,10 +44,10 @@ static inline struct decoded unless_damaged(struct event *event, bool is_damaged
 static void set_cgroup(struct decoder *decoder, uint64_t id, struct event *event)
 {
 	struct recording *recording = decoder->recording;
-	event->cgroup = int_map_get(&recording->cgroups.by_id, id);
+	event->cgroup = int_map_get(recording->cgroups.by_id, id);
 	if (event->cgroup == NO_CGROUP && id)
 		event->cgroup =
-			cgroups_of_id(&recording->cgroups, recording_edit_info(recording), id);
+			cgroups_of_id(recording->cgroups, recording_edit_info(recording), id);
 }
 
 static struct raw_stack *add_stack(struct event *event, struct batch *batch)
@@ -59,7 +59,7 @@ static struct raw_stack *add_stack(struct event *event, struct batch *batch)
 }
 
 /* Newer perf keeps the real sample in the payload, at times with pid and tid swapped. */
-static bool decode_offcpu_payload(struct decoder *decoder, struct cursor payload,
+NEVER_INLINE bool decode_offcpu_payload(struct decoder *decoder, struct cursor payload,
                                   struct event *event, struct batch *batch)
 {
 	read_task(&payload, event);
@@ -92,29 +92,24 @@ static inline size_t event_size(enum event_kind kind)
 	return kind <= EVENT_WAKEUP_NEW ? EVENT_SIZE_WITH(sched_switch) : sizeof(struct event);
 }
 
-ALWAYS_INLINE struct decoded read_sample(struct decoder *decoder, const struct record *stored,
-                                         struct batch *batch, bool swapped)
+struct decoded decode_sample(struct decoder *decoder, const struct record *record, struct batch *batch)
 {
-	struct record record = *stored;
-	record.type = PERF_RECORD_SAMPLE;
-	record.swapped = swapped;
-	const struct attr *attr = record.attr;
+	const struct attr *attr = record->attr;
 	struct sample sample;
-	if (!sample_split(&record, &sample))
+	if (!sample_split(record, &sample))
 		return (struct decoded){.is_damaged = true};
 
-	struct event *event = begin_event(&record, &attr->head, event_size(attr->kind), batch);
+	struct event *event = begin_event(record, &attr->head, event_size(attr->kind), batch);
 	event->kind = attr->kind;
 	event->source = attr->index;
-	event->period = period_of(&record);
-	struct cursor payload = cursor_over(sample.payload, swapped);
+	event->period = period_of(record);
 	if (attr->payload.size && !raw_payload_decode(&attr->payload, &decoder->recording->kernel,
-	                                              &payload, event, &batch->free))
+	                                              sample.payload, event, &batch->free))
 		return (struct decoded){.is_damaged = true};
 	if (attr->cgroup_from_end)
 		set_cgroup(decoder, sample.cgroup, event);
 	if (decoder->stacks_of & EVENT_BIT(event->kind))
-		sample_stack(stored, &sample, batch, add_stack(event, batch));
+		sample_stack(record, &sample, batch, add_stack(event, batch));
 	if (__builtin_expect(event->kind != EVENT_OFFCPU_SAMPLE, 1))
 		return (struct decoded){.event = event};
 
@@ -124,14 +119,7 @@ ALWAYS_INLINE struct decoded read_sample(struct decoder *decoder, const struct r
 	}
 	return unless_damaged(event,
 	                      attr->sample_type & PERF_SAMPLE_RAW &&
-	                              !decode_offcpu_payload(decoder, payload, event, batch));
-}
-
-struct decoded decode_sample(struct decoder *decoder, const struct record *record,
-                             struct batch *batch)
-{
-	return record->swapped ? read_sample(decoder, record, batch, true)
-	                       : read_sample(decoder, record, batch, false);
+	                              !decode_offcpu_payload(decoder, cursor_over(sample.payload, record->swapped), event, batch));
 }
 
 struct decoded decode_switch(const struct decoder *decoder, const struct record *record,

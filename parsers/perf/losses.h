@@ -47,7 +47,7 @@ ALWAYS_INLINE void losses_note_record(struct losses *losses, struct buffer_share
 	uint64_t time = record->time;
 	if (time == 0 || time >= FIRST_FAKE_TIME)
 		return;
-	if (__builtin_expect(record->cpu != share->cpu || !share->bytes, 0)) {
+	if (UNLIKELY(record->cpu != share->cpu || !share->bytes)) {
 		losses_note_share(losses, share);
 		*share = (struct buffer_share){.cpu = record->cpu, .first_time = time};
 	}

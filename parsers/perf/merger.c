@@ -27,12 +27,12 @@ ALWAYS_INLINE void add_record(struct merger *merger, struct batch *batch, const 
 {
 	struct decoded decoded = decode_record(&merger->decoder, &run->record, batch);
 	struct event *event = decoded.event;
-	if (__builtin_expect(!event, 0)) {
+	if (UNLIKELY(!event)) {
 		if (decoded.is_damaged)
 			skip_bad_record(merger, batch, run);
 		return;
 	}
-	if (__builtin_expect(event->time < merger->time, 0)) {
+	if (UNLIKELY(event->time < merger->time)) {
 		merger->late_events++;
 		event->time = merger->time;
 	} else if (event->time != NO_TIME) {
@@ -76,7 +76,7 @@ ALWAYS_INLINE struct error *fill(struct merger *merger, struct batch *batch, boo
 	for (const struct queued_run *first;
 	     !batch_is_full(batch) && (first = sorter_first(sorter));) {
 		struct run *run = first->run;
-		if (__builtin_expect(run->state != RUN_BEGUN, 0)) {
+		if (UNLIKELY(run->state != RUN_BEGUN)) {
 			if (run->state == RUN_HOLE) {
 				add_hole(merger, batch, first->time, run->hole);
 				sorter_remove_first(sorter, &batch->spent);
@@ -87,7 +87,7 @@ ALWAYS_INLINE struct error *fill(struct merger *merger, struct batch *batch, boo
 
 		add_record(merger, batch, run);
 		run->position += run->record.size;
-		if (__builtin_expect(run->position == run->bytes.length, 0)) {
+		if (UNLIKELY(run->position == run->bytes.length)) {
 			sorter_remove_first(sorter, &batch->spent);
 			if (batch->spent.bytes >= MAX_SPENT_BYTES)
 				break;

@@ -53,7 +53,7 @@ static struct number_place place_number(struct payload_layout *layout, struct fi
 
 struct payload_layout payload_layout_of(const struct format *format, bool swapped)
 {
-	struct payload_layout layout = {0};
+	struct payload_layout layout = {.swapped = swapped};
 	layout.flags = place_number(&layout, format_field(format, "common_flags"), swapped);
 	layout.current_tid = place_number(&layout, format_field(format, "common_pid"), swapped);
 
@@ -103,8 +103,9 @@ ALWAYS_INLINE struct slice copy_comm(const char *field, char **room)
 	return comm;
 }
 
-static bool read_string(struct cursor payload, struct field field, struct slice *text)
+NEVER_INLINE bool read_string(struct slice whole, bool swapped, struct field field, struct slice *text)
 {
+	struct cursor payload = cursor_over(whole, swapped);
 	size_t offset = field.offset, length = field.size;
 	if (field.kind != FIELD_PLAIN) {
 		struct cursor bytes = cursor_section(payload, offset, length);
@@ -139,15 +140,15 @@ ALWAYS_INLINE void read_numbers(const struct payload_layout *layout, const char 
 }
 
 bool raw_payload_decode(const struct payload_layout *layout, struct kernel_traits *kernel,
-                        const struct cursor *payload, struct event *event, char **room)
+                        struct slice payload, struct event *event, char **room)
 {
-	if (payload->left < layout->size)
+	if (payload.length < layout->size)
 		return false;
 	struct field_values values;
-	if (payload->swapped)
-		read_numbers(layout, payload->at, event, &values, true);
+	if (layout->swapped)
+		read_numbers(layout, payload.data, event, &values, true);
 	else
-		read_numbers(layout, payload->at, event, &values, false);
+		read_numbers(layout, payload.data, event, &values, false);
 	if (!layout->type)
 		return true;
 
@@ -155,8 +156,8 @@ bool raw_payload_decode(const struct payload_layout *layout, struct kernel_trait
 	for (size_t i = 0; i < layout->string_count; i++) {
 		const struct field *field = &layout->strings[i];
 		if (field->kind == FIELD_PLAIN && field->size == COMM_SIZE)
-			values.strings[i] = copy_comm(payload->at + field->offset, room);
-		else if (!read_string(*payload, *field, &values.strings[i]))
+			values.strings[i] = copy_comm(payload.data + field->offset, room);
+		else if (!read_string(payload, layout->swapped, *field, &values.strings[i]))
 			return false;
 	}
 	tracepoint_interpret(layout->type, kernel, &values, event);

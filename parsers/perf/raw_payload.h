@@ -19,6 +19,7 @@ struct payload_layout {
 	struct number_place flags, current_tid, numbers[MAX_NUMBER_FIELDS];
 	struct field strings[MAX_STRING_FIELDS];
 	uint8_t number_count, string_count;
+	bool swapped;
 };
 
 /* Finds the fields by name. A format that lacks a needed one leaves `type` NULL. */
@@ -30,4 +31,4 @@ struct payload_layout payload_layout_of(const struct format *format, bool swappe
  * fetch the record. They take at most 16 bytes for each string.
  */
 bool raw_payload_decode(const struct payload_layout *layout, struct kernel_traits *kernel,
-                        const struct cursor *payload, struct event *event, char **room);
+                        struct slice payload, struct event *event, char **room);

@@ -150,8 +150,7 @@ static bool fill_batch(void *context, size_t slot)
 
 static struct error *next(struct capture *capture, const struct event **ret);
 
-static __attribute__((noinline)) struct error *next_from_new_batch(struct reader *reader,
-                                                                   const struct event **ret)
+NEVER_INLINE struct error *next_from_new_batch(struct reader *reader, const struct event **ret)
 {
 	*ret = NULL;
 	do {

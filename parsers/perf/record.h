@@ -41,7 +41,7 @@ ALWAYS_INLINE void record_prefetch_after(const struct record *record)
 {
 	enum { LINE = 64, DISTANCE = 4096, LARGE = 768, SAMPLES_AHEAD = 3 };
 	const char *ahead = record->fields + DISTANCE;
-	if (__builtin_expect(record->size >= LARGE, 0)) {
+	if (UNLIKELY(record->size >= LARGE)) {
 		ahead = record->fields + SAMPLES_AHEAD * record->size;
 		for (int line = 5; line < 8; line++)
 			__builtin_prefetch(ahead + line * LINE);
@@ -108,7 +108,7 @@ ALWAYS_INLINE const char *record_read_stamp(struct record *record, const struct 
 {
 	uint64_t id = record_id(record, attrs);
 	struct id_owner owner = attrs_owner(attrs, id);
-	if (__builtin_expect(!owner.attr, 0)) {
+	if (UNLIKELY(!owner.attr)) {
 		if (!attrs->list.count)
 			return "a record comes before any event is named";
 		if (id && is_sample && attrs->list.count > 1)

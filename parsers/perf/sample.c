@@ -5,8 +5,10 @@
 
 enum { WORD = sizeof(uint64_t), BRANCH_SIZE = 3 * WORD };
 
-uint64_t sample_counters_size(struct cursor body, uint64_t read_format)
+uint64_t sample_counters_size(const struct record *record)
 {
+	struct cursor body = record_body(record);
+	uint64_t read_format = record->attr->read_format;
 	size_t length = body.left;
 	uint64_t count = read_format & PERF_FORMAT_GROUP ? cursor_u64(&body) : 1;
 	uint64_t times =

@@ -23,8 +23,8 @@ enum {
 	                SAMPLE_CGROUP,
 };
 
-/* For sample_split(): the size of the counters that `body` begins with, and what ends it. */
-uint64_t sample_counters_size(struct cursor body, uint64_t read_format);
+/* For sample_split(): the size of the counters that the body begins with, and what ends it. */
+uint64_t sample_counters_size(const struct record *record);
 bool sample_split_extras(struct slice rest, const struct attr *attr, bool swapped,
                          struct sample *sample);
 
@@ -35,8 +35,8 @@ ALWAYS_INLINE bool sample_split(const struct record *record, struct sample *samp
 	uint64_t type = attr->sample_type;
 	struct cursor body = record_body(record);
 	sample->callchain = sample->payload = slice_of("");
-	if (__builtin_expect(type & PERF_SAMPLE_READ, 0))
-		cursor_skip(&body, sample_counters_size(body, attr->read_format));
+	if (UNLIKELY(type & PERF_SAMPLE_READ))
+		cursor_skip(&body, sample_counters_size(record));
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		sample->callchain = cursor_array(&body, cursor_u64(&body), sizeof(uint64_t));
 	if (type & PERF_SAMPLE_RAW)

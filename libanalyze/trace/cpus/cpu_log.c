@@ -146,11 +146,8 @@ static void follow_occupant(struct cpu_log *log, const struct event *event, thre
 		follow_idleness(log, event, current, occupant);
 }
 
-static void on_event(void *context, const struct event *event, thread_id current, stack_id stack)
+NEVER_INLINE void follow_event(struct cpu_log *log, const struct event *event, thread_id current, stack_id stack)
 {
-	struct cpu_log *log = context;
-	if (event->cpu == UNKNOWN_ID || event->time == NO_TIME)
-		return;
 	follow_occupant(log, event, current);
 	switch (event->kind) {
 	case EVENT_WAKING:
@@ -180,6 +177,15 @@ static void on_event(void *context, const struct event *event, thread_id current
 	default:
 		break;
 	}
+}
+
+static void on_event(void *context, const struct event *event, thread_id current, stack_id stack)
+{
+	struct cpu_log *log = context;
+	const uint64_t only_show_occupants = WAKER_STACKS | EVENT_BIT(EVENT_SWITCH_OUT);
+	if (event->cpu != UNKNOWN_ID && event->time != NO_TIME &&
+	    (log->keeps_occupants || !(EVENT_BIT(event->kind) & only_show_occupants)))
+		follow_event(log, event, current, stack);
 }
 
 /* Joins the adjacent shares of one wait, so that each throttling is counted once. */
