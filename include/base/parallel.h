@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* False if the process is confined to one CPU, or $OFFCPU_THREADS is 1. Any other number forces it.
  */
@@ -11,4 +12,9 @@ bool threads_are_wanted(void);
 void run_in_parallel(void *(*task)(void *), void *first, void *second);
 
 /* For the type of a task's state, so that the two threads write to no cache line in common. */
-#define UNSHARED __attribute__((aligned(128)))
+#define UNSHARED __attribute__((aligned(UNSHARED_BYTES)))
+enum { UNSHARED_BYTES = 128 };
+
+/* As NEW(), for what one thread uses all the time while another writes to its neighbours. */
+#define NEW_UNSHARED(type) ((type *)allocate_unshared(sizeof(type)))
+void *allocate_unshared(size_t size) __attribute__((returns_nonnull, malloc));

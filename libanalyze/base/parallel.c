@@ -2,7 +2,9 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
 
 bool threads_are_wanted(void)
 {
@@ -13,6 +15,15 @@ bool threads_are_wanted(void)
 	/* This fails only where there are too many CPUs for the set. */
 	cpu_set_t allowed;
 	return sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) > 1;
+}
+
+void *allocate_unshared(size_t size)
+{
+	size += -size % UNSHARED_BYTES;
+	void *memory = aligned_alloc(UNSHARED_BYTES, size);
+	if (!memory)
+		memory_exhausted();
+	return memset(memory, 0, size);
 }
 
 void run_in_parallel(void *(*task)(void *), void *first, void *second)

@@ -265,7 +265,7 @@ void tracker_wake(struct tracker *tracker, struct task *task, const struct event
 	struct wake wake = {.is_recorded = true,
 	                    .target_cpu = event->wakee.target_cpu,
 	                    .time = tracker->now,
-	                    .waker = waker};
+	                    .waker = {waker.kind, waker.thread, waker.comm, waker.stack}};
 	if (task->phase == PHASE_UNSEEN && !task->early_switch_in.is_noted)
 		begin_wait(task, tracker->now,
 		           kind == EVENT_WAKEUP_NEW ? WAIT_CREATED : WAIT_FIRST_SEEN);

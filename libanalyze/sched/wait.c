@@ -90,68 +90,71 @@ static enum thread_state state_before_wake(const struct task *task, const struct
 	return STATE_BLOCKED;
 }
 
-/* `parts[0]` holds the whole wait. */
-static size_t split_at_wake(const struct task *task, const struct wake *wake,
-                            const struct wait_end *end, const struct coverage *coverage,
-                            struct interval *parts)
+/* The states of a wait's first and last part. If they are the same, it has only one. */
+struct division {
+	enum thread_state first, last;
+	bool has_waker;
+};
+
+static struct division divide_at_wake(const struct task *task, const struct wake *wake,
+                                      const struct wait_end *end, const struct coverage *coverage)
 {
 	enum thread_state before = state_before_wake(task, wake, end);
 	bool was_queued =
 		stayed_off(wake->time, end, coverage) && !end->may_have_strayed_after_wake;
 	enum thread_state after = was_queued ? STATE_WOKEN : STATE_UNCERTAIN;
-	if (before == STATE_BLOCKED || after == STATE_WOKEN)
-		parts[0].waker = wake->waker;
-
-	parts[0].state = after;
 	bool has_first_part = task->wait.cause == WAIT_SWITCHED_OUT || wake->time > task->since;
-	if (!has_first_part || before == after)
-		return 1;
+	return (struct division){has_first_part ? before : after, after,
+	                         .has_waker = before == STATE_BLOCKED || after == STATE_WOKEN};
+}
 
-	parts[1] = parts[0];
-	parts[0].state = before;
-	parts[0].end = parts[1].start = wake->time;
-	return 2;
+static struct division divide(const struct task *task, const struct wake *wake,
+                              const struct wait_end *end, const struct coverage *coverage)
+{
+	const struct wait *wait = &task->wait;
+	if (wake->is_recorded && wait->cause != WAIT_CREATED && wait->task_state != TASK_RUNNABLE)
+		return divide_at_wake(task, wake, end, coverage);
+	enum thread_state state = state_without_wake(task, end, coverage);
+	return (struct division){state, state,
+	                         .has_waker = wait->cause == WAIT_CREATED && wake->is_recorded};
 }
 
 size_t wait_divide(const struct task *task, const struct wait_end *end,
                    const struct coverage *coverage, struct interval parts[MAX_WAIT_PARTS])
 {
 	const struct wait *wait = &task->wait;
-	parts[0] = (struct interval){
-		.start = task->since,
-		.end = end->time,
-		.wait_ns = end->time - task->since,
-		.thread = task->id,
-		.comm = wait->comm,
-		.stack = wait->stack,
-		.cpu = task->cpu,
-		.queued_cpu = task->cpu,
-		.task_state = wait->task_state,
-		.waker = no_waker,
-	};
-
-	size_t count = 1;
 	struct wake wake = find_wake(task, end, coverage);
-	bool could_block = wait->cause != WAIT_CREATED && wait->task_state != TASK_RUNNABLE;
-	if (could_block && wake.is_recorded)
-		count = split_at_wake(task, &wake, end, coverage, parts);
-	else
-		parts[0].state = state_without_wake(task, end, coverage);
-	if (wait->cause == WAIT_CREATED && wake.is_recorded)
-		parts[0].waker = wake.waker;
+	struct division division = divide(task, &wake, end, coverage);
+	size_t count = division.first == division.last ? 1 : 2;
 
-	struct interval *first = &parts[0], *last = &parts[count - 1];
 	bool saw_start = wait->cause == WAIT_SWITCHED_OUT || wait->cause == WAIT_CREATED;
 	bool saw_end = end->how == ENDED_BY_SWITCH_IN;
-	first->begins_wait = last->ends_wait = true;
-	last->is_open = end->how == ENDED_BY_CAPTURE;
-	if (saw_end && (last->state == STATE_WOKEN || last->state == STATE_PREEMPTED))
-		last->cpu = end->cpu;
-	if (last->state == STATE_WOKEN)
-		last->queued_cpu = wake.is_recorded ? wake.target_cpu : UNKNOWN_ID;
-	first->is_complete = saw_start && first->state != STATE_UNCERTAIN;
-	last->is_complete = saw_end && last->state != STATE_UNCERTAIN;
-	first->wait_is_complete = last->wait_is_complete =
-		saw_start && first->is_complete && last->is_complete;
+	bool first_is_complete = saw_start && division.first != STATE_UNCERTAIN;
+	bool last_is_complete = saw_end && division.last != STATE_UNCERTAIN;
+	/* Each part is written once: copying one that was just written would stall the CPU. */
+#pragma GCC unroll 2
+	for (size_t i = 0; i < count; i++) {
+		bool is_first = i == 0, is_last = i + 1 == count;
+		enum thread_state state = is_last ? division.last : division.first;
+		int32_t target_cpu = wake.is_recorded ? wake.target_cpu : UNKNOWN_ID;
+		parts[i] = (struct interval){
+			.start = is_first ? task->since : wake.time,
+			.end = is_last ? end->time : wake.time,
+			.wait_ns = end->time - task->since,
+			.thread = task->id,
+			.comm = wait->comm,
+			.stack = wait->stack,
+			.cpu = saw_end && state_is_runnable(state) ? end->cpu : task->cpu,
+			.queued_cpu = state == STATE_WOKEN ? target_cpu : task->cpu,
+			.state = state,
+			.task_state = wait->task_state,
+			.waker = division.has_waker ? wake.waker : no_waker,
+			.begins_wait = is_first,
+			.ends_wait = is_last,
+			.is_complete = is_last ? last_is_complete : first_is_complete,
+			.wait_is_complete = first_is_complete && last_is_complete,
+			.is_open = is_last && end->how == ENDED_BY_CAPTURE,
+		};
+	}
 	return count;
 }

@@ -1,5 +1,7 @@
 #include "attrs.h"
 
+#include "base/parallel.h"
+
 void attrs_deinit(struct attrs *attrs)
 {
 	VEC_EACH (attr, &attrs->list)
@@ -130,7 +132,7 @@ struct error *attrs_add(struct attrs *attrs, struct cursor bytes, struct cursor 
 	if (attrs->id_count > MAX_EVENT_IDS)
 		return error_new("more than %d event ids, which is the limit", MAX_EVENT_IDS);
 
-	struct attr *attr = NEW(struct attr);
+	struct attr *attr = NEW_UNSHARED(struct attr);
 	read_fields(attr, cursor_take(&bytes, size));
 	attr->index = attrs->list.count;
 	attr->id_count = id_count;

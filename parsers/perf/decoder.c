@@ -44,10 +44,10 @@ static inline struct decoded unless_damaged(struct event *event, bool is_damaged
 static void set_cgroup(struct decoder *decoder, uint64_t id, struct event *event)
 {
 	struct recording *recording = decoder->recording;
-	event->cgroup = int_map_get(recording->cgroups.by_id, id);
+	event->cgroup = int_map_get(&recording->cgroups.by_id, id);
 	if (event->cgroup == NO_CGROUP && id)
 		event->cgroup =
-			cgroups_of_id(recording->cgroups, recording_edit_info(recording), id);
+			cgroups_of_id(&recording->cgroups, recording_edit_info(recording), id);
 }
 
 static struct raw_stack *add_stack(struct event *event, struct batch *batch)
@@ -60,7 +60,7 @@ static struct raw_stack *add_stack(struct event *event, struct batch *batch)
 
 /* Newer perf keeps the real sample in the payload, at times with pid and tid swapped. */
 NEVER_INLINE bool decode_offcpu_payload(struct decoder *decoder, struct cursor payload,
-                                  struct event *event, struct batch *batch)
+                                        struct event *event, struct batch *batch)
 {
 	read_task(&payload, event);
 	if (is_thread_of(decoder, event->pid, event->tid)) {
@@ -92,7 +92,8 @@ static inline size_t event_size(enum event_kind kind)
 	return kind <= EVENT_WAKEUP_NEW ? EVENT_SIZE_WITH(sched_switch) : sizeof(struct event);
 }
 
-struct decoded decode_sample(struct decoder *decoder, const struct record *record, struct batch *batch)
+struct decoded decode_sample(struct decoder *decoder, const struct record *record,
+                             struct batch *batch)
 {
 	const struct attr *attr = record->attr;
 	struct sample sample;
@@ -117,9 +118,11 @@ struct decoded decode_sample(struct decoder *decoder, const struct record *recor
 		event->time = NO_TIME;
 		event->cpu = UNKNOWN_ID;
 	}
-	return unless_damaged(event,
-	                      attr->sample_type & PERF_SAMPLE_RAW &&
-	                              !decode_offcpu_payload(decoder, cursor_over(sample.payload, record->swapped), event, batch));
+	return unless_damaged(
+		event, attr->sample_type & PERF_SAMPLE_RAW &&
+			       !decode_offcpu_payload(decoder,
+	                                              cursor_over(sample.payload, record->swapped),
+	                                              event, batch));
 }
 
 struct decoded decode_switch(const struct decoder *decoder, const struct record *record,

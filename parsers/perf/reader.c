@@ -3,6 +3,7 @@
  * order into batches. Both run on a worker thread, a few batches ahead of the caller.
  */
 #include "base/buffer.h"
+#include "base/parallel.h"
 #include "describe.h"
 #include "directory.h"
 #include "header.h"
@@ -19,7 +20,8 @@ struct reader {
 	struct batch *batch; /* the one that the caller is reading, or NULL */
 	const struct event *const *unread, *const *end; /* of its events */
 
-	struct capture_settings settings;
+	/* The worker's, from the first event to the last. */
+	UNSHARED struct capture_settings settings;
 	struct recording recording;
 	struct data_section data;
 	struct reader *lender; /* of formats, or NULL */
@@ -183,7 +185,7 @@ static struct error *next(struct capture *capture, const struct event **ret)
 
 static struct reader *reader_create(const char *name, const struct capture_settings *settings)
 {
-	struct reader *reader = NEW(struct reader);
+	struct reader *reader = NEW_UNSHARED(struct reader);
 	reader->capture.next = next;
 	reader->capture.destroy = destroy;
 	reader->capture.info.name = arena_copy(&reader->capture.info.strings, slice_of(name));

@@ -34,13 +34,11 @@ ALWAYS_INLINE bool sample_split(const struct record *record, struct sample *samp
 	const struct attr *attr = record->attr;
 	uint64_t type = attr->sample_type;
 	struct cursor body = record_body(record);
-	sample->callchain = sample->payload = slice_of("");
 	if (UNLIKELY(type & PERF_SAMPLE_READ))
 		cursor_skip(&body, sample_counters_size(record));
-	if (type & PERF_SAMPLE_CALLCHAIN)
-		sample->callchain = cursor_array(&body, cursor_u64(&body), sizeof(uint64_t));
-	if (type & PERF_SAMPLE_RAW)
-		sample->payload = cursor_bytes(&body, cursor_u32(&body));
+	uint64_t depth = type & PERF_SAMPLE_CALLCHAIN ? cursor_u64(&body) : 0;
+	sample->callchain = cursor_array(&body, depth, sizeof(uint64_t));
+	sample->payload = cursor_bytes(&body, type & PERF_SAMPLE_RAW ? cursor_u32(&body) : 0);
 	return !body.failed &&
 	       (!(type & SAMPLE_EXTRAS) || sample_split_extras((struct slice){body.at, body.left},
 	                                                       attr, body.swapped, sample));

@@ -1,5 +1,6 @@
 #include "sorter.h"
 
+#include "base/parallel.h"
 #include "base/text.h"
 
 /*
@@ -20,7 +21,7 @@ void sorter_deinit(struct sorter *sorter)
 
 static struct error *push(struct sorter *sorter, uint64_t time, struct run run)
 {
-	struct queued_run added = {time, NEW(struct run)};
+	struct queued_run added = {time, NEW_UNSHARED(struct run)};
 	*added.run = run;
 	added.run->order = sorter->runs_added++;
 	vec_push(&sorter->heap, added);
