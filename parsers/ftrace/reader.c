@@ -35,6 +35,7 @@ struct reader {
 	size_t next_hole;
 	uint64_t time;
 	bool at_end;
+	bool hides_pointers; /* as the kernel does until it has randomness to hash them with */
 	uint64_t skipped, first_skipped_line;
 	uint64_t cut_line; /* 0 unless the last line is incomplete */
 };
@@ -65,6 +66,7 @@ static void skip(struct reader *reader, const struct ftrace_entry *entry)
 		reader->cut_line = reader->entries.line_number;
 	else if (!reader->skipped++)
 		reader->first_skipped_line = reader->entries.line_number;
+	reader->hides_pointers |= slice_contains(entry->line, "(____ptrval____)");
 }
 
 /* The kernel prints "<...>" for a name that it has forgotten, and Android "<TID>". */
@@ -216,7 +218,10 @@ static void report_damage(struct reader *reader)
 		             reader->cut_line);
 	if (reader->skipped)
 		findings_add(reader->findings, "skipped-lines",
-		             "save the trace unchanged, and without any standard error",
+		             reader->hides_pointers
+		                     ? "the kernel hid addresses: save the trace again with its "
+		                       "option hash-ptr off"
+		                     : "save the trace unchanged, and without any standard error",
 		             "%s: line %" PRIu64
 		             ": not an event as ftrace prints them (%s skipped in "
 		             "all)",
