@@ -9,8 +9,9 @@
 
 #include "base/buffer.h"
 #include "base/vec.h"
+#include "gunzip.h"
 
-enum { BLOCK_SIZE = 256 << 10, PIPE_SIZE = 1 << 20, RELEASE_STEP = 4 << 20 };
+enum { PIPE_SIZE = 1 << 20, RELEASE_STEP = 4 << 20 };
 
 struct input {
 	char *name;
@@ -21,6 +22,9 @@ struct input {
 	char *damage;
 
 	struct archive *stream; /* NULL if the input is mapped */
+	struct gunzip gunzip;   /* feeds `stream` */
+	struct error *failure;  /* of `gunzip`, on its way through libarchive */
+	bool is_drained;        /* libarchive has asked for more than there is */
 	VEC(char) buffered;
 	bool at_end;
 
@@ -43,6 +47,8 @@ void input_destroy(struct input *input)
 	if (!input)
 		return;
 	archive_read_free(input->stream);
+	gunzip_deinit(&input->gunzip);
+	error_destroy(input->failure);
 	if (input->mapping)
 		munmap(input->mapping, input->whole.length);
 	if (input->fd >= 0)
@@ -71,6 +77,7 @@ static void report_total(struct input *input, uint64_t total)
 static struct error *map_file(struct input *input, int fd, size_t size)
 {
 	archive_read_free(MOVE(input->stream));
+	gunzip_deinit(&input->gunzip);
 	if (size) {
 		void *mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
 		if (mapping == MAP_FAILED)
@@ -88,7 +95,34 @@ static struct error *map_file(struct input *input, int fd, size_t size)
 
 static const char *stream_failure(struct input *input)
 {
-	return archive_error_string(input->stream) ?: "the compressed data is damaged";
+	const char *cause = archive_error_string(input->stream) ?: "the data makes no sense";
+	if (archive_errno(input->stream) == ENOMEM || strstr(cause, "not enough memory"))
+		memory_exhausted();
+	return cause;
+}
+
+static la_ssize_t feed_stream(struct archive *stream, void *context, const void **data)
+{
+	struct input *input = context;
+	struct slice block = slice_of("");
+	input->failure = input->failure ?: gunzip_read(&input->gunzip, &block);
+	input->is_drained = !block.length;
+	*data = block.data;
+	return (la_ssize_t)block.length;
+}
+
+/* A cut leaves what came before it good. Anything else may have spoilt what was delivered. */
+static struct error *end_stream(struct input *input, bool has_failed)
+{
+	input->at_end = true;
+	if (input->failure)
+		return error_prefix(MOVE(input->failure), "%s", input->name);
+	if (has_failed && !input->is_drained)
+		return error_new("%s: the compressed data is damaged: %s", input->name,
+		                 stream_failure(input));
+	const char *damage = has_failed ? stream_failure(input) : input->gunzip.damage;
+	input->damage = damage ? string_copy(slice_of(damage)) : NULL;
+	return NULL;
 }
 
 static struct error *open_stream(struct input *input)
@@ -103,13 +137,13 @@ static struct error *open_stream(struct input *input)
 	archive_read_support_format_raw(input->stream);
 
 	struct archive_entry *entry;
-	int status = archive_read_open_fd(input->stream, input->fd, BLOCK_SIZE);
+	input->gunzip.fd = input->fd;
+	int status = archive_read_open(input->stream, input, NULL, feed_stream, NULL);
 	if (status == ARCHIVE_OK)
 		status = archive_read_next_header(input->stream, &entry);
-	if (status < ARCHIVE_WARN)
+	if (status < ARCHIVE_WARN && !input->failure)
 		return error_new("%s: cannot read it: %s", input->name, stream_failure(input));
-	input->at_end = status == ARCHIVE_EOF;
-	return NULL;
+	return status == ARCHIVE_EOF || input->failure ? end_stream(input, false) : NULL;
 }
 
 struct error *input_open(const char *path, struct progress *progress, struct input **ret)
@@ -137,7 +171,8 @@ struct error *input_open(const char *path, struct progress *progress, struct inp
 		S_ISREG(status.st_mode) && status.st_size && lseek(input->fd, 0, SEEK_CUR) == 0;
 	report_total(input, can_map ? status.st_size : 0);
 	TRY(open_stream(input));
-	if (can_map && archive_filter_code(input->stream, 0) == ARCHIVE_FILTER_NONE)
+	if (can_map && !input->gunzip.is_gzip &&
+	    archive_filter_code(input->stream, 0) == ARCHIVE_FILTER_NONE)
 		TRY(map_file(input, input->fd, status.st_size));
 	*ret = MOVE(input);
 	return NULL;
@@ -154,18 +189,12 @@ static struct error *read_block(struct input *input, struct slice *block)
 		return NULL;
 
 	int status = archive_read_data_block(input->stream, &data, &length, &offset);
-	if (status != ARCHIVE_OK) {
-		input->at_end = true;
-		if (status == ARCHIVE_EOF)
-			return NULL;
-		if (archive_filter_code(input->stream, 0) == ARCHIVE_FILTER_NONE)
-			return error_new("%s: cannot read it: %s", input->name,
-			                 stream_failure(input));
-		input->damage = string_copy(slice_of(stream_failure(input)));
-		return NULL;
-	}
+	if (status != ARCHIVE_OK)
+		return end_stream(input, status != ARCHIVE_EOF);
 
-	uint64_t stored = archive_filter_bytes(input->stream, -1);
+	uint64_t stored = input->gunzip.is_gzip
+	                          ? input->gunzip.bytes_read - input->gunzip.stream.avail_in
+	                          : (uint64_t)archive_filter_bytes(input->stream, -1);
 	if (offset > EXPANSION_FLOOR && (uint64_t)offset / MAX_EXPANSION > stored)
 		return error_new("%s: expands to more than %d times its size, which is the limit; "
 		                 "if you trust it, decompress it first",

@@ -5,8 +5,9 @@
 void jit_map_parse(struct slice text, struct symbol_table *table)
 {
 	text = without_bom(text);
-	for (uint32_t number = 1; text.length; number++) {
-		struct slice line = slice_trim(slice_split(&text, '\n'));
+	struct slice part = slice_of("");
+	for (uint32_t number = 1; text.length || part.length; number++) {
+		struct slice line = symbol_file_line(&text, &part);
 		if (!line.length)
 			continue;
 		uint64_t start, size;

@@ -88,8 +88,9 @@ struct error *kallsyms_parse(struct slice text, struct kallsyms *kallsyms)
 
 	bool has_lines = false, has_addresses = false;
 	text = without_bom(text);
-	for (uint32_t number = 1; text.length; number++) {
-		struct slice words = slice_trim(slice_split(&text, '\n'));
+	struct slice part = slice_of("");
+	for (uint32_t number = 1; text.length || part.length; number++) {
+		struct slice words = symbol_file_line(&text, &part);
 		if (!words.length)
 			continue;
 		struct line line;

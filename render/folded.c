@@ -1,5 +1,7 @@
 #include "render/folded.h"
 
+#include <unistd.h>
+
 #include "line_order.h"
 
 enum { FLUSH_SIZE = 256 << 10, PREFETCH_DISTANCE = 8 };
@@ -76,6 +78,7 @@ static void write_lines(FILE *out, const struct folded_line *lines, size_t count
 {
 	SCOPED(line_text) text = {0};
 	SCOPED(buffer) block = {0};
+	bool is_terminal = isatty(fileno(out));
 	for (size_t i = 0; i < count; i++) {
 		const struct folded_line *soon = &lines[MIN(i + PREFETCH_DISTANCE, count - 1)];
 		__builtin_prefetch(soon->names);
@@ -83,7 +86,14 @@ static void write_lines(FILE *out, const struct folded_line *lines, size_t count
 		__builtin_prefetch(soon->names + soon->depth - 1);
 		__builtin_prefetch(soon->counts);
 
-		buffer_append(&block, spell_frames(&text, lines[i], names));
+		struct slice frames = spell_frames(&text, lines[i], names);
+		/* Unindented, a lone frame such as "# x" would read as a comment. */
+		if (lines[i].depth == 1 && slice_starts_with(frames, "#"))
+			buffer_putc(&block, ' ');
+		if (is_terminal)
+			text_append_printable(&block, frames);
+		else
+			buffer_append(&block, frames);
 		buffer_puts(&block, lines[i].counts);
 		buffer_putc(&block, '\n');
 		if (block.length >= FLUSH_SIZE || i + 1 == count) {

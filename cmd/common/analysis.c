@@ -10,6 +10,7 @@ struct reading {
 	const struct analysis *analysis;
 	bool has_matched; /* the selection found something in one of the captures so far */
 	uint64_t off_cpu_ns, removed_ns;
+	unsigned __int128 total_ns;
 };
 
 static struct error *check_options(const struct analysis_options *options)
@@ -144,6 +145,11 @@ static struct error *analyse_one(struct reading *reading, const char *path, bool
 	if (analysis->begin)
 		analysis->begin(analysis->observer.context, &trace);
 	TRY(feed_all(capture, &trace));
+	reading->total_ns += trace.total_ns;
+	if (reading->total_ns > UINT64_MAX)
+		return error_new(
+			"%s: the threads' total time does not fit in 64 bits of nanoseconds",
+			trace.info->name);
 	TRY(advice_word_error(
 		trace.info,
 		trust_require(&trace, analysis->needs |

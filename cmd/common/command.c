@@ -1,11 +1,11 @@
 #include "command.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "diagnostics.h"
 #include "output.h"
+#include "protect.h"
 
 enum { EXIT_DONE, EXIT_UNUSABLE, EXIT_USAGE, EXIT_GATE };
 
@@ -82,23 +82,6 @@ static struct error *supply_default_operand(const struct command *command,
 	return NULL;
 }
 
-/* A capture cannot be made again, so it is never overwritten with its own analysis. */
-static struct error *protect_captures(const struct invocation *invocation)
-{
-	struct stat output, input;
-	if (!invocation->output_path || stat(invocation->output_path, &output) != 0 ||
-	    !S_ISREG(output.st_mode))
-		return NULL;
-	VEC_EACH (operand, &invocation->operands.strings) {
-		int status = strcmp(*operand, "-") == 0 ? fstat(STDIN_FILENO, &input)
-		                                        : stat(*operand, &input);
-		if (status == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-			return error_new("%s: the output would replace the input",
-			                 invocation->output_path);
-	}
-	return NULL;
-}
-
 static struct error *run_with_progress(const struct command *command, struct invocation *invocation)
 {
 	if (!invocation->is_quiet)
@@ -116,8 +99,7 @@ static struct error *run(const struct command *command, struct invocation *invoc
 			return error_usage("-o DIR is required");
 		return run_with_progress(command, invocation);
 	}
-	if (command->reads_captures)
-		TRY(protect_captures(invocation));
+	TRY(protect_inputs(command, invocation));
 
 	SCOPED(output) output = {0};
 	TRY(output_open(&output, invocation->output_path));

@@ -56,12 +56,14 @@ void diagnostics_init(const char *command_name)
 	sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_bus_error}, NULL);
 	signal(SIGXFSZ, SIG_IGN);
 
-	static const int terminations[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+	static const int terminations[] = {SIGINT,  SIGTERM, SIGHUP,  SIGPIPE, SIGQUIT,
+	                                   SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU, SIGVTALRM,
+	                                   SIGPROF, SIGABRT, SIGSEGV};
 	const struct sigaction tidy = {.sa_handler = on_termination, .sa_flags = SA_RESETHAND};
 	for (size_t i = 0; i < COUNT_OF(terminations); i++) {
 		struct sigaction inherited;
 		if (sigaction(terminations[i], NULL, &inherited) == 0 &&
-		    inherited.sa_handler != SIG_IGN)
+		    inherited.sa_handler == SIG_DFL)
 			sigaction(terminations[i], &tidy, NULL);
 	}
 }

@@ -8,7 +8,9 @@
 struct output {
 	FILE *stream;
 	const char *name;
-	char *target, *temporary; /* NULL unless a file is being replaced */
+	char *target;    /* where any symbolic links lead */
+	char *temporary; /* NULL unless a file is being replaced */
+	bool is_draft;   /* `stream` is a nameless file, to be copied into the target */
 };
 
 /* NULL and "-" mean standard output. */

@@ -21,6 +21,9 @@
 void memory_on_exhaustion(void (*handler)(void));
 _Noreturn void memory_exhausted(void);
 
+/* Call it when a library has failed, before blaming the input: it goes by errno. */
+void memory_check(void);
+
 void *allocate_zeroed(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *reallocate(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 

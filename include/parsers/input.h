@@ -59,7 +59,7 @@ uint64_t input_offset_of(const struct input *input, const char *byte);
 /* 0 for a stream. */
 uint64_t input_mapped_size(const struct input *input);
 
-/* Why a compressed input ended early, or NULL. What came before the damage was delivered. */
+/* Why a compressed input ended early, or NULL. All that was delivered is good. */
 const char *input_damage(const struct input *input);
 
 /* $TMPDIR, or its default. */

@@ -10,6 +10,14 @@ static inline struct slice without_bom(struct slice text)
 	return slice_starts_with(text, bom) ? slice_from(text, strlen(bom)) : text;
 }
 
+/* A terminal echoes Ctrl-C wherever the output is, which mostly is the start of a line. */
+static inline struct slice without_ctrl_c(struct slice line)
+{
+	while (slice_starts_with(line, "^C"))
+		line = slice_from(line, strlen("^C"));
+	return line;
+}
+
 enum input_kind {
 	INPUT_EMPTY,
 	INPUT_PERF_DATA,

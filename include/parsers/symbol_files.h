@@ -22,6 +22,14 @@ struct error *kallsyms_parse(struct slice text, struct kallsyms *kallsyms);
  */
 void jit_map_parse(struct slice text, struct symbol_table *table);
 
+/* The next line, trimmed. It may end in LF, CRLF or CR; `part` holds what is left before an LF. */
+static inline struct slice symbol_file_line(struct slice *text, struct slice *part)
+{
+	if (!part->length)
+		*part = slice_split(text, '\n');
+	return slice_trim(slice_split(part, '\r'));
+}
+
 /* Removes and returns the first word of a trimmed line, and the blanks after it. */
 static inline struct slice symbol_file_word(struct slice *line)
 {

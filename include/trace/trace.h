@@ -44,6 +44,9 @@ struct trace {
 	/* The selected time, known from the first timed event on. `to` is NO_TIME if unbounded. */
 	uint64_t from, to;
 
+	unsigned __int128
+		total_ns; /* of all intervals: while it fits 64 bits, so does any sum of them */
+
 	/* Private. */
 	bool has_started, limits_waits;
 	uint32_t stacks_of;

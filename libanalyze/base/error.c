@@ -8,6 +8,7 @@
 
 static PRINTF(2, 0) struct error *error_format(bool is_usage, const char *format, va_list values)
 {
+	memory_check();
 	struct buffer message = {0};
 	buffer_vprintf(&message, format, values);
 

@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include <errno.h>
+
 static void (*exhaustion_handler)(void);
 
 void memory_on_exhaustion(void (*handler)(void))
@@ -12,6 +14,12 @@ void memory_exhausted(void)
 	if (exhaustion_handler)
 		exhaustion_handler();
 	abort();
+}
+
+void memory_check(void)
+{
+	if (errno == ENOMEM)
+		memory_exhausted();
 }
 
 void *allocate_zeroed(size_t count, size_t size)

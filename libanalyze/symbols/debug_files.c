@@ -59,25 +59,37 @@ static bool try_by_id(struct debug_search *search)
 	return try_path(search, build_id_path(DEBUG_ROOT, &search->id, ".debug"));
 }
 
+/* Takes `path`. `root` may be NULL. */
+static bool try_under(struct debug_search *search, const char *root, char *path)
+{
+	if (!root)
+		return try_path(search, path);
+	AUTO_FREE char *owned = path;
+	return try_path(search, path_within(root, path));
+}
+
 /* Beside `path`, and in the same place under the debug root. */
 static bool try_near(struct debug_search *search, const char *root, const char *path,
                      const char *link)
 {
 	const char *slash = strrchr(path, '/');
 	int length = slash ? (int)(slash + 1 - path) : 0;
-	return try_path(search, string_format("%s%.*s%s", root, length, path, link)) ||
-	       try_path(search, string_format("%s%.*s.debug/%s", root, length, path, link)) ||
-	       try_path(search, string_format("%s" DEBUG_ROOT "%.*s%s", root, length, path, link));
+	return try_under(search, root, string_format("%.*s%s", length, path, link)) ||
+	       try_under(search, root, string_format("%.*s.debug/%s", length, path, link)) ||
+	       try_under(search, root, string_format(DEBUG_ROOT "%.*s%s", length, path, link));
 }
 
 static bool try_by_name(struct debug_search *search, const struct binary *binary,
                         const struct image *image, const char *link)
 {
-	const char *symfs = search->finder->settings.symfs;
-	if (try_near(search, "", image->file->path, link))
+	const char *symfs = search->finder->settings.symfs, *path = image->file->path;
+	bool is_in_symfs =
+		symfs && slice_starts_with(slice_of(path), symfs) && path[strlen(symfs)] == '/';
+	if (is_in_symfs ? try_near(search, symfs, path + strlen(symfs), link)
+	                : try_near(search, NULL, path, link))
 		return true;
 	return binary && ((symfs && try_near(search, symfs, binary->path, link)) ||
-	                  try_near(search, "", binary->path, link));
+	                  try_near(search, NULL, binary->path, link));
 }
 
 static bool try_debuginfod(struct debug_search *search)
@@ -160,7 +172,7 @@ static bool attach_shared_part(struct finder *finder, const struct binary *binar
 	const char *symfs = finder->settings.symfs;
 	bool is_found = try_by_id(&search) ||
 	                (link[0] != '/' && try_by_name(&search, binary, holder, link)) ||
-	                (symfs && try_path(&search, string_format("%s/%s", symfs, link))) ||
+	                (symfs && try_path(&search, path_within(symfs, link))) ||
 	                try_path(&search, string_format("%s", link)) || try_debuginfod(&search);
 	if (!is_found || search.found == holder || !own_dwarf(conclude(&search, "shared.debug")))
 		return false;

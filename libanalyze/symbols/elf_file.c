@@ -66,6 +66,8 @@ struct elf_file *elf_file_open(const char *path)
 	elf_cntl(file->elf, ELF_C_FDDONE);
 	close(fd);
 	read_headers(file);
+	if (file->damage)
+		memory_check();
 	return file;
 }
 

@@ -47,6 +47,21 @@ struct error *read_named(const char *path, struct buffer *content)
 	return input_damage(input) ? error_new("%s: %s", path, input_damage(input)) : NULL;
 }
 
+char *path_within(const char *root, const char *path)
+{
+	struct buffer joined = {0};
+	buffer_puts(&joined, root);
+	size_t floor = joined.length;
+	for (struct slice rest = slice_of(path); rest.length;) {
+		struct slice name = slice_split(&rest, '/');
+		if (slice_is(name, "..") && joined.length > floor)
+			buffer_truncate(&joined, strrchr(joined.data, '/') - joined.data);
+		else if (name.length && !slice_is(name, ".") && !slice_is(name, ".."))
+			buffer_printf(&joined, "/%.*s", SLICE_ARGS(name));
+	}
+	return buffer_take(&joined);
+}
+
 struct error *check_directory(const char *option, const char *path)
 {
 	struct stat status;

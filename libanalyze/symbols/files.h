@@ -13,6 +13,9 @@ bool read_regular(const char *path, struct buffer *content);
 /* For files that the user named, which may be pipes or compressed. Errors name the file. */
 struct error *read_named(const char *path, struct buffer *content);
 
+/* `path` as seen with `root` for the root directory: no ".." leads out. The caller frees it. */
+char *path_within(const char *root, const char *path);
+
 /* Fails unless `path` is a directory. */
 struct error *check_directory(const char *option, const char *path);
 

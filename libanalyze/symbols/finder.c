@@ -186,10 +186,8 @@ static bool try_symfs(struct search *search)
 	const char *symfs = search->finder->settings.symfs, *path = search->binary->path;
 	if (!symfs)
 		return false;
-	const char *slash = path[0] == '/' ? "" : "/";
-	return try_path(search, string_format("%s%s%s", symfs, slash, path), FROM_USER) ||
-	       try_path(search, string_format("%s/%s", symfs, module_name(slice_of(path)).data),
-	                FROM_USER);
+	return try_path(search, path_within(symfs, path), FROM_USER) ||
+	       try_path(search, path_within(symfs, module_name(slice_of(path)).data), FROM_USER);
 }
 
 /* The table's id may be that of another file at the same path, and the cache cannot tell. */

@@ -1,6 +1,10 @@
 #include "names.h"
 
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 #include <setjmp.h>
 
 #include "base/text.h"

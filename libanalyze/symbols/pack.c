@@ -4,7 +4,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <json.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +16,7 @@
 #include "files.h"
 
 #define INDEX_NAME "pack.json"
+#define TEMPORARY_PREFIX ".unfinished-"
 #define UNFINISHED_KEY "unfinished"
 #define FORMAT_NAME "offcpu-tools pack"
 
@@ -21,6 +24,7 @@ enum { FORMAT_VERSION = 1, LONGEST_NAME = 64 };
 
 struct pack {
 	const char *directory;
+	DIR *listing; /* while writing; it holds the lock that makes other writers wait */
 	json_object *index;
 	json_object *files; /* within the index: file names by key */
 };
@@ -29,6 +33,8 @@ void pack_destroy(struct pack *pack)
 {
 	if (!pack)
 		return;
+	if (pack->listing)
+		closedir(pack->listing);
 	json_object_put(pack->index);
 	free(pack);
 }
@@ -77,10 +83,11 @@ struct error *pack_open(const char *directory, struct pack **ret)
 }
 
 /* A rename replaces a symbolic link that is in the way, where a plain write would follow it. */
-static struct error *write_file(const struct pack *pack, const char *name, struct slice bytes)
+static struct error *replace_file(const struct pack *pack, const char *name, struct slice bytes)
 {
 	AUTO_FREE char *path = string_format("%s/%s", pack->directory, name);
-	AUTO_FREE char *temporary = string_format("%s/.unfinished-%d", pack->directory, getpid());
+	AUTO_FREE char *temporary =
+		string_format("%s/" TEMPORARY_PREFIX "%d", pack->directory, getpid());
 	FILE *file = fopen(temporary, "wxe");
 	if (!file)
 		return error_errno("%s", path);
@@ -89,6 +96,18 @@ static struct error *write_file(const struct pack *pack, const char *name, struc
 		return NULL;
 	struct error *error = error_errno("%s", path);
 	unlink(temporary);
+	return error;
+}
+
+/* A signal waits until there is no temporary file to leave behind. */
+static struct error *write_file(const struct pack *pack, const char *name, struct slice bytes)
+{
+	sigset_t deferred, before;
+	sigfillset(&deferred);
+	sigdelset(&deferred, SIGBUS);
+	pthread_sigmask(SIG_BLOCK, &deferred, &before);
+	struct error *error = replace_file(pack, name, bytes);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return error;
 }
 
@@ -116,7 +135,8 @@ static struct error *start_index(struct pack *pack)
 static bool is_empty(DIR *listing)
 {
 	for (const struct dirent *entry; (entry = readdir(listing));)
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+		    !slice_starts_with(slice_of(entry->d_name), TEMPORARY_PREFIX))
 			return false;
 	return true;
 }
@@ -125,19 +145,20 @@ struct error *pack_open_for_writing(const char *directory, struct pack **ret)
 {
 	if (mkdir(directory, 0777) != 0 && errno != EEXIST)
 		return error_errno("%s", directory);
-	DIR *listing = opendir(directory);
-	if (!listing)
+	OWNED(pack) pack = NEW(struct pack);
+	pack->directory = directory;
+	pack->listing = opendir(directory);
+	if (!pack->listing)
 		return error_errno("%s", directory);
-	bool is_new = is_empty(listing);
-	closedir(listing);
+	/* Some network file systems cannot lock a directory. One writer is safe there too. */
+	flock(dirfd(pack->listing), LOCK_EX);
+	bool is_new = is_empty(pack->listing);
 
 	AUTO_FREE char *index_path = string_format("%s/" INDEX_NAME, directory);
 	if (!is_new && access(index_path, F_OK) != 0)
 		return error_new("%s: is neither empty nor a pack; name a new directory",
 		                 directory);
 
-	OWNED(pack) pack = NEW(struct pack);
-	pack->directory = directory;
 	TRY(is_new ? start_index(pack) : read_index(pack));
 	*ret = MOVE(pack);
 	return NULL;

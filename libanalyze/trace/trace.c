@@ -117,6 +117,7 @@ static void on_interval(void *context, const struct interval *interval)
 	struct thread_totals *totals = &vec_slot(&trace->tallies, interval->thread)->totals;
 	uint64_t ns = trace_clip_interval(trace, interval);
 	totals->ns[interval->state] += ns;
+	trace->total_ns += interval->end - interval->start;
 	if (interval->state != STATE_RUNNING)
 		tally_wait(trace, interval, ns, totals);
 	VEC_EACH (observer, &trace->interval_observers)

@@ -1,5 +1,7 @@
 #include "decompressor.h"
 
+#include <zstd_errors.h>
+
 #include "format.h"
 #include "parsers/input.h"
 
@@ -36,6 +38,8 @@ const char *decompressor_step(struct decompressor *decompressor)
 	decompressor->bytes_out += output.pos - carried;
 	decompressor->has_more =
 		decompressor->input.pos < decompressor->input.size || output.pos == output.size;
+	if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+		memory_exhausted();
 	return ZSTD_isError(status) ? ZSTD_getErrorName(status) : NULL;
 }
 
