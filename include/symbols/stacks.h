@@ -6,12 +6,7 @@
 #include "model/findings.h"
 #include "model/stack.h"
 #include "symbols/pack.h"
-
-struct symbol_settings {
-	const char *symfs, *kallsyms, *vmlinux, *buildid_dir, *pack; /* each may be NULL */
-	bool debuginfod;
-	bool inline_frames, lines, addrs;
-};
+#include "symbols/settings.h"
 
 struct stacks;
 

@@ -1,5 +1,8 @@
 #include "call_sites.h"
 
+#include "binary_files.h"
+#include "debug_files.h"
+
 /* Some byte pattern of a call precedes about one x86 address in ten, so a lone call proves little.
  */
 enum { CALL_POINTS = 1, SYSTEM_CALL_POINTS = 2, POINTS_NEEDED = 2 };

@@ -1,9 +1,9 @@
-/* The part of the finder that looks for separate debug files. */
+#include "debug_files.h"
+
 #include <elfutils/libdwelf.h>
 #include <zlib.h>
 
 #include "files.h"
-#include "finder.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 

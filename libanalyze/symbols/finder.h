@@ -1,11 +1,13 @@
-/* Finds the files behind a capture's addresses, each at most once and only when asked. */
+/* What every search for a file shares: the places to look, and the files opened and used so far. */
 #pragma once
 
 #include "base/int_map.h"
 #include "debuginfod.h"
 #include "image.h"
+#include "model/capture_info.h"
 #include "spaces.h"
-#include "symbols/stacks.h"
+#include "symbols/pack.h"
+#include "symbols/settings.h"
 
 /* A file that names came from, as a pack would store it. */
 struct used_file {
@@ -39,42 +41,17 @@ struct error *finder_init(struct finder *finder, const struct capture_info *info
                           const struct symbol_settings *settings);
 void finder_deinit(struct finder *finder);
 
-/* The verified file behind a binary, or NULL; either way `binary->outcome` tells. */
-struct image *finder_image(struct finder *finder, struct binary *binary);
-
-/* Whether a build id decides which file is the binary's. It opens nothing. */
-bool finder_knows_id(struct finder *finder, struct binary *binary);
-
-/* A file that was found with doubts is packed only once accepted; a refusal takes it away again. */
-void finder_accept(struct finder *finder, struct binary *binary);
-void finder_refuse(struct binary *binary, enum search_outcome outcome, const char *reason);
-
-/* That image, and the address in it of a file offset. NULL if either is unknown. */
-struct image *finder_locate(struct finder *finder, struct binary *binary, uint64_t offset,
-                            uint64_t *address);
-
-/* These use the image's separate debug file if they must. `binary` may be NULL. */
-const struct symbol_table *finder_symbols(struct finder *finder, const struct binary *binary,
-                                          struct image *image);
-/* NULL unless there is debug information with `section`: "info" or "frame". */
-Dwarf *finder_dwarf(struct finder *finder, const struct binary *binary, struct image *image,
-                    const char *section);
-
-const struct jit_map *finder_jit_map(struct finder *finder, int32_t pid);
-
 /* Empty if the capture has none. */
 struct build_id finder_kernel_id(const struct finder *finder);
-
-/* The rest is for those who search on the finder's behalf. */
 
 /* Takes `path`, which may be NULL. NULL if there is no regular file there. */
 struct image *finder_open(struct finder *finder, char *path);
 
+struct image *finder_open_with(struct finder *finder, const char *path,
+                               struct elf_file *open_file(const char *path));
+
 /* DIRECTORY/.build-id/ab/cdef...SUFFIX. The caller frees it. */
 char *build_id_path(const char *directory, const struct build_id *id, const char *suffix);
-
-/* The debug file with a build id, or NULL. */
-struct image *finder_debug_by_id(struct finder *finder, const struct build_id *id);
 
 /* A pack's key for something that has no build id, and so belongs to one machine. */
 char *finder_machine_key(const struct finder *finder, const char *format, ...) PRINTF(2, 3);

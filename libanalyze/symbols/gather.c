@@ -1,5 +1,7 @@
 /* Fills a pack by doing all that an analysis could, and storing the files that this used. */
 #include "call_sites.h"
+#include "debug_files.h"
+#include "symbols/stacks.h"
 
 static void use_everything(struct stacks *stacks)
 {

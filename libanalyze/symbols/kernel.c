@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "binary_files.h"
+#include "debug_files.h"
 #include "files.h"
 #include "host.h"
 

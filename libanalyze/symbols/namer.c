@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "binary_files.h"
+#include "debug_files.h"
 #include "model/frame_name.h"
 #include "names.h"
 

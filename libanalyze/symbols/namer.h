@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel.h"
+#include "model/stack.h"
 #include "source_lines.h"
 
 enum site_kind { SITE_USER, SITE_KERNEL, SITE_TRUNCATED };

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "call_sites.h"
 #include "names.h"
+#include "symbols/stacks.h"
 
 enum { MODULES_LISTED = 3 };
 

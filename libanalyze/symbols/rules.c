@@ -1,5 +1,8 @@
 #include "rules.h"
 
+#include "binary_files.h"
+#include "debug_files.h"
+
 #include <dwarf.h>
 
 struct image_rules {

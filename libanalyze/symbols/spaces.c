@@ -3,21 +3,13 @@
 #include "base/buffer.h"
 #include "base/symbol_table.h"
 
-static void release_list(struct mapping_list *list)
-{
-	if (!list || --list->sharers)
-		return;
-	vec_deinit(&list->mappings);
-	free(list);
-}
-
 void spaces_deinit(struct spaces *spaces)
 {
 	VEC_EACH (space, &spaces->list) {
-		release_list((*space)->list);
+		mapping_tree_destroy((*space)->mappings);
 		free(*space);
 	}
-	release_list(spaces->kernel.list);
+	mapping_tree_destroy(spaces->kernel.mappings);
 	vec_deinit(&spaces->list);
 	int_map_deinit(&spaces->by_pid);
 	binaries_deinit(&spaces->binaries);
@@ -33,28 +25,10 @@ struct space *spaces_start(struct spaces *spaces, int32_t pid)
 	return space;
 }
 
-/* The index of the first mapping that ends after `address`. */
-static size_t first_after(const struct mapping_list *list, uint64_t address)
-{
-	size_t low = 0, high = list->mappings.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (list->mappings.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 static const struct mapping *first_overlap(const struct space *space, uint64_t start, uint64_t end)
 {
-	if (!space->list)
-		return NULL;
-	size_t at = first_after(space->list, start);
-	if (at == space->list->mappings.count || space->list->mappings.items[at].start >= end)
-		return NULL;
-	return &space->list->mappings.items[at];
+	const struct mapping *mapping = mapping_from(space->mappings, start);
+	return mapping && mapping->start < end ? mapping : NULL;
 }
 
 const struct mapping *space_find(const struct space *space, uint64_t address)
@@ -64,58 +38,16 @@ const struct mapping *space_find(const struct space *space, uint64_t address)
 
 const struct mapping *space_find_file_below(const struct space *space, uint64_t address)
 {
-	if (!space->list)
-		return NULL;
-	const struct mapping_list *list = space->list;
-	for (size_t at = MIN(first_after(list, address) + 1, list->mappings.count); at-- > 0;) {
-		const struct mapping *mapping = &list->mappings.items[at];
-		if (mapping->start <= address && mapping->binary->kind == BINARY_FILE)
-			return mapping;
-	}
-	return NULL;
+	const struct mapping *mapping = mapping_up_to(space->mappings, address);
+	while (mapping && mapping->binary->kind != BINARY_FILE)
+		mapping =
+			mapping->start ? mapping_up_to(space->mappings, mapping->start - 1) : NULL;
+	return mapping;
 }
 
-static struct mapping_list *own_list(struct space *space)
-{
-	struct mapping_list *shared = space->list;
-	if (shared && shared->sharers == 1)
-		return shared;
-	space->list = NEW(struct mapping_list);
-	space->list->sharers = 1;
-	if (shared)
-		VEC_EACH (mapping, &shared->mappings)
-			vec_push(&space->list->mappings, *mapping);
-	release_list(shared);
-	return space->list;
-}
-
-/* Puts `added` in place of whatever it overlaps. Without a binary it leaves a hole. */
 static void replace_range(struct spaces *spaces, struct space *space, struct mapping added)
 {
-	struct mapping_list *list = own_list(space);
-	vec_reserve(&list->mappings, list->mappings.count + 2);
-	struct mapping *all = list->mappings.items;
-	size_t first = first_after(list, added.start), last = first;
-	while (last < list->mappings.count && all[last].start < added.end)
-		last++;
-
-	struct mapping pieces[3];
-	size_t count = 0;
-	if (first < last && all[first].start < added.start) {
-		pieces[count] = all[first];
-		pieces[count++].end = added.start;
-	}
-	if (added.binary)
-		pieces[count++] = added;
-	if (first < last && all[last - 1].end > added.end) {
-		const struct mapping *cut = &all[last - 1];
-		pieces[count++] = (struct mapping){added.end, cut->end,
-		                                   mapping_offset(cut, added.end), cut->binary};
-	}
-
-	memmove(all + first + count, all + last, (list->mappings.count - last) * sizeof *all);
-	memcpy(all + first, pieces, count * sizeof *all);
-	list->mappings.count += count - (last - first);
+	mapping_tree_replace(&space->mappings, added);
 	space->epoch = ++spaces->epochs;
 }
 
@@ -154,7 +86,7 @@ static void add_data(struct spaces *spaces, struct space *space, const struct ma
 	struct mapping hole = {.start = event->start,
 	                       .end = range_end(event->start, event->length)};
 	const struct mapping *old = first_overlap(space, hole.start, hole.end);
-	if (old && event->length &&
+	if (old && hole.start < hole.end &&
 	    !(old->binary->kind == BINARY_JIT && mapping_is_anonymous(event)))
 		replace_range(spaces, space, hole);
 }
@@ -210,10 +142,8 @@ static void follow_fork(struct spaces *spaces, const struct event *event)
 	if (event->pid != event->tid || event->pid == event->fork.parent_pid ||
 	    event->fork.is_synthesized || event->time == NO_TIME)
 		return;
-	struct mapping_list *inherited = spaces_current(spaces, event->fork.parent_pid)->list;
-	spaces_start(spaces, event->pid)->list = inherited;
-	if (inherited)
-		inherited->sharers++;
+	const struct space *parent = spaces_current(spaces, event->fork.parent_pid);
+	spaces_start(spaces, event->pid)->mappings = mapping_tree_copy(parent->mappings);
 }
 
 void spaces_follow(struct spaces *spaces, const struct event *event)

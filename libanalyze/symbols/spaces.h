@@ -3,25 +3,14 @@
 
 #include "base/int_map.h"
 #include "binary.h"
-
-struct mapping {
-	uint64_t start, end;
-	uint64_t file_offset; /* of `start`; for JIT code, the address itself */
-	struct binary *binary;
-};
-
-/* Sorted and disjoint. A child shares its parent's until either maps something. */
-struct mapping_list {
-	VEC(struct mapping) mappings;
-	uint32_t sharers;
-};
+#include "mapping_tree.h"
 
 /* One process between a fork or exec and the next exec. It is kept after that, unchanged. */
 struct space {
 	uint32_t id;
 	int32_t pid;
 	uint32_t epoch; /* unique among all spaces, and renewed when an address changes meaning */
-	struct mapping_list *list; /* NULL until something is mapped */
+	struct mapping_tree *mappings;
 };
 
 /* Where the kernel's own image lay. */
@@ -59,8 +48,3 @@ const struct mapping *space_find(const struct space *space, uint64_t address);
 
 /* The nearest mapping of a file that starts at or below `address`, or NULL. */
 const struct mapping *space_find_file_below(const struct space *space, uint64_t address);
-
-static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address)
-{
-	return address - mapping->start + mapping->file_offset;
-}

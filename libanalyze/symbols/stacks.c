@@ -1,3 +1,5 @@
+#include "symbols/stacks.h"
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -236,18 +238,6 @@ stack_id stacks_intern(struct stacks *stacks, const struct event *sample)
 	return stack->cookie ? defer(stacks, sample, id) : id;
 }
 
-struct chain_sites chain_sites(const struct stacks *stacks, uint32_t chain)
-{
-	struct slice key = interner_key(&stacks->chain_keys, chain);
-	struct chain_sites sites = {(const uint32_t *)key.data, key.length / sizeof(uint32_t)};
-	for (size_t i = 0; i < sites.count; i++) {
-		const struct binary *binary = namer_site(&stacks->namer, sites.ids[i])->binary;
-		if (binary && binary->gave_rules && !binary->image)
-			sites.count = i + 1;
-	}
-	return sites;
-}
-
 static struct frames chain_frames(struct stacks *stacks, uint32_t id)
 {
 	struct chain *chain = &stacks->chains.items[id];
@@ -276,9 +266,8 @@ bool stacks_process_maps(const struct stacks *stacks, stack_id seen_from, const 
 	if (stacks->info->has_named_frames || seen_from == NO_STACK)
 		return false;
 	const struct space *space = stacks->spaces.list.items[stacks->parts.items[seen_from].space];
-	if (!space->list)
-		return false;
-	VEC_EACH (mapping, &space->list->mappings)
+	for (const struct mapping *mapping = mapping_from(space->mappings, 0); mapping;
+	     mapping = mapping_from(space->mappings, mapping->end))
 		if (strstr(mapping->binary->name, part))
 			return true;
 	return false;

@@ -1,6 +1,7 @@
 /* The inside of `struct stacks`, for the files that implement symbols/stacks.h. */
 #pragma once
 
+#include "model/stack.h"
 #include "namer.h"
 #include "unwind.h"
 

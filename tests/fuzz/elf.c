@@ -1,6 +1,7 @@
 /* A damaged binary: verify it, name its functions and unwind through them, with itself as the
  * stack. */
 /* Its seed is tests/programs/snapshot.c, built with -O2 -g -fno-var-tracking. */
+#include "../../libanalyze/symbols/debug_files.h"
 #include "../../libanalyze/symbols/source_lines.h"
 #include "../../libanalyze/symbols/unwind.h"
 #include "../../libanalyze/symbols/verify.h"
@@ -23,9 +24,9 @@ static void unwind_from(struct unwinder *unwinder, const struct space *space, ui
 
 static void use_image(struct finder *finder, struct binary *binary, struct slice bytes)
 {
-	struct mapping whole = {.end = UINT64_MAX, .binary = binary};
-	struct space space = {.epoch = 1,
-	                      .list = &(struct mapping_list){.mappings = {&whole, 1, 1}}};
+	OWNED(mapping_tree) mappings = NULL;
+	mapping_tree_replace(&mappings, (struct mapping){.end = UINT64_MAX, .binary = binary});
+	struct space space = {.epoch = 1, .mappings = mappings};
 	AUTO_FREE struct unwinder *unwinder = NEW(struct unwinder);
 	unwinder->rules.finder = finder;
 	unwinder->architecture =
