@@ -72,12 +72,19 @@ static struct error *write_totals(struct invocation *invocation)
 	return NULL;
 }
 
+static enum timeline_detail detail_needed(void)
+{
+	if (settings.format == FORMAT_TRACE)
+		return TIMELINE_STACKS;
+	return settings.format == FORMAT_SVG ? TIMELINE_CAUSES : TIMELINE_STATES;
+}
+
 static struct error *list_intervals(void *out, struct trace *trace)
 {
 	SCOPED(query) query;
 	query_init_from_trace(&query, trace, options.style);
 	SCOPED(timeline) timeline = {0};
-	timeline_build(&query, &timeline);
+	timeline_build(&query, detail_needed(), &timeline);
 	if (settings.format == FORMAT_TRACE)
 		timeline_write_trace(out, &timeline);
 	else if (settings.format == FORMAT_SVG)
@@ -94,7 +101,7 @@ static struct error *write_intervals(struct invocation *invocation)
 	struct analysis analysis = {
 		.needs = EVIDENCE_STATES,
 		.uses = EVIDENCE_SPLIT | EVIDENCE_TIMES,
-		.history = HISTORY_INTERVALS,
+		.history = detail_needed() >= TIMELINE_CAUSES ? HISTORY_CPUS : HISTORY_INTERVALS,
 		.observer.context = invocation->out,
 		.end = list_intervals,
 	};

@@ -12,8 +12,8 @@ static void append_theme(struct buffer *style, const struct theme *theme)
 {
 	buffer_printf(style, "svg{--background:#%06x;--text:#%06x;--faint:#%06x;--rule:#%06x}",
 	              theme->background, theme->text, theme->faint_text, theme->rule);
-	for (enum thread_state state = 0; state < STATE_COUNT; state++)
-		buffer_printf(style, ".%s{fill:#%06x}", state_name(state), theme->states[state]);
+	for (unsigned shade = 0; shade <= SHADE_THROTTLED; shade++)
+		buffer_printf(style, ".%s{fill:#%06x}", shade_name(shade), theme->states[shade]);
 }
 
 static void write_style(struct xml *xml)

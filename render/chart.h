@@ -12,7 +12,7 @@ enum {
 };
 
 /*
- * Elements are styled by class. For shapes there is each state_name(), "band" and "hover"; for
+ * Elements are styled by class. For shapes there is each shade_name(), "band" and "hover"; for
  * lines "rule" and "mark"; for text "faint", "strong", "small", "middle" and "end".
  */
 struct xml *chart_begin(FILE *out, double height, const char *title, const char *subtitle);

@@ -10,7 +10,9 @@ const struct theme light_theme = {
                    [STATE_PREEMPTED] = 0xf08a3c,
                    [STATE_BLOCKED] = 0x5fa5ec,
                    [STATE_UNSPLIT] = 0xcdb4e6,
-                   [STATE_UNCERTAIN] = 0xcdc9c0},
+                   [STATE_UNCERTAIN] = 0xcdc9c0,
+                   [SHADE_THROTTLED] = 0xb5263c,
+                   [SHADE_IDLE] = 0xe2ecf7},
 	.label = 0x101418,
 };
 
@@ -24,6 +26,8 @@ const struct theme dark_theme = {
                    [STATE_PREEMPTED] = 0xd97e39,
                    [STATE_BLOCKED] = 0x5797d7,
                    [STATE_UNSPLIT] = 0xb9a3d1,
-                   [STATE_UNCERTAIN] = 0xbcb9b1},
+                   [STATE_UNCERTAIN] = 0xbcb9b1,
+                   [SHADE_THROTTLED] = 0xb02e43,
+                   [SHADE_IDLE] = 0x223041},
 	.label = 0x101418,
 };

@@ -62,13 +62,15 @@ Both take one capture, and follow the selection of threads and time.
 
 *--format svg* draws a row for each thread. Each pixel column stacks its states, giving even the briefest
 a pixel, so the file does not grow with the capture. Up to 250 wakeups are drawn as arrows, and up to
-500 threads: those that wanted a CPU for longest. Point at an interval for its time and waker.
+500 threads: those that wanted a CPU for longest. Point at an interval for its time, cause and
+waker. Throttling is red, and an arrowhead marks a wait that is cut short.
 
 *--format trace* writes trace-event JSON, for Perfetto and Chromium's performance panel: a slice for
-each interval, named by its state, with its CPU and waker. Each wakeup between selected threads is a
-flow, from the waker's act to the switch-in. Times are perf's, in microseconds; round them to three
-decimals. A thread outside the recorder's pid namespace has its global id plus 10,000,000. The file
-takes about 200 bytes an interval, so select from a long capture.
+each interval, named by its state, with *cpu*, *waker*, *reason*, *stack*, *behind*, *throttled_ns* and
+*cut* where they apply. Each wakeup between selected threads is a flow, from the waker's act to the
+switch-in. Times are perf's, in microseconds; round them to three decimals. After 25 days of uptime they
+are less *otherData.offset_seconds*. A thread outside the recorder's pid namespace has its global id plus
+10,000,000. The file takes several hundred bytes an interval, so select from a long capture.
 
 # EXAMPLES
 

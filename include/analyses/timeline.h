@@ -4,5 +4,13 @@
 #include "analyses/query.h"
 #include "model/timeline.h"
 
+/* Each includes those before it. */
+enum timeline_detail {
+	TIMELINE_STATES,
+	TIMELINE_CAUSES, /* the history needs HISTORY_CPUS */
+	TIMELINE_STACKS,
+};
+
 /* Fills an empty timeline. Its names belong to the trace. */
-void timeline_build(const struct query *query, struct timeline *timeline);
+void timeline_build(const struct query *query, enum timeline_detail detail,
+                    struct timeline *timeline);

@@ -4,6 +4,16 @@
 #include "base/vec.h"
 #include "model/interval.h"
 
+/* How a timeline colours time: by its thread_state, unless it is one of these. */
+enum shade {
+	SHADE_THROTTLED = STATE_COUNT,
+	SHADE_IDLE, /* a wait with nothing to do */
+	SHADE_COUNT,
+};
+
+/* A state's name, "throttled" or "idle". */
+const char *shade_name(unsigned shade);
+
 /* An interval, clipped to the selected time. */
 struct timeline_slice {
 	uint64_t start, end; /* may be equal */
@@ -11,7 +21,27 @@ struct timeline_slice {
 	int16_t cpu;         /* or UNKNOWN_ID */
 	uint8_t state;       /* a thread_state */
 	uint8_t waker_kind : 3;
-	bool begins_at_wakeup : 1; /* `start` is the moment at which the waker acted */
+	bool begins_at_wakeup : 1;              /* `start` is the moment at which the waker acted */
+	bool began_earlier : 1, ends_later : 1; /* than the selected time, or the capture */
+};
+
+static inline bool slice_is_cut(const struct timeline_slice *slice)
+{
+	return slice->began_earlier || slice->ends_later;
+}
+
+/* Why a thread was off CPU in a slice. */
+struct slice_cause {
+	const char *reason; /* NULL if there is none */
+	thread_id front;    /* the track that had its CPU for the longest, or NO_THREAD */
+	uint32_t stack;     /* an index into the timeline's stacks */
+	uint64_t throttled_ns;
+};
+
+/* It lies within one slice. */
+struct throttled_period {
+	uint64_t start, end;
+	const char *cgroup; /* may be NULL */
 };
 
 struct timeline_track {
@@ -19,12 +49,17 @@ struct timeline_track {
 	const char *name;
 	bool is_selected;                  /* other tracks are there to be named as wakers */
 	VEC(struct timeline_slice) slices; /* in order, without gaps; empty unless selected */
+
+	/* With TIMELINE_CAUSES. */
+	VEC(struct slice_cause) causes; /* by slice */
+	VEC(struct throttled_period) throttled;
 };
 
 /* A zeroed timeline is empty. */
 struct timeline {
 	VEC(struct timeline_track) tracks; /* by thread_id */
 	uint64_t start, end;               /* of all slices */
+	VEC(struct stack) stacks;          /* with TIMELINE_STACKS; the first has no frames */
 };
 
 void timeline_deinit(struct timeline *timeline);

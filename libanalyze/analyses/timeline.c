@@ -1,7 +1,69 @@
 #include "analyses/timeline.h"
 
-static void add_slices(const struct query *query, thread_id thread, struct timeline_track *track)
+#include "analyses/runnable_parts.h"
+
+struct timeline_builder {
+	const struct query *query;
+	enum timeline_detail detail;
+	struct timeline *timeline;
+	struct runnable_parts parts;
+	VEC(uint32_t) stack_indexes; /* by stack_id; 0 until it is named */
+};
+
+static void timeline_builder_deinit(struct timeline_builder *builder)
 {
+	runnable_parts_deinit(&builder->parts);
+	vec_deinit(&builder->stack_indexes);
+}
+
+static uint32_t add_stack(struct timeline_builder *builder, const struct time_slice *slice)
+{
+	struct stacks *stacks = builder->query->history->trace->stacks;
+	stack_id id = slice->interval->stack;
+	if (id == NO_STACK)
+		return 0;
+	stacks_account(stacks, id, slice->end - slice->start);
+	uint32_t *index = vec_slot(&builder->stack_indexes, stacks_settled(stacks, id));
+	if (!*index) {
+		*index = builder->timeline->stacks.count;
+		vec_push(&builder->timeline->stacks, stacks_resolve(stacks, id));
+	}
+	return *index;
+}
+
+static void add_cause(struct timeline_builder *builder, const struct time_slice *slice,
+                      struct timeline_track *track)
+{
+	struct history *history = builder->query->history;
+	struct slice_cause cause = {.front = NO_THREAD};
+	if (builder->detail == TIMELINE_STACKS)
+		cause.stack = add_stack(builder, slice);
+	if (!state_is_runnable(slice->interval->state)) {
+		enum wait_reason reason = history_reason(history, slice->interval);
+		cause.reason = reason == REASON_NONE ? NULL : reason_name(reason);
+	} else if (slice->start < slice->end) {
+		runnable_parts_find(&builder->parts, history, slice);
+		uint64_t longest = 0;
+		VEC_EACH (part, &builder->parts.list) {
+			uint64_t ns = part->end - part->start;
+			if (part->main.cause == RUNNABLE_THROTTLED) {
+				cause.throttled_ns += ns;
+				vec_push(&track->throttled,
+				         (struct throttled_period){part->start, part->end,
+				                                   part->main.throttled_cgroup});
+			}
+			if (ns > longest)
+				cause.front = share_front(&part->main);
+			longest = MAX(longest, ns);
+		}
+	}
+	vec_push(&track->causes, cause);
+}
+
+static void add_slices(struct timeline_builder *builder, thread_id thread,
+                       struct timeline_track *track)
+{
+	const struct query *query = builder->query;
 	const struct thread_history *past = &query->history->threads.items[thread];
 	VEC_EACH (interval, &past->intervals) {
 		uint64_t whole_start = interval_start(past, interval),
@@ -23,12 +85,20 @@ static void add_slices(const struct query *query, thread_id thread, struct timel
 				 .state = interval->state,
 				 .waker_kind = waker->kind,
 				 .begins_at_wakeup = follows_wakeup && start == whole_start,
+				 .began_earlier = start > whole_start,
+				 .ends_later = end < interval->end || interval->is_open,
 			 });
+		if (builder->detail >= TIMELINE_CAUSES)
+			add_cause(builder, &(struct time_slice){thread, interval, start, end},
+			          track);
 	}
 }
 
-void timeline_build(const struct query *query, struct timeline *timeline)
+void timeline_build(const struct query *query, enum timeline_detail detail,
+                    struct timeline *timeline)
 {
+	SCOPED(timeline_builder) builder = {query, detail, .timeline = timeline};
+	vec_push(&timeline->stacks, (struct stack){0});
 	const struct scheduler *scheduler = query->history->trace->scheduler;
 	uint64_t start = UINT64_MAX, end = 0;
 	for (thread_id id = 0; id < query->history->threads.count; id++) {
@@ -40,7 +110,7 @@ void timeline_build(const struct query *query, struct timeline *timeline)
 		track->name = scheduler_comm(scheduler, thread->comm);
 		track->is_selected = query_takes_thread(query, id);
 		if (track->is_selected)
-			add_slices(query, id, track);
+			add_slices(&builder, id, track);
 		if (track->slices.count) {
 			start = MIN(start, track->slices.items[0].start);
 			end = MAX(end, track->slices.items[track->slices.count - 1].end);

@@ -1,9 +1,20 @@
 #include "model/timeline.h"
 
+const char *shade_name(unsigned shade)
+{
+	if (shade < STATE_COUNT)
+		return state_name(shade);
+	return shade == SHADE_THROTTLED ? "throttled" : "idle";
+}
+
 void timeline_deinit(struct timeline *timeline)
 {
-	VEC_EACH (track, &timeline->tracks)
+	VEC_EACH (track, &timeline->tracks) {
 		vec_deinit(&track->slices);
+		vec_deinit(&track->causes);
+		vec_deinit(&track->throttled);
+	}
+	vec_deinit(&timeline->stacks);
 	vec_deinit(&timeline->tracks);
 	*timeline = (struct timeline){0};
 }

@@ -1,5 +1,7 @@
 #include "bins.h"
 
+const struct bin_scale fine_scale = {100, 10, {10, 13, 16, 20, 25, 32, 40, 50, 63, 80}};
+
 uint64_t bin_low(const struct bin_scale *scale, unsigned bin)
 {
 	if (bin == 0)

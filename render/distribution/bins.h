@@ -10,6 +10,9 @@ struct bin_scale {
 	uint8_t steps[10]; /* the bounds within a decade, in tenths: 10, 20, 50 */
 };
 
+/* Ten bins to a decade, as nearly equal on the axis as round bounds allow. */
+extern const struct bin_scale fine_scale;
+
 enum { MAX_BINS = 192 };
 
 struct bins {

@@ -17,9 +17,6 @@ enum {
 	MIN_BAR_HEIGHT = 2,
 };
 
-/* Ten bins to a decade, as nearly equal on the axis as round bounds allow. */
-static const struct bin_scale scale = {100, 10, {10, 13, 16, 20, 25, 32, 40, 50, 63, 80}};
-
 struct plot {
 	struct xml *xml;
 	const struct distribution *distribution;
@@ -30,7 +27,8 @@ struct plot {
 /* The axis cannot reach zero, so the first bin is drawn as wide as the others. */
 static double axis_value(uint64_t ns)
 {
-	return ns < scale.first_ns ? log10(scale.first_ns) - 1.0 / scale.per_decade : log10(ns);
+	return ns < fine_scale.first_ns ? log10(fine_scale.first_ns) - 1.0 / fine_scale.per_decade
+	                                : log10(ns);
 }
 
 static double x_of(const struct plot *plot, uint64_t ns)
@@ -68,30 +66,19 @@ static void draw_axis(const struct plot *plot)
 	chart_line(plot->xml, "rule", PLOT_LEFT, plot->baseline, PLOT_RIGHT, plot->baseline);
 }
 
-static enum thread_state colour_of(enum quantity of)
-{
-	static const enum thread_state states[QUANTITY_COUNT] = {
-		[OF_WOKEN] = STATE_WOKEN,        [OF_PREEMPTED] = STATE_PREEMPTED,
-		[OF_RUNNABLE] = STATE_PREEMPTED, [OF_BLOCKED] = STATE_BLOCKED,
-		[OF_OFFCPU] = STATE_UNSPLIT,     [OF_RUNNING] = STATE_RUNNING,
-		[OF_BLOCK_IO] = STATE_BLOCKED,
-	};
-	return states[of];
-}
-
 static void draw_bars(const struct plot *plot, const struct histogram *histogram)
 {
 	struct xml *xml = plot->xml;
-	struct bins bins = bins_of(histogram, &scale);
+	struct bins bins = bins_of(histogram, &fine_scale);
 	double room = plot->baseline - plot->top - MARKS_HEIGHT;
 	for (unsigned bin = bins.first; bin < bins.end; bin++) {
 		uint64_t count = bins.counts[bin];
 		if (!count)
 			continue;
-		uint64_t low = bin_low(&scale, bin), high = bin_low(&scale, bin + 1);
+		uint64_t low = bin_low(&fine_scale, bin), high = bin_low(&fine_scale, bin + 1);
 		double x = x_of(plot, low), width = x_of(plot, high) - x;
 		double height = MAX(room * count / bins.tallest, MIN_BAR_HEIGHT);
-		chart_open_rect(xml, state_name(colour_of(plot->distribution->of)), x + 0.5,
+		chart_open_rect(xml, state_name(quantity_colour(plot->distribution->of)), x + 0.5,
 		                plot->baseline - height, width - 1, height);
 		xml_close(xml);
 		chart_open_rect(xml, "hover", x, plot->baseline - room, width, room);

@@ -25,6 +25,17 @@ const char *quantity_definition(enum quantity of)
 	return quantities[of].definition;
 }
 
+enum thread_state quantity_colour(enum quantity of)
+{
+	const enum thread_state states[QUANTITY_COUNT] = {
+		[OF_WOKEN] = STATE_WOKEN,        [OF_PREEMPTED] = STATE_PREEMPTED,
+		[OF_RUNNABLE] = STATE_PREEMPTED, [OF_BLOCKED] = STATE_BLOCKED,
+		[OF_OFFCPU] = STATE_UNSPLIT,     [OF_RUNNING] = STATE_RUNNING,
+		[OF_BLOCK_IO] = STATE_BLOCKED,
+	};
+	return states[of];
+}
+
 void describe_group(struct buffer *out, enum grouping by, const struct group *group)
 {
 	if (group->comm)

@@ -16,5 +16,8 @@ void viewer_append_rules(struct buffer *sheet);
  */
 void viewer_append_script(struct buffer *script, const char *const *modules, size_t count);
 
-/* Adds the members of the viewer's Settings that painting by state needs. */
-void viewer_set_state_colours(struct json_object *settings);
+/* The viewer's Settings for microseconds that are painted by state, the heaviest first. */
+struct json_object *viewer_time_settings(void);
+
+/* The viewer's Kind of a frame, where no separator precedes it. */
+unsigned viewer_kind_of(struct slice name);

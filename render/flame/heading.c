@@ -152,6 +152,32 @@ static void add_states(struct flow *flow)
 	}
 }
 
+static void add_causes(struct flow *flow)
+{
+	const struct picture *picture = flow->picture;
+	weight totals[CAUSE_KEY_COUNT + 1] = {0};
+	VEC_EACH (frame, &picture->tree.frames)
+		totals[frame_cause(picture, frame)] += frame->total.of[COLUMN_AFTER];
+	bool is_first = true;
+	for (enum cause_key cause = 0; cause < CAUSE_KEY_COUNT; cause++) {
+		if (!totals[cause])
+			continue;
+		if (is_first) {
+			new_line(flow);
+			add_entry(flow, &(struct key_entry){.label = "Why runnable"}, FAINT);
+		}
+		is_first = false;
+		AUTO_FREE char *amount = amount_text(picture, totals[cause]);
+		struct key_entry entry = cause_entry(cause);
+		AUTO_FREE char *label = entry.label =
+			string_format("%s %s (%s)", entry.label, amount,
+		                      format_share(weight_to_double(totals[cause]),
+		                                   picture_root(picture)->size[SIDE_PRESENT])
+		                              .text);
+		add_entry(flow, &entry, PLAIN);
+	}
+}
+
 /* At the right of the line if it fits there, else on the next. */
 static void add_key(struct flow *flow, const struct key *key)
 {
@@ -173,6 +199,7 @@ double write_heading(struct xml *xml, const struct picture *picture)
 	struct flow flow = {xml, picture, .baseline = MARGIN + 2};
 	add_paragraph(&flow, "title", options->title, TITLE);
 	add_paragraph(&flow, "subtitle", options->subtitle, FAINT);
+	add_paragraph(&flow, "guide", picture->guide, FAINT);
 	add_paragraph(&flow, "notes", options->notes, FAINT);
 
 	new_line(&flow);
@@ -180,6 +207,8 @@ double write_heading(struct xml *xml, const struct picture *picture)
 	if (!picture->profile->is_differential)
 		add_states(&flow);
 	add_key(&flow, &picture->key);
+	if (!picture->profile->is_differential)
+		add_causes(&flow);
 
 	if (picture->changes.entries.count) {
 		new_line(&flow);

@@ -28,6 +28,30 @@ uint32_t state_shade(unsigned state, enum flame_kind kind)
 	return colour_mix(colour, WHITE, paleness[kind]);
 }
 
+struct key_entry cause_entry(enum cause_key cause)
+{
+	if (cause == KEY_THROTTLED)
+		return (struct key_entry){
+			"throttled by a CPU limit",
+			{colour_mix(light_theme.states[SHADE_THROTTLED], WHITE, 0.35)},
+			1,
+			.frame = slice_of(THROTTLED_FRAME)};
+	if (cause == KEY_BEHIND)
+		return (struct key_entry){"behind another thread", .frame = slice_of(BEHIND_FRAME)};
+	return (struct key_entry){"cause unknown", .frame = slice_of(UNKNOWN_CAUSE_FRAME)};
+}
+
+enum cause_key frame_cause(const struct picture *picture, const struct flame_frame *frame)
+{
+	if (frame->kind != KIND_STATE)
+		return CAUSE_KEY_COUNT;
+	enum cause_key cause = 0;
+	while (cause < CAUSE_KEY_COUNT &&
+	       !slice_starts_with(frame_label(picture, frame), cause_entry(cause).frame.data))
+		cause++;
+	return cause;
+}
+
 uint32_t ramp_colour(const struct picture *picture, int step)
 {
 	uint32_t full = (step > 0) != picture->options.is_negated ? GROWN_RED : SHRUNK_BLUE;
@@ -74,6 +98,8 @@ uint32_t frame_fill(const struct picture *picture, const struct flame_frame *fra
 		return SEPARATOR_GREY;
 	if (picture->paint == PAINT_NAME)
 		return picture->name_fills[frame - picture->tree.frames.items];
+	if (picture->paint == PAINT_STATE && frame_cause(picture, frame) == KEY_THROTTLED)
+		return cause_entry(KEY_THROTTLED).fills[0];
 	if (picture->paint == PAINT_STATE)
 		return state_shade(frame->is_waker ? WAKER_SHADES : frame_main_state(frame),
 		                   frame->kind);
@@ -84,6 +110,8 @@ static uint32_t name_fill(const struct picture *picture, uint32_t id)
 {
 	const struct flame_options *options = &picture->options;
 	const struct flame_frame *frame = &picture->tree.frames.items[id];
+	if (frame_cause(picture, frame) == KEY_THROTTLED)
+		return cause_entry(KEY_THROTTLED).fills[0];
 	if (frame->kind == KIND_STATE)
 		return state_shade(picture->tree.names[frame->name].state, KIND_STATE);
 	if (frame->kind == KIND_SEPARATOR)

@@ -26,3 +26,12 @@ uint32_t ramp_colour(const struct picture *picture, int step);
 double relative_change(const struct picture *picture, double before, double after);
 double steady_amount(const struct picture *picture);
 uint32_t change_colour(const struct picture *picture, double change);
+
+/* Why a thread was runnable, as the legend tells it. */
+enum cause_key { KEY_THROTTLED, KEY_BEHIND, KEY_UNKNOWN_CAUSE, CAUSE_KEY_COUNT };
+
+/* Its label is a literal, and its `frame` is how the names of such frames begin. */
+struct key_entry cause_entry(enum cause_key cause);
+
+/* CAUSE_KEY_COUNT for a frame that is no cause. */
+enum cause_key frame_cause(const struct picture *picture, const struct flame_frame *frame);

@@ -6,7 +6,7 @@
 #define DEFAULT_FONT "Helvetica, Arial, 'Liberation Sans', sans-serif"
 #define DEFAULT_FONT_WIDTH 0.59
 #define DEFAULT_MIN_WIDTH 0.1
-enum { DEFAULT_WIDTH = 1200, DEFAULT_FONT_SIZE = 12 };
+enum { DEFAULT_WIDTH = 1200 };
 
 /* Frames too narrow to draw are stored for zooming, until the picture holds this many. */
 enum { STORED_FRAME_BUDGET = 50000 };
@@ -38,6 +38,28 @@ void picture_deinit(struct picture *picture)
 	key_deinit(&picture->changes);
 }
 
+static bool has_marker(const struct picture *picture, enum name_kind kind)
+{
+	for (uint32_t id = 0; id < interner_count(&picture->profile->names); id++)
+		if (picture->tree.names[id].kind == kind)
+			return true;
+	return false;
+}
+
+static const char *guide_to(const struct picture *picture)
+{
+	if (picture->options.is_reversed)
+		return "";
+	if (has_marker(picture, NAME_WAKER_SEPARATOR))
+		return "From the root to the grey \"--\": the stack that waited. Beyond it: the "
+		       "stack that "
+		       "woke it, innermost frame first, ending in the waker's name.";
+	if (has_marker(picture, NAME_WAITING_FOR))
+		return "Beyond each " WAITING_FOR_FRAME
+		       ": the thread that was waited for, and what it did meanwhile.";
+	return "";
+}
+
 static const char *default_title(const struct picture *picture)
 {
 	if (picture->options.order == ORDER_INPUT)
@@ -46,6 +68,8 @@ static const char *default_title(const struct picture *picture)
 		return "Icicle Graph";
 	if (picture->profile->is_differential)
 		return "Differential Flame Graph";
+	if (has_marker(picture, NAME_WAITING_FOR))
+		return "Critical Path Flame Graph";
 	const double *states = picture_root(picture)->states;
 	for (enum thread_state state = 0; state < STATE_COUNT; state++)
 		if (state != STATE_RUNNING && states[state] > 0)
@@ -73,7 +97,8 @@ static void fill_in_defaults(struct picture *picture)
 	options->font_size = or_default(options->font_size, DEFAULT_FONT_SIZE);
 	options->font_width = or_default(options->font_width, DEFAULT_FONT_WIDTH);
 	options->width = or_default(options->width, DEFAULT_WIDTH);
-	options->row_height = or_default(options->row_height, ceil(options->font_size) + 6);
+	options->row_height =
+		or_default(options->row_height, ceil(options->font_size) + ROW_PADDING);
 	if (!options->min_width.is_given)
 		options->min_width.value = DEFAULT_MIN_WIDTH;
 }
@@ -115,4 +140,5 @@ void picture_init(struct picture *picture, const struct profile *profile,
 	                               options->min_width.is_given ? 0 : STORED_FRAME_BUDGET};
 	flame_tree_init(&picture->tree, profile, rules, options->order);
 	picture->options.title = options->title ?: default_title(picture);
+	picture->guide = guide_to(picture);
 }

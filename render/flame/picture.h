@@ -6,6 +6,7 @@
 
 /* In pixels, as in the viewer. */
 enum { MARGIN = 10, GONE_GAP = 16 };
+enum { DEFAULT_FONT_SIZE = 12, ROW_PADDING = 6 };
 
 enum paint { PAINT_STATE, PAINT_NAME, PAINT_CHANGE, PAINT_SELF_CHANGE };
 
@@ -29,6 +30,7 @@ struct picture {
 	bool may_squeeze_rows; /* no height was asked for */
 	bool knows_font;       /* so that the widths of its letters can be told apart */
 	const char *unit;
+	const char *guide; /* how to read a graph that has markers among its frames; or "" */
 	struct flame_tree tree;
 
 	double whole;            /* what shares are of */

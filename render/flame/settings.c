@@ -49,7 +49,7 @@ static void set_key(struct json_object *settings, const char *name, const struct
 		add_entry(array, entry->label, entry);
 }
 
-void viewer_set_state_colours(struct json_object *settings)
+static void set_state_colours(struct json_object *settings)
 {
 	uint32_t shades[(WAKER_SHADES + 1) * KIND_COUNT];
 	for (size_t i = 0; i < COUNT_OF(shades); i++)
@@ -61,6 +61,12 @@ void viewer_set_state_colours(struct json_object *settings)
 		add_entry(states, state_label(state),
 		          &(struct key_entry){.fills = {state_shade(state, KIND_STATE)},
 		                              .fill_count = 1});
+
+	struct json_object *causes = json_add_array(settings, "causeKey");
+	for (enum cause_key cause = 0; cause < CAUSE_KEY_COUNT; cause++) {
+		struct key_entry entry = cause_entry(cause);
+		add_entry(causes, entry.label, &entry);
+	}
 }
 
 static void set_paint(struct json_object *settings, const struct picture *picture)
@@ -77,7 +83,7 @@ static void set_paint(struct json_object *settings, const struct picture *pictur
 		ramp[RAMP_STEPS + step] = ramp_colour(picture, step);
 	set_colours(settings, "ramp", ramp, COUNT_OF(ramp));
 
-	viewer_set_state_colours(settings);
+	set_state_colours(settings);
 	set_key(settings, "key", &picture->key);
 	set_key(settings, "changes", &picture->changes);
 }
@@ -124,6 +130,7 @@ void write_viewer_settings(struct xml *xml, const struct picture *picture)
 	struct json_object *settings = json_object_new_object();
 	json_set_text(settings, "title", options->title);
 	json_set_text(settings, "subtitle", options->subtitle);
+	json_set_text(settings, "guide", picture->guide);
 	json_set_text(settings, "notes", options->notes);
 	json_set_text(settings, "nameType", options->name_type);
 	json_set_text(settings, "unit", picture->unit);
@@ -146,4 +153,32 @@ void write_viewer_settings(struct xml *xml, const struct picture *picture)
 	xml_text(xml, slice_of(text));
 	xml_close_line(xml);
 	json_object_put(settings);
+}
+
+struct json_object *viewer_time_settings(void)
+{
+	static const char *const blanks[] = {"title",  "subtitle", "guide", "notes",
+	                                     "traits", "ramp",     "fills"};
+	struct json_object *settings = json_object_new_object();
+	for (size_t i = 0; i < COUNT_OF(blanks); i++)
+		json_set_text(settings, blanks[i], "");
+	json_add_array(settings, "key");
+	json_add_array(settings, "changes");
+	json_set_text(settings, "nameType", "Function:");
+	json_set_text(settings, "unit", "us");
+	json_set_count(settings, "unitNs", unit_ns("us"));
+	json_set_count(settings, "total", 0);
+	json_set_count(settings, "rowHeight", DEFAULT_FONT_SIZE + ROW_PADDING);
+	json_set_count(settings, "fontSize", DEFAULT_FONT_SIZE);
+	set_flag(settings, "isInverted", false);
+	set_flag(settings, "isDifferential", false);
+	json_set_text(settings, "order", "weight");
+	json_set_text(settings, "paint", "state");
+	set_state_colours(settings);
+	return settings;
+}
+
+unsigned viewer_kind_of(struct slice name)
+{
+	return flame_kind_of(name_describe(name).kind, false);
 }

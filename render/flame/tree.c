@@ -58,7 +58,7 @@ static void follow_separators(const struct builder *builder, const struct group 
 	}
 }
 
-static enum flame_kind kind_of(enum name_kind spelling, bool is_in_kernel)
+enum flame_kind flame_kind_of(enum name_kind spelling, bool is_in_kernel)
 {
 	switch (spelling) {
 	case NAME_PLAIN:
@@ -71,6 +71,7 @@ static enum flame_kind kind_of(enum name_kind spelling, bool is_in_kernel)
 	case NAME_JIT:
 		return KIND_JIT;
 	case NAME_STATE:
+	case NAME_CAUSE:
 		return KIND_STATE;
 	default:
 		return KIND_SEPARATOR;
@@ -85,7 +86,7 @@ static uint32_t add_frame(struct builder *builder, const struct group *group, ui
 	if (!builder->grouping.rules.is_reversed)
 		follow_separators(builder, group, &tree->frames.items[parent], &frame);
 	enum name_kind spelling = tree->names[group->name].kind;
-	frame.kind = kind_of(spelling, frame.is_in_kernel);
+	frame.kind = flame_kind_of(spelling, frame.is_in_kernel);
 	frame.is_waker = frame.kind < KIND_STATE &&
 	                 (spelling == NAME_WAKER || frame.is_past_waker_separator);
 
@@ -183,8 +184,10 @@ static void add_row_to_frame(struct flame_tree *tree, const struct flame_row *ro
 		return;
 	frame->self_change += after - before;
 	/* A state is no function, so its time is also the self time of the frame below. */
-	if (frame->kind == KIND_STATE)
-		tree->frames.items[frame->parent].self_change += after - before;
+	while (frame->kind == KIND_STATE) {
+		frame = &tree->frames.items[frame->parent];
+		frame->self_change += after - before;
+	}
 }
 
 static void add_up(struct flame_tree *tree)

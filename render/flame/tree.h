@@ -52,6 +52,8 @@ void flame_tree_init(struct flame_tree *tree, const struct profile *profile,
                      struct grouping_rules rules, enum flame_order order);
 void flame_tree_deinit(struct flame_tree *tree);
 
+enum flame_kind flame_kind_of(enum name_kind spelling, bool is_in_kernel);
+
 /* The state that has most of the frame's time, or NO_STATE. */
 enum thread_state frame_main_state(const struct flame_frame *frame);
 

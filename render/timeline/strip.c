@@ -3,29 +3,49 @@
 #include "base/buffer.h"
 
 /* From the bottom up. */
-static const enum thread_state stacking[STATE_COUNT] = {
-	STATE_RUNNING, STATE_PREEMPTED, STATE_WOKEN, STATE_UNCERTAIN, STATE_UNSPLIT, STATE_BLOCKED,
-};
-
-struct column_time {
-	double share[STATE_COUNT]; /* of the column's time */
+enum { LAYER_COUNT = STATE_COUNT + 1 };
+static const unsigned stacking[LAYER_COUNT] = {
+	STATE_RUNNING,   SHADE_THROTTLED, STATE_PREEMPTED, STATE_WOKEN,
+	STATE_UNCERTAIN, STATE_UNSPLIT,   STATE_BLOCKED,
 };
 
 /* Layer N lies between edges N and N + 1, in pixels above the bottom. */
 struct column_edges {
-	uint8_t at[STATE_COUNT + 1];
+	uint8_t at[LAYER_COUNT + 1];
 };
 
-static void share_out(const struct timeline *timeline, const struct timeline_track *track,
-                      struct column_time *columns, int count)
+struct sharing {
+	const struct timeline *timeline;
+	struct column_time *columns;
+	int count;
+};
+
+static void add_time(const struct sharing *sharing, uint64_t start, uint64_t end, unsigned shade)
 {
-	double columns_per_ns = count / (double)MAX(timeline->end - timeline->start, 1);
+	const struct timeline *timeline = sharing->timeline;
+	double columns_per_ns = sharing->count / (double)MAX(timeline->end - timeline->start, 1);
+	double from = (start - timeline->start) * columns_per_ns;
+	double to = (end - timeline->start) * columns_per_ns;
+	for (int column = (int)from; column < to && column < sharing->count; column++)
+		sharing->columns[column].share[shade] += MIN(to, column + 1) - MAX(from, column);
+}
+
+void strip_share_out(const struct timeline *timeline, const struct timeline_track *track,
+                     struct column_time *columns, int count)
+{
+	struct sharing sharing = {timeline, columns, count};
+	size_t next = 0;
 	VEC_EACH (slice, &track->slices) {
-		double from = (slice->start - timeline->start) * columns_per_ns;
-		double to = (slice->end - timeline->start) * columns_per_ns;
-		for (int column = (int)from; column < to && column < count; column++)
-			columns[column].share[slice->state] +=
-				MIN(to, column + 1) - MAX(from, column);
+		uint64_t time = slice->start;
+		for (; next < track->throttled.count &&
+		       track->throttled.items[next].start < slice->end;
+		     next++) {
+			const struct throttled_period *period = &track->throttled.items[next];
+			add_time(&sharing, time, period->start, slice->state);
+			add_time(&sharing, period->start, period->end, SHADE_THROTTLED);
+			time = period->end;
+		}
+		add_time(&sharing, time, slice->end, slice->state);
 	}
 }
 
@@ -34,13 +54,13 @@ static struct column_edges stack_up(const struct column_time *column)
 {
 	double total = 0;
 	int present = 0;
-	for (enum thread_state state = 0; state < STATE_COUNT; state++) {
-		total += column->share[state];
-		present += column->share[state] > 0;
+	for (int shade = 0; shade < SHADE_COUNT; shade++) {
+		total += column->share[shade];
+		present += column->share[shade] > 0;
 	}
 	struct column_edges edges = {0};
 	double below = 0;
-	for (int layer = 0; layer < STATE_COUNT; layer++) {
+	for (int layer = 0; layer < LAYER_COUNT; layer++) {
 		double share = column->share[stacking[layer]];
 		int edge = edges.at[layer];
 		if (share > 0) {
@@ -104,17 +124,17 @@ void strip_draw(struct xml *xml, const struct timeline *timeline,
 	int count = STRIP_WIDTH / place.column_width;
 	AUTO_FREE struct column_time *times = NEW_ARRAY(struct column_time, count);
 	AUTO_FREE struct column_edges *edges = NEW_ARRAY(struct column_edges, count);
-	share_out(timeline, track, times, count);
+	strip_share_out(timeline, track, times, count);
 	for (int column = 0; column < count; column++)
 		edges[column] = stack_up(&times[column]);
 
-	for (int layer = 0; layer < STATE_COUNT; layer++) {
+	for (int layer = 0; layer < LAYER_COUNT; layer++) {
 		SCOPED(buffer) path = {0};
 		append_layer(&path, edges, layer, place);
 		if (!path.length)
 			continue;
 		xml_open(xml, "path");
-		xml_attribute(xml, "class", "%s", state_name(stacking[layer]));
+		xml_attribute(xml, "class", "%s", shade_name(stacking[layer]));
 		xml_attribute(xml, "d", "%s", path.data);
 		xml_close_line(xml);
 	}

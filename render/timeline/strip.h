@@ -14,6 +14,14 @@ struct strip_place {
 	int column_width; /* in pixels; it divides STRIP_WIDTH */
 };
 
-/* Draws a path for each state. The strip runs from the timeline's start to its end. */
+struct column_time {
+	double share[SHADE_COUNT]; /* of the column's time */
+};
+
+/* Divides the timeline into `count` columns, and adds the track's time to them. */
+void strip_share_out(const struct timeline *timeline, const struct timeline_track *track,
+                     struct column_time *columns, int count);
+
+/* Draws a path for each shade. The strip runs from the timeline's start to its end. */
 void strip_draw(struct xml *xml, const struct timeline *timeline,
                 const struct timeline_track *track, struct strip_place place);

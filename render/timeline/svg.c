@@ -1,5 +1,6 @@
 #include "../chart.h"
 #include "base/text.h"
+#include "render/cpu_phrases.h"
 #include "render/timeline.h"
 #include "strip.h"
 
@@ -9,8 +10,8 @@ enum {
 	PROCESS_GAP = 8,
 	TRACKS_TOP = CHART_HEADER_HEIGHT + 52,
 	FOOTER_HEIGHT = 36,
-	LEGEND_PITCH = 160,
-	MAX_TICKS = 10,
+	LEGEND_GAP = 36,
+	MAX_TICKS = 8,
 	NEAR_TRACKS = 12,
 };
 
@@ -20,6 +21,8 @@ enum {
 	DENSE_TRACK_SLICES = 100,     /* with fewer, a track is small at any resolution */
 	TRACKS_PER_COLUMN_PIXEL = 64, /* more dense tracks than this get wider columns */
 	MAX_TOOLTIPS = 4000,
+	MAX_SUM_TOOLTIPS = 3000,
+	NARROWEST_SUM = 15, /* pixels */
 	MAX_ARROWS = 250,
 };
 
@@ -34,8 +37,8 @@ struct picture {
 	const struct timeline *timeline;
 	VEC(struct track_view) views;
 	size_t thread_count; /* including those without a view */
-	uint64_t ns[STATE_COUNT];
-	int bottom, column_width;
+	uint64_t ns[STATE_COUNT], throttled_ns;
+	int bottom, column_width, sum_width;
 	double min_tooltip_width;
 };
 
@@ -125,7 +128,12 @@ static void choose_detail(struct picture *picture)
 		dense += view->track->slices.count > DENSE_TRACK_SLICES;
 		for (enum thread_state state = 0; state < STATE_COUNT; state++)
 			picture->ns[state] += view->ns[state];
+		VEC_EACH (period, &view->track->throttled)
+			picture->throttled_ns += period->end - period->start;
 	}
+	picture->sum_width = NARROWEST_SUM;
+	while (picture->views.count * (STRIP_WIDTH / picture->sum_width) > MAX_SUM_TOOLTIPS)
+		picture->sum_width *= 2;
 	picture->column_width = 1;
 	while (dense > picture->column_width * TRACKS_PER_COLUMN_PIXEL)
 		picture->column_width *= 2;
@@ -134,19 +142,28 @@ static void choose_detail(struct picture *picture)
 		picture->min_tooltip_width *= 2;
 }
 
+static void draw_key(const struct picture *picture, double *x, unsigned shade, const char *name,
+                     uint64_t ns)
+{
+	double y = CHART_HEADER_HEIGHT + 14;
+	if (!ns)
+		return;
+	struct short_text label = format_short("%s %s", name, format_duration(ns).text);
+	chart_open_rect(picture->xml, shade_name(shade), *x, y - 10, 12, 12);
+	xml_number(picture->xml, "rx", 2);
+	xml_close(picture->xml);
+	chart_text(picture->xml, "", *x + 17, y, label.text);
+	*x += chart_text_width(label.text) + LEGEND_GAP;
+}
+
 static void draw_legend(const struct picture *picture)
 {
-	double x = CHART_MARGIN, y = CHART_HEADER_HEIGHT + 14;
+	double x = CHART_MARGIN;
 	for (enum thread_state state = 0; state < STATE_COUNT; state++) {
-		if (!picture->ns[state])
-			continue;
-		AUTO_FREE char *label = string_format("%s %s", state_name(state),
-		                                      format_duration(picture->ns[state]).text);
-		chart_open_rect(picture->xml, state_name(state), x, y - 10, 12, 12);
-		xml_number(picture->xml, "rx", 2);
-		xml_close(picture->xml);
-		chart_text(picture->xml, "", x + 17, y, label);
-		x += LEGEND_PITCH;
+		draw_key(picture, &x, state, state_name(state), picture->ns[state]);
+		if (state == STATE_PREEMPTED)
+			draw_key(picture, &x, SHADE_THROTTLED, "runnable but throttled",
+			         picture->throttled_ns);
 	}
 }
 
@@ -159,15 +176,30 @@ static uint64_t tick_step(uint64_t span)
 	return decade * (span / decade <= MAX_TICKS ? 1 : span / decade <= 2 * MAX_TICKS ? 2 : 5);
 }
 
+/* In perf's seconds, as the tooltips are and as --time takes them, with the decimals of `step`. */
+static struct short_text format_tick(uint64_t time, uint64_t step)
+{
+	struct short_text label = format_timestamp(time);
+	size_t length = strlen(label.text);
+	for (; step % 10 == 0 && label.text[length - 1] != '.'; step /= 10)
+		length--;
+	label.text[length - (label.text[length - 1] == '.')] = '\0';
+	return label;
+}
+
 static void draw_axis(const struct picture *picture)
 {
 	const struct timeline *timeline = picture->timeline;
-	uint64_t span = timeline->end - timeline->start, step = tick_step(span);
-	for (uint64_t tick = 0; tick <= span / step; tick++) {
-		double x = x_of(picture, timeline->start + tick * step);
-		const char *class = x > CHART_WIDTH - 2 * CHART_MARGIN ? "faint small end"
-		                                                       : "faint small middle";
-		struct short_text label = format_round_duration(tick * step);
+	uint64_t step = tick_step(timeline->end - timeline->start);
+	chart_text(picture->xml, "faint small", CHART_MARGIN, TRACKS_TOP - 12,
+	           "seconds on the capture's clock");
+	uint64_t first = timeline->start / step + (timeline->start % step > 0);
+	for (uint64_t tick = 0; first + tick <= timeline->end / step && tick <= MAX_TICKS; tick++) {
+		double x = x_of(picture, (first + tick) * step);
+		struct short_text label = format_tick((first + tick) * step, step);
+		const char *class = x + chart_text_width(label.text) / 2 > CHART_WIDTH
+		                            ? "faint small end"
+		                            : "faint small middle";
 		chart_line(picture->xml, "rule", x, TRACKS_TOP - 8, x, picture->bottom + 4);
 		chart_text(picture->xml, class, x, TRACKS_TOP - 12, label.text);
 		chart_text(picture->xml, class, x, picture->bottom + 16, label.text);
@@ -199,10 +231,39 @@ static void draw_label(const struct picture *picture, const struct track_view *v
 	xml_close_line(xml);
 }
 
+static bool shows_cut(const struct timeline_slice *slice, int direction)
+{
+	return slice->state != STATE_RUNNING && slice->start < slice->end &&
+	       (direction < 0 ? slice->began_earlier : slice->ends_later);
+}
+
+static void append_cause(struct buffer *detail, const struct timeline *timeline,
+                         const struct timeline_track *track, const struct timeline_slice *slice)
+{
+	const struct slice_cause *cause = &track->causes.items[slice - track->slices.items];
+	if (cause->throttled_ns) {
+		const struct throttled_period *period = track->throttled.items;
+		while (period->start < slice->start)
+			period++;
+		buffer_printf(detail, ", throttled for %s",
+		              format_duration(cause->throttled_ns).text);
+		if (period->cgroup) {
+			buffer_puts(detail, " by the CPU limit of ");
+			append_cgroup(detail, period->cgroup);
+		}
+	}
+	if (cause->front != NO_THREAD) {
+		const struct timeline_track *front = &timeline->tracks.items[cause->front];
+		buffer_printf(detail, ", behind %s (tid %d)", front->name, id_of(front));
+	}
+}
+
 static void draw_tooltip(const struct picture *picture, const struct track_view *view,
                          const struct timeline_slice *slice)
 {
+	const char *reason = view->track->causes.items[slice - view->track->slices.items].reason;
 	SCOPED(buffer) detail = {0};
+	append_cause(&detail, picture->timeline, view->track, slice);
 	if (slice->state == STATE_RUNNING && slice->cpu != UNKNOWN_ID)
 		buffer_printf(&detail, ", on CPU %d", slice->cpu);
 	if (slice->waker_kind == WAKER_INTERRUPT) {
@@ -211,11 +272,65 @@ static void draw_tooltip(const struct picture *picture, const struct track_view 
 		const struct timeline_track *waker = &picture->timeline->tracks.items[slice->waker];
 		buffer_printf(&detail, ", woken by %s (tid %d)", waker->name, id_of(waker));
 	}
+	bool is_cut = shows_cut(slice, -1) || shows_cut(slice, 1);
+	if (is_cut)
+		buffer_puts(&detail, "; cut where the picture ends");
 	chart_open_rect(picture->xml, "hover", x_of(picture, slice->start), view->y,
 	                width_of(picture, slice), STRIP_HEIGHT);
-	chart_tooltip(picture->xml, "%s: %s %s from %s%s", view->track->name,
-	              state_name(slice->state), format_duration(slice->end - slice->start).text,
+	chart_tooltip(picture->xml, "%s: %s%s %s%s from %s%s", view->track->name,
+	              state_name(slice->state), reason ? format_short(" (%s)", reason).text : "",
+	              is_cut ? "at least " : "", format_duration(slice->end - slice->start).text,
 	              format_timestamp(slice->start).text, buffer_string(&detail));
+	xml_close_line(picture->xml);
+}
+
+/* Where slices are too narrow to point at, a tooltip sums up some columns. */
+static void draw_sum_tooltips(const struct picture *picture, const struct track_view *view)
+{
+	const struct timeline *timeline = picture->timeline;
+	int count = STRIP_WIDTH / picture->sum_width;
+	bool is_needed[STRIP_WIDTH / NARROWEST_SUM + 1] = {0};
+	VEC_EACH (slice, &view->track->slices) {
+		if (slice->start == slice->end ||
+		    width_of(picture, slice) >= picture->min_tooltip_width)
+			continue;
+		for (int at = (int)(x_of(picture, slice->start) - STRIP_LEFT) / picture->sum_width;
+		     at * picture->sum_width < x_of(picture, slice->end) - STRIP_LEFT; at++)
+			is_needed[at] = true;
+	}
+	struct column_time sums[STRIP_WIDTH / NARROWEST_SUM] = {0};
+	strip_share_out(timeline, view->track, sums, count);
+	double ns = (double)(timeline->end - timeline->start) / count;
+	for (int at = 0; at < count; at++) {
+		if (!is_needed[at])
+			continue;
+		SCOPED(buffer) shares = {0};
+		for (unsigned shade = 0; shade < SHADE_COUNT; shade++)
+			if (sums[at].share[shade] > 0)
+				buffer_printf(&shares, ", %s %s", shade_name(shade),
+				              format_share(sums[at].share[shade], 1).text);
+		chart_open_rect(picture->xml, "hover", STRIP_LEFT + at * picture->sum_width,
+		                view->y, picture->sum_width, STRIP_HEIGHT);
+		chart_tooltip(picture->xml, "%s: %s from %s%s", view->track->name,
+		              format_duration((uint64_t)ns).text,
+		              format_timestamp(timeline->start + (uint64_t)(at * ns)).text,
+		              buffer_string(&shares));
+		xml_close_line(picture->xml);
+	}
+}
+
+/* An arrowhead beyond an end of the track says that its wait goes on. */
+static void mark_cut(const struct picture *picture, const struct track_view *view,
+                     const struct timeline_slice *slice, int direction)
+{
+	uint64_t edge = direction < 0 ? slice->start : slice->end;
+	if (!shows_cut(slice, direction))
+		return;
+	xml_open(picture->xml, "polygon");
+	xml_attribute(picture->xml, "class", "cut");
+	double x = x_of(picture, edge) + direction;
+	xml_attribute(picture->xml, "points", "%g,%d %g,%d %g,%d", x, view->y + 4,
+	              x + 5 * direction, view->y + STRIP_HEIGHT / 2, x, view->y + STRIP_HEIGHT - 4);
 	xml_close_line(picture->xml);
 }
 
@@ -229,6 +344,10 @@ static void draw_track(const struct picture *picture, const struct track_view *v
 	xml_close(picture->xml);
 	strip_draw(picture->xml, picture->timeline, view->track,
 	           (struct strip_place){STRIP_LEFT, view->y, is_dense ? picture->column_width : 1});
+	const struct timeline_slice *first = view->track->slices.items;
+	mark_cut(picture, view, first, -1);
+	mark_cut(picture, view, first + view->track->slices.count - 1, 1);
+	draw_sum_tooltips(picture, view);
 	VEC_EACH (slice, &view->track->slices)
 		if (width_of(picture, slice) >= picture->min_tooltip_width)
 			draw_tooltip(picture, view, slice);
@@ -276,8 +395,16 @@ static void describe(struct buffer *out, const struct picture *picture, size_t w
 	              format_duration((timeline->end - timeline->start) /
 	                              (STRIP_WIDTH / picture->column_width))
 	                      .text);
+	bool has_cut = false;
+	VEC_EACH (view, &picture->views) {
+		const struct timeline_slice *slices = view->track->slices.items;
+		has_cut |= shows_cut(slices, -1) ||
+		           shows_cut(slices + view->track->slices.count - 1, 1);
+	}
+	if (has_cut)
+		buffer_puts(out, " ◂ ▸ mark waits that are cut short.");
 	if (wakeups > MAX_ARROWS)
-		buffer_printf(out, " To see the %s wakeups as arrows, narrow --time.",
+		buffer_printf(out, " Narrow --time to see the %s wakeups.",
 		              format_count(wakeups).text);
 	else if (wakeups)
 		buffer_puts(out, " Arrows run from waker to woken.");

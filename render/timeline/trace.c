@@ -13,6 +13,13 @@ enum { OUTSIDE_IDS = 10 * 1000 * 1000 };
 #define US_FORMAT "%" PRIu64 ".%03u"
 #define US_ARGS(ns) (ns) / NS_PER_US, (unsigned)((ns) % NS_PER_US)
 
+/*
+ * Viewers read times as doubles, which lose nanoseconds once a machine has been up for about a
+ * month. From then on, whole millions of seconds are taken off.
+ */
+#define EXACT_TIME_LIMIT ((UINT64_C(1) << 41) * NS_PER_US)
+#define OFFSET_STEP (1000000 * NS_PER_S)
+
 struct json_track {
 	int64_t pid, tid;
 	struct json_object *name;
@@ -22,8 +29,9 @@ struct json_track {
 struct writer {
 	FILE *out;
 	const struct timeline *timeline;
-	struct json_track *ids; /* by track */
-	uint64_t flow_count;
+	struct json_track *ids;      /* by track */
+	struct json_object **stacks; /* as folded text, by the timeline's index */
+	uint64_t offset, flow_count;
 	bool has_written;
 };
 
@@ -75,33 +83,65 @@ static void write_names(struct writer *writer)
 	}
 }
 
-static void write_arguments(const struct writer *writer, const struct timeline_slice *slice)
+static struct json_object *folded_stack(struct stack stack)
 {
-	FILE *out = writer->out;
-	const char *separator = "";
-	fputs(",\"args\":{", out);
-	if (slice->cpu != UNKNOWN_ID) {
-		fprintf(out, "\"cpu\":%d", slice->cpu);
-		separator = ",";
-	}
+	SCOPED(buffer) text = {0};
+	const struct frames halves[] = {stack.user, stack.kernel};
+	for (const struct frames *half = halves; half < halves + COUNT_OF(halves); half++)
+		for (uint32_t i = 0; i < half->count; i++)
+			buffer_printf(&text, "%s%s", text.length ? ";" : "", half->items[i]->label);
+	return text.length ? json_text(text.data) : NULL;
+}
+
+/* Returns the stream, for the value. */
+static FILE *begin_argument(const struct writer *writer, int *count, const char *key)
+{
+	fprintf(writer->out, "%s\"%s\":", (*count)++ ? "," : "", key);
+	return writer->out;
+}
+
+static void write_arguments(const struct writer *writer, const struct timeline_slice *slice,
+                            const struct slice_cause *cause)
+{
+	int count = 0;
+	fputs(",\"args\":{", writer->out);
+	if (slice->cpu != UNKNOWN_ID)
+		fprintf(begin_argument(writer, &count, "cpu"), "%d", slice->cpu);
 	if (slice->waker_kind == WAKER_INTERRUPT) {
-		fprintf(out, "%s\"waker\":\"[interrupt]\"", separator);
+		fputs("\"[interrupt]\"", begin_argument(writer, &count, "waker"));
 	} else if (slice->waker != NO_THREAD) {
 		const struct json_track *waker = &writer->ids[slice->waker];
-		fprintf(out, "%s\"waker\":%s,\"waker_tid\":%" PRId64, separator, waker->quoted_name,
-		        waker->tid);
+		fputs(waker->quoted_name, begin_argument(writer, &count, "waker"));
+		fprintf(begin_argument(writer, &count, "waker_tid"), "%" PRId64, waker->tid);
 	}
-	fputs("}}", out);
+	if (cause->reason)
+		fprintf(begin_argument(writer, &count, "reason"), "\"%s\"", cause->reason);
+	if (cause->throttled_ns)
+		fprintf(begin_argument(writer, &count, "throttled_ns"), "%" PRIu64,
+		        cause->throttled_ns);
+	if (cause->front != NO_THREAD)
+		fputs(writer->ids[cause->front].quoted_name,
+		      begin_argument(writer, &count, "behind"));
+	if (slice_is_cut(slice) && slice->state != STATE_RUNNING)
+		fputs("true", begin_argument(writer, &count, "cut"));
+	/* A wait has its stack once, on its first slice. */
+	if (writer->stacks[cause->stack] && !slice->begins_at_wakeup)
+		fputs(json_object_to_json_string_ext(writer->stacks[cause->stack],
+		                                     JSON_C_TO_STRING_NOSLASHESCAPE),
+		      begin_argument(writer, &count, "stack"));
+	fputs("}}", writer->out);
 }
 
 /*
  * Viewers add ts and dur as doubles, and drop a slice that then overlaps the next by a rounding
  * error. Where that would happen, the difference of the doubles stands in for the exact length.
  */
-static void write_duration(FILE *out, const struct timeline_slice *slice)
+static void write_duration(const struct writer *writer, const struct timeline_slice *slice)
 {
+	FILE *out = writer->out;
 	uint64_t ns = slice->end - slice->start;
-	double start = (double)slice->start / NS_PER_US, end = (double)slice->end / NS_PER_US;
+	double start = (double)(slice->start - writer->offset) / NS_PER_US;
+	double end = (double)(slice->end - writer->offset) / NS_PER_US;
 	if (start + (double)ns / NS_PER_US > end)
 		fprintf(out, ",\"dur\":%.17g", end - start);
 	else
@@ -113,17 +153,18 @@ static void begin_timed_event(struct writer *writer, char phase, size_t track, c
 {
 	begin_event(writer, phase, &writer->ids[track]);
 	fprintf(writer->out, ",\"cat\":\"sched\",\"name\":\"%s\",\"ts\":" US_FORMAT, name,
-	        US_ARGS(time));
+	        US_ARGS(time - writer->offset));
 }
 
 static void write_slices(struct writer *writer, size_t track)
 {
-	VEC_EACH (slice, &writer->timeline->tracks.items[track].slices) {
+	const struct timeline_track *own = &writer->timeline->tracks.items[track];
+	VEC_EACH (slice, &own->slices) {
 		if (slice->start == slice->end)
 			continue;
 		begin_timed_event(writer, 'X', track, state_name(slice->state), slice->start);
-		write_duration(writer->out, slice);
-		write_arguments(writer, slice);
+		write_duration(writer, slice);
+		write_arguments(writer, slice, &own->causes.items[slice - own->slices.items]);
 	}
 }
 
@@ -163,8 +204,18 @@ void timeline_write_trace(FILE *out, const struct timeline *timeline)
 	for (size_t i = 0; i < count; i++)
 		ids[i] = json_track_for(&timeline->tracks.items[i]);
 
-	struct writer writer = {.out = out, .timeline = timeline, .ids = ids};
-	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
+	AUTO_FREE struct json_object **stacks =
+		NEW_ARRAY(struct json_object *, timeline->stacks.count);
+	for (size_t i = 0; i < timeline->stacks.count; i++)
+		stacks[i] = folded_stack(timeline->stacks.items[i]);
+
+	struct writer writer = {.out = out, .timeline = timeline, .ids = ids, .stacks = stacks};
+	if (timeline->end >= EXACT_TIME_LIMIT)
+		writer.offset = timeline->start - timeline->start % OFFSET_STEP;
+	fprintf(out,
+	        "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"offset_seconds\":%" PRIu64
+	        "},\"traceEvents\":[",
+	        writer.offset / NS_PER_S);
 	write_names(&writer);
 	for (size_t i = 0; i < count; i++)
 		write_slices(&writer, i);
@@ -173,4 +224,6 @@ void timeline_write_trace(FILE *out, const struct timeline *timeline)
 
 	for (size_t i = 0; i < count; i++)
 		json_object_put(ids[i].name);
+	for (size_t i = 0; i < timeline->stacks.count; i++)
+		json_object_put(stacks[i]);
 }

@@ -11,11 +11,15 @@ export function launch(...flags) {
   return chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", ...flags] });
 }
 
-/** Returns the picture's address. */
-export function draw(folded, ...options) {
-  const path = join(PICTURES, `${++pictureCount}.svg`);
-  execFileSync(join(BIN, "flamesvg"), [...options, "-o", path], { input: folded });
+/** Runs a command, and returns the address of its output. */
+export function write(command, extension, options, input = "") {
+  const path = join(PICTURES, `${++pictureCount}.${extension}`);
+  execFileSync(join(BIN, command), [...options, "-o", path], { input });
   return pathToFileURL(path).href;
+}
+
+export function draw(folded, ...options) {
+  return write("flamesvg", "svg", options, folded);
 }
 
 export class Picture {

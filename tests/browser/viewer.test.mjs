@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { draw, launch, Picture } from "./picture.mjs";
+import { draw, launch, Picture, write } from "./picture.mjs";
 
 const HITS = "a;hit 10\na;miss 30\nb;hit 60\n";
 const STATES = `app;lookup;sys_futex_[k];schedule_[k];[blocked:futex] 150000
@@ -458,6 +458,37 @@ test("a frame in the vanished column has its own figures", async () => {
       "blocked|30.0 ms|0|-30.0 ms|gone",
     ]);
   });
+});
+
+test("causes are in the legend, and their time is their function's own", () => {
+  const causes = `a;f;[runnable:preempted];[throttled:/api] 60000
+a;f;[runnable:preempted];[behind:gzip] 20000\nb;[runnable:woken];[behind:gzip] 20000\n`;
+  return using(draw(causes), async (picture) => {
+    await picture.click("a");
+    assert.equal(
+      await picture.text(".causes"),
+      "Why runnablethrottled by a CPU limit 60.0 ms (75.0%)behind another thread 20.0 ms (25.0%)",
+    );
+    await picture.hover("f");
+    assert.ok((await picture.tooltip()).includes("Self|80.0 ms|100%|80.0%"));
+    const { fill } = await picture.frame("[throttled:/api]");
+    assert.notEqual(fill, (await picture.frame("[behind:gzip]")).fill);
+  });
+});
+
+test("an off-wake graph keeps the line on how to read it", () =>
+  using(draw("app;read;[blocked];--;write;db 30\n"), async (picture) => {
+    assert.match(await picture.text("header"), /the stack that woke it/);
+    assert.doesNotMatch(await picture.page.innerText("header"), /Largest changes|Why runnable/);
+  }));
+
+test("timelines and histograms have the window's width", async () => {
+  const capture = join(process.env.TESTDATA, "captures/waits.data");
+  for (const command of ["thread-states", "wait-hist"]) {
+    await using(write(command, "svg", ["-q", "--format=svg", capture]), async (picture, page) => {
+      assert.equal(Math.round((await page.locator(".page").boundingBox()).width), 1020);
+    });
+  }
 });
 
 test("a page holds two viewers, and one keeps its zoom when its data is replaced", () => {

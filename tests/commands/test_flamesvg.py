@@ -331,3 +331,29 @@ def test_any_bytes_give_well_formed_xml_that_reads_back(seed):
         read[stack] = [Fraction(count.decode()) for count in counts]
     assert [*map(sum, zip(*read.values()))] == [*map(sum, zip(*stacks.values()))]
     assert prunes or read == stacks
+
+
+def test_a_critical_path_is_not_titled_as_wall_clock_time():
+    own = "app;[running] 10\napp;read;[blocked:pipe] 5\n"
+    assert draw(own).captions[0] == "Wall-Clock Flame Graph"
+    path = draw(own + "app;read;[blocked:pipe];[waiting for];db;[running] 30\n")
+    assert path.captions[0] == "Critical Path Flame Graph"
+
+
+def test_an_off_wake_graph_says_how_to_read_its_halves():
+    def has_guide(folded, *options):
+        return any("the stack that woke it" in line for line in draw(folded, *options).captions)
+    assert has_guide("app;read;[blocked];--;write;db 30\n", "--subtitle=mine")
+    assert not has_guide("app;read;[blocked] 30\n")
+
+
+def test_the_legend_says_why_threads_were_runnable():
+    picture = draw("a;f;[runnable:preempted];[throttled:/api] 50000\n"
+                   "b;[runnable:woken];[throttled] 10000\n"
+                   "a;f;[runnable:preempted];[behind:gzip] 30000\n"
+                   "a;[runnable:woken];[cause unknown] 10000\n")
+    assert picture.captions[-4:] == [
+        "Why runnable", "throttled by a CPU limit 60.0 ms (60.0%)",
+        "behind another thread 30.0 ms (30.0%)", "cause unknown 10.0 ms (10.0%)"]
+    assert picture["[throttled]"].fill == picture["[throttled:/api]"].fill
+    assert picture["[throttled:/api]"].fill != picture["[behind:gzip]"].fill

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 from support.synth import START_NS, Capture
-from support.tools import bundled, run
+from support.tools import bundled, incident, run
 
 STATES = ("running", "woken", "preempted", "blocked", "unsplit", "uncertain")
 STRIP_HEIGHT = 16
@@ -90,6 +90,28 @@ def test_slices_do_not_overlap_in_floating_point():
         assert first["tid"] != second["tid"] or first["ts"] + first["dur"] <= second["ts"]
 
 
+def test_a_wait_in_the_trace_has_its_stack_and_reason(export):
+    case = HANDOFF.replace("sw worker S>idle", "sw worker S>idle [main;nap;do_nanosleep_[k]]")
+    blocked, woken = [s["args"] for s in events(export("trace", case), "X") if s["tid"] == 11][1:3]
+    assert (blocked["stack"], blocked["reason"]) == ("main;nap;do_nanosleep_[k]", "sleep")
+    assert "stack" not in woken and "cut" not in blocked
+    assert events(export("trace", case, "-t11", "--time=+0.0002,"), "X")[0]["args"]["cut"] is True
+
+
+@pytest.mark.parametrize("days, offset", [(24, 0), (102, 8_000_000), (900, 77_000_000)])
+def test_trace_times_are_exact_as_doubles_however_long_the_machine_was_up(export, days, offset):
+    first = days * 86400 * 10**9
+    switches = [first + 1001 * turn + turn * turn for turn in range(300)]
+    case = " / ".join(f"{Decimal(ns) / 1000} sw {'b R>a' if turn % 2 else 'a R>b'}"
+                      for turn, ns in enumerate(switches))
+    document = export("trace", case, "--comm=a").json()
+    assert document["otherData"]["offset_seconds"] == offset
+    origin = offset * 10**9 - START_NS
+    slices = [(origin + round(event["ts"] * 1000), round(event["dur"] * 1000))
+              for event in document["traceEvents"] if event["ph"] == "X"]
+    assert slices == [(start, end - start) for start, end in zip(switches, switches[1:])]
+
+
 def area(outlines):
     """Of closed outlines that run clockwise, in horizontal and vertical steps."""
     total = y = 0
@@ -117,6 +139,44 @@ def test_a_lane_per_thread_with_area_for_time(export):
     assert result.out.count('class="arrowhead"') == 1
 
 
+def tooltips(result):
+    return [title.text for title in ElementTree.fromstring(result.raw).findall("{*}g/{*}rect/*")]
+
+
+def test_a_wait_that_the_selected_time_cuts_is_marked(export):
+    cut = export("svg", HANDOFF, "-t11", "--time=+0.0002,+0.0005")
+    assert tooltips(cut)[0].startswith("worker: blocked at least 200 µs from 100.000200000")
+    assert "at least" not in tooltips(cut)[1]
+    assert cut.out.count('class="cut"') == 1 and "waits that are cut short" in cut.out
+    assert "cut" not in "".join(ElementTree.fromstring(export("svg", HANDOFF).raw).itertext()
+                                ).split("Thread states")[1]
+
+
+def test_the_axis_is_on_the_clock_of_the_tooltips(export):
+    svg = ElementTree.fromstring(export("svg", HANDOFF, "--time=+0.00015,+0.0005").raw)
+    ticks = {text.text: float(text.get("x")) for text in svg.findall("{*}text")
+             if re.fullmatch(r"[\d.]+", text.text)}
+    assert list(ticks) == [f"100.000{tick}" for tick in range(15, 51, 5)]
+    assert ticks["100.00050"] - ticks["100.00015"] == 960
+
+
+def test_the_picture_says_why_a_thread_was_runnable(export):
+    assert "b: preempted 30.0 µs from 100.000010000, behind a (tid 102)" in tooltips(
+        export("svg", "0 sw idle R>b / 10 sw b R>a / 40 sw a S>b / 50 sw b S>idle"))
+
+
+def test_throttling_has_its_own_colour_and_is_not_blamed_on_a_bystander():
+    arguments = ["--comm=api-worker", *incident("throttle-bystander")]
+    result = run("thread-states", "--format=svg", *arguments)
+    [span] = [int(row["span_ns"]) for row in run("thread-states", "--format=tsv", *arguments).tsv()]
+    kernel_ns = 931e6  # its cgroup's cpu.stat
+    assert lanes(result)["api-worker"]["throttled"] / 960 * span == pytest.approx(kernel_ns, 0.1)
+    throttled = [tip for tip in tooltips(result) if "by the CPU limit of /api" in tip]
+    assert len(throttled) >= 11 and not any("bystander" in tip for tip in throttled)
+    slices = events(run("thread-states", "--format=trace", *arguments), "X")
+    assert sum(s["args"].get("throttled_ns", 0) for s in slices) == pytest.approx(kernel_ns, 0.1)
+
+
 def taking_turns(turns):
     """a runs for three quarters of the time, and b for the rest."""
     capture = Capture("0 sw idle R>a")
@@ -129,6 +189,12 @@ def test_the_picture_does_not_grow_with_the_capture(export):
     short, long = export("svg", taking_turns(1500)), export("svg", taking_turns(7000))
     assert len(long.raw) <= len(short.raw) < 100_000
     assert lanes(long)["a"] == pytest.approx({"running": 720, "preempted": 240}, rel=0.05)
+
+
+def test_slices_too_narrow_to_point_at_are_summed_up_in_tooltips(export):
+    tips = tooltips(export("svg", taking_turns(1600), "--comm=a"))
+    assert tips[:2] == [f"a: 100 µs from 100.000{at}00000, running 75.0%, preempted 25.0%"
+                        for at in (0, 1)] and len(tips) == 64
 
 
 def test_a_run_far_shorter_than_a_pixel_shows(export):

@@ -44,6 +44,7 @@ export class Painter {
   fill({ frame, isGone }) {
     const { paint, shades, fills } = this.settings;
     if (paint === "name") return colourAt(fills, frame.ordinal);
+    if (paint === "state" && frame.cause?.fills) return colourAt(frame.cause.fills, 0);
     if (paint === "state" || frame.kind === Kind.SEPARATOR) {
       const hue = frame.isWaker ? NO_STATE + 1 : mainState(frame);
       return colourAt(shades, hue * KIND_COUNT + frame.kind);

@@ -2,7 +2,7 @@
 import { html, withAttributes } from "./dom.js";
 import { formatAmount, formatGrowth, formatShare, formatWeight } from "./format.js";
 import { colourAt, isKernelFrame } from "./profile.js";
-import { inUnits } from "./tree.js";
+import { inUnits, walk } from "./tree.js";
 /** @import { KeyEntry, Profile, Settings } from "./profile.js" */
 /** @import { Frame } from "./tree.js" */
 
@@ -100,6 +100,8 @@ export class Panels {
   #heading = html("div", "heading");
   #totals = html("span", "entries");
   #key = html("span", "entries faint");
+  #guide = html("div", "faint");
+  #causes = html("div", "entries causes");
   #changes = html("div", "entries");
 
   /** @param {(name: string) => void} goTo */
@@ -108,7 +110,8 @@ export class Panels {
     const controls = html("div", "controls", this.unhide, this.reset, this.fold, this.rank);
     controls.append(this.search, this.previous, this.next, this.helpButton);
     const header = html("header", "", html("div", "bar", this.#heading, controls));
-    header.append(html("div", "bar", this.#totals, this.#key), this.#changes);
+    header.append(this.#guide, html("div", "bar", this.#totals, this.#key));
+    header.append(this.#causes, this.#changes);
     const stage = html("div", "stage", this.scroller, this.help);
     const footer = html("footer", "", this.details, this.matched, this.pruned, this.more);
     this.element = withAttributes(html("div", "viewer", header, stage, footer), { tabindex: 0 });
@@ -124,6 +127,8 @@ export class Panels {
     this.help.replaceChildren(...helpContents(settings));
     const subtitle = html("span", "faint", settings.subtitle);
     this.#heading.replaceChildren(html("h1", "", settings.title), subtitle);
+    this.#guide.textContent = settings.guide;
+    this.#guide.hidden = !settings.guide;
     this.#key.replaceChildren(...settings.key.map((entry) => keyEntry(entry)));
     const changes = settings.changes.map((entry) => {
       const link = html("button", "plain", keyEntry(entry));
@@ -146,12 +151,20 @@ export class Panels {
       total = `${formatWeight(base.before, settings)} \u2192 ${total} (${growth})`;
     }
     const share = base.size < whole ? ` ${formatShare(base.size, whole)} of all` : "";
-    const states = base.statesAfter.flatMap((amount, state) => {
-      if (settings.isDifferential) return [];
+    const measured = (/** @type {KeyEntry} */ entry, /** @type {number} */ amount) => {
       const figures = ` ${formatAmount(amount, settings)} (${formatShare(amount, base.size)})`;
-      const entry = keyEntry(settings.stateKey[state], html("span", "faint", figures));
-      return [withAttributes(entry, { title: STATE_MEANINGS[state] })];
+      return keyEntry(entry, html("span", "faint", figures));
+    };
+    const states = (settings.isDifferential ? [] : base.statesAfter).flatMap((amount, state) =>
+      withAttributes(measured(settings.stateKey[state], amount), { title: STATE_MEANINGS[state] }),
+    );
+    const amounts = settings.causeKey.map(() => 0);
+    walk(base, ({ cause, size }) => {
+      if (cause) amounts[settings.causeKey.indexOf(cause)] += size;
     });
+    const causes = amounts.flatMap((ns, at) => (ns ? measured(settings.causeKey[at], ns) : []));
+    this.#causes.replaceChildren(html("span", "faint", "Why runnable"), ...causes);
+    this.#causes.hidden = settings.isDifferential || !causes.length;
     const sum = html("span", "entry", html("b", "", total), html("span", "faint", share));
     this.#totals.replaceChildren(sum, ...states);
   }

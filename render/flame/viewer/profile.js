@@ -7,7 +7,7 @@
  * @property {string} label
  * @property {Colours} fills
  * @property {string} style the class that frames of this sort have
- * @property {string | null} frame the name that a change is of
+ * @property {string | null} frame the name that a change is of, or how those of a cause begin
  *
  * @typedef {object} FrameStyle a line of --nameattr
  * @property {string} name
@@ -19,6 +19,7 @@
  * @typedef {object} Settings
  * @property {string} title
  * @property {string} subtitle
+ * @property {string} guide
  * @property {string} notes
  * @property {string} nameType
  * @property {string} unit
@@ -33,6 +34,7 @@
  * @property {"state" | "name" | "change" | "self-change"} paint
  * @property {string} traits a hexadecimal digit for each row
  * @property {KeyEntry[]} stateKey by state
+ * @property {KeyEntry[]} causeKey why a thread was runnable
  * @property {KeyEntry[]} key
  * @property {KeyEntry[]} changes
  * @property {Colours} shades by state, then by kind; the wakers' come last

@@ -96,7 +96,7 @@ export class Tooltip {
     const notes = [
       frame.style?.title,
       frame.isWaker && "waker",
-      KIND_NOTES[frame.kind],
+      frame.cause ? "why it was runnable" : KIND_NOTES[frame.kind],
       hasShares && view >= frame.size && `${formatShare(frame.size, view)} of view`,
       hasShares && `${formatShare(frame.size, whole)} of all`,
       frame.goneSize && frame.size && `${formatAmount(frame.goneSize, settings)} gone`,

@@ -31,7 +31,7 @@ export class Frame {
    * @param {number} row the first that it stands for; -1 for the root
    * @param {Profile} profile
    */
-  constructor(parent, row, { names, rows, styles }) {
+  constructor(parent, row, { names, rows, styles, settings }) {
     this.parent = parent;
     this.row = row;
     /** @type {number} */
@@ -42,6 +42,10 @@ export class Frame {
     this.isWaker = parent !== null && rows[row].trait >= KIND_COUNT;
     this.ordinal = parent ? rows[row].ordinal : 0;
     this.style = styles.get(this.name);
+    this.cause =
+      this.kind === Kind.STATE
+        ? settings.causeKey.find(({ frame }) => frame && this.name.startsWith(frame))
+        : undefined;
   }
 
   /** @param {Profile} profile */
@@ -55,9 +59,9 @@ export class Frame {
 
   /**
    * @param {Row} row
-   * @param {Frame | null} caller
+   * @param {Frame[]} owners of the self time
    */
-  addWeight({ type, before, after, trait: state }, caller) {
+  addWeight({ type, before, after, trait: state }, owners) {
     this.before += before;
     this.after += after;
     if (after === 0n) this.goneSize += inUnits(before);
@@ -71,8 +75,7 @@ export class Frame {
       this.prunedHere += inUnits(after);
       return;
     }
-    // A state is no function, so its time is also the self time of the frame below.
-    for (const owner of this.kind === Kind.STATE && caller ? [this, caller] : [this]) {
+    for (const owner of owners) {
       owner.selfBefore += before;
       owner.selfAfter += after;
     }
@@ -157,10 +160,14 @@ export class Tree {
    * @param {Row} row
    */
   #addWeight(frame, row) {
-    frame.addWeight(row, frame.parent);
+    // A state or a cause is no function, so its time is also the self time of the frame below.
+    const owners = [frame];
+    for (let last = frame; last.kind === Kind.STATE && last.parent; last = last.parent)
+      owners.push(last.parent);
+    frame.addWeight(row, owners);
     if (row.after > 0n) return;
-    const caller = frame.parent?.ensureGonePart(this.profile) ?? null;
-    frame.ensureGonePart(this.profile).addWeight(row, caller);
+    const goneOwners = owners.map((owner) => owner.ensureGonePart(this.profile));
+    goneOwners[0].addWeight(row, goneOwners);
   }
 
   /**
