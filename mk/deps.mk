@@ -1,5 +1,5 @@
 # Installing what is missing, and naming it when it still is. packaging/dependencies.txt lists it.
-SETUP_GOALS := deps test-deps fuzz-deps bench-deps package-deps
+SETUP_GOALS := deps test-deps runtimes-deps fuzz-deps bench-deps package-deps
 DEPENDENCIES = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)' \
 	PKG_CONFIG='$(PKG_CONFIG)' packaging/dependencies
 

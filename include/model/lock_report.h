@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/vec.h"
 #include "model/activity.h"
+#include "model/findings.h"
 
 enum lock_kind {
 	LOCK_UNKNOWN, /* a futex that nothing marks as a lock or as a signal */
@@ -99,6 +100,7 @@ struct lock {
 	enum lock_evidence evidence;
 	uint64_t wait_ns, waits, max_ns;
 	uint32_t waiters, open_waits;
+	bool is_unexplained;          /* of a signal: it may be a lock after all */
 	uint32_t polled_waits;        /* in which the waiter slept on timers between tries */
 	uint64_t spinning_ns;         /* of waits for a kernel lock that never slept */
 	uint32_t deduced_waits;       /* whose releaser was found by elimination */
@@ -127,6 +129,7 @@ struct open_wait {
 struct lock_report {
 	struct locks locks, signals;
 	VEC(struct open_wait) open_waits; /* on locks; longest first */
+	struct findings limits;           /* why finding no contention would be no all-clear */
 	struct arena names;
 };
 

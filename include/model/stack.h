@@ -19,6 +19,8 @@ struct frame {
 	const char *label;
 	enum frame_kind kind;
 	bool is_inlined;
+	bool has_file;          /* its binary was found, so that an exported function has a name */
+	bool is_system_library; /* a shared library of the distribution */
 };
 
 /* Outermost first. */

@@ -42,6 +42,9 @@ struct frames stacks_resolve_kernel(struct stacks *stacks, stack_id id);
  */
 const char *stacks_data_symbol(struct stacks *stacks, stack_id seen_from, uint64_t address);
 
+/* Equal for stacks that were taken in one address space. */
+uint32_t stacks_space(const struct stacks *stacks, stack_id id);
+
 /* Whether that process maps a file whose base name contains `part`. Text captures never say so. */
 bool stacks_process_maps(const struct stacks *stacks, stack_id seen_from, const char *part);
 

@@ -19,6 +19,7 @@ struct sites {
 	unsigned halves; /* stack_half bits */
 
 	/* Private. */
+	struct user_code_cache code;
 	struct interner labels;
 	struct site_table {
 		struct interner sites; /* arrays of interned labels */

@@ -2,63 +2,57 @@
 
 #include "base/memory.h"
 
-static const char *const system_modules[] = {
-	"libc.so", "libc-2.", "libpthread", "ld-linux", "ld-2.", "ld-musl", "libc.musl", "[vdso",
-};
-
-/* The same code, in a statically linked program. */
-static const char *const system_functions[] = {
-	"pthread_", "__pthread_", "___pthread_", "__lll_",
-	"__futex_", "__new_sem_", "__libc_",     "start_thread",
-};
-
-static const char *const runtime_modules[] = {"libstdc++", "libc++", "libgcc_s", "libjvm",
-                                              "libstd-"};
-
-/* These are linked or inlined into programs. */
-static const char *const runtime_functions[] = {
-	"std::",    "<std::",    "core::",
-	"<core::",  "<alloc::",  "parking_lot",
-	"runtime.", "__gthread", "execute_native_thread_routine",
-};
-
-/* In HotSpot's map, a name may begin with a return type, so these match anywhere. */
-static const char *const jit_runtime_parts[] = {
-	"Interpreter",
-	"StubRoutines",
-	"call_stub",
-	" stub",
-	"Blob",
-	"locking_Java",
-	"java.lang.Thread.",
-	"java.lang.Object.wait",
-	"java.lang.invoke.",
-	"java.util.concurrent.locks.",
-	"jdk.internal.",
-};
-
-#define IS_AMONG(name, prefixes) STARTS_WITH_ANY(slice_of((name) ?: ""), prefixes)
-
-bool is_c_library_frame(const struct frame *frame)
+static bool is_jit_code_of(const struct runtime *runtime, const char *function)
 {
-	return IS_AMONG(frame->module, system_modules) ||
-	       IS_AMONG(frame->function, system_functions) ||
-	       (frame->function && !strcmp(frame->function, "_start"));
-}
-
-static bool is_jit_runtime(const struct frame *frame)
-{
-	for (size_t i = 0; frame->kind == FRAME_JIT && i < COUNT_OF(jit_runtime_parts); i++)
-		if (strstr(frame->function, jit_runtime_parts[i]))
+	for (const char *const *part = runtime->jit_parts; part && *part; part++)
+		if (strstr(function, *part))
 			return true;
-	return false;
+	/* "void java.lang.Thread.run()" */
+	const char *space = strchr(function, ' ');
+	return runtime->jit_parts && (starts_with_any_of(function, runtime->functions) ||
+	                              (space && starts_with_any_of(space + 1, runtime->functions)));
 }
 
-bool is_program_frame(const struct frame *frame)
+static const struct runtime *runtime_of(const struct frame *frame)
 {
-	return frame->function && !is_c_library_frame(frame) && !is_jit_runtime(frame) &&
-	       !IS_AMONG(frame->module, runtime_modules) &&
-	       !IS_AMONG(frame->function, runtime_functions);
+	for (size_t i = 0; i < RUNTIME_COUNT; i++)
+		if (runtimes[i].is_c_library &&
+		    starts_with_any_of(frame->module, runtimes[i].modules))
+			return &runtimes[i];
+	for (size_t i = 0; i < RUNTIME_COUNT; i++)
+		if (frame->kind == FRAME_JIT
+		            ? frame->function && is_jit_code_of(&runtimes[i], frame->function)
+		            : starts_with_any_of(frame->module, runtimes[i].modules) ||
+		                      starts_with_any_of(frame->function, runtimes[i].functions))
+			return &runtimes[i];
+	return frame->function && !strcmp(frame->function, "_start") ? &runtimes[RUNTIME_GLIBC]
+	                                                             : NULL;
+}
+
+static const struct lock_rule *rule_of(const struct frame *frame)
+{
+	for (size_t i = 0; frame->function && i < RUNTIME_COUNT; i++)
+		for (const struct lock_rule *rule = runtimes[i].rules; rule->text; rule++)
+			if (strstr(frame->function, rule->text))
+				return rule;
+	return NULL;
+}
+
+struct user_code read_user_code(const struct frame *frame, struct user_code_cache *cache)
+{
+	struct user_code unread = {0},
+			 *code = cache ? vec_slot(&cache->by_frame, frame->id) : &unread;
+	if (!code->is_read) {
+		const struct runtime *runtime = runtime_of(frame);
+		*code = (struct user_code){runtime, rule_of(frame), frame->function && !runtime,
+		                           true};
+	}
+	return *code;
+}
+
+void user_code_cache_deinit(struct user_code_cache *cache)
+{
+	vec_deinit(&cache->by_frame);
 }
 
 bool is_wait_routine(struct slice name)

@@ -57,5 +57,6 @@ void lock_report_deinit(struct lock_report *report)
 	locks_deinit(&report->locks);
 	locks_deinit(&report->signals);
 	vec_deinit(&report->open_waits);
+	findings_deinit(&report->limits);
 	arena_deinit(&report->names);
 }

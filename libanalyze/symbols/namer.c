@@ -15,7 +15,7 @@ struct description {
 	enum frame_kind kind;
 	struct slice symbol, module; /* each may be empty */
 	uint64_t address;
-	bool is_inlined;
+	bool is_inlined, is_system_library;
 	const char *file; /* may be NULL */
 	int line;
 	struct image *image; /* where debug information may be; may be NULL */
@@ -111,7 +111,9 @@ static const struct frame *frame_for(struct namer *namer, const struct descripti
 		                        keep(namer, &module),
 		                        keep(namer, &label),
 		                        description->kind,
-		                        description->is_inlined};
+		                        description->is_inlined,
+		                        description->image != NULL,
+		                        description->is_system_library};
 		vec_push(&namer->frames, frame);
 	}
 	return namer->frames.items[id];
@@ -157,12 +159,18 @@ static struct description describe_jit(struct namer *namer, const struct site *s
 	                            .address = site->offset};
 }
 
+static bool is_system_library(const char *path)
+{
+	static const char *const folders[] = {"/usr/lib", "/lib/", "/lib64/"};
+	return path && STARTS_WITH_ANY(slice_of(path), folders) && strstr(path, ".so");
+}
+
 static struct description describe_file(struct namer *namer, const struct site *site)
 {
 	struct binary *binary = site->binary;
-	struct description description = {FRAME_USER,
-	                                  .module = without_brackets(slice_of(binary->name)),
-	                                  .address = site->offset};
+	struct description description = {
+		FRAME_USER, .module = without_brackets(slice_of(binary->name)),
+		.address = site->offset, .is_system_library = is_system_library(binary->path)};
 	description.image =
 		finder_locate(namer->finder, binary, site->offset, &description.address);
 	if (description.image)
@@ -188,6 +196,7 @@ static struct description describe_text(struct namer *namer, const struct site *
 		.symbol = slice_of(frame->symbol ?: ""),
 		.module = without_brackets(module_name(slice_of(frame->module ?: ""))),
 		.address = frame->address,
+		.is_system_library = is_system_library(frame->module),
 		.is_inlined = frame->is_inlined && namer->finder->settings.inline_frames,
 	};
 	if (slice_starts_with(description.module, "perf-") &&

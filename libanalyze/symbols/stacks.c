@@ -261,6 +261,11 @@ struct frames stacks_resolve_kernel(struct stacks *stacks, stack_id id)
 	return chain_frames(stacks, stacks->parts.items[id].kernel);
 }
 
+uint32_t stacks_space(const struct stacks *stacks, stack_id id)
+{
+	return stacks->parts.items[id].space;
+}
+
 bool stacks_process_maps(const struct stacks *stacks, stack_id seen_from, const char *part)
 {
 	if (stacks->info->has_named_frames || seen_from == NO_STACK)

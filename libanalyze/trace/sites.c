@@ -4,7 +4,7 @@
 
 static bool is_named_beyond_system(const struct frame *frame)
 {
-	return frame->function && !is_c_library_frame(frame);
+	return frame->function && !is_c_library(read_user_code(frame, NULL));
 }
 
 static bool is_kernel_caller(const struct frame *frame)
@@ -145,6 +145,7 @@ bool sites_are_siblings(struct sites *sites, stack_id a, stack_id b)
 
 void sites_deinit(struct sites *sites)
 {
+	user_code_cache_deinit(&sites->code);
 	interner_deinit(&sites->labels);
 	for (size_t depth = 0; depth < SITE_DEPTH_COUNT; depth++) {
 		interner_deinit(&sites->tables[depth].sites);

@@ -71,6 +71,8 @@ static void fill_signal(struct json_object *object, const void *list, size_t ind
 {
 	const struct lock *signal = (const struct lock *)list + index;
 	fill_common(object, signal);
+	json_object_object_add(object, "may_be_lock",
+	                       json_object_new_boolean(signal->is_unexplained));
 	set_shares(object, "signallers", &signal->signallers);
 }
 

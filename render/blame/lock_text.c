@@ -159,19 +159,23 @@ static void append_remarks(struct buffer *text, const struct lock *lock)
 	}
 }
 
-static void append_locks(struct buffer *text, const struct locks *locks, uint64_t limit)
+static void append_locks(struct buffer *text, const struct lock_report *report, uint64_t limit)
 {
+	const struct locks *locks = &report->locks;
 	uint64_t total = 0, shown = 0;
 	VEC_EACH (lock, &locks->list)
 		total += lock->wait_ns;
-	if (!locks->list.count)
-		buffer_puts(text,
-		            "No lock contention on futexes. For locks built on anything else, "
-		            "try critical-path.\n");
-	else
+	if (locks->list.count)
 		buffer_printf(text, "%s, %s of waiting\n",
 		              format_plural(locks->list.count, "contended lock").text,
 		              format_duration(total).text);
+	else if (report->limits.list.count)
+		buffer_puts(text,
+		            "Found no lock contention, but this capture cannot rule it out:\n");
+	else
+		buffer_puts(text, "No lock contention. For other waits, try critical-path.\n");
+	for (size_t i = 0; !locks->list.count && i < report->limits.list.count; i++)
+		buffer_printf(text, "  %s\n", report->limits.list.items[i].message);
 
 	size_t count = 0;
 	for (; count < MIN(locks->list.count, limit); count++) {
@@ -227,6 +231,7 @@ static void append_signal(struct buffer *text, const struct lock *signal)
 	} else {
 		buffer_puts(text, ", no signal seen");
 	}
+	buffer_puts(text, signal->is_unexplained ? ", may be a lock" : "");
 	buffer_puts(text, signal->open_waits ? ", still waiting\n" : "\n");
 }
 
@@ -254,7 +259,7 @@ static void append_signals(struct buffer *text, const struct locks *signals, uin
 void lock_report_write_text(FILE *out, const struct lock_report *report, uint64_t limit)
 {
 	SCOPED(buffer) text = {0};
-	append_locks(&text, &report->locks, limit);
+	append_locks(&text, report, limit);
 	append_open_waits(&text, report, limit);
 	append_signals(&text, &report->signals,
 	               limit == UINT64_MAX ? limit : MIN(limit, MAX_SIGNALS));

@@ -1,10 +1,26 @@
 /* The arguments of futex(2), from a tracepoint or from the registers of a sleeping thread. */
 #pragma once
 
-#include <linux/futex.h>
-
 #include "model/capture_info.h"
 #include "model/lock_report.h"
+
+/* The recorded kernel's ABI, which is the same on every machine. The build machine's may be older.
+ */
+enum futex_operation {
+	FUTEX_WAIT = 0,
+	FUTEX_WAKE = 1,
+	FUTEX_WAKE_OP = 5,
+	FUTEX_LOCK_PI = 6,
+	FUTEX_UNLOCK_PI = 7,
+	FUTEX_WAIT_BITSET = 9,
+	FUTEX_WAKE_BITSET = 10,
+	FUTEX_WAIT_REQUEUE_PI = 11,
+	FUTEX_LOCK_PI2 = 13,
+	FUTEX_PRIVATE_FLAG = 128,
+	FUTEX_CLOCK_REALTIME = 256,
+};
+
+#define FUTEX_WAITERS 0x80000000u /* in the word of a lock that holds its owner's tid */
 
 struct futex_call {
 	enum lock_evidence evidence; /* BY_WAKER_CHAIN: there is no call */
@@ -22,7 +38,7 @@ struct futex_call futex_call_of_registers(const struct raw_stack *stack,
 
 static inline uint32_t futex_command(uint32_t operation)
 {
-	return operation & FUTEX_CMD_MASK;
+	return operation & ~(uint32_t)(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME);
 }
 
 /* Whether the arguments alone leave little doubt that it is futex(2), and not another call. */

@@ -35,17 +35,19 @@ struct lock_wait {
 	stack_id later_stack; /* of its next futex call, which may unwind better */
 	thread_id waker;
 	stack_id wake_stack;
-	uint32_t word; /* NO_ID without an address */
+	uint32_t word;   /* NO_ID without an address */
+	uint32_t convoy; /* equal for the waits of one lock that only behaviour shows; else 0 */
 	uint8_t ending;
 	uint8_t kind, certainty; /* see lock_kinds.h */
 	bool is_timed : 1, is_retried : 1;
 	bool is_deduced : 1;  /* its waker was found by elimination */
 	bool is_doubtful : 1; /* records were lost meanwhile */
-	uint8_t timeouts : 3; /* how many sleeps before its last ended in a backoff; see backoff.h
-	                       */
+	uint8_t timeouts : 3; /* how many sleeps before its last ended in a backoff */
 	bool ends_on_timeout : 1;
-	bool polls : 1;      /* for a file lock, with sleeps between its tries */
-	bool only_spins : 1; /* on a kernel lock */
+	bool polls : 1;          /* for a file lock, with sleeps between its tries */
+	bool is_unexplained : 1; /* it may be for a lock or for a signal */
+	bool is_stuck : 1;       /* see stuck_processes.h */
+	bool only_spins : 1;     /* on a kernel lock */
 };
 
 /* Of a kernel or file lock that events name. One wait may see several. */

@@ -1,10 +1,23 @@
 /* The waits of a log, each with its kind, timed retries joined, and indexed by thread. */
 #pragma once
 
+#include "base/text.h"
 #include "frames/kernel_locks.h"
 #include "trace/history.h"
 #include "trace/lock_waits/lock_kinds.h"
 #include "trace/sites.h"
+
+/* Any capture, and any process that ends normally, cuts a few short waits off. */
+#define SHORTEST_HANG_NS (100 * NS_PER_MS)
+
+/* A hang is this many times longer than any wait of its kind that did end. */
+enum { HANG_PER_LONGEST_WAIT = 2 };
+
+/* Between taking a lock and releasing it, a thread may sleep on a few other futexes. */
+enum { MAX_SLEEPS_WHILE_HOLDING = 4 };
+
+/* A search into a thread's past gives up after so many intervals, which keeps analyses linear. */
+enum { MAX_INTERVALS_BACK = 64 };
 
 struct wait_table {
 	struct lock_log *log;
@@ -18,6 +31,7 @@ struct wait_table {
 		              */
 	}) kernel_locks;     /* by stack_id */
 	struct interner kernel_lock_names;
+	struct int_map host_of_space; /* a runtime_id plus one; beyond them for none */
 	VEC(struct word_facts {
 		struct clue clue;
 		const char *symbol; /* or NULL */
@@ -28,6 +42,7 @@ struct wait_table {
 	VEC(struct place {
 		struct clue clue;
 		thread_id waiter; /* NO_THREAD if several threads wait there */
+		uint32_t convoy;
 	}) places;
 
 	uint32_t *by_thread; /* indexes of waits, thread by thread */
@@ -62,6 +77,9 @@ struct thread_waits {
 };
 
 struct thread_waits wait_table_at(const struct wait_table *table, thread_id thread, uint64_t time);
+
+/* Whether it never got its lock: the capture ended first, or the process did. */
+bool wait_is_unfinished(const struct wait_table *table, const struct lock_wait *wait);
 
 /* Whether a thread did next to nothing on a CPU between two times. */
 bool barely_ran(struct history *history, thread_id thread, uint64_t from, uint64_t to);

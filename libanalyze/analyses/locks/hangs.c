@@ -3,32 +3,14 @@
 #include "base/text.h"
 #include "index_parts.h"
 
-/* Any capture, and any process that ends normally, cuts a few short waits off. */
-#define SHORTEST_HANG_NS (100 * NS_PER_MS)
-
-/* A hang is this many times longer than any wait for the same lock that did end. */
-enum { HANG_PER_LONGEST_WAIT = 2 };
-
-bool wait_is_unfinished(const struct lock_index *index, const struct lock_wait *wait)
-{
-	if (wait->ending != ENDED_ALONE || wait->is_timed ||
-	    wait->end - wait->start < SHORTEST_HANG_NS)
-		return wait->ending == ENDED_NEVER;
-	const struct thread_history *past = &index->history->threads.items[wait->thread];
-	struct thread_waits waits = wait_table_at(index->table, wait->thread, wait->end);
-	return waits.ended == waits.total && past->intervals.count &&
-	       !past->intervals.items[past->intervals.count - 1].is_open &&
-	       barely_ran(index->history, wait->thread, wait->end, past->end);
-}
-
 static void add_hangs_of_lock(struct lock_index *index, const struct lock_group *group,
                               uint64_t shortest_ns)
 {
 	uint64_t longest_ended_ns = 0, longest_unfinished_ns = 0;
 	for (uint32_t i = 0; i < group->count; i++) {
 		const struct lock_wait *wait = wait_by_id(index, group->members[i]);
-		uint64_t *longest = wait_is_unfinished(index, wait) ? &longest_unfinished_ns
-		                                                    : &longest_ended_ns;
+		uint64_t *longest = wait_is_unfinished(index->table, wait) ? &longest_unfinished_ns
+		                                                           : &longest_ended_ns;
 		*longest = MAX(*longest, wait->end - wait->start);
 	}
 	if (longest_unfinished_ns < shortest_ns ||
@@ -37,7 +19,7 @@ static void add_hangs_of_lock(struct lock_index *index, const struct lock_group 
 	/* Those that came later are behind the same holder, however briefly. */
 	for (uint32_t i = 0; i < group->count; i++) {
 		const struct lock_wait *wait = wait_by_id(index, group->members[i]);
-		if (wait_is_unfinished(index, wait))
+		if (wait_is_unfinished(index->table, wait))
 			vec_push(&index->hangs,
 			         (struct hang){describe_wait(index, group->members[i]),
 			                       wait->thread, wait->stack, NO_THREAD, NO_ID,
@@ -84,7 +66,7 @@ void find_hangs(struct lock_index *index)
 	uint64_t shortest_ns = MIN(SHORTEST_HANG_NS, (end - MIN(start, end)) / 2);
 	for (lock_id lock = 0; lock < index->groups.list.count; lock++) {
 		const struct lock_group *group = &index->groups.list.items[lock];
-		if (lock_kind_has_holder(group->clue.kind))
+		if (index->identities[lock].category == WAIT_FOR_LOCK)
 			add_hangs_of_lock(index, group, shortest_ns);
 	}
 	vec_sort(&index->hangs, longest_first);

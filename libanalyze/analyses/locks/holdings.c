@@ -2,13 +2,13 @@
 #include "base/time_search.h"
 #include "index_parts.h"
 
-/* These bound the searches for who held a kernel lock, and since when. */
-enum { MAX_SUSPECTS = 16, MAX_INTERVALS_BACK = 64 };
+/* With more threads that release a lock, elimination would seldom leave just one. */
+enum { MAX_SUSPECTS = 16 };
 
 struct holding_search {
 	struct lock_index *index;
 	VEC(struct holding) releases; /* of one queue; their start is 0 if it is unknown */
-	VEC(thread_id) releasers;     /* of one kernel lock */
+	VEC(thread_id) releasers;     /* of one lock */
 	uint32_t *by_waiter;          /* like the groups' members, but by thread, then by time */
 };
 
@@ -95,20 +95,22 @@ static void list_releasers(struct holding_search *search, const struct lock_grou
 }
 
 /*
- * No wakeup ends a wait that only spins. But a thread spins only while the holder runs, so that is
- * the one thread, of those seen to release this lock, that was running and not waiting too.
+ * No wakeup ends a wait that only spins, or one that gets the GIL on a timeout. But the holder of
+ * either is running: it is the one thread, of those seen to release the lock, that was not waiting.
  */
-static thread_id holder_of_spin(struct holding_search *search, const struct lock_wait *spin)
+static thread_id running_holder(struct holding_search *search, const struct lock_wait *wait)
 {
 	struct history *history = search->index->history;
-	uint64_t time = spin->start + (spin->end - spin->start) / 2;
+	uint64_t time = wait->start + (wait->end - wait->start) / 2;
 	thread_id holder = NO_THREAD;
 	for (size_t i = 0; i < search->releasers.count && search->releasers.count <= MAX_SUSPECTS;
 	     i++) {
 		struct history_cursor cursor =
 			history_seek(history, search->releasers.items[i], time, time + 1);
 		struct time_slice slice;
-		if (!history_next(&cursor, &slice) || slice.interval->state != STATE_RUNNING ||
+		if (!history_next(&cursor, &slice) ||
+		    (slice.interval->state != STATE_RUNNING &&
+		     (wait->only_spins || slice.interval->state != STATE_PREEMPTED)) ||
 		    lock_index_wait(search->index, &slice).category != WAIT_OTHER)
 			continue;
 		if (holder != NO_THREAD)
@@ -134,8 +136,8 @@ static void list_releases(struct holding_search *search, const struct lock_group
 	for (uint32_t i = 0; i < queue->count; i++) {
 		const struct lock_wait *wait = wait_by_id(index, queue->members[i]);
 		struct holding release = {.end = wait->end, .thread = NO_THREAD};
-		if (wait->only_spins) {
-			release.thread = holder_of_spin(search, wait);
+		if (wait->only_spins || (wait->kind == LOCK_GIL && wait->ending == ENDED_ALONE)) {
+			release.thread = running_holder(search, wait);
 			release.start = wait->start;
 			if (release.thread == NO_THREAD)
 				continue;
@@ -254,7 +256,7 @@ void find_holdings(struct lock_index *index)
 		const struct lock_group *group = &index->groups.list.items[lock];
 		if (index->identities[lock].category != WAIT_FOR_LOCK)
 			continue;
-		if (lock_kind_is_kernel(group->clue.kind))
+		if (lock_kind_is_kernel(group->clue.kind) || group->clue.kind == LOCK_GIL)
 			list_releasers(&search, group);
 		for (struct lock_group queue = {0}; next_queue(&index->groups, group, &queue);)
 			add_queue(&search, group, &queue);

@@ -38,8 +38,11 @@ static bool was_ever_released(const struct lock_index *index, const struct lock_
 static enum wait_category classify(const struct lock_index *index, const struct lock_group *group)
 {
 	enum lock_kind kind = group->clue.kind;
+	const struct lock_wait *first = wait_by_id(index, group->members[0]);
+	if (first->is_unexplained || first->is_stuck)
+		return first->is_stuck ? WAIT_FOR_LOCK : WAIT_UNEXPLAINED;
 	if (kind == LOCK_UNKNOWN && !was_ever_released(index, group))
-		return WAIT_UNEXPLAINED;
+		return WAIT_FOR_SIGNAL;
 	if ((kind == LOCK_UNKNOWN || kind == LOCK_MUTEX) && only_ends_idleness(index, group))
 		return WAIT_FOR_SIGNAL;
 	return lock_kind_has_holder(kind) ? WAIT_FOR_LOCK : WAIT_FOR_SIGNAL;

@@ -47,6 +47,3 @@ static inline bool knows_grants(const struct lock_index *index, uint32_t id)
 {
 	return index->identities[index->groups.group_of[id]].evidence == BY_FILE_EVENTS;
 }
-
-/* Whether it never got its lock: the capture ended first, or the process did. */
-bool wait_is_unfinished(const struct lock_index *index, const struct lock_wait *wait);

@@ -61,6 +61,8 @@ static bool is_notable(const struct gaps *gaps, uint64_t ns)
 void locks_advise(const struct query *query, const struct lock_report *report,
                   struct findings *findings)
 {
+	VEC_EACH (limit, &report->limits.list)
+		findings_append(findings, limit);
 	struct gaps gaps = measure_gaps(query, report);
 	if (gaps.addressless_ns)
 		findings_need(

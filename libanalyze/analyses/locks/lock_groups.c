@@ -2,16 +2,8 @@
 
 #include "base/index_sort.h"
 #include "base/int_map.h"
+#include "trace/lock_waits/convoys.h"
 #include "trace/lock_waits/futex_call.h"
-
-/* Between taking a lock and releasing it, a thread may sleep on a few other futexes. */
-enum { MAX_SLEEPS_WHILE_HOLDING = 4 };
-
-/* A signal counts as a lock from this many hand-offs, if they end a third of its waits or more. */
-enum { MIN_HANDOFFS = 5, MAX_WAKES_PER_HANDOFF = 3 };
-
-/* A member of a queue both gives and takes hand-offs, each for this share of its wakes or more. */
-enum { MAX_WAKES_PER_ROLE = 8 };
 
 enum { PAGE_OFFSET_MASK = 0xfff };
 
@@ -22,22 +14,12 @@ struct node_key {
 	thread_id thread;
 	uint32_t comm; /* plus one; 0 for any */
 	stack_id site;
-	uint32_t kernel_lock;
+	uint32_t kernel_lock, convoy, is_unexplained;
 };
 
 struct node {
 	struct clue clue;
 	bool is_chained;
-	bool may_be_lock;  /* though its kind is a signal's */
-	bool has_reversal; /* two threads have each handed it to the other */
-	uint32_t wakes, handoffs;
-	uint32_t monitor_wakes; /* those that came in the backoff of a Java monitor */
-	uint32_t given, taken;  /* hand-offs, habitual or not */
-};
-
-/* The waiter of one wait got the lock, and then ended the other. */
-struct handoff {
-	uint32_t from, to;
 };
 
 struct grouping {
@@ -47,8 +29,6 @@ struct grouping {
 	VEC(struct node) nodes;
 	VEC(uint32_t) node_leaders;
 	uint32_t *node_of; /* by wait */
-	VEC(struct handoff) signal_handoffs;
-	struct int_map pair_counts; /* of those, by pair of nodes */
 };
 
 static void grouping_deinit(struct grouping *grouping)
@@ -56,8 +36,6 @@ static void grouping_deinit(struct grouping *grouping)
 	interner_deinit(&grouping->keys);
 	vec_deinit(&grouping->nodes);
 	vec_deinit(&grouping->node_leaders);
-	vec_deinit(&grouping->signal_handoffs);
-	int_map_deinit(&grouping->pair_counts);
 }
 
 static uint32_t find_leader(uint32_t *leaders, uint32_t item)
@@ -74,29 +52,20 @@ static void unite(uint32_t *leaders, uint32_t a, uint32_t b)
 	leaders[MAX(a, b)] = MIN(a, b);
 }
 
-/* Kinds that differ only in how much is known may be one thing. */
-static enum lock_kind family_of(const struct lock_wait *wait)
-{
-	if (wait->kind == LOCK_UNKNOWN)
-		return LOCK_MUTEX;
-	if (lock_kind_is_kernel(wait->kind))
-		return LOCK_KERNEL_MUTEX;
-	return wait->kind == LOCK_CONDVAR && wait->certainty < FROM_PURPOSE ? LOCK_SIGNAL
-	                                                                    : wait->kind;
-}
-
 /* A condition variable whose stack does not show what it is for. */
 static bool is_obscure(struct wait_table *table, const struct lock_wait *wait)
 {
-	return family_of(wait) == LOCK_SIGNAL && wait_table_clues(table, wait->stack).is_blind;
+	return wait_family(wait) == LOCK_SIGNAL && wait_table_clues(table, wait->stack).is_blind;
 }
 
 /* Some locks put each waiter to sleep on a futex of its own, whose address says nothing. */
 static bool is_chained(struct wait_table *table, const struct lock_wait *wait)
 {
 	const struct lock_word *word = lock_wait_word(table->log, wait);
-	if (!word)
+	if (!word || wait->is_stuck)
 		return true;
+	if (wait->convoy)
+		return table->places.items[wait_place(table, wait)].convoy != wait->convoy;
 	if (table->places.items[wait_place(table, wait)].waiter == NO_THREAD ||
 	    table->words.items[wait->word].symbol || !lock_kind_is_futex(wait->kind))
 		return false;
@@ -106,9 +75,15 @@ static bool is_chained(struct wait_table *table, const struct lock_wait *wait)
 
 static struct node_key key_of(struct wait_table *table, const struct lock_wait *wait, bool chained)
 {
-	struct node_key key = {
-		.family = family_of(wait), .place = wait_place(table, wait), .thread = NO_THREAD};
-	if (!chained)
+	struct node_key key = {.family = wait_family(wait),
+	                       .place = wait_place(table, wait),
+	                       .thread = NO_THREAD,
+	                       .is_unexplained = wait->is_unexplained};
+	if (wait->convoy)
+		return (struct node_key){.convoy = wait->convoy, .place = chained ? NO_ID : 0};
+	if (wait->is_stuck)
+		key.thread = wait->thread;
+	if (!chained || wait->is_stuck)
 		return key;
 
 	const struct thread *thread = scheduler_thread(table->log->trace->scheduler, wait->thread);
@@ -142,12 +117,6 @@ static struct node_key key_of(struct wait_table *table, const struct lock_wait *
 	return key;
 }
 
-static bool may_be_lock(struct wait_table *table, const struct lock_wait *wait, bool chained)
-{
-	return wait->kind == LOCK_PARK || (wait->kind == LOCK_SEMAPHORE && !chained) ||
-	       (is_obscure(table, wait) && (chained || wait->is_retried));
-}
-
 static void add_nodes(struct grouping *grouping)
 {
 	struct wait_table *table = grouping->table;
@@ -162,9 +131,6 @@ static void add_nodes(struct grouping *grouping)
 		}
 		struct node *node = &grouping->nodes.items[id];
 		node->clue = better_clue(node->clue, (struct clue){wait->kind, wait->certainty});
-		node->may_be_lock |= may_be_lock(table, wait, chained);
-		node->wakes += wait->ending == ENDED_BY_THREAD;
-		node->monitor_wakes += wait_has_backoff_of(table, wait, LOCK_MONITOR);
 		grouping->node_of[i] = id;
 		grouping->groups->queue_of[i] = i;
 	}
@@ -205,15 +171,17 @@ static bool is_same_lock(struct grouping *grouping, uint32_t earlier_index, uint
 	const struct lock_wait *earlier = &table->log->waits.items[earlier_index],
 			       *wait = &table->log->waits.items[index];
 	bool chained = node_of_wait(grouping, index)->is_chained;
-	if (family_of(earlier) != family_of(wait) ||
+	if (earlier->convoy || wait->convoy)
+		return earlier->convoy == wait->convoy;
+	if (wait_family(earlier) != wait_family(wait) || earlier->is_unexplained ||
 	    node_of_wait(grouping, earlier_index)->is_chained != chained)
 		return false;
 	if (!chained)
 		return grouping->node_of[earlier_index] == grouping->node_of[index] ||
+		       are_adjacent_words(lock_wait_word(table->log, earlier),
+		                          lock_wait_word(table->log, wait)) ||
 		       may_be_one_shared_word(lock_wait_word(table->log, earlier),
 		                              lock_wait_word(table->log, wait));
-	if (!lock_kind_has_holder(wait->kind) && earlier->ending != ENDED_BY_THREAD)
-		return false;
 	return releases_what_it_took(table, earlier, wait);
 }
 
@@ -237,8 +205,10 @@ static bool needs_predecessors(const struct grouping *grouping, uint32_t index)
 	const struct lock_log *log = grouping->table->log;
 	const struct lock_wait *wait = &log->waits.items[index];
 	const struct node *node = node_of_wait(grouping, index);
-	if (!lock_kind_has_holder(wait->kind))
-		return node->may_be_lock;
+	if (!lock_kind_has_holder(wait->kind) || wait->is_unexplained)
+		return false;
+	if (wait->kind == LOCK_UNKNOWN)
+		return true;
 	return node->is_chained ||
 	       (lock_kind_is_futex(wait->kind) &&
 	        !(lock_wait_word(log, wait)->key.operation & FUTEX_PRIVATE_FLAG));
@@ -250,25 +220,6 @@ static void join(struct grouping *grouping, uint32_t earlier, uint32_t index)
 	unite(grouping->node_leaders.items, grouping->node_of[earlier], grouping->node_of[index]);
 }
 
-static uint64_t node_pair(const struct grouping *grouping, struct handoff handoff)
-{
-	uint32_t a = grouping->node_of[handoff.from], b = grouping->node_of[handoff.to];
-	return pair_key(MIN(a, b), MAX(a, b));
-}
-
-static void note_signal_handoff(struct grouping *grouping, struct handoff handoff)
-{
-	const struct lock_wait *waits = grouping->table->log->waits.items;
-	/* Two threads that take turns are no queue. */
-	if (waits[handoff.from].waker == waits[handoff.to].thread)
-		return;
-	vec_push(&grouping->signal_handoffs, handoff);
-	node_of_wait(grouping, handoff.from)->given++;
-	node_of_wait(grouping, handoff.to)->taken++;
-	uint64_t pair = node_pair(grouping, handoff);
-	int_map_set(&grouping->pair_counts, pair, int_map_get(&grouping->pair_counts, pair) + 1);
-}
-
 static void follow_handoffs(struct grouping *grouping)
 {
 	const struct lock_log *log = grouping->table->log;
@@ -277,53 +228,9 @@ static void follow_handoffs(struct grouping *grouping)
 		    !needs_predecessors(grouping, i))
 			continue;
 		uint32_t earlier = find_predecessor(grouping, i);
-		if (earlier == NO_ID)
-			continue;
-		if (lock_kind_has_holder(log->waits.items[i].kind))
+		if (earlier != NO_ID)
 			join(grouping, earlier, i);
-		else
-			note_signal_handoff(grouping, (struct handoff){earlier, i});
 	}
-}
-
-static bool is_habitual(uint32_t handoffs, uint32_t wakes)
-{
-	return handoffs >= MIN_HANDOFFS && handoffs >= wakes / MAX_WAKES_PER_HANDOFF;
-}
-
-static bool queues(const struct node *node)
-{
-	return is_habitual(node->given + node->taken, node->wakes) &&
-	       MIN(node->given, node->taken) > node->wakes / MAX_WAKES_PER_ROLE;
-}
-
-/* Any woken thread may happen to signal another, so only those that keep doing it form a queue. */
-static void join_habitual_handoffs(struct grouping *grouping)
-{
-	const struct lock_wait *waits = grouping->table->log->waits.items;
-	SCOPED(int_map) directions = {0};
-	VEC_EACH (handoff, &grouping->signal_handoffs) {
-		struct node *from = node_of_wait(grouping, handoff->from),
-			    *to = node_of_wait(grouping, handoff->to);
-		if (!queues(from) || !queues(to) ||
-		    int_map_get(&grouping->pair_counts, node_pair(grouping, *handoff)) < 2)
-			continue;
-		join(grouping, handoff->from, handoff->to);
-		to->handoffs++;
-		thread_id giver = waits[handoff->from].thread, taker = waits[handoff->to].thread;
-		int_map_set(&directions, pair_key(giver, taker), 1);
-		to->has_reversal |= int_map_get(&directions, pair_key(taker, giver)) != 0;
-	}
-}
-
-/* A pipeline also wakes threads that were already waiting, but always in one direction. */
-static struct clue verdict_on(const struct node *node)
-{
-	bool is_passed_on = node->has_reversal && is_habitual(node->handoffs, node->wakes);
-	/* Only one of a monitor's waiters at a time sleeps with timeouts. */
-	if (node->monitor_wakes && (is_passed_on || 2 * node->monitor_wakes >= node->wakes))
-		return (struct clue){LOCK_MONITOR, FROM_ARGUMENTS};
-	return is_passed_on ? (struct clue){LOCK_HANDOFF, FROM_ARGUMENTS} : node->clue;
 }
 
 /* Returns each node's group. The caller frees the array. */
@@ -337,10 +244,6 @@ static uint32_t *list_groups(struct grouping *grouping)
 		if (leader == &nodes[id])
 			continue;
 		leader->clue = better_clue(leader->clue, nodes[id].clue);
-		leader->has_reversal |= nodes[id].has_reversal;
-		leader->wakes += nodes[id].wakes;
-		leader->monitor_wakes += nodes[id].monitor_wakes;
-		leader->handoffs += nodes[id].handoffs;
 	}
 	/* A leader is the first node of its group. */
 	for (uint32_t id = 0; id < count; id++) {
@@ -349,7 +252,7 @@ static uint32_t *list_groups(struct grouping *grouping)
 			leader == id ? grouping->groups->list.count : group_of_node[leader];
 		if (leader == id)
 			vec_push(&grouping->groups->list,
-			         (struct lock_group){.clue = verdict_on(&nodes[id]),
+			         (struct lock_group){.clue = nodes[id].clue,
 			                             .is_chained = nodes[id].is_chained});
 	}
 	return group_of_node;
@@ -393,7 +296,6 @@ void lock_groups_init(struct lock_groups *groups, struct wait_table *table)
 	SCOPED(grouping) grouping = {table, groups, .node_of = groups->group_of};
 	add_nodes(&grouping);
 	follow_handoffs(&grouping);
-	join_habitual_handoffs(&grouping);
 
 	AUTO_FREE uint32_t *group_of_node = list_groups(&grouping);
 	for (uint32_t i = 0; i < wait_count; i++)

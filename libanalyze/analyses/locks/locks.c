@@ -43,7 +43,7 @@ static void count_victims(struct reporting *reporting, const struct lock_group *
 		lock->wait_ns += ns;
 		lock->waits++;
 		lock->max_ns = MAX(lock->max_ns, ns);
-		lock->open_waits += wait_is_unfinished(reporting->index, wait);
+		lock->open_waits += wait_is_unfinished(reporting->index->table, wait);
 		lock->deduced_waits += wait->is_deduced;
 		lock->polled_waits += wait->polls;
 		lock->spinning_ns += wait->only_spins ? ns : 0;
@@ -143,6 +143,7 @@ static void report_lock(struct reporting *reporting, lock_id id)
 		find_holders(reporting, id, &lock);
 		vec_push(&reporting->report->locks.list, lock);
 	} else {
+		lock.is_unexplained = identity->category == WAIT_UNEXPLAINED;
 		find_signallers(reporting, group, &lock);
 		vec_push(&reporting->report->signals.list, lock);
 	}
@@ -188,4 +189,5 @@ void locks_report(struct query *query, enum holder_detail detail, struct lock_re
 	vec_sort(&report->signals.list, by_falling_wait);
 
 	note_false_sharing(&report->locks);
+	lock_index_add_limits(index, query, &report->limits);
 }

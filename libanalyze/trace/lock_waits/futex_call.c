@@ -1,8 +1,5 @@
 #include "trace/lock_waits/futex_call.h"
 
-/* Headers older than Linux 5.14 lack FUTEX_LOCK_PI2. */
-enum { LOCK_PI_MONOTONIC = 13 };
-
 /* Smaller first arguments are descriptors and the like. */
 enum { LOWEST_USER_ADDRESS = 0x10000 };
 
@@ -54,7 +51,7 @@ bool futex_call_is_unmistakable(const struct futex_call *call)
 bool futex_inherits_priority(uint32_t operation)
 {
 	uint32_t command = futex_command(operation);
-	return command == FUTEX_LOCK_PI || command == LOCK_PI_MONOTONIC;
+	return command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
 }
 
 bool futex_waits(uint32_t operation)

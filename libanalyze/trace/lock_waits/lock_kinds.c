@@ -1,99 +1,30 @@
 #include "trace/lock_waits/lock_kinds.h"
 
+#include "frames/patterns.h"
 #include "trace/lock_waits/futex_call.h"
-#include "trace/sites.h"
 
-/* A rule matches any function whose name contains its text. The first to match wins. */
-struct rule {
-	const char *text;
-	enum lock_kind kind;
+/* The kernel's functions that wake a futex's waiter without a release. The others end a thread. */
+static const struct waking_function {
+	const char *pattern;
+	bool sends_signal;
+} waking_functions[] = {
+	{"mm_release", false},     {"do_exit", false},     {"signal_wake_up*", true},
+	{"complete_signal", true}, {"send_signal*", true}, {"zap_other_threads", true},
 };
 
-/* glibc, musl, libstdc++, Rust, parking_lot and Go, on the way to sleep and to wake. */
-static const struct rule primitives[] = {
-	{"lll_lock_w", LOCK_MUTEX},
-	{"lll_unlock_wake", LOCK_MUTEX},
-	{"lll_clocklock", LOCK_MUTEX},
-	{"pthread_mutex_", LOCK_MUTEX},
-	{"futex_lock_pi", LOCK_MUTEX},
-	{"std::mutex::", LOCK_MUTEX},
-	{"futex::Mutex", LOCK_MUTEX},
-	{"futex_mutex::Mutex", LOCK_MUTEX},
-	{"raw_mutex::RawMutex", LOCK_MUTEX},
-	{"runtime.lock2", LOCK_MUTEX},
-	{"runtime.unlock2", LOCK_MUTEX},
-	{"pthread_rwlock_", LOCK_RWLOCK},
-	{"std::shared_mutex::", LOCK_RWLOCK},
-	{"futex::RwLock", LOCK_RWLOCK},
-	{"futex_rwlock::RwLock", LOCK_RWLOCK},
-	{"raw_rwlock::RawRwLock", LOCK_RWLOCK},
-	{"pthread_cond_", LOCK_CONDVAR},
-	{"__condvar_", LOCK_CONDVAR},
-	{"std::condition_variable", LOCK_CONDVAR},
-	{"::Condvar", LOCK_CONDVAR},
-	{"__atomic_futex_unsigned", LOCK_CONDVAR},
-	{"runtime.note", LOCK_CONDVAR},
-	{"new_sem_", LOCK_SEMAPHORE},
-	{"do_futex_wait", LOCK_SEMAPHORE},
-	{"sem_wait", LOCK_SEMAPHORE},
-	{"sem_timedwait", LOCK_SEMAPHORE},
-	{"sem_clockwait", LOCK_SEMAPHORE},
-	{"sem_post", LOCK_SEMAPHORE},
-	{"pthread_barrier_", LOCK_BARRIER},
-	{"pthread_join", LOCK_JOIN},
-	{"pthread_clockjoin", LOCK_JOIN},
-	{"pthread_timedjoin", LOCK_JOIN},
-	{"std::thread::join", LOCK_JOIN},
-	{"std::sync::mpmc::", LOCK_CONDVAR},
-	{"std::thread::park", LOCK_PARK},
-};
-
-/* Runtimes that build their locks, and much else, from condition variables. */
-static const struct rule purposes[] = {
-	{"take_gil", LOCK_GIL},
-	{"ObjectMonitor::wait", LOCK_CONDVAR},
-	{"ObjectMonitor::", LOCK_MONITOR},
-	{"JavaThread::sleep", LOCK_CONDVAR},
-	{"JVM_Sleep", LOCK_CONDVAR},
-	{"Monitor::wait", LOCK_CONDVAR},
-	{"WaitBarrier::", LOCK_BARRIER},
-	{"SafepointSynchronize::", LOCK_BARRIER},
-	{"ConditionObject", LOCK_CONDVAR},
-	{"ConditionNode", LOCK_CONDVAR},
-	{"ForkJoinPool", LOCK_CONDVAR},
-	{"ReentrantLock", LOCK_MUTEX},
-	{"ReentrantReadWriteLock", LOCK_RWLOCK},
-};
-
-/* HotSpot parks a thread for locks and for idleness alike, so only a caller can say which. */
-static const struct rule parkers[] = {
-	{"Parker::", LOCK_PARK},
-	{"Unsafe_Park", LOCK_PARK},
-	{"Unsafe_Unpark", LOCK_PARK},
-};
-
-static const struct rule own_futexes[] = {{.text = "ObjectMonitor::"},
-                                          {.text = "Unsafe_Park"},
-                                          {.text = "parking_lot"},
-                                          {.text = "runtime.lock2"}};
-
-static const struct rule exits[] = {{"mm_release", LOCK_JOIN}, {"do_exit", LOCK_JOIN}};
-
-static const struct rule signal_senders[] = {
-	{.text = "signal_wake_up"},
-	{.text = "complete_signal"},
-	{.text = "send_signal"},
-	{.text = "zap_other_threads"},
-};
-
-#define MATCH(frame, rules) match(frame, rules, COUNT_OF(rules))
-
-static const struct rule *match(const struct frame *frame, const struct rule *rules, size_t count)
+bool is_python_state(const char *symbol)
 {
-	for (size_t i = 0; frame->function && i < count; i++)
-		if (strstr(frame->function, rules[i].text))
-			return &rules[i];
-	return NULL;
+	return symbol && slice_starts_with(slice_of(symbol), "_PyRuntime+");
+}
+
+enum lock_kind wait_family(const struct lock_wait *wait)
+{
+	if (wait->kind == LOCK_UNKNOWN)
+		return LOCK_MUTEX;
+	if (lock_kind_is_kernel(wait->kind))
+		return LOCK_KERNEL_MUTEX;
+	return wait->kind == LOCK_CONDVAR && wait->certainty < FROM_PURPOSE ? LOCK_SIGNAL
+	                                                                    : wait->kind;
 }
 
 static bool is_python(const struct frame *frame)
@@ -118,62 +49,85 @@ static bool is_unnamed_take_gil(struct frames user, uint32_t at)
 }
 
 /* Reads outwards from the leaf, until the program's own code begins. */
-static struct clue read_user_frames(struct frames user)
+static struct clue read_user_frames(struct frames user, struct user_code_cache *cache)
 {
 	struct clue clue = {LOCK_UNKNOWN, NO_CLUE};
+	const struct lock_rule *if_called_by_program = NULL;
 	for (uint32_t at = user.count; at-- > 0;) {
-		const struct frame *frame = user.items[at];
-		const struct rule *primitive = MATCH(frame, primitives);
-		if (primitive && clue.certainty == NO_CLUE)
-			clue = (struct clue){primitive->kind, FROM_PRIMITIVE};
-		if (clue.certainty != NO_CLUE && clue.kind != LOCK_CONDVAR &&
-		    clue.kind != LOCK_PARK)
-			break;
+		struct user_code code = read_user_code(user.items[at], cache);
+		const struct lock_rule *rule = code.rule;
+		bool is_jit = user.items[at]->kind == FRAME_JIT;
+		if (rule && rule->flags & RULE_PURPOSE && rule->kind != LOCK_PARK)
+			return (struct clue){rule->kind, FROM_PURPOSE};
 		if (is_unnamed_take_gil(user, at))
 			return (struct clue){LOCK_GIL, FROM_PURPOSE};
+		if (if_called_by_program && is_jit && code.is_program)
+			return (struct clue){if_called_by_program->kind, FROM_PURPOSE};
 
-		const struct rule *purpose = MATCH(frame, purposes);
-		if (purpose)
-			return (struct clue){purpose->kind, FROM_PURPOSE};
-		if (MATCH(frame, parkers))
-			clue = (struct clue){LOCK_PARK, FROM_PURPOSE};
-		else if (!primitive && is_program_frame(frame) && frame->kind != FRAME_JIT)
+		if (!rule && is_jit)
+			if_called_by_program = NULL;
+		else if (!rule && code.is_program)
+			break;
+		else if (rule && rule->flags & RULE_IF_CALLED_BY_PROGRAM)
+			if_called_by_program = rule;
+		else if (rule && rule->flags & RULE_PURPOSE)
+			clue = (struct clue){rule->kind, FROM_PURPOSE};
+		else if (rule && clue.certainty == NO_CLUE)
+			clue = (struct clue){rule->kind, FROM_PRIMITIVE};
+		if (clue.certainty != NO_CLUE && clue.kind != LOCK_CONDVAR &&
+		    clue.kind != LOCK_PARK && clue.kind != LOCK_SEMAPHORE)
 			break;
 	}
 	return clue;
 }
 
-struct stack_clues read_stack_clues(struct stack stack)
+static void read_leaf(struct frames user, struct user_code_cache *cache, struct stack_clues *clues)
+{
+	const struct frame *leaf = user.items[user.count - 1];
+	const struct runtime *runtime = read_user_code(leaf, cache).runtime;
+	struct slice name = slice_of(leaf->function ?: "");
+	struct clue caller = read_user_frames((struct frames){user.items, user.count - 1}, cache);
+	if (caller.certainty == FROM_PURPOSE)
+		clues->as_caller = caller;
+	clues->has_unnamed_leaf = !leaf->function;
+	clues->ends_in_shared_wait = strstr(name.data, "futex_abstimed_wait") ||
+	                             slice_starts_with(name, "__syscall_cancel");
+	clues->ends_in_musl = runtime == &runtimes[RUNTIME_MUSL];
+	clues->is_opaque = !leaf->function && leaf->module && !runtime;
+	clues->ends_in_raw_call =
+		clues->ends_in_musl || clues->is_opaque || !strcmp(name.data, "syscall");
+	clues->ends_in_glibc = runtime == &runtimes[RUNTIME_GLIBC] && !clues->ends_in_raw_call;
+	clues->ends_in_private_code = clues->ends_in_glibc && !leaf->function && leaf->has_file;
+}
+
+struct stack_clues read_stack_clues(struct stack stack, struct user_code_cache *cache)
 {
 	struct stack_clues clues = {.is_read = true, .is_blind = true};
-	clues.as_sleeper = read_user_frames(stack.user);
+	clues.as_sleeper = read_user_frames(stack.user, cache);
+	for (uint32_t i = 0; i < stack.user.count; i++) {
+		struct user_code code = read_user_code(stack.user.items[i], cache);
+		unsigned flags = code.rule ? code.rule->flags : 0;
+		clues.has_program_frame |= code.is_program;
+		clues.has_own_futex |= (flags & RULE_OWN_FUTEX) != 0;
+		clues.is_on_second_word |= (flags & RULE_SECOND_WORD) != 0;
+		clues.is_blind &= !stack.user.items[i]->function || is_c_library(code);
+	}
+	if (stack.user.count)
+		read_leaf(stack.user, cache, &clues);
+
 	/* Taking the GIL also signals the thread that gave it up, on another condition. */
 	if (clues.as_sleeper.kind != LOCK_GIL)
 		clues.as_waker = clues.as_sleeper;
-
+	/* glibc wakes from exported functions, except for a mutex. */
+	if (clues.ends_in_private_code && clues.as_waker.certainty == NO_CLUE)
+		clues.as_waker = (struct clue){LOCK_MUTEX, FROM_PRIMITIVE};
 	for (uint32_t i = 0; i < stack.kernel.count; i++) {
-		if (MATCH(stack.kernel.items[i], exits))
+		const struct waking_function *row =
+			row_of_frame(PATTERN_TABLE(waking_functions), stack.kernel.items[i], NULL);
+		if (row && row->sends_signal)
+			clues.sends_signal = true;
+		else if (row)
 			clues.as_waker = (struct clue){LOCK_JOIN, FROM_PRIMITIVE};
-		clues.sends_signal |= MATCH(stack.kernel.items[i], signal_senders) != NULL;
-	}
-	for (uint32_t i = 0; i < stack.user.count; i++) {
-		const struct frame *frame = stack.user.items[i];
-		clues.has_program_frame |= is_program_frame(frame);
-		clues.has_own_futex |= MATCH(frame, own_futexes) != NULL;
-		clues.is_blind &= !frame->function || is_c_library_frame(frame);
-	}
-	if (stack.user.count) {
-		const struct frame *leaf = stack.user.items[stack.user.count - 1];
-		struct clue caller =
-			read_user_frames((struct frames){stack.user.items, stack.user.count - 1});
-		if (caller.certainty == FROM_PURPOSE)
-			clues.as_caller = caller;
-		clues.has_unnamed_leaf = !leaf->function;
-		clues.ends_in_shared_wait =
-			leaf->function && strstr(leaf->function, "futex_abstimed_wait");
-		clues.ends_in_glibc = is_c_library_frame(leaf) &&
-		                      !(leaf->module && strstr(leaf->module, "musl")) &&
-		                      !(leaf->function && !strcmp(leaf->function, "syscall"));
 	}
 	return clues;
 }
@@ -189,11 +143,15 @@ static bool values_lie_in(const struct lock_word *word, uint32_t lowest, uint32_
 	return word->has_values && word->lowest_value >= lowest && word->highest_value <= highest;
 }
 
-static enum lock_kind plain_wait_kind(const struct lock_word *word, bool ends_in_glibc)
+static enum lock_kind plain_wait_kind(const struct lock_word *word,
+                                      const struct stack_clues *sleeper)
 {
 	bool is_private = word->key.operation & FUTEX_PRIVATE_FLAG;
 	if (!word->has_values)
-		return ends_in_glibc && is_private ? LOCK_MUTEX : LOCK_UNKNOWN;
+		return sleeper->ends_in_glibc && is_private ? LOCK_MUTEX : LOCK_UNKNOWN;
+	/* In musl, this is what a condition's waiter sleeps on. */
+	if (sleeper->ends_in_musl && values_lie_in(word, MUTEX_CONTENDED, MUTEX_CONTENDED))
+		return LOCK_SIGNAL;
 	if (values_lie_in(word, MUTEX_CONTENDED, MUTEX_CONTENDED) ||
 	    values_lie_in(word, FUTEX_WAITERS, RUST_PARKED - 1))
 		return LOCK_MUTEX;
@@ -204,14 +162,18 @@ static enum lock_kind plain_wait_kind(const struct lock_word *word, bool ends_in
 static enum lock_kind bitset_wait_kind(const struct lock_word *word, bool ends_in_glibc,
                                        const char *symbol)
 {
-	if (symbol && slice_starts_with(slice_of(symbol), "_PyRuntime+"))
+	if (is_python_state(symbol))
 		return word->key.operation & FUTEX_CLOCK_REALTIME ? LOCK_CONDVAR : LOCK_GIL;
 	/* glibc sets this flag on untimed waits, and Rust never does. */
 	if (word->key.operation & FUTEX_CLOCK_REALTIME || ends_in_glibc) {
+		bool is_first_member = symbol && !strchr(symbol, '+');
+		/* A timed wait for a mutex. */
+		if (is_first_member && values_lie_in(word, MUTEX_CONTENDED, MUTEX_CONTENDED))
+			return LOCK_MUTEX;
 		if (values_lie_in(word, MUTEX_CONTENDED, GLIBC_RWLOCK_WRITE_PHASE))
 			return LOCK_RWLOCK;
 		/* Of glibc's other types, only a semaphore has its futex first. */
-		return symbol && !strchr(symbol, '+') ? LOCK_SEMAPHORE : LOCK_SIGNAL;
+		return is_first_member ? LOCK_SEMAPHORE : LOCK_SIGNAL;
 	}
 	if (values_lie_in(word, MUTEX_CONTENDED, MUTEX_CONTENDED))
 		return LOCK_MUTEX;
@@ -230,7 +192,7 @@ struct clue read_word_clue(const struct lock_word *word, const struct stack_clue
 		return (struct clue){LOCK_MUTEX, FROM_PURPOSE};
 
 	enum lock_kind kind = futex_command(operation) == FUTEX_WAIT
-	                              ? plain_wait_kind(word, sleeper->ends_in_glibc)
+	                              ? plain_wait_kind(word, sleeper)
 	                              : bitset_wait_kind(word, sleeper->ends_in_glibc, symbol);
 	return (struct clue){kind, kind == LOCK_GIL       ? FROM_PURPOSE
 	                           : kind == LOCK_UNKNOWN ? NO_CLUE

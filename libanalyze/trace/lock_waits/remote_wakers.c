@@ -2,6 +2,7 @@
 
 #include "base/int_map.h"
 #include "base/text.h"
+#include "trace/lock_waits/convoys.h"
 
 /* A wakeup reaches another CPU within microseconds, or a few hundred under emulation. */
 #define DELIVERY_NS NS_PER_MS
@@ -76,12 +77,18 @@ static thread_id deduce_waker(struct wait_table *table, struct occupancy *occupa
 	return suspects.are_several ? NO_THREAD : suspects.only;
 }
 
+static bool may_be_lock(struct wait_table *table, const struct lock_wait *wait)
+{
+	return wait->kind == LOCK_UNKNOWN ||
+	       (wait_table_clues(table, wait->stack).host && may_be_hidden_lock(table, wait));
+}
+
 void deduce_wakers(struct wait_table *table, struct occupancy *occupancy)
 {
 	/* A sleep of unknown kind may be a timer's, unless a thread was seen to end its like. */
 	SCOPED(int_map) released_stacks = {0};
 	VEC_EACH (wait, &table->log->waits)
-		if (wait->kind == LOCK_UNKNOWN && wait->ending == ENDED_BY_THREAD)
+		if (may_be_lock(table, wait) && wait->ending == ENDED_BY_THREAD)
 			int_map_set(&released_stacks, wait->stack, 1);
 
 	VEC_EACH (wait, &table->log->waits) {
@@ -89,7 +96,7 @@ void deduce_wakers(struct wait_table *table, struct occupancy *occupancy)
 			(!lock_kind_is_futex(wait->kind) && wait->word == NO_ID &&
 		         !wait->only_spins) ||
 			wait->kind == LOCK_MUTEX || wait->kind == LOCK_RWLOCK ||
-			(wait->kind == LOCK_UNKNOWN && int_map_get(&released_stacks, wait->stack));
+			(may_be_lock(table, wait) && int_map_get(&released_stacks, wait->stack));
 		if (wait->ending != ENDED_UNSEEN || wait->is_timed || !is_untimed_lock)
 			continue;
 		struct history_cursor cursor =

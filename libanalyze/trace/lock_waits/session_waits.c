@@ -9,6 +9,9 @@
 /* A session that signals wake more often than this, per request, is being fed work by them. */
 enum { MIN_REQUESTS_PER_SIGNAL = 2 };
 
+/* A shorter stack may show no more than the routine that all of a server's sleeps share. */
+enum { MIN_TELLING_FRAMES = 3 };
+
 struct session {
 	VEC(uint64_t) requests; /* when a client woke it */
 	VEC(uint64_t) replies;  /* when it woke a client; those on other machines do not show */
@@ -20,12 +23,9 @@ struct session {
 	bool is_in_queue; /* it passed on a wakeup, or got one that was passed on */
 };
 
-enum stack_use { FOR_LOCK = 1, FOR_OTHER = 2 };
-
 struct sessions {
 	struct history *history;
-	VEC(struct session) list;  /* by thread_id */
-	struct int_map stack_uses; /* stack_use bits, by stack_id */
+	VEC(struct session) list; /* by thread_id */
 };
 
 static void sessions_deinit(struct sessions *sessions)
@@ -36,7 +36,6 @@ static void sessions_deinit(struct sessions *sessions)
 		vec_deinit(&session->waits);
 	}
 	vec_deinit(&sessions->list);
-	int_map_deinit(&sessions->stack_uses);
 }
 
 static const struct thread *thread_of(const struct history *history, thread_id id)
@@ -81,11 +80,6 @@ static bool next_poll(struct history *history, struct history_cursor *cursor,
 	return false;
 }
 
-static void note_use(struct sessions *sessions, stack_id stack, enum stack_use use)
-{
-	int_map_set(&sessions->stack_uses, stack, int_map_get(&sessions->stack_uses, stack) | use);
-}
-
 /* Returns whether it found any. */
 static bool list_signalled_waits(struct sessions *sessions, thread_id id)
 {
@@ -99,8 +93,6 @@ static bool list_signalled_waits(struct sessions *sessions, thread_id id)
 			vec_push(&sessions->list.items[id].waits,
 			         (struct signalled){poll.end,
 			                            wait_of_sleep(history, &poll, LOCK_SESSION)});
-		else if (cause == WAKE_SEND || cause == WAKE_NETWORK || cause == WAKE_TIMER)
-			note_use(sessions, poll.interval->stack, FOR_OTHER);
 	}
 	return sessions->list.items[id].waits.count;
 }
@@ -193,35 +185,71 @@ static stack_id site_of(struct wait_table *table, stack_id stack)
 	return sites_representative(&table->sites, stack, SITE_BRIEF);
 }
 
-/* Where only waits for locks have some call site, so do those whose waker or end is not recorded.
- */
-static void add_waits_at_lock_sites(struct wait_table *table, struct sessions *sessions)
+/* What the sleeps at each call site were for, in nanoseconds. */
+struct site_uses {
+	struct int_map for_locks, for_others;
+	struct int_map programs; /* that have such locks, by comm_id */
+};
+
+static void site_uses_deinit(struct site_uses *uses)
+{
+	int_map_deinit(&uses->for_locks);
+	int_map_deinit(&uses->for_others);
+	int_map_deinit(&uses->programs);
+}
+
+static void add_use(struct int_map *map, stack_id site, uint64_t ns)
+{
+	int_map_set(map, site, int_map_get(map, site) + ns);
+}
+
+static void add_other_uses(struct wait_table *table, thread_id id, struct site_uses *uses)
 {
 	struct history *history = table->history;
-	SCOPED(int_map) site_uses = {0}, programs = {0};
-	for (thread_id id = 0; id < history->threads.count; id++)
-		if (waits_for_locks(&sessions->list.items[id]))
-			int_map_set(&programs, thread_of(history, id)->comm, 1);
+	struct history_cursor cursor = history_seek(history, id, 0, NO_TIME);
+	for (struct time_slice poll; next_poll(history, &cursor, &poll);) {
+		enum wake_cause cause =
+			trace_wake_cause(history->trace, history_waker(history, poll.interval));
+		if (cause == WAKE_SEND || cause == WAKE_NETWORK || cause == WAKE_TIMER)
+			add_use(&uses->for_others, site_of(table, poll.interval->stack),
+			        poll.end - poll.start);
+	}
+}
 
-	for (int is_adding = 0; is_adding <= 1; is_adding++) {
-		for (thread_id id = 0; id < history->threads.count; id++) {
-			if (!int_map_get(&programs, thread_of(history, id)->comm))
-				continue;
-			struct history_cursor cursor = history_seek(history, id, 0, NO_TIME);
-			for (struct time_slice poll; next_poll(history, &cursor, &poll);) {
-				stack_id stack = poll.interval->stack, site = site_of(table, stack);
-				uint64_t uses = int_map_get(&site_uses, site);
-				if (!is_adding)
-					int_map_set(
-						&site_uses, site,
-						uses | int_map_get(&sessions->stack_uses, stack));
-				else if (uses == FOR_LOCK &&
-				         wait_table_clues(table, stack).has_program_frame)
-					vec_push(&table->log->waits,
-					         wait_of_sleep(history, &poll, LOCK_SESSION));
-			}
+/* At a call site that waits for locks, so do the sleeps whose waker or end was not recorded. */
+static void add_waits_at_lock_sites(struct wait_table *table, thread_id id,
+                                    const struct site_uses *uses)
+{
+	struct history_cursor cursor = history_seek(table->history, id, 0, NO_TIME);
+	for (struct time_slice poll; next_poll(table->history, &cursor, &poll);) {
+		stack_id site = site_of(table, poll.interval->stack);
+		if (int_map_get(&uses->for_locks, site) > int_map_get(&uses->for_others, site) &&
+		    sites_describe(&table->sites, site, SITE_BRIEF).count >= MIN_TELLING_FRAMES)
+			vec_push(&table->log->waits,
+			         wait_of_sleep(table->history, &poll, LOCK_SESSION));
+	}
+}
+
+static void add_waits(struct wait_table *table, const struct sessions *sessions)
+{
+	SCOPED(site_uses) uses = {0};
+	thread_id count = table->history->threads.count;
+	for (thread_id id = 0; id < count; id++) {
+		if (!waits_for_locks(&sessions->list.items[id]))
+			continue;
+		int_map_set(&uses.programs, thread_of(table->history, id)->comm, 1);
+		VEC_EACH (each, &sessions->list.items[id].waits) {
+			vec_push(&table->log->waits, each->wait);
+			add_use(&uses.for_locks, site_of(table, each->wait.stack),
+			        each->end - each->wait.start);
 		}
 	}
+	for (thread_id id = 0; id < count; id++)
+		if (int_map_get(&uses.programs, thread_of(table->history, id)->comm))
+			add_other_uses(table, id, &uses);
+	for (thread_id id = 0; id < count; id++)
+		if (int_map_get(&uses.programs, thread_of(table->history, id)->comm))
+			add_waits_at_lock_sites(table, id, &uses);
 }
 
 void add_session_waits(struct wait_table *table)
@@ -243,11 +271,5 @@ void add_session_waits(struct wait_table *table)
 	}
 	for (thread_id id = 0; id < count; id++)
 		find_handoffs(&sessions, id);
-	VEC_EACH (session, &sessions.list) {
-		for (size_t i = 0; i < session->waits.count && waits_for_locks(session); i++) {
-			vec_push(&table->log->waits, session->waits.items[i].wait);
-			note_use(&sessions, session->waits.items[i].wait.stack, FOR_LOCK);
-		}
-	}
-	add_waits_at_lock_sites(table, &sessions);
+	add_waits(table, &sessions);
 }

@@ -6,6 +6,9 @@
 /* Far more than a retry loop needs, even under emulation, and less than most real work. */
 #define BRIEF_RUN_NS NS_PER_MS
 
+/* An unrecorded timeout shows only when the thread next runs, which may be a time slice later. */
+#define LATENESS_NS (4500 * NS_PER_US)
+
 /* A retry may first sleep on the small mutex that guards its condition. */
 enum { SLEEPS_BETWEEN_RETRIES = 2, INTERVALS_BETWEEN_RETRIES = 16 };
 
@@ -13,6 +16,7 @@ void wait_table_deinit(struct wait_table *table)
 {
 	sites_deinit(&table->sites);
 	vec_deinit(&table->clues);
+	int_map_deinit(&table->host_of_space);
 	vec_deinit(&table->kernel_locks);
 	interner_deinit(&table->kernel_lock_names);
 	vec_deinit(&table->words);
@@ -21,13 +25,34 @@ void wait_table_deinit(struct wait_table *table)
 	free(table->thread_ends);
 }
 
+static const struct runtime *host_of(struct wait_table *table, stack_id stack)
+{
+	struct stacks *stacks = table->log->trace->stacks;
+	struct frames user = stacks_resolve(stacks, stack).user;
+	for (uint32_t i = 0; i < user.count; i++) {
+		const struct runtime *runtime =
+			read_user_code(user.items[i], &table->sites.code).runtime;
+		if (runtime && runtime->host_module)
+			return runtime;
+	}
+	uint64_t known = int_map_get(&table->host_of_space, stacks_space(stacks, stack));
+	for (size_t i = 0; !known && i < RUNTIME_COUNT; i++)
+		if (runtimes[i].host_module &&
+		    stacks_process_maps(stacks, stack, runtimes[i].host_module))
+			known = i + 1;
+	known = known ?: RUNTIME_COUNT + 1;
+	if (stack != NO_STACK)
+		int_map_set(&table->host_of_space, stacks_space(stacks, stack), known);
+	return known <= RUNTIME_COUNT ? &runtimes[known - 1] : NULL;
+}
+
 struct stack_clues wait_table_clues(struct wait_table *table, stack_id stack)
 {
 	struct stack_clues *clues = vec_slot(&table->clues, stack);
 	if (!clues->is_read) {
 		struct stacks *stacks = table->log->trace->stacks;
-		*clues = read_stack_clues(stacks_resolve(stacks, stack));
-		clues->backoff = clues->is_blind ? backoff_of_process(stacks, stack) : NULL;
+		*clues = read_stack_clues(stacks_resolve(stacks, stack), &table->sites.code);
+		clues->host = host_of(table, stack);
 	}
 	return *clues;
 }
@@ -65,13 +90,45 @@ struct lock_wait wait_of_sleep(struct history *history, const struct time_slice 
 	};
 }
 
+static uint64_t timeout_ns(const struct backoff *backoff, unsigned timeouts)
+{
+	return backoff->timeouts_ms[MIN(timeouts, BACKOFF_LENGTH - 1)] * NS_PER_MS;
+}
+
+static bool may_have_timed_out(const struct lock_wait *sleep)
+{
+	return sleep->ending == ENDED_ALONE || sleep->ending == ENDED_UNSEEN;
+}
+
+/* Whether a sleep that follows `timeouts` others timed out when it should have. */
+static bool backoff_ends(const struct backoff *backoff, unsigned timeouts,
+                         const struct lock_wait *sleep)
+{
+	/* The timeout starts before the thread is switched out. */
+	uint64_t timeout = timeout_ns(backoff, timeouts), ns = sleep->end - sleep->start;
+	return may_have_timed_out(sleep) && ns >= timeout - timeout / 10 &&
+	       ns < timeout + LATENESS_NS;
+}
+
+/* Whether it did so, or was cut short before. */
+static bool backoff_allows(const struct backoff *backoff, unsigned timeouts,
+                           const struct lock_wait *sleep)
+{
+	if (may_have_timed_out(sleep))
+		return backoff_ends(backoff, timeouts, sleep);
+	return sleep->end - sleep->start < timeout_ns(backoff, timeouts) + LATENESS_NS;
+}
+
 /* NULL unless it may be a wait for the lock of a runtime that has one. */
 static const struct backoff *backoff_of(struct wait_table *table, const struct lock_wait *wait)
 {
 	bool is_vague = wait->kind == LOCK_UNKNOWN || wait->kind == LOCK_SIGNAL ||
 	                (wait->kind == LOCK_CONDVAR && wait->certainty < FROM_PURPOSE);
+	struct stack_clues clues = wait_table_clues(table, wait->stack);
 	const struct backoff *backoff =
-		is_vague ? wait_table_clues(table, wait->stack).backoff : NULL;
+		is_vague && clues.is_blind && clues.host && clues.host->backoff.proof
+			? &clues.host->backoff
+			: NULL;
 	/* With an address, the GIL is known by its symbol. */
 	return backoff && (backoff->kind != LOCK_GIL || wait->word == NO_ID) ? backoff : NULL;
 }
@@ -92,13 +149,21 @@ struct place_key {
 
 /* Condition variables and read-write locks sleep on either half of one aligned 64-bit word. */
 static uint32_t place_of(struct wait_table *table, struct interner *places,
-                         const struct lock_wait *wait, enum lock_kind kind)
+                         const struct lock_wait *wait, enum lock_kind kind,
+                         const struct stack_clues *sleeper)
 {
 	const struct lock_word *word = lock_wait_word(table->log, wait);
 	bool has_two_halves =
 		kind == LOCK_RWLOCK || kind == LOCK_GIL || !lock_kind_has_holder(kind);
 	uint64_t size = has_two_halves ? sizeof(uint64_t) : 1;
 	struct place_key key = {word->key.address / size * size, size, word->key.pid, word->device};
+	/* Rust's is aligned to 4 bytes only. */
+	if (sleeper && sleeper->as_sleeper.kind == LOCK_RWLOCK && sleeper->ends_in_raw_call &&
+	    !sleeper->ends_in_musl) {
+		key.address =
+			word->key.address - (sleeper->is_on_second_word ? sizeof(uint32_t) : 0);
+		key.size = sizeof(uint64_t);
+	}
 	uint32_t place = intern(places, BYTES_OF(key));
 	if (place == table->places.count)
 		vec_push(&table->places, (struct place){.waiter = wait->thread});
@@ -119,7 +184,7 @@ static struct clue word_clue(struct wait_table *table, struct interner *places,
 			                                   word->seen_from, word->key.address);
 		facts->clue = sleeper ? read_word_clue(word, sleeper, facts->symbol)
 		                      : (struct clue){wait->kind, FROM_PURPOSE};
-		facts->place = place_of(table, places, wait, facts->clue.kind);
+		facts->place = place_of(table, places, wait, facts->clue.kind, sleeper);
 	}
 	struct place *place = &table->places.items[facts->place];
 	if (place->waiter != wait->thread)
@@ -153,6 +218,11 @@ static void classify(struct wait_table *table, struct interner *places)
 		struct clue *shared = shared_clue(table, wait);
 		if (shared)
 			*shared = better_clue(*shared, clue);
+		if (wait->ending == ENDED_BY_THREAD && waker.as_waker.certainty != NO_CLUE) {
+			struct stack_clues *own = &table->clues.items[wait->stack];
+			*(lock_kind_has_holder(clue.kind) ? &own->was_unlocked
+			                                  : &own->was_signalled) = true;
+		}
 	}
 	VEC_EACH (wait, &table->log->waits) {
 		const struct clue *shared =
@@ -160,6 +230,14 @@ static void classify(struct wait_table *table, struct interner *places)
 		if (shared && shared->certainty > wait->certainty) {
 			wait->kind = shared->kind;
 			wait->certainty = shared->certainty;
+		}
+		/* Even an unnamed frame is one place in the C library, which one kind of wait uses.
+		 */
+		struct stack_clues own = wait_table_clues(table, wait->stack);
+		if (wait->kind == LOCK_UNKNOWN && own.is_blind &&
+		    (own.was_signalled || own.was_unlocked)) {
+			wait->kind = own.was_signalled ? LOCK_SIGNAL : LOCK_MUTEX;
+			wait->certainty = FROM_ARGUMENTS;
 		}
 	}
 }
@@ -276,6 +354,19 @@ static void recognize_gil(struct wait_table *table)
 			wait->certainty = FROM_PURPOSE;
 		}
 	}
+	/* The mutex that guards the GIL's condition is no lock of the program's. */
+	VEC_EACH (wait, &table->log->waits) {
+		const char *symbol = wait->kind != LOCK_MUTEX || wait->word == NO_ID
+		                             ? NULL
+		                             : table->words.items[wait->word].symbol;
+		struct stack_clues clues = wait_table_clues(table, wait->stack);
+		if (wait->kind == LOCK_MUTEX &&
+		    (is_python_state(symbol) ||
+		     (takes_gil[wait->thread] && clues.is_blind && wait->word == NO_ID &&
+		      wait->end - wait->start < LATENESS_NS)))
+			wait->thread = NO_THREAD;
+	}
+	remove_joined(table->log);
 }
 
 /* Of two that end together, the outer comes last, and of two that are equal the better known. */
@@ -380,6 +471,18 @@ void wait_table_init(struct wait_table *table, struct lock_log *log, struct hist
 	index_by_thread(table);
 	if (join_overlaps(table))
 		index_by_thread(table);
+}
+
+bool wait_is_unfinished(const struct wait_table *table, const struct lock_wait *wait)
+{
+	if (wait->ending != ENDED_ALONE || wait->is_timed ||
+	    wait->end - wait->start < SHORTEST_HANG_NS)
+		return wait->ending == ENDED_NEVER;
+	const struct thread_history *past = &table->history->threads.items[wait->thread];
+	struct thread_waits waits = wait_table_at(table, wait->thread, wait->end);
+	return waits.ended == waits.total && past->intervals.count &&
+	       !past->intervals.items[past->intervals.count - 1].is_open &&
+	       barely_ran(table->history, wait->thread, wait->end, past->end);
 }
 
 struct thread_waits wait_table_at(const struct wait_table *table, thread_id thread, uint64_t time)

@@ -1,0 +1,417 @@
+#include "trace/lock_waits/convoys.h"
+
+#include "base/time_search.h"
+#include "trace/lock_waits/other_waits.h"
+
+/* Hand-offs are a habit from this many, or this many for each thread, if they end a third of the
+ * waits or more. */
+enum { MIN_HANDOFFS = 5, MIN_OWN_HANDOFFS = 3, MAX_WAKES_PER_HANDOFF = 3 };
+
+/* A thread is one of the waiters if it takes a hand-off for every so many wakes that it gives. */
+enum { MAX_WAKES_PER_TAKE = 8 };
+
+/* A thread that only waits for work runs for less than one part in so many of its time. */
+enum { IDLE_SPAN_PER_RUN = 10 };
+
+/*
+ * A chain begins when some thread wakes a waiter, and goes on while each woken thread wakes one
+ * that was waiting too. The same threads may wait for jobs and for a lock in one place, so waits
+ * are judged in classes, by who began their chains: one outside thread, or any of the waiters.
+ */
+struct class_key {
+	int32_t pid;
+	uint32_t family;
+	uint32_t place;    /* NO_ID unless several threads wait there */
+	thread_id starter; /* NO_THREAD for the waiters themselves */
+};
+
+struct class
+{
+	const struct runtime *runtime; /* or NULL */
+	uint32_t waits, chains, handoffs;
+	uint32_t monitor_waits; /* that had the backoff of a Java monitor */
+	uint32_t drained;       /* waits that the first chain after their start ended */
+	uint32_t acquisitions;  /* chains whose starter woke up before the first waiter came */
+	uint64_t ns, queued_ns; /* of all waits, and of their parts behind a thread that had waited
+	                           too */
+	uint64_t last_start, longest_ns;
+	bool has_starter;
+	bool has_reversal; /* two threads have each handed it to the other */
+};
+
+struct link {
+	uint32_t predecessor; /* the wait that its waker came from, or NO_ID */
+	uint32_t class;       /* NO_ID unless a thread ended it */
+	thread_id starter;
+	uint64_t previous_start; /* of the chain before its own, in its class */
+	bool is_candidate, is_turn;
+};
+
+struct member {
+	uint32_t wakes, takes;
+};
+
+struct search {
+	struct wait_table *table;
+	struct lock_wait *waits;
+	struct link *links;     /* by wait */
+	struct member *members; /* by thread_id */
+	struct interner keys;
+	VEC(struct class) classes;
+	struct int_map waits_in_class, handoffs_in_class; /* given or taken; by class and thread */
+	struct int_map backs_off;  /* the same for waits with the timeouts of a monitor */
+	struct int_map directions; /* of hand-offs, by giver and taker */
+};
+
+static void search_deinit(struct search *search)
+{
+	free(search->links);
+	free(search->members);
+	interner_deinit(&search->keys);
+	vec_deinit(&search->classes);
+	int_map_deinit(&search->waits_in_class);
+	int_map_deinit(&search->handoffs_in_class);
+	int_map_deinit(&search->backs_off);
+	int_map_deinit(&search->directions);
+}
+
+bool may_be_hidden_lock(struct wait_table *table, const struct lock_wait *wait)
+{
+	struct stack_clues clues = wait_table_clues(table, wait->stack);
+	if (wait->kind != LOCK_UNKNOWN)
+		return wait->kind == LOCK_PARK || wait->kind == LOCK_SEMAPHORE ||
+		       (wait_family(wait) == LOCK_SIGNAL && clues.is_blind);
+	/* A function that both waits and wakes takes a lock and releases it. */
+	struct call_site waiter = sites_describe(&table->sites, wait->stack, SITE_CALLER),
+			 waker = sites_describe(&table->sites, wait->wake_stack, SITE_CALLER);
+	bool is_one_function =
+		waiter.is_in_program && waker.is_in_program && waiter.frames[0] == waker.frames[0];
+	return clues.ends_in_raw_call ? !is_one_function
+	                              : clues.host || wait->ending != ENDED_BY_THREAD;
+}
+
+bool are_adjacent_words(const struct lock_word *a, const struct lock_word *b)
+{
+	uint64_t distance =
+		MAX(a->key.address, b->key.address) - MIN(a->key.address, b->key.address);
+	return a->key.pid == b->key.pid && distance == sizeof(uint32_t);
+}
+
+static uint32_t shared_place(const struct wait_table *table, const struct lock_wait *wait)
+{
+	uint32_t place = wait_place(table, wait);
+	return place != NO_ID && table->places.items[place].waiter == NO_THREAD ? place : NO_ID;
+}
+
+static bool may_be_one_lock(struct search *search, uint32_t earlier, uint32_t later)
+{
+	const struct lock_wait *a = &search->waits[earlier], *b = &search->waits[later];
+	const struct lock_log *log = search->table->log;
+	return search->links[earlier].is_candidate && a->ending == ENDED_BY_THREAD &&
+	       wait_family(a) == wait_family(b) &&
+	       (shared_place(search->table, a) == shared_place(search->table, b) ||
+	        (a->word != NO_ID && b->word != NO_ID &&
+	         are_adjacent_words(lock_wait_word(log, a), lock_wait_word(log, b))));
+}
+
+/* The waker's latest wait on what may be the same lock, or NO_ID. */
+static uint32_t wait_of_waker(struct search *search, uint32_t id)
+{
+	const struct lock_wait *wait = &search->waits[id];
+	struct thread_waits own = wait_table_at(search->table, wait->waker, wait->end);
+	for (uint32_t back = 1; back <= MIN(own.ended, MAX_SLEEPS_WHILE_HOLDING); back++)
+		if (may_be_one_lock(search, own.items[own.ended - back], id))
+			return own.items[own.ended - back];
+	return NO_ID;
+}
+
+/* The last sleep of a thread that ended in (from, to], or NULL. */
+static const struct past_interval *last_sleep(struct history *history, thread_id thread,
+                                              uint64_t from, uint64_t to)
+{
+	const struct thread_history *past = &history->threads.items[thread];
+	size_t at = vec_first_later(&past->intervals, past->interval_hint, to);
+	for (size_t back = 0; at-- > 0 && back < MAX_INTERVALS_BACK; back++) {
+		const struct past_interval *interval = &past->intervals.items[at];
+		if (interval->end <= from)
+			break;
+		if (interval->begins_wait && task_state_is_sleep(interval->task_state))
+			return interval;
+	}
+	return NULL;
+}
+
+static void link_wait(struct search *search, uint32_t id)
+{
+	const struct lock_wait *wait = &search->waits[id];
+	struct link *link = &search->links[id];
+	uint32_t earlier = wait_of_waker(search, id);
+	const struct lock_wait *giver = earlier == NO_ID ? NULL : &search->waits[earlier];
+	link->starter = wait->waker;
+	if (giver && giver->waker == wait->thread) {
+		/* A client waits right after its request. A lock's user has other things to do. */
+		link->is_turn =
+			last_sleep(search->table->history, wait->thread, giver->end, wait->start);
+	} else if (giver && giver->end > wait->start && earlier < id) {
+		link->predecessor = earlier;
+		link->starter = search->links[earlier].starter;
+	}
+	search->members[wait->waker].wakes++;
+	search->members[wait->thread].takes += link->is_turn || link->predecessor != NO_ID;
+}
+
+static bool is_waiter(const struct search *search, thread_id thread)
+{
+	const struct member *member = &search->members[thread];
+	return member->takes > member->wakes / MAX_WAKES_PER_TAKE;
+}
+
+/* A holder does something between two releases: it takes the lock. A feeder of jobs need not. */
+static bool shows_acquisition(struct search *search, const struct lock_wait *wait, uint64_t since)
+{
+	struct history *history = search->table->history;
+	const struct past_interval *sleep = last_sleep(history, wait->waker, since, wait->start);
+	if (is_waiter(search, wait->waker))
+		return sleep;
+	const struct waker *waker = sleep ? history_waker(history, sleep) : NULL;
+	return waker && !(waker_is_thread(waker->kind) &&
+	                  (waker->thread == wait->thread || is_waiter(search, waker->thread)));
+}
+
+static void begin_chain(struct search *search, uint32_t id)
+{
+	struct wait_table *table = search->table;
+	const struct lock_wait *wait = &search->waits[id];
+	struct link *link = &search->links[id];
+	struct class_key key = {scheduler_thread(table->log->trace->scheduler, wait->thread)->pid,
+	                        wait_family(wait), shared_place(table, wait),
+	                        is_waiter(search, link->starter) ? NO_THREAD : link->starter};
+	link->class = intern(&search->keys, BYTES_OF(key));
+	struct class *class = vec_slot(&search->classes, link->class);
+	class->runtime = wait_table_clues(table, wait->stack).host;
+	class->has_starter = key.starter != NO_THREAD;
+	class->chains++;
+	class->acquisitions += shows_acquisition(search, wait, class->last_start);
+	link->previous_start = class->last_start;
+	class->last_start = wait->end;
+}
+
+static void increment(struct int_map *map, uint64_t key)
+{
+	int_map_set(map, key, int_map_get(map, key) + 1);
+}
+
+static void count_wait(struct search *search, uint32_t id)
+{
+	const struct lock_wait *wait = &search->waits[id];
+	struct link *link = &search->links[id];
+	if (link->predecessor == NO_ID) {
+		begin_chain(search, id);
+	} else {
+		link->class = search->links[link->predecessor].class;
+		link->previous_start = search->links[link->predecessor].previous_start;
+	}
+	struct class *class = vec_slot(&search->classes, link->class);
+	class->waits++;
+	class->ns += wait->end - wait->start;
+	if (link->predecessor != NO_ID)
+		class->queued_ns += wait->end - search->waits[link->predecessor].end;
+	increment(&search->waits_in_class, pair_key(link->class, wait->thread));
+	class->drained += wait->start >= link->previous_start;
+	if (wait_has_backoff_of(search->table, wait, LOCK_MONITOR)) {
+		class->monitor_waits++;
+		increment(&search->backs_off, pair_key(link->class, wait->thread));
+	}
+	class->longest_ns = MAX(class->longest_ns, wait->end - wait->start);
+	if (link->predecessor != NO_ID || link->is_turn) {
+		class->handoffs++;
+		increment(&search->handoffs_in_class, pair_key(link->class, wait->thread));
+		increment(&search->handoffs_in_class, pair_key(link->class, wait->waker));
+		int_map_set(&search->directions, pair_key(wait->waker, wait->thread), 1);
+		class->has_reversal |=
+			int_map_get(&search->directions, pair_key(wait->thread, wait->waker)) != 0;
+	}
+}
+
+static bool is_most(uint32_t part, uint32_t whole)
+{
+	return part > whole - whole / 3 - 1;
+}
+
+/* A release lets a whole queue through, but a job takes one idle worker and leaves the others. */
+static bool is_pool(const struct class *class)
+{
+	return class->has_starter && !is_most(class->drained, class->waits);
+}
+
+static bool is_lock(const struct class *class)
+{
+	/* Only one of a monitor's waiters at a time sleeps with timeouts. */
+	if (class->monitor_waits && 2 * class->monitor_waits >= class->waits)
+		return true;
+	if (class->handoffs < MAX(MIN_HANDOFFS, class->waits / MAX_WAKES_PER_HANDOFF) ||
+	    is_pool(class))
+		return false;
+	/* A pipeline also wakes threads that were already waiting, but always in one direction. */
+	if (!class->has_starter)
+		return class->has_reversal && (is_most(class->acquisitions, class->chains) ||
+		                               class->queued_ns > class->ns / 2);
+	return is_most(class->acquisitions, class->chains) ||
+	       (class->has_reversal && !(class->runtime && class->runtime->pools_hand_over));
+}
+
+static bool is_housekeeper(struct wait_table *table, const struct lock_wait *wait)
+{
+	const struct runtime *host = wait_table_clues(table, wait->stack).host;
+	return host && starts_with_any_of(thread_actor(table->log->trace, wait->thread).comm,
+	                                  host->threads);
+}
+
+/* The idle threads of a scheduler wake each other as a lock's waiters do, each on its own futex. */
+static bool may_steal_work(struct wait_table *table, const struct lock_wait *wait)
+{
+	for (size_t i = 0; i < RUNTIME_COUNT; i++)
+		if (starts_with_any_of(thread_actor(table->log->trace, wait->thread).comm,
+		                       runtimes[i].schedulers))
+			return true;
+	return wait_table_clues(table, wait->stack).is_opaque && shared_place(table, wait) == NO_ID;
+}
+
+/* A holder also signals threads that have nothing to do with its lock. Returns the convoy, or 0. */
+static uint32_t convoy_of(struct search *search, uint32_t id)
+{
+	const struct lock_wait *wait = &search->waits[id];
+	uint32_t index = search->links[id].class;
+	if (index == NO_ID || !is_lock(&search->classes.items[index]) ||
+	    may_steal_work(search->table, wait))
+		return 0;
+	uint64_t key = pair_key(index, wait->thread),
+		 handoffs = int_map_get(&search->handoffs_in_class, key);
+	bool takes_part =
+		handoffs * MAX_WAKES_PER_HANDOFF >= int_map_get(&search->waits_in_class, key) &&
+		(search->classes.items[index].has_starter || handoffs >= MIN_OWN_HANDOFFS);
+	return takes_part || int_map_get(&search->backs_off, key) ? index + 1 : 0;
+}
+
+static void join_convoy(struct search *search, struct lock_wait *wait, uint32_t convoy)
+{
+	wait->convoy = convoy;
+	wait->kind = search->classes.items[convoy - 1].monitor_waits ? LOCK_MONITOR : LOCK_HANDOFF;
+	wait->certainty = FROM_ARGUMENTS;
+}
+
+/* Whether a thread does little but wait for others to wake it, and wakes none of them. */
+static bool only_takes_jobs(struct search *search, thread_id thread)
+{
+	struct history *history = search->table->history;
+	const struct thread_history *past = &history->threads.items[thread];
+	struct history_cursor cursor = history_seek(history, thread, 0, NO_TIME);
+	uint64_t running_ns = 0;
+	for (struct time_slice slice; history_next(&cursor, &slice);) {
+		enum wait_reason reason = history_reason(history, slice.interval);
+		running_ns += slice.interval->state == STATE_RUNNING ? slice.end - slice.start : 0;
+		if (slice.interval->task_state == TASK_SLEEPING && reason != REASON_NONE &&
+		    reason != REASON_FUTEX)
+			return false;
+	}
+	struct thread_waits own = wait_table_at(search->table, thread, NO_TIME);
+	for (uint32_t i = 0; i + 1 < own.total; i++) {
+		const struct lock_wait *wait = &search->waits[own.items[i]];
+		if (wait->ending == ENDED_ALONE && wait->kind != LOCK_GIL)
+			return false;
+	}
+	return search->members[thread].wakes < MIN_HANDOFFS &&
+	       running_ns < (past->end - past->start) / IDLE_SPAN_PER_RUN;
+}
+
+static bool ends_with_waker(struct search *search, const struct lock_wait *wait)
+{
+	struct history *history = search->table->history;
+	const struct thread_history *past = &history->threads.items[wait->waker];
+	return past->intervals.count && !past->intervals.items[past->intervals.count - 1].is_open &&
+	       barely_ran(history, wait->waker, wait->end, past->end);
+}
+
+static void judge_thread(struct search *search, thread_id thread)
+{
+	struct wait_table *table = search->table;
+	struct thread_waits own = wait_table_at(table, thread, NO_TIME);
+	uint32_t convoy = 0;
+	bool is_pooled = false, is_known = false, is_idle = false;
+	for (uint32_t i = 0; i < own.total; i++) {
+		struct lock_wait *wait = &search->waits[own.items[i]];
+		const struct link *link = &search->links[own.items[i]];
+		if (!link->is_candidate) {
+			if (wait->kind == LOCK_UNKNOWN && is_housekeeper(table, wait))
+				wait->kind = LOCK_SIGNAL;
+			continue;
+		}
+		if (link->class != NO_ID) {
+			convoy = convoy_of(search, own.items[i]);
+			is_pooled = is_pool(&search->classes.items[link->class]);
+		}
+		uint32_t place = wait_place(table, wait);
+		bool is_unfinished = wait_is_unfinished(table, wait);
+		bool is_cut_off =
+			convoy && wait->ending == ENDED_NEVER &&
+			wait->end - wait->start <= search->classes.items[convoy - 1].longest_ns;
+		if (place != NO_ID && table->places.items[place].convoy) {
+			join_convoy(search, wait, table->places.items[place].convoy);
+		} else if (convoy && (link->class != NO_ID || is_cut_off)) {
+			join_convoy(search, wait, convoy);
+		} else if (!is_pooled && (wait->ending != ENDED_ALONE || is_unfinished)) {
+			const struct runtime *host = wait_table_clues(table, wait->stack).host;
+			if (!is_known)
+				is_idle = (host ||
+				           wait_table_clues(table, wait->stack).ends_in_glibc) &&
+				          only_takes_jobs(search, thread);
+			is_known = true;
+			wait->is_unexplained =
+				(host || wait->kind == LOCK_UNKNOWN) && !is_idle &&
+				!(link->class != NO_ID && ends_with_waker(search, wait));
+		}
+		if (wait->kind == LOCK_UNKNOWN && !wait->is_unexplained &&
+		    wait->ending == ENDED_BY_THREAD)
+			wait->kind = LOCK_SIGNAL;
+	}
+}
+
+/* An address that several threads wait on is one thing, whoever releases it. So is its neighbour.
+ */
+static void claim_places(struct search *search, uint32_t id)
+{
+	struct wait_table *table = search->table;
+	const struct link *link = &search->links[id];
+	uint32_t giver = link->predecessor == NO_ID ? id : link->predecessor;
+	if (shared_place(table, &search->waits[id]) == NO_ID &&
+	    shared_place(table, &search->waits[giver]) == NO_ID)
+		return;
+	uint32_t *own = &table->places.items[wait_place(table, &search->waits[id])].convoy,
+		 *givers = &table->places.items[wait_place(table, &search->waits[giver])].convoy;
+	*own = *givers = *own ?: *givers ?: link->class + 1;
+}
+
+void find_convoys(struct wait_table *table)
+{
+	uint32_t count = table->log->waits.count;
+	SCOPED(search)
+	search = {table, table->log->waits.items, NEW_ARRAY(struct link, count),
+	          .members = NEW_ARRAY(struct member, table->history->threads.count)};
+	for (uint32_t id = 0; id < count; id++)
+		search.links[id] = (struct link){
+			NO_ID, NO_ID,
+			.is_candidate = may_be_hidden_lock(table, &search.waits[id]) &&
+		                        !is_housekeeper(table, &search.waits[id])};
+	for (uint32_t id = 0; id < count; id++)
+		if (search.links[id].is_candidate && search.waits[id].ending == ENDED_BY_THREAD)
+			link_wait(&search, id);
+	for (uint32_t id = 0; id < count; id++)
+		if (search.links[id].is_candidate && search.waits[id].ending == ENDED_BY_THREAD)
+			count_wait(&search, id);
+
+	for (uint32_t id = 0; id < count; id++)
+		if (convoy_of(&search, id))
+			claim_places(&search, id);
+	for (thread_id thread = 0; thread < table->history->threads.count; thread++)
+		judge_thread(&search, thread);
+}
