@@ -86,15 +86,15 @@ static struct error *require_match(struct reading *reading, const struct trace *
 	return NULL;
 }
 
-static void pass_on(struct invocation *invocation, const char *name,
-                    const struct findings *findings)
+void pass_findings_on(const struct invocation *invocation, const char *name,
+                      const struct findings *findings, struct findings *all)
 {
 	bool is_one_of_several = invocation->operands.strings.count > 1;
 	VEC_EACH (finding, &findings->list) {
 		bool needs_name =
 			is_one_of_several && !slice_starts_with(slice_of(finding->message), name);
-		findings_add(&invocation->findings, finding->id, finding->fix, "%s%s%s",
-		             needs_name ? name : "", needs_name ? ": " : "", finding->message);
+		findings_add(all, finding->id, finding->fix, "%s%s%s", needs_name ? name : "",
+		             needs_name ? ": " : "", finding->message);
 	}
 }
 
@@ -109,7 +109,8 @@ static void report(struct reading *reading, struct trace *trace, struct findings
 	if (analysis->report)
 		analysis->report(analysis->observer.context, trace, findings);
 	else
-		pass_on(reading->invocation, trace->info->name, findings);
+		pass_findings_on(reading->invocation, trace->info->name, findings,
+		                 &reading->invocation->findings);
 	reading->invocation->has_warned |= findings->list.count > 0;
 
 	struct thread_totals totals = trace_selected_totals(trace);

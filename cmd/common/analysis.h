@@ -43,3 +43,7 @@ struct analysis {
  */
 struct error *analyse_captures(struct invocation *invocation, struct analysis_options *options,
                                const struct analysis *analysis);
+
+/* Adds one capture's findings to those of all, under its name if there are several. */
+void pass_findings_on(const struct invocation *invocation, const char *name,
+                      const struct findings *findings, struct findings *all);

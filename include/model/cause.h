@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/activity.h"
+#include "model/runnable.h"
 
 enum cause_kind {
 	/* Stalls. */
@@ -15,8 +16,8 @@ enum cause_kind {
 	CAUSE_INTERRUPTS,
 	CAUSE_HANG,
 
-	CAUSE_DEPENDENCY, /* another thread's sleep or work, which a healthy program waits for too
-	                   */
+	/* Another thread's sleep or work, which a healthy program waits for too. */
+	CAUSE_DEPENDENCY,
 
 	/* The rest of a thread's own time. */
 	CAUSE_RUNNING,
@@ -37,11 +38,13 @@ static inline bool cause_is_stall(enum cause_kind kind)
 /* How a cause is known, beyond what its kind says. */
 enum cause_evidence {
 	KNOWN_FROM_STATES,
-	KNOWN_FROM_SAMPLES,
-	KNOWN_FROM_PEER_WAKEUPS, /* a lock that the kernel knows nothing of */
-	KNOWN_FROM_STOP_SIGNAL,
-	KNOWN_FROM_CHILDREN, /* the victims waited for children or threads to end */
-	KNOWN_FROM_OWN_SLEEPS,
+	KNOWN_FROM_SAMPLES,     /* interrupts, without their tracepoints */
+	KNOWN_FROM_STOP_SIGNAL, /* a hang of threads that were stopped or frozen */
+	KNOWN_FROM_CYCLE,       /* a hang of threads that probably wait for each other */
+	KNOWN_FROM_CHILDREN,    /* the victims waited for children or threads to end */
+	KNOWN_FROM_OWN_SLEEPS,  /* without stacks: an interrupt ended the culprit's wait */
+	KNOWN_FROM_NETWORK,     /* the chain ends at a packet whose sender is not in the capture */
+	KNOWN_FROM_REGULARITY,  /* waits for a CPU end every 100 ms, as those for a quota do */
 };
 
 struct culprit {
@@ -58,9 +61,11 @@ struct cause {
 	uint64_t delay_ns;
 	uint64_t count; /* of the waits or runs that it had a part in */
 	struct culprit culprit;
-	const char *subject;    /* the lock, the interrupt's handler or the device; or NULL */
-	int32_t cpu;            /* that threads were pinned to; or UNKNOWN_ID */
-	bool may_be_throttling; /* the capture cannot rule it out */
+	const char *subject;   /* the lock, the interrupt's handler or the device; or NULL */
+	int32_t cpu, idle_cpu; /* that threads shared, and one that idled; or UNKNOWN_ID */
+	enum throttle_evidence throttle_evidence;
+	const char *lock_evidence; /* how the lock is known; NULL if none is involved */
+	bool may_be_throttling;    /* the capture cannot rule it out */
 
 	/* Where the delay mostly came through a lock: that lock, and its holder. Else NULL. */
 	const char *via_lock, *via_holder;

@@ -2,14 +2,26 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/text.h"
 #include "base/vec.h"
 #include "model/cause.h"
 #include "model/findings.h"
+
+/*
+ * A cause is listed if it took one of the threads' waits NOTABLE_WAIT_NS; or if it took the threads
+ * of one name a fifth of their time at work, and a twentieth of the time examined or
+ * NOTABLE_SUM_NS.
+ */
+#define NOTABLE_WAIT_NS (250 * NS_PER_MS)
+#define NOTABLE_SUM_NS NS_PER_S
+#define LEAST_DELAY_NS (20 * NS_PER_MS)
+enum { NOTABLE_PART_OF_WORK = 5, NOTABLE_PART_OF_WINDOW = 20 };
 
 struct victim {
 	struct actor actor;
 	thread_id thread; /* in the capture's history */
 	uint64_t delay_ns;
+	bool is_bystander; /* it is not of the culprit's own cgroup or program */
 };
 
 struct diagnosis {
@@ -19,8 +31,9 @@ struct diagnosis {
 		struct victim victim; /* with its delay in this one wait */
 		uint64_t start, end;
 	} worst;
-	uint32_t capture; /* an index into the report's captures */
-	const char *next; /* a command that shows the detail; cmd/ words it */
+	uint64_t periods, period_ns; /* of throttling; each 0 if unknown */
+	uint32_t capture;            /* an index into the report's captures */
+	const char *next;            /* a command that shows the detail; cmd/ words it */
 };
 
 /* A function or a kind of wait, and the time of the threads of one name in it. */
@@ -31,9 +44,10 @@ struct time_use {
 };
 
 struct examined_capture {
-	const char *name, *host; /* `host` may be NULL */
-	uint64_t start, end;     /* of the time examined */
-	uint32_t threads;
+	const char *name, *host;          /* `host` may be NULL */
+	uint64_t start, end;              /* of the time examined */
+	uint32_t threads, silent_threads; /* the latter slept throughout, and left no event */
+	bool has_doubt; /* much waiting may be a stall that the capture cannot name */
 
 	/* Of the selected threads, without the kernel's and the recorder. */
 	uint64_t running_ns, runnable_ns, waiting_ns, idle_ns, unknown_ns;
@@ -50,3 +64,6 @@ struct diagnosis_report {
 };
 
 void diagnosis_report_deinit(struct diagnosis_report *report);
+
+/* Call it after adding diagnoses. */
+void diagnosis_report_sort(struct diagnosis_report *report);

@@ -11,3 +11,16 @@ void diagnosis_report_deinit(struct diagnosis_report *report)
 	findings_deinit(&report->findings);
 	arena_deinit(&report->strings);
 }
+
+static int worse_first(const void *a, const void *b)
+{
+	const struct diagnosis *left = a, *right = b;
+	return COMPARE(cause_is_stall(right->cause.kind), cause_is_stall(left->cause.kind))
+	       ?: COMPARE(right->cause.delay_ns, left->cause.delay_ns) ?: COMPARE(left->capture, right->capture)
+	       ?: COMPARE(left->cause.kind, right->cause.kind) ?: COMPARE(left->worst.victim.thread, right->worst.victim.thread);
+}
+
+void diagnosis_report_sort(struct diagnosis_report *report)
+{
+	vec_sort(&report->diagnoses, worse_first);
+}

@@ -1,0 +1,73 @@
+#include "next_command.h"
+
+#include "sched/coverage.h"
+
+enum { MAX_NAMED_THREADS = 8 };
+
+static void append_option(struct buffer *line, const char *option, const char *value)
+{
+	if (!value)
+		return;
+	buffer_printf(line, " %s ", option);
+	text_append_shell_word(line, value);
+}
+
+void append_capture_arguments(struct buffer *line, const struct analysis_options *options,
+                              const char *path)
+{
+	const struct symbol_settings *symbols = &options->symbols;
+	append_option(line, "--symfs", symbols->symfs);
+	append_option(line, "--kallsyms", symbols->kallsyms);
+	append_option(line, "--vmlinux", symbols->vmlinux);
+	append_option(line, "--buildid-dir", symbols->buildid_dir);
+	append_option(line, "--pack", symbols->pack);
+	append_option(line, "--formats-from", options->formats_from);
+	buffer_puts(line, symbols->debuginfod ? " --debuginfod" : "");
+	/* Standard input is gone, and was most likely the usual file. */
+	path = strcmp(path, "-") == 0 ? "perf.data" : path;
+	buffer_puts(line, path[0] == '-' ? " -- " : " ");
+	text_append_shell_word(line, path);
+}
+
+static void append_victims(struct buffer *line, const struct diagnosis *diagnosis)
+{
+	size_t named = 0;
+	VEC_EACH (victim, &diagnosis->victims)
+		if (victim->actor.tid > 0 && named < MAX_NAMED_THREADS)
+			buffer_printf(line, "%s%d", named++ ? "," : " -t ", victim->actor.tid);
+	/* Threads outside the recorder's pid namespace have no tid. */
+	if (!named)
+		buffer_puts(line, " --comm .");
+}
+
+static const char *command_for(const struct cause *cause, const struct trace *trace)
+{
+	bool has_wakers = coverage_of(trace->info).wakeups;
+	switch (cause->kind) {
+	case CAUSE_LOCK:
+	case CAUSE_PRIORITY_INVERSION:
+		return cause->lock_evidence && has_wakers
+		               ? "lock-report"
+		               : "offcpu-fold --reason kernel-lock,file-lock,futex";
+	case CAUSE_HANG:
+		return cause->lock_evidence && has_wakers ? "lock-report" : "thread-states";
+	case CAUSE_THROTTLED:
+	case CAUSE_INTERRUPTS:
+		return cause->via_lock ? "critical-path" : "thread-states";
+	default:
+		return has_wakers ? "critical-path" : "offcpu-fold --causes";
+	}
+}
+
+char *next_command(const struct diagnosis *diagnosis, const struct trace *trace,
+                   const struct analysis_options *options, const char *path)
+{
+	struct buffer line = {0};
+	buffer_puts(&line, command_for(&diagnosis->cause, trace));
+	append_victims(&line, diagnosis);
+	if (selection_limits_time(trace->selection))
+		buffer_printf(&line, " --time %s,%s", format_timestamp(trace->from).text,
+		              trace->to == NO_TIME ? "" : format_timestamp(trace->to).text);
+	append_capture_arguments(&line, options, path);
+	return buffer_take(&line);
+}

@@ -1,0 +1,126 @@
+#include "analyses/diagnoses.h"
+#include "common/analysis.h"
+#include "common/next_command.h"
+#include "render/report.h"
+#include "trace/history_builder.h"
+
+enum format { FORMAT_TEXT, FORMAT_JSON };
+
+static struct settings {
+	struct analysis_options analysis;
+	enum format format;
+	uint64_t limit, fail_above_ns;
+} settings = {.limit = 3, .fail_above_ns = UINT64_MAX};
+
+#define AT(field) offsetof(struct settings, field)
+static const struct option_spec report_options[] = {
+	{0, "format", "text|json", option_choice, AT(format), "(default: text)"},
+	{'n', "limit", "N", option_count, AT(limit),
+         "how many diagnoses the text shows (3); 0 shows all"},
+	{0, "fail-above", "TIME", option_duration, AT(fail_above_ns),
+         "exit with status 3 if a stall is larger, as in 500ms"},
+	{0},
+};
+
+struct job {
+	struct invocation *invocation;
+	struct disk_use disks; /* of the current capture */
+	struct diagnosis_report report;
+};
+
+static void job_deinit(struct job *job)
+{
+	disk_use_deinit(&job->disks);
+	diagnosis_report_deinit(&job->report);
+}
+
+static void on_event(void *disks, const struct event *event, thread_id current, stack_id stack)
+{
+	disk_use_add_event(disks, event, current);
+}
+
+static void begin(void *context, struct trace *trace)
+{
+	struct job *job = context;
+	disk_use_deinit(&job->disks);
+	job->disks = (struct disk_use){0};
+	if (trace->info->finds_sources_late || capture_source(trace->info, EVENT_BLOCK_ISSUE))
+		trace_observe(trace,
+		              (struct observer){.on_event = on_event, .context = &job->disks});
+}
+
+static struct error *end(void *context, struct trace *trace)
+{
+	struct job *job = context;
+	SCOPED(query) query;
+	query_init_from_trace(&query, trace, settings.analysis.style);
+	SCOPED(delays) delays;
+	delays_init(&delays, &query);
+	const char *path = job->invocation->operands.strings.items[job->report.captures.count];
+	diagnose(&delays, &job->disks, &job->report);
+	VEC_EACH (diagnosis, &job->report.diagnoses) {
+		AUTO_FREE char *next =
+			diagnosis->next ? NULL
+					: next_command(diagnosis, trace, &settings.analysis, path);
+		diagnosis->next = diagnosis->next ?: arena_string(&job->report.strings, next);
+	}
+	return NULL;
+}
+
+static void keep_findings(void *context, const struct trace *trace, const struct findings *findings)
+{
+	struct job *job = context;
+	pass_findings_on(job->invocation, trace->info->name, findings, &job->report.findings);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	SCOPED(job) job = {.invocation = invocation};
+	struct analysis analysis = {
+		.needs = EVIDENCE_STATES,
+		.uses = EVIDENCE_SPLIT | EVIDENCE_STACKS | EVIDENCE_WAKERS | EVIDENCE_TIMES,
+		.history = DELAYS_HISTORY,
+		.observer.context = &job,
+		.begin = begin,
+		.end = end,
+		.report = keep_findings,
+	};
+	TRY(analyse_captures(invocation, &settings.analysis, &analysis));
+	VEC_EACH (diagnosis, &job.report.diagnoses)
+		invocation->gate_tripped |= cause_is_stall(diagnosis->cause.kind) &&
+		                            diagnosis->cause.delay_ns > settings.fail_above_ns;
+	if (settings.format == FORMAT_JSON)
+		diagnosis_report_write_json(invocation->out, &job.report);
+	else
+		diagnosis_report_write_text(invocation->out, &job.report,
+		                            settings.limit ?: UINT64_MAX);
+	return NULL;
+}
+
+static const struct command command = {
+	.name = "trace-report",
+	.operands = "[CAPTURE...]",
+	.description = "Ranks what went wrong in a capture: who was delayed, by whom and in which "
+                       "function,\n"
+		       "and what usually cures it. Several captures give one ranked report.\n",
+	.examples = "  trace-record -a -- sleep 10 && trace-report\n"
+		    "  trace-report --cgroup nginx --time +2,+3 perf.data\n"
+		    "  trace-report --format json --fail-above 500ms host-*.data\n",
+	.groups =
+		(const struct option_group[]){
+			{"Report", report_options, &settings},
+			{"Threads", thread_options, &settings.analysis},
+			{"Time", time_options, &settings.analysis},
+			{"Stacks", stack_options, &settings.analysis},
+			{"Symbols", symbol_options, &settings.analysis},
+			{"Input", capture_options, &settings.analysis},
+			{0},
+		},
+	.reads_captures = true,
+	.run = run,
+};
+
+int main(int argc, char **argv)
+{
+	return command_main(&command, argc, argv);
+}

@@ -1,0 +1,35 @@
+/* The reports that name causes and culprits, and the sentences that they share. */
+#pragma once
+
+#include <json.h>
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "model/diagnosis.h"
+
+/* `limit` is the number of diagnoses that the text shows. */
+void diagnosis_report_write_text(FILE *out, const struct diagnosis_report *report, uint64_t limit);
+void diagnosis_report_write_json(FILE *out, const struct diagnosis_report *report);
+
+/* All of these append printable text, without a line break. */
+
+/* One sentence on the whole report. */
+void append_verdict(struct buffer *line, const struct diagnosis_report *report);
+
+/* One sentence: who was delayed, by how much, and by whom. */
+void append_summary(struct buffer *line, const struct diagnosis *diagnosis);
+
+/* "waiting for table_lock, held by compactor (tid 7), on CPU in compact_table" */
+void append_cause(struct buffer *line, const struct cause *cause);
+
+/* How it is known, and what usually cures it. */
+void append_evidence(struct buffer *line, const struct diagnosis *diagnosis);
+const char *cause_cure(const struct cause *cause);
+
+/* What the capture could not check; nothing if it checked all. And what is too small to be listed.
+ */
+void append_unchecked(struct buffer *line, const struct examined_capture *capture);
+void append_threshold(struct buffer *line);
+
+/* Null if nobody and no cgroup is to blame. */
+struct json_object *culprit_json(const struct cause *cause);
