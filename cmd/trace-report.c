@@ -61,7 +61,7 @@ static struct error *end(void *context, struct trace *trace)
 	VEC_EACH (diagnosis, &job->report.diagnoses) {
 		AUTO_FREE char *next =
 			diagnosis->next ? NULL
-					: next_command(diagnosis, trace, &settings.analysis, path);
+					: next_command(diagnosis, trace, job->invocation, path);
 		diagnosis->next = diagnosis->next ?: arena_string(&job->report.strings, next);
 	}
 	return NULL;
@@ -101,7 +101,7 @@ static const struct command command = {
 	.name = "trace-report",
 	.operands = "[CAPTURE...]",
 	.description = "Ranks what went wrong in a capture: who was delayed, by whom and in which "
-                       "function,\n"
+		       "function,\n"
 		       "and what usually cures it. Several captures give one ranked report.\n",
 	.examples = "  trace-record -a -- sleep 10 && trace-report\n"
 		    "  trace-report --cgroup nginx --time +2,+3 perf.data\n"
@@ -117,6 +117,7 @@ static const struct command command = {
 			{0},
 		},
 	.reads_captures = true,
+	.follows_recording = true,
 	.run = run,
 };
 

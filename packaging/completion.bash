@@ -41,4 +41,5 @@ _offcpu_tools() {
 }
 
 complete -o default -F _offcpu_tools critical-path flamesvg fold-diff fold-filter fold-top \
-	lock-report offcpu-fold oncpu-fold thread-states trace-info trace-pack wait-hist wall-fold
+	lock-report offcpu-fold oncpu-fold request-report thread-states trace-info trace-pack \
+	trace-record trace-report wait-hist wall-fold

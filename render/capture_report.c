@@ -210,12 +210,6 @@ struct json_object *capture_report_json(const struct capture_summary *summary)
 	json_set_count(report, "uncertain_ns", summary->ns[STATE_UNCERTAIN]);
 	set_words(report, "commands", summary->commands.items, summary->commands.count);
 
-	struct json_object *findings = json_add_array(report, "findings");
-	VEC_EACH (finding, &summary->findings->list) {
-		struct json_object *item = json_append_object(findings);
-		json_set_text(item, "id", finding->id);
-		json_set_text(item, "message", finding->message);
-		json_set_text(item, "fix", finding->fix);
-	}
+	json_set_findings(report, summary->findings);
 	return report;
 }

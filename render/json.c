@@ -86,3 +86,14 @@ void json_write_item(FILE *out, struct json_object *value)
 {
 	write_and_free(out, value, JSON_C_TO_STRING_PLAIN);
 }
+
+void json_set_findings(struct json_object *object, const struct findings *findings)
+{
+	struct json_object *array = json_add_array(object, "findings");
+	VEC_EACH (finding, &findings->list) {
+		struct json_object *item = json_append_object(array);
+		json_set_text(item, "id", finding->id);
+		json_set_text(item, "message", finding->message);
+		json_set_text(item, "fix", finding->fix);
+	}
+}

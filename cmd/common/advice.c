@@ -74,12 +74,27 @@ char *advice_for(const struct capture_info *info, unsigned needs)
 	return is_ftrace(info) ? ftrace_line(info, needs) : perf_line(info, needs);
 }
 
+/* It goes into the message, so that the fix stays a command. */
+static void add_growth(const struct capture_info *info, unsigned needs, struct finding *finding)
+{
+	double growth = perf_line_growth(info, needs);
+	if (growth < 1.5)
+		return;
+	AUTO_FREE char *message = finding->message;
+	finding->message = string_format("%s; the fix makes a capture about %.0f times as large",
+	                                 message, growth);
+}
+
 void advice_word_findings(const struct capture_info *info, struct findings *findings)
 {
 	unsigned shared_needs = 0;
-	VEC_EACH (finding, &findings->list)
-		if (!remedy_for(info, finding->needs))
+	const struct finding *last_shared = NULL;
+	VEC_EACH (finding, &findings->list) {
+		if (finding->needs && !remedy_for(info, finding->needs)) {
 			shared_needs |= finding->needs;
+			last_shared = finding;
+		}
+	}
 
 	SCOPED(findings) unworded = *findings;
 	*findings = (struct findings){0};
@@ -90,6 +105,8 @@ void advice_word_findings(const struct capture_info *info, struct findings *find
 				advice_for(info, remedy_for(info, finding->needs) ? finding->needs
 			                                                          : shared_needs);
 			finding->fix = own ? string_format("%s; or %s", own, advice) : MOVE(advice);
+			if (finding == last_shared)
+				add_growth(info, shared_needs, finding);
 		}
 		findings_append(findings, finding);
 	}

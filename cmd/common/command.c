@@ -1,5 +1,8 @@
 #include "command.h"
 
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -39,11 +42,14 @@ static struct option_group *all_groups(const struct command *command,
 	VEC(struct option_group) groups = {0};
 	for (const struct option_group *group = command->groups; group && group->specs; group++)
 		vec_push(&groups, *group);
-	vec_push(&groups, (struct option_group){"General",
-	                                        command->writes_directory ? directory_output_options
-	                                                                  : file_output_options,
-	                                        general});
-	vec_push(&groups, (struct option_group){NULL, general_options, general});
+	if (!command->runs_command)
+		vec_push(&groups,
+		         (struct option_group){"General",
+		                               command->writes_directory ? directory_output_options
+		                                                         : file_output_options,
+		                               general});
+	vec_push(&groups, (struct option_group){command->runs_command ? "General" : NULL,
+	                                        general_options, general});
 	vec_push(&groups, (struct option_group){0});
 	return groups.items;
 }
@@ -63,15 +69,36 @@ static void print_help(FILE *out, const struct command *command, const struct op
 	      out);
 }
 
+/* In a script, standard input is often /dev/null, or a pipe that brings nothing. */
+static bool has_empty_input(const struct invocation *invocation)
+{
+	enum { PATIENCE_MS = 3000 };
+	struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+	if (poll(&input, 1, PATIENCE_MS) == 0) {
+		command_note(invocation, "waiting for standard input; to read perf.data, name it");
+		poll(&input, 1, -1);
+	}
+	struct stat status;
+	int waiting;
+	return fstat(STDIN_FILENO, &status) != 0 || S_ISCHR(status.st_mode) ||
+	       (!S_ISREG(status.st_mode) && ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 &&
+	        !waiting);
+}
+
 static struct error *supply_default_operand(const struct command *command,
                                             struct invocation *invocation)
 {
 	invocation->has_operands = invocation->operands.strings.count > 0;
-	if (invocation->has_operands)
+	if (invocation->has_operands || command->runs_command)
 		return NULL;
 
 	const char *operand = "-";
-	if (isatty(STDIN_FILENO) && command->reads_captures) {
+	if ((isatty(STDIN_FILENO) && command->reads_captures) ||
+	    (command->follows_recording && access("perf.data", F_OK) == 0 &&
+	     has_empty_input(invocation))) {
+		if (!isatty(STDIN_FILENO))
+			command_note(invocation,
+			             "standard input is empty, so this is about perf.data");
 		operand = "perf.data";
 	} else if (isatty(STDIN_FILENO) &&
 	           !(command->options_name_input && command->options_name_input())) {
@@ -104,7 +131,8 @@ static struct error *run(const struct command *command, struct invocation *invoc
 	SCOPED(output) output = {0};
 	TRY(output_open(&output, invocation->output_path));
 	invocation->out = output.stream;
-	TRY(run_with_progress(command, invocation));
+	TRY(command->runs_command ? command->run(invocation)
+	                          : run_with_progress(command, invocation));
 	return output_commit(&output);
 }
 
@@ -131,6 +159,8 @@ static int conclude(struct invocation *invocation, struct error *error, bool is_
 	if (!invocation->is_quiet)
 		print_findings(&invocation->findings);
 	bool has_warned = invocation->has_warned || invocation->findings.list.count > 0;
+	if (invocation->exit_status)
+		return invocation->exit_status;
 	return invocation->gate_tripped || (is_strict && has_warned) ? EXIT_GATE : EXIT_DONE;
 }
 
@@ -142,8 +172,11 @@ int command_main(const struct command *command, int argc, char **argv)
 	struct general_settings general = {0};
 	struct invocation invocation = {0};
 	AUTO_FREE struct option_group *groups = all_groups(command, &general);
-	struct error *error = options_parse(groups, command->takes_one_dash, argc, argv,
-	                                    &invocation.operands, &invocation.options);
+	enum option_style style = command->runs_command     ? OPTIONS_FIRST
+	                          : command->takes_one_dash ? OPTIONS_WITH_ONE_DASH
+	                                                    : OPTIONS_ANYWHERE;
+	struct error *error =
+		options_parse(groups, style, argc, argv, &invocation.operands, &invocation.options);
 	invocation.output_path = general.output;
 	invocation.is_quiet = general.quiet;
 	if (!error && (general.help || general.version))

@@ -17,6 +17,7 @@ struct invocation {
 	bool is_quiet;
 	bool has_warned;   /* in its output, which --strict counts as well */
 	bool gate_tripped; /* set it for exit status 3 */
+	int exit_status;   /* of a command that was run, to be passed on */
 };
 
 struct command {
@@ -25,9 +26,11 @@ struct command {
 	const char *description; /* lines that end in \n */
 	const char *examples;    /* likewise, indented by two */
 	const struct option_group *groups;
-	bool reads_captures;   /* takes ./perf.data when standard input is a terminal */
-	bool writes_directory; /* -o is required, and left to the command */
-	bool takes_one_dash;   /* -title for --title, as Perl's scripts do */
+	bool reads_captures;    /* takes ./perf.data when standard input is a terminal */
+	bool writes_directory;  /* -o is required, and left to the command */
+	bool follows_recording; /* takes ./perf.data when standard input is empty, too */
+	bool runs_command;   /* its operands are another program's line, and -o is its own option */
+	bool takes_one_dash; /* -title for --title, as Perl's scripts do */
 	/* Whether the options alone name the input, so that no operand is needed. May be NULL. */
 	bool (*options_name_input)(void);
 	struct error *(*run)(struct invocation *invocation);

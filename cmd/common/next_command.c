@@ -4,29 +4,15 @@
 
 enum { MAX_NAMED_THREADS = 8 };
 
-static void append_option(struct buffer *line, const char *option, const char *value)
-{
-	if (!value)
-		return;
-	buffer_printf(line, " %s ", option);
-	text_append_shell_word(line, value);
-}
-
-void append_capture_arguments(struct buffer *line, const struct analysis_options *options,
+void append_capture_arguments(struct buffer *line, const struct invocation *invocation,
                               const char *path)
 {
-	const struct symbol_settings *symbols = &options->symbols;
-	append_option(line, "--symfs", symbols->symfs);
-	append_option(line, "--kallsyms", symbols->kallsyms);
-	append_option(line, "--vmlinux", symbols->vmlinux);
-	append_option(line, "--buildid-dir", symbols->buildid_dir);
-	append_option(line, "--pack", symbols->pack);
-	append_option(line, "--formats-from", options->formats_from);
-	buffer_puts(line, symbols->debuginfod ? " --debuginfod" : "");
+	options_repeat(line, &invocation->options, symbol_options);
+	options_repeat(line, &invocation->options, capture_options);
 	/* Standard input is gone, and was most likely the usual file. */
 	path = strcmp(path, "-") == 0 ? "perf.data" : path;
-	buffer_puts(line, path[0] == '-' ? " -- " : " ");
-	text_append_shell_word(line, path);
+	buffer_puts(line, path[0] == '-' ? " --" : "");
+	append_quoted(line, path);
 }
 
 static void append_victims(struct buffer *line, const struct diagnosis *diagnosis)
@@ -60,7 +46,7 @@ static const char *command_for(const struct cause *cause, const struct trace *tr
 }
 
 char *next_command(const struct diagnosis *diagnosis, const struct trace *trace,
-                   const struct analysis_options *options, const char *path)
+                   const struct invocation *invocation, const char *path)
 {
 	struct buffer line = {0};
 	buffer_puts(&line, command_for(&diagnosis->cause, trace));
@@ -68,6 +54,6 @@ char *next_command(const struct diagnosis *diagnosis, const struct trace *trace,
 	if (selection_limits_time(trace->selection))
 		buffer_printf(&line, " --time %s,%s", format_timestamp(trace->from).text,
 		              trace->to == NO_TIME ? "" : format_timestamp(trace->to).text);
-	append_capture_arguments(&line, options, path);
+	append_capture_arguments(&line, invocation, path);
 	return buffer_take(&line);
 }

@@ -4,11 +4,11 @@
 #include "analysis.h"
 #include "model/diagnosis.h"
 
-/* Appends a space and the quoted options for symbols and formats that were given, and the capture.
+/* Appends the options for symbols and formats that were given, and the capture.
  */
-void append_capture_arguments(struct buffer *line, const struct analysis_options *options,
+void append_capture_arguments(struct buffer *line, const struct invocation *invocation,
                               const char *path);
 
 /* The command that shows a diagnosis in detail. The caller frees it. */
 char *next_command(const struct diagnosis *diagnosis, const struct trace *trace,
-                   const struct analysis_options *options, const char *path);
+                   const struct invocation *invocation, const char *path);

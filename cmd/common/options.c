@@ -135,13 +135,14 @@ static struct error *explain_refusal(const struct getopt_tables *tables, const c
 	return error_usage("unknown or ambiguous option %s", word);
 }
 
-struct error *options_parse(const struct option_group *groups, bool takes_one_dash, int argc,
+struct error *options_parse(const struct option_group *groups, enum option_style style, int argc,
                             char **argv, struct string_list *operands, struct given_options *given)
 {
 	SCOPED(getopt_tables) tables = {0};
+	buffer_puts(&tables.letters, style == OPTIONS_FIRST ? "+" : "");
 	build_tables(&tables, groups);
 
-	__auto_type next_option = takes_one_dash ? getopt_long_only : getopt_long;
+	__auto_type next_option = style == OPTIONS_WITH_ONE_DASH ? getopt_long_only : getopt_long;
 	int code;
 	while ((code = next_option(argc, argv, tables.letters.data, tables.longs.items, NULL)) !=
 	       -1) {

@@ -51,8 +51,13 @@ option_parser option_number; /* double, finite and above zero */
 option_parser option_duration; /* uint64_t ns, from microseconds or a number with a unit */
 option_parser option_regex;    /* regex_t *, extended; the caller frees it with regex_destroy() */
 
-/* Options and operands may come in any order. With `takes_one_dash`, -name means --name. */
-struct error *options_parse(const struct option_group *groups, bool takes_one_dash, int argc,
+enum option_style {
+	OPTIONS_ANYWHERE,
+	OPTIONS_WITH_ONE_DASH, /* anywhere, and -name means --name */
+	OPTIONS_FIRST,         /* the first operand ends them */
+};
+
+struct error *options_parse(const struct option_group *groups, enum option_style style, int argc,
                             char **argv, struct string_list *operands, struct given_options *given);
 void options_print_help(FILE *out, const struct option_group *groups);
 

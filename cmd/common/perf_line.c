@@ -164,25 +164,55 @@ static bool has_kind(const struct capture_info *info, uint32_t kinds)
 	return false;
 }
 
+static uint32_t larger_dump(const struct capture_info *info)
+{
+	return MIN(MAX(4 * capture_dump_size(info), 8192), PERF_LARGEST_DUMP);
+}
+
+double perf_line_growth(const struct capture_info *info, unsigned needs)
+{
+	enum { EVENT_BYTES = 110, STACK_BYTES = 150 };
+	needs = settle_needs(info, needs);
+	double stack =
+		capture_has_stacks(info, ANY_KIND) ? STACK_BYTES + capture_dump_size(info) : 0;
+	double new_stack = needs & NEED_STACK_DUMPS ? STACK_BYTES + larger_dump(info)
+	                   : needs & NEED_STACKS    ? MAX(stack, STACK_BYTES)
+	                                            : stack;
+	double before = 0, after = 0, switches = 0;
+	VEC_EACH (source, &info->sources) {
+		bool gets_stack = source->has_stacks || !stack;
+		before +=
+			(double)source->samples * (EVENT_BYTES + (source->has_stacks ? stack : 0));
+		after += (double)source->samples * (EVENT_BYTES + (gets_stack ? new_stack : 0));
+		switches += source->kind == EVENT_SWITCH ? (double)source->samples : 0;
+	}
+	for (const struct perf_option *option = perf_options; option->needs; option++)
+		if (option->needs & needs && !has_kind(info, option->kinds))
+			after += switches * option->per_switch *
+			         (EVENT_BYTES + (option->is_bare ? 0 : new_stack));
+	return before > 0 ? after / before : 1;
+}
+
 char *perf_line(const struct capture_info *info, unsigned needs)
 {
 	SCOPED(buffer) add = {0};
 	SCOPED(buffer) remove = {0};
 	needs = settle_needs(info, needs);
+	bool has_stacks =
+		needs & (NEED_STACKS | NEED_STACK_DUMPS) || capture_has_stacks(info, ANY_KIND);
 	if (needs & NEED_LOCK_ADDRESSES)
 		buffer_printf(&add, " %s", perf_argument_registers(info->architecture));
 	for (const struct perf_option *option = perf_options; option->needs; option++) {
 		if (!(option->needs & needs))
 			continue;
 		if (option->events && !has_kind(info, option->kinds))
-			buffer_printf(&add, " -e %s", option->events);
+			perf_append_events(&add, option->events, option->is_bare && has_stacks);
 		if (option->words)
 			buffer_printf(&add, " %s", option->words);
 		buffer_printf(&remove, " %s", option->displaces ?: "");
 	}
 	if (needs & NEED_STACK_DUMPS) {
-		buffer_printf(&add, " --call-graph dwarf,%u",
-		              MIN(MAX(4 * capture_dump_size(info), 8192), PERF_LARGEST_DUMP));
+		buffer_printf(&add, " --call-graph dwarf,%u", larger_dump(info));
 		/* A choice of user registers would leave unwinding without the others. */
 		buffer_puts(&remove, " call-graph user-regs");
 	}

@@ -10,3 +10,6 @@ enum { PERF_LARGEST_DUMP = 65528 };
  * events. The caller frees it.
  */
 char *perf_line(const struct capture_info *info, unsigned needs);
+
+/* Roughly how many times larger that capture would be, uncompressed and of the same threads. */
+double perf_line_growth(const struct capture_info *info, unsigned needs);

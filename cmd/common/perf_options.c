@@ -3,21 +3,30 @@
 /* Lock addresses, buffers and stack dumps depend on the machine or the capture, and are not here.
  */
 const struct perf_option perf_options[] = {
-	{NEED_FUTEX_CALLS, .events = "syscalls:sys_enter_futex"},
-	{NEED_SWITCHES, .events = "sched:sched_switch", .kinds = EVENT_BIT(EVENT_SWITCH)},
-	{NEED_SWITCHES | NEED_WAKEUPS, .events = "sched:sched_wakeup",
+	{NEED_FUTEX_CALLS, .events = "syscalls:sys_enter_futex", .per_switch = 1.5F},
+	{NEED_SWITCHES, .events = "sched:sched_switch", .per_switch = 1,
+         .kinds = EVENT_BIT(EVENT_SWITCH)},
+	{NEED_SWITCHES | NEED_WAKEUPS, .events = "sched:sched_wakeup", .per_switch = 0.6F,
          .kinds = EVENT_BIT(EVENT_WAKEUP)},
-	{NEED_WAKERS, .events = "sched:sched_waking", .kinds = EVENT_BIT(EVENT_WAKING)},
-	{NEED_SLEEP_TIMERS, .events = "timer:hrtimer_start", .kinds = EVENT_BIT(EVENT_TIMER_START)},
-	{NEED_PERIOD_TIMERS, .events = "timer:hrtimer_expire_entry"},
-	{NEED_CPU_SAMPLES, .events = "cpu-clock/freq=999/"},
-	{NEED_KERNEL_LOCKS, .events = "lock:contention_begin,lock:contention_end"},
-	{NEED_FILE_LOCKS, .events = "filelock:flock_lock_inode,filelock:posix_lock_inode"},
-	{NEED_BLOCK_IO, .events = "block:block_rq_issue", .kinds = EVENT_BIT(EVENT_BLOCK_ISSUE)},
-	{NEED_BLOCK_IO, .events = "block:block_rq_complete",
+	{NEED_WAKERS, .events = "sched:sched_waking", .per_switch = 0.6F,
+         .kinds = EVENT_BIT(EVENT_WAKING)},
+	{NEED_SLEEP_TIMERS, .events = "timer:hrtimer_start", .is_bare = true, .per_switch = 1,
+         .kinds = EVENT_BIT(EVENT_TIMER_START)},
+	{NEED_PERIOD_TIMERS, .events = "timer:hrtimer_expire_entry", .is_bare = true,
+         .per_switch = 0.5F},
+	{NEED_CPU_SAMPLES, .events = "cpu-clock/freq=999/", .machine_events = "cpu-clock/freq=199/",
+         .per_switch = 0.5F},
+	{NEED_KERNEL_LOCKS, .events = "lock:contention_begin,lock:contention_end", .per_switch = 1},
+	{NEED_FILE_LOCKS, .events = "filelock:flock_lock_inode,filelock:posix_lock_inode",
+         .is_bare = true},
+	{NEED_BLOCK_IO, .events = "block:block_rq_issue", .is_bare = true,
+         .kinds = EVENT_BIT(EVENT_BLOCK_ISSUE)},
+	{NEED_BLOCK_IO, .events = "block:block_rq_complete", .is_bare = true,
          .kinds = EVENT_BIT(EVENT_BLOCK_COMPLETE)},
-	{NEED_INTERRUPTS, .events = "irq:irq_handler_entry,irq:irq_handler_exit"},
-	{NEED_INTERRUPTS, .events = "irq:softirq_entry,irq:softirq_exit"},
+	{NEED_INTERRUPTS, .events = "irq:irq_handler_entry,irq:irq_handler_exit", .is_bare = true,
+         .per_switch = 0.5F},
+	{NEED_INTERRUPTS, .events = "irq:softirq_entry,irq:softirq_exit", .is_bare = true,
+         .per_switch = 2},
 	{NEED_STACKS, .words = "-g"},
 	{NEED_CGROUPS, .words = "--all-cgroups", .displaces = "all-cgroups"},
 	{NEED_MONOTONIC_CLOCK | NEED_SLEEP_TIMERS, .words = "-k monotonic", .displaces = "clockid"},
@@ -34,4 +43,14 @@ const char *perf_argument_registers(enum architecture architecture)
 	return architecture == ARCH_X86_64  ? "--user-regs=di,si"
 	       : architecture == ARCH_ARM64 ? "--user-regs=x0,x1"
 	                                    : NULL;
+}
+
+void perf_append_events(struct buffer *line, const char *events, bool are_bare)
+{
+	const char *separator = " -e ";
+	for (struct slice rest = slice_of(events); rest.length; separator = ",") {
+		struct slice event = slice_split(&rest, ',');
+		buffer_printf(line, "%s%.*s%s", separator, SLICE_ARGS(event),
+		              are_bare ? "/call-graph=no/" : "");
+	}
 }

@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 
+/* A file with this after the name of a capture holds the symbols of its kernel. */
+#define KALLSYMS_SUFFIX ".kallsyms"
+
 struct symbol_settings {
 	const char *symfs, *kallsyms, *vmlinux, *buildid_dir, *pack; /* each may be NULL */
 	bool debuginfod;

@@ -113,6 +113,7 @@ struct thread_totals {
 	/* Parts of the time off CPU. */
 	uint64_t removed_ns;       /* by the selection of waits */
 	uint64_t unknown_waker_ns; /* blocked, and woken by nobody that we can name */
+	uint64_t until_exit_ns;    /* unsplit, but known to have lasted until a child's exit */
 	uint64_t undated_ns;       /* known only as totals, whether or not --time left them out */
 };
 

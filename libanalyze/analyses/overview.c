@@ -35,6 +35,8 @@ static void list_commands(const struct trace *trace, struct capture_summary *sum
 		{"wait-hist", has_block_io ? 0 : EVIDENCE_STATES},
 		{"lock-report", evidence_for_locks(trace->info)},
 		{"critical-path", EVIDENCE_STATES | EVIDENCE_WAKERS},
+		{"trace-report", EVIDENCE_STATES},
+		{"request-report", EVIDENCE_STATES},
 	};
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
 		struct error *lack = trust_require(trace, commands[i].needs);

@@ -191,6 +191,12 @@ static void take_named_files(struct kernel *kernel)
 	offer(kernel, MOVE(kernel->named_kallsyms));
 }
 
+static void look_beside_capture(struct kernel *kernel)
+{
+	offer(kernel, read_kallsyms(kernel, string_format("%s" KALLSYMS_SUFFIX,
+	                                                  kernel->finder->info->name)));
+}
+
 static void look_in_symfs(struct kernel *kernel)
 {
 	const char *symfs = kernel->finder->settings.symfs;
@@ -276,7 +282,7 @@ void kernel_read_ahead(struct kernel *kernel)
 static struct kernel_source *source_number(struct kernel *kernel, size_t index)
 {
 	static void (*const places[])(struct kernel * kernel) = {
-		look_in_pack,   take_named_files,       look_in_symfs,
+		look_in_pack,   take_named_files,       look_beside_capture, look_in_symfs,
 		look_in_caches, look_at_running_kernel, look_for_debug_file,
 	};
 	while (index >= kernel->sources.count && kernel->places_tried < COUNT_OF(places))

@@ -84,6 +84,8 @@ static void tally_wait(struct trace *trace, const struct interval *interval, uin
 		return;
 	if (!trace_keeps_wait(trace, interval))
 		totals->removed_ns += ns;
+	if (interval->state == STATE_UNSPLIT && interval->waker.kind == WAKER_CHILD_EXIT)
+		totals->until_exit_ns += ns;
 	if (interval->state == STATE_BLOCKED && interval->is_complete &&
 	    interval->waker.kind == WAKER_UNKNOWN)
 		totals->unknown_waker_ns += ns;
@@ -256,6 +258,7 @@ struct thread_totals trace_selected_totals(const struct trace *trace)
 		sum.involuntary += tally->totals.involuntary;
 		sum.removed_ns += tally->totals.removed_ns;
 		sum.unknown_waker_ns += tally->totals.unknown_waker_ns;
+		sum.until_exit_ns += tally->totals.until_exit_ns;
 		sum.undated_ns += tally->totals.undated_ns;
 	}
 	return sum;

@@ -1,4 +1,3 @@
-#include "render/findings.h"
 #include "render/json.h"
 #include "render/report.h"
 

@@ -87,6 +87,7 @@ static void write_time_use(FILE *out, const struct examined_capture *capture, bo
 		separator = ", ";
 	}
 	flush(out, "Time", &line);
+	shows_hottest &= capture->running_ns > (capture->end - capture->start) / NOTABLE_PART_OF_WINDOW;
 	for (size_t i = 0; shows_hottest && i < capture->hottest.count; i++) {
 		const struct time_use *use = &capture->hottest.items[i];
 		buffer_printf(&line, "%s of the CPU time: ",

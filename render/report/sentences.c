@@ -13,7 +13,8 @@ static void append_culprit(struct buffer *line, const struct cause *cause, bool 
 		else
 			append_state(line, activity);
 	}
-	append_site(line, activity->site);
+	if (activity->site.count != 1 || !slice_starts_with(slice_of(activity->site.frames[0]), "[libc"))
+		append_site(line, activity->site);
 }
 
 static bool has_own_cgroup(const struct cause *cause)
@@ -32,7 +33,7 @@ static void append_front(struct buffer *line, const struct cause *cause)
 	buffer_puts(line, ", behind ");
 	append_culprit(line, cause, false);
 	if (cause->accomplices) {
-		buffer_puts(line, " and ");
+		buffer_puts(line, ", and behind ");
 		append_name(line, cause->accomplices);
 	}
 	if (has_own_cgroup(cause)) {
@@ -176,7 +177,8 @@ static const struct victim *main_victim(const struct diagnosis *diagnosis)
 	VEC_EACH (victim, &diagnosis->victims)
 		if (victim->is_bystander || (kind != CAUSE_PINNED && kind != CAUSE_CPU_CONTENTION))
 			return victim;
-	return diagnosis->victims.items;
+	bool is_culprit = diagnosis->victims.items[0].thread == diagnosis->cause.culprit.thread;
+	return &diagnosis->victims.items[is_culprit && diagnosis->victims.count > 1];
 }
 
 void append_summary(struct buffer *line, const struct diagnosis *diagnosis)
@@ -199,10 +201,10 @@ static const char *evidence_of(const struct cause *cause)
 		[KNOWN_FROM_CYCLE] = "waits for several locks of one process never ended",
 		[KNOWN_FROM_CHILDREN] = "the chain of children that the threads waited for",
 		[KNOWN_FROM_OWN_SLEEPS] = "the chain of wakeups; without stacks, its last wait may "
-	                                  "also be for a device or the network",
+					  "also be for a device or the network",
 		[KNOWN_FROM_NETWORK] = "the chain of wakeups ends in a network interrupt",
 		[KNOWN_FROM_REGULARITY] = "the waits end every 100 ms, as under a quota, so those "
-	                                  "who ran meanwhile are not blamed",
+					  "who ran meanwhile are not blamed",
 	};
 	static const char *const throttling[] = {
 		[THROTTLE_IDLE_CPU] = "the CPU idled although the threads were queued on it",
@@ -212,14 +214,14 @@ static const char *evidence_of(const struct cause *cause)
 	static const char *const usual[CAUSE_KIND_COUNT] = {
 		[CAUSE_LOCK] = "the holder is the thread whose release ended each wait",
 		[CAUSE_PRIORITY_INVERSION] = "the priorities of the waiter, the holder and the "
-	                                     "thread that had the holder's CPU",
+					     "thread that had the holder's CPU",
 		[CAUSE_PINNED] =
 			"who had the CPU that the threads were queued on, and which CPUs idled",
 		[CAUSE_CPU_CONTENTION] = "who had the CPU that the threads were queued on; no "
-	                                 "other is known to have idled",
+					 "other is known to have idled",
 		[CAUSE_DISK] = "the kernel stacks of the waits",
 		[CAUSE_MEMORY] = "the kernel stacks of the waits are in reclaim, compaction, swap "
-	                         "or a memory limit",
+				 "or a memory limit",
 		[CAUSE_INTERRUPTS] = "the entries and exits of handlers while the threads ran",
 		[CAUSE_HANG] =
 			"the wait lasted to the end, and far longer than any other for that lock",
@@ -253,11 +255,11 @@ const char *cause_cure(const struct cause *cause)
 		[CAUSE_LOCK] = "move the holder's slow work out of the lock, or split the lock",
 		[CAUSE_PRIORITY_INVERSION] =
 			"give the lock priority inheritance (PTHREAD_PRIO_INHERIT), or raise the "
-	                "holder's priority",
+			"holder's priority",
 		[CAUSE_DISK] = "batch or drop the syncs, cache the reads, or use a faster or less "
-	                       "busy disk",
+			       "busy disk",
 		[CAUSE_MEMORY] = "raise the memory limit (memory.high, memory.max), add memory, or "
-	                         "allocate less",
+				 "allocate less",
 		[CAUSE_INTERRUPTS] = INTERRUPT_CURE,
 		[CAUSE_HANG] =
 			"take the locks in one order everywhere, and release them on every path",

@@ -33,6 +33,7 @@ enum sense {
 	SENSE_REPLY,       /* from a thread of this machine */
 	SENSE_CHILD,       /* for a process or thread to end */
 	SENSE_REMOTE,      /* on a socket, for something that the capture cannot see */
+	SENSE_KERNEL_WORK, /* the time that some call takes, such as a grace period of RCU */
 	SENSE_UNCERTAIN,
 	SENSE_IDLE, /* for work, or for its own timer */
 };

@@ -118,18 +118,16 @@ static void add_suspect(struct cause_tally *tally, const struct root *root, stru
 	}
 }
 
-/* Without a CPU sample, the place where a run was preempted or ended says the most. */
+/* In a capture without CPU samples, the place where a run was preempted or ended says the most. */
 static stack_id stack_near(struct history *history, const struct root *root)
 {
 	const struct thread_history *past = &history->threads.items[root->culprit];
-	if (root->culprit != root->slice.thread)
+	if (root->culprit != root->slice.thread || past->samples.count)
 		return NO_STACK;
 	const struct past_interval *next = root->slice.interval + 1;
 	bool was_preempted = next < past->intervals.items + past->intervals.count &&
 	                     next->state == STATE_PREEMPTED;
-	return was_preempted && next->stack ? next->stack
-	       : past->samples.count        ? NO_STACK
-	                                    : root->release_stack;
+	return was_preempted && next->stack ? next->stack : root->release_stack;
 }
 
 void cause_tally_add(struct cause_tally *tally, const struct time_slice *slice,
@@ -148,7 +146,11 @@ void cause_tally_add(struct cause_tally *tally, const struct time_slice *slice,
 	                          NO_STACK,
 	                          STATE_RUNNING,
 	                          root->evidence};
-	if (root->culprit == NO_THREAD) {
+	/* A holder that has slept since before the capture has no stack. */
+	if (root->kind == CAUSE_LOCK && root->culprit != root->slice.thread &&
+	    !state_is_runnable(root->slice.interval->state))
+		key.state = STATE_BLOCKED;
+	if (root->culprit == NO_THREAD || key.state == STATE_BLOCKED) {
 		add_suspect(tally, root, key, root->ns);
 		return;
 	}

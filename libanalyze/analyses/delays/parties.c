@@ -26,7 +26,7 @@ struct pair_key {
 
 /* Each array says what one side did to the other. */
 struct pair {
-	uint64_t wakes[2], connects[2];
+	uint64_t wakes[2], connects[2], closes[2];
 	uint64_t first_wake[2];
 	bool is_saturated[2];
 };
@@ -116,6 +116,7 @@ static void note_wait(struct parties *parties, thread_id id, const struct past_i
 		pair->wakes[side] ? MIN(pair->first_wake[side], wait->end) : wait->end;
 	pair->wakes[side]++;
 	pair->connects[side] += accepts;
+	pair->closes[side] += cause == WAKE_CLOSE;
 	pair->is_saturated[side] |= is_saturated(parties, waker->thread);
 }
 
@@ -163,6 +164,13 @@ bool parties_is_server(const struct parties *parties, thread_id thread)
 	return parties->programs[parties->of_thread[thread].program].accepts;
 }
 
+/* Whether the capture has all that a thread ever said to another: it, or its child, is new. */
+static bool is_new_to(const struct parties *parties, thread_id thread, thread_id other)
+{
+	const struct thread_history *threads = parties->history->threads.items;
+	return was_born(&threads[thread]) || (was_born(&threads[other]) && thread_of(parties, other)->parent_pid == thread_of(parties, thread)->pid);
+}
+
 bool parties_is_client(const struct parties *parties, thread_id thread, thread_id other)
 {
 	struct pair_key key;
@@ -185,9 +193,8 @@ bool parties_is_client(const struct parties *parties, thread_id thread, thread_i
 		return true;
 	if (own->accepts && !others->accepts && !others->predates_capture)
 		return false;
-	/* Of two that the capture saw from their start, the one that spoke first asks. */
-	const struct history *history = parties->history;
-	if (was_born(&history->threads.items[thread]) && was_born(&history->threads.items[other]))
-		return pair->first_wake[side] < pair->first_wake[!side];
+	/* A client both begins a conversation and ends it, though its first word may wake nobody. */
+	if (is_new_to(parties, thread, other) && is_new_to(parties, other, thread))
+		return pair->closes[side] != pair->closes[!side] ? pair->closes[side] > pair->closes[!side] : pair->first_wake[side] < pair->first_wake[!side];
 	return is_younger;
 }

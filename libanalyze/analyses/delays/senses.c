@@ -33,6 +33,11 @@ static enum sense sense_of_wake(struct delays *delays, const struct time_slice *
 	const struct thread *own = scheduler_thread(trace->scheduler, slice->thread),
 			    *other = scheduler_thread(trace->scheduler, awaited);
 	bool is_kin = other->parent_pid == own->pid || other->pid == own->pid;
+	/* A server that forks copies of itself hears of their ends, but does not wait for them. */
+	const struct party *parties = delays->parties.of_thread;
+	if (cause == WAKE_EXIT && role == ROLE_POLL &&
+	    parties[awaited].program == parties[slice->thread].program)
+		return SENSE_IDLE;
 	if (role == ROLE_CHILD || (cause == WAKE_EXIT && is_kin))
 		return SENSE_CHILD;
 	if (role == ROLE_SEND || role == ROLE_CONNECT)
@@ -66,6 +71,8 @@ enum sense delays_sense(struct delays *delays, const struct time_slice *slice)
 	if (reason == REASON_DISK || reason == REASON_MEMORY || reason == REASON_FAULT ||
 	    reason == REASON_STOPPED)
 		return SENSE_STALL;
+	if (role == ROLE_GRACE_PERIOD || (reason == REASON_SLEEP && role != ROLE_SLEEP))
+		return SENSE_KERNEL_WORK;
 	if (reason == REASON_KERNEL_LOCK || reason == REASON_FILE_LOCK)
 		return SENSE_LOCK;
 	if (interval->task_state == TASK_UNINTERRUPTIBLE && reason != REASON_CHILD &&

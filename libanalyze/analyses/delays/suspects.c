@@ -40,6 +40,14 @@ static uint64_t is_cycle(struct delays *delays, const struct suspect *suspect)
 	return suspect->key.evidence == KNOWN_FROM_CYCLE ? 0 : ABSTAIN;
 }
 
+/* A signal stops a whole process, which its first thread stands for. */
+static uint64_t is_stopped_leader(struct delays *delays, const struct suspect *suspect)
+{
+	struct actor actor = thread_actor(delays->history->trace, suspect->key.thread);
+	return suspect->key.evidence == KNOWN_FROM_STOP_SIGNAL && actor.tid == actor.pid ? 0
+	                                                                                 : ABSTAIN;
+}
+
 static uint64_t is_blocked(struct delays *delays, const struct suspect *suspect)
 {
 	return state_may_be_blocked(suspect->key.state);
@@ -51,6 +59,13 @@ static uint64_t reaches_program(struct delays *delays, const struct suspect *sus
 	return sites_describe(&delays->query->sites, suspect->key.stack, SITE_CALLER).is_in_program
 	               ? 0
 	               : ABSTAIN;
+}
+
+static uint64_t function_of(struct delays *delays, const struct suspect *suspect)
+{
+	struct call_site site =
+		sites_describe(&delays->query->sites, suspect->key.stack, SITE_CALLER);
+	return site.count ? (uintptr_t)site.frames[0] : ABSTAIN;
 }
 
 static uint64_t site_of(struct delays *delays, const struct suspect *suspect)
@@ -98,19 +113,17 @@ static struct ranking rank(struct delays *delays, const struct suspects *suspect
 	return ranking;
 }
 
-/* Keeps the suspects with the heaviest trait, or all if none has one. Returns how many traits there
- * are. */
-static size_t narrow(struct delays *delays, struct suspects *suspects, trait_fn *trait_of)
+/* Keeps the suspects with the heaviest trait, or all if none has one. */
+static void narrow(struct delays *delays, struct suspects *suspects, trait_fn *trait_of)
 {
 	AUTO_VEC struct ranking ranking = rank(delays, suspects, trait_of);
 	if (!ranking.list.count)
-		return 0;
+		return;
 	size_t kept = 0;
 	VEC_EACH (suspect, &suspects->list)
 		if (trait_of(delays, *suspect) == ranking.list.items[0].trait)
 			suspects->list.items[kept++] = *suspect;
 	suspects->list.count = kept;
-	return ranking.list.count;
 }
 
 static const char *list_accomplices(struct delays *delays, const struct suspects *suspects,
@@ -160,6 +173,7 @@ static void name_thread(struct delays *delays, struct suspects *suspects, struct
 	const struct trace *trace = delays->history->trace;
 	struct culprit *culprit = &cause->culprit;
 	narrow(delays, suspects, is_cycle);
+	narrow(delays, suspects, is_stopped_leader);
 	if (cause->kind == CAUSE_CPU_CONTENTION || cause->kind == CAUSE_PINNED)
 		narrow(delays, suspects, cgroup_of);
 	cause->accomplices = list_accomplices(delays, suspects, strings);
@@ -175,13 +189,13 @@ static void name_thread(struct delays *delays, struct suspects *suspects, struct
 		threads.list.count > 1 &&
 		threads.list.items[1].ns >= threads.list.items[0].ns / ACCOMPLICE_PART;
 
-	trait_fn *const finer_traits[] = {thread_of, is_blocked, reaches_program, site_of,
-	                                  stack_of};
+	trait_fn *const finer_traits[] = {thread_of,   is_blocked, reaches_program,
+	                                  function_of, site_of,    stack_of};
 	for (size_t i = 0; i < COUNT_OF(finer_traits); i++)
 		narrow(delays, suspects, finer_traits[i]);
 	const struct suspect *chosen = suspects->list.items[0];
 	enum wait_reason reason =
-		is_blocked(delays, chosen)
+		is_blocked(delays, chosen) && chosen->example.slice.thread == chosen->key.thread
 			? history_reason(delays->history, chosen->example.slice.interval)
 			: REASON_NONE;
 	culprit->activity.state = chosen->key.state;

@@ -144,8 +144,9 @@ static void end_in_wait(struct walk *walk, const struct route *route,
 	struct history *history = walk->delays->history;
 	const struct waker *waker = history_waker(history, slice->interval);
 	enum wait_reason reason = history_reason(history, slice->interval);
-	bool is_timed =
-		reason == REASON_SLEEP || trace_wake_cause(history->trace, waker) == WAKE_TIMER;
+	/* A recording of some tasks knows an interrupt only as the timer that the thread set. */
+	bool is_timed = reason == REASON_SLEEP || trace_wake_cause(history->trace, waker) == WAKE_TIMER ||
+	                (waker->kind == WAKER_INTERRUPT && !waker->stack && history->trace->info->scope == SCOPE_TASKS);
 	if (route->lock != NO_ID || is_timed)
 		add_slice(walk, route, slice,
 		          kind_of_own_time(walk, route, slice->thread, CAUSE_SLEEP), slice->thread);
@@ -156,7 +157,7 @@ static void end_in_wait(struct walk *walk, const struct route *route,
 		                       .slice = *slice,
 		                       .culprit = NO_THREAD},
 		         slice->end - slice->start);
-	else if (slice->thread == walk->victim && sense == SENSE_IDLE && reason != REASON_NONE)
+	else if (sense == SENSE_KERNEL_WORK || (slice->thread == walk->victim && sense == SENSE_IDLE && reason != REASON_NONE))
 		add_slice(walk, route, slice, CAUSE_OTHER, slice->thread);
 	else if (reason == REASON_NONE && sense == SENSE_IDLE && waker->kind == WAKER_INTERRUPT)
 		add_root(walk, route,
@@ -219,12 +220,12 @@ static void follow_holders(struct walk *walk, struct route route, const struct t
 		struct holding holding = lock_index_holder(delays->locks, wait, start);
 		uint64_t end = stride ? start + 1 : MIN(holding.end, slice->end);
 		part.scale *= stride ? (double)length : 1;
-		part.holder = holding.thread;
+		part.holder = holding.early_holder ? holding.early_holder - 1 : holding.thread;
 		part.release_stack = holding.release_stack;
 		if (holding.thread == NO_THREAD || route.nested_locks > MAX_NESTED_LOCKS)
 			add_slice(walk, &part,
 			          &(struct time_slice){slice->thread, slice->interval, start, end},
-			          CAUSE_LOCK, NO_THREAD);
+			          CAUSE_LOCK, holding.early_holder ? part.holder : NO_THREAD);
 		else
 			walk_back(walk, part, holding.thread, start, end, false);
 		time = stride ? time + length : end;
@@ -264,7 +265,7 @@ static thread_id next_thread(struct walk *walk, const struct route *route,
 	    delays->parties.of_thread[waker].is_background)
 		return NO_THREAD;
 	const struct thread_history *past = &delays->history->threads.items[waker];
-	if (slice->end <= past->start || slice->end > past->end)
+	if (slice->end <= past->start || slice->start >= past->end)
 		return NO_THREAD;
 	/* An idle server was woken by the request that we follow only if that came along the chain.
 	 */
@@ -349,6 +350,10 @@ static void walk_back(struct walk *walk, struct route route, thread_id thread, u
 					? next_thread(walk, &route, &slice, sense, follows_all)
 					: NO_THREAD;
 			if (next != NO_THREAD) {
+				/* A child's record ends a little before its parent wakes. */
+				slice.start = MIN(to, history->threads.items[next].end);
+				add_slice(walk, &route, &slice, CAUSE_OTHER, NO_THREAD);
+				to = slice.start;
 				thread = next;
 				moves++;
 				continue;

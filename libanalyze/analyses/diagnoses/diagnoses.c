@@ -34,12 +34,15 @@ static void examination_deinit(struct examination *examination)
 	free(examination->unexplained_ns);
 }
 
-/* A thread that was made to yield, or that waits briefly, has no complaint. */
+/* A thread has no complaint if it waits briefly, or behind its own server, or was made to yield. */
 static bool is_ordinary_queueing(const struct delays *delays, const struct root *root)
 {
 	const struct thread_history *past = &delays->history->threads.items[root->slice.thread];
 	if (root->slice.interval->end - interval_start(past, root->slice.interval) <
 	    ORDINARY_QUEUEING_NS)
+		return true;
+	if (root->culprit != NO_THREAD &&
+	    parties_is_client(&delays->parties, root->slice.thread, root->culprit))
 		return true;
 	const struct cpu_log *cpus = delays->history->trace->cpus;
 	int32_t own = cpu_log_priority(cpus, root->slice.thread, root->slice.start);
@@ -144,6 +147,34 @@ static bool is_notable(const struct examination *examination, enum cause_kind ki
 	return ns >= MAX(least_ns, LEAST_DELAY_NS);
 }
 
+static bool is_real_time(const struct delays *delays, const struct tallied_victim *victim)
+{
+	return cpu_log_priority(delays->history->trace->cpus, victim->thread, victim->worst_start) < FIRST_NORMAL_PRIORITY;
+}
+
+/* Whether its worst wait, or its urgency, makes it a victim however little it lost in all. */
+static bool suffered_acutely(const struct examination *examination, enum cause_kind kind, const struct tallied_victim *victim)
+{
+	struct delays *delays = examination->delays;
+	if (is_real_time(delays, victim) && victim->ns >= MAX(LEAST_DELAY_NS, examination->working_ns[delays->parties.of_thread[victim->thread].role] / NOTABLE_PART_OF_WORK))
+		return true;
+	/* The index of locks has already judged that the wait is too long. */
+	if (kind == CAUSE_HANG)
+		return victim->worst_ns >= LEAST_DELAY_NS;
+	if (kind != CAUSE_CPU_CONTENTION || victim->worst_ns < NOTABLE_WAIT_NS)
+		return victim->worst_ns >= NOTABLE_WAIT_NS;
+
+	/* Equals take turns, so one that seems to keep the CPU this long was frozen by a hypervisor. */
+	uint64_t middle = victim->worst_start + (victim->worst_end - victim->worst_start) / 2;
+	struct history_cursor cursor = history_seek(delays->history, victim->thread, middle, middle + 1);
+	struct time_slice slice;
+	if (!history_next(&cursor, &slice) || !state_is_runnable(slice.interval->state))
+		return false;
+	thread_id front = history_runnable_at(delays->history, &slice, middle).occupant;
+	const struct cpu_log *cpus = delays->history->trace->cpus;
+	return front != NO_THREAD && cpu_log_priority(cpus, front, middle) < cpu_log_priority(cpus, victim->thread, middle);
+}
+
 /* Leaves out the victims of roles that lost little. Returns whether any is left. */
 static bool keep_notable_victims(struct examination *examination, const struct tallied_cause *cause)
 {
@@ -153,8 +184,7 @@ static bool keep_notable_victims(struct examination *examination, const struct t
 		const struct tallied_victim *victim = &examination->tally.victims.items[*place];
 		role_id role = parties[victim->thread].role;
 		int_map_set(&lost_ns, role, int_map_get(&lost_ns, role) + victim->ns);
-		if (victim->worst_ns >= NOTABLE_WAIT_NS ||
-		    (cause->kind == CAUSE_HANG && victim->worst_ns >= LEAST_DELAY_NS * 5))
+		if (suffered_acutely(examination, cause->kind, victim))
 			int_map_set(&has_long_wait, role, 1);
 	}
 	bool has_victim = false;

@@ -1,0 +1,237 @@
+#include "plan.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "../perf_options.h"
+#include "base/text.h"
+#include "buffers.h"
+#include "perf_trial.h"
+#include "symbols/frame_pointers.h"
+
+/* Deep enough for PostgreSQL, gcc and the JVM to reach their first frame. */
+#define STACK_DUMP_OPTION "--call-graph dwarf,16384"
+
+/* What is cheap, and lets trace-report name a cause. */
+#define USUAL_NEEDS                                                                                \
+	(NEED_SWITCHES | NEED_WAKERS | NEED_CPU_SAMPLES | NEED_LOCK_ADDRESSES | NEED_FILE_LOCKS |  \
+	 NEED_CGROUPS | NEED_MONOTONIC_CLOCK)
+
+void recording_plan_deinit(struct recording_plan *plan)
+{
+	words_deinit(&plan->options);
+	buffer_deinit(&plan->left_out);
+}
+
+/* The interpreter that a script's first line names, or NULL. The caller frees it. */
+static char *find_interpreter(const char *path)
+{
+	char start[256] = "";
+	int file = open(path, O_RDONLY | O_CLOEXEC);
+	bool is_script = read(file, start, sizeof start - 1) > 2 && memcmp(start, "#!", 2) == 0;
+	if (file >= 0)
+		close(file);
+	if (!is_script)
+		return NULL;
+
+	start[strcspn(start, "\n")] = '\0';
+	char *rest, *name = strtok_r(start + 2, " \t", &rest);
+	if (name && strcmp(basename(name), "env") == 0)
+		do
+			name = strtok_r(NULL, " \t", &rest);
+		while (name && (name[0] == '-' || strchr(name, '=')));
+	return name ? program_find(name) : NULL;
+}
+
+static bool needs_stack_dumps(const struct recording_request *request)
+{
+	if (request->call_graph != CALL_GRAPH_AUTO)
+		return request->call_graph == CALL_GRAPH_DWARF;
+	/* Dumps of every thread on a machine are too dear to take unasked. */
+	if (request->whole_machine)
+		return false;
+	VEC_EACH (pid, &request->pids)
+		if (program_omits_frame_pointers(format_short("/proc/%u/exe", *pid).text))
+			return true;
+	if (request->pids.count)
+		return false;
+
+	AUTO_FREE char *program = program_find(request->command->strings.items[0]);
+	AUTO_FREE char *interpreter = program ? find_interpreter(program) : NULL;
+	return program && program_omits_frame_pointers(interpreter ?: program);
+}
+
+static const char *argument_registers(void)
+{
+	struct utsname machine;
+	return uname(&machine) == 0 ? perf_argument_registers(architecture_of(machine.machine))
+	                            : NULL;
+}
+
+static unsigned needs_of(const struct recording_request *request)
+{
+	unsigned needs = USUAL_NEEDS | request->extra_needs;
+	/* A period timer fires while its group is off the CPU, where only -a sees it. */
+	needs |= request->whole_machine ? NEED_WHOLE_MACHINE | NEED_PERIOD_TIMERS
+	                                : NEED_SWITCH_INS | NEED_SLEEP_TIMERS;
+	if (needs_stack_dumps(request))
+		needs |= NEED_STACK_DUMPS;
+	else if (request->call_graph != CALL_GRAPH_NONE)
+		needs |= NEED_STACKS;
+
+	if (!argument_registers())
+		needs |= NEED_FUTEX_CALLS;
+	/* A dump comes with all the registers. */
+	if (needs & NEED_STACK_DUMPS || !argument_registers())
+		needs &= ~NEED_LOCK_ADDRESSES;
+	return needs;
+}
+
+/* Returns whether the machine has the options. */
+static bool offer(struct recording_plan *plan, const char *options, unsigned needs, bool asks_perf)
+{
+	SCOPED(words) words = {0};
+	words_add_each(&words, options);
+	if (!asks_perf || perf_accepts(&words)) {
+		words_add_each(&plan->options, options);
+		return true;
+	}
+	buffer_printf(&plan->left_out, "%s%s", plan->left_out.length ? ", " : "", options);
+	plan->unmet_needs |= needs & plan->needs;
+	return false;
+}
+
+static void offer_events(struct recording_plan *plan, const struct perf_option *option,
+                         bool asks_perf)
+{
+	const char *events = option->events;
+	if (plan->needs & NEED_WHOLE_MACHINE && option->machine_events)
+		events = option->machine_events;
+	/* sched_waking has the waker's stack, so sched_wakeup can do without. */
+	bool is_bare = option->is_bare || option->kinds == EVENT_BIT(EVENT_WAKEUP);
+	bool has_stacks = plan->needs & (NEED_STACKS | NEED_STACK_DUMPS);
+	SCOPED(buffer) words = {0};
+	perf_append_events(&words, events, is_bare && has_stacks);
+	offer(plan, words.data + 1, option->needs, asks_perf);
+}
+
+static void choose_options(struct recording_plan *plan, bool asks_perf)
+{
+	for (const struct perf_option *option = perf_options; option->needs; option++) {
+		if (option->needs & plan->needs && option->events)
+			offer_events(plan, option, asks_perf);
+		if (option->needs & plan->needs && option->words)
+			offer(plan, option->words, option->needs, asks_perf);
+	}
+	if (plan->needs & NEED_STACK_DUMPS &&
+	    !offer(plan, STACK_DUMP_OPTION, NEED_STACK_DUMPS, asks_perf))
+		words_add(&plan->options, "-g");
+	if (plan->needs & NEED_LOCK_ADDRESSES)
+		offer(plan, argument_registers(), NEED_LOCK_ADDRESSES, asks_perf);
+
+	/* -z turns off the table of build ids, so it can be had only where mappings carry them. */
+	if (offer(plan, "--buildid-mmap", 0, asks_perf))
+		plan->compresses = offer(plan, "-z", 0, asks_perf);
+	else
+		words_add(&plan->options, "--buildid-all");
+	offer(plan, "--no-bpf-event", 0, asks_perf);
+}
+
+struct error *recording_plan_init(struct recording_plan *plan,
+                                  const struct recording_request *request, bool asks_perf)
+{
+	*plan = (struct recording_plan){.needs = needs_of(request)};
+	plan->buffer_size = request->ring_size ? buffer_size_within(request->ring_size)
+	                                       : buffer_size_wanted(plan->needs & NEED_STACK_DUMPS);
+	if (request->ring_size && !plan->buffer_size)
+		return error_usage("--ring needs at least 128K for each CPU");
+	if (!request->ring_size && geteuid() != 0)
+		plan->buffer_size = MIN(plan->buffer_size, buffer_size_unprivileged());
+
+	/* Most machines have it all, which one question settles. */
+	choose_options(plan, false);
+	if (asks_perf && !perf_accepts(&plan->options)) {
+		words_deinit(&plan->options);
+		plan->options = (struct words){0};
+		choose_options(plan, true);
+	}
+	return NULL;
+}
+
+struct error *recording_plan_try(struct recording_plan *plan,
+                                 const struct recording_request *request)
+{
+	struct error *refusal = perf_check_permitted(plan->buffer_size);
+	if (!refusal || !plan->buffer_size)
+		return refusal;
+	error_destroy(refusal);
+	TRY(perf_check_permitted(0));
+	if (request->ring_size)
+		return error_new("the ring is larger than the memory that perf may lock: raise "
+		                 "ulimit -l, give perf CAP_IPC_LOCK, or ask for a smaller one");
+
+	/* Root in a container has a user's limit, and other recordings use up a part of it. */
+	uint64_t smaller = MIN(plan->buffer_size / 2, buffer_size_unprivileged());
+	refusal = perf_check_permitted(smaller);
+	plan->buffer_size = refusal ? 0 : smaller;
+	error_destroy(refusal);
+	return NULL;
+}
+
+static void add_target(struct words *command, const struct recording_request *request)
+{
+	SCOPED(buffer) pids = {0};
+	VEC_EACH (pid, &request->pids)
+		buffer_printf(&pids, "%s%u", pids.length ? "," : "-p ", *pid);
+	words_add_each(command, buffer_string(&pids));
+	if (request->command->strings.count)
+		words_add(command, "--");
+	VEC_EACH (word, &request->command->strings)
+		words_add(command, *word);
+}
+
+struct words recording_command(const struct recording_plan *plan,
+                               const struct recording_request *request)
+{
+	struct words command = {0};
+	words_add_each(&command, "perf record -q -o");
+	words_add(&command, request->output);
+	VEC_EACH (option, &plan->options.list)
+		words_add(&command, *option);
+	VEC_EACH (probe, &request->probes.list) {
+		words_add(&command, "-e");
+		words_add(&command, probe->event);
+	}
+	uint64_t kib = plan->buffer_size / 1024;
+	if (kib)
+		words_add_each(&command,
+		               kib % 1024 ? format_short("-m %" PRIu64 "K", kib).text
+		                          : format_short("-m %" PRIu64 "M", kib / 1024).text);
+	if (request->ring_size)
+		words_add(&command, "--overwrite");
+	add_target(&command, request);
+	return command;
+}
+
+/*
+ * perf leaves the end of a large last batch in its compressor, and so loses it. Asking it for a sign
+ * of life makes it empty its buffers, which keeps that batch small.
+ */
+struct error *recording_run(struct recording_plan *plan, const struct recording_request *request, int *status)
+{
+	int ends[2];
+	bool prompts = plan->compresses && !request->ring_size && pipe2(ends, O_NONBLOCK) == 0;
+	if (prompts) {
+		fcntl(ends[1], F_SETFD, FD_CLOEXEC);
+		words_add(&plan->options, format_short("--control=fd:%d", ends[0]).text);
+	}
+	SCOPED(words) command = recording_command(plan, request);
+	struct error *error = program_run(&command, prompts ? &(struct prompting){ends[1], "ping\n"} : NULL, status);
+	if (prompts) {
+		close(ends[0]);
+		close(ends[1]);
+	}
+	return error;
+}

@@ -1,0 +1,44 @@
+/* From what the user asks for to the options of `perf record`. */
+#pragma once
+
+#include "../options.h"
+#include "model/findings.h"
+#include "probes.h"
+
+enum call_graph { CALL_GRAPH_AUTO, CALL_GRAPH_FP, CALL_GRAPH_DWARF, CALL_GRAPH_NONE };
+
+struct recording_request {
+	bool whole_machine;
+	VEC(uint32_t) pids;
+	const struct string_list *command; /* may be empty */
+	const char *output;
+	unsigned extra_needs; /* the NEED_ bits of --for */
+	enum call_graph call_graph;
+	uint64_t ring_size; /* for all CPUs together; 0 keeps everything */
+	struct user_probes probes;
+};
+
+struct recording_plan {
+	unsigned needs;
+	struct words options;   /* those that supply the needs */
+	struct buffer left_out; /* the options that this machine lacks */
+	unsigned unmet_needs;
+	bool compresses;
+	uint64_t buffer_size; /* for each CPU; 0 leaves it to perf */
+};
+
+void recording_plan_deinit(struct recording_plan *plan);
+
+/* With `asks_perf`, options that this machine lacks are left out. Nothing is recorded. */
+struct error *recording_plan_init(struct recording_plan *plan,
+                                  const struct recording_request *request, bool asks_perf);
+
+/* Fails unless perf may record. Shrinks the buffers if they may not be so large. */
+struct error *recording_plan_try(struct recording_plan *plan,
+                                 const struct recording_request *request);
+
+/* Runs perf to its end, and gives its status. Call signals_hold() first. */
+struct error *recording_run(struct recording_plan *plan, const struct recording_request *request, int *status);
+
+struct words recording_command(const struct recording_plan *plan,
+                               const struct recording_request *request);

@@ -1,0 +1,340 @@
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "common/command.h"
+#include "common/diagnostics.h"
+#include "common/recording/outcome.h"
+#include "common/recording/perf_trial.h"
+#include "common/recording/plan.h"
+#include "common/recording/sudo.h"
+#include "model/needs.h"
+
+#define DEFAULT_OUTPUT "perf.data"
+
+static struct settings {
+	struct recording_request request;
+	struct string_list events;
+	const char *begin, *end, *pack;
+	bool print;
+} settings = {.request.output = DEFAULT_OUTPUT};
+
+static struct error *parse_pids(const struct option_spec *spec, const char *value, void *target)
+{
+	struct slice rest = slice_of(value);
+	do {
+		uint64_t pid;
+		if (!parse_decimal(slice_split(&rest, ','), &pid) || !pid || pid > INT32_MAX)
+			return error_usage("'%s' is not a list of process ids", value);
+		vec_push(&((struct recording_request *)target)->pids, pid);
+	} while (rest.length);
+	return NULL;
+}
+
+static struct error *parse_questions(const struct option_spec *spec, const char *value,
+                                     void *target)
+{
+	struct slice rest = slice_of(value);
+	do {
+		struct slice name = slice_split(&rest, ',');
+		unsigned needs = slice_is(name, "disk")    ? NEED_BLOCK_IO
+		                 : slice_is(name, "locks") ? NEED_KERNEL_LOCKS | NEED_FUTEX_CALLS
+		                 : slice_is(name, "interrupts") ? NEED_INTERRUPTS
+		                                                : 0;
+		if (!needs)
+			return error_usage("'%.*s' is not one of disk, locks or interrupts",
+			                   SLICE_ARGS(name));
+		*(unsigned *)target |= needs;
+	} while (rest.length);
+	return NULL;
+}
+
+static struct error *parse_size(const struct option_spec *spec, const char *value, void *target)
+{
+	static const char *const units[][3] = {
+		{"K", "KB", "KiB"}, {"M", "MB", "MiB"}, {"G", "GB", "GiB"}};
+	struct slice digits = {value, strspn(value, "0123456789")};
+	uint64_t count;
+	if (parse_decimal(digits, &count) && count && count <= UINT32_MAX)
+		for (size_t unit = 0; unit < COUNT_OF(units); unit++)
+			for (size_t i = 0; i < COUNT_OF(units[unit]); i++)
+				if (strcasecmp(value + digits.length, units[unit][i]) == 0) {
+					*(uint64_t *)target = count << (10 * (unit + 1));
+					return NULL;
+				}
+	return error_usage("'%s' is not a size such as 64M", value);
+}
+
+#define AT(field) offsetof(struct settings, field)
+static const struct option_spec target_options[] = {
+	{'a', "all", NULL, option_flag, AT(request.whole_machine),
+         "the whole machine, which gives the fullest answer"},
+	{'p', "pid", "PID,...", parse_pids, AT(request), "these running processes"},
+	{0},
+};
+static const struct option_spec evidence_options[] = {
+	{0, "for", "QUESTION,...", parse_questions, AT(request.extra_needs),
+         "add dearer evidence: disk, locks or interrupts"},
+	{0, "call-graph", "auto|fp|dwarf|none", option_choice, AT(request.call_graph),
+         "auto takes dwarf for a program without frame pointers, and fp with -a"},
+	{'e', "event", "EVENT", option_strings, AT(events),
+         "record this too: GROUP:NAME, ./FILE:FUNCTION, ./FILE:FUNCTION%return or "
+         "./FILE:%PROVIDER:MARKER"},
+	{0, "begin", "EVENT", option_string, AT(begin), "likewise, where each request begins"},
+	{0, "end", "EVENT", option_string, AT(end), "and where it ends"},
+	{0},
+};
+static const struct option_spec result_options[] = {
+	{'o', "output", "FILE", option_string, AT(request.output),
+         "write FILE, not perf.data; an earlier one is kept as FILE.old"},
+	{0, "ring", "SIZE", parse_size, AT(request.ring_size),
+         "keep only the last SIZE of events, such as 64M"},
+	{0, "pack", "DIR", option_string, AT(pack), "run trace-pack afterwards"},
+	{0, "print", NULL, option_flag, AT(print), "print perf's command line, and record nothing"},
+	{0},
+};
+
+static struct error *check_usage(const struct recording_request *request)
+{
+	if (request->whole_machine && request->pids.count)
+		return error_usage("-a and -p exclude each other");
+	if (!request->whole_machine && !request->pids.count && !request->command->strings.count)
+		return error_usage("nothing to record: give -a, -p PID or a command");
+	if (!settings.begin != !settings.end)
+		return error_usage("--begin and --end go together");
+	return NULL;
+}
+
+static struct error *check_targets(const struct recording_request *request)
+{
+	VEC_EACH (pid, &request->pids)
+		if (kill((pid_t)*pid, 0) != 0 && errno == ESRCH)
+			return error_new("-p %u: no such process", *pid);
+	if (!request->command->strings.count)
+		return NULL;
+	const char *name = request->command->strings.items[0];
+	AUTO_FREE char *program = program_find(name);
+	return program ? NULL : error_new("%s: no such command, or it is not executable", name);
+}
+
+/* Afterwards --begin and --end hold the names that the capture will have. */
+static struct error *name_events(struct user_probes *probes)
+{
+	VEC_EACH (event, &settings.events.strings)
+		TRY(user_probes_add(probes, *event, event));
+	if (!settings.begin)
+		return NULL;
+	TRY(user_probes_add(probes, settings.begin, &settings.begin));
+	return user_probes_add(probes, settings.end, &settings.end);
+}
+
+static void report_left_out(struct invocation *invocation, const struct recording_plan *plan)
+{
+	if (plan->unmet_needs & settings.request.extra_needs)
+		findings_add(&invocation->findings, "not-recordable", NULL,
+		             "--for cannot be answered in full, as this kernel or perf lacks %s",
+		             plan->left_out.data);
+	else if (plan->left_out.length)
+		command_note(invocation, "left out, as this kernel or perf lacks them: %s",
+		             plan->left_out.data);
+}
+
+static void print_line(FILE *out, struct words command)
+{
+	SCOPED(buffer) line = {0};
+	words_quote(&command, &line);
+	fprintf(out, "%s\n", buffer_string(&line));
+	words_deinit(&command);
+}
+
+static struct error *print_plan(struct invocation *invocation,
+                                const struct recording_request *request)
+{
+	/* The line may be meant for sudo, or for another machine. */
+	struct error *obstacle = perf_check_installed();
+	bool asks_perf = !obstacle;
+	if (obstacle)
+		command_note(invocation, "the line is unchecked: %s", obstacle->message);
+	error_destroy(obstacle);
+
+	SCOPED(recording_plan) plan;
+	TRY(recording_plan_init(&plan, request, asks_perf));
+	report_left_out(invocation, &plan);
+	VEC_EACH (probe, &request->probes.list)
+		if (probe->file)
+			print_line(invocation->out, probe_placing(probe));
+	print_line(invocation->out, recording_command(&plan, request));
+	VEC_EACH (probe, &request->probes.list)
+		if (probe->file)
+			print_line(invocation->out, probe_removal(probe));
+	return NULL;
+}
+
+/* A name that begins with a dash would be taken for an option. */
+static void add_capture(struct words *command, const char *path)
+{
+	if (path[0] == '-')
+		words_add(command, "--");
+	words_add(command, path);
+}
+
+static struct error *pack_symbols(const struct invocation *invocation, const char *capture)
+{
+	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+	AUTO_FREE char *packer =
+		self ? string_format("%.*strace-pack", (int)(basename(self) - self), self)
+		     : string_copy(slice_of("trace-pack"));
+	SCOPED(words) command = {0};
+	words_add(&command, packer);
+	words_add_each(&command, invocation->is_quiet ? "-q -o" : "-o");
+	words_add(&command, settings.pack);
+	add_capture(&command, capture);
+
+	bool is_new = access(settings.pack, F_OK) != 0;
+	int status;
+	TRY(program_run(&command, NULL, &status));
+	if (status)
+		return error_new("%s is whole, but its symbols were not packed", capture);
+	return sudo_give_folder(settings.pack, is_new);
+}
+
+static void announce(const struct invocation *invocation, const struct recording_plan *plan,
+                     const struct recording_request *request)
+{
+	if (plan->needs & NEED_STACK_DUMPS && request->call_graph == CALL_GRAPH_AUTO)
+		command_note(invocation, "the program has no frame pointers, so each event copies "
+		                         "its stack; --call-graph fp is much cheaper");
+	if (request->ring_size && !request->whole_machine && !request->pids.count)
+		command_note(invocation, "a ring names functions only in processes that still run "
+		                         "when it ends");
+	if (!request->command->strings.count)
+		command_note(invocation, "recording until Ctrl-C");
+}
+
+/* Ends with a whole capture that belongs to its user, or with an error. */
+static struct error *record(struct invocation *invocation, struct recording_plan *plan,
+                            struct recording_request *request, const struct stat *before)
+{
+	TRY(user_probes_place(&request->probes));
+	announce(invocation, plan, request);
+	int status;
+	TRY(recording_run(plan, request, &status));
+	if (!capture_is_new(request->output, before))
+		return error_new("perf wrote no capture, and ended with status %d; --print shows "
+		                 "its command line",
+		                 status);
+
+	/* Without a command, a signal is the normal end. */
+	bool was_stopped = status == 128 + SIGINT || status == 128 + SIGTERM;
+	invocation->exit_status = was_stopped && !request->command->strings.count ? 0 : status;
+	TRY(sudo_give_file(request->output));
+	TRY(sudo_save_kallsyms(request->output));
+	return settings.pack ? pack_symbols(invocation, request->output) : NULL;
+}
+
+static struct words next_command(const char *capture)
+{
+	const char *options[][2] = {
+		{"--begin", settings.begin}, {"--end", settings.end}, {"--pack", settings.pack}};
+	struct words command = {0};
+	words_add(&command, settings.begin ? "request-report" : "trace-report");
+	for (size_t i = 0; i < COUNT_OF(options); i++) {
+		if (options[i][1]) {
+			words_add(&command, options[i][0]);
+			words_add(&command, options[i][1]);
+		}
+	}
+	add_capture(&command, capture);
+	return command;
+}
+
+static struct error *summarise(struct invocation *invocation, const struct recording_plan *plan,
+                               const char *capture)
+{
+	struct outcome outcome;
+	if (!invocation->is_quiet)
+		progress_start(&invocation->progress);
+	struct error *error =
+		outcome_read(capture, &invocation->findings, &invocation->progress, &outcome);
+	progress_stop();
+	TRY(error);
+
+	if (outcome.lost_records)
+		findings_add(&invocation->findings, "lost-records",
+		             plan->needs & NEED_STACK_DUMPS
+		                     ? "record with --call-graph fp, or to a faster disk"
+		                     : "record to a faster disk, or with a higher ulimit -l",
+		             "perf lost %s records, so some waits will be uncertain",
+		             format_count(outcome.lost_records).text);
+	SCOPED(words) next = next_command(capture);
+	SCOPED(buffer) line = {0};
+	words_quote(&next, &line);
+	command_note(invocation, "wrote %s: %.*f MB, %s events in %s, %s lost", capture,
+	             outcome.bytes < 1000000 ? 2 : 1, (double)outcome.bytes / 1e6,
+	             format_count(outcome.events).text, format_duration(outcome.duration_ns).text,
+	             outcome.lost_records ? format_count(outcome.lost_records).text : "none");
+	command_note(invocation, "next: %s", buffer_string(&line));
+	return NULL;
+}
+
+static struct error *carry_out(struct invocation *invocation, struct recording_request *request)
+{
+	TRY(check_usage(request));
+	TRY(name_events(&request->probes));
+	if (settings.print)
+		return print_plan(invocation, request);
+
+	struct stat before;
+	TRY(capture_check_writable(request->output, &before));
+	TRY(check_targets(request));
+	TRY(perf_check_installed());
+	SCOPED(recording_plan) plan;
+	TRY(recording_plan_init(&plan, request, true));
+	TRY(recording_plan_try(&plan, request));
+	report_left_out(invocation, &plan);
+
+	signals_hold();
+	struct error *error = record(invocation, &plan, request, &before);
+	user_probes_remove(&request->probes);
+	signals_release();
+	return error ?: summarise(invocation, &plan, request->output);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	settings.request.command = &invocation->operands;
+	struct error *error = carry_out(invocation, &settings.request);
+	user_probes_deinit(&settings.request.probes);
+	vec_deinit(&settings.request.pids);
+	vec_deinit(&settings.events.strings);
+	return error;
+}
+
+static const struct command command = {
+	.name = "trace-record",
+	.operands = "[-a | -p PID,...] [-- COMMAND...]",
+	.description =
+		"Runs perf record with what this machine has and the analyses need, until COMMAND\n"
+		"ends or Ctrl-C. Without -a or -p it records COMMAND alone. It passes on "
+                "COMMAND's\n"
+		"exit status.\n",
+	.examples = "  trace-record -a -- sleep 10 && trace-report\n"
+		    "  trace-record -- ./server\n"
+		    "  trace-record -a --for disk --ring 256M --pack perf.pack\n"
+		    "  trace-record -p 1234 --begin ./app:serve --end ./app:serve%return\n",
+	.groups =
+		(const struct option_group[]){
+			{"What to record", target_options, &settings},
+			{"Evidence", evidence_options, &settings},
+			{"Result", result_options, &settings},
+			{0},
+		},
+	.runs_command = true,
+	.run = run,
+};
+
+int main(int argc, char **argv)
+{
+	return command_main(&command, argc, argv);
+}
