@@ -1,20 +1,23 @@
 #include "analyses/diagnoses.h"
 #include "common/analysis.h"
+#include "common/html_job.h"
 #include "common/next_command.h"
 #include "render/report.h"
 #include "trace/history_builder.h"
 
-enum format { FORMAT_TEXT, FORMAT_JSON };
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_HTML };
 
 static struct settings {
 	struct analysis_options analysis;
 	enum format format;
 	uint64_t limit, fail_above_ns;
-} settings = {.limit = 3, .fail_above_ns = UINT64_MAX};
+	double html_megabytes;
+} settings = {.html_megabytes = DEFAULT_HTML_MEGABYTES, .limit = 3, .fail_above_ns = UINT64_MAX};
 
 #define AT(field) offsetof(struct settings, field)
 static const struct option_spec report_options[] = {
-	{0, "format", "text|json", option_choice, AT(format), "(default: text)"},
+	{0, "format", "text|json|html", option_choice, AT(format),
+         "html is one page to explore and to send (default: text)"},
 	{'n', "limit", "N", option_count, AT(limit),
          "how many diagnoses the text shows (3); 0 shows all"},
 	{0, "fail-above", "TIME", option_duration, AT(fail_above_ns),
@@ -26,12 +29,14 @@ struct job {
 	struct invocation *invocation;
 	struct disk_use disks; /* of the current capture */
 	struct diagnosis_report report;
+	struct html_job html;
 };
 
 static void job_deinit(struct job *job)
 {
 	disk_use_deinit(&job->disks);
 	diagnosis_report_deinit(&job->report);
+	html_job_deinit(&job->html);
 }
 
 static void on_event(void *disks, const struct event *event, thread_id current, stack_id stack)
@@ -44,6 +49,8 @@ static void begin(void *context, struct trace *trace)
 	struct job *job = context;
 	disk_use_deinit(&job->disks);
 	job->disks = (struct disk_use){0};
+	if (settings.format == FORMAT_HTML)
+		html_job_begin(&job->html, trace);
 	if (trace->info->finds_sources_late || capture_source(trace->info, EVENT_BLOCK_ISSUE))
 		trace_observe(trace,
 		              (struct observer){.on_event = on_event, .context = &job->disks});
@@ -64,6 +71,8 @@ static struct error *end(void *context, struct trace *trace)
 					: next_command(diagnosis, trace, job->invocation, path);
 		diagnosis->next = diagnosis->next ?: arena_string(&job->report.strings, next);
 	}
+	if (settings.format == FORMAT_HTML)
+		html_job_add_diagnoses(&job->html, &delays, &job->report);
 	return NULL;
 }
 
@@ -75,7 +84,7 @@ static void keep_findings(void *context, const struct trace *trace, const struct
 
 static struct error *run(struct invocation *invocation)
 {
-	SCOPED(job) job = {.invocation = invocation};
+	SCOPED(job) job = {.invocation = invocation, .html = {invocation, settings.html_megabytes}};
 	struct analysis analysis = {
 		.needs = EVIDENCE_STATES,
 		.uses = EVIDENCE_SPLIT | EVIDENCE_STACKS | EVIDENCE_WAKERS | EVIDENCE_TIMES,
@@ -89,7 +98,10 @@ static struct error *run(struct invocation *invocation)
 	VEC_EACH (diagnosis, &job.report.diagnoses)
 		invocation->gate_tripped |= cause_is_stall(diagnosis->cause.kind) &&
 		                            diagnosis->cause.delay_ns > settings.fail_above_ns;
-	if (settings.format == FORMAT_JSON)
+	if (settings.format == FORMAT_HTML)
+		html_job_write(&job.html, (struct html_report){.diagnoses = &job.report,
+		                                               .findings = &job.report.findings});
+	else if (settings.format == FORMAT_JSON)
 		diagnosis_report_write_json(invocation->out, &job.report);
 	else
 		diagnosis_report_write_text(invocation->out, &job.report,
@@ -105,10 +117,12 @@ static const struct command command = {
 		       "and what usually cures it. Several captures give one ranked report.\n",
 	.examples = "  trace-record -a -- sleep 10 && trace-report\n"
 		    "  trace-report --cgroup nginx --time +2,+3 perf.data\n"
+		    "  trace-report --format html -o report.html\n"
 		    "  trace-report --format json --fail-above 500ms host-*.data\n",
 	.groups =
 		(const struct option_group[]){
 			{"Report", report_options, &settings},
+			{NULL, html_options, &settings.html_megabytes},
 			{"Threads", thread_options, &settings.analysis},
 			{"Time", time_options, &settings.analysis},
 			{"Stacks", stack_options, &settings.analysis},

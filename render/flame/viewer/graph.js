@@ -45,6 +45,7 @@ export class Graph {
     new OffscreenCanvas(1, 1).getContext("2d")
   );
   #height = 0;
+  #heightInSight = 0;
   #drawnFrom = 0;
   #drawnTo = 0;
 
@@ -87,11 +88,11 @@ export class Graph {
    */
   resize({ depth }) {
     const { scroller, settings } = this;
-    const fromBottom = this.#height - scroller.scrollTop;
+    const fromBottom = Math.max(this.#height - scroller.scrollTop - this.#heightInSight, 0);
+    this.#heightInSight = scroller.clientHeight;
     this.#height = Math.max((depth + 1) * settings.rowHeight + 2 * EDGE, scroller.clientHeight);
     withAttributes(this.element, { height: this.#height });
-    if (!settings.isInverted)
-      scroller.scrollTop = this.#height - Math.max(fromBottom, scroller.clientHeight);
+    if (!settings.isInverted) scroller.scrollTop = this.#height - fromBottom - this.#heightInSight;
   }
 
   /** @param {{depth: number}} place */

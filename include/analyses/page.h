@@ -1,0 +1,31 @@
+/* Fills the HTML report's page. */
+#pragma once
+
+#include "analyses/delays/delays.h"
+#include "analyses/durations.h"
+#include "model/page.h"
+
+/* Gathers what a history does not keep. Zero it and set `page`. */
+struct page_observer {
+	struct page *page;
+	struct durations *durations[PAGE_DISTRIBUTIONS];
+};
+
+void page_observer_deinit(struct page_observer *observer);
+
+/* Call it before the first event. */
+void page_observe(struct page_observer *observer, struct trace *trace);
+
+/* Gives the page its distributions. Call it after trace_finish(). */
+void page_observer_finish(struct page_observer *observer);
+
+struct thread_list {
+	VEC(thread_id) ids; /* NO_THREAD is ignored */
+};
+
+/*
+ * Fills in the tracks and the stacks of the query's threads, and of the `featured` ones even if
+ * they are not selected. The page will take about `bytes` once it is written.
+ */
+void page_build(struct delays *delays, const struct thread_list *featured, size_t bytes,
+                struct page *page);

@@ -1,0 +1,193 @@
+#include "analyses/page.h"
+
+#include "base/int_map.h"
+#include "base/text.h"
+#include "model/cgroup_name.h"
+#include "tracks.h"
+
+/* How a page's bytes are shared out. */
+enum { BYTES_PER_ITEM = 24, BYTES_PER_THREAD = 2500, STACKS_PART = 5 };
+
+struct candidate {
+	thread_id id;
+	bool is_featured;
+	uint64_t active_ns;
+};
+
+struct candidates {
+	VEC(struct candidate) list;
+};
+
+static void candidates_deinit(struct candidates *candidates)
+{
+	vec_deinit(&candidates->list);
+}
+
+static int by_importance(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+	return COMPARE(b->is_featured, a->is_featured) ?: COMPARE(b->active_ns, a->active_ns)
+	                                              ?: COMPARE(a->id, b->id);
+}
+
+/* The threads that have time to show, and the page's ends. */
+static struct candidates find_threads(const struct query *query, const struct thread_list *featured,
+                                      struct page *page)
+{
+	struct history *history = query->history;
+	AUTO_FREE bool *is_featured = NEW_ARRAY(bool, history->threads.count);
+	VEC_EACH (id, &featured->ids)
+		if (*id < history->threads.count)
+			is_featured[*id] = true;
+
+	struct candidates candidates = {0};
+	for (thread_id id = 0; id < history->threads.count; id++) {
+		struct history_cursor cursor = query_seek(query, id);
+		if (cursor.from >= cursor.to || !(is_featured[id] || query_takes_thread(query, id)))
+			continue;
+		struct thread_totals totals = trace_thread_totals(history->trace, id);
+		vec_push(&candidates.list,
+		         (struct candidate){id, is_featured[id],
+		                            totals.ns[STATE_RUNNING] + states_runnable(totals.ns)});
+	}
+	vec_sort(&candidates.list, by_importance);
+
+	const struct scheduler *scheduler = history->trace->scheduler;
+	page->start = MAX(query->window.from, scheduler_start_time(scheduler));
+	page->end = MAX(page->start, MIN(query->window.to, scheduler_end_time(scheduler)));
+	for (size_t i = 0; i < candidates.list.count; i++) {
+		struct history_cursor cursor = query_seek(query, candidates.list.items[i].id);
+		page->start = MIN(page->start, cursor.from);
+		page->end = MAX(page->end, cursor.to);
+	}
+	return candidates;
+}
+
+static uint32_t name_of(struct page *page, const char *text)
+{
+	return text ? profile_name(&page->frames, slice_of(text)) : NO_ID;
+}
+
+/* From a pid to the thread that names its process, plus one: the leader, or else the first. */
+static struct int_map find_leaders(const struct scheduler *scheduler)
+{
+	struct int_map leaders = {0};
+	for (thread_id id = 0; id < scheduler_thread_count(scheduler); id++) {
+		const struct thread *thread = scheduler_thread(scheduler, id);
+		if (thread->pid > 0 &&
+		    (thread->tid == thread->pid || !int_map_get(&leaders, thread->pid)))
+			int_map_set(&leaders, thread->pid, id + 1);
+	}
+	return leaders;
+}
+
+static struct page_thread describe_thread(struct page *page, const struct delays *delays,
+                                          const struct int_map *leaders, thread_id id)
+{
+	const struct trace *trace = delays->history->trace;
+	const struct thread *thread = scheduler_thread(trace->scheduler, id);
+	uint64_t leader = thread->pid > 0 ? int_map_get(leaders, thread->pid) : id + 1;
+	const char *process = scheduler_comm(trace->scheduler,
+	                                     scheduler_thread(trace->scheduler, leader - 1)->comm);
+	const char *cgroup = capture_cgroup(trace->info, thread->cgroup);
+	return (struct page_thread){
+		.id = id,
+		.name = name_of(page, scheduler_comm(trace->scheduler, thread->comm)),
+		.process = name_of(page, process),
+		.cgroup = name_of(page, cgroup),
+		.short_cgroup = cgroup ? name_of(page, cgroup_short_name(cgroup).text) : NO_ID,
+		.pid = thread->pid,
+		.tid = thread->tid,
+		.is_selected = query_takes_thread(delays->query, id),
+		.is_background = delays->parties.of_thread[id].is_background,
+		.track.start = page->start,
+	};
+}
+
+static size_t share_items(const struct query *query, const struct candidates *candidates,
+                          size_t budget)
+{
+	const struct history *history = query->history;
+	AUTO_VEC VEC(size_t) counts = {0};
+	VEC_EACH (candidate, &candidates->list) {
+		const struct thread_history *past = &history->threads.items[candidate->id];
+		struct history_cursor cursor = query_seek(query, candidate->id);
+		size_t slices =
+			1 +
+			history_seek(query->history, candidate->id, cursor.to - 1, cursor.to).next -
+			cursor.next;
+		vec_push(&counts, slices);
+		vec_push(&counts, slices + past->samples.count);
+	}
+	VEC_EACH (cpu, &history->trace->cpus->occupancy.cpus)
+		vec_push(&counts, cpu->stays.count);
+	return fair_share(counts.items, counts.count, budget);
+}
+
+/* One track, of one sum, stands for all the threads that the page has no room for. */
+static void add_others(struct track_builder *builder, const struct candidate *others, size_t count)
+{
+	struct page *page = builder->page;
+	uint32_t name =
+		name_of(page, format_short("%s other threads", format_count(count).text).text);
+	struct page_thread all = {.id = NO_THREAD,
+	                          .name = name,
+	                          .process = name,
+	                          .cgroup = NO_ID,
+	                          .short_cgroup = NO_ID,
+	                          .pid = UNKNOWN_ID,
+	                          .tid = UNKNOWN_ID,
+	                          .is_selected = true,
+	                          .track.start = page->start};
+	struct page_span sum = {.end = page->end, .is_sum = true};
+	for (size_t i = 0; i < count; i++) {
+		if (!query_takes_thread(builder->query, others[i].id))
+			continue;
+		track_add_thread(builder, others[i].id, &all);
+		VEC_EACH (span, &all.track.spans)
+			page_span_add(&sum, span);
+		all.track.spans.count = 0;
+	}
+	all.track.start = page->start;
+	vec_push(&all.track.spans, sum);
+	vec_push(&page->threads, all);
+}
+
+void page_build(struct delays *delays, const struct thread_list *featured, size_t bytes,
+                struct page *page)
+{
+	struct query *query = delays->query;
+	struct trace *trace = query->history->trace;
+	SCOPED(candidates) candidates = find_threads(query, featured, page);
+	SCOPED(int_map) leaders = find_leaders(trace->scheduler);
+	SCOPED(path_builder)
+	path = {.profile = &page->frames, .trace = trace, .style = query->style};
+	path.style.root = ROOT_COMM;
+	SCOPED(stack_tree) tree = {page, query, &path, .room = bytes / STACKS_PART};
+	stack_tree_add_heaviest(&tree);
+
+	SCOPED(track_builder)
+	builder = {page, query, delays, &tree,
+	           .most = share_items(query, &candidates, bytes / BYTES_PER_ITEM)};
+	size_t room = bytes / BYTES_PER_THREAD, count = MIN(candidates.list.count, room);
+	for (size_t i = 0; i < count; i++) {
+		struct page_thread thread =
+			describe_thread(page, delays, &leaders, candidates.list.items[i].id);
+		track_add_thread(&builder, thread.id, &thread);
+		track_finish(&builder, &thread.track);
+		vec_push(&page->threads, thread);
+	}
+	if (count < candidates.list.count)
+		add_others(&builder, candidates.list.items + count, candidates.list.count - count);
+	for (size_t cpu = 0; cpu < trace->cpus->occupancy.cpus.count; cpu++) {
+		struct page_track *track = vec_slot(&page->cpus, cpu);
+		track_add_cpu(&builder, (int32_t)cpu, track);
+		track_finish(&builder, track);
+	}
+
+	for (size_t i = 0; i < count; i++)
+		*vec_slot(&builder.is_named, candidates.list.items[i].id) = false;
+	for (thread_id id = 0; id < builder.is_named.count && page->threads.count < 2 * room; id++)
+		if (builder.is_named.items[id])
+			vec_push(&page->threads, describe_thread(page, delays, &leaders, id));
+}

@@ -1,0 +1,230 @@
+#include "tracks.h"
+
+/* Lists are reduced on the way, so that memory stays near the page's size. */
+enum { MOST_UNREDUCED = 1 << 19 };
+
+void track_builder_deinit(struct track_builder *builder)
+{
+	interner_deinit(&builder->label_keys);
+	vec_deinit(&builder->labels);
+	runnable_parts_deinit(&builder->parts);
+	vec_deinit(&builder->is_named);
+}
+
+static void add_span(struct track_builder *builder, struct page_track *track,
+                     const struct page_span *span)
+{
+	vec_push(&track->spans, *span);
+	if (track->spans.count > builder->most + MOST_UNREDUCED)
+		page_reduce_track(builder->page, track, builder->most);
+}
+
+static void add_time(struct track_builder *builder, struct stack_times *times,
+                     struct stack_time time)
+{
+	vec_push(&times->list, time);
+	if (times->list.count > builder->most + MOST_UNREDUCED)
+		page_reduce_times(builder->page, times, builder->most);
+}
+
+/* All that a label depends on. It has no padding, being a key. */
+struct label_key {
+	const char *throttled_cgroup;
+	comm_id comm, front;
+	uint16_t state, shade;
+	uint32_t reason;
+};
+
+/* `share` is NULL unless the slice is runnable. */
+static uint32_t label_of(struct track_builder *builder, const struct time_slice *slice,
+                         unsigned shade, const struct runnable_share *share)
+{
+	struct path_builder *path = builder->tree->builder;
+	const struct past_interval *interval = slice->interval;
+	thread_id front = share ? share_front(share) : NO_THREAD;
+	struct label_key key = {
+		.throttled_cgroup = share ? share->throttled_cgroup : NULL,
+		.comm = interval->comm,
+		.front = front == NO_THREAD ? NO_ID
+	                                    : scheduler_thread(path->trace->scheduler, front)->comm,
+		.state = interval->state,
+		.shade = share && share->cause == RUNNABLE_THROTTLED ? SHADE_THROTTLED : shade,
+		.reason = history_reason(builder->query->history, interval),
+	};
+	uint32_t id = intern(&builder->label_keys, BYTES_OF(key));
+	if (id < builder->labels.count)
+		return builder->labels.items[id];
+
+	path->names.count = 0;
+	path_push_thread(path, slice->thread, key.comm);
+	path_push_state(path, key.state, key.reason);
+	if (share)
+		path_push_cause(path, share, key.front);
+	const uint32_t *names = path->names.items;
+	struct page_label label = {names[0], names[1], share ? names[2] : NO_ID, key.state,
+	                           key.shade};
+	return *vec_slot(&builder->labels, id) = intern(&builder->page->labels, BYTES_OF(label));
+}
+
+static uint32_t running_label(struct track_builder *builder, thread_id thread, comm_id comm)
+{
+	const struct past_interval running = {.comm = comm, .state = STATE_RUNNING};
+	return label_of(builder, &(struct time_slice){thread, .interval = &running}, STATE_RUNNING,
+	                NULL);
+}
+
+/* A span's `waker_stack` holds the wakeup_id until track_finish(). */
+static struct page_span span_of(struct track_builder *builder, const struct time_slice *slice)
+{
+	struct history *history = builder->query->history;
+	const struct past_interval *interval = slice->interval;
+	uint64_t whole_start = interval_start(&history->threads.items[slice->thread], interval);
+	struct page_span span = {
+		.end = slice->end,
+		.count = 1,
+		.stack = stack_tree_add(builder->tree, interval->stack),
+		.other = NO_THREAD,
+		.cpu = interval->cpu,
+		.is_cut = !interval->is_complete || slice->start > whole_start ||
+	                  slice->end < interval->end,
+	};
+	if (state_may_be_blocked(interval->state)) {
+		const struct waker *waker = history_waker(history, interval);
+		span.other = waker->thread;
+		span.waker_kind = waker->kind;
+		span.waker_stack = interval->wakeup;
+	}
+	return span;
+}
+
+static void add_samples(struct track_builder *builder, struct page_thread *thread,
+                        const struct time_slice *slice)
+{
+	struct history *history = builder->query->history;
+	struct cpu_samples samples = history_samples(history, slice);
+	if (!samples.count)
+		return;
+	uint32_t label = running_label(builder, slice->thread, slice->interval->comm);
+	for (const struct cpu_sample *sample = samples.items;
+	     sample < samples.items + samples.count; sample++) {
+		add_time(builder, &thread->times,
+		         (struct stack_time){sample->time, sample->time, sample->period,
+		                             stack_tree_add(builder->tree, sample->stack), label});
+		stacks_account(history->trace->stacks, sample->stack, sample->period);
+	}
+}
+
+static void add_runnable(struct track_builder *builder, struct page_thread *thread,
+                         const struct time_slice *slice, struct page_span whole)
+{
+	enum thread_state state = slice->interval->state;
+	runnable_parts_find(&builder->parts, builder->query->history, slice);
+	VEC_EACH (part, &builder->parts.list) {
+		struct page_span span = whole;
+		span.end = part->end;
+		span.label = label_of(builder, slice, state, &part->main);
+		span.other = share_front(&part->main);
+		span.cpu = part->main.cpu;
+		span.ns[page_label(builder->page, span.label)->shade] = part->end - part->start;
+		add_span(builder, &thread->track, &span);
+	}
+	struct stack_time time = {slice->start, slice->start, 0, whole.stack, NO_ID};
+	VEC_EACH (share, &builder->parts.shares) {
+		uint32_t label = label_of(builder, slice, state, share);
+		if (label != time.label && time.amount)
+			add_time(builder, &thread->times, time);
+		if (label != time.label)
+			time = (struct stack_time){share->start, .stack = whole.stack,
+			                           .label = label};
+		time.end = share->end;
+		time.amount += share->end - share->start;
+	}
+	add_time(builder, &thread->times, time);
+}
+
+static void add_slice(struct track_builder *builder, struct page_thread *thread,
+                      const struct time_slice *slice)
+{
+	if (slice->interval->is_gap) {
+		add_span(builder, &thread->track,
+		         &(struct page_span){.end = slice->end, .is_sum = true});
+		return;
+	}
+	enum thread_state state = slice->interval->state;
+	uint64_t ns = slice->end - slice->start;
+	struct page_span span = span_of(builder, slice);
+	stacks_account(builder->query->history->trace->stacks, slice->interval->stack,
+	               state == STATE_RUNNING ? 0 : ns);
+	if (state_is_runnable(state)) {
+		add_runnable(builder, thread, slice, span);
+		return;
+	}
+	unsigned shade = delays_sense(builder->delays, slice) == SENSE_IDLE &&
+	                                 history_reason(builder->query->history, slice->interval) !=
+	                                         REASON_FUTEX
+	                         ? SHADE_IDLE
+	                         : state;
+	span.label = label_of(builder, slice, shade, NULL);
+	span.ns[shade] = ns;
+	add_span(builder, &thread->track, &span);
+	if (state != STATE_RUNNING)
+		add_time(builder, &thread->times,
+		         (struct stack_time){slice->start, slice->end, ns, span.stack, span.label});
+}
+
+void track_add_thread(struct track_builder *builder, thread_id id, struct page_thread *thread)
+{
+	struct history_cursor cursor = query_seek(builder->query, id);
+	thread->track.start = cursor.from;
+	for (struct time_slice slice; history_next(&cursor, &slice);) {
+		add_slice(builder, thread, &slice);
+		add_samples(builder, thread, &slice);
+	}
+	const struct scheduler *scheduler = builder->query->history->trace->scheduler;
+	thread->running_label = running_label(builder, id, scheduler_thread(scheduler, id)->comm);
+	page_reduce_track(builder->page, &thread->track, builder->most);
+	page_reduce_times(builder->page, &thread->times, builder->most);
+}
+
+void track_add_cpu(struct track_builder *builder, int32_t cpu, struct page_track *track)
+{
+	const struct page *page = builder->page;
+	struct stays stays = occupancy_between(&builder->query->history->trace->cpus->occupancy,
+	                                       cpu, page->start, page->end);
+	uint64_t start = track->start =
+		stays.count ? MAX(stays.items[0].start, page->start) : page->start;
+	for (size_t i = 0; i < stays.count; i++) {
+		const struct stay *stay = &stays.items[i];
+		uint64_t end = i + 1 < stays.count ? stay[1].start : page->end;
+		if (end <= start)
+			continue;
+		struct page_span span = {.end = end,
+		                         .count = 1,
+		                         .label = NO_ID,
+		                         .cpu = cpu,
+		                         .other = stay_is_of_thread(stay) ? stay->thread
+		                                                          : NO_THREAD};
+		unsigned shade = stay_is_of_thread(stay)       ? STATE_RUNNING
+		                 : stay->thread == IDLE_THREAD ? SHADE_IDLE
+		                                               : STATE_UNCERTAIN;
+		span.ns[shade] = end - start;
+		add_span(builder, track, &span);
+		start = end;
+	}
+	page_reduce_track(page, track, builder->most);
+}
+
+void track_finish(struct track_builder *builder, struct page_track *track)
+{
+	VEC_EACH (span, &track->spans) {
+		if (span->is_sum)
+			continue;
+		const struct waker *waker =
+			&builder->query->history->wakeups.items[span->waker_stack];
+		span->waker_stack = waker->kind == WAKER_INTERRUPT
+		                            ? stack_tree_add_interrupt(builder->tree, waker->stack)
+		                            : stack_tree_add(builder->tree, waker->stack);
+		if (span->other != NO_THREAD)
+			*vec_slot(&builder->is_named, span->other) = true;
+	}
+}

@@ -1,0 +1,28 @@
+/* Turns one thread's or one CPU's history into a page's spans and times in stacks. */
+#pragma once
+
+#include "analyses/delays/delays.h"
+#include "analyses/runnable_parts.h"
+#include "stack_tree.h"
+
+/* Zero it and set the first five members. */
+struct track_builder {
+	struct page *page;
+	struct query *query;
+	struct delays *delays;
+	struct stack_tree *tree;
+	size_t most; /* items that a list may keep */
+
+	struct interner label_keys;
+	VEC(uint32_t) labels; /* by the id of its key */
+	struct runnable_parts parts;
+	VEC(bool) is_named; /* by thread_id: some span refers to it */
+};
+
+void track_builder_deinit(struct track_builder *builder);
+
+void track_add_thread(struct track_builder *builder, thread_id id, struct page_thread *thread);
+void track_add_cpu(struct track_builder *builder, int32_t cpu, struct page_track *track);
+
+/* Names the stacks of wakers, which only the spans that stayed whole need. */
+void track_finish(struct track_builder *builder, struct page_track *track);

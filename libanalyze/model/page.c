@@ -1,0 +1,202 @@
+#include "model/page.h"
+
+#include "base/int_map.h"
+
+/* A wait keeps its own place in time unless this many like it would fit in a bin. */
+enum { WHOLE_WAITS_PER_BIN = 64 };
+
+void page_deinit(struct page *page)
+{
+	VEC_EACH (thread, &page->threads) {
+		vec_deinit(&thread->track.spans);
+		vec_deinit(&thread->times.list);
+	}
+	VEC_EACH (cpu, &page->cpus)
+		vec_deinit(&cpu->spans);
+	profile_deinit(&page->frames);
+	interner_deinit(&page->nodes);
+	interner_deinit(&page->labels);
+	vec_deinit(&page->sites);
+	vec_deinit(&page->threads);
+	vec_deinit(&page->cpus);
+	vec_deinit(&page->losses);
+	for (int i = 0; i < PAGE_DISTRIBUTIONS; i++)
+		distribution_deinit(&page->distributions[i]);
+}
+
+node_id page_add_node(struct page *page, node_id parent, uint32_t name)
+{
+	struct stack_node node = {parent, name};
+	return intern(&page->nodes, BYTES_OF(node)) + 1;
+}
+
+node_id page_add_pruned_node(struct page *page, node_id parent)
+{
+	return page_add_node(page, parent, profile_name(&page->frames, slice_of(PRUNED_FRAME)));
+}
+
+void page_span_add(struct page_span *sum, const struct page_span *more)
+{
+	sum->end = MAX(sum->end, more->end);
+	sum->count += more->count;
+	sum->is_sum = true;
+	for (int shade = 0; shade < SHADE_COUNT; shade++)
+		sum->ns[shade] += more->ns[shade];
+}
+
+size_t fair_share(const size_t *counts, size_t list_count, size_t budget)
+{
+	size_t low = 1, high = MAX(budget, 1);
+	while (low < high) {
+		size_t most = (low + high + 1) / 2, kept = 0;
+		for (size_t i = 0; i < list_count; i++)
+			kept += MIN(counts[i], most);
+		if (kept <= budget)
+			low = most;
+		else
+			high = most - 1;
+	}
+	return low;
+}
+
+/* The next threshold to try. It grows faster while there is far too much. */
+static uint64_t coarser(uint64_t threshold, uint64_t first, size_t count, size_t most)
+{
+	if (!threshold)
+		return MAX(first, 2);
+	uint64_t step = count > 2 * most ? 3 * MIN(threshold, UINT64_MAX / 4) : threshold / 2;
+	return threshold + MIN(step, UINT64_MAX - threshold);
+}
+
+/* Joins neighbours into sums that stay shorter than the threshold. */
+static void merge_spans(struct page_track *track)
+{
+	struct page_span *spans = track->spans.items;
+	size_t last = 0;
+	uint64_t start = track->start;
+	for (size_t i = 1; i < track->spans.count; i++) {
+		if (spans[i].end - start < track->summed_below) {
+			page_span_add(&spans[last], &spans[i]);
+		} else {
+			start = spans[last].end;
+			spans[++last] = spans[i];
+		}
+	}
+	track->spans.count = last + 1;
+}
+
+void page_reduce_track(const struct page *page, struct page_track *track, size_t most)
+{
+	uint64_t length = page->end - page->start;
+	if (track->spans.count > most && track->summed_below)
+		merge_spans(track);
+	while (track->spans.count > most && track->summed_below <= length) {
+		track->summed_below =
+			coarser(track->summed_below, length / most / 16, track->spans.count, most);
+		merge_spans(track);
+	}
+}
+
+/* Keeps the outer half of its frames; with none left, its cause goes too. */
+static void prune(struct page *page, struct stack_time *time)
+{
+	size_t depth = 0;
+	for (node_id node = time->stack; node != ROOT_NODE; node = page_node(page, node)->parent)
+		depth++;
+	if (depth) {
+		node_id kept = time->stack;
+		for (size_t level = depth; level > (depth - 1) / 2; level--)
+			kept = page_node(page, kept)->parent;
+		time->stack = page_add_pruned_node(page, kept);
+	}
+	if (depth <= 1) {
+		struct page_label label = *page_label(page, time->label);
+		label.cause_frame = NO_ID;
+		time->label = intern(&page->labels, BYTES_OF(label));
+	}
+}
+
+static void merge_times(struct page *page, struct stack_times *times)
+{
+	uint64_t whole_ns = MAX(times->bin_ns / WHOLE_WAITS_PER_BIN, times->pruned_below);
+	SCOPED(int_map) latest = {0}; /* by stack and label: an index plus one */
+	struct stack_time *list = times->list.items;
+	size_t kept = 0;
+	for (size_t i = 0; i < times->list.count; i++) {
+		struct stack_time time = list[i];
+		if (time.amount >= whole_ns && time.amount == time.end - time.start) {
+			list[kept++] = time;
+			continue;
+		}
+		if (time.amount < times->pruned_below)
+			prune(page, &time);
+		uint64_t key = pair_key(time.stack, time.label), known = int_map_get(&latest, key);
+		struct stack_time *sum = known ? &list[known - 1] : NULL;
+		if (sum && (sum->start - page->start) / times->bin_ns ==
+		                   (time.start - page->start) / times->bin_ns) {
+			sum->start = MIN(sum->start, time.start);
+			sum->end = MAX(sum->end, time.end);
+			sum->amount += time.amount;
+		} else {
+			list[kept++] = time;
+			int_map_set(&latest, key, kept);
+		}
+	}
+	times->list.count = kept;
+}
+
+/* Precision in time goes first, so that the whole capture's flame graph stays exact longest. */
+void page_reduce_times(struct page *page, struct stack_times *times, size_t most)
+{
+	uint64_t length = page->end - page->start;
+	if (times->list.count > most && times->bin_ns)
+		merge_times(page, times);
+	while (times->list.count > most && times->pruned_below < UINT64_MAX) {
+		size_t count = times->list.count;
+		if (times->bin_ns <= length)
+			times->bin_ns = coarser(times->bin_ns, length / most, count, most);
+		else
+			times->pruned_below =
+				coarser(times->pruned_below, length / most / 64, count, most);
+		merge_times(page, times);
+	}
+}
+
+struct item_counts {
+	VEC(size_t) of; /* by list */
+	size_t total;
+};
+
+static void item_counts_deinit(struct item_counts *counts)
+{
+	vec_deinit(&counts->of);
+}
+
+static struct item_counts count_items(const struct page *page)
+{
+	struct item_counts counts = {0};
+	VEC_EACH (thread, &page->threads) {
+		vec_push(&counts.of, thread->track.spans.count);
+		vec_push(&counts.of, thread->times.list.count);
+	}
+	VEC_EACH (cpu, &page->cpus)
+		vec_push(&counts.of, cpu->spans.count);
+	VEC_EACH (count, &counts.of)
+		counts.total += *count;
+	return counts;
+}
+
+bool page_shrink(struct page *page, double share)
+{
+	SCOPED(item_counts) before = count_items(page);
+	size_t most = fair_share(before.of.items, before.of.count,
+	                         (size_t)(share * (double)before.total));
+	VEC_EACH (thread, &page->threads) {
+		page_reduce_track(page, &thread->track, most);
+		page_reduce_times(page, &thread->times, most);
+	}
+	VEC_EACH (cpu, &page->cpus)
+		page_reduce_track(page, cpu, most);
+	SCOPED(item_counts) after = count_items(page);
+	return after.total < before.total;
+}

@@ -1,0 +1,103 @@
+// The flame graph of the chosen range and threads.
+import { mountViewer } from "../../flame/viewer/controls.js";
+import { html, withAttributes } from "../../flame/viewer/dom.js";
+import { formatCount, formatDuration } from "../../flame/viewer/format.js";
+import { Shade } from "./capture.js";
+import { Profiler } from "./profiles.js";
+import { GRAPH_TITLES } from "./view.js";
+import { button, emptyNote } from "./widgets.js";
+/** @import { Profile } from "../../flame/viewer/profile.js" */
+/** @import { Viewer } from "../../flame/viewer/viewer.js" */
+/** @import { Page } from "./page.js" */
+
+/** @type {Record<string, {title: string, command: string}>} */
+const GRAPHS = {
+  off: { title: "Off-CPU time", command: "offcpu-fold --causes" },
+  on: { title: "On-CPU time", command: "oncpu-fold --weight time" },
+  wall: { title: "Wall-clock time", command: "wall-fold --causes" },
+};
+const MOST_NAMED_THREADS = 3;
+
+export class FlamePanel {
+  /** @type {Viewer | undefined} */ #viewer;
+  #shownKey = "";
+  #host = html("div", "flame-host");
+  #empty = emptyNote();
+  element = html("div", "flame", this.#host, this.#empty);
+  #idle = withAttributes(html("input"), { type: "checkbox" });
+  #idleLabel = html("label", "", this.#idle, "Idle waits");
+
+  /** @param {Page} page */
+  constructor(page) {
+    this.page = page;
+    this.profiler = new Profiler(page.capture);
+    this.hasIdle = page.capture.threads.some(({ ns }) => ns[Shade.IDLE]);
+    this.buttons = Object.entries(GRAPH_TITLES).map(([graph, title]) =>
+      withAttributes(
+        button("", () => page.change({ graph }), title),
+        { value: graph },
+      ),
+    );
+    this.controls = html(
+      "span",
+      "graphs",
+      this.#idleLabel,
+      html("span", "segments", ...this.buttons),
+    );
+    this.#idle.addEventListener("change", () => page.change({ showsIdle: this.#idle.checked }));
+  }
+
+  get command() {
+    const { view, report } = this.page;
+    const dropsIdle = this.hasIdle && view.graph !== "on" && !view.showsIdle;
+    const words = [GRAPHS[view.graph].command, dropsIdle && "--no-idle", report.stackOptions];
+    return `${this.page.commandFor(words.filter(Boolean).join(" "))} | flamesvg > flame.svg`;
+  }
+
+  /** @returns {Profile} */
+  #makeProfile() {
+    const { capture, view, period, chosenThreads: threads, report } = this.page;
+    const takesShade = (/** @type {number} */ shade) =>
+      shade === Shade.RUNNING
+        ? view.graph !== "off"
+        : view.graph !== "on" && (view.showsIdle || shade !== Shade.IDLE);
+    const { rows, isExact } = this.profiler.fold({ threads, period, takesShade });
+    const who =
+      threads.length <= MOST_NAMED_THREADS
+        ? threads.map(({ name }) => name).join(", ")
+        : `${view.threads.length ? "" : "all "}${formatCount(threads.length, "thread")}`;
+    const subtitle = `${who}, over ${formatDuration(period[1] - period[0])}`;
+    const settings = {
+      ...report.flameSettings,
+      title: GRAPHS[view.graph].title,
+      subtitle: isExact ? subtitle : `${subtitle}. Approximate: the command below is exact.`,
+    };
+    return { settings, names: capture.names, styles: new Map(), rows };
+  }
+
+  /** @param {boolean} keepsFrames whether the zoom follows the frames' names, not the view */
+  update(keepsFrames) {
+    const { page } = this;
+    const { graph, showsIdle, threads, flame } = page.view;
+    for (const one of this.buttons) one.setAttribute("aria-pressed", String(one.value === graph));
+    this.#idle.checked = showsIdle;
+    this.#idleLabel.hidden = !this.hasIdle || graph === "on";
+
+    const key = JSON.stringify([graph, showsIdle, threads, page.period]);
+    if (key === this.#shownKey) {
+      if (this.#viewer?.view !== flame) this.#viewer?.show(flame);
+      return;
+    }
+    this.#shownKey = key;
+    const profile = this.#makeProfile();
+    this.#host.hidden = !profile.rows.length;
+    this.#empty.hidden = !this.#host.hidden;
+    this.#empty.textContent = `${GRAPHS[graph].title}: none in these threads and this range.`;
+    if (this.#viewer) this.#viewer.load(profile, keepsFrames ? undefined : flame);
+    this.#viewer ??= mountViewer(this.#host, profile, {
+      view: flame,
+      onChange: (view, isUndoable) => page.change({ flame: view }, isUndoable),
+    });
+    page.view.flame = this.#viewer.view;
+  }
+}

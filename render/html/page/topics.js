@@ -1,0 +1,124 @@
+// The diagnoses and the slow requests, as cards that open on the timeline; and the findings.
+import { html, withAttributes } from "../../flame/viewer/dom.js";
+import { formatCount, formatDuration } from "../../flame/viewer/format.js";
+import { button, commandLine, emptyNote, shareLine, stackList } from "./widgets.js";
+/** @import { Settings } from "../../flame/viewer/profile.js" */
+/** @import { Period } from "./capture.js" */
+/** @import { Page } from "./page.js" */
+
+/**
+ * @typedef {object} Topic a diagnosis or a slow request
+ * @property {string} key
+ * @property {string} kind
+ * @property {boolean} isStall
+ * @property {number} ns
+ * @property {string} who
+ * @property {string} summary
+ * @property {string} [capture] where there are several
+ * @property {{thread: number, start: string, end: string}} [moment] its worst, in perf's seconds;
+ *   none unless it is in the capture that the page explores
+ * @property {{thread: number, role: string}[]} [roles]
+ * @property {string} sharesTitle
+ * @property {{text: string, ns: number}[]} shares
+ * @property {number} shareCount
+ * @property {{title: string, text: string}[]} notes
+ * @property {string[]} stack the culprit's, innermost first
+ * @property {string | null} site
+ * @property {string | null} next
+ *
+ * @typedef {object} Report
+ * @property {string} verdict
+ * @property {string} topicsTitle
+ * @property {Topic[]} topics
+ * @property {number} topicCount
+ * @property {{title: string, shares: {text: string, ns: number}[], note: string}[]} overviews
+ * @property {{id: string, message: string, fix: string | null}[]} findings
+ * @property {string} threadOptions those that the report was made with, quoted
+ * @property {string} stackOptions likewise
+ * @property {boolean} limitsTime whether it was made with --time
+ * @property {string} inputArguments the symbol options and the capture, quoted
+ * @property {Settings} flameSettings
+ */
+
+const CULPRIT_FRAMES = 8;
+
+/**
+ * @param {{text: string, ns: number}[]} shares
+ * @param {number} whole
+ */
+function shareList(shares, whole) {
+  return html("ul", "", ...shares.map(({ text, ns }) => shareLine(ns, whole, text)));
+}
+
+/** @param {Topic} topic */
+function topicBody({ moment, ns, sharesTitle, shares, shareCount, notes, stack, site, next }) {
+  const body = html("div", "topic-body");
+  if (!moment) body.append(html("p", "faint", "The timeline shows another capture."));
+  if (shares.length) body.append(html("h3", "", sharesTitle), shareList(shares, ns));
+  if (shareCount > shares.length)
+    body.append(html("p", "faint", `and ${shareCount - shares.length} more`));
+  if (stack.length) {
+    const frames = stackList(stack, site ?? "", { most: CULPRIT_FRAMES, foldsKernel: true });
+    body.append(html("h3", "", "The culprit's stack"), frames);
+  }
+  for (const { title, text } of notes) body.append(html("h3", "", title), html("p", "", text));
+  if (next) body.append(html("h3", "", "For the detail"), commandLine(next));
+  return body;
+}
+
+export class Topics {
+  /** @type {Map<string, {head: HTMLElement, body: HTMLElement}>} */ #cards = new Map();
+  element = withAttributes(html("nav", "topics"), { "aria-label": "Diagnoses" });
+
+  /** @param {Page} page */
+  constructor(page) {
+    const { topics, topicCount, topicsTitle, overviews, findings } = page.report;
+    if (topics.length) this.element.append(html("h2", "", topicsTitle));
+    for (const topic of topics) {
+      const { key, kind, isStall, ns, who, summary, capture } = topic;
+      const head = button(
+        "topic-head",
+        () => (page.view.topic === key ? page.reset() : page.openTopic(topic)),
+        html("span", isStall ? "kind stall" : "kind", kind),
+        html("b", "who", who),
+        html("b", "", formatDuration(ns)),
+        html("p", "", summary, html("span", "faint", capture ? ` (${capture})` : "")),
+      );
+      const body = topicBody(topic);
+      this.#cards.set(key, { head, body });
+      this.element.append(html("article", "topic", head, body));
+    }
+    if (topicCount > topics.length)
+      this.element.append(html("p", "faint", `and ${topicCount - topics.length} smaller ones`));
+    for (const { title, shares, note } of overviews) {
+      const list = shareList(shares, Math.max(...shares.map(({ ns }) => ns)));
+      this.element.append(html("h2", "", title), list, html("p", "faint", note));
+    }
+    const limits = `${formatCount(findings.length, "finding")} about this capture`;
+    if (findings.length)
+      this.element.append(button("link warning", () => page.change({ tab: "findings" }), limits));
+  }
+
+  /** @param {string} chosen */
+  update(chosen) {
+    for (const [key, { head, body }] of this.#cards) {
+      head.setAttribute("aria-expanded", String(key === chosen));
+      body.hidden = key !== chosen;
+    }
+  }
+}
+
+/** @param {Page} page */
+export function findingsPanel({ report: { findings } }) {
+  if (!findings.length) return emptyNote("Nothing was found wrong with the capture.");
+  const cards = findings.map(({ id, message, fix }) => {
+    const cure = fix ? [html("p", "fix", fix)] : [];
+    return html(
+      "article",
+      "finding",
+      html("p", "", html("span", "kind", id), " ", message),
+      ...cure,
+    );
+  });
+  return html("div", "", ...cards);
+}
