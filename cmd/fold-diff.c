@@ -105,6 +105,27 @@ static struct error *check_scaling(struct findings *findings)
 	return NULL;
 }
 
+/* A frame that was inlined or renamed on one side would pass for a change of 100%. */
+static struct error *check_match(const struct profile *filtered, const char *path, bool is_alone,
+                                 struct findings *findings)
+{
+	struct profile_weights total = profile_total(filtered);
+	if (total.of[COLUMN_AFTER] && (total.of[COLUMN_BEFORE] || !is_alone))
+		return NULL;
+	const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
+	const char *place = is_alone ? " on one side" : "";
+	const char *fix =
+		"select by a frame that both builds have, in case it was inlined or renamed";
+	if (settings.allowed_percent != NO_GATE)
+		return error_new(
+			"%s: no stack matches the selection%s, so --fail-above has nothing to "
+			"compare; %s",
+			name, place, fix);
+	findings_add(findings, "one-sided", fix, "%s: no stack matches the selection%s", name,
+	             place);
+	return NULL;
+}
+
 static struct error *add_run(struct profile_reader *reader, enum profile_column side,
                              const char *path, struct comparison *comparison, bool *has_drawing)
 {
@@ -120,7 +141,10 @@ static struct error *add_run(struct profile_reader *reader, enum profile_column 
 			"its frames end in numbers, give --columns 1",
 			reader->first_name);
 	*has_drawing |= profile.is_from_drawing;
+	struct profile_weights whole = profile_total(&profile);
 	filter_apply(&settings.filter, &profile);
+	if (whole.of[COLUMN_AFTER] && (whole.of[COLUMN_BEFORE] || !is_alone))
+		TRY(check_match(&profile, path, is_alone, &reader->invocation->findings));
 	comparison_add(comparison, side, &profile);
 	return NULL;
 }

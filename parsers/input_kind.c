@@ -117,6 +117,22 @@ static bool marks_multiline_stack(struct slice line)
 	       slice_starts_with(line, ", ");
 }
 
+/* The tracers that print a line per frame end each stack with an indented count. */
+static bool is_lone_count(struct slice line)
+{
+	struct slice text = slice_trim(line);
+	return text.data > line.data && consists_of(text, "0123456789");
+}
+
+/* The headings of `perf sched timehist`, with or without -s, and of `perf sched latency`. */
+static bool is_sched_report(struct slice text)
+{
+	text.length = MIN(text.length, 4 * OPENING_LENGTH);
+	return (slice_contains(text, "wait time") && slice_contains(text, "sch delay")) ||
+	       (slice_contains(text, "sched-in") && slice_contains(text, "run-time")) ||
+	       (slice_contains(text, "| Switches |") && slice_contains(text, "Runtime ms"));
+}
+
 static enum input_kind judge_line(struct slice line, struct slice next_line)
 {
 	struct ftrace_heading ftrace_heading;
@@ -131,6 +147,10 @@ static enum input_kind judge_line(struct slice line, struct slice next_line)
 
 	if (has_time && has_ids && has_event)
 		return INPUT_PERF_SCRIPT;
+	if (slice_starts_with(text, "target: ") ||
+	    (is_lone_count(next_line) && is_blank(line.length ? line.data[0] : 0) && !has_time &&
+	     !heading.rest.length && !script_is_callchain_line(line)))
+		return INPUT_FOLDED;
 	if (slice_starts_with(text, "#") || slice_starts_with(text, "=> ") ||
 	    script_is_callchain_line(line))
 		return INPUT_OTHER_TEXT;
@@ -149,10 +169,10 @@ static enum input_kind judge_line(struct slice line, struct slice next_line)
 static enum input_kind judge_lines(struct slice text)
 {
 	unsigned script = 0, folded = 0, ftrace = 0;
-	struct slice first_line = slice_split(&text, '\n');
+	struct slice first_line = without_ctrl_c(slice_split(&text, '\n'));
 	for (struct slice line = first_line;
 	     (line.length || text.length) && script + folded + ftrace < ENOUGH_VOTES;) {
-		struct slice next_line = slice_split(&text, '\n');
+		struct slice next_line = without_ctrl_c(slice_split(&text, '\n'));
 		enum input_kind vote = judge_line(line, next_line);
 		script += vote == INPUT_PERF_SCRIPT;
 		folded += vote == INPUT_FOLDED;
@@ -202,7 +222,7 @@ static enum input_kind judge(struct slice head)
 		return is_xml(text) ? INPUT_SVG : is_html(text) ? INPUT_HTML : INPUT_JSON;
 	if (memchr(head.data, '\0', MIN(head.length, OPENING_LENGTH)))
 		return INPUT_BINARY;
-	return judge_lines(head);
+	return is_sched_report(head) ? INPUT_SCHED_REPORT : judge_lines(head);
 }
 
 struct error *input_identify(struct input *input, enum input_kind *ret)
@@ -240,6 +260,8 @@ struct error *input_wrong_kind(const struct input *input, enum input_kind kind, 
 		[INPUT_JSON] = {"JSON", "wait-hist --merge reads saved histograms"},
 		[INPUT_FOLDED] = {"folded stacks",
 	                          "give it to flamesvg, fold-top, fold-diff or fold-filter"},
+		[INPUT_SCHED_REPORT] = {"perf sched timehist or latency output",
+	                                "give thread-states the perf.data itself"},
 		[INPUT_OTHER_TEXT] = {"text of an unknown kind", "see --help for what is read"},
 		[INPUT_UTF16] = {"UTF-16 text", "convert it with iconv -f UTF-16 -t UTF-8"},
 		[INPUT_ARCHIVE] = {"a tar, zip or bzip2 archive", "unpack it first"},

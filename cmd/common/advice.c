@@ -17,6 +17,7 @@ static const struct remedy perf_remedies[] = {
 	{NEED_TIMESTAMPS, "perf script --ns", "print it with: "},
 	{NEED_DATED_WAITS, .text = "record sched:sched_switch in place of --off-cpu"},
 	{NEED_PIDS, "perf script -F +pid,+ip,+sym,+dso", "print it with: "},
+	{NEED_WHOLE_STACKS, .text = "record with --call-graph fp, without defer"},
 	{NEED_ADDRESSES, .text = "use the perf.data file itself, with the binaries at hand"},
 	{0},
 };

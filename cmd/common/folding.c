@@ -19,11 +19,12 @@ const struct option_spec wait_fold_options[] = {
 
 const struct option_spec event_options[] = {
 	{0, "event", "NAME", option_string, AT(fold.event),
-         "use the samples of this event (default: the first that is no tracepoint)"},
+         "use the samples of this event (default: a clock, else cycles, else the most sampled)"},
 	{0},
 };
 
 struct folding {
+	struct invocation *invocation;
 	const struct folding_options *options;
 	unsigned parts;
 	struct profile profile;
@@ -73,6 +74,8 @@ static struct error *end(void *context, struct trace *trace)
 		TRY(wait_fold_finish(&folding->waits, &builder));
 	if (folding->parts & FOLD_SAMPLES) {
 		TRY(sample_fold_finish(&folding->samples, &builder));
+		if (folding->samples.choice)
+			command_note(folding->invocation, "%s", folding->samples.choice);
 		folding->has_sampled_time |= folding->options->fold.weight == FOLD_TIME &&
 		                             !coverage_of(trace->info).switch_outs;
 	}
@@ -113,7 +116,7 @@ struct error *fold_captures(struct invocation *invocation, struct folding_option
 		return error_usage("--causes divides the time of states, so it excludes --weight "
 		                   "count and --no-state");
 	bool is_selective = selection_limits_anything(&options->analysis.selection);
-	SCOPED(folding) folding = {.options = options, .parts = parts};
+	SCOPED(folding) folding = {.invocation = invocation, .options = options, .parts = parts};
 	struct analysis analysis = plan(&folding);
 	TRY(analyse_captures(invocation, &options->analysis, &analysis));
 
@@ -132,6 +135,10 @@ struct error *fold_captures(struct invocation *invocation, struct folding_option
 		command_note(
 			invocation,
 			"no switches were recorded, so running time is estimated from the samples");
+	if (options->fold.weight == FOLD_PERIOD && folding.samples.period_unit)
+		command_note(invocation,
+		             "the counts are periods, not samples: give flamesvg --countname %s",
+		             folding.samples.period_unit);
 	bool has_decimals = options->precise && options->fold.weight == FOLD_TIME;
 	folded_write(invocation->out, &folding.profile,
 	             has_decimals ? FOLDED_THOUSANDTHS : FOLDED_WHOLE);

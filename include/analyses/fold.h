@@ -39,7 +39,12 @@ struct sample_fold {
 
 	struct interner sites, stranger_names;
 	VEC(struct sample_amounts) amounts; /* by site */
+	VEC(uint64_t) periods;              /* by source; UINT64_MAX once they overflow */
 	uint32_t merged_count;
+
+	/* Set by sample_fold_finish(). Each may be NULL. */
+	char *choice;      /* tells the user which events were left out */
+	char *period_unit; /* "ns", "cycles" */
 };
 
 void sample_fold_deinit(struct sample_fold *fold);

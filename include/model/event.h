@@ -259,6 +259,7 @@ struct event {
 		struct {
 			struct slice comm;
 			bool is_exec;
+			bool is_by_itself; /* so the thread was running */
 		} rename;
 		struct {
 			int32_t parent_pid, parent_tid;

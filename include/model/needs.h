@@ -35,10 +35,11 @@ enum need {
 	NEED_FEWER_SAMPLES = 1 << 22,
 	NEED_TIME_ORDER = 1 << 23,
 	NEED_TIMESTAMPS = 1 << 24,
-	NEED_DATED_WAITS = 1 << 25, /* single waits, not totals */
-	NEED_PIDS = 1 << 26,        /* each thread's process */
-	NEED_ADDRESSES = 1 << 27,   /* stacks that we can name ourselves */
-	NEED_CONTEXTS = 1 << 28,    /* whether each event came from an interrupt */
+	NEED_DATED_WAITS = 1 << 25,  /* single waits, not totals */
+	NEED_PIDS = 1 << 26,         /* each thread's process */
+	NEED_ADDRESSES = 1 << 27,    /* stacks that we can name ourselves */
+	NEED_CONTEXTS = 1 << 28,     /* whether each event came from an interrupt */
+	NEED_WHOLE_STACKS = 1 << 29, /* with no deferred user half */
 };
 
 /*

@@ -15,7 +15,8 @@ struct script_heading {
 	bool has_ids;
 	uint64_t time;      /* NO_TIME if not printed */
 	uint64_t period;    /* 0 if not printed */
-	struct slice event; /* without its colon, or "PERF_RECORD_..."; empty if not printed */
+	struct slice event; /* without its colon, "PERF_RECORD_..." or "DEFERRED"; empty if not
+	                       printed */
 	struct slice rest;
 };
 

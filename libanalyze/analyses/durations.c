@@ -295,13 +295,17 @@ struct error *durations_finish(struct durations *durations, struct distribution 
 	block_tracker_finish(&durations->block_tracker, scheduler_end_time(trace->scheduler));
 
 	uint64_t complete = 0, censored = 0;
+	unsigned __int128 total_ns = 0;
 	VEC_EACH (tally, &durations->tallies) {
 		if (!is_selected(durations, tally->thread))
 			continue;
 		complete += tally->group.histogram.count;
 		censored += tally->group.censored;
+		total_ns += tally->group.histogram.total_ns;
 		add_tally(durations, tally, distribution);
 	}
+	if (total_ns >= UINT64_MAX)
+		return error_new("%s: the total does not fit in 64 bits", trace->info->name);
 	return durations->of == OF_BLOCK_IO ? require_block_events(trace->info)
 	                                    : require_switch_ins(trace->info, complete, censored);
 }

@@ -76,6 +76,9 @@ struct task *on_comm(struct scheduler *scheduler, const struct event *event)
 	if (is_current) {
 		see_current(scheduler, event, task);
 		task->saw_user_code = true;
+	} else if (event->rename.is_by_itself && event->time != NO_TIME &&
+	           task->phase == PHASE_OFF_CPU) {
+		task->wait.renamed_at = event->time;
 	}
 	task_rename(&scheduler->table, task, event->rename.comm);
 	return is_current ? task : NULL;

@@ -27,7 +27,8 @@ struct wait {
 	stack_id stack;
 	comm_id comm;
 	struct wake waking, wakeup;
-	bool awaits_record; /* the SWITCH record that repeats the tracepoint has yet to come */
+	uint64_t renamed_at; /* by itself, so it ran meanwhile; 0 if it was not */
+	bool awaits_record;  /* the SWITCH record that repeats the tracepoint has yet to come */
 };
 
 /* What a thread did on its way off the CPU that bears on the wait to come. */

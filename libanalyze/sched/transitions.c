@@ -99,9 +99,19 @@ static bool may_have_strayed_after_wake(struct tracker *tracker, const struct ta
 	       cpu->idled_at > wake->time;
 }
 
+/* A rename in the very instant that a wait began counts only where other runs are missing too. */
+static bool ran_unseen(const struct tracker *tracker, const struct task *task, enum wait_ending how)
+{
+	return how != ENDED_BY_SIGHTING &&
+	       (task->wait.renamed_at > task->since ||
+	        (how == ENDED_BY_CAPTURE && tracker->misses_switch_ins));
+}
+
 static void end_wait(struct tracker *tracker, struct task *task, uint64_t time,
                      enum wait_ending how, int32_t cpu)
 {
+	if (task->wait.renamed_at && ran_unseen(tracker, task, how))
+		task->wait = (struct wait){.cause = WAIT_LOST_TRACK};
 	if (!task->wait.comm)
 		task->wait.comm = task->thread.comm;
 	struct wait_end end = {how,
@@ -184,6 +194,7 @@ static void resume_unannounced(struct tracker *tracker, struct task *task, int32
 			task->departure.waking = task->wait.waking;
 		return;
 	}
+	tracker->misses_switch_ins |= task->phase == PHASE_OFF_CPU;
 	if (task->phase == PHASE_OFF_CPU)
 		end_wait(tracker, task, tracker->now, ENDED_BY_SIGHTING, cpu);
 	begin_run(task, tracker->now, cpu, false);

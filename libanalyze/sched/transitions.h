@@ -20,6 +20,7 @@ struct tracker {
 	uint64_t now;
 	uint64_t lost_until;  /* the end of the latest hole on any CPU */
 	uint64_t blind_until; /* the same for holes whose CPU is unknown */
+	bool misses_switch_ins;
 };
 
 struct cpu *tracker_add_cpu(struct tracker *tracker, int32_t number);

@@ -165,6 +165,17 @@ static bool is_system_library(const char *path)
 	return path && STARTS_WITH_ANY(slice_of(path), folders) && strstr(path, ".so");
 }
 
+/* `perf inject --jit` makes a file of each function in a jitdump. */
+static struct description unless_jitted(struct description description)
+{
+	if (description.symbol.length && slice_starts_with(description.module, "jitted-") &&
+	    slice_ends_with(description.module, ".so")) {
+		description.kind = FRAME_JIT;
+		description.module = slice_of("jit");
+	}
+	return description;
+}
+
 static struct description describe_file(struct namer *namer, const struct site *site)
 {
 	struct binary *binary = site->binary;
@@ -212,19 +223,51 @@ static struct description describe(struct namer *namer, const struct site *site)
 	if (site->kind == SITE_TRUNCATED)
 		return (struct description){FRAME_USER, .module = slice_of("truncated")};
 	if (namer->finder->info->has_named_frames)
-		return describe_text(namer, site);
+		return unless_jitted(describe_text(namer, site));
 	if (site->kind == SITE_KERNEL)
 		return describe_kernel(namer, site);
 	if (!site->binary)
 		return (struct description){FRAME_USER, .address = site->address};
 	return site->binary->kind == BINARY_JIT ? describe_jit(namer, site)
-	                                        : describe_file(namer, site);
+	                                        : unless_jitted(describe_file(namer, site));
+}
+
+/* Java's agents name inlined code "A::outer->B::inner". Other names may have an arrow too. */
+static bool take_outer_method(struct slice *rest, struct slice *outer)
+{
+	const char *arrow = rest->length ? memmem(rest->data, rest->length, "->", 2) : NULL;
+	if (!arrow)
+		return false;
+	struct slice before = slice_between(rest->data, arrow),
+		     after = slice_from(*rest, before.length + 2);
+	if (!memmem(before.data, before.length, "::", 2) ||
+	    !memmem(after.data, after.length, "::", 2) || slice_ends_with(before, "operator") ||
+	    memchr(before.data, ' ', before.length))
+		return false;
+	*outer = before;
+	*rest = after;
+	return true;
+}
+
+static struct frames name_jit_site(struct namer *namer, struct description description)
+{
+	AUTO_VEC VEC(const struct frame *) frames = {0};
+	struct slice rest = description.symbol;
+	for (; take_outer_method(&rest, &description.symbol); description.is_inlined = true)
+		vec_push(&frames, frame_for(namer, &description));
+	description.symbol = rest;
+	vec_push(&frames, frame_for(namer, &description));
+	struct slice bytes = {(const char *)frames.items, frames.count * sizeof *frames.items};
+	return (struct frames){(const void *)arena_copy(&namer->arena, bytes),
+	                       (uint32_t)frames.count};
 }
 
 static struct frames name_site(struct namer *namer, const struct site *site)
 {
 	const struct symbol_settings *settings = &namer->finder->settings;
 	struct description description = describe(namer, site);
+	if (description.kind == FRAME_JIT && !description.image)
+		return name_jit_site(namer, description);
 
 	AUTO_VEC struct source_levels levels = {0};
 	if (description.image && (settings->inline_frames || settings->lines)) {

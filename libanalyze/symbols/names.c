@@ -8,6 +8,7 @@
 #include <setjmp.h>
 
 #include "base/text.h"
+#include "model/rust_name.h"
 
 /* Back references let a short symbol expand exponentially. */
 enum { LONGEST_NAME = 1 << 16 };
@@ -79,18 +80,6 @@ static struct slice without_arguments(struct slice name)
 	return head.length && !is_call_operator ? head : name;
 }
 
-static struct slice without_rust_hash(struct slice name)
-{
-	enum { DIGITS = 16 };
-	if (name.length <= DIGITS)
-		return name;
-	struct slice head = {name.data, name.length - DIGITS};
-	uint64_t hash;
-	if (!slice_ends_with(head, "::h") || !parse_hex(slice_from(name, head.length), &hash))
-		return name;
-	return (struct slice){head.data, head.length - strlen("::h")};
-}
-
 void name_append_tidy(struct buffer *out, struct slice symbol)
 {
 	bool is_stub = slice_ends_with(symbol, "@plt");
@@ -98,7 +87,7 @@ void name_append_tidy(struct buffer *out, struct slice symbol)
 	if (slice_starts_with(symbol, "__GI_") && symbol.length > strlen("__GI_"))
 		symbol = slice_from(symbol, strlen("__GI_"));
 	if (!demangle(symbol, out))
-		buffer_append(out, without_rust_hash(without_arguments(symbol)));
+		rust_name_append(out, without_arguments(symbol));
 	if (is_stub)
 		buffer_puts(out, "@plt");
 }

@@ -328,6 +328,20 @@ static void report_problem(const struct inspection *inspection, enum problem pro
 	                                            needs_for(stacks, problem)});
 }
 
+/* The kernel sends a deferred user half when the thread returns to user code, if it ever does. */
+static void report_unfinished(const struct inspection *inspection, struct findings *findings)
+{
+	const struct int_map *unfinished = &inspection->stacks->unfinished;
+	uint64_t amount = 0;
+	for (size_t i = 0; unfinished->slots && i <= unfinished->mask; i++)
+		amount = range_end(amount, MAX(unfinished->slots[i].value, 1) - 1);
+	if (amount && amount >= inspection->stacks->total_amount / 100)
+		findings_need(findings, "deferred-stacks", NEED_WHOLE_STACKS,
+		              "the deferred user half of the stack never came for %s of the %s, as "
+		              "when a thread is still waiting at the end",
+		              share_of(inspection, amount).text, inspection->stacks->unit);
+}
+
 void stacks_report(struct stacks *stacks, unsigned halves, struct findings *findings)
 {
 	call_sites_check(stacks);
@@ -338,4 +352,6 @@ void stacks_report(struct stacks *stacks, unsigned halves, struct findings *find
 	vec_sort(&inspection.modules, compare_tallies);
 	for (enum problem problem = PROBLEM_NONE + 1; problem < PROBLEM_COUNT; problem++)
 		report_problem(&inspection, problem, findings);
+	if (halves & STACK_USER)
+		report_unfinished(&inspection, findings);
 }

@@ -36,6 +36,7 @@ void stacks_destroy(struct stacks *stacks)
 		vec_deinit(&deferral->waiting);
 	vec_deinit(&stacks->deferrals);
 	int_map_deinit(&stacks->deferral_of_tid);
+	int_map_deinit(&stacks->unfinished);
 	vec_deinit(&stacks->parts);
 	vec_deinit(&stacks->stack_of_parts);
 	interner_deinit(&stacks->part_keys);
@@ -176,6 +177,7 @@ static stack_id defer(struct stacks *stacks, const struct event *sample, stack_i
 			return deferral->waiting.items[i];
 	stack_id id = add_stack(stacks, parts);
 	vec_push(&deferral->waiting, id);
+	int_map_set(&stacks->unfinished, id, 1);
 	return id;
 }
 
@@ -188,8 +190,10 @@ static void complete_deferred(struct stacks *stacks, const struct event *event)
 	struct addresses kernel = {0};
 	struct user_chain user = {.addresses = event->stack->user};
 	stack_id user_half = intern_raw(stacks, space, kernel, user, hash_stack(kernel, user));
-	VEC_EACH (id, &deferral->waiting)
+	VEC_EACH (id, &deferral->waiting) {
 		stacks->parts.items[*id].user = stacks->parts.items[user_half].user;
+		int_map_set(&stacks->unfinished, *id, 0);
+	}
 	deferral->waiting.count = 0;
 }
 
@@ -304,4 +308,7 @@ void stacks_account(struct stacks *stacks, stack_id id, uint64_t amount)
 	user->amount = range_end(user->amount, amount);
 	kernel->amount = range_end(kernel->amount, amount);
 	stacks->total_amount = range_end(stacks->total_amount, amount);
+	if (int_map_get(&stacks->unfinished, id))
+		int_map_set(&stacks->unfinished, id,
+		            range_end(int_map_get(&stacks->unfinished, id), amount));
 }

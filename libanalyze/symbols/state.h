@@ -44,6 +44,8 @@ struct stacks {
 
 	VEC(struct deferral) deferrals;
 	struct int_map deferral_of_tid; /* indexes plus one */
+	struct int_map
+		unfinished; /* stacks that await their user half, to their amounts plus one */
 	bool has_checked_call_sites;
 	uint64_t total_amount;
 	const char *unit; /* of the amounts */

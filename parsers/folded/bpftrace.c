@@ -80,8 +80,7 @@ static void add_frame(struct reader *reader, struct slice line)
 	if (!reader->is_in_stack)
 		vec_push(&reader->stacks, (struct key_stack){.start = reader->frames.count});
 	reader->is_in_stack = true;
-	vec_push(&reader->frames,
-	         profile_name_of_text(&reader->entries, function_of_frame_line(line)));
+	vec_push(&reader->frames, name_of_frame_line(&reader->entries, line));
 	reader->stacks.items[reader->stacks.count - 1].end = reader->frames.count;
 }
 

@@ -12,16 +12,30 @@ enum { READ_AHEAD = 2048 };
 /* So many stacks in a row whose last frame ends in a number suggest a damaged differential. */
 enum { UNLIKELY_BY_CHANCE = 20 };
 
-/* A comment, unless it is a stack of a thread whose name begins with the sign. */
-static bool is_comment(struct slice text)
+/*
+ * A thread's name may begin with the sign too. Its line ends in a count, and has either frames
+ * after a short root or, as we write a lone frame, a blank before the sign.
+ */
+static bool is_comment(struct slice line, struct slice text)
 {
-	return slice_starts_with(text, "#") &&
-	       (text.length == 1 || is_blank(text.data[1]) || !memchr(text.data, ';', text.length));
+	enum { LONGEST_ROOT = 32 }; /* a name, a pid and a tid */
+	weight count;
+	if (!slice_starts_with(text, "#"))
+		return false;
+	if (!parse_weight(take_last_word(&text), &count))
+		return true;
+	struct slice root = slice_split(&text, ';');
+	if (!text.length)
+		return root.data != line.data + 1 || line.data[0] != ' ' ||
+		       root.length > LONGEST_ROOT;
+	return root.length > 1 && is_blank(root.data[1]) &&
+	       (root.length > LONGEST_ROOT || is_blank(text.data[0]));
 }
 
-static bool holds_nothing(struct slice text)
+static bool holds_nothing(struct slice line)
 {
-	return !text.length || is_comment(text);
+	struct slice text = slice_trim(line);
+	return !text.length || is_comment(line, text);
 }
 
 static bool take_count(struct slice *text, weight *count)
@@ -33,7 +47,7 @@ bool is_plain_stack(struct slice line)
 {
 	struct slice text = slice_trim(line);
 	weight count;
-	return !is_indented(line) && !holds_nothing(text) && take_count(&text, &count) &&
+	return !is_indented(line) && !holds_nothing(line) && take_count(&text, &count) &&
 	       memchr(text.data, ';', text.length);
 }
 
@@ -46,9 +60,9 @@ struct opening {
 static void extend_opening(struct opening *opening, struct slice lines, char newline)
 {
 	for (; lines.length; opening->lines++) {
-		struct slice text = slice_trim(take_line(&lines, newline));
+		struct slice line = take_line(&lines, newline), text = slice_trim(line);
 		weight count;
-		if (holds_nothing(text) || !take_count(&text, &count) || !text.length)
+		if (holds_nothing(line) || !take_count(&text, &count) || !text.length)
 			continue;
 		opening->ends_early = !take_count(&text, &count) || !text.length;
 		if (opening->ends_early)
@@ -168,7 +182,7 @@ static void add_stack(struct path_batch *batch, struct slice stack, struct profi
 static struct error *read_line(struct worker *worker, struct slice line)
 {
 	struct slice text = slice_trim(line);
-	if (holds_nothing(text))
+	if (holds_nothing(line))
 		return NULL;
 
 	struct profile_weights weights = {0};

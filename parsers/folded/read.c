@@ -4,7 +4,7 @@
 #include "model/frame_name.h"
 #include "parsers/svg.h"
 
-enum dialect { DIALECT_PLAIN, DIALECT_BCC, DIALECT_BPFTRACE };
+enum dialect { DIALECT_PLAIN, DIALECT_BCC, DIALECT_BPFTRACE, DIALECT_ASYNC_PROFILER };
 
 /* The first line that only one dialect has decides. */
 static enum dialect dialect_of(const struct source *source)
@@ -14,6 +14,8 @@ static enum dialect dialect_of(const struct source *source)
 		struct slice line = take_line(&lines, source->newline);
 		if (begins_bpftrace_entry(line))
 			return DIALECT_BPFTRACE;
+		if (begins_async_profile(line))
+			return DIALECT_ASYNC_PROFILER;
 		if (ends_bcc_stack(previous, line))
 			return DIALECT_BCC;
 		if (is_plain_stack(line))
@@ -33,6 +35,8 @@ static struct error *read_text(struct input *input, unsigned columns, struct pro
 		TRY(read_bcc(&source, profile));
 	else if (dialect == DIALECT_BPFTRACE)
 		TRY(read_bpftrace(&source, profile, findings));
+	else if (dialect == DIALECT_ASYNC_PROFILER)
+		TRY(read_async_profile(&source, profile));
 	else
 		TRY(read_plain(&source, columns, profile, findings));
 
@@ -43,6 +47,11 @@ static struct error *read_text(struct input *input, unsigned columns, struct pro
 		                 input_name(input), first->number, first->excerpt.text,
 		                 first->cause);
 	}
+	if (dialect == DIALECT_PLAIN && !columns &&
+	    !is_plausible_profile(profile, source.skipped.count))
+		return error_new("%s: looks like a table or a log, not like folded stacks such as "
+		                 "'main;parse;read 12'; if it is a profile, give --columns",
+		                 input_name(input));
 	source_report_skipped(&source, findings);
 	return NULL;
 }

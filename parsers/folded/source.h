@@ -57,5 +57,5 @@ struct short_text excerpt_of(struct slice text);
 /* Removes the first line. Joining files leaves byte order marks in the middle, so any may go. */
 static inline struct slice take_line(struct slice *lines, char newline)
 {
-	return without_bom(slice_split(lines, newline));
+	return without_ctrl_c(without_bom(slice_split(lines, newline)));
 }

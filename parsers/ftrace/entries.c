@@ -59,7 +59,7 @@ struct error *ftrace_entries_init(struct ftrace_entries *entries, struct input *
 
 ALWAYS_INLINE struct slice take_line(struct ftrace_entries *entries)
 {
-	struct slice line = slice_split(&entries->rest, '\n');
+	struct slice line = without_ctrl_c(slice_split(&entries->rest, '\n'));
 	entries->lines_read++;
 	while (line.length && is_blank(line.data[line.length - 1]))
 		line.length--;
@@ -70,6 +70,7 @@ ALWAYS_INLINE struct slice take_line(struct ftrace_entries *entries)
 
 static bool starts_with_frame(struct slice text)
 {
+	text = without_ctrl_c(text);
 	while (text.length && is_blank(text.data[0]))
 		text = slice_from(text, 1);
 	return slice_starts_with(text, "=> ");

@@ -75,7 +75,11 @@ ALWAYS_INLINE bool take_flags(struct slice *rest, struct ftrace_heading *heading
 	struct slice flags = take_word(rest);
 	if (flags.length < strlen("d.h") || flags.length > strlen("d..h1234"))
 		return false;
-	heading->interrupts_are_off = flags.data[0] != '.';
+	/* D and b add that bottom halves are off, and X means that the machine cannot tell. */
+	char first = flags.data[0];
+	heading->interrupts_are_off = first == 'd' || first == 'D' || first == 'X';
+	if (!heading->interrupts_are_off && first != '.' && first != 'b')
+		return false;
 	heading->context = CONTEXT_TASK;
 	for (size_t i = 2; i < MIN(flags.length, 4); i++) {
 		char letter = (char)(flags.data[i] | ('a' - 'A'));

@@ -29,7 +29,8 @@ struct attr {
 
 	uint32_t index; /* in `attrs.list`, and in `capture_info.sources` */
 	uint32_t id_count;
-	const char *name; /* NULL if the capture gives none */
+	bool has_long_periods; /* one of the capture's first samples had a period above 1 */
+	const char *name;      /* NULL if the capture gives none */
 	enum event_kind kind;
 	struct payload_layout payload;
 };

@@ -119,7 +119,7 @@ struct decoded decode_sample(struct decoder *decoder, const struct record *recor
 		event->cpu = UNKNOWN_ID;
 	}
 	return unless_damaged(
-		event, attr->sample_type & PERF_SAMPLE_RAW &&
+		event, attr->sample_type & PERF_SAMPLE_RAW && attr->type != PERF_TYPE_TRACEPOINT &&
 			       !decode_offcpu_payload(decoder,
 	                                              cursor_over(sample.payload, record->swapped),
 	                                              event, batch));
@@ -146,8 +146,10 @@ struct decoded decode_switch(const struct decoder *decoder, const struct record 
 
 static void decode_comm(const struct record *record, struct cursor *body, struct event *event)
 {
+	int32_t current_tid = event->tid;
 	event->kind = EVENT_COMM;
 	read_task(body, event);
+	event->rename.is_by_itself = event->tid == current_tid;
 	event->rename.comm = cursor_padded_string(body, body->left);
 	event->rename.is_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
 }

@@ -80,14 +80,30 @@ static bool drops_hits(const struct attr *attr)
 	       (attr->period_or_frequency > 1 && !(attr->sample_type & PERF_SAMPLE_PERIOD));
 }
 
+/* `perf inject -s` leaves one switch for each sleep, at its end, with its length as the period. */
+static bool holds_sleeps(const struct recording *recording, const struct attr *attr)
+{
+	if (attr->kind != EVENT_SWITCH || !attr->has_long_periods || drops_hits(attr))
+		return false;
+	VEC_EACH (other, &recording->attrs.list)
+		if (strstr(name_of(recording, *other), "sched_stat_"))
+			return true;
+	return false;
+}
+
 static void describe_event(struct recording *recording, struct attr *attr,
                            struct event_source *source)
 {
 	attr->kind = bind_event(recording, attr);
+	if (holds_sleeps(recording, attr)) {
+		attr->kind = EVENT_OFFCPU_SAMPLE;
+		attr->payload = (struct payload_layout){0};
+	}
 	bool counts_every_hit =
 		attr->type == PERF_TYPE_TRACEPOINT || attr->kind == EVENT_SWITCH_SAMPLE;
-	bool has_offcpu_payload =
-		attr->kind == EVENT_OFFCPU_SAMPLE && attr->sample_type & PERF_SAMPLE_RAW;
+	bool has_offcpu_payload = attr->kind == EVENT_OFFCPU_SAMPLE &&
+	                          attr->sample_type & PERF_SAMPLE_RAW &&
+	                          attr->type != PERF_TYPE_TRACEPOINT;
 	*source = (struct event_source){
 		.name = name_of(recording, attr),
 		.kind = attr->kind,

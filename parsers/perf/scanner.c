@@ -116,8 +116,13 @@ static void probe_run(struct scanner *scanner, struct slice run)
 {
 	for (struct record record; record_frame(cursor_at(scanner, run), &record) &&
 	                           !record_identify(&record, &scanner->recording->attrs);
-	     run = slice_from(run, record.size))
+	     run = slice_from(run, record.size)) {
 		probes_add(scanner->probes, record);
+		if (record.type == PERF_RECORD_SAMPLE && record.attr->head.period != ABSENT)
+			scanner->recording->attrs.list.items[record.attr->index]
+				->has_long_periods |=
+				stamp_u64(&record, record.attr->head.period) > 1;
+	}
 }
 
 /* Hands over the sorted run at the start of the chunk. */

@@ -5,6 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "parsers/input_kind.h"
 #include "parsers/words.h"
 
 /* Context markers, and the -1 with which perf's unwinder gives up, are no frames. */
@@ -87,7 +88,7 @@ static void add_frame(struct callchains *callchains, uint64_t address, struct sl
 
 static bool take_address(struct slice *text, uint64_t *address)
 {
-	struct slice after = *text, line = slice_split(&after, '\n');
+	struct slice after = *text, line = without_ctrl_c(slice_split(&after, '\n'));
 	if (!parse_hex(take_word(&line), address))
 		return false;
 	*text = slice_between(line.data, slice_end(*text));
@@ -154,8 +155,30 @@ static uint32_t parse_list(struct callchains *callchains, struct slice text)
 	return intern(&callchains->lists, (struct slice){(const char *)list, count * sizeof *list});
 }
 
+/* "b00000006 (cookie) ([unknown])" ends a callchain whose user half is printed later. */
+static uint64_t take_cookie(struct slice *text)
+{
+	if (!text->length)
+		return 0;
+	const char *newline = memrchr(text->data, '\n', text->length - 1);
+	struct slice line = newline ? slice_between(newline + 1, slice_end(*text)) : *text,
+		     rest = line;
+	uint64_t cookie;
+	if (!slice_contains(line, " (cookie)") || !take_address(&rest, &cookie))
+		return 0;
+	text->length -= line.length;
+	return cookie;
+}
+
+bool callchain_has_frames(struct slice text)
+{
+	uint64_t address;
+	return slice_starts_with(text, "\t") || take_address(&text, &address);
+}
+
 void callchains_read(struct callchains *callchains, struct slice text, struct raw_stack *stack)
 {
+	stack->cookie = take_cookie(&text);
 	XXH128_hash_t digest = XXH3_128bits(text.data, text.length);
 	uint32_t id = intern(&callchains->digests, BYTES_OF(digest));
 	if (id == callchains->list_of_digest.count)

@@ -19,8 +19,11 @@ struct callchains {
 
 void callchains_deinit(struct callchains *callchains);
 
-/* Sets the stack's kernel and user frames, which last as long as `callchains`. */
+/* Sets the stack's cookie, and its kernel and user frames, which last as long as `callchains`. */
 void callchains_read(struct callchains *callchains, struct slice text, struct raw_stack *stack);
+
+/* False for the source lines that follow a sample without a callchain. */
+bool callchain_has_frames(struct slice text);
 
 /* Whether the last frame of a text that ends in mid-line is whole, judging by the others. */
 bool callchain_seems_whole(struct slice text);

@@ -8,16 +8,21 @@
 
 enum { SAMPLE_LENGTH = 1 << 20, ENOUGH_HEADINGS = 1000 };
 
-/* A name may start with "#" too, but not with "# ". */
+/* A name may start with "# " too, so a line with every column of a heading is none. */
 static bool is_comment(struct slice line)
 {
-	return slice_starts_with(line, "# ") || slice_is(slice_trim(line), "#");
+	struct script_heading heading;
+	if (!slice_starts_with(line, "# "))
+		return slice_is(slice_trim(line), "#");
+	return !script_heading_parse(line, true, &heading) || !heading.has_ids ||
+	       heading.time == NO_TIME || !heading.event.length;
 }
 
-/* What `-F +srcline` puts after a frame. */
+/* What `-F +srcline` and `-F +srccode` put after a frame. */
 static bool is_source_line(struct slice line)
 {
-	return take_prefix(&line, "  ") && line.length && !is_blank(line.data[0]);
+	return (take_prefix(&line, "  ") && line.length && !is_blank(line.data[0])) ||
+	       (take_prefix(&line, "|") && consists_of(take_word(&line), "0123456789"));
 }
 
 struct votes {
@@ -37,7 +42,7 @@ static struct layout find_layout(struct slice text)
 {
 	struct votes clear = {0}, before_stacks = {0};
 	while (text.length && clear.headings < ENOUGH_HEADINGS) {
-		struct slice line = slice_split(&text, '\n');
+		struct slice line = without_ctrl_c(slice_split(&text, '\n'));
 		if (is_comment(line) || slice_starts_with(line, "\t"))
 			continue;
 		struct script_heading heading;
@@ -88,7 +93,7 @@ static bool continues_callchain(struct layout layout, struct slice text)
 {
 	if (!text.length || text.data[0] == '\n')
 		return false;
-	struct slice line = first_line(text), rest = line, word = take_word(&rest);
+	struct slice line = without_ctrl_c(first_line(text)), rest = line, word = take_word(&rest);
 	if (!layout.has_time && !layout.has_event)
 		return is_source_line(line);
 	uint64_t address;
@@ -101,7 +106,7 @@ static bool continues_callchain(struct layout layout, struct slice text)
 static uint64_t take_entry(struct layout layout, struct slice *text, struct entry *entry)
 {
 	uint64_t lines = 1;
-	entry->line = slice_split(text, '\n');
+	entry->line = without_ctrl_c(slice_split(text, '\n'));
 	entry->has_heading = read_heading(layout, entry->line, &entry->heading);
 
 	const char *start = text->data;

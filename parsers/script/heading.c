@@ -98,7 +98,9 @@ static bool parse_after_time(struct slice text, struct script_heading *heading)
 		}
 		word = take_word(&rest);
 	}
-	if (!parse_event(word, &heading->event))
+	if (slice_is(word, "DEFERRED") && slice_starts_with(rest, " CALLCHAIN"))
+		heading->event = word;
+	else if (!parse_event(word, &heading->event))
 		return false;
 	heading->period = period;
 	heading->rest = rest;

@@ -3,7 +3,7 @@
 #include "parsers/record_line.h"
 #include "parsers/words.h"
 
-enum { ENOUGH_LINKS = 20, ENOUGH_EVENTS = 50 };
+enum { ENOUGH_LINKS = 20, ENOUGH_EVENTS = 50, LONGEST_SWITCH_PERIOD = 100000 };
 
 /* A woken thread gets an idle CPU far sooner than this. */
 #define LONG_SILENCE (50 * NS_PER_MS)
@@ -11,6 +11,7 @@ enum { ENOUGH_LINKS = 20, ENOUGH_EVENTS = 50 };
 void prescan_deinit(struct prescan *prescan)
 {
 	vec_deinit(&prescan->cpus);
+	int_map_deinit(&prescan->has_periods);
 	int_map_deinit(&prescan->has_left);
 	int_map_deinit(&prescan->wake_times);
 	int_map_deinit(&prescan->wake_targets);
@@ -120,9 +121,12 @@ void prescan_note(struct prescan *prescan, struct capture_info *info,
 		cpu = vec_slot(&prescan->cpus, event->cpu);
 		cpu->has_events = true;
 	}
-	if ((event->kind == EVENT_SWITCH || event->kind == EVENT_SWITCH_SAMPLE) &&
-	    event->period > 1)
-		info->sources.items[event->source].is_subsampled = true;
+	if (event->kind == EVENT_SWITCH || event->kind == EVENT_SWITCH_SAMPLE) {
+		if (event->period > 1)
+			int_map_set(&prescan->has_periods, event->source, true);
+		prescan->longest_period = MAX(prescan->longest_period, event->period);
+		prescan->saw_single_switch |= event->period == 1 || event->tid == 0;
+	}
 
 	switch (event->kind) {
 	case EVENT_SWITCH:
@@ -188,8 +192,32 @@ static bool misses_a_cpu(const struct prescan *prescan, const struct capture_inf
 	       prescan->last_time - prescan->first_time > LONG_SILENCE;
 }
 
+/*
+ * A switch's period is the number of switches that it stands for, or after `perf inject -s` the
+ * length of the sleep in ns. Sampling by frequency starts at 1, and the idle task never sleeps.
+ */
+static bool judge_periods(const struct prescan *prescan, struct capture_info *info)
+{
+	bool are_sleeps =
+		prescan->longest_period >= LONGEST_SWITCH_PERIOD && !prescan->saw_single_switch;
+	bool has_sleeps = false;
+	VEC_EACH (source, &info->sources) {
+		if (source->kind != EVENT_SWITCH && source->kind != EVENT_SWITCH_SAMPLE)
+			continue;
+		if (are_sleeps && !source->is_subsampled && strstr(source->name, "sched_switch")) {
+			source->kind = EVENT_OFFCPU_SAMPLE;
+			has_sleeps = true;
+		} else {
+			source->is_subsampled |=
+				int_map_get(&prescan->has_periods, source - info->sources.items);
+		}
+	}
+	return has_sleeps;
+}
+
 struct conventions prescan_conclude(const struct prescan *prescan, struct capture_info *info)
 {
+	bool switches_are_sleeps = judge_periods(prescan, info);
 	info->scope = !covers_whole_cpus(prescan, info) ? SCOPE_TASKS
 	              : misses_a_cpu(prescan, info)     ? SCOPE_SOME_CPUS
 	                                                : SCOPE_SYSTEM;
@@ -205,6 +233,7 @@ struct conventions prescan_conclude(const struct prescan *prescan, struct captur
 		prescan->saw_idle_asleep ? STATES_SHIFTED : state_quirk_of(info->kernel_release);
 	return (struct conventions){
 		.states = state_encoding_of("", quirk),
+		.switches_are_sleeps = switches_are_sleeps,
 		.id_is_pid = prescan->saw_shared_id,
 		.marks_preemption = !prescan->saw_idle_unpreempted,
 	};

@@ -24,13 +24,18 @@ struct prescan {
 	struct int_map wake_times, wake_targets; /* by thread, until it runs; CPUs count from 1 */
 	struct int_map id_of_thread, thread_of_id;
 	bool saw_shared_id;
+
+	struct int_map has_periods; /* a set: the sources of switches with a period above 1 */
+	uint64_t longest_period;
+	bool saw_single_switch;
 };
 
 /* What has to be known to read the events rightly, besides what `capture_info` holds. */
 struct conventions {
 	struct state_encoding states;
-	bool id_is_pid;        /* printed with -F pid and without tid */
-	bool marks_preemption; /* in SWITCH records */
+	bool id_is_pid;           /* printed with -F pid and without tid */
+	bool switches_are_sleeps; /* after `perf inject -s` */
+	bool marks_preemption;    /* in SWITCH records */
 };
 
 void prescan_deinit(struct prescan *prescan);

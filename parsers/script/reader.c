@@ -156,6 +156,9 @@ static struct error *reader_next(struct capture *capture, const struct event **r
 
 	apply_conventions(&reader->conventions, read);
 	struct capture_info *info = &capture->info;
+	if (reader->conventions.switches_are_sleeps && event_is_sample(read->event.kind) &&
+	    info->sources.items[read->event.source].kind == EVENT_OFFCPU_SAMPLE)
+		read->event.kind = EVENT_OFFCPU_SAMPLE;
 	if (event_is_sample(read->event.kind))
 		info->sources.items[read->event.source].samples++;
 	else if (read->event.kind == EVENT_LOST)

@@ -43,6 +43,7 @@ static bool read_family(struct slice text, enum event_kind kind, struct event *e
 /* " exec: NAME:1/2", without the pid in old versions. */
 static bool read_comm(struct slice text, struct event *event)
 {
+	int32_t current_tid = event->tid;
 	event->kind = EVENT_COMM;
 	event->comm = slice_of("");
 	event->pid = UNKNOWN_ID;
@@ -53,6 +54,7 @@ static bool read_comm(struct slice text, struct event *event)
 		return false;
 	bool has_name = take_suffix(&text, ":");
 	event->rename.comm = text;
+	event->rename.is_by_itself = event->tid == current_tid;
 	return has_name && event->tid >= 0 && event->pid >= UNKNOWN_ID;
 }
 

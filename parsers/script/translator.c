@@ -90,13 +90,25 @@ static void read_registers(struct capture_info *info, struct slice text, struct 
 	}
 }
 
+/* Cuts off registers, a branch's target, the instruction's bytes and a stack of branches. */
+static struct slice without_later_columns(struct slice columns)
+{
+	for (struct slice rest = columns; rest.length;) {
+		struct slice before = rest, word = take_word(&rest);
+		if (slice_starts_with(word, "ABI:") || slice_is(word, "=>") ||
+		    slice_is(word, "ilen:") || slice_is(word, "insn:") ||
+		    (!slice_starts_with(word, "(") &&
+		     (slice_contains(word, "/P/") || slice_contains(word, "/M/") ||
+		      slice_contains(word, "/-/"))))
+			return without_last(columns, before.length);
+	}
+	return columns;
+}
+
 /* The sampled instruction. A data address may come before it, in a column of the same width. */
 static struct slice lone_frame(struct slice columns)
 {
-	struct slice registers = columns;
-	if (take_through(&registers, " ABI:"))
-		columns = slice_between(columns.data, registers.data - strlen(" ABI:"));
-
+	columns = without_later_columns(columns);
 	struct slice after_first = columns;
 	take_word(&after_first);
 	for (struct slice rest = after_first; rest.length;) {
@@ -112,15 +124,16 @@ static void read_stack(struct translator *translator, const struct entry *entry,
 {
 	struct event *event = &result->event;
 	struct event_source *source = &translator->info->sources.items[event->source];
-	source->has_stacks |= entry->callchain.length > 0;
-	bool is_one_line = !entry->callchain.length && !entry->registers.length;
+	bool has_frames = callchain_has_frames(entry->callchain);
+	source->has_stacks |= has_frames;
+	bool is_one_line = !has_frames && !entry->registers.length;
 	read_registers(translator->info, is_one_line ? entry->heading.rest : entry->registers,
 	               result);
 	source->has_registers |= result->stack.register_mask != 0;
 
 	if (!(translator->stacks_of & EVENT_BIT(event->kind)))
 		return;
-	if (entry->callchain.length)
+	if (has_frames)
 		callchains_read(&translator->callchains, entry->callchain, &result->stack);
 	else if (event->kind == EVENT_SAMPLE)
 		callchains_read(&translator->callchains, lone_frame(columns), &result->stack);
@@ -150,7 +163,7 @@ static bool is_printed(struct slice payload)
 {
 	struct slice rest = payload, word = take_word(&rest);
 	return word.length && !is_address_column(word, payload.length - rest.length) &&
-	       !slice_starts_with(word, "ABI:");
+	       !slice_starts_with(word, "ABI:") && !slice_starts_with(payload, "[UNKNOWN EVENT]");
 }
 
 /*
@@ -226,6 +239,19 @@ static bool read_sample(struct translator *translator, const struct entry *entry
 	return true;
 }
 
+/* "DEFERRED CALLCHAIN [cookie: b00000006]", and then the user frames. */
+static enum reading read_deferred(struct translator *translator, const struct entry *entry,
+                                  struct text_event *result)
+{
+	struct slice text = entry->heading.rest;
+	result->event.kind = EVENT_DEFERRED_STACK;
+	callchains_read(&translator->callchains, entry->callchain, &result->stack);
+	return take_through(&text, "[cookie: ") &&
+	                       parse_hex(slice_split(&text, ']'), &result->stack.cookie)
+	               ? ENTRY_READ
+	               : ENTRY_UNREADABLE;
+}
+
 enum reading translator_read(struct translator *translator, const struct entry *entry,
                              struct text_event *result)
 {
@@ -245,6 +271,8 @@ enum reading translator_read(struct translator *translator, const struct entry *
 	enum reading reading;
 	if (slice_starts_with(heading->event, "PERF_RECORD_"))
 		reading = read_printed_record(heading, &result->event);
+	else if (slice_is(heading->event, "DEFERRED"))
+		reading = read_deferred(translator, entry, result);
 	else
 		reading = read_sample(translator, entry, result) ? ENTRY_READ : ENTRY_UNREADABLE;
 	if (reading == ENTRY_READ)

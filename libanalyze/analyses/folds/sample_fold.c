@@ -1,4 +1,5 @@
 #include "analyses/fold.h"
+#include "base/symbol_table.h"
 #include "event_choice.h"
 #include "sched/coverage.h"
 #include "site_merge.h"
@@ -28,6 +29,9 @@ void sample_fold_deinit(struct sample_fold *fold)
 	interner_deinit(&fold->sites);
 	interner_deinit(&fold->stranger_names);
 	vec_deinit(&fold->amounts);
+	vec_deinit(&fold->periods);
+	free(fold->choice);
+	free(fold->period_unit);
 }
 
 uint32_t sample_fold_kinds(const struct fold_settings *settings)
@@ -72,8 +76,9 @@ static void add_sample(void *context, const struct event *event, thread_id curre
 	struct sample_amounts *amounts =
 		vec_slot(&fold->amounts, intern(&fold->sites, BYTES_OF(site)));
 	amounts->count++;
-	if (__builtin_add_overflow(amounts->period, event->period, &amounts->period))
-		amounts->period = UINT64_MAX;
+	amounts->period += event->period;
+	uint64_t *total = vec_slot(&fold->periods, event->source);
+	*total = range_end(*total, event->period);
 }
 
 void sample_fold_observe(struct sample_fold *fold)
@@ -181,6 +186,12 @@ static struct error *explain_lack_of_samples(const struct capture_info *info,
 {
 	if (chosen)
 		return error_new("%s: %s has no samples", info->name, chosen->name);
+	const struct event_source *tracepoint = event_other_tracepoint(info);
+	if (tracepoint && !coverage_of(info).switch_outs)
+		return error_needing(NEED_CPU_SAMPLES,
+		                     error_new("%s: there are no CPU samples; fold the hits of its "
+		                               "tracepoint with --event %s, or",
+		                               info->name, tracepoint->name));
 	const char *otherwise = coverage_of(info).switch_outs
 	                                ? "; use --weight time for each thread's running time, or"
 	                                : "";
@@ -197,12 +208,28 @@ static bool has_samples(const struct sample_fold *fold, const struct event_sourc
 	return false;
 }
 
+static struct error *describe_choice(struct sample_fold *fold, const struct event_source *chosen)
+{
+	const struct capture_info *info = fold->trace->info;
+	if (!fold->settings->event)
+		fold->choice = event_describe_choice(info, chosen);
+	fold->period_unit = event_unit(chosen);
+	for (size_t id = 0; id < fold->periods.count && fold->settings->weight != FOLD_COUNT; id++)
+		if (fold->periods.items[id] == UINT64_MAX &&
+		    event_counts_as(&info->sources.items[id], chosen, fold->settings->event))
+			return error_new("%s: the total of the periods does not fit in 64 bits",
+			                 info->name);
+	return NULL;
+}
+
 struct error *sample_fold_finish(struct sample_fold *fold, struct path_builder *builder)
 {
 	const struct capture_info *info = fold->trace->info;
 	bool is_time = fold->settings->weight == FOLD_TIME;
 	const struct event_source *chosen;
 	TRY(event_choose(info, fold->settings->event, is_time, &chosen));
+	if (chosen)
+		TRY(describe_choice(fold, chosen));
 	if (is_time && coverage_of(info).switch_outs) {
 		share_running_time(fold, builder, chosen);
 		return NULL;
