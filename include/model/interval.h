@@ -104,6 +104,12 @@ struct interval {
 	bool is_undated;       /* a total from `perf record --off-cpu`: only its length is real */
 };
 
+/*
+ * Each thread's intervals come in order and without gaps, but only once their wait or run is over,
+ * so those of different threads are not in order.
+ */
+typedef void interval_fn(void *context, const struct interval *interval);
+
 /* What the stack of a wake event shows about where it ran. */
 enum wake_origin {
 	ORIGIN_UNSEEN, /* no stack, or no names */

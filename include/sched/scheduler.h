@@ -6,12 +6,6 @@
 
 struct scheduler;
 
-/*
- * Each thread's intervals come in order and without gaps, but only once their wait or run is over,
- * so those of different threads are not in order.
- */
-typedef void interval_fn(void *context, const struct interval *interval);
-
 /* Borrows `info`. */
 struct scheduler *scheduler_create(const struct capture_info *info, interval_fn *deliver,
                                    void *context);

@@ -1,3 +1,5 @@
+#include "sched/scheduler.h"
+
 #include "handlers.h"
 
 struct scheduler *scheduler_create(const struct capture_info *info, interval_fn *deliver,

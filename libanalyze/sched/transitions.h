@@ -1,7 +1,6 @@
 /* Tracks threads and CPUs from state to state. The handlers decide which move an event means. */
 #pragma once
 
-#include "sched/scheduler.h"
 #include "wait.h"
 
 struct cpu {

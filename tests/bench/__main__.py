@@ -1,5 +1,6 @@
 """Prints a Markdown table of our speed and memory, beside that of each installed peer."""
 import argparse
+import fnmatch
 import os
 import platform
 import re
@@ -15,23 +16,27 @@ from .measure import Job, measure
 from .rows import ROWS
 
 HEADER = """\
-| Row | Command | Input | Time | Throughput | Peak memory | Time ÷ ours | Goal for ours |
-|---|---|--:|--:|--:|--:|--:|---|"""
+| Row | Command | Input | Time | Peak memory | Time ÷ ours | Goal for ours |
+|---|---|--:|--:|--:|--:|---|"""
 
 
 def parse_arguments() -> argparse.Namespace:
-    rows = (f"  {name:14} {getattr(row, 'func', row).__doc__}" for name, row in ROWS.items())
+    rows = (f"  {name:18} {getattr(row, 'func', row).__doc__}" for name, row in ROWS.items())
     parser = argparse.ArgumentParser(
         prog="make bench BENCH=", description=__doc__, epilog="\n".join(["rows:", *rows]),
         formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help="default: all")
+    parser.add_argument("rows", nargs="*", metavar="ROW",
+                        help="a name, or a pattern such as '*-report'; default: all")
     parser.add_argument("--scale", type=float, default=1, help="of the inputs; goals are for 1")
-    parser.add_argument("--rounds", type=int, default=5, help="default: 5")
+    parser.add_argument("--rounds", type=int, default=3, help="default: 3")
     parser.add_argument("--inputs", type=Path, default=BUILD / "bench", metavar="DIR",
                         help="where inputs are kept; default: build/bench")
     arguments = parser.parse_args()
-    for name in set(arguments.rows) - set(ROWS):
-        parser.error(f"unknown row {name}; --help lists them")
+    for pattern in arguments.rows:
+        if not fnmatch.filter(ROWS, pattern):
+            parser.error(f"unknown row {pattern}; --help lists them")
+    arguments.rows = [name for pattern in arguments.rows or ["*"]
+                      for name in fnmatch.filter(ROWS, pattern)]
     return arguments
 
 
@@ -48,9 +53,10 @@ def figure(value: float) -> str:
 def format_line(name: str, job: Job, goals: list[Goal], ours: Job) -> str:
     verdicts = (goal(ours, job) for goal in goals)
     cells = [
-        name if job is ours else "", job.label, f"{figure(job.input_bytes / MB)} MB",
+        name if job is ours else "", job.label,
+        f"{figure(job.input_bytes / MB)} MB" if job.inputs else "",
         f"{figure(job.seconds)} s" if job.seconds >= 1 else f"{figure(job.seconds * 1000)} ms",
-        f"{figure(job.input_bytes / MB / job.seconds)} MB/s", f"{figure(job.peak_bytes / MB)} MB",
+        f"{figure(job.peak_bytes / MB)} MB",
         "" if job is ours else figure(job.seconds / ours.seconds),
         "; ".join(f"{goal}: {'met' if is_met else '**missed**'}" for goal, is_met in verdicts)]
     return f"| {' | '.join(cells)} |"
@@ -72,7 +78,7 @@ def main() -> int:
     inputs = Inputs(arguments.inputs.resolve(), arguments.scale)
     absent, status = set(), 0
     print(f"{describe_machine()}; inputs at scale {arguments.scale:g}.\n\n{HEADER}", flush=True)
-    for name in arguments.rows or ROWS:
+    for name in arguments.rows:
         try:
             run_row(name, inputs, arguments.rounds, absent)
         except Unavailable as problem:

@@ -7,7 +7,8 @@ from typing import Callable
 
 from support.tools import run
 
-from .synthetic import SHAPES
+from .shapes import write_ftrace
+from .writer import Writer
 
 HERE = Path(__file__).parent
 EVENTS = "sched:sched_switch,sched:sched_wakeup"
@@ -33,37 +34,56 @@ class Inputs:
         self.folder, self.scale = folder, scale
         folder.mkdir(parents=True, exist_ok=True)
 
-    def scaled(self, size: int) -> int:
-        return max(round(size * self.scale), 1000)
+    def scaled(self, size: int, least: int = 1000) -> int:
+        return max(round(size * self.scale), least)
 
     def cached(self, name: str, make: Callable[[Path], None]) -> Path:
         path, partial = self.folder / name, self.folder / f"partial-{name}"
         if not path.exists():
             print(f"making {path}", file=sys.stderr)
-            partial.unlink(missing_ok=True)
+            shutil.rmtree(partial) if partial.is_dir() else partial.unlink(missing_ok=True)
             make(partial)
             partial.rename(path)
         return path
 
-    def program(self, frame_pointers: bool) -> Path:
+    def program(self, name: str, frame_pointers: bool = True) -> Path:
         flag = "-fno-omit-frame-pointer" if frame_pointers else "-fomit-frame-pointer"
-        return self.cached("busy" if frame_pointers else "busy-nofp", lambda path: execute(
-            "gcc", "-O2", "-g", flag, "-fno-optimize-sibling-calls", "-pthread", HERE / "busy.c",
+        return self.cached(name if frame_pointers else f"{name}-nofp", lambda path: execute(
+            "gcc", "-O2", "-g", flag, "-fno-optimize-sibling-calls", "-pthread", HERE / f"{name}.c",
             "-o", path))
 
-    def busy(self, handoffs: int, dwarf: bool = False, compressed: bool = False) -> Path:
-        handoffs, program = self.scaled(handoffs), self.program(frame_pointers=not dwarf)
-        options = ["--call-graph=dwarf,2048" if dwarf else "-g", *["-z"] * compressed]
-        name = f"busy-{handoffs}{'-dwarf' * dwarf}{'-z' * compressed}.data"
-
+    def recorded(self, name: str, options: list[str], *command: object) -> Path:
         def record(path: Path) -> None:
             # Niced, since perf must get a CPU beside 64 threads once its buffers fill.
             execute("perf", "record", "-m", "256M", *options, "--switch-events", "-e", EVENTS,
-                    "--no-buildid-cache", "-o", path, "nice", "-n", 19, program, handoffs)
-            lost = run("trace-info", "--format=json", path).json()["lost_records"]
+                    "--no-buildid-cache", "-o", path, "nice", "-n", 19, *command)
+            lost = describe(path)["lost_records"]
             if lost:
                 raise Unavailable(f"perf lost {lost} records of {name}, so its size would mislead")
         return self.cached(name, record)
+
+    def busy(self, handoffs: int, dwarf: bool = False, compressed: bool = False) -> Path:
+        handoffs = self.scaled(handoffs)
+        return self.recorded(f"busy-{handoffs}{'-dwarf' * dwarf}{'-z' * compressed}.data",
+                             ["--call-graph=dwarf,2048" if dwarf else "-g", *["-z"] * compressed],
+                             self.program("busy", frame_pointers=not dwarf), handoffs)
+
+    def readers(self, waiters: int) -> Path:
+        waiters = self.scaled(waiters, least=10)
+        return self.recorded(f"readers-{waiters}.data", ["-g"], self.program("readers"), waiters,
+                             20 * waiters)
+
+    def requests(self, capture: Path, count: int) -> Path:
+        """A log that divides each thread's time into equal requests."""
+        def write(path: Path) -> None:
+            threads, info = threads_of(capture), describe(capture)
+            each = count // len(threads)
+            times = [f"{(info['start_ns'] + info['duration_ns'] * number // each) / 1e9:.9f}"
+                     for number in range(each + 1)]
+            path.write_text("".join(f"{thread['tid']} {start} {end}\n"
+                                    for start, end in zip(times, times[1:]) for thread in threads))
+        count = self.scaled(count)
+        return self.cached(f"{capture.stem}-{count}.requests", write)
 
     def script(self, capture: Path) -> Path:
         return self.cached(capture.stem + ".script", lambda path: capture_output(
@@ -74,12 +94,17 @@ class Inputs:
         return self.cached(f"big-{lines}-{seed}.folded", lambda path: capture_output(
             path, sys.executable, HERE / "big-folded", lines, seed))
 
-    def synthetic(self, shape: str, fraction: float) -> Path:
-        """A perf.data file, with kallsyms and symfs beside it."""
-        build, form, events = SHAPES[shape]
-        events = round(self.scaled(events) * fraction)
-        return self.cached(f"{shape}-{events}", lambda path: shutil.move(
-            build(events).write(self.folder, **form)[-1].parent, path)) / "perf.data"
+    def ftrace(self, events: int) -> Path:
+        events = self.scaled(events)
+        return self.cached(f"ftrace-{events}.txt", lambda path: write_ftrace(path, events))
+
+    def synthetic(self, name: str, shape: Callable[[int], Writer], size: int) -> Path:
+        size = self.scaled(size, least=10)
+        return self.cached(f"{name}-{size}", lambda path: shape(size).write(path)) / "perf.data"
+
+
+def describe(capture: Path) -> dict:
+    return run("trace-info", "--format=json", capture).json()
 
 
 def threads_of(capture: Path) -> list[dict[str, str]]:

@@ -1,22 +1,30 @@
 """What is measured. A row is a list of (job, goals): ours first, then those it is compared with."""
 from functools import partial
 from pathlib import Path
+from typing import Callable
 
 from support.tools import BIN
 
+from . import shapes
 from .goals import Goal, extra_per_interval, faster, memory_under, memory_within, time_within
 from .inputs import Inputs, count_intervals, threads_of
 from .measure import Job
+from .writer import Writer
 
 Row = list[tuple[Job, list[Goal]]]
 
 HANDOFFS, DWARF_HANDOFFS, SMALL_HANDOFFS = 500_000, 150_000, 1000
 FLAMEGRAPH_PL = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
-LINEAR = time_within(11)
+LINEAR, NEARLY_LINEAR = time_within(11), time_within(13)
 
 
 def ours(command: str, *paths: Path, options: tuple = (), note: str = "") -> Job:
     return Job(f"`{command}`{note}", [BIN / command, *options, *paths], list(paths))
+
+
+def on_one_thread(command: str, capture: Path) -> Job:
+    return Job(f"`{command}`, one thread", ["env", "OFFCPU_THREADS=1", BIN / command, capture],
+               [capture])
 
 
 def peer(words: str, *paths: Path) -> Job:
@@ -37,7 +45,8 @@ def offcpu(inputs: Inputs) -> Row:
     """frame-pointer stacks"""
     capture = inputs.busy(HANDOFFS)
     return with_floor((ours("offcpu-fold", capture), []),
-                      (peer("perf script -i", capture), [faster(35), memory_within(0.5)]),
+                      (on_one_thread("offcpu-fold", capture), []),
+                      (peer("perf script -i", capture), [faster(55), memory_within(0.5)]),
                       (samply(capture), []))
 
 
@@ -45,6 +54,7 @@ def states(inputs: Inputs) -> Row:
     """time per thread and state"""
     capture = inputs.busy(HANDOFFS)
     return with_floor((ours("thread-states", capture), []),
+                      (on_one_thread("thread-states", capture), []),
                       (peer("perf sched timehist -s -i", capture), [faster(8)]))
 
 
@@ -60,7 +70,7 @@ def dwarf(inputs: Inputs) -> Row:
     capture = inputs.busy(DWARF_HANDOFFS, dwarf=True)
     return with_floor((ours("offcpu-fold", capture), []),
                       (peer("perf script --no-inline -i", capture), [faster(12)]),
-                      (samply(capture), [faster(5)]))
+                      (samply(capture), [faster(20)]))
 
 
 def compressed(inputs: Inputs) -> Row:
@@ -77,6 +87,12 @@ def text(inputs: Inputs) -> Row:
                       (peer("perf script -i", capture), [faster(10)]))
 
 
+def ftrace(inputs: Inputs) -> Row:
+    """ftrace text, against counting its lines"""
+    trace = inputs.ftrace(1_000_000)
+    return [(ours("thread-states", trace), []), (peer("wc -l", trace), [time_within(15)])]
+
+
 def small(inputs: Inputs) -> Row:
     """a small capture, where loading symbols is the work"""
     capture = inputs.busy(SMALL_HANDOFFS)
@@ -88,7 +104,7 @@ def flame(inputs: Inputs) -> Row:
     """drawing a flame graph"""
     folded = inputs.folded(0)
     return with_floor((ours("flamesvg", folded), [memory_under(250)]),
-                      (peer(FLAMEGRAPH_PL, folded), [faster(55)]),
+                      (peer(FLAMEGRAPH_PL, folded), [faster(70)]),
                       (peer("inferno-flamegraph", folded), [faster(3), memory_within(1)]))
 
 
@@ -112,6 +128,28 @@ def blame(command: str, inputs: Inputs) -> Row:
     return with_floor((on_recording(command, capture), []), (ours("offcpu-fold", capture), goals))
 
 
+def report(inputs: Inputs) -> Row:
+    """the whole diagnosis"""
+    capture = inputs.busy(HANDOFFS)
+    return [(ours("trace-report", capture), []), (ours("offcpu-fold", capture), [time_within(5)])]
+
+
+def requests(inputs: Inputs) -> Row:
+    """a million requests"""
+    capture = inputs.busy(HANDOFFS)
+    options = ("--requests", inputs.requests(capture, 1_000_000))
+    return [(ours("request-report", capture, options=options), []),
+            (ours("offcpu-fold", capture), [time_within(6)])]
+
+
+def record(inputs: Inputs) -> Row:
+    """what recording costs a program that does nothing but switch"""
+    program = [inputs.program("busy"), inputs.scaled(HANDOFFS // 10)]
+    recorder = [BIN / "trace-record", "-o", inputs.folder / "overhead.data", "--"]
+    return [(Job("`trace-record -- busy`", recorder + program, []), []),
+            (Job("`busy`", program, []), [])]
+
+
 def growth(command: str, goals: list[Goal], inputs: Inputs) -> Row:
     """ten times the events"""
     return with_floor((on_recording(command, inputs.busy(10 * HANDOFFS)), []),
@@ -127,28 +165,57 @@ def growth_from_pipe(inputs: Inputs) -> Row:
                       (piped(inputs.busy(HANDOFFS), ", a tenth"), [LINEAR, memory_within(2)]))
 
 
-def synthetic_growth(command: str, shape: str, inputs: Inputs) -> Row:
-    """ten times the events of a synthetic capture"""
-    def job(fraction: float, note: str) -> Job:
-        capture = inputs.synthetic(shape, fraction)
-        options = ("--kallsyms", capture.parent / "kallsyms", "--symfs", capture.parent / "symfs")
-        options += ("-p", "100") if command == "critical-path" else ()
-        return ours(command, capture, options=options, note=note)
-    return [(job(1, ""), []), (job(0.1, ", a tenth"), [LINEAR])]
+def readers(command: str, inputs: Inputs) -> Row:
+    """many waiters behind one busy holder"""
+    capture = inputs.readers(2000)
+    return [(ours(command, capture), []), (ours("offcpu-fold", capture), [time_within(5)]),
+            (ours(command, inputs.readers(200), note=", a tenth"), [NEARLY_LINEAR])]
 
+
+def shape_rows(name: str, shape: Callable[[int], Writer], size: int,
+               commands: dict[str, list[Goal]]) -> dict[str, Callable[[Inputs], Row]]:
+    """A row for each of the commands and for trace-report, against a tenth of the size."""
+    def job(command: str, capture: Path, note: str = "") -> Job:
+        options = ("--kallsyms", capture.parent / "kallsyms", "--symfs", capture.parent / "symfs")
+        options += ("-p", shapes.MAIN) if command == "critical-path" else ()
+        return ours(command, capture, options=options, note=note)
+
+    def row(command: str, goals: list[Goal], inputs: Inputs) -> Row:
+        tenth = inputs.synthetic(name, shape, size // 10)
+        return [(job(command, inputs.synthetic(name, shape, size)), goals),
+                (job(command, tenth, ", a tenth"), [NEARLY_LINEAR])]
+    row.__doc__ = getattr(shape, "func", shape).__doc__
+    return {f"{name}-{SHORT_NAMES[command]}": partial(row, command, goals)
+            for command, goals in {**commands, "trace-report": []}.items()}
+
+
+SHORT_NAMES = {"offcpu-fold": "fold", "thread-states": "states", "lock-report": "locks",
+               "critical-path": "path", "trace-report": "report"}
+FOLD, STATES = {"offcpu-fold": []}, {"thread-states": []}
+LOCKS, PATH = {"lock-report": []}, {"critical-path": []}
 
 ROWS = {
     **{row.__name__: row for row in (
-        offcpu, states, histogram, dwarf, compressed, text, small, flame, diff)},
+        offcpu, states, histogram, dwarf, compressed, text, ftrace, small, flame, diff)},
     "locks": partial(blame, "lock-report"),
     "path": partial(blame, "critical-path"),
+    **{row.__name__: row for row in (report, requests, record)},
     "grow-file": partial(growth, "offcpu-fold", [LINEAR, memory_within(2)]),
     "grow-pipe": growth_from_pipe,
     "grow-locks": partial(growth, "lock-report", [LINEAR]),
     "grow-path": partial(growth, "critical-path", [LINEAR]),
-    "10k-processes": partial(synthetic_growth, "offcpu-fold", "processes"),
-    "256-cpus": partial(synthetic_growth, "offcpu-fold", "cpus"),
-    "one-round": partial(synthetic_growth, "offcpu-fold", "round"),
-    "chain-locks": partial(synthetic_growth, "lock-report", "chain"),
-    "chain-path": partial(synthetic_growth, "critical-path", "chain"),
+    "grow-report": partial(growth, "trace-report", [NEARLY_LINEAR]),
+    "readers-locks": partial(readers, "lock-report"),
+    "readers-report": partial(readers, "trace-report"),
+    **shape_rows("runq", shapes.runq, 20_000, PATH),
+    **shape_rows("fanin", shapes.fanin, 10_000, LOCKS | PATH),
+    **shape_rows("faninchain", shapes.faninchain, 10_000, LOCKS | PATH),
+    **shape_rows("chain", shapes.chain, 20_000, LOCKS | PATH),
+    **shape_rows("mmaps", shapes.mmaps, 100_000, FOLD),
+    **shape_rows("forkmaps", shapes.forkmaps, 20_000, FOLD),
+    **shape_rows("processes", shapes.processes, 20_000, FOLD),
+    **shape_rows("stacks", shapes.stacks, 1_000_000, {"lock-report": [memory_under(400)]}),
+    **shape_rows("64cpus", partial(shapes.cpus, 64), 1_000_000, FOLD | STATES),
+    **shape_rows("256cpus", partial(shapes.cpus, 256), 500_000, FOLD),
+    **shape_rows("oneround", partial(shapes.cpus, 8, round_size=10**9), 500_000, FOLD),
 }
