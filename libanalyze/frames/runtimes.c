@@ -49,6 +49,7 @@ static const struct lock_rule hotspot_rules[] = {
 static const struct lock_rule cpython_rules[] = {
 	{"take_gil", LOCK_GIL, RULE_PURPOSE},
 	{"lock_PyThread_acquire_lock", LOCK_MUTEX, RULE_IF_CALLED_BY_PROGRAM | RULE_OWN_FUTEX},
+	{"_queue_SimpleQueue_get", LOCK_CONDVAR, RULE_PURPOSE},
 	{"py::Condition.wait", LOCK_CONDVAR, RULE_PURPOSE},
 	{"py::Thread.join", LOCK_JOIN, RULE_PURPOSE},
 	{0},
@@ -132,7 +133,7 @@ const struct runtime runtimes[RUNTIME_COUNT] = {
 			.rules = hotspot_rules,
 			.host_module = "libjvm",
 			.naming = "run java with -XX:+PreserveFramePointer "
-                                  "-XX:+UnlockDiagnosticVMOptions "
+				  "-XX:+UnlockDiagnosticVMOptions "
 				  "-XX:+DumpPerfMapAtExit; interpreted methods never show",
 			.pools_hand_over = true,
 			.backoff = {LOCK_MONITOR, 2, {1, 8, 64, 512, 1000}},
@@ -148,6 +149,7 @@ const struct runtime runtimes[RUNTIME_COUNT] = {
 			.rules = cpython_rules,
 			.host_module = "python",
 			.naming = "run Python 3.12 or later with -X perf",
+			.pools_hand_over = true,
 			.backoff = {LOCK_GIL, 1, {5, 5, 5, 5, 5}},
 			.tasks = {"asyncio tasks",
                                   "python -m asyncio ps PID (3.14), or asyncio's debug mode",

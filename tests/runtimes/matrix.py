@@ -37,9 +37,12 @@ def from_conda(work, name, package):
 
 
 def built(program, source, *command):
-    if not program.exists() or program.stat().st_mtime < (HERE / source).stat().st_mtime:
+    """Rebuilding orphans the captures of a program, so only a changed source does it."""
+    copy = program.with_name(program.name + ".source")
+    if not copy.exists() or copy.read_bytes() != (HERE / source).read_bytes():
         program.parent.mkdir(parents=True, exist_ok=True)
         output(*command, HERE / source)
+        copy.write_bytes((HERE / source).read_bytes())
     return program
 
 
@@ -70,8 +73,9 @@ def runtimes(work):
 def record(capture, options, command):
     """Returns the nanoseconds that the workload waited by its own clock."""
     measured = capture.with_suffix(".measured")
-    if not measured.exists():
-        events = EVENTS + (FILE_EVENTS if command[-1] in ("poll", "sqlite") else [])
+    stamp = max(path.stat().st_mtime for path in map(Path, command) if path.exists())
+    if not measured.exists() or measured.stat().st_mtime < stamp:
+        events = EVENTS + (FILE_EVENTS if command[-1] in ("poll", "sqlite", "sqlite-threads") else [])
         measured.write_text(output("perf", "record", "-q", "-N", "-z", "-o", capture, *events,
                                    *options, "--", *command))
     return int(measured.read_text())

@@ -183,8 +183,9 @@ static bool slept_from_start(const struct lock_index *index, thread_id id)
 {
 	const struct trace *trace = index->history->trace;
 	const struct thread_history *past = &index->history->threads.items[id];
-	return past->intervals.count && past->intervals.items[0].state == STATE_WOKEN &&
-	       !trace->info->may_omit_exits && !trace->info->lost_records &&
+	return past->intervals.count && past->intervals.items[0].state != STATE_RUNNING &&
+	       past->intervals.items[0].stack == NO_STACK && !trace->info->may_omit_exits &&
+	       !trace->info->lost_records &&
 	       !int_map_get(&index->table->log->new_tids,
 	                    (uint32_t)scheduler_thread(trace->scheduler, id)->tid);
 }

@@ -10,6 +10,9 @@ enum { MIN_HANDOFFS = 5, MIN_OWN_HANDOFFS = 3, MAX_WAKES_PER_HANDOFF = 3 };
 /* A thread is one of the waiters if it takes a hand-off for every so many wakes that it gives. */
 enum { MAX_WAKES_PER_TAKE = 8 };
 
+/* Wakes are one batch if they are closer than one part in so many of the wait. */
+enum { WAIT_PER_BATCH = 8 };
+
 /* A thread that only waits for work runs for less than one part in so many of its time. */
 enum { IDLE_SPAN_PER_RUN = 10 };
 
@@ -34,6 +37,9 @@ struct class
 	uint32_t acquisitions;  /* chains whose starter woke up before the first waiter came */
 	uint64_t ns, queued_ns; /* of all waits, and of their parts behind a thread that had waited
 	                           too */
+	uint64_t batched_ns; /* of waits whose waker had just woken another, as with a batch of jobs
+	                      */
+	const struct lock_wait *last_woken;
 	uint64_t last_start, longest_ns;
 	bool has_starter;
 	bool has_reversal; /* two threads have each handed it to the other */
@@ -81,13 +87,18 @@ bool may_be_hidden_lock(struct wait_table *table, const struct lock_wait *wait)
 	if (wait->kind != LOCK_UNKNOWN)
 		return wait->kind == LOCK_PARK || wait->kind == LOCK_SEMAPHORE ||
 		       (wait_family(wait) == LOCK_SIGNAL && clues.is_blind);
-	/* A function that both waits and wakes takes a lock and releases it. */
-	struct call_site waiter = sites_describe(&table->sites, wait->stack, SITE_CALLER),
-			 waker = sites_describe(&table->sites, wait->wake_stack, SITE_CALLER);
-	bool is_one_function =
-		waiter.is_in_program && waker.is_in_program && waiter.frames[0] == waker.frames[0];
-	return clues.ends_in_raw_call ? !is_one_function
-	                              : clues.host || wait->ending != ENDED_BY_THREAD;
+	return clues.ends_in_raw_call || clues.host || wait->ending != ENDED_BY_THREAD;
+}
+
+/* A function that both waits and wakes takes a lock and releases it. */
+static bool is_woken_from_own_function(struct wait_table *table, const struct lock_wait *wait)
+{
+	if (wait->kind != LOCK_UNKNOWN || wait->ending != ENDED_BY_THREAD ||
+	    !wait_table_clues(table, wait->stack).has_program_frame ||
+	    !wait_table_clues(table, wait->wake_stack).has_program_frame)
+		return false;
+	return sites_describe(&table->sites, wait->stack, SITE_CALLER).frames[0] ==
+	       sites_describe(&table->sites, wait->wake_stack, SITE_CALLER).frames[0];
 }
 
 bool are_adjacent_words(const struct lock_word *a, const struct lock_word *b)
@@ -212,6 +223,13 @@ static void count_wait(struct search *search, uint32_t id)
 		link->previous_start = search->links[link->predecessor].previous_start;
 	}
 	struct class *class = vec_slot(&search->classes, link->class);
+	const struct lock_wait *last = class->last_woken;
+	if (shared_place(search->table, wait) == NO_ID && last && last->waker == wait->waker &&
+	    last->thread != wait->thread &&
+	    MAX(last->end, wait->end) - MIN(last->end, wait->end) <
+	            (wait->end - wait->start) / WAIT_PER_BATCH)
+		class->batched_ns += wait->end - wait->start;
+	class->last_woken = wait;
 	class->waits++;
 	class->ns += wait->end - wait->start;
 	if (link->predecessor != NO_ID)
@@ -250,7 +268,7 @@ static bool is_lock(const struct class *class)
 	if (class->monitor_waits && 2 * class->monitor_waits >= class->waits)
 		return true;
 	if (class->handoffs < MAX(MIN_HANDOFFS, class->waits / MAX_WAKES_PER_HANDOFF) ||
-	    is_pool(class))
+	    is_pool(class) || class->batched_ns > class->ns / MAX_WAKES_PER_HANDOFF)
 		return false;
 	/* A pipeline also wakes threads that were already waiting, but always in one direction. */
 	if (!class->has_starter)
@@ -289,7 +307,8 @@ static uint32_t convoy_of(struct search *search, uint32_t id)
 		 handoffs = int_map_get(&search->handoffs_in_class, key);
 	bool takes_part =
 		handoffs * MAX_WAKES_PER_HANDOFF >= int_map_get(&search->waits_in_class, key) &&
-		(search->classes.items[index].has_starter || handoffs >= MIN_OWN_HANDOFFS);
+		(handoffs >= MIN_OWN_HANDOFFS || (search->classes.items[index].has_starter &&
+	                                          wait->start >= search->links[id].previous_start));
 	return takes_part || int_map_get(&search->backs_off, key) ? index + 1 : 0;
 }
 
@@ -297,6 +316,12 @@ static void join_convoy(struct search *search, struct lock_wait *wait, uint32_t 
 {
 	wait->convoy = convoy;
 	wait->kind = search->classes.items[convoy - 1].monitor_waits ? LOCK_MONITOR : LOCK_HANDOFF;
+	wait->certainty = FROM_ARGUMENTS;
+}
+
+static void make_signal(struct lock_wait *wait)
+{
+	wait->kind = LOCK_SIGNAL;
 	wait->certainty = FROM_ARGUMENTS;
 }
 
@@ -343,7 +368,7 @@ static void judge_thread(struct search *search, thread_id thread)
 		const struct link *link = &search->links[own.items[i]];
 		if (!link->is_candidate) {
 			if (wait->kind == LOCK_UNKNOWN && is_housekeeper(table, wait))
-				wait->kind = LOCK_SIGNAL;
+				make_signal(wait);
 			continue;
 		}
 		if (link->class != NO_ID) {
@@ -359,6 +384,8 @@ static void judge_thread(struct search *search, thread_id thread)
 			join_convoy(search, wait, table->places.items[place].convoy);
 		} else if (convoy && (link->class != NO_ID || is_cut_off)) {
 			join_convoy(search, wait, convoy);
+		} else if (is_woken_from_own_function(table, wait)) {
+			continue;
 		} else if (!is_pooled && (wait->ending != ENDED_ALONE || is_unfinished)) {
 			const struct runtime *host = wait_table_clues(table, wait->stack).host;
 			if (!is_known)
@@ -372,7 +399,7 @@ static void judge_thread(struct search *search, thread_id thread)
 		}
 		if (wait->kind == LOCK_UNKNOWN && !wait->is_unexplained &&
 		    wait->ending == ENDED_BY_THREAD)
-			wait->kind = LOCK_SIGNAL;
+			make_signal(wait);
 	}
 }
 

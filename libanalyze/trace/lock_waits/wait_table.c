@@ -218,6 +218,9 @@ static void classify(struct wait_table *table, struct interner *places)
 		struct clue *shared = shared_clue(table, wait);
 		if (shared)
 			*shared = better_clue(*shared, clue);
+		/* glibc waits for a plain mutex in a function of its own, which never times out. */
+		if (wait->is_timed && sleeper.ends_in_glibc && clue.certainty == NO_CLUE)
+			table->clues.items[wait->stack].was_signalled = true;
 		if (wait->ending == ENDED_BY_THREAD && waker.as_waker.certainty != NO_CLUE) {
 			struct stack_clues *own = &table->clues.items[wait->stack];
 			*(lock_kind_has_holder(clue.kind) ? &own->was_unlocked
