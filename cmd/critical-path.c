@@ -111,6 +111,7 @@ static const struct command command = {
 			{"Time", time_options, &settings.analysis},
 			{"Waits", wait_options, &settings.analysis},
 			{"Stacks", stack_options, &settings.analysis},
+			{NULL, site_options, &settings.analysis},
 			{"Symbols", symbol_options, &settings.analysis},
 			{"Input", capture_options, &settings.analysis},
 			{0},

@@ -29,6 +29,7 @@ static struct error *rank(const struct profile *profile, struct ranking *ranking
 {
 	const char *subject = settings.callers ?: settings.callees;
 	ranking->order = settings.order;
+	ranking->credits_waiters = settings.format == TABLE_TEXT && settings.order == MEASURE_COUNT;
 	if (ranking->order == MEASURE_COUNT)
 		ranking->order = subject ? MEASURE_TOTAL : MEASURE_SELF;
 	if (subject)
@@ -71,7 +72,7 @@ int main(int argc, char **argv)
 			       "with the total split by thread state. It reads folded text, the\n"
 			       "output of bcc and bpftrace, and flame graph SVGs, compressed or\n"
 			       "not. Several files are added up.\n",
-		.examples = "  offcpu-fold perf.data | fold-top -U\n"
+		.examples = "  offcpu-fold perf.data | fold-top\n"
 			    "  fold-top --sort total -n 10 app.folded\n"
 			    "  fold-top --callers pthread_mutex_lock app.folded\n"
 			    "  fold-top --format tsv last-month.svg\n",

@@ -64,7 +64,7 @@ static struct error *run(struct invocation *invocation)
 	SCOPED(job) job = {.invocation = invocation};
 	struct analysis analysis = {
 		.uses = EVIDENCE_STATES | EVIDENCE_STACKS | EVIDENCE_WAKERS | EVIDENCE_TIMES,
-		.history = HISTORY_LOCK_WAITS,
+		.history = HISTORY_LOCK_WAITS | HISTORY_CPUS,
 		.observer.context = &job,
 		.end = end,
 	};
@@ -93,6 +93,7 @@ static const struct command command = {
 			{"Time", time_options, &settings.analysis},
 			{"Waits", wait_options, &settings.analysis},
 			{"Stacks", stack_options, &settings.analysis},
+			{NULL, site_options, &settings.analysis},
 			{"Symbols", symbol_options, &settings.analysis},
 			{"Input", capture_options, &settings.analysis},
 			{0},

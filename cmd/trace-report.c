@@ -126,6 +126,7 @@ static const struct command command = {
 			{"Threads", thread_options, &settings.analysis},
 			{"Time", time_options, &settings.analysis},
 			{"Stacks", stack_options, &settings.analysis},
+			{NULL, site_options, &settings.analysis},
 			{"Symbols", symbol_options, &settings.analysis},
 			{"Input", capture_options, &settings.analysis},
 			{0},

@@ -22,6 +22,14 @@ static enum standing standing_of(const struct frame_change *frame)
 	return change_is_real(&frame->explained) ? STANDING_NEWS : STANDING_NOISE;
 }
 
+/* A row has one verdict. Where the whole frame's differs, it has the figures of what it explains.
+ */
+static bool shows_own_stacks(const struct frame_change *frame)
+{
+	return !frame->is_idle && (frame->total.verdict == VERDICT_NOISE) !=
+	                                  (frame->explained.verdict == VERDICT_NOISE);
+}
+
 enum {
 	DATA_FRAME,
 	DATA_MEANS, /* before and after, like the other plurals */
@@ -161,14 +169,16 @@ static struct slice name_with_callers(struct buffer *label, const struct frame_c
 
 static void fill_text_row(void *context, size_t index, struct cell *cells)
 {
-	static const char *const marks[STANDING_COUNT] = {"", "noise", "idle"};
+	static const char *const marks[STANDING_COUNT] = {"", "noise", "idle"},
+				 *const own_marks[STANDING_COUNT] = {"own", "own noise", "idle"};
 	struct listing *listing = context;
 	const struct frame_change *frame = listing->frames.items[index];
-	const struct change *total = &frame->total;
+	bool is_own = !listing->is_of_gatherers && shows_own_stacks(frame);
+	const struct change *total = is_own ? &frame->explained : &frame->total;
 	const char *unit = listing->changes->unit;
 	cell_set_text(&cells[TEXT_DELTA],
 	              format_delta(listing->is_of_gatherers ? total : &frame->explained, unit));
-	cells[TEXT_MARK].text = marks[standing_of(frame)];
+	cells[TEXT_MARK].text = (is_own ? own_marks : marks)[standing_of(frame)];
 	cell_set_text(&cells[TEXT_BEFORE], format_roughly(total->mean[COLUMN_BEFORE], unit));
 	cell_set_text(&cells[TEXT_BEFORE_SPREAD], format_spread(total, COLUMN_BEFORE));
 	cell_set_text(&cells[TEXT_AFTER], format_roughly(total->mean[COLUMN_AFTER], unit));
@@ -236,7 +246,7 @@ static void write_explanations(FILE *out, const struct changes *changes, size_t 
 		room[standing]--;
 		listing.frames.items[shown++] = frame;
 		listing.has_states |= frame->state != NO_STATE;
-		listing.has_marks |= standing != STANDING_NEWS;
+		listing.has_marks |= standing != STANDING_NEWS || shows_own_stacks(frame);
 	}
 	if (shown)
 		write_listing(out, &listing, shown);
@@ -298,8 +308,11 @@ static void write_summary(FILE *out, const struct changes *changes)
 	fputs("\nBEFORE and AFTER include a frame's callees; EXPLAINS counts each stack once.\n",
 	      out);
 	if (before > 1 || after > 1)
-		fprintf(out, "Means of %zu and %zu runs, ± their standard deviation.\n", before,
-		        after);
+		fprintf(out,
+		        "Means of %zu and %zu runs, ± their standard deviation. Rows marked own "
+		        "leave out "
+		        "what others explain.\n",
+		        before, after);
 	else
 		fputs("With one run a side, a small change cannot be told from chance.\n", out);
 }

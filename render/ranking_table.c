@@ -11,12 +11,6 @@ static const struct {
 	[STATE_UNCERTAIN] = {"UNCERTAIN", "self_uncertain"},
 };
 
-static const struct ranked_frame *frame_at(const struct ranking *ranking, size_t index)
-{
-	static const struct ranked_frame none;
-	return index < ranking->frames.count ? &ranking->frames.items[index] : &none;
-}
-
 static bool has_states(const struct ranking *ranking)
 {
 	for (int state = 0; state < STATE_COUNT; state++)
@@ -150,16 +144,6 @@ static void write_summary(FILE *out, const struct ranking *ranking)
 	write_text_line(out, buffer_slice(&line));
 }
 
-/* Off-CPU stacks all end in the same kernel frame, which leaves self time with nothing to say. */
-static bool is_led_by_scheduler(const struct ranking *ranking)
-{
-	const struct ranked_frame *first = frame_at(ranking, 0);
-	weight waiting = first->of[MEASURE_SELF] - first->by_state[MEASURE_SELF][STATE_RUNNING];
-	return has_states(ranking) && ranking->relation == RELATION_ANY &&
-	       ranking->order == MEASURE_SELF && name_describe(first->name).kind == NAME_KERNEL &&
-	       2 * waiting > ranking->all.of[MEASURE_TOTAL];
-}
-
 void ranking_write(FILE *out, const struct ranking *ranking, enum table_format format, size_t limit)
 {
 	size_t count = MIN(ranking->frames.count, limit);
@@ -171,6 +155,8 @@ void ranking_write(FILE *out, const struct ranking *ranking, enum table_format f
 	write_omitted(out, ranking->frames.count, limit);
 	fputc('\n', out);
 	write_summary(out, ranking);
-	if (is_led_by_scheduler(ranking))
-		fputs("Waits end in the scheduler; -U or --sort total shows who waited.\n", out);
+	if (ranking->has_credited_waiters)
+		fputs("A wait is the SELF of the code that waited; with --sort self, of its last "
+		      "frame.\n",
+		      out);
 }

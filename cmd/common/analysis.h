@@ -19,6 +19,7 @@ extern const struct option_spec thread_options[];  /* -p -t --comm -u -k */
 extern const struct option_spec time_options[];    /* --time */
 extern const struct option_spec wait_options[];    /* --state --reason --exclude-reason -m -M */
 extern const struct option_spec stack_options[];   /* -U -K -d --root --inline --lines --addrs */
+extern const struct option_spec site_options[];    /* --depth */
 extern const struct option_spec symbol_options[];  /* --symfs ... --debuginfod */
 extern const struct option_spec capture_options[]; /* --formats-from -f */
 

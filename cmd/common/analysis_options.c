@@ -145,6 +145,20 @@ const struct option_spec stack_options[] = {
 	{0},
 };
 
+static struct error *option_depth(const struct option_spec *spec, const char *value, void *target)
+{
+	enum { MAX_DEPTH = 1000 };
+	TRY(option_count(spec, value, target));
+	uint64_t depth = *(uint64_t *)target;
+	return depth && depth <= MAX_DEPTH ? NULL : error_usage("give 1 to %d frames", MAX_DEPTH);
+}
+
+const struct option_spec site_options[] = {
+	{0, "depth", "N", option_depth, AT(style.site_depth),
+         "how many frames a call site has (up to 4)"},
+	{0},
+};
+
 const struct option_spec symbol_options[] = {
 	{0, "symfs", "DIR", option_string, AT(symbols.symfs),
          "look for the recorded binaries under DIR first"},

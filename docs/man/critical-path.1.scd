@@ -39,6 +39,8 @@ that it keeps. blame.md in the manual gives the method.
 
 @include stacks.inc
 
+@include sites.inc
+
 @include symbols.inc
 
 @include capture.inc

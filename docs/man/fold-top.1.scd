@@ -15,8 +15,8 @@ frames. A frame's *total* is the weight of the stacks that hold it, so recursion
 counts once. Its *self* weight is that of the stacks in which it is the last
 frame other than a state. Where there are states, the total is split by them.
 
-Every off-CPU stack ends in the scheduler, so rank such a profile with *-U* or
-*--sort total*.
+Every off-CPU stack ends in the scheduler. So in text without *--sort*, a wait is
+the self weight of the program's last frame, or else of the thread.
 
 TSV and JSON have *frame*, *self* and *total*, in the profile's unit. Time adds
 *self_ns* and *total_ns*. States add *running*, *woken*, *preempted*, *blocked*,
@@ -53,7 +53,7 @@ TSV and JSON have *frame*, *self* and *total*, in the profile's unit. Time adds
 # EXAMPLES
 
 ```
-offcpu-fold perf.data | fold-top -U
+offcpu-fold perf.data | fold-top
 fold-top --callers pthread_mutex_lock app.folded
 fold-top --format tsv last-month.svg
 ```

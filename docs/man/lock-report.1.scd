@@ -39,6 +39,8 @@ half of the line's time.
 
 @include stacks.inc
 
+@include sites.inc
+
 @include symbols.inc
 
 @include capture.inc

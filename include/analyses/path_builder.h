@@ -10,6 +10,7 @@ enum root_frame { ROOT_COMM, ROOT_PID, ROOT_TID, ROOT_NONE, ROOT_CGROUP };
 struct stack_style {
 	bool user_only, kernel_only, delimited;
 	enum root_frame root;
+	uint64_t site_depth; /* the frames of a call site; 0 for the default */
 };
 
 /* The stack_half bits that a style shows. */

@@ -7,7 +7,10 @@
 struct call_site {
 	const char *const *frames;
 	uint32_t count;
-	bool is_in_program; /* false if the stack shows only libraries or the kernel */
+	bool is_in_program;    /* false if the stack shows only libraries or the kernel */
+	bool is_as_asked;      /* the user chose its depth, so text shows all of it */
+	const char *source;    /* "cache.c:42" of the program's innermost frame, or NULL */
+	uint32_t source_frame; /* which one that is */
 };
 
 struct actor {

@@ -107,6 +107,9 @@ struct lock {
 	const char *shares_line_with; /* another lock in its cache line, or NULL */
 
 	struct lock_shares victims, signallers;
+	/* Threads that kept a holder off its CPU, though the waiters outrank them. */
+	struct lock_shares inversions;
+	uint64_t inverted_ns;
 	struct lock_holders holders; /* they add up to `wait_ns`; a signal has none */
 	const char *focus;   /* the innermost function common to most of the first holder's time */
 	uint64_t running_ns; /* charged to holders that were on CPU */
@@ -122,7 +125,8 @@ struct open_wait {
 	const char *lock;
 	enum lock_kind kind;
 	uint64_t since, ns;
-	bool was_killed; /* its process ended before the capture did */
+	struct actor suspect; /* the probable holder; it has no name if there is none */
+	bool was_killed;      /* its process ended before the capture did */
 };
 
 /* A zeroed report is empty. */

@@ -18,6 +18,8 @@ enum relation { RELATION_ANY, RELATION_CALLERS, RELATION_CALLEES };
 struct ranking {
 	VEC(struct ranked_frame) frames; /* heaviest first; none has a total of zero */
 	enum measure order;
+	/* Waits all end in the scheduler, so their self weight may go to the code that waited. */
+	bool credits_waiters, has_credited_waiters;
 	struct ranked_frame all; /* the whole profile */
 	enum relation relation;
 	struct ranked_frame

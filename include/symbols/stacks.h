@@ -42,6 +42,12 @@ struct frames stacks_resolve_kernel(struct stacks *stacks, stack_id id);
  */
 const char *stacks_data_symbol(struct stacks *stacks, stack_id seen_from, uint64_t address);
 
+/*
+ * "cache.c:42" for one of the user frames that stacks_resolve() gives. NULL without debug
+ * information, or if the labels have lines already.
+ */
+const char *stacks_source_line(struct stacks *stacks, stack_id id, uint32_t user_depth);
+
 /* Equal for stacks that were taken in one address space. */
 uint32_t stacks_space(const struct stacks *stacks, stack_id id);
 

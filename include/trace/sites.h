@@ -8,7 +8,7 @@
 
 enum site_depth {
 	SITE_CALLER, /* two frames: enough to see past a wrapper */
-	SITE_BRIEF,  /* four */
+	SITE_BRIEF,  /* four, or `depth` */
 	SITE_WHOLE,  /* tells apart all stacks whose names differ, and is described as SITE_BRIEF */
 	SITE_DEPTH_COUNT,
 };
@@ -17,14 +17,18 @@ enum site_depth {
 struct sites {
 	struct trace *trace;
 	unsigned halves; /* stack_half bits */
+	uint32_t depth;  /* of SITE_BRIEF; 0 for the default */
+	bool has_lines;  /* calls on different lines of one function are different sites */
 
 	/* Private. */
 	struct user_code_cache code;
 	struct interner labels;
+	VEC(const char *) label_of_frame; /* interned, by the frame's id */
 	struct site_table {
-		struct interner sites; /* arrays of interned labels */
+		struct interner sites; /* arrays of interned labels, and then the source line */
 		VEC(struct site {
 			stack_id first_stack;
+			uint32_t source_frame;
 			bool is_in_program;
 		}) list;
 		VEC(uint32_t) by_stack; /* site id plus one */

@@ -8,7 +8,10 @@ void query_init(struct query *query, struct history *history, const struct selec
 		.selection = selection,
 		.window = window,
 		.style = style,
-		.sites = {.trace = history->trace, .halves = stack_style_halves(&style)},
+		.sites = {.trace = history->trace,
+	                  .halves = stack_style_halves(&style),
+	                  .depth = style.site_depth,
+	                  .has_lines = true},
 		.takes_thread = NEW_ARRAY(bool, history->threads.count),
 		.limits_waits = selection_limits_waits(selection),
 	};

@@ -42,13 +42,12 @@ struct explainer explainer_create(const struct name_info *names, const struct fr
 	for (size_t id = 0; id < count; id++) {
 		const struct name_info *name = &names[id];
 		unsigned marks = name_marks(name->label);
-		weight before = frames[id].total.mean[COLUMN_BEFORE];
-		weight after = frames[id].total.mean[COLUMN_AFTER];
+		struct change total = frames ? frames[id].total : (struct change){0};
+		weight before = total.mean[COLUMN_BEFORE], after = total.mean[COLUMN_AFTER];
 		traits[id] = (struct frame_traits){
 			.volume = before + after,
-			.growth = change_is_real(&frames[id].total)
-		                          ? log((double)after) - log((double)before)
-		                          : 0,
+			.growth = change_is_real(&total) ? log((double)after) - log((double)before)
+		                                         : 0,
 			.is_code = names_code(name),
 			.begins_kernel = name->kind == NAME_KERNEL ||
 		                         name->kind == NAME_KERNEL_SEPARATOR || marks & MARK_ENTRY,
@@ -111,6 +110,12 @@ static uint32_t waiting_level(const struct explainer *explainer, struct path pat
 			found = level;
 	}
 	return found;
+}
+
+uint32_t waiter_level(const struct explainer *explainer, struct path path, uint32_t self_level)
+{
+	path = without_waker(explainer, path);
+	return is_wait(explainer, path) ? waiting_level(explainer, path) : self_level;
 }
 
 static bool explains_better(const struct frame_traits *caller, const struct frame_traits *callee)

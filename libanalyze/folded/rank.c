@@ -1,5 +1,6 @@
 #include "folded/rank.h"
 
+#include "explain.h"
 #include "folded/filter.h"
 
 struct tally {
@@ -92,9 +93,16 @@ static void sort_frames(struct ranking *ranking)
 void rank_frames(const struct profile *profile, struct ranking *ranking)
 {
 	SCOPED(tally) tally = tally_create(profile, ranking);
+	SCOPED(explainer)
+	explainer = explainer_create(
+		tally.names, NULL, ranking->credits_waiters ? interner_count(&profile->names) : 0);
 	for (uint32_t id = 0; id < profile_path_count(profile); id++) {
 		if (!take_stack(&tally, id))
 			continue;
+		uint32_t last = tally.self_level;
+		if (ranking->credits_waiters)
+			tally.self_level = waiter_level(&explainer, tally.path, last);
+		ranking->has_credited_waiters |= tally.self_level != last;
 		for (uint32_t level = 0; level < tally.path.depth; level++)
 			count_frame(&tally, level, level == tally.self_level);
 	}

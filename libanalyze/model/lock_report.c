@@ -47,6 +47,7 @@ static void locks_deinit(struct locks *locks)
 	VEC_EACH (lock, &locks->list) {
 		vec_deinit(&lock->victims.list);
 		vec_deinit(&lock->signallers.list);
+		vec_deinit(&lock->inversions.list);
 		lock_holders_deinit(&lock->holders);
 	}
 	vec_deinit(&locks->list);

@@ -25,6 +25,8 @@ void namer_deinit(struct namer *namer)
 {
 	source_lines_deinit(&namer->lines);
 	interner_deinit(&namer->sites);
+	int_map_deinit(&namer->line_of_site);
+	interner_deinit(&namer->line_texts);
 	interner_deinit(&namer->frame_keys);
 	vec_deinit(&namer->frames_of_site);
 	vec_deinit(&namer->frames);
@@ -262,6 +264,38 @@ static struct frames name_jit_site(struct namer *namer, struct description descr
 	                       (uint32_t)frames.count};
 }
 
+static void find_levels(struct namer *namer, const struct site *site,
+                        const struct description *description, struct source_levels *levels)
+{
+	Dwarf *dwarf = description->image ? finder_dwarf(namer->finder, site->binary,
+	                                                 description->image, "info")
+	                                  : NULL;
+	if (dwarf)
+		source_lines_find(&namer->lines, dwarf, description->address, levels);
+}
+
+const char *namer_source_line(struct namer *namer, uint32_t site_id, uint32_t level)
+{
+	uint64_t known = int_map_get(&namer->line_of_site, pair_key(site_id, level));
+	if (!known) {
+		const struct site *site = namer_site(namer, site_id);
+		struct description description = describe(namer, site);
+		AUTO_VEC struct source_levels levels = {0};
+		find_levels(namer, site, &description, &levels);
+		const struct source_level *found =
+			level < levels.list.count ? &levels.list.items[level] : NULL;
+		SCOPED(buffer) text = {0};
+		if (found && found->file && found->line) {
+			append_frame_text(&text, module_name(slice_of(found->file)));
+			buffer_printf(&text, ":%d", found->line);
+		}
+		known = intern(&namer->line_texts, slice_of(buffer_string(&text))) + 1;
+		int_map_set(&namer->line_of_site, pair_key(site_id, level), known);
+	}
+	struct slice line = interner_key(&namer->line_texts, known - 1);
+	return line.length ? line.data : NULL;
+}
+
 static struct frames name_site(struct namer *namer, const struct site *site)
 {
 	const struct symbol_settings *settings = &namer->finder->settings;
@@ -270,11 +304,8 @@ static struct frames name_site(struct namer *namer, const struct site *site)
 		return name_jit_site(namer, description);
 
 	AUTO_VEC struct source_levels levels = {0};
-	if (description.image && (settings->inline_frames || settings->lines)) {
-		Dwarf *dwarf = finder_dwarf(namer->finder, site->binary, description.image, "info");
-		if (dwarf)
-			source_lines_find(&namer->lines, dwarf, description.address, &levels);
-	}
+	if (settings->inline_frames || settings->lines)
+		find_levels(namer, site, &description, &levels);
 	if (!levels.list.count)
 		vec_push(&levels.list, (struct source_level){0});
 

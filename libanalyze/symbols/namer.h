@@ -23,6 +23,8 @@ struct namer {
 
 	struct interner sites;
 	VEC(struct frames) frames_of_site; /* by the site's id; empty until it is named */
+	struct int_map line_of_site;       /* by site and level: an id of `line_texts` plus one */
+	struct interner line_texts;
 	struct interner frame_keys;
 	VEC(struct frame *) frames; /* by id */
 	struct arena arena;
@@ -42,6 +44,9 @@ static inline const struct site *namer_site(const struct namer *namer, uint32_t 
 
 /* The function at a site, then those inlined into it if they were asked for. Never empty. */
 struct frames namer_site_frames(struct namer *namer, uint32_t site_id);
+
+/* "cache.c:42" for one of those frames, or NULL. */
+const char *namer_source_line(struct namer *namer, uint32_t site_id, uint32_t level);
 
 /* The frames of a call chain, whose sites are innermost first. */
 struct frames namer_chain_frames(struct namer *namer, const uint32_t *site_ids, size_t count);

@@ -19,6 +19,7 @@ static void set_shares(struct json_object *object, const char *key,
 		json_set_actor(item, share->activity.actor);
 		json_set_count(item, "wait_ns", share->ns);
 		json_set_site(item, "site", share->activity.site);
+		json_set_text(item, "source", share->activity.site.source);
 	}
 }
 
@@ -35,6 +36,7 @@ static void append_holder(struct json_object *holders, const struct lock_holder 
 		json_set_count(item, "wait_ns", share->ns);
 		json_set_state(item, &share->activity);
 		json_set_stack(item, share->stack);
+		json_set_text(item, "source", share->activity.site.source);
 		json_set_site(item, "released_at", share->released_at);
 	}
 }
@@ -62,6 +64,7 @@ static void fill_lock(struct json_object *object, const void *list, size_t index
 	struct json_object *holders = json_add_array(object, "holders");
 	VEC_EACH (holder, &lock->holders.list)
 		append_holder(holders, holder);
+	set_shares(object, "priority_inversions", &lock->inversions);
 	json_set_count(object, "deduced_waits", lock->deduced_waits);
 	json_set_count(object, "polled_waits", lock->polled_waits);
 	json_set_text(object, "shares_cache_line_with", lock->shares_line_with);
@@ -71,8 +74,7 @@ static void fill_signal(struct json_object *object, const void *list, size_t ind
 {
 	const struct lock *signal = (const struct lock *)list + index;
 	fill_common(object, signal);
-	json_object_object_add(object, "may_be_lock",
-	                       json_object_new_boolean(signal->is_unexplained));
+	json_set(object, "may_be_lock", json_object_new_boolean(signal->is_unexplained));
 	set_shares(object, "signallers", &signal->signallers);
 }
 
@@ -86,6 +88,10 @@ static void fill_open_wait(struct json_object *object, const void *list, size_t 
 	json_set_count(object, "wait_ns", wait->ns);
 	json_set_text(object, "until", wait->was_killed ? "process-end" : "capture-end");
 	json_set_stack(object, wait->stack);
+	struct json_object *suspect = wait->suspect.comm ? json_object_new_object() : NULL;
+	if (suspect)
+		json_set_actor(suspect, wait->suspect);
+	json_set(object, "probable_holder", suspect);
 }
 
 void lock_report_write_json(FILE *out, const struct lock_report *report)

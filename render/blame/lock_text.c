@@ -99,6 +99,28 @@ static void append_victims(struct buffer *text, const struct lock *lock)
 	append_rest(text, lock, left);
 }
 
+static void append_inversions(struct buffer *text, const struct lock *lock)
+{
+	const struct lock_share *shares = lock->inversions.list.items;
+	if (!lock->inverted_ns)
+		return;
+	append_label(text, "cause");
+	append_share(text, lock->inverted_ns, lock->wait_ns);
+	buffer_puts(text, "priority inversion: threads that the waiters outrank kept the holder "
+	                  "off its CPU\n");
+	for (size_t i = 0;
+	     i < lock->inversions.list.count && deserves_line(lock, i, 0, shares[i].ns); i++) {
+		append_label(text, "");
+		buffer_printf(text, "%*s%7s ", SHARE_WIDTH, "",
+		              format_share((double)shares[i].ns, (double)lock->wait_ns).text);
+		append_victim(text, &shares[i]);
+		buffer_putc(text, '\n');
+	}
+	append_label(text, "fix");
+	buffer_puts(text, "use a lock that lends its priority (PTHREAD_PRIO_INHERIT), or raise the "
+	                  "holder's\n");
+}
+
 static void append_heading(struct buffer *text, const struct lock *lock)
 {
 	append_name(text, lock->name);
@@ -186,6 +208,7 @@ static void append_locks(struct buffer *text, const struct lock_report *report, 
 		buffer_putc(text, '\n');
 		append_heading(text, lock);
 		append_holders(text, lock);
+		append_inversions(text, lock);
 		append_victims(text, lock);
 		append_remarks(text, lock);
 		shown += lock->wait_ns;
@@ -208,8 +231,13 @@ static void append_open_waits(struct buffer *text, const struct lock_report *rep
 		buffer_puts(text, " for ");
 		append_name(text, wait->lock);
 		append_site(text, wait->activity.site);
-		buffer_printf(text, ", since %s%s\n", format_timestamp(wait->since).text,
+		buffer_printf(text, ", since %s%s", format_timestamp(wait->since).text,
 		              wait->was_killed ? " until its process ended" : "");
+		if (wait->suspect.comm) {
+			buffer_puts(text, "; probably held by ");
+			append_actor(text, wait->suspect);
+		}
+		buffer_putc(text, '\n');
 	}
 	if (count > limit)
 		buffer_printf(text, "  and %s\n", format_plural(count - limit, "more thread").text);

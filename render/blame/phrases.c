@@ -65,9 +65,13 @@ void append_frame(struct buffer *line, const char *label)
 void append_site(struct buffer *line, struct call_site site)
 {
 	size_t start = line->length;
-	for (uint32_t i = 0; i < site.count && (i < 2 || line->length - start < SITE_BYTES); i++) {
+	for (uint32_t i = 0;
+	     i < site.count && (i < 2 || site.is_as_asked || line->length - start < SITE_BYTES);
+	     i++) {
 		buffer_puts(line, i ? " ← " : " in ");
 		append_frame(line, site.frames[i]);
+		if (site.source && i == site.source_frame)
+			buffer_printf(line, " (%s)", site.source);
 	}
 }
 

@@ -46,6 +46,7 @@ struct lock_wait {
 	bool ends_on_timeout : 1;
 	bool polls : 1;          /* for a file lock, with sleeps between its tries */
 	bool is_unexplained : 1; /* it may be for a lock or for a signal */
+	bool ends_at_exit : 1;   /* no wakeup was recorded, but a thread ended just then */
 	bool is_stuck : 1;       /* see stuck_processes.h */
 	bool only_spins : 1;     /* on a kernel lock */
 };

@@ -164,6 +164,7 @@ static void describe_stack(struct delays *delays, stack_id id, uint64_t ns, stru
 	struct call_site *site = &culprit->activity.site;
 	*site = sites_describe(&delays->query->sites, id, SITE_BRIEF);
 	site->frames = copy_strings(site->frames, site->count, strings);
+	site->source = site->source ? arena_copy(strings, slice_of(site->source)) : NULL;
 	stacks_account(delays->history->trace->stacks, id, ns);
 }
 

@@ -1,6 +1,7 @@
 #include "charges.h"
 
 #include "base/time_search.h"
+#include "trace/cpus/cpu_log.h"
 
 /* -m and -M go by the time until the thread ran again, as they do everywhere. */
 static bool passes_wait_options(const struct query *query, const struct lock_wait *wait)
@@ -64,9 +65,15 @@ static void add_waiters(struct waiter_changes *changes, struct waiter_change cha
 	vec_push(&changes->list, change);
 }
 
+int32_t waiter_priority(const struct lock_index *index, const struct lock_wait *wait)
+{
+	return cpu_log_priority(index->history->trace->cpus, wait->thread, wait->start);
+}
+
 /* Of each selected wait, the part up to the last release that it saw. */
 static void list_waiters(const struct lock_index *index, const struct query *query,
-                         const struct lock_group *queue, struct waiter_changes *changes)
+                         const struct lock_group *queue, int32_t priority,
+                         struct waiter_changes *changes)
 {
 	struct holdings holdings = holdings_around(index, queue->members[0]);
 	size_t seen = 0;
@@ -77,7 +84,8 @@ static void list_waiters(const struct lock_index *index, const struct query *que
 		uint64_t known_until = knows_grants(index, queue->members[i]) ? wait->end
 		                       : seen ? holdings.items[seen - 1].end
 		                              : 0;
-		if (wait->is_doubtful || !selected_ns(query, wait))
+		if (wait->is_doubtful || !selected_ns(query, wait) ||
+		    (priority != ANY_PRIORITY && priority != waiter_priority(index, wait)))
 			continue;
 		uint64_t start = MAX(wait->start, query->window.from),
 			 end = MIN(known_until, query->window.to);
@@ -118,23 +126,14 @@ static void assign_to_holders(const struct waiter_changes *queued, struct holdin
 	}
 }
 
-static struct tally_key key_before_first_wakeup(const struct tally *tally, thread_id thread)
-{
-	return (struct tally_key){
-		.thread = thread,
-		.comm = scheduler_thread(tally->history->trace->scheduler, thread)->comm,
-		.state = STATE_BLOCKED};
-}
-
-/* Each holder's intervals are read once, however many waiters and queues were behind it. */
-void charge_holders(const struct lock_index *index, const struct query *query, lock_id lock,
-                    struct tally *tally)
+void sweep_holders(const struct lock_index *index, struct query *query, lock_id lock,
+                   int32_t priority, held_time_fn *deliver, void *context)
 {
 	SCOPED(waiter_changes) queued = {0}, held = {0};
 	const struct lock_group *group = &index->groups.list.items[lock];
 	for (struct lock_group queue = {0}; next_queue(&index->groups, group, &queue);) {
-		list_waiters(index, query, &queue, &queued);
-		assign_to_holders(&queued, holdings_around(index, queue.members[0]), tally->sites,
+		list_waiters(index, query, &queue, priority, &queued);
+		assign_to_holders(&queued, holdings_around(index, queue.members[0]), &query->sites,
 		                  &held);
 	}
 	vec_sort(&held.list, by_holder_and_time);
@@ -143,19 +142,37 @@ void charge_holders(const struct lock_index *index, const struct query *query, l
 	for (size_t i = 0; i + 1 < held.list.count; i++) {
 		const struct waiter_change *change = &held.list.items[i];
 		waiters += change->waiters;
-		if (!waiters)
-			continue;
-		uint64_t first_seen =
-			MIN(tally->history->threads.items[change->holder].start, change[1].time);
-		if (change->time < first_seen)
-			tally_add(tally, key_before_first_wakeup(tally, change->holder),
-			          (first_seen - change->time) * waiters);
-		struct history_cursor cursor =
-			history_seek(tally->history, change->holder, change->time, change[1].time);
-		for (struct time_slice slice; history_next(&cursor, &slice);) {
-			struct tally_key key = tally_key_of(tally, &slice);
-			key.detail = key.state == STATE_RUNNING ? change->release_site : NO_STACK;
-			tally_add_slice(tally, key, &slice, waiters);
-		}
+		if (waiters && change->time < change[1].time)
+			deliver(context, &(struct held_time){change->time, change[1].time, waiters,
+			                                     change->holder, change->release_site});
 	}
+}
+
+static void charge(void *context, const struct held_time *held)
+{
+	struct tally *tally = context;
+	/* It was asleep since before the capture began. */
+	uint64_t first_seen = MIN(tally->history->threads.items[held->holder].start, held->end);
+	if (held->start < first_seen) {
+		comm_id comm =
+			scheduler_thread(tally->history->trace->scheduler, held->holder)->comm;
+		tally_add(tally,
+		          (struct tally_key){
+				  .thread = held->holder, .comm = comm, .state = STATE_BLOCKED},
+		          (first_seen - held->start) * held->waiters);
+	}
+	struct history_cursor cursor =
+		history_seek(tally->history, held->holder, held->start, held->end);
+	for (struct time_slice slice; history_next(&cursor, &slice);) {
+		struct tally_key key = tally_key_of(tally, &slice);
+		key.detail = key.state == STATE_RUNNING ? held->release_site : NO_STACK;
+		tally_add_slice(tally, key, &slice, held->waiters);
+	}
+}
+
+/* Each holder's intervals are read once, however many waiters and queues were behind it. */
+void charge_holders(const struct lock_index *index, struct query *query, lock_id lock,
+                    struct tally *tally)
+{
+	sweep_holders(index, query, lock, ANY_PRIORITY, charge, tally);
 }

@@ -3,26 +3,70 @@
 #include "base/text.h"
 #include "index_parts.h"
 
+/*
+ * The one thread that has released a lock or got it after a wait, is alive, and is not waiting for
+ * it now. Of several, it is the last to have got the lock while `first` was queued, if any did.
+ */
+static thread_id suspect_of(struct lock_index *index, const struct lock_group *group,
+                            uint32_t first)
+{
+	struct indexed_wait hung = describe_wait(index, first);
+	struct holding granted = lock_index_holder(index, &hung, hung.end - 1);
+	if (knows_grants(index, first))
+		return granted.thread;
+
+	SCOPED(int_map) waiting = {0};
+	const struct lock_wait *last = NULL;
+	for (uint32_t i = 0; i < group->count; i++) {
+		const struct lock_wait *wait = wait_by_id(index, group->members[i]);
+		if (wait_is_unfinished(index->table, wait))
+			int_map_set(&waiting, wait->thread, 1);
+		else if (wait->ending == ENDED_BY_THREAD && wait->end > hung.start &&
+		         (!last || wait->end > last->end))
+			last = wait;
+	}
+	if (last && !group->is_chained && !int_map_get(&waiting, last->thread))
+		return last->thread;
+	thread_id only = NO_THREAD;
+	for (uint32_t i = 0; i < 2 * group->count; i++) {
+		const struct lock_wait *wait = wait_by_id(index, group->members[i / 2]);
+		thread_id user = i % 2 ? wait->waker : wait->thread;
+		if (wait->ending != ENDED_BY_THREAD || int_map_get(&waiting, user) ||
+		    index->history->threads.items[user].end < hung.start)
+			continue;
+		if (only != NO_THREAD && only != user)
+			return NO_THREAD;
+		only = user;
+	}
+	return only;
+}
+
 static void add_hangs_of_lock(struct lock_index *index, const struct lock_group *group,
                               uint64_t shortest_ns)
 {
 	uint64_t longest_ended_ns = 0, longest_unfinished_ns = 0;
+	uint32_t longest = NO_ID;
 	for (uint32_t i = 0; i < group->count; i++) {
 		const struct lock_wait *wait = wait_by_id(index, group->members[i]);
-		uint64_t *longest = wait_is_unfinished(index->table, wait) ? &longest_unfinished_ns
-		                                                           : &longest_ended_ns;
-		*longest = MAX(*longest, wait->end - wait->start);
+		uint64_t ns = wait->end - wait->start;
+		if (!wait_is_unfinished(index->table, wait)) {
+			longest_ended_ns = MAX(longest_ended_ns, ns);
+		} else if (ns > longest_unfinished_ns) {
+			longest_unfinished_ns = ns;
+			longest = group->members[i];
+		}
 	}
 	if (longest_unfinished_ns < shortest_ns ||
 	    longest_unfinished_ns / HANG_PER_LONGEST_WAIT <= longest_ended_ns)
 		return;
+	thread_id suspect = suspect_of(index, group, longest);
 	/* Those that came later are behind the same holder, however briefly. */
 	for (uint32_t i = 0; i < group->count; i++) {
 		const struct lock_wait *wait = wait_by_id(index, group->members[i]);
 		if (wait_is_unfinished(index->table, wait))
 			vec_push(&index->hangs,
 			         (struct hang){describe_wait(index, group->members[i]),
-			                       wait->thread, wait->stack, NO_THREAD, NO_ID,
+			                       wait->thread, wait->stack, suspect, NO_ID,
 			                       wait->ending != ENDED_NEVER});
 	}
 }

@@ -3,6 +3,7 @@
 #include "base/int_map.h"
 #include "base/text.h"
 #include "charges.h"
+#include "inversions.h"
 #include "lock_shares.h"
 
 enum { CACHE_LINE_BYTES = 64 };
@@ -71,6 +72,7 @@ static void list_hangs(struct reporting *reporting)
 			.kind = hang->wait.kind,
 			.since = hang->wait.start,
 			.ns = hang->wait.end - hang->wait.start,
+			.suspect = thread_actor(query->history->trace, hang->suspect),
 			.was_killed = hang->was_killed,
 		};
 		vec_push(&reporting->report->open_waits, open);
@@ -141,6 +143,7 @@ static void report_lock(struct reporting *reporting, lock_id id)
 	if (identity->category == WAIT_FOR_LOCK) {
 		account_victims(reporting, group);
 		find_holders(reporting, id, &lock);
+		find_inversions(reporting->index, reporting->query, id, &lock);
 		vec_push(&reporting->report->locks.list, lock);
 	} else {
 		lock.is_unexplained = identity->category == WAIT_UNEXPLAINED;

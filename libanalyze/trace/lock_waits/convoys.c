@@ -26,6 +26,7 @@ struct class_key {
 	uint32_t family;
 	uint32_t place;    /* NO_ID unless several threads wait there */
 	thread_id starter; /* NO_THREAD for the waiters themselves */
+	stack_id stack;    /* of the first waiter, where stacks go beyond the C library */
 };
 
 struct class
@@ -84,6 +85,8 @@ static void search_deinit(struct search *search)
 bool may_be_hidden_lock(struct wait_table *table, const struct lock_wait *wait)
 {
 	struct stack_clues clues = wait_table_clues(table, wait->stack);
+	if (wait->ends_at_exit)
+		return false;
 	if (wait->kind != LOCK_UNKNOWN)
 		return wait->kind == LOCK_PARK || wait->kind == LOCK_SEMAPHORE ||
 		       (wait_family(wait) == LOCK_SIGNAL && clues.is_blind);
@@ -196,7 +199,11 @@ static void begin_chain(struct search *search, uint32_t id)
 	struct link *link = &search->links[id];
 	struct class_key key = {scheduler_thread(table->log->trace->scheduler, wait->thread)->pid,
 	                        wait_family(wait), shared_place(table, wait),
-	                        is_waiter(search, link->starter) ? NO_THREAD : link->starter};
+	                        is_waiter(search, link->starter) ? NO_THREAD : link->starter,
+	                        NO_STACK};
+	if (key.starter != NO_THREAD && key.place == NO_ID &&
+	    wait_table_clues(table, wait->stack).ends_in_raw_call)
+		key.stack = wait->stack;
 	link->class = intern(&search->keys, BYTES_OF(key));
 	struct class *class = vec_slot(&search->classes, link->class);
 	class->runtime = wait_table_clues(table, wait->stack).host;
@@ -367,13 +374,16 @@ static void judge_thread(struct search *search, thread_id thread)
 		struct lock_wait *wait = &search->waits[own.items[i]];
 		const struct link *link = &search->links[own.items[i]];
 		if (!link->is_candidate) {
-			if (wait->kind == LOCK_UNKNOWN && is_housekeeper(table, wait))
+			if (wait->kind == LOCK_UNKNOWN &&
+			    (wait->ends_at_exit || is_housekeeper(table, wait)))
 				make_signal(wait);
 			continue;
 		}
 		if (link->class != NO_ID) {
 			convoy = convoy_of(search, own.items[i]);
-			is_pooled = is_pool(&search->classes.items[link->class]);
+			const struct class *class = &search->classes.items[link->class];
+			is_pooled = is_pool(class) &&
+			            class->handoffs < class->waits / MAX_WAKES_PER_TAKE;
 		}
 		uint32_t place = wait_place(table, wait);
 		bool is_unfinished = wait_is_unfinished(table, wait);

@@ -181,7 +181,8 @@ static enum lock_kind bitset_wait_kind(const struct lock_word *word, bool ends_i
 		return LOCK_SIGNAL;
 	if (values_lie_in(word, RUST_RWLOCK_READERS_WAIT, RUST_PARKED))
 		return LOCK_RWLOCK;
-	return word->has_values ? LOCK_SIGNAL : LOCK_UNKNOWN;
+	/* A condition's counter looks like the one that a read-write lock's writers sleep on. */
+	return LOCK_UNKNOWN;
 }
 
 struct clue read_word_clue(const struct lock_word *word, const struct stack_clues *sleeper,

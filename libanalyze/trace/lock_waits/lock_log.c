@@ -140,6 +140,7 @@ static void add_futex_sleep(struct lock_log *log, const struct interval *interva
 			waker_is_thread(interval->waker.kind) ? interval->waker.stack : NO_STACK,
 		.word = call->evidence ? word_of_call(log, interval, call) : NO_ID,
 		.ending = lock_log_ending(log, interval->waker.kind, interval->is_open),
+		.ends_at_exit = interval->waker.kind == WAKER_CHILD_EXIT,
 		.is_timed = call->is_timed || interval->waker.kind == WAKER_INTERRUPT,
 		.is_doubtful = interval->state == STATE_UNCERTAIN && log->trace->info->lost_records,
 	};
