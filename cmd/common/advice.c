@@ -2,6 +2,7 @@
 
 #include "ftrace_line.h"
 #include "perf_line.h"
+#include "simpleperf_line.h"
 
 /* A cure that is not a change to the recording command. */
 struct remedy {
@@ -37,6 +38,13 @@ static const struct remedy trace_cmd_remedies[] = {
 	{0},
 };
 
+static const struct remedy simpleperf_remedies[] = {
+	{NEED_BUILD_IDS, .text = "record without --no-dump-symbols"},
+	{NEED_FEWER_SAMPLES, .text = "sample less often, as with -f 1000"},
+	{NEED_CGROUPS, .text = "record with perf and --all-cgroups, which simpleperf lacks"},
+	{0},
+};
+
 static const struct remedy reprint_in_order = {
 	.text = "print one capture, without --deltatime or --show-round-events"};
 static const struct remedy keep_frame_pointers = {
@@ -58,6 +66,8 @@ static const struct remedy *remedy_for(const struct capture_info *info, unsigned
 {
 	if (info->format == CAPTURE_TRACE_CMD && find_remedy(trace_cmd_remedies, needs))
 		return find_remedy(trace_cmd_remedies, needs);
+	if (info->format == CAPTURE_SIMPLEPERF && find_remedy(simpleperf_remedies, needs))
+		return find_remedy(simpleperf_remedies, needs);
 	if (is_ftrace(info) && find_remedy(tracefs_remedies, needs))
 		return find_remedy(tracefs_remedies, needs);
 	if (needs == NEED_TIME_ORDER && info->format == CAPTURE_PERF_SCRIPT)
@@ -72,6 +82,8 @@ char *advice_for(const struct capture_info *info, unsigned needs)
 	const struct remedy *remedy = remedy_for(info, needs);
 	if (remedy)
 		return string_copy(slice_of(remedy->text));
+	if (info->format == CAPTURE_SIMPLEPERF)
+		return simpleperf_line(info, needs);
 	return is_ftrace(info) ? ftrace_line(info, needs) : perf_line(info, needs);
 }
 
@@ -79,7 +91,7 @@ char *advice_for(const struct capture_info *info, unsigned needs)
 static void add_growth(const struct capture_info *info, unsigned needs, struct finding *finding)
 {
 	double growth = perf_line_growth(info, needs);
-	if (growth < 1.5)
+	if (growth < 1.5 || is_ftrace(info) || info->format == CAPTURE_SIMPLEPERF)
 		return;
 	AUTO_FREE char *message = finding->message;
 	finding->message = string_format("%s; the fix makes a capture about %.0f times as large",

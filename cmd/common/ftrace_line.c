@@ -1,32 +1,11 @@
 #include "ftrace_line.h"
 
 #include "base/buffer.h"
-#include "base/interner.h"
-#include "perf_options.h"
+#include "model/needs.h"
+#include "needed_events.h"
 
 enum { LARGE_BUFFER_KB = 65536 };
 enum { BEYOND_FTRACE = NEED_CPU_SAMPLES | NEED_STACK_DUMPS | NEED_CGROUPS };
-
-static void add_events(struct interner *events, const char *list)
-{
-	for (struct slice rest = slice_of(list); rest.length;)
-		intern(events, slice_split(&rest, ','));
-}
-
-/* Those that were recorded and that we read, then those that are needed. */
-static void choose_events(struct interner *events, const struct capture_info *info, unsigned needs)
-{
-	VEC_EACH (source, &info->sources)
-		if (source->kind != EVENT_TRACEPOINT)
-			add_events(events, source->name);
-	if (needs & NEED_LOCK_ADDRESSES)
-		needs |= NEED_FUTEX_CALLS;
-	if (!capture_source(info, EVENT_SWITCH))
-		needs |= NEED_SWITCHES | NEED_WAKERS;
-	for (const struct perf_option *option = perf_options; option->needs; option++)
-		if (option->needs & needs && option->events)
-			add_events(events, option->events);
-}
 
 static void append_perf(struct buffer *line, const struct interner *events, unsigned needs)
 {
@@ -90,7 +69,7 @@ char *ftrace_line(const struct capture_info *info, unsigned needs)
 	if (needs & NEED_PERIOD_TIMERS)
 		needs &= ~NEED_CGROUPS;
 	SCOPED(interner) events = {0};
-	choose_events(&events, info, needs);
+	add_needed_events(&events, info, needs);
 	if (capture_has_stacks(info, ANY_KIND))
 		needs |= NEED_STACKS;
 	struct buffer line = {0};

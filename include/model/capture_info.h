@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/vec.h"
+#include "model/embedded_symbols.h"
 #include "model/event.h"
 
 enum architecture { ARCH_OTHER, ARCH_X86_64, ARCH_I386, ARCH_ARM64, ARCH_ARM };
@@ -74,6 +75,7 @@ struct capture_info {
 	VEC(struct named_frame) named_frames;
 	VEC(const char *) cgroups; /* paths, as far as read; see capture_cgroup() */
 	struct clock_reference clock_reference;
+	struct embedded_symbols embedded;
 
 	enum capture_scope scope;
 	bool leaves_out_children; /* new threads were not traced, as with -t or --per-thread */
@@ -86,7 +88,8 @@ struct capture_info {
 	bool finds_sources_late; /* a source is known only from its first sample, a dummy never */
 	bool may_omit_exits;     /* a thread can end without an EVENT_EXIT */
 	bool may_omit_fields;    /* times and pids were saved only if the user asked for them */
-	bool lacks_contexts;     /* flags could have told interrupts from tasks, and are missing */
+	bool has_exact_callers; /* a caller's address is that of its call, not the return address */
+	bool lacks_contexts;    /* flags could have told interrupts from tasks, and are missing */
 
 	uint64_t lost_records; /* read so far, each counted once */
 	uint64_t throttles;    /* times that the kernel paused a sampling event */

@@ -7,6 +7,7 @@ void capture_info_deinit(struct capture_info *info)
 	vec_deinit(&info->build_ids);
 	vec_deinit(&info->named_frames);
 	vec_deinit(&info->cgroups);
+	embedded_symbols_deinit(&info->embedded);
 	arena_deinit(&info->strings);
 }
 

@@ -191,6 +191,18 @@ static void take_named_files(struct kernel *kernel)
 	offer(kernel, MOVE(kernel->named_kallsyms));
 }
 
+static void look_in_capture(struct kernel *kernel)
+{
+	const struct capture_info *info = kernel->finder->info;
+	struct kernel_source *source = source_create(info->name, NULL);
+	buffer_append(&source->text, info->embedded.kallsyms);
+	struct error *error = kallsyms_parse(buffer_slice(&source->text), &source->kallsyms);
+	if (error)
+		source_destroy(MOVE(source));
+	error_destroy(error);
+	offer(kernel, source);
+}
+
 static void look_beside_capture(struct kernel *kernel)
 {
 	offer(kernel, read_kallsyms(kernel, string_format("%s" KALLSYMS_SUFFIX,
@@ -282,8 +294,8 @@ void kernel_read_ahead(struct kernel *kernel)
 static struct kernel_source *source_number(struct kernel *kernel, size_t index)
 {
 	static void (*const places[])(struct kernel * kernel) = {
-		look_in_pack,   take_named_files,       look_beside_capture, look_in_symfs,
-		look_in_caches, look_at_running_kernel, look_for_debug_file,
+		look_in_pack,  take_named_files, look_in_capture,        look_beside_capture,
+		look_in_symfs, look_in_caches,   look_at_running_kernel, look_for_debug_file,
 	};
 	while (index >= kernel->sources.count && kernel->places_tried < COUNT_OF(places))
 		places[kernel->places_tried++](kernel);

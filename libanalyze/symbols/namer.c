@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "binary_files.h"
 #include "debug_files.h"
+#include "embedded.h"
 #include "model/frame_name.h"
 #include "names.h"
 
@@ -163,7 +164,8 @@ static struct description describe_jit(struct namer *namer, const struct site *s
 
 static bool is_system_library(const char *path)
 {
-	static const char *const folders[] = {"/usr/lib", "/lib/", "/lib64/"};
+	static const char *const folders[] = {"/usr/lib", "/lib/",  "/lib64/",
+	                                      "/system/", "/apex/", "/vendor/"};
 	return path && STARTS_WITH_ANY(slice_of(path), folders) && strstr(path, ".so");
 }
 
@@ -220,12 +222,44 @@ static struct description describe_text(struct namer *namer, const struct site *
 	return description;
 }
 
+/* False if the capture has no name for the site, or if a file could say more about it. */
+static bool describe_embedded(struct namer *namer, const struct site *site,
+                              struct description *description)
+{
+	const struct embedded_symbols *embedded = &namer->finder->info->embedded;
+	const struct symbol_settings *settings = &namer->finder->settings;
+	struct binary *binary = site->binary;
+	bool is_kernel = site->kind == SITE_KERNEL;
+	if (!embedded->files.count || (!is_kernel && !binary) ||
+	    ((settings->inline_frames || settings->lines) && binary &&
+	     finder_image(namer->finder, binary)))
+		return false;
+	struct embedded_name name =
+		is_kernel ? embedded_kernel_name(embedded, site->address, binary, site->offset)
+			  : embedded_user_name(embedded, binary, site->offset, site->pid);
+	*description = (struct description){
+		.kind = is_kernel     ? FRAME_KERNEL
+	                : name.is_jit ? FRAME_JIT
+	                              : FRAME_USER,
+		.symbol = name.symbol,
+		.module = without_brackets(slice_of(name.is_jit ? "jit"
+	                                            : binary    ? binary->name
+	                                                        : KERNEL_MODULE)),
+		.address = name.address,
+		.is_system_library = binary && is_system_library(binary->path),
+	};
+	return name.symbol.length;
+}
+
 static struct description describe(struct namer *namer, const struct site *site)
 {
 	if (site->kind == SITE_TRUNCATED)
 		return (struct description){FRAME_USER, .module = slice_of("truncated")};
 	if (namer->finder->info->has_named_frames)
 		return unless_jitted(describe_text(namer, site));
+	struct description embedded;
+	if (describe_embedded(namer, site, &embedded))
+		return embedded;
 	if (site->kind == SITE_KERNEL)
 		return describe_kernel(namer, site);
 	if (!site->binary)

@@ -57,7 +57,7 @@ static struct site site_at(const struct stacks *stacks, const struct space *spac
 	if (stacks->info->has_named_frames)
 		return (struct site){.kind = kind, .offset = address};
 	/* The call is just before its return address, which may be in the next function. */
-	address -= is_return_address && address;
+	address -= is_return_address && address && !stacks->info->has_exact_callers;
 	const struct mapping *mapping = space_find(space, address);
 	struct site site = {.kind = kind};
 	if (kind == SITE_KERNEL || (!mapping && stacks->finder.settings.addrs))

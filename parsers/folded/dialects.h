@@ -23,7 +23,7 @@ struct error *read_async_profile(struct source *source, struct profile *profile)
 bool begins_async_profile(struct slice line);
 
 /* Whether what was read as one stack a line is more likely a profile than a table or a log. */
-bool is_plausible_profile(const struct profile *profile, uint64_t skipped_lines);
+bool is_plausible_profile(const struct profile *profile, const struct skipped_lines *skipped);
 
 /* The function on a tracer's frame line, without its number, address, offset, module and source. */
 uint32_t name_of_frame_line(struct profile *profile, struct slice line);

@@ -34,7 +34,7 @@ static bool has_frames(const struct profile *profile, struct path path)
 	return false;
 }
 
-bool is_plausible_profile(const struct profile *profile, uint64_t skipped_lines)
+bool is_plausible_profile(const struct profile *profile, const struct skipped_lines *skipped)
 {
 	uint64_t count = profile_path_count(profile), stacks = 0, rows = 0;
 	for (uint32_t id = 0; id < count && stacks < ENOUGH_STACKS; id++) {
@@ -45,7 +45,8 @@ bool is_plausible_profile(const struct profile *profile, uint64_t skipped_lines)
 			rows += path.depth > 1 ||
 			        looks_like_a_row(interner_key(&profile->names, path.names[0]));
 	}
-	if (stacks == ENOUGH_STACKS || (stacks && stacks >= rows))
+	if (!count || stacks == ENOUGH_STACKS || (stacks && stacks >= rows))
 		return true;
-	return 2 * rows <= count && rows + skipped_lines <= count;
+	bool has_heading = skipped->count && strstr(skipped->first[0].excerpt.text, "  ");
+	return !has_heading && 2 * rows < count && rows + skipped->count <= count;
 }

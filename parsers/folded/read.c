@@ -47,8 +47,7 @@ static struct error *read_text(struct input *input, unsigned columns, struct pro
 		                 input_name(input), first->number, first->excerpt.text,
 		                 first->cause);
 	}
-	if (dialect == DIALECT_PLAIN && !columns &&
-	    !is_plausible_profile(profile, source.skipped.count))
+	if (dialect == DIALECT_PLAIN && !columns && !is_plausible_profile(profile, &source.skipped))
 		return error_new("%s: looks like a table or a log, not like folded stacks such as "
 		                 "'main;parse;read 12'; if it is a profile, give --columns",
 		                 input_name(input));

@@ -144,6 +144,14 @@ struct error *attrs_add(struct attrs *attrs, struct cursor bytes, struct cursor 
 	return NULL;
 }
 
+struct error *attrs_add_id(struct attrs *attrs, struct attr *attr, uint64_t id)
+{
+	if (++attrs->id_count > MAX_EVENT_IDS)
+		return error_new("more than %d event ids, which is the limit", MAX_EVENT_IDS);
+	set_owner(attrs, id, (struct id_owner){attr, UNKNOWN_ID});
+	return NULL;
+}
+
 void attrs_set_cpu(struct attrs *attrs, uint64_t id, int32_t cpu)
 {
 	struct attr *attr = attrs_find(attrs, id);

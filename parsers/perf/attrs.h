@@ -29,6 +29,7 @@ struct attr {
 
 	uint32_t index; /* in `attrs.list`, and in `capture_info.sources` */
 	uint32_t id_count;
+	bool marks_switch;     /* a sched_switch that is of use even without its payload */
 	bool has_long_periods; /* one of the capture's first samples had a period above 1 */
 	const char *name;      /* NULL if the capture gives none */
 	enum event_kind kind;
@@ -62,6 +63,8 @@ void attrs_deinit(struct attrs *attrs);
 
 /* `bytes` begins with a perf_event_attr of any size, and `ids` is an array of u64. */
 struct error *attrs_add(struct attrs *attrs, struct cursor bytes, struct cursor ids);
+
+struct error *attrs_add_id(struct attrs *attrs, struct attr *attr, uint64_t id);
 
 /* The size that a perf_event_attr claims to have. */
 uint32_t attr_stored_size(struct cursor bytes);

@@ -199,7 +199,9 @@ static bool decode_mapping(const struct record *record, struct cursor *body, str
 	mapping->file_offset = cursor_u64(body);
 	if (record->type == PERF_RECORD_MMAP2) {
 		read_file_identity(record, body, mapping);
-		cursor_skip(body, 2 * sizeof(uint32_t)); /* protection and flags */
+		if (cursor_u32(body) & SIMPLEPERF_JIT_PROTECTION)
+			mapping->file_offset = mapping->start;
+		cursor_skip(body, sizeof(uint32_t)); /* flags */
 	}
 	mapping->path = cursor_padded_string(body, body->left);
 	return mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER;
@@ -245,6 +247,9 @@ static bool read_side_band(struct decoder *decoder, const struct record *record,
 		break;
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
+		/* simpleperf dates an app's code from when it was loaded, which may be days ago. */
+		if (decoder->recording->info->format == CAPTURE_SIMPLEPERF)
+			event->time = NO_TIME;
 		return decode_mapping(record, body, event);
 	case PERF_RECORD_KSYMBOL:
 		return decode_kernel_symbol(body, event);

@@ -64,7 +64,7 @@ static enum event_kind bind_event(struct recording *recording, struct attr *attr
 	if (format && attr->sample_type & PERF_SAMPLE_RAW)
 		return bind_tracepoint(recording, attr, format);
 	if (attr->type == PERF_TYPE_TRACEPOINT)
-		return EVENT_TRACEPOINT;
+		return attr->marks_switch ? EVENT_SWITCH_SAMPLE : EVENT_TRACEPOINT;
 	if (attr_is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES))
 		return EVENT_SWITCH_SAMPLE;
 	if (attr_is_software(attr, PERF_COUNT_SW_BPF_OUTPUT) && attr->name &&
@@ -197,4 +197,5 @@ void describe_scope(struct recording *recording)
 	info->leaves_out_children = info->scope == SCOPE_TASKS;
 	VEC_EACH (attr, &recording->attrs.list)
 		info->leaves_out_children &= !((*attr)->flags & ATTR_INHERIT);
+	simpleperf_describe(recording);
 }

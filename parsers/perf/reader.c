@@ -85,7 +85,9 @@ static void describe_container(struct reader *reader)
 {
 	const struct recording *recording = &reader->recording;
 	AUTO_FREE char *text = string_format(
-		"perf.data%s%s%s%s", recording->is_pipe ? ", pipe mode" : "",
+		"perf.data%s%s%s%s%s",
+		reader->capture.info.format == CAPTURE_SIMPLEPERF ? ", from simpleperf" : "",
+		recording->is_pipe ? ", pipe mode" : "",
 		reader->scanner.files.count > 1 ? ", directory" : "",
 		recording->is_compressed ? ", compressed" : "",
 		recording->swapped != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) ? ", big-endian"
@@ -224,8 +226,8 @@ static struct error *open_lender(struct reader *reader)
 	OWNED(capture) lender = NULL;
 	TRY(capture_open(path, &(struct capture_settings){0}, &lender));
 	if (lender->next != next)
-		return error_new("%s: is perf script text, and --formats-from needs perf.data",
-		                 path);
+		return error_new("%s: is %s, and --formats-from needs perf.data", path,
+		                 lender->info.container);
 	reader->lender = (struct reader *)MOVE(lender);
 	return NULL;
 }

@@ -5,6 +5,7 @@
 void recording_deinit(struct recording *recording)
 {
 	attrs_deinit(&recording->attrs);
+	buffer_deinit(&recording->simpleperf.joined);
 	formats_deinit(&recording->formats);
 	cgroups_deinit(&recording->cgroups);
 	int_map_deinit(&recording->targets.known_cpus);
@@ -118,6 +119,8 @@ struct error *recording_read_feature(struct recording *recording, uint64_t featu
 	/* A pipe's last feature is empty, and may bear the number of a later version's real one. */
 	if (!section.left)
 		return NULL;
+	if (feature >= FIRST_SIMPLEPERF_FEATURE)
+		return simpleperf_read_feature(recording, feature, section);
 	switch (feature) {
 	case FEATURE_TRACING_DATA:
 		return formats_read(&recording->formats, cursor_bytes(&section, section.left));
@@ -209,6 +212,8 @@ struct error *recording_read_record(struct recording *recording, uint32_t type, 
 {
 	if (type == RECORD_CGROUP || type >= RECORD_ATTR)
 		recording_edit_info(recording);
+	if (type >= FIRST_SIMPLEPERF_RECORD)
+		return simpleperf_read_record(recording, type, body);
 	switch (type) {
 	case RECORD_ATTR:
 		return read_attr(recording, body);

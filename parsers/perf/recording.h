@@ -6,6 +6,7 @@
 #include "base/pipeline.h"
 #include "formats.h"
 #include "model/capture_info.h"
+#include "simpleperf.h"
 
 /* What shows whether tasks or CPUs were traced. */
 struct target_evidence {
@@ -28,6 +29,7 @@ struct recording {
 	struct kernel_traits kernel;
 	struct cgroups cgroups;
 	struct target_evidence targets;
+	struct simpleperf simpleperf;
 };
 
 void recording_deinit(struct recording *recording);

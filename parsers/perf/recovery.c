@@ -52,7 +52,7 @@ size_t recovery_count_unknown(const struct recording *recording)
 {
 	size_t count = 0;
 	VEC_EACH (attr, &recording->attrs.list)
-		count += lacks_format(recording, *attr) &&
+		count += lacks_format(recording, *attr) && !(*attr)->marks_switch &&
 		         recording->info->sources.items[(*attr)->index].samples;
 	return count;
 }
