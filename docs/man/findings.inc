@@ -21,8 +21,12 @@ id in brackets.
 *no-stacks*, *no-samples*
 	There are no stacks, or no CPU samples.
 
-*no-lock-addresses*, *no-lock-events*
-	Locks are told apart by call site only; kernel locks are not reported.
+*no-lock-addresses*, *no-lock-events*, *no-file-events*
+	Futexes, kernel locks or file locks are told apart by their stacks only.
+
+*unexplained-futex*, *retry-loops*, *tasks-not-threads*
+	Contention may be missed: futex waits, or sleeps that lengthen, may be for locks (from 100 ms);
+	goroutines, tokio or asyncio tasks, or virtual threads wait without blocking a thread.
 
 *filtered*, *throttled*
 	A filter hid scheduler events; the kernel paused sampling.
@@ -77,6 +81,9 @@ These appear from the share of time given, perf's own stacks aside.
 
 *picture-differential*, *picture-estimated*, *picture-unclear*
 	Another tool's SVG lacks the counts before, some exact counts, or a frame's caller.
+
+*one-sided-selection*
+	A filter leaves one side of a comparison empty. With *--fail-above*, that is an error.
 
 *idle-gate*, *total-too-small*, *script-attribute*
 	*--fail-above* cannot trip; *--total* was ignored; *--nameattr* named a script.

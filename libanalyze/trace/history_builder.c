@@ -1,9 +1,8 @@
 #include "trace/history_builder.h"
 
 #include "trace/awaited_children.h"
-#include "trace/lock_waits/convoys.h"
 #include "trace/lock_waits/remote_wakers.h"
-#include "trace/lock_waits/stuck_processes.h"
+#include "trace/lock_waits/table_builder.h"
 
 static void on_interval(void *context, const struct interval *interval)
 {
@@ -89,11 +88,8 @@ void history_builder_finish(struct history_builder *builder)
 		return;
 
 	lock_log_finish(&builder->lock_log);
-	wait_table_init(&builder->lock_waits, &builder->lock_log, history);
-	if (can_deduce_wakers(trace->info))
-		deduce_wakers(&builder->lock_waits, &builder->cpus.occupancy);
-	find_convoys(&builder->lock_waits);
-	find_stuck_processes(&builder->lock_waits);
+	wait_table_build(&builder->lock_waits, &builder->lock_log, history,
+	                 &builder->cpus.occupancy);
 	if (parts_for_wakers(trace->info))
 		add_wakers_of_locks(history, &builder->lock_log);
 }

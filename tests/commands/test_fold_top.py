@@ -37,11 +37,20 @@ def test_text_is_in_readable_units():
     assert "Total 1.50 s" in run("fold-top", "--countname", "ms", stdin="a 1500\n").out
 
 
-def test_a_table_led_by_the_scheduler_says_what_to_try():
-    waits = "app;lookup;schedule_[k];[blocked] 9\n"
-    assert "-U" in run("fold-top", stdin=waits).out
-    assert "-U" not in run("fold-top", "-U", stdin=waits).out
-    assert "-U" not in run("fold-top", stdin="app;copy_[k];[running] 9\n").out
+@pytest.mark.parametrize("stack, options, leader", [
+    ("app;lookup;pthread_mutex_lock;futex_wait_[k];schedule_[k];[blocked]", [], "lookup"),
+    ("app;lookup;entry_SYSCALL_64;futex_wait;schedule", [], "lookup"),
+    ("kworker;kthread_[k];schedule_[k];[blocked]", [], "kworker"),
+    ("app;lookup;schedule_[k];[blocked];--;unlock_[w];holder", [], "lookup"),
+    ("app;lookup;copy_[k];[running]", [], "copy_[k]"),
+    ("app;lookup;schedule_[k];[blocked]", ["--sort", "self"], "schedule_[k]"),
+])
+def test_text_leads_with_who_waited(stack, options, leader):
+    assert run("fold-top", *options, stdin=stack + " 9\n").out.splitlines()[1].split()[-1] == leader
+
+
+def test_data_formats_keep_the_last_frame_as_self():
+    assert top("app;lookup;schedule_[k];[blocked] 9\n")[0] == ("schedule_[k]", 9, 9)
 
 
 def test_callers_and_callees():

@@ -39,7 +39,7 @@ struct lock_wait {
 	uint32_t convoy; /* equal for the waits of one lock that only behaviour shows; else 0 */
 	uint8_t ending;
 	uint8_t kind, certainty; /* see lock_kinds.h */
-	bool is_timed : 1, is_retried : 1;
+	bool is_timed : 1;
 	bool is_deduced : 1;  /* its waker was found by elimination */
 	bool is_doubtful : 1; /* records were lost meanwhile */
 	uint8_t timeouts : 3; /* how many sleeps before its last ended in a backoff */

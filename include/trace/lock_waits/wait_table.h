@@ -27,8 +27,7 @@ struct wait_table {
 	VEC(struct stack_clues) clues; /* by stack_id */
 	VEC(struct named_kernel_lock {
 		struct kernel_lock lock;
-		uint32_t id; /* equal for locks of one name, or else one caller; 0 until it is read
-		              */
+		uint32_t id; /* equal for one name, or else one caller; 0 if unread */
 	}) kernel_locks;     /* by stack_id */
 	struct interner kernel_lock_names;
 	struct int_map host_of_space; /* a runtime_id plus one; beyond them for none */
@@ -44,25 +43,18 @@ struct wait_table {
 		thread_id waiter; /* NO_THREAD if several threads wait there */
 		uint32_t convoy;
 	}) places;
+	struct interner place_keys;
 
-	uint32_t *by_thread; /* indexes of waits, thread by thread */
-	uint32_t *
-		thread_ends; /* into `by_thread`; a thread's waits start at its predecessor's end */
+	uint32_t *by_thread;   /* indexes of waits, thread by thread */
+	uint32_t *thread_ends; /* by thread_id: where its waits end in `by_thread` */
 };
 
-/* Rewrites the log's waits, and becomes the history's `lock_waits`. Call it after
- * lock_log_finish(). */
-void wait_table_init(struct wait_table *table, struct lock_log *log, struct history *history);
 void wait_table_deinit(struct wait_table *table);
 
 struct stack_clues wait_table_clues(struct wait_table *table, stack_id stack);
 
 /* The pointer lasts until the next call. */
 const struct named_kernel_lock *wait_table_kernel_lock(struct wait_table *table, stack_id stack);
-
-/* Whether a thread ended it after timeouts that only this kind of lock would have. */
-bool wait_has_backoff_of(struct wait_table *table, const struct lock_wait *wait,
-                         enum lock_kind kind);
 
 /* NO_ID without an address. */
 static inline uint32_t wait_place(const struct wait_table *table, const struct lock_wait *wait)
@@ -83,3 +75,15 @@ bool wait_is_unfinished(const struct wait_table *table, const struct lock_wait *
 
 /* Whether a thread did next to nothing on a CPU between two times. */
 bool barely_ran(struct history *history, thread_id thread, uint64_t from, uint64_t to);
+
+/* The wait that is just this sleep. */
+struct lock_wait wait_of_sleep(struct history *history, const struct time_slice *sleep,
+                               enum lock_kind kind);
+
+static inline bool slice_is_sleep(const struct time_slice *slice)
+{
+	return slice->interval->begins_wait && task_state_is_sleep(slice->interval->task_state);
+}
+
+/* Removes the waits that became part of another, and were left without a thread. */
+void remove_joined_waits(struct lock_log *log);

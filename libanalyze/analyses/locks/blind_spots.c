@@ -1,7 +1,6 @@
 /* Says where the absence of contention proves nothing. */
 #include "base/text.h"
 #include "charges.h"
-#include "trace/lock_waits/other_waits.h"
 
 /* Less than this, or than one part in so many of the contention that was found, is no gap. */
 #define LEAST_GAP_NS (100 * NS_PER_MS)

@@ -1,7 +1,7 @@
 #include "trace/lock_waits/convoys.h"
 
 #include "base/time_search.h"
-#include "trace/lock_waits/other_waits.h"
+#include "trace/lock_waits/retries.h"
 
 /* Hand-offs are a habit from this many, or this many for each thread, if they end a third of the
  * waits or more. */
