@@ -18,7 +18,7 @@ static struct error *parse_size(const struct option_spec *spec, const char *valu
 
 const struct option_spec html_options[] = {
 	{0, "html-size", "MB", parse_size, 0,
-         "sum up short waits until the page is this small (default: 20)"},
+         "sum up short waits until the page is this small (default: 10)"},
 	{0},
 };
 

@@ -7,7 +7,7 @@
 
 /* --html-size. It fills a double. */
 extern const struct option_spec html_options[];
-#define DEFAULT_HTML_MEGABYTES 20
+#define DEFAULT_HTML_MEGABYTES 10
 
 /* Zero it and set the first two members. */
 struct html_job {

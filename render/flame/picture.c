@@ -97,8 +97,7 @@ static void fill_in_defaults(struct picture *picture)
 	options->font_size = or_default(options->font_size, DEFAULT_FONT_SIZE);
 	options->font_width = or_default(options->font_width, DEFAULT_FONT_WIDTH);
 	options->width = or_default(options->width, DEFAULT_WIDTH);
-	options->row_height =
-		or_default(options->row_height, ceil(options->font_size) + ROW_PADDING);
+	options->row_height = or_default(options->row_height, ceil(options->font_size) + 6);
 	if (!options->min_width.is_given)
 		options->min_width.value = DEFAULT_MIN_WIDTH;
 }

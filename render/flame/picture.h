@@ -6,7 +6,7 @@
 
 /* In pixels, as in the viewer. */
 enum { MARGIN = 10, GONE_GAP = 16 };
-enum { DEFAULT_FONT_SIZE = 12, ROW_PADDING = 6 };
+enum { DEFAULT_FONT_SIZE = 12 };
 
 enum paint { PAINT_STATE, PAINT_NAME, PAINT_CHANGE, PAINT_SELF_CHANGE };
 

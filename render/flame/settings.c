@@ -157,6 +157,7 @@ void write_viewer_settings(struct xml *xml, const struct picture *picture)
 
 struct json_object *viewer_time_settings(void)
 {
+	enum { LOW_ROW_PADDING = 4 };
 	static const char *const blanks[] = {"title",  "subtitle", "guide", "notes",
 	                                     "traits", "ramp",     "fills"};
 	struct json_object *settings = json_object_new_object();
@@ -168,7 +169,7 @@ struct json_object *viewer_time_settings(void)
 	json_set_text(settings, "unit", "us");
 	json_set_count(settings, "unitNs", unit_ns("us"));
 	json_set_count(settings, "total", 0);
-	json_set_count(settings, "rowHeight", DEFAULT_FONT_SIZE + ROW_PADDING);
+	json_set_count(settings, "rowHeight", DEFAULT_FONT_SIZE + LOW_ROW_PADDING);
 	json_set_count(settings, "fontSize", DEFAULT_FONT_SIZE);
 	set_flag(settings, "isInverted", false);
 	set_flag(settings, "isDifferential", false);

@@ -106,7 +106,7 @@ static void fill_diagnosis(struct json_object *topic, const struct html_report *
 	set_culprit_stack(topic, blamed(cause));
 	struct json_object *notes = json_add_array(topic, "notes");
 	buffer_puts(&line, cause_cure(cause));
-	add_note(notes, "What usually cures it", &line);
+	add_note(notes, "Cure", &line);
 	append_evidence(&line, diagnosis);
 	add_note(notes, "Evidence", &line);
 }

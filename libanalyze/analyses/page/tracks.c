@@ -186,6 +186,17 @@ void track_add_thread(struct track_builder *builder, thread_id id, struct page_t
 	page_reduce_times(builder->page, &thread->times, builder->most);
 }
 
+/* A capture of some tasks sees who takes a CPU from them, but not for how long. */
+static unsigned shade_of_stay(const struct trace *trace, const struct stay *stay)
+{
+	bool sees_all = trace->info->scope != SCOPE_TASKS;
+	if (!stay_is_of_thread(stay))
+		return stay->thread == IDLE_THREAD && sees_all ? SHADE_IDLE : STATE_UNCERTAIN;
+	return sees_all || scheduler_thread(trace->scheduler, stay->thread)->is_traced
+	               ? STATE_RUNNING
+	               : STATE_UNCERTAIN;
+}
+
 void track_add_cpu(struct track_builder *builder, int32_t cpu, struct page_track *track)
 {
 	const struct page *page = builder->page;
@@ -204,10 +215,7 @@ void track_add_cpu(struct track_builder *builder, int32_t cpu, struct page_track
 		                         .cpu = cpu,
 		                         .other = stay_is_of_thread(stay) ? stay->thread
 		                                                          : NO_THREAD};
-		unsigned shade = stay_is_of_thread(stay)       ? STATE_RUNNING
-		                 : stay->thread == IDLE_THREAD ? SHADE_IDLE
-		                                               : STATE_UNCERTAIN;
-		span.ns[shade] = end - start;
+		span.ns[shade_of_stay(builder->query->history->trace, stay)] = end - start;
 		add_span(builder, track, &span);
 		start = end;
 	}

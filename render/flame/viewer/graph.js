@@ -11,8 +11,8 @@ import { inUnits } from "./tree.js";
 /** @import { Frame } from "./tree.js" */
 
 const MAX_ELEMENTS = 2500;
+const ELEMENTS_PER_ROW = 80; // of those in sight
 const CALLERS_IN_SIGHT = 2;
-const SPARE_ROWS = 40; // drawn beyond the window, so that scrolling seldom redraws
 const EDGE = 6;
 const TEXT_INSET = 4;
 const OUTLINED_WIDTH = 4;
@@ -132,13 +132,14 @@ export class Graph {
   /** @param {Scene} scene */
   draw(scene) {
     const [from, to] = this.visibleDepths;
-    this.#drawnFrom = from - SPARE_ROWS;
-    this.#drawnTo = to + SPARE_ROWS;
+    // As many rows again on each side, so that scrolling seldom redraws.
+    this.#drawnFrom = from - (to - from);
+    this.#drawnTo = to + (to - from);
     const isNear = (/** @type {{depth: number}} */ { depth }) =>
       depth >= this.#drawnFrom && depth <= this.#drawnTo;
     const boxes = scene.layout.boxes.filter((box) => isNear(box.frame));
     const widths = Float64Array.from(boxes, (box) => box.width).sort();
-    const excess = widths.length - MAX_ELEMENTS;
+    const excess = widths.length - Math.min(ELEMENTS_PER_ROW * (to - from + 1), MAX_ELEMENTS);
     const tooNarrow = excess > 0 ? Math.max(widths[excess - 1], 1) : 0;
 
     const drawing = document.createDocumentFragment();

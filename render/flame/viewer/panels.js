@@ -164,7 +164,7 @@ export class Panels {
     });
     const causes = amounts.flatMap((ns, at) => (ns ? measured(settings.causeKey[at], ns) : []));
     this.#causes.replaceChildren(html("span", "faint", "Why runnable"), ...causes);
-    this.#causes.hidden = settings.isDifferential || !causes.length;
+    this.#causes.hidden = settings.isDifferential || !amounts.some((ns) => ns > base.size / 200);
     const sum = html("span", "entry", html("b", "", total), html("span", "faint", share));
     this.#totals.replaceChildren(sum, ...states);
   }

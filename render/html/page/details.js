@@ -58,9 +58,14 @@ function cpuLines(capture, { name, tracks }, span) {
   if (span.shade < 0)
     return [html("b", "", name), shadeTable(tracks, [span.start, span.end], CPU_WORDS)];
   const occupant = occupantOf(capture, span);
-  const what = occupant ? threadTitle(occupant) : CPU_WORDS[span.shade];
+  const isKnown = span.shade === Shade.RUNNING;
+  const what = occupant && isKnown ? threadTitle(occupant) : CPU_WORDS[span.shade];
+  const first = occupant && !isKnown ? `; ${threadTitle(occupant)} had it first` : "";
   const length = formatDuration(span.end - span.start);
-  return [html("b", "", name), html("div", "", shadeSwatch(span.shade), `${what} for ${length}`)];
+  return [
+    html("b", "", name),
+    html("div", "", shadeSwatch(span.shade), `${what} for ${length}${first}`),
+  ];
 }
 
 /**
@@ -81,13 +86,12 @@ export function describePoint({ capture, view }, row, span, time) {
   if (!span) return loss;
   if (!thread) return [...cpuLines(capture, row, span), whenLine(capture, span), ...loss];
   const slice = new Slice(capture, thread, span);
-  const options = { most: TOOLTIP_FRAMES, foldsKernel: true };
   return [
     ...sliceLines(slice),
     ...(slice.isSum ? [shadeTable([thread], slice.period, SHADE_WORDS)] : []),
     whenLine(capture, span),
     ...loss,
-    ...(slice.stack ? [stackList(capture.framesOf(slice.stack), slice.site, options)] : []),
+    ...(slice.stack ? [stackList(capture.framesOf(slice.stack), slice.site, TOOLTIP_FRAMES)] : []),
   ];
 }
 

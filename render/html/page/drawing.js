@@ -38,7 +38,7 @@ function roundStep(least) {
 export class Drawing {
   canvas = document.createElement("canvas");
   #pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
-  /** @type {Float32Array} */ #overview = new Float32Array();
+  /** @type {{key: string, strips: Strips} | undefined} */ #overview;
   /** @type {Record<string, string>} */ #colours = {};
   width = 1;
   height = 1;
@@ -133,7 +133,7 @@ export class Drawing {
   #drawRows(shades) {
     const { rows, visible, chosen } = this.scene;
     const [first, end] = this.indexesInSight;
-    const strips = new Strips(this.width, this.height, shades);
+    const strips = new Strips(this.width, this.height + ROW_PITCH, shades);
     for (let index = first; index < end; index++) {
       const { kind, tracks, isOpen, children } = rows[index];
       const top = this.topOf(index) + STRIP_INSET;
@@ -208,7 +208,7 @@ export class Drawing {
    */
   #captionOf(thread, span) {
     if (thread) return new Slice(this.capture, thread, span).caption;
-    return occupantOf(this.capture, span)?.name ?? "";
+    return span.shade === Shade.RUNNING ? (occupantOf(this.capture, span)?.name ?? "") : "";
   }
 
   /** @type {(text: string, left: number, right: number, top: number, shade: number) => void} */
@@ -256,18 +256,25 @@ export class Drawing {
    * How many threads wanted a CPU, over the whole capture.
    * @param {string[]} shades
    */
-  #drawOverview(shades) {
+  #paintOverview(shades) {
     const { capture, width } = this;
-    if (this.#overview.length !== width * SHADE_COUNT)
-      this.#overview = coverColumns(capture.threads, capture.whole, width);
+    const cover = coverColumns(capture.threads, capture.whole, width);
     const loads = Float32Array.from({ length: width }, (_, x) =>
-      WANTING_CPU.reduce((sum, shade) => sum + this.#overview[x * SHADE_COUNT + shade], 0),
+      WANTING_CPU.reduce((sum, shade) => sum + cover[x * SHADE_COUNT + shade], 0),
     );
     // A lone burst should not flatten all the rest.
     const full = Math.max(loads.sort()[Math.floor(0.98 * width)], 1);
     const strips = new Strips(width, OVERVIEW_HEIGHT, shades);
-    strips.paint(this.#overview, { top: 3, height: OVERVIEW_HEIGHT - 3 }, WANTING_CPU, full);
-    this.#copy(strips);
+    strips.paint(cover, { top: 3, height: OVERVIEW_HEIGHT - 3 }, WANTING_CPU, full);
+    return strips;
+  }
+
+  /** @param {string[]} shades */
+  #drawOverview(shades) {
+    const { capture, width } = this;
+    const key = `${width} ${shades}`;
+    if (this.#overview?.key !== key) this.#overview = { key, strips: this.#paintOverview(shades) };
+    this.#copy(this.#overview.strips);
 
     const xOf = (/** @type {number} */ time) => (width * time) / capture.whole[1];
     for (const { start, end } of capture.stored.losses)

@@ -16,6 +16,7 @@ const GRAPHS = {
   on: { title: "On-CPU time", command: "oncpu-fold --weight time" },
   wall: { title: "Wall-clock time", command: "wall-fold --causes" },
 };
+const HEAVY_SHARE = 0.25;
 const MOST_NAMED_THREADS = 3;
 
 export class FlamePanel {
@@ -70,13 +71,12 @@ export class FlamePanel {
     const settings = {
       ...report.flameSettings,
       title: GRAPHS[view.graph].title,
-      subtitle: isExact ? subtitle : `${subtitle}. Approximate: the command below is exact.`,
+      subtitle: isExact ? subtitle : `approximate, for ${subtitle}`,
     };
     return { settings, names: capture.names, styles: new Map(), rows };
   }
 
-  /** @param {boolean} keepsFrames whether the zoom follows the frames' names, not the view */
-  update(keepsFrames) {
+  update() {
     const { page } = this;
     const { graph, showsIdle, threads, flame } = page.view;
     for (const one of this.buttons) one.setAttribute("aria-pressed", String(one.value === graph));
@@ -93,11 +93,17 @@ export class FlamePanel {
     this.#host.hidden = !profile.rows.length;
     this.#empty.hidden = !this.#host.hidden;
     this.#empty.textContent = `${GRAPHS[graph].title}: none in these threads and this range.`;
-    if (this.#viewer) this.#viewer.load(profile, keepsFrames ? undefined : flame);
+    // Unless the reader goes to another view, the zoom follows the frames' names.
+    this.#viewer?.load(profile, this.#viewer.view === flame ? undefined : flame);
     this.#viewer ??= mountViewer(this.#host, profile, {
       view: flame,
       onChange: (view, isUndoable) => page.change({ flame: view }, isUndoable),
     });
     page.view.flame = this.#viewer.view;
+    // The panel is low, and the innermost frames say more than `main` does.
+    const { layout, graph: drawn } = this.#viewer;
+    const heavy = layout.boxes.filter(({ frame }) => frame.size >= HEAVY_SHARE * layout.base.size);
+    drawn.scrollTo(layout.base);
+    drawn.scrollTo({ depth: heavy.reduce((most, { frame }) => Math.max(most, frame.depth), 0) });
   }
 }

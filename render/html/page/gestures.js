@@ -112,7 +112,7 @@ function connectTimelinePointer(timeline) {
   canvas.addEventListener("lostpointercapture", () => {
     drag = undefined;
     timeline.page.isDragging = false;
-    if (hasMoved) timeline.page.change({});
+    if (hasMoved) timeline.page.settle();
   });
   canvas.addEventListener("pointerleave", () => (tip.hidden = true));
   timeline.scroller.addEventListener("scroll", () => (tip.hidden = true));

@@ -55,7 +55,8 @@ export function locksPanel(page) {
         page.change({ threads, range: null, visible: capture.whole, graph: "wall", tab: "flame" });
       const facts =
         ` ${kind}: ${formatDuration(ns)} in ${formatCount(waits, "wait")} by ` +
-        `${formatCount(waiters, "thread")}, longest ${formatDuration(maxNs)}. Evidence: ${evidence}. `;
+        `${formatCount(waiters, "thread")}, longest ${formatDuration(maxNs)}. ` +
+        `Evidence: ${evidence}. `;
       return html(
         "article",
         "lock",

@@ -93,7 +93,7 @@ export class Page {
     const [first] = this.report.topics;
     const opening = first?.isStall && !String(fields) ? this.#viewOf(first) : undefined;
     this.#adopt(opening ?? readPageView(this.capture, fields));
-    this.#showPanel(false);
+    this.#showPanel();
     this.timeline.revealChain();
   }
 
@@ -102,9 +102,14 @@ export class Page {
    * @param {boolean} isUndoable
    */
   change(changes, isUndoable = true) {
-    clearTimeout(this.#timer);
     this.#adopt({ ...this.view, ...changes });
-    this.#showPanel(!changes.flame);
+    this.settle(isUndoable);
+  }
+
+  /** Brings the panel and the address up to the timeline. */
+  settle(isUndoable = true) {
+    clearTimeout(this.#timer);
+    this.#showPanel();
     writeFragment(fieldsOfPageView(this.capture, this.view), isUndoable);
   }
 
@@ -115,7 +120,7 @@ export class Page {
   drift(changes) {
     clearTimeout(this.#timer);
     this.#adopt({ ...this.view, ...changes });
-    this.#timer = setTimeout(() => this.isDragging || this.change({}), SETTLING_MS);
+    this.#timer = setTimeout(() => this.isDragging || this.settle(), SETTLING_MS);
   }
 
   /** @param {PageView} view */
@@ -133,20 +138,19 @@ export class Page {
     this.timeline.update();
   }
 
-  /** @param {boolean} keepsFrames */
-  #showPanel(keepsFrames) {
+  #showPanel() {
     const { tab } = this.view;
     for (const one of this.tabs) one.setAttribute("aria-pressed", String(one.value === tab));
     this.flame.element.hidden = this.flame.controls.hidden = tab !== "flame";
     this.#panel.hidden = tab === "flame";
+    this.footer.replaceChildren(html("span", "faint", "The same view"), commandLine(this.#command));
     if (tab === "flame") {
-      this.flame.update(keepsFrames);
+      this.flame.update();
     } else {
       const hadFocus = this.#panel.contains(document.activeElement);
       this.#panel.replaceChildren(PLAIN_PANELS[tab](this));
       if (hadFocus) this.#panel.focus({ preventScroll: true });
     }
-    this.footer.replaceChildren(html("span", "faint", "The same view"), commandLine(this.#command));
   }
 
   /**
@@ -235,7 +239,6 @@ export class Page {
       range,
       threads,
       slice,
-      graph: "wall",
       showsIdle: true,
     };
   }

@@ -5,7 +5,7 @@ import { Shade, SHADE_COUNT, sumsOf, TIME_FIELDS } from "./capture.js";
 /** @import { Capture, Label, Period, Thread } from "./capture.js" */
 
 /** The viewer gets the heaviest frames, as many as it can lay out without a pause. */
-const MOST_FRAMES = 15000;
+const MOST_FRAMES = 10000;
 
 /**
  * @typedef {object} Question

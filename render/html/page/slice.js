@@ -15,7 +15,7 @@ export const SHADE_WORDS = [
   "idle",
 ];
 const WAKER_WORDS = {
-  [Waker.LOOPBACK]: ", by a packet over loopback",
+  [Waker.LOOPBACK]: ", over loopback",
   [Waker.EXIT]: ", by its exit",
   [Waker.DEDUCED]: " (deduced)",
 };

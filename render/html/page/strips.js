@@ -16,6 +16,18 @@ export const STACKING = [
 ];
 
 /**
+ * @param {Float32Array} cover
+ * @param {number} left
+ * @param {number} right
+ * @param {number} shade
+ * @param {number} share
+ */
+function addCover(cover, left, right, shade, share) {
+  for (let x = left | 0; x < right; x++)
+    cover[x * SHADE_COUNT + shade] += share * (Math.min(right, x + 1) - Math.max(left, x));
+}
+
+/**
  * For each column and then each shade, the share of the column's time, summed over the tracks.
  * @param {Track[]} tracks
  * @param {Period} period
@@ -24,23 +36,27 @@ export const STACKING = [
 export function coverColumns(tracks, [from, to], width) {
   const cover = new Float32Array(width * SHADE_COUNT);
   const scale = width / (to - from);
-  /** @type {(left: number, right: number, shade: number, share: number) => void} */
-  const add = (left, right, shade, share) => {
-    for (let x = Math.floor(left); x < right; x++)
-      cover[x * SHADE_COUNT + shade] += share * (Math.min(right, x + 1) - Math.max(left, x));
-  };
   for (const track of tracks) {
-    for (let i = spanIndexAt(track, from); track.spans[i]?.start < to; i++) {
-      const { start, end, shade, fields } = track.spans[i];
+    const { spans } = track;
+    for (let i = spanIndexAt(track, from); i < spans.length && spans[i].start < to; i++) {
+      const { start, end, shade, fields } = spans[i];
       const left = Math.max((start - from) * scale, 0);
       const right = Math.min((end - from) * scale, width);
-      if (shade >= 0) add(left, right, shade, 1);
-      else
-        for (let at = 2; at < fields.length; at++)
-          if (fields[at]) add(left, right, at - 2, fields[at] / (end - start));
+      if (shade >= 0) addCover(cover, left, right, shade, 1);
+      for (let at = 2; shade < 0 && at < fields.length; at++)
+        if (fields[at]) addCover(cover, left, right, at - 2, fields[at] / (end - start));
     }
   }
   return cover;
+}
+
+/**
+ * @param {Float32Array} cover
+ * @param {number} shade
+ */
+function hasShade(cover, shade) {
+  for (let at = shade; at < cover.length; at += SHADE_COUNT) if (cover[at] > 0) return true;
+  return false;
 }
 
 export class Strips {
@@ -62,29 +78,29 @@ export class Strips {
   /**
    * Each shade that occurred gets a pixel, so that a brief run in a long sleep still shows.
    * @param {Float32Array} cover
-   * @param {{top: number, height: number}} place
+   * @param {{top: number, height: number}} place within the image
    * @param {number[]} shades from the bottom up
    * @param {number} full the cover that fills a column; by default, each column's own
    */
   paint(cover, { top, height }, shades = STACKING, full = 0) {
-    const { pixels, colours, image } = this;
-    for (let x = 0, at = 0; x < image.width; x++, at += SHADE_COUNT) {
+    const { pixels, colours } = this;
+    const { width } = this.image;
+    const present = shades.filter((shade) => hasShade(cover, shade));
+    for (let x = 0, at = 0; x < width; x++, at += SHADE_COUNT) {
       let total = 0;
       let left = 0;
-      for (const shade of shades) {
-        total += cover[at + shade];
-        if (cover[at + shade] > 0) left++;
+      for (let i = 0; i < present.length; i++) {
+        total += cover[at + present[i]];
+        if (cover[at + present[i]] > 0) left++;
       }
-      let below = 0;
-      let edge = 0;
-      for (const shade of shades) {
-        if (!(cover[at + shade] > 0)) continue;
-        below += cover[at + shade];
-        const due = Math.round((height * below) / Math.max(total, full));
-        const next = Math.min(Math.max(due, edge + 1), height - --left);
-        // A row that is partly scrolled away writes outside the array, which ignores that.
-        for (; edge < next; edge++)
-          pixels[(top + height - 1 - edge) * image.width + x] = colours[shade];
+      const scale = height / Math.max(total, full);
+      let pixel = (top + height - 1) * width + x;
+      for (let i = 0, below = 0, edge = 0; left; i++) {
+        if (!(cover[at + present[i]] > 0)) continue;
+        below += cover[at + present[i]];
+        const next = Math.min(Math.max(Math.round(below * scale), edge + 1), height - --left);
+        const colour = colours[present[i]];
+        for (; edge < next; edge++, pixel -= width) pixels[pixel] = colour;
       }
     }
   }

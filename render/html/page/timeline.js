@@ -185,7 +185,8 @@ export class Timeline {
     const element = html("div", `row ${kind}`, html("span", "twisty"), threads.length ? box : "");
     element.append(
       html("span", "row-name", name),
-      html("span", role ? `role ${role}` : "faint", role ?? note),
+      role ? html("span", `role ${role}`, role) : "",
+      html("span", "faint", note),
     );
     element.style.setProperty("--depth", String(depth));
     element.classList.toggle("cursor", index === this.cursor);

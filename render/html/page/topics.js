@@ -40,29 +40,27 @@ import { button, commandLine, emptyNote, shareLine, stackList } from "./widgets.
  * @property {Settings} flameSettings
  */
 
-const CULPRIT_FRAMES = 8;
+const CULPRIT_FRAMES = 4;
 
-/**
- * @param {{text: string, ns: number}[]} shares
- * @param {number} whole
- */
-function shareList(shares, whole) {
-  return html("ul", "", ...shares.map(({ text, ns }) => shareLine(ns, whole, text)));
+/** @param {{text: string, ns: number}[]} shares */
+function shareList(shares) {
+  const largest = Math.max(...shares.map(({ ns }) => ns));
+  return html("ul", "", ...shares.map(({ text, ns }) => shareLine(ns, largest, text)));
 }
 
 /** @param {Topic} topic */
-function topicBody({ moment, ns, sharesTitle, shares, shareCount, notes, stack, site, next }) {
+function topicBody({ moment, sharesTitle, shares, shareCount, notes, stack, site, next }) {
   const body = html("div", "topic-body");
   if (!moment) body.append(html("p", "faint", "The timeline shows another capture."));
-  if (shares.length) body.append(html("h3", "", sharesTitle), shareList(shares, ns));
+  if (shares.length) body.append(html("h3", "", sharesTitle), shareList(shares));
   if (shareCount > shares.length)
     body.append(html("p", "faint", `and ${shareCount - shares.length} more`));
   if (stack.length) {
-    const frames = stackList(stack, site ?? "", { most: CULPRIT_FRAMES, foldsKernel: true });
+    const frames = stackList(stack, site ?? "", CULPRIT_FRAMES);
     body.append(html("h3", "", "The culprit's stack"), frames);
   }
-  for (const { title, text } of notes) body.append(html("h3", "", title), html("p", "", text));
-  if (next) body.append(html("h3", "", "For the detail"), commandLine(next));
+  for (const { title, text } of notes) body.append(html("p", "", html("h3", "", title), text));
+  if (next) body.append(commandLine(next));
   return body;
 }
 
@@ -91,7 +89,7 @@ export class Topics {
     if (topicCount > topics.length)
       this.element.append(html("p", "faint", `and ${topicCount - topics.length} smaller ones`));
     for (const { title, shares, note } of overviews) {
-      const list = shareList(shares, Math.max(...shares.map(({ ns }) => ns)));
+      const list = shareList(shares);
       this.element.append(html("h2", "", title), list, html("p", "faint", note));
     }
     const limits = `${formatCount(findings.length, "finding")} about this capture`;

@@ -19,6 +19,7 @@ import { fieldsOfView, viewFromFields, WHOLE_VIEW } from "../../flame/viewer/add
  * @property {View} flame
  */
 
+/** The first of each is the default. */
 export const TAB_TITLES = {
   flame: "Flame graph",
   slice: "Wait",
@@ -26,7 +27,7 @@ export const TAB_TITLES = {
   latency: "Latency",
   findings: "Findings",
 };
-export const GRAPH_TITLES = { off: "Off-CPU", on: "On-CPU", wall: "Wall" };
+export const GRAPH_TITLES = { wall: "Wall", off: "Off-CPU", on: "On-CPU" };
 export const USUAL_FLAME = { ...WHOLE_VIEW, foldsKernel: true, showsRanking: true };
 const SHORTEST_VISIBLE_NS = 100;
 

@@ -22,7 +22,7 @@ export function shadeSwatch(shade) {
 }
 
 /**
- * A line of a list of shares: a duration on a bar, and what it went on.
+ * A line of a list of shares: a duration over a bar, and what it went on.
  * @param {number} ns
  * @param {number} whole
  * @param {(Node | string)[]} children
@@ -34,27 +34,47 @@ export function shareLine(ns, whole, ...children) {
 }
 
 /**
+ * A line for each frame, or for each run of equal ones.
+ * @param {string[]} frames
+ * @param {string} site
+ */
+function frameLines(frames, site) {
+  return frames.flatMap((frame, at) => {
+    if (frame === frames[at - 1]) return [];
+    let count = 1;
+    while (frames[at + count] === frame) count++;
+    const repeats = html("span", "faint", count > 1 ? ` \u00d7 ${count}` : "");
+    return html("li", labelOf(frame) === site ? "site" : "", labelOf(frame), repeats);
+  });
+}
+
+/**
+ * The kernel's frames are folded, unless there are no others.
  * @param {string[]} frames innermost first
  * @param {string} site the one to stress
- * @param {{most?: number, foldsKernel?: boolean}} options
+ * @param {number} most lines before the rest is folded
  */
-export function stackList(frames, site, { most = Infinity, foldsKernel = false } = {}) {
-  const isKernel = (/** @type {string} */ frame) => frame.endsWith("_[k]");
-  const own = frames.filter((frame) => !isKernel(frame));
-  const folds = foldsKernel && own.length > 0 && own.length < frames.length;
-  const shown = folds ? own : frames;
-  const items = shown.slice(0, most).map((frame) => {
-    const style = isKernel(frame) ? "faint" : labelOf(frame) === site ? "site" : "";
-    return html("li", style, labelOf(frame));
-  });
-  if (folds) items.unshift(html("li", "faint", `${frames.length - own.length} in the kernel`));
-  if (shown.length > most) items.push(html("li", "faint", `${shown.length - most} more`));
-  return html("ol", "stack", ...items);
+export function stackList(frames, site, most = Infinity) {
+  /** @type {(title: string, lines: HTMLElement[]) => HTMLElement} */
+  const folded = (title, lines) =>
+    html("li", "faint", html("details", "", html("summary", "", title), html("ol", "", ...lines)));
+  const inKernel = Math.max(
+    frames.findIndex((frame) => !frame.endsWith("_[k]")),
+    0,
+  );
+  const lines = frameLines(frames.slice(inKernel), site);
+  if (lines.length > most + 1)
+    lines.push(folded(`${lines.length - most} more`, lines.splice(most)));
+  if (inKernel)
+    lines.unshift(folded(`${inKernel} in the kernel`, frameLines(frames.slice(0, inKernel), site)));
+  return html("ol", "stack", ...lines);
 }
 
 /** @param {string} text */
 export function commandLine(text) {
-  const code = withAttributes(html("code", "", text), { title: text });
+  // A line breaks between words, and not after the dashes of an option.
+  const words = text.split(/( )/).map((word) => (word === " " ? word : html("span", "", word)));
+  const code = withAttributes(html("code", "", ...words), { title: text });
   const copy = button("", async () => {
     getSelection()?.selectAllChildren(code);
     try {
