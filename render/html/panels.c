@@ -15,6 +15,7 @@ static struct json_object *add_share(struct json_object *list, struct actor acto
 		append_actor(&name, actor);
 	json_set_text(item, "actor", actor.comm ? buffer_string(&name) : UNKNOWN_HOLDER);
 	json_set_id(item, "tid", actor.tid);
+	json_set_text(item, "namesakes", actor.is_several ? actor.comm : NULL);
 	json_set_count(item, "ns", ns);
 	return json_add_array(item, "activities");
 }
@@ -35,6 +36,7 @@ static void fill_lock(struct json_object *item, const struct lock *lock)
 	json_set_text(item, "name", lock->name);
 	json_set_text(item, "kind", lock_kind_name(lock->kind));
 	json_set_text(item, "evidence", lock_evidence_name(lock->evidence));
+	json_set_id(item, "pid", lock->pid);
 	json_set_count(item, "ns", lock->wait_ns);
 	json_set_count(item, "waits", lock->waits);
 	json_set_count(item, "waiters", lock->waiters);

@@ -35,6 +35,14 @@ struct label_key {
 	uint32_t reason;
 };
 
+/* As the folds do, a wait takes the name that the thread in front had when the wait ended. */
+static comm_id name_at(struct history *history, thread_id thread, uint64_t time)
+{
+	struct history_cursor cursor = history_seek(history, thread, time - 1, time);
+	return cursor.next ? cursor.next->comm
+	                   : scheduler_thread(history->trace->scheduler, thread)->comm;
+}
+
 /* `share` is NULL unless the slice is runnable. */
 static uint32_t label_of(struct track_builder *builder, const struct time_slice *slice,
                          unsigned shade, const struct runnable_share *share)
@@ -45,8 +53,9 @@ static uint32_t label_of(struct track_builder *builder, const struct time_slice 
 	struct label_key key = {
 		.throttled_cgroup = share ? share->throttled_cgroup : NULL,
 		.comm = interval->comm,
-		.front = front == NO_THREAD ? NO_ID
-	                                    : scheduler_thread(path->trace->scheduler, front)->comm,
+		.front = front == NO_THREAD
+	                         ? NO_ID
+	                         : name_at(builder->query->history, front, interval->end),
 		.state = interval->state,
 		.shade = share && share->cause == RUNNABLE_THROTTLED ? SHADE_THROTTLED : shade,
 		.reason = history_reason(builder->query->history, interval),

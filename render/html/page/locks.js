@@ -8,6 +8,7 @@ import { button, emptyNote, shareLine } from "./widgets.js";
  * @typedef {object} LockShare
  * @property {string} actor
  * @property {number | null} tid
+ * @property {string | null} namesakes the name of the other threads that it counts in
  * @property {number} ns
  * @property {{text: string, ns: number}[]} activities
  *
@@ -15,6 +16,7 @@ import { button, emptyNote, shareLine } from "./widgets.js";
  * @property {string} name
  * @property {string} kind
  * @property {string} evidence
+ * @property {number | null} pid
  * @property {number} ns
  * @property {number} waits
  * @property {number} waiters
@@ -39,46 +41,42 @@ function lockShares(title, shares, whole) {
   return html("div", "", html("h3", "", title), html("ul", "", ...lines));
 }
 
+/**
+ * @param {Page} page
+ * @param {Lock} lock
+ */
+function lockCard(
+  page,
+  { name, kind, evidence, pid, ns, waits, waiters, maxNs, holders, victims },
+) {
+  const { capture } = page;
+  const shares = [...holders, ...victims];
+  const threads = capture.threads
+    .filter((thread) =>
+      shares.some(({ tid, namesakes }) =>
+        namesakes === thread.name ? !pid || pid === thread.pid : tid && tid === thread.tid,
+      ),
+    )
+    .map(({ id }) => id);
+  const choose = () =>
+    page.change({ threads, range: null, visible: capture.whole, graph: "wall", tab: "flame" });
+  const facts =
+    ` ${formatDuration(ns)} in ${formatCount(waits, "wait")} by ` +
+    `${formatCount(waiters, "thread")}, longest ${formatDuration(maxNs)}. Evidence: ${evidence}. `;
+  const heading = html("p", "", html("span", "kind", kind), " ", html("b", "", name), facts);
+  heading.append(button("link", choose, "Choose its threads"));
+  const lists = [lockShares("Held by", holders, ns), lockShares("Waiters", victims, ns)];
+  return html("article", "lock", heading, html("div", "columns", ...lists));
+}
+
 /** @param {Page} page */
 export function locksPanel(page) {
-  const { capture } = page;
-  const { locks, lockCount, showsLocks } = capture.stored;
+  const { locks, lockCount, showsLocks } = page.capture.stored;
   if (!showsLocks)
     return emptyNote("This capture cannot show locks. The command below says what to record.");
   if (!locks.length)
     return emptyNote("No contended lock was found. The findings say what may be missed.");
-  const cards = locks.map(
-    ({ name, kind, evidence, ns, waits, waiters, maxNs, holders, victims }) => {
-      const tids = new Set([...holders, ...victims].map(({ tid }) => tid));
-      const threads = capture.threads.filter(({ tid }) => tid && tids.has(tid)).map(({ id }) => id);
-      const choose = () =>
-        page.change({ threads, range: null, visible: capture.whole, graph: "wall", tab: "flame" });
-      const facts =
-        ` ${kind}: ${formatDuration(ns)} in ${formatCount(waits, "wait")} by ` +
-        `${formatCount(waiters, "thread")}, longest ${formatDuration(maxNs)}. ` +
-        `Evidence: ${evidence}. `;
-      return html(
-        "article",
-        "lock",
-        html(
-          "p",
-          "",
-          html("code", "site", name),
-          facts,
-          button("link", choose, "Choose its threads"),
-        ),
-        html(
-          "div",
-          "columns",
-          lockShares("Held by", holders, ns),
-          lockShares("Waiters", victims, ns),
-        ),
-      );
-    },
-  );
-  const rest =
-    lockCount > locks.length
-      ? `, and ${formatCount(lockCount - locks.length, "smaller lock")} left out`
-      : "";
-  return html("div", "", ...cards, html("p", "faint", `Over the whole capture${rest}.`));
+  const left = lockCount - locks.length;
+  const note = `Over the whole capture. ${left ? `${formatCount(left, "smaller lock")} left out.` : ""}`;
+  return html("div", "", ...locks.map((lock) => lockCard(page, lock)), html("p", "faint", note));
 }

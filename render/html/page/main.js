@@ -63,12 +63,22 @@ function openPage() {
     formatDuration(length),
     formatCount(capture.threads.length, "thread"),
   ];
+  const { length: findings } = page.report.findings;
+  const showFindings = () => page.change({ tab: "findings" });
+  const limits = findings
+    ? button("link", showFindings, `${formatCount(findings, "finding")} on what it can show`)
+    : "";
   const help = helpDialog();
   const header = html(
     "header",
     "masthead",
     html("h1", "", page.report.verdict),
-    html("p", "faint", html("b", "", name), ...facts.flatMap((fact) => (fact ? ` · ${fact}` : []))),
+    html(
+      "p",
+      "faint",
+      html("b", "", name),
+      ...[...facts, limits].flatMap((fact) => (fact ? [" · ", fact] : [])),
+    ),
     button("", () => help.showModal(), "Keys"),
   );
   const explorer = html(

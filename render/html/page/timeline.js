@@ -48,7 +48,7 @@ export class Timeline {
     const { capture } = page;
     const scene = { rows: [], scrollTop: 0, chain: [], chosen: new Set(), range: null };
     this.drawing = new Drawing(capture, { ...scene, visible: capture.whole });
-    const headings = [html("div", "overview-title", "Threads wanting a CPU"), this.#axisTitle];
+    const headings = [html("div", "overview-title", "Demand for CPU"), this.#axisTitle];
     const side = html("div", "side", ...headings, this.#names);
     this.#spacer.append(html("div", "stuck", side, this.drawing.canvas));
 
@@ -123,7 +123,7 @@ export class Timeline {
       const text = formatCount(threads.length, "thread");
       chips.push(chip(text, "Choose all threads", () => page.change({ threads: [] })));
     }
-    const hint = "Wheel zooms, drag pans. Drag on the axis to choose a range.";
+    const hint = "Drag on the axis to choose a range. The wheel zooms; over names, it scrolls.";
     this.#chips.replaceChildren(...chips, html("span", "hint", hint));
   }
 
@@ -139,7 +139,7 @@ export class Timeline {
       width,
       height,
     );
-    this.#axisTitle.textContent = `${formatDuration(visible[1] - visible[0])} in view; seconds`;
+    this.#axisTitle.textContent = `${formatDuration(visible[1] - visible[0])} in view`;
 
     const [first, end] = drawing.indexesInSight;
     const inSight = rows.slice(first, end);

@@ -1,6 +1,6 @@
 // The diagnoses and the slow requests, as cards that open on the timeline; and the findings.
 import { html, withAttributes } from "../../flame/viewer/dom.js";
-import { formatCount, formatDuration } from "../../flame/viewer/format.js";
+import { formatDuration } from "../../flame/viewer/format.js";
 import { button, commandLine, emptyNote, shareLine, stackList } from "./widgets.js";
 /** @import { Settings } from "../../flame/viewer/profile.js" */
 /** @import { Period } from "./capture.js" */
@@ -70,7 +70,7 @@ export class Topics {
 
   /** @param {Page} page */
   constructor(page) {
-    const { topics, topicCount, topicsTitle, overviews, findings } = page.report;
+    const { topics, topicCount, topicsTitle, overviews } = page.report;
     if (topics.length) this.element.append(html("h2", "", topicsTitle));
     for (const topic of topics) {
       const { key, kind, isStall, ns, who, summary, capture } = topic;
@@ -92,9 +92,6 @@ export class Topics {
       const list = shareList(shares);
       this.element.append(html("h2", "", title), list, html("p", "faint", note));
     }
-    const limits = `${formatCount(findings.length, "finding")} about this capture`;
-    if (findings.length)
-      this.element.append(button("link warning", () => page.change({ tab: "findings" }), limits));
   }
 
   /** @param {string} chosen */
@@ -110,7 +107,7 @@ export class Topics {
 export function findingsPanel({ report: { findings } }) {
   if (!findings.length) return emptyNote("Nothing was found wrong with the capture.");
   const cards = findings.map(({ id, message, fix }) => {
-    const cure = fix ? [html("p", "fix", fix)] : [];
+    const cure = fix ? [commandLine(fix)] : [];
     return html(
       "article",
       "finding",

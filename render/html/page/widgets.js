@@ -22,7 +22,7 @@ export function shadeSwatch(shade) {
 }
 
 /**
- * A line of a list of shares: a duration over a bar, and what it went on.
+ * A line of a list of shares: a bar, a duration, and what it went on.
  * @param {number} ns
  * @param {number} whole
  * @param {(Node | string)[]} children

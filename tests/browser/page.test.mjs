@@ -1,0 +1,251 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { launch, write } from "./picture.mjs";
+import { formatDuration, incident, json, Report, synthetic } from "./report.mjs";
+
+const WINDOW = { width: 1400, height: 1200 };
+const browser = await launch();
+const report = new Report(await browser.newPage());
+const { page } = report;
+page.setDefaultTimeout(20000);
+
+/** Opens a command's page, and fails if it complains or fetches anything while `check` runs. */
+async function using(options, check, command = "trace-report") {
+  await page.setViewportSize(WINDOW);
+  await page.emulateMedia({ colorScheme: "light" });
+  await page.mouse.move(0, 0);
+  await page.goto(write(command, "html", ["-q", "--format=html", ...options]));
+  await check();
+  assert.deepEqual(report.complaints.splice(0), []);
+}
+
+function assertNear(actual, expected, tolerance) {
+  const isNear = actual.every((value, at) => Math.abs(value - expected[at]) <= tolerance);
+  assert.ok(isNear, `${actual} is not ${expected}`);
+}
+
+test("a lock opens on its worst wait, with its holder, its victims and their stacks", () =>
+  using(incident("flock"), async () => {
+    const { verdict, diagnoses } = json("trace-report", ...incident("flock"));
+    const [{ delay_ns, worst }] = diagnoses;
+    assert.equal(await report.text("h1"), verdict);
+    assert.ok((await report.text(".topic-head")).includes(formatDuration(delay_ns)));
+    const threads = (await report.rows()).filter((row) => row.includes(":"));
+    assert.deepEqual(threads.sort(), ["backup:culprit", "updater-a:victim", "updater-b:victim"]);
+    const moment = [worst.start_ns, worst.end_ns].map((ns) => (ns / 1e9).toFixed(9));
+    assert.ok((await report.text(".same-view")).includes(`--time ${moment} `));
+    await report.checkFlameAgainstCommand("copy_database", "update_record", "[blocked:file-lock]");
+    assert.match(await report.tip(worst.comm, 0.5), /blocked \(file-lock\) for.*update_record/s);
+    assert.doesNotMatch(await report.tip("backup", 0.4), /idle/);
+  }));
+
+test("the locks and the histograms have the commands' figures", () =>
+  using(incident("flock"), async () => {
+    await page.click("button[value=locks]");
+    const [lock] = JSON.parse(await report.runCommand((line) => `${line} --format json`)).locks;
+    const card = await report.text(".lock");
+    assert.ok(card.includes(`${formatDuration(lock.wait_ns)} in ${lock.waits} waits`), card);
+    assert.match(card, /Held by.*backup.*copy_database.*Waiters/);
+
+    await page.click("button[value=latency]");
+    await page.getByRole("button", { name: "Blocked time" }).click();
+    const { groups } = JSON.parse(await report.runCommand((line) => `${line} --format json`));
+    const { count, p50_ns, max_ns, worst } = groups.find(({ key }) => key === "file-lock");
+    const row = page.locator(".histogram tr", { hasText: "file-lock" });
+    const cells = await row.locator("td").allTextContents();
+    assert.deepEqual(cells.slice(0, 2), [String(count), formatDuration(p50_ns)]);
+    await row.getByRole("button", { name: formatDuration(max_ns) }).click();
+    assertNear(
+      report.period("range"),
+      [worst.start_ns / 1e9, (worst.start_ns + max_ns) / 1e9],
+      1e-9,
+    );
+  }));
+
+test("a throttled cgroup is marked, and the thread that used its CPU is not blamed", () =>
+  using(incident("throttle-bystander"), async () => {
+    const rows = await report.rows();
+    assert.deepEqual(rows.slice(0, 3), ["CPU 0", "CPU 1", "/api"]);
+    assert.deepEqual(rows.slice(3, 5).sort(), [" api-health:victim", " api-worker:victim"]);
+    assert.deepEqual(rows.slice(5, 7), ["/logs", " bystander"]);
+    for (const name of ["/api", "api-worker"])
+      assert.equal(await report.colour(name, 0.4), "#b5263c");
+    assert.match(await report.tip("api-worker", 0.4), /throttled for.*the CPU limit of \/api/s);
+    await report.checkFlameAgainstCommand("[throttled:/api]");
+
+    await report.press("0");
+    await report.row("api-worker").click();
+    await page.click("button[value=off]");
+    const threads = json("thread-states", "--comm=api-worker", ...incident("throttle-bystander"));
+    assertNear(
+      [await report.microseconds("[throttled:/api]")],
+      [threads[0].throttled_ns / 1e3],
+      1500,
+    );
+  }));
+
+test("each graph, of any range and threads, is the one that its command gives", () =>
+  using(incident("neighbours"), async () => {
+    await report.press("0");
+    for (const graph of ["off", "on", "wall"]) {
+      await page.click(`button[value=${graph}]`);
+      await report.checkFlameAgainstCommand("gzip");
+    }
+    await page.getByLabel("Idle waits").check();
+    await report.checkFlameAgainstCommand("web-worker");
+    await report.drag(null, 0.3, 0.45);
+    await page.getByRole("checkbox", { name: "/batch" }).click();
+    await report.checkFlameAgainstCommand("ffmpeg", "[running]");
+    assert.equal(await report.frame("web-worker"), undefined);
+    await report.runCommand();
+  }));
+
+test("a wait names its length, stack and waker, and choosing it follows the wakers", () =>
+  using(synthetic("chain"), async () => {
+    await report.press("0");
+    assert.match(
+      await report.tip("app", 0.3),
+      /app \(tid 101\)\nblocked \(pipe.*\) for 49.0 ms\nwoken by db \(tid 102\)\n100.001000 to 100.050000\n.*\nask\nmain/,
+    );
+    await page.mouse.click(...(await report.place("app", 0.3)));
+    const steps = () => page.locator(".step b").allTextContents();
+    assert.deepEqual(await steps(), ["app (tid 101)", "db (tid 102)", "disk (tid 103)"]);
+    assert.match(await report.text(".panel"), /Where db woke itreplymain/);
+    await page.mouse.dblclick(...(await report.place("app", 0.3)));
+    assert.match(await report.text(".panel .step"), /db \(tid 102\)blocked.* for 38.0 ms/);
+  }));
+
+test("lost records are marked", () =>
+  using(synthetic("chain"), async () => {
+    await report.press("0");
+    assert.match(await report.text(".legend"), /lost records/);
+    assert.match(await report.tip("CPU 1", 0.65), /Records were lost/);
+    assert.doesNotMatch(await report.tip("CPU 1", 0.55), /lost/);
+  }));
+
+test("the wheel zooms around the pointer, a drag pans, and one on the axis chooses", () =>
+  using(synthetic("chain"), async () => {
+    await report.press("0");
+    await page.mouse.move(...(await report.place("app", 0.2)));
+    await report.settled(() => page.mouse.wheel(0, -300));
+    assertNear(report.period("time"), [100.01, 100.06], 0.0002);
+    await report.settled(() => report.drag("app", 0.6, 0.4));
+    assertNear(report.period("time"), [100.02, 100.07], 0.0002);
+    await report.settled(() => report.drag(null, 0.2, 0.4));
+    assertNear(report.period("range"), [100.03, 100.04], 0.0002);
+    assert.equal(report.fields.get("slice"), null);
+  }));
+
+test("the keyboard alone zooms, pans, walks the slices and chooses threads", () =>
+  using(synthetic("chain"), async () => {
+    await report.press("0");
+    await report.settled(() => report.press("w"));
+    await report.settled(() => report.press("a"));
+    assertNear(report.period("time"), [100.0125, 100.0625], 1e-9);
+    await page.getByRole("button", { name: "All", exact: true }).focus();
+    await report.press("Tab");
+    const rows = await report.rows();
+    await report.press(...rows.map(() => "ArrowUp"));
+    await report.press(...Array(rows.indexOf("app")).fill("ArrowDown"), "ArrowRight");
+    assert.match(await report.text(".step"), /app .*blocked.* for 49.0 ms/);
+    await report.press("ArrowRight");
+    assert.match(await report.text(".step"), /runnable: woken for 100 µs/);
+    await report.press("ArrowLeft", "Enter", " ", "r");
+    assert.equal(await report.text(".viewer .heading"), "Wall-clock timedb, over 38.0 ms");
+    await report.press("Escape", "Escape", "Escape", "?");
+    assert.equal(await page.locator(".chip").count(), 0);
+    assert.ok(await page.locator("dialog").isVisible());
+  }));
+
+test("the address keeps the whole view, and Back undoes a step", () =>
+  using(incident("flock"), async () => {
+    const view = async () =>
+      JSON.stringify([await report.rows(), await report.frames(), await page.innerText(".lower")]);
+    const opening = await view();
+    await page.click("button[value=off]");
+    await page.locator(".row.folded").first().click();
+    await report.click("update_record");
+    await page.mouse.move(0, 0);
+    const chosen = await view();
+    assert.notDeepEqual(chosen, opening);
+    await page.reload();
+    assert.deepEqual(await view(), chosen);
+    for (let step = 0; step < 3; step++) await page.goBack();
+    await report.until(() => document.querySelector("[value=wall]").ariaPressed === "true");
+    assert.deepEqual(await view(), opening);
+  }));
+
+test("an address that makes no sense shows everything", () =>
+  using(synthetic("chain"), async () => {
+    const fields =
+      "time=9,x&range=101,100&threads=99,-5&slice=0,7&tab=constructor&graph=z&zoom=1e9";
+    await page.goto(`${page.url()}#topic=d9&toggled=q&${fields}`);
+    await page.reload();
+    assert.equal(
+      await report.text(".viewer .heading"),
+      "Wall-clock timeall 4 threads, over 100 ms",
+    );
+  }));
+
+test("idle threads start folded away, and are found by name", () =>
+  using(incident("flock"), async () => {
+    assert.ok(!(await report.rows()).join().includes("rcu_preempt"));
+    await page.getByText(/^\d+ idle threads$/).click();
+    assert.ok((await report.rows()).includes(" rcu_preempt"));
+    await report.press("0");
+    await report.settled(() => page.getByPlaceholder("Find threads").fill("RCU_pre"));
+    assert.deepEqual(await report.rows(), ["CPU 0", "CPU 1", "rcu_preempt"]);
+  }));
+
+test("a small page has exact totals, and says where it is approximate", () =>
+  using(["--html-size=0.5", ...synthetic("dense")], async () => {
+    await report.press("0");
+    await page.getByLabel("Idle waits").check();
+    await report.checkFlameAgainstCommand("long_wait", "inner3", "[running]");
+    assert.doesNotMatch(await report.text(".viewer .heading"), /approximate/);
+    assert.match(await report.text(".notice"), /^Approximate/);
+    await report.drag(null, 0.1, 0.3);
+    assert.match(await report.text(".viewer .heading"), /approximate/);
+    await report.checkFlameAgainstCommand();
+    await report.row("quiet").click();
+    assert.doesNotMatch(await report.text(".viewer .heading"), /approximate/);
+  }));
+
+test("markup in names stays text, and the policy refuses foreign scripts", () =>
+  using(synthetic("hostile"), async () => {
+    await page.getByLabel("Idle waits").check();
+    assert.deepEqual((await report.rows()).slice(1), ["/<i>", " </script><b>"]);
+    assert.match(
+      await report.tip("</script><b>", 0.5),
+      /<img\+src=x\+onerror=alert\(1\)><\/script>/,
+    );
+    for (const tab of await page.locator(".tabs button").all()) await tab.click();
+    assert.equal(await page.locator("img").count(), 0);
+    await page.evaluate(() => {
+      document.body.append(Object.assign(document.createElement("script"), { text: "ran = 1" }));
+    });
+    assert.equal(await page.evaluate(() => window.ran), undefined);
+    assert.match(report.complaints.pop(), /Content Security Policy/);
+  }));
+
+test("the page follows the window's width and the dark theme", () =>
+  using(incident("flock"), async () => {
+    assert.equal(await report.colour("updater-b", 0.5), "#5fa5ec");
+    await page.emulateMedia({ colorScheme: "dark" });
+    await page.setViewportSize({ width: 380, height: 1500 });
+    await report.until(() => document.querySelector("canvas").width < 300);
+    assert.equal(await report.colour("updater-b", 0.5), "#5797d7");
+    for (const tab of await page.locator(".tabs button").all()) {
+      await tab.click();
+      const overflowing = await page.$$eval("html, .explorer", (parts) =>
+        parts.filter((part) => part.scrollWidth > part.clientWidth),
+      );
+      assert.equal(overflowing.length, 0);
+    }
+  }));
+
+// Node 18 has no hook for the end of a file's tests.
+test("the browser closes", async () => {
+  await browser.close();
+  assert.ok(!browser.isConnected());
+});

@@ -1,0 +1,38 @@
+"""The HTML report, in Chromium."""
+from pathlib import Path
+
+import pytest
+from support.browser import check_verdict, names_in, run_node_tests
+from support.crowds import dense_capture
+from support.synth import Capture
+
+SCRIPT = Path(__file__).with_name("page.test.mjs")
+MARKUP = "<img src=x onerror=alert(1)></script><!--"
+
+# app waits for db, which waits for disk. For 10 ms, the records of CPU 1 are missing.
+CHAIN = """0 cpu0 sw idle R>app / 0 cpu1 sw idle R>db / 0 cpu2 sw idle R>disk
+           1000 cpu0 sw app S>idle [main;ask;pipe_read_[k]]
+           2000 cpu1 sw db S>idle [main;fetch;pipe_read_[k]]
+           40000 cpu2 disk wakes db [main;done] / 40100 cpu1 sw idle R>db
+           50000 cpu1 db wakes app [main;reply] / 50100 cpu0 sw idle R>app
+           60000 cpu1 sw db R>other / 70000 cpu1 lost 5 / 70000 cpu1 sw other R>db
+           100000 cpu0 sw app S>idle"""
+HOSTILE = f"""thread a comm="</script><b>" cgroup=/<i>
+              0 sw idle R>a / 10 sw a S>idle [main;{MARKUP.replace(" ", "+")}]
+              900 idle wakes a / 910 sw idle R>a / 1000 sw a S>idle"""
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """The script finds each synthetic capture's arguments in a file of its name."""
+    scratch = tmp_path_factory.mktemp("pages")
+    captures = {"chain": Capture(CHAIN), "hostile": Capture(HOSTILE), "dense": dense_capture()}
+    for name, capture in captures.items():
+        arguments = capture.write(tmp_path_factory.mktemp(name))
+        (scratch / name).write_text("\n".join(map(str, arguments)))
+    return run_node_tests(SCRIPT, scratch)
+
+
+@pytest.mark.parametrize("name", names_in(SCRIPT))
+def test_page(name, report):
+    check_verdict(name, report)
