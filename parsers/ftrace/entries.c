@@ -3,6 +3,10 @@
 #include "parsers/input_kind.h"
 #include "parsers/words.h"
 
+/* Events point into the text for a while after it has been read. */
+enum { BYTES_KEPT = 4 << 20, ENTRIES_PER_RELEASE = 64, READ_AHEAD = 2048 };
+enum { LONGEST_SCHEDULER_EVENT = sizeof "sched_wakeup_new" - 1 };
+
 static uint64_t count_lines(struct slice text)
 {
 	uint64_t count = 0;
@@ -107,7 +111,11 @@ static void name_unlabelled_event(struct ftrace_entry *entry)
 ALWAYS_INLINE enum ftrace_entry_kind read_rest(struct ftrace_entry *entry)
 {
 	struct slice text = entry->heading.rest;
-	size_t length = 0;
+	/* Most lines have one of the scheduler's events, whose names need no closer look. */
+	const char *colon =
+		slice_starts_with(text, "sched_") ? memchr(text.data, ':', text.length) : NULL;
+	size_t length =
+		colon && colon - text.data <= LONGEST_SCHEDULER_EVENT ? colon - text.data : 0;
 	while (length < text.length && is_name_character(text.data[length]))
 		length++;
 	entry->name = (struct slice){text.data, length};
@@ -162,6 +170,7 @@ static enum ftrace_entry_kind read_other_line(const struct ftrace_entries *entri
 	struct slice text = slice_trim(entry->line);
 	if (parse_loss(text, entry))
 		return FTRACE_LOSS;
+	entry->heading.cpu = UNKNOWN_ID;
 	return is_banner(text) || entries->follows_message ? FTRACE_COMMENT : FTRACE_STRAY;
 }
 
@@ -172,8 +181,13 @@ bool ftrace_entries_next(struct ftrace_entries *entries, struct ftrace_entry *en
 			return false;
 		entry->line = take_line(entries);
 	} while (!entry->line.length);
-	entries->line_number = entries->lines_read;
-	input_done_before(entries->input, input_offset_of(entries->input, entry->line.data));
+	entry->line_number = entries->lines_read;
+	if (++entries->count % ENTRIES_PER_RELEASE == 0) {
+		uint64_t offset = input_offset_of(entries->input, entry->line.data);
+		input_done_before(entries->input, offset - MIN(offset, BYTES_KEPT));
+	}
+	__builtin_prefetch(entry->line.data + READ_AHEAD);
+	__builtin_prefetch(entry->line.data + READ_AHEAD + 64);
 
 	if (!ftrace_heading_parse(entry->line, &entry->heading) || entry->heading.cpu >= MAX_CPUS) {
 		entry->kind = read_other_line(entries, entry);

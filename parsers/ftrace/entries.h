@@ -16,6 +16,7 @@ enum ftrace_entry_kind {
 /* Its slices last as long as the input. */
 struct ftrace_entry {
 	enum ftrace_entry_kind kind;
+	uint64_t line_number;
 	struct slice line;
 	struct ftrace_heading heading;
 	struct slice name; /* of the event, without its system */
@@ -27,8 +28,7 @@ struct ftrace_entry {
 struct ftrace_entries {
 	struct input *input;
 	struct slice rest;
-	uint64_t lines_read;
-	uint64_t line_number; /* of the latest entry */
+	uint64_t count, lines_read;
 	bool is_in_script;    /* of an old systrace page, where each line ends in \n\ */
 	bool follows_message; /* that a program wrote, which may have several lines */
 };

@@ -6,7 +6,7 @@
 #define LONG_SILENCE (50 * NS_PER_MS)
 
 enum {
-	ENOUGH_EVENTS = 1 << 16, /* unless something is amiss, the rest is not looked at */
+	ENOUGH_EVENTS = 1 << 14, /* unless something is amiss, the rest is not looked at */
 	ENOUGH_GAPS = 3,         /* to tell a filter from a few missing lines */
 };
 
@@ -24,7 +24,10 @@ struct thread_watch {
 
 struct watch {
 	const struct outline *outline;
-	struct omissions *omissions;
+	const struct capture_info *info;
+	uint64_t now;
+	bool has_shifted_states;
+	struct int_map at_gaps;    /* a set of threads */
 	enum event_kind wake_kind; /* that begins each wakeup */
 	VEC(struct cpu_watch) cpus;
 	VEC(struct thread_watch) threads;
@@ -40,6 +43,7 @@ static void watch_deinit(struct watch *watch)
 	vec_deinit(&watch->threads);
 	int_map_deinit(&watch->thread_of_tid);
 	int_map_deinit(&watch->switched_pairs);
+	int_map_deinit(&watch->at_gaps);
 }
 
 void omissions_deinit(struct omissions *omissions)
@@ -102,14 +106,14 @@ static void watch_switch(struct watch *watch, const struct event *event, uint64_
 {
 	int32_t prev = event->sched_switch.prev.global_tid,
 		next = event->sched_switch.next.global_tid;
-	watch->omissions->has_shifted_states |= prev == 0 && state == 1;
+	watch->has_shifted_states |= prev == 0 && state == 1;
 	int_map_set(&watch->switched_pairs, pair_key(prev, next), true);
 
 	struct cpu_watch *cpu = vec_slot(&watch->cpus, event->cpu);
 	if (cpu->has_occupant && cpu->occupant != prev) {
 		watch->gaps++;
-		int_map_set(&watch->omissions->untraced, cpu->occupant, true);
-		int_map_set(&watch->omissions->untraced, prev, true);
+		int_map_set(&watch->at_gaps, cpu->occupant, true);
+		int_map_set(&watch->at_gaps, prev, true);
 	}
 	cpu->first_occupant = cpu->has_switched ? cpu->first_occupant : prev;
 	cpu->has_switched = cpu->has_occupant = true;
@@ -131,27 +135,29 @@ static bool is_scheduling(enum event_kind kind)
 	       kind == EVENT_WAKEUP_NEW;
 }
 
-static void watch_entry(struct watch *watch, struct ftrace_sources *sources,
-                        const struct ftrace_entry *entry, uint64_t *now)
+/* Returns whether it was a switch or a wakeup. */
+static bool watch_entry(struct watch *watch, struct ftrace_sources *sources,
+                        const struct ftrace_entry *entry)
 {
 	if (entry->kind == FTRACE_LOSS)
 		vec_slot(&watch->cpus, entry->heading.cpu)->has_occupant = false;
-	if (entry->kind != FTRACE_EVENT)
-		return;
-	*now = MAX(*now, entry->heading.time);
-	uint32_t id = ftrace_sources_find(sources, entry->name);
-	const struct tracepoint_type *type = sources->list.items[id].type;
+	if (entry->kind != FTRACE_EVENT || entry->heading.time == NO_TIME)
+		return false;
+	watch->now = MAX(watch->now, entry->heading.time);
+	uint32_t id = interner_find(&sources->names, entry->name);
+	const struct tracepoint_type *type = id == NO_ID ? NULL : sources->list.items[id].type;
 	struct field_values values;
 	if (!type || !is_scheduling(type->kind) ||
 	    !ftrace_parse_payload(type, entry->body, &values))
-		return;
+		return false;
 
-	struct event event = {.time = *now, .cpu = entry->heading.cpu};
-	tracepoint_interpret(type, &(struct kernel_traits){.info = sources->info}, &values, &event);
+	struct event event = {.time = watch->now, .cpu = entry->heading.cpu};
+	tracepoint_interpret(type, &(struct kernel_traits){.info = watch->info}, &values, &event);
 	if (event.kind == EVENT_SWITCH)
 		watch_switch(watch, &event, switch_state_value(&values));
 	else
 		watch_wake(watch, &event);
+	return true;
 }
 
 /*
@@ -160,8 +166,7 @@ static void watch_entry(struct watch *watch, struct ftrace_sources *sources,
  */
 static bool is_filtered(const struct watch *watch)
 {
-	const struct int_map *pairs = &watch->switched_pairs,
-			     *untraced = &watch->omissions->untraced;
+	const struct int_map *pairs = &watch->switched_pairs, *untraced = &watch->at_gaps;
 	if (watch->gaps < ENOUGH_GAPS)
 		return false;
 	for (size_t i = 0; i <= pairs->mask; i++) {
@@ -209,35 +214,40 @@ static void add_holes(const struct watch *watch, struct outline *outline, struct
 	              format_timestamp(hole->after_line ? span->last_time : span->first_time).text);
 }
 
-void omissions_find(struct omissions *omissions, struct ftrace_entries entries,
+bool omissions_find(struct omissions *omissions, struct ftrace_entries entries,
                     struct ftrace_sources *sources, struct outline *outline,
-                    struct findings *findings)
+                    struct capture_info *info, struct findings *findings)
 {
-	struct capture_info *info = sources->info;
 	if (!capture_source(info, EVENT_SWITCH))
-		return;
+		return !outline->is_skimmed;
 	SCOPED(watch)
 	watch = {
+		.info = info,
 		.outline = outline,
-		.omissions = omissions,
 		.wake_kind = capture_source(info, EVENT_WAKING) ? EVENT_WAKING : EVENT_WAKEUP,
 		.has_suspect_cpu = has_long_silence(outline),
 	};
-	uint64_t now = 0, events = 0;
+	uint64_t events = 0;
 	for (struct ftrace_entry entry; ftrace_entries_next(&entries, &entry);) {
-		watch_entry(&watch, sources, &entry, &now);
-		if (++events == ENOUGH_EVENTS && !watch.has_suspect_cpu && !is_filtered(&watch))
+		if (watch_entry(&watch, sources, &entry) && ++events == ENOUGH_EVENTS &&
+		    (outline->is_skimmed || !(watch.has_suspect_cpu || is_filtered(&watch))))
 			break;
 	}
-	VEC_EACH (thread, &watch.threads)
-		check_answer(&watch, thread, now);
+	input_rewind(entries.input);
+	if (outline->is_skimmed &&
+	    (watch.has_suspect_cpu || outline->overwritten || is_filtered(&watch)))
+		return false;
 
+	omissions->has_shifted_states = watch.has_shifted_states;
 	if (is_filtered(&watch)) {
 		info->scope = SCOPE_TASKS;
-		int_map_set(&omissions->untraced, 0, false);
-		return;
+		int_map_set(&watch.at_gaps, 0, false);
+		omissions->untraced = watch.at_gaps;
+		watch.at_gaps = (struct int_map){0};
+		return true;
 	}
-	int_map_deinit(&omissions->untraced);
-	omissions->untraced = (struct int_map){0};
+	VEC_EACH (thread, &watch.threads)
+		check_answer(&watch, thread, watch.now);
 	add_holes(&watch, outline, info, findings);
+	return true;
 }

@@ -15,7 +15,10 @@ struct omissions {
 
 void omissions_deinit(struct omissions *omissions);
 
-/* Sets the capture's scope. Adds a hole, and a finding, for a CPU that is missing at either end. */
-void omissions_find(struct omissions *omissions, struct ftrace_entries entries,
+/*
+ * Sets the capture's scope. Adds a hole, and a finding, for a CPU that is missing at either end.
+ * False, with nothing done, if something is amiss and the outline was only skimmed.
+ */
+bool omissions_find(struct omissions *omissions, struct ftrace_entries entries,
                     struct ftrace_sources *sources, struct outline *outline,
-                    struct findings *findings);
+                    struct capture_info *info, struct findings *findings);

@@ -4,10 +4,13 @@
 
 #include "parsers/words.h"
 
+enum { SKIMMED_BYTES = 2 << 20, SEARCH_STEP = 1 << 20 };
+
 void outline_deinit(struct outline *outline)
 {
 	vec_deinit(&outline->cpus);
 	vec_deinit(&outline->holes);
+	*outline = (struct outline){0};
 }
 
 static void read_cpu_count(struct capture_info *info, struct slice text)
@@ -100,10 +103,9 @@ static void add_overwritten(struct outline *outline)
 	}
 }
 
-struct error *outline_read(struct outline *outline, struct ftrace_entries entries,
-                           struct ftrace_sources *sources)
+static struct error *read_part(struct outline *outline, struct ftrace_entries entries,
+                               struct ftrace_sources *sources, struct capture_info *info)
 {
-	struct capture_info *info = sources->info;
 	for (struct ftrace_entry entry; ftrace_entries_next(&entries, &entry);) {
 		if (entry.kind == FTRACE_COMMENT)
 			read_comment(outline, info, entry.line);
@@ -118,19 +120,54 @@ struct error *outline_read(struct outline *outline, struct ftrace_entries entrie
 			return error_new("%s: line %" PRIu64
 			                 ": the trace's clock counts cycles or events, "
 			                 "not time; record with trace_clock set to mono",
-			                 info->name, entries.line_number);
+			                 info->name, entry.line_number);
 		uint32_t source = ftrace_sources_find(sources, entry.name);
 		if (source == NO_ID)
 			return error_new("%s: line %" PRIu64
 			                 ": more than %s kinds of event, which is "
 			                 "the limit",
-			                 info->name, entries.line_number,
+			                 info->name, entry.line_number,
 			                 format_count(MAX_FTRACE_SOURCES).text);
-		note_event(outline, &entry.heading, source, entries.line_number);
+		if (source == info->sources.count)
+			ftrace_source_describe(info, entry.name, sources->list.items[source]);
+		note_event(outline, &entry.heading, source, entry.line_number);
 		/* A real switch has interrupts off. Converters print dots on every line. */
 		if (sources->list.items[source].kind == EVENT_SWITCH)
 			info->lacks_contexts |= !entry.heading.interrupts_are_off;
 	}
+	return NULL;
+}
+
+/* Each line about lost events has the word EVENTS, whose V is rare. */
+static bool mentions_loss(struct ftrace_entries entries)
+{
+	for (struct slice rest = entries.rest; rest.length;) {
+		struct slice part = {rest.data, MIN(rest.length, SEARCH_STEP + strlen("VENTS"))};
+		if (take_through(&part, "VENTS"))
+			return true;
+		rest = slice_from(rest, MIN(rest.length, SEARCH_STEP));
+		input_done_before(entries.input, input_offset_of(entries.input, rest.data));
+	}
+	return false;
+}
+
+struct error *outline_read(struct outline *outline, struct ftrace_entries entries, bool may_skim,
+                           struct ftrace_sources *sources, struct capture_info *info)
+{
+	outline->is_skimmed =
+		may_skim && entries.rest.length > 4 * SKIMMED_BYTES && !mentions_loss(entries);
+	input_rewind(entries.input);
+	if (outline->is_skimmed) {
+		struct slice middle = slice_from(entries.rest, SKIMMED_BYTES);
+		struct slice tail = slice_from(middle, middle.length - SKIMMED_BYTES);
+		slice_split(&middle, '\n');
+		slice_split(&tail, '\n');
+		entries.rest.length -= middle.length;
+		TRY(read_part(outline, entries, sources, info));
+		entries.rest = tail;
+	}
+	TRY(read_part(outline, entries, sources, info));
+	input_rewind(entries.input);
 	if (outline->overwritten)
 		add_overwritten(outline);
 	return NULL;

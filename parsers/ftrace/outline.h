@@ -29,10 +29,14 @@ struct outline {
 	uint64_t events, first_time, last_time;
 	uint64_t overwritten; /* events that the header says are gone */
 	bool has_stacks;
+	bool is_skimmed; /* so it may lack sources and CPUs, and its line numbers are wrong */
 };
 
 void outline_deinit(struct outline *outline);
 
-/* Also finds every source, and fills in what the header says of `sources->info`. */
-struct error *outline_read(struct outline *outline, struct ftrace_entries entries,
-                           struct ftrace_sources *sources);
+/*
+ * Also finds the sources, and fills in what the header says. With `may_skim`, it passes over the
+ * middle of a large trace in which nothing was lost.
+ */
+struct error *outline_read(struct outline *outline, struct ftrace_entries entries, bool may_skim,
+                           struct ftrace_sources *sources, struct capture_info *info);

@@ -4,6 +4,7 @@
 #include "../tracepoints/keys.h"
 #include "frames.h"
 #include "omissions.h"
+#include "parse_ahead.h"
 #include "parsers/capture.h"
 
 /* A stack is an entry of its own, and this many events of other CPUs may come before it. */
@@ -20,8 +21,8 @@ struct reader {
 	struct findings *findings;
 	uint32_t stacks_of;
 	struct input *input;
-	struct ftrace_entries entries;
-	struct ftrace_sources sources;
+	const char *text_end;
+	VEC(uint32_t) source_indexes; /* in `info.sources`, plus one, by the worker's id */
 	struct ftrace_frames frames;
 	struct outline outline;
 	struct omissions omissions;
@@ -38,11 +39,17 @@ struct reader {
 	bool hides_pointers; /* as the kernel does until it has randomness to hash them with */
 	uint64_t skipped, first_skipped_line;
 	uint64_t cut_line; /* 0 unless the last line is incomplete */
+	uint64_t last_line;
+
+	struct parse_ahead ahead;
+	UNSHARED struct ftrace_sources sources;
 };
 
 static void reader_destroy(struct capture *capture)
 {
 	struct reader *reader = (struct reader *)capture;
+	parse_ahead_deinit(&reader->ahead);
+	vec_deinit(&reader->source_indexes);
 	free(reader->ring);
 	free(reader->ring_stacks);
 	vec_deinit(&reader->cpus);
@@ -62,10 +69,10 @@ static struct event *numbered(struct reader *reader, uint64_t number)
 
 static void skip(struct reader *reader, const struct ftrace_entry *entry)
 {
-	if (slice_end(entry->line) == slice_end(reader->entries.rest))
-		reader->cut_line = reader->entries.line_number;
+	if (slice_end(entry->line) == reader->text_end)
+		reader->cut_line = entry->line_number;
 	else if (!reader->skipped++)
-		reader->first_skipped_line = reader->entries.line_number;
+		reader->first_skipped_line = entry->line_number;
 	reader->hides_pointers |= slice_contains(entry->line, "(____ptrval____)");
 }
 
@@ -106,29 +113,23 @@ static bool read_fork(const struct reader *reader, struct slice payload, struct 
 	return true;
 }
 
-static bool read_payload(struct reader *reader, struct slice payload, struct event *event)
+static uint32_t source_index(struct reader *reader, const struct parsed_entry *parsed)
 {
-	const struct ftrace_source *source = &reader->sources.list.items[event->source];
-	struct field_values values;
-	if (source->kind == EVENT_FORK)
-		return read_fork(reader, payload, event);
-	if (!source->type)
-		event->kind = source->kind;
-	else if (ftrace_parse_payload(source->type, payload, &values))
-		tracepoint_interpret(source->type, &reader->kernel, &values, event);
-	else
-		return false;
-	return true;
+	uint32_t *known = vec_slot(&reader->source_indexes, parsed->source_id);
+	if (!*known)
+		*known = 1 + ftrace_source_describe(&reader->capture.info, parsed->entry.name,
+		                                    parsed->source);
+	return *known - 1;
 }
 
-static void read_event(struct reader *reader, const struct ftrace_entry *entry)
+static void read_event(struct reader *reader, const struct parsed_entry *parsed)
 {
 	struct capture_info *info = &reader->capture.info;
-	const struct ftrace_heading *heading = &entry->heading;
-	struct cpu_reading *cpu = &reader->cpus.items[heading->cpu];
+	const struct ftrace_heading *heading = &parsed->entry.heading;
+	struct cpu_reading *cpu = vec_slot(&reader->cpus, heading->cpu);
 	struct event *event = numbered(reader, reader->read + 1);
-	event->kind = EVENT_TRACEPOINT;
-	event->source = ftrace_sources_find(&reader->sources, entry->name);
+	event->kind = parsed->source.kind == EVENT_EXIT ? EVENT_EXIT : EVENT_TRACEPOINT;
+	event->source = source_index(reader, parsed);
 	event->time = MAX(heading->time, reader->time);
 	event->cpu = heading->cpu;
 	event->pid = heading->pid;
@@ -138,9 +139,11 @@ static void read_event(struct reader *reader, const struct ftrace_entry *entry)
 	event->context = info->lacks_contexts ? CONTEXT_UNKNOWN : heading->context;
 	event->period = 1;
 	event->stack = &empty_stack;
-	cpu->latest_event[heading->context] = 0;
-	if (!read_payload(reader, entry->body, event)) {
-		skip(reader, entry);
+	if (parsed->source.type) {
+		tracepoint_interpret(parsed->source.type, &reader->kernel, &parsed->values, event);
+	} else if (parsed->source.kind == EVENT_FORK &&
+	           !read_fork(reader, parsed->entry.body, event)) {
+		skip(reader, &parsed->entry);
 		return;
 	}
 
@@ -159,14 +162,13 @@ static void read_event(struct reader *reader, const struct ftrace_entry *entry)
 
 static void read_stack(struct reader *reader, const struct ftrace_entry *entry)
 {
-	if ((size_t)entry->heading.cpu >= reader->cpus.count)
-		return;
 	uint64_t number =
-		reader->cpus.items[entry->heading.cpu].latest_event[entry->heading.context];
+		vec_slot(&reader->cpus, entry->heading.cpu)->latest_event[entry->heading.context];
 	struct event *event = numbered(reader, number);
-	if (number <= reader->delivered || !event_is_sample(event->kind) ||
+	if (number <= reader->delivered || !event_is_sample(event->kind) || !entry->body.length ||
 	    !(reader->stacks_of & EVENT_BIT(event->kind)))
 		return;
+	reader->capture.info.sources.items[event->source].has_stacks = true;
 	struct addresses frames = ftrace_frames_read(&reader->frames, entry->body);
 	struct raw_stack *stack = &reader->ring_stacks[event - reader->ring];
 	if (event->stack != stack)
@@ -180,12 +182,13 @@ static void read_stack(struct reader *reader, const struct ftrace_entry *entry)
 	}
 }
 
-static bool announce_hole(struct reader *reader)
+/* `next` is NULL at the end. */
+static bool announce_hole(struct reader *reader, const struct parsed_entry *next)
 {
 	if (reader->next_hole == reader->outline.holes.count)
 		return false;
 	const struct hole *hole = &reader->outline.holes.items[reader->next_hole];
-	if (hole->after_line > reader->entries.lines_read)
+	if (next && hole->after_line >= next->entry.line_number)
 		return false;
 	reader->next_hole++;
 	*numbered(reader, ++reader->read) = (struct event){
@@ -211,7 +214,7 @@ static void report_damage(struct reader *reader)
 	if (damage)
 		findings_add(reader->findings, "truncated", fix,
 		             "%s: cannot decompress it beyond line %" PRIu64 ": %s", name,
-		             reader->entries.lines_read, damage);
+		             reader->last_line, damage);
 	else if (reader->cut_line)
 		findings_add(reader->findings, "truncated", fix,
 		             "%s: line %" PRIu64 ": the text ends in the middle of an event", name,
@@ -228,30 +231,38 @@ static void report_damage(struct reader *reader)
 		             name, reader->first_skipped_line, format_count(reader->skipped).text);
 }
 
-static void read_entry(struct reader *reader)
+static void read_entry(struct reader *reader, const struct parsed_entry *parsed)
 {
-	struct ftrace_entry entry;
-	if (!ftrace_entries_next(&reader->entries, &entry)) {
-		reader->at_end = true;
-		report_damage(reader);
-	} else if (entry.kind == FTRACE_EVENT) {
-		read_event(reader, &entry);
-	} else if (entry.kind == FTRACE_KERNEL_STACK || entry.kind == FTRACE_USER_STACK) {
-		read_stack(reader, &entry);
-	} else if (entry.kind == FTRACE_LOSS) {
-		/* The event that the next stack belongs to may be among the lost. */
-		reader->cpus.items[entry.heading.cpu] = (struct cpu_reading){0};
-	} else if (entry.kind == FTRACE_STRAY) {
-		skip(reader, &entry);
+	const struct ftrace_entry *entry = &parsed->entry;
+	reader->last_line = entry->line_number;
+	if (entry->kind == FTRACE_EVENT) {
+		read_event(reader, parsed);
+	} else if (entry->kind == FTRACE_KERNEL_STACK || entry->kind == FTRACE_USER_STACK) {
+		read_stack(reader, entry);
+	} else if (entry->kind != FTRACE_COMMENT) {
+		if (entry->kind == FTRACE_STRAY)
+			skip(reader, entry);
+		/* The event that the CPU's next stack belongs to may be missing. */
+		if ((size_t)entry->heading.cpu < reader->cpus.count)
+			reader->cpus.items[entry->heading.cpu] = (struct cpu_reading){0};
 	}
 }
 
 static struct error *reader_next(struct capture *capture, const struct event **ret)
 {
 	struct reader *reader = (struct reader *)capture;
-	while (reader->read - reader->delivered < reader->ring_size && !reader->at_end)
-		if (!announce_hole(reader))
-			read_entry(reader);
+	while (reader->read - reader->delivered < reader->ring_size && !reader->at_end) {
+		const struct parsed_entry *parsed = parse_ahead_peek(&reader->ahead);
+		if (announce_hole(reader, parsed))
+			continue;
+		if (parsed) {
+			read_entry(reader, parsed);
+			parse_ahead_take(&reader->ahead);
+		} else {
+			reader->at_end = true;
+			report_damage(reader);
+		}
+	}
 	*ret = reader->delivered < reader->read ? numbered(reader, ++reader->delivered) : NULL;
 	return NULL;
 }
@@ -262,10 +273,9 @@ static int compare_holes(const void *left, const void *right)
 	return COMPARE(a->after_line, b->after_line) ?: COMPARE(a->cpu, b->cpu);
 }
 
-static struct error *refuse_eventless(const struct reader *reader)
+static struct error *refuse_eventless(const char *name, struct slice text)
 {
-	const char *name = reader->capture.info.name;
-	if (slice_contains(reader->entries.rest, "# tracer: function_graph"))
+	if (slice_contains(text, "# tracer: function_graph"))
 		return error_new("%s: function_graph's layout has no thread or time for events; "
 		                 "record with current_tracer set to nop",
 		                 name);
@@ -273,36 +283,49 @@ static struct error *refuse_eventless(const struct reader *reader)
 	                 name);
 }
 
+static struct error *read_outline(struct reader *reader, struct ftrace_entries entries)
+{
+	struct capture_info *info = &reader->capture.info;
+	for (bool may_skim = true;; may_skim = false) {
+		TRY(outline_read(&reader->outline, entries, may_skim, &reader->sources, info));
+		if (omissions_find(&reader->omissions, entries, &reader->sources, &reader->outline,
+		                   info, reader->findings))
+			return reader->outline.events ? NULL
+			                              : refuse_eventless(info->name, entries.rest);
+		outline_deinit(&reader->outline);
+	}
+}
+
 static struct error *prepare(struct reader *reader, bool is_page)
 {
 	struct capture_info *info = &reader->capture.info;
-	TRY(ftrace_entries_init(&reader->entries, reader->input, is_page));
-	TRY(outline_read(&reader->outline, reader->entries, &reader->sources));
-	if (!reader->outline.events)
-		return refuse_eventless(reader);
-	input_rewind(reader->input);
-	omissions_find(&reader->omissions, reader->entries, &reader->sources, &reader->outline,
-	               reader->findings);
-	input_rewind(reader->input);
+	struct ftrace_entries entries;
+	TRY(ftrace_entries_init(&entries, reader->input, is_page));
+	TRY(read_outline(reader, entries));
+	for (uint32_t id = 0; id < info->sources.count; id++)
+		vec_push(&reader->source_indexes, id + 1);
+	info->finds_sources_late = reader->outline.is_skimmed;
+	reader->text_end = slice_end(entries.rest);
 
 	vec_sort(&reader->outline.holes, compare_holes);
-	vec_slot(&reader->cpus, reader->outline.cpus.count);
 	info->may_omit_exits =
 		interner_find(&reader->sources.names, slice_of("sched_process_exit")) == NO_ID;
 	reader->kernel.states = state_encoding_of(
 		"", reader->omissions.has_shifted_states ? STATES_SHIFTED
 							 : state_quirk_of(info->kernel_release));
 	reader->time = reader->outline.first_time;
-	reader->ring_size = reader->outline.has_stacks && reader->stacks_of ? STACK_LOOKAHEAD : 1;
+	bool may_have_stacks = reader->outline.has_stacks || reader->outline.is_skimmed;
+	reader->ring_size = may_have_stacks && reader->stacks_of ? STACK_LOOKAHEAD : 1;
 	reader->ring = NEW_ARRAY(struct event, reader->ring_size);
 	reader->ring_stacks = NEW_ARRAY(struct raw_stack, reader->ring_size);
+	parse_ahead_start(&reader->ahead, entries, &reader->sources);
 	return NULL;
 }
 
 struct error *ftrace_open(struct input *input, bool is_page,
                           const struct capture_settings *settings, struct capture **ret)
 {
-	struct reader *reader = NEW(struct reader);
+	struct reader *reader = NEW_UNSHARED(struct reader);
 	OWNED(capture) capture = &reader->capture;
 	*capture = (struct capture){
 		.info = {.name = input_name(input),
@@ -317,7 +340,7 @@ struct error *ftrace_open(struct input *input, bool is_page,
 	reader->findings = settings->findings;
 	reader->stacks_of = settings->stacks_of;
 	reader->input = input;
-	reader->sources.info = reader->frames.info = &capture->info;
+	reader->frames.info = &capture->info;
 	reader->kernel.info = &capture->info;
 	TRY(prepare(reader, is_page));
 	*ret = MOVE(capture);

@@ -9,22 +9,28 @@ void ftrace_sources_deinit(struct ftrace_sources *sources)
 	vec_deinit(&sources->list);
 }
 
-static void add_source(struct ftrace_sources *sources, struct slice name)
+static struct ftrace_source source_named(struct slice name)
 {
 	const struct tracepoint_type *type = tracepoint_type_named(slice_of(""), name);
-	enum event_kind kind = type ? type->kind : EVENT_TRACEPOINT;
-	vec_push(&sources->list,
-	         (struct ftrace_source){type, slice_is(name, "sched_process_fork")   ? EVENT_FORK
-	                                      : slice_is(name, "sched_process_exit") ? EVENT_EXIT
-	                                                                             : kind});
+	if (type)
+		return (struct ftrace_source){type, type->kind};
+	if (slice_is(name, "sched_process_fork"))
+		return (struct ftrace_source){.kind = EVENT_FORK};
+	return (struct ftrace_source){
+		.kind = slice_is(name, "sched_process_exit") ? EVENT_EXIT : EVENT_TRACEPOINT};
+}
 
-	AUTO_FREE char *full_name =
-		string_format("%s%s%s", type ? type->system : "", type ? ":" : "", name.data);
-	vec_push(&sources->info->sources,
-	         (struct event_source){
-			 .name = arena_copy(&sources->info->strings, slice_of(full_name)),
-			 .kind = kind,
-		 });
+uint32_t ftrace_source_describe(struct capture_info *info, struct slice name,
+                                struct ftrace_source source)
+{
+	const struct tracepoint_type *type = source.type;
+	AUTO_FREE char *full_name = string_format("%s%s%.*s", type ? type->system : "",
+	                                          type ? ":" : "", SLICE_ARGS(name));
+	vec_push(&info->sources, (struct event_source){
+					 .name = arena_copy(&info->strings, slice_of(full_name)),
+					 .kind = type ? type->kind : EVENT_TRACEPOINT,
+				 });
+	return info->sources.count - 1;
 }
 
 uint32_t ftrace_sources_find(struct ftrace_sources *sources, struct slice name)
@@ -33,7 +39,7 @@ uint32_t ftrace_sources_find(struct ftrace_sources *sources, struct slice name)
 		return interner_find(&sources->names, name);
 	uint32_t id = intern(&sources->names, name);
 	if (id == sources->list.count)
-		add_source(sources, interner_key(&sources->names, id));
+		vec_push(&sources->list, source_named(name));
 	return id;
 }
 

@@ -12,8 +12,7 @@ struct ftrace_source {
 };
 
 struct ftrace_sources {
-	struct capture_info *info;
-	struct interner names; /* ids index `list` and `info->sources` */
+	struct interner names; /* ids index `list` */
 	VEC(struct ftrace_source) list;
 };
 
@@ -21,6 +20,10 @@ void ftrace_sources_deinit(struct ftrace_sources *sources);
 
 /* Adds it if it is new. NO_ID if there are too many. */
 uint32_t ftrace_sources_find(struct ftrace_sources *sources, struct slice name);
+
+/* Gives the capture a source, and returns its index there. */
+uint32_t ftrace_source_describe(struct capture_info *info, struct slice name,
+                                struct ftrace_source source);
 
 /* Reads a payload in any of the forms that the kernel and trace-cmd print. */
 bool ftrace_parse_payload(const struct tracepoint_type *type, struct slice text,
