@@ -58,6 +58,13 @@
 		}                                                                                  \
 	} while (0)
 
+/* Gives back the room that no item uses. */
+#define vec_trim(vec)                                                                              \
+	do {                                                                                       \
+		(vec)->capacity = MAX((vec)->count, 1);                                            \
+		(vec)->items = reallocate((vec)->items, (vec)->capacity, sizeof *(vec)->items);    \
+	} while (0)
+
 #define vec_deinit(vec) free((vec)->items)
 
 /* AUTO_VEC VEC(int) numbers = {0}; frees the items at the end of the scope. */

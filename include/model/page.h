@@ -117,7 +117,7 @@ size_t fair_share(const size_t *counts, size_t list_count, size_t budget);
 
 /* These merge until at most `most` items are left, or no more can be merged. */
 void page_reduce_track(const struct page *page, struct page_track *track, size_t most);
-void page_reduce_times(struct page *page, struct stack_times *times, size_t most);
+void page_reduce_times(struct page *page, struct page_thread *thread, size_t most);
 
 /* Reduces the longest lists, to about `share` of all the page's items. False if none was merged. */
 bool page_shrink(struct page *page, double share);

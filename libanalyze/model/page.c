@@ -5,6 +5,9 @@
 /* A wait keeps its own place in time unless this many like it would fit in a bin. */
 enum { WHOLE_WAITS_PER_BIN = 64 };
 
+/* A thread needs one for each state and reason, and pruning to fewer would be in vain. */
+enum { FEWEST_TIMES = 16 };
+
 void page_deinit(struct page *page)
 {
 	VEC_EACH (thread, &page->threads) {
@@ -95,10 +98,11 @@ void page_reduce_track(const struct page *page, struct page_track *track, size_t
 			coarser(track->summed_below, length / most / 16, track->spans.count, most);
 		merge_spans(track);
 	}
+	vec_trim(&track->spans);
 }
 
-/* Keeps the outer half of its frames; with none left, its cause goes too. */
-static void prune(struct page *page, struct stack_time *time)
+/* Keeps the outer half of its frames. With none left, it loses its cause, and then its own name. */
+static void prune(struct page *page, const struct page_thread *thread, struct stack_time *time)
 {
 	size_t depth = 0;
 	for (node_id node = time->stack; node != ROOT_NODE; node = page_node(page, node)->parent)
@@ -109,15 +113,18 @@ static void prune(struct page *page, struct stack_time *time)
 			kept = page_node(page, kept)->parent;
 		time->stack = page_add_pruned_node(page, kept);
 	}
-	if (depth <= 1) {
-		struct page_label label = *page_label(page, time->label);
-		label.cause_frame = NO_ID;
-		time->label = intern(&page->labels, BYTES_OF(label));
-	}
+	struct page_label label = *page_label(page, time->label);
+	if (depth > 1 || (label.cause_frame == NO_ID && label.comm == thread->name))
+		return;
+	if (label.cause_frame == NO_ID)
+		label.comm = thread->name;
+	label.cause_frame = NO_ID;
+	time->label = intern(&page->labels, BYTES_OF(label));
 }
 
-static void merge_times(struct page *page, struct stack_times *times)
+static void merge_times(struct page *page, struct page_thread *thread)
 {
+	struct stack_times *times = &thread->times;
 	uint64_t whole_ns = MAX(times->bin_ns / WHOLE_WAITS_PER_BIN, times->pruned_below);
 	SCOPED(int_map) latest = {0}; /* by stack and label: an index plus one */
 	struct stack_time *list = times->list.items;
@@ -129,7 +136,7 @@ static void merge_times(struct page *page, struct stack_times *times)
 			continue;
 		}
 		if (time.amount < times->pruned_below)
-			prune(page, &time);
+			prune(page, thread, &time);
 		uint64_t key = pair_key(time.stack, time.label), known = int_map_get(&latest, key);
 		struct stack_time *sum = known ? &list[known - 1] : NULL;
 		if (sum && (sum->start - page->start) / times->bin_ns ==
@@ -146,11 +153,13 @@ static void merge_times(struct page *page, struct stack_times *times)
 }
 
 /* Precision in time goes first, so that the whole capture's flame graph stays exact longest. */
-void page_reduce_times(struct page *page, struct stack_times *times, size_t most)
+void page_reduce_times(struct page *page, struct page_thread *thread, size_t most)
 {
+	struct stack_times *times = &thread->times;
+	most = MAX(most, FEWEST_TIMES);
 	uint64_t length = page->end - page->start;
 	if (times->list.count > most && times->bin_ns)
-		merge_times(page, times);
+		merge_times(page, thread);
 	while (times->list.count > most && times->pruned_below < UINT64_MAX) {
 		size_t count = times->list.count;
 		if (times->bin_ns <= length)
@@ -158,8 +167,9 @@ void page_reduce_times(struct page *page, struct stack_times *times, size_t most
 		else
 			times->pruned_below =
 				coarser(times->pruned_below, length / most / 64, count, most);
-		merge_times(page, times);
+		merge_times(page, thread);
 	}
+	vec_trim(&times->list);
 }
 
 struct item_counts {
@@ -193,7 +203,7 @@ bool page_shrink(struct page *page, double share)
 	                         (size_t)(share * (double)before.total));
 	VEC_EACH (thread, &page->threads) {
 		page_reduce_track(page, &thread->track, most);
-		page_reduce_times(page, &thread->times, most);
+		page_reduce_times(page, thread, most);
 	}
 	VEC_EACH (cpu, &page->cpus)
 		page_reduce_track(page, cpu, most);

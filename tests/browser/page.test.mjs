@@ -103,10 +103,9 @@ test("each graph, of any range and threads, is the one that its command gives", 
 test("a wait names its length, stack and waker, and choosing it follows the wakers", () =>
   using(synthetic("chain"), async () => {
     await report.press("0");
-    assert.match(
-      await report.tip("app", 0.3),
-      /app \(tid 101\)\nblocked \(pipe.*\) for 49.0 ms\nwoken by db \(tid 102\)\n100.001000 to 100.050000\n.*\nask\nmain/,
-    );
+    const tip = await report.tip("app", 0.3);
+    assert.match(tip, /^app \(tid 101\)\nblocked \(pipe.*\) for 49.0 ms\nwoken by db \(tid 102\)/);
+    assert.match(tip, /100.001000 to 100.050000\n.*\nask\nmain$/);
     await page.mouse.click(...(await report.place("app", 0.3)));
     const steps = () => page.locator(".step b").allTextContents();
     assert.deepEqual(await steps(), ["app (tid 101)", "db (tid 102)", "disk (tid 103)"]);

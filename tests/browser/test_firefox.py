@@ -29,7 +29,8 @@ def test_a_report_opens_on_its_stall_and_follows_the_reader(firefox, tmp_path):
     assert firefox.evaluate(f"Boolean({FRAME.format('copy_database')})")
     blocked_blue = """(() => {
         const canvas = document.querySelector("canvas");
-        const { data } = canvas.getContext("2d").getImageData(canvas.width / 2, 0, 1, canvas.height);
+        const { width, height } = canvas;
+        const { data } = canvas.getContext("2d").getImageData(width / 2, 0, 1, height);
         return data.join().includes("95,165,236,255");
     })()"""
     assert firefox.evaluate(blocked_blue)

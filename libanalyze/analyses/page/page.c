@@ -112,10 +112,9 @@ static size_t share_items(const struct query *query, const struct candidates *ca
 	VEC_EACH (candidate, &candidates->list) {
 		const struct thread_history *past = &history->threads.items[candidate->id];
 		struct history_cursor cursor = query_seek(query, candidate->id);
-		size_t slices =
-			1 +
-			history_seek(query->history, candidate->id, cursor.to - 1, cursor.to).next -
-			cursor.next;
+		struct history_cursor last =
+			history_seek(query->history, candidate->id, cursor.to - 1, cursor.to);
+		size_t slices = last.next - cursor.next + 1;
 		vec_push(&counts, slices);
 		vec_push(&counts, slices + past->samples.count);
 	}
@@ -124,7 +123,10 @@ static size_t share_items(const struct query *query, const struct candidates *ca
 	return fair_share(counts.items, counts.count, budget);
 }
 
-/* One track, of one sum, stands for all the threads that the page has no room for. */
+/*
+ * One track, of one sum, stands for all the threads that the page has no room for. It may keep a
+ * quarter as many stacks as the rest.
+ */
 static void add_others(struct track_builder *builder, const struct candidate *others, size_t count)
 {
 	struct page *page = builder->page;
@@ -150,6 +152,7 @@ static void add_others(struct track_builder *builder, const struct candidate *ot
 	}
 	all.track.start = page->start;
 	vec_push(&all.track.spans, sum);
+	page_reduce_times(page, &all, builder->most * (1 + page->threads.count / 4));
 	vec_push(&page->threads, all);
 }
 
@@ -175,6 +178,7 @@ void page_build(struct delays *delays, const struct thread_list *featured, size_
 			describe_thread(page, delays, &leaders, candidates.list.items[i].id);
 		track_add_thread(&builder, thread.id, &thread);
 		track_finish(&builder, &thread.track);
+		page_reduce_times(page, &thread, builder.most);
 		vec_push(&page->threads, thread);
 	}
 	if (count < candidates.list.count)

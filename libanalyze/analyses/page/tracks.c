@@ -19,12 +19,12 @@ static void add_span(struct track_builder *builder, struct page_track *track,
 		page_reduce_track(builder->page, track, builder->most);
 }
 
-static void add_time(struct track_builder *builder, struct stack_times *times,
+static void add_time(struct track_builder *builder, struct page_thread *thread,
                      struct stack_time time)
 {
-	vec_push(&times->list, time);
-	if (times->list.count > builder->most + MOST_UNREDUCED)
-		page_reduce_times(builder->page, times, builder->most);
+	vec_push(&thread->times.list, time);
+	if (thread->times.list.count > builder->most + MOST_UNREDUCED)
+		page_reduce_times(builder->page, thread, builder->most);
 }
 
 /* All that a label depends on. It has no padding, being a key. */
@@ -116,7 +116,7 @@ static void add_samples(struct track_builder *builder, struct page_thread *threa
 	uint32_t label = running_label(builder, slice->thread, slice->interval->comm);
 	for (const struct cpu_sample *sample = samples.items;
 	     sample < samples.items + samples.count; sample++) {
-		add_time(builder, &thread->times,
+		add_time(builder, thread,
 		         (struct stack_time){sample->time, sample->time, sample->period,
 		                             stack_tree_add(builder->tree, sample->stack), label});
 		stacks_account(history->trace->stacks, sample->stack, sample->period);
@@ -141,14 +141,14 @@ static void add_runnable(struct track_builder *builder, struct page_thread *thre
 	VEC_EACH (share, &builder->parts.shares) {
 		uint32_t label = label_of(builder, slice, state, share);
 		if (label != time.label && time.amount)
-			add_time(builder, &thread->times, time);
+			add_time(builder, thread, time);
 		if (label != time.label)
 			time = (struct stack_time){share->start, .stack = whole.stack,
 			                           .label = label};
 		time.end = share->end;
 		time.amount += share->end - share->start;
 	}
-	add_time(builder, &thread->times, time);
+	add_time(builder, thread, time);
 }
 
 static void add_slice(struct track_builder *builder, struct page_thread *thread,
@@ -177,7 +177,7 @@ static void add_slice(struct track_builder *builder, struct page_thread *thread,
 	span.ns[shade] = ns;
 	add_span(builder, &thread->track, &span);
 	if (state != STATE_RUNNING)
-		add_time(builder, &thread->times,
+		add_time(builder, thread,
 		         (struct stack_time){slice->start, slice->end, ns, span.stack, span.label});
 }
 
@@ -191,8 +191,6 @@ void track_add_thread(struct track_builder *builder, thread_id id, struct page_t
 	}
 	const struct scheduler *scheduler = builder->query->history->trace->scheduler;
 	thread->running_label = running_label(builder, id, scheduler_thread(scheduler, id)->comm);
-	page_reduce_track(builder->page, &thread->track, builder->most);
-	page_reduce_times(builder->page, &thread->times, builder->most);
 }
 
 /* A capture of some tasks sees who takes a CPU from them, but not for how long. */
@@ -228,11 +226,11 @@ void track_add_cpu(struct track_builder *builder, int32_t cpu, struct page_track
 		add_span(builder, track, &span);
 		start = end;
 	}
-	page_reduce_track(page, track, builder->most);
 }
 
 void track_finish(struct track_builder *builder, struct page_track *track)
 {
+	page_reduce_track(builder->page, track, builder->most);
 	VEC_EACH (span, &track->spans) {
 		if (span->is_sum)
 			continue;

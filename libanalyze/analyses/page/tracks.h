@@ -24,5 +24,5 @@ void track_builder_deinit(struct track_builder *builder);
 void track_add_thread(struct track_builder *builder, thread_id id, struct page_thread *thread);
 void track_add_cpu(struct track_builder *builder, int32_t cpu, struct page_track *track);
 
-/* Names the stacks of wakers, which only the spans that stayed whole need. */
+/* Reduces a track, and names the stacks of the wakers of the spans that stay whole. */
 void track_finish(struct track_builder *builder, struct page_track *track);

@@ -77,6 +77,7 @@ export function locksPanel(page) {
   if (!locks.length)
     return emptyNote("No contended lock was found. The findings say what may be missed.");
   const left = lockCount - locks.length;
-  const note = `Over the whole capture. ${left ? `${formatCount(left, "smaller lock")} left out.` : ""}`;
+  const rest = left ? `; ${formatCount(left, "smaller lock")} left out` : "";
+  const note = `Over the whole capture${rest}.`;
   return html("div", "", ...locks.map((lock) => lockCard(page, lock)), html("p", "faint", note));
 }

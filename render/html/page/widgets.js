@@ -55,7 +55,7 @@ function frameLines(frames, site) {
  * @param {number} most lines before the rest is folded
  */
 export function stackList(frames, site, most = Infinity) {
-  /** @type {(title: string, lines: HTMLElement[]) => HTMLElement} */
+  /** @type {(title: string, lines: HTMLElement[]) => HTMLLIElement} */
   const folded = (title, lines) =>
     html("li", "faint", html("details", "", html("summary", "", title), html("ol", "", ...lines)));
   const inKernel = Math.max(
