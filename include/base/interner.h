@@ -23,7 +23,10 @@ uint32_t intern(struct interner *interner, struct slice key);
 /* The same for several keys in turn, but faster: their cache misses overlap. */
 void intern_all(struct interner *interner, const struct slice *keys, size_t count, uint32_t *ids);
 
-/* NO_ID if the key was never interned. */
+/* Frees the table that finds ids by key. The next intern() builds it again. */
+void interner_seal(struct interner *interner);
+
+/* NO_ID if the key was never interned. Not for a sealed interner. */
 uint32_t interner_find(const struct interner *interner, struct slice key);
 
 /* A structure as a key. It must have no padding. */

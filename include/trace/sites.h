@@ -1,6 +1,7 @@
 /* Reduces stacks to the frames that an engineer would open: the program's, not its libraries'. */
 #pragma once
 
+#include "base/int_map.h"
 #include "base/interner.h"
 #include "frames/user_code.h"
 #include "model/activity.h"
@@ -24,15 +25,15 @@ struct sites {
 	struct user_code_cache code;
 	struct interner labels;
 	VEC(const char *) label_of_frame; /* interned, by the frame's id */
+	VEC(const char *) built; /* the latest site's interned labels, and then its source line */
+	/* Few sites are ever described, so a hash of the labels stands for the others. */
 	struct site_table {
-		struct interner sites; /* arrays of interned labels, and then the source line */
-		VEC(struct site {
-			stack_id first_stack;
-			uint32_t source_frame;
-			bool is_in_program;
-		}) list;
-		VEC(uint32_t) by_stack; /* site id plus one */
+		struct int_map first_of_hash;  /* the first stack that had the site */
+		VEC(stack_id) representatives; /* by stack; NO_STACK until it is known */
+		struct int_map description_of; /* by representative: an index plus one */
 	} tables[SITE_DEPTH_COUNT];
+	VEC(struct call_site) descriptions;
+	struct arena arena;
 };
 
 void sites_deinit(struct sites *sites);

@@ -37,34 +37,47 @@ ALWAYS_INLINE struct interner_slot *probe(const struct interner *interner, struc
 	}
 }
 
+static void place(struct interner *interner, struct interner_slot slot)
+{
+	size_t at = slot.hash & interner->mask;
+	while (interner->slots[at].id_plus_one)
+		at = (at + 1) & interner->mask;
+	interner->slots[at] = slot;
+}
+
 static void grow(struct interner *interner)
 {
-	size_t old_size = interner->slots ? interner->mask + 1 : 0;
-	size_t size = MAX(2 * old_size, FIRST_SIZE);
+	AUTO_FREE struct interner_slot *old = interner->slots;
+	size_t old_size = old ? interner->mask + 1 : 0;
+	size_t size = MAX(old ? 2 * old_size : interner->mask + 1, FIRST_SIZE);
 	if (size > UINT32_MAX)
 		memory_exhausted();
 
-	struct interner_slot *slots = NEW_ARRAY(struct interner_slot, size);
-	for (size_t i = 0; i < old_size; i++) {
-		if (!interner->slots[i].id_plus_one)
-			continue;
-		size_t at = interner->slots[i].hash & (size - 1);
-		while (slots[at].id_plus_one)
-			at = (at + 1) & (size - 1);
-		slots[at] = interner->slots[i];
-	}
-	free(interner->slots);
-	interner->slots = slots;
+	interner->slots = NEW_ARRAY(struct interner_slot, size);
 	interner->mask = size - 1;
+	for (size_t i = 0; i < old_size; i++)
+		if (old[i].id_plus_one)
+			place(interner, old[i]);
+	for (uint32_t id = 0; !old && id < interner_count(interner); id++)
+		place(interner,
+		      (struct interner_slot){hash_of(interner_key(interner, id)), id + 1});
+}
+
+void interner_seal(struct interner *interner)
+{
+	free(MOVE(interner->slots));
 }
 
 NEVER_INLINE uint32_t add_key(struct interner *interner, struct slice key, uint32_t hash)
 {
-	if (2 * interner->keys.count >= interner->mask)
+	if (!interner->slots || 2 * interner->keys.count >= interner->mask)
 		grow(interner);
 	struct interner_slot *slot = probe(interner, key, hash);
-	vec_push(&interner->keys, (struct slice){arena_copy(&interner->arena, key), key.length});
-	*slot = (struct interner_slot){hash, interner_count(interner)};
+	if (!slot->id_plus_one) {
+		vec_push(&interner->keys,
+		         (struct slice){arena_copy(&interner->arena, key), key.length});
+		*slot = (struct interner_slot){hash, interner_count(interner)};
+	}
 	return slot->id_plus_one - 1;
 }
 

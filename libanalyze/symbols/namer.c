@@ -396,6 +396,7 @@ struct frames namer_chain_frames(struct namer *namer, const uint32_t *site_ids, 
 {
 	size_t innermost = tracer_depth(namer, site_ids, count);
 	AUTO_VEC VEC(const struct frame *) all = {0};
+	vec_reserve(&all, count);
 	for (size_t i = count; i-- > innermost;) {
 		if (i + 1 < count && is_unwanted_inline(namer, site_ids[i], site_ids[i + 1]))
 			continue;
@@ -403,8 +404,10 @@ struct frames namer_chain_frames(struct namer *namer, const uint32_t *site_ids, 
 		for (uint32_t level = 0; level < frames.count; level++)
 			vec_push(&all, frames.items[level]);
 	}
-	struct slice bytes = {(const char *)all.items, all.count * sizeof *all.items};
-	return (struct frames){(const void *)arena_copy(&namer->arena, bytes), (uint32_t)all.count};
+	const struct frame **kept = arena_allocate(&namer->arena, all.count * sizeof *kept);
+	for (size_t i = 0; i < all.count; i++)
+		kept[i] = all.items[i];
+	return (struct frames){kept, (uint32_t)all.count};
 }
 
 /* Data mappings are seldom recorded, but a file's variables lie at a fixed distance from its code.

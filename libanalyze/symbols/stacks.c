@@ -22,7 +22,7 @@ struct error *stacks_create(const struct capture_info *info, const struct symbol
 	stacks->unwinder.rules.finder = &stacks->finder;
 
 	intern(&stacks->chain_keys, slice_of(""));
-	vec_push(&stacks->chains, (struct chain){.is_named = true});
+	vec_push(&stacks->chains, (struct chain){0});
 	vec_push(&stacks->parts, (struct stack_parts){0});
 	*ret = MOVE(stacks);
 	return NULL;
@@ -99,6 +99,10 @@ static stack_id add_stack(struct stacks *stacks, struct stack_parts parts)
 
 static stack_id shared_stack(struct stacks *stacks, struct stack_parts parts)
 {
+	stack_id *first = &stacks->chains.items[parts.user].first_stack;
+	*first = *first ?: add_stack(stacks, parts);
+	if (!memcmp(&stacks->parts.items[*first], &parts, sizeof parts))
+		return *first;
 	uint32_t id = intern(&stacks->part_keys, BYTES_OF(parts));
 	if (id == stacks->stack_of_parts.count)
 		vec_push(&stacks->stack_of_parts, add_stack(stacks, parts));
@@ -245,19 +249,30 @@ stack_id stacks_intern(struct stacks *stacks, const struct event *sample)
 static struct frames chain_frames(struct stacks *stacks, uint32_t id)
 {
 	struct chain *chain = &stacks->chains.items[id];
-	if (!chain->is_named) {
+	if (!chain->frames) {
 		struct chain_sites sites = chain_sites(stacks, id);
-		chain->frames = namer_chain_frames(&stacks->namer, sites.ids, sites.count);
-		chain->is_named = true;
+		struct frames frames = namer_chain_frames(&stacks->namer, sites.ids, sites.count);
+		chain->frames = frames.items;
+		chain->frame_count = frames.count;
 	}
-	return chain->frames;
+	return (struct frames){chain->frames, chain->frame_count};
 }
 
 struct stack stacks_resolve(struct stacks *stacks, stack_id id)
 {
+	/* No more samples will come, and the names are about to need the room. */
+	if (stacks->stack_of_hash.count) {
+		int_map_deinit(&stacks->stack_of_hash);
+		interner_seal(&stacks->chain_keys);
+	}
 	call_sites_check(stacks);
 	struct stack_parts parts = stacks->parts.items[id];
 	return (struct stack){chain_frames(stacks, parts.user), chain_frames(stacks, parts.kernel)};
+}
+
+uint32_t stacks_kernel_half(const struct stacks *stacks, stack_id id)
+{
+	return stacks->parts.items[id].kernel;
 }
 
 struct frames stacks_resolve_kernel(struct stacks *stacks, stack_id id)

@@ -7,9 +7,10 @@
 
 /* One half of a stack. Its key in `stacks.chain_keys` is its sites' ids, innermost first. */
 struct chain {
-	struct frames frames;
-	bool is_named;
-	uint64_t amount; /* accounted */
+	const struct frame *const *frames; /* NULL until it is named */
+	uint32_t frame_count;
+	stack_id first_stack; /* that had it as its user half; most have no other */
+	uint64_t amount;      /* accounted */
 };
 
 enum { EMPTY_CHAIN = 0 };
@@ -33,12 +34,13 @@ struct stacks {
 	struct namer namer;
 	struct unwinder unwinder;
 
-	/* Raw addresses under an epoch. This is the only table that most samples touch. */
+	/* Raw addresses under an epoch. Most samples touch only this table, which is just a cache.
+	 */
 	struct int_map stack_of_hash;
 
 	struct interner chain_keys;
 	VEC(struct chain) chains;
-	struct interner part_keys;
+	struct interner part_keys; /* of the stacks that are no chain's first */
 	VEC(stack_id) stack_of_parts;
 	VEC(struct stack_parts) parts; /* by stack id */
 

@@ -1,5 +1,8 @@
 #include "trace/sites.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "frames/kernel_paths.h"
 
 enum { CALLER_DEPTH = 2, BRIEF_DEPTH = 4 };
@@ -41,42 +44,36 @@ static bool is_in_kernel_lock(struct frames kernel)
 	return false;
 }
 
-struct site_builder {
-	struct sites *sites;
-	VEC(const char *) labels;
-};
-
-static void take_frame(struct site_builder *site, const struct frame *frame)
+static void take_frame(struct sites *sites, const struct frame *frame)
 {
-	struct sites *sites = site->sites;
 	const char **label = vec_slot(&sites->label_of_frame, frame->id);
 	if (!*label)
 		*label =
 			interner_key(&sites->labels, intern(&sites->labels, slice_of(frame->label)))
 				.data;
-	vec_push(&site->labels, *label);
+	vec_push(&sites->built, *label);
 }
 
 /* These take the innermost frames of their kind, until the site has `limit`. */
-static void take_kernel_callers(struct site_builder *site, struct frames kernel, size_t limit)
+static void take_kernel_callers(struct sites *sites, struct frames kernel, size_t limit)
 {
-	for (uint32_t i = kernel.count; i-- > 0 && site->labels.count < limit;)
+	for (uint32_t i = kernel.count; i-- > 0 && sites->built.count < limit;)
 		if (is_kernel_caller(kernel.items[i]))
-			take_frame(site, kernel.items[i]);
+			take_frame(sites, kernel.items[i]);
 }
 
-static void take_user_frames(struct site_builder *site, struct frames user, enum frame_worth worth,
+static void take_user_frames(struct sites *sites, struct frames user, enum frame_worth worth,
                              size_t limit)
 {
-	for (uint32_t i = user.count; i-- > 0 && site->labels.count < limit;)
-		if (worth_of(site->sites, user.items[i]) == worth)
-			take_frame(site, user.items[i]);
+	for (uint32_t i = user.count; i-- > 0 && sites->built.count < limit;)
+		if (worth_of(sites, user.items[i]) == worth)
+			take_frame(sites, user.items[i]);
 }
 
-static void take_all_frames(struct site_builder *site, struct frames frames)
+static void take_all_frames(struct sites *sites, struct frames frames)
 {
 	for (uint32_t i = frames.count; i-- > 0;)
-		take_frame(site, frames.items[i]);
+		take_frame(sites, frames.items[i]);
 }
 
 struct stack sites_resolve(const struct sites *sites, stack_id id)
@@ -99,7 +96,8 @@ static const char *source_of(struct sites *sites, stack_id id, uint32_t depth)
 	return stacks_source_line(sites->trace->stacks, id, depth);
 }
 
-static uint32_t intern_site(struct sites *sites, stack_id id, enum site_depth depth)
+/* The result points into `sites->built`. */
+static struct call_site build_site(struct sites *sites, stack_id id, enum site_depth depth)
 {
 	struct stack stack = sites_resolve(sites, id);
 	enum frame_worth best = WORTH_NOTHING;
@@ -110,52 +108,50 @@ static uint32_t intern_site(struct sites *sites, stack_id id, enum site_depth de
 		best = MAX(best, worth);
 	}
 
-	struct site_builder site = {.sites = sites};
+	sites->built.count = 0;
 	uint32_t source_frame = 0;
 	if (depth == SITE_WHOLE) {
-		take_all_frames(&site, stack.kernel);
-		take_all_frames(&site, stack.user);
+		take_all_frames(sites, stack.kernel);
+		take_all_frames(sites, stack.user);
 	} else {
 		size_t limit = depth == SITE_CALLER ? CALLER_DEPTH : sites->depth ?: BRIEF_DEPTH;
 		/* A kernel lock is taken by kernel code, on the program's behalf. */
 		if (is_in_kernel_lock(stack.kernel))
-			take_kernel_callers(&site, stack.kernel, MIN(limit / 2, CALLER_DEPTH));
-		source_frame = site.labels.count;
+			take_kernel_callers(sites, stack.kernel, MIN(limit / 2, CALLER_DEPTH));
+		source_frame = sites->built.count;
 		if (best != WORTH_NOTHING)
-			take_user_frames(&site, stack.user, best,
+			take_user_frames(sites, stack.user, best,
 			                 best == WORTH_UNNAMED ? source_frame + 1 : limit);
-		if (!site.labels.count)
-			take_kernel_callers(&site, stack.kernel, limit);
+		if (!sites->built.count)
+			take_kernel_callers(sites, stack.kernel, limit);
 	}
-	vec_push(&site.labels, best == WORTH_OWN && depth != SITE_CALLER
-	                               ? source_of(sites, id, innermost)
-	                               : NULL);
+	vec_push(&sites->built, best == WORTH_OWN && depth != SITE_CALLER
+	                                ? source_of(sites, id, innermost)
+	                                : NULL);
 
-	struct site_table *table = &sites->tables[depth];
-	uint32_t site_id = intern(&table->sites,
-	                          (struct slice){(const char *)site.labels.items,
-	                                         site.labels.count * sizeof *site.labels.items});
-	if (site_id == table->list.count)
-		vec_push(&table->list, (struct site){id, source_frame, best >= WORTH_LIBRARY});
-	vec_deinit(&site.labels);
-	return site_id;
+	uint32_t count = sites->built.count - 1;
+	return (struct call_site){sites->built.items,        count,
+	                          best >= WORTH_LIBRARY,     sites->depth != 0,
+	                          sites->built.items[count], source_frame};
 }
 
-static uint32_t site_of(struct sites *sites, stack_id stack, enum site_depth depth)
+static struct slice built_bytes(const struct sites *sites)
 {
-	struct site_table *table = &sites->tables[depth];
-	uint32_t *known = vec_slot(&table->by_stack, stack);
-	if (!*known)
-		*known = intern_site(sites, stack, depth) + 1;
-	return *known - 1;
+	return (struct slice){(const char *)sites->built.items,
+	                      sites->built.count * sizeof *sites->built.items};
 }
 
 stack_id sites_representative(struct sites *sites, stack_id stack, enum site_depth depth)
 {
-	if (stack == NO_STACK)
-		return NO_STACK;
-	uint32_t site = site_of(sites, stack, depth);
-	return sites->tables[depth].list.items[site].first_stack;
+	struct site_table *table = &sites->tables[depth];
+	stack_id *first = vec_slot(&table->representatives, stack);
+	if (*first != NO_STACK || stack == NO_STACK)
+		return *first;
+	build_site(sites, stack, depth);
+	uint64_t hash = XXH3_64bits(built_bytes(sites).data, built_bytes(sites).length);
+	*first = int_map_get(&table->first_of_hash, hash) ?: stack;
+	int_map_set(&table->first_of_hash, hash, *first);
+	return *first;
 }
 
 struct call_site sites_describe(struct sites *sites, stack_id stack, enum site_depth depth)
@@ -163,17 +159,16 @@ struct call_site sites_describe(struct sites *sites, stack_id stack, enum site_d
 	if (stack == NO_STACK)
 		return (struct call_site){0};
 	depth = MIN(depth, SITE_BRIEF);
-	uint32_t site = site_of(sites, stack, depth);
-	struct slice key = interner_key(&sites->tables[depth].sites, site);
-	const char *const *labels = (const char *const *)key.data;
-	uint32_t count = key.length / sizeof *labels - 1;
-	const struct site *known = &sites->tables[depth].list.items[site];
-	return (struct call_site){labels,
-	                          count,
-	                          known->is_in_program,
-	                          sites->depth != 0,
-	                          labels[count],
-	                          known->source_frame};
+	stack = sites_representative(sites, stack, depth);
+	struct int_map *description_of = &sites->tables[depth].description_of;
+	uint64_t known = int_map_get(description_of, stack);
+	if (known)
+		return sites->descriptions.items[known - 1];
+	struct call_site site = build_site(sites, stack, depth);
+	site.frames = (const void *)arena_copy(&sites->arena, built_bytes(sites));
+	vec_push(&sites->descriptions, site);
+	int_map_set(description_of, stack, sites->descriptions.count);
+	return site;
 }
 
 bool sites_are_siblings(struct sites *sites, stack_id a, stack_id b)
@@ -194,8 +189,11 @@ void sites_deinit(struct sites *sites)
 	vec_deinit(&sites->label_of_frame);
 	interner_deinit(&sites->labels);
 	for (size_t depth = 0; depth < SITE_DEPTH_COUNT; depth++) {
-		interner_deinit(&sites->tables[depth].sites);
-		vec_deinit(&sites->tables[depth].list);
-		vec_deinit(&sites->tables[depth].by_stack);
+		int_map_deinit(&sites->tables[depth].first_of_hash);
+		vec_deinit(&sites->tables[depth].representatives);
+		int_map_deinit(&sites->tables[depth].description_of);
 	}
+	vec_deinit(&sites->built);
+	vec_deinit(&sites->descriptions);
+	arena_deinit(&sites->arena);
 }

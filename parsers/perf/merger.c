@@ -3,6 +3,9 @@
 /* A batch keeps its records in memory, and a sample with a stack dump is large. */
 enum { MAX_SPENT_BYTES = 384 << 10 };
 
+/* Short, so that what is fetched for each of many CPUs stays in the cache until its turn. */
+enum { MERGE_PREFETCH = 640 };
+
 static void add_hole(struct merger *merger, struct batch *batch, uint64_t time, struct hole hole)
 {
 	time = time == NO_TIME ? merger->time : MAX(time, merger->time);
@@ -49,7 +52,7 @@ ALWAYS_INLINE bool read_next_record(struct run *run, const struct attrs *attrs, 
 	if (!record_frame(cursor_over(rest, swapped), &record) || record_identify(&record, attrs) ||
 	    record.cpu >= MAX_CPUS)
 		return false;
-	record_prefetch_after(&record);
+	record_prefetch_after(&record, MERGE_PREFETCH);
 	run->record = record;
 	return true;
 }

@@ -34,13 +34,13 @@ ALWAYS_INLINE bool record_frame(struct cursor bytes, struct record *record)
 }
 
 /*
- * Fetches what will be read a few records on. Most of a sample with a stack dump is never read, so
- * there the guess is that the coming samples have its size, give or take a few cache lines.
+ * Fetches what will be read `distance` bytes on. Most of a sample with a stack dump is never read,
+ * so there the guess is that the coming samples have its size, give or take a few cache lines.
  */
-ALWAYS_INLINE void record_prefetch_after(const struct record *record)
+ALWAYS_INLINE void record_prefetch_after(const struct record *record, size_t distance)
 {
-	enum { LINE = 64, DISTANCE = 4096, LARGE = 768, SAMPLES_AHEAD = 3 };
-	const char *ahead = record->fields + DISTANCE;
+	enum { LINE = 64, LARGE = 768, SAMPLES_AHEAD = 3 };
+	const char *ahead = record->fields + distance;
 	if (UNLIKELY(record->size >= LARGE)) {
 		ahead = record->fields + SAMPLES_AHEAD * record->size;
 		for (int line = 5; line < 8; line++)

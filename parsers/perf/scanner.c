@@ -7,6 +7,8 @@
 /* Runs are short, since the merge holds one in memory for every CPU. */
 enum { STEP = MAX_RECORD_SIZE + 1 };
 
+enum { SCAN_PREFETCH = 4096 };
+
 /* Bytes that begin with a record. Scanning drops what it has dealt with. */
 struct chunk {
 	struct slice bytes;
@@ -99,7 +101,7 @@ ALWAYS_INLINE struct slice find_run(struct scanner *scanner, struct slice bytes,
 	for (struct record record;
 	     record_frame(cursor_over(rest, swapped), &record) && is_sorted_later(&record);
 	     rest = slice_from(rest, record.size)) {
-		record_prefetch_after(&record);
+		record_prefetch_after(&record, SCAN_PREFETCH);
 		if (record_identify(&record, attrs) || record.cpu >= MAX_CPUS || record.time < time)
 			break;
 		time = record.time == NO_TIME ? time : record.time;

@@ -1,4 +1,5 @@
 """The one-way layers of docs/architecture.md."""
+import graphlib
 import re
 
 import pytest
@@ -46,6 +47,24 @@ def test_a_layer_uses_only_those_below_it_and_never_prints_or_exits(layer):
                 ROOT / layer), path
         assert not re.search(r"\bstderr\b|\b_?exit\(|(?<!format\()\bprintf\(",
                              path.read_text()), path
+
+
+def module_of(path):
+    """A source and its header are one module, even where the header is public."""
+    parts = path.resolve().relative_to(ROOT).with_suffix("").parts
+    return "/".join(parts[1:] if parts[0] in ("include", "libanalyze") else parts)
+
+
+def test_no_modules_include_each_other():
+    uses = {}
+    for folder in ("cmd", "include", "libanalyze", "parsers", "render"):
+        for path in (ROOT / folder).rglob("*.[ch]"):
+            for name in includes_of(path):
+                header = path.parent / name
+                used = module_of(header if header.exists() else ROOT / "include" / name)
+                uses.setdefault(module_of(path), set()).update({used} - {module_of(path)})
+    assert "model/event" in uses["model/interval"]
+    graphlib.TopologicalSorter(uses).prepare()  # raises an error that names a cycle
 
 
 @pytest.mark.parametrize("layer", [name for name in MAY_INCLUDE if name.startswith("libanalyze/")])
