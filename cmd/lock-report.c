@@ -41,6 +41,8 @@ static struct error *end(void *context, struct trace *trace)
 	SCOPED(path_builder)
 	builder = {.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
 	SCOPED(lock_report) report = {0};
+	if (settings.format == FORMAT_TEXT && settings.limit)
+		report.most_listed = MAX(settings.limit, ENOUGH_LOCKS_TO_READ);
 	bool is_table = settings.format == FORMAT_TSV || settings.format == FORMAT_JSON;
 	locks_report(&query, is_table ? HOLDERS_BY_THREAD : HOLDERS_BY_NAME, &report,
 	             settings.format == FORMAT_FOLDED ? &builder : NULL);

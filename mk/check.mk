@@ -7,9 +7,9 @@ SOURCE_FOLDERS := cmd include libanalyze parsers render tests
 C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlIE '^\#!.*\b(ba)?sh$$' .ci packaging tests testdata)
 
-.PHONY: check test test-runners test-sanitized lint lint-format lint-scripts format
+.PHONY: check test test-runners test-sanitized test-threaded lint lint-format lint-scripts format
 
-check: lint test-sanitized test
+check: lint test-sanitized test-threaded test
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
 	@mkdir -p $(@D)
@@ -26,6 +26,13 @@ test-runners:
 
 test-sanitized:
 	$(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZE)'
+
+# Without address randomization, of which ThreadSanitizer tolerates less than new kernels apply.
+THREADED := $(addprefix $(BUILD)/threaded/bin/,offcpu-fold thread-states trace-report flamesvg fold-filter)
+test-threaded: | test-runners
+	$(MAKE) $(THREADED) BUILD=$(BUILD)/threaded CFLAGS='-O1 -g -fsanitize=thread'
+	OFFCPU_BUILD=$(abspath $(BUILD)/threaded) $$(setarch -R echo setarch -R) \
+		$(PYTEST) tests/commands/test_threads.py
 
 lint: lint-format lint-scripts $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 

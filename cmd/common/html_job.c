@@ -50,7 +50,7 @@ static void explore(struct html_job *job, struct delays *delays, const struct th
 	page_observer_finish(&job->observer);
 	page_build(delays, featured, bytes, &job->page);
 
-	SCOPED(lock_report) locks = {0};
+	SCOPED(lock_report) locks = {.most_listed = ENOUGH_LOCKS_TO_READ};
 	struct error *lack = locks_require(delays->history);
 	bool shows_locks = !lack;
 	error_destroy(lack);

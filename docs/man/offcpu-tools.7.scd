@@ -94,6 +94,10 @@ would take for a formula gets a leading '.
 	Holds piped or compressed input that is read twice or out of order: file-mode perf.data, waiting
 	records past 8 MiB, a differential past 1 MiB.
 
+*OFFCPU_THREADS*
+	1 keeps all work on one thread, as does confinement to one CPU. More adds a worker that reads
+	ahead. The output is the same.
+
 *DEBUGINFOD_URLS*
 	The servers that *--debuginfod* asks, through libdebuginfod. 
 

@@ -15,7 +15,7 @@
 	do {                                                                                       \
 		size_t wanted_ = (wanted);                                                         \
 		if (wanted_ > (vec)->capacity || !(vec)->items) {                                  \
-			(vec)->capacity = MAX(wanted_, 2 * (vec)->capacity + 4);                   \
+			(vec)->capacity = MAX(wanted_, 2 * (vec)->capacity + 1);                   \
 			(vec)->items =                                                             \
 				reallocate((vec)->items, (vec)->capacity, sizeof *(vec)->items);   \
 		}                                                                                  \

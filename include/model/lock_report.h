@@ -116,7 +116,8 @@ struct lock {
 };
 
 struct locks {
-	VEC(struct lock) list; /* by falling `wait_ns` */
+	VEC(struct lock) list;          /* by falling `wait_ns` */
+	uint64_t unlisted, unlisted_ns; /* the lighter ones beyond the report's `most_listed` */
 };
 
 struct open_wait {
@@ -129,8 +130,12 @@ struct open_wait {
 	bool was_killed;      /* its process ended before the capture did */
 };
 
+enum { ENOUGH_LOCKS_TO_READ = 1000 };
+
 /* A zeroed report is empty. */
 struct lock_report {
+	uint64_t most_listed; /* locks, and signals. Whoever asks for the report may set it; 0 is
+	                         all */
 	struct locks locks, signals;
 	VEC(struct open_wait) open_waits; /* on locks; longest first */
 	struct findings limits;           /* why finding no contention would be no all-clear */

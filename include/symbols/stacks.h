@@ -48,7 +48,7 @@ const char *stacks_data_symbol(struct stacks *stacks, stack_id seen_from, uint64
  */
 const char *stacks_source_line(struct stacks *stacks, stack_id id, uint32_t user_depth);
 
-/* Equal for stacks with the same kernel half. */
+/* A small number that is equal for stacks with the same kernel half. */
 uint32_t stacks_kernel_half(const struct stacks *stacks, stack_id id);
 
 /* Equal for stacks that were taken in one address space. */

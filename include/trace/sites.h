@@ -43,6 +43,9 @@ stack_id sites_representative(struct sites *sites, stack_id stack, enum site_dep
 
 struct call_site sites_describe(struct sites *sites, stack_id stack, enum site_depth depth);
 
+/* The same, but nothing is kept: its `frames` last only until the next call of any of these. */
+struct call_site sites_glance(struct sites *sites, stack_id stack, enum site_depth depth);
+
 /* Whether two stacks differ in no program frame but their innermost, as a lock and its unlock do.
  */
 bool sites_are_siblings(struct sites *sites, stack_id a, stack_id b);

@@ -171,6 +171,12 @@ struct call_site sites_describe(struct sites *sites, stack_id stack, enum site_d
 	return site;
 }
 
+struct call_site sites_glance(struct sites *sites, stack_id stack, enum site_depth depth)
+{
+	return stack == NO_STACK ? (struct call_site){0}
+	                         : build_site(sites, stack, MIN(depth, SITE_BRIEF));
+}
+
 bool sites_are_siblings(struct sites *sites, stack_id a, stack_id b)
 {
 	struct call_site left = sites_describe(sites, a, SITE_BRIEF),

@@ -5,7 +5,7 @@
 #include "format.h"
 #include "parsers/input.h"
 
-enum { OUTPUT_SIZE = 2 * (MAX_RECORD_SIZE + 1) };
+enum { OUTPUT_SIZE = 2 * (MAX_RECORD_SIZE + 1), BLOCK_HEADER_SIZE = 3 };
 
 void decompressor_deinit(struct decompressor *decompressor)
 {
@@ -40,6 +40,8 @@ const char *decompressor_step(struct decompressor *decompressor)
 		decompressor->input.pos < decompressor->input.size || output.pos == output.size;
 	if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
 		memory_exhausted();
+	/* The status is the number of bytes that zstd expects next. */
+	decompressor->is_within_block = status != 0 && status != BLOCK_HEADER_SIZE;
 	return ZSTD_isError(status) ? ZSTD_getErrorName(status) : NULL;
 }
 

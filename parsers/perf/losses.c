@@ -171,6 +171,37 @@ struct error *losses_cut_file(struct losses *losses)
 	return NULL;
 }
 
+static struct error *add_unwritten_hole(struct losses *losses, size_t buffer)
+{
+	uint64_t since = history_of(losses, buffer)->last_time ?: losses->earliest;
+	if (!losses->unwritten.since || since < losses->unwritten.since) {
+		losses->unwritten.since = since;
+		losses->unwritten.cpu = (int32_t)buffer - 1;
+	}
+	return add_hole(losses, buffer, since, NO_TIME, 0);
+}
+
+/* perf empties its buffers in the order of their CPUs, so those after the last one read lack a
+ * turn. */
+struct error *losses_cut_stream(struct losses *losses, bool is_directory)
+{
+	const struct int_map *traced = &losses->sorter->recording->targets.traced_cpus;
+	size_t last = losses->last_buffer;
+	if (!losses->earliest)
+		return NULL;
+	TRY(add_unwritten_hole(losses, last));
+	for (size_t i = last + 1; last && !is_directory && i <= MAX_CPUS; i++) {
+		const struct buffer_history *known =
+			i < losses->buffers.count && history_of(losses, i)->last_time
+				? history_of(losses, i)
+				: NULL;
+		if (known ? known->last_round != history_of(losses, last)->last_round
+		          : int_map_get(traced, i - 1))
+			TRY(add_unwritten_hole(losses, i));
+	}
+	return NULL;
+}
+
 /*
  * With --overwrite each buffer holds only its latest records, newest first, so a busy CPU's begin
  * late. The buffers have one size, and those that wrapped are full.

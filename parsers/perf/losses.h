@@ -23,6 +23,12 @@ struct losses {
 	uint64_t latest_before_round[2]; /* this one, and the one before */
 	uint64_t earliest_run_end[2];    /* in this round, and in the one before; 0 if none */
 	uint64_t overwritten_until;      /* 0 unless a ring buffer wrapped */
+
+	/* The earliest hole that losses_cut_stream() made; `since` is 0 if there is none. */
+	struct {
+		uint64_t since;
+		int32_t cpu;
+	} unwritten;
 };
 
 void losses_deinit(struct losses *losses);
@@ -67,6 +73,12 @@ struct error *losses_cut_round(struct losses *losses);
 
 /* One file of a directory stops early. Each file counts as a round. */
 struct error *losses_cut_file(struct losses *losses);
+
+/*
+ * perf may exit with the end of its compressed stream unwritten, in a file that is otherwise whole.
+ * In a directory, that concerns only the current file.
+ */
+struct error *losses_cut_stream(struct losses *losses, bool is_directory);
 
 /* Adds the holes that only the end of the input reveals. */
 struct error *losses_finish(struct losses *losses);

@@ -245,9 +245,9 @@ static void consume(struct scanner *scanner, size_t length)
 /* `cause` is NULL for a proper end, and is consumed. */
 static struct error *end_file(struct scanner *scanner, struct place place, struct error *cause)
 {
-	if (!cause && scanner->decompressor.unread.length)
-		cause = error_new("the compressed data ends inside a record");
 	bool is_cut = cause || scanner->is_unfinished;
+	if (!is_cut && decompressor_is_unfinished(&scanner->decompressor))
+		TRY(losses_cut_stream(&scanner->losses, scanner->files.count > 1));
 	if (cause && !scanner->damage)
 		scanner->damage = error_at(scanner, place, cause->message);
 	error_destroy(cause);

@@ -27,6 +27,21 @@ static void report_truncation(const struct scanner *scanner, const struct data_s
 			name, data->damage->message);
 }
 
+static void report_unwritten(const struct scanner *scanner, struct findings *findings)
+{
+	enum { NEGLIGIBLE_PARTS = 20 };
+	const struct losses *losses = &scanner->losses;
+	uint64_t ns = losses->latest - losses->unwritten.since;
+	if (!losses->unwritten.since ||
+	    ns <= (losses->latest - losses->earliest) / NEGLIGIBLE_PARTS)
+		return;
+	struct short_text where = format_short(" on CPU %d", losses->unwritten.cpu);
+	findings_add(findings, "truncated", "record without -z, or for longer than you need",
+	             "%s: perf left its last %s%s unwritten, so waits in that time are uncertain",
+	             scanner->recording->info->name, format_duration(ns).text,
+	             losses->unwritten.cpu == UNKNOWN_ID ? "" : where.text);
+}
+
 static void report_unread(const struct scanner *scanner, struct findings *findings)
 {
 	size_t unknown = recovery_count_unknown(scanner->recording);
@@ -68,6 +83,7 @@ void report_shortfalls(const struct scanner *scanner, const struct data_section 
                        struct findings *findings)
 {
 	report_truncation(scanner, data, findings);
+	report_unwritten(scanner, findings);
 	report_unread(scanner, findings);
 	report_hidden(scanner, findings);
 }

@@ -184,12 +184,12 @@ static void append_remarks(struct buffer *text, const struct lock *lock)
 static void append_locks(struct buffer *text, const struct lock_report *report, uint64_t limit)
 {
 	const struct locks *locks = &report->locks;
-	uint64_t total = 0, shown = 0;
+	uint64_t total = locks->unlisted_ns, shown = 0, all = locks->list.count + locks->unlisted;
 	VEC_EACH (lock, &locks->list)
 		total += lock->wait_ns;
 	if (locks->list.count)
 		buffer_printf(text, "%s, %s of waiting\n",
-		              format_plural(locks->list.count, "contended lock").text,
+		              format_plural(all, "contended lock").text,
 		              format_duration(total).text);
 	else if (report->limits.list.count)
 		buffer_puts(text,
@@ -213,9 +213,9 @@ static void append_locks(struct buffer *text, const struct lock_report *report, 
 		append_remarks(text, lock);
 		shown += lock->wait_ns;
 	}
-	if (locks->list.count > count)
+	if (all > count)
 		buffer_printf(text, "\n%s, with %s of waiting; --limit 0 shows all\n",
-		              format_plural(locks->list.count - count, "more lock").text,
+		              format_plural(all - count, "more lock").text,
 		              format_duration(total - shown).text);
 }
 
@@ -265,7 +265,7 @@ static void append_signal(struct buffer *text, const struct lock *signal)
 
 static void append_signals(struct buffer *text, const struct locks *signals, uint64_t limit)
 {
-	size_t count = signals->list.count, shown = 0;
+	size_t count = signals->list.count + signals->unlisted, shown = 0;
 	if (count)
 		buffer_puts(text, "\nNot counted as locks: waits for conditions, semaphores, "
 		                  "joins and the like\n");

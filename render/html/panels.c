@@ -62,7 +62,7 @@ void set_locks(struct json_object *capture, const struct lock_report *locks)
 {
 	size_t count = locks ? locks->locks.list.count : 0;
 	json_set_flag(capture, "showsLocks", locks);
-	json_set_count(capture, "lockCount", count);
+	json_set_count(capture, "lockCount", count + (locks ? locks->locks.unlisted : 0));
 	struct json_object *list = json_add_array(capture, "locks");
 	for (size_t i = 0; i < MIN(count, MAX_LOCKS); i++)
 		fill_lock(json_append_object(list), &locks->locks.list.items[i]);

@@ -117,6 +117,37 @@ def test_a_cut_wrapper_or_compressed_record_gives_what_precedes_it():
         assert "truncated" in finding_ids(stdin=data)
 
 
+def with_unwritten_tail(folder, end_us, cut):
+    """`busy` is preempted on CPU 1 at 1 ms and back at 2 ms, which perf's last block would say."""
+    capture = Capture(f"""0 cpu0 sw idle R>steady / {end_us} cpu0 sw steady S>idle
+        0 cpu1 sw idle R>busy / 1000 cpu1 sw busy R>other / 2000 cpu1 sw other S>busy""")
+    file = PerfFile(capture.write(folder, round_size=10**9)[-1].read_bytes())
+    first, last = file.samples()[0], file.samples()[-1]
+    stream = zstandard.ZstdCompressor().compressobj()
+    whole = b"".join(file.records[first:last]) + file.records[last][:20 * (cut == "record")]
+    data = stream.compress(whole) + stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
+    if cut == "block":
+        data += (stream.compress(file.records[last])
+                 + stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK))[:-5]
+    file.records[first:] = [record(COMPRESSED, data), record(FINISHED_ROUND)]
+    return bytes(file)
+
+
+@pytest.mark.parametrize("cut", ["record", "block"])
+def test_what_perf_left_in_its_compressor_is_uncertain(tmp_path, cut):
+    data = with_unwritten_tail(tmp_path, 50_000, cut)
+    result = states(stdin=data)
+    assert [totals(result, "busy")[state] for state in ("running", "uncertain")] == [1000, 49_000]
+    assert "its last 49.0 ms on CPU 1 unwritten" in result.err
+    assert "copy the file" not in result.err
+
+
+def test_a_short_unwritten_tail_is_no_finding(tmp_path):
+    data = with_unwritten_tail(tmp_path, 1040, "record")
+    assert totals(states(stdin=data), "busy")["uncertain"] == 40
+    assert "truncated" not in finding_ids(stdin=data)
+
+
 def test_a_cut_file_of_a_directory_affects_its_cpu_from_there_on(tmp_path):
     folder = relay().write(tmp_path, directory=True)[-1]
     part = folder / "data.0"

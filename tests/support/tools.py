@@ -12,7 +12,8 @@ BIN = BUILD / "bin"
 TESTDATA = ROOT / "testdata"
 
 # A sanitizer's report must not pass for one of our own exit statuses.
-ENVIRONMENT = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1"}
+ENVIRONMENT = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
+               "TSAN_OPTIONS": "exitcode=99"}
 
 
 @dataclass

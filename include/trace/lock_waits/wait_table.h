@@ -28,7 +28,7 @@ struct wait_table {
 	VEC(struct named_kernel_lock {
 		struct kernel_lock lock;
 		uint32_t id; /* equal for one name, or else one caller; 0 if unread */
-	}) kernel_locks;     /* by stack_id */
+	}) kernel_locks;     /* by stacks_kernel_half() */
 	struct interner kernel_lock_names;
 	struct int_map host_of_space; /* a runtime_id plus one; beyond them for none */
 	VEC(struct word_facts {

@@ -94,7 +94,7 @@ static void name_by_call_site(struct lock_index *index, const struct lock_group 
 {
 	const struct lock_wait *wait = typical_wait(index, group);
 	struct actor actor = thread_actor(index->history->trace, wait->thread);
-	struct call_site site = sites_describe(&index->table->sites, wait->stack, SITE_CALLER);
+	struct call_site site = sites_glance(&index->table->sites, wait->stack, SITE_CALLER);
 	/* Every wait of a session goes through the same few functions. */
 	site.is_in_program &= identity->kind != LOCK_SESSION;
 	SCOPED(buffer) name = {0};

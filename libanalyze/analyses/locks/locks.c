@@ -152,6 +152,49 @@ static void report_lock(struct reporting *reporting, lock_id id)
 	}
 }
 
+struct weighed_lock {
+	uint64_t ns;
+	lock_id id;
+};
+
+static int heavier_first(const void *a, const void *b)
+{
+	const struct weighed_lock *left = a, *right = b;
+	return COMPARE(right->ns, left->ns) ?: COMPARE(left->id, right->id);
+}
+
+/* Counts those beyond `most_listed` as unlisted. Returns a flag for each lock_id, to be freed. */
+static bool *leave_out_lightest(struct reporting *reporting)
+{
+	const struct lock_index *index = reporting->index;
+	struct lock_report *report = reporting->report;
+	bool *is_left_out = NEW_ARRAY(bool, lock_index_count(index));
+	if (!report->most_listed || lock_index_count(index) <= report->most_listed)
+		return is_left_out;
+
+	AUTO_VEC VEC(struct weighed_lock) all = {0};
+	for (lock_id id = 0; id < lock_index_count(index); id++) {
+		const struct lock_group *group = &index->groups.list.items[id];
+		uint64_t ns = 0;
+		for (uint32_t i = 0; i < group->count; i++)
+			ns += selected_ns(reporting->query, member(reporting, group, i));
+		if (ns)
+			vec_push(&all, (struct weighed_lock){ns, id});
+	}
+	vec_sort(&all, heavier_first);
+	uint64_t locks_seen = 0, signals_seen = 0;
+	VEC_EACH (lock, &all) {
+		bool is_lock = lock_index_identity(index, lock->id)->category == WAIT_FOR_LOCK;
+		if (++*(is_lock ? &locks_seen : &signals_seen) <= report->most_listed)
+			continue;
+		struct locks *locks = is_lock ? &report->locks : &report->signals;
+		locks->unlisted++;
+		locks->unlisted_ns += lock->ns;
+		is_left_out[lock->id] = true;
+	}
+	return is_left_out;
+}
+
 static int by_falling_wait(const void *a, const void *b)
 {
 	const struct lock *left = a, *right = b;
@@ -185,8 +228,10 @@ void locks_report(struct query *query, enum holder_detail detail, struct lock_re
 {
 	OWNED(lock_index) index = lock_index_create(query->history);
 	struct reporting reporting = {query, report, detail, builder, index};
+	AUTO_FREE bool *is_left_out = leave_out_lightest(&reporting);
 	for (lock_id id = 0; id < lock_index_count(index); id++)
-		report_lock(&reporting, id);
+		if (!is_left_out[id])
+			report_lock(&reporting, id);
 	list_hangs(&reporting);
 	vec_sort(&report->locks.list, by_falling_wait);
 	vec_sort(&report->signals.list, by_falling_wait);

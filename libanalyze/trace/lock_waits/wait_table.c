@@ -52,7 +52,8 @@ struct stack_clues wait_table_clues(struct wait_table *table, stack_id stack)
 
 const struct named_kernel_lock *wait_table_kernel_lock(struct wait_table *table, stack_id stack)
 {
-	struct named_kernel_lock *known = vec_slot(&table->kernel_locks, stack);
+	struct named_kernel_lock *known = vec_slot(
+		&table->kernel_locks, stacks_kernel_half(table->log->trace->stacks, stack));
 	if (!known->id) {
 		known->lock =
 			read_kernel_lock(stacks_resolve_kernel(table->log->trace->stacks, stack));

@@ -1,0 +1,90 @@
+"""Workers change no byte of any output. `make test-threaded` runs this under ThreadSanitizer."""
+import struct
+
+import pytest
+
+from bench import shapes
+from support.perf_file import FINISHED_ROUND, PerfFile, kind_of, patched, record
+from support.synth import FORMS, Capture
+from support.tools import bundled, incident, run
+
+HANDOFFS = 3000
+BUILD_ID, CGROUP = 67, 19
+
+
+def on_any_threads(command, *arguments, **options):
+    alone, helped = (run(command, *arguments, env={"OFFCPU_THREADS": count}, **options)
+                     for count in "12")
+    assert alone.raw or alone.err
+    assert (helped.raw, helped.err) == (alone.raw, alone.err)
+    return helped
+
+
+def switches(result):
+    return sum(int(row["voluntary"]) for row in result.tsv())
+
+
+@pytest.fixture(scope="module")
+def long_relay():
+    """Several times what all batches hold. On each CPU, two threads in cgroups take turns."""
+    capture = Capture()
+    for cpu in range(3):
+        capture.add(f"thread t{cpu}-0 cgroup=/a{cpu} / thread t{cpu}-1 cgroup=/b{cpu}")
+    for number in range(HANDOFFS):
+        turn, cpu = divmod(number, 3)
+        leaving, entering = f"t{cpu}-{turn % 2}", f"t{cpu}-{1 - turn % 2}"
+        capture.add(f"""{2 * number} cpu{cpu} {leaving} wakes {entering} [main;post;futex_wake_[k]]
+            {2 * number + 1} cpu{cpu} sw {leaving} S>{entering} [main;f{turn % 7};schedule_[k]]""")
+    return capture
+
+
+@pytest.mark.parametrize("form", ["file", "big-endian-pipe", "compressed", "directory",
+                                  "one-round"])
+def test_every_container(tmp_path, long_relay, form):
+    arguments = long_relay.write(tmp_path, **FORMS[form])
+    assert switches(on_any_threads("thread-states", "--format=tsv", *arguments)) == HANDOFFS
+    stacks = on_any_threads("offcpu-fold", *arguments).folded()
+    assert {f"f{number}" for number in range(7)} <= set(";".join(stacks).split(";"))
+
+
+def test_cgroups_that_the_capture_never_names(tmp_path, long_relay):
+    file = PerfFile(long_relay.write(tmp_path)[-1].read_bytes())
+    file.records = [data for data in file.records if kind_of(data) != CGROUP]
+    late = file.samples()[-1]
+    file.records[late] = file.records[late][:-8] + struct.pack("<Q", 4242)
+    rows = on_any_threads("thread-states", "--format=tsv", stdin=bytes(file)).tsv()
+    assert [row["cgroup"] for row in rows].count("[cgroup 4242]") == 1
+
+
+def test_a_stream_that_describes_itself_late_and_outgrows_memory(tmp_path):
+    """64 CPUs, in rounds of which two exceed the budget for waiting records."""
+    shapes.cpus(64, 150_000, round_size=30_000).write(tmp_path / "shape")
+    file = PerfFile((tmp_path / "shape" / "perf.data").read_bytes())
+    described = record(BUILD_ID, bytes(28) + b"/lib/late.so\0\0\0\0")
+    file.records = [data + described * (kind_of(data) == FINISHED_ROUND) for data in file.records]
+    assert switches(on_any_threads("thread-states", "--format=tsv", stdin=bytes(file))) == 75_000
+    on_any_threads("offcpu-fold", stdin=file.killed())
+
+
+def test_an_error_ends_both_threads(tmp_path):
+    shapes.cpus(2, 100_000).write(tmp_path / "shape")
+    file = PerfFile((tmp_path / "shape" / "perf.data").read_bytes())
+    last = file.samples()[-1]
+    file.records[last] = patched(file.records[last], 40, "I", 9000)
+    assert "CPU 9000" in on_any_threads("thread-states", stdin=file.killed(), status=1).err
+
+
+@pytest.mark.parametrize("arguments", [bundled("lost.data"), bundled("before-1.data"),
+                                       bundled("killed.data"), incident("throttle")],
+                         ids=lambda arguments: arguments[-1].name)
+def test_real_captures(arguments):
+    on_any_threads("trace-report", "--format=json", *arguments)
+
+
+def test_a_large_profile(tmp_path):
+    path = tmp_path / "large.folded"
+    path.write_text("".join(
+        ";".join(f"function_{depth}_{number * 7919 % 40_000 >> 16 - 2 * depth}"
+                 for depth in range(9)) + " 1\n" for number in range(40_000)))
+    assert sum(on_any_threads("fold-filter", path).folded().values()) == 40_000
+    assert "40,000" in on_any_threads("flamesvg", path).out
