@@ -14,7 +14,7 @@ library_flags := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DOFFCPU_VERSION='"$(VERSION)"' -pthread -Iinclude \
 	$(patsubst -I%,-isystem %,$(library_flags)) $(WARNINGS)
 PROJECT_LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) \
-	-liberty -lm -pthread
+	-liberty -lcsv -lm -pthread
 
 COMMANDS := $(basename $(notdir $(wildcard cmd/*.c)))
 PROGRAMS := $(COMMANDS:%=$(BUILD)/bin/%)

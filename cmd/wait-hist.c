@@ -1,6 +1,7 @@
 #include "analyses/durations.h"
 #include "base/text.h"
 #include "common/analysis.h"
+#include "common/tail_gate.h"
 #include "parsers/distribution.h"
 #include "render/distribution.h"
 
@@ -13,6 +14,8 @@ static struct settings {
 	enum format format;
 	uint64_t limit;
 	bool merge;
+	const char *baseline;
+	struct tail_gate gate;
 } settings = {
 	.analysis.style.kernel_only = true, /* reasons are all that stacks are read for */
 	.of = QUANTITY_COUNT,
@@ -30,6 +33,10 @@ static const struct option_spec histogram_options[] = {
          "draw bars for this many, in text and SVG; 0 for all (default: 8)"},
 	{0, "merge", NULL, option_flag, AT(merge),
          "add up files written by --format json, instead of reading captures"},
+	{0, "baseline", "FILE", option_string, AT(baseline),
+         "compare with a file written by --format json"},
+	{0, "fail-above", "PERCENTILE:GROWTH,...", option_tail_gate, AT(gate),
+         "exit with status 3 if it grew by more, as in p99:20%"},
 	{0},
 };
 
@@ -103,16 +110,21 @@ static struct error *measure(struct invocation *invocation, struct distribution 
 	return analyse_captures(invocation, &settings.analysis, &analysis);
 }
 
+static struct error *read_saved(struct invocation *invocation, const char *path,
+                                struct distribution *distribution)
+{
+	OWNED(input) input = NULL;
+	TRY(input_open(path, &invocation->progress, &input));
+	return distribution_read(input, distribution);
+}
+
 static struct error *merge(struct invocation *invocation, struct distribution *distribution)
 {
 	if (selection_limits_anything(&settings.analysis.selection))
 		return error_usage("--merge cannot select threads, times or waits; select them "
 		                   "when the files are written");
-	VEC_EACH (path, &invocation->operands.strings) {
-		OWNED(input) input = NULL;
-		TRY(input_open(*path, &invocation->progress, &input));
-		TRY(distribution_read(input, distribution));
-	}
+	VEC_EACH (path, &invocation->operands.strings)
+		TRY(read_saved(invocation, *path, distribution));
 	return NULL;
 }
 
@@ -128,17 +140,32 @@ static void write_svg(const struct invocation *invocation, const struct distribu
 
 static struct error *run(struct invocation *invocation)
 {
-	SCOPED(distribution) distribution = {.of = settings.of, .by = settings.by};
+	if (settings.gate.is_set && !settings.baseline)
+		return error_usage("--fail-above needs --baseline");
+	if (settings.baseline && settings.format == FORMAT_SVG)
+		return error_usage("--baseline gives text, TSV or JSON");
+	SCOPED(distribution) baseline = {.of = settings.of, .by = settings.by};
+	if (settings.baseline)
+		TRY(read_saved(invocation, settings.baseline, &baseline));
+	distribution_sort(&baseline);
+
+	SCOPED(distribution) distribution = {.of = baseline.of, .by = baseline.by};
 	TRY(settings.merge ? merge(invocation, &distribution) : measure(invocation, &distribution));
 	distribution_sort(&distribution);
 
 	size_t limit = settings.limit ?: SIZE_MAX;
-	if (settings.format == FORMAT_TEXT)
+	TRY(tail_gate_check(&settings.gate, &baseline, &distribution, invocation));
+	if (settings.baseline && settings.format == FORMAT_TEXT)
+		baseline_write_text(invocation->out, &baseline, &distribution, limit);
+	else if (settings.baseline && settings.format == FORMAT_TSV)
+		baseline_write_tsv(invocation->out, &baseline, &distribution);
+	else if (settings.format == FORMAT_TEXT)
 		distribution_write_text(invocation->out, &distribution, limit);
 	else if (settings.format == FORMAT_TSV)
 		distribution_write_tsv(invocation->out, &distribution);
 	else if (settings.format == FORMAT_JSON)
-		distribution_write_json(invocation->out, &distribution);
+		distribution_write_json(invocation->out, &distribution,
+		                        settings.baseline ? &baseline : NULL);
 	else
 		write_svg(invocation, &distribution, limit);
 	return NULL;
@@ -157,7 +184,8 @@ int main(int argc, char **argv)
 			"  wait-hist --of blocked --by reason -p 1234 perf.data\n"
 			"  wait-hist --of block-io --by device --format svg perf.data > io.svg\n"
 			"  wait-hist --format json a.data > a.json\n"
-			"  wait-hist --merge a.json b.json\n",
+			"  wait-hist --merge a.json b.json\n"
+			"  wait-hist --baseline a.json --fail-above p99:20% perf.data\n",
 		.groups =
 			(const struct option_group[]){
 				{"Histogram", histogram_options, &settings},

@@ -14,6 +14,8 @@ const struct option_spec folded_time_options[] = {
 const struct option_spec wait_fold_options[] = {
 	{0, "causes", NULL, option_flag, AT(fold.shows_causes),
          "add a frame that says why a thread was runnable"},
+	{0, "no-idle", NULL, option_flag, AT(fold.omits_idle),
+         "leave out waits with nothing to do, as trace-report judges them"},
 	{0},
 };
 
@@ -30,6 +32,7 @@ struct folding {
 	struct profile profile;
 	struct wait_fold waits;
 	struct sample_fold samples;
+	uint64_t off_cpu_ns, idle_ns;
 	bool has_sampled_time; /* as opposed to time measured between switches */
 };
 
@@ -63,6 +66,20 @@ static void begin(void *context, struct trace *trace)
 		sample_fold_observe(&folding->samples);
 }
 
+static struct error *finish_without_idleness(struct wait_fold *waits, struct path_builder *builder)
+{
+	SCOPED(query) query;
+	query_init_from_trace(&query, waits->trace, builder->style);
+	SCOPED(delays) delays;
+	delays_init(&delays, &query);
+	SCOPED(idle_waits) idle;
+	idle_waits_init(&idle, &delays);
+	waits->idle = &idle;
+	struct error *error = wait_fold_finish(waits, builder);
+	waits->idle = NULL;
+	return error;
+}
+
 static struct error *end(void *context, struct trace *trace)
 {
 	struct folding *folding = context;
@@ -71,7 +88,11 @@ static struct error *end(void *context, struct trace *trace)
 	           .trace = trace,
 	           .style = folding->options->analysis.style};
 	if (folding->parts & FOLD_WAITS)
-		TRY(wait_fold_finish(&folding->waits, &builder));
+		TRY(folding->options->fold.omits_idle
+		            ? finish_without_idleness(&folding->waits, &builder)
+		            : wait_fold_finish(&folding->waits, &builder));
+	folding->off_cpu_ns += folding->waits.total_ns;
+	folding->idle_ns += folding->waits.idle_ns;
 	if (folding->parts & FOLD_SAMPLES) {
 		TRY(sample_fold_finish(&folding->samples, &builder));
 		if (folding->samples.choice)
@@ -94,7 +115,9 @@ static struct analysis plan(struct folding *folding)
 		analysis.observer.stacks_of =
 			SWITCH_STACKS | (settings->shows_wakers ? WAKER_STACKS : 0);
 		analysis.history = (settings->shows_wakers ? HISTORY_WAKERS : 0) |
-		                   (settings->shows_causes ? HISTORY_RECENT_OCCUPANTS : 0);
+		                   (settings->shows_causes ? HISTORY_RECENT_OCCUPANTS : 0) |
+		                   (settings->omits_idle ? DELAYS_HISTORY : 0);
+		analysis.uses |= settings->omits_idle ? EVIDENCE_TIMES : 0;
 		bool shows_states = settings->weight == FOLD_TIME && !settings->omits_state;
 		if (shows_states || settings->shows_wakers ||
 		    folding->options->analysis.selection.states)
@@ -120,7 +143,16 @@ struct error *fold_captures(struct invocation *invocation, struct folding_option
 	struct analysis analysis = plan(&folding);
 	TRY(analyse_captures(invocation, &options->analysis, &analysis));
 
-	if (!profile_total(&folding.profile).of[COLUMN_AFTER]) {
+	if (options->fold.omits_idle)
+		command_note(
+			invocation, "--no-idle dropped %s, %s of the off-CPU time",
+			format_duration(folding.idle_ns).text,
+			format_share((double)folding.idle_ns, (double)folding.off_cpu_ns).text);
+	else if (parts == FOLD_WAITS && folding.idle_ns > folding.off_cpu_ns / 2)
+		command_note(
+			invocation,
+			"most of this is threads with nothing to do; --no-idle leaves them out");
+	if (!profile_total(&folding.profile).of[COLUMN_AFTER] && !folding.idle_ns) {
 		const char *lacking = parts == FOLD_WAITS     ? "time off CPU"
 		                      : parts == FOLD_SAMPLES ? "samples"
 		                                              : "time";

@@ -12,7 +12,7 @@ struct folding_options {
 
 /* Each of these fills a struct folding_options. */
 extern const struct option_spec folded_time_options[]; /* --precise --no-state */
-extern const struct option_spec wait_fold_options[];   /* --causes */
+extern const struct option_spec wait_fold_options[];   /* --causes --no-idle */
 extern const struct option_spec event_options[];       /* --event */
 
 enum fold_part { FOLD_WAITS = 1, FOLD_SAMPLES = 2 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/thread_summary.h"
-#include "trace/cpus/cpu_log.h"
+#include "trace/cpus/runnable.h"
 
 /* Zero it and set `trace`, which needs HISTORY_RECENT_CPUS. */
 struct thread_times {

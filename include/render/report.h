@@ -6,10 +6,14 @@
 
 #include "base/buffer.h"
 #include "model/diagnosis.h"
+#include "model/request_report.h"
 
 /* `limit` is the number of diagnoses that the text shows. */
 void diagnosis_report_write_text(FILE *out, const struct diagnosis_report *report, uint64_t limit);
 void diagnosis_report_write_json(FILE *out, const struct diagnosis_report *report);
+
+void request_report_write_text(FILE *out, const struct request_report *report);
+void request_report_write_json(FILE *out, const struct request_report *report);
 
 /* All of these append printable text, without a line break. */
 

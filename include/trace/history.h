@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "trace/cpus/cpu_log.h"
+#include "trace/cpus/runnable.h"
 #include "trace/trace.h"
 
 /* An index into the history's wakeups. Waits that ended in the same way may share one. */

@@ -1,6 +1,7 @@
 #include "trace/history_builder.h"
 
 #include "trace/awaited_children.h"
+#include "trace/cpus/throttle_count.h"
 #include "trace/lock_waits/remote_wakers.h"
 #include "trace/lock_waits/table_builder.h"
 
@@ -46,6 +47,8 @@ void history_builder_init(struct history_builder *builder, struct trace *trace, 
 	             : parts & HISTORY_RECENT_OCCUPANTS ? CPUS_RECENT_OCCUPANTS
 	             : parts & HISTORY_RECENT_CPUS      ? CPUS_RECENT
 	                                                : CPUS_UNWATCHED);
+	if (trace->cpus)
+		throttle_count_observe(trace->cpus);
 	history_init(&builder->history, trace);
 	if (!builder->parts)
 		return;

@@ -52,16 +52,26 @@ static struct json_object *json_group(const struct group *group, enum grouping b
 }
 
 /* A group at a time, so that thousands of them cost no memory. */
-void distribution_write_json(FILE *out, const struct distribution *distribution)
+static void write_groups(FILE *out, const char *key, const struct distribution *distribution)
 {
-	fprintf(out,
-	        "{\"format\":\"%s\",\"version\":%d,\"of\":\"%s\",\"by\":\"%s\",\"censored\":"
-	        "%" PRIu64 ",\"groups\":[",
-	        DISTRIBUTION_FORMAT, DISTRIBUTION_VERSION, quantity_names[distribution->of],
-	        grouping_names[distribution->by], distribution->all.censored);
+	fprintf(out, ",\"%s\":[", key);
 	for (size_t i = 0; i < distribution->groups.count; i++) {
 		fputs(i ? ",\n" : "\n", out);
 		json_write_item(out, json_group(&distribution->groups.items[i], distribution->by));
 	}
-	fputs("\n]}\n", out);
+	fputs("\n]", out);
+}
+
+void distribution_write_json(FILE *out, const struct distribution *distribution,
+                             const struct distribution *baseline)
+{
+	fprintf(out,
+	        "{\"format\":\"%s\",\"version\":%d,\"of\":\"%s\",\"by\":\"%s\",\"censored\":"
+	        "%" PRIu64,
+	        DISTRIBUTION_FORMAT, DISTRIBUTION_VERSION, quantity_names[distribution->of],
+	        grouping_names[distribution->by], distribution->all.censored);
+	write_groups(out, "groups", distribution);
+	if (baseline)
+		write_groups(out, "baseline", baseline);
+	fputs("}\n", out);
 }

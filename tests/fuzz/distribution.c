@@ -27,7 +27,7 @@ static char *save_again(struct slice saved)
 	char *json;
 	size_t length;
 	FILE *out = open_memstream(&json, &length);
-	distribution_write_json(out, &distribution);
+	distribution_write_json(out, &distribution, NULL);
 	fclose(out);
 	return json;
 }

@@ -41,3 +41,11 @@ void cause_tally_add(struct cause_tally *tally, const struct time_slice *slice,
 
 /* Sums up a cause for the victims that are not left out. Its strings are copied to `strings`. */
 struct cause cause_tally_judge(struct cause_tally *tally, uint32_t index, struct arena *strings);
+
+/* The time in `tally` of the cause that has this index in `other`. */
+uint64_t cause_tally_same_ns(const struct cause_tally *tally, const struct cause_tally *other,
+                             uint32_t index);
+
+/* Adds a line for each victim, cause, culprit and stack, with its time divided by `divisor`. */
+void cause_tally_fold(const struct cause_tally *tally, uint64_t divisor, enum profile_column column,
+                      struct path_builder *builder);

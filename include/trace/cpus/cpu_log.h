@@ -70,36 +70,6 @@ static inline struct spare_time cpu_log_spare(struct cpu_log *log, uint64_t from
 	               : idleness_spare(&log->idleness, from, to);
 }
 
-/* A whole woken or preempted interval. */
-struct queued_time {
-	thread_id thread;
-	uint64_t start, end;
-	int32_t cpu;    /* may be UNKNOWN_ID */
-	bool has_moved; /* it was queued on another CPU for an unknown part of the time */
-	bool is_woken;
-};
-
-static inline struct queued_time queued_time_of(const struct interval *interval)
-{
-	bool is_woken = interval->state == STATE_WOKEN;
-	return (struct queued_time){interval->thread,
-	                            interval->start,
-	                            interval->end,
-	                            is_woken ? interval->cpu : interval->queued_cpu,
-	                            interval->cpu != interval->queued_cpu,
-	                            is_woken};
-}
-
-/*
- * Delivers the shares of the part within `window`, in order of time and in logarithmic time. Where
- * the CPU had over MAX_EXACT_OCCUPANTS in a row, that many stand for all, chosen evenly in time.
- * Before cpu_log_finish(), a share may have a suspicion; keep it, and settle the share afterwards.
- */
-enum { MAX_EXACT_OCCUPANTS = 16 };
-void cpu_log_divide(struct cpu_log *log, const struct queued_time *queued, struct window window,
-                    runnable_share_fn *deliver, void *context);
-void cpu_log_settle(const struct cpu_log *log, struct runnable_share *share);
-
 /* Says that throttling cannot be ruled out, and what would settle it, if `split` leaves it open. */
 void cpu_log_advise(const struct cpu_log *log, const struct runnable_split *split,
                     struct findings *findings);

@@ -190,3 +190,44 @@ struct cause cause_tally_judge(struct cause_tally *tally, uint32_t index, struct
 		cause.evidence = KNOWN_FROM_CHILDREN;
 	return cause;
 }
+
+uint64_t cause_tally_same_ns(const struct cause_tally *tally, const struct cause_tally *other,
+                             uint32_t index)
+{
+	uint32_t same = interner_find(&tally->cause_keys, interner_key(&other->cause_keys, index));
+	uint64_t ns = 0;
+	if (same != NO_ID)
+		VEC_EACH (place, &tally->causes.items[same].victims)
+			ns += tally->victims.items[*place].ns;
+	return ns;
+}
+
+void cause_tally_fold(const struct cause_tally *tally, uint64_t divisor, enum profile_column column,
+                      struct path_builder *builder)
+{
+	const struct scheduler *scheduler = builder->trace->scheduler;
+	VEC_EACH (suspect, &tally->suspects) {
+		const struct root *root = &suspect->example;
+		thread_id victim = tally->victims.items[suspect->key.victim].thread,
+			  culprit = suspect->key.thread;
+		enum cause_kind kind =
+			root->kind == CAUSE_CPU_CONTENTION && suspect->pinned_ns > suspect->ns / 2
+				? CAUSE_PINNED
+				: root->kind;
+		builder->names.count = 0;
+		path_push_thread(builder, victim, scheduler_thread(scheduler, victim)->comm);
+		path_push_text(builder, format_short("[cause: %s]", cause_kind_name(kind)).text);
+		if (root->handler)
+			path_push_text(builder, root->handler);
+		if (culprit != NO_THREAD && culprit != victim)
+			path_push_text(builder, thread_actor(builder->trace, culprit).comm);
+		path_push_stack(builder, path_resolve(builder, suspect->key.stack));
+		path_push_state(builder,
+		                root->slice.interval ? root->slice.interval->state
+		                                     : STATE_UNCERTAIN,
+		                REASON_NONE);
+		profile_add(builder->profile,
+		            (struct path){builder->names.items, builder->names.count}, column,
+		            weight_of_ns(suspect->ns) / divisor);
+	}
+}

@@ -53,14 +53,6 @@ static uint64_t is_blocked(struct delays *delays, const struct suspect *suspect)
 	return state_may_be_blocked(suspect->key.state);
 }
 
-/* A stack that reaches the program's own code says more, even if it is the rarer. */
-static uint64_t reaches_program(struct delays *delays, const struct suspect *suspect)
-{
-	return sites_describe(&delays->query->sites, suspect->key.stack, SITE_CALLER).is_in_program
-	               ? 0
-	               : ABSTAIN;
-}
-
 static uint64_t function_of(struct delays *delays, const struct suspect *suspect)
 {
 	struct call_site site =
@@ -190,8 +182,7 @@ static void name_thread(struct delays *delays, struct suspects *suspects, struct
 		threads.list.count > 1 &&
 		threads.list.items[1].ns >= threads.list.items[0].ns / ACCOMPLICE_PART;
 
-	trait_fn *const finer_traits[] = {thread_of,   is_blocked, reaches_program,
-	                                  function_of, site_of,    stack_of};
+	trait_fn *const finer_traits[] = {thread_of, is_blocked, function_of, site_of, stack_of};
 	for (size_t i = 0; i < COUNT_OF(finer_traits); i++)
 		narrow(delays, suspects, finer_traits[i]);
 	const struct suspect *chosen = suspects->list.items[0];

@@ -8,7 +8,8 @@ enum { INTERVALS_READ = 1 << 17 };
 /* Any machine makes a thread wait this long for a CPU. */
 #define ORDINARY_QUEUEING_NS NS_PER_MS
 
-/* Waiting for a CPU is ordinary enough to need twice the usual part of the time examined. */
+/* Waiting for a CPU is ordinary enough to need larger parts than other causes. */
+#define CPU_SHARE_OF_WORK 0.3
 enum { CPU_PART_OF_WINDOW = NOTABLE_PART_OF_WINDOW / 2 };
 
 /* The kernel's default period for quotas, and how far a wait's end may stray from it. */
@@ -141,6 +142,8 @@ static bool is_notable(const struct examination *examination, enum cause_kind ki
 	/* A limit that is reached is a fault however much else the threads did. */
 	uint64_t least_ns =
 		kind == CAUSE_THROTTLED ? 0 : examination->working_ns[role] / NOTABLE_PART_OF_WORK;
+	if (kind == CAUSE_CPU_CONTENTION)
+		least_ns = (uint64_t)(CPU_SHARE_OF_WORK * (double)examination->working_ns[role]);
 	least_ns = MAX(least_ns, kind == CAUSE_CPU_CONTENTION
 	                                 ? window_ns / CPU_PART_OF_WINDOW
 	                                 : MIN(window_ns / NOTABLE_PART_OF_WINDOW, NOTABLE_SUM_NS));
@@ -149,14 +152,20 @@ static bool is_notable(const struct examination *examination, enum cause_kind ki
 
 static bool is_real_time(const struct delays *delays, const struct tallied_victim *victim)
 {
-	return cpu_log_priority(delays->history->trace->cpus, victim->thread, victim->worst_start) < FIRST_NORMAL_PRIORITY;
+	return cpu_log_priority(delays->history->trace->cpus, victim->thread, victim->worst_start) <
+	       FIRST_NORMAL_PRIORITY;
 }
 
 /* Whether its worst wait, or its urgency, makes it a victim however little it lost in all. */
-static bool suffered_acutely(const struct examination *examination, enum cause_kind kind, const struct tallied_victim *victim)
+static bool suffered_acutely(const struct examination *examination, enum cause_kind kind,
+                             const struct tallied_victim *victim)
 {
 	struct delays *delays = examination->delays;
-	if (is_real_time(delays, victim) && victim->ns >= MAX(LEAST_DELAY_NS, examination->working_ns[delays->parties.of_thread[victim->thread].role] / NOTABLE_PART_OF_WORK))
+	if (is_real_time(delays, victim) &&
+	    victim->ns >=
+	            MAX(LEAST_DELAY_NS,
+	                examination->working_ns[delays->parties.of_thread[victim->thread].role] /
+	                        NOTABLE_PART_OF_WORK))
 		return true;
 	/* The index of locks has already judged that the wait is too long. */
 	if (kind == CAUSE_HANG)
@@ -164,15 +173,18 @@ static bool suffered_acutely(const struct examination *examination, enum cause_k
 	if (kind != CAUSE_CPU_CONTENTION || victim->worst_ns < NOTABLE_WAIT_NS)
 		return victim->worst_ns >= NOTABLE_WAIT_NS;
 
-	/* Equals take turns, so one that seems to keep the CPU this long was frozen by a hypervisor. */
+	/* Equals take turns, so one that seems to keep the CPU this long was frozen by a
+	 * hypervisor. */
 	uint64_t middle = victim->worst_start + (victim->worst_end - victim->worst_start) / 2;
-	struct history_cursor cursor = history_seek(delays->history, victim->thread, middle, middle + 1);
+	struct history_cursor cursor =
+		history_seek(delays->history, victim->thread, middle, middle + 1);
 	struct time_slice slice;
 	if (!history_next(&cursor, &slice) || !state_is_runnable(slice.interval->state))
 		return false;
 	thread_id front = history_runnable_at(delays->history, &slice, middle).occupant;
 	const struct cpu_log *cpus = delays->history->trace->cpus;
-	return front != NO_THREAD && cpu_log_priority(cpus, front, middle) < cpu_log_priority(cpus, victim->thread, middle);
+	return front != NO_THREAD && cpu_log_priority(cpus, front, middle) <
+	                                     cpu_log_priority(cpus, victim->thread, middle);
 }
 
 /* Leaves out the victims of roles that lost little. Returns whether any is left. */

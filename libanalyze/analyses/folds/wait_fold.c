@@ -85,6 +85,19 @@ static void add_share(void *context, const struct runnable_share *share)
 	vec_slot(&fold->amounts, site)->of[dividing->interval->state] += share->end - share->start;
 }
 
+static bool drops_as_idle(struct wait_fold *fold, const struct interval *interval, uint64_t ns)
+{
+	struct history_cursor cursor = history_seek(fold->trace->history, interval->thread,
+	                                            interval->start, interval->end);
+	struct time_slice slice;
+	bool is_idle = history_next(&cursor, &slice) && idle_waits_have(fold->idle, &slice);
+	if (trace_selects_thread(fold->trace, interval->thread)) {
+		fold->total_ns += ns;
+		fold->idle_ns += is_idle ? ns : 0;
+	}
+	return is_idle;
+}
+
 static void add_interval(void *context, const struct interval *interval)
 {
 	struct wait_fold *fold = context;
@@ -93,7 +106,8 @@ static void add_interval(void *context, const struct interval *interval)
 	if (interval->begins_wait)
 		fold->site = NO_ID;
 	uint64_t ns = trace_clip_interval(fold->trace, interval);
-	if (!ns || !trace_keeps_wait(fold->trace, interval))
+	if (!ns || !trace_keeps_wait(fold->trace, interval) ||
+	    (fold->idle && drops_as_idle(fold, interval, ns)))
 		return;
 
 	if (fold->settings->shows_causes && state_is_runnable(interval->state)) {
@@ -110,10 +124,10 @@ static void add_interval(void *context, const struct interval *interval)
 		fold->settings->weight == FOLD_TIME ? ns : is_new_wait;
 }
 
-/* Some wakers are known only once the history is complete. */
+/* Idleness, and some wakers, are known only once the history is complete. */
 static bool reads_history(const struct wait_fold *fold)
 {
-	return fold->settings->shows_wakers && fold->trace->history;
+	return (fold->settings->shows_wakers || fold->settings->omits_idle) && fold->trace->history;
 }
 
 void wait_fold_observe(struct wait_fold *fold)
@@ -196,6 +210,28 @@ static void add_lines(struct wait_fold *fold, struct path_builder *builder,
 	}
 }
 
+/* Without a history, only the plainest idleness shows: the kernel's, the recorder's, event loops'.
+ */
+static void guess_idleness(struct wait_fold *fold)
+{
+	struct trace *trace = fold->trace;
+	uint64_t background_ns = 0, polling_ns = 0;
+	for (thread_id id = 0; id < scheduler_thread_count(trace->scheduler); id++) {
+		if (scheduler_thread(trace->scheduler, id)->is_kernel)
+			background_ns += trace_thread_totals(trace, id).ns[STATE_BLOCKED];
+	}
+	for (uint32_t id = 0; id < fold->amounts.count; id++) {
+		const struct wait_site *site = (const void *)interner_key(&fold->sites, id).data;
+		enum wait_reason reason = trace_reason(trace, site->stack, site->task_state);
+		if (reason == REASON_POLL || reason == REASON_SIGNAL ||
+		    !strcmp(scheduler_comm(trace->scheduler, site->comm), trace->info->recorder))
+			polling_ns += fold->amounts.items[id].of[STATE_BLOCKED];
+	}
+	struct thread_totals totals = trace_selected_totals(trace);
+	fold->total_ns = totals_off_cpu(&totals);
+	fold->idle_ns = background_ns ? background_ns + polling_ns : 0;
+}
+
 struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *builder)
 {
 	if (fold->settings->weight == FOLD_COUNT && trace_selected_totals(fold->trace).undated_ns)
@@ -214,6 +250,9 @@ struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *buil
 		if (site.thread == NO_THREAD || trace_selects_thread(fold->trace, site.thread))
 			add_lines(fold, builder, &site, &fold->amounts.items[id]);
 	}
+	if (!fold->idle && fold->settings->weight == FOLD_TIME &&
+	    !selection_limits_anything(fold->trace->selection))
+		guess_idleness(fold);
 	if (fold->settings->shows_causes)
 		cpu_log_advise(fold->trace->cpus, &fold->runnable, fold->trace->findings);
 	return NULL;

@@ -1,6 +1,6 @@
-/* Divides one runnable interval by cause. */
+#include "trace/cpus/runnable.h"
+
 #include "base/time_search.h"
-#include "trace/cpus/cpu_log.h"
 
 /* A CPU that idles this long with a thread in its queue has passed the thread over. */
 #define PASSED_OVER_NS (2 * NS_PER_MS)

@@ -1,0 +1,179 @@
+#include "analyses/requests.h"
+#include "common/analysis.h"
+#include "parsers/request_log.h"
+#include "render/folded.h"
+#include "render/report.h"
+#include "trace/history_builder.h"
+
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED };
+
+static struct settings {
+	struct analysis_options analysis;
+	const char *log, *columns, *frame, *begin, *end;
+	enum format format;
+	uint64_t slowest;
+} settings = {.slowest = 5};
+
+#define AT(field) offsetof(struct settings, field)
+static const struct option_spec request_options[] = {
+	{0, "requests", "FILE", option_string, AT(log),
+         "the program's log: rows of tid, start, end and label, or as its header says"},
+	{0, "columns", "NAME,...", option_string, AT(columns),
+         "the log's columns, as in pid,end,duration,label"},
+	{0, "between", "FRAME", option_string, AT(frame),
+         "from the wakeup of one wait under FRAME to the start of the next"},
+	{0, "begin", "EVENT", option_string, AT(begin), "from this tracepoint or probe"},
+	{0, "end", "EVENT", option_string, AT(end), "to this one, on the same thread"},
+	{0},
+};
+static const struct option_spec report_options[] = {
+	{0, "format", "text|json|folded", option_choice, AT(format),
+         "folded has microseconds per typical and per slow request"},
+	{0, "slowest", "N", option_count, AT(slowest), "how many requests are slow (5)"},
+	{0},
+};
+
+struct job {
+	struct invocation *invocation;
+	struct request_log log;
+	struct request_marks marks;
+	struct request_report report;
+	struct profile profile;
+};
+
+static void job_deinit(struct job *job)
+{
+	request_log_deinit(&job->log);
+	request_marks_deinit(&job->marks);
+	request_report_deinit(&job->report);
+	profile_deinit(&job->profile);
+}
+
+static void begin(void *context, struct trace *trace)
+{
+	struct job *job = context;
+	job->marks = (struct request_marks){
+		.trace = trace, .begin = settings.begin, .end = settings.end};
+	if (settings.begin)
+		request_marks_observe(&job->marks);
+}
+
+static struct error *find_requests(struct job *job, struct delays *delays,
+                                   struct requests *requests)
+{
+	if (settings.log)
+		return requests_from_log(delays->query, &job->log, requests);
+	if (settings.frame)
+		return requests_between(delays, settings.frame, requests);
+	if (settings.begin)
+		return requests_from_marks(delays->query, &job->marks, requests);
+	SCOPED(buffer) suggestions = {0};
+	suggest_request_frames(delays, &suggestions);
+	return error_usage(
+		"say what a request is, with --requests, --between, or --begin and --end%s",
+		buffer_string(&suggestions));
+}
+
+static struct error *end(void *context, struct trace *trace)
+{
+	struct job *job = context;
+	SCOPED(query) query;
+	query_init_from_trace(&query, trace, settings.analysis.style);
+	SCOPED(delays) delays;
+	delays_init(&delays, &query);
+	SCOPED(requests) requests = {0};
+	TRY(find_requests(job, &delays, &requests));
+	SCOPED(path_builder)
+	builder = {.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
+	requests_explain(&delays, &requests, settings.slowest, &job->report,
+	                 settings.format == FORMAT_FOLDED ? &builder : NULL);
+	return NULL;
+}
+
+static void keep_findings(void *context, const struct trace *trace, const struct findings *findings)
+{
+	struct job *job = context;
+	pass_findings_on(job->invocation, trace->info->name, findings,
+	                 settings.format == FORMAT_FOLDED ? &job->invocation->findings
+	                                                  : &job->report.findings);
+}
+
+static struct error *check_usage(const struct invocation *invocation)
+{
+	if (!settings.begin != !settings.end)
+		return error_usage("--begin and --end go together");
+	if (!!settings.log + !!settings.frame + !!settings.begin > 1)
+		return error_usage("--requests, --between and --begin exclude each other");
+	if (settings.columns && !settings.log)
+		return error_usage("--columns goes with --requests");
+	if (!settings.slowest)
+		return error_usage("--slowest: must be at least 1");
+	if (invocation->operands.strings.count > 1)
+		return error_usage("requests come from one capture at a time");
+	if (settings.log && !strcmp(settings.log, "-") &&
+	    !strcmp(invocation->operands.strings.items[0], "-"))
+		return error_usage("the log and the capture cannot both be standard input");
+	return NULL;
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	TRY(check_usage(invocation));
+	SCOPED(job)
+	job = {.invocation = invocation, .log.name = settings.log, .profile.is_differential = true};
+	if (settings.log) {
+		OWNED(input) input = NULL;
+		TRY(input_open(settings.log, &invocation->progress, &input));
+		TRY(request_log_read(input, settings.columns, &job.log));
+	}
+	struct analysis analysis = {
+		.needs = EVIDENCE_STATES,
+		.uses = EVIDENCE_SPLIT | EVIDENCE_STACKS | EVIDENCE_WAKERS | EVIDENCE_TIMES,
+		.history = DELAYS_HISTORY,
+		.observer.context = &job,
+		.begin = begin,
+		.end = end,
+		.report = keep_findings,
+	};
+	TRY(analyse_captures(invocation, &settings.analysis, &analysis));
+	if (settings.format == FORMAT_FOLDED)
+		folded_write(invocation->out, &job.profile, FOLDED_WHOLE);
+	else if (settings.format == FORMAT_JSON)
+		request_report_write_json(invocation->out, &job.report);
+	else
+		request_report_write_text(invocation->out, &job.report);
+	return NULL;
+}
+
+static const struct command command = {
+	.name = "request-report",
+	.operands = "[--requests FILE | --between FRAME | --begin EVENT --end EVENT] [CAPTURE]",
+	.description =
+		"Says why the slowest requests were slow: each one's time by cause and culprit,\n"
+		"and what they spend that typical requests do not.\n",
+	.examples = "  request-report --between do_epoll_wait --comm redis perf.data\n"
+		    "  request-report --requests access.log --columns pid,end,duration,label "
+                    "perf.data\n"
+		    "  request-report --requests log.csv --format folded perf.data | flamesvg > "
+                    "tail.svg\n",
+	.groups =
+		(const struct option_group[]){
+			{"Requests", request_options, &settings},
+			{"Report", report_options, &settings},
+			{"Threads", thread_options, &settings.analysis},
+			{"Time", time_options, &settings.analysis},
+			{"Stacks", stack_options, &settings.analysis},
+			{NULL, site_options, &settings.analysis},
+			{"Symbols", symbol_options, &settings.analysis},
+			{"Input", capture_options, &settings.analysis},
+			{0},
+		},
+	.reads_captures = true,
+	.follows_recording = true,
+	.run = run,
+};
+
+int main(int argc, char **argv)
+{
+	return command_main(&command, argc, argv);
+}

@@ -1,0 +1,60 @@
+/* Finds the requests of a capture, and explains the slow ones. docs/diagnoses.md gives the method.
+ */
+#pragma once
+
+#include "analyses/delays/delays.h"
+#include "model/request_log.h"
+#include "model/request_report.h"
+
+struct request {
+	uint64_t start, end;
+	thread_id thread;
+	uint32_t label : 31; /* an index into the labels, plus one; or 0 */
+	bool is_shared : 1;
+};
+
+/* A zeroed one is empty. */
+struct requests {
+	VEC(struct request) list;
+	const struct interner *labels; /* borrowed; may be NULL */
+	uint64_t outside, unmatched;
+	uint64_t rounding_ns; /* by which two that follow each other may seem to overlap */
+};
+
+static inline void requests_deinit(struct requests *requests)
+{
+	vec_deinit(&requests->list);
+}
+
+/* Each way to find them keeps those of the query's threads and window, and fails if there is none.
+ */
+
+struct error *requests_from_log(const struct query *query, const struct request_log *log,
+                                struct requests *requests);
+
+/* From the wakeup of one wait under `frame` to the start of the next. */
+struct error *requests_between(struct delays *delays, const char *frame, struct requests *requests);
+
+/* Appends "; try --between FRAME (...), ..." for the commonest idle waits, if there are any. */
+void suggest_request_frames(struct delays *delays, struct buffer *lines);
+
+/* Pairs two tracepoints of each thread. Zero it, set the first three members, and observe. */
+struct request_marks {
+	struct trace *trace;
+	const char *begin, *end;
+	VEC(struct open_marks { VEC(uint64_t) begins; }) threads;
+	VEC(uint8_t) roles; /* by source */
+	struct requests requests;
+};
+
+void request_marks_observe(struct request_marks *marks);
+void request_marks_deinit(struct request_marks *marks);
+struct error *requests_from_marks(const struct query *query, struct request_marks *marks,
+                                  struct requests *requests);
+
+/*
+ * Fills an empty report, and reorders `requests`. Unless it is NULL, `builder` gets the stacks of
+ * an average typical request in the first column, and those of an average slow one in the second.
+ */
+void requests_explain(struct delays *delays, struct requests *requests, uint64_t slowest,
+                      struct request_report *report, struct path_builder *builder);

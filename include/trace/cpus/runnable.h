@@ -1,0 +1,34 @@
+/* Divides one runnable interval by cause. */
+#pragma once
+
+#include "trace/cpus/cpu_log.h"
+
+/* A whole woken or preempted interval. */
+struct queued_time {
+	thread_id thread;
+	uint64_t start, end;
+	int32_t cpu;    /* may be UNKNOWN_ID */
+	bool has_moved; /* it was queued on another CPU for an unknown part of the time */
+	bool is_woken;
+};
+
+static inline struct queued_time queued_time_of(const struct interval *interval)
+{
+	bool is_woken = interval->state == STATE_WOKEN;
+	return (struct queued_time){interval->thread,
+	                            interval->start,
+	                            interval->end,
+	                            is_woken ? interval->cpu : interval->queued_cpu,
+	                            interval->cpu != interval->queued_cpu,
+	                            is_woken};
+}
+
+/*
+ * Delivers the shares of the part within `window`, in order of time and in logarithmic time. Where
+ * the CPU had over MAX_EXACT_OCCUPANTS in a row, that many stand for all, chosen evenly in time.
+ * Before cpu_log_finish(), a share may have a suspicion; keep it, and settle the share afterwards.
+ */
+enum { MAX_EXACT_OCCUPANTS = 16 };
+void cpu_log_divide(struct cpu_log *log, const struct queued_time *queued, struct window window,
+                    runnable_share_fn *deliver, void *context);
+void cpu_log_settle(const struct cpu_log *log, struct runnable_share *share);
