@@ -102,12 +102,23 @@ void xml_attribute(struct xml *xml, const char *name, const char *format, ...)
 
 void xml_number(struct xml *xml, const char *name, double value)
 {
-	long long hundredths = llround(fabs(value) * 100);
-	const char *sign = value < 0 && hundredths ? "-" : "";
-	if (hundredths % 100 == 0)
-		xml_attribute(xml, name, "%s%lld", sign, hundredths / 100);
-	else
-		xml_attribute(xml, name, "%s%lld.%02lld", sign, hundredths / 100, hundredths % 100);
+	/* A picture has tens of thousands of numbers, and printf would take longer than all else.
+	 */
+	char text[32], *at = text + sizeof text;
+	unsigned long long hundredths = llround(fabs(value) * 100);
+	*--at = '\0';
+	if (hundredths % 100) {
+		*--at = (char)('0' + hundredths % 10);
+		*--at = (char)('0' + hundredths / 10 % 10);
+		*--at = '.';
+	}
+	unsigned long long whole = hundredths / 100;
+	do
+		*--at = (char)('0' + whole % 10);
+	while (whole /= 10);
+	if (value < 0 && hundredths)
+		*--at = '-';
+	check(xmlTextWriterWriteAttribute(xml->writer, BAD_CAST name, BAD_CAST at));
 }
 
 void xml_text(struct xml *xml, struct slice bytes)

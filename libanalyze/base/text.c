@@ -32,6 +32,8 @@ void text_append_printable(struct buffer *out, struct slice bytes)
 	while (bytes.length) {
 		size_t run = 0, length;
 		wchar_t c;
+		while (run < bytes.length && bytes.data[run] >= ' ' && bytes.data[run] <= '~')
+			run++;
 		while (run < bytes.length &&
 		       (length = printable_length(slice_from(bytes, run), &c)))
 			run += length;

@@ -2,12 +2,10 @@
 
 #include "base/parallel.h"
 #include "dialects.h"
+#include "frame_reader.h"
 
 /* Below this, a second thread costs more than it saves. */
 enum { SMALLEST_SHARED_RUN = 1 << 20 };
-
-/* Bytes: later lines are fetched from memory while this one is split. */
-enum { READ_AHEAD = 2048 };
 
 /* So many stacks in a row whose last frame ends in a number suggest a damaged differential. */
 enum { UNLIKELY_BY_CHANCE = 20 };
@@ -116,6 +114,7 @@ static struct error *count_columns(struct source *source, struct findings *findi
 /* One thread's share of the reading. */
 struct UNSHARED worker {
 	struct path_batch batch;
+	struct frame_reader frames;
 	char newline;
 	struct slice lines; /* the current task, to which the fields below refer */
 	struct profile_weights total;
@@ -127,6 +126,7 @@ struct UNSHARED worker {
 static void worker_deinit(struct worker *worker)
 {
 	path_batch_deinit(&worker->batch);
+	frame_reader_deinit(&worker->frames);
 	error_destroy(worker->error);
 }
 
@@ -161,24 +161,6 @@ static struct error *refuse_count(struct worker *worker, struct slice line, stru
 	return NULL;
 }
 
-/* Frames are looked up in batches, so that their cache misses overlap. */
-static void add_stack(struct path_batch *batch, struct slice stack, struct profile_weights weights)
-{
-	do {
-		struct slice frames[BATCH_SIZE];
-		size_t count = 0;
-		do {
-			__builtin_prefetch(stack.data + READ_AHEAD);
-			frames[count++] = slice_split(&stack, ';');
-		} while (stack.length && count < BATCH_SIZE);
-		vec_reserve(&batch->names, batch->names.count + count);
-		intern_all(&batch->profile->names, frames, count,
-		           batch->names.items + batch->names.count);
-		batch->names.count += count;
-	} while (stack.length);
-	path_batch_end_stack(batch, weights);
-}
-
 static struct error *read_line(struct worker *worker, struct slice line)
 {
 	struct slice text = slice_trim(line);
@@ -200,7 +182,9 @@ static struct error *read_line(struct worker *worker, struct slice line)
 		TRY(add_to_total(&worker->total.of[column], weights.of[column]));
 
 	/* Some profilers write the samples that had no frames as a blank and a count. */
-	add_stack(&worker->batch, text.length ? text : slice_of("[unknown]"), weights);
+	frame_reader_push(&worker->frames, text.length ? text : slice_of("[unknown]"),
+	                  &worker->batch);
+	path_batch_end_stack(&worker->batch, weights);
 	return NULL;
 }
 

@@ -6,7 +6,10 @@ enum { PREFETCH_DISTANCE = 24 };
 
 struct splitter {
 	struct grouping *grouping;
-	struct heap heap;       /* groups of frames that are not yet kept */
+	/* Groups that are not yet split. Taking the wide ones depth first keeps their stacks in the
+	 * cache. */
+	VEC(uint32_t) wide;
+	struct heap narrow;
 	uint32_t *latest_group; /* by name id plus one, which takes NO_ID to 0 */
 	uint32_t *keys;         /* for each stack of the group being split */
 	struct grouped_stack *spare;
@@ -14,7 +17,8 @@ struct splitter {
 
 static void splitter_deinit(struct splitter *splitter)
 {
-	heap_deinit(&splitter->heap);
+	vec_deinit(&splitter->wide);
+	heap_deinit(&splitter->narrow);
 	free(splitter->latest_group);
 	free(splitter->keys);
 	free(splitter->spare);
@@ -98,8 +102,13 @@ static void split(struct splitter *splitter, uint32_t id)
 	gather_stacks(splitter, parent);
 	for (uint32_t child = first_child; child < grouping->groups.count; child++) {
 		const struct group *group = &grouping->groups.items[child];
-		if (group->name != NO_ID)
-			heap_push(&splitter->heap, (struct heap_item){widest_first(group), child});
+		if (group->name == NO_ID)
+			continue;
+		if (group_size(group) >= grouping->rules.narrowest)
+			vec_push(&splitter->wide, child);
+		else
+			heap_push(&splitter->narrow,
+			          (struct heap_item){widest_first(group), child});
 	}
 }
 
@@ -136,13 +145,12 @@ void grouping_init(struct grouping *grouping, const struct profile *profile,
 		.spare = NEW_ARRAY(struct grouped_stack, count),
 	};
 	split(&splitter, 0);
-	struct heap_item widest;
-	for (size_t kept = 0; heap_pop(&splitter.heap, &widest); kept++) {
-		if (group_size(&grouping->groups.items[widest.value]) < rules.narrowest &&
-		    kept >= rules.budget)
-			break;
+	size_t kept = 0;
+	for (; splitter.wide.count; kept++)
+		split(&splitter, splitter.wide.items[--splitter.wide.count]);
+	for (struct heap_item widest; kept < rules.budget && heap_pop(&splitter.narrow, &widest);
+	     kept++)
 		split(&splitter, widest.value);
-	}
 }
 
 void grouping_deinit(struct grouping *grouping)

@@ -1,5 +1,5 @@
 /*
- * Sorts stacks into a tree of groups, from the root up and the widest first, so that no work is
+ * Sorts stacks into a tree of groups, from the root up, so that no work is
  * spent above a frame that is left out.
  */
 #pragma once

@@ -2,7 +2,9 @@
 
 #include "base/int_map.h"
 
-struct step {
+enum { PREFETCH_DISTANCE = 8 };
+
+struct pending_group {
 	uint32_t group, parent_frame;
 };
 
@@ -11,8 +13,8 @@ struct builder {
 	struct grouping grouping;
 	enum flame_order order;
 	bool has_states;
-	VEC(struct step) pending;    /* the next is last */
-	double position[SIDE_COUNT]; /* how much lies to the left */
+	VEC(struct pending_group) pending; /* the next is last */
+	double position[SIDE_COUNT];       /* how much lies to the left */
 	/* Weights that follow one another on a frame share a row where they can. */
 	size_t first_open_row;
 	struct int_map row_of_key; /* plus one */
@@ -130,8 +132,13 @@ static struct flame_row *open_row(struct builder *builder, struct flame_row want
 static void add_weights(struct builder *builder, const struct group *group, uint32_t frame)
 {
 	const struct grouped_stack *stacks = builder->grouping.stacks.items + group->first_stack;
+	const struct grouped_stack *all_end =
+		builder->grouping.stacks.items + builder->grouping.stacks.count;
 	for (const struct grouped_stack *stack = stacks; stack < stacks + group->stack_count;
 	     stack++) {
+		if (stack + PREFETCH_DISTANCE < all_end)
+			__builtin_prefetch(
+				grouped_weights(&builder->grouping, stack[PREFETCH_DISTANCE].line));
 		struct flame_row wanted = {.type = group->name == NO_ID ? ROW_SELF : ROW_PRUNED,
 		                           .frame = frame,
 		                           .state_name = NO_ID,
@@ -166,7 +173,7 @@ static void schedule_children(struct builder *builder, const struct group *group
 		qsort_r(builder->grouping.groups.items + group->first_child, group->child_count,
 		        sizeof *group, compare_siblings, builder);
 	for (uint32_t i = group->child_count; i--;)
-		vec_push(&builder->pending, (struct step){group->first_child + i, frame});
+		vec_push(&builder->pending, (struct pending_group){group->first_child + i, frame});
 }
 
 static void add_row_to_frame(struct flame_tree *tree, const struct flame_row *row)
@@ -220,14 +227,14 @@ void flame_tree_init(struct flame_tree *tree, const struct profile *profile,
 	vec_push(&tree->frames, (struct flame_frame){.name = NO_ID, .parent = NO_ID});
 	schedule_children(&builder, &builder.grouping.groups.items[0], 0);
 	while (builder.pending.count) {
-		struct step step = builder.pending.items[--builder.pending.count];
-		const struct group *group = &builder.grouping.groups.items[step.group];
+		struct pending_group next = builder.pending.items[--builder.pending.count];
+		const struct group *group = &builder.grouping.groups.items[next.group];
 		if (group->child_count) {
 			schedule_children(&builder, group,
-			                  add_frame(&builder, group, step.parent_frame));
+			                  add_frame(&builder, group, next.parent_frame));
 			builder.first_open_row = tree->rows.count;
 		} else {
-			add_weights(&builder, group, step.parent_frame);
+			add_weights(&builder, group, next.parent_frame);
 		}
 	}
 	add_up(tree);
