@@ -126,7 +126,10 @@ static struct error *run(const struct command *command, struct invocation *invoc
 			return error_usage("-o DIR is required");
 		return run_with_progress(command, invocation);
 	}
-	TRY(protect_inputs(command, invocation));
+	/* Folded text may be rewritten in place. */
+	TRY(protect_inputs(invocation->output_path,
+	                   command->reads_captures ? &invocation->operands : NULL,
+	                   command->groups));
 
 	SCOPED(output) output = {0};
 	TRY(output_open(&output, invocation->output_path));

@@ -72,20 +72,20 @@ static bool names_an_input(const struct option_spec *spec)
 	        strcmp(spec->argument, "CAPTURE") == 0);
 }
 
-struct error *protect_inputs(const struct command *command, const struct invocation *invocation)
+struct error *protect_inputs(const char *output_path, const struct string_list *captures,
+                             const struct option_group *groups)
 {
-	struct existing_output output = {.path = invocation->output_path};
+	struct existing_output output = {.path = output_path};
 	if (!output.path || strcmp(output.path, "-") == 0 ||
 	    stat(output.path, &output.status) != 0 || !S_ISREG(output.status.st_mode))
 		return NULL;
 	AUTO_FREE char *real_path = realpath(output.path, NULL);
 	output.real_path = real_path ?: output.path;
 
-	/* Folded text may be rewritten in place. */
-	if (command->reads_captures)
-		VEC_EACH (operand, &invocation->operands.strings)
+	if (captures)
+		VEC_EACH (operand, &captures->strings)
 			TRY(protect(&output, *operand));
-	for (const struct option_group *group = command->groups; group && group->specs; group++) {
+	for (const struct option_group *group = groups; group && group->specs; group++) {
 		for (const struct option_spec *spec = group->specs; spec->name; spec++) {
 			const char *const *value =
 				(const void *)((const char *)group->settings + spec->offset);

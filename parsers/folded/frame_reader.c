@@ -1,7 +1,7 @@
 #include "frame_reader.h"
 
 /* Bytes: later lines are fetched from memory while this one is split. */
-enum { READ_AHEAD = 2048 };
+enum { READ_AHEAD = 2048, READ_ONCE = 0 };
 
 /* A guess that has been right survives up to this many misses. */
 enum { MAX_CREDIT = 3 };
@@ -44,7 +44,7 @@ void frame_reader_push(struct frame_reader *reader, struct slice stack, struct p
 {
 	vec_slot(&reader->callees, 0);
 	for (size_t caller = 0; stack.length;) {
-		__builtin_prefetch(stack.data + READ_AHEAD);
+		__builtin_prefetch(stack.data + READ_AHEAD, 0, READ_ONCE);
 		struct likely_callee *callee = &reader->callees.items[caller];
 		uint32_t id = callee->id;
 		if (comes_next(callee, stack)) {

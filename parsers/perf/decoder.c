@@ -1,5 +1,7 @@
 #include "decoder.h"
 
+#include "simpleperf.h"
+
 void decoder_deinit(struct decoder *decoder)
 {
 	int_map_deinit(&decoder->pid_of_tid);

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "parsers/record_line.h"
+#include "simpleperf.h"
 
 /* perf's names for the generic events, for captures that give none. */
 static const char *generic_name(const struct attr *attr)

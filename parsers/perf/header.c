@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "metadata.h"
 #include "parsers/input_kind.h"
 #include "record.h"
 

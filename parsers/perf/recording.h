@@ -3,10 +3,10 @@
 
 #include "../cgroups.h"
 #include "attrs.h"
+#include "base/buffer.h"
 #include "base/pipeline.h"
 #include "formats.h"
 #include "model/capture_info.h"
-#include "simpleperf.h"
 
 /* What shows whether tasks or CPUs were traced. */
 struct target_evidence {
@@ -14,6 +14,11 @@ struct target_evidence {
 	bool has_task_switches, has_cpu_switches;
 	struct int_map known_cpus;  /* a set: those of any event in the id index */
 	struct int_map traced_cpus; /* a set: those of the sampling events in the id index */
+};
+
+struct simpleperf {
+	bool left_sections, is_system_wide;
+	struct buffer joined; /* the parts of a record that is too large for one */
 };
 
 struct recording {
@@ -40,11 +45,3 @@ static inline struct capture_info *recording_edit_info(struct recording *recordi
 	pipeline_drain(recording->pipeline);
 	return recording->info;
 }
-
-/* Reads a feature section. Unknown ones are ignored. */
-struct error *recording_read_feature(struct recording *recording, uint64_t feature,
-                                     struct cursor section);
-
-/* Reads one of the tool's records, if it describes the recording. */
-struct error *recording_read_record(struct recording *recording, uint32_t type, uint16_t misc,
-                                    struct cursor body);

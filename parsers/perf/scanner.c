@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
+#include "metadata.h"
 
 /* Runs are short, since the merge holds one in memory for every CPU. */
 enum { STEP = MAX_RECORD_SIZE + 1 };

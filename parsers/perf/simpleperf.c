@@ -2,7 +2,6 @@
 
 #include "parsers/words.h"
 #include "record.h"
-#include "recording.h"
 #include "simpleperf_symbols.h"
 
 enum { FEATURE_FILES = 128, FEATURE_META_INFO = 129, FEATURE_PROTOBUF_FILES = 132 };

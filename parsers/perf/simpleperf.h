@@ -1,22 +1,13 @@
 /* What Android's simpleperf adds to perf.data: sections and records of its own. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/cursor.h"
-#include "base/error.h"
+#include "recording.h"
 
 enum {
 	FIRST_SIMPLEPERF_FEATURE = 128,
 	FIRST_SIMPLEPERF_RECORD = 32768,
 	SIMPLEPERF_JIT_PROTECTION = 0x4000, /* marks a mapping of code that ART compiled */
 	MAX_JOINED_RECORD = 256 << 20,
-};
-
-struct recording;
-
-struct simpleperf {
-	bool left_sections, is_system_wide;
-	struct buffer joined; /* the parts of a record that is too large for one */
 };
 
 /* Unknown ones are ignored. */
