@@ -1,4 +1,4 @@
-# The flame graph viewer's linters, and the packages that they and the browser tests need.
+# The linters of the flame graph viewer and the HTML report, and what the browser tests need.
 NPM ?= npm
 NODE_PACKAGES := node_modules/.package-lock.json
 
@@ -18,3 +18,8 @@ lint: lint-viewer
 lint-viewer: $(NODE_PACKAGES)
 	node_modules/.bin/eslint --max-warnings 0
 	node_modules/.bin/tsc --checkJs
+
+# make bench-page REPORT=report.html
+.PHONY: bench-page
+bench-page: $(NODE_PACKAGES)
+	@CHROMIUM=$$(command -v $${CHROMIUM:-chromium}) node tests/bench/page.mjs $(REPORT)

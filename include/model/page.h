@@ -8,8 +8,6 @@
 #include "model/profile.h"
 #include "model/timeline.h"
 
-#define PRUNED_FRAME "[pruned]"
-
 /* An index into a page's tree of stacks. */
 typedef uint32_t node_id;
 #define ROOT_NODE 0
@@ -69,6 +67,8 @@ struct page_thread {
 	int32_t pid, tid;                             /* each may be UNKNOWN_ID */
 	bool is_selected, is_background;              /* the kernel's, or the recorder */
 	uint32_t running_label;                       /* for running time that no sample fell in */
+	uint32_t count;                               /* of the threads that it stands for */
+	size_t shares;                                /* of the page's room */
 	struct page_track track;
 	struct stack_times times;
 };
@@ -112,12 +112,22 @@ node_id page_add_pruned_node(struct page *page, node_id parent);
 /* Adds `more` to a span, which becomes a sum that ends no earlier. */
 void page_span_add(struct page_span *sum, const struct page_span *more);
 
-/* The most items that any one list may keep, for all to keep `budget`. Short lists stay whole. */
-size_t fair_share(const size_t *counts, size_t list_count, size_t budget);
+struct list_sizes {
+	VEC(struct list_size {
+		size_t count;
+		size_t shares;
+	}) lists;
+};
+
+void list_sizes_deinit(struct list_sizes *sizes);
+
+/* The items that a list may keep for each share, for all to keep `budget`. Short lists stay whole.
+ */
+size_t fair_share(const struct list_sizes *sizes, size_t budget);
 
 /* These merge until at most `most` items are left, or no more can be merged. */
 void page_reduce_track(const struct page *page, struct page_track *track, size_t most);
 void page_reduce_times(struct page *page, struct page_thread *thread, size_t most);
 
-/* Reduces the longest lists, to about `share` of all the page's items. False if none was merged. */
-bool page_shrink(struct page *page, double share);
+/* Reduces the longest lists, to about `part` of all the page's items. False if none was merged. */
+bool page_shrink(struct page *page, double part);

@@ -1,6 +1,10 @@
 #include "model/page.h"
 
 #include "base/int_map.h"
+#include "model/frame_name.h"
+
+#define PRUNED_FRAME "[pruned]"
+#define BEHIND_OTHERS BEHIND_FRAME "others]"
 
 /* A wait keeps its own place in time unless this many like it would fit in a bin. */
 enum { WHOLE_WAITS_PER_BIN = 64 };
@@ -47,13 +51,18 @@ void page_span_add(struct page_span *sum, const struct page_span *more)
 		sum->ns[shade] += more->ns[shade];
 }
 
-size_t fair_share(const size_t *counts, size_t list_count, size_t budget)
+void list_sizes_deinit(struct list_sizes *sizes)
+{
+	vec_deinit(&sizes->lists);
+}
+
+size_t fair_share(const struct list_sizes *sizes, size_t budget)
 {
 	size_t low = 1, high = MAX(budget, 1);
 	while (low < high) {
 		size_t most = (low + high + 1) / 2, kept = 0;
-		for (size_t i = 0; i < list_count; i++)
-			kept += MIN(counts[i], most);
+		VEC_EACH (list, &sizes->lists)
+			kept += MIN(list->count, most * list->shares);
 		if (kept <= budget)
 			low = most;
 		else
@@ -101,24 +110,32 @@ void page_reduce_track(const struct page *page, struct page_track *track, size_t
 	vec_trim(&track->spans);
 }
 
-/* Keeps the outer half of its frames. With none left, it loses its cause, and then its own name. */
+static node_id outer_half(struct page *page, node_id stack, size_t depth)
+{
+	for (size_t level = depth; level > (depth - 1) / 2; level--)
+		stack = page_node(page, stack)->parent;
+	return page_add_pruned_node(page, stack);
+}
+
+/* Gives up one thing: who was in front, then the inner frames, then an earlier name. */
 static void prune(struct page *page, const struct page_thread *thread, struct stack_time *time)
 {
+	struct page_label label = *page_label(page, time->label);
 	size_t depth = 0;
 	for (node_id node = time->stack; node != ROOT_NODE; node = page_node(page, node)->parent)
 		depth++;
-	if (depth) {
-		node_id kept = time->stack;
-		for (size_t level = depth; level > (depth - 1) / 2; level--)
-			kept = page_node(page, kept)->parent;
-		time->stack = page_add_pruned_node(page, kept);
-	}
-	struct page_label label = *page_label(page, time->label);
-	if (depth > 1 || (label.cause_frame == NO_ID && label.comm == thread->name))
-		return;
-	if (label.cause_frame == NO_ID)
+	struct slice cause = label.cause_frame == NO_ID
+	                             ? slice_of("")
+	                             : interner_key(&page->frames.names, label.cause_frame);
+	if (slice_starts_with(cause, BEHIND_FRAME) && !slice_is(cause, BEHIND_OTHERS)) {
+		label.cause_frame = profile_name(&page->frames, slice_of(BEHIND_OTHERS));
+	} else {
+		if (depth)
+			time->stack = outer_half(page, time->stack, depth);
+		if (depth > 1 || label.comm == thread->name)
+			return;
 		label.comm = thread->name;
-	label.cause_frame = NO_ID;
+	}
 	time->label = intern(&page->labels, BYTES_OF(label));
 }
 
@@ -172,41 +189,34 @@ void page_reduce_times(struct page *page, struct page_thread *thread, size_t mos
 	vec_trim(&times->list);
 }
 
-struct item_counts {
-	VEC(size_t) of; /* by list */
-	size_t total;
-};
-
-static void item_counts_deinit(struct item_counts *counts)
+/* Returns their sum. */
+static size_t measure_lists(const struct page *page, struct list_sizes *sizes)
 {
-	vec_deinit(&counts->of);
-}
-
-static struct item_counts count_items(const struct page *page)
-{
-	struct item_counts counts = {0};
+	sizes->lists.count = 0;
 	VEC_EACH (thread, &page->threads) {
-		vec_push(&counts.of, thread->track.spans.count);
-		vec_push(&counts.of, thread->times.list.count);
+		vec_push(&sizes->lists,
+		         (struct list_size){thread->track.spans.count, thread->shares});
+		vec_push(&sizes->lists,
+		         (struct list_size){thread->times.list.count, thread->shares});
 	}
 	VEC_EACH (cpu, &page->cpus)
-		vec_push(&counts.of, cpu->spans.count);
-	VEC_EACH (count, &counts.of)
-		counts.total += *count;
-	return counts;
+		vec_push(&sizes->lists, (struct list_size){cpu->spans.count, 1});
+	size_t total = 0;
+	VEC_EACH (list, &sizes->lists)
+		total += list->count;
+	return total;
 }
 
-bool page_shrink(struct page *page, double share)
+bool page_shrink(struct page *page, double part)
 {
-	SCOPED(item_counts) before = count_items(page);
-	size_t most = fair_share(before.of.items, before.of.count,
-	                         (size_t)(share * (double)before.total));
+	SCOPED(list_sizes) sizes = {0};
+	size_t before = measure_lists(page, &sizes);
+	size_t share = fair_share(&sizes, (size_t)(part * (double)before));
 	VEC_EACH (thread, &page->threads) {
-		page_reduce_track(page, &thread->track, most);
-		page_reduce_times(page, thread, most);
+		page_reduce_track(page, &thread->track, share * thread->shares);
+		page_reduce_times(page, thread, share * thread->shares);
 	}
 	VEC_EACH (cpu, &page->cpus)
-		page_reduce_track(page, cpu, most);
-	SCOPED(item_counts) after = count_items(page);
-	return after.total < before.total;
+		page_reduce_track(page, cpu, share);
+	return measure_lists(page, &sizes) < before;
 }

@@ -128,6 +128,7 @@ static void append_thread(const struct track_writer *writer, const struct page_t
 	set_name(facts, "shortCgroup", writer->page, thread->short_cgroup);
 	json_set_id(facts, "pid", thread->pid);
 	json_set_id(facts, "tid", thread->tid);
+	json_set_count(facts, "count", thread->count);
 	json_set_flag(facts, "isSelected", thread->is_selected);
 	json_set_flag(facts, "isBackground", thread->is_background);
 	json_set_count(facts, "prunedBelow", thread->times.pruned_below);

@@ -116,8 +116,20 @@ def test_of_too_many_threads_the_least_active_share_a_track(tmp_path):
     *own, others = [thread for thread in data["threads"] if thread["spans"]]
     assert [thread["name"] for thread in own] == [f"t{300 - rank}" for rank in range(len(own))]
     assert others["name"] == f"{300 - len(own)} other threads"
+    assert others["count"] == 300 - len(own)
+    assert data["names"][data["labels"][others["runningLabel"]][0]] == others["name"]
     assert sum(running_ns(data, thread) for thread in data["threads"]) == now * 1000
-    assert by_ends(stack_times(data)) == by_ends(folded_ns(*arguments))
+    assert stack_times(data).total() == folded_ns(*arguments).total()
+
+
+def test_the_names_of_threads_in_front_are_given_up_before_a_stack_is(tmp_path):
+    capture = Capture("0 sw idle R>app")
+    for turn in range(3000):
+        rival = f"rival{turn % 1500}"
+        capture.add(f"{10 * turn + 5} sw app R>{rival} [main;work] / {10 * turn + 10} sw {rival} S>app")
+    arguments = capture.write(tmp_path)
+    lines = stack_times(data_of(page_of(SMALL, *arguments), "capture"))
+    assert lines["app;main;work;[runnable:preempted];[behind:others]"] == 3000 * 5000
 
 
 def test_a_culprit_outside_the_selection_still_has_a_track():

@@ -8,9 +8,12 @@
 /* How a page's bytes are shared out. */
 enum { BYTES_PER_ITEM = 24, BYTES_PER_THREAD = 2500, STACKS_PART = 5 };
 
+/* A reader zooms in on the threads that the report names, so they keep more detail. */
+enum { FEATURED_SHARES = 4 };
+
 struct candidate {
 	thread_id id;
-	bool is_featured;
+	size_t shares;
 	uint64_t active_ns;
 };
 
@@ -26,7 +29,7 @@ static void candidates_deinit(struct candidates *candidates)
 static int by_importance(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
-	return COMPARE(b->is_featured, a->is_featured) ?: COMPARE(b->active_ns, a->active_ns)
+	return COMPARE(b->shares, a->shares) ?: COMPARE(b->active_ns, a->active_ns)
 	                                              ?: COMPARE(a->id, b->id);
 }
 
@@ -47,7 +50,7 @@ static struct candidates find_threads(const struct query *query, const struct th
 			continue;
 		struct thread_totals totals = trace_thread_totals(history->trace, id);
 		vec_push(&candidates.list,
-		         (struct candidate){id, is_featured[id],
+		         (struct candidate){id, is_featured[id] ? FEATURED_SHARES : 1,
 		                            totals.ns[STATE_RUNNING] + states_runnable(totals.ns)});
 	}
 	vec_sort(&candidates.list, by_importance);
@@ -98,35 +101,36 @@ static struct page_thread describe_thread(struct page *page, const struct delays
 		.short_cgroup = cgroup ? name_of(page, cgroup_short_name(cgroup).text) : NO_ID,
 		.pid = thread->pid,
 		.tid = thread->tid,
+		.count = 1,
+		.shares = 1,
 		.is_selected = query_takes_thread(delays->query, id),
 		.is_background = delays->parties.of_thread[id].is_background,
 		.track.start = page->start,
 	};
 }
 
-static size_t share_items(const struct query *query, const struct candidates *candidates,
-                          size_t budget)
+static size_t share_items(const struct query *query, const struct candidate *candidates,
+                          size_t count, size_t budget)
 {
 	const struct history *history = query->history;
-	AUTO_VEC VEC(size_t) counts = {0};
-	VEC_EACH (candidate, &candidates->list) {
+	SCOPED(list_sizes) sizes = {0};
+	for (const struct candidate *candidate = candidates; candidate < candidates + count;
+	     candidate++) {
 		const struct thread_history *past = &history->threads.items[candidate->id];
 		struct history_cursor cursor = query_seek(query, candidate->id);
 		struct history_cursor last =
 			history_seek(query->history, candidate->id, cursor.to - 1, cursor.to);
 		size_t slices = last.next - cursor.next + 1;
-		vec_push(&counts, slices);
-		vec_push(&counts, slices + past->samples.count);
+		vec_push(&sizes.lists, (struct list_size){slices, candidate->shares});
+		vec_push(&sizes.lists,
+		         (struct list_size){slices + past->samples.count, candidate->shares});
 	}
 	VEC_EACH (cpu, &history->trace->cpus->occupancy.cpus)
-		vec_push(&counts, cpu->stays.count);
-	return fair_share(counts.items, counts.count, budget);
+		vec_push(&sizes.lists, (struct list_size){cpu->stays.count, 1});
+	return fair_share(&sizes, budget);
 }
 
-/*
- * One track, of one sum, stands for all the threads that the page has no room for. It may keep a
- * quarter as many stacks as the rest.
- */
+/* One track, of one sum, stands for all the threads that the page has no room for. */
 static void add_others(struct track_builder *builder, const struct candidate *others, size_t count)
 {
 	struct page *page = builder->page;
@@ -140,11 +144,10 @@ static void add_others(struct track_builder *builder, const struct candidate *ot
 	                          .pid = UNKNOWN_ID,
 	                          .tid = UNKNOWN_ID,
 	                          .is_selected = true,
-	                          .track.start = page->start};
+	                          .count = count,
+	                          .shares = 1 + page->threads.count / 4};
 	struct page_span sum = {.end = page->end, .is_sum = true};
 	for (size_t i = 0; i < count; i++) {
-		if (!query_takes_thread(builder->query, others[i].id))
-			continue;
 		track_add_thread(builder, others[i].id, &all);
 		VEC_EACH (span, &all.track.spans)
 			page_span_add(&sum, span);
@@ -152,7 +155,10 @@ static void add_others(struct track_builder *builder, const struct candidate *ot
 	}
 	all.track.start = page->start;
 	vec_push(&all.track.spans, sum);
-	page_reduce_times(page, &all, builder->most * (1 + page->threads.count / 4));
+	struct page_label running = *page_label(page, all.running_label);
+	running.comm = name;
+	all.running_label = intern(&page->labels, BYTES_OF(running));
+	track_finish_thread(builder, &all);
 	vec_push(&page->threads, all);
 }
 
@@ -169,25 +175,22 @@ void page_build(struct delays *delays, const struct thread_list *featured, size_
 	SCOPED(stack_tree) tree = {page, query, &path, .room = bytes / STACKS_PART};
 	stack_tree_add_heaviest(&tree);
 
-	SCOPED(track_builder)
-	builder = {page, query, delays, &tree,
-	           .most = share_items(query, &candidates, bytes / BYTES_PER_ITEM)};
-	size_t room = bytes / BYTES_PER_THREAD, count = MIN(candidates.list.count, room);
+	size_t room = MAX(bytes / BYTES_PER_THREAD, featured->ids.count),
+	       count = MIN(candidates.list.count, room);
+	size_t share = share_items(query, candidates.list.items, count, bytes / BYTES_PER_ITEM);
+	SCOPED(track_builder) builder = {page, query, delays, &tree, .share = share};
 	for (size_t i = 0; i < count; i++) {
-		struct page_thread thread =
-			describe_thread(page, delays, &leaders, candidates.list.items[i].id);
+		const struct candidate *candidate = &candidates.list.items[i];
+		struct page_thread thread = describe_thread(page, delays, &leaders, candidate->id);
+		thread.shares = candidate->shares;
 		track_add_thread(&builder, thread.id, &thread);
-		track_finish(&builder, &thread.track);
-		page_reduce_times(page, &thread, builder.most);
+		track_finish_thread(&builder, &thread);
 		vec_push(&page->threads, thread);
 	}
 	if (count < candidates.list.count)
 		add_others(&builder, candidates.list.items + count, candidates.list.count - count);
-	for (size_t cpu = 0; cpu < trace->cpus->occupancy.cpus.count; cpu++) {
-		struct page_track *track = vec_slot(&page->cpus, cpu);
-		track_add_cpu(&builder, (int32_t)cpu, track);
-		track_finish(&builder, track);
-	}
+	for (size_t cpu = 0; cpu < trace->cpus->occupancy.cpus.count; cpu++)
+		track_add_cpu(&builder, (int32_t)cpu, vec_slot(&page->cpus, cpu));
 
 	for (size_t i = 0; i < count; i++)
 		*vec_slot(&builder.is_named, candidates.list.items[i].id) = false;

@@ -11,20 +11,20 @@ void track_builder_deinit(struct track_builder *builder)
 	vec_deinit(&builder->is_named);
 }
 
-static void add_span(struct track_builder *builder, struct page_track *track,
+static void add_span(struct track_builder *builder, struct page_track *track, size_t shares,
                      const struct page_span *span)
 {
 	vec_push(&track->spans, *span);
-	if (track->spans.count > builder->most + MOST_UNREDUCED)
-		page_reduce_track(builder->page, track, builder->most);
+	if (track->spans.count > shares * builder->share + MOST_UNREDUCED)
+		page_reduce_track(builder->page, track, shares * builder->share);
 }
 
 static void add_time(struct track_builder *builder, struct page_thread *thread,
                      struct stack_time time)
 {
 	vec_push(&thread->times.list, time);
-	if (thread->times.list.count > builder->most + MOST_UNREDUCED)
-		page_reduce_times(builder->page, thread, builder->most);
+	if (thread->times.list.count > thread->shares * builder->share + MOST_UNREDUCED)
+		page_reduce_times(builder->page, thread, thread->shares * builder->share);
 }
 
 /* All that a label depends on. It has no padding, being a key. */
@@ -82,7 +82,7 @@ static uint32_t running_label(struct track_builder *builder, thread_id thread, c
 	                NULL);
 }
 
-/* A span's `waker_stack` holds the wakeup_id until track_finish(). */
+/* A span's `waker_stack` holds the wakeup_id until its track is finished. */
 static struct page_span span_of(struct track_builder *builder, const struct time_slice *slice)
 {
 	struct history *history = builder->query->history;
@@ -135,7 +135,7 @@ static void add_runnable(struct track_builder *builder, struct page_thread *thre
 		span.other = share_front(&part->main);
 		span.cpu = part->main.cpu;
 		span.ns[page_label(builder->page, span.label)->shade] = part->end - part->start;
-		add_span(builder, &thread->track, &span);
+		add_span(builder, &thread->track, thread->shares, &span);
 	}
 	struct stack_time time = {slice->start, slice->start, 0, whole.stack, NO_ID};
 	VEC_EACH (share, &builder->parts.shares) {
@@ -155,7 +155,7 @@ static void add_slice(struct track_builder *builder, struct page_thread *thread,
                       const struct time_slice *slice)
 {
 	if (slice->interval->is_gap) {
-		add_span(builder, &thread->track,
+		add_span(builder, &thread->track, thread->shares,
 		         &(struct page_span){.end = slice->end, .is_sum = true});
 		return;
 	}
@@ -175,7 +175,7 @@ static void add_slice(struct track_builder *builder, struct page_thread *thread,
 	                         : state;
 	span.label = label_of(builder, slice, shade, NULL);
 	span.ns[shade] = ns;
-	add_span(builder, &thread->track, &span);
+	add_span(builder, &thread->track, thread->shares, &span);
 	if (state != STATE_RUNNING)
 		add_time(builder, thread,
 		         (struct stack_time){slice->start, slice->end, ns, span.stack, span.label});
@@ -191,6 +191,28 @@ void track_add_thread(struct track_builder *builder, thread_id id, struct page_t
 	}
 	const struct scheduler *scheduler = builder->query->history->trace->scheduler;
 	thread->running_label = running_label(builder, id, scheduler_thread(scheduler, id)->comm);
+}
+
+static void finish_track(struct track_builder *builder, struct page_track *track, size_t shares)
+{
+	page_reduce_track(builder->page, track, shares * builder->share);
+	VEC_EACH (span, &track->spans) {
+		if (span->is_sum)
+			continue;
+		const struct waker *waker =
+			&builder->query->history->wakeups.items[span->waker_stack];
+		span->waker_stack = waker->kind == WAKER_INTERRUPT
+		                            ? stack_tree_add_interrupt(builder->tree, waker->stack)
+		                            : stack_tree_add(builder->tree, waker->stack);
+		if (span->other != NO_THREAD)
+			*vec_slot(&builder->is_named, span->other) = true;
+	}
+}
+
+void track_finish_thread(struct track_builder *builder, struct page_thread *thread)
+{
+	finish_track(builder, &thread->track, thread->shares);
+	page_reduce_times(builder->page, thread, thread->shares * builder->share);
 }
 
 /* A capture of some tasks sees who takes a CPU from them, but not for how long. */
@@ -223,23 +245,8 @@ void track_add_cpu(struct track_builder *builder, int32_t cpu, struct page_track
 		                         .other = stay_is_of_thread(stay) ? stay->thread
 		                                                          : NO_THREAD};
 		span.ns[shade_of_stay(builder->query->history->trace, stay)] = end - start;
-		add_span(builder, track, &span);
+		add_span(builder, track, 1, &span);
 		start = end;
 	}
-}
-
-void track_finish(struct track_builder *builder, struct page_track *track)
-{
-	page_reduce_track(builder->page, track, builder->most);
-	VEC_EACH (span, &track->spans) {
-		if (span->is_sum)
-			continue;
-		const struct waker *waker =
-			&builder->query->history->wakeups.items[span->waker_stack];
-		span->waker_stack = waker->kind == WAKER_INTERRUPT
-		                            ? stack_tree_add_interrupt(builder->tree, waker->stack)
-		                            : stack_tree_add(builder->tree, waker->stack);
-		if (span->other != NO_THREAD)
-			*vec_slot(&builder->is_named, span->other) = true;
-	}
+	finish_track(builder, track, 1);
 }

@@ -11,7 +11,7 @@ struct track_builder {
 	struct query *query;
 	struct delays *delays;
 	struct stack_tree *tree;
-	size_t most; /* items that a list may keep */
+	size_t share; /* the items that a list may keep for each of its shares */
 
 	struct interner label_keys;
 	VEC(uint32_t) labels; /* by the id of its key */
@@ -22,7 +22,8 @@ struct track_builder {
 void track_builder_deinit(struct track_builder *builder);
 
 void track_add_thread(struct track_builder *builder, thread_id id, struct page_thread *thread);
-void track_add_cpu(struct track_builder *builder, int32_t cpu, struct page_track *track);
 
-/* Reduces a track, and names the stacks of the wakers of the spans that stay whole. */
-void track_finish(struct track_builder *builder, struct page_track *track);
+/* Reduces its lists, and adds the stacks of the wakers of the spans that stay whole. */
+void track_finish_thread(struct track_builder *builder, struct page_thread *thread);
+
+void track_add_cpu(struct track_builder *builder, int32_t cpu, struct page_track *track);

@@ -45,6 +45,7 @@ export const TIME_FIELDS = 5;
  * @property {string | null} shortCgroup
  * @property {number | null} pid
  * @property {number | null} tid
+ * @property {number} count of the threads that it stands for
  * @property {boolean} isSelected
  * @property {boolean} isBackground
  * @property {number[]} times TIME_FIELDS for each: start, end, amount, stack and label

@@ -1,11 +1,11 @@
 // The flame graph of the chosen range and threads.
 import { mountViewer } from "../../flame/viewer/controls.js";
 import { html, withAttributes } from "../../flame/viewer/dom.js";
-import { formatCount, formatDuration } from "../../flame/viewer/format.js";
+import { formatDuration } from "../../flame/viewer/format.js";
 import { Shade } from "./capture.js";
 import { Profiler } from "./profiles.js";
 import { GRAPH_TITLES } from "./view.js";
-import { button, emptyNote } from "./widgets.js";
+import { button, countThreads, emptyNote } from "./widgets.js";
 /** @import { Profile } from "../../flame/viewer/profile.js" */
 /** @import { Viewer } from "../../flame/viewer/viewer.js" */
 /** @import { Page } from "./page.js" */
@@ -66,7 +66,7 @@ export class FlamePanel {
     const who =
       threads.length <= MOST_NAMED_THREADS
         ? threads.map(({ name }) => name).join(", ")
-        : `${view.threads.length ? "" : "all "}${formatCount(threads.length, "thread")}`;
+        : `${view.threads.length ? "" : "all "}${countThreads(threads)}`;
     const subtitle = `${who}, over ${formatDuration(period[1] - period[0])}`;
     const settings = {
       ...report.flameSettings,

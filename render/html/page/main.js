@@ -4,7 +4,7 @@ import { formatCount, formatDuration } from "../../flame/viewer/format.js";
 import { Capture } from "./capture.js";
 import { connectTimeline, TIMELINE_CONTROLS } from "./gestures.js";
 import { Page } from "./page.js";
-import { button } from "./widgets.js";
+import { button, countThreads } from "./widgets.js";
 
 const SPLITTER_STEP = 44;
 
@@ -61,7 +61,7 @@ function openPage() {
     host,
     kernel && `Linux ${kernel}`,
     formatDuration(length),
-    formatCount(capture.threads.length, "thread"),
+    countThreads(capture.threads),
   ];
   const { length: findings } = page.report.findings;
   const showFindings = () => page.change({ tab: "findings" });

@@ -49,7 +49,7 @@ export class Page {
     /** @type {Record<string, number>} */
     const counts = { locks: capture.stored.lockCount, findings: report.findings.length };
     this.tabs = Object.entries(TAB_TITLES).map(([tab, title]) => {
-      const count = counts[tab] ? html("span", "count", String(counts[tab])) : "";
+      const count = counts[tab] ? html("span", "count", counts[tab].toLocaleString("en-US")) : "";
       return withAttributes(
         button("", () => this.change({ tab }), title, count),
         { value: tab },

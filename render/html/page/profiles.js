@@ -104,7 +104,7 @@ export class Profiler {
     const takes = left.map((_, shade) => takesShade(shade));
     const weights = new Float64Array(leaves.length);
     const totals = new Float64Array(SHADE_COUNT);
-    this.#isExact &&= isExact && !thread.prunedBelow;
+    this.#isExact &&= isExact && !thread.prunedBelow && thread.count === 1;
     for (let i = 0, at = 0; i < leaves.length; i++, at += TIME_FIELDS) {
       const start = times[at];
       const end = times[at + 1];

@@ -1,6 +1,7 @@
 // The timeline's rows: CPUs, and threads by cgroup and process, with the idle ones folded away.
 import { formatCount } from "../../flame/viewer/format.js";
 import { Shade } from "./capture.js";
+import { countThreads } from "./widgets.js";
 /** @import { Capture, Thread, Track } from "./capture.js" */
 
 /**
@@ -78,7 +79,11 @@ class RowMaker {
   /** @param {Thread} thread */
   isIdle(thread) {
     const share = thread.isBackground ? BACKGROUND_IDLE_SHARE : IDLE_SHARE;
-    return !this.emphasis.named.has(thread) && activeNs(thread) < share * this.capture.whole[1];
+    const lifetime = thread.ns.reduce((a, b) => a + b);
+    return (
+      !this.emphasis.named.has(thread) &&
+      activeNs(thread) < share * (thread.isBackground ? this.capture.whole[1] : lifetime)
+    );
   }
 
   /**
@@ -115,7 +120,7 @@ class RowMaker {
     const threads = children.flatMap((row) => row.threads);
     const isAllIdle = !rows.some(isActive) && children.length === rows.length;
     if (threads.length < 2 || isAllIdle) return sorted;
-    const name = formatCount(threads.length, isCrowded ? "other thread" : "idle thread");
+    const name = countThreads(threads, isCrowded ? "other thread" : "idle thread");
     const folded = makeRow("folded", threads, { key: `f${key}`, name, children, isOpen: false });
     return [...sorted.filter(stays), folded];
   }

@@ -162,7 +162,7 @@ export class Timeline {
       );
     const below = summed.reduce((most, { summedBelow }) => Math.max(most, summedBelow), 0);
     this.#notice.textContent = below
-      ? `Approximate: some slices under ${formatDuration(below)} are summed (hatched)`
+      ? `Approximate: some slices under ${formatDuration(below)} are summed`
       : "";
   }
 

@@ -54,7 +54,9 @@ function topicBody({ moment, sharesTitle, shares, shareCount, notes, stack, site
   if (!moment) body.append(html("p", "faint", "The timeline shows another capture."));
   if (shares.length) body.append(html("h3", "", sharesTitle), shareList(shares));
   if (shareCount > shares.length)
-    body.append(html("p", "faint", `and ${shareCount - shares.length} more`));
+    body.append(
+      html("p", "faint", `and ${(shareCount - shares.length).toLocaleString("en-US")} more`),
+    );
   if (stack.length) {
     const frames = stackList(stack, site ?? "", CULPRIT_FRAMES);
     body.append(html("h3", "", "The culprit's stack"), frames);

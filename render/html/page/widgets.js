@@ -1,6 +1,6 @@
 // Small parts that several panels use.
 import { html, withAttributes } from "../../flame/viewer/dom.js";
-import { formatDuration } from "../../flame/viewer/format.js";
+import { formatCount, formatDuration } from "../../flame/viewer/format.js";
 import { labelOf } from "../../flame/viewer/profile.js";
 
 /**
@@ -12,6 +12,17 @@ export function button(className, action, ...children) {
   const element = html("button", className, ...children);
   element.addEventListener("click", action);
   return element;
+}
+
+/**
+ * @param {{count: number}[]} threads
+ * @param {string} noun
+ */
+export function countThreads(threads, noun = "thread") {
+  return formatCount(
+    threads.reduce((sum, { count }) => sum + count, 0),
+    noun,
+  );
 }
 
 /** @param {number} shade */
