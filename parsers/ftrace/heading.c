@@ -60,7 +60,7 @@ ALWAYS_INLINE bool take_time(struct slice *rest, uint64_t *time)
 		/* A mark says how long it is until the next line. */
 		at = slice_from(at, at.length && at.data[0] != ':');
 	}
-	if (!take_prefix(&at, ":"))
+	if (!take_prefix(&at, ":") || (at.length && !is_blank(at.data[0])))
 		return false;
 	*rest = at;
 	return true;

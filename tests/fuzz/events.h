@@ -24,3 +24,12 @@ static inline struct error *check_events(struct capture *capture,
 		check(&capture->info, event, latest);
 	}
 }
+
+static inline void check_named_frames(const struct capture_info *info,
+                                      const struct raw_stack *stack)
+{
+	for (uint32_t i = 0; i < stack->kernel.count; i++)
+		assert(stack->kernel.items[i] < info->named_frames.count);
+	for (uint32_t i = 0; i < stack->user.count; i++)
+		assert(stack->user.items[i] < info->named_frames.count);
+}

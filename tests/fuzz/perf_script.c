@@ -4,16 +4,9 @@
 #include "fuzz.h"
 #include "parsers/input_kind.h"
 
-static void check_frames(const struct capture_info *info, struct addresses frames)
-{
-	for (uint32_t i = 0; i < frames.count; i++)
-		assert(frames.items[i] < info->named_frames.count);
-}
-
 static void check_event(const struct capture_info *info, const struct event *event, uint64_t latest)
 {
-	check_frames(info, event->stack->kernel);
-	check_frames(info, event->stack->user);
+	check_named_frames(info, event->stack);
 }
 
 static struct error *read_text(struct slice text)

@@ -2,6 +2,7 @@
 import sys
 from pathlib import Path
 
+from . import simpleperf
 from .synth import FORMS, Capture
 
 EVERY_EVENT = """
@@ -22,6 +23,11 @@ def write_seeds(folder):
     for capture in Capture(EVERY_EVENT), Capture(ONE_WAIT):
         for form in *FORMS.values(), {"killed": True}, {"raw_offcpu": True}:
             capture.write(folder, **form)
+    records = [simpleperf.kallsyms("ffffffc008000000 T f\n"), simpleperf.event_ids(0, 77)]
+    records += [simpleperf.record(32772, records[0]), simpleperf.record(32773, b"")]
+    for is_protobuf in False, True:
+        (folder / f"simpleperf-{is_protobuf:d}").write_bytes(
+            simpleperf.one_wait(records, is_protobuf=is_protobuf))
 
 
 if __name__ == "__main__":
