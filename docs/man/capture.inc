@@ -1,7 +1,7 @@
 ## Input
 
-A capture is perf.data in any form, or *perf script* text, plain or wrapped in gzip, xz or zstd. With
-no operand it is read from standard input, or from ./perf.data if that is a terminal.
+A capture is perf.data from perf or simpleperf, *perf script* text, or ftrace text, plain or wrapped
+in gzip, xz or zstd. With no operand it is read from standard input, or from ./perf.data if that is a terminal.
 
 *--formats-from* _CAPTURE_
 	Take tracepoint formats from another capture of the same kernel, unless the samples contradict them.

@@ -1,4 +1,5 @@
 *--event* _NAME_
-	Use the samples of this event, which may be a tracepoint. The default is the first event that is
-	no tracepoint; for time, the first that counts cycles or a clock. One event on the several kinds
-	of core of a hybrid processor counts as one, unless _NAME_ has the kind, as in cpu_atom/cycles/.
+	Use the samples of this event, which may be a tracepoint. The default is a clock, else cycles,
+	else the event with the most samples that is no tracepoint; a note names those left out. One
+	event in parts, as cycles:u and cycles:k or on a hybrid processor, counts as one, unless _NAME_
+	is that of a part.

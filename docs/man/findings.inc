@@ -16,7 +16,7 @@ id in brackets.
 	Wakeups are missing. Some time is unsplit.
 
 *unknown-wakers*
-	Wakeups from other CPUs have no waker.
+	Wakeups from other CPUs have no waker, or ftrace text does not mark interrupts.
 
 *no-stacks*, *no-samples*
 	There are no stacks, or no CPU samples.
@@ -40,7 +40,7 @@ id in brackets.
 ## Damage
 
 *lost-records*, *overwritten*
-	perf's buffers overflowed. Time around the gaps is uncertain.
+	The recorder's buffers overflowed. Time around the gaps is uncertain.
 
 *truncated*, *damaged-records*, *skipped-lines*
 	The input is cut short, or parts of it cannot be read. The rest is used.
@@ -68,6 +68,9 @@ These appear from the share of time given, perf's own stacks aside.
 *shallow-stacks*, *truncated-stacks*
 	Callers are missing, for want of frame pointers (40%) or of a larger dump (5%).
 
+*deferred-stacks*
+	The deferred user half of a stack never came (1%).
+
 ## Folded input
 
 *bad-line*, *empty-input*
@@ -75,6 +78,9 @@ These appear from the share of time given, perf's own stacks aside.
 
 *mixed-columns*, *two-columns*
 	Only some lines have two counts; all have, and only the second is used.
+
+*one-sided*
+	*fold-diff*'s filter matched nothing in one file.
 
 *other-maps*, *several-maps*
 	bpftrace printed maps without stacks, or more than one with.

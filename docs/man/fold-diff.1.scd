@@ -42,7 +42,7 @@ and *delta_ns*.
 
 *--fail-above* _N_%
 	Exit with status 3 if the scaled total grows by more than _N_ percent.
-	With *--keep* or *--drop*, that is the total of the chosen stacks.
+	With *--keep* or *--drop*, that is the total of the chosen stacks; none in one file is an error.
 
 *--format* folded|text|tsv|json
 	The default is *folded*.

@@ -1,7 +1,9 @@
 ## General
 
 *-o*, *--output* _PATH_
-	Write to _PATH_, which is replaced only on success.
+	Write to _PATH_, which is replaced only on success, and keeps its owner and mode. Links are
+	followed, and /dev/stdout or /dev/fd/_N_ is written where it stands. A capture, or a file that
+	an option names, is refused.
 
 *-q*, *--quiet*
 	Print no warnings, notes or progress.

@@ -79,6 +79,15 @@ would take for a formula gets a leading '.
 *perf script text*
 	16 MiB an event. CPUs from 8,192 and event names past 65,536 are skipped.
 
+*ftrace text*
+	8,192 CPUs; 65,536 kinds of event; 4,096 events between one and its stack.
+
+*simpleperf*
+	As perf.data, and 256 MiB a record that comes in parts.
+
+*Captures*
+	All threads' times must add up to less than 2^64 ns (584 years).
+
 *Stacks*
 	DWARF for x86-64 and arm64, to 4,096 frames. The kernel silently cuts frame-pointer chains at
 	kernel.perf\_event\_max\_stack (127). Deferred stacks cost 20 bytes a sample. Split DWARF and
@@ -91,7 +100,7 @@ would take for a formula gets a leading '.
 # ENVIRONMENT
 
 *TMPDIR*
-	Holds piped or compressed input that is read twice or out of order: file-mode perf.data, waiting
+	Holds piped or compressed input that is read twice or out of order: file-mode perf.data, ftrace text, waiting
 	records past 8 MiB, a differential past 1 MiB.
 
 *OFFCPU_THREADS*

@@ -17,7 +17,8 @@ output on any machine, and after the originals have been rebuilt or removed.
 Run it on the recording machine. Missing and mismatched files are counted. The capture is not copied.
 
 _DIR_ is created if need be. It must be empty or a pack; a pack is added to, so one can serve the
-captures from before and after a change. Only regular files are read, and no path in a capture
+captures from before and after a change. Runs at the same time take turns, where the file system can
+lock a directory. Only regular files are read, and no path in a capture
 leads a write outside _DIR_. After a failure, an older pack reads as it did before, and a new one
 is refused until another run has finished it.
 

@@ -48,7 +48,8 @@ def rows(*arguments, stdin=b""):
 
 def times(text):
     """{tid: {state: µs}}, without zeros."""
-    return {int(row["tid"]): {s: int(row[f"{s}_ns"]) / 1000 for s in STATES if row[f"{s}_ns"] != "0"}
+    return {int(row["tid"]): {s: int(row[f"{s}_ns"]) / 1000
+                              for s in STATES if row[f"{s}_ns"] != "0"}
             for row in rows(stdin=text)}
 
 
@@ -172,7 +173,8 @@ class TestLines:
 
     @pytest.mark.parametrize("column, pid", [("(     10) ", "10"), ("(-------) ", "-1"), ("", "-1")])
     def test_tgid(self, column, pid):
-        assert rows("-t", 12, stdin=one_wait().replace("[000]", column + "[000]"))[0]["pid"] == pid
+        text = one_wait().replace("[000]", column + "[000]")
+        assert rows("-t", 12, stdin=text)[0]["pid"] == pid
 
     @pytest.mark.parametrize("flags, waker", [
         ("d..3", "13"), ("dN.3.", "13"), ("d.h3", ""), ("dNH3.", ""), ("d.s3.", ""), ("d.Z1", ""),
@@ -220,17 +222,19 @@ class TestLines:
         lambda text: line(0, APP, "schedule <-do_wait") + text,
         lambda text: '<!DOCTYPE html>\n<script>go()</script><script class="trace-data">{}</script>'
                      f'<script class="trace-data" type="application/text">\n{text}</script></html>',
-        lambda text: '<html><script>\nvar linuxPerfData = "\\\n' + text.replace("\n", "\\n\\\n")[:-2]
-                     + '";\n</script>'])
+        lambda text: '<html><script>\nvar linuxPerfData = "\\\n'
+                     + text.replace("\n", "\\n\\\n")[:-2] + '";\n</script>'])
     def test_the_same_trace_saved_otherwise(self, change):
         text = change(one_wait())
         assert times(text) == ONE_WAIT and finding_ids(text) == {"no-stacks"}
 
     @pytest.mark.parametrize("tail, finding, place", [
-        ("oops\n", "skipped-lines", "line 4"), (switch(400, APP, "S", DB)[:90], "truncated", "line 4"),
+        ("oops\n", "skipped-lines", "line 4"),
+        (switch(400, APP, "S", DB)[:90], "truncated", "line 4"),
         (switch(1, APP, "S", DB), "out-of-order", "1 events")])
     def test_damage(self, tail, finding, place):
-        assert re.search(rf"{place}.*\[{finding}\]", run("thread-states", stdin=one_wait() + tail).err)
+        warnings = run("thread-states", stdin=one_wait() + tail).err
+        assert re.search(rf"{place}.*\[{finding}\]", warnings)
 
 
 class TestStacks:
@@ -255,7 +259,8 @@ class TestStacks:
 
 def handoffs(count, start=0, cpu=0):
     return "".join(one for n in range(count) for one in (
-        switch(start + 20 * n, APP, "R", DB, cpu=cpu), switch(start + 20 * n + 10, DB, "R", APP, cpu=cpu)))
+        switch(start + 20 * n, APP, "R", DB, cpu=cpu),
+        switch(start + 20 * n + 10, DB, "R", APP, cpu=cpu)))
 
 
 class TestMissingEvents:
@@ -288,7 +293,8 @@ class TestMissingEvents:
         wake(10, APP, WORKER, target=1) + wake(20, APP, WORKER, target=1),
         switch(20, APP, "S", HOG)], ids=["woken-twice", "on-two-cpus"])
     def test_a_busy_cpu_that_falls_silent(self, evidence):
-        assert "lost-records" in finding_ids(switch(0, self.WORKER, "S", self.HOG, cpu=1) + evidence)
+        text = switch(0, self.WORKER, "S", self.HOG, cpu=1) + evidence
+        assert "lost-records" in finding_ids(text)
 
     def test_a_cpu_that_starts_late_without_a_header(self):
         text = (wake(10, APP, self.WORKER, target=1) + wake(20, APP, self.WORKER, target=1)

@@ -67,13 +67,14 @@ class TestChoiceOfEvent:
     @pytest.mark.parametrize("text", [False, True])
     @pytest.mark.parametrize("recorded", ["page-faults cycles", "cycles page-faults"])
     def test_text_and_binary_choose_alike(self, tmp_path, recorded, text):
-        capture = Capture("0 app sample event=page-faults [a] / 1 app sample event=page-faults [a] /"
-                          " 2 app sample event=cycles [b]", recorded=recorded)
+        capture = Capture("0 app sample event=page-faults [a] / 1 app sample event=page-faults [a]"
+                          " / 2 app sample event=cycles [b]", recorded=recorded)
         assert run("oncpu-fold", *capture.write(tmp_path, text=text)).folded() == {"app;b": 1}
 
     @pytest.mark.parametrize("first, second, is_one", [
         ("cycles:u", "cycles:k", True), ("cycles:uP", "cycles:kP", True),
-        ("cpu_core/cycles/", "cpu_atom/cycles/", True), ("cpu_core/cycles/u", "cpu_core/cycles/k", True),
+        ("cpu_core/cycles/", "cpu_atom/cycles/", True),
+        ("cpu_core/cycles/u", "cpu_core/cycles/k", True),
         ("cpu_core/cycles:Pu/", "cpu_atom/cycles:Pu/", True),
         ("cycles", "cycles:u", False), ("cycles:u", "instructions:k", False)])
     def test_one_event_recorded_twice(self, first, second, is_one):
@@ -83,7 +84,8 @@ class TestChoiceOfEvent:
     def test_a_lone_tracepoint_is_offered(self):
         path = FOLDER / "tracepoint-only.txt"
         assert "--event kmem:kmalloc" in run("oncpu-fold", path, status=1).err
-        assert run("oncpu-fold", "--event", "kmem:kmalloc", path).out == "srv;main;__kmalloc_[k] 1\n"
+        folded = run("oncpu-fold", "--event", "kmem:kmalloc", path).out
+        assert folded == "srv;main;__kmalloc_[k] 1\n"
 
     @pytest.mark.parametrize("event, unit", [("cycles:u", "cycles"), ("cpu-clock", "ns")])
     def test_periods_are_not_called_samples(self, event, unit):
