@@ -149,32 +149,6 @@ static struct error *add_run(struct profile_reader *reader, enum profile_column 
 	return NULL;
 }
 
-/* A frame that was renamed or inlined would pass for one that costs nothing. */
-static struct error *check_both_sides(const struct comparison *comparison,
-                                      struct findings *findings)
-{
-	if (!settings.filter.keep.list.count && !settings.filter.focus.list.count &&
-	    !settings.filter.drop.list.count)
-		return NULL;
-	for (int side = 0; side < COLUMN_COUNT; side++) {
-		bool has_weight = false;
-		VEC_EACH (weights, &comparison->profile.weights)
-			has_weight |= weights->of[side] != 0;
-		const char *name = side == COLUMN_BEFORE ? "before" : "after";
-		if (!has_weight && settings.allowed_percent != NO_GATE)
-			return error_new(
-				"no stack from %s the change matches the selection, so "
-			        "--fail-above "
-				"has nothing to compare; was the frame renamed or inlined?",
-				name);
-		if (!has_weight)
-			findings_add(findings, "one-sided-selection",
-			             "check whether the frame was renamed or inlined",
-			             "no stack from %s the change matches the selection", name);
-	}
-	return NULL;
-}
-
 static struct error *compare(struct invocation *invocation, struct comparison *comparison)
 {
 	SCOPED(profile_reader) reader = {invocation, &settings.input, .first_name = NULL};
@@ -192,7 +166,7 @@ static struct error *compare(struct invocation *invocation, struct comparison *c
 		TRY(comparison_divide(comparison, settings.per.list.items,
 		                      settings.per.list.count));
 	comparison_average(comparison);
-	return check_both_sides(comparison, &invocation->findings);
+	return NULL;
 }
 
 static void check_gate(struct invocation *invocation, const struct comparison *comparison)

@@ -88,8 +88,5 @@ These appear from the share of time given, perf's own stacks aside.
 *picture-differential*, *picture-estimated*, *picture-unclear*
 	Another tool's SVG lacks the counts before, some exact counts, or a frame's caller.
 
-*one-sided-selection*
-	A filter leaves one side of a comparison empty. With *--fail-above*, that is an error.
-
 *idle-gate*, *total-too-small*, *script-attribute*
 	*--fail-above* cannot trip; *--total* was ignored; *--nameattr* named a script.

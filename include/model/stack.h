@@ -19,7 +19,7 @@ struct frame {
 	const char *label;
 	enum frame_kind kind;
 	bool is_inlined;
-	bool has_file;          /* its binary was found, so that an exported function has a name */
+	bool has_file; /* its binary was at hand, so that an exported function has a name */
 	bool is_system_library; /* a shared library of the distribution */
 };
 

@@ -25,7 +25,8 @@ static const struct runtime *runtime_of(const struct frame *frame)
 		            : starts_with_any_of(frame->module, runtimes[i].modules) ||
 		                      starts_with_any_of(frame->function, runtimes[i].functions))
 			return &runtimes[i];
-	return frame->function && !strcmp(frame->function, "_start") ? &runtimes[RUNTIME_GLIBC]
+	struct slice name = slice_of(frame->function ?: "");
+	return slice_is(name, "_start") || slice_is(name, "syscall") ? &runtimes[RUNTIME_GLIBC]
 	                                                             : NULL;
 }
 

@@ -115,7 +115,7 @@ static const struct frame *frame_for(struct namer *namer, const struct descripti
 		                        keep(namer, &label),
 		                        description->kind,
 		                        description->is_inlined,
-		                        description->image != NULL,
+		                        description->image || namer->finder->info->has_named_frames,
 		                        description->is_system_library};
 		vec_push(&namer->frames, frame);
 	}

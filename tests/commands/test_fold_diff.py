@@ -261,3 +261,12 @@ def test_the_recorded_regression(command, tmp_path):
     frames = by_frame(run("fold-diff", *inputs, "--format=json"))
     assert frames["lookup"]["after"] / frames["lookup"]["before"] == pytest.approx(3, rel=0.1)
     assert frames["nap"]["verdict"] == "noise"
+
+
+def test_a_row_called_noise_shows_no_figures_that_are_not(diff):
+    """f grows by its callee g, beyond doubt, while its own part wavers."""
+    before = [f"f {own} / f;g 1000" for own in (100, 200, 300)]
+    after = [f"f {own} / f;g 5000" for own in (200, 300, 400)]
+    assert by_frame(diff(before, after, "--format=json"))["f"]["verdict"] == "grew"
+    row = leading_rows(diff(before, after, "--format=text", "--limit=0"))["f"]
+    assert row.split()[:4] == ["+100", "own", "noise", "200"] and "+50.0%" in row

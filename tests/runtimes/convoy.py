@@ -5,6 +5,7 @@ other processes. With "burst", an idle pool gets several jobs at once.
 import contextlib
 import multiprocessing
 import queue
+import sqlite3
 import sys
 import tempfile
 import threading
@@ -24,7 +25,6 @@ def rename(name):
 
 @contextlib.contextmanager
 def transaction():
-    import sqlite3
     with contextlib.closing(sqlite3.connect(database.name, isolation_level=None)) as connection:
         connection.execute("begin immediate")
         yield

@@ -1,7 +1,11 @@
 """Cases of lock contention, and reading lock-report's JSON."""
+import re
+import tempfile
 from collections import Counter
+from pathlib import Path
 
 from .synth import Capture
+from .tools import run
 
 TIMED_OUT = -110
 
@@ -54,6 +58,25 @@ class LockCase:
         self.add(f"{time} cpu{self.cpus[name]} idle wakes {name}, hard irq")
         return self.resume(time, name, TIMED_OUT)
 
+    def pause(self, start, end, name, stack="main;nap;do_nanosleep_[k]", state="S"):
+        """A sleep that a timer ends."""
+        self.add(f"{start} sw {name} {state}>idle [{stack}]")
+        self.add(f"{end} cpu{self.cpus[name]} idle wakes {name}, hard irq [hrtimer_wakeup_[k]]")
+        return self.add(f"{end} cpu{self.cpus[name]} sw idle R>{name}")
+
+    def block(self, start, end, name, stack, waker, wake_stack, state="S"):
+        """A sleep that a thread ends."""
+        self.add(f"{start} sw {name} {state}>idle [{stack}]")
+        self.add(f"{end} {waker} wakes {name} [{wake_stack}]")
+        return self.add(f"{end} cpu{self.cpus[name]} sw idle R>{name}")
+
+    def in_order(self):
+        """Sorts what was added by time. Statements of one time keep their order."""
+        parts = [part.strip() for text in self.statements for part in re.split(r" / |\n", text)]
+        self.statements = sorted(filter(None, parts), key=lambda part: (
+            -1 if part.startswith("thread ") else float(part.split()[0])))
+        return self
+
     def capture(self, **settings):
         if self.source == "raw":
             settings["recorded"] = "sched_switch sched_waking sys_enter sys_exit"
@@ -73,3 +96,16 @@ def holders(*locks):
 def lock_named(report, name):
     (lock,) = (lock for lock in report["locks"] if lock["name"] == name)
     return lock
+
+
+def lock_report(folder, capture, *options, **settings):
+    """Runs lock-report for JSON on a LockCase, a Capture, or the statements of one."""
+    if not isinstance(capture, Capture):
+        capture = (capture.in_order().capture(**settings) if isinstance(capture, LockCase)
+                   else Capture(capture, **settings))
+    return run("lock-report", "--format", "json", *options,
+               *capture.write(Path(tempfile.mkdtemp(dir=folder))))
+
+
+def holders_us(*locks):
+    return {name: ns / 1000 for name, ns in holders(*locks).items()}

@@ -6,8 +6,8 @@
 #define LEAST_GAP_NS (100 * NS_PER_MS)
 enum { CONTENTION_PER_GAP = 10 };
 
-/* Sleeps are a backoff once this many were each a third longer than the one before. */
-enum { MIN_DOUBLINGS = 3 };
+/* Sleeps are a backoff once so many were each a third longer, and they grew so much in all. */
+enum { MIN_INCREASES = 3, MIN_GROWTH = 6 };
 
 struct unexplained {
 	uint64_t ns, contended_ns;
@@ -126,8 +126,8 @@ static uint64_t backoff_ns(const struct lock_index *index, const struct query *q
                            thread_id thread)
 {
 	struct time_slice previous = {0};
-	uint64_t total_ns = 0, run_ns = 0;
-	unsigned doublings = 0;
+	uint64_t total_ns = 0, run_ns = 0, first_ns = 0;
+	unsigned increases = 0;
 	struct history_cursor cursor = query_seek(query, thread);
 	for (struct time_slice sleep; history_next(&cursor, &sleep);) {
 		if (!slice_is_sleep(&sleep) ||
@@ -135,15 +135,16 @@ static uint64_t backoff_ns(const struct lock_index *index, const struct query *q
 			continue;
 		uint64_t ns = sleep.end - sleep.start, previous_ns = previous.end - previous.start;
 		if (!previous.interval || sleep.interval->stack != previous.interval->stack ||
-		    ns < previous_ns / 2 ||
+		    ns < previous_ns - previous_ns / 4 ||
 		    !barely_ran(query->history, thread, previous.end, sleep.start) ||
 		    lock_index_wait(index, &sleep).category == WAIT_FOR_LOCK) {
-			run_ns = doublings = 0;
+			run_ns = increases = 0;
+			first_ns = ns;
 		} else {
-			doublings += previous_ns >= NS_PER_MS && ns > previous_ns + previous_ns / 3;
+			increases += previous_ns >= NS_PER_MS && ns > previous_ns + previous_ns / 3;
 		}
 		run_ns += ns;
-		if (doublings >= MIN_DOUBLINGS) {
+		if (increases >= MIN_INCREASES && ns >= MIN_GROWTH * first_ns) {
 			total_ns += run_ns;
 			run_ns = 0;
 		}

@@ -90,7 +90,8 @@ bool may_be_hidden_lock(struct wait_table *table, const struct lock_wait *wait)
 	if (wait->kind != LOCK_UNKNOWN)
 		return wait->kind == LOCK_PARK || wait->kind == LOCK_SEMAPHORE ||
 		       (wait_family(wait) == LOCK_SIGNAL && clues.is_blind);
-	return clues.ends_in_raw_call || clues.host || wait->ending != ENDED_BY_THREAD;
+	return clues.ends_in_raw_call || (clues.ends_in_glibc && clues.has_unnamed_leaf) ||
+	       clues.host || wait->ending != ENDED_BY_THREAD;
 }
 
 /* A function that both waits and wakes takes a lock and releases it. */
