@@ -10,13 +10,13 @@ lock-report - rank locks by waiting, and name their holders
 
 # DESCRIPTION
 
-Lists the locks that threads slept on, with the waiters' call sites, the holders and what they were
-doing; then signals and possible hangs. The thread, time and wait options choose the victims. Finding
-no contention is no error. blame.md in the manual gives the method, and the values of *kind* and
-*evidence*.
+Lists the user, kernel and file locks that threads waited for, with the waiters' call sites, the
+holders and what they were doing; then possible hangs, and signals. The thread, time and wait options
+choose the victims. Finding no contention is no error. blame.md in the manual gives the method, and
+the values of *kind* and *evidence*.
 
-A call site is up to four of the program's own frames. "tid 507 and others" names the thread with over
-half of the line's time.
+"tid 507 and others" names the thread with over half of the line's time. Of each file, the latest 256
+granted ranges and 64 refused ones are followed.
 
 # OPTIONS
 
@@ -60,17 +60,19 @@ heaviest.
 
 *locks*
 	By falling *wait_ns*. Each has the first nine TSV columns, and *open*, *deduced_waits*,
-	*shares_cache_line_with*, *victims* and *holders*. A victim has *comm*, *pid*, *tid*, *wait_ns*
-	and *site*. A holder has *comm*, *pid*, *tid*, *wait_ns* and *activities*, each with *wait_ns*,
-	*state*, *reason*, *stack* and, for running time without samples, *released_at*. The holders add
-	up to the lock's *wait_ns*, and the unknown holder comes last.
+	*polled_waits*, *shares_cache_line_with*, *victims*, *holders* and *priority_inversions*. A victim,
+	or a thread that kept a holder off its CPU, has *comm*, *pid*, *tid*, *wait_ns*, *site* and
+	*source* (file:line). A holder has *comm*, *pid*, *tid*, *wait_ns* and *activities*, each with
+	*wait_ns*, *state*, *reason*, *stack*, *source* and, for running time without samples,
+	*released_at*. The holders add up to the lock's *wait_ns*, and the unknown holder comes last.
 
 *open_waits*
-	Longest first: *comm*, *pid*, *tid*, *lock*, *kind*, *since_ns*, *wait_ns*, *stack*, and
-	*until*, which is capture-end or process-end.
+	Longest first: *comm*, *pid*, *tid*, *lock*, *kind*, *since_ns*, *wait_ns*, *stack*,
+	*probable_holder*, and *until*, which is capture-end or process-end.
 
 *signals*
-	Waits that are no contention. Each is like a lock, with *signallers* in place of *holders*.
+	Waits that are not counted as contention. Each is like a lock, with *signallers* in place of
+	*holders*, and *may_be_lock*.
 
 # EXAMPLES
 

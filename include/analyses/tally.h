@@ -56,6 +56,16 @@ uint32_t tally_add(struct tally *tally, struct tally_key key, uint64_t ns);
 /* Finds or makes an entry without adding to its time; `ns` only helps to choose its thread. */
 uint32_t tally_note(struct tally *tally, struct tally_key key, enum site_depth depth, uint64_t ns);
 
+/* CPU samples of one stack: about how long they stand for, and the sum of their periods. */
+struct weighed_sample {
+	stack_id stack;
+	uint64_t ns, weight;
+};
+
+/* Gives them a share of the running time of entry `run`, whose key is `key`. */
+void tally_add_sample(struct tally *tally, uint32_t run, struct tally_key key,
+                      struct weighed_sample sample);
+
 /* Adds a slice once for each of `times` threads that it held up, with its CPU samples. */
 void tally_add_slice(struct tally *tally, struct tally_key key, const struct time_slice *slice,
                      uint64_t times);

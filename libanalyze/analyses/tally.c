@@ -65,6 +65,18 @@ uint32_t tally_add(struct tally *tally, struct tally_key key, uint64_t ns)
 	return index;
 }
 
+void tally_add_sample(struct tally *tally, uint32_t run, struct tally_key key,
+                      struct weighed_sample sample)
+{
+	key.stack = sample.stack;
+	stacks_account(tally->history->trace->stacks, key.stack, sample.ns);
+	uint32_t index = tally_note(tally, key, tally->depth, sample.ns);
+	struct tally_entry *entries = tally->entries.items;
+	entries[index].run = run;
+	entries[index].sample_weight += sample.weight;
+	entries[run].sample_weight += sample.weight;
+}
+
 void tally_add_slice(struct tally *tally, struct tally_key key, const struct time_slice *slice,
                      uint64_t times)
 {
@@ -77,15 +89,10 @@ void tally_add_slice(struct tally *tally, struct tally_key key, const struct tim
 	}
 
 	struct cpu_samples samples = history_samples(tally->history, slice);
-	for (size_t i = 0; i < samples.count; i++) {
-		key.stack = samples.items[i].stack;
-		stacks_account(stacks, key.stack, ns / samples.count);
-		uint32_t index = tally_note(tally, key, tally->depth, ns / samples.count);
-		struct tally_entry *entries = tally->entries.items;
-		entries[index].run = run;
-		entries[index].sample_weight += samples.items[i].period * times;
-		entries[run].sample_weight += samples.items[i].period * times;
-	}
+	for (size_t i = 0; i < samples.count; i++)
+		tally_add_sample(tally, run, key,
+		                 (struct weighed_sample){samples.items[i].stack, ns / samples.count,
+		                                         samples.items[i].period * times});
 }
 
 void tally_settle(struct tally *tally)

@@ -43,8 +43,9 @@ def test_a_queue_is_charged_as_a_mutex_is(tmp_path, recorded, name, evidence):
 
 
 def test_the_reason_selects_file_locks(tmp_path):
-    assert only_lock(tmp_path, queue(), "--reason", "file-lock")["waits"] == 2
-    assert lock_report(tmp_path, queue(), "--exclude-reason", "file-lock").json()["locks"] == []
+    case = queue().pause(140, 150, "h")
+    assert only_lock(tmp_path, case, "--reason", "file-lock")["waits"] == 2
+    assert lock_report(tmp_path, case, "--exclude-reason", "file-lock").json()["locks"] == []
 
 
 def test_wakeups_alone_ask_for_the_events(tmp_path):

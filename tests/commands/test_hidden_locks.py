@@ -119,7 +119,7 @@ def test_a_wait_that_the_end_cuts_off_is_part_of_the_convoy(tmp_path):
     assert report["open_waits"] == []
 
 
-def turns(pauses, count=8):
+def turns(pauses, count=12):
     """Each of two threads sleeps, wakes the other, and then waits for it."""
     case = Rounds(workers=["a", "b"])
     for turn in range(count):
@@ -133,7 +133,7 @@ def turns(pauses, count=8):
 
 def test_two_threads_that_take_turns_share_a_lock_but_a_client_and_its_server_do_not(tmp_path):
     assert holders_us(*analyse(tmp_path, turns(pauses=True))[0]["locks"]) == {
-        "a": 4 * 47 * MS, "b": 4 * 47 * MS}
+        "a": 6 * 47 * MS, "b": 6 * 47 * MS}
     assert analyse(tmp_path, turns(pauses=False))[0]["locks"] == []
 
 

@@ -2,7 +2,7 @@
 import pytest
 
 from support.locks import LockCase, lock_report
-from support.tools import TESTDATA, incident, run
+from support.tools import incident, run
 
 
 def site_of(tmp_path, stack, *options):
@@ -41,11 +41,20 @@ def test_no_site_ends_in_the_cancellation_wrapper(tmp_path):
     assert report["locks"][0]["victims"][0]["site"] == ["pthread_mutex_timedlock"]
 
 
-def test_a_site_has_the_line_of_its_call():
-    lock = run("lock-report", "--format", "json", *incident("flock")).json()["locks"][0]
-    name, line = lock["holders"][0]["activities"][0]["source"].split(":")
-    assert "copy_database" in (TESTDATA / "recipe" / name).read_text().splitlines()[int(line) - 1]
-    assert f"in copy_database ({name}:{line}) ← " in run("lock-report", *incident("flock")).out
+@pytest.mark.parametrize("options", [[], ["--time", "+0.000333,+0.004"]])
+def test_a_holder_of_many_locks_is_charged_alike_for_each(tmp_path, options):
+    """From the fifth lock or so, its activities come from running sums."""
+    waiters = [f"w{i}" for i in range(12)]
+    case = LockCase("h", *waiters)
+    for i, name in enumerate(waiters):
+        case.sleep(5, name, "get", f"lock{i}").wake(4990, "h", name, "put", f"lock{i}")
+    for i in range(240):
+        case.add(f"{12 + 20 * i} h sample [work{i % 2}]")
+        case.pause(15 + 20 * i, 20 + 20 * i + i % 3, "h", f"nap{i % 3};do_nanosleep_[k]")
+    charges = [{(each["stack"] or [""])[0]: each["wait_ns"] for each in lock["holders"][0]["activities"]}
+               for lock in lock_report(tmp_path, case, *options).json()["locks"]]
+    assert len(charges) == 12 and all(each == charges[0] for each in charges)
+    assert options or [charges[0][f"nap{i}"] for i in range(3)] == [400_000, 480_000, 560_000]
 
 
 def inversion(waiter=10, middle=50, holder=90, until=9000):

@@ -49,7 +49,8 @@ def built(program, source, *command):
 def runtimes(work):
     """(name, command, modes) of each."""
     folder = work / "programs" / "bin"
-    c_flags = ["-O2", "-g", "-pthread", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"]
+    c_flags = ["-O2", "-g", "-pthread", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls",
+               f"-ffile-prefix-map={HERE}=.", f"-ffile-prefix-map={Path.cwd()}=."]
     glibc, musl, go, rust = (folder / f"convoy-{name}" for name in ("glibc", "musl", "go", "rust"))
     c_modes = "mutex timedlock rwlock semaphore idle"
     yield ("glibc " + version("getconf", "GNU_LIBC_VERSION"),

@@ -148,9 +148,15 @@ void sweep_holders(const struct lock_index *index, struct query *query, lock_id 
 	}
 }
 
+struct charging {
+	struct tally *tally;
+	struct holder_sums *sums;
+};
+
 static void charge(void *context, const struct held_time *held)
 {
-	struct tally *tally = context;
+	const struct charging *charging = context;
+	struct tally *tally = charging->tally;
 	/* It was asleep since before the capture began. */
 	uint64_t first_seen = MIN(tally->history->threads.items[held->holder].start, held->end);
 	if (held->start < first_seen) {
@@ -161,18 +167,12 @@ static void charge(void *context, const struct held_time *held)
 				  .thread = held->holder, .comm = comm, .state = STATE_BLOCKED},
 		          (first_seen - held->start) * held->waiters);
 	}
-	struct history_cursor cursor =
-		history_seek(tally->history, held->holder, held->start, held->end);
-	for (struct time_slice slice; history_next(&cursor, &slice);) {
-		struct tally_key key = tally_key_of(tally, &slice);
-		key.detail = key.state == STATE_RUNNING ? held->release_site : NO_STACK;
-		tally_add_slice(tally, key, &slice, held->waiters);
-	}
+	tally_held_time(tally, charging->sums, held);
 }
 
 /* Each holder's intervals are read once, however many waiters and queues were behind it. */
 void charge_holders(const struct lock_index *index, struct query *query, lock_id lock,
-                    struct tally *tally)
+                    struct holder_sums *sums, struct tally *tally)
 {
-	sweep_holders(index, query, lock, ANY_PRIORITY, charge, tally);
+	sweep_holders(index, query, lock, ANY_PRIORITY, charge, &(struct charging){tally, sums});
 }

@@ -1,15 +1,8 @@
 /* Charges the waiting for a lock to its holders, under what they were doing meanwhile. */
 #pragma once
 
-#include "analyses/tally.h"
+#include "holder_sums.h"
 #include "index_parts.h"
-
-/* A time in which so many selected waiters were behind one holder. */
-struct held_time {
-	uint64_t start, end, waiters;
-	thread_id holder;
-	stack_id release_site;
-};
 
 typedef void held_time_fn(void *context, const struct held_time *held);
 
@@ -26,7 +19,7 @@ int32_t waiter_priority(const struct lock_index *index, const struct lock_wait *
  * of running time is the stack that released the lock.
  */
 void charge_holders(const struct lock_index *index, struct query *query, lock_id lock,
-                    struct tally *tally);
+                    struct holder_sums *sums, struct tally *tally);
 
 /* The nanoseconds of a wait that the user asked about. */
 uint64_t selected_ns(const struct query *query, const struct lock_wait *wait);

@@ -18,8 +18,11 @@ static struct lock_share share_of(const struct tally *tally, const struct tally_
 void list_shares(const struct tally *tally, struct lock_shares *shares)
 {
 	AUTO_FREE uint32_t *order = tally_ranking(tally);
-	for (size_t i = 0; i < MIN(tally->entries.count, MAX_LISTED_SHARES); i++)
-		vec_push(&shares->list, share_of(tally, &tally->entries.items[order[i]]));
+	/* A report may have a million of these lists, most of them with one item. */
+	shares->list.count = shares->list.capacity = MIN(tally->entries.count, MAX_LISTED_SHARES);
+	shares->list.items = NEW_ARRAY(struct lock_share, shares->list.count);
+	for (size_t i = 0; i < shares->list.count; i++)
+		shares->list.items[i] = share_of(tally, &tally->entries.items[order[i]]);
 }
 
 /* Charges, sorted by holder. */

@@ -14,6 +14,7 @@ struct reporting {
 	enum holder_detail detail;
 	struct path_builder *builder;
 	const struct lock_index *index;
+	struct holder_sums sums;
 };
 
 static const struct lock_wait *member(const struct reporting *reporting,
@@ -95,7 +96,7 @@ static void find_holders(struct reporting *reporting, lock_id id, struct lock *l
 	struct query *query = reporting->query;
 	SCOPED(tally)
 	charges = tally_empty(query->history, &query->sites, ROOT_TID, SITE_WHOLE);
-	charge_holders(reporting->index, query, id, &charges);
+	charge_holders(reporting->index, query, id, &reporting->sums, &charges);
 	uint64_t unknown = lock->wait_ns;
 	VEC_EACH (charge, &charges.entries)
 		unknown -= charge->ns;
@@ -208,8 +209,7 @@ static void note_false_sharing(struct locks *locks)
 	SCOPED(interner) lines = {0};
 	AUTO_VEC VEC(struct lock *) first_in_line = {0};
 	VEC_EACH (lock, &locks->list) {
-		/* The GIL sits beside its own mutex. */
-		if (!lock_evidence_has_address(lock->evidence) || lock->kind == LOCK_GIL)
+		if (!lock_evidence_has_address(lock->evidence))
 			continue;
 		struct word_key line = {.address = lock->address / CACHE_LINE_BYTES,
 		                        .pid = lock->pid};
@@ -227,11 +227,12 @@ void locks_report(struct query *query, enum holder_detail detail, struct lock_re
                   struct path_builder *builder)
 {
 	OWNED(lock_index) index = lock_index_create(query->history);
-	struct reporting reporting = {query, report, detail, builder, index};
+	struct reporting reporting = {query, report, detail, builder, .index = index};
 	AUTO_FREE bool *is_left_out = leave_out_lightest(&reporting);
 	for (lock_id id = 0; id < lock_index_count(index); id++)
 		if (!is_left_out[id])
 			report_lock(&reporting, id);
+	holder_sums_deinit(&reporting.sums);
 	list_hangs(&reporting);
 	vec_sort(&report->locks.list, by_falling_wait);
 	vec_sort(&report->signals.list, by_falling_wait);

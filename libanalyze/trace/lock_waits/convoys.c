@@ -43,19 +43,21 @@ struct class
 	const struct lock_wait *last_woken;
 	uint64_t last_start, longest_ns;
 	bool has_starter;
-	bool has_reversal; /* two threads have each handed it to the other */
+	bool has_cycle; /* it came back to a thread that had handed it on */
 };
 
 struct link {
 	uint32_t predecessor; /* the wait that its waker came from, or NO_ID */
 	uint32_t class;       /* NO_ID unless a thread ended it */
 	thread_id starter;
+	uint32_t chain; /* its first wait */
 	uint64_t previous_start; /* of the chain before its own, in its class */
 	bool is_candidate, is_turn;
 };
 
 struct member {
 	uint32_t wakes, takes;
+	uint32_t last_chain; /* plus one */
 };
 
 struct search {
@@ -163,6 +165,7 @@ static void link_wait(struct search *search, uint32_t id)
 	uint32_t earlier = wait_of_waker(search, id);
 	const struct lock_wait *giver = earlier == NO_ID ? NULL : &search->waits[earlier];
 	link->starter = wait->waker;
+	link->chain = id;
 	if (giver && giver->waker == wait->thread) {
 		/* A client waits right after its request. A lock's user has other things to do. */
 		link->is_turn =
@@ -170,6 +173,7 @@ static void link_wait(struct search *search, uint32_t id)
 	} else if (giver && giver->end > wait->start && earlier < id) {
 		link->predecessor = earlier;
 		link->starter = search->links[earlier].starter;
+		link->chain = search->links[earlier].chain;
 	}
 	search->members[wait->waker].wakes++;
 	search->members[wait->thread].takes += link->is_turn || link->predecessor != NO_ID;
@@ -210,7 +214,7 @@ static void begin_chain(struct search *search, uint32_t id)
 	class->runtime = wait_table_clues(table, wait->stack).host;
 	class->has_starter = key.starter != NO_THREAD;
 	class->chains++;
-	class->acquisitions += shows_acquisition(search, wait, class->last_start);
+	class->acquisitions += link->is_turn || shows_acquisition(search, wait, class->last_start);
 	link->previous_start = class->last_start;
 	class->last_start = wait->end;
 }
@@ -249,12 +253,14 @@ static void count_wait(struct search *search, uint32_t id)
 		increment(&search->backs_off, pair_key(link->class, wait->thread));
 	}
 	class->longest_ns = MAX(class->longest_ns, wait->end - wait->start);
+	class->has_cycle |= search->members[wait->thread].last_chain == link->chain + 1;
+	search->members[wait->thread].last_chain = link->chain + 1;
 	if (link->predecessor != NO_ID || link->is_turn) {
 		class->handoffs++;
 		increment(&search->handoffs_in_class, pair_key(link->class, wait->thread));
 		increment(&search->handoffs_in_class, pair_key(link->class, wait->waker));
 		int_map_set(&search->directions, pair_key(wait->waker, wait->thread), 1);
-		class->has_reversal |=
+		class->has_cycle |=
 			int_map_get(&search->directions, pair_key(wait->thread, wait->waker)) != 0;
 	}
 }
@@ -280,10 +286,10 @@ static bool is_lock(const struct class *class)
 		return false;
 	/* A pipeline also wakes threads that were already waiting, but always in one direction. */
 	if (!class->has_starter)
-		return class->has_reversal && (is_most(class->acquisitions, class->chains) ||
+		return class->has_cycle && (is_most(class->acquisitions, class->chains) ||
 		                               class->queued_ns > class->ns / 2);
 	return is_most(class->acquisitions, class->chains) ||
-	       (class->has_reversal && !(class->runtime && class->runtime->pools_hand_over));
+	       (class->has_cycle && !(class->runtime && class->runtime->pools_hand_over));
 }
 
 static bool is_housekeeper(struct wait_table *table, const struct lock_wait *wait)
