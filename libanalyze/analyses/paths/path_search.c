@@ -4,8 +4,8 @@
 #include "path_walk.h"
 
 /*
- * Walking from each of N threads in one chain visits N * N slices. So threads are walked only for a
- * few passes over the history, and while the tree is of a size to read. The rest are swept.
+ * Threads are walked until that has cost a few passes over the history, or the tree has more nodes
+ * than anyone could read. The threads that are left are swept.
  */
 enum { WALKED_PASSES = 4, FREE_WALKED_SLICES = 1 << 20, MAX_WALKED_NODES = 1 << 18 };
 
@@ -22,6 +22,7 @@ static void keep_longest(struct path_origins *waits, uint64_t count)
 	waits->list.count = MIN(waits->list.count, count);
 }
 
+/* Adds a thread's selected waits, each joined from its blocked and its runnable slice. */
 static void add_waits(struct path_origins *waits, const struct query *query, thread_id thread,
                       uint64_t slowest)
 {
@@ -70,7 +71,7 @@ void path_origins_deinit(struct path_origins *origins)
 static struct walk_budget budget_for(const struct path_tree *tree,
                                      const struct path_origins *origins)
 {
-	/* The user has bounded the number of waits, and folded output is made of whole paths. */
+	/* No limit: --slowest already bounds the waits, and folded output needs every thread. */
 	if (origins->are_waits || tree->nodes.depth == SITE_WHOLE)
 		return (struct walk_budget){UINT64_MAX, UINT64_MAX};
 	struct walk_budget budget = {FREE_WALKED_SLICES, MAX_WALKED_NODES};

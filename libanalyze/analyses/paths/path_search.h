@@ -1,9 +1,17 @@
-/* Chooses where paths start, and fills a tree with them by whichever algorithm suits. */
+/*
+ * The one way to find critical paths. A path starts at a selected thread, goes to the thread that
+ * later woke it for as long as it was blocked, and so on until it reaches a thread that was doing
+ * something else: that is where it ends.
+ *
+ * Two algorithms lie behind this, and give the same ends with the same times. path_walk.h also
+ * gives the threads along each path, but those are N * N for a chain of N selected threads, so no
+ * algorithm that lists them can be linear. path_sweep.h leaves them out, and takes n log n.
+ */
 #pragma once
 
 #include "path_tree.h"
 
-/* Times of threads to explain: single waits, each with its first interval, or whole threads. */
+/* Where paths start: single waits, each with its first interval, or else whole threads. */
 struct path_origins {
 	VEC(struct time_slice) list;
 	bool are_waits;

@@ -1,7 +1,7 @@
 /*
- * Finds how paths end by one sweep through time. It keeps who waits for whom as a forest, and
- * charges each root once for all the threads below it. So it visits each interval once, however
- * many threads wait, but it leaves a gap in place of the threads along each path.
+ * For path_search.c. Moves once through time, keeping who waits for whom as a forest: a blocked
+ * thread hangs below its waker. The root of a tree is where the paths of all threads in it end, so
+ * its time is added once, multiplied by their number. A gap stands for the threads in between.
  */
 #pragma once
 

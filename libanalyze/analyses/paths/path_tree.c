@@ -1,6 +1,7 @@
 #include "path_tree.h"
 
-/* Call sites multiply along a path, so beyond this many nodes a waiter keeps fewer frames. */
+/* Each call site of a waiter has its own subtree, so in a large tree fewer frames tell sites apart.
+ */
 enum { MAX_DETAILED_NODES = 1 << 13 };
 
 void path_tree_init(struct path_tree *tree, struct query *query, enum site_depth depth,

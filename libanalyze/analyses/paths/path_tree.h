@@ -6,9 +6,11 @@
 #include "occupants.h"
 
 /*
- * A node is an entry of the tally. Its `owner` is the node that waits for it, or NO_NODE. Its
- * `outcome` is a path_end, and its `detail` a runnable_cause, or the name of a waker that was not
- * followed. A node without a thread is a gap: it stands for threads that are left out of a path.
+ * The nodes are the entries of a tally, whose key has three fields for its user to define:
+ *   owner    the node that waits for this one, or NO_NODE for a selected thread
+ *   outcome  a path_end: why a path that ends here goes no further
+ *   detail   the cause of runnable time, or the comm_id of a waker that was not followed
+ * A node without a thread is a gap: it stands for threads that are left out of a path.
  */
 struct path_tree {
 	struct query *query;
@@ -21,15 +23,18 @@ void path_tree_init(struct path_tree *tree, struct query *query, enum site_depth
 void path_tree_deinit(struct path_tree *tree);
 
 /*
- * Ends the paths of `times` threads in a slice. If a thread woke it, `closes_cycle` says why that
- * waker is not followed: it is on the path already, or else it was not recorded at the time.
+ * Adds a slice in which paths end, once for each of the `times` selected threads that it held up.
+ * If the slice has a waker, the path could have gone on, and `closes_cycle` tells why it does not:
+ * true if the waker is already on the path, false if the capture does not show it at that time.
  */
 void path_tree_add_end(struct path_tree *tree, uint32_t owner, const struct time_slice *slice,
                        bool closes_cycle, uint64_t times);
 
-/* These return the node. A waiter is a blocked slice whose waker is about to be followed. */
+/* Returns the node of a blocked slice, to be the owner of what its waker did meanwhile. */
 uint32_t path_tree_add_waiter(struct path_tree *tree, uint32_t owner,
                               const struct time_slice *slice);
+
+/* Likewise for threads that are left out. */
 uint32_t path_tree_add_gap(struct path_tree *tree, uint32_t owner);
 
 /* Whether paths start from this slice of a selected thread. */

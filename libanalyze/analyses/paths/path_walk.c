@@ -4,8 +4,9 @@ struct walk {
 	struct path_tree *tree;
 	/* Chains can be as long as there are threads, so the walk keeps its own stack. */
 	VEC(struct walk_level {
-		struct history_cursor cursor;
-		uint32_t owner;
+		struct history_cursor
+			cursor; /* the slices still to visit of one thread on the path */
+		uint32_t owner; /* the node that waits for that thread */
 	}) levels;
 	bool *is_on_path; /* by thread_id */
 	uint64_t slices_visited;
@@ -17,7 +18,7 @@ static void walk_deinit(struct walk *walk)
 	free(walk->is_on_path);
 }
 
-/* The node under which a blocked slice's waker is entered. */
+/* Returns the parent for the nodes of the slice's waker. Past the depth limit, that is one gap. */
 static uint32_t add_waiter(struct walk *walk, uint32_t owner, const struct time_slice *slice)
 {
 	size_t depth = walk->levels.count;
@@ -34,6 +35,7 @@ static void enter(struct walk *walk, struct history_cursor cursor, uint32_t owne
 	vec_push(&walk->levels, (struct walk_level){cursor, owner});
 }
 
+/* Where the waker is not in the capture, before or after its span, the path ends at the waiter. */
 static void follow_waker(struct walk *walk, uint32_t owner, const struct time_slice *slice,
                          thread_id waker)
 {

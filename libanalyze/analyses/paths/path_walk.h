@@ -1,9 +1,12 @@
-/* Finds paths by walking down from each waiter to its waker, and so keeps every thread on them. */
+/*
+ * For path_search.c. Goes through an origin's slices, and for each blocked one through the waker's
+ * slices in that time, and so on, depth first. Every thread on a path gets a node.
+ */
 #pragma once
 
 #include "path_tree.h"
 
-/* A walk stops between two origins once it has visited or made this many. */
+/* No further origin is begun once so many slices have been visited, or so many nodes made. */
 struct walk_budget {
 	uint64_t slices, nodes;
 };

@@ -24,6 +24,7 @@ static void list_nodes(const struct tally *tally, struct explanation *explanatio
 	}
 }
 
+/* Whether the path to a node was swept, and so has only a gap before it. */
 static bool lacks_route(const struct tally *paths, uint32_t last)
 {
 	const struct tally_entry *nodes = paths->entries.items;
@@ -32,6 +33,7 @@ static bool lacks_route(const struct tally *paths, uint32_t last)
 	       nodes[waiter].key.owner == NO_NODE;
 }
 
+/* Adds up the paths that end in the same way. Each sum is shown with its heaviest whole path. */
 static void list_causes(const struct tally *paths, struct explanation *explanation)
 {
 	SCOPED(tally)
