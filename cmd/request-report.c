@@ -1,18 +1,20 @@
 #include "analyses/requests.h"
 #include "common/analysis.h"
+#include "common/html_job.h"
 #include "parsers/request_log.h"
 #include "render/folded.h"
 #include "render/report.h"
 #include "trace/history_builder.h"
 
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED };
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED, FORMAT_HTML };
 
 static struct settings {
 	struct analysis_options analysis;
 	const char *log, *columns, *frame, *begin, *end;
 	enum format format;
 	uint64_t slowest;
-} settings = {.slowest = 5};
+	double html_megabytes;
+} settings = {.html_megabytes = DEFAULT_HTML_MEGABYTES, .slowest = 5};
 
 #define AT(field) offsetof(struct settings, field)
 static const struct option_spec request_options[] = {
@@ -27,7 +29,7 @@ static const struct option_spec request_options[] = {
 	{0},
 };
 static const struct option_spec report_options[] = {
-	{0, "format", "text|json|folded", option_choice, AT(format),
+	{0, "format", "text|json|folded|html", option_choice, AT(format),
          "folded has microseconds per typical and per slow request"},
 	{0, "slowest", "N", option_count, AT(slowest), "how many requests are slow (5)"},
 	{0},
@@ -39,6 +41,7 @@ struct job {
 	struct request_marks marks;
 	struct request_report report;
 	struct profile profile;
+	struct html_job html;
 };
 
 static void job_deinit(struct job *job)
@@ -47,6 +50,7 @@ static void job_deinit(struct job *job)
 	request_marks_deinit(&job->marks);
 	request_report_deinit(&job->report);
 	profile_deinit(&job->profile);
+	html_job_deinit(&job->html);
 }
 
 static void begin(void *context, struct trace *trace)
@@ -56,6 +60,8 @@ static void begin(void *context, struct trace *trace)
 		.trace = trace, .begin = settings.begin, .end = settings.end};
 	if (settings.begin)
 		request_marks_observe(&job->marks);
+	if (settings.format == FORMAT_HTML)
+		html_job_begin(&job->html, trace);
 }
 
 static struct error *find_requests(struct job *job, struct delays *delays,
@@ -87,6 +93,8 @@ static struct error *end(void *context, struct trace *trace)
 	builder = {.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
 	requests_explain(&delays, &requests, settings.slowest, &job->report,
 	                 settings.format == FORMAT_FOLDED ? &builder : NULL);
+	if (settings.format == FORMAT_HTML)
+		html_job_add_requests(&job->html, &delays, &job->report);
 	return NULL;
 }
 
@@ -120,7 +128,10 @@ static struct error *run(struct invocation *invocation)
 {
 	TRY(check_usage(invocation));
 	SCOPED(job)
-	job = {.invocation = invocation, .log.name = settings.log, .profile.is_differential = true};
+	job = {.invocation = invocation,
+	       .log.name = settings.log,
+	       .profile.is_differential = true,
+	       .html = {invocation, settings.html_megabytes}};
 	if (settings.log) {
 		OWNED(input) input = NULL;
 		TRY(input_open(settings.log, &invocation->progress, &input));
@@ -138,6 +149,9 @@ static struct error *run(struct invocation *invocation)
 	TRY(analyse_captures(invocation, &settings.analysis, &analysis));
 	if (settings.format == FORMAT_FOLDED)
 		folded_write(invocation->out, &job.profile, FOLDED_WHOLE);
+	else if (settings.format == FORMAT_HTML)
+		html_job_write(&job.html, (struct html_report){.requests = &job.report,
+		                                               .findings = &job.report.findings});
 	else if (settings.format == FORMAT_JSON)
 		request_report_write_json(invocation->out, &job.report);
 	else
@@ -153,13 +167,14 @@ static const struct command command = {
 		"and what they spend that typical requests do not.\n",
 	.examples = "  request-report --between do_epoll_wait --comm redis perf.data\n"
 		    "  request-report --requests access.log --columns pid,end,duration,label "
-                    "perf.data\n"
+		    "perf.data\n"
 		    "  request-report --requests log.csv --format folded perf.data | flamesvg > "
-                    "tail.svg\n",
+		    "tail.svg\n",
 	.groups =
 		(const struct option_group[]){
 			{"Requests", request_options, &settings},
 			{"Report", report_options, &settings},
+			{NULL, html_options, &settings.html_megabytes},
 			{"Threads", thread_options, &settings.analysis},
 			{"Time", time_options, &settings.analysis},
 			{"Stacks", stack_options, &settings.analysis},

@@ -43,7 +43,8 @@ void html_job_begin(struct html_job *job, struct trace *trace)
 	page_observe(&job->observer, trace);
 }
 
-static void explore(struct html_job *job, struct delays *delays, const struct thread_list *featured)
+static void explore(struct html_job *job, struct delays *delays,
+                    const struct featured_threads *featured)
 {
 	const struct trace *trace = delays->history->trace;
 	size_t bytes = (size_t)(job->megabytes * 1e6) - FIXED_BYTES;
@@ -74,18 +75,39 @@ void html_job_add_diagnoses(struct html_job *job, struct delays *delays,
 	uint32_t current = job->begun_count - 1;
 	if (current && !(report->diagnoses.count && report->diagnoses.items[0].capture == current))
 		return;
-	struct thread_list featured = {0};
+	struct featured_threads featured = {0};
 	for (size_t rank = 0; rank < MIN(report->diagnoses.count, HTML_MAX_TOPICS); rank++) {
 		const struct diagnosis *diagnosis = &report->diagnoses.items[rank];
 		if (diagnosis->capture != current)
 			continue;
-		vec_push(&featured.ids, diagnosis->cause.culprit.thread);
-		vec_push(&featured.ids, diagnosis->worst.victim.thread);
+		vec_push(&featured.list,
+		         (struct featured_thread){.id = diagnosis->cause.culprit.thread});
+		vec_push(&featured.list,
+		         (struct featured_thread){.id = diagnosis->worst.victim.thread});
 		for (size_t i = 0; i < MIN(diagnosis->victims.count, HTML_MAX_VICTIMS); i++)
-			vec_push(&featured.ids, diagnosis->victims.items[i].thread);
+			vec_push(&featured.list, (struct featured_thread){
+							 .id = diagnosis->victims.items[i].thread});
 	}
 	explore(job, delays, &featured);
-	vec_deinit(&featured.ids);
+	vec_deinit(&featured.list);
+}
+
+void html_job_add_requests(struct html_job *job, struct delays *delays,
+                           const struct request_report *report)
+{
+	struct featured_threads featured = {0};
+	for (size_t rank = 0; rank < MIN(report->slow.count, HTML_MAX_TOPICS); rank++) {
+		const struct slow_request *request = &report->slow.items[rank];
+		vec_push(&featured.list,
+		         (struct featured_thread){request->thread,
+		                                  {request->start, request->start + request->ns}});
+		for (size_t i = 0; i < MIN(request->causes.count, HTML_MAX_VICTIMS); i++)
+			vec_push(&featured.list,
+			         (struct featured_thread){
+					 .id = request->causes.items[i].culprit.thread});
+	}
+	explore(job, delays, &featured);
+	vec_deinit(&featured.list);
 }
 
 /* Without the space before its first word. */

@@ -31,5 +31,9 @@ void html_job_begin(struct html_job *job, struct trace *trace);
 void html_job_add_diagnoses(struct html_job *job, struct delays *delays,
                             const struct diagnosis_report *report);
 
-/* `report` has the diagnoses and the findings. */
+/* Explores the current capture. */
+void html_job_add_requests(struct html_job *job, struct delays *delays,
+                           const struct request_report *report);
+
+/* `report` has the diagnoses or the requests, and the findings. */
 void html_job_write(const struct html_job *job, struct html_report report);

@@ -19,13 +19,18 @@ void page_observe(struct page_observer *observer, struct trace *trace);
 /* Gives the page its distributions. Call it after trace_finish(). */
 void page_observer_finish(struct page_observer *observer);
 
-struct thread_list {
-	VEC(thread_id) ids; /* NO_THREAD is ignored */
+/* The threads that a report names. */
+struct featured_threads {
+	VEC(struct featured_thread {
+		thread_id id; /* NO_THREAD is ignored */
+		struct window
+			work; /* a request of its, in which no wait looks idle; may be empty */
+	}) list;
 };
 
 /*
  * Fills in the tracks and the stacks of the query's threads, and of the `featured` ones even if
  * they are not selected. The page will take about `bytes` once it is written.
  */
-void page_build(struct delays *delays, const struct thread_list *featured, size_t bytes,
+void page_build(struct delays *delays, const struct featured_threads *featured, size_t bytes,
                 struct page *page);

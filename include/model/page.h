@@ -23,6 +23,7 @@ struct page_label {
 	uint32_t comm, state_frame;
 	uint32_t cause_frame; /* or NO_ID */
 	uint32_t state, shade;
+	uint32_t is_idle; /* as --no-idle judges; its shade may say more */
 };
 
 /* One slice of a track, or the sum of several short ones. It starts where the one before ends. */

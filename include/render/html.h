@@ -8,8 +8,9 @@
 #include "model/diagnosis.h"
 #include "model/lock_report.h"
 #include "model/page.h"
+#include "model/request_report.h"
 
-/* The diagnoses or requests that a page lists, and the victims of each. */
+/* The diagnoses or requests that a page lists, and the victims or causes of each. */
 enum { HTML_MAX_TOPICS = 50, HTML_MAX_VICTIMS = 8 };
 
 /*
@@ -21,6 +22,7 @@ void html_append_capture(struct buffer *data, const struct capture_info *info,
 
 struct html_report {
 	struct slice capture_data;
+	const struct request_report *requests; /* or NULL, for the diagnoses */
 	const struct diagnosis_report *diagnoses;
 	uint32_t explored; /* among its captures */
 	const struct findings *findings;

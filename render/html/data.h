@@ -12,7 +12,9 @@ void append_tracks(struct buffer *data, const struct page *page);
 void set_locks(struct json_object *capture, const struct lock_report *locks);
 void set_histograms(struct json_object *capture, const struct page *page);
 
-struct json_object *report_json(const struct html_report *report);
+/* These add the verdict, the topics and the overviews to the report's object. */
+void set_diagnoses(struct json_object *data, const struct html_report *report);
+void set_requests(struct json_object *data, const struct request_report *report);
 
 static inline void json_set_flag(struct json_object *object, const char *key, bool flag)
 {

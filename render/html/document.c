@@ -61,6 +61,23 @@ void html_append_capture(struct buffer *data, const struct capture_info *info,
 	buffer_putc(data, '}');
 }
 
+static struct json_object *report_json(const struct html_report *report)
+{
+	struct json_object *data = json_object_new_object();
+	json_add_array(data, "overviews");
+	if (report->requests)
+		set_requests(data, report->requests);
+	else
+		set_diagnoses(data, report);
+	json_set_findings(data, report->findings);
+	json_set_text(data, "threadOptions", report->thread_options);
+	json_set_text(data, "stackOptions", report->stack_options);
+	json_set_text(data, "inputArguments", report->input_arguments);
+	json_set_flag(data, "limitsTime", report->limits_time);
+	json_set(data, "flameSettings", viewer_time_settings());
+	return data;
+}
+
 static void append_theme(struct buffer *sheet, const struct theme *theme)
 {
 	viewer_append_theme(sheet, ":root", theme, theme == &dark_theme);

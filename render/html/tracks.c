@@ -145,9 +145,9 @@ static void append_labels(const struct track_writer *writer)
 	buffer_puts(writer->data, ",\"labels\":[");
 	for (uint32_t id = 0; id < interner_count(&writer->page->labels); id++) {
 		const struct page_label *label = page_label(writer->page, id);
-		const int64_t fields[] = {label->comm, label->state_frame,
-		                          id_or_minus_one(label->cause_frame), label->state,
-		                          label->shade};
+		const int64_t fields[] = {
+			label->comm,  label->state_frame, id_or_minus_one(label->cause_frame),
+			label->state, label->shade,       label->is_idle};
 		append_list(writer->data, fields, writer->uses_label[id] ? COUNT_OF(fields) : 0);
 		if (!writer->uses_label[id])
 			continue;

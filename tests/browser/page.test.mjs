@@ -84,6 +84,40 @@ test("a throttled cgroup is marked, and the thread that used its CPU is not blam
     );
   }));
 
+test("each slow request opens on the timeline, with the causes that the command gives", () => {
+  const options = [
+    "--requests",
+    incident("tail").at(-1).replace(/data$/, "requests"),
+    ...incident("tail"),
+  ];
+  const { requests, slow } = json("request-report", ...options);
+  const check = async () => {
+    assert.match(await report.text("h1"), new RegExp(`^${requests} requests`));
+    assert.equal(await page.locator(".topic").count(), slow.length);
+    for (const [rank, { label, start_ns, duration_ns, causes }] of [...slow.entries()].reverse()) {
+      const card = page.locator(".topic").nth(rank);
+      await card.locator(".topic-head").click();
+      assert.equal(await card.locator(".who").textContent(), label);
+      assert.deepEqual(
+        await card.locator(".amount").allTextContents(),
+        causes.map(({ delay_ns }) => formatDuration(delay_ns)),
+      );
+      assertNear(report.period("range"), [start_ns / 1e9, (start_ns + duration_ns) / 1e9], 1e-9);
+      await report.checkFlameAgainstCommand("http-worker");
+    }
+    await page.locator(".who").getByText("chatty").click();
+    await page.click("button[value=slice]");
+    assert.match(await report.text(".step"), /blocked \(sleep\) for.*query_each_item/);
+    await page.locator(".who").getByText("lock").click();
+    const threads = (await report.rows())
+      .map((row) => row.trim())
+      .filter((row) => row.includes(":"));
+    assert.deepEqual(threads, ["http-worker:request", "compactor:culprit"]);
+    await report.checkFlameAgainstCommand("compact_table");
+  };
+  return using(options, check, "request-report");
+});
+
 test("each graph, of any range and threads, is the one that its command gives", () =>
   using(incident("neighbours"), async () => {
     await report.press("0");

@@ -27,7 +27,7 @@ def stack_times(capture):
     for thread in capture["threads"]:
         times = thread["times"]
         for _, length, amount, node, label in zip(*[iter(times)] * 5):
-            comm, state_frame, cause_frame, state, _ = capture["labels"][label]
+            comm, state_frame, cause_frame, state, *_ = capture["labels"][label]
             frames = [state_frame] + [cause_frame] * (cause_frame >= 0)
             while node:
                 frames.insert(0, nodes[2 * node - 1])

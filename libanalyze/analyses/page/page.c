@@ -34,14 +34,14 @@ static int by_importance(const void *left, const void *right)
 }
 
 /* The threads that have time to show, and the page's ends. */
-static struct candidates find_threads(const struct query *query, const struct thread_list *featured,
-                                      struct page *page)
+static struct candidates find_threads(const struct query *query,
+                                      const struct featured_threads *featured, struct page *page)
 {
 	struct history *history = query->history;
 	AUTO_FREE bool *is_featured = NEW_ARRAY(bool, history->threads.count);
-	VEC_EACH (id, &featured->ids)
-		if (*id < history->threads.count)
-			is_featured[*id] = true;
+	VEC_EACH (thread, &featured->list)
+		if (thread->id < history->threads.count)
+			is_featured[thread->id] = true;
 
 	struct candidates candidates = {0};
 	for (thread_id id = 0; id < history->threads.count; id++) {
@@ -162,7 +162,7 @@ static void add_others(struct track_builder *builder, const struct candidate *ot
 	vec_push(&page->threads, all);
 }
 
-void page_build(struct delays *delays, const struct thread_list *featured, size_t bytes,
+void page_build(struct delays *delays, const struct featured_threads *featured, size_t bytes,
                 struct page *page)
 {
 	struct query *query = delays->query;
@@ -175,10 +175,12 @@ void page_build(struct delays *delays, const struct thread_list *featured, size_
 	SCOPED(stack_tree) tree = {page, query, &path, .room = bytes / STACKS_PART};
 	stack_tree_add_heaviest(&tree);
 
-	size_t room = MAX(bytes / BYTES_PER_THREAD, featured->ids.count),
+	size_t room = MAX(bytes / BYTES_PER_THREAD, featured->list.count),
 	       count = MIN(candidates.list.count, room);
 	size_t share = share_items(query, candidates.list.items, count, bytes / BYTES_PER_ITEM);
-	SCOPED(track_builder) builder = {page, query, delays, &tree, .share = share};
+	SCOPED(idle_waits) idle;
+	idle_waits_init(&idle, delays);
+	SCOPED(track_builder) builder = {page, query, featured, &idle, &tree, .share = share};
 	for (size_t i = 0; i < count; i++) {
 		const struct candidate *candidate = &candidates.list.items[i];
 		struct page_thread thread = describe_thread(page, delays, &leaders, candidate->id);

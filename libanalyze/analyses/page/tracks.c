@@ -7,6 +7,7 @@ void track_builder_deinit(struct track_builder *builder)
 {
 	interner_deinit(&builder->label_keys);
 	vec_deinit(&builder->labels);
+	vec_deinit(&builder->work);
 	runnable_parts_deinit(&builder->parts);
 	vec_deinit(&builder->is_named);
 }
@@ -31,7 +32,8 @@ static void add_time(struct track_builder *builder, struct page_thread *thread,
 struct label_key {
 	const char *throttled_cgroup;
 	comm_id comm, front;
-	uint16_t state, shade;
+	uint8_t state, shade;
+	uint16_t is_idle;
 	uint32_t reason;
 };
 
@@ -43,9 +45,20 @@ static comm_id name_at(struct history *history, thread_id thread, uint64_t time)
 	                   : scheduler_thread(history->trace->scheduler, thread)->comm;
 }
 
+static unsigned shade_of(const struct track_builder *builder, const struct time_slice *slice,
+                         bool is_idle, const struct runnable_share *share)
+{
+	if (share && share->cause == RUNNABLE_THROTTLED)
+		return SHADE_THROTTLED;
+	for (size_t i = 0; is_idle && i < builder->work.count; i++)
+		is_idle = 2 * window_clip(builder->work.items[i], slice->start, slice->end) <=
+		          slice->end - slice->start;
+	return is_idle ? SHADE_IDLE : slice->interval->state;
+}
+
 /* `share` is NULL unless the slice is runnable. */
 static uint32_t label_of(struct track_builder *builder, const struct time_slice *slice,
-                         unsigned shade, const struct runnable_share *share)
+                         bool is_idle, const struct runnable_share *share)
 {
 	struct path_builder *path = builder->tree->builder;
 	const struct past_interval *interval = slice->interval;
@@ -57,7 +70,8 @@ static uint32_t label_of(struct track_builder *builder, const struct time_slice 
 	                         ? NO_ID
 	                         : name_at(builder->query->history, front, interval->end),
 		.state = interval->state,
-		.shade = share && share->cause == RUNNABLE_THROTTLED ? SHADE_THROTTLED : shade,
+		.is_idle = is_idle,
+		.shade = shade_of(builder, slice, is_idle, share),
 		.reason = history_reason(builder->query->history, interval),
 	};
 	uint32_t id = intern(&builder->label_keys, BYTES_OF(key));
@@ -70,16 +84,15 @@ static uint32_t label_of(struct track_builder *builder, const struct time_slice 
 	if (share)
 		path_push_cause(path, share, key.front);
 	const uint32_t *names = path->names.items;
-	struct page_label label = {names[0], names[1], share ? names[2] : NO_ID, key.state,
-	                           key.shade};
+	struct page_label label = {names[0],  names[1],  share ? names[2] : NO_ID,
+	                           key.state, key.shade, is_idle};
 	return *vec_slot(&builder->labels, id) = intern(&builder->page->labels, BYTES_OF(label));
 }
 
 static uint32_t running_label(struct track_builder *builder, thread_id thread, comm_id comm)
 {
 	const struct past_interval running = {.comm = comm, .state = STATE_RUNNING};
-	return label_of(builder, &(struct time_slice){thread, .interval = &running}, STATE_RUNNING,
-	                NULL);
+	return label_of(builder, &(struct time_slice){thread, .interval = &running}, false, NULL);
 }
 
 /* A span's `waker_stack` holds the wakeup_id until its track is finished. */
@@ -126,12 +139,12 @@ static void add_samples(struct track_builder *builder, struct page_thread *threa
 static void add_runnable(struct track_builder *builder, struct page_thread *thread,
                          const struct time_slice *slice, struct page_span whole)
 {
-	enum thread_state state = slice->interval->state;
+	bool is_idle = idle_waits_have(builder->idle, slice);
 	runnable_parts_find(&builder->parts, builder->query->history, slice);
 	VEC_EACH (part, &builder->parts.list) {
 		struct page_span span = whole;
 		span.end = part->end;
-		span.label = label_of(builder, slice, state, &part->main);
+		span.label = label_of(builder, slice, is_idle, &part->main);
 		span.other = share_front(&part->main);
 		span.cpu = part->main.cpu;
 		span.ns[page_label(builder->page, span.label)->shade] = part->end - part->start;
@@ -139,7 +152,7 @@ static void add_runnable(struct track_builder *builder, struct page_thread *thre
 	}
 	struct stack_time time = {slice->start, slice->start, 0, whole.stack, NO_ID};
 	VEC_EACH (share, &builder->parts.shares) {
-		uint32_t label = label_of(builder, slice, state, share);
+		uint32_t label = label_of(builder, slice, is_idle, share);
 		if (label != time.label && time.amount)
 			add_time(builder, thread, time);
 		if (label != time.label)
@@ -168,13 +181,8 @@ static void add_slice(struct track_builder *builder, struct page_thread *thread,
 		add_runnable(builder, thread, slice, span);
 		return;
 	}
-	unsigned shade = delays_sense(builder->delays, slice) == SENSE_IDLE &&
-	                                 history_reason(builder->query->history, slice->interval) !=
-	                                         REASON_FUTEX
-	                         ? SHADE_IDLE
-	                         : state;
-	span.label = label_of(builder, slice, shade, NULL);
-	span.ns[shade] = ns;
+	span.label = label_of(builder, slice, idle_waits_have(builder->idle, slice), NULL);
+	span.ns[page_label(builder->page, span.label)->shade] = ns;
 	add_span(builder, &thread->track, thread->shares, &span);
 	if (state != STATE_RUNNING)
 		add_time(builder, thread,
@@ -185,6 +193,10 @@ void track_add_thread(struct track_builder *builder, thread_id id, struct page_t
 {
 	struct history_cursor cursor = query_seek(builder->query, id);
 	thread->track.start = cursor.from;
+	builder->work.count = 0;
+	VEC_EACH (featured, &builder->featured->list)
+		if (featured->id == id && featured->work.to)
+			vec_push(&builder->work, featured->work);
 	for (struct time_slice slice; history_next(&cursor, &slice);) {
 		add_slice(builder, thread, &slice);
 		add_samples(builder, thread, &slice);

@@ -1,18 +1,21 @@
 /* Turns one thread's or one CPU's history into a page's spans and times in stacks. */
 #pragma once
 
-#include "analyses/delays/delays.h"
+#include "analyses/delays/idle_waits.h"
+#include "analyses/page.h"
 #include "analyses/runnable_parts.h"
 #include "stack_tree.h"
 
-/* Zero it and set the first five members. */
+/* Zero it and set the first six members. */
 struct track_builder {
 	struct page *page;
 	struct query *query;
-	struct delays *delays;
+	const struct featured_threads *featured;
+	struct idle_waits *idle;
 	struct stack_tree *tree;
 	size_t share; /* the items that a list may keep for each of its shares */
 
+	VEC(struct window) work; /* of the current thread */
 	struct interner label_keys;
 	VEC(uint32_t) labels; /* by the id of its key */
 	struct runnable_parts parts;

@@ -26,6 +26,7 @@ export const TIME_FIELDS = 5;
  * @property {number} causeFrame or -1
  * @property {number} state
  * @property {number} shade
+ * @property {number} isIdle 0 or 1
  *
  * @typedef {object} Span one slice of a track, or the sum of several short ones
  * @property {number} start
@@ -168,8 +169,8 @@ export class Capture {
     /** @type {Period} */
     this.whole = [0, Math.max(stored.length, 1)];
     /** @type {Label[]} */
-    this.labels = stored.labels.map(([comm, stateFrame, causeFrame, state, shade]) => {
-      return { comm, stateFrame, causeFrame, state, shade };
+    this.labels = stored.labels.map(([comm, stateFrame, causeFrame, state, shade, isIdle]) => {
+      return { comm, stateFrame, causeFrame, state, shade, isIdle };
     });
     /** @type {Map<number, Thread>} with those that are only named, which have no spans */
     this.threadById = new Map();

@@ -8,6 +8,7 @@ import { GRAPH_TITLES } from "./view.js";
 import { button, countThreads, emptyNote } from "./widgets.js";
 /** @import { Profile } from "../../flame/viewer/profile.js" */
 /** @import { Viewer } from "../../flame/viewer/viewer.js" */
+/** @import { Label } from "./capture.js" */
 /** @import { Page } from "./page.js" */
 
 /** @type {Record<string, {title: string, command: string}>} */
@@ -32,7 +33,7 @@ export class FlamePanel {
   constructor(page) {
     this.page = page;
     this.profiler = new Profiler(page.capture);
-    this.hasIdle = page.capture.threads.some(({ ns }) => ns[Shade.IDLE]);
+    this.hasIdle = page.capture.labels.some(({ isIdle }) => isIdle);
     this.buttons = Object.entries(GRAPH_TITLES).map(([graph, title]) =>
       withAttributes(
         button("", () => page.change({ graph }), title),
@@ -58,11 +59,11 @@ export class FlamePanel {
   /** @returns {Profile} */
   #makeProfile() {
     const { capture, view, period, chosenThreads: threads, report } = this.page;
-    const takesShade = (/** @type {number} */ shade) =>
+    const takes = (/** @type {Label} */ { shade, isIdle }) =>
       shade === Shade.RUNNING
         ? view.graph !== "off"
-        : view.graph !== "on" && (view.showsIdle || shade !== Shade.IDLE);
-    const { rows, isExact } = this.profiler.fold({ threads, period, takesShade });
+        : view.graph !== "on" && (view.showsIdle || !isIdle);
+    const { rows, isExact } = this.profiler.fold({ threads, period, takes });
     const who =
       threads.length <= MOST_NAMED_THREADS
         ? threads.map(({ name }) => name).join(", ")

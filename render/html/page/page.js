@@ -91,7 +91,7 @@ export class Page {
     clearTimeout(this.#timer);
     const fields = readFragment();
     const [first] = this.report.topics;
-    const opening = first?.isStall && !String(fields) ? this.#viewOf(first) : undefined;
+    const opening = this.report.opensOnFirst && !String(fields) ? this.#viewOf(first) : undefined;
     this.#adopt(opening ?? readPageView(this.capture, fields));
     this.#showPanel();
     this.timeline.revealChain();

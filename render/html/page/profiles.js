@@ -11,7 +11,7 @@ const MOST_FRAMES = 10000;
  * @typedef {object} Question
  * @property {Thread[]} threads
  * @property {Period} period
- * @property {(shade: number) => boolean} takesShade
+ * @property {(label: Label) => boolean} takes
  */
 
 /** Every folded line of the page as one tree, in which a parent precedes its children. */
@@ -95,13 +95,12 @@ export class Profiler {
    * @param {Thread} thread
    * @param {Question} question
    */
-  #addThread(thread, { period, takesShade }) {
+  #addThread(thread, { period, takes }) {
     const { times } = thread;
     const { labels } = this.capture;
     const [from, to] = period;
     const leaves = this.tree.leavesOf(thread);
     const { ns: left, isExact } = sumsOf(thread, period);
-    const takes = left.map((_, shade) => takesShade(shade));
     const weights = new Float64Array(leaves.length);
     const totals = new Float64Array(SHADE_COUNT);
     this.#isExact &&= isExact && !thread.prunedBelow && thread.count === 1;
@@ -109,23 +108,24 @@ export class Profiler {
       const start = times[at];
       const end = times[at + 1];
       if (start >= to || end < from) continue;
-      const { shade } = labels[times[at + 4]];
-      if (!takes[shade]) continue;
+      const label = labels[times[at + 4]];
+      const { shade } = label;
       const inside = Math.min(end, to) - Math.max(start, from);
       if (shade !== Shade.RUNNING && times[at + 2] === end - start) {
-        this.#self[leaves[i]] += inside;
+        if (takes(label)) this.#self[leaves[i]] += inside;
         left[shade] -= inside;
         continue;
       }
-      this.#isExact &&= inside === end - start;
+      this.#isExact &&= inside === end - start || !takes(label);
       totals[shade] += weights[i] = times[at + 2] * (end > start ? inside / (end - start) : 1);
     }
     for (let i = 0; i < leaves.length; i++) {
       if (!weights[i]) continue;
-      const { shade } = labels[times[i * TIME_FIELDS + 4]];
-      this.#self[leaves[i]] += (Math.max(left[shade], 0) * weights[i]) / totals[shade];
+      const label = labels[times[i * TIME_FIELDS + 4]];
+      const ns = (Math.max(left[label.shade], 0) * weights[i]) / totals[label.shade];
+      if (takes(label)) this.#self[leaves[i]] += ns;
     }
-    if (takes[Shade.RUNNING] && !totals[Shade.RUNNING])
+    if (takes(labels[thread.runningLabel]) && !totals[Shade.RUNNING])
       this.#self[this.#unsampledLeaf(thread)] += left[Shade.RUNNING];
   }
 

@@ -123,7 +123,7 @@ export class Timeline {
       const text = formatCount(threads.length, "thread");
       chips.push(chip(text, "Choose all threads", () => page.change({ threads: [] })));
     }
-    const hint = "Drag on the axis to choose a range. The wheel zooms; over names, it scrolls.";
+    const hint = "Wheel zooms, drag pans, a drag on the axis chooses a range";
     this.#chips.replaceChildren(...chips, html("span", "hint", hint));
   }
 

@@ -29,6 +29,7 @@ import { button, commandLine, emptyNote, shareLine, stackList } from "./widgets.
  * @typedef {object} Report
  * @property {string} verdict
  * @property {string} topicsTitle
+ * @property {boolean} opensOnFirst
  * @property {Topic[]} topics
  * @property {number} topicCount
  * @property {{title: string, shares: {text: string, ns: number}[], note: string}[]} overviews
@@ -68,7 +69,7 @@ function topicBody({ moment, sharesTitle, shares, shareCount, notes, stack, site
 
 export class Topics {
   /** @type {Map<string, {head: HTMLElement, body: HTMLElement}>} */ #cards = new Map();
-  element = withAttributes(html("nav", "topics"), { "aria-label": "Diagnoses" });
+  element = withAttributes(html("nav", "topics"), { "aria-label": "Causes" });
 
   /** @param {Page} page */
   constructor(page) {

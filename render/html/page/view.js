@@ -5,7 +5,7 @@ import { fieldsOfView, viewFromFields, WHOLE_VIEW } from "../../flame/viewer/add
 
 /**
  * @typedef {object} PageView
- * @property {string} topic "d0" for the first diagnosis, "r0" for the slowest request, or ""
+ * @property {string} topic "d1" for the first diagnosis, "r1" for the slowest request, or ""
  * @property {Period} visible on the timeline
  * @property {Period | null} range of the flame graph; without one, it is what is visible
  * @property {number[]} threads of the flame graph; none means all
