@@ -131,7 +131,8 @@ export class Drawing {
 
   /** @param {string[]} shades */
   #drawRows(shades) {
-    const { rows, visible, chosen } = this.scene;
+    const { rows, visible, chosen, chain } = this.scene;
+    const stressed = new Set([...chosen, ...chain.map(({ thread }) => thread)]);
     const [first, end] = this.indexesInSight;
     const strips = new Strips(this.width, this.height + ROW_PITCH, shades);
     for (let index = first; index < end; index++) {
@@ -147,7 +148,7 @@ export class Drawing {
       const row = rows[index];
       const top = this.topOf(index);
       if (row.kind === "thread" || row.kind === "cpu") this.#markSpans(row, top + STRIP_INSET);
-      if (chosen.size && row.threads.length && !row.threads.some((one) => chosen.has(one)))
+      if (chosen.size && row.threads.length && !row.threads.some((one) => stressed.has(one)))
         this.#fill("background", 0, top, this.width, ROW_PITCH, 0.3);
       for (const { start, end: until, cpu } of this.capture.stored.losses)
         if (row.kind === "cpus" || (row.kind === "cpu" && (cpu ?? row.cpu) === row.cpu))

@@ -123,7 +123,7 @@ export class Timeline {
       const text = formatCount(threads.length, "thread");
       chips.push(chip(text, "Choose all threads", () => page.change({ threads: [] })));
     }
-    const hint = "Wheel zooms, drag pans, a drag on the axis chooses a range";
+    const hint = "Drag on the axis to choose a range";
     this.#chips.replaceChildren(...chips, html("span", "hint", hint));
   }
 
