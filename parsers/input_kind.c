@@ -133,10 +133,22 @@ static bool is_sched_report(struct slice text)
 	       (slice_contains(text, "| Switches |") && slice_contains(text, "Runtime ms"));
 }
 
+/* Without its tid, perf's "worker-1 [000]" looks the same, but a period or a longer name follows.
+ */
+static bool is_ftrace_line(struct slice line)
+{
+	struct ftrace_heading heading;
+	if (!ftrace_heading_parse(line, &heading))
+		return false;
+	struct slice word = take_word(&heading.rest);
+	take_suffix(&word, ":");
+	return word.length && !is_digit(word.data[0]) && !slice_contains(word, ":") &&
+	       !slice_contains(word, "-") && !slice_contains(word, "/");
+}
+
 static enum input_kind judge_line(struct slice line, struct slice next_line)
 {
-	struct ftrace_heading ftrace_heading;
-	if (ftrace_heading_parse(line, &ftrace_heading) || slice_starts_with(line, "# tracer: "))
+	if (is_ftrace_line(line) || slice_starts_with(line, "# tracer: "))
 		return INPUT_FTRACE;
 
 	struct script_heading heading;
@@ -195,9 +207,8 @@ static bool opens_with_data(struct slice text)
 	struct slice first = slice_trim(slice_split(&text, '\n'));
 	struct slice second = slice_trim(slice_split(&text, '\n'));
 	struct script_heading heading;
-	struct ftrace_heading ftrace_heading;
 	return (ends_in_count(first) && (!slice_trim(text).length || ends_in_count(second))) ||
-	       ftrace_heading_parse(first, &ftrace_heading) ||
+	       is_ftrace_line(first) ||
 	       (script_heading_parse(first, true, &heading) && heading.has_ids &&
 	        heading.time != NO_TIME);
 }

@@ -122,3 +122,6 @@ enum architecture architecture_of(const char *arch);
 
 /* Whether a system call's number is futex's. */
 bool architecture_calls_futex(enum architecture architecture, uint64_t call);
+
+/* System call numbers depend on the architecture, which text may show only in its stacks. */
+void capture_note_kernel_function(struct capture_info *info, struct slice symbol);

@@ -61,3 +61,13 @@ uint32_t capture_dump_size(const struct capture_info *info)
 		size = MAX(size, source->dump_size);
 	return size;
 }
+
+void capture_note_kernel_function(struct capture_info *info, struct slice symbol)
+{
+	if (info->arch)
+		return;
+	if (slice_starts_with(symbol, "entry_SYSCALL_64"))
+		info->architecture = ARCH_X86_64;
+	else if (slice_starts_with(symbol, "el0_svc"))
+		info->architecture = ARCH_ARM64;
+}

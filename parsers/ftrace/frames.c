@@ -49,15 +49,6 @@ static bool parse_frame(struct arena *strings, struct slice text, struct named_f
 	return true;
 }
 
-/* System call numbers depend on the architecture, which the text does not state. */
-static void recognise_architecture(struct capture_info *info, const char *symbol)
-{
-	if (symbol && slice_starts_with(slice_of(symbol), "entry_SYSCALL_64"))
-		info->architecture = ARCH_X86_64;
-	else if (symbol && slice_starts_with(slice_of(symbol), "el0_svc"))
-		info->architecture = ARCH_ARM64;
-}
-
 /* NO_ID if the line holds no frame. */
 static uint32_t frame_of_line(struct ftrace_frames *frames, struct slice line)
 {
@@ -69,7 +60,7 @@ static uint32_t frame_of_line(struct ftrace_frames *frames, struct slice line)
 	if (id != NO_ID || !parse_frame(&frames->info->strings, line, &frame))
 		return id;
 	vec_push(&frames->info->named_frames, frame);
-	recognise_architecture(frames->info, frame.symbol);
+	capture_note_kernel_function(frames->info, slice_of(frame.symbol ?: ""));
 	return intern(&frames->lines, line);
 }
 

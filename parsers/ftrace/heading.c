@@ -116,6 +116,11 @@ ALWAYS_INLINE bool parse_after_cpu(struct slice text, struct ftrace_heading *hea
 	if (!take_time(&text, &heading->time))
 		return false;
 	skip_blanks(&text);
+	/* `trace-cmd report --ts-diff` adds the time since the line before. */
+	if (slice_starts_with(text, "(+")) {
+		take_word(&text);
+		skip_blanks(&text);
+	}
 	heading->rest = text;
 	return true;
 }

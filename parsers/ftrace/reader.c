@@ -1,6 +1,5 @@
 /* Reads the kernel's `trace` file, `trace-cmd report` or a systrace page as a capture. */
-#include <inttypes.h>
-
+#include "../text_damage.h"
 #include "../tracepoints/keys.h"
 #include "frames.h"
 #include "omissions.h"
@@ -36,9 +35,7 @@ struct reader {
 	size_t next_hole;
 	uint64_t time;
 	bool at_end;
-	bool hides_pointers; /* as the kernel does until it has randomness to hash them with */
-	uint64_t skipped, first_skipped_line;
-	uint64_t cut_line; /* 0 unless the last line is incomplete */
+	struct text_damage damage;
 	uint64_t last_line;
 
 	struct parse_ahead ahead;
@@ -69,11 +66,12 @@ static struct event *numbered(struct reader *reader, uint64_t number)
 
 static void skip(struct reader *reader, const struct ftrace_entry *entry)
 {
-	if (slice_end(entry->line) == reader->text_end)
-		reader->cut_line = entry->line_number;
-	else if (!reader->skipped++)
-		reader->first_skipped_line = entry->line_number;
-	reader->hides_pointers |= slice_contains(entry->line, "(____ptrval____)");
+	text_damage_skip(&reader->damage, entry->line_number,
+	                 slice_end(entry->line) == reader->text_end);
+	/* The kernel prints that until it has the randomness to hash pointers with. */
+	if (slice_contains(entry->line, "(____ptrval____)"))
+		reader->damage.cure = "the kernel hid addresses: save the trace again with its "
+		                      "option hash-ptr off";
 }
 
 /* The kernel prints "<...>" for a name that it has forgotten, and Android "<TID>". */
@@ -84,7 +82,8 @@ static struct slice shown_name(struct slice comm)
 	if (take_through(&inside, ":  "))
 		name = inside = slice_trim(inside);
 	bool is_placeholder = take_prefix(&inside, "<") && take_suffix(&inside, ">") &&
-	                      (slice_is(inside, "idle") || consists_of(inside, ".0123456789"));
+	                      (slice_is(inside, "idle") || slice_is(inside, "unknown") ||
+	                       consists_of(inside, ".0123456789"));
 	return is_placeholder ? slice_of("") : name;
 }
 
@@ -206,31 +205,6 @@ static bool announce_hole(struct reader *reader, const struct parsed_entry *next
 	return true;
 }
 
-static void report_damage(struct reader *reader)
-{
-	const char *name = reader->capture.info.name, *damage = input_damage(reader->input);
-	const char *fix = "copy the file again, and check that the disk was not full";
-	reader->capture.info.is_cut_short = damage || reader->cut_line;
-	if (damage)
-		findings_add(reader->findings, "truncated", fix,
-		             "%s: cannot decompress it beyond line %" PRIu64 ": %s", name,
-		             reader->last_line, damage);
-	else if (reader->cut_line)
-		findings_add(reader->findings, "truncated", fix,
-		             "%s: line %" PRIu64 ": the text ends in the middle of an event", name,
-		             reader->cut_line);
-	if (reader->skipped)
-		findings_add(reader->findings, "skipped-lines",
-		             reader->hides_pointers
-		                     ? "the kernel hid addresses: save the trace again with its "
-		                       "option hash-ptr off"
-		                     : "save the trace unchanged, and without any standard error",
-		             "%s: line %" PRIu64
-		             ": not an event as ftrace prints them (%s skipped in "
-		             "all)",
-		             name, reader->first_skipped_line, format_count(reader->skipped).text);
-}
-
 static void read_entry(struct reader *reader, const struct parsed_entry *parsed)
 {
 	const struct ftrace_entry *entry = &parsed->entry;
@@ -260,7 +234,8 @@ static struct error *reader_next(struct capture *capture, const struct event **r
 			parse_ahead_take(&reader->ahead);
 		} else {
 			reader->at_end = true;
-			report_damage(reader);
+			text_damage_report(&reader->damage, reader->input, reader->last_line,
+			                   &capture->info, reader->findings);
 		}
 	}
 	*ret = reader->delivered < reader->read ? numbered(reader, ++reader->delivered) : NULL;
@@ -340,6 +315,8 @@ struct error *ftrace_open(struct input *input, bool is_page,
 	reader->findings = settings->findings;
 	reader->stacks_of = settings->stacks_of;
 	reader->input = input;
+	reader->damage.printer = "ftrace";
+	reader->damage.cure = "save the trace unchanged, and without any standard error";
 	reader->frames.info = &capture->info;
 	reader->kernel.info = &capture->info;
 	TRY(prepare(reader, is_page));

@@ -58,17 +58,6 @@ static const char *keep_name(struct callchains *callchains, struct slice name)
 	return interner_key(&callchains->names, id).data;
 }
 
-/* System call numbers depend on the architecture, which only `--header` states. */
-static void recognise_architecture(struct capture_info *info, struct slice symbol)
-{
-	if (info->arch)
-		return;
-	if (slice_starts_with(symbol, "entry_SYSCALL_64"))
-		info->architecture = ARCH_X86_64;
-	else if (slice_starts_with(symbol, "el0_svc"))
-		info->architecture = ARCH_ARM64;
-}
-
 /* `text` is what follows the address, with any source lines. */
 static void add_frame(struct callchains *callchains, uint64_t address, struct slice text)
 {
@@ -83,7 +72,7 @@ static void add_frame(struct callchains *callchains, uint64_t address, struct sl
 	                                         : keep_name(callchains, without_offset(module)),
 			 .is_inlined = has_no_module || slice_contains(source_lines, " (inlined)"),
 		 });
-	recognise_architecture(callchains->info, symbol);
+	capture_note_kernel_function(callchains->info, symbol);
 }
 
 static bool take_address(struct slice *text, uint64_t *address)

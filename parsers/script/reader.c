@@ -1,6 +1,7 @@
 /* Reads `perf script` text as a capture. docs/captures.md says what it accepts. */
 #include <inttypes.h>
 
+#include "../text_damage.h"
 #include "parsers/capture.h"
 #include "parsers/words.h"
 #include "preamble.h"
@@ -18,8 +19,7 @@ struct reader {
 	uint64_t latest_time;
 	bool at_end;
 	bool in_header;
-	uint64_t skipped, first_skipped_line;
-	uint64_t cut_line; /* 0 unless the last entry was incomplete */
+	struct text_damage damage;
 };
 
 static void reader_destroy(struct capture *capture)
@@ -34,10 +34,8 @@ static void reader_destroy(struct capture *capture)
 
 static void skip(struct reader *reader, const struct entry *entry)
 {
-	if (entry->is_cut_off && reader->queue.tail)
-		reader->cut_line = entry->line_number;
-	else if (!reader->skipped++)
-		reader->first_skipped_line = entry->line_number;
+	text_damage_skip(&reader->damage, entry->line_number,
+	                 entry->is_cut_off && reader->queue.tail);
 }
 
 /* A command line of several lines leaves some of the header uncommented. */
@@ -82,28 +80,6 @@ static bool read_event(struct reader *reader, const struct entry *entry, struct 
 	return true;
 }
 
-static void report_damage(struct reader *reader)
-{
-	const char *name = reader->capture.info.name, *damage = input_damage(reader->input);
-	const char *fix = "copy the file again, and check that the disk was not full";
-	reader->capture.info.is_cut_short = damage || reader->cut_line;
-	if (damage)
-		findings_add(reader->findings, "truncated", fix,
-		             "%s: cannot decompress it beyond line %" PRIu64 ": %s", name,
-		             reader->entries.lines_read, damage);
-	else if (reader->cut_line)
-		findings_add(reader->findings, "truncated", fix,
-		             "%s: line %" PRIu64 ": the text ends in the middle of an event", name,
-		             reader->cut_line);
-	if (reader->skipped)
-		findings_add(
-			reader->findings, "skipped-lines",
-			"save the output of perf script unchanged, and without its standard error",
-			"%s: line %" PRIu64 ": not an event as perf script prints them (%s "
-			"skipped in all)",
-			name, reader->first_skipped_line, format_count(reader->skipped).text);
-}
-
 /* `prescan` may be NULL. */
 static struct error *fill_queue(struct reader *reader, struct prescan *prescan)
 {
@@ -114,7 +90,9 @@ static struct error *fill_queue(struct reader *reader, struct prescan *prescan)
 		struct text_event *read = queue_vacancy(&reader->queue);
 		if (!found) {
 			reader->at_end = true;
-			report_damage(reader);
+			text_damage_report(&reader->damage, reader->input,
+			                   reader->entries.lines_read, &reader->capture.info,
+			                   reader->findings);
 		} else if (!entry.has_heading) {
 			read_other_line(reader, &entry);
 		} else if (read_event(reader, &entry, read)) {
@@ -185,14 +163,17 @@ struct error *perf_script_open(struct input *input, const struct capture_setting
 	};
 	reader->findings = settings->findings;
 	reader->input = input;
+	reader->damage.printer = "perf script";
+	reader->damage.cure =
+		"save the output of perf script unchanged, and without its standard error";
 	translator_init(&reader->translator, &capture->info, settings->stacks_of);
 
 	SCOPED(prescan) prescan = {0};
 	TRY(entries_init(&reader->entries, input));
 	TRY(fill_queue(reader, &prescan));
-	if (!reader->queue.tail && reader->skipped)
+	if (!reader->queue.tail && reader->damage.skipped)
 		return error_new("%s: line %" PRIu64 ": not an event as perf script prints them",
-		                 input_name(input), reader->first_skipped_line);
+		                 input_name(input), reader->damage.first_skipped_line);
 	reader->conventions = prescan_conclude(&prescan, &capture->info);
 	*ret = MOVE(capture);
 	return NULL;

@@ -171,7 +171,8 @@ class TestLines:
     def test_the_column_does_not_rename_a_thread(self):
         assert first_wait(one_wait().replace("      db-", "   later-"))["waker"] == "db"
 
-    @pytest.mark.parametrize("column, pid", [("(     10) ", "10"), ("(-------) ", "-1"), ("", "-1")])
+    @pytest.mark.parametrize("column, pid", [
+        ("(     10) ", "10"), ("(-------) ", "-1"), ("", "-1")])
     def test_tgid(self, column, pid):
         text = one_wait().replace("[000]", column + "[000]")
         assert rows("-t", 12, stdin=text)[0]["pid"] == pid
@@ -217,6 +218,7 @@ class TestLines:
         lambda text: re.sub(" +", " ", text), lambda text: text.replace("\n", "\n\n"),
         lambda text: text.replace("\n", "\n^C"), lambda text: gzip.compress(text.encode()),
         lambda text: "capturing trace... done\nTRACE:\n# tracer: nop\n" + text,
+        lambda text: text.replace(": sched", ": (+300)   sched"),
         lambda text: "version = 6\nCPU 1 is empty\ncpus=2\n" + text,
         lambda text: line(0, APP, "tracing_mark_write: two") + "lines\n" + text,
         lambda text: line(0, APP, "schedule <-do_wait") + text,
@@ -343,3 +345,9 @@ def test_advice_is_in_the_recorders_terms(command, header, advice):
 def test_what_is_refused_says_why(content, advice):
     assert advice in run("thread-states", stdin=content, status=1).err
     run("flamesvg", stdin=content, status=1)
+
+
+@pytest.mark.parametrize("event", ["7 cycles", "cpu-clock", "kmem:kmalloc", "cpu/cycles/"])
+def test_perf_script_without_tids_is_no_ftrace(event):
+    text = f"worker-1 [000] 1.000001: {event}:\n"
+    assert info(text)["container"] == "perf script text"
