@@ -29,7 +29,7 @@ static inline bool slice_equals(struct slice a, struct slice b)
 	return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
 }
 
-/* The same without a call for 4 to 16 bytes, as in most names and keys: the two ends may overlap.
+/* The same without a call for 4 to 32 bytes, as in most names and keys: the two ends may overlap.
  */
 ALWAYS_INLINE bool short_slice_equals(struct slice a, struct slice b)
 {
@@ -39,6 +39,9 @@ ALWAYS_INLINE bool short_slice_equals(struct slice a, struct slice b)
 	if (length >= 8 && length <= 16)
 		return !memcmp(a.data, b.data, 8) &&
 		       !memcmp(a.data + length - 8, b.data + length - 8, 8);
+	if (length > 16 && length <= 32)
+		return !memcmp(a.data, b.data, 16) &&
+		       !memcmp(a.data + length - 16, b.data + length - 16, 16);
 	if (length >= 4 && length < 8)
 		return !memcmp(a.data, b.data, 4) &&
 		       !memcmp(a.data + length - 4, b.data + length - 4, 4);

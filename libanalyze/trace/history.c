@@ -152,10 +152,13 @@ void history_divide_runnable(struct history *history, const struct time_slice *s
 	const struct thread_history *past = &history->threads.items[slice->thread];
 	const struct past_interval *stored = slice->interval;
 	bool is_woken = stored->state == STATE_WOKEN;
-	struct queued_time queued = {
-		slice->thread,     interval_start(past, stored),
-		stored->end,       is_woken ? stored->cpu : queued_cpu_of(past, stored),
-		stored->has_moved, is_woken};
+	struct queued_time queued = {slice->thread,
+	                             interval_start(past, stored),
+	                             stored->end,
+	                             is_woken ? stored->cpu : queued_cpu_of(past, stored),
+	                             stored->has_moved,
+	                             is_woken,
+	                             false};
 	cpu_log_divide(history->trace->cpus, &queued, (struct window){slice->start, slice->end},
 	               deliver, context);
 }

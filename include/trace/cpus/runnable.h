@@ -10,6 +10,7 @@ struct queued_time {
 	int32_t cpu;    /* may be UNKNOWN_ID */
 	bool has_moved; /* it was queued on another CPU for an unknown part of the time */
 	bool is_woken;
+	bool asks_only_throttling; /* so other time may come as unknown, which is quicker */
 };
 
 static inline struct queued_time queued_time_of(const struct interval *interval)
@@ -20,7 +21,8 @@ static inline struct queued_time queued_time_of(const struct interval *interval)
 	                            interval->end,
 	                            is_woken ? interval->cpu : interval->queued_cpu,
 	                            interval->cpu != interval->queued_cpu,
-	                            is_woken};
+	                            is_woken,
+	                            false};
 }
 
 /*

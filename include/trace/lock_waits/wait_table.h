@@ -45,8 +45,10 @@ struct wait_table {
 	}) places;
 	struct interner place_keys;
 
-	uint32_t *by_thread;   /* indexes of waits, thread by thread */
-	uint32_t *thread_ends; /* by thread_id: where its waits end in `by_thread` */
+	uint32_t *by_thread;    /* indexes of waits, thread by thread */
+	uint32_t *thread_ends;  /* by thread_id: where its waits end in `by_thread` */
+	uint64_t *ends;         /* of those waits, side by side for searching */
+	uint32_t *thread_hints; /* by thread_id: where the last search ended */
 };
 
 void wait_table_deinit(struct wait_table *table);

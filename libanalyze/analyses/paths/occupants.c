@@ -18,6 +18,16 @@ void occupants_deinit(struct occupants *occupants)
 	interner_deinit(&occupants->keys);
 	interner_deinit(&occupants->handlers);
 	vec_deinit(&occupants->tallies);
+	vec_deinit(&occupants->key_of_thread);
+}
+
+static uint32_t key_id(struct occupants *occupants, struct occupant_key key)
+{
+	if (key.thread == NO_THREAD || key.throttled_cgroup)
+		return intern(&occupants->keys, BYTES_OF(key));
+	uint32_t *known = vec_slot(&occupants->key_of_thread, key.thread);
+	*known = *known ?: intern(&occupants->keys, BYTES_OF(key)) + 1;
+	return *known - 1;
 }
 
 void occupants_charge(struct occupants *occupants, const struct runnable_share *share,
@@ -28,8 +38,7 @@ void occupants_charge(struct occupants *occupants, const struct runnable_share *
 	struct occupant_key key = {share->throttled_cgroup, share->occupant,
 	                           share->occupant == NO_THREAD ? share->cause
 	                                                        : RUNNABLE_CONTENDED};
-	struct occupant_tally *tally =
-		vec_slot(&occupants->tallies, intern(&occupants->keys, BYTES_OF(key)));
+	struct occupant_tally *tally = vec_slot(&occupants->tallies, key_id(occupants, key));
 	struct cpu_occupant *occupant = &tally->occupant;
 	if (!occupant->ns || (share->cause == RUNNABLE_PINNED && !occupant->idle_cpu_ns)) {
 		occupant->cpu = share->cpu;

@@ -32,21 +32,42 @@ static enum path_end end_of(const struct past_interval *interval, const struct w
 }
 
 struct runnable_end {
-	struct path_tree *tree;
-	struct tally_key key;
-	const struct time_slice *slice;
+	struct occupants *occupants;
 	uint64_t times;
+	size_t cause_count; /* so far, in the order in which they came */
+	struct cause_time {
+		enum runnable_cause cause;
+		uint64_t ns;
+	} causes[RUNNABLE_CAUSE_COUNT];
 };
 
-static void add_runnable_end(void *context, const struct runnable_share *share)
+static void add_share(void *context, const struct runnable_share *share)
 {
 	struct runnable_end *end = context;
-	end->key.detail = share->cause;
-	tally_add_slice(&end->tree->nodes, end->key,
-	                &(struct time_slice){end->slice->thread, end->slice->interval, share->start,
-	                                     share->end},
-	                end->times);
-	occupants_charge(end->tree->occupants, share, end->times);
+	size_t at = 0;
+	while (at < end->cause_count && end->causes[at].cause != share->cause)
+		at++;
+	if (at == end->cause_count)
+		end->causes[end->cause_count++] = (struct cause_time){share->cause, 0};
+	end->causes[at].ns += share->end - share->start;
+	occupants_charge(end->occupants, share, end->times);
+}
+
+/* A slice has a share for each thread in front, but only one node for each cause. */
+static void add_runnable_end(struct path_tree *tree, struct tally_key key,
+                             const struct time_slice *slice, uint64_t times)
+{
+	struct runnable_end end;
+	end.occupants = tree->occupants;
+	end.times = times;
+	end.cause_count = 0;
+	history_divide_runnable(tree->query->history, slice, add_share, &end);
+	for (size_t i = 0; i < end.cause_count; i++) {
+		struct time_slice part = {slice->thread, slice->interval, slice->start,
+		                          slice->start + end.causes[i].ns};
+		key.detail = end.causes[i].cause;
+		tally_add_slice(&tree->nodes, key, &part, times);
+	}
 }
 
 void path_tree_add_end(struct path_tree *tree, uint32_t owner, const struct time_slice *slice,
@@ -60,8 +81,7 @@ void path_tree_add_end(struct path_tree *tree, uint32_t owner, const struct time
 	if (path_next_thread(tree, slice) != NO_THREAD)
 		key.detail = scheduler_thread(history->trace->scheduler, waker->thread)->comm;
 	if (tree->occupants && state_is_runnable(key.state))
-		history_divide_runnable(history, slice, add_runnable_end,
-		                        &(struct runnable_end){tree, key, slice, times});
+		add_runnable_end(tree, key, slice, times);
 	else
 		tally_add_slice(&tree->nodes, key, slice, times);
 	if (tree->occupants && key.state == STATE_RUNNING)

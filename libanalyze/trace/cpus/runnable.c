@@ -91,13 +91,13 @@ static struct absence find_idling(const struct division *division)
 	return idling;
 }
 
-static void deliver_share(const struct division *division, struct runnable_share share)
+static void deliver_share(const struct division *division, struct runnable_share *share)
 {
-	if (share.start == share.end)
+	if (share->start == share->end)
 		return;
 	if (division->log->is_finished)
-		cpu_log_settle(division->log, &share);
-	division->deliver(division->context, &share);
+		cpu_log_settle(division->log, share);
+	division->deliver(division->context, share);
 }
 
 /* A recording of some tasks does not see an untraced thread leave. */
@@ -143,15 +143,17 @@ static void deliver_stay(const struct division *division, const struct stay *sta
 		share.occupant = stay->thread;
 		share.cause = RUNNABLE_CONTENDED;
 		struct spare_time spare = cpu_log_spare(log, start, end);
-		struct runnable_share pinned = share;
-		pinned.cause = RUNNABLE_PINNED;
-		pinned.idle_cpu = spare.idle_cpu;
-		pinned.end = share.start = start + spare.ns;
-		deliver_share(division, pinned);
+		if (spare.ns) {
+			struct runnable_share pinned = share;
+			pinned.cause = RUNNABLE_PINNED;
+			pinned.idle_cpu = spare.idle_cpu;
+			pinned.end = share.start = start + spare.ns;
+			deliver_share(division, &pinned);
+		}
 	}
 	if (share.suspicion)
 		share.cpu = queued->cpu;
-	deliver_share(division, share);
+	deliver_share(division, &share);
 }
 
 static uint64_t end_of(struct stays stays, size_t index, uint64_t otherwise)
@@ -162,6 +164,10 @@ static uint64_t end_of(struct stays stays, size_t index, uint64_t otherwise)
 static void divide_by_occupant(const struct division *division, uint64_t from, uint64_t to)
 {
 	const struct queued_time *queued = division->queued;
+	if (queued->asks_only_throttling && !division->suspicion && !is_real_time(division)) {
+		deliver_stay(division, NULL, to, from, to);
+		return;
+	}
 	struct stays stays = occupancy_between(&division->log->occupancy, queued->cpu, from, to);
 	uint64_t seen = stays.count ? MIN(MAX(from, stays.items[0].start), to) : to;
 	if (from < seen)

@@ -52,6 +52,7 @@ static void on_interval(void *context, const struct interval *interval)
 	if (interval->end - interval->start < SHORTEST_IDLE_SPAN_NS)
 		return;
 	struct queued_time queued = queued_time_of(interval);
+	queued.asks_only_throttling = true;
 	struct counting counting = {.log = log, .thread = interval->thread};
 	cpu_log_divide(log, &queued, ALL_TIME, count_share, &counting);
 	count_run(&counting);

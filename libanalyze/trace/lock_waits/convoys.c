@@ -50,7 +50,7 @@ struct link {
 	uint32_t predecessor; /* the wait that its waker came from, or NO_ID */
 	uint32_t class;       /* NO_ID unless a thread ended it */
 	thread_id starter;
-	uint32_t chain; /* its first wait */
+	uint32_t chain;          /* its first wait */
 	uint64_t previous_start; /* of the chain before its own, in its class */
 	bool is_candidate, is_turn;
 };
@@ -146,8 +146,9 @@ static uint32_t wait_of_waker(struct search *search, uint32_t id)
 static const struct past_interval *last_sleep(struct history *history, thread_id thread,
                                               uint64_t from, uint64_t to)
 {
-	const struct thread_history *past = &history->threads.items[thread];
-	size_t at = vec_first_later(&past->intervals, past->interval_hint, to);
+	struct thread_history *past = &history->threads.items[thread];
+	size_t at = past->interval_hint =
+		vec_first_later(&past->intervals, past->interval_hint, to);
 	for (size_t back = 0; at-- > 0 && back < MAX_INTERVALS_BACK; back++) {
 		const struct past_interval *interval = &past->intervals.items[at];
 		if (interval->end <= from)
@@ -287,7 +288,7 @@ static bool is_lock(const struct class *class)
 	/* A pipeline also wakes threads that were already waiting, but always in one direction. */
 	if (!class->has_starter)
 		return class->has_cycle && (is_most(class->acquisitions, class->chains) ||
-		                               class->queued_ns > class->ns / 2);
+		                            class->queued_ns > class->ns / 2);
 	return is_most(class->acquisitions, class->chains) ||
 	       (class->has_cycle && !(class->runtime && class->runtime->pools_hand_over));
 }

@@ -28,6 +28,8 @@ static void index_by_thread(struct wait_table *table)
 		next[thread] += next[thread - 1];
 	free(table->by_thread);
 	free(table->thread_ends);
+	table->ends = reallocate(table->ends, log->waits.count, sizeof *table->ends);
+	table->thread_hints = table->thread_hints ?: NEW_ARRAY(uint32_t, thread_count);
 	table->by_thread = NEW_ARRAY(uint32_t, log->waits.count);
 	for (uint32_t i = 0; i < log->waits.count; i++)
 		table->by_thread[next[log->waits.items[i].thread]++] = i;
@@ -40,6 +42,8 @@ static void index_by_thread(struct wait_table *table)
 			sorted++;
 		if (sorted < count)
 			qsort_r(ids, count, sizeof *ids, by_end, log->waits.items);
+		for (size_t i = 0; i < count; i++)
+			table->ends[first + i] = log->waits.items[ids[i]].end;
 	}
 }
 

@@ -1,5 +1,7 @@
 #include "trace/lock_waits/wait_table.h"
 
+#include "base/time_search.h"
+
 /* Far more than a retry loop needs, even under emulation, and less than most real work. */
 #define BRIEF_RUN_NS NS_PER_MS
 enum { BRIEF_RUN_INTERVALS = 16 };
@@ -16,6 +18,8 @@ void wait_table_deinit(struct wait_table *table)
 	interner_deinit(&table->place_keys);
 	free(table->by_thread);
 	free(table->thread_ends);
+	free(table->thread_hints);
+	free(table->ends);
 }
 
 static const struct runtime *host_of(struct wait_table *table, stack_id stack)
@@ -118,13 +122,9 @@ struct thread_waits wait_table_at(const struct wait_table *table, thread_id thre
 	uint32_t first = thread ? table->thread_ends[thread - 1] : 0;
 	struct thread_waits waits = {table->by_thread + first, 0,
 	                             table->thread_ends[thread] - first};
-	for (uint32_t high = waits.total; waits.ended < high;) {
-		uint32_t middle = waits.ended + (high - waits.ended) / 2;
-		if (table->log->waits.items[waits.items[middle]].end > time)
-			high = middle;
-		else
-			waits.ended = middle + 1;
-	}
+	uint32_t *hint = &table->thread_hints[thread];
+	waits.ended = *hint =
+		first_later(table->ends + first, sizeof *table->ends, waits.total, *hint, time);
 	return waits;
 }
 
