@@ -161,7 +161,7 @@ static struct error *run(struct invocation *invocation)
 
 static const struct command command = {
 	.name = "request-report",
-	.operands = "[--requests FILE | --between FRAME | --begin EVENT --end EVENT] [CAPTURE]",
+	.operands = "[CAPTURE]",
 	.description =
 		"Says why the slowest requests were slow: each one's time by cause and culprit,\n"
 		"and what they spend that typical requests do not.\n",

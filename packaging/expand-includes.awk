@@ -1,13 +1,12 @@
-# Replaces each line "@include NAME" with the file `folder`/NAME.
-$1 != "@include" {
-	print
-	next
-}
-
-{
-	path = folder "/" $2
-	while ((status = (getline line < path)) > 0)
+# Replaces each line "@include NAME" with the file `folder`/NAME, which may have such lines too.
+function expand(line,    words, path, status) {
+	if (split(line, words) != 2 || words[1] != "@include") {
 		print line
+		return
+	}
+	path = folder "/" words[2]
+	while ((status = (getline line < path)) > 0)
+		expand(line)
 	if (status < 0) {
 		print FILENAME ":" FNR ": cannot read " path > "/dev/stderr"
 		exit 1
@@ -15,3 +14,5 @@ $1 != "@include" {
 	close(path)
 	print ""
 }
+
+{ expand($0) }

@@ -63,13 +63,17 @@ JSON has *span_ns*, *threads* (*comm*, *pid*, *tid*, *span_ns*) and these:
 	*site*, which is the innermost few of the program's frames, outermost first. For a blocked
 	thread, *end* is interrupt, unknown-waker, unrecorded-waker, repeated-thread or still-waiting,
 	and *waker* has a name if one is known. *chain* lists the activities along the heaviest route,
-	from a chosen thread to the cause, and *chain_ns* is that route's time.
+	from a chosen thread to the cause, and *chain_ns* is that route's time. For a runnable thread,
+	*runnable_cause* is throttled, idle-cpu, contention, waking-cpu or unknown.
 
 *cpu_occupants*
-	Who had the CPU during runnable time: *comm*, *pid*, *tid* and *total_ns*. A null name is an idle
-	or unrecorded CPU.
+	The runnable time: *comm*, *pid*, *tid*, *cgroup* and *site* of the thread in front, *total_ns*,
+	*cause* and *idle_cpu_ns*. The name is null where no thread is to blame.
 
-With *--slowest*, those three move into each entry of *waits*, beside *start_ns* and the *waiter*'s
+*cgroups_in_front*, *throttled_ns*, *idle_cpu_ns*, *interrupted_ns*
+	The same by *cgroup*, and in sum; and what interrupts took from the running time.
+
+With *--slowest*, these move into each entry of *waits*, beside *start_ns* and the *waiter*'s
 activity. Threads of one name share an entry, with null ids, unless *--root* tells them apart.
 
 # EXAMPLES

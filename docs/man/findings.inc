@@ -28,6 +28,18 @@ id in brackets.
 	Contention may be missed: futex waits, or sleeps that lengthen, may be for locks (from 100 ms);
 	goroutines, tokio or asyncio tasks, or virtual threads wait without blocking a thread.
 
+*maybe-throttled*, *no-cgroups*
+	A CPU limit cannot be ruled out; throttling is known by process only.
+
+*unexplained-waits*
+	Much uninterruptible waiting has no known reason.
+
+*shared-requests*, *unmatched-requests*
+	Requests overlap on one thread; some are of no thread in the capture.
+
+*not-recordable*
+	This kernel or perf lacks an event that was asked for.
+
 *filtered*, *throttled*
 	A filter hid scheduler events; the kernel paused sampling.
 

@@ -5,17 +5,7 @@
 	followed, and /dev/stdout or /dev/fd/_N_ is written where it stands. A capture, or a file that
 	an option names, is refused.
 
-*-q*, *--quiet*
-	Print no warnings, notes or progress.
-
-*--strict*
-	Exit with status 3 if there is a warning. The output is still written.
-
-*-h*, *--help*
-	Print the options, with examples.
-
-*--version*
-	Print the version.
+@include switches.inc
 
 # EXIT STATUS
 

@@ -27,6 +27,8 @@ captures are added up.
 	as bcc's offwaketime does. The name is *[interrupt]* for a timer or a device, and *[unknown]*
 	where the capture cannot tell. Record sched:sched_waking to know every waker.
 
+@include fold-waits.inc
+
 @include folded-time.inc
 
 @include threads.inc

@@ -7,7 +7,7 @@ offcpu-tools - where a thread's time went, and who kept it waiting
 # SYNOPSIS
 
 ```
-perf record -a -g -e sched:sched_switch,sched:sched_wakeup -- sleep 10
+trace-record -a -- sleep 10 && trace-report
 offcpu-fold < perf.data | flamesvg > out.svg
 ```
 
@@ -18,6 +18,17 @@ to standard error. What a capture cannot show is labelled so, and a warning give
 would show it. The manual explains recording, thread states and the methods.
 
 # COMMANDS
+
+## From a slow machine to the culprit
+
+*trace-record*(1)
+	A capture with what the analyses need.
+
+*trace-report*(1)
+	What went wrong, ranked.
+
+*request-report*(1)
+	Why the slow requests were slow.
 
 ## Reading captures
 

@@ -9,8 +9,9 @@
 *-d*, *--delimited*
 	Put a frame named - between user and kernel frames.
 
-*--root* comm|pid|tid|none
-	The first frame: the thread's name (the default), _NAME_-_PID_, _NAME_-_PID_/_TID_, or nothing.
+*--root* comm|pid|tid|none|cgroup
+	The first frame: the thread's name (the default), _NAME_-_PID_, _NAME_-_PID_/_TID_, nothing,
+	or its cgroup's path, which the name then follows.
 	An id that the capture does not give is a question mark.
 
 *--inline*

@@ -15,8 +15,11 @@ longest first. states.md in the manual defines them. No stacks are needed.
 
 The text table ends each row with a verdict:
 
-*short of CPU*
-	Runnable for at least a fifth of its wall time.
+*throttled by*..., *shares CPU*..., *short of CPU*...
+	Runnable for at least a fifth of its wall time, by the main cause. The cures follow the table.
+
+*loses*...
+	Interrupts took a fifth of its wall time.
 
 *busy*
 	Running for at least half of its wall time.
@@ -32,7 +35,9 @@ A text table of over thirty rows, many of which share a name, is followed by the
 TSV and JSON have *pid*, *tid*, *comm*, *span_ns*, *running_ns*, *woken_ns*, *preempted_ns*,
 *blocked_ns*, *unsplit_ns*, *uncertain_ns*, the switch-outs as *voluntary* and *involuntary*, and
 *global_tid*, the id outside the recorder's pid namespace. An id is -1 if the capture does not give
-it, and 0 for a thread outside that namespace. JSON is an array with an object for each row.
+it, and 0 for a thread outside that namespace. Then come two parts of runnable time, *throttled_ns* and
+*idle_cpu_ns* (another CPU idled), one of running time, *interrupted_ns*, and *cgroup*; each is
+empty or null where the capture cannot tell. JSON is an array with an object for each row.
 
 # OPTIONS
 
@@ -40,6 +45,14 @@ it, and 0 for a thread outside that namespace. JSON is an array with an object f
 
 *--format* text|tsv|json|trace|svg
 	The default is *text*. For *trace* and *svg*, see TIMELINES.
+
+*--by* tid|comm|pid|cgroup
+	Sum the threads. TSV and JSON add *threads*, and leave out the ids and names that differ.
+
+*--throttling*
+	List only the throttling, which text otherwise shows below the table. A row has *cgroup* (or
+	without one, a *comm* and *pid*), *cpu*, *throttled_ns*, *periods*, *period_ns* and *evidence*.
+	Time counts once however many threads waited, as in the kernel's cpu.stat.
 
 *--intervals*
 	List every interval of one capture, by start. TSV and JSON have *tid*, *comm*, *state*,

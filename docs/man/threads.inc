@@ -10,7 +10,11 @@ the analysis.
 	Only these threads. With *-p*, threads that match either.
 
 *--comm* _REGEX_
-	Only threads whose last name matches this extended regular expression.
+	Only threads whose last name matches this extended regular expression. If it is given again,
+	either may match.
+
+*--cgroup* _REGEX_
+	Likewise for the path of the thread's last cgroup. This needs *perf record --all-cgroups*.
 
 *-u*, *--user-threads-only*
 	Only user threads.

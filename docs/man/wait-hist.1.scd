@@ -36,8 +36,8 @@ are counted as *censored*.
 
 	The options under Waits do not go with *running* or *block-io*, and *-m* and *-M* test the whole wait.
 
-*--by* none|comm|tid|cpu|reason|device
-	A histogram for each thread name, thread, CPU, wait reason or MAJOR:MINOR, by falling total. The
+*--by* none|comm|tid|cpu|reason|device|cgroup
+	A histogram for each thread name, thread, CPU, wait reason, MAJOR:MINOR or cgroup, by falling total. The
 	CPU is where a runnable thread ran next, a blocked one stopped, or a request was issued. An
 	unrecorded key is *[unknown]*.
 
@@ -52,6 +52,16 @@ are counted as *censored*.
 	Add up files written by *--format json*, in any order, with the same bytes as one run
 	over their captures. They must agree in *--of* and *--by*. A file may be
 	compressed, and may hold several documents in a row.
+
+*--baseline* _FILE_
+	Compare with a file written by *--format json*, whose *--of* and *--by* become the defaults.
+	Text shows both distributions. TSV has *figure*, *baseline_ns* and *now_ns* for all groups
+	together. JSON has the old groups under *baseline*.
+
+*--fail-above* _PERCENTILE_:_GROWTH_,...
+	Exit with status 3 if p50, p90, p99 or p99.9 of all groups together grew by more than a share
+	of the baseline's, as in *p99:20%*, or a time, as in *p99:5ms*. Too few durations on either side
+	for that percentile is an error.
 
 @include threads.inc
 

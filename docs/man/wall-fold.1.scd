@@ -22,6 +22,8 @@ The options under Waits remove off-CPU time only.
 
 @include event.inc
 
+@include fold-waits.inc
+
 @include folded-time.inc
 
 @include threads.inc

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/activity.h"
+#include "model/lock_report.h"
 #include "model/runnable.h"
 
 enum cause_kind {
@@ -64,6 +65,7 @@ struct cause {
 	const char *subject;   /* the lock, the interrupt's handler or the device; or NULL */
 	int32_t cpu, idle_cpu; /* that threads shared, and one that idled; or UNKNOWN_ID */
 	enum throttle_evidence throttle_evidence;
+	enum lock_kind lock_kind;
 	const char *lock_evidence; /* how the lock is known; NULL if none is involved */
 	bool may_be_throttling;    /* the capture cannot rule it out */
 

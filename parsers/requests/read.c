@@ -131,6 +131,10 @@ static struct error *read_request(struct log_reader *reader, struct fields field
 static struct error *read_other_row(struct log_reader *reader, struct fields fields,
                                     struct error *why)
 {
+	/* A header may be written as a comment. */
+	bool is_comment = slice_starts_with(fields.items[0], "#");
+	if (reader->separator == ' ' && slice_is(fields.items[0], "#"))
+		fields = (struct fields){fields.items + 1, fields.count - 1};
 	struct log_layout header = layout_of_header(fields);
 	struct error *lack = layout_check(&header);
 	bool is_first = !reader->log->requests.count && !reader->has_header;
@@ -143,8 +147,7 @@ static struct error *read_other_row(struct log_reader *reader, struct fields fie
 		reader->title_fields = 0;
 		if (!reader->has_given_layout)
 			reader->layout = header;
-	} else if (!slice_starts_with(fields.items[0], "#") &&
-	           !(reader->has_given_layout && header.known_names > 1)) {
+	} else if (!is_comment && !(reader->has_given_layout && header.known_names > 1)) {
 		if (!is_first || is_data || ++reader->title_rows > MAX_TITLE_ROWS) {
 			error_destroy(lack);
 			return why;

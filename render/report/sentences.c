@@ -13,7 +13,8 @@ static void append_culprit(struct buffer *line, const struct cause *cause, bool 
 		else
 			append_state(line, activity);
 	}
-	if (activity->site.count != 1 || !slice_starts_with(slice_of(activity->site.frames[0]), "[libc"))
+	if (activity->site.count != 1 ||
+	    !slice_starts_with(slice_of(activity->site.frames[0]), "[libc"))
 		append_site(line, activity->site);
 }
 
@@ -42,11 +43,21 @@ static void append_front(struct buffer *line, const struct cause *cause)
 	}
 }
 
-static void append_lock(struct buffer *line, const char *name)
+/* A lock without a variable is called "mutex in FUNCTION", "futex of THREAD" or by its address. */
+static void append_lock(struct buffer *line, const char *name, enum lock_kind kind)
 {
+	struct slice place = slice_of(name ?: ""), noun = slice_split(&place, ' ');
 	buffer_puts(line, "waiting for ");
-	if (name && (name[0] == '0' || strstr(name, " in ") || strstr(name, " of ")))
-		buffer_puts(line, name[0] == '0' ? "the lock at " : "the ");
+	if (slice_is(noun, lock_kind_name(kind)) && place.length) {
+		bool is_plain =
+			kind == LOCK_UNKNOWN || kind == LOCK_HANDOFF || kind == LOCK_SESSION;
+		buffer_printf(line, "a %s ", is_plain ? "lock" : lock_kind_name(kind));
+		text_append_printable(line, place);
+		return;
+	}
+	buffer_puts(line, kind == LOCK_FILE               ? "the file lock on "
+	                  : slice_starts_with(noun, "0x") ? "the lock at "
+	                                                  : "");
 	append_name(line, name ?: "a lock");
 }
 
@@ -66,7 +77,12 @@ static void append_hang(struct buffer *line, const struct cause *cause)
 		append_name(line, cause->accomplices);
 	}
 	buffer_puts(line, ", still ");
-	append_lock(line, cause->evidence == KNOWN_FROM_CYCLE ? "locks" : cause->subject);
+	append_lock(line, cause->evidence == KNOWN_FROM_CYCLE ? "locks" : cause->subject,
+	            cause->lock_kind);
+	if (cause->via_holder && cause->evidence != KNOWN_FROM_CYCLE) {
+		buffer_puts(line, ", probably held by ");
+		append_name(line, cause->via_holder);
+	}
 }
 
 static void append_dependency(struct buffer *line, const struct cause *cause)
@@ -87,7 +103,7 @@ static void append_root(struct buffer *line, const struct cause *cause)
 	bool is_named = culprit->activity.actor.comm;
 	switch (cause->kind) {
 	case CAUSE_LOCK:
-		append_lock(line, cause->subject);
+		append_lock(line, cause->subject, cause->lock_kind);
 		buffer_puts(line,
 		            is_named ? ", held by " : ", whose holder the capture does not show");
 		if (is_named)
@@ -162,7 +178,7 @@ static void append_root(struct buffer *line, const struct cause *cause)
 void append_cause(struct buffer *line, const struct cause *cause)
 {
 	if (cause->via_lock) {
-		append_lock(line, cause->via_lock);
+		append_lock(line, cause->via_lock, cause->lock_kind);
 		buffer_puts(line, ", whose holder ");
 		append_name(line, cause->via_holder);
 		buffer_puts(line, " was ");
@@ -268,6 +284,9 @@ const char *cause_cure(const struct cause *cause)
 	if (cause->evidence == KNOWN_FROM_STOP_SIGNAL)
 		return "continue it (kill -CONT), and find what stopped it: a debugger, a signal, "
 		       "a paused container";
+	if (cause->kind == CAUSE_HANG && cause->evidence != KNOWN_FROM_CYCLE)
+		return "find the holder while it lasts (lslocks, a debugger), or record from "
+		       "before it took the lock";
 	if (cause->evidence == KNOWN_FROM_NETWORK)
 		return "record where the packet comes from; on this machine, turn off packet "
 		       "steering (RPS) to see it";

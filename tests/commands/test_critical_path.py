@@ -123,11 +123,11 @@ def test_runnable_time_names_who_had_the_cpu(path):
     assert "70.0%   70.0 µs  hog (tid 102)" in path(case, "--comm", "app").out
 
 
-def test_an_untraced_occupant_is_named_with_a_caveat(path):
+def test_an_untraced_occupant_is_not_blamed_as_it_is_not_seen_to_leave(path):
     case = "0 sw app R>hog / 70 sw hog S>cron / 100 sw cron S>app"
     text = path(case, "--comm", "app", tasks=["app"],
                 recorded="sched_switch sched_waking switch-events").out
-    assert "hog" in text and "perhaps others not recorded" in text and "cron" not in text
+    assert "100 µs  [cause unknown" in text and "hog" not in text and "cron" not in text
 
 
 def test_slowest_explains_the_longest_waits_one_by_one(path):
@@ -208,7 +208,7 @@ def test_a_capture_without_wakeups_gets_the_event_to_add(path):
 
 
 @pytest.mark.parametrize("options, status, words", [
-    ([], 2, "-t, -p or --comm"),
+    ([], 2, "-t, -p, --comm or --cgroup"),
     (["--comm", "nobody"], 1, "no thread matches"),
     (["--comm", "client", "--slowest", "0"], 2, "at least 1"),
 ])

@@ -112,7 +112,7 @@ def test_strict_trips_but_still_writes():
 @pytest.mark.parametrize("name", ["waits.data", "waits.script.zst", "before-1.data"])
 def test_a_healthy_real_capture_is_silent(name):
     assert run("thread-states", "--strict", *bundled(name)).err == ""
-    assert run("offcpu-fold", "--strict", "-K", *bundled(name)).err == ""
+    assert run("offcpu-fold", "--strict", "-K", "-u", *bundled(name)).err == ""
 
 
 @pytest.mark.parametrize("name, finding", [("lost", "lost-records"), ("killed", "truncated")])

@@ -16,7 +16,8 @@ def blocks(page, kind):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")],
                          ids=lambda page: page.name)
 def test_commands(page, tmp_path):
-    (tmp_path / "captures").symlink_to(TESTDATA / "captures")
+    for folder in "captures", "incidents":
+        (tmp_path / folder).symlink_to(TESTDATA / folder)
     done = subprocess.run(
         ["bash", "-e", "-o", "pipefail", "-c", "".join(blocks(page, "sh"))], cwd=tmp_path,
         env={**os.environ, **ENVIRONMENT, "PATH": f"{BIN}:{os.environ['PATH']}", "HOME": tmp_path},
@@ -36,6 +37,6 @@ def test_links_lead_to_files_and_the_readme_lists_every_page():
 def test_every_finding_is_in_a_man_page():
     sources = "".join(path.read_text() for folder in ("cmd", "libanalyze", "parsers")
                       for path in (ROOT / folder).rglob("*.c"))
-    ids = set(re.findall(r'(?:findings_add|diagnose)\([^,]+,\s*"([a-z-]+)"', sources))
+    ids = set(re.findall(r'(?:findings_add|findings_need|diagnose)\([^,]+,\s*"([a-z-]+)"', sources))
     pages = "".join(path.read_text() for path in (ROOT / "docs" / "man").iterdir())
     assert "lost-records" in ids and {name for name in ids if f"*{name}*" not in pages} == set()

@@ -25,8 +25,8 @@ def test_columns(tmp_path):
     result = run("thread-states", "--format=tsv", "-t", 7, *Capture(CASE).write(tmp_path))
     assert [line.split("\t") for line in result.out.splitlines()] == [
         "pid tid comm span_ns running_ns woken_ns preempted_ns blocked_ns unsplit_ns uncertain_ns "
-        "voluntary involuntary global_tid".split(),
-        "7 7 app 500000 80000 20000 0 400000 0 0 2 0 7".split(),
+        "voluntary involuntary global_tid throttled_ns idle_cpu_ns interrupted_ns cgroup".split(),
+        "7 7 app 500000 80000 20000 0 400000 0 0 2 0 7 0 0".split() + ["", ""],
     ]
 
 
@@ -55,7 +55,7 @@ def test_text_gives_a_verdict(tmp_path):
         1000 cpu0 sw starved S>idle""").write(tmp_path)
     lines = {line.split()[0]: line for line in run("thread-states", *arguments).out.splitlines()
              if line}
-    assert lines["starved"].endswith("██" + "▒" * 14 + "  short of CPU")
+    assert lines["starved"].endswith("██" + "▒" * 14 + "  shares CPU 0 with hog while CPU 1 idles")
     assert lines["hog"].endswith("busy") and lines["sleepy"].endswith("·" * 16 + "  waiting")
     assert "UNCERTAIN" not in lines["THREAD"]
 

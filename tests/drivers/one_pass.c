@@ -49,7 +49,7 @@ static void write_locks(struct trace *trace)
 static struct error *write_paths(struct history *history, int argc, char **argv)
 {
 	SCOPED(selection) selection = {0};
-	TRY(regex_create(argv[COMM], &selection.comm));
+	TRY(regex_create(argv[COMM], vec_slot(&selection.comm.list, 0)));
 	SCOPED(query) query;
 	query_init(&query, history, &selection, ALL_TIME, (struct stack_style){0});
 	for (int at = FIRST_WINDOW, number = 1; at + 1 < argc; at += 2, number++) {

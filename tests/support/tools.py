@@ -66,6 +66,12 @@ def incident(name):
     return ["--kallsyms", folder / "kallsyms", "--symfs", folder / "symfs", folder / f"{name}.data"]
 
 
+def truth(name, folder="incidents"):
+    """{(subject, key): value}: what the kernel and the workload counted during an incident."""
+    rows = (line.split("\t") for line in (TESTDATA / folder / f"{name}.truth").open())
+    return {(row[0], row[1]): int(row[2]) for row in rows if row[2].strip().isdigit()}
+
+
 def weight_under(folded, *frames):
     """The weight of the stacks that hold all of these frames."""
     return sum(weight for stack, weight in folded.items() if set(frames) <= set(stack.split(";")))

@@ -75,8 +75,8 @@ void delays_explain(struct delays *delays, const struct time_slice *slice, uint6
                     enum following following, root_fn *deliver, void *context);
 
 /*
- * The same for a time in which a thread serves several requests, of which one ends at `to`. It
- * follows the chain of wakeups that led to that end, whatever else the thread did meanwhile.
+ * The same for a victim that serves several requests at once. It follows the chain of wakeups that
+ * led to the end of `time`, on that slice's thread, whatever else the victim did meanwhile.
  */
-void delays_explain_shared(struct delays *delays, thread_id thread, uint64_t from, uint64_t to,
+void delays_explain_shared(struct delays *delays, thread_id victim, const struct time_slice *time,
                            root_fn *deliver, void *context);

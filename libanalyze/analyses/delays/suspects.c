@@ -3,6 +3,9 @@
 /* A culprit is named only if threads are known for one part in this many of the delay. */
 enum { KNOWN_PART = 3 };
 
+/* Stacks that leave the C library speak for the rest if they have one part in this many. */
+enum { TELLING_PART = 8 };
+
 /* Others are named beside it if they caused one part in this many of what it did. */
 enum { ACCOMPLICE_PART = 3, MAX_ACCOMPLICES = 3 };
 
@@ -51,6 +54,16 @@ static uint64_t is_stopped_leader(struct delays *delays, const struct suspect *s
 static uint64_t is_blocked(struct delays *delays, const struct suspect *suspect)
 {
 	return state_may_be_blocked(suspect->key.state);
+}
+
+/* Without frame pointers, many stacks end inside the C library, and say nothing. */
+static uint64_t leaves_c_library(struct delays *delays, const struct suspect *suspect)
+{
+	struct frames user = sites_resolve(&delays->query->sites, suspect->key.stack).user;
+	for (uint32_t i = 0; i < user.count; i++)
+		if (user.items[i]->module && !is_c_library(read_user_code(user.items[i], NULL)))
+			return 0;
+	return ABSTAIN;
 }
 
 static uint64_t function_of(struct delays *delays, const struct suspect *suspect)
@@ -182,9 +195,15 @@ static void name_thread(struct delays *delays, struct suspects *suspects, struct
 		threads.list.count > 1 &&
 		threads.list.items[1].ns >= threads.list.items[0].ns / ACCOMPLICE_PART;
 
-	trait_fn *const finer_traits[] = {thread_of, is_blocked, function_of, site_of, stack_of};
-	for (size_t i = 0; i < COUNT_OF(finer_traits); i++)
-		narrow(delays, suspects, finer_traits[i]);
+	narrow(delays, suspects, thread_of);
+	narrow(delays, suspects, is_blocked);
+	AUTO_VEC struct ranking telling = rank(delays, suspects, leaves_c_library);
+	if (telling.list.count &&
+	    telling.list.items[0].ns >= threads.list.items[0].ns / TELLING_PART)
+		narrow(delays, suspects, leaves_c_library);
+	narrow(delays, suspects, function_of);
+	narrow(delays, suspects, site_of);
+	narrow(delays, suspects, stack_of);
 	const struct suspect *chosen = suspects->list.items[0];
 	enum wait_reason reason =
 		is_blocked(delays, chosen) && chosen->example.slice.thread == chosen->key.thread
@@ -213,6 +232,7 @@ static void name_lock(struct delays *delays, const struct suspects *suspects, st
 	const struct lock_identity *lock =
 		lock_index_identity(delays->locks, example->example.lock);
 	*(is_direct ? &cause->subject : &cause->via_lock) = arena_string(strings, lock->name);
+	cause->lock_kind = lock->kind;
 	cause->lock_evidence = lock_evidence_name(lock->evidence);
 	if (is_via)
 		cause->via_holder = arena_string(

@@ -145,8 +145,10 @@ static void end_in_wait(struct walk *walk, const struct route *route,
 	const struct waker *waker = history_waker(history, slice->interval);
 	enum wait_reason reason = history_reason(history, slice->interval);
 	/* A recording of some tasks knows an interrupt only as the timer that the thread set. */
-	bool is_timed = reason == REASON_SLEEP || trace_wake_cause(history->trace, waker) == WAKE_TIMER ||
-	                (waker->kind == WAKER_INTERRUPT && !waker->stack && history->trace->info->scope == SCOPE_TASKS);
+	bool is_timed = reason == REASON_SLEEP ||
+	                trace_wake_cause(history->trace, waker) == WAKE_TIMER ||
+	                (waker->kind == WAKER_INTERRUPT && !waker->stack &&
+	                 history->trace->info->scope == SCOPE_TASKS);
 	if (route->lock != NO_ID || is_timed)
 		add_slice(walk, route, slice,
 		          kind_of_own_time(walk, route, slice->thread, CAUSE_SLEEP), slice->thread);
@@ -157,7 +159,8 @@ static void end_in_wait(struct walk *walk, const struct route *route,
 		                       .slice = *slice,
 		                       .culprit = NO_THREAD},
 		         slice->end - slice->start);
-	else if (sense == SENSE_KERNEL_WORK || (slice->thread == walk->victim && sense == SENSE_IDLE && reason != REASON_NONE))
+	else if (sense == SENSE_KERNEL_WORK ||
+	         (slice->thread == walk->victim && sense == SENSE_IDLE && reason != REASON_NONE))
 		add_slice(walk, route, slice, CAUSE_OTHER, slice->thread);
 	else if (reason == REASON_NONE && sense == SENSE_IDLE && waker->kind == WAKER_INTERRUPT)
 		add_root(walk, route,
@@ -316,6 +319,22 @@ static thread_id first_waker(struct walk *walk, thread_id thread)
 	return waker != NO_THREAD && is_on_chain(walk, waker) ? waker : NO_THREAD;
 }
 
+/* A wakeup takes a moment to arrive, by which time its waker may be asleep again, or gone. */
+static uint64_t when_waker_acted(struct history *history, const struct time_slice *slice,
+                                 thread_id waker)
+{
+	const struct thread_history *past = &history->threads.items[waker];
+	if (past->end < slice->end)
+		return past->end;
+	struct history_cursor cursor = history_seek(history, waker, slice->end - 1, slice->end);
+	struct time_slice then;
+	if (slice->end < slice->interval->end ||
+	    history_waker(history, slice->interval)->thread != waker ||
+	    !history_next(&cursor, &then) || then.interval->state == STATE_RUNNING)
+		return slice->end;
+	return MAX(slice->start, interval_start(past, then.interval - !then.interval->begins_wait));
+}
+
 static void walk_back(struct walk *walk, struct route route, thread_id thread, uint64_t from,
                       uint64_t to, bool follows_all)
 {
@@ -350,8 +369,7 @@ static void walk_back(struct walk *walk, struct route route, thread_id thread, u
 					? next_thread(walk, &route, &slice, sense, follows_all)
 					: NO_THREAD;
 			if (next != NO_THREAD) {
-				/* A child's record ends a little before its parent wakes. */
-				slice.start = MIN(to, history->threads.items[next].end);
+				slice.start = when_waker_acted(history, &slice, next);
 				add_slice(walk, &route, &slice, CAUSE_OTHER, NO_THREAD);
 				to = slice.start;
 				thread = next;
@@ -392,9 +410,17 @@ void delays_explain(struct delays *delays, const struct time_slice *slice, uint6
 	explain(&walk, slice, following == FOLLOW_WAKERS);
 }
 
-void delays_explain_shared(struct delays *delays, thread_id thread, uint64_t from, uint64_t to,
+void delays_explain_shared(struct delays *delays, thread_id victim, const struct time_slice *time,
                            root_fn *deliver, void *context)
 {
-	struct walk walk = {delays, deliver, context, thread, SENSE_REPLY, .left_ns = to - from};
-	explain(&walk, &(struct time_slice){thread, NULL, from, to}, true);
+	struct walk walk = {delays,
+	                    deliver,
+	                    context,
+	                    victim,
+	                    SENSE_REPLY,
+	                    .left_ns = time->end - time->start,
+	                    .chain = {victim},
+	                    .chain_length = 1};
+	if (walk.left_ns)
+		explain(&walk, time, true);
 }

@@ -10,6 +10,7 @@ enum { INTERVALS_READ = 1 << 17 };
 
 /* Waiting for a CPU is ordinary enough to need larger parts than other causes. */
 #define CPU_SHARE_OF_WORK 0.3
+#define OWN_CROWD_SHARE_OF_WORK 0.45
 enum { CPU_PART_OF_WINDOW = NOTABLE_PART_OF_WINDOW / 2 };
 
 /* The kernel's default period for quotas, and how far a wait's end may stray from it. */
@@ -302,6 +303,22 @@ static void add_details(struct examination *examination, const struct disk_use *
 	}
 }
 
+/* A program with more threads than CPUs queues behind itself whenever it is busy. */
+static bool is_mild_crowding(const struct examination *examination,
+                             const struct diagnosis *diagnosis)
+{
+	const struct cause *cause = &diagnosis->cause;
+	if (cause->kind != CAUSE_CPU_CONTENTION || cause->culprit.thread == NO_THREAD)
+		return false;
+	const struct party *parties = examination->delays->parties.of_thread;
+	role_id role = parties[cause->culprit.thread].role;
+	VEC_EACH (victim, &diagnosis->victims)
+		if (parties[victim->thread].role != role)
+			return false;
+	return (double)cause->delay_ns <
+	       OWN_CROWD_SHARE_OF_WORK * (double)examination->working_ns[role];
+}
+
 /* A supervisor waits for its children all day, so they are listed only where nothing else is
  * awaited. */
 static void add_diagnoses(struct examination *examination, const struct disk_use *disks,
@@ -319,6 +336,10 @@ static void add_diagnoses(struct examination *examination, const struct disk_use
 			                                   &report->strings),
 				.capture = report->captures.count};
 			list_victims(examination, cause, &diagnosis, &report->strings);
+			if (is_mild_crowding(examination, &diagnosis)) {
+				vec_deinit(&diagnosis.victims);
+				continue;
+			}
 			add_details(examination, disks, &diagnosis, &report->strings);
 			vec_push(&report->diagnoses, diagnosis);
 			has_other_answer = true;

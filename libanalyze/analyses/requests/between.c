@@ -7,7 +7,7 @@
 enum { MAX_SUGGESTIONS = 5, LEAST_WAITS = 3 };
 
 /* The ways in which a function may be the one that was named, best first. */
-enum likeness { SAME_NAME, SAME_ENDING, UNLIKE };
+enum likeness { SAME_CALL_SITE, SAME_NAME, SAME_ENDING, UNLIKE };
 
 static struct slice without_underscores(struct slice name)
 {
@@ -53,6 +53,13 @@ static enum likeness compare_stack(struct frame_search *search, stack_id id)
 				search->wanted);
 			best = MIN(best, likeness);
 		}
+		/* A server's main loop is under all its waits, but makes only one of them itself.
+		 */
+		uint32_t own = stack.user.count;
+		while (own && !is_program_frame(stack.user.items[own - 1]))
+			own--;
+		if (own && compare_frame(stack.user.items[own - 1], search->wanted) == SAME_NAME)
+			best = SAME_CALL_SITE;
 		*known = best + 1;
 	}
 	return *known - 1;
@@ -97,8 +104,8 @@ struct error *requests_between(struct delays *delays, const char *frame, struct 
 	struct trace *trace = delays->history->trace;
 	TRY(trust_require(trace, EVIDENCE_STACKS));
 	struct frame_search search = {.trace = trace, .wanted = frame};
-	for (enum likeness least = SAME_NAME; *frame && least < UNLIKE && !requests->list.count;
-	     least++)
+	for (enum likeness least = SAME_CALL_SITE;
+	     *frame && least < UNLIKE && !requests->list.count; least++)
 		for (thread_id thread = 0; thread < delays->history->threads.count; thread++)
 			if (may_serve(delays, thread))
 				add_requests(&search, least, delays->query, thread, requests);

@@ -1,6 +1,7 @@
 /* Explains the slow requests one by one, and sets them against typical ones. */
 #include "analyses/delays/cause_tally.h"
 #include "figures.h"
+#include "service.h"
 
 enum { MAX_TYPICAL = 1000 };
 
@@ -21,15 +22,23 @@ static void add_root(void *context, const struct root *root)
 	cause_tally_add(explaining->of_kind, &slice, root);
 }
 
-static void explain_request(const struct request *request, struct cause_tally *own,
-                            struct cause_tally *of_kind)
+static void explain_request(const struct request *request, uint64_t rounding_ns,
+                            struct cause_tally *own, struct cause_tally *of_kind)
 {
 	struct delays *delays = of_kind->delays;
 	struct explaining explaining = {
 		own, of_kind, {request->thread, NULL, request->start, request->end}};
 	if (request->is_shared) {
-		delays_explain_shared(delays, request->thread, request->start, request->end,
-		                      add_root, &explaining);
+		struct time_slice service = find_service(delays, request, rounding_ns);
+		if (service.thread == NO_THREAD)
+			service.start = service.end = request->start;
+		const struct time_slice parts[] = {
+			{request->thread, NULL, request->start, service.start},
+			service,
+			{request->thread, NULL, service.end, request->end}};
+		for (size_t i = 0; i < COUNT_OF(parts); i++)
+			delays_explain_shared(delays, request->thread, &parts[i], add_root,
+			                      &explaining);
 		return;
 	}
 	struct root unrecorded = {.kind = CAUSE_UNKNOWN,
@@ -72,7 +81,7 @@ static void add_slow(const struct requests *requests, const struct request *requ
 	};
 	slow.actor.comm = arena_string(&report->strings, slow.actor.comm);
 	SCOPED(cause_tally) own = {.delays = all_slow->delays};
-	explain_request(request, &own, all_slow);
+	explain_request(request, requests->rounding_ns, &own, all_slow);
 	for (uint32_t index = 0; index < own.causes.count; index++)
 		vec_push(&slow.causes, cause_tally_judge(&own, index, &report->strings));
 	vec_sort(&slow.causes, larger_cause_first);
@@ -156,8 +165,8 @@ void requests_explain(struct delays *delays, struct requests *requests, uint64_t
 		add_slow(requests, request, &of_slow, report);
 	report->typical = MIN(middle.count, MAX_TYPICAL);
 	for (size_t i = 0; i < report->typical; i++)
-		explain_request(&middle.items[i * middle.count / report->typical], NULL,
-		                &of_typical);
+		explain_request(&middle.items[i * middle.count / report->typical],
+		                requests->rounding_ns, NULL, &of_typical);
 	list_excesses(&of_slow, &of_typical, report);
 	add_doubts(delays, report);
 	if (builder) {

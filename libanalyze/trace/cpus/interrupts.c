@@ -119,7 +119,7 @@ void interrupts_add_sample(struct interrupts *interrupts, const struct event *sa
 	bool is_named = handler.count && handler.count < kernel.count && handler.items[0]->function;
 	charge(interrupts, current,
 	       intern(&interrupts->handlers,
-	              slice_of(is_named ? handler.items[0]->function : "interrupts")),
+	              slice_of(is_named ? handler.items[0]->function : "unnamed handlers")),
 	       sample->time, ns, trace_selects_time(trace, sample->time) ? ns : 0);
 }
 

@@ -28,7 +28,7 @@
 #define LONG_PASSING_OVER_NS (10 * NS_PER_MS)
 enum { CONFIRMING_PASSINGS_OVER = 3 };
 
-enum { RECENT_REFILLS = 32 };
+enum { RECENT_REFILLS = 32, RECENT_GAPS = 9 };
 
 struct class_range {
 	unsigned first, last;
@@ -72,7 +72,8 @@ struct group_queue {
 };
 
 struct period_timer {
-	uint64_t latest, periods, periods_ns;
+	uint64_t latest, period_ns;
+	uint64_t gaps[RECENT_GAPS], gap_count;
 };
 
 struct refill {
@@ -136,23 +137,27 @@ static struct group_queue *queue_of(struct quotas *quotas, group_id group, int32
 	return &quotas->queues.items[place];
 }
 
-static uint64_t period_of(const struct period_timer *timer)
+/* A timer may fire late, and stops while its group is idle. */
+static uint64_t median_gap(const struct period_timer *timer)
 {
-	return timer->periods ? timer->periods_ns / timer->periods : 0;
+	size_t count = MIN(timer->gap_count, RECENT_GAPS);
+	uint64_t median = 0;
+	for (size_t i = 0; i < count; i++) {
+		size_t shorter = 0;
+		for (size_t j = 0; j < count; j++)
+			shorter += timer->gaps[j] < timer->gaps[i];
+		median = shorter <= (count - 1) / 2 ? MAX(median, timer->gaps[i]) : median;
+	}
+	return median;
 }
 
 void quotas_refill(struct quotas *quotas, uint64_t timer, uint64_t time)
 {
 	uint32_t place = int_map_place(&quotas->timer_places, timer);
 	struct period_timer *known = vec_slot(&quotas->timers, place);
-	/* The timer stops while its group is idle, so only the shortest gaps are periods. */
-	uint64_t gap = time - known->latest, period = period_of(known);
-	if (known->latest && gap < period / 3 * 2)
-		known->periods = known->periods_ns = 0;
-	if (known->latest && (!known->periods || gap < period / 2 * 3)) {
-		known->periods++;
-		known->periods_ns += gap;
-	}
+	if (known->latest)
+		known->gaps[known->gap_count++ % RECENT_GAPS] = time - known->latest;
+	known->period_ns = median_gap(known);
 	known->latest = time;
 	vec_forget(&quotas->refills, RECENT_REFILLS);
 	vec_push(&quotas->refills, (struct refill){time, place});
@@ -222,7 +227,7 @@ static uint64_t find_refill(struct quotas *quotas, group_id id, uint64_t start, 
 		fit->group = id;
 		fit->timer = refill->timer;
 		uint64_t period =
-			period_of(&quotas->timers.items[refill->timer]) ?: DEFAULT_PERIOD_NS;
+			quotas->timers.items[refill->timer].period_ns ?: DEFAULT_PERIOD_NS;
 		fit->scores[class] +=
 			log((double)period / (double)MAX(end - refill->time, LEAST_LATENESS_NS));
 
@@ -406,9 +411,8 @@ void quotas_finish(struct quotas *quotas, const struct capture_info *info,
 			.comm = scheduler_comm(scheduler, member->comm),
 			.pid = member->pid,
 			.cpu = queue->cpu,
-			.period_ns = is_timed(group)
-		                             ? period_of(&quotas->timers.items[group->timer])
-		                             : 0,
+			.period_ns =
+				is_timed(group) ? quotas->timers.items[group->timer].period_ns : 0,
 			.evidence = evidence_of(group),
 		};
 		for (unsigned class = 0; class < CLASS_COUNT; class ++) {

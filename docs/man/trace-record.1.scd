@@ -1,0 +1,77 @@
+trace-record(1)
+
+# NAME
+
+trace-record - record what the analyses need, with perf
+
+# SYNOPSIS
+
+*trace-record* [_OPTION_...] [*-a* | *-p* _PID_,...] [*--*] [_COMMAND_...]
+
+# DESCRIPTION
+
+Runs *perf record*, with no shell and no sudo, until _COMMAND_ ends or Ctrl-C. It takes the events
+that this kernel and perf have, and buffers that fit the limits. Without *-a* or *-p* it records
+_COMMAND_ alone. It ends with the size, any loss and the next command.
+
+Under sudo the capture goes to the user who called, with the kernel's symbols in _FILE_.kallsyms,
+where the other commands find them.
+
+# OPTIONS
+
+## What to record
+
+*-a*, *--all*
+	The whole machine, which gives the fullest answer.
+
+*-p*, *--pid* _PID_,...
+	These running processes.
+
+## Evidence
+
+*--for* _QUESTION_,...
+	Add dearer evidence: *disk* (devices), *locks* (every futex call and kernel lock) or *interrupts*.
+
+*--call-graph* auto|fp|dwarf|none
+	*auto* takes DWARF for an x86-64 program without frame pointers, but never with *-a*.
+
+*-e*, *--event* _EVENT_
+	Record this too: _GROUP_:_NAME_, or a probe for this recording only, as ./_FILE_:_FUNCTION_,
+	./_FILE_:_FUNCTION_%return or ./_FILE_:%_PROVIDER_:_MARKER_.
+
+*--begin* _EVENT_, *--end* _EVENT_
+	Likewise, for *request-report*(1).
+
+## Result
+
+*-o*, *--output* _FILE_
+	Write _FILE_, not perf.data. An earlier one is kept as _FILE_.old.
+
+*--ring* _SIZE_
+	Keep only the last _SIZE_ of events, such as 64M, for all CPUs together.
+
+*--pack* _DIR_
+	Run *trace-pack*(1) afterwards.
+
+*--print*
+	Print perf's command line, and record nothing.
+
+## General
+
+@include switches.inc
+
+# EXIT STATUS
+
+That of _COMMAND_; otherwise 0 when done, 1 if nothing was recorded, 2 for wrong usage.
+
+# EXAMPLES
+
+```
+trace-record -a -- sleep 10
+trace-record -a --for disk --ring 256M --pack perf.pack
+trace-record -p 1234 --begin ./app:serve --end ./app:serve%return
+```
+
+# SEE ALSO
+
+*offcpu-tools*(7), *trace-report*(1), *perf-record*(1)

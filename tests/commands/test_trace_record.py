@@ -1,0 +1,123 @@
+"""trace-record, with a stand-in for perf that notes its arguments and delivers a real capture."""
+import os
+import platform
+import shlex
+import signal
+import subprocess
+import time
+
+import pytest
+from support.synth import Capture
+from support.tools import BIN, ENVIRONMENT, incident, run
+
+PERF = """#!/bin/bash
+[ "$1" = --version ] && exit
+[ -z "$DENIAL" ] || { echo "$DENIAL" >&2; exit 1; }
+[[ -z $LACKS || "$*" != *$LACKS* ]] || exit 129
+[[ "$*" != *--dry-run* && "$*" != *"-o /dev/null"* ]] || exit 0
+printf '%s\\n' "$@" >arguments
+trap 'cp "$CAPTURE" "$output"; exit 130' INT
+while [ $# -gt 0 ] && [ "$1" != -- ]; do [ "$1" = -o ] && output=$2; shift; done
+[ $# -gt 0 ] || { : >started; while :; do sleep 0.05; done; }
+cp "$CAPTURE" "$output"
+"${@:2}"
+"""
+
+
+@pytest.fixture
+def machine(tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/perf").write_text(PERF)
+    (tmp_path / "bin/perf").chmod(0o755)
+    return {"PATH": f"{tmp_path}/bin:/usr/bin:/bin", "CAPTURE": str(incident("flock")[-1]),
+            "SUDO_UID": ""}
+
+
+@pytest.fixture
+def record(tmp_path, machine):
+    return lambda *arguments, status=0, **env: run(
+        "trace-record", *arguments, status=status, cwd=tmp_path, env={**machine, **env})
+
+
+def line(result):
+    return " ".join(shlex.split(result.out))
+
+
+def test_the_line_for_a_machine_and_for_one_program(record, tmp_path):
+    whole, one = line(record("--print", "-a", "--", "sleep", "1")), line(record("--print", "true"))
+    for word in "sched_switch", "sched_waking", "cpu-clock", "-k monotonic", "--all-cgroups", "-z":
+        assert word in whole and word in one
+    assert " -a " in whole and "hrtimer_expire_entry" in whole and "dwarf" not in whole
+    assert " -a " not in one and "--switch-events" in one and "hrtimer_start" in one
+    assert "block_rq" not in whole and not (tmp_path / "perf.data").exists()
+    dearer = line(record("--print", "-p", "1,2", "--for=disk,locks,interrupts", "--ring=64M"))
+    for word in "block_rq_issue", "contention_begin", "softirq_entry", "--overwrite", "-p 1,2":
+        assert word in dearer
+
+
+@pytest.mark.parametrize("flag, needs_dwarf", [("-fomit-frame-pointer", True),
+                                               ("-fno-omit-frame-pointer", False)])
+def test_dwarf_is_chosen_without_frame_pointers(record, tmp_path, flag, needs_dwarf):
+    source = "int puts(const char *); int main(void) {" + 'puts("x");' * 200 + "}"
+    subprocess.run(["cc", "-O1", flag, "-xc", "-", "-o", tmp_path / "app"], input=source.encode(),
+                   check=True)
+    assert ("dwarf" in line(record("--print", "./app"))) == (
+        needs_dwarf and platform.machine() == "x86_64")
+
+
+def test_what_the_machine_lacks_is_left_out(record):
+    result = record("--print", "-a", LACKS="filelock")
+    assert "filelock" not in result.out and "sched_switch" in result.out and "left out" in result.err
+    assert "[not-recordable]" in record("--print", "-a", "--for=disk", LACKS="block_rq").err
+
+
+def test_the_command_gets_its_words_and_gives_its_status(record, tmp_path):
+    result = record("-o", "my file", "sh", "-c", 'echo "$0"; exit 7', "$x; *", status=7)
+    assert result.out == "$x; *\n" and (tmp_path / "my file").exists()
+    assert "none lost" in result.err and "next: trace-report 'my file'" in result.err
+
+
+def test_ctrl_c_leaves_a_whole_capture(tmp_path, machine):
+    recorder = subprocess.Popen([BIN / "trace-record", "-a"], cwd=tmp_path, stderr=subprocess.PIPE,
+                                env={**ENVIRONMENT, **machine},
+                                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    while not (tmp_path / "started").exists() and recorder.poll() is None:
+        time.sleep(.02)
+    recorder.send_signal(signal.SIGINT)
+    assert b"wrote perf.data" in recorder.communicate(timeout=60)[1] and recorder.returncode == 0
+
+
+def test_under_sudo_the_files_go_to_the_caller(record, tmp_path):
+    record("true", SUDO_UID="4321", SUDO_GID="4321")
+    owner = 4321 if os.geteuid() == 0 else os.geteuid()
+    assert {path.stat().st_uid for path in tmp_path.glob("perf.data*")} == {owner}
+    assert (tmp_path / "perf.data.kallsyms").exists() == (os.geteuid() == 0)
+
+
+def test_kernel_symbols_beside_a_capture_are_found(tmp_path):
+    _, kallsyms, _, _, capture = incident("flock")
+    (tmp_path / "a.data").symlink_to(capture)
+    (tmp_path / "a.data.kallsyms").symlink_to(kallsyms)
+    assert "[blocked:file-lock]" in run("offcpu-fold", tmp_path / "a.data").out
+
+
+def test_obstacles_get_their_cure(record, tmp_path):
+    assert "install linux-perf" in record("-a", status=1, PATH=str(tmp_path)).err
+    assert "CAP_PERFMON" in record("-a", status=1, DENIAL="Permission denied").err
+    assert "mount -t tracefs" in record("-a", status=1, DENIAL="unable to find tracefs").err
+    assert "no such command" in record("./nothing", status=1).err
+    for usage in [], ["-a", "-p1"], ["-a", "--for=luck"], ["-a", "--begin=a:b"], ["-a", "--ring=5"]:
+        record(*usage, status=2)
+
+
+def test_probes_are_placed_around_the_recording(record):
+    lines = record("--print", "-a", "--begin=/bin/sh:main", "--end=/bin/sh:main%return").out
+    assert [" ".join(each.split()[:3]) for each in lines.splitlines()] == [
+        *["perf probe -x"] * 2, "perf record -q", *["perf probe --del"] * 2]
+    assert "-e probe_sh:main__return" in lines
+
+
+def test_a_corrected_line_says_how_much_larger_its_capture_is(tmp_path):
+    """An event takes about 110 bytes, and 260 with its stack."""
+    arguments = Capture("0 sw app S>idle / 9 idle wakes app / 10 sw idle R>app").write(tmp_path)
+    assert "about 2 times as large [no-stacks]" in run("offcpu-fold", *arguments).err

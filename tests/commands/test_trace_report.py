@@ -1,0 +1,244 @@
+"""trace-report and --no-idle, on incidents with planted causes and on cases at each threshold."""
+import os
+import shutil
+import subprocess
+
+import pytest
+from support.stories import DISK, FUTEX, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, UNLOCK, Story
+from support.tools import BIN, ENVIRONMENT, TESTDATA, bundled, incident, run, weight_under
+
+
+def report(*arguments):
+    return run("trace-report", "--format=json", *arguments).json()
+
+
+def causes(*arguments):
+    return [(d["kind"], (d["culprit"] or {}).get("comm")) for d in report(*arguments)["diagnoses"]]
+
+
+@pytest.mark.parametrize("name, kinds, key, culprits, function", [
+    ("throttle", "throttled", "cgroup", "/api", None),
+    ("throttle-bystander", "throttled", "cgroup", "/api", None),
+    ("throttle-wide", "throttled", "cgroup", "/api", None),
+    ("neighbours", "pinned cpu-contention", "cgroup", "/batch", "encode_video"),
+    ("affinity", "pinned", "comm", "pinned-a pinned-b", None),
+    ("inversion", "priority-inversion", "comm", "rt-medium", "crunch_telemetry"),
+    ("inversion-pi", "lock", "comm", "rt-low", "save_state"),
+    ("chain-tcp", "dependency", "comm", "backend", "slow_query"),
+    ("softirq", "interrupts", "comm", "NET_RX softirq", None),
+    ("mmap-lock", "lock", "comm", "remapper", "remap_arena"),
+    ("inode-lock", "lock", "comm", "snapshotter", "write_snapshot"),
+    ("flock", "lock", "comm", "backup", "copy_database"),
+    ("fcntl-lock", "lock", "comm", "backup", "copy_database"),
+    ("memory-high", "memory", "cgroup", "/cache", "grow_cache"),
+    ("fsync", "disk", "comm", "committer", "commit_transaction")])
+def test_the_planted_cause_comes_first_and_its_next_command_runs(name, kinds, key, culprits,
+                                                                 function):
+    first = report(*incident(name))["diagnoses"][0]
+    assert first["kind"] in kinds.split() and first["culprit"][key] in [culprits, *culprits.split()]
+    assert not function or function in first["culprit"]["stack"]
+    assert first["is_stall"] == (kinds != "dependency") and first["evidence"] and first["cure"]
+    assert first["delay_ns"] == sum(victim["delay_ns"] for victim in first["victims"])
+    done = subprocess.run(first["next"], shell=True, capture_output=True, text=True,
+                          env={**os.environ, **ENVIRONMENT, "PATH": f"{BIN}"})
+    assert done.returncode == 0 and first["victims"][0]["comm"] in done.stdout
+
+
+def test_a_real_server_that_is_throttled_on_busy_cpus_among_idle_daemons():
+    folder = TESTDATA / "servers"
+    assert causes("--kallsyms", folder / "kallsyms", folder / "quota-on-busy-cpus.data") == [
+        ("throttled", "nginx")]
+
+
+def test_a_writer_waits_for_the_reader_of_a_full_pipe(tmp_path):
+    story = Story().at(0, "cpu0 sw idle R>cat", "cpu1 sw idle R>xz")
+    story.sleep("cat", 1, 300, f"main;{SYSCALL};pipe_write_[k]", waker="xz", by="main")
+    assert causes(*story.write(tmp_path)) == [("dependency", "xz")]
+
+
+def test_steered_packets_blame_nobody():
+    assert {culprit for _, culprit in causes(*incident("chain-tcp-rps"))} <= {None, "backend"}
+
+
+def test_the_delay_is_the_victims_measured_wait_and_the_device_is_named():
+    assert report(*incident("flock"))["diagnoses"][0]["delay_ns"] == pytest.approx(1841 * MS, rel=.1)
+    assert report(*incident("fsync"))["diagnoses"][0]["subject"].startswith("device 259:")
+
+
+def test_the_text_fits_a_screen_and_opens_with_the_verdict():
+    lines = run("trace-report", *incident("flock")).out.splitlines()
+    assert len(lines) <= 25 and lines[0].startswith("Stalled: updater-")
+    assert "copy_database" in lines[0] + lines[1]
+
+
+def test_several_captures_are_ranked_together_and_gated():
+    both = [*incident("softirq"), incident("throttle")[-1]]
+    assert report(*both)["diagnoses"][0]["capture"].endswith("throttle.data")
+    run("trace-report", "--fail-above=1s", *both, status=3)
+    run("trace-report", "--fail-above=3s", *both)
+    run("trace-report", "--fail-above=1ms", *incident("chain-tcp"))
+
+
+def test_the_next_command_is_quoted_and_perf_data_is_the_default(tmp_path):
+    for name in "it's; $x", "perf.data":
+        shutil.copy(incident("throttle")[-1], tmp_path / name)
+    first = run("trace-report", "--format=json", "it's; $x", cwd=tmp_path).json()["diagnoses"][0]
+    assert first["next"].endswith(r""" 'it'\''s; $x'""")
+    assert run("trace-report", cwd=tmp_path).out.startswith("Stalled")
+    piped = run("trace-report", cwd=tmp_path, stdin=incident("affinity")[-1].read_bytes())
+    assert "pinned" in piped.out
+
+
+def disk_waits(wait_ms, work_ms, count, length_ms, thread="app", stack=f"main;save;{DISK}"):
+    story, time = Story(thread).at(0, "sw idle R>app"), 0
+    for _ in range(count):
+        story.sleep("app", time + work_ms, time + work_ms + wait_ms, stack, state="D")
+        time += work_ms + wait_ms
+    return story.sleep("app", time, length_ms, f"main;{POLL}")
+
+
+@pytest.mark.parametrize("wait_ms, work_ms, count, length_ms, is_listed", [
+    (21, 79, 5, 1000, True), (19, 81, 5, 1000, False),  # a fifth of the work
+    (11, 1, 5, 1000, True), (9, 1, 5, 1000, False),  # a twentieth of the capture
+    (110, 1, 10, 60000, True), (90, 1, 10, 60000, False),  # or a second
+    (21, 1, 1, 30, True), (19, 1, 1, 30, False),  # and 20 ms
+    (260, 5000, 1, 60000, True), (240, 5000, 1, 60000, False)])  # or one long wait
+def test_thresholds(tmp_path, wait_ms, work_ms, count, length_ms, is_listed):
+    arguments = disk_waits(wait_ms, work_ms, count, length_ms).write(tmp_path)
+    assert causes(*arguments) == [("disk", "app")] * is_listed
+
+
+def test_real_time_threads_need_no_share_of_the_capture_and_kernel_threads_are_no_victims(tmp_path):
+    assert causes(*disk_waits(9, 1, 5, 9000, "app prio=50").write(tmp_path)) == [("disk", "app")]
+    recorder = disk_waits(300, 1, 1, 400, 'app comm=perf').write(tmp_path)
+    assert causes(*recorder) == [] and causes("--comm=perf", *recorder) == [("disk", "perf")]
+    grace = f"main;{SYSCALL};synchronize_rcu_[k];wait_for_completion_[k]"
+    assert causes(*disk_waits(300, 1, 1, 400, stack=grace).write(tmp_path)) == []
+
+
+def test_without_stacks_it_says_that_it_cannot_tell(tmp_path):
+    result = report(*disk_waits(300, 1, 1, 400).write(tmp_path, stacks=False))
+    assert result["diagnoses"] == [] and "cannot tell" in result["verdict"]
+    assert "unexplained-waits" in [finding["id"] for finding in result["findings"]]
+    assert "disk" in result["captures"][0]["unchecked"]
+
+
+def test_a_busy_program_gets_its_hottest_functions(tmp_path):
+    story = Story().at(0, "sw idle R>app").at(100, "sw app S>idle")
+    for time in range(10, 100, 10):
+        story.at(time, f"app sample [main;{'parse' if time < 70 else 'emit'}]")
+    result = report(*story.write(tmp_path))
+    assert result["diagnoses"] == [] and result["verdict"].endswith("app in parse.")
+    assert result["captures"][0]["hottest"][0]["running_ns"] == pytest.approx(100 * MS * 6 / 9)
+
+
+def turns(run_ms, wait_ms, count, app="app", hog="hog", idle_ms=0):
+    story = Story(f"{app} cgroup=/", f"{hog} cgroup=/").at(0, "sw idle R>app")
+    for turn in range(count):
+        start = turn * (run_ms + wait_ms)
+        story.at(start + run_ms, "sw app R>hog").at(start + run_ms + wait_ms, "sw hog R>app")
+    end = count * (run_ms + wait_ms)
+    return story.sleep("app", end, end + idle_ms, f"main;{POLL}") if idle_ms else story
+
+
+@pytest.mark.parametrize("story, is_listed", [
+    (turns(6, 3, 20), True), (turns(8, 3, 20), False),  # 30% of the work
+    (turns(3, 3, 20, idle_ms=400), True), (turns(3, 3, 20, idle_ms=600), False),  # 10% of all
+    (turns(1.1, 1.1, 50), True), (turns(.9, .9, 50), False),  # ordinary queueing
+    (turns(3, 3, 20, app="app prio=139"), False), (turns(3, 3, 20, hog="hog prio=100"), True),
+    (turns(9000, 300, 1), False), (turns(9000, 300, 1, hog="hog prio=50"), True)])
+def test_thresholds_for_a_cpu(tmp_path, story, is_listed):
+    assert causes("--comm=app", *story.write(tmp_path)) == [("cpu-contention", "hog")] * is_listed
+
+
+@pytest.mark.parametrize("alone_ms, is_listed", [(0, True), (100, False)])
+def test_a_crowd_of_one_name_must_lose_more(tmp_path, alone_ms, is_listed):
+    story = turns(3, 3, 30, "app comm=job", "hog comm=job").at(181, "sw app R>hog")
+    story.at(182, "sw hog X>app").at(183 + alone_ms, "sw app S>idle")
+    assert causes(*story.write(tmp_path)) == [("cpu-contention", "job")] * is_listed
+
+
+@pytest.mark.parametrize("run_ms, culprit", [(20, None), (45, "hog")])
+def test_waits_that_end_every_100_ms_blame_nobody(tmp_path, run_ms, culprit):
+    story = turns(run_ms, 80, 8)
+    story.threads = []
+    assert causes("--comm=app", *story.write(tmp_path)) == [("cpu-contention", culprit)]
+
+
+def held_lock(meanwhile):
+    story = Story("waiter cgroup=/web", "holder process=waiter cgroup=/batch")
+    story.at(0, "cpu0 sw idle R>waiter", "cpu1 sw idle R>holder")
+    story.at(1, f"cpu0 sw waiter S>idle di=table_lock si=128 [main;lookup;{FUTEX}]")
+    meanwhile(story)
+    story.at(403, f"holder wakes waiter target=0 [main;rebuild;{UNLOCK}]", "cpu0 sw idle R>waiter")
+    return story.at(404, "cpu0 sw waiter S>idle")
+
+
+def test_a_waiter_behind_a_throttled_holder_is_one_diagnosis(tmp_path):
+    story = held_lock(lambda s: s.at(2, "cpu1 sw holder R>idle").at(402, "cpu1 sw idle R>holder"))
+    only, = report(*story.write(tmp_path))["diagnoses"]
+    assert (only["kind"], only["culprit"]["cgroup"]) == ("throttled", "/batch")
+    assert {v["comm"]: v["delay_ns"] for v in only["victims"]} == {
+        "waiter": 400 * MS, "holder": 400 * MS}
+    assert "table_lock, whose holder holder was throttled" in only["summary"]
+
+
+def test_a_holders_sleep_is_no_idleness(tmp_path):
+    story = held_lock(lambda s: s.sleep("holder", 2, 402, f"main;rebuild;{SLEEP}", cpu=1))
+    arguments = story.sleep("holder", 405, 900, f"main;rest;{SLEEP}", cpu=1).write(tmp_path)
+    only, = report(*arguments)["diagnoses"]
+    assert (only["kind"], only["delay_ns"]) == ("lock", 402 * MS)
+    assert "rebuild" in only["culprit"]["stack"]
+    result = run("offcpu-fold", "--no-idle", "--comm=holder", *arguments)
+    assert [weight_under(result.folded(), name) for name in ("rebuild", "rest")] == [400_000, 0]
+    assert "dropped 495 ms" in result.err
+
+
+def conversation(client, server, first_wake=SEND):
+    """The server sleeps 40 ms for each request, and the client 60 ms between them."""
+    story = Story(client, server).at(0, "cpu0 sw idle R>client", "cpu1 sw idle R>server")
+    for start in range(0, 1000, 100):
+        story.sleep("server", start + .1, start + 59, f"main;serve;{POLL}", cpu=1, waker="client",
+                    by=f"main;{SEND if start else first_wake}")
+        story.sleep("client", start + .2, start + 58, f"main;think;{SLEEP}")
+        story.sleep("server", start + 59.5, start + 99, f"main;slow_query;{SLEEP}", cpu=1)
+        story.sleep("client", start + 59.1, start + 99.1, f"main;ask;{RECEIVE}", waker="server",
+                    by=f"main;{SEND}")
+    return story
+
+
+@pytest.mark.parametrize("story", [
+    conversation("client tid=900", "server tid=500"),
+    conversation("client tid=500", "server tid=900", f"{SYSCALL};unix_stream_connect_[k]")])
+def test_a_client_waits_for_its_server_and_never_the_reverse(tmp_path, story):
+    arguments = story.write(tmp_path)
+    only, = report(*arguments)["diagnoses"]
+    assert (only["kind"], only["is_stall"]) == ("dependency", False)
+    assert "slow_query" in only["culprit"]["stack"] and only["delay_ns"] == 400 * MS
+    folded = run("offcpu-fold", "--no-idle", *arguments).folded()
+    assert [bool(weight_under(folded, name)) for name in ("ask", "slow_query", "think", "serve")] == [
+        True, True, False, False]
+
+
+def test_threads_that_give_no_sign_are_idle(tmp_path):
+    assert causes(*conversation("client", "server process=client").write(tmp_path)) == []
+
+
+def test_a_stopped_process_hangs(tmp_path):
+    story = Story().at(0, "cpu0 sw app T>idle").at(500, "cpu1 sw idle R>other")
+    assert causes(*story.write(tmp_path)) == [("hang", "app")]
+
+
+def test_a_large_history_is_sampled_without_changing_the_sums(tmp_path):
+    story = disk_waits(.3, .2, 45_000, 23_000)
+    result = report(*story.write(tmp_path))
+    assert result["diagnoses"][0]["delay_ns"] == pytest.approx(13_500 * MS, rel=.01)
+    assert result["captures"][0]["running_ns"] == 9000 * MS
+
+
+def test_offcpu_fold_suggests_no_idle_only_when_most_is_idle():
+    assert "--no-idle" in run("offcpu-fold", *incident("flock")).err
+    assert "--no-idle" not in run("offcpu-fold", "--comm=updater", *incident("flock")).err
+    folded = run("offcpu-fold", "--no-idle", *bundled("waits.data")).folded()
+    assert weight_under(folded, "slow_query") > 200_000
+    assert not weight_under(folded, "nap", "[blocked:sleep]")
