@@ -330,7 +330,8 @@ static uint64_t when_waker_acted(struct history *history, const struct time_slic
 	struct time_slice then;
 	if (slice->end < slice->interval->end ||
 	    history_waker(history, slice->interval)->thread != waker ||
-	    !history_next(&cursor, &then) || then.interval->state == STATE_RUNNING)
+	    !history_next(&cursor, &then) || then.interval->state == STATE_RUNNING ||
+	    then.interval->end == slice->end)
 		return slice->end;
 	return MAX(slice->start, interval_start(past, then.interval - !then.interval->begins_wait));
 }
