@@ -93,7 +93,7 @@ const struct runtime runtimes[RUNTIME_COUNT] = {
 		{
 			.name = "glibc",
 			.modules = LIST("libc.so.", "libc-2.", "libpthread", "ld-linux", "ld-2.",
-                                        "[vdso", "vdso"),
+                                        "vdso"),
 			.functions = LIST("pthread_", "__pthread_", "___pthread_", "__lll_",
                                           "__futex_", "__new_sem_", "__libc_", "__syscall_cancel",
                                           "__internal_syscall_cancel", "start_thread"),

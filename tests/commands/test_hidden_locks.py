@@ -137,6 +137,16 @@ def test_two_threads_that_take_turns_share_a_lock_but_a_client_and_its_server_do
     assert analyse(tmp_path, turns(pauses=False))[0]["locks"] == []
 
 
+def test_a_lock_that_goes_round_and_round(tmp_path):
+    """Each thread holds it for 10 ms, passes it to the longest waiter, and queues again."""
+    case = Rounds()
+    for turn in range(1, 16):
+        case.block(max(turn - 2, 0) * 10 * MS + 10, turn * 10 * MS, WORKERS[turn % 3], BLIND,
+                   WORKERS[(turn - 1) % 3], SIGNAL)
+    report, warns = analyse(tmp_path, case)
+    assert (holders_us(*report["locks"]).keys() >= set(WORKERS), warns) == (True, False)
+
+
 def stuck(main=f"20 sw h S>idle [{BLIND}]", workers="ab"):
     case = Rounds(workers=workers).add(f"{main} / thread other / 900000 cpu5 other sample")
     for name in workers:

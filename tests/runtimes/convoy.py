@@ -1,6 +1,7 @@
 """
 As convoy.c. With "gil" the refresher computes, and with "sqlite" it keeps a transaction open against
-other processes. With "burst", an idle pool gets several jobs at once.
+other processes. With "ring", every thread is a refresher. With "burst", an idle pool gets several
+jobs at once.
 """
 import contextlib
 import multiprocessing
@@ -88,6 +89,19 @@ def run_processes():
     waits.extend(totals.get() for _ in range(WORKERS))
 
 
+def run_ring():
+    def hold_often():
+        rename("refresher")
+        for _ in range(3 * ROUNDS):
+            access(HOLD / 10)
+
+    threads = [threading.Thread(target=hold_often) for _ in range(WORKERS + 1)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
 def run_bursts():
     from concurrent.futures import ThreadPoolExecutor
     with ThreadPoolExecutor(WORKERS) as pool:
@@ -113,5 +127,6 @@ def run_tasks():
 
 
 with tempfile.NamedTemporaryFile() as database:
-    {"asyncio": run_tasks, "sqlite": run_processes, "burst": run_bursts}.get(MODE, run_threads)()
+    {"asyncio": run_tasks, "sqlite": run_processes, "ring": run_ring,
+     "burst": run_bursts}.get(MODE, run_threads)()
 print(sum(waits))

@@ -63,7 +63,7 @@ def runtimes(work):
                "monitor reentrant rwlock pair idle burst forkjoin" + more)
     for python in "/usr/bin/python3", from_conda(work, "python", "python=3.14") / "python3":
         yield ("Python " + version(python, "-V"), [python, HERE / "convoy.py"],
-               "lock gil sqlite sqlite-threads idle burst asyncio")
+               "lock ring gil sqlite sqlite-threads idle burst asyncio")
 
     yield "Go " + version("go", "version"), [built(go, "convoy.go", "go", "build", "-o", go)], "mutex"
     yield ("Rust " + version("rustc", "-V"),

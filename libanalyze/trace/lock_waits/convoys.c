@@ -42,7 +42,7 @@ struct class
 	                      */
 	const struct lock_wait *last_woken;
 	uint64_t last_start, longest_ns;
-	bool has_starter;
+	bool has_starter, has_address;
 	bool has_cycle; /* it came back to a thread that had handed it on */
 };
 
@@ -214,6 +214,7 @@ static void begin_chain(struct search *search, uint32_t id)
 	struct class *class = vec_slot(&search->classes, link->class);
 	class->runtime = wait_table_clues(table, wait->stack).host;
 	class->has_starter = key.starter != NO_THREAD;
+	class->has_address = key.place != NO_ID;
 	class->chains++;
 	class->acquisitions += link->is_turn || shows_acquisition(search, wait, class->last_start);
 	link->previous_start = class->last_start;
@@ -223,6 +224,45 @@ static void begin_chain(struct search *search, uint32_t id)
 static void increment(struct int_map *map, uint64_t key)
 {
 	int_map_set(map, key, int_map_get(map, key) + 1);
+}
+
+/* Such a wait is probably a join. */
+static bool ends_with_waker(struct search *search, const struct lock_wait *wait)
+{
+	struct history *history = search->table->history;
+	const struct thread_history *past = &history->threads.items[wait->waker];
+	return past->intervals.count && !past->intervals.items[past->intervals.count - 1].is_open &&
+	       barely_ran(history, wait->waker, wait->end, past->end);
+}
+
+/* A holder also signals threads that have nothing to do with its lock. */
+static bool takes_part(struct search *search, uint32_t id)
+{
+	const struct lock_wait *wait = &search->waits[id];
+	const struct link *link = &search->links[id];
+	uint64_t key = pair_key(link->class, wait->thread),
+		 handoffs = int_map_get(&search->handoffs_in_class, key);
+	bool is_in_one_queue = search->classes.items[link->class].has_starter &&
+	                       wait->start >= link->previous_start;
+	return int_map_get(&search->backs_off, key) ||
+	       (handoffs * MAX_WAKES_PER_HANDOFF >= int_map_get(&search->waits_in_class, key) &&
+	        (handoffs >= MIN_OWN_HANDOFFS || is_in_one_queue));
+}
+
+static void weigh_wait(struct search *search, uint32_t id)
+{
+	struct class *class = &search->classes.items[search->links[id].class];
+	const struct lock_wait *wait = &search->waits[id], *last = class->last_woken;
+	uint64_t ns = wait->end - wait->start,
+		 chain_start = search->waits[search->links[id].chain].end;
+	class->ns += ns;
+	class->longest_ns = MAX(class->longest_ns, ns);
+	class->queued_ns += wait->end - MAX(wait->start, chain_start);
+	if (last && last->waker == wait->waker && last->thread != wait->thread &&
+	    shared_place(search->table, wait) == NO_ID &&
+	    MAX(last->end, wait->end) - MIN(last->end, wait->end) < ns / WAIT_PER_BATCH)
+		class->batched_ns += ns;
+	class->last_woken = wait;
 }
 
 static void count_wait(struct search *search, uint32_t id)
@@ -236,24 +276,13 @@ static void count_wait(struct search *search, uint32_t id)
 		link->previous_start = search->links[link->predecessor].previous_start;
 	}
 	struct class *class = vec_slot(&search->classes, link->class);
-	const struct lock_wait *last = class->last_woken;
-	if (shared_place(search->table, wait) == NO_ID && last && last->waker == wait->waker &&
-	    last->thread != wait->thread &&
-	    MAX(last->end, wait->end) - MIN(last->end, wait->end) <
-	            (wait->end - wait->start) / WAIT_PER_BATCH)
-		class->batched_ns += wait->end - wait->start;
-	class->last_woken = wait;
 	class->waits++;
-	class->ns += wait->end - wait->start;
-	if (link->predecessor != NO_ID)
-		class->queued_ns += wait->end - search->waits[link->predecessor].end;
 	increment(&search->waits_in_class, pair_key(link->class, wait->thread));
 	class->drained += wait->start >= link->previous_start;
 	if (wait_has_backoff_of(search->table, wait, LOCK_MONITOR)) {
 		class->monitor_waits++;
 		increment(&search->backs_off, pair_key(link->class, wait->thread));
 	}
-	class->longest_ns = MAX(class->longest_ns, wait->end - wait->start);
 	class->has_cycle |= search->members[wait->thread].last_chain == link->chain + 1;
 	search->members[wait->thread].last_chain = link->chain + 1;
 	if (link->predecessor != NO_ID || link->is_turn) {
@@ -285,10 +314,13 @@ static bool is_lock(const struct class *class)
 	if (class->handoffs < MAX(MIN_HANDOFFS, class->waits / MAX_WAKES_PER_HANDOFF) ||
 	    is_pool(class) || class->batched_ns > class->ns / MAX_WAKES_PER_HANDOFF)
 		return false;
+	/* Without an address, a thread that awaits its jobs' results seems to take part as well. */
+	bool always_queues = class->queued_ns > class->ns / 2 &&
+	                     (class->has_address || is_most(class->handoffs, class->waits));
 	/* A pipeline also wakes threads that were already waiting, but always in one direction. */
 	if (!class->has_starter)
-		return class->has_cycle && (is_most(class->acquisitions, class->chains) ||
-		                            class->queued_ns > class->ns / 2);
+		return class->has_cycle &&
+		       (always_queues || is_most(class->acquisitions, class->chains));
 	return is_most(class->acquisitions, class->chains) ||
 	       (class->has_cycle && !(class->runtime && class->runtime->pools_hand_over));
 }
@@ -310,21 +342,18 @@ static bool may_steal_work(struct wait_table *table, const struct lock_wait *wai
 	return wait_table_clues(table, wait->stack).is_opaque && shared_place(table, wait) == NO_ID;
 }
 
-/* A holder also signals threads that have nothing to do with its lock. Returns the convoy, or 0. */
+/* Returns 0 if the wait is in none. */
 static uint32_t convoy_of(struct search *search, uint32_t id)
 {
 	const struct lock_wait *wait = &search->waits[id];
 	uint32_t index = search->links[id].class;
-	if (index == NO_ID || !is_lock(&search->classes.items[index]) ||
+	if (index == NO_ID || !is_lock(&search->classes.items[index]) || !takes_part(search, id) ||
 	    may_steal_work(search->table, wait))
 		return 0;
-	uint64_t key = pair_key(index, wait->thread),
-		 handoffs = int_map_get(&search->handoffs_in_class, key);
-	bool takes_part =
-		handoffs * MAX_WAKES_PER_HANDOFF >= int_map_get(&search->waits_in_class, key) &&
-		(handoffs >= MIN_OWN_HANDOFFS || (search->classes.items[index].has_starter &&
-	                                          wait->start >= search->links[id].previous_start));
-	return takes_part || int_map_get(&search->backs_off, key) ? index + 1 : 0;
+	bool is_join =
+		ends_with_waker(search, wait) && (wait->end - wait->start) / HANG_PER_LONGEST_WAIT >
+							 search->classes.items[index].longest_ns;
+	return is_join && search->classes.items[index].longest_ns ? 0 : index + 1;
 }
 
 static void join_convoy(struct search *search, struct lock_wait *wait, uint32_t convoy)
@@ -362,14 +391,6 @@ static bool only_takes_jobs(struct search *search, thread_id thread)
 	}
 	return search->members[thread].wakes < MIN_HANDOFFS &&
 	       running_ns < (past->end - past->start) / IDLE_SPAN_PER_RUN;
-}
-
-static bool ends_with_waker(struct search *search, const struct lock_wait *wait)
-{
-	struct history *history = search->table->history;
-	const struct thread_history *past = &history->threads.items[wait->waker];
-	return past->intervals.count && !past->intervals.items[past->intervals.count - 1].is_open &&
-	       barely_ran(history, wait->waker, wait->end, past->end);
 }
 
 static void judge_thread(struct search *search, thread_id thread)
@@ -453,6 +474,10 @@ void find_convoys(struct wait_table *table)
 	for (uint32_t id = 0; id < count; id++)
 		if (search.links[id].is_candidate && search.waits[id].ending == ENDED_BY_THREAD)
 			count_wait(&search, id);
+	for (uint32_t id = 0; id < count; id++)
+		if (search.links[id].class != NO_ID && takes_part(&search, id) &&
+		    !ends_with_waker(&search, &search.waits[id]))
+			weigh_wait(&search, id);
 
 	for (uint32_t id = 0; id < count; id++)
 		if (convoy_of(&search, id))
