@@ -41,23 +41,23 @@ struct tasks {
 
 /* Each list ends with NULL, and may be NULL. */
 struct runtime {
-	const char *name;
 	const char *const *modules;   /* prefixes of its files' names */
 	const char *const *functions; /* prefixes of its functions, where programs link them in */
 	const char *const *jit_parts; /* parts of its own names in a JIT map */
-	const char *const *threads;   /* prefixes of the names of its housekeeping threads */
-	const char *const
-		*schedulers; /* and of those that steal work, and wake each other for it */
 	const struct lock_rule *rules;
-	bool is_c_library;
+	struct tasks tasks;
+
+	/* Prefixes of threads' names. */
+	const char *const *threads;    /* that keep house */
+	const char *const *schedulers; /* that steal work, and wake each other for it */
 
 	/* For a runtime whose locks are made of the C library's conditions or semaphores. */
 	const char *host_module; /* part of the name of a file that its processes map */
 	const char *naming;      /* how to make the program's own functions show in stacks */
-	bool pools_hand_over;    /* its idle workers wake one another, as a lock's waiters do */
 	struct backoff backoff;
+	bool pools_hand_over; /* its idle workers wake one another, as a lock's waiters do */
 
-	struct tasks tasks;
+	bool is_c_library;
 };
 
 enum runtime_id {

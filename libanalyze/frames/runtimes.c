@@ -91,7 +91,6 @@ static const struct lock_rule node_rules[] = {
 const struct runtime runtimes[RUNTIME_COUNT] = {
 	[RUNTIME_GLIBC] =
 		{
-			.name = "glibc",
 			.modules = LIST("libc.so.", "libc-2.", "libpthread", "ld-linux", "ld-2.",
                                         "vdso"),
 			.functions = LIST("pthread_", "__pthread_", "___pthread_", "__lll_",
@@ -102,7 +101,6 @@ const struct runtime runtimes[RUNTIME_COUNT] = {
 		},
 	[RUNTIME_MUSL] =
 		{
-			.name = "musl",
 			.modules = LIST("ld-musl", "libc.musl", "libc.so"),
 			.functions = LIST("sccp", "__syscall_cp", "__cp_", "__timedwait",
                                           "__private_cond_", "sem_post", "__clock_nanosleep",
@@ -112,14 +110,12 @@ const struct runtime runtimes[RUNTIME_COUNT] = {
 		},
 	[RUNTIME_CXX] =
 		{
-			.name = "C++",
 			.modules = LIST("libstdc++", "libc++", "libgcc_s"),
 			.functions = LIST("__gthread", "execute_native_thread_routine"),
 			.rules = cxx_rules,
 		},
 	[RUNTIME_HOTSPOT] =
 		{
-			.name = "Java",
 			.modules = LIST("libjvm", "libjli", "libjava.", "libnio."),
 			/* A name in its map begins with a return type. */
 			.jit_parts = LIST("Interpreter", "StubRoutines", "call_stub", " stub",
@@ -143,7 +139,6 @@ const struct runtime runtimes[RUNTIME_COUNT] = {
 		},
 	[RUNTIME_CPYTHON] =
 		{
-			.name = "Python",
 			.modules = LIST("python", "libpython"),
 			.jit_parts = LIST("/lib/python3", "/lib64/python3", ":<frozen "),
 			.rules = cpython_rules,
@@ -157,7 +152,6 @@ const struct runtime runtimes[RUNTIME_COUNT] = {
 		},
 	[RUNTIME_GO] =
 		{
-			.name = "Go",
 			.functions = LIST("runtime.", "runtime/", "sync.", "time.", "syscall.",
                                           "internal/", "os.", "net."),
 			.rules = go_rules,
@@ -166,7 +160,6 @@ const struct runtime runtimes[RUNTIME_COUNT] = {
 		},
 	[RUNTIME_RUST] =
 		{
-			.name = "Rust",
 			.modules = LIST("libstd-"),
 			/* The first is C++'s too. */
 			.functions =
@@ -179,7 +172,6 @@ const struct runtime runtimes[RUNTIME_COUNT] = {
 		},
 	[RUNTIME_NODE] =
 		{
-			.name = "Node",
 			.modules = LIST("libnode", "libuv"),
 			.functions = LIST("v8::", "node::", "Builtins_", "uv_"),
 			.jit_parts = LIST(" node:"),
