@@ -60,7 +60,7 @@ static void append_tracefs(struct buffer *line, const struct interner *events,
 		            "; grep -w Cpus_allowed /proc/1/status | cut -f2 >tracing_cpumask");
 	if (needs & (NEED_NO_FILTER | NEED_SWITCH_INS))
 		buffer_puts(line, "; echo 0 >events/sched/filter");
-	buffer_puts(line, "; echo >trace; COMMAND; cat trace");
+	buffer_puts(line, "; echo >trace; echo 1 >tracing_on; COMMAND; cat trace");
 }
 
 char *ftrace_line(const struct capture_info *info, unsigned needs)

@@ -71,7 +71,7 @@ static void skip(struct reader *reader, const struct ftrace_entry *entry)
 	/* The kernel prints that until it has the randomness to hash pointers with. */
 	if (slice_contains(entry->line, "(____ptrval____)"))
 		reader->damage.cure = "the kernel hid addresses: save the trace again with its "
-		                      "option hash-ptr off";
+				      "option hash-ptr off";
 }
 
 /* The kernel prints "<...>" for a name that it has forgotten, and Android "<TID>". */
@@ -304,7 +304,7 @@ struct error *ftrace_open(struct input *input, bool is_page,
 	OWNED(capture) capture = &reader->capture;
 	*capture = (struct capture){
 		.info = {.name = input_name(input),
-	                 .container = is_page ? "systrace page" : "ftrace text",
+	                 .container = is_page ? "systrace HTML" : "ftrace text",
 	                 .recorder = "ftrace",
 	                 .format = CAPTURE_TRACEFS,
 	                 .has_named_frames = true,
