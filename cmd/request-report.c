@@ -131,7 +131,7 @@ static struct error *run(struct invocation *invocation)
 	job = {.invocation = invocation,
 	       .log.name = settings.log,
 	       .profile.is_differential = true,
-	       .html = {invocation, settings.html_megabytes}};
+	       .html = {.invocation = invocation, .megabytes = settings.html_megabytes}};
 	if (settings.log) {
 		OWNED(input) input = NULL;
 		TRY(input_open(settings.log, &invocation->progress, &input));

@@ -84,7 +84,9 @@ static void keep_findings(void *context, const struct trace *trace, const struct
 
 static struct error *run(struct invocation *invocation)
 {
-	SCOPED(job) job = {.invocation = invocation, .html = {invocation, settings.html_megabytes}};
+	SCOPED(job)
+	job = {.invocation = invocation,
+	       .html = {.invocation = invocation, .megabytes = settings.html_megabytes}};
 	struct analysis analysis = {
 		.needs = EVIDENCE_STATES,
 		.uses = EVIDENCE_SPLIT | EVIDENCE_STACKS | EVIDENCE_WAKERS | EVIDENCE_TIMES,

@@ -62,24 +62,24 @@ static uint32_t *rank_tokens(const struct interner *names)
 	return keys;
 }
 
-/* Yields a line's text in pieces: a name, a semicolon, a name, ..., the counts. */
+/* Yields a line's text in fragments: a name, a semicolon, a name, ..., the counts. */
 struct speller {
 	const struct folded_line *line;
 	uint32_t next;
-	struct slice piece;
+	struct slice fragment;
 };
 
 static bool has_text(struct speller *speller, const struct interner *names)
 {
 	const struct folded_line *line = speller->line;
-	while (!speller->piece.length && speller->next < 2 * line->depth) {
+	while (!speller->fragment.length && speller->next < 2 * line->depth) {
 		uint32_t at = speller->next++;
 		if (at % 2 == 0)
-			speller->piece = interner_key(names, line->names[at / 2]);
+			speller->fragment = interner_key(names, line->names[at / 2]);
 		else
-			speller->piece = slice_of(at + 1 < 2 * line->depth ? ";" : line->counts);
+			speller->fragment = slice_of(at + 1 < 2 * line->depth ? ";" : line->counts);
 	}
-	return speller->piece.length > 0;
+	return speller->fragment.length > 0;
 }
 
 struct tie {
@@ -96,12 +96,12 @@ static int compare_spelling(const void *first, const void *second, void *context
 		bool has_a = has_text(&a, tie->names), has_b = has_text(&b, tie->names);
 		if (!has_a || !has_b)
 			return has_a - has_b;
-		size_t length = MIN(a.piece.length, b.piece.length);
-		int order = memcmp(a.piece.data, b.piece.data, length);
+		size_t length = MIN(a.fragment.length, b.fragment.length);
+		int order = memcmp(a.fragment.data, b.fragment.data, length);
 		if (order)
 			return order;
-		a.piece = slice_from(a.piece, length);
-		b.piece = slice_from(b.piece, length);
+		a.fragment = slice_from(a.fragment, length);
+		b.fragment = slice_from(b.fragment, length);
 	}
 }
 

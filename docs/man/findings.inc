@@ -31,6 +31,9 @@ id in brackets.
 *maybe-throttled*, *no-cgroups*
 	A CPU limit cannot be ruled out; throttling is known by process only.
 
+*unknown-occupants*
+	Threads waited for a CPU behind others that were not recorded.
+
 *unexplained-waits*
 	Much uninterruptible waiting has no known reason.
 

@@ -24,16 +24,16 @@ struct charges {
 	bool is_outdone; /* a caller or callee is more prominent */
 };
 
-struct ledger {
+struct frame_sums {
 	const struct comparison *comparison;
 	struct name_info *names;
 	size_t name_count;
 	struct frame_change *frames; /* by name id; borrowed */
 };
 
-static void ledger_deinit(struct ledger *ledger)
+static void frame_sums_deinit(struct frame_sums *sums)
 {
-	free(ledger->names);
+	free(sums->names);
 }
 
 /* Rows of one amount for each run. The caller frees them. */
@@ -60,22 +60,22 @@ static signed_weight path_delta(const struct profile *profile, uint32_t id)
 	return (signed_weight)means[COLUMN_AFTER] - (signed_weight)means[COLUMN_BEFORE];
 }
 
-static void measure_states(const struct ledger *ledger, struct change *by_state)
+static void measure_states(const struct frame_sums *sums, struct change *by_state)
 {
-	const struct comparison *comparison = ledger->comparison;
+	const struct comparison *comparison = sums->comparison;
 	AUTO_FREE weight *rows = new_rows(comparison, NO_STATE + 1);
 	for (uint32_t id = 0; id < profile_path_count(&comparison->profile); id++)
 		add_to_row(comparison, rows,
-		           path_state(profile_path(&comparison->profile, id), ledger->names), id);
+		           path_state(profile_path(&comparison->profile, id), sums->names), id);
 	for (int state = 0; state < STATE_COUNT; state++)
 		by_state[state] = judge_row(comparison, rows, state);
 }
 
-static void measure_totals(struct ledger *ledger)
+static void measure_totals(struct frame_sums *sums)
 {
-	const struct comparison *comparison = ledger->comparison;
-	AUTO_FREE weight *rows = new_rows(comparison, ledger->name_count);
-	AUTO_FREE uint32_t *last_path = NEW_ARRAY(uint32_t, ledger->name_count); /* plus one */
+	const struct comparison *comparison = sums->comparison;
+	AUTO_FREE weight *rows = new_rows(comparison, sums->name_count);
+	AUTO_FREE uint32_t *last_path = NEW_ARRAY(uint32_t, sums->name_count); /* plus one */
 	for (uint32_t id = 0; id < profile_path_count(&comparison->profile); id++) {
 		struct path path = profile_path(&comparison->profile, id);
 		for (uint32_t level = 0; level < path.depth; level++) {
@@ -84,13 +84,13 @@ static void measure_totals(struct ledger *ledger)
 			last_path[path.names[level]] = id + 1;
 		}
 	}
-	for (uint32_t name = 0; name < ledger->name_count; name++) {
-		ledger->frames[name].name = interner_key(&comparison->profile.names, name);
-		ledger->frames[name].total = judge_row(comparison, rows, name);
+	for (uint32_t name = 0; name < sums->name_count; name++) {
+		sums->frames[name].name = interner_key(&comparison->profile.names, name);
+		sums->frames[name].total = judge_row(comparison, rows, name);
 	}
 }
 
-static void describe_charges(const struct ledger *ledger, const struct charges *charges,
+static void describe_charges(const struct frame_sums *sums, const struct charges *charges,
                              struct frame_change *frame)
 {
 	bool has_risen = change_delta(&frame->explained) > 0;
@@ -107,8 +107,8 @@ static void describe_charges(const struct ledger *ledger, const struct charges *
 	struct path callers = charges->largest[has_risen].callers;
 	while (callers.depth-- && frame->caller_count < CALLERS_KEPT) {
 		uint32_t caller = callers.names[callers.depth];
-		if (names_code(&ledger->names[caller]))
-			frame->callers[frame->caller_count++] = ledger->frames[caller].name;
+		if (names_code(&sums->names[caller]))
+			frame->callers[frame->caller_count++] = sums->frames[caller].name;
 	}
 }
 
@@ -150,15 +150,15 @@ static bool gathers_changes(const struct charges *charges, const struct frame_ch
 	               MOST_OF_IT;
 }
 
-static void charge_stacks(struct ledger *ledger)
+static void charge_stacks(struct frame_sums *sums)
 {
-	const struct comparison *comparison = ledger->comparison;
+	const struct comparison *comparison = sums->comparison;
 	SCOPED(explainer)
-	explainer = explainer_create(ledger->names, ledger->frames, ledger->name_count);
-	AUTO_FREE weight *rows = new_rows(comparison, ledger->name_count);
-	AUTO_FREE struct charges *charges = NEW_ARRAY(struct charges, ledger->name_count);
-	for (uint32_t name = 0; name < ledger->name_count; name++)
-		charges[name].prominence = prominence(&ledger->frames[name].total);
+	explainer = explainer_create(sums->names, sums->frames, sums->name_count);
+	AUTO_FREE weight *rows = new_rows(comparison, sums->name_count);
+	AUTO_FREE struct charges *charges = NEW_ARRAY(struct charges, sums->name_count);
+	for (uint32_t name = 0; name < sums->name_count; name++)
+		charges[name].prominence = prominence(&sums->frames[name].total);
 
 	for (uint32_t id = 0; id < profile_path_count(&comparison->profile); id++) {
 		struct path path = profile_path(&comparison->profile, id);
@@ -166,7 +166,7 @@ static void charge_stacks(struct ledger *ledger)
 		add_to_row(comparison, rows, name, id);
 
 		signed_weight delta = path_delta(&comparison->profile, id);
-		enum thread_state state = path_state(path, ledger->names);
+		enum thread_state state = path_state(path, sums->names);
 		if (state != NO_STATE)
 			charges[name].by_state[state] += delta;
 		struct extreme *extreme = &charges[name].largest[delta > 0];
@@ -178,11 +178,11 @@ static void charge_stacks(struct ledger *ledger)
 		else if (delta)
 			weigh_calls(charges, (struct path){path.names, level + 1});
 	}
-	for (uint32_t name = 0; name < ledger->name_count; name++) {
-		ledger->frames[name].explained = judge_row(comparison, rows, name);
-		describe_charges(ledger, &charges[name], &ledger->frames[name]);
-		ledger->frames[name].gathers_changes =
-			gathers_changes(&charges[name], &ledger->frames[name]);
+	for (uint32_t name = 0; name < sums->name_count; name++) {
+		sums->frames[name].explained = judge_row(comparison, rows, name);
+		describe_charges(sums, &charges[name], &sums->frames[name]);
+		sums->frames[name].gathers_changes =
+			gathers_changes(&charges[name], &sums->frames[name]);
 	}
 }
 
@@ -206,11 +206,11 @@ void comparison_list_changes(const struct comparison *comparison, struct changes
 	memcpy(changes->run_count, comparison->run_count, sizeof changes->run_count);
 
 	struct frame_change *frames = changes->frames.items;
-	SCOPED(ledger)
-	ledger = {comparison, names_describe(&comparison->profile), name_count, frames};
-	measure_states(&ledger, changes->by_state);
-	measure_totals(&ledger);
-	charge_stacks(&ledger);
+	SCOPED(frame_sums)
+	sums = {comparison, names_describe(&comparison->profile), name_count, frames};
+	measure_states(&sums, changes->by_state);
+	measure_totals(&sums);
+	charge_stacks(&sums);
 
 	for (size_t name = 0; name < name_count; name++)
 		if (frames[name].total.mean[COLUMN_BEFORE] || frames[name].total.mean[COLUMN_AFTER])

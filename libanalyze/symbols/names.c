@@ -19,12 +19,12 @@ struct demangling {
 	jmp_buf too_long;
 };
 
-static void append_piece(const char *piece, size_t length, void *context)
+static void append_fragment(const char *fragment, size_t length, void *context)
 {
 	struct demangling *demangling = context;
 	if (demangling->out->length + length > demangling->limit)
 		longjmp(demangling->too_long, 1);
-	buffer_append(demangling->out, (struct slice){piece, length});
+	buffer_append(demangling->out, (struct slice){fragment, length});
 }
 
 typedef int demangler(const char *symbol, int options, demangle_callbackref emit, void *context);
@@ -33,7 +33,7 @@ static bool demangle_with(demangler *demangle, const char *symbol, struct buffer
 {
 	struct demangling demangling = {.out = out, .limit = out->length + LONGEST_NAME};
 	if (!setjmp(demangling.too_long)) {
-		if (demangle(symbol, DMGL_NO_OPTS, append_piece, &demangling))
+		if (demangle(symbol, DMGL_NO_OPTS, append_fragment, &demangling))
 			return true;
 	}
 	buffer_truncate(out, demangling.limit - LONGEST_NAME);

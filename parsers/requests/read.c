@@ -59,6 +59,13 @@ static struct error *bad_field(struct slice field, const char *expected)
 	return error_new("'%.*s' is not %s", SLICE_ARGS(field), expected);
 }
 
+/* A data frame with a gap in the column writes its whole numbers as 307.0. */
+static bool parse_id(struct slice field, uint64_t *id)
+{
+	field.length -= slice_ends_with(field, ".0") ? strlen(".0") : 0;
+	return parse_decimal(field, id) && *id <= INT32_MAX;
+}
+
 static struct error *read_time(struct log_reader *reader, struct fields fields,
                                enum log_column column, uint64_t *ns)
 {
@@ -102,7 +109,7 @@ static struct error *read_request(struct log_reader *reader, struct fields field
 			                     MAX(places[LOG_END], places[LOG_DURATION])) +
 			                         1);
 	uint64_t id, times[LOG_COLUMN_COUNT] = {0};
-	if (!parse_decimal(fields.items[places[LOG_ID]], &id) || id > INT32_MAX)
+	if (!parse_id(fields.items[places[LOG_ID]], &id))
 		return bad_field(fields.items[places[LOG_ID]], "a thread's id");
 	bool has_both_ends = places[LOG_START] >= 0 && places[LOG_END] >= 0;
 	for (int column = LOG_START; column <= (has_both_ends ? LOG_END : LOG_DURATION); column++)
@@ -140,8 +147,8 @@ static struct error *read_other_row(struct log_reader *reader, struct fields fie
 	bool is_first = !reader->log->requests.count && !reader->has_header;
 	uint64_t id;
 	int id_place = reader->layout.places[LOG_ID];
-	bool is_data = (size_t)id_place < fields.count &&
-	               parse_decimal(fields.items[id_place], &id) && fields.count > 2;
+	bool is_data = (size_t)id_place < fields.count && parse_id(fields.items[id_place], &id) &&
+	               fields.count > 2;
 	if (!lack) {
 		reader->has_header = true;
 		reader->title_fields = 0;

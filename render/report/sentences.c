@@ -243,6 +243,9 @@ static const char *evidence_of(const struct cause *cause)
 			"the wait lasted to the end, and far longer than any other for that lock",
 		[CAUSE_DEPENDENCY] = "the chain of wakeups from each reply back to its request",
 	};
+	if (cause->kind == CAUSE_CPU_CONTENTION && !cause->culprit.activity.actor.comm &&
+	    !cause->evidence)
+		return "the time from each wakeup or preemption until the thread ran";
 	return special[cause->evidence]
 	               ?: cause->kind == CAUSE_THROTTLED ? throttling[cause->throttle_evidence]
 	                                                 : usual[cause->kind];

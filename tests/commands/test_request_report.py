@@ -107,6 +107,7 @@ LOGS = {
     "padded title": f"Requests,,,\ntid,start,end,label\n7,{A},{B},slow\n7,{C},{D},fast\n",
     "title alone": f"The log of api\n7 {A} {B} slow\n# a remark\n7 {C} {D} fast\n",
     "joined": f"tid,start,end,label\n7,{A},{B},slow\nlabel,tid,start,end\nfast,7,{C},{D}\n",
+    "data frame": f",tid,start,end,label\n0,7.0,{A},{B},slow\n1,7.0,{C},{D},fast\n",
     "old mac": f"tid,start,end,label\r7,{A},{B},slow\r7,{C},{D},fast\r",
     "units": f"# pid end duration label\n7 {B}s 47ms slow\n7 {D} 2000µs fast\n",
     "header units": f"tid,Start Time (s),duration_ms,name\n7,{A},47,slow\n7,{C},2e0,fast\n",

@@ -165,6 +165,13 @@ def test_waits_that_end_every_100_ms_blame_nobody(tmp_path, run_ms, culprit):
     assert causes("--comm=app", *story.write(tmp_path)) == [("cpu-contention", culprit)]
 
 
+def test_a_recording_of_one_program_blames_no_outsider(tmp_path):
+    result = report(*turns(3, 3, 20).write(tmp_path, tasks=["app"],
+                                           recorded="sched_switch sched_waking switch-events"))
+    assert [(d["kind"], d["culprit"]) for d in result["diagnoses"]] == [("cpu-contention", None)]
+    assert " -a " in {each["id"]: each["fix"] for each in result["findings"]}["unknown-occupants"]
+
+
 def held_lock(meanwhile):
     story = Story("waiter cgroup=/web", "holder process=waiter cgroup=/batch")
     story.at(0, "cpu0 sw idle R>waiter", "cpu1 sw idle R>holder")

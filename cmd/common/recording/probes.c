@@ -93,7 +93,7 @@ struct error *user_probes_add(struct user_probes *probes, const char *name, cons
 	struct probe added = {0};
 	TRY(parse(name, &added));
 	VEC_EACH (probe, &probes->list) {
-		if (strcmp(probe->event, added.event) != 0)
+		if (strcmp(probe->event, added.event ?: "") != 0)
 			continue;
 		*event = probe->event;
 		bool is_same = strcmp(probe->file ?: "", added.file ?: "") == 0 &&

@@ -285,6 +285,10 @@ static void add_details(struct examination *examination, const struct disk_use *
 		diagnosis->periods = MAX(diagnosis->periods, throttling->periods);
 		diagnosis->period_ns = throttling->period_ns;
 	}
+	if (cause->kind == CAUSE_CPU_CONTENTION && cause->culprit.thread == NO_THREAD &&
+	    trace->info->scope != SCOPE_SYSTEM)
+		findings_need(trace->findings, "unknown-occupants", NEED_WHOLE_MACHINE,
+		              "other programs were not recorded, so who had the CPU is not known");
 	if (!cause->may_be_throttling)
 		return;
 	cpu_log_advise(trace->cpus, &(struct runnable_split){.maybe_throttled_ns = cause->delay_ns},
