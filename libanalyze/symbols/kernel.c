@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/parallel.h"
 #include "binary_files.h"
 #include "debug_files.h"
 #include "files.h"
@@ -285,7 +286,7 @@ void kernel_read_ahead(struct kernel *kernel)
 	if (ahead->was_considered || kernel->places_tried)
 		return;
 	ahead->was_considered = true;
-	ahead->path = likeliest_kallsyms(kernel);
+	ahead->path = threads_are_wanted() ? likeliest_kallsyms(kernel) : NULL;
 	if (ahead->path && pthread_create(&ahead->thread, NULL, load_kallsyms, ahead->path) != 0)
 		free(MOVE(ahead->path));
 }

@@ -21,6 +21,11 @@ struct error *stacks_create(const struct capture_info *info, const struct symbol
 	stacks->namer = (struct namer){.finder = &stacks->finder, .kernel = &stacks->kernel};
 	stacks->unwinder.rules.finder = &stacks->finder;
 
+	/* The first event may be long in coming, and until then one CPU has nothing to do. */
+	if (!info->has_named_frames && capture_has_stacks(info, ANY_KIND) &&
+	    finder_kernel_id(&stacks->finder).length)
+		kernel_read_ahead(&stacks->kernel);
+
 	intern(&stacks->chain_keys, slice_of(""));
 	vec_push(&stacks->chains, (struct chain){0});
 	vec_push(&stacks->parts, (struct stack_parts){0});

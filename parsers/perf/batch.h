@@ -44,13 +44,29 @@ static inline void *batch_take(struct batch *batch, size_t size)
 	return room;
 }
 
-/* What follows an event was last used by the other thread, on another CPU. */
+/*
+ * The memory of a batch was last used by the other thread, and CPUs can be 200 ns apart. So both
+ * threads ask early for what follows an event, enough lines for the largest usual one.
+ */
+enum { CACHE_LINE = 64, BATCH_PREFETCH = 40 * CACHE_LINE, LINES_PER_EVENT = 4 };
+
 static inline void batch_prefetch_after(const struct event *event)
 {
-	enum { LINE = 64, DISTANCE = 24 * LINE };
-#pragma GCC unroll 3
-	for (int line = 0; line < 3; line++)
-		__builtin_prefetch((const char *)event + DISTANCE + line * LINE);
+#pragma GCC unroll 4
+	for (int line = 0; line < LINES_PER_EVENT; line++)
+		__builtin_prefetch((const char *)event + BATCH_PREFETCH + line * CACHE_LINE);
+}
+
+/* A plain prefetch would leave the other CPU its copy, and the write would wait all the same. */
+static inline void prefetch_to_write(const char *memory)
+{
+#ifdef __x86_64__
+	__asm__("prefetchw %a0"
+	        :
+	        : "p"(memory)); /* which compilers use only if told the CPU's model */
+#else
+	__builtin_prefetch(memory, 1);
+#endif
 }
 
 /* An event of `size` bytes that says nothing yet. It counts once it is pushed. */
@@ -58,7 +74,9 @@ static inline struct event *batch_begin_event(struct batch *batch, size_t size, 
                                               int32_t cpu)
 {
 	struct event *event = batch_take(batch, size);
-	batch_prefetch_after(event);
+#pragma GCC unroll 4
+	for (int line = 0; line < LINES_PER_EVENT; line++)
+		prefetch_to_write((const char *)event + BATCH_PREFETCH + line * CACHE_LINE);
 	event->source = 0;
 	event->time = time;
 	event->cpu = cpu;
@@ -73,5 +91,6 @@ static inline struct event *batch_begin_event(struct batch *batch, size_t size, 
 
 static inline void batch_push(struct batch *batch, const struct event *event)
 {
+	prefetch_to_write((const char *)&batch->events[batch->count] + 4 * CACHE_LINE);
 	batch->events[batch->count++] = event;
 }
