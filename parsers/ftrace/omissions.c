@@ -139,8 +139,9 @@ static bool is_scheduling(enum event_kind kind)
 static bool watch_entry(struct watch *watch, struct ftrace_sources *sources,
                         const struct ftrace_entry *entry)
 {
-	if (entry->kind == FTRACE_LOSS)
-		vec_slot(&watch->cpus, (uint32_t)entry->heading.cpu)->has_occupant = false;
+	if (entry->kind == FTRACE_LOSS && watch->cpus.items &&
+	    (size_t)entry->heading.cpu < watch->cpus.count)
+		watch->cpus.items[entry->heading.cpu].has_occupant = false;
 	if (entry->kind != FTRACE_EVENT || entry->heading.time == NO_TIME)
 		return false;
 	watch->now = MAX(watch->now, entry->heading.time);
