@@ -17,6 +17,8 @@ static struct lock_share share_of(const struct tally *tally, const struct tally_
 
 void list_shares(const struct tally *tally, struct lock_shares *shares)
 {
+	if (!tally->entries.count)
+		return;
 	AUTO_FREE uint32_t *order = tally_ranking(tally);
 	/* A report may have a million of these lists, most of them with one item. */
 	shares->list.count = shares->list.capacity = MIN(tally->entries.count, MAX_LISTED_SHARES);
