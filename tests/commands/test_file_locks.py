@@ -135,7 +135,8 @@ def test_of_several_readers_the_one_that_stays_is_charged(tmp_path):
     "50 other posix_lock unlock 7 start=5 end=5", f"240 other posix_lock unlock 7 flags={ON_CLOSE}",
     "240 other posix_lock unlock 7"])
 def test_a_lock_from_before_the_capture_is_known_by_its_release(tmp_path, bystander):
-    case = processes("h", "w", "other").add(f"200 h posix_lock unlock 7 start=4 end=5 / {bystander}")
+    case = processes("h", "w", "other").add("200 h posix_lock unlock 7 start=4 end=5")
+    case.add(bystander)
     assert holders_us(only_lock(tmp_path, poll(case, "w", [10, 110, 250]))) == {
         "h": 190, "[unknown holder]": 50}
 

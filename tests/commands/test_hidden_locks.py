@@ -59,8 +59,9 @@ def shuffled(acquires):
     return case
 
 
-@pytest.mark.parametrize("program, is_lock", [(JAVA, False), (PYTHON, False), ("/bin/server", True)])
-def test_a_changing_order_proves_a_lock_only_where_pools_do_not_hand_over(tmp_path, program, is_lock):
+@pytest.mark.parametrize("program, is_lock", [
+    (JAVA, False), (PYTHON, False), ("/bin/server", True)])
+def test_a_changing_order_proves_a_lock_unless_pools_hand_over(tmp_path, program, is_lock):
     report, warns = analyse(tmp_path, shuffled(acquires=False), program)
     assert (bool(report["locks"]), warns) == (is_lock, not is_lock)
 
@@ -105,8 +106,9 @@ def test_workers_that_jobs_pass_by_are_a_pool(tmp_path):
 @pytest.mark.parametrize("name, run_ms, pauses, wait_ms, warns", [
     ("w1", 1, False, 300, False), ("w1", 1, True, 300, True), ("w1", 50, False, 300, True),
     ("w1", 1, True, 90, False), ("Finalizer", 1, True, 300, False)])
-def test_a_lone_waiter_is_idle_if_it_does_nothing_else(tmp_path, name, run_ms, pauses, wait_ms, warns):
-    case = Rounds(workers=[name]).block(run_ms * MS, (run_ms + wait_ms) * MS, name, BLIND, "h", SIGNAL)
+def test_a_waiter_that_does_nothing_else_is_idle(tmp_path, name, run_ms, pauses, wait_ms, warns):
+    case = Rounds(workers=[name])
+    case.block(run_ms * MS, (run_ms + wait_ms) * MS, name, BLIND, "h", SIGNAL)
     if pauses:
         case.pause(10, 20, name)
     assert analyse(tmp_path, case)[1] == warns
@@ -135,6 +137,8 @@ def test_two_threads_that_take_turns_share_a_lock_but_a_client_and_its_server_do
     assert holders_us(*analyse(tmp_path, turns(pauses=True))[0]["locks"]) == {
         "a": 6 * 47 * MS, "b": 6 * 47 * MS}
     assert analyse(tmp_path, turns(pauses=False))[0]["locks"] == []
+    # C has mutexes of its own, so there these are signals.
+    assert analyse(tmp_path, turns(pauses=True), "/bin/server")[0]["locks"] == []
 
 
 def test_a_lock_that_goes_round_and_round(tmp_path):
@@ -217,7 +221,7 @@ def test_frames_give_the_kind(tmp_path, stack, kind):
 @pytest.mark.parametrize("state", [0x5000, 0x5004])
 def test_the_two_words_of_a_rust_rwlock_are_one_lock(tmp_path, writer, state):
     case = LockCase("h", "reader", "writer", source="di,si")
-    case.sleep(10, "reader", "get", hex(state), "std::sys::sync::rwlock::futex::RwLock::read;syscall", 0x89)
+    case.sleep(10, "reader", "get", hex(state), "std::futex::RwLock::read;syscall", 0x89)
     case.sleep(20, "writer", "put", hex(state + 4), writer + ";syscall", 0x89)
     case.wake(100, "h", "writer", "put", None).wake(130, "writer", "reader", "put", None)
     (lock,) = lock_report(tmp_path, case).json()["locks"]
@@ -237,8 +241,8 @@ def test_the_gils_own_mutex_is_left_out(tmp_path):
     case.block(10, 6000, "w", "take_gil;pthread_cond_timedwait;futex_wait_[k]", "h", SIGNAL)
     for start in 6010, 60000:
         case.block(start, start + 30, "w", "__lll_lock_wait;futex_wait_[k]", "h", "futex_wake_[k]")
-    assert [(lock["kind"], lock["waits"]) for lock in lock_report(tmp_path, case).json()["locks"]] == [
-        ("gil", 1), ("mutex", 1)]
+    locks = lock_report(tmp_path, case).json()["locks"]
+    assert [(lock["kind"], lock["waits"]) for lock in locks] == [("gil", 1), ("mutex", 1)]
 
 
 @pytest.mark.parametrize("name, stack, tool", [

@@ -66,7 +66,8 @@ def test_each_process_has_its_own_mmap_lock_but_shares_inodes(tmp_path):
     for start, stack in (10, kernel("vm_mmap_pgoff", "down_write")), (200, WRITE):
         case.block(start, start + 50, "a", stack, "h", RELEASE, "D")
         case.block(start, start + 40, "b", stack, "h", RELEASE, "D")
-    assert [(lock["name"], lock["pid"]) for lock in lock_report(tmp_path, case).json()["locks"]] == [
+    locks = lock_report(tmp_path, case).json()["locks"]
+    assert [(lock["name"], lock["pid"]) for lock in locks] == [
         ("inode lock", None), ("mmap_lock", 102), ("mmap_lock", 103)]
 
 
@@ -125,7 +126,8 @@ def test_nobody_holds_a_kernel_lock_while_it_polls(tmp_path):
 
 
 @pytest.mark.parametrize("capture, name, holder, waited_ms", [
-    ("mmap-lock", "mmap_lock", "remapper", 1752), ("inode-lock", "inode lock", "snapshotter", 1099)])
+    ("mmap-lock", "mmap_lock", "remapper", 1752),
+    ("inode-lock", "inode lock", "snapshotter", 1099)])
 def test_the_real_locks(capture, name, holder, waited_ms):
     lock = run("lock-report", "--format", "json", *incident(capture)).json()["locks"][0]
     # The programs' clocks include the work that they then did.

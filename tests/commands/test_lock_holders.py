@@ -36,7 +36,8 @@ def test_a_site_skips_the_runtimes(tmp_path, runtime):
 
 
 def test_no_site_ends_in_the_cancellation_wrapper(tmp_path):
-    case = LockCase("h", "w").sleep(10, "w", "pthread_mutex_timedlock", "lock", "__syscall_cancel_arch")
+    case = LockCase("h", "w")
+    case.sleep(10, "w", "pthread_mutex_timedlock", "lock", "__syscall_cancel_arch")
     report = lock_report(tmp_path, case.wake(100, "h", "w", "put", "lock")).json()
     assert report["locks"][0]["victims"][0]["site"] == ["pthread_mutex_timedlock"]
 
@@ -51,7 +52,8 @@ def test_a_holder_of_many_locks_is_charged_alike_for_each(tmp_path, options):
     for i in range(240):
         case.add(f"{12 + 20 * i} h sample [work{i % 2}]")
         case.pause(15 + 20 * i, 20 + 20 * i + i % 3, "h", f"nap{i % 3};do_nanosleep_[k]")
-    charges = [{(each["stack"] or [""])[0]: each["wait_ns"] for each in lock["holders"][0]["activities"]}
+    charges = [{(each["stack"] or [""])[0]: each["wait_ns"]
+                for each in lock["holders"][0]["activities"]}
                for lock in lock_report(tmp_path, case, *options).json()["locks"]]
     assert len(charges) == 12 and all(each == charges[0] for each in charges)
     assert options or [charges[0][f"nap{i}"] for i in range(3)] == [400_000, 480_000, 560_000]
@@ -85,7 +87,8 @@ def test_the_real_inversion_and_its_cure():
     (lock,) = run("lock-report", "--format", "json", *incident("inversion")).json()["locks"]
     assert {each["comm"] for each in lock["priority_inversions"]} == {"rt-medium"}
     # rt-medium computes for 80 ms in each of the five waits.
-    assert sum(each["wait_ns"] for each in lock["priority_inversions"]) == pytest.approx(400e6, rel=0.1)
+    inverted_ns = sum(each["wait_ns"] for each in lock["priority_inversions"])
+    assert inverted_ns == pytest.approx(400e6, rel=0.1)
     text = run("lock-report", *incident("inversion")).out
     assert "priority inversion" in text and "crunch_telemetry" in text
     assert "inversion" not in run("lock-report", *incident("inversion-pi")).out

@@ -390,6 +390,12 @@ def test_real_locks_rank_by_time_and_not_by_count():
     assert int(rows[0]["waits"]) == 5 < int(rows[1]["waits"])
 
 
+def test_without_the_c_library_real_mutexes_are_told_from_the_semaphores_beside_them():
+    rows = run("lock-report", "--format", "tsv", *bundled("task.data")).tsv()
+    assert [(row["name"], row["holder"]) for row in rows if int(row["wait_ns"]) > 10e6] == [
+        ("futex in lookup", "holder"), ("futex in read_stats", "stats-writer")]
+
+
 def test_the_real_deadlock_lists_both_threads():
     waits = run("lock-report", "--format", "json", *bundled("deadlock.data")).json()["open_waits"]
     assert {(wait["comm"], wait["lock"]) for wait in waits} == {

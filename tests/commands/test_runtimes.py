@@ -49,8 +49,9 @@ def test_workloads_whose_clocks_include_much_emulated_work(name, kind):
     assert holders(lock)["refresher"] > 0.7 * lock["wait_ns"]
 
 
-@pytest.mark.parametrize("name", ["glibc-idle-g.data", "glibc-idle.script.xz", "musl-idle.script.xz",
-                                  "rust-idle.script.xz", "pg-notify.data"])
+@pytest.mark.parametrize("name", [
+    "glibc-idle-g.data", "glibc-idle.script.xz", "musl-idle.script.xz", "rust-idle.script.xz",
+    "pg-notify.data"])
 def test_idle_threads_get_an_all_clear(name):
     assert report(name).out.startswith("No lock contention")
 

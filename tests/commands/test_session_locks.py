@@ -27,7 +27,8 @@ class Server(LockCase):
 def charged(tmp_path, case):
     """{tid: microseconds}"""
     locks = lock_report(tmp_path, case).json()["locks"]
-    assert all((lock["kind"], lock["evidence"]) == ("session-lock", "peer-signals") for lock in locks)
+    for lock in locks:
+        assert (lock["kind"], lock["evidence"]) == ("session-lock", "peer-signals")
     holders_us(*locks)
     return {holder["tid"]: holder["wait_ns"] / 1000 for lock in locks for holder in lock["holders"]}
 

@@ -2,7 +2,7 @@
  * convoy MODE: `refresher` holds a lock across a sleep, and three workers wait for it. It prints
  * the nanoseconds that all of them waited. With "idle", the workers only wait for jobs.
  */
-#define _GNU_SOURCE
+
 #include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>

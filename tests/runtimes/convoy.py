@@ -1,7 +1,7 @@
 """
-As convoy.c. With "gil" the refresher computes, and with "sqlite" it keeps a transaction open against
-other processes. With "ring", every thread is a refresher. With "burst", an idle pool gets several
-jobs at once.
+As convoy.c. With "gil" the refresher computes, and with "sqlite" it keeps a transaction open
+against other processes. With "ring", every thread is a refresher. With "burst", an idle pool gets
+several jobs at once.
 """
 import contextlib
 import multiprocessing

@@ -50,7 +50,7 @@ def runtimes(work):
     """(name, command, modes) of each."""
     folder = work / "programs" / "bin"
     c_flags = ["-O2", "-g", "-pthread", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls",
-               f"-ffile-prefix-map={HERE}=.", f"-ffile-prefix-map={Path.cwd()}=."]
+               "-D_GNU_SOURCE", f"-ffile-prefix-map={HERE}=.", f"-ffile-prefix-map={Path.cwd()}=."]
     glibc, musl, go, rust = (folder / f"convoy-{name}" for name in ("glibc", "musl", "go", "rust"))
     c_modes = "mutex timedlock rwlock semaphore idle"
     yield ("glibc " + version("getconf", "GNU_LIBC_VERSION"),
@@ -65,10 +65,12 @@ def runtimes(work):
         yield ("Python " + version(python, "-V"), [python, HERE / "convoy.py"],
                "lock ring gil sqlite sqlite-threads idle burst asyncio")
 
-    yield "Go " + version("go", "version"), [built(go, "convoy.go", "go", "build", "-o", go)], "mutex"
-    yield ("Rust " + version("rustc", "-V"),
-           [built(rust, "convoy.rs", "rustc", "--edition=2021", "-O", "-o", rust)], "mutex rwlock idle")
-    yield "Node " + version("node", "-v").split(".")[0], ["node", HERE / "convoy.cjs"], "atomics idle"
+    built(go, "convoy.go", "go", "build", "-o", go)
+    yield "Go " + version("go", "version"), [go], "mutex"
+    built(rust, "convoy.rs", "rustc", "--edition=2021", "-O", "-o", rust)
+    yield "Rust " + version("rustc", "-V"), [rust], "mutex rwlock idle"
+    yield ("Node " + version("node", "-v").split(".")[0], ["node", HERE / "convoy.cjs"],
+           "atomics idle")
 
 
 def record(capture, options, command):
@@ -76,7 +78,7 @@ def record(capture, options, command):
     measured = capture.with_suffix(".measured")
     stamp = max(path.stat().st_mtime for path in map(Path, command) if path.exists())
     if not measured.exists() or measured.stat().st_mtime < stamp:
-        events = EVENTS + (FILE_EVENTS if command[-1] in ("poll", "sqlite", "sqlite-threads") else [])
+        events = EVENTS + (FILE_EVENTS if command[-1].startswith(("poll", "sqlite")) else [])
         measured.write_text(output("perf", "record", "-q", "-N", "-z", "-o", capture, *events,
                                    *options, "--", *command))
     return int(measured.read_text())

@@ -126,6 +126,12 @@ static int by_end_and_thread(const void *a, const void *b)
 	return COMPARE(left->end, right->end) ?: COMPARE(left->thread, right->thread);
 }
 
+/* In a chain, a waiter that ended alone went on to release, so it got the lock. */
+static bool shows_release(const struct lock_group *queue, const struct lock_wait *wait)
+{
+	return wait->ending == ENDED_ALONE ? queue->is_chained : wait->ending != ENDED_NEVER;
+}
+
 static void list_releases(struct holding_search *search, const struct lock_group *queue)
 {
 	const struct lock_index *index = search->index;
@@ -141,16 +147,11 @@ static void list_releases(struct holding_search *search, const struct lock_group
 			release.start = wait->start;
 			if (release.thread == NO_THREAD)
 				continue;
-		} else if (are_logged) {
+		} else if (are_logged || !shows_release(queue, wait)) {
 			continue;
 		} else if (wait->ending == ENDED_BY_THREAD) {
 			release.thread = wait->waker;
 			release.release_stack = wait->wake_stack;
-		} else if (wait->ending == ENDED_NEVER ||
-		           (wait->ending == ENDED_ALONE && !queue->is_chained)) {
-			/* In a chain, one that ended alone went on to release, so it got the lock.
-			 */
-			continue;
 		}
 		vec_push(&search->releases, release);
 	}

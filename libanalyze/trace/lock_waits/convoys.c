@@ -92,8 +92,12 @@ bool may_be_hidden_lock(struct wait_table *table, const struct lock_wait *wait)
 	if (wait->kind != LOCK_UNKNOWN)
 		return wait->kind == LOCK_PARK || wait->kind == LOCK_SEMAPHORE ||
 		       (wait_family(wait) == LOCK_SIGNAL && clues.is_blind);
-	return clues.ends_in_raw_call || (clues.ends_in_glibc && clues.has_unnamed_leaf) ||
-	       clues.host || wait->ending != ENDED_BY_THREAD;
+	/* glibc's wait for a mutex keeps the frame pointer, and its other waits lose their callers.
+	 */
+	bool may_be_signal =
+		clues.ends_in_glibc && clues.has_unnamed_leaf && !clues.has_program_frame;
+	return clues.ends_in_raw_call || may_be_signal || clues.host ||
+	       wait->ending != ENDED_BY_THREAD;
 }
 
 /* A function that both waits and wakes takes a lock and releases it. */
@@ -159,6 +163,18 @@ static const struct past_interval *last_sleep(struct history *history, thread_id
 	return NULL;
 }
 
+/* A client waits right after its request, but a lock's user has other things to do first. */
+static bool takes_turn(struct wait_table *table, const struct lock_wait *giver,
+                       const struct lock_wait *wait)
+{
+	if (!wait_table_clues(table, wait->stack).host && shared_place(table, wait) == NO_ID)
+		return false;
+	const struct past_interval *sleep =
+		last_sleep(table->history, wait->thread, giver->end, wait->start);
+	return sleep && !(history_reason(table->history, sleep) == REASON_FUTEX &&
+	                  waker_is_thread(history_waker(table->history, sleep)->kind));
+}
+
 static void link_wait(struct search *search, uint32_t id)
 {
 	const struct lock_wait *wait = &search->waits[id];
@@ -168,9 +184,7 @@ static void link_wait(struct search *search, uint32_t id)
 	link->starter = wait->waker;
 	link->chain = id;
 	if (giver && giver->waker == wait->thread) {
-		/* A client waits right after its request. A lock's user has other things to do. */
-		link->is_turn =
-			last_sleep(search->table->history, wait->thread, giver->end, wait->start);
+		link->is_turn = takes_turn(search->table, giver, wait);
 	} else if (giver && giver->end > wait->start && earlier < id) {
 		link->predecessor = earlier;
 		link->starter = search->links[earlier].starter;
@@ -463,6 +477,7 @@ void find_convoys(struct wait_table *table)
 	SCOPED(search)
 	search = {table, table->log->waits.items, NEW_ARRAY(struct link, count),
 	          .members = NEW_ARRAY(struct member, table->history->threads.count)};
+	vec_reserve(&search.classes, 1);
 	for (uint32_t id = 0; id < count; id++)
 		search.links[id] = (struct link){
 			NO_ID, NO_ID,
