@@ -126,7 +126,8 @@ def test_the_names_of_threads_in_front_are_given_up_before_a_stack_is(tmp_path):
     capture = Capture("0 sw idle R>app")
     for turn in range(3000):
         rival = f"rival{turn % 1500}"
-        capture.add(f"{10 * turn + 5} sw app R>{rival} [main;work] / {10 * turn + 10} sw {rival} S>app")
+        capture.add(f"{10 * turn + 5} sw app R>{rival} [main;work]")
+        capture.add(f"{10 * turn + 10} sw {rival} S>app")
     arguments = capture.write(tmp_path)
     lines = stack_times(data_of(page_of(SMALL, *arguments), "capture"))
     assert lines["app;main;work;[runnable:preempted];[behind:others]"] == 3000 * 5000
