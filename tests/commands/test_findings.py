@@ -78,8 +78,8 @@ def test_one_line_cures_all_findings_and_is_printed_once(tmp_path):
 
 
 def test_the_line_also_cures_what_the_stacks_lack():
-    # This thread waits for a lock inside the C library, which has no frame pointers.
-    warnings = run("lock-report", "--comm", "stats-writer", *bundled("task.data")).err
+    # This thread waits for a lock from inside the C library, which has no frame pointers.
+    warnings = run("lock-report", "--comm", "holder", *bundled("task.data")).err
     lines = [line for line in warnings.splitlines() if "perf record" in line]
     assert len(lines) == 1
     for option in ("--switch-events", "sched_waking", "--call-graph dwarf"):

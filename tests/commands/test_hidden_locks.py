@@ -141,18 +141,51 @@ def test_two_threads_that_take_turns_share_a_lock_but_a_client_and_its_server_do
     assert analyse(tmp_path, turns(pauses=True), "/bin/server")[0]["locks"] == []
 
 
-def test_a_lock_that_goes_round_and_round(tmp_path):
+def ring():
     """Each thread holds it for 10 ms, passes it to the longest waiter, and queues again."""
     case = Rounds()
     for turn in range(1, 16):
         case.block(max(turn - 2, 0) * 10 * MS + 10, turn * 10 * MS, WORKERS[turn % 3], BLIND,
                    WORKERS[(turn - 1) % 3], SIGNAL)
-    report, warns = analyse(tmp_path, case)
+    return case
+
+
+def victims(report):
+    return {victim["comm"] for lock in report["locks"] for victim in lock["victims"]}
+
+
+def test_a_lock_that_goes_round_and_round(tmp_path):
+    report, warns = analyse(tmp_path, ring())
     assert (holders_us(*report["locks"]).keys() >= set(WORKERS), warns) == (True, False)
 
 
-def stuck(main=f"20 sw h S>idle [{BLIND}]", workers="ab"):
-    case = Rounds(workers=workers).add(f"{main} / thread other / 900000 cpu5 other sample")
+def test_a_thread_that_a_holder_signals_once_is_no_waiter(tmp_path):
+    report, _ = analyse(tmp_path, ring().block(5, 95 * MS, "h", BLIND, "w3", SIGNAL))
+    assert victims(report) == set(WORKERS)
+
+
+def test_a_ring_that_mostly_breaks_off_is_no_lock(tmp_path):
+    case = ring()
+    for start in range(200 * MS, 210 * MS, MS):
+        case.block(start, start + 10, "w1", BLIND, "w2", SIGNAL)
+    assert analyse(tmp_path, case)[0]["locks"] == []
+
+
+def test_joining_the_last_holder_is_no_wait_for_the_lock(tmp_path):
+    case = Rounds().chains().block(371 * MS, 900 * MS, "w3", BLIND, "h", SIGNAL)
+    report, _ = analyse(tmp_path, case.add(f"{900 * MS + 5} sw h X>idle / {901 * MS} w1 sample"))
+    assert report["locks"][0]["max_ns"] < 51e6
+
+
+@pytest.mark.parametrize("contended_ms, warns", [(1900, True), (2100, False)])
+def test_a_gap_under_a_tenth_of_the_contention_is_no_finding(tmp_path, contended_ms, warns):
+    case = Rounds().pause(1, 2, "w1").block(10, 10 + 200 * MS, "w1", BLIND, "h", SIGNAL)
+    case.block(10, contended_ms * MS, "w2", "pthread_mutex_lock;futex_wait_[k]", "h", "unlock")
+    assert analyse(tmp_path, case.add(f"{3000 * MS} h sample"))[1] == warns
+
+
+def stuck(main=f"20 sw h S>idle [{BLIND}]", workers="ab", end=900):
+    case = Rounds(workers=workers).add(f"{main} / thread other / {end * MS} cpu5 other sample")
     for name in workers:
         case.pause(10, 20, name).add(f"{100 * MS} sw {name} S>idle [{BLIND}]")
     return case
@@ -168,9 +201,10 @@ def mutual(case):
     (lambda: stuck().add("thread sleeper process=h"), set()),
     (lambda: stuck(main="20 sw h S>idle [accept;inet_csk_accept_[k]]"), set()),
     (lambda: stuck(workers="a"), set()),
-    (lambda: stuck().block(30, 90 * MS, "a", BLIND, "b", SIGNAL).add("thread x / 1 cpu6 x sample"),
-     {"a", "b"}),
-], ids=["all", "they had met", "one may wake them", "one accepts", "one worker", "a short wait"])
+    (lambda: stuck(end=290).block(30, 90 * MS, "a", BLIND, "b", SIGNAL), {"a", "b"}),
+    (lambda: stuck(end=270).block(30, 90 * MS, "a", BLIND, "b", SIGNAL), set()),
+], ids=["all", "they had met", "one may wake them", "one accepts", "one worker", "twice as long",
+        "as usual"])
 def test_a_process_with_nobody_left_to_wake_it_hangs(tmp_path, case, hung):
     assert {wait["comm"] for wait in analyse(tmp_path, case(), PYTHON)[0]["open_waits"]} == hung
 

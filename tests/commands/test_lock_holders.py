@@ -59,13 +59,13 @@ def test_a_holder_of_many_locks_is_charged_alike_for_each(tmp_path, options):
     assert options or [charges[0][f"nap{i}"] for i in range(3)] == [400_000, 480_000, 560_000]
 
 
-def inversion(waiter=10, middle=50, holder=90, until=9000):
-    """The holder is preempted from 1000 on, while the waiter waits from 10 to 10,000."""
+def inversion(waiter=10, middle=50, holder=90, until=9000, end=10000):
+    """The holder is preempted from 1000 on, while the waiter waits from 10 to the end."""
     return f"""
         thread w prio={waiter} / thread h process=w prio={holder} / thread m prio={middle}
         0 cpu0 sw idle R>w / 10 sw w S>h [main;pthread_mutex_lock;futex_wait_[k]]
         1000 h wakes m, hard irq / 1000 sw h R+>m / 1500 m sample [main;crunch] / {until} sw m S>h
-        10000 h wakes w [main;pthread_mutex_unlock;futex_wake_[k]] / 10000 sw h R+>w"""
+        {end} h wakes w [main;pthread_mutex_unlock;futex_wake_[k]] / {end} sw h R+>w"""
 
 
 @pytest.mark.parametrize("case, expected", [
@@ -76,6 +76,7 @@ def inversion(waiter=10, middle=50, holder=90, until=9000):
     (inversion(120, 130, 125), []),
     (inversion(120, 120, 120), []),
     (inversion(until=1900), []),
+    (inversion(end=170_000), []),
 ])
 def test_an_inversion_needs_a_thread_between_the_two_priorities(tmp_path, case, expected):
     (lock,) = lock_report(tmp_path, case).json()["locks"]

@@ -195,6 +195,34 @@ def test_timed_retries_are_one_wait_for_the_gil(report, source, stack):
     assert (lock["name"], lock["waits"], holders(lock)) == ("GIL", 1, {"cruncher": 11990 * US})
 
 
+@pytest.mark.parametrize("idle_us, is_lock", [(900, True), (1100, False)])
+def test_a_mutex_after_a_condition_counts_from_a_hundredth_of_the_idling(report, idle_us, is_lock):
+    case = LockCase("h", "w").sleep(10, "w", "idle", "0x5028", "pthread_cond_wait", 0x189, 0)
+    case.wake(idle_us, "h", "w", "add", "0x5028").sleep(idle_us + 5, "w", "idle", "0x6000")
+    assert bool(report(case.wake(idle_us + 15, "h", "w", "add", "0x6000"))["locks"]) == is_lock
+
+
+@pytest.mark.parametrize("gap_us, on_mutex, waits", [
+    (900, False, 1), (1100, False, 2), (50, True, 1)])
+def test_a_retry_follows_at_once_or_after_the_conditions_mutex(report, gap_us, on_mutex, waits):
+    stack = "take_gil;pthread_cond_timedwait"
+    case = LockCase("h", "w").sleep(10, "w", "serve", "0x5028", stack, 0x89, 0, timeout=1)
+    case.expire(5000, "w")
+    if on_mutex:
+        case.sleep(5010, "w", "serve", "0x6000").wake(5020, "h", "w", "put", "0x6000")
+    case.sleep(5000 + gap_us, "w", "serve", "0x5028", stack, 0x89, 0, timeout=1)
+    assert lock_named(report(case.wake(8000, "h", "w", "put", "0x5028")), "GIL")["waits"] == waits
+
+
+@pytest.mark.parametrize("mutex, kind", [("0x5000", "monitor"), ("0x4000", "signal")])
+def test_the_wake_on_a_conditions_own_mutex_shows_the_waits_callers(report, mutex, kind):
+    case = LockCase("h", "w")
+    case.sleep(10, "w", "0x7000", "0x5028", "__futex_abstimed_wait_common", 0x189, 0)
+    case.wake(100, "h", "w", "0x7000", "0x5028")
+    result = report(case.add(f"105 w futex wake {mutex} [ObjectMonitor::EnterI;__lll_lock_wake]"))
+    assert [each["kind"] for each in result["locks"] + result["signals"]] == [kind]
+
+
 def timed_sleeps(timeouts_ms, source=None, signal="pthread_cond_signal"):
     """With only libc's frame for a stack, w's sleeps time out in turn. h ends the next at 500."""
     case, now = LockCase("h", "w", source=source), 10
@@ -299,6 +327,14 @@ def test_a_remote_releaser_is_deduced_only_if_no_other_thread_ran(report, others
     case.add("100 cpu0 sched_wakeup w [sched_ttwu_pending_[k]] / 101 cpu0 sw idle R>w")
     (lock,) = report(case)["locks"]
     assert holders(lock) == {expected: 90 * US}
+
+
+@pytest.mark.parametrize("slept_at, expected", [(3900, "h"), (4100, "[unknown holder]")])
+def test_only_threads_that_ran_in_the_last_millisecond_are_suspects(report, slept_at, expected):
+    case = LockCase("w", "h", "other", source=None).sleep(10, "w", "main;get", None)
+    case.add(f"{slept_at} sw other S>idle [main;do_nanosleep_[k]]")
+    case.add("5000 cpu0 sched_wakeup w [sched_ttwu_pending_[k]] / 5001 cpu0 sw idle R>w")
+    assert list(holders(*report(case)["locks"])) == [expected]
 
 
 def test_a_kernel_lock_is_one_wait_from_its_first_begin(report):

@@ -79,7 +79,7 @@ def record(capture, options, command):
     stamp = max(path.stat().st_mtime for path in map(Path, command) if path.exists())
     if not measured.exists() or measured.stat().st_mtime < stamp:
         events = EVENTS + (FILE_EVENTS if command[-1].startswith(("poll", "sqlite")) else [])
-        measured.write_text(output("perf", "record", "-q", "-N", "-z", "-o", capture, *events,
+        measured.write_text(output("perf", "record", "-q", "-N", "-o", capture, *events,
                                    *options, "--", *command))
     return int(measured.read_text())
 
