@@ -27,6 +27,7 @@ granted ranges and 64 refused ones are followed.
 
 *-n*, *--limit* _N_
 	Show at most _N_ locks in text; the default is 10. With 0, show all, however small.
+	Text and its findings rest on the heaviest 1,000 or _N_, whichever is more; the rest are only counted.
 
 *--precise*
 	Give folded microseconds with three decimals.

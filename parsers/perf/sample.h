@@ -8,6 +8,7 @@
 struct sample {
 	struct slice callchain; /* u64 each */
 	struct slice payload;
+	uint64_t cgroup; /* the kernel's id, or 0 */
 
 	/* Set only if the event has some of SAMPLE_EXTRAS. */
 	struct slice branches;  /* from, to and flags */
@@ -15,7 +16,6 @@ struct sample {
 	bool has_32_bit_registers;
 	struct slice dump;
 	bool dump_is_full;
-	uint64_t cgroup; /* the kernel's id; set only if the event has one */
 };
 
 enum {
@@ -34,6 +34,7 @@ ALWAYS_INLINE bool sample_split(const struct record *record, struct sample *samp
 	const struct attr *attr = record->attr;
 	uint64_t type = attr->sample_type;
 	struct cursor body = record_body(record);
+	sample->cgroup = 0;
 	if (UNLIKELY(type & PERF_SAMPLE_READ))
 		cursor_skip(&body, sample_counters_size(record));
 	uint64_t depth = type & PERF_SAMPLE_CALLCHAIN ? cursor_u64(&body) : 0;

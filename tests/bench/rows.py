@@ -144,9 +144,10 @@ def requests(inputs: Inputs) -> Row:
 
 def record(inputs: Inputs) -> Row:
     """what recording costs a program that does nothing but switch"""
-    program = [inputs.program("busy"), inputs.scaled(HANDOFFS // 10)]
+    program = [inputs.program("busy"), inputs.scaled(HANDOFFS // 2)]
     recorder = [BIN / "trace-record", "-o", inputs.folder / "overhead.data", "--"]
     return [(Job("`trace-record -- busy`", recorder + program, []), []),
+            (Job("`trace-record -- true`", recorder + ["true"], []), []),
             (Job("`busy`", program, []), [])]
 
 
