@@ -97,6 +97,9 @@ static struct error *run(struct invocation *invocation)
 		.report = keep_findings,
 	};
 	TRY(analyse_captures(invocation, &settings.analysis, &analysis));
+	/* What may be a stall is no pass. */
+	VEC_EACH (capture, &job.report.captures)
+		invocation->gate_tripped |= capture->unexplained_ns > settings.fail_above_ns;
 	VEC_EACH (diagnosis, &job.report.diagnoses)
 		invocation->gate_tripped |= cause_is_stall(diagnosis->cause.kind) &&
 		                            diagnosis->cause.delay_ns > settings.fail_above_ns;

@@ -9,8 +9,9 @@ void append_capture_arguments(struct buffer *line, const struct invocation *invo
 {
 	options_repeat(line, &invocation->options, symbol_options);
 	options_repeat(line, &invocation->options, capture_options);
-	/* Standard input is gone, and was most likely the usual file. */
-	path = strcmp(path, "-") == 0 ? "perf.data" : path;
+	/* A pipe is gone by then, so the user must say what it held. */
+	AUTO_FREE char *redirected = strcmp(path, "-") == 0 ? realpath("/dev/stdin", NULL) : NULL;
+	path = strcmp(path, "-") != 0 ? path : redirected ?: "CAPTURE";
 	buffer_puts(line, path[0] == '-' ? " --" : "");
 	append_quoted(line, path);
 }

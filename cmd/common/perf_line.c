@@ -142,6 +142,8 @@ static unsigned settle_needs(const struct capture_info *info, unsigned needs)
 	if (needs & NEED_LOCK_ADDRESSES &&
 	    (info->format == CAPTURE_PERF_SCRIPT || !perf_argument_registers(info->architecture)))
 		needs = (needs & ~NEED_LOCK_ADDRESSES) | NEED_FUTEX_CALLS;
+	if (info->cgroups.count)
+		needs &= ~NEED_CGROUPS;
 	/* A dump comes with all the registers. */
 	if (needs & NEED_STACK_DUMPS)
 		needs &= ~NEED_LOCK_ADDRESSES;

@@ -28,7 +28,7 @@ const struct perf_option perf_options[] = {
 	{NEED_INTERRUPTS, .events = "irq:softirq_entry,irq:softirq_exit", .is_bare = true,
          .per_switch = 2},
 	{NEED_STACKS, .words = "-g"},
-	{NEED_CGROUPS, .words = "--all-cgroups", .displaces = "all-cgroups"},
+	{NEED_CGROUPS, .words = "--all-cgroups"},
 	{NEED_MONOTONIC_CLOCK | NEED_SLEEP_TIMERS, .words = "-k monotonic", .displaces = "clockid"},
 	{NEED_WHOLE_MACHINE, .words = "-a",
          .displaces = "all-cpus cpu pid tid uid cgroup per-thread"},

@@ -40,6 +40,9 @@ id in brackets.
 *shared-requests*, *unmatched-requests*
 	Requests overlap on one thread; some are of no thread in the capture.
 
+*cut-requests*, *instant-requests*
+	The slowest request is not wholly in the capture; every logged duration is zero.
+
 *not-recordable*
 	This kernel or perf lacks an event that was asked for.
 

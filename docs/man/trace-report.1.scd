@@ -30,7 +30,8 @@ that is a terminal or empty. Findings are part of the output.
 	Show _N_ diagnoses in text; the default is 3, and 0 shows all.
 
 *--fail-above* _TIME_
-	Exit with status 3 if a listed stall is larger; in microseconds, or with a unit.
+	Exit with status 3 if a listed stall is larger, or uninterruptible waiting that has no known
+	reason; in microseconds, or with a unit.
 
 @include threads.inc
 
@@ -59,7 +60,7 @@ JSON has *verdict*, *findings* and these:
 
 *captures*
 	*name*, *host*, *start_ns*, *end_ns*, *threads*, *silent_threads*; their time as *running_ns*,
-	*runnable_ns*, *waiting_ns*, *idle_ns* and *unknown_ns*; *hottest* (*comm*, *function*,
+	*runnable_ns*, *waiting_ns*, *idle_ns* and *unknown_ns*; *unexplained_ns*; *hottest* (*comm*, *function*,
 	*running_ns*); and the kinds that went *unchecked*.
 
 # EXAMPLES

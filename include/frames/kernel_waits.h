@@ -41,6 +41,7 @@ enum wait_role {
 	ROLE_CONNECT,
 	ROLE_RECEIVE, /* from a socket, pipe, terminal, eventfd or message queue */
 	ROLE_SEND,    /* to one of those, which is full */
+	ROLE_REQUEST, /* for the answer of a file system's server */
 	ROLE_POLL,
 	ROLE_SLEEP,
 	ROLE_CHILD,

@@ -62,7 +62,8 @@ struct cause {
 	uint64_t delay_ns;
 	uint64_t count; /* of the waits or runs that it had a part in */
 	struct culprit culprit;
-	const char *subject;   /* the lock, the interrupt's handler or the device; or NULL */
+	const char *subject; /* the lock, the handler, the device, or a remote reply's receiver; or
+	                        NULL */
 	int32_t cpu, idle_cpu; /* that threads shared, and one that idled; or UNKNOWN_ID */
 	enum throttle_evidence throttle_evidence;
 	enum lock_kind lock_kind;

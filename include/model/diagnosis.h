@@ -17,6 +17,9 @@
 #define LEAST_DELAY_NS (20 * NS_PER_MS)
 enum { NOTABLE_PART_OF_WORK = 5, NOTABLE_PART_OF_WINDOW = 20 };
 
+/* Waiting for a CPU is ordinary enough to need this share of the work, and twice the rest. */
+#define CPU_SHARE_OF_WORK 0.3
+
 struct victim {
 	struct actor actor;
 	thread_id thread; /* in the capture's history */
@@ -47,6 +50,7 @@ struct examined_capture {
 	const char *name, *host;          /* `host` may be NULL */
 	uint64_t start, end;              /* of the time examined */
 	uint32_t threads, silent_threads; /* the latter slept throughout, and left no event */
+	uint64_t unexplained_ns;          /* uninterruptible, for no known reason */
 	bool has_doubt; /* much waiting may be a stall that the capture cannot name */
 
 	/* Of the selected threads, without the kernel's and the recorder. */

@@ -91,13 +91,13 @@ static const struct wait_function wait_functions[] = {
 	{"tcp_*", REASON_NET},                            /* 6.1-7.3 */
 	{"udp_*", REASON_NET},                            /* 6.1-7.3 */
 	{"unix_*", REASON_NET},                           /* 6.1-7.3 */
-	{"rpc_wait_bit_killable", REASON_NET},
+	{"rpc_wait_bit_killable", REASON_NET, ROLE_REQUEST},
 	/* These file systems wait for pages as local ones do, but a server fills them. */
-	{"nfs_*", REASON_NET, .overrides = DISK_ONLY},  /* 6.1-6.12 */
-	{"nfs4_*", REASON_NET, .overrides = DISK_ONLY}, /* 6.12 */
-	{"cifs_*", REASON_NET, .overrides = DISK_ONLY},
-	{"ceph_*", REASON_NET, .overrides = DISK_ONLY},
-	{"v9fs_*", REASON_NET, .overrides = DISK_ONLY},
+	{"nfs_*", REASON_NET, ROLE_REQUEST, DISK_ONLY},  /* 6.1-6.12 */
+	{"nfs4_*", REASON_NET, ROLE_REQUEST, DISK_ONLY}, /* 6.12 */
+	{"cifs_*", REASON_NET, ROLE_REQUEST, DISK_ONLY},
+	{"ceph_*", REASON_NET, ROLE_REQUEST, DISK_ONLY},
+	{"v9fs_*", REASON_NET, ROLE_REQUEST, DISK_ONLY},
 
 	{"pipe_read", REASON_PIPE, ROLE_RECEIVE},          /* 6.1-6.12 */
 	{"anon_pipe_read", REASON_PIPE, ROLE_RECEIVE},     /* 7.3 */
@@ -201,8 +201,8 @@ static const struct wait_function wait_functions[] = {
 	{"do_semtimedop", REASON_IPC},                    /* 6.1-7.3 */
 	{"sys_semtimedop", REASON_IPC},                   /* 6.1-7.3 */
 	/* A FUSE file system is another process. */
-	{"request_wait_answer", REASON_IPC, .overrides = DISK_ONLY}, /* 6.12-7.3 */
-	{"fuse_*", REASON_IPC, .overrides = DISK_ONLY},              /* 6.12-7.3 */
+	{"request_wait_answer", REASON_IPC, ROLE_REQUEST, DISK_ONLY}, /* 6.12-7.3 */
+	{"fuse_*", REASON_IPC, .overrides = DISK_ONLY},               /* 6.12-7.3 */
 
 	{"n_tty_read", REASON_TTY, ROLE_RECEIVE},       /* 6.1-7.3 */
 	{"tty_read", REASON_TTY, ROLE_RECEIVE},         /* 6.1-7.3 */

@@ -1,4 +1,5 @@
 #include <csv.h>
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/buffer.h"
@@ -36,9 +37,19 @@ static void log_reader_deinit(struct log_reader *reader)
 static void add_field(void *data, size_t length, void *context)
 {
 	struct log_reader *reader = context;
-	struct slice field = slice_trim((struct slice){data, length});
+	struct slice field = slice_trim((struct slice){data ?: "", length});
 	if (reader->separator == ' ' && !field.length)
 		return;
+	/* A later quote closes one that was left open, and the rows between would vanish into it.
+	 */
+	const char *newline = memchr(field.data, '\n', field.length);
+	size_t separators = 0;
+	for (const char *at = newline; at && at < field.data + field.length; at++)
+		separators += *at == reader->separator && isdigit((unsigned char)at[-1]);
+	if (separators > 1 && !reader->error)
+		reader->error =
+			error_new("line %" PRIu64 ": a quote is not closed", reader->row_line);
+
 	size_t count = reader->field_count, start = count > 1 ? reader->ends[count - 2] : 0;
 	/* Between spaces, a date and its time of day come as two fields. */
 	struct slice last = slice_from(buffer_slice(&reader->text), start);
@@ -74,6 +85,12 @@ static struct error *read_time(struct log_reader *reader, struct fields fields,
 		return parse_date(field, ns, &reader->log->lacks_zone)
 		               ? NULL
 		               : bad_field(field, "a time such as 2026-12-25T19:38:22.125Z");
+	const char *comma = memchr(field.data, ',', field.length);
+	bool may_group = comma && field.data + field.length - comma == strlen(",000") &&
+	                 field.data[0] != '0' &&
+	                 (reader->separator == ',' || reader->layout.unit_ns[column] != NS_PER_S);
+	if (may_group)
+		return bad_field(field, "clear: its comma may mark thousands or decimals");
 	if (parse_amount_of_time(field, reader->layout.unit_ns[column], ns))
 		return NULL;
 	return bad_field(field, column == LOG_DURATION
@@ -145,10 +162,10 @@ static struct error *read_other_row(struct log_reader *reader, struct fields fie
 	struct log_layout header = layout_of_header(fields);
 	struct error *lack = layout_check(&header);
 	bool is_first = !reader->log->requests.count && !reader->has_header;
-	uint64_t id;
-	int id_place = reader->layout.places[LOG_ID];
-	bool is_data = (size_t)id_place < fields.count && parse_id(fields.items[id_place], &id) &&
-	               fields.count > 2;
+	size_t numbers = 0;
+	for (size_t i = 0; i < fields.count; i++)
+		numbers += parse_amount_of_time(fields.items[i], 1, &(uint64_t){0});
+	bool is_data = numbers > 1 && numbers >= fields.count / 2;
 	if (!lack) {
 		reader->has_header = true;
 		reader->title_fields = 0;

@@ -74,6 +74,7 @@ static void set_capture(struct json_object *object, const struct examined_captur
 	json_set_count(object, "runnable_ns", capture->runnable_ns);
 	json_set_count(object, "waiting_ns", capture->waiting_ns);
 	json_set_count(object, "idle_ns", capture->idle_ns);
+	json_set_count(object, "unexplained_ns", capture->unexplained_ns);
 	json_set_count(object, "unknown_ns", capture->unknown_ns);
 	struct json_object *unchecked = json_add_array(object, "unchecked"),
 			   *hottest = json_add_array(object, "hottest");

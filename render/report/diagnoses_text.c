@@ -87,7 +87,8 @@ static void write_time_use(FILE *out, const struct examined_capture *capture, bo
 		separator = ", ";
 	}
 	flush(out, "Time", &line);
-	shows_hottest &= capture->running_ns > (capture->end - capture->start) / NOTABLE_PART_OF_WINDOW;
+	shows_hottest &=
+		capture->running_ns > (capture->end - capture->start) / NOTABLE_PART_OF_WINDOW;
 	for (size_t i = 0; shows_hottest && i < capture->hottest.count; i++) {
 		const struct time_use *use = &capture->hottest.items[i];
 		buffer_printf(&line, "%s of the CPU time: ",
@@ -121,6 +122,8 @@ void diagnosis_report_write_text(FILE *out, const struct diagnosis_report *repor
 		write_time_use(out, report->captures.items,
 		               !count || !cause_is_stall(report->diagnoses.items[0].cause.kind));
 	append_unchecked(&line, &all);
+	buffer_puts(&line,
+	            line.length && report->captures.count > 1 ? " (in one capture or more)" : "");
 	flush(out, "Not checked", &line);
 	append_threshold(&line);
 	flush(out, "Not listed", &line);

@@ -92,8 +92,8 @@ static void append_dependency(struct buffer *line, const struct cause *cause)
 		append_culprit(line, cause, true);
 		return;
 	}
-	buffer_puts(line, "waiting for a packet to ");
-	append_name(line, cause->via_holder ?: "it");
+	buffer_puts(line, "waiting for a reply to ");
+	append_name(line, cause->subject);
 	buffer_puts(line, ", from a sender that the capture does not show");
 }
 
@@ -218,7 +218,8 @@ static const char *evidence_of(const struct cause *cause)
 		[KNOWN_FROM_CHILDREN] = "the chain of children that the threads waited for",
 		[KNOWN_FROM_OWN_SLEEPS] = "the chain of wakeups; without stacks, its last wait may "
 					  "also be for a device or the network",
-		[KNOWN_FROM_NETWORK] = "the chain of wakeups ends in a network interrupt",
+		[KNOWN_FROM_NETWORK] =
+			"the chain of wakeups ends at a socket or a remote file system",
 		[KNOWN_FROM_REGULARITY] = "the waits end every 100 ms, as under a quota, so those "
 					  "who ran meanwhile are not blamed",
 	};
@@ -365,7 +366,9 @@ void append_threshold(struct buffer *line)
 {
 	buffer_printf(line,
 	              "delays under %d%% of a thread's working time or %d%% of the capture, unless "
-	              "one wait lasted %s",
+	              "one wait lasted %s; for a CPU, %.0f%%, %d%% and %s",
 	              100 / NOTABLE_PART_OF_WORK, 100 / NOTABLE_PART_OF_WINDOW,
-	              format_round_duration(NOTABLE_WAIT_NS).text);
+	              format_round_duration(NOTABLE_WAIT_NS).text, 100 * CPU_SHARE_OF_WORK,
+	              200 / NOTABLE_PART_OF_WINDOW,
+	              format_round_duration(2 * NOTABLE_WAIT_NS).text);
 }

@@ -142,6 +142,9 @@ def test_columns_and_labels_with_separators(served):
     (f"a,b,c\n7,{A},{B}\n", "line 1: no column is called tid"),
     (f"tid,time,duration\n7,{A},1ms\n", "line 1: the time may be a request's start or its end"),
     (f'7,{A},{B},"open\n7,{C},{D},x\n', "line 1: a quote is not closed"),
+    (f'7,{A},{B},"open\n7,{C},{D},x\n7,{C},{D},"y"\n', "line 1: a quote is not closed"),
+    (f'tid,start,duration_us\n7,{A},"47,000"\n', "line 2: '47,000' is not clear"),
+    (f"7O {A} {B} x\n7 {C} {D} y\n", "line 1: '7O' is not a thread's id"),
     ("7 1798227500100 1798227500147\n", "as in start_ms"),
     ("7 9999.1 9999.2\n", "the likely cause is the clock"),
     ("7,2026-12-25 20:38:20.1,2026-12-25 20:38:20.2\n", "taken as UTC"),
@@ -162,6 +165,8 @@ def test_requests_outside_are_counted_and_overlapping_ones_shared(served):
     result = from_log(served, f"7 {A} {D}\n7 {C} {START + .21}\n7 {START + .22} {START + .23}\n"
                       f"7 {C} 9999\n99 {A} {B}").json()
     assert [result[key] for key in ("requests", "outside", "unmatched")] == [3, 1, 1]
+    assert "cut-requests" in [finding["id"] for finding in result["findings"]]
+    assert "instant-requests" in from_log(served, f"7 {A} {A}").out
     assert result["shared"] == 0  # 2 ms may be the rounding of a log in milliseconds
     result = from_log(served, f"7 {A} {D}\n7 {B} {C}\n7 {START + .22} {START + .23}").json()
     assert [request["shared"] for request in result["slow"]] == [True, True, False]

@@ -121,6 +121,23 @@ def test_without_stacks_it_says_that_it_cannot_tell(tmp_path):
     assert result["diagnoses"] == [] and "cannot tell" in result["verdict"]
     assert "unexplained-waits" in [finding["id"] for finding in result["findings"]]
     assert "disk" in result["captures"][0]["unchecked"]
+    run("trace-report", "--fail-above=1ms", *disk_waits(300, 1, 1, 400).write(tmp_path, stacks=False),
+        status=3)
+    assert "--kallsyms" in run("trace-report", incident("chain-tcp")[-1]).out
+
+
+def test_a_namesake_in_another_process_hides_no_victim(tmp_path):
+    story = disk_waits(90, 10, 5, 3000, "app comm=java").at(0, "cpu1 sw idle R>batch")
+    story.threads.append("thread batch comm=java")
+    assert causes(*story.at(3000, "cpu1 sw batch S>idle").write(tmp_path)) == [("disk", "java")]
+
+
+@pytest.mark.parametrize("wait", ["tcp_recvmsg_[k]", "request_wait_answer_[k]"])
+def test_a_server_outside_the_capture_is_a_dependency_without_a_culprit(tmp_path, wait):
+    story = Story().at(0, "sw idle R>app").sleep("app", 1, 400, f"main;query_db;{SYSCALL};{wait}",
+                                                 by="asm_common_interrupt_[k];net_rx_action_[k]")
+    only, = report(*story.write(tmp_path))["diagnoses"]
+    assert (only["kind"], only["culprit"], only["subject"]) == ("dependency", None, "app in query_db")
 
 
 def test_a_busy_program_gets_its_hottest_functions(tmp_path):
@@ -146,6 +163,9 @@ def turns(run_ms, wait_ms, count, app="app", hog="hog", idle_ms=0):
     (turns(3, 3, 20, idle_ms=400), True), (turns(3, 3, 20, idle_ms=600), False),  # 10% of all
     (turns(1.1, 1.1, 50), True), (turns(.9, .9, 50), False),  # ordinary queueing
     (turns(3, 3, 20, app="app prio=139"), False), (turns(3, 3, 20, hog="hog prio=100"), True),
+    (turns(3, 3, 20, app="app prio=121"), True), (turns(.3, .9, 50), True),
+    (turns(3, 90, 3, "app prio=60", "hog prio=50"), False),
+    (turns(3, 300, 1, "app prio=60", "hog prio=50"), True), (turns(9000, 600, 1), True),
     (turns(9000, 300, 1), False), (turns(9000, 300, 1, hog="hog prio=50"), True)])
 def test_thresholds_for_a_cpu(tmp_path, story, is_listed):
     assert causes("--comm=app", *story.write(tmp_path)) == [("cpu-contention", "hog")] * is_listed
@@ -172,8 +192,8 @@ def test_a_recording_of_one_program_blames_no_outsider(tmp_path):
     assert " -a " in {each["id"]: each["fix"] for each in result["findings"]}["unknown-occupants"]
 
 
-def held_lock(meanwhile):
-    story = Story("waiter cgroup=/web", "holder process=waiter cgroup=/batch")
+def held_lock(meanwhile, holder="holder"):
+    story = Story("waiter cgroup=/web", f"holder process=waiter cgroup=/batch comm={holder}")
     story.at(0, "cpu0 sw idle R>waiter", "cpu1 sw idle R>holder")
     story.at(1, f"cpu0 sw waiter S>idle di=table_lock si=128 [main;lookup;{FUTEX}]")
     meanwhile(story)
@@ -201,6 +221,15 @@ def test_a_holders_sleep_is_no_idleness(tmp_path):
     assert "dropped 495 ms" in result.err
 
 
+@pytest.mark.parametrize("holder, wait, is_stall", [
+    ("waiter", "pipe_read_[k]", False), ("waiter", "inet_csk_accept_[k]", False),
+    ("waiter", "tcp_recvmsg_[k]", True), ("other", "pipe_read_[k]", True)])
+def test_a_pool_whose_leader_waits_for_work_is_idle(tmp_path, holder, wait, is_stall):
+    story = held_lock(lambda s: s.sleep("holder", 2, 402, f"main;{SYSCALL};{wait}", cpu=1,
+                                        by="asm_common_interrupt_[k];net_rx_action_[k]"), holder)
+    assert (("lock", holder) in causes(*story.write(tmp_path))) == is_stall
+
+
 def conversation(client, server, first_wake=SEND):
     """The server sleeps 40 ms for each request, and the client 60 ms between them."""
     story = Story(client, server).at(0, "cpu0 sw idle R>client", "cpu1 sw idle R>server")
@@ -225,6 +254,16 @@ def test_a_client_waits_for_its_server_and_never_the_reverse(tmp_path, story):
     folded = run("offcpu-fold", "--no-idle", *arguments).folded()
     assert [bool(weight_under(folded, name)) for name in ("ask", "slow_query", "think", "serve")] == [
         True, True, False, False]
+
+
+@pytest.mark.parametrize("last_wait, is_stuck", [(f"main;stuck;{SYSCALL};sys_pause_[k]", True),
+                                                 (f"main;serve;{POLL}", False)])
+def test_a_reply_that_never_comes(tmp_path, last_wait, is_stuck):
+    story = conversation("client tid=900", "server tid=500")
+    story.at(1001, f"sw client S>idle [main;ask;{RECEIVE}]", f"sw server S>idle [{last_wait}]")
+    only, = report(*story.at(5001, "cpu2 sw idle R>other").write(tmp_path))["diagnoses"]
+    assert only["delay_ns"] == (4400 if is_stuck else 400) * MS
+    assert ("stuck" in only["culprit"]["stack"]) == is_stuck
 
 
 def test_threads_that_give_no_sign_are_idle(tmp_path):

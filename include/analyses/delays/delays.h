@@ -41,12 +41,17 @@ enum sense {
 /* A wait for a lock may cover part of the slice only, and is not looked for here. */
 enum sense delays_sense(struct delays *delays, const struct time_slice *slice);
 
+/* The thread that a wait was for, or NO_THREAD. One that never ended is for whoever answered last.
+ */
+thread_id delays_awaited(struct delays *delays, const struct time_slice *slice);
+
 /* A part of a victim's time, and its cause. */
 struct root {
 	enum cause_kind kind; /* CAUSE_CPU_CONTENTION stands for CAUSE_PINNED too */
 	enum cause_evidence evidence;
 	uint64_t ns;
 	enum sense sense; /* of the victim at the time */
+	bool is_idle;     /* it queued behind a thread that had nothing to do either */
 
 	/* Where the chain ends, and whom that blames. They differ for a thread in front. */
 	struct time_slice slice;

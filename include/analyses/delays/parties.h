@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analyses/lock_index.h"
 #include "trace/history.h"
 
 /* Threads whose names differ only in their digits have one role: "worker-1", "worker-2". */
@@ -22,12 +23,13 @@ struct parties {
 	struct interner roles;
 
 	/* Private. */
+	const struct lock_index *locks;
 	struct program *programs; /* by role */
 	struct interner pair_keys;
 	VEC(struct pair) pairs;
 };
 
-void parties_init(struct parties *parties, struct history *history);
+void parties_init(struct parties *parties, struct history *history, const struct lock_index *locks);
 void parties_deinit(struct parties *parties);
 
 /* Whether `thread` sends requests to `other`, so that a wait which `other` ends is for a reply. */

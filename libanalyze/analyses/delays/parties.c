@@ -107,6 +107,12 @@ static void note_wait(struct parties *parties, thread_id id, const struct past_i
 	if (!waker_is_thread(waker->kind) || cause == WAKE_EXIT ||
 	    wait->task_state != TASK_SLEEPING)
 		return;
+	/* To release a lock is not to speak to whoever waits for it. */
+	if (cause != WAKE_SEND &&
+	    lock_index_wait(parties->locks,
+	                    &(struct time_slice){id, wait, wait->end - 1, wait->end})
+	                    .category == WAIT_FOR_LOCK)
+		return;
 	parties->of_thread[waker->thread].sends_to_loopback |= waker->kind == WAKER_LOOPBACK;
 
 	struct pair_key key;
@@ -141,9 +147,10 @@ static void study_thread(struct parties *parties, thread_id id)
 	}
 }
 
-void parties_init(struct parties *parties, struct history *history)
+void parties_init(struct parties *parties, struct history *history, const struct lock_index *locks)
 {
 	*parties = (struct parties){.history = history,
+	                            .locks = locks,
 	                            .of_thread = NEW_ARRAY(struct party, history->threads.count)};
 	name_parties(parties);
 	for (thread_id id = 0; id < history->threads.count; id++)
@@ -168,7 +175,9 @@ bool parties_is_server(const struct parties *parties, thread_id thread)
 static bool is_new_to(const struct parties *parties, thread_id thread, thread_id other)
 {
 	const struct thread_history *threads = parties->history->threads.items;
-	return was_born(&threads[thread]) || (was_born(&threads[other]) && thread_of(parties, other)->parent_pid == thread_of(parties, thread)->pid);
+	return was_born(&threads[thread]) ||
+	       (was_born(&threads[other]) &&
+	        thread_of(parties, other)->parent_pid == thread_of(parties, thread)->pid);
 }
 
 bool parties_is_client(const struct parties *parties, thread_id thread, thread_id other)
@@ -193,8 +202,16 @@ bool parties_is_client(const struct parties *parties, thread_id thread, thread_i
 		return true;
 	if (own->accepts && !others->accepts && !others->predates_capture)
 		return false;
-	/* A client both begins a conversation and ends it, though its first word may wake nobody. */
+	/* A new thread first tells its creator that it has started, and then works for it. */
+	const struct thread_history *threads = parties->history->threads.items;
+	if (thread_of(parties, thread)->pid == thread_of(parties, other)->pid &&
+	    was_born(&threads[thread]) != was_born(&threads[other]))
+		return was_born(&threads[other]);
+	/* A client both begins a conversation and ends it, though its first word may wake nobody.
+	 */
 	if (is_new_to(parties, thread, other) && is_new_to(parties, other, thread))
-		return pair->closes[side] != pair->closes[!side] ? pair->closes[side] > pair->closes[!side] : pair->first_wake[side] < pair->first_wake[!side];
+		return pair->closes[side] != pair->closes[!side]
+		               ? pair->closes[side] > pair->closes[!side]
+		               : pair->first_wake[side] < pair->first_wake[!side];
 	return is_younger;
 }

@@ -9,7 +9,7 @@ void delays_init(struct delays *delays, struct query *query)
 	                          .history = query->history,
 	                          .locks = lock_index_create(query->history),
 	                          .credit = FREE_VISITS};
-	parties_init(&delays->parties, query->history);
+	parties_init(&delays->parties, query->history, delays->locks);
 	struct hangs hangs = lock_index_hangs(delays->locks);
 	for (size_t i = 0; i < hangs.count; i++)
 		int_map_set(&delays->hung_waits, hangs.items[i].wait.id, i + 1);
@@ -20,6 +20,29 @@ void delays_deinit(struct delays *delays)
 	parties_deinit(&delays->parties);
 	lock_index_destroy(delays->locks);
 	int_map_deinit(&delays->hung_waits);
+}
+
+thread_id delays_awaited(struct delays *delays, const struct time_slice *slice)
+{
+	enum { RECENT_INTERVALS = 16 };
+	const struct past_interval *wait = slice->interval,
+				   *first = delays->history->threads.items[slice->thread]
+	                                            .intervals.items;
+	if (!wait->is_open || !wait->stack || !state_may_be_blocked(wait->state) ||
+	    history_waker(delays->history, wait)->kind != WAKER_UNKNOWN)
+		return history_awaited(delays->history, wait);
+	/* An event loop waits in the same place with or without a request under way. */
+	if (trace_wait_role(delays->history->trace, wait->stack, wait->task_state) != ROLE_RECEIVE)
+		return NO_THREAD;
+	for (const struct past_interval *earlier = wait;
+	     earlier > first && wait - earlier < RECENT_INTERVALS;) {
+		thread_id server = history_awaited(delays->history, --earlier);
+		if (earlier->stack == wait->stack && server != NO_THREAD)
+			return parties_is_client(&delays->parties, slice->thread, server)
+			               ? server
+			               : NO_THREAD;
+	}
+	return NO_THREAD;
 }
 
 static enum sense sense_of_wake(struct delays *delays, const struct time_slice *slice,
@@ -40,7 +63,7 @@ static enum sense sense_of_wake(struct delays *delays, const struct time_slice *
 		return SENSE_IDLE;
 	if (role == ROLE_CHILD || (cause == WAKE_EXIT && is_kin))
 		return SENSE_CHILD;
-	if (role == ROLE_SEND || role == ROLE_CONNECT)
+	if (role == ROLE_SEND || role == ROLE_CONNECT || role == ROLE_REQUEST)
 		return SENSE_REPLY;
 	return role != ROLE_ACCEPT && cause != WAKE_CONNECT &&
 	                       parties_is_client(&delays->parties, slice->thread, awaited)
@@ -76,10 +99,13 @@ enum sense delays_sense(struct delays *delays, const struct time_slice *slice)
 	if (reason == REASON_KERNEL_LOCK || reason == REASON_FILE_LOCK)
 		return SENSE_LOCK;
 	if (interval->task_state == TASK_UNINTERRUPTIBLE && reason != REASON_CHILD &&
-	    reason != REASON_IPC)
+	    reason != REASON_IPC && role != ROLE_REQUEST)
 		return SENSE_UNEXPLAINED;
 
-	thread_id awaited = history_awaited(delays->history, interval);
+	thread_id awaited = delays_awaited(delays, slice);
+	if (role == ROLE_REQUEST &&
+	    (awaited == NO_THREAD || delays->parties.of_thread[awaited].is_background))
+		return SENSE_REMOTE;
 	if (awaited != NO_THREAD)
 		return sense_of_wake(delays, slice, awaited, role);
 	bool is_exchange = role == ROLE_SEND || role == ROLE_CONNECT ||

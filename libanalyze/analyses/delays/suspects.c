@@ -271,11 +271,16 @@ void name_culprit(struct delays *delays, struct suspects *suspects, struct cause
 		cause->evidence =
 			interrupts_are_traced(trace->info) ? KNOWN_FROM_STATES : KNOWN_FROM_SAMPLES;
 	}
-	if (cause->evidence == KNOWN_FROM_NETWORK)
-		cause->via_holder =
-			arena_string(strings, thread_actor(trace, example->slice.thread).comm);
-	else
+	if (cause->evidence == KNOWN_FROM_NETWORK) {
+		struct call_site site = sites_describe(&delays->query->sites,
+		                                       example->slice.interval->stack, SITE_CALLER);
+		AUTO_FREE char *receiver = string_format(
+			"%s%s%s", thread_actor(trace, example->slice.thread).comm,
+			site.is_in_program ? " in " : "", site.is_in_program ? site.frames[0] : "");
+		cause->subject = arena_string(strings, receiver);
+	} else {
 		name_lock(delays, suspects, cause, strings);
+	}
 	if (known_ns && known_ns >= cause->delay_ns / KNOWN_PART)
 		name_thread(delays, suspects, cause, strings);
 }

@@ -137,6 +137,53 @@ static void end_in_stall(struct walk *walk, const struct route *route,
 	add_root(walk, route, root, slice->end - slice->start);
 }
 
+static bool is_on_chain(const struct walk *walk, thread_id thread)
+{
+	for (size_t i = 0; i < walk->chain_length; i++)
+		if (walk->chain[i] == thread)
+			return true;
+	return false;
+}
+
+/* In some pools the idle threads queue for a lock, while the one that has it waits for work. */
+static bool leads_idle_pool(const struct walk *walk, const struct route *route,
+                            const struct time_slice *slice, enum sense sense)
+{
+	struct delays *delays = walk->delays;
+	const struct party *parties = delays->parties.of_thread;
+	if (route->lock == NO_ID || sense != SENSE_IDLE ||
+	    parties[slice->thread].role != parties[walk->victim].role ||
+	    lock_index_identity(delays->locks, route->lock)->kind == LOCK_SESSION)
+		return false;
+	enum wait_role role = trace_wait_role(delays->history->trace, slice->interval->stack,
+	                                      slice->interval->task_state);
+	thread_id waker = history_awaited(delays->history, slice->interval);
+	/* A socket may also bring the answer to a call that was made under the lock. */
+	return role == ROLE_ACCEPT ||
+	       (role == ROLE_RECEIVE &&
+	        history_reason(delays->history, slice->interval) != REASON_NET) ||
+	       ((role == ROLE_RECEIVE || role == ROLE_POLL) && waker != NO_THREAD &&
+	        parties_is_client(&delays->parties, waker, slice->thread));
+}
+
+/* Whether a server's last wait is not the one in which its client's requests find it. */
+static bool is_stuck(const struct walk *walk, const struct time_slice *slice)
+{
+	enum { RECENT_INTERVALS = 64 };
+	struct history *history = walk->delays->history;
+	const struct past_interval *wait = slice->interval,
+				   *first = history->threads.items[slice->thread].intervals.items;
+	for (const struct past_interval *earlier = wait;
+	     wait->is_open && earlier > first && wait - earlier < RECENT_INTERVALS;) {
+		thread_id waker = history_awaited(history, --earlier);
+		if (waker != NO_THREAD && waker != slice->thread && is_on_chain(walk, waker))
+			return trace_wait_role(history->trace, earlier->stack,
+			                       earlier->task_state) !=
+			       trace_wait_role(history->trace, wait->stack, wait->task_state);
+	}
+	return false;
+}
+
 /* A chain that ends in a wait. Only a sleep for its own timer is surely the thread's own doing. */
 static void end_in_wait(struct walk *walk, const struct route *route,
                         const struct time_slice *slice, enum sense sense)
@@ -149,10 +196,22 @@ static void end_in_wait(struct walk *walk, const struct route *route,
 	                trace_wake_cause(history->trace, waker) == WAKE_TIMER ||
 	                (waker->kind == WAKER_INTERRUPT && !waker->stack &&
 	                 history->trace->info->scope == SCOPE_TASKS);
-	if (route->lock != NO_ID || is_timed)
+	/* Where all wakeups are recorded, one without a waker came from another CPU of this
+	 * machine. */
+	bool is_local_unseen = waker->kind == WAKER_UNKNOWN && !slice->interval->is_open &&
+	                       history->trace->info->scope == SCOPE_SYSTEM;
+	if (leads_idle_pool(walk, route, slice, sense))
+		add_root(walk, route,
+		         (struct root){.kind = CAUSE_OTHER,
+		                       .slice = *slice,
+		                       .culprit = NO_THREAD,
+		                       .is_idle = true},
+		         slice->end - slice->start);
+	else if (route->lock != NO_ID || is_timed || is_stuck(walk, slice))
 		add_slice(walk, route, slice,
 		          kind_of_own_time(walk, route, slice->thread, CAUSE_SLEEP), slice->thread);
-	else if (sense == SENSE_REMOTE || trace_wake_cause(history->trace, waker) == WAKE_NETWORK)
+	else if ((sense == SENSE_REMOTE && !is_local_unseen) ||
+	         trace_wake_cause(history->trace, waker) == WAKE_NETWORK)
 		add_root(walk, route,
 		         (struct root){.kind = CAUSE_DEPENDENCY,
 		                       .evidence = KNOWN_FROM_NETWORK,
@@ -172,14 +231,6 @@ static void end_in_wait(struct walk *walk, const struct route *route,
 		         slice->end - slice->start);
 	else
 		add_slice(walk, route, slice, CAUSE_UNKNOWN, NO_THREAD);
-}
-
-static bool is_on_chain(const struct walk *walk, thread_id thread)
-{
-	for (size_t i = 0; i < walk->chain_length; i++)
-		if (walk->chain[i] == thread)
-			return true;
-	return false;
 }
 
 /* Counts a visit, and says whether there was credit for it. */
@@ -262,7 +313,7 @@ static thread_id next_thread(struct walk *walk, const struct route *route,
                              const struct time_slice *slice, enum sense sense, bool follows_all)
 {
 	struct delays *delays = walk->delays;
-	thread_id waker = history_awaited(delays->history, slice->interval);
+	thread_id waker = delays_awaited(delays, slice);
 	/* What a holder waits for is its own affair: it need not have kept the lock meanwhile. */
 	if (waker == NO_THREAD || route->lock != NO_ID ||
 	    delays->parties.of_thread[waker].is_background)

@@ -117,9 +117,21 @@ static void list_excesses(struct cause_tally *slow, const struct cause_tally *ty
 	vec_sort(&report->excesses, larger_excess_first);
 }
 
-static void add_doubts(struct delays *delays, struct request_report *report)
+static void add_doubts(struct delays *delays, const struct requests *requests,
+                       struct request_report *report)
 {
 	struct trace *trace = delays->history->trace;
+	if (requests->longest_cut_ns > report->all.max_ns)
+		findings_add(trace->findings, "cut-requests",
+		             "record for longer; trace-report shows what was waiting at the end",
+		             "a request of %s, slower than all of these, is left out, as the "
+		             "capture has only a part of it",
+		             format_duration(requests->longest_cut_ns).text);
+	if (!report->all.max_ns)
+		findings_add(trace->findings, "instant-requests",
+		             "use --between, or the client's log",
+		             "every request took no time: the program may read its clock only once "
+		             "for each turn of its loop");
 	if (report->shared)
 		findings_add(trace->findings, "shared-requests", NULL,
 		             "%s requests overlap others on their thread, so its time counts for "
@@ -168,7 +180,7 @@ void requests_explain(struct delays *delays, struct requests *requests, uint64_t
 		explain_request(&middle.items[i * middle.count / report->typical],
 		                requests->rounding_ns, NULL, &of_typical);
 	list_excesses(&of_slow, &of_typical, report);
-	add_doubts(delays, report);
+	add_doubts(delays, requests, report);
 	if (builder) {
 		cause_tally_fold(&of_typical, report->typical, COLUMN_BEFORE, builder);
 		cause_tally_fold(&of_slow, report->slow.count, COLUMN_AFTER, builder);

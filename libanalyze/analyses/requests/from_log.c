@@ -58,7 +58,7 @@ static struct error *explain_outside(const struct request_log *log, const struct
 		                 info->clock_reference.wall_time;
 		return error_new(
 			"%s: every request lies outside the capture, the first %s %s it; the "
-		        "likely cause is the clock: %s",
+			"likely cause is the clock: %s",
 			log->name,
 			format_duration(first < start ? start - first : first - start).text,
 			first < start ? "before" : "after",
@@ -116,6 +116,10 @@ struct error *requests_from_log(const struct query *query, const struct request_
 		if (request.start < recorded.from || request.end > recorded.to ||
 		    request.end < request.start) {
 			requests->outside++;
+			if (request.start < request.end &&
+			    window_clip(recorded, request.start, request.end))
+				requests->longest_cut_ns =
+					MAX(requests->longest_cut_ns, request.end - request.start);
 			continue;
 		}
 		request.thread = find_thread(&finder, logged->id, request.end);

@@ -146,7 +146,8 @@ static void deliver_stay(const struct division *division, const struct stay *sta
 		if (spare.ns) {
 			struct runnable_share pinned = share;
 			pinned.cause = RUNNABLE_PINNED;
-			pinned.idle_cpu = spare.idle_cpu;
+			pinned.idle_cpu =
+				spare.idle_cpu == queued->cpu ? UNKNOWN_ID : spare.idle_cpu;
 			pinned.end = share.start = start + spare.ns;
 			deliver_share(division, &pinned);
 		}
