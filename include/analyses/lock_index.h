@@ -11,7 +11,7 @@
 typedef uint32_t lock_id;
 
 enum wait_category {
-	WAIT_OTHER,       /* on nothing that the index knows */
+	WAIT_OTHER,       /* on nothing that the index knows, or that matters */
 	WAIT_FOR_LOCK,    /* in user space, in the kernel or on a file; it has holders */
 	WAIT_FOR_SIGNAL,  /* on a condition, a semaphore, a join, ...: the kind says which */
 	WAIT_UNEXPLAINED, /* on a futex that may be either */

@@ -77,14 +77,28 @@ def test_one_line_cures_all_findings_and_is_printed_once(tmp_path):
     assert fix == "  fix: perf record -e sched:sched_switch -a -e sched:sched_wakeup -g -- sleep 1"
 
 
-def test_the_line_also_cures_what_the_stacks_lack():
-    # This thread waits for a lock from inside the C library, which has no frame pointers.
-    warnings = run("lock-report", "--comm", "holder", *bundled("task.data")).err
+def test_the_line_also_cures_what_the_stacks_lack(tmp_path):
+    # w waits for a mutex, and then on a futex that its stack does not explain.
+    capture = Capture("""
+        thread w / thread h process=w / 0 cpu0 sw idle R>w / 0 cpu1 sw idle R>h
+        10 sw w S>idle [pthread_mutex_lock;futex_wait_[k]] / 90 h sched_wakeup w
+        100 cpu0 sw idle R>w / 200 sw w S>idle [syscall;futex_wait_[k]] / 200000 h sched_wakeup w
+        200010 cpu0 sw idle R>w / 200020 sw w S>idle [do_nanosleep_[k]]""",
+                      recorded="sched_switch sched_wakeup", tasks=["w", "h"])
+    warnings = run("lock-report", *capture.write(tmp_path)).err
+    assert "[no-lock-addresses]" in warnings
     lines = [line for line in warnings.splitlines() if "perf record" in line]
     assert len(lines) == 1
     for option in ("--switch-events", "sched_waking", "--call-graph dwarf"):
         assert lines[0].count(option) == 1
     assert "--user-regs" not in lines[0]  # unwinding needs all the registers
+
+    # This thread waits inside the C library, which has no frame pointers.
+    warnings = run("offcpu-fold", "--comm", "stats-writer", "--reason", "futex",
+                   *bundled("task.data")).err
+    (line,) = (line for line in warnings.splitlines() if "perf record" in line)
+    assert "[shallow-stacks]" in warnings
+    assert line.count("--switch-events") == line.count("--call-graph dwarf") == 1
 
 
 def test_commands_print_only_what_affects_them(tmp_path):

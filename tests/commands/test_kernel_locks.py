@@ -30,7 +30,7 @@ TAKERS = {
 def names_and_kinds(tmp_path, stacks):
     """Of one sleep for each stack, the longest last."""
     case, now = LockCase("h", "w", source=None), 10
-    for length, stack in enumerate(stacks, 1):
+    for length, stack in enumerate(stacks, 100):
         case.block(now, now + length, "w", stack, "h", RELEASE, "D")
         now += length + 10
     return [(lock["name"], lock["kind"], lock["waits"])
@@ -55,6 +55,14 @@ def test_a_lock_is_named_by_the_function_that_takes_it(tmp_path, name):
 ])
 def test_the_primitive_gives_the_kind(tmp_path, frames, name, kind):
     assert names_and_kinds(tmp_path, [kernel(*frames.split())]) == [(name, f"kernel-{kind}", 1)]
+
+
+@pytest.mark.parametrize("wait_ms, span_ms, count", [
+    (49, 2000, 0), (51, 2000, 1), (4, 100, 0), (6, 100, 1)])
+def test_without_events_a_trifle_is_left_out(tmp_path, wait_ms, span_ms, count):
+    case = LockCase("h", "w", source=None).block(1, wait_ms * 1000, "w", WRITE, "h", RELEASE, "D")
+    report = lock_report(tmp_path, case.add(f"{span_ms * 1000} h sample")).json()
+    assert (len(report["locks"]), report["signals"]) == (count, [])
 
 
 def test_a_grace_period_has_no_holder(tmp_path):

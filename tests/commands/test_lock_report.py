@@ -415,8 +415,7 @@ def test_the_real_convoy_is_charged_to_its_slow_holders():
     assert share("cache_mutex", "fetch_from_backend") > 0.9
     assert share("frame_mutex", ";compressor;") > 0.95
     assert share("frame_mutex", "compress_frame") > 0.85
-    others = sum(us for line, us in lines.items() if not re.match("(cache|frame)_mutex;", line))
-    assert others < sum(lines.values()) / 100
+    assert {line.split(";")[0] for line in lines} == {"cache_mutex", "frame_mutex"}
 
 
 def test_real_locks_rank_by_time_and_not_by_count():

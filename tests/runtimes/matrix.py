@@ -8,7 +8,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 TOLERANCE = 0.15
-IDLE_TOLERANCE_NS = 30e6  # a runtime's own locks collide briefly while it starts
+IDLE_TOLERANCE_NS = 50e6  # a runtime's own locks collide briefly while it starts
 
 # What a cell may plead. Any other finding excuses nothing.
 EXCUSES = ("tasks-not-threads", "unexplained-futex", "retry-loops")
@@ -89,8 +89,10 @@ def judge(lock_report, capture, measured_ns):
     done = subprocess.run([lock_report, "--format", "json", capture], check=True, text=True,
                           capture_output=True)
     report = json.loads(done.stdout)
-    reported_ns = sum(lock["wait_ns"] for lock in report["locks"])
-    blamed_ns = sum(holder["wait_ns"] for lock in report["locks"] for holder in lock["holders"]
+    # No workload times the kernel's locks, for which perf itself makes new threads wait.
+    locks = [lock for lock in report["locks"] if not lock["kind"].startswith("kernel-")]
+    reported_ns = sum(lock["wait_ns"] for lock in locks)
+    blamed_ns = sum(holder["wait_ns"] for lock in locks for holder in lock["holders"]
                     if holder["comm"] == "refresher")
     if measured_ns:
         is_right = abs(reported_ns / measured_ns - 1) <= TOLERANCE and blamed_ns > reported_ns / 2

@@ -8,6 +8,10 @@
 /* A mutex belongs to an idle pool if its waiters idled this many times longer just before. */
 enum { IDLE_PER_CONTENDED = 100 };
 
+/* Waiting is noise below this time, and below one part in so many of the capture. */
+#define MOST_NOISE_NS (50 * NS_PER_MS)
+enum { SPAN_PER_NOISE = 20 };
+
 /* Threads that a condition wakes together then collide briefly on its mutex. */
 static bool only_ends_idleness(const struct lock_index *index, const struct lock_group *group)
 {
@@ -35,10 +39,27 @@ static bool was_ever_released(const struct lock_index *index, const struct lock_
 	return false;
 }
 
+/* Threads that start or end collide on mmap_lock, which nobody asked about unless events show it.
+ */
+static bool is_background_noise(const struct lock_index *index, const struct lock_group *group)
+{
+	if (!group->is_chained || !lock_kind_is_kernel(group->clue.kind))
+		return false;
+	uint64_t ns = 0;
+	for (uint32_t i = 0; i < group->count; i++)
+		ns += wait_by_id(index, group->members[i])->end -
+		      wait_by_id(index, group->members[i])->start;
+	const struct scheduler *scheduler = index->history->trace->scheduler;
+	uint64_t span = scheduler_end_time(scheduler) - scheduler_start_time(scheduler);
+	return ns < MIN(MOST_NOISE_NS, span / SPAN_PER_NOISE);
+}
+
 static enum wait_category classify(const struct lock_index *index, const struct lock_group *group)
 {
 	enum lock_kind kind = group->clue.kind;
 	const struct lock_wait *first = wait_by_id(index, group->members[0]);
+	if (is_background_noise(index, group))
+		return WAIT_OTHER;
 	if (first->is_unexplained || first->is_stuck)
 		return first->is_stuck ? WAIT_FOR_LOCK : WAIT_UNEXPLAINED;
 	if (kind == LOCK_UNKNOWN && !was_ever_released(index, group))

@@ -179,7 +179,7 @@ static bool *leave_out_lightest(struct reporting *reporting)
 		uint64_t ns = 0;
 		for (uint32_t i = 0; i < group->count; i++)
 			ns += selected_ns(reporting->query, member(reporting, group, i));
-		if (ns)
+		if (ns && lock_index_identity(index, id)->category != WAIT_OTHER)
 			vec_push(&all, (struct weighed_lock){ns, id});
 	}
 	vec_sort(&all, heavier_first);
@@ -230,7 +230,7 @@ void locks_report(struct query *query, enum holder_detail detail, struct lock_re
 	struct reporting reporting = {query, report, detail, builder, .index = index};
 	AUTO_FREE bool *is_left_out = leave_out_lightest(&reporting);
 	for (lock_id id = 0; id < lock_index_count(index); id++)
-		if (!is_left_out[id])
+		if (!is_left_out[id] && lock_index_identity(index, id)->category != WAIT_OTHER)
 			report_lock(&reporting, id);
 	holder_sums_deinit(&reporting.sums);
 	list_hangs(&reporting);
