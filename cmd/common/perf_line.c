@@ -41,11 +41,13 @@ static void append_words(struct buffer *line, const char *const *words, const ch
 		append_quoted(line, *words++);
 }
 
-/* -F and -c would thin a tracepoint that is added. */
+/* -F and -c would thin a tracepoint that is added. Descriptors are closed in the user's shell. */
 static bool is_removed(const struct record_argument *argument, struct record_change change)
 {
 	bool adds_tracepoint = change.add && strchr(change.add, ':');
 	return record_argument_is(argument, change.remove) ||
+	       (record_argument_is(argument, "control") && argument->value &&
+	        !strncmp(argument->value, "fd:", 3)) ||
 	       (adds_tracepoint && record_argument_is(argument, "freq count"));
 }
 

@@ -49,7 +49,8 @@ def test_other_quotas(name, cgroup, period_ms):
     assert listed[0]["period_ns"] == (period_ms and pytest.approx(period_ms * MS, rel=.05))
 
 
-@pytest.mark.parametrize("name", ["neighbours", "affinity", "inversion", "tail", "softirq", "flock"])
+@pytest.mark.parametrize("name", [
+    "neighbours", "affinity", "inversion", "tail", "softirq", "flock"])
 def test_no_quota_no_throttling(name):
     assert throttling(*incident(name)) == []
 
@@ -140,7 +141,8 @@ def test_without_timers_a_busy_cpu_leaves_it_open(tmp_path, cgroup, is_open):
     assert ("timer:hrtimer_expire_entry" in result.err) == is_open
 
 
-@pytest.mark.parametrize("options", [{}, {"tasks": ["api"], "recorded": "sched_switch switch-events"}])
+@pytest.mark.parametrize("options", [
+    {}, {"tasks": ["api"], "recorded": "sched_switch switch-events"}])
 def test_a_cpu_left_idle_by_a_runnable_thread(tmp_path, options):
     arguments = Story().at(0, "sw idle R>api").at(20, "sw api R>idle").at(
         100, "sw idle R>api").at(110, "sw api S>idle").write(tmp_path, **options)
@@ -161,15 +163,17 @@ def test_a_cpu_that_passes_a_queued_thread_over_must_do_so_often(tmp_path, times
 
 
 def test_a_slow_wakeup_of_an_idle_cpu_or_a_migration_is_no_throttling(tmp_path):
-    story = Story().at(0, "cpu0 sw app S>idle", "cpu1 sw idle R>hog").at(1, "hog wakes app target=0")
-    story.at(200, "cpu0 sw idle R>app").at(201, "cpu0 sw app R>mover").at(202, "cpu0 sw mover S>idle")
+    story = Story().at(0, "cpu0 sw app S>idle", "cpu1 sw idle R>hog")
+    story.at(1, "hog wakes app target=0").at(200, "cpu0 sw idle R>app")
+    story.at(201, "cpu0 sw app R>mover").at(202, "cpu0 sw mover S>idle")
     assert rows(*story.at(300, "cpu1 sw hog R>app").write(tmp_path))["app"]["throttled_ns"] == 0
 
 
 @pytest.mark.parametrize("priority, throttled_ms", [(120, 50), (10, 0)])
 def test_real_time_throttling(tmp_path, priority, throttled_ms):
     story = Story("control prio=50", f"other prio={priority}").at(0, "sw idle R>control")
-    story.at(950, "sw control R>other").at(1000, "sw other R>control").at(1100, "sw control S>other")
+    story.at(950, "sw control R>other").at(1000, "sw other R>control")
+    story.at(1100, "sw control S>other")
     assert rows(*story.write(tmp_path))["control"]["throttled_ns"] == throttled_ms * MS
 
 
@@ -210,7 +214,8 @@ def test_cgroups_select_root_and_group(tmp_path, form, path, short):
     assert [(row["cgroup"], row["threads"], row["running_ns"]) for row in sums] == [
         (path, 2, 5 * MS), ("/other", 1, 2 * MS)]
     assert f"\n{short} " in run("thread-states", "--by=cgroup", *arguments).out
-    assert f"{path};a;[runnable:preempted] 3000" in run("offcpu-fold", "--root=cgroup", *arguments).out
+    folded = run("offcpu-fold", "--root=cgroup", *arguments).out
+    assert f"{path};a;[runnable:preempted] 3000" in folded
     groups = run("wait-hist", "--by=cgroup", "--of=preempted", "--format=json", *arguments).json()
     assert [(group["key"], group["count"]) for group in groups["groups"]] == [(path, 2)]
 

@@ -57,6 +57,13 @@ def test_the_fix_for_losses_never_shrinks_the_buffers(tmp_path, given, larger):
     assert f" -m {larger} " in fixes_of_text(tmp_path, f"-m {given} a", lines)["lost-records"]
 
 
+@pytest.mark.parametrize("control, kept", [("--control=fd:3", False), ("--control fd:3,4", False),
+                                           ("--control=fifo:ctl", True)])
+def test_the_fix_names_no_descriptor_of_the_recorders_parent(tmp_path, control, kept):
+    lines = "a 7 [000] 1.000000: 1 cycles:\na 7 [000] 1.100000: PERF_RECORD_LOST lost 5\n"
+    assert ("control" in fixes_of_text(tmp_path, f"{control} a", lines)["lost-records"]) == kept
+
+
 def test_a_thinned_counter_of_switches_is_cured_by_the_tracepoint(tmp_path):
     def found(recorded):
         return fixes(*Capture(CASE, recorded=recorded, frequency=4000).write(tmp_path))

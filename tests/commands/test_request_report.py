@@ -43,14 +43,15 @@ def test_between_finds_the_same_five_and_is_suggested():
     assert "--between serve (250 waits" in run("request-report", *incident("tail"), status=2).err
     slow = report("--between=serve", *incident("tail"))["slow"]
     assert {request["causes"][0]["kind"] for request in slow} == {k for k, _ in PLANTED.values()}
-    assert "--between serve" in run("request-report", "--between=x", *incident("tail"), status=1).err
+    refusal = run("request-report", "--between=x", *incident("tail"), status=1)
+    assert "--between serve" in refusal.err
 
 
 def test_chains_and_throttling():
     for request in report(*logged("chain-tcp"))["slow"]:
         assert "slow_query" in request["causes"][0]["culprit"]["stack"]
-    assert {request["causes"][0]["kind"] for request in report(*logged("throttle-monotonic"))["slow"]
-            } == {"throttled"}
+    throttled = report(*logged("throttle-monotonic"))["slow"]
+    assert {request["causes"][0]["kind"] for request in throttled} == {"throttled"}
 
 
 def test_the_folded_form_is_per_request_and_is_drawn_as_a_differential():
@@ -80,7 +81,8 @@ def served(tmp_path_factory):
     story.at(0, "cpu1 sw pool R>helper").at(290, "cpu1 sw helper R>pool")
     story.sleep("app", 1, 100, f"main;Server::take_job;{POLL}").at(100, "app probe probe_app:begin")
     story.sleep("app", 105, 145, f"main;load;{DISK}", state="D").at(147, "app probe probe_app:end")
-    story.sleep("app", 147, 200, f"main;Server::take_job;{POLL}").at(200, "app probe probe_app:begin")
+    story.sleep("app", 147, 200, f"main;Server::take_job;{POLL}")
+    story.at(200, "app probe probe_app:begin")
     story.at(202, "app probe probe_app:end").sleep("app", 202, 300, f"main;Server::take_job;{POLL}")
     folder = tmp_path_factory.mktemp("served")
     return (story.write(folder, monotonic=True, wall_time=WALL_NS), story.write(folder))
@@ -111,7 +113,8 @@ LOGS = {
     "old mac": f"tid,start,end,label\r7,{A},{B},slow\r7,{C},{D},fast\r",
     "units": f"# pid end duration label\n7 {B}s 47ms slow\n7 {D} 2000µs fast\n",
     "header units": f"tid,Start Time (s),duration_ms,name\n7,{A},47,slow\n7,{C},2e0,fast\n",
-    "epoch": "$pid $msec $request_time $uri\n7 1798227500.147 0.047 slow\n7 1798227500.202 0.002 fast",
+    "epoch": "$pid $msec $request_time $uri\n"
+             "7 1798227500.147 0.047 slow\n7 1798227500.202 0.002 fast",
     "epoch ms": "tid,start_ms,end_ms,label\n7,1798227500100,1798227500147,slow\n"
                 "7,1798227500200,1798227500202,fast",
     "iso": "7,2026-12-25T19:38:20.1Z,2026-12-25T20:38:20.147+01:00,slow\n"
@@ -188,7 +191,7 @@ def test_an_event_that_was_not_recorded(served):
 def test_slow_requests_are_set_against_typical_ones(tmp_path):
     story = Story("db tid=50").at(0, "cpu0 sw idle R>app", "cpu1 sw idle R>db")
     for n in range(20):
-        story.sleep("app", 100 * n + 60 * bool(n) - 100 * bool(n), 100 * n + 1, f"main;serve;{POLL}")
+        story.sleep("app", max(100 * n - 40, 0), 100 * n + 1, f"main;serve;{POLL}")
         wait = 50 if n == 7 else 2
         story.sleep("db", 100 * n + 2, 100 * n + 2 + wait, f"main;scan;{SLEEP}", cpu=1)
         story.sleep("app", 100 * n + 2, 100 * n + 2 + wait, "main;ask", waker="db", by=SEND)

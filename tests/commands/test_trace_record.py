@@ -67,7 +67,8 @@ def test_dwarf_is_chosen_without_frame_pointers(record, tmp_path, flag, needs_dw
 
 def test_what_the_machine_lacks_is_left_out(record):
     result = record("--print", "-a", LACKS="filelock")
-    assert "filelock" not in result.out and "sched_switch" in result.out and "left out" in result.err
+    assert "filelock" not in result.out and "sched_switch" in result.out
+    assert "left out" in result.err
     assert "[not-recordable]" in record("--print", "-a", "--for=disk", LACKS="block_rq").err
 
 

@@ -61,7 +61,8 @@ def test_steered_packets_blame_nobody():
 
 
 def test_the_delay_is_the_victims_measured_wait_and_the_device_is_named():
-    assert report(*incident("flock"))["diagnoses"][0]["delay_ns"] == pytest.approx(1841 * MS, rel=.1)
+    delay_ns = report(*incident("flock"))["diagnoses"][0]["delay_ns"]
+    assert delay_ns == pytest.approx(1841 * MS, rel=.1)
     assert report(*incident("fsync"))["diagnoses"][0]["subject"].startswith("device 259:")
 
 
@@ -121,8 +122,8 @@ def test_without_stacks_it_says_that_it_cannot_tell(tmp_path):
     assert result["diagnoses"] == [] and "cannot tell" in result["verdict"]
     assert "unexplained-waits" in [finding["id"] for finding in result["findings"]]
     assert "disk" in result["captures"][0]["unchecked"]
-    run("trace-report", "--fail-above=1ms", *disk_waits(300, 1, 1, 400).write(tmp_path, stacks=False),
-        status=3)
+    stackless = disk_waits(300, 1, 1, 400).write(tmp_path, stacks=False)
+    run("trace-report", "--fail-above=1ms", *stackless, status=3)
     assert "--kallsyms" in run("trace-report", incident("chain-tcp")[-1]).out
 
 
@@ -137,7 +138,8 @@ def test_a_server_outside_the_capture_is_a_dependency_without_a_culprit(tmp_path
     story = Story().at(0, "sw idle R>app").sleep("app", 1, 400, f"main;query_db;{SYSCALL};{wait}",
                                                  by="asm_common_interrupt_[k];net_rx_action_[k]")
     only, = report(*story.write(tmp_path))["diagnoses"]
-    assert (only["kind"], only["culprit"], only["subject"]) == ("dependency", None, "app in query_db")
+    assert (only["kind"], only["culprit"]) == ("dependency", None)
+    assert only["subject"] == "app in query_db"
 
 
 def test_a_busy_program_gets_its_hottest_functions(tmp_path):
@@ -252,8 +254,8 @@ def test_a_client_waits_for_its_server_and_never_the_reverse(tmp_path, story):
     assert (only["kind"], only["is_stall"]) == ("dependency", False)
     assert "slow_query" in only["culprit"]["stack"] and only["delay_ns"] == 400 * MS
     folded = run("offcpu-fold", "--no-idle", *arguments).folded()
-    assert [bool(weight_under(folded, name)) for name in ("ask", "slow_query", "think", "serve")] == [
-        True, True, False, False]
+    kept = [name for name in ("ask", "slow_query", "think", "serve") if weight_under(folded, name)]
+    assert kept == ["ask", "slow_query"]
 
 
 @pytest.mark.parametrize("last_wait, is_stuck", [(f"main;stuck;{SYSCALL};sys_pause_[k]", True),

@@ -30,7 +30,8 @@ class Story:
 
     def capture(self, **options):
         ordered = sorted(self.statements, key=lambda statement: statement[0])
-        return Capture("\n".join(self.threads + [f"{us} {text}" for us, text in ordered]), **options)
+        lines = self.threads + [f"{us} {text}" for us, text in ordered]
+        return Capture("\n".join(lines), **options)
 
     def write(self, folder, form=None, **options):
         return self.capture(**options).write(folder, **(form or {}))
