@@ -44,7 +44,7 @@ struct request_marks {
 	struct trace *trace;
 	const char *begin, *end;
 	VEC(struct open_marks { VEC(uint64_t) begins; }) threads;
-	VEC(uint8_t) roles; /* by source */
+	VEC(uint8_t) meanings; /* by source */
 	struct requests requests;
 };
 

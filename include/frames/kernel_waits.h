@@ -35,24 +35,24 @@ _Static_assert(REASON_COUNT <= 32, "sets of reasons are bits of an unsigned");
 const char *reason_name(enum wait_reason reason);
 
 /* What the thread was trying to do. It tells a server with no work from a client with no answer. */
-enum wait_role {
-	ROLE_OTHER,
-	ROLE_ACCEPT,
-	ROLE_CONNECT,
-	ROLE_RECEIVE, /* from a socket, pipe, terminal, eventfd or message queue */
-	ROLE_SEND,    /* to one of those, which is full */
-	ROLE_REQUEST, /* for the answer of a file system's server */
-	ROLE_POLL,
-	ROLE_SLEEP,
-	ROLE_CHILD,
-	ROLE_FUTEX,
-	ROLE_SIGNAL,
-	ROLE_GRACE_PERIOD, /* of RCU: a kernel lock that no one thread holds */
+enum wait_purpose {
+	PURPOSE_OTHER,
+	PURPOSE_ACCEPT,
+	PURPOSE_CONNECT,
+	PURPOSE_RECEIVE, /* from a socket, pipe, terminal, eventfd or message queue */
+	PURPOSE_SEND,    /* to one of those, which is full */
+	PURPOSE_REQUEST, /* for the answer of a file system's server */
+	PURPOSE_POLL,
+	PURPOSE_SLEEP,
+	PURPOSE_CHILD,
+	PURPOSE_FUTEX,
+	PURPOSE_SIGNAL,
+	PURPOSE_GRACE_PERIOD, /* of RCU: a kernel lock that no one thread holds */
 };
 
 struct wait_meaning {
 	enum wait_reason reason : 8;
-	enum wait_role role : 8;
+	enum wait_purpose purpose : 8;
 };
 
 struct wait_meaning read_wait_stack(struct frames kernel, struct pattern_cache *cache);

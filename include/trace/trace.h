@@ -96,7 +96,8 @@ bool trace_keeps_wait(struct trace *trace, const struct interval *interval);
 
 /* What a stack means. These are cached, and callable at any time. */
 enum wait_reason trace_reason(struct trace *trace, stack_id stack, enum task_state task_state);
-enum wait_role trace_wait_role(struct trace *trace, stack_id stack, enum task_state task_state);
+enum wait_purpose trace_wait_purpose(struct trace *trace, stack_id stack,
+                                     enum task_state task_state);
 enum wake_cause trace_wake_cause(struct trace *trace, const struct waker *waker);
 
 /* A thread's last cgroup, or NULL. */

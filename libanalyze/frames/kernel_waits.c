@@ -11,7 +11,7 @@
 struct wait_function {
 	const char *pattern;
 	enum wait_reason reason;
-	enum wait_role role;
+	enum wait_purpose purpose;
 	uint32_t overrides; /* the reasons of inner frames that this caller knows better than */
 };
 
@@ -20,16 +20,16 @@ struct wait_function {
  * name. Rows without any are for older kernels, and for modules that those had not loaded.
  */
 static const struct wait_function wait_functions[] = {
-	{"futex_*", REASON_FUTEX, ROLE_FUTEX},                  /* 6.1-7.3 */
-	{"do_futex", REASON_FUTEX, ROLE_FUTEX},                 /* 6.1-7.3 */
-	{"sys_futex*", REASON_FUTEX, ROLE_FUTEX},               /* 6.1-7.3 */
-	{"rt_mutex_wait_proxy_lock", REASON_FUTEX, ROLE_FUTEX}, /* 6.1-7.3 */
+	{"futex_*", REASON_FUTEX, PURPOSE_FUTEX},                  /* 6.1-7.3 */
+	{"do_futex", REASON_FUTEX, PURPOSE_FUTEX},                 /* 6.1-7.3 */
+	{"sys_futex*", REASON_FUTEX, PURPOSE_FUTEX},               /* 6.1-7.3 */
+	{"rt_mutex_wait_proxy_lock", REASON_FUTEX, PURPOSE_FUTEX}, /* 6.1-7.3 */
 
-	{"do_nanosleep", REASON_SLEEP, ROLE_SLEEP},         /* 6.1-7.3 */
-	{"hrtimer_nanosleep*", REASON_SLEEP, ROLE_SLEEP},   /* 6.1-7.3 */
-	{"do_cpu_nanosleep", REASON_SLEEP, ROLE_SLEEP},     /* 6.1-7.3 */
-	{"alarmtimer_do_nsleep", REASON_SLEEP, ROLE_SLEEP}, /* 6.1-6.12 */
-	{"timerfd_read*", REASON_SLEEP, ROLE_SLEEP},        /* 6.1-7.3 */
+	{"do_nanosleep", REASON_SLEEP, PURPOSE_SLEEP},         /* 6.1-7.3 */
+	{"hrtimer_nanosleep*", REASON_SLEEP, PURPOSE_SLEEP},   /* 6.1-7.3 */
+	{"do_cpu_nanosleep", REASON_SLEEP, PURPOSE_SLEEP},     /* 6.1-7.3 */
+	{"alarmtimer_do_nsleep", REASON_SLEEP, PURPOSE_SLEEP}, /* 6.1-6.12 */
+	{"timerfd_read*", REASON_SLEEP, PURPOSE_SLEEP},        /* 6.1-7.3 */
 	/* A driver that sleeps is in the middle of some work. */
 	{"msleep*", REASON_SLEEP},       /* 6.1-7.3 */
 	{"usleep_range*", REASON_SLEEP}, /* 6.1-7.3 */
@@ -69,67 +69,67 @@ static const struct wait_function wait_functions[] = {
 	{"raid5_get_active_stripe", REASON_DISK},
 	{"wait_barrier", REASON_DISK},
 
-	{"inet_csk_accept", REASON_NET, ROLE_ACCEPT},            /* 6.1-7.3 */
-	{"inet_accept", REASON_NET, ROLE_ACCEPT},                /* 6.1-7.3 */
-	{"unix_accept", REASON_NET, ROLE_ACCEPT},                /* 6.1-7.3 */
-	{"inet_stream_connect", REASON_NET, ROLE_CONNECT},       /* 6.1-7.3 */
-	{"unix_stream_connect", REASON_NET, ROLE_CONNECT},       /* 6.1-7.3 */
-	{"sk_wait_data", REASON_NET, ROLE_RECEIVE},              /* 6.1-7.3 */
-	{"skb_wait_for_more_packets", REASON_NET, ROLE_RECEIVE}, /* 6.1-7.3 */
-	{"sock_recvmsg*", REASON_NET, ROLE_RECEIVE},             /* 6.1-7.3 */
-	{"sock_read_iter", REASON_NET, ROLE_RECEIVE},            /* 6.1-7.3 */
-	{"tcp_recvmsg*", REASON_NET, ROLE_RECEIVE},              /* 6.1-7.3 */
-	{"unix_stream_read_generic", REASON_NET, ROLE_RECEIVE},  /* 6.1-7.3 */
-	{"unix_stream_data_wait", REASON_NET, ROLE_RECEIVE},
-	{"sk_stream_wait_memory", REASON_NET, ROLE_SEND}, /* 6.1-7.3 */
-	{"sock_alloc_send_pskb", REASON_NET, ROLE_SEND},  /* 6.1-7.3 */
-	{"sock_sendmsg*", REASON_NET, ROLE_SEND},         /* 6.1-7.3 */
-	{"sock_write_iter", REASON_NET, ROLE_SEND},       /* 6.1-7.3 */
-	{"tcp_sendmsg*", REASON_NET, ROLE_SEND},          /* 6.1-7.3 */
-	{"unix_dgram_sendmsg", REASON_NET, ROLE_SEND},    /* 6.1-7.3 */
-	{"sk_stream_wait_*", REASON_NET},                 /* 6.1-7.3 */
-	{"tcp_*", REASON_NET},                            /* 6.1-7.3 */
-	{"udp_*", REASON_NET},                            /* 6.1-7.3 */
-	{"unix_*", REASON_NET},                           /* 6.1-7.3 */
-	{"rpc_wait_bit_killable", REASON_NET, ROLE_REQUEST},
+	{"inet_csk_accept", REASON_NET, PURPOSE_ACCEPT},            /* 6.1-7.3 */
+	{"inet_accept", REASON_NET, PURPOSE_ACCEPT},                /* 6.1-7.3 */
+	{"unix_accept", REASON_NET, PURPOSE_ACCEPT},                /* 6.1-7.3 */
+	{"inet_stream_connect", REASON_NET, PURPOSE_CONNECT},       /* 6.1-7.3 */
+	{"unix_stream_connect", REASON_NET, PURPOSE_CONNECT},       /* 6.1-7.3 */
+	{"sk_wait_data", REASON_NET, PURPOSE_RECEIVE},              /* 6.1-7.3 */
+	{"skb_wait_for_more_packets", REASON_NET, PURPOSE_RECEIVE}, /* 6.1-7.3 */
+	{"sock_recvmsg*", REASON_NET, PURPOSE_RECEIVE},             /* 6.1-7.3 */
+	{"sock_read_iter", REASON_NET, PURPOSE_RECEIVE},            /* 6.1-7.3 */
+	{"tcp_recvmsg*", REASON_NET, PURPOSE_RECEIVE},              /* 6.1-7.3 */
+	{"unix_stream_read_generic", REASON_NET, PURPOSE_RECEIVE},  /* 6.1-7.3 */
+	{"unix_stream_data_wait", REASON_NET, PURPOSE_RECEIVE},
+	{"sk_stream_wait_memory", REASON_NET, PURPOSE_SEND}, /* 6.1-7.3 */
+	{"sock_alloc_send_pskb", REASON_NET, PURPOSE_SEND},  /* 6.1-7.3 */
+	{"sock_sendmsg*", REASON_NET, PURPOSE_SEND},         /* 6.1-7.3 */
+	{"sock_write_iter", REASON_NET, PURPOSE_SEND},       /* 6.1-7.3 */
+	{"tcp_sendmsg*", REASON_NET, PURPOSE_SEND},          /* 6.1-7.3 */
+	{"unix_dgram_sendmsg", REASON_NET, PURPOSE_SEND},    /* 6.1-7.3 */
+	{"sk_stream_wait_*", REASON_NET},                    /* 6.1-7.3 */
+	{"tcp_*", REASON_NET},                               /* 6.1-7.3 */
+	{"udp_*", REASON_NET},                               /* 6.1-7.3 */
+	{"unix_*", REASON_NET},                              /* 6.1-7.3 */
+	{"rpc_wait_bit_killable", REASON_NET, PURPOSE_REQUEST},
 	/* These file systems wait for pages as local ones do, but a server fills them. */
-	{"nfs_*", REASON_NET, ROLE_REQUEST, DISK_ONLY},  /* 6.1-6.12 */
-	{"nfs4_*", REASON_NET, ROLE_REQUEST, DISK_ONLY}, /* 6.12 */
-	{"cifs_*", REASON_NET, ROLE_REQUEST, DISK_ONLY},
-	{"ceph_*", REASON_NET, ROLE_REQUEST, DISK_ONLY},
-	{"v9fs_*", REASON_NET, ROLE_REQUEST, DISK_ONLY},
+	{"nfs_*", REASON_NET, PURPOSE_REQUEST, DISK_ONLY},  /* 6.1-6.12 */
+	{"nfs4_*", REASON_NET, PURPOSE_REQUEST, DISK_ONLY}, /* 6.12 */
+	{"cifs_*", REASON_NET, PURPOSE_REQUEST, DISK_ONLY},
+	{"ceph_*", REASON_NET, PURPOSE_REQUEST, DISK_ONLY},
+	{"v9fs_*", REASON_NET, PURPOSE_REQUEST, DISK_ONLY},
 
-	{"pipe_read", REASON_PIPE, ROLE_RECEIVE},          /* 6.1-6.12 */
-	{"anon_pipe_read", REASON_PIPE, ROLE_RECEIVE},     /* 7.3 */
-	{"pipe_wait_readable", REASON_PIPE, ROLE_RECEIVE}, /* 6.1-7.3 */
-	{"pipe_write", REASON_PIPE, ROLE_SEND},            /* 6.1-6.12 */
-	{"anon_pipe_write", REASON_PIPE, ROLE_SEND},       /* 7.3 */
-	{"pipe_wait_writable", REASON_PIPE, ROLE_SEND},    /* 6.1-7.3 */
-	{"fifo_open", REASON_PIPE, ROLE_ACCEPT},           /* 6.1-7.3 */
+	{"pipe_read", REASON_PIPE, PURPOSE_RECEIVE},          /* 6.1-6.12 */
+	{"anon_pipe_read", REASON_PIPE, PURPOSE_RECEIVE},     /* 7.3 */
+	{"pipe_wait_readable", REASON_PIPE, PURPOSE_RECEIVE}, /* 6.1-7.3 */
+	{"pipe_write", REASON_PIPE, PURPOSE_SEND},            /* 6.1-6.12 */
+	{"anon_pipe_write", REASON_PIPE, PURPOSE_SEND},       /* 7.3 */
+	{"pipe_wait_writable", REASON_PIPE, PURPOSE_SEND},    /* 6.1-7.3 */
+	{"fifo_open", REASON_PIPE, PURPOSE_ACCEPT},           /* 6.1-7.3 */
 	{"pipe_wait", REASON_PIPE},
 	{"fifo_*", REASON_PIPE}, /* 6.1-7.3 */
 
-	{"ep_poll", REASON_POLL, ROLE_POLL},
-	{"do_epoll_*", REASON_POLL, ROLE_POLL},  /* 6.1-7.3 */
-	{"sys_epoll_*", REASON_POLL, ROLE_POLL}, /* 6.1-7.3 */
-	{"do_poll", REASON_POLL, ROLE_POLL},
-	{"sys_poll", REASON_POLL, ROLE_POLL},        /* 6.1-7.3 */
-	{"sys_ppoll", REASON_POLL, ROLE_POLL},       /* 6.1-7.3 */
-	{"do_select", REASON_POLL, ROLE_POLL},       /* 6.1-7.3 */
-	{"core_sys_select", REASON_POLL, ROLE_POLL}, /* 6.1-7.3 */
-	{"poll_schedule_timeout", REASON_POLL, ROLE_POLL},
-	{"io_cqring_wait*", REASON_POLL, ROLE_POLL}, /* 6.12-7.3 */
-	{"read_events", REASON_POLL, ROLE_POLL},     /* 6.1-6.12 */
-	{"do_io_getevents", REASON_POLL, ROLE_POLL}, /* 6.1-7.3 */
-	{"inotify_read", REASON_POLL, ROLE_POLL},    /* 6.1-7.3 */
-	{"fanotify_read", REASON_POLL, ROLE_POLL},   /* 6.1-7.3 */
+	{"ep_poll", REASON_POLL, PURPOSE_POLL},
+	{"do_epoll_*", REASON_POLL, PURPOSE_POLL},  /* 6.1-7.3 */
+	{"sys_epoll_*", REASON_POLL, PURPOSE_POLL}, /* 6.1-7.3 */
+	{"do_poll", REASON_POLL, PURPOSE_POLL},
+	{"sys_poll", REASON_POLL, PURPOSE_POLL},        /* 6.1-7.3 */
+	{"sys_ppoll", REASON_POLL, PURPOSE_POLL},       /* 6.1-7.3 */
+	{"do_select", REASON_POLL, PURPOSE_POLL},       /* 6.1-7.3 */
+	{"core_sys_select", REASON_POLL, PURPOSE_POLL}, /* 6.1-7.3 */
+	{"poll_schedule_timeout", REASON_POLL, PURPOSE_POLL},
+	{"io_cqring_wait*", REASON_POLL, PURPOSE_POLL}, /* 6.12-7.3 */
+	{"read_events", REASON_POLL, PURPOSE_POLL},     /* 6.1-6.12 */
+	{"do_io_getevents", REASON_POLL, PURPOSE_POLL}, /* 6.1-7.3 */
+	{"inotify_read", REASON_POLL, PURPOSE_POLL},    /* 6.1-7.3 */
+	{"fanotify_read", REASON_POLL, PURPOSE_POLL},   /* 6.1-7.3 */
 
-	{"do_wait", REASON_CHILD, ROLE_CHILD},      /* 6.1-7.3 */
-	{"kernel_wait*", REASON_CHILD, ROLE_CHILD}, /* 6.1-7.3 */
-	{"sys_wait4", REASON_CHILD, ROLE_CHILD},    /* 6.1-7.3 */
-	{"sys_waitid", REASON_CHILD, ROLE_CHILD},   /* 6.1-7.3 */
-	{"wait_for_vfork_done", REASON_CHILD, ROLE_CHILD},
-	{"sys_vfork", REASON_CHILD, ROLE_CHILD}, /* 6.1-7.3 */
+	{"do_wait", REASON_CHILD, PURPOSE_CHILD},      /* 6.1-7.3 */
+	{"kernel_wait*", REASON_CHILD, PURPOSE_CHILD}, /* 6.1-7.3 */
+	{"sys_wait4", REASON_CHILD, PURPOSE_CHILD},    /* 6.1-7.3 */
+	{"sys_waitid", REASON_CHILD, PURPOSE_CHILD},   /* 6.1-7.3 */
+	{"wait_for_vfork_done", REASON_CHILD, PURPOSE_CHILD},
+	{"sys_vfork", REASON_CHILD, PURPOSE_CHILD}, /* 6.1-7.3 */
 
 	{"handle_mm_fault", REASON_FAULT},    /* 6.1-7.3 */
 	{"handle_userfault", REASON_FAULT},   /* 6.1-7.3 */
@@ -167,13 +167,13 @@ static const struct wait_function wait_functions[] = {
 	{"lock_sock*", REASON_KERNEL_LOCK},        /* 6.1-7.3 */
 	{"vma_start_write*", REASON_KERNEL_LOCK},  /* 7.3 */
 	{"vma_enter_locked", REASON_KERNEL_LOCK},
-	{"vma_start_exclude_readers", REASON_KERNEL_LOCK},            /* 7.3 */
-	{"btrfs_tree_lock*", REASON_KERNEL_LOCK},                     /* 7.3 */
-	{"btrfs_tree_read_lock*", REASON_KERNEL_LOCK},                /* 7.3 */
-	{"synchronize_rcu*", REASON_KERNEL_LOCK, ROLE_GRACE_PERIOD},  /* 6.1-7.3 */
-	{"synchronize_srcu*", REASON_KERNEL_LOCK, ROLE_GRACE_PERIOD}, /* 6.1-7.3 */
-	{"wait_rcu_gp", REASON_KERNEL_LOCK, ROLE_GRACE_PERIOD},       /* 6.1-7.3 */
-	{"rcu_barrier", REASON_KERNEL_LOCK, ROLE_GRACE_PERIOD},       /* 6.1-7.3 */
+	{"vma_start_exclude_readers", REASON_KERNEL_LOCK},               /* 7.3 */
+	{"btrfs_tree_lock*", REASON_KERNEL_LOCK},                        /* 7.3 */
+	{"btrfs_tree_read_lock*", REASON_KERNEL_LOCK},                   /* 7.3 */
+	{"synchronize_rcu*", REASON_KERNEL_LOCK, PURPOSE_GRACE_PERIOD},  /* 6.1-7.3 */
+	{"synchronize_srcu*", REASON_KERNEL_LOCK, PURPOSE_GRACE_PERIOD}, /* 6.1-7.3 */
+	{"wait_rcu_gp", REASON_KERNEL_LOCK, PURPOSE_GRACE_PERIOD},       /* 6.1-7.3 */
+	{"rcu_barrier", REASON_KERNEL_LOCK, PURPOSE_GRACE_PERIOD},       /* 6.1-7.3 */
 
 	{"locks_lock_*", REASON_FILE_LOCK}, /* 6.1-7.3 */
 	{"fcntl_setlk*", REASON_FILE_LOCK}, /* 6.1-7.3 */
@@ -182,33 +182,33 @@ static const struct wait_function wait_functions[] = {
 	{"nlmclnt_lock", REASON_FILE_LOCK},
 	{"nfs4_retry_setlk", REASON_FILE_LOCK},
 
-	{"sys_pause", REASON_SIGNAL, ROLE_SIGNAL},           /* 6.1-7.3 */
-	{"sigsuspend", REASON_SIGNAL, ROLE_SIGNAL},          /* 6.1-7.3 */
-	{"sys_rt_sigsuspend", REASON_SIGNAL, ROLE_SIGNAL},   /* 6.1-7.3 */
-	{"do_sigtimedwait", REASON_SIGNAL, ROLE_SIGNAL},     /* 6.1-7.3 */
-	{"sys_rt_sigtimedwait", REASON_SIGNAL, ROLE_SIGNAL}, /* 6.1-7.3 */
-	{"signalfd_read*", REASON_SIGNAL, ROLE_SIGNAL},      /* 6.1-7.3 */
-	{"signalfd_dequeue", REASON_SIGNAL, ROLE_SIGNAL},
+	{"sys_pause", REASON_SIGNAL, PURPOSE_SIGNAL},           /* 6.1-7.3 */
+	{"sigsuspend", REASON_SIGNAL, PURPOSE_SIGNAL},          /* 6.1-7.3 */
+	{"sys_rt_sigsuspend", REASON_SIGNAL, PURPOSE_SIGNAL},   /* 6.1-7.3 */
+	{"do_sigtimedwait", REASON_SIGNAL, PURPOSE_SIGNAL},     /* 6.1-7.3 */
+	{"sys_rt_sigtimedwait", REASON_SIGNAL, PURPOSE_SIGNAL}, /* 6.1-7.3 */
+	{"signalfd_read*", REASON_SIGNAL, PURPOSE_SIGNAL},      /* 6.1-7.3 */
+	{"signalfd_dequeue", REASON_SIGNAL, PURPOSE_SIGNAL},
 
-	{"do_msgrcv", REASON_IPC, ROLE_RECEIVE},          /* 6.1-7.3 */
-	{"do_mq_timedreceive", REASON_IPC, ROLE_RECEIVE}, /* 6.1-7.3 */
-	{"eventfd_read", REASON_IPC, ROLE_RECEIVE},       /* 6.1-7.3 */
-	{"fuse_dev_do_read", REASON_IPC, ROLE_RECEIVE},   /* 6.12-7.3 */
-	{"do_msgsnd", REASON_IPC, ROLE_SEND},             /* 6.1-7.3 */
-	{"ksys_msgsnd", REASON_IPC, ROLE_SEND},           /* 6.1-7.3 */
-	{"do_mq_timedsend", REASON_IPC, ROLE_SEND},       /* 6.1-7.3 */
-	{"eventfd_write", REASON_IPC, ROLE_SEND},         /* 6.1-7.3 */
-	{"do_semtimedop", REASON_IPC},                    /* 6.1-7.3 */
-	{"sys_semtimedop", REASON_IPC},                   /* 6.1-7.3 */
+	{"do_msgrcv", REASON_IPC, PURPOSE_RECEIVE},          /* 6.1-7.3 */
+	{"do_mq_timedreceive", REASON_IPC, PURPOSE_RECEIVE}, /* 6.1-7.3 */
+	{"eventfd_read", REASON_IPC, PURPOSE_RECEIVE},       /* 6.1-7.3 */
+	{"fuse_dev_do_read", REASON_IPC, PURPOSE_RECEIVE},   /* 6.12-7.3 */
+	{"do_msgsnd", REASON_IPC, PURPOSE_SEND},             /* 6.1-7.3 */
+	{"ksys_msgsnd", REASON_IPC, PURPOSE_SEND},           /* 6.1-7.3 */
+	{"do_mq_timedsend", REASON_IPC, PURPOSE_SEND},       /* 6.1-7.3 */
+	{"eventfd_write", REASON_IPC, PURPOSE_SEND},         /* 6.1-7.3 */
+	{"do_semtimedop", REASON_IPC},                       /* 6.1-7.3 */
+	{"sys_semtimedop", REASON_IPC},                      /* 6.1-7.3 */
 	/* A FUSE file system is another process. */
-	{"request_wait_answer", REASON_IPC, ROLE_REQUEST, DISK_ONLY}, /* 6.12-7.3 */
-	{"fuse_*", REASON_IPC, .overrides = DISK_ONLY},               /* 6.12-7.3 */
+	{"request_wait_answer", REASON_IPC, PURPOSE_REQUEST, DISK_ONLY}, /* 6.12-7.3 */
+	{"fuse_*", REASON_IPC, .overrides = DISK_ONLY},                  /* 6.12-7.3 */
 
-	{"n_tty_read", REASON_TTY, ROLE_RECEIVE},       /* 6.1-7.3 */
-	{"tty_read", REASON_TTY, ROLE_RECEIVE},         /* 6.1-7.3 */
-	{"n_tty_write", REASON_TTY, ROLE_SEND},         /* 6.1-7.3 */
-	{"tty_write", REASON_TTY, ROLE_SEND},           /* 6.1-7.3 */
-	{"tty_wait_until_sent", REASON_TTY, ROLE_SEND}, /* 6.1-7.3 */
+	{"n_tty_read", REASON_TTY, PURPOSE_RECEIVE},       /* 6.1-7.3 */
+	{"tty_read", REASON_TTY, PURPOSE_RECEIVE},         /* 6.1-7.3 */
+	{"n_tty_write", REASON_TTY, PURPOSE_SEND},         /* 6.1-7.3 */
+	{"tty_write", REASON_TTY, PURPOSE_SEND},           /* 6.1-7.3 */
+	{"tty_wait_until_sent", REASON_TTY, PURPOSE_SEND}, /* 6.1-7.3 */
 
 	/* A frozen cgroup, as in a paused container, leaves its threads in a state of sleep. */
 	{"do_freezer_trap", REASON_STOPPED}, /* 7.3 */
@@ -246,22 +246,22 @@ static bool is_vfork_wait(struct frames kernel)
 
 /*
  * The innermost known frame gives the reason, unless a caller overrides it. The outermost frame
- * with that reason gives the role: a Unix socket accepts by receiving.
+ * with that reason gives the purpose: a Unix socket accepts by receiving.
  */
 struct wait_meaning read_wait_stack(struct frames kernel, struct pattern_cache *cache)
 {
-	struct wait_meaning meaning = {REASON_NONE, ROLE_OTHER};
+	struct wait_meaning meaning = {REASON_NONE, PURPOSE_OTHER};
 	for (uint32_t depth = kernel.count; depth-- > 0;) {
 		const struct wait_function *row =
 			row_of_frame(PATTERN_TABLE(wait_functions), kernel.items[depth], cache);
 		if (!row)
 			continue;
 		if (meaning.reason == REASON_NONE || row->overrides >> meaning.reason & 1)
-			meaning = (struct wait_meaning){row->reason, row->role};
-		else if (row->reason == meaning.reason && row->role != ROLE_OTHER)
-			meaning.role = row->role;
+			meaning = (struct wait_meaning){row->reason, row->purpose};
+		else if (row->reason == meaning.reason && row->purpose != PURPOSE_OTHER)
+			meaning.purpose = row->purpose;
 	}
 	if (meaning.reason == REASON_NONE && is_vfork_wait(kernel))
-		return (struct wait_meaning){REASON_CHILD, ROLE_CHILD};
+		return (struct wait_meaning){REASON_CHILD, PURPOSE_CHILD};
 	return meaning;
 }

@@ -51,14 +51,14 @@ static const struct task_exit *if_it_fits(const struct task_exit *ending,
 const struct task_exit *exit_that_ended(const struct latest_exits *latest,
                                         const struct interval *first, struct wait_meaning meaning)
 {
-	if (meaning.role == ROLE_CHILD)
+	if (meaning.purpose == PURPOSE_CHILD)
 		return if_it_fits(&latest->of_child, first, CHILD_WAIT_DELAY_NS);
 	/* Builds and shells await SIGCHLD, or the end of the child's output. */
-	if (meaning.role == ROLE_POLL || meaning.role == ROLE_SIGNAL ||
-	    (meaning.role == ROLE_RECEIVE && meaning.reason == REASON_PIPE))
+	if (meaning.purpose == PURPOSE_POLL || meaning.purpose == PURPOSE_SIGNAL ||
+	    (meaning.purpose == PURPOSE_RECEIVE && meaning.reason == REASON_PIPE))
 		return if_it_fits(&latest->of_child, first, OTHER_WAIT_DELAY_NS);
 	/* A join. If its wakeup is there but names nobody, an unlock is the likelier cause. */
-	if (meaning.role == ROLE_FUTEX && first->state != STATE_BLOCKED)
+	if (meaning.purpose == PURPOSE_FUTEX && first->state != STATE_BLOCKED)
 		return if_it_fits(&latest->of_thread, first, OTHER_WAIT_DELAY_NS);
 	return NULL;
 }

@@ -12,7 +12,7 @@ struct wait_meaning meaning_of_wait(struct stack_meanings *meanings, struct stac
 {
 	enum wait_reason by_state = reason_of_task_state(task_state);
 	if (by_state != REASON_NONE || task_state == TASK_RUNNABLE || stack == NO_STACK)
-		return (struct wait_meaning){by_state, ROLE_OTHER};
+		return (struct wait_meaning){by_state, PURPOSE_OTHER};
 
 	struct stack_meaning *known = vec_slot(&meanings->by_stack, stack);
 	if (!known->has_wait)

@@ -47,9 +47,10 @@ enum wait_reason trace_reason(struct trace *trace, stack_id stack, enum task_sta
 	return meaning_of_wait(&trace->meanings, trace->stacks, stack, task_state).reason;
 }
 
-enum wait_role trace_wait_role(struct trace *trace, stack_id stack, enum task_state task_state)
+enum wait_purpose trace_wait_purpose(struct trace *trace, stack_id stack,
+                                     enum task_state task_state)
 {
-	return meaning_of_wait(&trace->meanings, trace->stacks, stack, task_state).role;
+	return meaning_of_wait(&trace->meanings, trace->stacks, stack, task_state).purpose;
 }
 
 enum wake_cause trace_wake_cause(struct trace *trace, const struct waker *waker)

@@ -99,10 +99,11 @@ static void note_wait(struct parties *parties, thread_id id, const struct past_i
 	struct trace *trace = parties->history->trace;
 	const struct waker *waker = history_waker(parties->history, wait);
 	enum wake_cause cause = trace_wake_cause(trace, waker);
-	bool accepts =
-		cause == WAKE_CONNECT
-			? trace_wait_role(trace, wait->stack, wait->task_state) != ROLE_CONNECT
-			: trace_wait_role(trace, wait->stack, wait->task_state) == ROLE_ACCEPT;
+	bool accepts = cause == WAKE_CONNECT
+	                       ? trace_wait_purpose(trace, wait->stack, wait->task_state) !=
+	                                 PURPOSE_CONNECT
+	                       : trace_wait_purpose(trace, wait->stack, wait->task_state) ==
+	                                 PURPOSE_ACCEPT;
 	parties->programs[parties->of_thread[id].program].accepts |= accepts;
 	if (!waker_is_thread(waker->kind) || cause == WAKE_EXIT ||
 	    wait->task_state != TASK_SLEEPING)

@@ -32,7 +32,8 @@ thread_id delays_awaited(struct delays *delays, const struct time_slice *slice)
 	    history_waker(delays->history, wait)->kind != WAKER_UNKNOWN)
 		return history_awaited(delays->history, wait);
 	/* An event loop waits in the same place with or without a request under way. */
-	if (trace_wait_role(delays->history->trace, wait->stack, wait->task_state) != ROLE_RECEIVE)
+	if (trace_wait_purpose(delays->history->trace, wait->stack, wait->task_state) !=
+	    PURPOSE_RECEIVE)
 		return NO_THREAD;
 	for (const struct past_interval *earlier = wait;
 	     earlier > first && wait - earlier < RECENT_INTERVALS;) {
@@ -46,7 +47,7 @@ thread_id delays_awaited(struct delays *delays, const struct time_slice *slice)
 }
 
 static enum sense sense_of_wake(struct delays *delays, const struct time_slice *slice,
-                                thread_id awaited, enum wait_role role)
+                                thread_id awaited, enum wait_purpose purpose)
 {
 	struct trace *trace = delays->history->trace;
 	if (delays->parties.of_thread[awaited].is_background)
@@ -58,14 +59,14 @@ static enum sense sense_of_wake(struct delays *delays, const struct time_slice *
 	bool is_kin = other->parent_pid == own->pid || other->pid == own->pid;
 	/* A server that forks copies of itself hears of their ends, but does not wait for them. */
 	const struct party *parties = delays->parties.of_thread;
-	if (cause == WAKE_EXIT && role == ROLE_POLL &&
+	if (cause == WAKE_EXIT && purpose == PURPOSE_POLL &&
 	    parties[awaited].program == parties[slice->thread].program)
 		return SENSE_IDLE;
-	if (role == ROLE_CHILD || (cause == WAKE_EXIT && is_kin))
+	if (purpose == PURPOSE_CHILD || (cause == WAKE_EXIT && is_kin))
 		return SENSE_CHILD;
-	if (role == ROLE_SEND || role == ROLE_CONNECT || role == ROLE_REQUEST)
+	if (purpose == PURPOSE_SEND || purpose == PURPOSE_CONNECT || purpose == PURPOSE_REQUEST)
 		return SENSE_REPLY;
-	return role != ROLE_ACCEPT && cause != WAKE_CONNECT &&
+	return purpose != PURPOSE_ACCEPT && cause != WAKE_CONNECT &&
 	                       parties_is_client(&delays->parties, slice->thread, awaited)
 	               ? SENSE_REPLY
 	               : SENSE_IDLE;
@@ -83,8 +84,8 @@ enum sense delays_sense(struct delays *delays, const struct time_slice *slice)
 		return SENSE_UNCERTAIN;
 
 	enum wait_reason reason = history_reason(delays->history, interval);
-	enum wait_role role =
-		trace_wait_role(delays->history->trace, interval->stack, interval->task_state);
+	enum wait_purpose purpose =
+		trace_wait_purpose(delays->history->trace, interval->stack, interval->task_state);
 	/* Lost records may hide any number of runs, so what began as a stall need not have lasted.
 	 */
 	bool is_doubtful = interval->state == STATE_UNCERTAIN &&
@@ -94,22 +95,22 @@ enum sense delays_sense(struct delays *delays, const struct time_slice *slice)
 	if (reason == REASON_DISK || reason == REASON_MEMORY || reason == REASON_FAULT ||
 	    reason == REASON_STOPPED)
 		return SENSE_STALL;
-	if (role == ROLE_GRACE_PERIOD || (reason == REASON_SLEEP && role != ROLE_SLEEP))
+	if (purpose == PURPOSE_GRACE_PERIOD || (reason == REASON_SLEEP && purpose != PURPOSE_SLEEP))
 		return SENSE_KERNEL_WORK;
 	if (reason == REASON_KERNEL_LOCK || reason == REASON_FILE_LOCK)
 		return SENSE_LOCK;
 	if (interval->task_state == TASK_UNINTERRUPTIBLE && reason != REASON_CHILD &&
-	    reason != REASON_IPC && role != ROLE_REQUEST)
+	    reason != REASON_IPC && purpose != PURPOSE_REQUEST)
 		return SENSE_UNEXPLAINED;
 
 	thread_id awaited = delays_awaited(delays, slice);
-	if (role == ROLE_REQUEST &&
+	if (purpose == PURPOSE_REQUEST &&
 	    (awaited == NO_THREAD || delays->parties.of_thread[awaited].is_background))
 		return SENSE_REMOTE;
 	if (awaited != NO_THREAD)
-		return sense_of_wake(delays, slice, awaited, role);
-	bool is_exchange = role == ROLE_SEND || role == ROLE_CONNECT ||
-	                   (role == ROLE_RECEIVE && !interval->is_open &&
+		return sense_of_wake(delays, slice, awaited, purpose);
+	bool is_exchange = purpose == PURPOSE_SEND || purpose == PURPOSE_CONNECT ||
+	                   (purpose == PURPOSE_RECEIVE && !interval->is_open &&
 	                    !parties_is_server(&delays->parties, slice->thread));
 	return reason == REASON_NET && is_exchange ? SENSE_REMOTE : SENSE_IDLE;
 }

@@ -155,14 +155,14 @@ static bool leads_idle_pool(const struct walk *walk, const struct route *route,
 	    parties[slice->thread].role != parties[walk->victim].role ||
 	    lock_index_identity(delays->locks, route->lock)->kind == LOCK_SESSION)
 		return false;
-	enum wait_role role = trace_wait_role(delays->history->trace, slice->interval->stack,
-	                                      slice->interval->task_state);
+	enum wait_purpose purpose = trace_wait_purpose(
+		delays->history->trace, slice->interval->stack, slice->interval->task_state);
 	thread_id waker = history_awaited(delays->history, slice->interval);
 	/* A socket may also bring the answer to a call that was made under the lock. */
-	return role == ROLE_ACCEPT ||
-	       (role == ROLE_RECEIVE &&
+	return purpose == PURPOSE_ACCEPT ||
+	       (purpose == PURPOSE_RECEIVE &&
 	        history_reason(delays->history, slice->interval) != REASON_NET) ||
-	       ((role == ROLE_RECEIVE || role == ROLE_POLL) && waker != NO_THREAD &&
+	       ((purpose == PURPOSE_RECEIVE || purpose == PURPOSE_POLL) && waker != NO_THREAD &&
 	        parties_is_client(&delays->parties, waker, slice->thread));
 }
 
@@ -177,9 +177,9 @@ static bool is_stuck(const struct walk *walk, const struct time_slice *slice)
 	     wait->is_open && earlier > first && wait - earlier < RECENT_INTERVALS;) {
 		thread_id waker = history_awaited(history, --earlier);
 		if (waker != NO_THREAD && waker != slice->thread && is_on_chain(walk, waker))
-			return trace_wait_role(history->trace, earlier->stack,
-			                       earlier->task_state) !=
-			       trace_wait_role(history->trace, wait->stack, wait->task_state);
+			return trace_wait_purpose(history->trace, earlier->stack,
+			                          earlier->task_state) !=
+			       trace_wait_purpose(history->trace, wait->stack, wait->task_state);
 	}
 	return false;
 }

@@ -130,9 +130,10 @@ static const char *frame_to_suggest(struct trace *trace, stack_id id)
 	struct stack stack = stacks_resolve(trace->stacks, id);
 	for (uint32_t i = 0; i < stack.kernel.count; i++) {
 		const struct frame *frame = stack.kernel.items[i];
-		enum wait_role role =
-			read_wait_stack((struct frames){&stack.kernel.items[i], 1}, NULL).role;
-		if (role != ROLE_OTHER && role != ROLE_FUTEX && !strstr(frame->function, "sys_"))
+		enum wait_purpose purpose =
+			read_wait_stack((struct frames){&stack.kernel.items[i], 1}, NULL).purpose;
+		if (purpose != PURPOSE_OTHER && purpose != PURPOSE_FUTEX &&
+		    !strstr(frame->function, "sys_"))
 			return frame->function;
 	}
 	for (uint32_t i = stack.user.count; i-- > 0;)

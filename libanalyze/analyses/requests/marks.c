@@ -1,7 +1,7 @@
 /* Requests as the times between two tracepoints of a thread. */
 #include "analyses/requests.h"
 
-enum { ROLE_IS_KNOWN = 1, ROLE_BEGINS = 2, ROLE_ENDS = 4 };
+enum { MARK_IS_KNOWN = 1, MARK_BEGINS = 2, MARK_ENDS = 4 };
 
 /* "probe_app:serve/call-graph=no/" is named by itself, by "probe_app:serve" and by "serve". */
 static bool names_source(const char *name, const struct event_source *source)
@@ -20,22 +20,22 @@ static void on_event(void *context, const struct event *event, thread_id current
 			thread->begins.count = 0;
 	if (!event_is_sample(event->kind) || current == NO_THREAD || event->time == NO_TIME)
 		return;
-	uint8_t *role = vec_slot(&marks->roles, event->source);
+	uint8_t *meaning = vec_slot(&marks->meanings, event->source);
 	const struct event_source *source = &marks->trace->info->sources.items[event->source];
-	if (!*role)
-		*role = ROLE_IS_KNOWN | names_source(marks->begin, source) * ROLE_BEGINS |
-		        names_source(marks->end, source) * ROLE_ENDS;
-	if (*role == ROLE_IS_KNOWN)
+	if (!*meaning)
+		*meaning = MARK_IS_KNOWN | names_source(marks->begin, source) * MARK_BEGINS |
+		           names_source(marks->end, source) * MARK_ENDS;
+	if (*meaning == MARK_IS_KNOWN)
 		return;
 
 	/* Like a return, an end belongs to the latest beginning. */
 	struct open_marks *open = vec_slot(&marks->threads, current);
-	if (*role & ROLE_ENDS && open->begins.count)
+	if (*meaning & MARK_ENDS && open->begins.count)
 		vec_push(&marks->requests.list,
 		         (struct request){.start = open->begins.items[--open->begins.count],
 		                          .end = event->time,
 		                          .thread = current});
-	if (*role & ROLE_BEGINS)
+	if (*meaning & MARK_BEGINS)
 		vec_push(&open->begins, event->time);
 }
 
@@ -49,7 +49,7 @@ void request_marks_deinit(struct request_marks *marks)
 	VEC_EACH (thread, &marks->threads)
 		vec_deinit(&thread->begins);
 	vec_deinit(&marks->threads);
-	vec_deinit(&marks->roles);
+	vec_deinit(&marks->meanings);
 	requests_deinit(&marks->requests);
 }
 

@@ -70,8 +70,8 @@ static void search_thread(struct kernel_search *search, thread_id thread)
 			add_if_spinning(search, slice, interval->stack);
 		} else if (slice_is_sleep(&slice) &&
 		           history_reason(history, interval) == REASON_KERNEL_LOCK &&
-		           trace_wait_role(history->trace, interval->stack, interval->task_state) !=
-		                   ROLE_GRACE_PERIOD) {
+		           trace_wait_purpose(history->trace, interval->stack,
+		                              interval->task_state) != PURPOSE_GRACE_PERIOD) {
 			enum lock_kind kind =
 				wait_table_kernel_lock(search->table, interval->stack)->lock.kind;
 			extend_wait(search,
