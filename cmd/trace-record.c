@@ -317,7 +317,7 @@ static const struct command command = {
 	.description =
 		"Runs perf record with what this machine has and the analyses need, until COMMAND\n"
 		"ends or Ctrl-C. Without -a or -p it records COMMAND alone. It passes on "
-                "COMMAND's\n"
+		"COMMAND's\n"
 		"exit status.\n",
 	.examples = "  trace-record -a -- sleep 10 && trace-report\n"
 		    "  trace-record -- ./server\n"

@@ -50,11 +50,11 @@ const char *runnable_cure(enum runnable_cause cause, bool is_real_time)
 {
 	static const char *const cures[RUNNABLE_CAUSE_COUNT] = {
 		[RUNNABLE_THROTTLED] = "raise or remove the cgroup's CPU limit (cpu.max, "
-	                               "limits.cpu), or use fewer threads",
+				       "limits.cpu), or use fewer threads",
 		[RUNNABLE_PINNED] = "widen the affinity or cpuset (taskset, cpuset.cpus), so that "
-	                            "the idle CPU is used",
+				    "the idle CPU is used",
 		[RUNNABLE_CONTENDED] = "add CPUs, or lower the weight of what is in front (nice, "
-	                               "cpu.weight), or move it",
+				       "cpu.weight), or move it",
 		[RUNNABLE_WAKING_CPU] =
 			"look at deep idle states, and at the load on the hypervisor",
 	};

@@ -132,8 +132,10 @@ static bool is_notable(const struct review *review, uint64_t ns, double share)
  */
 static bool is_state_notable(const struct review *review, enum thread_state state)
 {
-	uint64_t excused_ns = review->recorder_ns[state] + (state == STATE_UNSPLIT ? review->totals.until_exit_ns : 0);
-	return is_notable(review, review->totals.ns[state] - MIN(excused_ns, review->totals.ns[state]),
+	uint64_t excused_ns = review->recorder_ns[state] +
+	                      (state == STATE_UNSPLIT ? review->totals.until_exit_ns : 0);
+	return is_notable(review,
+	                  review->totals.ns[state] - MIN(excused_ns, review->totals.ns[state]),
 	                  state == STATE_UNSPLIT ? NOTABLE_UNSPLIT_SHARE : NOTABLE_SHARE);
 }
 

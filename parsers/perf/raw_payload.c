@@ -103,7 +103,8 @@ ALWAYS_INLINE struct slice copy_comm(const char *field, char **room)
 	return comm;
 }
 
-NEVER_INLINE bool read_string(struct slice whole, bool swapped, struct field field, struct slice *text)
+NEVER_INLINE bool read_string(struct slice whole, bool swapped, struct field field,
+                              struct slice *text)
 {
 	struct cursor payload = cursor_over(whole, swapped);
 	size_t offset = field.offset, length = field.size;

@@ -216,10 +216,11 @@ struct words recording_command(const struct recording_plan *plan,
 }
 
 /*
- * perf leaves the end of a large last batch in its compressor, and so loses it. Asking it for a sign
- * of life makes it empty its buffers, which keeps that batch small.
+ * perf leaves the end of a large last batch in its compressor, and so loses it. Asking it for a
+ * sign of life makes it empty its buffers, which keeps that batch small.
  */
-struct error *recording_run(struct recording_plan *plan, const struct recording_request *request, int *status)
+struct error *recording_run(struct recording_plan *plan, const struct recording_request *request,
+                            int *status)
 {
 	int ends[2];
 	bool prompts = plan->compresses && !request->ring_size && pipe2(ends, O_NONBLOCK) == 0;
@@ -228,7 +229,8 @@ struct error *recording_run(struct recording_plan *plan, const struct recording_
 		words_add(&plan->options, format_short("--control=fd:%d", ends[0]).text);
 	}
 	SCOPED(words) command = recording_command(plan, request);
-	struct error *error = program_run(&command, prompts ? &(struct prompting){ends[1], "ping\n"} : NULL, status);
+	struct error *error = program_run(
+		&command, prompts ? &(struct prompting){ends[1], "ping\n"} : NULL, status);
 	if (prompts) {
 		close(ends[0]);
 		close(ends[1]);

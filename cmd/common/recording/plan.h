@@ -38,7 +38,8 @@ struct error *recording_plan_try(struct recording_plan *plan,
                                  const struct recording_request *request);
 
 /* Runs perf to its end, and gives its status. Call signals_hold() first. */
-struct error *recording_run(struct recording_plan *plan, const struct recording_request *request, int *status);
+struct error *recording_run(struct recording_plan *plan, const struct recording_request *request,
+                            int *status);
 
 struct words recording_command(const struct recording_plan *plan,
                                const struct recording_request *request);

@@ -122,13 +122,17 @@ void signals_release(void)
 	sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
 }
 
-struct error *program_run(const struct words *command, const struct prompting *prompting, int *status)
+struct error *program_run(const struct words *command, const struct prompting *prompting,
+                          int *status)
 {
 	pid_t child = start(command, -1), ended = 0;
 	int outcome = 0;
 	while (child > 0 && (ended = waitpid(child, &outcome, WNOHANG)) == 0) {
-		int number = sigtimedwait(&held_signals, NULL, prompting ? &(struct timespec){.tv_nsec = PROMPT_INTERVAL_NS} : NULL);
-		if (number < 0 && prompting && write(prompting->pipe, prompting->line, strlen(prompting->line)) < 0)
+		int number = sigtimedwait(
+			&held_signals, NULL,
+			prompting ? &(struct timespec){.tv_nsec = PROMPT_INTERVAL_NS} : NULL);
+		if (number < 0 && prompting &&
+		    write(prompting->pipe, prompting->line, strlen(prompting->line)) < 0)
 			prompting = NULL;
 		/* perf finishes its file on SIGINT and SIGTERM, but not on SIGHUP. */
 		if (number > 0 && number != SIGCHLD)

@@ -42,4 +42,5 @@ struct prompting {
  * Runs a command on our own standard streams. The status is a shell's: 128 plus the signal, if one
  * ended it. Call signals_hold() first. `prompting` may be NULL.
  */
-struct error *program_run(const struct words *command, const struct prompting *prompting, int *status);
+struct error *program_run(const struct words *command, const struct prompting *prompting,
+                          int *status);

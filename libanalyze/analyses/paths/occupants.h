@@ -11,7 +11,7 @@ struct occupants {
 	struct interner keys;
 	VEC(struct occupant_tally) tallies; /* by key */
 	VEC(uint32_t)
-		key_of_thread; /* plus one; a shortcut for a thread that was simply in front */
+	key_of_thread; /* plus one; a shortcut for a thread that was simply in front */
 	struct runnable_split split;
 	uint64_t interrupted_ns;
 	struct interner handlers; /* pointers to their names */
