@@ -100,6 +100,13 @@ static bool is_json(struct slice text)
 	       slice_starts_with(skip_space(slice_from(text, 1)), "\"");
 }
 
+/* Chrome's format, which Perfetto and systrace export. The ftrace text is one string in it. */
+static bool is_trace_json(struct slice text)
+{
+	return is_json(text) && (slice_contains(text, "\"traceEvents\":") ||
+	                         slice_contains(text, "\"systemTraceEvents\":"));
+}
+
 static bool ends_in_count(struct slice line)
 {
 	size_t at = line.length;
@@ -229,6 +236,8 @@ static enum input_kind judge(struct slice head)
 	struct slice text = skip_space(head);
 	if (!text.length)
 		return head.length < SAMPLE_LENGTH / 2 ? INPUT_EMPTY : INPUT_OTHER_TEXT;
+	if (is_trace_json(text))
+		return INPUT_TRACE_JSON;
 	if ((is_xml(text) || is_html(text) || is_json(text)) && !opens_with_data(text))
 		return is_xml(text) ? INPUT_SVG : is_html(text) ? INPUT_HTML : INPUT_JSON;
 	if (memchr(head.data, '\0', MIN(head.length, OPENING_LENGTH)))
@@ -265,6 +274,8 @@ struct error *input_wrong_kind(const struct input *input, enum input_kind kind, 
 		[INPUT_COMPRESSED_ATRACE] = {"compressed atrace output", "run atrace without -z"},
 		[INPUT_PERFETTO] = {"a Perfetto trace",
 	                            "convert it to text with: traceconv systrace FILE trace.txt"},
+		[INPUT_TRACE_JSON] = {"a Perfetto or systrace trace in JSON",
+	                              "pipe in its ftrace text: jq -r .systemTraceEvents FILE |"},
 		[INPUT_HTML] = {"an HTML page", "if it is from systrace, run offcpu-fold first"},
 		[INPUT_SVG] = {"an SVG picture",
 	                       "flamesvg, fold-top, fold-diff and fold-filter read flame graphs"},
@@ -281,7 +292,8 @@ struct error *input_wrong_kind(const struct input *input, enum input_kind kind, 
 	if (kind == INPUT_EMPTY && input_damage(input))
 		return error_new("%s: cannot decompress it: %s", input_name(input),
 		                 input_damage(input));
-	if (kind == INPUT_TRACE_DAT || kind == INPUT_COMPRESSED_ATRACE || kind == INPUT_PERFETTO)
+	if (kind == INPUT_TRACE_DAT || kind == INPUT_COMPRESSED_ATRACE || kind == INPUT_PERFETTO ||
+	    kind == INPUT_TRACE_JSON)
 		return error_new("%s: is %s, which is not read directly; %s", input_name(input),
 		                 kinds[kind].what, kinds[kind].advice);
 	return error_new("%s: is %s, not %s; %s", input_name(input), kinds[kind].what, wanted,

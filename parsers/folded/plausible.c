@@ -5,13 +5,21 @@
 
 enum { ENOUGH_STACKS = 1000 };
 
-/* Padded columns, a label, or several numbers. A function or thread has none of these. */
+/* "Error: cannot open it", as when the stage before wrote its complaint into the pipe. */
+static bool is_message(struct slice name)
+{
+	struct slice label = slice_split(&name, ' ');
+	return name.length && slice_ends_with(label, ":") && memchr(name.data, ' ', name.length);
+}
+
+/* Padded columns, a label, attributes, or several numbers. A function or thread has none. */
 static bool looks_like_a_row(struct slice name)
 {
 	if (!name.length)
 		return false;
 	if (memchr(name.data, '\t', name.length) || memmem(name.data, name.length, "  ", 2) ||
-	    strchr(":=,", name.data[name.length - 1]))
+	    strchr(":=,", name.data[name.length - 1]) || memmem(name.data, name.length, "=\"", 2) ||
+	    is_message(name))
 		return true;
 	unsigned words = 0, numbers = 0;
 	while (name.length) {

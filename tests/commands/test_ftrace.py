@@ -335,13 +335,14 @@ def test_advice_is_in_the_recorders_terms(command, header, advice):
 @pytest.mark.parametrize("content, advice", [
     (b"\x17\x08Dtracing7\0" + bytes(50), "trace-cmd report -t FILE |"),
     (b"\x0a\x04\x40\x01\x50\x01" * 3, "traceconv systrace"),
+    ('{"traceEvents": [], "systemTraceEvents": "# tracer: nop"}', "jq -r .systemTraceEvents"),
     (b"TRACE:\n" + zlib.compress(one_wait().encode()), "without -z"),
     ("<!DOCTYPE html><html></html>", "no ftrace text"),
     ("# tracer: function_graph\n 1)   2.5 us    |  f();\n", "current_tracer"),
     ("# tracer: nop\n#\n", "no events"),
     (one_wait().replace("100.000", "100000"), "line 1: the trace's clock"),
     ("".join(line(0, APP, f"e{n}: x") for n in range(65537)), "65,536 kinds of event"),
-], ids=["dat", "perfetto", "atrace", "page", "graph", "empty", "counter", "limit"])
+], ids=["dat", "perfetto", "json", "atrace", "page", "graph", "empty", "counter", "limit"])
 def test_what_is_refused_says_why(content, advice):
     assert advice in run("thread-states", stdin=content, status=1).err
     run("flamesvg", stdin=content, status=1)

@@ -147,6 +147,7 @@ class TestPerfScript:
     ("@[\n    _$LT$a..B$u20$as$u20$c..D$GT$::run::h0123456789abcdef+4\n    read@GLIBC_2.2+1\n"
      "    Foo$$Lambda$C$.run+1\n]: 2\n", "Foo$$Lambda$C$.run;read@GLIBC_2.2;<a::B as c::D>::run 2"),
     ("^Cmain;work 5\n", "main;work 5"), ("main 5\nstd::vector<int, 3>::at 2\nworker 2 7\n", None),
+    ("GC: worker 5\n", None),
 ])
 def test_more_of_the_same_kinds(text, expected):
     result = run("fold-filter", "--strict", stdin=text)
@@ -163,6 +164,9 @@ def test_more_of_the_same_kinds(text, expected):
     ("2024-01-01 12:00:00 INFO took 12\n", "a table or a log"),
     ("1 2\n3 4\n", "a table or a log"),
     ("It rained; we left at 5\n", "a table or a log"),
+    ("Error: failed to open perf.data: error 2\n", "a table or a log"),
+    ('Traceback:\n  File "a.py", line 3\nValueError: bad value 3\n', "a table or a log"),
+    ('requests{code="200"} 1027\nrequests{code="400"} 3\n', "a table or a log"),
     ("one\ntwo\nchapter 3\n", "a table or a log"),
 ])
 def test_what_is_no_profile_is_refused(command, text, cause):
