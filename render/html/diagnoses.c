@@ -6,7 +6,7 @@
 static void set_diagnosis_threads(struct json_object *topic, const struct diagnosis *diagnosis)
 {
 	struct json_object *roles = json_add_array(topic, "roles");
-	add_topic_role(roles, blamed(&diagnosis->cause)->thread, "culprit");
+	add_culprit_role(roles, &diagnosis->cause);
 	add_topic_role(roles, diagnosis->worst.victim.thread, "victim");
 	for (size_t i = 0; i < MIN(diagnosis->victims.count, HTML_MAX_VICTIMS); i++)
 		add_topic_role(roles, diagnosis->victims.items[i].thread, "victim");
@@ -44,7 +44,7 @@ static void fill_diagnosis(struct json_object *topic, const struct html_report *
 		append_actor(&line, diagnosis->victims.items[i].actor);
 		add_topic_share(shares, &line, diagnosis->victims.items[i].delay_ns);
 	}
-	set_culprit_stack(topic, blamed(cause));
+	set_culprit_stack(topic, cause);
 	struct json_object *notes = json_add_array(topic, "notes");
 	buffer_puts(&line, cause_cure(cause));
 	add_topic_note(notes, "Cure", &line);

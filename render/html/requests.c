@@ -22,7 +22,7 @@ static void set_causes(struct json_object *topic, const struct slow_request *req
 			buffer_printf(&line, " (%s times)", format_count(cause->count).text);
 		add_topic_share(shares, &line, cause->delay_ns);
 		if (cause->delay_ns >= request->ns / LEAST_PART)
-			add_topic_role(roles, blamed(cause)->thread, "culprit");
+			add_culprit_role(roles, cause);
 	}
 }
 
@@ -43,7 +43,7 @@ static void fill_request(struct json_object *topic, const struct slow_request *r
 	json_set_text(topic, "next", NULL);
 	set_topic_moment(topic, request->thread, request->start, request->start + request->ns);
 	set_causes(topic, request);
-	set_culprit_stack(topic, blamed(largest));
+	set_culprit_stack(topic, largest);
 
 	struct json_object *notes = json_add_array(topic, "notes");
 	append_actor(&line, request->actor);

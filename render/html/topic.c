@@ -42,14 +42,25 @@ void set_topic_moment(struct json_object *topic, thread_id thread, uint64_t star
 	json_set(topic, "moment", moment);
 }
 
-const struct culprit *blamed(const struct cause *cause)
+/* A limit is to blame for throttling, and not the thread that ran into it. */
+static const struct culprit *blamed(const struct cause *cause)
 {
 	static const struct culprit nobody = {.thread = NO_THREAD};
 	return cause->kind == CAUSE_THROTTLED ? &nobody : &cause->culprit;
 }
 
-void set_culprit_stack(struct json_object *topic, const struct culprit *culprit)
+/* A hang names the thread that waits, and not the one that keeps it waiting. */
+void add_culprit_role(struct json_object *roles, const struct cause *cause)
 {
+	add_topic_role(roles, blamed(cause)->thread,
+	               cause->kind == CAUSE_HANG ? "stuck" : "culprit");
+}
+
+void set_culprit_stack(struct json_object *topic, const struct cause *cause)
+{
+	const struct culprit *culprit = blamed(cause);
+	json_set_text(topic, "stackTitle",
+	              cause->kind == CAUSE_HANG ? "Where it is stuck" : "The culprit's stack");
 	struct json_object *stack = json_add_array(topic, "stack");
 	for (uint32_t i = culprit->stack_depth; i--;)
 		json_append(stack, json_text(culprit->stack[i]));

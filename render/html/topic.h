@@ -14,10 +14,8 @@ void add_topic_note(struct json_object *notes, const char *title, struct buffer 
 void add_topic_role(struct json_object *roles, thread_id thread, const char *name);
 
 void set_topic_moment(struct json_object *topic, thread_id thread, uint64_t start, uint64_t end);
-void set_culprit_stack(struct json_object *topic, const struct culprit *culprit);
-
-/* A limit is to blame for throttling, and not the thread that ran into it. */
-const struct culprit *blamed(const struct cause *cause);
+void add_culprit_role(struct json_object *roles, const struct cause *cause);
+void set_culprit_stack(struct json_object *topic, const struct cause *cause);
 
 /* Adds a section below the topics, and returns its list of shares. */
 struct json_object *add_overview(struct json_object *data, const char *title, struct buffer *note);

@@ -84,6 +84,24 @@ test("a throttled cgroup is marked, and the thread that used its CPU is not blam
     );
   }));
 
+test("with room for two rows, a diagnosis shows its culprit and its worst victim", () =>
+  using(incident("flock"), async () => {
+    await page.setViewportSize({ width: 1400, height: 280 });
+    await page.reload();
+    const room = await page.locator(".names").boundingBox();
+    for (const name of ["backup", "updater-b"]) {
+      const { y, height } = await report.row(name).boundingBox();
+      assert.ok(y >= room.y && y + height <= room.y + room.height, name);
+    }
+  }));
+
+test("the thread that hangs is not called the culprit", () =>
+  using(synthetic("stopped"), async () => {
+    assert.ok((await report.rows()).includes("app:stuck"));
+    assert.match(await report.text(".topic-body"), /Where it is stuck.*serve/);
+    assert.doesNotMatch(await report.text(".topic"), /culprit/);
+  }));
+
 test("each slow request opens on the timeline, with the causes that the command gives", () => {
   const options = [
     "--requests",
@@ -275,6 +293,32 @@ test("the page follows the window's width and the dark theme", () =>
       );
       assert.equal(overflowing.length, 0);
     }
+  }));
+
+test("at any width, names and histograms are in sight whole", () =>
+  using(incident("flock"), async () => {
+    await page.click("button[value=latency]");
+    for (const width of [380, 620, 760, 920, 1100, 1300]) {
+      await page.setViewportSize({ width, height: 900 });
+      const cut = await page.$$eval(".panel, .row.thread .row-name", (parts) =>
+        parts.filter((part) => part.scrollWidth > part.clientWidth).map((part) => part.className),
+      );
+      assert.deepEqual(cut, [], `${cut} at ${width} px`);
+    }
+  }));
+
+test("a narrow axis tells the time, even where the range's length would cover it", () =>
+  using(synthetic("chain"), async () => {
+    await page.setViewportSize({ width: 380, height: 900 });
+    await page.goto(`${page.url()}#time=100.002,100.098&range=100.03,100.08`);
+    await report.until(() => document.querySelector("canvas").width < 300);
+    const written = await page.evaluate(() => {
+      const texts = [];
+      document.querySelector("canvas").getContext("2d").fillText = (text) => texts.push(text);
+      document.querySelector(".tracks").dispatchEvent(new Event("scroll"));
+      return texts;
+    });
+    assert.ok(written.includes("100.05"), written.join());
   }));
 
 // Node 18 has no hook for the end of a file's tests.

@@ -20,13 +20,16 @@ CHAIN = """0 cpu0 sw idle R>app / 0 cpu1 sw idle R>db / 0 cpu2 sw idle R>disk
 HOSTILE = f"""thread a comm="</script><b>" cgroup=/<i>
               0 sw idle R>a / 10 sw a S>idle [main;{MARKUP.replace(" ", "+")}]
               900 idle wakes a / 910 sw idle R>a / 1000 sw a S>idle"""
+STOPPED = """0 cpu0 sw idle R>app / 1000 cpu0 sw app T>idle [main;serve]
+             500000 cpu1 sw idle R>other"""
 
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     """The script finds each synthetic capture's arguments in a file of its name."""
     scratch = tmp_path_factory.mktemp("pages")
-    captures = {"chain": Capture(CHAIN), "hostile": Capture(HOSTILE), "dense": dense_capture()}
+    captures = {"chain": Capture(CHAIN), "hostile": Capture(HOSTILE), "dense": dense_capture(),
+                "stopped": Capture(STOPPED)}
     for name, capture in captures.items():
         arguments = capture.write(tmp_path_factory.mktemp(name))
         (scratch / name).write_text("\n".join(map(str, arguments)))

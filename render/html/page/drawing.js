@@ -314,13 +314,16 @@ export class Drawing {
     const half = length ? pen.measureText(length).width / 2 + 6 : 0;
     const middle = Math.min(Math.max((left + right) / 2, half), this.width - half);
     if (length) this.#fill("accent", left, top, right - left, height, 0.18);
-    for (const { x, text } of ticks) {
-      const end = x + 4 + pen.measureText(text).width;
-      this.#fill("faint", x, top + height - 7, 1, 7);
-      if (end < this.width && (!length || end < middle - half || x > middle + half))
-        pen.fillText(text, x + 4, top + height / 2);
-    }
-    if (!length) return;
+    for (const { x } of ticks) this.#fill("faint", x, top + height - 7, 1, 7);
+    const labels = ticks
+      .map(({ x, text }) => ({ x, text, end: x + 4 + pen.measureText(text).width }))
+      .filter(({ end }) => end < this.width);
+    const beside = labels.filter(({ x, end }) => end < middle - half || x > middle + half);
+    // The toolbar has the range's length too, so it gives way to the last label.
+    const showsLength = length && beside.length;
+    for (const { x, text } of showsLength ? beside : labels)
+      pen.fillText(text, x + 4, top + height / 2);
+    if (!showsLength) return;
     this.#fill("accent", middle - half, top + 2, 2 * half, height - 4);
     pen.fillStyle = this.#colours.background;
     pen.fillText(length, middle - half + 6, top + height / 2 + 0.5);

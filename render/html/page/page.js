@@ -75,6 +75,10 @@ export class Page {
     );
   }
 
+  get #culprit() {
+    return [...this.roles].find(([, role]) => role === "culprit")?.[0];
+  }
+
   /** @param {Topic | undefined} topic */
   #rolesIn(topic) {
     /** @type {Map<Thread, string>} */
@@ -94,7 +98,7 @@ export class Page {
     const opening = this.report.opensOnFirst && !String(fields) ? this.#viewOf(first) : undefined;
     this.#adopt(opening ?? readPageView(this.capture, fields));
     this.#showPanel();
-    this.timeline.revealChain();
+    this.timeline.revealChain(opening && this.#culprit);
   }
 
   /**
@@ -247,7 +251,7 @@ export class Page {
   openTopic(topic) {
     this.timeline.scroller.scrollTop = 0;
     this.change(this.#viewOf(topic));
-    this.timeline.revealChain();
+    this.timeline.revealChain(this.#culprit);
   }
 
   /**

@@ -257,14 +257,17 @@ export class Timeline {
     this.draw();
   }
 
-  /** Brings the chosen slice's row in sight, and its waker's too if there is room. */
-  revealChain() {
-    const [own = -1, waker = -1] = this.page.chain.map(({ thread }) =>
-      this.rows.findIndex((row) => row.kind === "thread" && row.threads[0] === thread),
-    );
+  /**
+   * Brings the chosen slice's row in sight, and as far as there is room, the culprit's and the
+   * waker's.
+   * @param {Thread} [culprit]
+   */
+  revealChain(culprit) {
+    const indexOf = (/** @type {Thread | undefined} */ thread) =>
+      this.rows.findIndex((row) => row.kind === "thread" && row.threads[0] === thread);
+    const [own = -1, waker = -1] = this.page.chain.map(({ thread }) => indexOf(thread));
     if (own >= 0) this.cursor = own;
-    this.scrollToRow(waker);
-    this.scrollToRow(own);
+    for (const index of [waker, indexOf(culprit), own]) this.scrollToRow(index);
   }
 
   /**

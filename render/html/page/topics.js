@@ -22,6 +22,7 @@ import { button, commandLine, emptyNote, shareLine, stackList } from "./widgets.
  * @property {{text: string, ns: number}[]} shares
  * @property {number} shareCount
  * @property {{title: string, text: string}[]} notes
+ * @property {string} stackTitle
  * @property {string[]} stack the culprit's, innermost first
  * @property {string | null} site
  * @property {string | null} next
@@ -50,7 +51,8 @@ function shareList(shares) {
 }
 
 /** @param {Topic} topic */
-function topicBody({ moment, sharesTitle, shares, shareCount, notes, stack, site, next }) {
+function topicBody(topic) {
+  const { moment, sharesTitle, shares, shareCount, notes, stackTitle, stack, site, next } = topic;
   const body = html("div", "topic-body");
   if (!moment) body.append(html("p", "faint", "The timeline shows another capture."));
   if (shares.length) body.append(html("h3", "", sharesTitle), shareList(shares));
@@ -60,7 +62,7 @@ function topicBody({ moment, sharesTitle, shares, shareCount, notes, stack, site
     );
   if (stack.length) {
     const frames = stackList(stack, site ?? "", CULPRIT_FRAMES);
-    body.append(html("h3", "", "The culprit's stack"), frames);
+    body.append(html("h3", "", stackTitle), frames);
   }
   for (const { title, text } of notes) body.append(html("p", "", html("h3", "", title), text));
   if (next) body.append(commandLine(next));
