@@ -62,7 +62,7 @@ const struct absence *quotas_absence_after(const struct quotas *quotas, group_id
 uint32_t quotas_suspicion(struct quotas *quotas, group_id group, unsigned class);
 
 /* Notes that a CPU chose to idle for so long, with a member of the group in its queue. */
-void quotas_note_passing_over(struct quotas *quotas, group_id group, uint64_t start, uint64_t end);
+void quotas_note_passing_over(struct quotas *quotas, group_id id, uint64_t start, uint64_t end);
 
 /* Counts suspected time once for its group and CPU, however many threads it held back. */
 void quotas_count(struct quotas *quotas, uint32_t suspicion, int32_t cpu, uint64_t start,

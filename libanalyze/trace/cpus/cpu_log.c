@@ -29,13 +29,12 @@ static group_id note_standing(struct cpu_log *log, thread_id id, int32_t priorit
 {
 	const struct thread *thread = scheduler_thread(log->trace->scheduler, id);
 	struct thread_standings *own = vec_slot(&log->standings, id);
-	const struct standing *last =
-		own->list.count ? &own->list.items[own->list.count - 1] : NULL;
-	/* A thread that was only named in a payload has no pid yet, so its first group may change.
-	 */
-	if (last && last->priority == priority && last->cgroup == thread->cgroup &&
-	    own->list.count > 1)
-		return last->group;
+	/* A thread that only a payload has named has no pid yet, so its first group may change. */
+	if (own->list.count > 1) {
+		const struct standing *last = &own->list.items[own->list.count - 1];
+		if (last->priority == priority && last->cgroup == thread->cgroup)
+			return last->group;
+	}
 	group_id group = quotas_group(&log->quotas, thread, id);
 	if (!log->keeps_all)
 		vec_forget(&own->list, RECENT_STANDINGS);
