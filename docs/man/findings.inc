@@ -24,6 +24,9 @@ id in brackets.
 *no-lock-addresses*, *no-lock-events*, *no-file-events*
 	Futexes, kernel locks or file locks are told apart by their stacks only.
 
+*unanswered-requests*
+	A local server took a request and slept on it for the last second or more, perhaps for a lock.
+
 *unexplained-futex*, *retry-loops*, *tasks-not-threads*
 	Contention may be missed: futex waits, or sleeps that lengthen, may be for locks (from 100 ms);
 	goroutines, tokio or asyncio tasks, or virtual threads wait without blocking a thread.

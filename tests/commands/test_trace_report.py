@@ -268,6 +268,33 @@ def test_a_reply_that_never_comes(tmp_path, last_wait, is_stuck):
     assert ("stuck" in only["culprit"]["stack"]) == is_stuck
 
 
+def last_request(end=3000, client_wait=POLL, client_sleeps=1010.1, server_state="S", tid=900):
+    story = conversation(f"client tid={tid}", "server tid=500")
+    story.sleep("server", 1000.1, 1010, f"main;serve;{POLL}", cpu=1, waker="client",
+                by=f"main;{SEND}")
+    story.at(client_sleeps, f"cpu0 sw client S>idle [main;ask;{client_wait}]")
+    story.at(1012, f"cpu1 sw server {server_state}>idle [main;serve;{POLL}]")
+    return story.at(end, "cpu2 sw idle R>other")
+
+
+@pytest.mark.parametrize("story, is_unanswered", [
+    (last_request(), True),
+    (last_request(client_wait=RECEIVE), True),
+    (last_request(end=1900), False),
+    (last_request(client_wait=SLEEP), False),
+    (last_request(client_sleeps=1013), False),
+    (last_request(server_state="T"), False),
+    (last_request(tid=400), False),
+    (last_request().sleep("third", 5, 1011, POLL, cpu=3, waker="server", by=SEND), False),
+], ids=["poll", "read", "brief", "client not listening", "answer unseen", "stopped", "a reply",
+        "passed on"])
+def test_a_server_that_sleeps_on_a_request_forbids_an_all_clear(tmp_path, story, is_unanswered):
+    text = " ".join(run("trace-report", *story.write(tmp_path)).out.split())
+    assert ("[unanswered-requests]" in text) == ("cannot tell whether" in text) == is_unanswered
+    assert ("server (tid 500) had not answered client (tid 900) after 1.99 s" in text
+            ) == is_unanswered
+
+
 def test_threads_that_give_no_sign_are_idle(tmp_path):
     assert causes(*conversation("client", "server process=client").write(tmp_path)) == []
 

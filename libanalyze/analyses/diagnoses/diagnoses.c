@@ -1,6 +1,7 @@
 #include "model/needs.h"
 #include "notability.h"
 #include "overall.h"
+#include "unanswered.h"
 
 /* A larger history is read in part: each short interval that is read stands for those skipped. */
 enum { INTERVALS_READ = 1 << 17, LEAST_READ_OF_THREAD = 64 };
@@ -274,6 +275,7 @@ static void add_limits(struct examination *examination)
 		              format_duration(unexplained_ns).text);
 	size_t known = trace->findings->list.count;
 	lock_index_add_limits(delays->locks, delays->query, trace->findings);
+	report_unanswered_requests(delays, trace->findings);
 	capture->has_doubt =
 		unexplained_ns || trace->findings->list.count > known ||
 		capture->unknown_ns >
