@@ -112,7 +112,7 @@ static void examine_threads(struct examination *examination)
 		const struct thread_history *past = &history->threads.items[id];
 		if (!counts_as_victim(delays, id) || !past->intervals.count)
 			continue;
-		uint64_t read = MAX(past->intervals.count * INTERVALS_READ / intervals,
+		uint64_t read = MAX(past->intervals.count * INTERVALS_READ / MAX(intervals, 1),
 		                    LEAST_READ_OF_THREAD);
 		struct thread_totals totals = trace_thread_totals(history->trace, id);
 		examine_thread(examination, id,
