@@ -79,7 +79,7 @@ def test_a_frame_pointer_chain_that_stops_at_once_is_reported(tmp_path):
     scene.add_sample(0x1234, scene.load(library(tmp_path / "app", functions("leaf")))["leaf"])
     result = scene.fold()
     assert finding_ids(result) == ["shallow-stacks"]
-    assert "samples: app [" in result.err and "--call-graph dwarf" in result.err
+    assert "samples: app; " in result.err and "--call-graph dwarf" in result.err
 
 
 FP, LR, SP, PC = 29, 30, 31, 32
