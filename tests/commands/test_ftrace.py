@@ -81,6 +81,13 @@ class TestRealCaptures:
             assert sum(int(ours[row["tid"]][column]) for row in workload) == pytest.approx(
                 sum(int(row[column]) for row in workload), 0.03)
 
+    def test_kernel_stacks_alone_do_not_rule_out_a_mutex(self):
+        """`waiter` and `stats-reader` wait for mutexes, and the main thread joins the others."""
+        result = run("lock-report", FOLDER / "tracefs-stacks.txt.xz")
+        assert "[unexplained-futex]" in result.err
+        for thread in "waiter", "stats-reader":
+            assert re.search(rf"futex +{thread} .* may be a lock", result.out)
+
     def test_a_path_reaches_the_backend(self):
         folded = run("critical-path", "--comm", "^client$", "--format", "folded",
                      FOLDER / "tracefs-stacks.txt.xz").folded()

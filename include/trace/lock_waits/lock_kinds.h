@@ -31,7 +31,8 @@ struct stack_clues {
 	const struct runtime *host;
 	bool was_signalled, was_unlocked; /* the caller's: how some wait with this stack ended */
 	bool is_read;
-	bool is_blind; /* it names nothing beyond the primitive */
+	bool is_blind;       /* it names nothing beyond the primitive */
+	bool is_kernel_only; /* as ftrace records it, so all kinds of wait look alike */
 	bool has_program_frame;
 	bool has_own_futex; /* it is in a library that gives each waiter one */
 	bool ends_in_glibc; /* in its own code, not in syscall(2) on another's behalf */

@@ -99,7 +99,7 @@ void classify_futex_waits(struct wait_table *table)
 		}
 		/* Even unnamed, a place in the C library serves one kind of wait. */
 		struct stack_clues own = wait_table_clues(table, wait->stack);
-		if (wait->kind == LOCK_UNKNOWN && own.is_blind &&
+		if (wait->kind == LOCK_UNKNOWN && own.is_blind && !own.is_kernel_only &&
 		    (own.was_signalled || own.was_unlocked)) {
 			wait->kind = own.was_signalled ? LOCK_SIGNAL : LOCK_MUTEX;
 			wait->certainty = FROM_ARGUMENTS;

@@ -98,7 +98,7 @@ bool may_be_hidden_lock(struct wait_table *table, const struct lock_wait *wait)
 	 */
 	bool may_be_signal =
 		clues.ends_in_glibc && clues.has_unnamed_leaf && !clues.has_program_frame;
-	return clues.ends_in_raw_call || may_be_signal || clues.host ||
+	return clues.ends_in_raw_call || may_be_signal || clues.host || clues.is_kernel_only ||
 	       wait->ending != ENDED_BY_THREAD;
 }
 

@@ -103,6 +103,7 @@ static void read_leaf(struct frames user, struct user_code_cache *cache, struct 
 struct stack_clues read_stack_clues(struct stack stack, struct user_code_cache *cache)
 {
 	struct stack_clues clues = {.is_read = true, .is_blind = true};
+	clues.is_kernel_only = stack.kernel.count && !stack.user.count;
 	clues.as_sleeper = read_user_frames(stack.user, cache);
 	for (uint32_t i = 0; i < stack.user.count; i++) {
 		struct user_code code = read_user_code(stack.user.items[i], cache);
