@@ -12,6 +12,9 @@ struct arena {
 
 void arena_deinit(struct arena *arena);
 
+/* Takes over `other`'s allocations, and leaves it empty. */
+void arena_absorb(struct arena *arena, struct arena *other);
+
 /* Uninitialised, and aligned to 8. */
 void *arena_allocate(struct arena *arena, size_t size) __attribute__((returns_nonnull));
 

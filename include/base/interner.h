@@ -23,6 +23,12 @@ uint32_t intern(struct interner *interner, struct slice key);
 /* The same for several keys in turn, but faster: their cache misses overlap. */
 void intern_all(struct interner *interner, const struct slice *keys, size_t count, uint32_t *ids);
 
+/*
+ * Interns all of `other`'s keys without copying them, and leaves it empty. The memory of those that
+ * were known already is kept too. `ids` gets their ids here, by their ids there.
+ */
+void interner_absorb(struct interner *interner, struct interner *other, uint32_t *ids);
+
 /* Frees the table that finds ids by key. The next intern() builds it again. */
 void interner_seal(struct interner *interner);
 

@@ -59,7 +59,13 @@ void path_batch_flush(struct path_batch *batch);
 /* Adds all of `other`'s stacks. */
 void profile_merge(struct profile *profile, const struct profile *other);
 
-/* Likewise, where `renamed` has the id in `profile` for each of `other`'s names. */
+/*
+ * Likewise but faster, for profiles that keep no order. `other` is left empty, and `profile` keeps
+ * all its memory, so this is not for adding up many profiles.
+ */
+void profile_absorb(struct profile *profile, struct profile *other);
+
+/* Like profile_merge(), where `renamed` has the id in `profile` for each of `other`'s names. */
 void profile_merge_renamed(struct profile *profile, const struct profile *other,
                            const uint32_t *renamed);
 

@@ -19,6 +19,16 @@ void arena_deinit(struct arena *arena)
 	*arena = (struct arena){0};
 }
 
+void arena_absorb(struct arena *arena, struct arena *other)
+{
+	struct arena_block **oldest = &arena->blocks;
+	while (*oldest)
+		oldest = &(*oldest)->previous;
+	*oldest = other->blocks;
+	arena->allocated += other->allocated;
+	*other = (struct arena){0};
+}
+
 static void add_block(struct arena *arena, size_t needed)
 {
 	size_t size = MIN(arena->allocated + SMALLEST_BLOCK, LARGEST_BLOCK);

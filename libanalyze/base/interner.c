@@ -3,7 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { FIRST_SIZE = 64 };
+enum { FIRST_SIZE = 64, PREFETCH_DISTANCE = 16 };
 
 struct interner_slot {
 	uint32_t hash;
@@ -68,16 +68,26 @@ void interner_seal(struct interner *interner)
 	free(MOVE(interner->slots));
 }
 
+static bool has_room(const struct interner *interner, size_t more)
+{
+	return interner->slots && 2 * (interner->keys.count + more) <= interner->mask + 1;
+}
+
+static void fill_slot(struct interner *interner, struct interner_slot *slot, struct slice kept,
+                      uint32_t hash)
+{
+	vec_push(&interner->keys, kept);
+	*slot = (struct interner_slot){hash, interner_count(interner)};
+}
+
 NEVER_INLINE uint32_t add_key(struct interner *interner, struct slice key, uint32_t hash)
 {
-	if (!interner->slots || 2 * interner->keys.count >= interner->mask)
+	if (!has_room(interner, 1))
 		grow(interner);
 	struct interner_slot *slot = probe(interner, key, hash);
-	if (!slot->id_plus_one) {
-		vec_push(&interner->keys,
-		         (struct slice){arena_copy(&interner->arena, key), key.length});
-		*slot = (struct interner_slot){hash, interner_count(interner)};
-	}
+	if (!slot->id_plus_one)
+		fill_slot(interner, slot,
+		          (struct slice){arena_copy(&interner->arena, key), key.length}, hash);
 	return slot->id_plus_one - 1;
 }
 
@@ -108,6 +118,26 @@ void intern_all(struct interner *interner, const struct slice *keys, size_t coun
 	}
 	for (size_t i = 0; i < count; i++)
 		ids[i] = intern_hashed(interner, keys[i], ids[i]);
+}
+
+void interner_absorb(struct interner *interner, struct interner *other, uint32_t *ids)
+{
+	size_t count = other->keys.count;
+	interner_seal(other);
+	while (!has_room(interner, count))
+		grow(interner);
+	for (size_t i = 0; i < count; i++)
+		ids[i] = hash_of(other->keys.items[i]);
+	for (size_t i = 0; i < count; i++) {
+		uint32_t later = ids[MIN(i + PREFETCH_DISTANCE, count - 1)];
+		__builtin_prefetch(&interner->slots[later & interner->mask]);
+		struct interner_slot *slot = probe(interner, other->keys.items[i], ids[i]);
+		if (!slot->id_plus_one)
+			fill_slot(interner, slot, other->keys.items[i], ids[i]);
+		ids[i] = slot->id_plus_one - 1;
+	}
+	arena_absorb(&interner->arena, &other->arena);
+	interner_deinit(other);
 }
 
 uint32_t interner_find(const struct interner *interner, struct slice key)

@@ -62,12 +62,36 @@ void path_batch_flush(struct path_batch *batch)
 	batch->count = batch->names.count = 0;
 }
 
-void profile_merge(struct profile *profile, const struct profile *other)
+/* The id in `profile` of each of `other`'s names. The caller frees it. */
+static uint32_t *import_names(struct profile *profile, const struct profile *other)
 {
-	AUTO_FREE uint32_t *renamed = NEW_ARRAY(uint32_t, interner_count(&other->names));
+	uint32_t *renamed = NEW_ARRAY(uint32_t, interner_count(&other->names));
 	for (uint32_t name = 0; name < interner_count(&other->names); name++)
 		renamed[name] = profile_name(profile, interner_key(&other->names, name));
+	return renamed;
+}
+
+void profile_merge(struct profile *profile, const struct profile *other)
+{
+	AUTO_FREE uint32_t *renamed = import_names(profile, other);
 	profile_merge_renamed(profile, other, renamed);
+}
+
+void profile_absorb(struct profile *profile, struct profile *other)
+{
+	AUTO_FREE uint32_t *renamed = import_names(profile, other);
+	uint32_t count = profile_path_count(other);
+	for (uint32_t id = 0; id < count; id++) {
+		struct path path = profile_path(other, id);
+		uint32_t *names = (uint32_t *)path.names;
+		for (uint32_t level = 0; level < path.depth; level++)
+			names[level] = renamed[names[level]];
+	}
+	AUTO_FREE uint32_t *ids = NEW_ARRAY(uint32_t, count);
+	interner_absorb(&profile->paths, &other->paths, ids);
+	for (uint32_t id = 0; id < count; id++)
+		add_to_path(profile, ids[id], other->weights.items[id]);
+	profile_deinit(other);
 }
 
 void profile_merge_renamed(struct profile *profile, const struct profile *other,

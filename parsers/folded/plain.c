@@ -245,6 +245,6 @@ struct error *read_plain(struct source *source, unsigned columns, struct profile
 		TRY(collect(source, &first, &total));
 		TRY(collect(source, &second, &total));
 	}
-	profile_merge(profile, &aside);
+	profile_absorb(profile, &aside);
 	return NULL;
 }
