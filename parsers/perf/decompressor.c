@@ -4,8 +4,10 @@
 
 #include "format.h"
 #include "parsers/input.h"
+#include "spill.h"
 
 enum { OUTPUT_SIZE = 2 * (MAX_RECORD_SIZE + 1), BLOCK_HEADER_SIZE = 3 };
+_Static_assert((int)OUTPUT_SIZE <= SPILL_BLOCK_SIZE, "any run of it can be spilled");
 
 void decompressor_deinit(struct decompressor *decompressor)
 {

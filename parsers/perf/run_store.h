@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/vec.h"
 #include "parsers/input.h"
+#include "spill.h"
 
 struct stored_bytes {
 	const char *data;     /* NULL while they are in the temporary file */
@@ -33,10 +33,7 @@ enum { RESIDENT_REGIONS = 4 };
 /* A zeroed store is empty. */
 struct run_store {
 	size_t in_memory;
-	enum { SPILL_UNOPENED, SPILL_OPEN, SPILL_UNAVAILABLE } spill;
-	int fd;
-	uint64_t written;
-	struct buffer unwritten;
+	struct spill spill;
 
 	struct region resident[RESIDENT_REGIONS]; /* the latest first */
 	size_t borrowers;                         /* runs being read where they are mapped */

@@ -9,10 +9,10 @@ import tarfile
 import pytest
 import zstandard
 
-from support.perf_file import AUXTRACE, SAMPLE, PerfFile, kind_of, patched, record
+from support.perf_file import AUXTRACE, FINISHED_ROUND, SAMPLE, PerfFile, kind_of, patched, record
 from support.relay import finding_ids, info, relay, relay_totals, states, totals
 from support.synth import FORMS, Capture
-from support.tools import BIN, TESTDATA, run
+from support.tools import BIN, TESTDATA, Result, run
 
 BINARY_FORMS = {name: form for name, form in FORMS.items() if not form.get("text")}
 WRAPPERS = {"gzip": gzip.compress, "xz": lzma.compress, "zstd": zstandard.compress}
@@ -111,16 +111,19 @@ def test_any_other_directory_is_refused(tmp_path):
     assert "--threads" in states(tmp_path, status=1).err
 
 
-def lengthened(file, laps):
-    """The records of one lap of the relay, repeated, CPU by CPU."""
+def lengthened(file, laps, rounds=1):
+    """The records of one lap of the relay, repeated in each round, CPU by CPU."""
     first = file.samples()[2]
     lap = [file.records[at] for at in file.samples()[2:]]
-    by_cpu = {0: [], 1: []}
-    for number in range(laps):
-        for data in lap:
-            time, cpu = struct.unpack_from("<QI", data, SAMPLE_TIME_AT)
-            by_cpu[cpu].append(patched(data, SAMPLE_TIME_AT, "Q", time + number * 10**6))
-    return file.records[:first] + by_cpu[1] + by_cpu[0]
+    records = file.records[:first]
+    for first_lap in range(0, laps * rounds, laps):
+        by_cpu = {0: [], 1: []}
+        for number in range(first_lap, first_lap + laps):
+            for data in lap:
+                time, cpu = struct.unpack_from("<QI", data, SAMPLE_TIME_AT)
+                by_cpu[cpu].append(patched(data, SAMPLE_TIME_AT, "Q", time + number * 10**6))
+        records += by_cpu[1] + by_cpu[0] + [record(FINISHED_ROUND, b"")]
+    return records
 
 
 @pytest.mark.parametrize("has_temporary_files", [True, False])
@@ -131,6 +134,18 @@ def test_a_round_too_large_for_memory_is_put_in_order(tmp_path, has_temporary_fi
     folder = tmp_path if has_temporary_files else tmp_path / "absent"
     assert len(bytes(file)) > 12 << 20
     assert totals(states(stdin=bytes(file), env={"TMPDIR": str(folder)})) == relay_totals(laps)
+
+
+def test_the_temporary_file_does_not_grow_with_the_rounds(tmp_path):
+    laps, rounds = 20000, 8
+    _, file = take_apart(relay(1), tmp_path, pipe=True)
+    file.records = lengthened(file, laps, rounds)
+    data = bytes(file)
+    assert len(data) > rounds * 8 << 20
+    three_rounds = len(data) * 3 // rounds
+    done = subprocess.run(["prlimit", f"--fsize={three_rounds}", BIN / "thread-states", "--format",
+                           "tsv"], input=data, capture_output=True, check=True)
+    assert totals(Result(0, done.stdout, "")) == relay_totals(laps * rounds)
 
 
 def test_many_cpus_in_one_round_are_merged(tmp_path):
