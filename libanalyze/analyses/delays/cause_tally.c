@@ -101,12 +101,24 @@ static uint32_t add_victim(struct cause_tally *tally, uint32_t cause,
 	return place;
 }
 
+static struct suspect new_suspect(const struct root *root, struct suspect_key key)
+{
+	return (struct suspect){.key = key,
+	                        .interval = root->slice.interval,
+	                        .handler = root->handler,
+	                        .throttled_cgroup = root->share.throttled_cgroup,
+	                        .last_thread = root->slice.thread,
+	                        .lock = root->lock,
+	                        .kind = root->kind,
+	                        .throttle_evidence = root->share.evidence};
+}
+
 static void add_suspect(struct cause_tally *tally, const struct root *root, struct suspect_key key,
                         uint64_t ns)
 {
 	uint32_t id = intern(&tally->suspect_keys, BYTES_OF(key));
 	if (id == tally->suspects.count) {
-		vec_push(&tally->suspects, (struct suspect){.key = key, .example = *root});
+		vec_push(&tally->suspects, new_suspect(root, key));
 		vec_push(&tally->causes.items[tally->victims.items[key.victim].cause].suspects, id);
 	}
 	struct suspect *suspect = &tally->suspects.items[id];
@@ -114,7 +126,8 @@ static void add_suspect(struct cause_tally *tally, const struct root *root, stru
 	suspect->maybe_throttled_ns += root->share.may_be_throttling ? ns : 0;
 	if (root->share.cause == RUNNABLE_PINNED) {
 		suspect->pinned_ns += ns;
-		suspect->example.share = root->share;
+		suspect->cpu = (int16_t)root->share.cpu;
+		suspect->idle_cpu = (int16_t)root->share.idle_cpu;
 	}
 }
 
@@ -207,24 +220,22 @@ void cause_tally_fold(const struct cause_tally *tally, uint64_t divisor, enum pr
 {
 	const struct scheduler *scheduler = builder->trace->scheduler;
 	VEC_EACH (suspect, &tally->suspects) {
-		const struct root *root = &suspect->example;
 		thread_id victim = tally->victims.items[suspect->key.victim].thread,
 			  culprit = suspect->key.thread;
-		enum cause_kind kind =
-			root->kind == CAUSE_CPU_CONTENTION && suspect->pinned_ns > suspect->ns / 2
-				? CAUSE_PINNED
-				: root->kind;
+		enum cause_kind kind = suspect->kind == CAUSE_CPU_CONTENTION &&
+		                                       suspect->pinned_ns > suspect->ns / 2
+		                               ? CAUSE_PINNED
+		                               : suspect->kind;
 		builder->names.count = 0;
 		path_push_thread(builder, victim, scheduler_thread(scheduler, victim)->comm);
 		path_push_text(builder, format_short("[cause: %s]", cause_kind_name(kind)).text);
-		if (root->handler)
-			path_push_text(builder, root->handler);
+		if (suspect->handler)
+			path_push_text(builder, suspect->handler);
 		if (culprit != NO_THREAD && culprit != victim)
 			path_push_text(builder, thread_actor(builder->trace, culprit).comm);
 		path_push_stack(builder, path_resolve(builder, suspect->key.stack));
 		path_push_state(builder,
-		                root->slice.interval ? root->slice.interval->state
-		                                     : STATE_UNCERTAIN,
+		                suspect->interval ? suspect->interval->state : STATE_UNCERTAIN,
 		                REASON_NONE);
 		profile_add(builder->profile,
 		            (struct path){builder->names.items, builder->names.count}, column,

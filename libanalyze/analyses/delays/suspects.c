@@ -206,8 +206,8 @@ static void name_thread(struct delays *delays, struct suspects *suspects, struct
 	narrow(delays, suspects, stack_of);
 	const struct suspect *chosen = suspects->list.items[0];
 	enum wait_reason reason =
-		is_blocked(delays, chosen) && chosen->example.slice.thread == chosen->key.thread
-			? history_reason(delays->history, chosen->example.slice.interval)
+		is_blocked(delays, chosen) && chosen->last_thread == chosen->key.thread
+			? history_reason(delays->history, chosen->interval)
 			: REASON_NONE;
 	culprit->activity.state = chosen->key.state;
 	culprit->activity.reason = reason == REASON_NONE ? NULL : reason_name(reason);
@@ -227,10 +227,9 @@ static void name_lock(struct delays *delays, const struct suspects *suspects, st
 	              cause->kind != CAUSE_LOCK;
 	const struct suspect *example =
 		is_via ? holders.list.items[0].example : suspects->list.items[0];
-	if ((!is_direct && !is_via) || example->example.lock == NO_ID)
+	if ((!is_direct && !is_via) || example->lock == NO_ID)
 		return;
-	const struct lock_identity *lock =
-		lock_index_identity(delays->locks, example->example.lock);
+	const struct lock_identity *lock = lock_index_identity(delays->locks, example->lock);
 	*(is_direct ? &cause->subject : &cause->via_lock) = arena_string(strings, lock->name);
 	cause->lock_kind = lock->kind;
 	cause->lock_evidence = lock_evidence_name(lock->evidence);
@@ -255,27 +254,26 @@ void name_culprit(struct delays *delays, struct suspects *suspects, struct cause
 		heaviest = suspect->ns > heaviest->ns ? suspect : heaviest;
 		most_pinned = suspect->pinned_ns > most_pinned->pinned_ns ? suspect : most_pinned;
 	}
-	const struct root *example = &heaviest->example;
-	cause->evidence = example->evidence;
-	cause->throttle_evidence = example->share.evidence;
-	cause->culprit.cgroup = arena_string(strings, example->share.throttled_cgroup);
+	cause->evidence = heaviest->key.evidence;
+	cause->throttle_evidence = heaviest->throttle_evidence;
+	cause->culprit.cgroup = arena_string(strings, heaviest->throttled_cgroup);
 	cause->may_be_throttling =
 		cause->kind == CAUSE_CPU_CONTENTION && maybe_throttled_ns > cause->delay_ns / 4;
 	if (cause->kind == CAUSE_CPU_CONTENTION && pinned_ns > cause->delay_ns / 2) {
 		cause->kind = CAUSE_PINNED;
-		cause->cpu = most_pinned->example.share.cpu;
-		cause->idle_cpu = most_pinned->example.share.idle_cpu;
+		cause->cpu = most_pinned->cpu;
+		cause->idle_cpu = most_pinned->idle_cpu;
 	}
 	if (cause->kind == CAUSE_INTERRUPTS) {
-		cause->subject = arena_string(strings, example->handler);
+		cause->subject = arena_string(strings, heaviest->handler);
 		cause->evidence =
 			interrupts_are_traced(trace->info) ? KNOWN_FROM_STATES : KNOWN_FROM_SAMPLES;
 	}
 	if (cause->evidence == KNOWN_FROM_NETWORK) {
 		struct call_site site = sites_describe(&delays->query->sites,
-		                                       example->slice.interval->stack, SITE_CALLER);
+		                                       heaviest->interval->stack, SITE_CALLER);
 		AUTO_FREE char *receiver = string_format(
-			"%s%s%s", thread_actor(trace, example->slice.thread).comm,
+			"%s%s%s", thread_actor(trace, heaviest->last_thread).comm,
 			site.is_in_program ? " in " : "", site.is_in_program ? site.frames[0] : "");
 		cause->subject = arena_string(strings, receiver);
 	} else {

@@ -12,7 +12,15 @@ struct suspect {
 		enum thread_state state;
 		enum cause_evidence evidence;
 	} key;
-	struct root example;
+	/* Of its first root, or for the CPUs its last pinned one. There may be millions of these.
+	 */
+	const struct past_interval *interval; /* where the chain ends; may be NULL */
+	const char *handler, *throttled_cgroup;
+	thread_id last_thread; /* whose interval that is */
+	lock_id lock;
+	int16_t cpu, idle_cpu;
+	enum cause_kind kind : 8;
+	enum throttle_evidence throttle_evidence : 8;
 	uint64_t ns, pinned_ns, maybe_throttled_ns;
 };
 
