@@ -1,4 +1,5 @@
 #include "analyses/requests.h"
+#include "base/parallel.h"
 #include "common/analysis.h"
 #include "common/html_job.h"
 #include "parsers/request_log.h"
@@ -37,6 +38,8 @@ static const struct option_spec report_options[] = {
 
 struct job {
 	struct invocation *invocation;
+	struct input *log_input;
+	struct background log_reading;
 	struct request_log log;
 	struct request_marks marks;
 	struct request_report report;
@@ -46,11 +49,32 @@ struct job {
 
 static void job_deinit(struct job *job)
 {
+	error_destroy(background_finish(&job->log_reading));
+	input_destroy(job->log_input);
 	request_log_deinit(&job->log);
 	request_marks_deinit(&job->marks);
 	request_report_deinit(&job->report);
 	profile_deinit(&job->profile);
 	html_job_deinit(&job->html);
+}
+
+static void *read_log(void *context)
+{
+	struct job *job = context;
+	return request_log_read(job->log_input, settings.columns, &job->log);
+}
+
+/* A long log is read beside the capture. A short one comes first, so that its faults show at once.
+ */
+static struct error *start_reading_log(struct job *job)
+{
+	enum { LONG_LOG_BYTES = 4 << 20 };
+	TRY(input_open(settings.log, NULL, &job->log_input));
+	struct slice start;
+	TRY(input_peek(job->log_input, LONG_LOG_BYTES, &start));
+	if (start.length >= LONG_LOG_BYTES && background_start(&job->log_reading, read_log, job))
+		return NULL;
+	return read_log(job);
 }
 
 static void begin(void *context, struct trace *trace)
@@ -67,6 +91,7 @@ static void begin(void *context, struct trace *trace)
 static struct error *find_requests(struct job *job, struct delays *delays,
                                    struct requests *requests)
 {
+	TRY(background_finish(&job->log_reading));
 	if (settings.log)
 		return requests_from_log(delays->query, &job->log, requests);
 	if (settings.frame)
@@ -132,11 +157,8 @@ static struct error *run(struct invocation *invocation)
 	       .log.name = settings.log,
 	       .profile.is_differential = true,
 	       .html = {.invocation = invocation, .megabytes = settings.html_megabytes}};
-	if (settings.log) {
-		OWNED(input) input = NULL;
-		TRY(input_open(settings.log, &invocation->progress, &input));
-		TRY(request_log_read(input, settings.columns, &job.log));
-	}
+	if (settings.log)
+		TRY(start_reading_log(&job));
 	struct analysis analysis = {
 		.needs = EVIDENCE_STATES,
 		.uses = EVIDENCE_SPLIT | EVIDENCE_STACKS | EVIDENCE_WAKERS | EVIDENCE_TIMES,

@@ -1,11 +1,24 @@
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 /* False if the process is confined to one CPU, or $OFFCPU_THREADS is 1. Any other number forces it.
  */
 bool threads_are_wanted(void);
+
+/* Work on another thread. A zeroed one is not running. */
+struct background {
+	pthread_t thread;
+	bool is_running;
+};
+
+/* False, with nothing done, if no thread is wanted or can be had. */
+bool background_start(struct background *background, void *(*task)(void *), void *argument);
+
+/* Waits for the task and returns its result; NULL if none is running. */
+void *background_finish(struct background *background);
 
 /* Does two tasks at once and waits for both; one after the other if no thread is wanted or can be
  * had. */

@@ -1,6 +1,5 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <string.h>
 
@@ -26,13 +25,29 @@ void *allocate_unshared(size_t size)
 	return memset(memory, 0, size);
 }
 
+bool background_start(struct background *background, void *(*task)(void *), void *argument)
+{
+	background->is_running = threads_are_wanted() &&
+	                         pthread_create(&background->thread, NULL, task, argument) == 0;
+	return background->is_running;
+}
+
+void *background_finish(struct background *background)
+{
+	void *result = NULL;
+	if (background->is_running)
+		pthread_join(background->thread, &result);
+	background->is_running = false;
+	return result;
+}
+
 void run_in_parallel(void *(*task)(void *), void *first, void *second)
 {
-	pthread_t thread;
-	bool has_thread = threads_are_wanted() && pthread_create(&thread, NULL, task, second) == 0;
+	struct background other;
+	bool has_thread = background_start(&other, task, second);
 	task(first);
 	if (has_thread)
-		pthread_join(thread, NULL);
+		background_finish(&other);
 	else
 		task(second);
 }

@@ -48,9 +48,7 @@ static void *load_kallsyms(void *path)
 
 static struct kernel_source *finish_read_ahead(struct read_ahead *ahead)
 {
-	void *source = NULL;
-	if (ahead->path)
-		pthread_join(ahead->thread, &source);
+	struct kernel_source *source = background_finish(&ahead->loading);
 	free(MOVE(ahead->path));
 	return source;
 }
@@ -287,7 +285,7 @@ void kernel_read_ahead(struct kernel *kernel)
 		return;
 	ahead->was_considered = true;
 	ahead->path = threads_are_wanted() ? likeliest_kallsyms(kernel) : NULL;
-	if (ahead->path && pthread_create(&ahead->thread, NULL, load_kallsyms, ahead->path) != 0)
+	if (ahead->path && !background_start(&ahead->loading, load_kallsyms, ahead->path))
 		free(MOVE(ahead->path));
 }
 

@@ -1,8 +1,7 @@
 /* Names for kernel addresses, from the first source that is known to be of the recorded kernel. */
 #pragma once
 
-#include <pthread.h>
-
+#include "base/parallel.h"
 #include "finder.h"
 #include "parsers/symbol_files.h"
 
@@ -19,7 +18,7 @@ struct kernel_source {
 struct read_ahead {
 	bool was_considered;
 	char *path; /* NULL unless the thread is still to be joined */
-	pthread_t thread;
+	struct background loading;
 };
 
 struct kernel {

@@ -6,7 +6,7 @@ import pytest
 from bench import shapes
 from support.perf_file import FINISHED_ROUND, PerfFile, kind_of, patched, record
 from support.synth import FORMS, Capture
-from support.tools import bundled, incident, run
+from support.tools import TESTDATA, bundled, incident, run
 
 HANDOFFS = 3000
 BUILD_ID, CGROUP = 67, 19
@@ -88,3 +88,14 @@ def test_a_large_profile(tmp_path):
                  for depth in range(9)) + " 1\n" for number in range(40_000)))
     assert sum(on_any_threads("fold-filter", path).folded().values()) == 40_000
     assert "40,000" in on_any_threads("flamesvg", path).out
+
+
+def test_a_long_log_of_requests_is_read_beside_the_capture(tmp_path):
+    rows = (TESTDATA / "incidents" / "tail.requests").read_text()
+    outside = "307 1.000000000 1.000000001 long before the capture\n" * 100_000
+    log = tmp_path / "log"
+    log.write_text(outside + rows)
+    arguments = "request-report", "--format=json", "--requests", log, *incident("tail")
+    assert on_any_threads(*arguments).json()["requests"] == len(rows.splitlines())
+    log.write_text(outside + "307 2.0 1.0\n")
+    assert "line 100001: the request ends before" in on_any_threads(*arguments, status=1).err
