@@ -56,7 +56,7 @@ JSON has *verdict*, *findings* and these:
 	lock, handler or device), *capture*, *host*, *victims* (*comm*, *pid*, *tid*, *delay_ns*), *worst*
 	(a victim, with *start_ns* and *end_ns*) and *culprit*: *comm*, *pid*, *tid*, *cgroup*, *stack* and
 	*site*, both root first. The culprit and any of its members may be null. For interrupts, its name
-	is the handler's.
+	is the handler's. *burst* is null, or the *start_ns* and *end_ns* of the only time that is counted.
 
 *captures*
 	*name*, *host*, *start_ns*, *end_ns*, *threads*, *silent_threads*; their time as *running_ns*,

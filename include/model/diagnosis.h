@@ -20,6 +20,11 @@ enum { NOTABLE_PART_OF_WORK = 5, NOTABLE_PART_OF_WINDOW = 20 };
 /* Waiting for a CPU is ordinary enough to need this share of the work, and twice the rest. */
 #define CPU_SHARE_OF_WORK 0.3
 
+/* A cause that is too small for all that is listed if it took so much of a burst's work. */
+#define SHORTEST_BURST_NS NS_PER_S
+#define LEAST_BURST_DELAY_NS (500 * NS_PER_MS)
+#define BURST_SHARE_OF_WORK 0.4
+
 struct victim {
 	struct actor actor;
 	thread_id thread; /* in the capture's history */
@@ -34,6 +39,7 @@ struct diagnosis {
 		struct victim victim; /* with its delay in this one wait */
 		uint64_t start, end;
 	} worst;
+	struct window burst;         /* if not empty, all the figures are of this time alone */
 	uint64_t periods, period_ns; /* of throttling; each 0 if unknown */
 	uint32_t capture;            /* an index into the report's captures */
 	const char *next;            /* a command that shows the detail; cmd/ words it */

@@ -4,6 +4,21 @@
 #include "model/event.h"
 #include "model/stack.h"
 
+/* A part of the time on the capture's clock. `to` is NO_TIME if it has no end. */
+struct window {
+	uint64_t from, to;
+};
+
+#define ALL_TIME ((struct window){0, NO_TIME})
+
+/* The nanoseconds of [start, end) that lie in a window. */
+static inline uint64_t window_clip(struct window window, uint64_t start, uint64_t end)
+{
+	start = MAX(start, window.from);
+	end = MIN(end, window.to);
+	return end > start ? end - start : 0;
+}
+
 enum thread_state {
 	STATE_RUNNING,
 	STATE_WOKEN,

@@ -58,6 +58,12 @@ static void set_diagnosis(struct json_object *object, const struct diagnosis *di
 	json_set_count(worst, "start_ns", diagnosis->worst.start);
 	json_set_count(worst, "end_ns", diagnosis->worst.end);
 	json_set(object, "worst", worst);
+	struct json_object *burst = diagnosis->burst.to ? json_object_new_object() : NULL;
+	if (burst) {
+		json_set_count(burst, "start_ns", diagnosis->burst.from);
+		json_set_count(burst, "end_ns", diagnosis->burst.to);
+	}
+	json_set(object, "burst", burst);
 	json_set_text(object, "capture", capture->name);
 	json_set_text(object, "host", capture->host);
 }

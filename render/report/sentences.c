@@ -205,6 +205,9 @@ void append_summary(struct buffer *line, const struct diagnosis *diagnosis)
 		              format_plural(diagnosis->victims.count - 1, "other thread").text);
 	buffer_printf(line, " %s %s ", cause_is_stall(diagnosis->cause.kind) ? "lost" : "spent",
 	              format_duration(diagnosis->cause.delay_ns).text);
+	if (diagnosis->burst.to)
+		buffer_printf(line, "in a burst of %s, ",
+		              format_duration(diagnosis->burst.to - diagnosis->burst.from).text);
 	append_cause(line, &diagnosis->cause);
 	buffer_putc(line, '.');
 }
@@ -267,6 +270,10 @@ void append_evidence(struct buffer *line, const struct diagnosis *diagnosis)
 		buffer_printf(line, " (lock known from %s)", cause->lock_evidence);
 	if (cause->may_be_throttling && cause->evidence != KNOWN_FROM_REGULARITY)
 		buffer_puts(line, "; a CPU limit cannot be ruled out");
+	if (diagnosis->burst.to)
+		buffer_printf(line, "; only the burst from %s to %s is counted",
+		              format_timestamp(diagnosis->burst.from).text,
+		              format_timestamp(diagnosis->burst.to).text);
 }
 
 const char *cause_cure(const struct cause *cause)
@@ -364,11 +371,12 @@ void append_unchecked(struct buffer *line, const struct examined_capture *captur
 
 void append_threshold(struct buffer *line)
 {
-	buffer_printf(line,
-	              "delays under %d%% of a thread's working time or %d%% of the capture, unless "
-	              "one wait lasted %s; for a CPU, %.0f%%, %d%% and %s",
-	              100 / NOTABLE_PART_OF_WORK, 100 / NOTABLE_PART_OF_WINDOW,
-	              format_round_duration(NOTABLE_WAIT_NS).text, 100 * CPU_SHARE_OF_WORK,
-	              200 / NOTABLE_PART_OF_WINDOW,
-	              format_round_duration(2 * NOTABLE_WAIT_NS).text);
+	buffer_printf(
+		line,
+		"delays under %d%% of a thread's working time or %d%% of the capture, unless "
+		"one wait lasted %s; for a CPU, %.0f%%, %d%% and %s; bursts under %s or %.0f%%",
+		100 / NOTABLE_PART_OF_WORK, 100 / NOTABLE_PART_OF_WINDOW,
+		format_round_duration(NOTABLE_WAIT_NS).text, 100 * CPU_SHARE_OF_WORK,
+		200 / NOTABLE_PART_OF_WINDOW, format_round_duration(2 * NOTABLE_WAIT_NS).text,
+		format_round_duration(SHORTEST_BURST_NS).text, 100 * BURST_SHARE_OF_WORK);
 }

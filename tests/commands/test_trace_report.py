@@ -173,6 +173,42 @@ def test_thresholds_for_a_cpu(tmp_path, story, is_listed):
     assert causes("--comm=app", *story.write(tmp_path)) == [("cpu-contention", "hog")] * is_listed
 
 
+def burst(run_ms=4, wait_ms=4, length_ms=2000, usual_wait_ms=0, hog="hog"):
+    """For 20 s, `app` runs 8 ms at a time behind `other`, but from 10 s on behind `hog`."""
+    story = Story("app pid=50 tid=50 cgroup=/", f"{hog} cgroup=/", "other cgroup=/")
+    story.at(0, "sw idle R>app")
+    time = 0
+    while time < 20000:
+        is_burst = 10000 <= time < 10000 + length_ms
+        ran, waited, front = (run_ms, wait_ms, "hog") if is_burst else (8, usual_wait_ms, "other")
+        if waited:
+            story.at(time + ran, f"sw app R>{front}")
+            story.at(time + ran + waited, f"sw {front} R>app")
+        time += ran + waited
+    return story.at(time, "sw app S>idle")
+
+
+@pytest.mark.parametrize("options, is_listed", [
+    ({"run_ms": 5.8, "wait_ms": 4.2}, True), ({"run_ms": 6.2, "wait_ms": 3.8}, False),  # 40%
+    ({"length_ms": 1100}, True), ({"length_ms": 900, "run_ms": 1}, False),  # a second
+    ({"length_ms": 1100, "run_ms": 5.5}, False),  # and 500 ms
+    ({"usual_wait_ms": 1.5}, True), ({"usual_wait_ms": 3}, False),  # twice the average
+    ({"hog": "hog pid=50"}, False)])  # its own program
+def test_thresholds_for_a_burst(tmp_path, options, is_listed):
+    arguments = burst(**options).write(tmp_path)
+    assert causes("--comm=app", *arguments) == [("cpu-contention", "hog")] * is_listed
+
+
+def test_a_burst_has_its_own_figures_and_culprit(tmp_path):
+    """In the whole capture `other` is in front for longer: 2.8 s against 1 s."""
+    result = report("--comm=app", *burst(usual_wait_ms=1.5).write(tmp_path))
+    [first], start = result["diagnoses"], result["captures"][0]["start_ns"]
+    assert first["delay_ns"] == pytest.approx(1000 * MS, rel=.03)
+    assert [first["burst"][end] - start for end in ("start_ns", "end_ns")] == pytest.approx(
+        [10000 * MS, 12000 * MS], abs=40 * MS)
+    assert "in a burst of" in first["summary"] and "--time" in first["next"]
+
+
 @pytest.mark.parametrize("alone_ms, is_listed", [(0, True), (100, False)])
 def test_a_crowd_of_one_name_must_lose_more(tmp_path, alone_ms, is_listed):
     story = turns(3, 3, 30, "app comm=job", "hog comm=job").at(181, "sw app R>hog")

@@ -35,16 +35,19 @@ struct cause_tally {
 
 void cause_tally_deinit(struct cause_tally *tally);
 
-/* `slice` is the victim's, and all the roots of one come in a row. */
-void cause_tally_add(struct cause_tally *tally, const struct time_slice *slice,
-                     const struct root *root);
+/* `slice` is the victim's, and all the roots of one come in a row. Returns the cause's index. */
+uint32_t cause_tally_add(struct cause_tally *tally, const struct time_slice *slice,
+                         const struct root *root);
 
 /* Sums up a cause for the victims that are not left out. Its strings are copied to `strings`. */
 struct cause cause_tally_judge(struct cause_tally *tally, uint32_t index, struct arena *strings);
 
-/* The time in `tally` of the cause that has this index in `other`. */
-uint64_t cause_tally_same_ns(const struct cause_tally *tally, const struct cause_tally *other,
-                             uint32_t index);
+/* The index in `tally` of the cause that has this one in `other`, or NO_ID. */
+uint32_t cause_tally_same(const struct cause_tally *tally, const struct cause_tally *other,
+                          uint32_t index);
+
+/* What all victims lost to a cause; 0 for NO_ID. */
+uint64_t cause_tally_ns(const struct cause_tally *tally, uint32_t index);
 
 /* Adds a line for each victim, cause, culprit and stack, with its time divided by `divisor`. */
 void cause_tally_fold(const struct cause_tally *tally, uint64_t divisor, enum profile_column column,

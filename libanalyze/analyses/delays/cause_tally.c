@@ -143,22 +143,11 @@ static stack_id stack_near(struct history *history, const struct root *root)
 	return was_preempted && next->stack ? next->stack : root->release_stack;
 }
 
-void cause_tally_add(struct cause_tally *tally, const struct time_slice *slice,
-                     const struct root *root)
+static void add_suspects(struct cause_tally *tally, uint32_t victim, const struct root *root)
 {
 	struct history *history = tally->delays->history;
-	struct cause_key cause_key = key_of(tally->delays, root);
-	uint32_t cause = intern(&tally->cause_keys, BYTES_OF(cause_key));
-	if (cause == tally->causes.count)
-		vec_push(&tally->causes,
-		         (struct tallied_cause){.kind = root->kind,
-		                                .is_of_children = cause_key.is_of_children});
-	struct suspect_key key = {add_victim(tally, cause, slice, root->ns),
-	                          root->culprit,
-	                          root->holder,
-	                          NO_STACK,
-	                          STATE_RUNNING,
-	                          root->evidence};
+	struct suspect_key key = {victim,   root->culprit, root->holder,
+	                          NO_STACK, STATE_RUNNING, root->evidence};
 	/* A holder that has slept since before the capture has no stack. */
 	if (root->kind == CAUSE_LOCK && root->culprit != root->slice.thread &&
 	    !state_is_runnable(root->slice.interval->state))
@@ -185,6 +174,19 @@ void cause_tally_add(struct cause_tally *tally, const struct time_slice *slice,
 	}
 }
 
+uint32_t cause_tally_add(struct cause_tally *tally, const struct time_slice *slice,
+                         const struct root *root)
+{
+	struct cause_key key = key_of(tally->delays, root);
+	uint32_t cause = intern(&tally->cause_keys, BYTES_OF(key));
+	if (cause == tally->causes.count)
+		vec_push(&tally->causes,
+		         (struct tallied_cause){.kind = root->kind,
+		                                .is_of_children = key.is_of_children});
+	add_suspects(tally, add_victim(tally, cause, slice, root->ns), root);
+	return cause;
+}
+
 struct cause cause_tally_judge(struct cause_tally *tally, uint32_t index, struct arena *strings)
 {
 	const struct tallied_cause *tallied = &tally->causes.items[index];
@@ -204,13 +206,17 @@ struct cause cause_tally_judge(struct cause_tally *tally, uint32_t index, struct
 	return cause;
 }
 
-uint64_t cause_tally_same_ns(const struct cause_tally *tally, const struct cause_tally *other,
-                             uint32_t index)
+uint32_t cause_tally_same(const struct cause_tally *tally, const struct cause_tally *other,
+                          uint32_t index)
 {
-	uint32_t same = interner_find(&tally->cause_keys, interner_key(&other->cause_keys, index));
+	return interner_find(&tally->cause_keys, interner_key(&other->cause_keys, index));
+}
+
+uint64_t cause_tally_ns(const struct cause_tally *tally, uint32_t index)
+{
 	uint64_t ns = 0;
-	if (same != NO_ID)
-		VEC_EACH (place, &tally->causes.items[same].victims)
+	if (index != NO_ID)
+		VEC_EACH (place, &tally->causes.items[index].victims)
 			ns += tally->victims.items[*place].ns;
 	return ns;
 }

@@ -1,3 +1,4 @@
+#include "bursts.h"
 #include "model/needs.h"
 #include "notability.h"
 #include "overall.h"
@@ -11,12 +12,16 @@ enum { INTERVALS_READ = 1 << 17, LEAST_READ_OF_THREAD = 64 };
 #define PERIOD_TOLERANCE_NS (8 * NS_PER_MS)
 enum { LEAST_REGULAR_WAITS = 4 };
 
+/* Each costs another look at part of the history. */
+enum { MAX_BURSTS = 4 };
+
 struct examination {
 	struct delays *delays;
 	struct cause_tally tally;
 	struct examined_capture capture;
 	struct yardstick yardstick;
 	struct role_times unexplained;
+	struct losses_in_time losses;
 	uint64_t working_ns, unexplained_ns; /* of the thread being examined */
 	bool has_reasons, has_stacks;
 	struct time_slice slice; /* being explained */
@@ -27,6 +32,7 @@ static void examination_deinit(struct examination *examination)
 	cause_tally_deinit(&examination->tally);
 	role_times_deinit(&examination->yardstick.working);
 	role_times_deinit(&examination->unexplained);
+	losses_in_time_deinit(&examination->losses);
 }
 
 static void add_root(void *context, const struct root *root)
@@ -51,9 +57,13 @@ static void add_root(void *context, const struct root *root)
 	if (root->kind > CAUSE_DEPENDENCY ||
 	    (root->sense == SENSE_CHILD && root->kind != CAUSE_DEPENDENCY))
 		return;
-	if (root->kind != CAUSE_CPU_CONTENTION ||
-	    !is_ordinary_queueing(&examination->yardstick, root))
-		cause_tally_add(&examination->tally, &examination->slice, root);
+	if (root->kind == CAUSE_CPU_CONTENTION &&
+	    is_ordinary_queueing(&examination->yardstick, root))
+		return;
+	const struct time_slice *slice = &examination->slice;
+	uint32_t cause = cause_tally_add(&examination->tally, slice, root);
+	losses_in_time_add(&examination->losses, cause,
+	                   slice->start + (slice->end - slice->start) / 2, root->ns);
 }
 
 static void examine_thread(struct examination *examination, thread_id thread, uint64_t shortest_ns)
@@ -217,33 +227,83 @@ static void add_details(struct examination *examination, const struct disk_use *
 	}
 }
 
-/* A supervisor waits for its children all day, so they are listed only where nothing else is
- * awaited. */
+/* Returns whether the cause is worth listing. */
+static bool add_diagnosis(struct examination *examination, uint32_t index,
+                          const struct disk_use *disks, struct diagnosis_report *report)
+{
+	const struct tallied_cause *cause = &examination->tally.causes.items[index];
+	if (!keep_notable_victims(&examination->yardstick, &examination->tally, cause))
+		return false;
+	struct diagnosis diagnosis = {
+		.cause = cause_tally_judge(&examination->tally, index, &report->strings),
+		.capture = report->captures.count};
+	list_victims(examination, cause, &diagnosis, &report->strings);
+	if (is_mild_crowding(&examination->yardstick, &diagnosis)) {
+		vec_deinit(&diagnosis.victims);
+		return false;
+	}
+	if (examination->yardstick.is_of_burst)
+		diagnosis.burst = examination->delays->query->window;
+	add_details(examination, disks, &diagnosis, &report->strings);
+	vec_push(&report->diagnoses, diagnosis);
+	return true;
+}
+
+/* Looks again at the time in which an unlisted cause was at its worst. */
+static void add_burst(struct examination *whole, uint32_t index, const struct disk_use *disks,
+                      struct diagnosis_report *report)
+{
+	struct delays *delays = whole->delays;
+	struct window burst = find_burst(&whole->losses, index), window = delays->query->window;
+	if (burst.from == burst.to)
+		return;
+	delays->query->window = burst;
+	SCOPED(examination)
+	part = {.delays = delays,
+	        .tally.delays = delays,
+	        .yardstick = {.delays = delays, .is_of_burst = true}};
+	examine_threads(&part);
+	uint32_t same = cause_tally_same(&part.tally, &whole->tally, index);
+	if (same != NO_ID)
+		add_diagnosis(&part, same, disks, report);
+	delays->query->window = window;
+}
+
+struct unlisted_cause {
+	uint64_t ns;
+	uint32_t index;
+};
+
+static int larger_first(const void *a, const void *b)
+{
+	const struct unlisted_cause *left = a, *right = b;
+	return COMPARE(right->ns, left->ns) ?: COMPARE(left->index, right->index);
+}
+
 static void add_diagnoses(struct examination *examination, const struct disk_use *disks,
                           struct diagnosis_report *report)
 {
-	bool has_other_answer = false;
-	for (int of_children = 0; of_children <= !has_other_answer; of_children++) {
-		for (uint32_t index = 0; index < examination->tally.causes.count; index++) {
-			const struct tallied_cause *cause = &examination->tally.causes.items[index];
-			if (cause->is_of_children != of_children ||
-			    !keep_notable_victims(&examination->yardstick, &examination->tally,
-			                          cause))
-				continue;
-			struct diagnosis diagnosis = {
-				.cause = cause_tally_judge(&examination->tally, index,
-			                                   &report->strings),
-				.capture = report->captures.count};
-			list_victims(examination, cause, &diagnosis, &report->strings);
-			if (is_mild_crowding(&examination->yardstick, &diagnosis)) {
-				vec_deinit(&diagnosis.victims);
-				continue;
-			}
-			add_details(examination, disks, &diagnosis, &report->strings);
-			vec_push(&report->diagnoses, diagnosis);
-			has_other_answer = true;
-		}
+	const struct cause_tally *tally = &examination->tally;
+	size_t earlier = report->diagnoses.count;
+	AUTO_VEC VEC(struct unlisted_cause) unlisted = {0};
+	for (uint32_t index = 0; index < tally->causes.count; index++) {
+		const struct tallied_cause *cause = &tally->causes.items[index];
+		if (!cause->is_of_children && !add_diagnosis(examination, index, disks, report) &&
+		    cause_is_stall(cause->kind))
+			vec_push(&unlisted,
+			         (struct unlisted_cause){cause_tally_ns(tally, index), index});
 	}
+	vec_sort(&unlisted, larger_first);
+	for (size_t i = 0; i < MIN(unlisted.count, MAX_BURSTS); i++)
+		add_burst(examination, unlisted.items[i].index, disks, report);
+
+	/* A supervisor waits for its children all day, so they come up only if nothing else does.
+	 */
+	if (report->diagnoses.count > earlier)
+		return;
+	for (uint32_t index = 0; index < tally->causes.count; index++)
+		if (tally->causes.items[index].is_of_children)
+			add_diagnosis(examination, index, disks, report);
 }
 
 static void add_limits(struct examination *examination)
@@ -301,6 +361,8 @@ void diagnose(struct delays *delays, const struct disk_use *disks, struct diagno
 	};
 	examination.capture.end = MAX(examination.capture.end, examination.capture.start);
 	examination.yardstick.window_ns = examination.capture.end - examination.capture.start;
+	examination.losses.window =
+		(struct window){examination.capture.start, examination.capture.end};
 	examine_threads(&examination);
 	add_diagnoses(&examination, disks, report);
 	add_limits(&examination);

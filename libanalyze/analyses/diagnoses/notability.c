@@ -66,6 +66,9 @@ bool is_ordinary_queueing(const struct yardstick *yardstick, const struct root *
 static bool is_notable(const struct yardstick *yardstick, enum cause_kind kind, uint64_t lost_ns,
                        uint64_t working_ns)
 {
+	if (yardstick->is_of_burst)
+		return lost_ns >= LEAST_BURST_DELAY_NS &&
+		       (double)lost_ns >= BURST_SHARE_OF_WORK * (double)working_ns;
 	uint64_t of_window = MIN(yardstick->window_ns / NOTABLE_PART_OF_WINDOW, NOTABLE_SUM_NS),
 		 of_work = working_ns / NOTABLE_PART_OF_WORK;
 	if (kind == CAUSE_CPU_CONTENTION) {
@@ -132,7 +135,7 @@ bool keep_notable_victims(const struct yardstick *yardstick, struct cause_tally 
 	VEC_EACH (place, &cause->victims) {
 		const struct tallied_victim *victim = &tally->victims.items[*place];
 		role_times_add(&lost, yardstick->delays, victim->thread, victim->ns);
-		if (suffered_acutely(yardstick, cause->kind, victim))
+		if (!yardstick->is_of_burst && suffered_acutely(yardstick, cause->kind, victim))
 			int_map_set(&acute_roles, role_of(yardstick->delays, victim->thread), 1);
 	}
 	bool has_victim = false;
@@ -146,12 +149,24 @@ bool keep_notable_victims(const struct yardstick *yardstick, struct cause_tally 
 	return has_victim;
 }
 
+static bool harms_only_own_program(const struct delays *delays, const struct diagnosis *diagnosis)
+{
+	const struct party *parties = delays->parties.of_thread;
+	VEC_EACH (victim, &diagnosis->victims)
+		if (parties[victim->thread].program !=
+		    parties[diagnosis->cause.culprit.thread].program)
+			return false;
+	return true;
+}
+
 bool is_mild_crowding(const struct yardstick *yardstick, const struct diagnosis *diagnosis)
 {
 	const struct delays *delays = yardstick->delays;
 	const struct cause *cause = &diagnosis->cause;
 	if (cause->kind != CAUSE_CPU_CONTENTION || cause->culprit.thread == NO_THREAD)
 		return false;
+	if (yardstick->is_of_burst)
+		return harms_only_own_program(delays, diagnosis);
 	role_id role = role_of(delays, cause->culprit.thread);
 	VEC_EACH (victim, &diagnosis->victims)
 		if (role_of(delays, victim->thread) != role || victim->is_bystander)

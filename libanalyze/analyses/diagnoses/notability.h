@@ -17,6 +17,7 @@ void role_times_add(struct role_times *times, const struct delays *delays, threa
 struct yardstick {
 	struct delays *delays;
 	uint64_t window_ns;
+	bool is_of_burst;          /* the window was picked as the worst, so the bar is higher */
 	struct role_times working; /* all but idle time */
 };
 
@@ -31,5 +32,5 @@ bool is_notable_loss(const struct yardstick *yardstick, enum cause_kind kind,
 bool keep_notable_victims(const struct yardstick *yardstick, struct cause_tally *tally,
                           const struct tallied_cause *cause);
 
-/* A program with more threads than CPUs queues behind itself whenever it is busy. */
+/* A program with more threads than CPUs queues behind itself whenever it is busy, or starts. */
 bool is_mild_crowding(const struct yardstick *yardstick, const struct diagnosis *diagnosis);

@@ -108,9 +108,11 @@ static void list_excesses(struct cause_tally *slow, const struct cause_tally *ty
 		struct request_excess excess = {
 			.cause = cause_tally_judge(slow, index, &report->strings)};
 		excess.slow_ns = excess.cause.delay_ns / report->slow.count;
-		excess.typical_ns = report->typical ? cause_tally_same_ns(typical, slow, index) /
-		                                              report->typical
-		                                    : 0;
+		excess.typical_ns =
+			report->typical
+				? cause_tally_ns(typical, cause_tally_same(typical, slow, index)) /
+					  report->typical
+				: 0;
 		if (excess.slow_ns > excess.typical_ns)
 			vec_push(&report->excesses, excess);
 	}
