@@ -244,7 +244,11 @@ test("idle threads start folded away, and are found by name", () =>
     await page.getByText(/^\d+ idle threads$/).click();
     assert.ok((await report.rows()).includes(" rcu_preempt"));
     await report.press("0");
+    const apology = page.getByText("No thread matches");
+    await report.settled(() => page.getByPlaceholder("Find threads").fill("no such thread"));
+    assert.ok(await apology.isVisible());
     await report.settled(() => page.getByPlaceholder("Find threads").fill("RCU_pre"));
+    assert.equal(await apology.count(), 0);
     assert.deepEqual(await report.rows(), ["CPU 0", "CPU 1", "rcu_preempt"]);
   }));
 

@@ -177,15 +177,8 @@ class RowMaker {
  */
 export function listRows(capture, emphasis) {
   const maker = new RowMaker(capture, emphasis);
-  const wanted = emphasis.filter.trim().toLowerCase();
   const threads = capture.threads.filter(
-    (thread) =>
-      emphasis.revealed.has(thread) ||
-      [thread.name, thread.process, thread.cgroup, thread.tid, thread.pid].some((text) =>
-        String(text ?? "")
-          .toLowerCase()
-          .includes(wanted),
-      ),
+    (thread) => emphasis.revealed.has(thread) || matchesFilter(thread, emphasis.filter),
   );
   /** @type {TimelineRow[]} */
   const rows = [];
@@ -197,4 +190,17 @@ export function listRows(capture, emphasis) {
   };
   for (const row of [...maker.cpus(), ...maker.fold(maker.cgroups(threads), "")]) add(row, 0);
   return rows;
+}
+
+/**
+ * @param {Thread} thread
+ * @param {string} filter
+ */
+export function matchesFilter(thread, filter) {
+  const wanted = filter.trim().toLowerCase();
+  return [thread.name, thread.process, thread.cgroup, thread.tid, thread.pid].some((text) =>
+    String(text ?? "")
+      .toLowerCase()
+      .includes(wanted),
+  );
 }

@@ -4,7 +4,7 @@ import { formatCount, formatDuration } from "../../flame/viewer/format.js";
 import { STATE_MEANINGS } from "../../flame/viewer/panels.js";
 import { Shade, spanIndexAt, spansIn } from "./capture.js";
 import { Drawing, ROW_PITCH, ROWS_TOP } from "./drawing.js";
-import { listRows } from "./rows.js";
+import { listRows, matchesFilter } from "./rows.js";
 import { SHADE_WORDS, Slice } from "./slice.js";
 import { STACKING } from "./strips.js";
 import { fitPeriod } from "./view.js";
@@ -110,7 +110,7 @@ export class Timeline {
 
   #showChips() {
     const { page } = this;
-    const { range, threads } = page.view;
+    const { range, threads, filter } = page.view;
     /** @type {(text: string, title: string, clear: () => void) => HTMLElement} */
     const chip = (text, title, clear) =>
       withAttributes(button("chip", clear, `${text} ×`), { title });
@@ -123,8 +123,10 @@ export class Timeline {
       const text = formatCount(threads.length, "thread");
       chips.push(chip(text, "Choose all threads", () => page.change({ threads: [] })));
     }
-    const hint = "Drag on the axis to choose a range";
-    this.#chips.replaceChildren(...chips, html("span", "hint", hint));
+    const hint = page.capture.threads.some((thread) => matchesFilter(thread, filter))
+      ? html("span", "hint", "Drag on the axis to choose a range")
+      : html("span", "faint", "No thread matches");
+    this.#chips.replaceChildren(...chips, hint);
   }
 
   draw() {
