@@ -69,7 +69,7 @@ REFUSALS = {
     "cut short": saved()[:-20],
     "invalid JSON": saved() + b"\nssh: connection refused\n",
     "nesting too deep": b'{"a":' + b"[" * 100_000,
-    "not written by wait-hist": b'{"traceEvents": []}',
+    "not written by wait-hist": b'{"other": []}',
     "format version 2": saved(version=2),
     "--of blocked, which does not merge with --of woken": saved() + saved(of="blocked"),
     "--by cpu, which does not merge": saved() + saved(by="cpu"),
