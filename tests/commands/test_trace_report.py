@@ -209,6 +209,16 @@ def test_a_burst_has_its_own_figures_and_culprit(tmp_path):
     assert "in a burst of" in first["summary"] and "--time" in first["next"]
 
 
+def test_a_burst_is_listed_beside_those_that_suffer_throughout(tmp_path):
+    """`hog` lives only for the burst, and waits for half of it."""
+    story = burst(length_ms=4400).at(10003, "cpu0 app wakes hog target=0")
+    story.statements = [(us, text.replace("hog R>", "hog X>") if us > 14396_000 else text)
+                        for us, text in story.statements]
+    diagnoses = report(*story.write(tmp_path))["diagnoses"]
+    assert {(d["victims"][0]["comm"], len(d["victims"]), d["culprit"]["comm"], bool(d["burst"]))
+            for d in diagnoses} == {("hog", 1, "app", False), ("app", 1, "hog", True)}
+
+
 @pytest.mark.parametrize("alone_ms, is_listed", [(0, True), (100, False)])
 def test_a_crowd_of_one_name_must_lose_more(tmp_path, alone_ms, is_listed):
     story = turns(3, 3, 30, "app comm=job", "hog comm=job").at(181, "sw app R>hog")

@@ -35,7 +35,7 @@ struct cause_tally {
 
 void cause_tally_deinit(struct cause_tally *tally);
 
-/* `slice` is the victim's, and all the roots of one come in a row. Returns the cause's index. */
+/* `slice` is the victim's, and all its roots come in a row. Returns its place in `victims`. */
 uint32_t cause_tally_add(struct cause_tally *tally, const struct time_slice *slice,
                          const struct root *root);
 
@@ -45,6 +45,9 @@ struct cause cause_tally_judge(struct cause_tally *tally, uint32_t index, struct
 /* The index in `tally` of the cause that has this one in `other`, or NO_ID. */
 uint32_t cause_tally_same(const struct cause_tally *tally, const struct cause_tally *other,
                           uint32_t index);
+
+/* Whether the thread is a victim of the cause, and not left out. */
+bool cause_tally_lists(const struct cause_tally *tally, uint32_t index, thread_id thread);
 
 /* What all victims lost to a cause; 0 for NO_ID. */
 uint64_t cause_tally_ns(const struct cause_tally *tally, uint32_t index);

@@ -183,8 +183,9 @@ uint32_t cause_tally_add(struct cause_tally *tally, const struct time_slice *sli
 		vec_push(&tally->causes,
 		         (struct tallied_cause){.kind = root->kind,
 		                                .is_of_children = key.is_of_children});
-	add_suspects(tally, add_victim(tally, cause, slice, root->ns), root);
-	return cause;
+	uint32_t victim = add_victim(tally, cause, slice, root->ns);
+	add_suspects(tally, victim, root);
+	return victim;
 }
 
 struct cause cause_tally_judge(struct cause_tally *tally, uint32_t index, struct arena *strings)
@@ -210,6 +211,12 @@ uint32_t cause_tally_same(const struct cause_tally *tally, const struct cause_ta
                           uint32_t index)
 {
 	return interner_find(&tally->cause_keys, interner_key(&other->cause_keys, index));
+}
+
+bool cause_tally_lists(const struct cause_tally *tally, uint32_t index, thread_id thread)
+{
+	uint64_t place_plus_one = int_map_get(&tally->victim_places, pair_key(index, thread));
+	return place_plus_one && !tally->victims.items[place_plus_one - 1].is_left_out;
 }
 
 uint64_t cause_tally_ns(const struct cause_tally *tally, uint32_t index)

@@ -61,8 +61,8 @@ static void add_root(void *context, const struct root *root)
 	    is_ordinary_queueing(&examination->yardstick, root))
 		return;
 	const struct time_slice *slice = &examination->slice;
-	uint32_t cause = cause_tally_add(&examination->tally, slice, root);
-	losses_in_time_add(&examination->losses, cause,
+	uint32_t victim = cause_tally_add(&examination->tally, slice, root);
+	losses_in_time_add(&examination->losses, victim,
 	                   slice->start + (slice->end - slice->start) / 2, root->ns);
 }
 
@@ -227,34 +227,36 @@ static void add_details(struct examination *examination, const struct disk_use *
 	}
 }
 
-/* Returns whether the cause is worth listing. */
-static bool add_diagnosis(struct examination *examination, uint32_t index,
+/* Those of its victims that it does not list are marked as left out. */
+static void add_diagnosis(struct examination *examination, uint32_t index,
                           const struct disk_use *disks, struct diagnosis_report *report)
 {
 	const struct tallied_cause *cause = &examination->tally.causes.items[index];
 	if (!keep_notable_victims(&examination->yardstick, &examination->tally, cause))
-		return false;
+		return;
 	struct diagnosis diagnosis = {
 		.cause = cause_tally_judge(&examination->tally, index, &report->strings),
 		.capture = report->captures.count};
 	list_victims(examination, cause, &diagnosis, &report->strings);
 	if (is_mild_crowding(&examination->yardstick, &diagnosis)) {
 		vec_deinit(&diagnosis.victims);
-		return false;
+		VEC_EACH (place, &cause->victims)
+			examination->tally.victims.items[*place].is_left_out = true;
+		return;
 	}
 	if (examination->yardstick.is_of_burst)
 		diagnosis.burst = examination->delays->query->window;
 	add_details(examination, disks, &diagnosis, &report->strings);
 	vec_push(&report->diagnoses, diagnosis);
-	return true;
 }
 
-/* Looks again at the time in which an unlisted cause was at its worst. */
+/* Looks again at the time in which a cause was worst for the victims that were left out. */
 static void add_burst(struct examination *whole, uint32_t index, const struct disk_use *disks,
                       struct diagnosis_report *report)
 {
 	struct delays *delays = whole->delays;
-	struct window burst = find_burst(&whole->losses, index), window = delays->query->window;
+	struct window burst = find_burst(&whole->losses, &whole->tally, index),
+		      window = delays->query->window;
 	if (burst.from == burst.to)
 		return;
 	delays->query->window = burst;
@@ -264,8 +266,14 @@ static void add_burst(struct examination *whole, uint32_t index, const struct di
 	        .yardstick = {.delays = delays, .is_of_burst = true}};
 	examine_threads(&part);
 	uint32_t same = cause_tally_same(&part.tally, &whole->tally, index);
-	if (same != NO_ID)
+	if (same != NO_ID) {
+		VEC_EACH (place, &part.tally.causes.items[same].victims) {
+			struct tallied_victim *victim = &part.tally.victims.items[*place];
+			victim->is_left_out =
+				cause_tally_lists(&whole->tally, index, victim->thread);
+		}
 		add_diagnosis(&part, same, disks, report);
+	}
 	delays->query->window = window;
 }
 
@@ -288,10 +296,15 @@ static void add_diagnoses(struct examination *examination, const struct disk_use
 	AUTO_VEC VEC(struct unlisted_cause) unlisted = {0};
 	for (uint32_t index = 0; index < tally->causes.count; index++) {
 		const struct tallied_cause *cause = &tally->causes.items[index];
-		if (!cause->is_of_children && !add_diagnosis(examination, index, disks, report) &&
-		    cause_is_stall(cause->kind))
-			vec_push(&unlisted,
-			         (struct unlisted_cause){cause_tally_ns(tally, index), index});
+		if (!cause->is_of_children)
+			add_diagnosis(examination, index, disks, report);
+		uint64_t ns = 0;
+		VEC_EACH (place, &cause->victims)
+			ns += tally->victims.items[*place].is_left_out
+			              ? tally->victims.items[*place].ns
+			              : 0;
+		if (cause_is_stall(cause->kind) && ns >= LEAST_BURST_DELAY_NS)
+			vec_push(&unlisted, (struct unlisted_cause){ns, index});
 	}
 	vec_sort(&unlisted, larger_first);
 	for (size_t i = 0; i < MIN(unlisted.count, MAX_BURSTS); i++)

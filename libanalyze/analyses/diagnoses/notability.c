@@ -141,7 +141,7 @@ bool keep_notable_victims(const struct yardstick *yardstick, struct cause_tally 
 	bool has_victim = false;
 	VEC_EACH (place, &cause->victims) {
 		struct tallied_victim *victim = &tally->victims.items[*place];
-		victim->is_left_out =
+		victim->is_left_out |=
 			!int_map_get(&acute_roles, role_of(yardstick->delays, victim->thread)) &&
 			!is_notable_loss(yardstick, cause->kind, &lost, victim->thread);
 		has_victim |= !victim->is_left_out;

@@ -1,5 +1,6 @@
 """Small applications with one planted fault each: apps.py NAME [ARGUMENT]."""
 import itertools
+import os
 import socket
 import sqlite3
 import sys
@@ -113,6 +114,17 @@ def pool() -> None:
         time.sleep(0.1)
 
     repeat(submit, *[work] * 6)
+
+
+def checkpoint(path: str) -> None:
+    """Computes, but from the sixth second to the eighth only syncs a file."""
+    start = time.monotonic()
+    with open(path, "wb", buffering=0) as state:
+        while True:
+            sum(range(20_000))
+            while 6 < time.monotonic() - start < 8:
+                state.write(b"x" * 100_000)
+                os.fsync(state.fileno())
 
 
 globals()[sys.argv[1]](*sys.argv[2:])
