@@ -92,3 +92,39 @@ def test_a_call_site_that_mostly_waits_for_clients_tells_nothing(tmp_path):
     site = "main;read_command;wait"
     case = lone_waiter(site=site).block(420, 900, "w", f"{site};{POLL}", "client", SEND)
     assert charged(tmp_path, case) == {102: 290}
+
+
+class RecordedAlone(Server):
+    """The sessions without their client, as `trace-record -p` sees them."""
+
+    def unseen(self, start, end, name, site):
+        return self.add(f"{start} sw {name} S>idle [{site};{POLL}] / "
+                        f"{end} cpu{self.cpus[name]} sw idle R>{name}")
+
+    def request(self, time, name):
+        return self.unseen(time - 2, time, name, "main;read_command;wait")
+
+    def capture(self, **settings):
+        return super().capture(tasks=[name for name in self.cpus if name != "client"],
+                               recorded="sched_switch sched_waking switch-events", **settings)
+
+
+def queue_recorded_alone(site):
+    case = RecordedAlone("h", "w1", "w2").request(3, "h").request(8, "w1").request(18, "w2")
+    return case.signalled(20, 130, "w2", "w1", site)
+
+
+def test_a_queue_of_sessions_whose_clients_were_not_recorded(tmp_path):
+    case = queue_recorded_alone("lock_row;wait").signalled(10, 100, "w1", "h", "lock_row;wait")
+    assert charged(tmp_path, case) == {102: 90 + 80, 103: 30}
+
+
+@pytest.mark.parametrize("site, first_us", [("main;lock_row;wait", 90), ("wait", 45)])
+def test_an_unrecorded_alarm_does_not_end_a_wait_at_a_telling_site(tmp_path, site, first_us):
+    case = queue_recorded_alone(site).unseen(10, 50, "w1", site).signalled(55, 100, "w1", "h", site)
+    assert charged(tmp_path, case) == {102: first_us + 80, 103: 30}
+
+
+def test_a_listener_whose_client_was_not_recorded_waits_for_no_lock(tmp_path):
+    case = RecordedAlone("h", "w").request(3, "h").request(80, "w").request(90, "w")
+    assert charged(tmp_path, case.signalled(110, 400, "w", "h")) == {}

@@ -13,7 +13,7 @@ enum { MIN_REQUESTS_PER_SIGNAL = 2 };
 enum { MIN_TELLING_FRAMES = 3 };
 
 struct session {
-	VEC(uint64_t) requests; /* when a client woke it */
+	VEC(uint64_t) requests; /* when a client woke it, or may have */
 	VEC(uint64_t) replies;  /* when it woke a client; those on other machines do not show */
 	VEC(struct signalled {
 		uint64_t end;
@@ -24,6 +24,7 @@ struct session {
 };
 
 struct sessions {
+	struct wait_table *table;
 	struct history *history;
 	VEC(struct session) list; /* by thread_id */
 };
@@ -54,18 +55,37 @@ static bool is_poll(struct history *history, const struct time_slice *slice)
 	return slice_is_sleep(slice) && history_reason(history, slice->interval) == REASON_POLL;
 }
 
+static bool has_telling_site(struct wait_table *table, stack_id stack)
+{
+	return sites_describe(&table->sites, stack, SITE_BRIEF).count >= MIN_TELLING_FRAMES;
+}
+
+/* A recording of some tasks sees neither alarms nor the messages of other programs. */
+static bool ended_from_outside(struct history *history, const struct past_interval *sleep)
+{
+	return history->trace->info->scope == SCOPE_TASKS && !sleep->is_open &&
+	       history_waker(history, sleep)->kind == WAKER_UNKNOWN;
+}
+
+/* Under a shallow stack, a sleep that a request ended looks like the wait for a lock after it. */
+static bool may_be_resumed(struct wait_table *table, const struct past_interval *sleep)
+{
+	struct history *history = table->history;
+	return trace_wake_cause(history->trace, history_waker(history, sleep)) == WAKE_TIMER ||
+	       (ended_from_outside(history, sleep) && has_telling_site(table, sleep->stack));
+}
+
 /* Steps to a thread's next sleep in poll. Timers may interrupt one, to look for deadlocks. */
-static bool next_poll(struct history *history, struct history_cursor *cursor,
+static bool next_poll(struct wait_table *table, struct history_cursor *cursor,
                       struct time_slice *poll)
 {
+	struct history *history = table->history;
 	while (history_next(cursor, poll)) {
 		if (!is_poll(history, poll))
 			continue;
 		struct history_cursor ahead = *cursor;
 		struct time_slice next;
-		while (trace_wake_cause(history->trace, history_waker(history, poll->interval)) ==
-		               WAKE_TIMER &&
-		       history_next(&ahead, &next)) {
+		while (may_be_resumed(table, poll->interval) && history_next(&ahead, &next)) {
 			if (!slice_is_sleep(&next))
 				continue;
 			if (next.interval->stack != poll->interval->stack ||
@@ -85,7 +105,7 @@ static bool list_signalled_waits(struct sessions *sessions, thread_id id)
 {
 	struct history *history = sessions->history;
 	struct history_cursor cursor = history_seek(history, id, 0, NO_TIME);
-	for (struct time_slice poll; next_poll(history, &cursor, &poll);) {
+	for (struct time_slice poll; next_poll(sessions->table, &cursor, &poll);) {
 		const struct waker *waker = history_waker(history, poll.interval);
 		enum wake_cause cause = trace_wake_cause(history->trace, waker);
 		if (cause == WAKE_SIGNAL && waker_is_thread(waker->kind) &&
@@ -109,7 +129,8 @@ static void list_messages(struct sessions *sessions, thread_id id)
 		bool is_local =
 			cause == WAKE_SEND && waker_is_thread(waker->kind) &&
 			thread_of(history, waker->thread)->comm != thread_of(history, id)->comm;
-		if (is_local || cause == WAKE_NETWORK)
+		if (is_local || cause == WAKE_NETWORK ||
+		    (is_poll(history, &slice) && ended_from_outside(history, slice.interval)))
 			vec_push(&sessions->list.items[id].requests, slice.end);
 		if (is_local)
 			vec_push(&sessions->list.items[waker->thread].replies, slice.end);
@@ -207,10 +228,11 @@ static void add_other_uses(struct wait_table *table, thread_id id, struct site_u
 {
 	struct history *history = table->history;
 	struct history_cursor cursor = history_seek(history, id, 0, NO_TIME);
-	for (struct time_slice poll; next_poll(history, &cursor, &poll);) {
+	for (struct time_slice poll; next_poll(table, &cursor, &poll);) {
 		enum wake_cause cause =
 			trace_wake_cause(history->trace, history_waker(history, poll.interval));
-		if (cause == WAKE_SEND || cause == WAKE_NETWORK || cause == WAKE_TIMER)
+		if (cause == WAKE_SEND || cause == WAKE_NETWORK || cause == WAKE_TIMER ||
+		    ended_from_outside(history, poll.interval))
 			add_use(&uses->for_others, site_of(table, poll.interval->stack),
 			        poll.end - poll.start);
 	}
@@ -221,10 +243,10 @@ static void add_waits_at_lock_sites(struct wait_table *table, thread_id id,
                                     const struct site_uses *uses)
 {
 	struct history_cursor cursor = history_seek(table->history, id, 0, NO_TIME);
-	for (struct time_slice poll; next_poll(table->history, &cursor, &poll);) {
+	for (struct time_slice poll; next_poll(table, &cursor, &poll);) {
 		stack_id site = site_of(table, poll.interval->stack);
 		if (int_map_get(&uses->for_locks, site) > int_map_get(&uses->for_others, site) &&
-		    sites_describe(&table->sites, site, SITE_BRIEF).count >= MIN_TELLING_FRAMES)
+		    has_telling_site(table, site))
 			vec_push(&table->log->waits,
 			         wait_of_sleep(table->history, &poll, LOCK_SESSION));
 	}
@@ -254,7 +276,7 @@ static void add_waits(struct wait_table *table, const struct sessions *sessions)
 
 void add_session_waits(struct wait_table *table)
 {
-	SCOPED(sessions) sessions = {.history = table->history};
+	SCOPED(sessions) sessions = {.table = table, .history = table->history};
 	thread_id count = table->history->threads.count;
 	bool has_any = false;
 	vec_slot(&sessions.list, count);
