@@ -27,6 +27,9 @@ id in brackets.
 *unanswered-requests*
 	A local server took a request and slept on it for the last second or more, perhaps for a lock.
 
+*unrecorded-peers*
+	Nothing else was found, but waits on sockets were ended by something outside the recording.
+
 *unexplained-futex*, *retry-loops*, *tasks-not-threads*
 	Contention may be missed: futex waits, or sleeps that lengthen, may be for locks (from 100 ms);
 	goroutines, tokio or asyncio tasks, or virtual threads wait without blocking a thread.

@@ -341,6 +341,28 @@ def test_a_server_that_sleeps_on_a_request_forbids_an_all_clear(tmp_path, story,
             ) == is_unanswered
 
 
+def recorded_alone(folder, story, *tasks):
+    return story.write(folder, tasks=list(tasks),
+                       recorded="sched_switch sched_waking switch-events")
+
+
+@pytest.mark.parametrize("wait, end, is_doubtful", [
+    (POLL, 901, True), (POLL, 31, False), (SLEEP, 901, False),
+    (f"{SYSCALL};inet_csk_accept_[k]", 901, False)])
+def test_a_proxy_recorded_without_its_backend_gets_no_all_clear(tmp_path, wait, end, is_doubtful):
+    story = Story().at(0, "cpu0 sw idle R>proxy").at(1, f"sw proxy S>idle [main;{wait}]")
+    story.at(end, "cpu0 sw idle R>proxy").at(1000, f"sw proxy S>idle [main;{POLL}]")
+    text = " ".join(run("trace-report", *recorded_alone(tmp_path, story, "proxy")).out.split())
+    assert ("[unrecorded-peers]" in text) == ("cannot tell whether" in text) == is_doubtful
+    assert ("900 ms of waiting counts as idle" in text) == is_doubtful
+
+
+def test_a_recording_in_which_nothing_ran_gets_no_all_clear(tmp_path):
+    story = Story("master").at(0, "master renames master")
+    text = run("trace-report", *recorded_alone(tmp_path, story, "master")).out
+    assert text.startswith("This capture cannot tell") and "[silent-threads]" in text
+
+
 def test_threads_that_give_no_sign_are_idle(tmp_path):
     assert causes(*conversation("client", "server process=client").write(tmp_path)) == []
 

@@ -23,6 +23,7 @@ struct examination {
 	struct role_times unexplained;
 	struct losses_in_time losses;
 	uint64_t working_ns, unexplained_ns; /* of the thread being examined */
+	uint64_t outside_ns; /* counted as idle, but ended by something that was not recorded */
 	bool has_reasons, has_stacks;
 	struct time_slice slice; /* being explained */
 };
@@ -35,6 +36,17 @@ static void examination_deinit(struct examination *examination)
 	losses_in_time_deinit(&examination->losses);
 }
 
+/* A request and a reply look alike when their sender was not recorded. */
+static bool awaits_outsider(struct history *history, const struct past_interval *wait)
+{
+	if (history->trace->info->scope != SCOPE_TASKS || wait->is_open ||
+	    history_waker(history, wait)->kind != WAKER_UNKNOWN)
+		return false;
+	enum wait_reason reason = history_reason(history, wait);
+	return (reason == REASON_POLL || reason == REASON_NET) &&
+	       trace_wait_purpose(history->trace, wait->stack, wait->task_state) != PURPOSE_ACCEPT;
+}
+
 static void add_root(void *context, const struct root *root)
 {
 	struct examination *examination = context;
@@ -44,6 +56,8 @@ static void add_root(void *context, const struct root *root)
 	                     examination->slice.interval->is_open;
 	if (root->is_idle || awaits_nobody || (root->sense == SENSE_IDLE && !is_lock)) {
 		capture->idle_ns += root->ns;
+		if (awaits_outsider(examination->delays->history, examination->slice.interval))
+			examination->outside_ns += root->ns;
 		return;
 	}
 	*(root->sense == SENSE_RUNNING     ? &capture->running_ns
@@ -319,7 +333,7 @@ static void add_diagnoses(struct examination *examination, const struct disk_use
 			add_diagnosis(examination, index, disks, report);
 }
 
-static void add_limits(struct examination *examination)
+static void add_limits(struct examination *examination, bool has_diagnoses)
 {
 	struct delays *delays = examination->delays;
 	struct trace *trace = delays->history->trace;
@@ -349,6 +363,19 @@ static void add_limits(struct examination *examination)
 	size_t known = trace->findings->list.count;
 	lock_index_add_limits(delays->locks, delays->query, trace->findings);
 	report_unanswered_requests(delays, trace->findings);
+	if (!has_diagnoses &&
+	    examination->outside_ns >=
+	            MAX(LEAST_DELAY_NS, examination->yardstick.window_ns / NOTABLE_PART_OF_WINDOW))
+		findings_need(
+			trace->findings, "unrecorded-peers", NEED_WHOLE_MACHINE,
+			"%s of waiting counts as idle, but what ended it was not recorded: it "
+			"may have been for a slow server, or for another process's lock",
+			format_duration(examination->outside_ns).text);
+	if (!capture->threads)
+		findings_need(trace->findings, "silent-threads",
+		              trace->info->scope == SCOPE_TASKS ? NEED_WHOLE_MACHINE : 0,
+		              "none of the threads ran or woke: they are idle or hung, or other "
+		              "processes do the work");
 	capture->has_doubt =
 		unexplained_ns || trace->findings->list.count > known ||
 		capture->unknown_ns >
@@ -377,8 +404,9 @@ void diagnose(struct delays *delays, const struct disk_use *disks, struct diagno
 	examination.losses.window =
 		(struct window){examination.capture.start, examination.capture.end};
 	examine_threads(&examination);
+	size_t earlier = report->diagnoses.count;
 	add_diagnoses(&examination, disks, report);
-	add_limits(&examination);
+	add_limits(&examination, report->diagnoses.count > earlier);
 	list_hottest(delays, &examination.capture, &report->strings);
 	vec_push(&report->captures, examination.capture);
 	diagnosis_report_sort(report);
