@@ -199,6 +199,34 @@ static struct error *pack_symbols(const struct invocation *invocation, const cha
 	return sudo_give_folder(settings.pack, is_new);
 }
 
+static bool is_target(const struct recording_request *request, uint64_t pid)
+{
+	VEC_EACH (target, &request->pids)
+		if (*target == pid)
+			return true;
+	return false;
+}
+
+/* perf follows only the children to come, but a server's workers are there already. */
+static void note_missed_children(const struct invocation *invocation,
+                                 const struct recording_request *request)
+{
+	SCOPED(buffer) children = {0};
+	SCOPED(buffer) missed = {0};
+	VEC_EACH (pid, &request->pids)
+		process_list_children(*pid, &children);
+	for (struct slice rest = buffer_slice(&children); rest.length;) {
+		uint64_t child;
+		if (parse_decimal(slice_split(&rest, ' '), &child) && child != (uint64_t)getpid() &&
+		    !is_target(request, child))
+			buffer_printf(&missed, "%s%u", missed.length ? "," : "", (uint32_t)child);
+	}
+	if (missed.length)
+		command_note(invocation,
+		             "children that already run are not recorded; use -a, or add -p %s",
+		             missed.data);
+}
+
 static void announce(const struct invocation *invocation, const struct recording_plan *plan,
                      const struct recording_request *request)
 {
@@ -208,6 +236,7 @@ static void announce(const struct invocation *invocation, const struct recording
 	if (request->ring_size && !request->whole_machine && !request->pids.count)
 		command_note(invocation, "a ring names functions only in processes that still run "
 		                         "when it ends");
+	note_missed_children(invocation, request);
 	if (!request->command->strings.count)
 		command_note(invocation, "recording until Ctrl-C");
 }

@@ -25,7 +25,8 @@ where the other commands find them.
 	The whole machine, which gives the fullest answer.
 
 *-p*, *--pid* _PID_,...
-	These running processes.
+	These running processes, and the children that they start later. A note lists the children
+	that already run, and so are left out.
 
 ## Evidence
 

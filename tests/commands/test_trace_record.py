@@ -65,6 +65,18 @@ def test_dwarf_is_chosen_without_frame_pointers(record, tmp_path, flag, needs_dw
         needs_dwarf and platform.machine() == "x86_64")
 
 
+@pytest.mark.skipif(not os.path.exists("/proc/thread-self/children"),
+                    reason="this kernel does not list children")
+def test_running_children_that_are_left_out_are_named(record):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as worker:
+        def named(pids):
+            notes = record("-p", pids, "--", "true").err
+            return notes.partition("add -p ")[2].partition("\n")[0].split(",")
+
+        assert str(worker.pid) in named(f"{os.getpid()}")
+        assert str(worker.pid) not in named(f"{os.getpid()},{worker.pid}")
+
+
 def test_what_the_machine_lacks_is_left_out(record):
     result = record("--print", "-a", LACKS="filelock")
     assert "filelock" not in result.out and "sched_switch" in result.out

@@ -61,6 +61,17 @@ char *program_find(const char *name)
 	return NULL;
 }
 
+void process_list_children(uint32_t pid, struct buffer *list)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/task/%u/children", pid, pid);
+	FILE *file = fopen(path, "re");
+	if (!file)
+		return;
+	for (int c; (c = fgetc(file)) != EOF;)
+		buffer_putc(list, (char)c);
+	fclose(file);
+}
+
 /* With an `output` of -1 the child has our streams. Returns its pid, or -1. */
 static pid_t start(const struct words *command, int output)
 {

@@ -22,6 +22,10 @@ void words_quote(const struct words *words, struct buffer *out);
 /* The file that execvp() would run, or NULL. The caller frees it. */
 char *program_find(const char *name);
 
+/* Appends the pids of the children that a process's main thread has now, each with a space after.
+ */
+void process_list_children(uint32_t pid, struct buffer *list);
+
 /* Whether the command succeeded. All that it prints goes to `output`, which may be NULL. */
 bool program_succeeds(const struct words *command, struct buffer *output);
 
