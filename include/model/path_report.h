@@ -55,11 +55,18 @@ struct cgroup_in_front {
 	uint64_t ns;
 };
 
+/* The paths that end in threads of one name, whatever those were doing. */
+struct path_share {
+	const char *comm;
+	uint64_t ns;
+};
+
 struct explanation {
 	uint64_t ns; /* which the nodes, the causes and the states each add up to */
 	uint64_t state_ns[STATE_COUNT];
 	VEC(struct path_node) nodes;
 	VEC(struct path_cause) causes;       /* heaviest first */
+	VEC(struct path_share) shares;       /* heaviest first */
 	VEC(struct cpu_occupant) occupants;  /* heaviest first; they add up to the runnable time */
 	VEC(struct cgroup_in_front) cgroups; /* heaviest first */
 	struct runnable_split runnable;

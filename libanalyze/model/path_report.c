@@ -4,6 +4,7 @@ static void explanation_deinit(struct explanation *explanation)
 {
 	vec_deinit(&explanation->nodes);
 	vec_deinit(&explanation->causes);
+	vec_deinit(&explanation->shares);
 	vec_deinit(&explanation->occupants);
 	vec_deinit(&explanation->cgroups);
 }

@@ -4,6 +4,7 @@
 
 /* A longer route shows its first nodes and its last. */
 enum { MAX_ROUTE_LINES = 6, MAX_OCCUPANTS = 5, MAX_CGROUPS = 4, CAUSES_PER_WAIT = 5 };
+enum { MAX_SHARES = 4 };
 
 /* A cause of less than one part in this many gets no advice. */
 enum { NOTABLE_PART = 5 };
@@ -178,6 +179,21 @@ static void append_states(struct buffer *text, const struct explanation *explana
 	buffer_puts(text, explanation->ns ? ".\n" : "");
 }
 
+/* A compiler's time scatters over thousands of causes, so the heaviest of those would mislead. */
+static void append_shares(struct buffer *text, const struct explanation *explanation)
+{
+	if (explanation->shares.count < 2 ||
+	    explanation->causes.items[0].ns >= explanation->shares.items[0].ns / 2)
+		return;
+	for (size_t i = 0; i < MIN(explanation->shares.count, MAX_SHARES); i++) {
+		const struct path_share *share = &explanation->shares.items[i];
+		buffer_printf(text, "%s%s in ", i ? ", " : "  By thread name, they end ",
+		              format_share((double)share->ns, (double)explanation->ns).text);
+		append_name(text, share->comm);
+	}
+	buffer_puts(text, ".\n");
+}
+
 static void append_subject(struct buffer *text, const struct path_report *report)
 {
 	if (report->threads.count == 1)
@@ -192,6 +208,7 @@ static void append_whole(struct buffer *text, const struct path_report *report, 
 	append_subject(text, report);
 	buffer_printf(text, ": %s\n", format_duration(report->whole.ns).text);
 	append_states(text, &report->whole);
+	append_shares(text, &report->whole);
 	buffer_putc(text, '\n');
 	append_causes(text, &report->whole, limit);
 	buffer_puts(text, report->whole.occupants.count ? "\n" : "");

@@ -229,3 +229,15 @@ def test_waiters_in_one_wrapper_keep_their_callers(path):
               90 b wakes a / 90 cpu0 sw idle R>a"""
     assert "holding up a (tid 101) in poll ← latch ← sleep ← lock_row" in path(
         case, "--comm", "^a$").out
+
+
+@pytest.mark.parametrize("passes, is_summed", [(range(8), True), ([0] * 8, False)])
+def test_a_program_whose_time_is_scattered_is_named_before_the_causes(path, passes, is_summed):
+    case = "0 cpu0 sw idle R>build / 0 cpu1 sw idle R>compiler / 200 sw build S>idle [main;wait]"
+    for i, number in enumerate(passes):
+        end = 300 + 100 * i
+        case += (f" / {end - 100} sw compiler S>idle [main;pass{number}]"
+                 f" / {end} cpu1 idle wakes compiler, hard irq / {end} cpu1 sw idle R>compiler")
+    case += " / 1000 compiler wakes build / 1000 cpu0 sw idle R>build"
+    summary = "  By thread name, they end 80.0% in compiler, 20.0% in build."
+    assert (path(case, "--comm", "build").out.splitlines()[2] == summary) == is_summed

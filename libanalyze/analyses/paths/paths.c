@@ -62,6 +62,24 @@ static void list_causes(const struct tally *paths, struct explanation *explanati
 	}
 }
 
+static int heavier_share_first(const void *a, const void *b)
+{
+	const struct path_share *left = a, *right = b;
+	return COMPARE(right->ns, left->ns) ?: strcmp(left->comm, right->comm);
+}
+
+static void list_shares(struct explanation *explanation)
+{
+	SCOPED(interner) names = {0};
+	VEC_EACH (cause, &explanation->causes) {
+		const char *comm = cause->actor.comm ?: "";
+		struct path_share *share =
+			vec_slot(&explanation->shares, intern(&names, slice_of(comm)));
+		*share = (struct path_share){comm, share->ns + cause->ns};
+	}
+	vec_sort(&explanation->shares, heavier_share_first);
+}
+
 static struct explanation explain(struct query *query, const struct path_origins *origins)
 {
 	SCOPED(occupants) occupants = {.query = query};
@@ -72,6 +90,7 @@ static struct explanation explain(struct query *query, const struct path_origins
 	struct explanation explanation = {0};
 	list_nodes(&tree.nodes, &explanation);
 	list_causes(&tree.nodes, &explanation);
+	list_shares(&explanation);
 	occupants_list(&occupants, &explanation);
 	return explanation;
 }
