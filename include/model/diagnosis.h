@@ -65,6 +65,13 @@ struct examined_capture {
 	unsigned unchecked;           /* a bit for each cause_kind that the capture cannot show */
 };
 
+/* Such a stall leaves the user with nothing to change, so it must not hide other answers. */
+static inline bool is_anonymous_crowding(const struct cause *cause)
+{
+	return cause->kind == CAUSE_CPU_CONTENTION && !cause->culprit.activity.actor.comm &&
+	       cause->evidence != KNOWN_FROM_REGULARITY;
+}
+
 /* A zeroed report is empty. */
 struct diagnosis_report {
 	VEC(struct diagnosis) diagnoses; /* stalls first, then by falling delay */

@@ -310,6 +310,17 @@ const char *cause_cure(const struct cause *cause)
 	                                false);
 }
 
+/* The heaviest other diagnosis of the first one's capture, if it has at least half its delay. */
+static const struct diagnosis *runner_up(const struct diagnosis_report *report)
+{
+	const struct diagnosis *first = report->diagnoses.items, *best = NULL;
+	VEC_EACH (other, &report->diagnoses)
+		if (other != first && other->capture == first->capture &&
+		    (!best || other->cause.delay_ns > best->cause.delay_ns))
+			best = other;
+	return best && best->cause.delay_ns >= first->cause.delay_ns / 2 ? best : NULL;
+}
+
 void append_verdict(struct buffer *line, const struct diagnosis_report *report)
 {
 	const struct diagnosis *first = report->diagnoses.count ? report->diagnoses.items : NULL;
@@ -331,6 +342,12 @@ void append_verdict(struct buffer *line, const struct diagnosis_report *report)
 	if (first) {
 		buffer_puts(line, is_stall || report->captures.count > 1 ? ": " : "; ");
 		append_summary(line, first);
+		const struct diagnosis *next =
+			is_anonymous_crowding(&first->cause) ? runner_up(report) : NULL;
+		if (next) {
+			buffer_puts(line, " Also, ");
+			append_summary(line, next);
+		}
 		return;
 	}
 	const struct examined_capture *capture = report->captures.items;

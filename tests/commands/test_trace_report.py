@@ -363,6 +363,23 @@ def test_a_recording_in_which_nothing_ran_gets_no_all_clear(tmp_path):
     assert text.startswith("This capture cannot tell") and "[silent-threads]" in text
 
 
+@pytest.mark.parametrize("nap_ms, is_in_verdict", [(2000, True), (300, False)])
+def test_a_busy_machine_does_not_hide_the_step_that_a_build_waits_for(tmp_path, nap_ms,
+                                                                      is_in_verdict):
+    story = Story().at(0, "cpu0 sw idle R>build").at(1, "sw build R>stranger [main]")
+    story.at(801, "cpu0 sw stranger R>build", "build forks step", "cpu1 sw idle R>step",
+             "step renames step")
+    story.at(802, f"sw build S>idle [main;{SYSCALL};kernel_wait4_[k];do_wait_[k]]",
+             f"sw step S>idle [main;nap;{SLEEP}]")
+    story.at(802 + nap_ms, "cpu1 sw idle R>step", "step exits", "sw step X>idle",
+             "cpu0 sw idle R>build")
+    arguments = recorded_alone(tmp_path, story, "build", "step")
+    assert causes(*arguments) == [("cpu-contention", None), ("dependency", "step")]
+    verdict = " ".join(run("trace-report", *arguments).out.split("\n\n")[0].split())
+    assert ("Also, build spent 2.00 s waiting for step" in verdict) == is_in_verdict
+    assert ("Also" in verdict) == is_in_verdict
+
+
 def test_threads_that_give_no_sign_are_idle(tmp_path):
     assert causes(*conversation("client", "server process=client").write(tmp_path)) == []
 

@@ -302,6 +302,16 @@ static int larger_first(const void *a, const void *b)
 	return COMPARE(right->ns, left->ns) ?: COMPARE(left->index, right->index);
 }
 
+static uint64_t left_out_ns(const struct cause_tally *tally, const struct tallied_cause *cause)
+{
+	uint64_t ns = 0;
+	VEC_EACH (place, &cause->victims) {
+		const struct tallied_victim *victim = &tally->victims.items[*place];
+		ns += victim->is_left_out ? victim->ns : 0;
+	}
+	return ns;
+}
+
 static void add_diagnoses(struct examination *examination, const struct disk_use *disks,
                           struct diagnosis_report *report)
 {
@@ -312,11 +322,7 @@ static void add_diagnoses(struct examination *examination, const struct disk_use
 		const struct tallied_cause *cause = &tally->causes.items[index];
 		if (!cause->is_of_children)
 			add_diagnosis(examination, index, disks, report);
-		uint64_t ns = 0;
-		VEC_EACH (place, &cause->victims)
-			ns += tally->victims.items[*place].is_left_out
-			              ? tally->victims.items[*place].ns
-			              : 0;
+		uint64_t ns = left_out_ns(tally, cause);
 		if (cause_is_stall(cause->kind) && ns >= LEAST_BURST_DELAY_NS)
 			vec_push(&unlisted, (struct unlisted_cause){ns, index});
 	}
@@ -324,10 +330,10 @@ static void add_diagnoses(struct examination *examination, const struct disk_use
 	for (size_t i = 0; i < MIN(unlisted.count, MAX_BURSTS); i++)
 		add_burst(examination, unlisted.items[i].index, disks, report);
 
-	/* A supervisor waits for its children all day, so they come up only if nothing else does.
-	 */
-	if (report->diagnoses.count > earlier)
-		return;
+	/* A supervisor waits for its children all day, so they are the answer of last resort. */
+	for (size_t i = earlier; i < report->diagnoses.count; i++)
+		if (!is_anonymous_crowding(&report->diagnoses.items[i].cause))
+			return;
 	for (uint32_t index = 0; index < tally->causes.count; index++)
 		if (tally->causes.items[index].is_of_children)
 			add_diagnosis(examination, index, disks, report);
