@@ -32,5 +32,8 @@ static inline bool is_c_library(struct user_code code)
 	return code.runtime && code.runtime->is_c_library;
 }
 
+/* A function of the C library that is on the stacks of all programs, or of all their waits. */
+bool is_c_library_plumbing(const char *function);
+
 /* The C, C++ and Rust runtimes' ways to wait: they tell how a thread waited, but not for what. */
 bool is_wait_routine(struct slice name);

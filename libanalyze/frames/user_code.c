@@ -56,6 +56,13 @@ void user_code_cache_deinit(struct user_code_cache *cache)
 	vec_deinit(&cache->by_frame);
 }
 
+bool is_c_library_plumbing(const char *function)
+{
+	/* Since glibc 2.41, every call that may block goes through the first. */
+	return strstr(function, "syscall_cancel") || strstr(function, "libc_start_") ||
+	       !strcmp(function, "_start") || !strcmp(function, "start_thread");
+}
+
 bool is_wait_routine(struct slice name)
 {
 	static const char *const prefixes[] = {"__",   "pthread_", "futex_", "lll_",

@@ -26,8 +26,7 @@ static enum frame_worth worth_of(struct sites *sites, const struct frame *frame)
 		return WORTH_UNNAMED;
 	if (!is_c_library(code))
 		return WORTH_RUNTIME;
-	/* Since glibc 2.41, every call that may block goes through this. */
-	return strstr(frame->function, "syscall_cancel") ? WORTH_NOTHING : WORTH_C_LIBRARY;
+	return is_c_library_plumbing(frame->function) ? WORTH_NOTHING : WORTH_C_LIBRARY;
 }
 
 static bool is_kernel_caller(const struct frame *frame)

@@ -50,6 +50,12 @@ def test_a_site_is_the_programs_own_code(frames):
     assert entry([("serve", "/opt/libown.so"), *frames])["victims"][0]["site"] == ["serve"]
 
 
+@pytest.mark.parametrize("inner, site", [([], "[app]"), ([("sem_wait", LIBC)], "sem_wait")])
+def test_the_start_of_a_stripped_program_is_not_its_site(inner, site):
+    frames = [("__libc_start_main", LIBC), ("__libc_start_call_main", LIBC), ("[unknown]", APP)]
+    assert entry(frames + inner)["victims"][0]["site"] == [site]
+
+
 def test_a_library_is_better_than_a_runtime():
     frames = [("sqlite3_step", "/usr/lib/libsqlite3.so.0"), ("f", "/usr/bin/python3")]
     assert entry(frames)["victims"][0]["site"] == ["sqlite3_step"]
