@@ -61,9 +61,8 @@ static inline void batch_prefetch_after(const struct event *event)
 static inline void prefetch_to_write(const char *memory)
 {
 #ifdef __x86_64__
-	__asm__("prefetchw %a0"
-	        :
-	        : "p"(memory)); /* which compilers use only if told the CPU's model */
+	/* Compilers use this instruction only if told the CPU's model. */
+	__asm__("prefetchw (%0)" : : "r"(memory));
 #else
 	__builtin_prefetch(memory, 1);
 #endif

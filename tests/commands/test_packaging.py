@@ -2,6 +2,7 @@
 import os
 import subprocess
 
+from support.skips import need_tools
 from support.tools import BUILD, ROOT
 
 COMMANDS = sorted(path.stem for path in (ROOT / "cmd").glob("*.c"))
@@ -67,3 +68,10 @@ def test_uninstall_removes_what_install_put_and_nothing_else(tmp_path):
     (prefix / "bin/other").touch()
     assert make("uninstall", *settings).returncode == 0
     assert [path.name for path in prefix.rglob("*") if not path.is_dir()] == ["other"]
+
+
+def test_clang_compiles_the_inline_assembly(tmp_path):
+    """`make fuzz` needs clang, and clang-tidy generates no code."""
+    need_tools("clang")
+    subprocess.run(["make", "CC=clang", "CFLAGS=-O1", f"BUILD={tmp_path}",
+                    tmp_path / "obj/parsers/perf/decoder.o"], cwd=ROOT, check=True)
