@@ -46,7 +46,8 @@ uint32_t ftrace_sources_find(struct ftrace_sources *sources, struct slice name)
 bool ftrace_parse_payload(const struct tracepoint_type *type, struct slice text,
                           struct field_values *values)
 {
-	if (take_prefix(&text, "("))
+	/* A task's name can open with a parenthesis too, as systemd's "(sd-pam)" does. */
+	if (type->kind == EVENT_FUTEX_ENTER && take_prefix(&text, "("))
 		return tracepoint_parse_arguments(type, text, values);
 	take_prefix(&text, "[FAILED TO PARSE] ");
 	return tracepoint_parse(type, text, values) || tracepoint_parse_fields(type, text, values);

@@ -169,6 +169,15 @@ class TestLines:
         assert times(text) == ONE_WAIT
         assert first_wait(text)["comm"] == first_wait(text)["waker"] == name
 
+    @pytest.mark.parametrize("name", ["(sd-pam)", "a b", "a:1", "kworker/u8:1"])
+    def test_any_name_as_trace_cmd_prints_it(self, name):
+        app, waker = (name, 12), (name, 13)
+        text = (line(0, app, f"sched_switch:   {name}:12 [120] S ==> {name}:13 [120]")
+                + line(300, waker, f"sched_waking:   {name}:12 [120] CPU:000")
+                + line(320, waker, f"sched_switch:   {name}:13 [120] S ==> {name}:12 [120]"))
+        assert times(text) == ONE_WAIT
+        assert first_wait(text)["comm"] == first_wait(text)["waker"] == name
+
     def test_a_thread_that_never_switches_is_named_by_its_column(self):
         text = switch(0, APP, "S", IDLE) + wake(300, DB, APP, cpu=1) + switch(320, IDLE, "R", APP)
         assert first_wait(text)["waker"] == "db"
