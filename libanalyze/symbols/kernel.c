@@ -91,6 +91,9 @@ void kernel_deinit(struct kernel *kernel)
 	VEC_EACH (source, &kernel->sources)
 		source_destroy(*source);
 	vec_deinit(&kernel->sources);
+	VEC_EACH (source, &kernel->withdrawn)
+		source_destroy(*source);
+	vec_deinit(&kernel->withdrawn);
 	source_destroy(kernel->named_kallsyms);
 	source_destroy(kernel->named_vmlinux);
 	source_destroy(finish_read_ahead(&kernel->ahead));
@@ -142,15 +145,37 @@ static char *pack_key(const struct kernel *kernel, size_t index)
 	                          finder->layout->address);
 }
 
+static bool accepts(struct kernel *kernel, struct kernel_source *source)
+{
+	const char *objection = relocate(kernel, source);
+	if (objection && !kernel->mismatch)
+		kernel->mismatch = string_format("%s: %s", source->path, objection);
+	return !objection;
+}
+
+bool kernel_note_switch(struct kernel *kernel, uint64_t address)
+{
+	bool is_first = !kernel->switch_address;
+	kernel->switch_address = address;
+	if (!is_first)
+		return false;
+	size_t kept = 0;
+	VEC_EACH (source, &kernel->sources) {
+		if (accepts(kernel, *source))
+			kernel->sources.items[kept++] = *source;
+		else
+			vec_push(&kernel->withdrawn, *source);
+	}
+	kernel->sources.count = kept;
+	return kernel->withdrawn.count > 0;
+}
+
 /* Takes `source`, which may be NULL. */
 static void offer(struct kernel *kernel, struct kernel_source *source)
 {
 	if (!source)
 		return;
-	const char *objection = relocate(kernel, source);
-	if (objection) {
-		if (!kernel->mismatch)
-			kernel->mismatch = string_format("%s: %s", source->path, objection);
+	if (!accepts(kernel, source)) {
 		source_destroy(source);
 		return;
 	}

@@ -26,7 +26,8 @@ struct kernel {
 	struct kernel_source *named_kallsyms, *named_vmlinux; /* until their turn comes */
 	struct read_ahead ahead;
 	unsigned places_tried;
-	VEC(struct kernel_source *) sources; /* accepted so far */
+	VEC(struct kernel_source *) sources;   /* accepted so far */
+	VEC(struct kernel_source *) withdrawn; /* kept, as the finder points into them */
 
 	uint64_t switch_address; /* where sched_switch fired, to test a source by; 0 if unknown */
 	char *mismatch;          /* why the first source that was turned down is not this kernel */
@@ -46,6 +47,12 @@ void kernel_deinit(struct kernel *kernel);
 
 /* Says that lookups will follow. Reading kallsyms takes as long as 100 MB of capture does. */
 void kernel_read_ahead(struct kernel *kernel);
+
+/*
+ * Takes the address at which sched_switch fired. A CPU sample may have been named before the first
+ * switch; true if that was from a source that now proves to be another kernel's.
+ */
+bool kernel_note_switch(struct kernel *kernel, uint64_t address);
 
 /* `module` was mapped over `address`, at `offset` from its start; or it is NULL. */
 struct kernel_name kernel_lookup(struct kernel *kernel, uint64_t address, struct binary *module,

@@ -225,6 +225,14 @@ void stacks_follow(struct stacks *stacks, const struct event *event)
 		spaces_follow(&stacks->spaces, event);
 }
 
+static void forget_names(struct stacks *stacks)
+{
+	VEC_EACH (frames, &stacks->namer.frames_of_site)
+		*frames = (struct frames){0};
+	VEC_EACH (chain, &stacks->chains)
+		chain->frames = NULL;
+}
+
 stack_id stacks_intern(struct stacks *stacks, const struct event *sample)
 {
 	const struct raw_stack *stack = sample->stack;
@@ -246,8 +254,8 @@ stack_id stacks_intern(struct stacks *stacks, const struct event *sample)
 	                         hash ?: hash_stack(stack->kernel, user));
 	/* The addresses of a known stack are in another CPU's cache, and best left there. */
 	if (stacks->stack_of_hash.count > known && sample->kind == EVENT_SWITCH &&
-	    stack->kernel.count)
-		stacks->kernel.switch_address = stack->kernel.items[0];
+	    stack->kernel.count && kernel_note_switch(&stacks->kernel, stack->kernel.items[0]))
+		forget_names(stacks);
 	return stack->cookie ? defer(stacks, sample, id) : id;
 }
 

@@ -148,6 +148,22 @@ def test_another_builds_kallsyms_is_refused(tmp_path):
             if frame.endswith("_[k]")} == {"[kernel.kallsyms]_[k]"}
 
 
+@pytest.mark.parametrize("command", ["trace-report", "lock-report"])
+def test_a_sample_before_the_first_switch_does_not_let_it_in(tmp_path, command):
+    *symbols, capture = Capture("""0 app sample [main;do_futex_[k];futex_hash_[k]]
+        10 sw app S>db [main;do_futex_[k];schedule_[k]] / 300 db wakes app [main;futex_wake_[k]]
+        320 sw db S>app [main;do_futex_[k];schedule_[k]]""").write(tmp_path)
+    right = symbols[1].read_text()
+    base = int(right.split()[0], 16)
+    symbols[1].write_text(right.replace("schedule", "vfs_read").replace("futex", "pipe")
+                          + "".join(f"{base + n:x} t filler{n}\n" for n in range(1, 1001)))
+    Path(f"{capture}.kallsyms").write_text(right)
+    misled = run(command, "--format=json", *symbols, capture).out
+    symbols[1].write_text(right)
+    assert misled == run(command, "--format=json", *symbols, capture).out
+    assert "vfs_read" not in misled
+
+
 @pytest.mark.parametrize("machine, is_this_kernel", [
     ({"release": platform.release()}, True),
     ({"release": platform.release(), "host": "elsewhere"}, False),
