@@ -8,6 +8,7 @@
 #include <stdio_ext.h>
 #include <unistd.h>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "output.h"
 
@@ -133,9 +134,8 @@ static void *show_progress(void *argument)
 
 void progress_start(const struct progress *progress)
 {
-	meter.is_running =
-		isatty(STDERR_FILENO) && sem_init(&meter.stop, 0, 0) == 0 &&
-		pthread_create(&meter.thread, NULL, show_progress, (void *)progress) == 0;
+	meter.is_running = isatty(STDERR_FILENO) && sem_init(&meter.stop, 0, 0) == 0 &&
+	                   thread_start(&meter.thread, show_progress, (void *)progress);
 }
 
 void progress_stop(void)

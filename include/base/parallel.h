@@ -8,6 +8,9 @@
  */
 bool threads_are_wanted(void);
 
+/* False if no thread can be had. */
+bool thread_start(pthread_t *thread, void *(*task)(void *), void *argument);
+
 /* Work on another thread. A zeroed one is not running. */
 struct background {
 	pthread_t thread;

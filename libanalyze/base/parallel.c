@@ -1,7 +1,10 @@
 #include "base/parallel.h"
 
+#include <errno.h>
+#include <malloc.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/memory.h"
 
@@ -16,6 +19,28 @@ bool threads_are_wanted(void)
 	return sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) > 1;
 }
 
+/*
+ * glibc reserves 128 MB of addresses for a thread's own heap. Where a limit forbids that, each
+ * allocation tries again and leaves ENOMEM in errno, although it succeeds.
+ */
+static void share_heap_if_limited(void)
+{
+#ifdef M_ARENA_MAX
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+		mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
+bool thread_start(pthread_t *thread, void *(*task)(void *), void *argument)
+{
+	share_heap_if_limited();
+	int before = errno;
+	bool has_started = pthread_create(thread, NULL, task, argument) == 0;
+	errno = before; /* doing without the thread is no failure for memory_check() to find */
+	return has_started;
+}
+
 void *allocate_unshared(size_t size)
 {
 	size += -size % UNSHARED_BYTES;
@@ -27,8 +52,8 @@ void *allocate_unshared(size_t size)
 
 bool background_start(struct background *background, void *(*task)(void *), void *argument)
 {
-	background->is_running = threads_are_wanted() &&
-	                         pthread_create(&background->thread, NULL, task, argument) == 0;
+	background->is_running =
+		threads_are_wanted() && thread_start(&background->thread, task, argument);
 	return background->is_running;
 }
 

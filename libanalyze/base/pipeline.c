@@ -79,8 +79,8 @@ static void *work(void *argument)
 static void start(struct pipeline *pipeline)
 {
 	pipeline->has_started = true;
-	pipeline->has_worker = threads_are_wanted() &&
-	                       pthread_create(&pipeline->worker, NULL, work, pipeline) == 0;
+	pipeline->has_worker =
+		threads_are_wanted() && thread_start(&pipeline->worker, work, pipeline);
 }
 
 size_t pipeline_next(struct pipeline *pipeline)

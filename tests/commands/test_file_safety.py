@@ -14,6 +14,7 @@ import time
 import pytest
 import zstandard
 from support.binaries import place
+from support.skips import skip_on_this_machine
 from support.synth import Capture
 from support.tools import BIN, ENVIRONMENT, ROOT, TESTDATA, bundled, incident, run
 
@@ -201,6 +202,27 @@ def test_a_library_that_runs_out_of_memory_does_not_blame_the_input(tmp_path, co
     done = subprocess.run([BIN / "fold-filter", tmp_path / "input"], capture_output=True, text=True,
                           preexec_fn=cap, env={"ASAN_OPTIONS": options})
     assert done.returncode == 1 and done.stderr.endswith("fold-filter: out of memory\n")
+
+
+def run_limited(limit, size, command, *arguments):
+    if b"__asan_init" in (BIN / command).read_bytes():
+        skip_on_this_machine("AddressSanitizer cannot start under such a limit")
+    return subprocess.run([BIN / command, *arguments], capture_output=True, text=True,
+                          preexec_fn=lambda: resource.setrlimit(limit, (size, size)),
+                          env={"OFFCPU_THREADS": "2"})
+
+
+@pytest.mark.parametrize("limit, size", [(resource.RLIMIT_AS, 120 << 20),
+                                         (resource.RLIMIT_STACK, 1 << 46)], ids=["heap", "stack"])
+def test_a_limit_that_only_hampers_the_worker_is_no_lack_of_memory(tmp_path, limit, size):
+    if resource.getrlimit(limit)[1] != resource.RLIM_INFINITY:
+        skip_on_this_machine("the limit cannot be raised")
+    turns = (f"{n} sw t{n % 2} S>t{1 - n % 2}" for n in range(3000))
+    cut = Capture(" / ".join(turns)).write(tmp_path, pipe=True)[-1]
+    os.truncate(cut, cut.stat().st_size - 13)
+    done = run_limited(limit, size, "thread-states", cut)
+    assert done.returncode == 0 and "[truncated]" in done.stderr
+    assert done.stdout == run("thread-states", cut).out
 
 
 def test_demangle_h_may_lie_outside_libiberty(tmp_path):
