@@ -1,5 +1,6 @@
 #include "diagnostics.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -46,6 +47,9 @@ static void on_bus_error(int number)
 
 static void on_termination(int number)
 {
+	/* libdw does not survive every failed allocation. */
+	if ((number == SIGSEGV || number == SIGABRT) && errno == ENOMEM)
+		on_exhaustion();
 	output_abandon();
 	raise(number);
 }

@@ -149,9 +149,22 @@ const struct symbol_table *finder_symbols(struct finder *finder, const struct bi
 	return &image->symbols;
 }
 
+static __attribute__((noreturn)) void on_dwarf_exhaustion(void)
+{
+	memory_exhausted();
+}
+
 static Dwarf *own_dwarf(struct image *image)
 {
-	return image->dwarf = image->dwarf ?: dwarf_begin_elf(image->file->elf, DWARF_C_READ, NULL);
+	if (image->dwarf)
+		return image->dwarf;
+	elf_file_inflate_dwarf(image->file);
+	image->dwarf = dwarf_begin_elf(image->file->elf, DWARF_C_READ, NULL);
+	if (image->dwarf)
+		dwarf_new_oom_handler(image->dwarf, on_dwarf_exhaustion);
+	else
+		memory_check();
+	return image->dwarf;
 }
 
 /*

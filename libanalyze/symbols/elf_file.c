@@ -128,6 +128,22 @@ bool elf_file_has_dwarf(const struct elf_file *file, const char *section)
 	return elf_file_section(file, plain) || elf_file_section(file, compressed);
 }
 
+void elf_file_inflate_dwarf(const struct elf_file *file)
+{
+	static const char *const names[] = {
+		".debug_info",     ".debug_abbrev", ".debug_line",        ".debug_line_str",
+		".debug_str",      ".debug_addr",   ".debug_str_offsets", ".debug_ranges",
+		".debug_rnglists", ".debug_frame",
+	};
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		Elf_Scn *section = elf_file_section(file, names[i]);
+		GElf_Shdr header;
+		if (section && gelf_getshdr(section, &header) &&
+		    (header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0)
+			memory_check();
+	}
+}
+
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
 {
 	/* A kernel module has no segments, and its mapping starts with its code. */

@@ -48,6 +48,9 @@ bool elf_file_has_symbols(const struct elf_file *file);
 /* Whether it has .debug_SECTION, compressed or not. */
 bool elf_file_has_dwarf(const struct elf_file *file, const char *section);
 
+/* libdw would do it too, but silently leaves out a section for which it has no memory. */
+void elf_file_inflate_dwarf(const struct elf_file *file);
+
 /* From an offset in a mapping of its code to the address that its symbols use. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 

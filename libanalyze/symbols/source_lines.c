@@ -1,6 +1,7 @@
 #include "source_lines.h"
 
 #include <dwarf.h>
+#include <errno.h>
 
 enum { MAX_NESTING = 128 };
 
@@ -138,8 +139,11 @@ void source_lines_find(struct source_lines *lines, Dwarf *dwarf, uint64_t addres
 			level = (struct source_level){.function = function_name(&scope)};
 		}
 	}
+	errno = 0;
 	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-	if (row && dwarf_lineno(row, &level.line) == 0)
+	if (!row)
+		memory_check();
+	else if (dwarf_lineno(row, &level.line) == 0)
 		level.file = dwarf_linesrc(row, NULL, NULL);
 	vec_push(&levels->list, level);
 }

@@ -13,7 +13,8 @@ import time
 
 import pytest
 import zstandard
-from support.binaries import place
+from support.binaries import functions, library, place, tool
+from support.scene import Scene
 from support.skips import skip_on_this_machine
 from support.synth import Capture
 from support.tools import BIN, ENVIRONMENT, ROOT, TESTDATA, bundled, incident, run
@@ -223,6 +224,19 @@ def test_a_limit_that_only_hampers_the_worker_is_no_lack_of_memory(tmp_path, lim
     done = run_limited(limit, size, "thread-states", cut)
     assert done.returncode == 0 and "[truncated]" in done.stderr
     assert done.stdout == run("thread-states", cut).out
+
+
+def test_debug_information_is_not_dropped_for_lack_of_memory(tmp_path):
+    path, strings = tmp_path / "lib.so", tmp_path / "strings"
+    binary = library(path, functions("work"), "-g")
+    tool("objcopy", "--dump-section", f".debug_str={strings}", path)
+    os.truncate(strings, 120 << 20)
+    tool("objcopy", "--update-section", f".debug_str={strings}", path)
+    tool("objcopy", "--compress-debug-sections=zlib", path)
+    scene = Scene(tmp_path)
+    scene.add_sample(scene.load(binary)["work"])
+    done = run_limited(resource.RLIMIT_AS, 120 << 20, "oncpu-fold", "--lines", scene.save())
+    assert done.returncode == 1 and done.stderr == "oncpu-fold: out of memory\n"
 
 
 def test_demangle_h_may_lie_outside_libiberty(tmp_path):
