@@ -280,7 +280,7 @@ static void add_burst(struct examination *whole, uint32_t index, const struct di
 	        .yardstick = {.delays = delays, .is_of_burst = true}};
 	examine_threads(&part);
 	uint32_t same = cause_tally_same(&part.tally, &whole->tally, index);
-	if (same != NO_ID) {
+	if (same < part.tally.causes.count) {
 		VEC_EACH (place, &part.tally.causes.items[same].victims) {
 			struct tallied_victim *victim = &part.tally.victims.items[*place];
 			victim->is_left_out =
