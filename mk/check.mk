@@ -28,7 +28,8 @@ test-sanitized:
 	$(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZE)'
 
 # Without address randomization, of which ThreadSanitizer tolerates less than new kernels apply.
-THREADED := $(addprefix $(BUILD)/threaded/bin/,offcpu-fold thread-states trace-report flamesvg fold-filter)
+THREADED := $(addprefix $(BUILD)/threaded/bin/,offcpu-fold thread-states trace-report request-report \
+	flamesvg fold-filter)
 test-threaded: | test-runners
 	$(MAKE) $(THREADED) BUILD=$(BUILD)/threaded CFLAGS='-O1 -g -fsanitize=thread'
 	OFFCPU_BUILD=$(abspath $(BUILD)/threaded) $$(setarch -R echo setarch -R) \
