@@ -15,6 +15,17 @@ void diagnosis_report_write_json(FILE *out, const struct diagnosis_report *repor
 void request_report_write_text(FILE *out, const struct request_report *report);
 void request_report_write_json(FILE *out, const struct request_report *report);
 
+/* Where a capture's time went, without the parts that are zero. */
+struct time_parts {
+	struct time_part {
+		uint64_t ns;
+		const char *words;
+	} parts[5];
+	size_t count;
+};
+
+struct time_parts time_parts_of(const struct examined_capture *capture);
+
 /* All of these append printable text, without a line break. */
 
 /* One sentence on the whole report. */

@@ -37,7 +37,7 @@ static const struct {
 	unsigned needs;
 } problems[PROBLEM_COUNT] = {
 	[PROBLEM_MISMATCH] =
-		{"binary-mismatch", 0.01, "wrong build, so no names",
+		{"binary-mismatch", 0.01, "wrong build, so some frames lack names",
                  "put the recorded build under --symfs DIR; next time, run trace-pack first", 0},
 	[PROBLEM_DAMAGED] = {"unresolved-symbols", 0, "damaged file, so no names",
                              "put an intact copy under --symfs DIR", 0},

@@ -54,23 +54,14 @@ static void fill_diagnosis(struct json_object *topic, const struct html_report *
 
 static void add_time_use(struct json_object *data, const struct examined_capture *capture)
 {
-	const struct {
-		uint64_t ns;
-		const char *words;
-	} parts[] = {{capture->running_ns, "on CPU"},
-	             {capture->runnable_ns, "waiting for a CPU"},
-	             {capture->waiting_ns, "in other waits"},
-	             {capture->idle_ns, "idle"},
-	             {capture->unknown_ns, "unknown"}};
+	struct time_parts time = time_parts_of(capture);
 	SCOPED(buffer) line = {0};
 	buffer_printf(&line, "Of %s, without the kernel's and the recorder.",
 	              format_plural(capture->threads, "thread").text);
 	struct json_object *shares = add_overview(data, "Where the time went", &line);
-	for (size_t i = 0; i < COUNT_OF(parts); i++) {
-		if (!parts[i].ns)
-			continue;
-		buffer_puts(&line, parts[i].words);
-		add_topic_share(shares, &line, parts[i].ns);
+	for (size_t i = 0; i < time.count; i++) {
+		buffer_puts(&line, time.parts[i].words);
+		add_topic_share(shares, &line, time.parts[i].ns);
 	}
 	shares = capture->hottest.count ? add_overview(data, "Hottest on CPU", &line) : NULL;
 	VEC_EACH (use, &capture->hottest) {

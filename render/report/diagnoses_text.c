@@ -67,25 +67,13 @@ static void write_diagnosis(FILE *out, const struct diagnosis_report *report, si
 
 static void write_time_use(FILE *out, const struct examined_capture *capture, bool shows_hottest)
 {
-	const struct {
-		uint64_t ns;
-		const char *words;
-	} parts[] = {{capture->running_ns, "on CPU"},
-	             {capture->runnable_ns, "waiting for a CPU"},
-	             {capture->waiting_ns, "in other waits"},
-	             {capture->idle_ns, "idle"},
-	             {capture->unknown_ns, "unknown"}};
+	struct time_parts time = time_parts_of(capture);
 	SCOPED(buffer) line = {0};
 	buffer_printf(&line, "%s over %s", format_plural(capture->threads, "thread").text,
 	              format_duration(capture->end - capture->start).text);
-	const char *separator = ": ";
-	for (size_t i = 0; i < COUNT_OF(parts); i++) {
-		if (!parts[i].ns)
-			continue;
-		buffer_printf(&line, "%s%s %s", separator, format_duration(parts[i].ns).text,
-		              parts[i].words);
-		separator = ", ";
-	}
+	for (size_t i = 0; i < time.count; i++)
+		buffer_printf(&line, "%s%s %s", i ? ", " : ": ",
+		              format_duration(time.parts[i].ns).text, time.parts[i].words);
 	flush(out, "Time", &line);
 	shows_hottest &=
 		capture->running_ns > (capture->end - capture->start) / NOTABLE_PART_OF_WINDOW;

@@ -364,6 +364,19 @@ void append_verdict(struct buffer *line, const struct diagnosis_report *report)
 	buffer_putc(line, '.');
 }
 
+struct time_parts time_parts_of(const struct examined_capture *capture)
+{
+	struct time_parts use = {.parts = {{capture->running_ns, "on CPU"},
+	                                   {capture->runnable_ns, "waiting for a CPU"},
+	                                   {capture->waiting_ns, "in other waits"},
+	                                   {capture->idle_ns, "idle"},
+	                                   {capture->unknown_ns, "unknown"}}};
+	for (size_t i = 0; i < COUNT_OF(use.parts); i++)
+		if (use.parts[i].ns)
+			use.parts[use.count++] = use.parts[i];
+	return use;
+}
+
 void append_unchecked(struct buffer *line, const struct examined_capture *capture)
 {
 	static const char *const subjects[CAUSE_KIND_COUNT] = {
