@@ -127,4 +127,76 @@ def checkpoint(path: str) -> None:
                 os.fsync(state.fileno())
 
 
+def chatty() -> None:
+    """Four threads log to standard output, which something drains slowly."""
+    import logging
+    logging.basicConfig(stream=sys.stdout, level=logging.INFO)
+
+    def handle() -> None:
+        logging.info("x" * 2000)
+        time.sleep(0.002)
+
+    repeat(*[handle] * 4)
+
+
+def trickle() -> None:
+    while os.read(0, 4096):
+        time.sleep(0.05)
+
+
+def few_connections() -> None:
+    """Four workers share one connection to the slow backend."""
+    import queue
+    import urllib.request
+    slots: "queue.Queue[int]" = queue.Queue()
+    slots.put(0)
+
+    def handle() -> None:
+        slots.get()
+        urllib.request.urlopen("http://127.0.0.1:8000/api/slow").read()
+        slots.put(0)
+        time.sleep(0.01)
+
+    repeat(*[handle] * 4)
+
+
+def process_pool() -> None:
+    """A healthy pool of processes, which queue on one lock to read their next job."""
+    import multiprocessing
+    with multiprocessing.Pool(4) as workers:
+        while True:
+            workers.apply(sum, [range(2000)])
+            time.sleep(0.1)
+
+
+def process_lock() -> None:
+    """One process keeps a shared lock for 300 ms at a time; two others need it briefly."""
+    import multiprocessing
+    lock = multiprocessing.Lock()
+    keep = 0.3 if os.fork() == 0 else 0
+    if not keep:
+        os.fork()
+    while True:
+        with lock:
+            time.sleep(keep)
+        time.sleep(0.05)
+
+
+def blocking_loop() -> None:
+    """An asyncio server, in which every twentieth request blocks the loop for 400 ms."""
+    import asyncio
+    numbers = itertools.count()
+
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        while await reader.readuntil(b"\r\n\r\n"):
+            if next(numbers) % 20 == 19:
+                time.sleep(0.4)
+            writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+
+    async def listen() -> None:
+        await (await asyncio.start_server(serve, "127.0.0.1", 8001)).serve_forever()
+
+    asyncio.run(listen())
+
+
 globals()[sys.argv[1]](*sys.argv[2:])
