@@ -25,6 +25,7 @@ enum kernel_mark {
 	MARK_TCP = 1 << 16,
 	MARK_UDP = 1 << 17,
 	MARK_QUOTA_REFILL = 1 << 18, /* the timer that ends a period of a CPU quota */
+	MARK_SIGNALS = 1 << 19,      /* delivers signals, and stops or freezes the thread */
 };
 
 /* The kernel_marks of a function. */

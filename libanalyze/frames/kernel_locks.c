@@ -24,7 +24,8 @@ static const struct primitive {
 };
 
 static const char MMAP_LOCK[] = "mmap_lock", VMA_LOCK[] = "per-VMA lock",
-		  INODE_LOCK[] = "inode lock", DIRECTORY_LOCK[] = "directory inode lock";
+		  INODE_LOCK[] = "inode lock", DIRECTORY_LOCK[] = "directory inode lock",
+		  FREEZE_LOCK[] = "file system freeze lock";
 
 /* The functions that call a primitive directly, as in Linux 6.1 to 7.3. */
 static const struct taker {
@@ -65,6 +66,9 @@ static const struct taker {
 	{"filename_create", DIRECTORY_LOCK},
 	{"do_unlinkat", DIRECTORY_LOCK},
 	{"start_dirop", DIRECTORY_LOCK},
+	{"vfs_write", FREEZE_LOCK},
+	{"mnt_want_write*", FREEZE_LOCK},
+	{"sb_start_*", FREEZE_LOCK},
 	{"fdget_pos", "file position lock"},
 	{"pipe_*", "pipe lock"},
 	{"anon_pipe_*", "pipe lock"},

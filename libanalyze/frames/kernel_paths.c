@@ -32,6 +32,7 @@ static const struct path_function path_functions[] = {
 	{"kthread", MARK_KTHREAD},   /* 6.1-7.3 */
 	{"kernel_clone", MARK_FORK}, /* 6.1-7.3 */
 	{"do_fork", MARK_FORK},
+	{"get_signal", MARK_SIGNALS}, /* 6.1-7.3 */
 
 	{"schedule", MARK_SWITCH},                              /* 6.1-7.3 */
 	{"finish_task_switch", MARK_SWITCH},                    /* 6.1-7.3 */

@@ -231,15 +231,12 @@ enum wait_reason reason_of_task_state(enum task_state task_state)
 	                                    : REASON_NONE;
 }
 
-/*
- * wait_for_vfork_done is mostly inlined. What is left is a completion that the fork itself awaits,
- * unlike those of its callees.
- */
-static bool is_vfork_wait(struct frames kernel)
+/* Whether a frame with the first mark calls one with the second directly. */
+static bool has_call(struct frames kernel, enum kernel_mark caller, enum kernel_mark callee)
 {
 	for (uint32_t depth = 1; depth < kernel.count; depth++)
-		if (frame_marks(kernel.items[depth]) & MARK_COMPLETION &&
-		    frame_marks(kernel.items[depth - 1]) & MARK_FORK)
+		if (frame_marks(kernel.items[depth]) & callee &&
+		    frame_marks(kernel.items[depth - 1]) & caller)
 			return true;
 	return false;
 }
@@ -261,7 +258,12 @@ struct wait_meaning read_wait_stack(struct frames kernel, struct pattern_cache *
 		else if (row->reason == meaning.reason && row->purpose != PURPOSE_OTHER)
 			meaning.purpose = row->purpose;
 	}
-	if (meaning.reason == REASON_NONE && is_vfork_wait(kernel))
+	if (meaning.reason != REASON_NONE)
+		return meaning;
+	/* wait_for_vfork_done and do_freezer_trap are mostly inlined into their callers. */
+	if (has_call(kernel, MARK_FORK, MARK_COMPLETION))
 		return (struct wait_meaning){REASON_CHILD, PURPOSE_CHILD};
+	if (has_call(kernel, MARK_SIGNALS, MARK_SWITCH))
+		meaning.reason = REASON_STOPPED;
 	return meaning;
 }

@@ -250,6 +250,8 @@ static const char *evidence_of(const struct cause *cause)
 	if (cause->kind == CAUSE_CPU_CONTENTION && !cause->culprit.activity.actor.comm &&
 	    !cause->evidence)
 		return "the time from each wakeup or preemption until the thread ran";
+	if (cause->kind == CAUSE_LOCK && !cause->culprit.activity.actor.comm)
+		return "no release in the capture shows who had the lock meanwhile";
 	return special[cause->evidence]
 	               ?: cause->kind == CAUSE_THROTTLED ? throttling[cause->throttle_evidence]
 	                                                 : usual[cause->kind];
@@ -283,8 +285,8 @@ const char *cause_cure(const struct cause *cause)
 		[CAUSE_PRIORITY_INVERSION] =
 			"give the lock priority inheritance (PTHREAD_PRIO_INHERIT), or raise the "
 			"holder's priority",
-		[CAUSE_DISK] = "batch or drop the syncs, cache the reads, or use a faster or less "
-			       "busy disk",
+		[CAUSE_DISK] = "sync or write less, cache the reads, use a faster or less busy "
+			       "disk, or raise the cgroup's io.max",
 		[CAUSE_MEMORY] = "raise the memory limit (memory.high, memory.max), add memory, or "
 				 "allocate less",
 		[CAUSE_INTERRUPTS] = INTERRUPT_CURE,

@@ -41,6 +41,7 @@ REASONS = [
     ("md_handle_request;raid1_make_request;md_write_start", "disk"),
     ("btrfs_sync_file;btrfs_sync_log;wait_log_commit", "disk"),
     ("get_signal;do_freezer_trap", "stopped"),
+    ("arch_do_signal_or_restart;get_signal", "stopped"),
 ]
 
 

@@ -21,6 +21,7 @@ TAKERS = {
         do_truncate""",
     "directory inode lock": """path_openat open_last_lookups lookup_slow walk_component iterate_dir
         filename_create do_unlinkat start_dirop""",
+    "file system freeze lock": "vfs_write mnt_want_write_file sb_start_write",
     "file position lock": "fdget_pos",
     "pipe lock": "pipe_write anon_pipe_read",
     "rtnl_mutex": "rtnl_lock rtnetlink_rcv_msg",

@@ -90,9 +90,12 @@ static bool is_futex_sleep(struct lock_log *log, const struct interval *interval
 {
 	if (reason != REASON_NONE)
 		return reason == REASON_FUTEX;
-	if (caller->call.evidence == BY_FUTEX_EVENTS)
-		return !caller->has_slept && !has_kernel_names(log, interval->stack);
-	return interval->task_state == TASK_SLEEPING && futex_call_is_unmistakable(&caller->call);
+	/* The call's arguments outlast it, as when a signal has taken the thread elsewhere. */
+	bool may_be = caller->call.evidence == BY_FUTEX_EVENTS
+	                      ? !caller->has_slept
+	                      : interval->task_state == TASK_SLEEPING &&
+	                                futex_call_is_unmistakable(&caller->call);
+	return may_be && !has_kernel_names(log, interval->stack);
 }
 
 enum wait_ending lock_log_ending(const struct lock_log *log, enum waker_kind waker, bool is_open)
