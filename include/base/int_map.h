@@ -49,6 +49,11 @@ static inline uint64_t int_map_get(const struct int_map *map, uint64_t key)
 	return map->slots ? int_map_probe(map, key)->value : 0;
 }
 
+static inline void int_map_add(struct int_map *map, uint64_t key, uint64_t amount)
+{
+	int_map_set(map, key, int_map_get(map, key) + amount);
+}
+
 /* Numbers keys 0, 1, 2, ... as they first come. The map holds each number plus one. */
 static inline size_t int_map_place(struct int_map *map, uint64_t key)
 {

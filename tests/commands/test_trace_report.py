@@ -278,6 +278,56 @@ def test_a_pool_whose_leader_waits_for_work_is_idle(tmp_path, holder, wait, is_s
     assert (("lock", holder) in causes(*story.write(tmp_path))) == is_stall
 
 
+@pytest.mark.parametrize("births, is_stall", [
+    ([], False), (["holder forks writer"], True),
+    (["holder forks shell", "cpu2 sw idle R>shell", "shell forks writer", "sw shell S>idle"], True)])
+def test_a_holder_that_reads_its_own_commands_output_is_not_idle(tmp_path, births, is_stall):
+    def meanwhile(story):
+        story.at(1.5, *births, "cpu2 sw idle R>writer")
+        story.sleep("holder", 2, 402, f"main;{SYSCALL};pipe_read_[k]", cpu=1, waker="writer",
+                    by=f"main;{SYSCALL};pipe_write_[k]")
+    assert (("lock", "waiter") in causes(*held_lock(meanwhile, "waiter").write(tmp_path))) == is_stall
+
+
+def pool_with_a_rest(idle_ms, rest_ms, rest):
+    """The holder waits for work, and then for something else, before it lets the next one in."""
+    story = Story("next comm=worker", "holder process=next comm=worker")
+    story.at(0, "cpu0 sw idle R>next", "cpu1 sw idle R>holder")
+    story.at(1, f"cpu0 sw next S>idle di=queue_lock si=128 [main;take;{FUTEX}]")
+    story.sleep("holder", 2, idle_ms, f"main;{SYSCALL};pipe_read_[k]", cpu=1)
+    end = idle_ms + rest_ms
+    story.sleep("holder", idle_ms + 1, end, rest, cpu=1)
+    story.at(end + 1, f"holder wakes next target=0 [main;{UNLOCK}]", "cpu0 sw idle R>next")
+    return story.at(end + 2, "cpu0 sw next S>idle")
+
+
+QUEUED = f"sem_wait;{SYSCALL};futex_wait_[k]"
+
+
+@pytest.mark.parametrize("idle_ms, rest_ms, rest, is_stall", [
+    (2000, 450, SLEEP, False), (2000, 550, SLEEP, True), (2000, 1000, "", False),
+    (220, 2000, QUEUED, False), (180, 2000, QUEUED, True)])
+def test_what_is_left_of_a_pools_idle_queueing_is_no_stall(tmp_path, idle_ms, rest_ms, rest,
+                                                           is_stall):
+    arguments = pool_with_a_rest(idle_ms, rest_ms, rest).write(tmp_path)
+    assert causes(*arguments) == [("lock", "worker")] * is_stall
+
+
+@pytest.mark.parametrize("rest_ms, is_kept", [(450, False), (550, True)])
+def test_no_idle_drops_a_pools_waits_for_its_lock(tmp_path, rest_ms, is_kept):
+    arguments = pool_with_a_rest(2000, rest_ms, SLEEP).write(tmp_path)
+    assert bool(weight_under(run("offcpu-fold", "--no-idle", *arguments).folded(), "take")) == is_kept
+
+
+@pytest.mark.parametrize("frames, expected", [("get_signal_[k];schedule_[k]", [("hang", "app")]),
+                                              ("unheard_of_[k];schedule_[k]", [])])
+def test_the_registers_of_an_interrupted_futex_call_name_no_lock(tmp_path, frames, expected):
+    story = Story().at(0, "cpu0 sw idle R>app", "cpu1 sw idle R>freezer")
+    story.at(1, f"cpu0 sw app S>idle di=table_lock si=128 [main;pthread_mutex_lock;{SYSCALL};{frames}]")
+    story.at(900, f"freezer wakes app target=0 [main;{SYSCALL};vfs_write_[k]]", "cpu0 sw idle R>app")
+    assert causes(*story.write(tmp_path)) == expected
+
+
 def conversation(client, server, first_wake=SEND):
     """The server sleeps 40 ms for each request, and the client 60 ms between them."""
     story = Story(client, server).at(0, "cpu0 sw idle R>client", "cpu1 sw idle R>server")

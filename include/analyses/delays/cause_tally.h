@@ -17,6 +17,7 @@ struct tallied_victim {
 
 struct tallied_cause {
 	enum cause_kind kind;
+	lock_id lock;                    /* of its first root */
 	bool is_of_children;             /* the victims waited for children, and not for replies */
 	VEC(uint32_t) victims, suspects; /* indexes */
 };

@@ -7,6 +7,8 @@ struct idle_waits {
 	struct delays *delays;
 	/* By thread and stack: how long it slept there, and how long others waited for that. */
 	struct int_map asleep_ns, awaited_ns;
+	struct int_map pooled_ns; /* likewise: behind a lock's holder that waited for work */
+	struct time_slice slice;  /* being explained */
 };
 
 void idle_waits_init(struct idle_waits *idle, struct delays *delays);

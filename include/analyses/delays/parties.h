@@ -13,6 +13,7 @@ typedef uint32_t role_id;
 struct party {
 	role_id role;
 	role_id program;    /* the role of its process's first thread */
+	thread_id parent;   /* the first thread of the process that made it; or NO_THREAD */
 	bool is_background; /* a kernel thread, or the recorder */
 	bool sends_to_loopback;
 };
@@ -34,6 +35,9 @@ void parties_deinit(struct parties *parties);
 
 /* Whether `thread` sends requests to `other`, so that a wait which `other` ends is for a reply. */
 bool parties_is_client(const struct parties *parties, thread_id thread, thread_id other);
+
+/* Whether `ancestor`'s process made `thread`'s, directly or not. */
+bool parties_descends_from(const struct parties *parties, thread_id thread, thread_id ancestor);
 
 /* Whether its program was seen to accept connections. */
 bool parties_is_server(const struct parties *parties, thread_id thread);

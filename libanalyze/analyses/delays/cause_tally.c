@@ -182,6 +182,7 @@ uint32_t cause_tally_add(struct cause_tally *tally, const struct time_slice *sli
 	if (cause == tally->causes.count)
 		vec_push(&tally->causes,
 		         (struct tallied_cause){.kind = root->kind,
+		                                .lock = root->lock,
 		                                .is_of_children = key.is_of_children});
 	uint32_t victim = add_victim(tally, cause, slice, root->ns);
 	add_suspects(tally, victim, root);

@@ -5,15 +5,19 @@ enum { AWAITED_PART = 10 };
 
 enum { NOTABLE_LATENCY_PART = 10 };
 
+/* A pool's waits for its lock are idle, unless one part in this many is for something else. */
+enum { NOTABLE_REST_PART = 5 };
+
 static void add_to(struct int_map *sums, const struct time_slice *slice, uint64_t ns)
 {
-	uint64_t key = pair_key(slice->thread, slice->interval->stack);
-	int_map_set(sums, key, int_map_get(sums, key) + ns);
+	int_map_add(sums, pair_key(slice->thread, slice->interval->stack), ns);
 }
 
 static void note_root(void *context, const struct root *root)
 {
 	struct idle_waits *idle = context;
+	if (root->is_idle)
+		add_to(&idle->pooled_ns, &idle->slice, root->ns);
 	if ((root->kind == CAUSE_LOCK || root->kind == CAUSE_DEPENDENCY) &&
 	    state_may_be_blocked(root->slice.interval->state))
 		add_to(&idle->awaited_ns, &root->slice, root->ns);
@@ -33,6 +37,7 @@ void idle_waits_init(struct idle_waits *idle, struct delays *delays)
 			if (!state_may_be_blocked(slice.interval->state))
 				continue;
 			add_to(&idle->asleep_ns, &slice, slice.end - slice.start);
+			idle->slice = slice;
 			if (waits_for_lock(delays, &slice) ||
 			    delays_sense(delays, &slice) == SENSE_REPLY)
 				delays_explain(delays, &slice, slice.end - slice.start,
@@ -45,6 +50,7 @@ void idle_waits_deinit(struct idle_waits *idle)
 {
 	int_map_deinit(&idle->asleep_ns);
 	int_map_deinit(&idle->awaited_ns);
+	int_map_deinit(&idle->pooled_ns);
 }
 
 bool idle_waits_have(struct idle_waits *idle, const struct time_slice *slice)
@@ -66,7 +72,10 @@ bool idle_waits_have(struct idle_waits *idle, const struct time_slice *slice)
 	if (delays->parties.of_thread[slice->thread].is_background)
 		return sense != SENSE_STALL && sense != SENSE_LOCK;
 	uint64_t key = pair_key(slice->thread, interval->stack);
-	return sense == SENSE_IDLE && !waits_for_lock(delays, &sleep) &&
-	       int_map_get(&idle->awaited_ns, key) <=
-	               int_map_get(&idle->asleep_ns, key) / AWAITED_PART;
+	uint64_t asleep_ns = int_map_get(&idle->asleep_ns, key);
+	if (waits_for_lock(delays, &sleep))
+		return int_map_get(&idle->pooled_ns, key) >
+		       asleep_ns - asleep_ns / NOTABLE_REST_PART;
+	return sense == SENSE_IDLE &&
+	       int_map_get(&idle->awaited_ns, key) <= asleep_ns / AWAITED_PART;
 }

@@ -64,6 +64,10 @@ static void name_parties(struct parties *parties)
 		thread_id leader = thread->pid > 0 ? int_map_get(&leaders, thread->pid) - 1 : id;
 		struct party *party = &parties->of_thread[id];
 		party->program = parties->of_thread[leader].role;
+		int32_t parent_pid = thread_of(parties, leader)->parent_pid;
+		party->parent = parent_pid > 0 && parent_pid != thread->pid
+		                        ? int_map_get(&leaders, parent_pid) - 1
+		                        : NO_THREAD;
 		party->is_background =
 			thread->is_kernel ||
 			!strcmp(thread_actor(trace, leader).comm, trace->info->recorder);
@@ -165,6 +169,19 @@ void parties_deinit(struct parties *parties)
 	interner_deinit(&parties->roles);
 	interner_deinit(&parties->pair_keys);
 	vec_deinit(&parties->pairs);
+}
+
+bool parties_descends_from(const struct parties *parties, thread_id thread, thread_id ancestor)
+{
+	enum { GENERATIONS = 8 }; /* reused pids may close a circle */
+	for (int generation = 0; generation < GENERATIONS; generation++) {
+		thread = parties->of_thread[thread].parent;
+		if (thread == NO_THREAD)
+			break;
+		if (thread_of(parties, thread)->pid == thread_of(parties, ancestor)->pid)
+			return true;
+	}
+	return false;
 }
 
 bool parties_is_server(const struct parties *parties, thread_id thread)

@@ -158,6 +158,9 @@ static bool leads_idle_pool(const struct walk *walk, const struct route *route,
 	enum wait_purpose purpose = trace_wait_purpose(
 		delays->history->trace, slice->interval->stack, slice->interval->task_state);
 	thread_id waker = history_awaited(delays->history, slice->interval);
+	/* A command's output is no new job. */
+	if (waker != NO_THREAD && parties_descends_from(&delays->parties, waker, slice->thread))
+		return false;
 	/* A socket may also bring the answer to a call that was made under the lock. */
 	return purpose == PURPOSE_ACCEPT ||
 	       (purpose == PURPOSE_RECEIVE &&

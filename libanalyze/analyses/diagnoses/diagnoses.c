@@ -31,7 +31,7 @@ struct examination {
 static void examination_deinit(struct examination *examination)
 {
 	cause_tally_deinit(&examination->tally);
-	role_times_deinit(&examination->yardstick.working);
+	yardstick_deinit(&examination->yardstick);
 	role_times_deinit(&examination->unexplained);
 	losses_in_time_deinit(&examination->losses);
 }
@@ -54,6 +54,8 @@ static void add_root(void *context, const struct root *root)
 	bool is_lock = root->lock != NO_ID || root->kind == CAUSE_LOCK;
 	bool awaits_nobody = root->sense == SENSE_REPLY && root->kind == CAUSE_UNKNOWN &&
 	                     examination->slice.interval->is_open;
+	if (root->lock != NO_ID)
+		yardstick_add_lock_wait(&examination->yardstick, root);
 	if (root->is_idle || awaits_nobody || (root->sense == SENSE_IDLE && !is_lock)) {
 		capture->idle_ns += root->ns;
 		if (awaits_outsider(examination->delays->history, examination->slice.interval))
@@ -246,7 +248,8 @@ static void add_diagnosis(struct examination *examination, uint32_t index,
                           const struct disk_use *disks, struct diagnosis_report *report)
 {
 	const struct tallied_cause *cause = &examination->tally.causes.items[index];
-	if (!keep_notable_victims(&examination->yardstick, &examination->tally, cause))
+	if (is_idle_pool(&examination->yardstick, &examination->tally, index) ||
+	    !keep_notable_victims(&examination->yardstick, &examination->tally, cause))
 		return;
 	struct diagnosis diagnosis = {
 		.cause = cause_tally_judge(&examination->tally, index, &report->strings),

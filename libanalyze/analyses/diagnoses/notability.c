@@ -8,6 +8,9 @@
 
 #define OWN_CROWD_SHARE_OF_WORK 0.45
 
+/* A lock is a pool's if its holders wait for work for this part of the rest, and hardly do else. */
+enum { LEAST_IDLE_PART = 10, IDLE_PER_BUSY = 4 };
+
 /* From nice 10 on, a thread is meant to get only what others leave. */
 enum { BACKGROUND_PRIORITY = 130 };
 
@@ -32,8 +35,42 @@ void role_times_add(struct role_times *times, const struct delays *delays, threa
                     uint64_t ns)
 {
 	uint64_t role = role_of(delays, thread), process = process_key(delays, thread);
-	int_map_set(&times->of_role, role, int_map_get(&times->of_role, role) + ns);
-	int_map_set(&times->in_process, process, int_map_get(&times->in_process, process) + ns);
+	int_map_add(&times->of_role, role, ns);
+	int_map_add(&times->in_process, process, ns);
+}
+
+void yardstick_deinit(struct yardstick *yardstick)
+{
+	role_times_deinit(&yardstick->working);
+	int_map_deinit(&yardstick->idle_lock_ns);
+	int_map_deinit(&yardstick->busy_lock_ns);
+}
+
+/* A supposed holder that sleeps on a futex, or with no stack, may still be in the queue. */
+static bool shows_holders_work(struct history *history, const struct root *root)
+{
+	const struct past_interval *interval = root->slice.interval;
+	return root->culprit != NO_THREAD &&
+	       (!state_may_be_blocked(interval->state) ||
+	        (interval->stack && history_reason(history, interval) != REASON_FUTEX));
+}
+
+void yardstick_add_lock_wait(struct yardstick *yardstick, const struct root *root)
+{
+	if (root->is_idle)
+		int_map_add(&yardstick->idle_lock_ns, root->lock, root->ns);
+	else if (root->kind == CAUSE_LOCK && shows_holders_work(yardstick->delays->history, root))
+		int_map_add(&yardstick->busy_lock_ns, root->lock, root->ns);
+}
+
+bool is_idle_pool(const struct yardstick *yardstick, const struct cause_tally *tally,
+                  uint32_t index)
+{
+	const struct tallied_cause *cause = &tally->causes.items[index];
+	uint64_t idle_ns = int_map_get(&yardstick->idle_lock_ns, cause->lock);
+	return cause->kind == CAUSE_LOCK &&
+	       idle_ns > cause_tally_ns(tally, index) / LEAST_IDLE_PART &&
+	       idle_ns / IDLE_PER_BUSY > int_map_get(&yardstick->busy_lock_ns, cause->lock);
 }
 
 bool is_ordinary_queueing(const struct yardstick *yardstick, const struct root *root)

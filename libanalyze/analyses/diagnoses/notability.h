@@ -19,7 +19,17 @@ struct yardstick {
 	uint64_t window_ns;
 	bool is_of_burst;          /* the window was picked as the worst, so the bar is higher */
 	struct role_times working; /* all but idle time */
+	/* By lock: the waiting while its holder waited for work, and while it did something else.
+	 */
+	struct int_map idle_lock_ns, busy_lock_ns;
 };
+
+void yardstick_deinit(struct yardstick *yardstick);
+void yardstick_add_lock_wait(struct yardstick *yardstick, const struct root *root);
+
+/* Whether the cause is only what is left of a pool's idle queueing: hand-offs, and both ends. */
+bool is_idle_pool(const struct yardstick *yardstick, const struct cause_tally *tally,
+                  uint32_t index);
 
 /* Whether a root of CAUSE_CPU_CONTENTION is no cause for complaint. */
 bool is_ordinary_queueing(const struct yardstick *yardstick, const struct root *root);

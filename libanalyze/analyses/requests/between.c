@@ -162,7 +162,7 @@ void suggest_request_frames(struct delays *delays, struct buffer *lines)
 			    lock_index_wait(delays->locks, &slice).category == WAIT_FOR_LOCK)
 				continue;
 			uint64_t key = pair_key(thread, slice.interval->stack);
-			int_map_set(&waits, key, int_map_get(&waits, key) + 1);
+			int_map_add(&waits, key, 1);
 		}
 	}
 	SCOPED(interner) keys = {0};

@@ -237,11 +237,6 @@ static void begin_chain(struct search *search, uint32_t id)
 	class->last_start = wait->end;
 }
 
-static void increment(struct int_map *map, uint64_t key)
-{
-	int_map_set(map, key, int_map_get(map, key) + 1);
-}
-
 /* Such a wait is probably a join. */
 static bool ends_with_waker(struct search *search, const struct lock_wait *wait)
 {
@@ -293,18 +288,18 @@ static void count_wait(struct search *search, uint32_t id)
 	}
 	struct class *class = vec_slot(&search->classes, link->class);
 	class->waits++;
-	increment(&search->waits_in_class, pair_key(link->class, wait->thread));
+	int_map_add(&search->waits_in_class, pair_key(link->class, wait->thread), 1);
 	class->drained += wait->start >= link->previous_start;
 	if (wait_has_backoff_of(search->table, wait, LOCK_MONITOR)) {
 		class->monitor_waits++;
-		increment(&search->backs_off, pair_key(link->class, wait->thread));
+		int_map_add(&search->backs_off, pair_key(link->class, wait->thread), 1);
 	}
 	class->has_cycle |= search->members[wait->thread].last_chain == link->chain + 1;
 	search->members[wait->thread].last_chain = link->chain + 1;
 	if (link->predecessor != NO_ID || link->is_turn) {
 		class->handoffs++;
-		increment(&search->handoffs_in_class, pair_key(link->class, wait->thread));
-		increment(&search->handoffs_in_class, pair_key(link->class, wait->waker));
+		int_map_add(&search->handoffs_in_class, pair_key(link->class, wait->thread), 1);
+		int_map_add(&search->handoffs_in_class, pair_key(link->class, wait->waker), 1);
 		int_map_set(&search->directions, pair_key(wait->waker, wait->thread), 1);
 		class->has_cycle |=
 			int_map_get(&search->directions, pair_key(wait->thread, wait->waker)) != 0;

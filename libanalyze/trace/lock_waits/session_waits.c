@@ -219,11 +219,6 @@ static void site_uses_deinit(struct site_uses *uses)
 	int_map_deinit(&uses->programs);
 }
 
-static void add_use(struct int_map *map, stack_id site, uint64_t ns)
-{
-	int_map_set(map, site, int_map_get(map, site) + ns);
-}
-
 static void add_other_uses(struct wait_table *table, thread_id id, struct site_uses *uses)
 {
 	struct history *history = table->history;
@@ -233,8 +228,8 @@ static void add_other_uses(struct wait_table *table, thread_id id, struct site_u
 			trace_wake_cause(history->trace, history_waker(history, poll.interval));
 		if (cause == WAKE_SEND || cause == WAKE_NETWORK || cause == WAKE_TIMER ||
 		    ended_from_outside(history, poll.interval))
-			add_use(&uses->for_others, site_of(table, poll.interval->stack),
-			        poll.end - poll.start);
+			int_map_add(&uses->for_others, site_of(table, poll.interval->stack),
+			            poll.end - poll.start);
 	}
 }
 
@@ -262,8 +257,8 @@ static void add_waits(struct wait_table *table, const struct sessions *sessions)
 		int_map_set(&uses.programs, thread_of(table->history, id)->comm, 1);
 		VEC_EACH (each, &sessions->list.items[id].waits) {
 			vec_push(&table->log->waits, each->wait);
-			add_use(&uses.for_locks, site_of(table, each->wait.stack),
-			        each->end - each->wait.start);
+			int_map_add(&uses.for_locks, site_of(table, each->wait.stack),
+			            each->end - each->wait.start);
 		}
 	}
 	for (thread_id id = 0; id < count; id++)
