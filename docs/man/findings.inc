@@ -27,6 +27,9 @@ id in brackets.
 *unanswered-requests*
 	A local server took a request and slept on it for the last second or more, perhaps for a lock.
 
+*unread-output*
+	A thread's last sleep was a write of over a second, for which no reader made room.
+
 *unrecorded-peers*
 	Nothing else was found, but waits on sockets were ended by something outside the recording.
 

@@ -391,6 +391,31 @@ def test_a_server_that_sleeps_on_a_request_forbids_an_all_clear(tmp_path, story,
             ) == is_unanswered
 
 
+@pytest.mark.parametrize("wait, end, by, is_unread", [
+    ("pipe_write", 1100, None, True), ("pipe_write", 900, None, False),
+    ("pipe_read", 1100, None, False), ("pipe_write", 1100, "pipe_read", False),
+    ("pipe_write", 1100, "pipe_release", True), ("pipe_write", 1100, "do_exit", True),
+    ("n_tty_write", 1100, "complete_signal", True)])
+def test_output_that_nobody_reads_forbids_an_all_clear(tmp_path, wait, end, by, is_unread):
+    story = Story().at(0, "cpu0 sw idle R>app", "cpu1 sw idle R>other")
+    stack = f"main;log;{SYSCALL};{wait}_[k]"
+    if by:
+        story.sleep("app", 1, end, stack, waker="other", by=f"main;{SYSCALL};{by}_[k]")
+    else:
+        story.at(1, f"sw app S>idle [{stack}]").at(end, "other sample")
+    text = " ".join(run("trace-report", *story.write(tmp_path)).out.split())
+    assert ("[unread-output]" in text) == ("cannot tell whether" in text) == is_unread
+    assert ("waited 1.10 s to write" in text) == is_unread
+
+
+def test_the_thread_that_ends_a_process_is_not_the_child_that_another_awaited(tmp_path):
+    story = Story("app", "reaper process=app").at(0, "cpu0 sw idle R>reaper", "cpu1 sw idle R>app")
+    story.sleep("app", 1, 899, f"main;{SLEEP}", cpu=1)
+    story.sleep("reaper", 1, 900, f"main;{SYSCALL};do_wait_[k]", waker="app",
+                by=f"main;{SYSCALL};zap_other_threads_[k];signal_wake_up_state_[k]")
+    assert causes(*story.write(tmp_path)) == []
+
+
 def recorded_alone(folder, story, *tasks):
     return story.write(folder, tasks=list(tasks),
                        recorded="sched_switch sched_waking switch-events")

@@ -62,6 +62,9 @@ static enum sense sense_of_wake(struct delays *delays, const struct time_slice *
 	if (cause == WAKE_EXIT && purpose == PURPOSE_POLL &&
 	    parties[awaited].program == parties[slice->thread].program)
 		return SENSE_IDLE;
+	/* A process that exits kills its other threads, whatever they waited for. */
+	if (purpose == PURPOSE_CHILD && cause == WAKE_SIGNAL && other->pid == own->pid)
+		return SENSE_IDLE;
 	if (purpose == PURPOSE_CHILD || (cause == WAKE_EXIT && is_kin))
 		return SENSE_CHILD;
 	if (purpose == PURPOSE_SEND || purpose == PURPOSE_CONNECT || purpose == PURPOSE_REQUEST)

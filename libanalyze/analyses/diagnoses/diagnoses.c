@@ -372,6 +372,7 @@ static void add_limits(struct examination *examination, bool has_diagnoses)
 	size_t known = trace->findings->list.count;
 	lock_index_add_limits(delays->locks, delays->query, trace->findings);
 	report_unanswered_requests(delays, trace->findings);
+	report_unread_output(delays, trace->findings);
 	if (!has_diagnoses &&
 	    examination->outside_ns >=
 	            MAX(LEAST_DELAY_NS, examination->yardstick.window_ns / NOTABLE_PART_OF_WINDOW))

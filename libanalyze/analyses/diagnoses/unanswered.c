@@ -140,3 +140,43 @@ void report_unanswered_requests(struct delays *delays, struct findings *findings
 	             "%s. It may be waiting for a lock, or the request may be a long poll",
 	             buffer_string(&text));
 }
+
+/* How long a thread's last sleep was, if that was for room to write and no reader made any. */
+static uint64_t unread_ns(struct history *history, thread_id thread)
+{
+	const struct thread_history *past = &history->threads.items[thread];
+	size_t count = past->intervals.count;
+	for (size_t back = 1; back <= MIN(count, RECENT_INTERVALS); back++) {
+		const struct past_interval *wait = &past->intervals.items[count - back];
+		if (wait->task_state != TASK_SLEEPING || !state_may_be_blocked(wait->state))
+			continue;
+		enum wake_cause cause = cause_of(history, wait);
+		bool is_unread =
+			trace_wait_purpose(history->trace, wait->stack, wait->task_state) ==
+				PURPOSE_SEND &&
+			(cause == WAKE_CLOSE || cause == WAKE_EXIT || cause == WAKE_SIGNAL ||
+		         history_waker(history, wait)->kind == WAKER_UNKNOWN);
+		return is_unread ? wait->end - interval_start(past, wait) : 0;
+	}
+	return 0;
+}
+
+void report_unread_output(struct delays *delays, struct findings *findings)
+{
+	thread_id writer = NO_THREAD;
+	uint64_t longest_ns = LEAST_SILENCE_NS;
+	for (thread_id id = 0; id < delays->history->threads.count; id++) {
+		uint64_t ns = counts_as_victim(delays, id) ? unread_ns(delays->history, id) : 0;
+		writer = ns > longest_ns ? id : writer;
+		longest_ns = MAX(longest_ns, ns);
+	}
+	if (writer == NO_THREAD)
+		return;
+	SCOPED(buffer) name = {0};
+	append_actor(&name, delays->history->trace, writer);
+	findings_add(findings, "unread-output",
+	             "find who has the other end (lsof, ss -p), and why it does not read",
+	             "%s waited %s to write to a full pipe, socket or terminal, and no reader was "
+	             "seen to make room",
+	             buffer_string(&name), format_duration(longest_ns).text);
+}
