@@ -231,6 +231,8 @@ def timed_sleeps(timeouts_ms, source=None, signal="pthread_cond_signal"):
         if timeout:
             now += timeout * 1000 + 10
             case.expire(now - 10, "w")
+    if not signal:
+        return case.add(f"{now + 500} h sample")
     return case.wake(now + 500, "h", "w", signal, "0x5028")
 
 
@@ -256,6 +258,26 @@ def test_timeouts_give_a_runtimes_lock_away(report, program, source, timeouts_ms
 ])
 def test_other_timeouts_are_idleness(report, program, timeouts_ms, signal):
     assert report(timed_sleeps(timeouts_ms, signal=signal), program="/" + program)["locks"] == []
+
+
+@pytest.mark.parametrize("timeouts_ms, is_monitor", [
+    ([1, 8, 64, 512], True), ([1, 8, 64, 512, 300], True), ([1, 8, 64], False),
+    ([1, 8, 64, 300], False)])
+def test_a_monitor_that_is_never_released_shows_by_its_whole_backoff(report, timeouts_ms, is_monitor):
+    locks = report(timed_sleeps(timeouts_ms, "di,si", signal=None), program="/libjvm.so")["locks"]
+    assert [lock["kind"] for lock in locks] == ["monitor"] * is_monitor
+
+
+def test_one_waiters_backoff_shows_the_monitor_of_its_whole_queue(report):
+    case, waker = timed_sleeps([1, 8], "di,si"), "w"
+    for number, name in enumerate(["w2", "w3", "w4"], 2):
+        case.cpus[name] = number
+        case.add(f"thread {name} process=h / 0 cpu{number} sw idle R>{name}")
+        case.sleep(20, name, "0x7000", f"0x{number}5028", "__futex_abstimed_wait_common", 0x189)
+        case.wake(9520 + 10 * number, waker, name, "pthread_cond_signal", None)
+        waker = name
+    (lock,) = report(case.in_order(), program="/libjvm.so")["locks"]
+    assert (lock["kind"], lock["waits"], holders(lock)["h"]) == ("monitor", 4, (9520 + 3 * 9510) * US)
 
 
 def test_a_group_goes_by_last_names_and_its_heaviest_thread(tmp_path):

@@ -320,7 +320,7 @@ static bool is_pool(const struct class *class)
 static bool is_lock(const struct class *class)
 {
 	/* Only one of a monitor's waiters at a time sleeps with timeouts. */
-	if (class->monitor_waits && 2 * class->monitor_waits >= class->waits)
+	if (class->monitor_waits && 2 * class->monitor_waits >= class->chains)
 		return true;
 	if (class->handoffs < MAX(MIN_HANDOFFS, class->waits / MAX_WAKES_PER_HANDOFF) ||
 	    is_pool(class) || class->batched_ns > class->ns / MAX_WAKES_PER_HANDOFF)
@@ -438,6 +438,10 @@ static void judge_thread(struct search *search, thread_id thread)
 			join_convoy(search, wait, table->places.items[place].convoy);
 		} else if (convoy && (link->class != NO_ID || is_cut_off)) {
 			join_convoy(search, wait, convoy);
+		} else if (is_unfinished && wait_kept_whole_backoff(table, wait, LOCK_MONITOR)) {
+			wait->convoy = convoy;
+			wait->kind = LOCK_MONITOR;
+			wait->certainty = FROM_ARGUMENTS;
 		} else if (is_woken_from_own_function(table, wait)) {
 			continue;
 		} else if (!is_pooled && (wait->ending != ENDED_ALONE || is_unfinished)) {

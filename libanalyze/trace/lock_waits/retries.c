@@ -6,6 +6,9 @@
 /* A retry may first sleep on the small mutex that guards its condition. */
 enum { SLEEPS_BETWEEN_RETRIES = 2 };
 
+/* The last timeout of a backoff repeats. */
+enum { RISING_STEPS = BACKOFF_LENGTH - 1 };
+
 static uint64_t timeout_ns(const struct backoff *backoff, unsigned timeouts)
 {
 	return backoff->timeouts_ms[MIN(timeouts, BACKOFF_LENGTH - 1)] * NS_PER_MS;
@@ -57,6 +60,13 @@ bool wait_has_backoff_of(struct wait_table *table, const struct lock_wait *wait,
 	       wait->ending == ENDED_BY_THREAD;
 }
 
+bool wait_kept_whole_backoff(struct wait_table *table, const struct lock_wait *wait,
+                             enum lock_kind kind)
+{
+	const struct backoff *backoff = backoff_of(table, wait);
+	return backoff && backoff->kind == kind && wait->timeouts >= RISING_STEPS;
+}
+
 static bool is_retry(struct wait_table *table, const struct lock_wait *earlier,
                      const struct lock_wait *wait)
 {
@@ -94,8 +104,14 @@ static size_t count_retried(struct wait_table *table, struct lock_wait *const *r
 		bool is_joined = recent[i]->thread == NO_THREAD;
 		if (!is_joined && keeps_backoff(table, recent[i], wait))
 			wait->timeouts = MIN(recent[i]->timeouts + 1, BACKOFF_LENGTH);
-		if (!is_joined && (wait->timeouts || is_retry(table, recent[i], wait)))
+		if (!is_joined && wait->timeouts)
 			return i + 1;
+		if (!is_joined && is_retry(table, recent[i], wait)) {
+			/* One sleep that a signal cut short does not undo the proof. */
+			unsigned timeouts = recent[i]->timeouts + recent[i]->ends_on_timeout;
+			wait->timeouts = timeouts >= RISING_STEPS ? RISING_STEPS : 0;
+			return i + 1;
+		}
 		if (recent[i]->kind != LOCK_MUTEX)
 			break;
 	}
