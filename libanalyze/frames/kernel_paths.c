@@ -151,6 +151,7 @@ static const struct path_function path_functions[] = {
 	{"send_signal*", .cause = WAKE_SIGNAL},           /* 6.1-7.3 */
 	{"complete_signal", .cause = WAKE_SIGNAL},        /* 6.1-7.3 */
 	{"signal_wake_up*", .cause = WAKE_SIGNAL},        /* 6.1-7.3 */
+	{"zap_other_threads", .cause = WAKE_SIGNAL},      /* 6.1-7.3 */
 	{"do_futex", .cause = WAKE_FUTEX},                /* 6.1-7.3 */
 	{"futex_wake*", .cause = WAKE_FUTEX},             /* 6.1-7.3 */
 	{"tcp_*", MARK_TCP},                              /* 6.1-7.3 */

@@ -412,7 +412,7 @@ def test_the_thread_that_ends_a_process_is_not_the_child_that_another_awaited(tm
     story = Story("app", "reaper process=app").at(0, "cpu0 sw idle R>reaper", "cpu1 sw idle R>app")
     story.sleep("app", 1, 899, f"main;{SLEEP}", cpu=1)
     story.sleep("reaper", 1, 900, f"main;{SYSCALL};do_wait_[k]", waker="app",
-                by=f"main;{SYSCALL};zap_other_threads_[k];signal_wake_up_state_[k]")
+                by=f"main;{SYSCALL};zap_other_threads_[k]")
     assert causes(*story.write(tmp_path)) == []
 
 
@@ -453,6 +453,23 @@ def test_a_busy_machine_does_not_hide_the_step_that_a_build_waits_for(tmp_path, 
     verdict = " ".join(run("trace-report", *arguments).out.split("\n\n")[0].split())
     assert ("Also, build spent 2.00 s waiting for step" in verdict) == is_in_verdict
     assert ("Also" in verdict) == is_in_verdict
+
+
+@pytest.mark.parametrize("births, names, expected", [
+    (["main spawns client", "client spawns server"], ("client", "server"), ["client"]),
+    (["main spawns server", "server spawns client"], ("client", "server"), ["server"]),
+    (["main spawns client", "main spawns server"], ("main", "main"), ["main"]),
+    (["main spawns client", "main spawns server"], ("pool-1", "pool-2"), [])])
+def test_a_new_thread_is_the_client_of_those_that_it_starts_but_not_of_its_pool(tmp_path, births,
+                                                                               names, expected):
+    story = conversation("client", "server")
+    story.threads, story.statements = [], [(us + 10, text) for us, text in story.statements[2:]]
+    story.at(0, "cpu2 sw idle R>main")
+    for birth in births:
+        name = birth.split()[-1]
+        story.at(0, birth, f"cpu{int(name == 'server')} sw idle R>{name}")
+    story.at(0, f"client renames {names[0]}", f"server renames {names[1]}")
+    assert [d["victims"][0]["comm"] for d in report(*story.write(tmp_path))["diagnoses"]] == expected
 
 
 def test_threads_that_give_no_sign_are_idle(tmp_path):

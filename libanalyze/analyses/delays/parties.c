@@ -198,12 +198,21 @@ static bool is_new_to(const struct parties *parties, thread_id thread, thread_id
 	        thread_of(parties, other)->parent_pid == thread_of(parties, thread)->pid);
 }
 
+static bool has_started(const struct parties *parties, thread_id thread, thread_id other)
+{
+	const struct thread_history *past = &parties->history->threads.items[other];
+	return was_born(past) &&
+	       history_waker(parties->history, past->intervals.items)->thread == thread;
+}
+
 bool parties_is_client(const struct parties *parties, thread_id thread, thread_id other)
 {
 	struct pair_key key;
 	int side = key_of(parties, thread, other, &key);
 	uint32_t id = interner_find(&parties->pair_keys, BYTES_OF(key));
-	if (id == NO_ID)
+	/* The threads of a pool are equals. Unnamed ones all have their program's name. */
+	const struct party *party = &parties->of_thread[thread];
+	if (id == NO_ID || (key.level == BETWEEN_THREADS && party->role != party->program))
 		return false;
 	const struct pair *pair = &parties->pairs.items[id];
 	if (pair->connects[side] != pair->connects[!side])
@@ -222,9 +231,12 @@ bool parties_is_client(const struct parties *parties, thread_id thread, thread_i
 		return false;
 	/* A new thread first tells its creator that it has started, and then works for it. */
 	const struct thread_history *threads = parties->history->threads.items;
-	if (thread_of(parties, thread)->pid == thread_of(parties, other)->pid &&
-	    was_born(&threads[thread]) != was_born(&threads[other]))
-		return was_born(&threads[other]);
+	if (thread_of(parties, thread)->pid == thread_of(parties, other)->pid) {
+		if (was_born(&threads[thread]) != was_born(&threads[other]))
+			return was_born(&threads[other]);
+		if (has_started(parties, thread, other) || has_started(parties, other, thread))
+			return has_started(parties, thread, other);
+	}
 	/* A client both begins a conversation and ends it, though its first word may wake nobody.
 	 */
 	if (is_new_to(parties, thread, other) && is_new_to(parties, other, thread))

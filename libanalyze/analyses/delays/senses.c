@@ -63,7 +63,7 @@ static enum sense sense_of_wake(struct delays *delays, const struct time_slice *
 	    parties[awaited].program == parties[slice->thread].program)
 		return SENSE_IDLE;
 	/* A process that exits kills its other threads, whatever they waited for. */
-	if (purpose == PURPOSE_CHILD && cause == WAKE_SIGNAL && other->pid == own->pid)
+	if (cause == WAKE_SIGNAL && other->pid == own->pid)
 		return SENSE_IDLE;
 	if (purpose == PURPOSE_CHILD || (cause == WAKE_EXIT && is_kin))
 		return SENSE_CHILD;
