@@ -263,7 +263,7 @@ def test_other_timeouts_are_idleness(report, program, timeouts_ms, signal):
 @pytest.mark.parametrize("timeouts_ms, is_monitor", [
     ([1, 8, 64, 512], True), ([1, 8, 64, 512, 300], True), ([1, 8, 64], False),
     ([1, 8, 64, 300], False)])
-def test_a_monitor_that_is_never_released_shows_by_its_whole_backoff(report, timeouts_ms, is_monitor):
+def test_a_monitor_never_released_shows_by_its_whole_backoff(report, timeouts_ms, is_monitor):
     locks = report(timed_sleeps(timeouts_ms, "di,si", signal=None), program="/libjvm.so")["locks"]
     assert [lock["kind"] for lock in locks] == ["monitor"] * is_monitor
 
@@ -277,7 +277,8 @@ def test_one_waiters_backoff_shows_the_monitor_of_its_whole_queue(report):
         case.wake(9520 + 10 * number, waker, name, "pthread_cond_signal", None)
         waker = name
     (lock,) = report(case.in_order(), program="/libjvm.so")["locks"]
-    assert (lock["kind"], lock["waits"], holders(lock)["h"]) == ("monitor", 4, (9520 + 3 * 9510) * US)
+    assert (lock["kind"], lock["waits"]) == ("monitor", 4)
+    assert holders(lock)["h"] == (9520 + 3 * 9510) * US
 
 
 def test_a_group_goes_by_last_names_and_its_heaviest_thread(tmp_path):

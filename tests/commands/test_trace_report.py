@@ -280,13 +280,15 @@ def test_a_pool_whose_leader_waits_for_work_is_idle(tmp_path, holder, wait, is_s
 
 @pytest.mark.parametrize("births, is_stall", [
     ([], False), (["holder forks writer"], True),
-    (["holder forks shell", "cpu2 sw idle R>shell", "shell forks writer", "sw shell S>idle"], True)])
+    (["holder forks shell", "cpu2 sw idle R>shell", "shell forks writer", "sw shell S>idle"],
+     True)])
 def test_a_holder_that_reads_its_own_commands_output_is_not_idle(tmp_path, births, is_stall):
     def meanwhile(story):
         story.at(1.5, *births, "cpu2 sw idle R>writer")
         story.sleep("holder", 2, 402, f"main;{SYSCALL};pipe_read_[k]", cpu=1, waker="writer",
                     by=f"main;{SYSCALL};pipe_write_[k]")
-    assert (("lock", "waiter") in causes(*held_lock(meanwhile, "waiter").write(tmp_path))) == is_stall
+    found = causes(*held_lock(meanwhile, "waiter").write(tmp_path))
+    assert (("lock", "waiter") in found) == is_stall
 
 
 def pool_with_a_rest(idle_ms, rest_ms, rest):
@@ -316,15 +318,18 @@ def test_what_is_left_of_a_pools_idle_queueing_is_no_stall(tmp_path, idle_ms, re
 @pytest.mark.parametrize("rest_ms, is_kept", [(450, False), (550, True)])
 def test_no_idle_drops_a_pools_waits_for_its_lock(tmp_path, rest_ms, is_kept):
     arguments = pool_with_a_rest(2000, rest_ms, SLEEP).write(tmp_path)
-    assert bool(weight_under(run("offcpu-fold", "--no-idle", *arguments).folded(), "take")) == is_kept
+    folded = run("offcpu-fold", "--no-idle", *arguments).folded()
+    assert bool(weight_under(folded, "take")) == is_kept
 
 
 @pytest.mark.parametrize("frames, expected", [("get_signal_[k];schedule_[k]", [("hang", "app")]),
                                               ("unheard_of_[k];schedule_[k]", [])])
 def test_the_registers_of_an_interrupted_futex_call_name_no_lock(tmp_path, frames, expected):
     story = Story().at(0, "cpu0 sw idle R>app", "cpu1 sw idle R>freezer")
-    story.at(1, f"cpu0 sw app S>idle di=table_lock si=128 [main;pthread_mutex_lock;{SYSCALL};{frames}]")
-    story.at(900, f"freezer wakes app target=0 [main;{SYSCALL};vfs_write_[k]]", "cpu0 sw idle R>app")
+    stack = f"main;pthread_mutex_lock;{SYSCALL};{frames}"
+    story.at(1, f"cpu0 sw app S>idle di=table_lock si=128 [{stack}]")
+    story.at(900, f"freezer wakes app target=0 [main;{SYSCALL};vfs_write_[k]]",
+             "cpu0 sw idle R>app")
     assert causes(*story.write(tmp_path)) == expected
 
 
@@ -460,8 +465,7 @@ def test_a_busy_machine_does_not_hide_the_step_that_a_build_waits_for(tmp_path, 
     (["main spawns server", "server spawns client"], ("client", "server"), ["server"]),
     (["main spawns client", "main spawns server"], ("main", "main"), ["main"]),
     (["main spawns client", "main spawns server"], ("pool-1", "pool-2"), [])])
-def test_a_new_thread_is_the_client_of_those_that_it_starts_but_not_of_its_pool(tmp_path, births,
-                                                                               names, expected):
+def test_a_thread_is_the_client_of_those_it_starts_not_its_pool(tmp_path, births, names, expected):
     story = conversation("client", "server")
     story.threads, story.statements = [], [(us + 10, text) for us, text in story.statements[2:]]
     story.at(0, "cpu2 sw idle R>main")
@@ -469,7 +473,8 @@ def test_a_new_thread_is_the_client_of_those_that_it_starts_but_not_of_its_pool(
         name = birth.split()[-1]
         story.at(0, birth, f"cpu{int(name == 'server')} sw idle R>{name}")
     story.at(0, f"client renames {names[0]}", f"server renames {names[1]}")
-    assert [d["victims"][0]["comm"] for d in report(*story.write(tmp_path))["diagnoses"]] == expected
+    diagnoses = report(*story.write(tmp_path))["diagnoses"]
+    assert [diagnosis["victims"][0]["comm"] for diagnosis in diagnoses] == expected
 
 
 def test_threads_that_give_no_sign_are_idle(tmp_path):
