@@ -3,5 +3,5 @@
 PYTHON ?= /usr/bin/python3
 
 .PHONY: runtimes
-runtimes: $(BUILD)/bin/lock-report runtimes-deps
+runtimes: $(BUILD)/bin/lock-report | $(BUILD)/found/runtimes
 	@$(PYTHON) tests/runtimes/matrix.py $< $(BUILD)/runtimes '$(ROWS)'
