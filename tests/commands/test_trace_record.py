@@ -7,6 +7,7 @@ import subprocess
 import time
 
 import pytest
+from support.skips import skip_on_this_machine
 from support.synth import Capture
 from support.tools import BIN, ENVIRONMENT, incident, run
 
@@ -65,9 +66,9 @@ def test_dwarf_is_chosen_without_frame_pointers(record, tmp_path, flag, needs_dw
         needs_dwarf and platform.machine() == "x86_64")
 
 
-@pytest.mark.skipif(not os.path.exists("/proc/thread-self/children"),
-                    reason="this kernel does not list children")
 def test_running_children_that_are_left_out_are_named(record):
+    if not os.path.exists("/proc/thread-self/children"):
+        skip_on_this_machine("the kernel does not list children")
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as worker:
         def named(pids):
             notes = record("-p", pids, "--", "true").err
