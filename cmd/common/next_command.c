@@ -52,12 +52,11 @@ char *next_command(const struct diagnosis *diagnosis, const struct trace *trace,
 	struct buffer line = {0};
 	buffer_puts(&line, command_for(&diagnosis->cause, trace));
 	append_victims(&line, diagnosis);
-	if (diagnosis->burst.to)
-		buffer_printf(&line, " --time %s,%s", format_timestamp(diagnosis->burst.from).text,
-		              format_timestamp(diagnosis->burst.to).text);
-	else if (selection_limits_time(trace->selection))
-		buffer_printf(&line, " --time %s,%s", format_timestamp(trace->from).text,
-		              trace->to == NO_TIME ? "" : format_timestamp(trace->to).text);
+	struct window time =
+		diagnosis->burst.to ? diagnosis->burst : (struct window){trace->from, trace->to};
+	if (diagnosis->burst.to || selection_limits_time(trace->selection))
+		buffer_printf(&line, " --time %s,%s", format_timestamp(time.from).text,
+		              time.to == NO_TIME ? "" : format_timestamp(time.to).text);
 	append_capture_arguments(&line, invocation, path);
 	return buffer_take(&line);
 }

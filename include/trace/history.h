@@ -117,6 +117,14 @@ static inline const struct waker *history_waker(const struct history *history,
 	return &history->wakeups.items[interval->wakeup];
 }
 
+/* A recording of some tasks sees neither alarms nor the messages of other programs. */
+static inline bool history_ended_outside(const struct history *history,
+                                         const struct past_interval *wait)
+{
+	return history->trace->info->scope == SCOPE_TASKS && !wait->is_open &&
+	       history_waker(history, wait)->kind == WAKER_UNKNOWN;
+}
+
 /* Whether a thread in this state may have been waiting for its waker. */
 static inline bool state_may_be_blocked(enum thread_state state)
 {

@@ -1,3 +1,4 @@
+#include "base/weighed_id.h"
 #include "bursts.h"
 #include "model/needs.h"
 #include "notability.h"
@@ -39,8 +40,7 @@ static void examination_deinit(struct examination *examination)
 /* A request and a reply look alike when their sender was not recorded. */
 static bool awaits_outsider(struct history *history, const struct past_interval *wait)
 {
-	if (history->trace->info->scope != SCOPE_TASKS || wait->is_open ||
-	    history_waker(history, wait)->kind != WAKER_UNKNOWN)
+	if (!history_ended_outside(history, wait))
 		return false;
 	enum wait_reason reason = history_reason(history, wait);
 	return (reason == REASON_POLL || reason == REASON_NET) &&
@@ -294,17 +294,6 @@ static void add_burst(struct examination *whole, uint32_t index, const struct di
 	delays->query->window = window;
 }
 
-struct unlisted_cause {
-	uint64_t ns;
-	uint32_t index;
-};
-
-static int larger_first(const void *a, const void *b)
-{
-	const struct unlisted_cause *left = a, *right = b;
-	return COMPARE(right->ns, left->ns) ?: COMPARE(left->index, right->index);
-}
-
 static uint64_t left_out_ns(const struct cause_tally *tally, const struct tallied_cause *cause)
 {
 	uint64_t ns = 0;
@@ -320,18 +309,18 @@ static void add_diagnoses(struct examination *examination, const struct disk_use
 {
 	const struct cause_tally *tally = &examination->tally;
 	size_t earlier = report->diagnoses.count;
-	AUTO_VEC VEC(struct unlisted_cause) unlisted = {0};
+	AUTO_VEC VEC(struct weighed_id) unlisted = {0};
 	for (uint32_t index = 0; index < tally->causes.count; index++) {
 		const struct tallied_cause *cause = &tally->causes.items[index];
 		if (!cause->is_of_children)
 			add_diagnosis(examination, index, disks, report);
 		uint64_t ns = left_out_ns(tally, cause);
 		if (cause_is_stall(cause->kind) && ns >= LEAST_BURST_DELAY_NS)
-			vec_push(&unlisted, (struct unlisted_cause){ns, index});
+			vec_push(&unlisted, (struct weighed_id){ns, index});
 	}
-	vec_sort(&unlisted, larger_first);
+	vec_sort(&unlisted, heavier_id_first);
 	for (size_t i = 0; i < MIN(unlisted.count, MAX_BURSTS); i++)
-		add_burst(examination, unlisted.items[i].index, disks, report);
+		add_burst(examination, unlisted.items[i].id, disks, report);
 
 	/* A supervisor waits for its children all day, so they are the answer of last resort. */
 	for (size_t i = earlier; i < report->diagnoses.count; i++)

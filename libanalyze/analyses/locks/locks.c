@@ -2,6 +2,7 @@
 
 #include "base/int_map.h"
 #include "base/text.h"
+#include "base/weighed_id.h"
 #include "charges.h"
 #include "inversions.h"
 #include "lock_shares.h"
@@ -153,17 +154,6 @@ static void report_lock(struct reporting *reporting, lock_id id)
 	}
 }
 
-struct weighed_lock {
-	uint64_t ns;
-	lock_id id;
-};
-
-static int heavier_first(const void *a, const void *b)
-{
-	const struct weighed_lock *left = a, *right = b;
-	return COMPARE(right->ns, left->ns) ?: COMPARE(left->id, right->id);
-}
-
 /* Counts those beyond `most_listed` as unlisted. Returns a flag for each lock_id, to be freed. */
 static bool *leave_out_lightest(struct reporting *reporting)
 {
@@ -173,16 +163,16 @@ static bool *leave_out_lightest(struct reporting *reporting)
 	if (!report->most_listed || lock_index_count(index) <= report->most_listed)
 		return is_left_out;
 
-	AUTO_VEC VEC(struct weighed_lock) all = {0};
+	AUTO_VEC VEC(struct weighed_id) all = {0};
 	for (lock_id id = 0; id < lock_index_count(index); id++) {
 		const struct lock_group *group = &index->groups.list.items[id];
 		uint64_t ns = 0;
 		for (uint32_t i = 0; i < group->count; i++)
 			ns += selected_ns(reporting->query, member(reporting, group, i));
 		if (ns && lock_index_identity(index, id)->category != WAIT_OTHER)
-			vec_push(&all, (struct weighed_lock){ns, id});
+			vec_push(&all, (struct weighed_id){ns, id});
 	}
-	vec_sort(&all, heavier_first);
+	vec_sort(&all, heavier_id_first);
 	uint64_t locks_seen = 0, signals_seen = 0;
 	VEC_EACH (lock, &all) {
 		bool is_lock = lock_index_identity(index, lock->id)->category == WAIT_FOR_LOCK;
@@ -190,7 +180,7 @@ static bool *leave_out_lightest(struct reporting *reporting)
 			continue;
 		struct locks *locks = is_lock ? &report->locks : &report->signals;
 		locks->unlisted++;
-		locks->unlisted_ns += lock->ns;
+		locks->unlisted_ns += lock->weight;
 		is_left_out[lock->id] = true;
 	}
 	return is_left_out;

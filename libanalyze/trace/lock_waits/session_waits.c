@@ -25,7 +25,6 @@ struct session {
 
 struct sessions {
 	struct wait_table *table;
-	struct history *history;
 	VEC(struct session) list; /* by thread_id */
 };
 
@@ -60,19 +59,12 @@ static bool has_telling_site(struct wait_table *table, stack_id stack)
 	return sites_describe(&table->sites, stack, SITE_BRIEF).count >= MIN_TELLING_FRAMES;
 }
 
-/* A recording of some tasks sees neither alarms nor the messages of other programs. */
-static bool ended_from_outside(struct history *history, const struct past_interval *sleep)
-{
-	return history->trace->info->scope == SCOPE_TASKS && !sleep->is_open &&
-	       history_waker(history, sleep)->kind == WAKER_UNKNOWN;
-}
-
 /* Under a shallow stack, a sleep that a request ended looks like the wait for a lock after it. */
 static bool may_be_resumed(struct wait_table *table, const struct past_interval *sleep)
 {
 	struct history *history = table->history;
 	return trace_wake_cause(history->trace, history_waker(history, sleep)) == WAKE_TIMER ||
-	       (ended_from_outside(history, sleep) && has_telling_site(table, sleep->stack));
+	       (history_ended_outside(history, sleep) && has_telling_site(table, sleep->stack));
 }
 
 /* Steps to a thread's next sleep in poll. Timers may interrupt one, to look for deadlocks. */
@@ -103,7 +95,7 @@ static bool next_poll(struct wait_table *table, struct history_cursor *cursor,
 /* Returns whether it found any. */
 static bool list_signalled_waits(struct sessions *sessions, thread_id id)
 {
-	struct history *history = sessions->history;
+	struct history *history = sessions->table->history;
 	struct history_cursor cursor = history_seek(history, id, 0, NO_TIME);
 	for (struct time_slice poll; next_poll(sessions->table, &cursor, &poll);) {
 		const struct waker *waker = history_waker(history, poll.interval);
@@ -119,7 +111,7 @@ static bool list_signalled_waits(struct sessions *sessions, thread_id id)
 
 static void list_messages(struct sessions *sessions, thread_id id)
 {
-	struct history *history = sessions->history;
+	struct history *history = sessions->table->history;
 	struct history_cursor cursor = history_seek(history, id, 0, NO_TIME);
 	for (struct time_slice slice; history_next(&cursor, &slice);) {
 		const struct waker *waker = history_waker(history, slice.interval);
@@ -130,7 +122,7 @@ static void list_messages(struct sessions *sessions, thread_id id)
 			cause == WAKE_SEND && waker_is_thread(waker->kind) &&
 			thread_of(history, waker->thread)->comm != thread_of(history, id)->comm;
 		if (is_local || cause == WAKE_NETWORK ||
-		    (is_poll(history, &slice) && ended_from_outside(history, slice.interval)))
+		    (is_poll(history, &slice) && history_ended_outside(history, slice.interval)))
 			vec_push(&sessions->list.items[id].requests, slice.end);
 		if (is_local)
 			vec_push(&sessions->list.items[waker->thread].replies, slice.end);
@@ -227,7 +219,7 @@ static void add_other_uses(struct wait_table *table, thread_id id, struct site_u
 		enum wake_cause cause =
 			trace_wake_cause(history->trace, history_waker(history, poll.interval));
 		if (cause == WAKE_SEND || cause == WAKE_NETWORK || cause == WAKE_TIMER ||
-		    ended_from_outside(history, poll.interval))
+		    history_ended_outside(history, poll.interval))
 			int_map_add(&uses->for_others, site_of(table, poll.interval->stack),
 			            poll.end - poll.start);
 	}
@@ -271,7 +263,7 @@ static void add_waits(struct wait_table *table, const struct sessions *sessions)
 
 void add_session_waits(struct wait_table *table)
 {
-	SCOPED(sessions) sessions = {.table = table, .history = table->history};
+	SCOPED(sessions) sessions = {.table = table};
 	thread_id count = table->history->threads.count;
 	bool has_any = false;
 	vec_slot(&sessions.list, count);
