@@ -47,4 +47,4 @@ clean:
 	$(RM) -r $(BUILD)
 
 include $(sort $(wildcard mk/*.mk))
--include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD)/obj $(BUILD)/tidy -name '*.d' 2>/dev/null)

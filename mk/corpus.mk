@@ -5,4 +5,4 @@
 corpus: $(PROGRAMS)
 	$(if $(CORPUS),,$(error name the folder: make corpus CORPUS=DIR))
 	OFFCPU_BUILD=$(abspath $(BUILD)) OFFCPU_CORPUS=$(abspath $(CORPUS)) \
-		$(PYTEST) $(or $(TESTS),tests/corpus)
+		$(PYTEST) $(PYTEST_JOBS:loadfile=load) $(or $(TESTS),tests/corpus)
