@@ -178,7 +178,8 @@ static void check_gate(struct invocation *invocation, const struct comparison *c
 	const char *unit = comparison->profile.unit;
 	invocation->gate_tripped = true;
 	command_note(invocation, "the total grew from %s to %s (%s), by more than %s%%%s",
-	             format_amount(before, unit).text, format_amount(after, unit).text,
+	             format_figure(before, unit, comparison->is_per_operation).text,
+	             format_figure(after, unit, comparison->is_per_operation).text,
 	             format_growth(&total).text, format_weight(settings.allowed_percent).text,
 	             change_is_real(&total) ? "" : ", but within the noise of these runs");
 }
@@ -187,6 +188,7 @@ static struct error *run(struct invocation *invocation)
 {
 	TRY(choose_runs(invocation));
 	TRY(check_scaling(&invocation->findings));
+	renames_add_generated(&settings.filter.renames);
 	SCOPED(comparison) comparison = {0};
 	TRY(compare(invocation, &comparison));
 

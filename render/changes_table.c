@@ -12,7 +12,6 @@ static const char *const verdict_names[] = {
 	[VERDICT_SHRANK] = "shrank", [VERDICT_NEW] = "new",     [VERDICT_GONE] = "gone",
 };
 
-/* The text lists rows in this order. */
 enum standing { STANDING_NEWS, STANDING_NOISE, STANDING_IDLE, STANDING_COUNT };
 
 static enum standing standing_of(const struct frame_change *frame)
@@ -86,20 +85,32 @@ static void write_data(FILE *out, const struct changes *changes, enum table_form
 	            format);
 }
 
-/* Means and quotients have more decimals than they have meaning. */
-static struct short_text format_roughly(weight value, const char *unit)
+/* Means and quotients have more decimals than they have meaning, so three digits are kept. */
+struct short_text format_figure(weight value, const char *unit, bool is_per_operation)
 {
-	weight step = value >= 100 * WEIGHT_ONE ? WEIGHT_ONE : WEIGHT_ONE / 10;
-	bool is_rounded = !unit_ns(unit) && value >= 10 * WEIGHT_ONE;
-	return format_amount(is_rounded ? weight_round(value, step) : value, unit);
+	const char *per = is_per_operation ? "/op" : "";
+	if (unit_ns(unit))
+		return format_short("%s%s", format_amount(value, unit).text, per);
+	weight step = 1;
+	while (step < WEIGHT_ONE && value >= 1000 * step)
+		step *= 10;
+	return format_short("%s %s%s", format_weight_grouped(weight_round(value, step)).text,
+	                    unit ?: "samples", per);
 }
 
-static struct short_text format_delta(const struct change *change, const char *unit)
+static struct short_text format_mean(const struct changes *changes, const struct change *change,
+                                     enum profile_column side)
+{
+	return format_figure(change->mean[side], changes->unit, changes->is_per_operation);
+}
+
+static struct short_text format_delta(const struct changes *changes, const struct change *change)
 {
 	signed_weight delta = change_delta(change);
 	const char *sign = delta < 0 ? "-" : "+";
-	return format_short("%s%s", delta ? sign : "",
-	                    format_roughly(change_size(change), unit).text);
+	return format_short(
+		"%s%s", delta ? sign : "",
+		format_figure(change_size(change), changes->unit, changes->is_per_operation).text);
 }
 
 struct short_text format_growth(const struct change *change)
@@ -170,18 +181,19 @@ static struct slice name_with_callers(struct buffer *label, const struct frame_c
 static void fill_text_row(void *context, size_t index, struct cell *cells)
 {
 	static const char *const marks[STANDING_COUNT] = {"", "noise", "idle"},
-				 *const own_marks[STANDING_COUNT] = {"own", "own noise", "idle"};
+				 *const own_marks[STANDING_COUNT] = {
+					 "this row only", "this row only, noise", "idle"};
 	struct listing *listing = context;
 	const struct frame_change *frame = listing->frames.items[index];
 	bool is_own = !listing->is_of_gatherers && shows_own_stacks(frame);
 	const struct change *total = is_own ? &frame->explained : &frame->total;
-	const char *unit = listing->changes->unit;
+	const struct changes *changes = listing->changes;
 	cell_set_text(&cells[TEXT_DELTA],
-	              format_delta(listing->is_of_gatherers ? total : &frame->explained, unit));
+	              format_delta(changes, listing->is_of_gatherers ? total : &frame->explained));
 	cells[TEXT_MARK].text = (is_own ? own_marks : marks)[standing_of(frame)];
-	cell_set_text(&cells[TEXT_BEFORE], format_roughly(total->mean[COLUMN_BEFORE], unit));
+	cell_set_text(&cells[TEXT_BEFORE], format_mean(changes, total, COLUMN_BEFORE));
 	cell_set_text(&cells[TEXT_BEFORE_SPREAD], format_spread(total, COLUMN_BEFORE));
-	cell_set_text(&cells[TEXT_AFTER], format_roughly(total->mean[COLUMN_AFTER], unit));
+	cell_set_text(&cells[TEXT_AFTER], format_mean(changes, total, COLUMN_AFTER));
 	cell_set_text(&cells[TEXT_AFTER_SPREAD], format_spread(total, COLUMN_AFTER));
 	cell_set_text(&cells[TEXT_GROWTH], format_growth(total));
 	cells[TEXT_STATE].text = frame->state == NO_STATE ? "" : state_name(frame->state);
@@ -194,7 +206,7 @@ static void write_listing(FILE *out, struct listing *listing, size_t count)
 	const struct changes *changes = listing->changes;
 	const struct column columns[TEXT_END] = {
 		{NULL, listing->is_of_gatherers ? "IN ALL" : "EXPLAINS", CELL_NUMBER},
-		{NULL, listing->has_marks ? "" : NULL, CELL_TEXT},
+		{NULL, listing->has_marks ? "NOTE" : NULL, CELL_TEXT},
 		{NULL, "BEFORE", CELL_NUMBER},
 		{NULL, has_spread(changes, COLUMN_BEFORE) ? "" : NULL, CELL_TEXT},
 		{NULL, "AFTER", CELL_NUMBER},
@@ -208,11 +220,18 @@ static void write_listing(FILE *out, struct listing *listing, size_t count)
 	            TABLE_TEXT);
 }
 
+/* Of a noisy change only the part beyond two standard errors counts, which mostly is nothing. */
+static weight size_for_ranking(const struct change *change)
+{
+	weight size = change_size(change);
+	return change_is_real(change) ? size : size - MIN(size, 2 * change->standard_error);
+}
+
 static int compare_explained(const void *first, const void *second)
 {
 	const struct frame_change *a = *(const struct frame_change *const *)first;
 	const struct frame_change *b = *(const struct frame_change *const *)second;
-	return COMPARE(standing_of(a), standing_of(b))
+	return COMPARE(a->is_idle, b->is_idle) ?: COMPARE(size_for_ranking(&b->explained), size_for_ranking(&a->explained))
 	               ?: COMPARE(change_size(&b->explained), change_size(&a->explained))
 	               ?: slice_compare(a->name, b->name);
 }
@@ -227,7 +246,8 @@ static weight smallest_shown(const struct changes *changes)
 	return largest / SMALL_DIVISOR;
 }
 
-static void write_explanations(FILE *out, const struct changes *changes, size_t limit)
+/* Returns whether a row has only the figures of what it explains. */
+static bool write_explanations(FILE *out, const struct changes *changes, size_t limit)
 {
 	SCOPED(listing) listing = {.changes = changes};
 	VEC_EACH (frame, &changes->frames)
@@ -236,6 +256,7 @@ static void write_explanations(FILE *out, const struct changes *changes, size_t 
 	vec_sort(&listing.frames, compare_explained);
 
 	weight floor = limit == SIZE_MAX ? 0 : smallest_shown(changes);
+	bool has_partial_row = false;
 	size_t shown = 0, room[STANDING_COUNT] = {limit, MOST_NOISY_ROWS, MOST_IDLE_ROWS};
 	VEC_EACH (item, &listing.frames) {
 		const struct frame_change *frame = *item;
@@ -246,6 +267,7 @@ static void write_explanations(FILE *out, const struct changes *changes, size_t 
 		room[standing]--;
 		listing.frames.items[shown++] = frame;
 		listing.has_states |= frame->state != NO_STATE;
+		has_partial_row |= shows_own_stacks(frame);
 		listing.has_marks |= standing != STANDING_NEWS || shows_own_stacks(frame);
 	}
 	if (shown)
@@ -253,6 +275,7 @@ static void write_explanations(FILE *out, const struct changes *changes, size_t 
 	else
 		fputs("No frame changed.\n", out);
 	write_omitted(out, listing.frames.count, shown);
+	return has_partial_row;
 }
 
 static void write_gatherers(FILE *out, const struct changes *changes, size_t limit)
@@ -274,14 +297,13 @@ static void write_gatherers(FILE *out, const struct changes *changes, size_t lim
 	}
 }
 
-static void append_change(struct buffer *line, const struct change *change, const char *unit)
+static void append_change(struct buffer *line, const struct changes *changes,
+                          const struct change *change)
 {
-	buffer_printf(line, "%s → %s", format_roughly(change->mean[COLUMN_BEFORE], unit).text,
-	              format_roughly(change->mean[COLUMN_AFTER], unit).text);
-	if (unit && !unit_ns(unit))
-		buffer_printf(line, " %s", unit);
+	buffer_printf(line, "%s → %s", format_mean(changes, change, COLUMN_BEFORE).text,
+	              format_mean(changes, change, COLUMN_AFTER).text);
 	if (change_delta(change))
-		buffer_printf(line, " (%s, %s%s)", format_delta(change, unit).text,
+		buffer_printf(line, " (%s, %s%s)", format_delta(changes, change).text,
 		              format_growth(change).text, change_is_real(change) ? "" : ", noise");
 }
 
@@ -289,9 +311,10 @@ static void write_summary(FILE *out, const struct changes *changes)
 {
 	SCOPED(buffer) line = {0};
 	buffer_puts(&line, "Total ");
-	append_change(&line, &changes->all, changes->unit);
-	if (changes->scaling)
-		buffer_printf(&line, ", %s", changes->scaling);
+	append_change(&line, changes, &changes->all);
+	if (changes->has_equal_totals || changes->is_per_operation)
+		buffer_puts(&line, changes->is_per_operation ? ", per operation"
+		                                             : ", scaled to equal totals");
 	write_text_line(out, buffer_slice(&line));
 
 	for (int state = 0; state < STATE_COUNT; state++) {
@@ -300,7 +323,7 @@ static void write_summary(FILE *out, const struct changes *changes)
 			continue;
 		buffer_truncate(&line, 0);
 		buffer_printf(&line, "  %-10s ", state_name(state));
-		append_change(&line, change, changes->unit);
+		append_change(&line, changes, change);
 		write_text_line(out, buffer_slice(&line));
 	}
 
@@ -308,11 +331,8 @@ static void write_summary(FILE *out, const struct changes *changes)
 	fputs("\nBEFORE and AFTER include a frame's callees; EXPLAINS counts each stack once.\n",
 	      out);
 	if (before > 1 || after > 1)
-		fprintf(out,
-		        "Means of %zu and %zu runs, ± their standard deviation. Rows marked own "
-		        "leave out "
-		        "what others explain.\n",
-		        before, after);
+		fprintf(out, "Means of %zu and %zu runs, ± their standard deviation.\n", before,
+		        after);
 	else
 		fputs("With one run a side, a small change cannot be told from chance.\n", out);
 }
@@ -323,8 +343,12 @@ void changes_write(FILE *out, const struct changes *changes, enum table_format f
 		write_data(out, changes, format, MIN(changes->frames.count, limit));
 		return;
 	}
-	write_explanations(out, changes, limit);
+	bool has_partial_row = write_explanations(out, changes, limit);
 	write_gatherers(out, changes, limit);
 	fputc('\n', out);
 	write_summary(out, changes);
+	if (has_partial_row)
+		fputs("With \"this row only\", BEFORE and AFTER leave out what other rows "
+		      "explain.\n",
+		      out);
 }

@@ -14,6 +14,17 @@ static struct error *option_frame_pattern(const struct option_spec *spec, const 
 	return patterns_add(target, value);
 }
 
+static struct error *option_rename(const struct option_spec *spec, const char *value, void *target)
+{
+	const char *equals = strrchr(value, '=');
+	if (!equals || equals == value)
+		return error_usage("'%s' is not REGEX=TEXT", value);
+	if (strpbrk(value, ";\r\n"))
+		return error_usage("'%s' renames one frame, which has no ';' or line break", value);
+	AUTO_FREE char *pattern = string_copy(slice_between(value, equals));
+	return renames_add(target, pattern, equals + 1);
+}
+
 #define AT(field) offsetof(struct filter, field)
 const struct option_spec filter_options[] = {
 	{0, "keep", "REGEX", option_stack_pattern, AT(keep),
@@ -27,6 +38,8 @@ const struct option_spec filter_options[] = {
          "take matching frames out of their stacks"},
 	{'U', "user-only", NULL, option_flag, AT(drops_kernel), "take out the frames marked _[k]"},
 	{0, "ignore-state", NULL, option_flag, AT(drops_states), "take out the state frames"},
+	{0, "rename", "REGEX=TEXT", option_rename, AT(renames),
+         "replace each match in a frame's name; \\1 is the first group"},
 	{0, "merge-threads", NULL, option_flag, AT(merges_threads),
          "take the numbers out of root frames: worker-3 becomes worker"},
 	{'s', "strip-hex", NULL, option_flag, AT(masks_hex),

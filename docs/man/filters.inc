@@ -27,6 +27,10 @@ name, with or without a suffix such as \_[k].
 *--ignore-state*
 	Take out the state frames, such as *[blocked:futex]*.
 
+*--rename* _REGEX_=_TEXT_
+	Replace each match in a frame's name. _TEXT_ follows the last =, and \\1 in it is the first
+	group. A frame that is left without a name is taken out.
+
 *--merge-threads*
 	Take the numbers out of root frames: worker-3 becomes worker.
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 struct error *regex_create(const char *pattern, regex_t **ret);
+struct error *regex_create_with_groups(const char *pattern, regex_t **ret); /* for regexec() */
 void regex_destroy(regex_t *regex);
 
 /* Whether it matches anywhere in `text`. */

@@ -15,8 +15,7 @@ struct comparison {
 	struct profile profile; /* its weights are the scaled means, once they have been averaged */
 	VEC(struct run) runs;
 	size_t run_count[COLUMN_COUNT];
-	bool has_equal_totals;
-	const char *scaling; /* as in struct changes */
+	bool has_equal_totals, is_per_operation;
 };
 
 void comparison_deinit(struct comparison *comparison);

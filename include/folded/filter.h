@@ -1,7 +1,7 @@
 /* Choosing and rewriting the stacks of a profile. */
 #pragma once
 
-#include "base/regex.h"
+#include "frames/renames.h"
 #include "model/profile.h"
 
 /* A pattern matches a frame by its name, with or without the suffix. */
@@ -24,6 +24,7 @@ struct filter {
 	struct patterns prune;      /* the outermost match loses its callees, but not its state */
 	struct patterns drop_frames;
 	bool drops_kernel, drops_states;
+	struct renames renames; /* a frame that is left without a name is taken out */
 	bool merges_threads, masks_hex;
 	bool collapses_recursion;
 };

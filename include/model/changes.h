@@ -15,6 +15,7 @@ enum verdict {
 struct change {
 	weight mean[COLUMN_COUNT];
 	weight spread[COLUMN_COUNT]; /* the standard deviation of the side's runs */
+	weight standard_error;       /* of the difference of the means */
 	enum verdict verdict;
 };
 
@@ -56,7 +57,7 @@ struct changes {
 	struct change all, by_state[STATE_COUNT];
 	size_t run_count[COLUMN_COUNT];
 	const char *unit;
-	const char *scaling; /* for people: how the runs were scaled; NULL if they were not */
+	bool has_equal_totals, is_per_operation; /* how the runs were scaled */
 };
 
 static inline void changes_deinit(struct changes *changes)

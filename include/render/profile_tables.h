@@ -13,3 +13,6 @@ void changes_write(FILE *out, const struct changes *changes, enum table_format f
 
 /* For people: "+12.5%", "×20", "new", "gone" or "same". */
 struct short_text format_growth(const struct change *change);
+
+/* "12.3 ms", "0.0229 samples/op". Counts whose unit is NULL are samples, as in a flame graph. */
+struct short_text format_figure(weight value, const char *unit, bool is_per_operation);

@@ -2,10 +2,10 @@
 
 #include "base/memory.h"
 
-struct error *regex_create(const char *pattern, regex_t **ret)
+static struct error *compile(const char *pattern, int flags, regex_t **ret)
 {
 	AUTO_FREE regex_t *regex = NEW(regex_t);
-	int status = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
+	int status = regcomp(regex, pattern, REG_EXTENDED | flags);
 	if (status != 0) {
 		char cause[128];
 		regerror(status, regex, cause, sizeof cause);
@@ -13,6 +13,16 @@ struct error *regex_create(const char *pattern, regex_t **ret)
 	}
 	*ret = MOVE(regex);
 	return NULL;
+}
+
+struct error *regex_create(const char *pattern, regex_t **ret)
+{
+	return compile(pattern, REG_NOSUB, ret);
+}
+
+struct error *regex_create_with_groups(const char *pattern, regex_t **ret)
+{
+	return compile(pattern, 0, ret);
 }
 
 void regex_destroy(regex_t *regex)

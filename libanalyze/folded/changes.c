@@ -201,7 +201,8 @@ void comparison_list_changes(const struct comparison *comparison, struct changes
 		.frames = {NEW_ARRAY(struct frame_change, name_count), 0, name_count},
 		.all = comparison_total(comparison),
 		.unit = comparison->profile.unit,
-		.scaling = comparison->scaling,
+		.has_equal_totals = comparison->has_equal_totals,
+		.is_per_operation = comparison->is_per_operation,
 	};
 	memcpy(changes->run_count, comparison->run_count, sizeof changes->run_count);
 

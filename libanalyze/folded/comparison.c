@@ -89,7 +89,6 @@ struct error *comparison_equalize(struct comparison *comparison)
 		run->denominator = run->total;
 	}
 	comparison->has_equal_totals = true;
-	comparison->scaling = "scaled to equal totals";
 	return NULL;
 }
 
@@ -102,7 +101,7 @@ struct error *comparison_divide(struct comparison *comparison, const weight *div
 		if (weight_scale(run->total, run->numerator, run->denominator) > WEIGHT_MAX)
 			return error_new("the scaled total overflows 64 bits");
 	}
-	comparison->scaling = "per operation";
+	comparison->is_per_operation = true;
 	return NULL;
 }
 
@@ -157,8 +156,9 @@ static double critical_t(double freedom)
 	return whole <= COUNT_OF(first) ? first[whole - 1] : limit + excess / freedom;
 }
 
-/* Welch's test. A side with one run is taken to vary as the other does. */
-static bool is_noise(const struct change *change, const size_t *run_count)
+/* Welch's test, which sets the standard error. A side with one run is taken to vary as the other.
+ */
+static bool fails_t_test(struct change *change, const size_t *run_count)
 {
 	double variance = 0, unevenness = 0, freedom = 0;
 	for (int side = 0; side < COLUMN_COUNT; side++) {
@@ -169,6 +169,7 @@ static bool is_noise(const struct change *change, const size_t *run_count)
 		unevenness += part * part / (double)MAX(run_count[side] - 1, 1);
 		freedom += (double)(run_count[side] - 1);
 	}
+	change->standard_error = (weight)(sqrt(variance) * WEIGHT_ONE);
 	if (variance == 0)
 		return false;
 	if (MIN(run_count[COLUMN_BEFORE], run_count[COLUMN_AFTER]) > 1)
@@ -176,11 +177,31 @@ static bool is_noise(const struct change *change, const size_t *run_count)
 	return weight_to_double(change_size(change)) <= critical_t(freedom) * sqrt(variance);
 }
 
-static enum verdict verdict_of(const struct change *change, const size_t *run_count)
+/*
+ * A few uneven runs fail the t-test however plain the change: 0, 0, 0 against 150, 350, 550. Of
+ * three runs a side, chance sorts all of one above the other once in ten, and seldom twice as high.
+ */
+static bool are_far_apart(const struct comparison *comparison, const weight *amounts)
+{
+	enum { LEAST_RUNS = 3, FACTOR = 2 };
+	weight least[COLUMN_COUNT] = {WEIGHT_MAX, WEIGHT_MAX}, most[COLUMN_COUNT] = {0};
+	for (size_t i = 0; i < comparison->runs.count; i++) {
+		const struct run *run = &comparison->runs.items[i];
+		weight amount = scaled(run, amounts[i]);
+		least[run->side] = MIN(least[run->side], amount);
+		most[run->side] = MAX(most[run->side], amount);
+	}
+	return MIN(comparison->run_count[COLUMN_BEFORE], comparison->run_count[COLUMN_AFTER]) >=
+	               LEAST_RUNS &&
+	       (least[COLUMN_AFTER] > FACTOR * most[COLUMN_BEFORE] ||
+	        least[COLUMN_BEFORE] > FACTOR * most[COLUMN_AFTER]);
+}
+
+static enum verdict verdict_of(const struct change *change, bool is_noise)
 {
 	if (!change_delta(change))
 		return VERDICT_SAME;
-	if (is_noise(change, run_count))
+	if (is_noise)
 		return VERDICT_NOISE;
 	if (change_delta(change) > 0)
 		return change->mean[COLUMN_BEFORE] ? VERDICT_GREW : VERDICT_NEW;
@@ -206,7 +227,9 @@ struct change comparison_judge(const struct comparison *comparison, const weight
 		if (comparison->run_count[side] > 1)
 			change.spread[side] = (weight)round(
 				sqrt(squares[side] / (double)(comparison->run_count[side] - 1)));
-	change.verdict = verdict_of(&change, comparison->run_count);
+	bool is_noise =
+		fails_t_test(&change, comparison->run_count) && !are_far_apart(comparison, amounts);
+	change.verdict = verdict_of(&change, is_noise);
 	return change;
 }
 

@@ -39,6 +39,7 @@ void filter_deinit(struct filter *filter)
 	patterns_deinit(&filter->focus);
 	patterns_deinit(&filter->prune);
 	patterns_deinit(&filter->drop_frames);
+	renames_deinit(&filter->renames);
 }
 
 /* What the filter makes of a name. */
@@ -76,7 +77,9 @@ static void rewriter_deinit(struct rewriter *rewriter)
 static unsigned roles_of(const struct filter *filter, struct slice name)
 {
 	enum name_kind kind = name_describe(name).kind;
+	SCOPED(buffer) renamed = {0};
 	bool is_dropped =
+		(name.length && !renames_apply(&filter->renames, name, &renamed).length) ||
 		patterns_match_frame(&filter->drop_frames, name) ||
 		(filter->drops_states && (kind == NAME_STATE || kind == NAME_CAUSE)) ||
 		(filter->drops_kernel && (kind == NAME_KERNEL || kind == NAME_KERNEL_SEPARATOR));
@@ -160,7 +163,9 @@ static uint32_t rename_frame(struct rewriter *rewriter, uint32_t id, bool is_roo
 
 	SCOPED(buffer) masked = {0};
 	SCOPED(buffer) unnumbered = {0};
-	struct slice name = interner_key(&rewriter->from->names, id);
+	SCOPED(buffer) room = {0};
+	struct slice name = renames_apply(&rewriter->filter->renames,
+	                                  interner_key(&rewriter->from->names, id), &room);
 	if (rewriter->filter->masks_hex) {
 		append_masked(&masked, name);
 		name = buffer_slice(&masked);
@@ -208,8 +213,12 @@ static struct path rewrite(struct rewriter *rewriter, struct path path)
 	return (struct path){rewriter->names.items, rewriter->names.count};
 }
 
-static bool changes_nothing(const struct filter *filter)
+static bool changes_nothing(const struct filter *filter, const struct profile *profile)
 {
+	SCOPED(buffer) room = {0};
+	VEC_EACH (name, &profile->names.keys)
+		if (!slice_equals(*name, renames_apply(&filter->renames, *name, &room)))
+			return false;
 	return !filter->keep.list.count && !filter->drop.list.count && !filter->focus.list.count &&
 	       !filter->prune.list.count && !filter->drop_frames.list.count &&
 	       !filter->drops_kernel && !filter->drops_states && !filter->merges_threads &&
@@ -218,7 +227,7 @@ static bool changes_nothing(const struct filter *filter)
 
 void filter_apply(const struct filter *filter, struct profile *profile)
 {
-	if (changes_nothing(filter))
+	if (changes_nothing(filter, profile))
 		return;
 
 	SCOPED(rewriter) rewriter = {.filter = filter, .from = profile};

@@ -129,6 +129,12 @@ def test_several_runs_give_means_and_spread(diff):
         ([90, 110], [100, 100], "same"),
         ([0, 0], [50, 51], "new"),
         ([5], [0], "gone"),
+        # None of these passes the t-test.
+        ([0, 0, 0], [150, 351, 552], "new"),
+        ([150, 351, 552], [74, 70, 0], "shrank"),
+        ([150, 351, 552], [75, 70, 0], "noise"),
+        ([0, 0, 0], [0, 351, 552], "noise"),
+        ([0, 0], [150, 552], "noise"),
     ],
 )
 def test_verdicts(diff, before, after, verdict):
@@ -160,8 +166,8 @@ def test_text_leads_with_the_frames_that_explain(profile, expected):
 
 def test_a_parent_that_tripled_is_shown_too():
     text = paired("m;p;x 10 30 / m;p;y 10 30 / m;q 20 20", "--format=text").out
-    assert re.search(r"\+40 +20 +60 +\+200% +p$", text, re.M)
-    assert "Total 40 → 80 (+40, +100%)" in text
+    assert re.search(r"\+40 samples +20 samples +60 samples +\+200% +p$", text, re.M)
+    assert "Total 40 samples → 80 samples (+40 samples, +100%)" in text
 
 
 def test_a_change_spread_over_many_callees_is_traced_to_their_caller():
@@ -269,4 +275,52 @@ def test_a_row_called_noise_shows_no_figures_that_are_not(diff):
     after = [f"f {own} / f;g 5000" for own in (200, 300, 400)]
     assert by_frame(diff(before, after, "--format=json"))["f"]["verdict"] == "grew"
     row = leading_rows(diff(before, after, "--format=text", "--limit=0"))["f"]
-    assert row.split()[:4] == ["+100", "own", "noise", "200"] and "+50.0%" in row
+    assert re.match(r" *\+100 samples +this row only, noise +200 samples", row) and "+50.0%" in row
+
+
+def test_a_large_doubtful_change_ranks_above_a_tiny_sure_one(diff):
+    """t is 3.0 for `likely`, short of the 4.3 that two degrees of freedom need; 1.2 for `wild`."""
+    before = ["likely 1000 / tiny 10 / wild 1000"] * 3
+    after = [f"likely {a} / tiny 12 / wild {b}"
+             for a, b in [(1150, 500), (1351, 2000), (1552, 3500)]]
+    rows = leading_rows(diff(before, after, "--format=text", "--limit=0"))
+    assert [(name, "noise" in row) for name, row in rows.items()] == [
+        ("likely", True), ("tiny", False), ("wild", True)]
+
+
+@pytest.mark.parametrize("options, figures", [
+    (["--per=218,218"], ["+0.0229 samples/op", "0.0459 samples/op", "0.0688 samples/op"]),
+    (["--unit=bytes"], ["+5 bytes", "10 bytes", "15 bytes"]),
+    (["--unit=ms", "--per=2,2"], ["+2.50 ms/op", "5.00 ms/op", "7.50 ms/op"])])
+def test_every_figure_has_its_unit(diff, options, figures):
+    result = diff("f 10", "f 15", "--format=text", "--fail-above=1%", *options, status=3)
+    assert re.split("  +", leading_rows(result)["f"].strip())[:3] == figures
+    assert f"from {figures[1]} to {figures[2]}" in result.err
+
+
+def test_the_jvms_generated_names_match_across_runs(diff):
+    profile = ("run;shop/Cart$$Lambda${}/0x0000000800c{}.apply;shop/Cart.price 100 / "
+               "run;jdk/internal/reflect/GeneratedMethodAccessor{}.invoke;shop/Tax.rate 50 / "
+               "run;shop/Feed$$Lambda${}/{}.run;shop/Feed.poll {}")
+    rows = leading_rows(diff(profile.format(41, "0a208", 12, 7, 1831932724, 40),
+                             profile.format(44, "11c40", 15, 9, 99550389, 50), "--format=text"))
+    assert list(rows) == ["shop/Feed.poll"]
+    assert re.search("40 samples +50 samples", rows["shop/Feed.poll"])
+
+
+@pytest.mark.parametrize("name, stable", [
+    ("a.B$$Lambda/0x00007f5c2c0a1c00.add_[j]", "a.B$$Lambda.add_[j]"),
+    ("a/B$$Lambda$12.0x00007f5c2c0a1c00.run", "a/B$$Lambda.run"),
+    ("La/B$$Lambda$3/1418481495:::get", "La/B$$Lambda:::get"),
+    ("LambdaForm$DMH/0x0000000800c08000.invokeStatic", "LambdaForm$DMH.invokeStatic"),
+    ("jdk/proxy2/$Proxy117.find", "jdk/proxy/$Proxy.find"),
+    ("Shop$$EnhancerBySpringCGLIB$$e3b1a9f0.buy", "Shop$$EnhancerBySpringCGLIB.buy"),
+    ("User$HibernateProxy$Zk3mP9qa.name", "User$HibernateProxy.name"),
+    # The compiler numbers these, and each is other code.
+    ("B.lambda$main$2", "B.lambda$main$2"), ("B$1.run", "B$1.run"), ("sha256", "sha256")])
+def test_generated_names(name, stable):
+    assert paired(f"t;{name} 1 2").out == f"t;{stable} 1 2\n"
+
+
+def test_other_names_match_once_renamed(diff):
+    assert diff("t;job_17 1", "t;job_42 2", "--rename=_[0-9]+$=").out == "t;job 1 2\n"

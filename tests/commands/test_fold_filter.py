@@ -58,3 +58,24 @@ def test_a_file_can_be_rewritten_in_place(tmp_path):
     path.write_text(lines(APP))
     run("fold-filter", "--keep", "pool", path, "-o", path)
     assert path.read_text() == "pool;idle 4\n"
+
+
+@pytest.mark.parametrize("renames, expected", [
+    (["[0-9]+=N"], "t;aNbN;fN_[k];operator="),
+    (["^f.*=g"], "t;a1b22;g_[k];operator="),
+    ([r"_\[k\]$="], "t;a1b22;f3;operator="),
+    ([r"^(.)1(x)?(.*)=\3\2\\\1"], r"t;b22\a;f3_[k];operator="),
+    (["operator==set", "^s=g"], "t;a1b22;f3_[k];get"),
+    (["^[af].*="], "t;operator="),
+    (["^.=_"], "_;_1b22;_3_[k];_perator="),
+    (["2*=-"], "-t-;-a-1-b-;-f-3-_[k];-o-p-e-r-a-t-o-r-=-")])  # as sed has it
+def test_renaming(renames, expected):
+    options = [f"--rename={rename}" for rename in renames]
+    assert run("fold-filter", *options, stdin="t;a1b22;f3_[k];operator= 5").out == f"{expected} 5\n"
+
+
+@pytest.mark.parametrize("rename, cause", [
+    ("a", "REGEX=TEXT"), ("=a", "REGEX=TEXT"), ("a=b;c", "';'"), ("(=b", "regular expression"),
+    (r"(a)=\2", "no group"), ("a=\\", "no group")])
+def test_bad_renames(rename, cause):
+    assert cause in run("fold-filter", "--rename", rename, stdin="a 1", status=2).err
