@@ -49,8 +49,8 @@ int main(int argc, char **argv)
 		.operands = "[FOLDED...]",
 		.description = "Merge profiles, choose and rewrite their stacks, and write them\n"
 			       "as folded text, for pprof or for speedscope. It reads folded\n"
-			       "text, the output of bcc and bpftrace, and flame graph SVGs,\n"
-			       "compressed or not.\n",
+			       "text, the output of bcc and bpftrace, pprof, and flame graph\n"
+			       "SVGs, compressed or not.\n",
 		.examples = "  fold-filter host-*.folded > fleet.folded\n"
 			    "  fold-filter --drop idle_loop --merge-threads app.folded | flamesvg "
 			    "> app.svg\n"

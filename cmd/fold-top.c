@@ -47,7 +47,7 @@ static struct error *run(struct invocation *invocation)
 
 	SCOPED(profile) profile = {0};
 	TRY(profiles_read(invocation, &settings.input, &profile));
-	if (profile.is_differential && !settings.input.columns)
+	if (profile.is_differential && !settings.input.choices.columns)
 		findings_add(
 			&invocation->findings, "two-columns",
 			"fold-diff --format text compares them; if frames end in numbers, give "

@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "parsers/ftrace_heading.h"
+#include "parsers/pprof.h"
 #include "parsers/script_heading.h"
 #include "parsers/words.h"
 
@@ -226,6 +227,8 @@ static enum input_kind judge(struct slice head)
 		return INPUT_TRACE_DAT;
 	if (is_compressed_atrace(head))
 		return INPUT_COMPRESSED_ATRACE;
+	if (looks_like_pprof(head))
+		return INPUT_PPROF;
 	if (is_perfetto(head))
 		return INPUT_PERFETTO;
 	if (is_archive(head))
@@ -282,6 +285,8 @@ struct error *input_wrong_kind(const struct input *input, enum input_kind kind, 
 		[INPUT_JSON] = {"JSON", "wait-hist --merge reads saved histograms"},
 		[INPUT_FOLDED] = {"folded stacks",
 	                          "give it to flamesvg, fold-top, fold-diff or fold-filter"},
+		[INPUT_PPROF] = {"a pprof profile",
+	                         "give it to flamesvg, fold-top, fold-diff or fold-filter"},
 		[INPUT_SCHED_REPORT] = {"perf sched timehist or latency output",
 	                                "give thread-states the perf.data itself"},
 		[INPUT_OTHER_TEXT] = {"text of an unknown kind", "see --help for what is read"},

@@ -5,23 +5,7 @@
 #include <zlib.h>
 
 #include "model/frame_name.h"
-
-/* Field numbers, from profile.proto in github.com/google/pprof. */
-enum {
-	PROFILE_SAMPLE_TYPE = 1,
-	PROFILE_SAMPLE = 2,
-	PROFILE_MAPPING = 3,
-	PROFILE_LOCATION = 4,
-	PROFILE_FUNCTION = 5,
-	PROFILE_STRING = 6,
-};
-enum { VALUE_TYPE_TYPE = 1, VALUE_TYPE_UNIT = 2 };
-enum { SAMPLE_LOCATION = 1, SAMPLE_VALUE = 2, SAMPLE_LABEL = 3 };
-enum { LABEL_KEY = 1, LABEL_STRING = 2 };
-enum { MAPPING_ID = 1, MAPPING_HAS_FUNCTIONS = 7 };
-enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_LINE = 4 };
-enum { LINE_FUNCTION = 1 };
-enum { FUNCTION_ID = 1, FUNCTION_NAME = 2 };
+#include "model/pprof_fields.h"
 
 enum { WIRE_VARINT = 0, WIRE_BYTES = 2, WIRE_TYPE_BITS = 3 };
 enum { ONLY_MAPPING = 1, GZIP_WINDOW_BITS = 16 + MAX_WBITS, MEMORY_LEVEL = 8, BLOCK = 64 << 10 };

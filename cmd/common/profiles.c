@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "parsers/folded.h"
-
 static struct error *option_columns(const struct option_spec *spec, const char *value, void *target)
 {
 	TRY(option_choice(spec, value, target));
@@ -13,8 +11,10 @@ static struct error *option_columns(const struct option_spec *spec, const char *
 
 #define AT(field) offsetof(struct profile_settings, field)
 const struct option_spec profile_options[] = {
-	{0, "columns", "1|2", option_columns, AT(columns),
+	{0, "columns", "1|2", option_columns, AT(choices.columns),
          "counts on each line (default: 2 if every line ends in two numbers)"},
+	{0, "sample-type", "NAME", option_string, AT(choices.sample_type),
+         "which of a pprof profile's values to read, such as alloc_space"},
 	{0, "unit", "NAME", option_string, AT(unit),
          "what the counts are: ns, us, ms, s, bytes, ... (default: us if there are state frames)"},
 	{0, "countname", "NAME", option_string, AT(unit), "the same as --unit"},
@@ -72,7 +72,7 @@ struct error *profile_reader_read(struct profile_reader *reader, const char *pat
 	struct findings *findings = &reader->invocation->findings;
 	OWNED(input) input = NULL;
 	TRY(input_open(path, &reader->invocation->progress, &input));
-	TRY(folded_read(input, reader->settings->columns, profile, findings));
+	TRY(folded_read(input, reader->settings->choices, profile, findings));
 
 	const char *name = input_name(input);
 	if (profile_path_count(profile))

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "command.h"
-#include "model/profile.h"
+#include "parsers/folded.h"
 
 struct profile_settings {
-	unsigned columns; /* 1 or 2; 0 lets each file decide */
+	struct folded_choices choices;
 	const char *unit; /* NULL unless given */
 };
 

@@ -2,6 +2,7 @@
 
 #include "dialects.h"
 #include "model/frame_name.h"
+#include "parsers/pprof.h"
 #include "parsers/svg.h"
 
 enum dialect { DIALECT_PLAIN, DIALECT_BCC, DIALECT_BPFTRACE, DIALECT_ASYNC_PROFILER };
@@ -55,22 +56,24 @@ static struct error *read_text(struct input *input, unsigned columns, struct pro
 	return NULL;
 }
 
-static struct error *read_any(struct input *input, unsigned columns, struct profile *profile,
-                              struct findings *findings)
+static struct error *read_any(struct input *input, struct folded_choices choices,
+                              struct profile *profile, struct findings *findings)
 {
 	enum input_kind kind;
 	TRY(input_identify(input, &kind));
+	if (kind == INPUT_PPROF)
+		return pprof_read(input, choices.sample_type, profile);
 	if (kind == INPUT_SVG)
 		return svg_read(input, profile, findings);
 	if (kind == INPUT_FOLDED || kind == INPUT_OTHER_TEXT || kind == INPUT_EMPTY)
-		return read_text(input, columns, profile, findings);
+		return read_text(input, choices.columns, profile, findings);
 	return input_wrong_kind(input, kind, "folded stacks");
 }
 
-struct error *folded_read(struct input *input, unsigned columns, struct profile *profile,
-                          struct findings *findings)
+struct error *folded_read(struct input *input, struct folded_choices choices,
+                          struct profile *profile, struct findings *findings)
 {
-	struct error *error = read_any(input, columns, profile, findings);
+	struct error *error = read_any(input, choices, profile, findings);
 	if (input_damage(input)) {
 		/* The lines come in no useful order, so a part of them says nothing. */
 		error_destroy(error);

@@ -1,5 +1,6 @@
 #include "simpleperf_symbols.h"
 
+#include "../protobuf.h"
 #include "parsers/words.h"
 
 enum file_type { TYPE_KERNEL, TYPE_MODULE, TYPE_ELF, TYPE_DEX, TYPE_SYMBOL_MAP };
@@ -45,31 +46,7 @@ static void read_plain_entry(struct capture_info *info, struct cursor *entry,
 	file->its_offset = entry->left && file->type != TYPE_DEX ? cursor_u64(entry) : NO_OFFSET;
 }
 
-/* A protobuf field holds either a number or bytes. */
-struct field {
-	uint64_t id, number;
-	struct cursor bytes;
-};
-
-static bool next_field(struct cursor *message, struct field *field)
-{
-	enum { VARINT, FIXED_64, BYTES, FIXED_32 = 5 };
-	if (!message->left)
-		return false;
-	uint64_t key = cursor_varint(message), wire_type = key & 7;
-	*field = (struct field){.id = key >> 3, .bytes = cursor_over(slice_of(""), false)};
-	if (wire_type == VARINT)
-		field->number = cursor_varint(message);
-	else if (wire_type == BYTES)
-		field->bytes = cursor_take(message, cursor_varint(message));
-	else if (wire_type == FIXED_64 || wire_type == FIXED_32)
-		cursor_skip(message, wire_type == FIXED_64 ? sizeof(uint64_t) : sizeof(uint32_t));
-	else
-		cursor_fail(message);
-	return !message->failed;
-}
-
-static struct slice text_of(struct field *field)
+static struct slice text_of(struct protobuf_field *field)
 {
 	return cursor_padded_string(&field->bytes, field->bytes.left);
 }
@@ -80,7 +57,7 @@ static void read_protobuf_symbol(struct capture_info *info, struct cursor *messa
 	enum { ADDRESS = 1, LENGTH, NAME };
 	uint64_t address = 0, length = 0;
 	struct slice name = slice_of("");
-	for (struct field field; next_field(message, &field);) {
+	for (struct protobuf_field field; protobuf_next(message, &field);) {
 		if (field.id == ADDRESS)
 			address = field.number;
 		else if (field.id == LENGTH)
@@ -95,7 +72,7 @@ static void read_protobuf_entry(struct capture_info *info, struct cursor *entry,
                                 struct listed_file *file)
 {
 	enum { PATH = 1, TYPE, LOWEST_ADDRESS, SYMBOL, DEX, ELF, MODULE, ITS_OFFSET = 1 };
-	for (struct field field, inner; next_field(entry, &field);) {
+	for (struct protobuf_field field, inner; protobuf_next(entry, &field);) {
 		if (field.id == PATH)
 			file->path = text_of(&field);
 		else if (field.id == TYPE)
@@ -104,7 +81,8 @@ static void read_protobuf_entry(struct capture_info *info, struct cursor *entry,
 			file->lowest_address = field.number;
 		else if (field.id == SYMBOL)
 			read_protobuf_symbol(info, &field.bytes, file);
-		while ((field.id == ELF || field.id == MODULE) && next_field(&field.bytes, &inner))
+		while ((field.id == ELF || field.id == MODULE) &&
+		       protobuf_next(&field.bytes, &inner))
 			file->its_offset = inner.id == ITS_OFFSET ? inner.number : file->its_offset;
 		if (field.bytes.failed)
 			cursor_fail(entry);

@@ -14,7 +14,7 @@ static bool read_profile(struct slice text, struct profile *profile)
 {
 	OWNED(input) input = input_from_memory("fuzz", text);
 	SCOPED(findings) findings = {0};
-	struct error *error = folded_read(input, 0, profile, &findings);
+	struct error *error = folded_read(input, (struct folded_choices){0}, profile, &findings);
 	bool is_usable = !error && profile_path_count(profile);
 	error_destroy(error);
 	return is_usable;

@@ -2,7 +2,7 @@
 import sys
 from pathlib import Path
 
-from . import simpleperf
+from . import pprof, simpleperf
 from .synth import FORMS, Capture
 
 EVERY_EVENT = """
@@ -23,6 +23,7 @@ def write_seeds(folder):
     for capture in Capture(EVERY_EVENT), Capture(ONE_WAIT):
         for form in *FORMS.values(), {"killed": True}, {"raw_offcpu": True}:
             capture.write(folder, **form)
+    (folder / "pprof").write_bytes(pprof.heap_profile())
     records = [simpleperf.kallsyms("ffffffc008000000 T f\n"), simpleperf.event_ids(0, 77)]
     records += [simpleperf.record(32772, records[0]), simpleperf.record(32773, b"")]
     for is_protobuf in False, True:
