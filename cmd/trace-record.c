@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include "common/recording/outcome.h"
 #include "common/recording/perf_trial.h"
 #include "common/recording/plan.h"
+#include "common/recording/session.h"
 #include "common/recording/sudo.h"
 #include "model/needs.h"
 
@@ -66,6 +68,35 @@ static struct error *parse_size(const struct option_spec *spec, const char *valu
 	return error_usage("'%s' is not a size such as 64M", value);
 }
 
+static struct error *parse_ring(const struct option_spec *spec, const char *value, void *target)
+{
+	struct recording_request *request = target;
+	request->is_ring = true;
+	request->ring_ns = request->buffer_size = 0;
+	/* 64m has always been a size, so minutes are not offered. */
+	if (!slice_ends_with(slice_of(value), "s"))
+		return parse_size(spec, value, &request->buffer_size);
+	TRY(option_duration(spec, value, &request->ring_ns));
+	return request->ring_ns ? NULL : error_usage("'%s' would keep nothing", value);
+}
+
+static struct error *parse_pressure(const struct option_spec *spec, const char *value, void *target)
+{
+	static const char *const kinds[] = {"cpu", "io", "memory"};
+	struct recording_request *request = target;
+	struct slice time = slice_of(value), kind = slice_split(&time, ':');
+	request->pressure = NULL;
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (slice_is(kind, kinds[i]))
+			request->pressure = kinds[i];
+	if (!request->pressure)
+		return error_usage("'%.*s' is not one of cpu, io or memory", SLICE_ARGS(kind));
+	TRY(option_duration(spec, time.length ? time.data : "200ms", &request->pressure_ns));
+	if (request->pressure_ns < NS_PER_MS || request->pressure_ns > 2 * NS_PER_S)
+		return error_usage("the stall must be from 1ms to 2s");
+	return NULL;
+}
+
 #define AT(field) offsetof(struct settings, field)
 static const struct option_spec target_options[] = {
 	{'a', "all", NULL, option_flag, AT(request.whole_machine),
@@ -78,6 +109,8 @@ static const struct option_spec evidence_options[] = {
          "add dearer evidence: disk, locks or interrupts"},
 	{0, "call-graph", "auto|fp|dwarf|none", option_choice, AT(request.call_graph),
          "auto takes dwarf for a program without frame pointers, and fp with -a"},
+	{0, "dump-size", "SIZE", parse_size, AT(request.dump_size),
+         "how much of the stack dwarf copies (16K), up to 64K"},
 	{'e', "event", "EVENT", option_strings, AT(events),
          "record this too: GROUP:NAME, ./FILE:FUNCTION, ./FILE:FUNCTION%return or "
          "./FILE:%PROVIDER:MARKER"},
@@ -88,8 +121,12 @@ static const struct option_spec evidence_options[] = {
 static const struct option_spec result_options[] = {
 	{'o', "output", "FILE", option_string, AT(request.output),
          "write FILE, not perf.data; an earlier one is kept as FILE.old"},
-	{0, "ring", "SIZE", parse_size, AT(request.ring_size),
-         "keep only the last SIZE of events, such as 64M"},
+	{0, "ring", "SIZE|TIME", parse_ring, AT(request),
+         "keep only the last events, as in 64M or 30s; SIGUSR2 saves them and goes on"},
+	{0, "until-pressure", "KIND[:TIME]", parse_pressure, AT(request),
+         "end when tasks stall on cpu, io or memory for TIME (200ms) in two seconds"},
+	{0, "buffer", "SIZE", parse_size, AT(request.buffer_size),
+         "the memory for events that perf has yet to write, for all CPUs together"},
 	{0, "pack", "DIR", option_string, AT(pack), "run trace-pack afterwards"},
 	{0, "print", NULL, option_flag, AT(print), "print perf's command line, and record nothing"},
 	{0},
@@ -131,7 +168,13 @@ static struct error *name_events(struct user_probes *probes)
 
 static void report_left_out(struct invocation *invocation, const struct recording_plan *plan)
 {
-	if (plan->unmet_needs & settings.request.extra_needs)
+	if (!plan->has_tracepoints)
+		findings_add(
+			&invocation->findings, "not-recordable",
+			"install a perf that has it, such as Debian's linux-perf",
+			"this perf was built without libtraceevent, so it records context-switches "
+			"in place of tracepoints: waits have stacks, but no wakers");
+	else if (plan->unmet_needs & settings.request.extra_needs)
 		findings_add(&invocation->findings, "not-recordable", NULL,
 		             "--for cannot be answered in full, as this kernel or perf lacks %s",
 		             plan->left_out.data);
@@ -152,14 +195,15 @@ static struct error *print_plan(struct invocation *invocation,
                                 const struct recording_request *request)
 {
 	/* The line may be meant for sudo, or for another machine. */
-	struct error *obstacle = perf_check_installed();
+	bool has_tracepoints;
+	struct error *obstacle = perf_check_installed(&has_tracepoints);
 	bool asks_perf = !obstacle;
 	if (obstacle)
 		command_note(invocation, "the line is unchecked: %s", obstacle->message);
 	error_destroy(obstacle);
 
 	SCOPED(recording_plan) plan;
-	TRY(recording_plan_init(&plan, request, asks_perf));
+	TRY(recording_plan_init(&plan, request, asks_perf, has_tracepoints));
 	report_left_out(invocation, &plan);
 	VEC_EACH (probe, &request->probes.list)
 		if (probe->file)
@@ -192,9 +236,7 @@ static struct error *pack_symbols(const struct invocation *invocation, const cha
 	add_capture(&command, capture);
 
 	bool is_new = access(settings.pack, F_OK) != 0;
-	int status;
-	TRY(program_run(&command, NULL, &status));
-	if (status)
+	if (program_run(&command))
 		return error_new("%s is whole, but its symbols were not packed", capture);
 	return sudo_give_folder(settings.pack, is_new);
 }
@@ -214,7 +256,8 @@ static void note_missed_children(const struct invocation *invocation,
 	SCOPED(buffer) children = {0};
 	SCOPED(buffer) missed = {0};
 	VEC_EACH (pid, &request->pids)
-		process_list_children(*pid, &children);
+		read_file_at(AT_FDCWD, format_short("/proc/%u/task/%u/children", *pid, *pid).text,
+		             &children);
 	for (struct slice rest = buffer_slice(&children); rest.length;) {
 		uint64_t child;
 		if (parse_decimal(slice_split(&rest, ' '), &child) && child != (uint64_t)getpid() &&
@@ -233,33 +276,10 @@ static void announce(const struct invocation *invocation, const struct recording
 	if (plan->needs & NEED_STACK_DUMPS && request->call_graph == CALL_GRAPH_AUTO)
 		command_note(invocation, "the program has no frame pointers, so each event copies "
 		                         "its stack; --call-graph fp is much cheaper");
-	if (request->ring_size && !request->whole_machine && !request->pids.count)
+	if (request->is_ring && !request->whole_machine && !request->pids.count)
 		command_note(invocation, "a ring names functions only in processes that still run "
 		                         "when it ends");
 	note_missed_children(invocation, request);
-	if (!request->command->strings.count)
-		command_note(invocation, "recording until Ctrl-C");
-}
-
-/* Ends with a whole capture that belongs to its user, or with an error. */
-static struct error *record(struct invocation *invocation, struct recording_plan *plan,
-                            struct recording_request *request, const struct stat *before)
-{
-	TRY(user_probes_place(&request->probes));
-	announce(invocation, plan, request);
-	int status;
-	TRY(recording_run(plan, request, &status));
-	if (!capture_is_new(request->output, before))
-		return error_new("perf wrote no capture, and ended with status %d; --print shows "
-		                 "its command line",
-		                 status);
-
-	/* Without a command, a signal is the normal end. */
-	bool was_stopped = status == 128 + SIGINT || status == 128 + SIGTERM;
-	invocation->exit_status = was_stopped && !request->command->strings.count ? 0 : status;
-	TRY(sudo_give_file(request->output));
-	TRY(sudo_save_kallsyms(request->output));
-	return settings.pack ? pack_symbols(invocation, request->output) : NULL;
 }
 
 static struct words next_command(const char *capture)
@@ -292,8 +312,8 @@ static struct error *summarise(struct invocation *invocation, const struct recor
 	if (outcome.lost_records)
 		findings_add(&invocation->findings, "lost-records",
 		             plan->needs & NEED_STACK_DUMPS
-		                     ? "record with --call-graph fp, or to a faster disk"
-		                     : "record to a faster disk, or with a higher ulimit -l",
+		                     ? "record with --call-graph fp, or with a larger --buffer"
+		                     : "record with a larger --buffer, or to a faster disk",
 		             "perf lost %s records, so some waits will be uncertain",
 		             format_count(outcome.lost_records).text);
 	SCOPED(words) next = next_command(capture);
@@ -314,20 +334,26 @@ static struct error *carry_out(struct invocation *invocation, struct recording_r
 	if (settings.print)
 		return print_plan(invocation, request);
 
-	struct stat before;
-	TRY(capture_check_writable(request->output, &before));
 	TRY(check_targets(request));
-	TRY(perf_check_installed());
+	bool has_tracepoints;
+	TRY(perf_check_installed(&has_tracepoints));
 	SCOPED(recording_plan) plan;
-	TRY(recording_plan_init(&plan, request, true));
+	TRY(recording_plan_init(&plan, request, true, has_tracepoints));
 	TRY(recording_plan_try(&plan, request));
+	if (request->ring_ns)
+		TRY(session_size_ring(invocation, &plan, request));
 	report_left_out(invocation, &plan);
+	announce(invocation, &plan, request);
 
-	signals_hold();
-	struct error *error = record(invocation, &plan, request, &before);
-	user_probes_remove(&request->probes);
-	signals_release();
-	return error ?: summarise(invocation, &plan, request->output);
+	struct session_result result = {0};
+	struct error *error = session_run(invocation, &plan, request, &result);
+	if (error && result.has_capture)
+		command_note(invocation, "what was recorded until then is kept");
+	TRY(error);
+	invocation->exit_status = result.exit_status;
+	if (settings.pack)
+		TRY(pack_symbols(invocation, request->output));
+	return summarise(invocation, &plan, request->output);
 }
 
 static struct error *run(struct invocation *invocation)

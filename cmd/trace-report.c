@@ -95,6 +95,7 @@ static struct error *run(struct invocation *invocation)
 		.begin = begin,
 		.end = end,
 		.report = keep_findings,
+		.unreadable = &job.report.findings,
 	};
 	TRY(analyse_captures(invocation, &settings.analysis, &analysis));
 	/* What may be a stall is no pass. */

@@ -146,6 +146,29 @@ static struct error *open_stream(struct input *input)
 	return status == ARCHIVE_EOF || input->failure ? end_stream(input, false) : NULL;
 }
 
+static struct {
+	dev_t device;
+	ino_t inode;
+	_Atomic bool was_read;
+} watched;
+
+void input_watch(const struct stat *file)
+{
+	watched.device = file->st_dev;
+	watched.inode = file->st_ino;
+}
+
+void input_note_open(const struct stat *file)
+{
+	if (file->st_ino && file->st_ino == watched.inode && file->st_dev == watched.device)
+		watched.was_read = true;
+}
+
+bool input_read_watched(void)
+{
+	return watched.was_read;
+}
+
 struct error *input_open(const char *path, struct progress *progress, struct input **ret)
 {
 	bool is_stdin = strcmp(path, "-") == 0;
@@ -163,6 +186,7 @@ struct error *input_open(const char *path, struct progress *progress, struct inp
 		return error_errno("%s", input->name);
 	if (S_ISDIR(status.st_mode))
 		return error_new("%s: %s", input->name, strerror(EISDIR));
+	input_note_open(&status);
 	if (S_ISFIFO(status.st_mode))
 		fcntl(input->fd, F_SETPIPE_SZ, PIPE_SIZE);
 

@@ -6,15 +6,41 @@ static const struct record_option {
 	char letter;
 	bool takes_value;
 } record_options[] = {
-	{"all-cpus", 'a', false},  {"exclude-perf", 0, false},   {"no-inherit", 'i', false},
-	{"per-thread", 0, false},  {"switch-events", 0, false},  {"user-regs", 0, false},
-	{"event", 'e', true},      {"output", 'o', true},        {"pid", 'p', true},
-	{"tid", 't', true},        {"uid", 'u', true},           {"cgroup", 'G', true},
-	{"cpu", 'C', true},        {"freq", 'F', true},          {"count", 'c', true},
-	{"mmap-pages", 'm', true}, {"clockid", 'k', true},       {"delay", 'D', true},
-	{"realtime", 'r', true},   {"branch-filter", 'j', true}, {"call-graph", 0, true},
-	{"filter", 0, true},       {"max-size", 0, true},        {"control", 0, true},
-	{"synth", 0, true},        {"affinity", 0, true},        {"proc-map-timeout", 0, true},
+	{"all-cpus", 'a', false},
+	{"exclude-perf", 0, false},
+	{"no-inherit", 'i', false},
+	{"per-thread", 0, false},
+	{"switch-events", 0, false},
+	{"user-regs", 0, false},
+	{"event", 'e', true},
+	{"output", 'o', true},
+	{"pid", 'p', true},
+	{"tid", 't', true},
+	{"uid", 'u', true},
+	{"cgroup", 'G', true},
+	{"cpu", 'C', true},
+	{"freq", 'F', true},
+	{"count", 'c', true},
+	{"mmap-pages", 'm', true},
+	{"clockid", 'k', true},
+	{"delay", 'D', true},
+	{"realtime", 'r', true},
+	{"branch-filter", 'j', true},
+	{"call-graph", 0, true},
+	{"filter", 0, true},
+	{"max-size", 0, true},
+	{"control", 0, true},
+	{"synth", 0, true},
+	{"affinity", 0, true},
+	{"proc-map-timeout", 0, true},
+	{"mmap-flush", 0, true},
+	{"vmlinux", 0, true},
+	{"switch-max-files", 0, true},
+	{"switch-output-event", 0, true},
+	{"num-thread-synthesize", 0, true},
+	{"off-cpu-thresh", 0, true},
+	{"overwrite", 0, false},
+	{"quiet", 'q', false},
 };
 
 static void find_long_option(struct record_argument *argument, const char *word)
@@ -108,12 +134,33 @@ const char *record_line_value(const struct capture_info *info, const char *optio
 	return value;
 }
 
+/* -m takes pages, or a size with its unit. */
+uint64_t record_line_buffer_size(const struct capture_info *info)
+{
+	static const char units[] = "BKMG";
+	char *unit;
+	uint64_t count = strtoull(record_line_value(info, "mmap-pages") ?: "0", &unit, 10);
+	const char *known = *unit ? strchr(units, *unit) : NULL;
+	return MIN(count, UINT32_MAX) << (known ? 10 * (known - units) : 12);
+}
+
 bool record_line_runs_command(const struct capture_info *info)
 {
 	struct record_argument argument = record_line_start(info);
 	while (record_line_next(&argument))
 		continue;
 	return argument.words != argument.end;
+}
+
+size_t record_line_command(const struct capture_info *info)
+{
+	struct record_argument argument = record_line_start(info);
+	if (!argument.words)
+		return MIN(info->command_line.count, 1);
+	while (record_line_next(&argument))
+		continue;
+	bool has_dashes = argument.words < argument.end && strcmp(argument.words[0], "--") == 0;
+	return argument.words + has_dashes - info->command_line.items;
 }
 
 bool record_line_filters(const struct capture_info *info, const char *part)

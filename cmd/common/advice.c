@@ -3,6 +3,7 @@
 #include "ftrace_line.h"
 #include "perf_line.h"
 #include "simpleperf_line.h"
+#include "trace_record_line.h"
 
 /* A cure that is not a change to the recording command. */
 struct remedy {
@@ -45,6 +46,12 @@ static const struct remedy simpleperf_remedies[] = {
 	{0},
 };
 
+static const struct remedy trace_record_remedies[] = {
+	{NEED_FEWER_SAMPLES, .text = "raise the sysctl kernel.perf_event_max_sample_rate"},
+	{NEED_TIME_ORDER, .text = "record again, without --ring"},
+	{0},
+};
+
 static const struct remedy reprint_in_order = {
 	.text = "print one capture, without --deltatime or --show-round-events"};
 static const struct remedy keep_frame_pointers = {
@@ -70,6 +77,8 @@ static const struct remedy *remedy_for(const struct capture_info *info, unsigned
 		return find_remedy(simpleperf_remedies, needs);
 	if (is_ftrace(info) && find_remedy(tracefs_remedies, needs))
 		return find_remedy(tracefs_remedies, needs);
+	if (is_from_trace_record(info) && find_remedy(trace_record_remedies, needs))
+		return find_remedy(trace_record_remedies, needs);
 	if (needs == NEED_TIME_ORDER && info->format == CAPTURE_PERF_SCRIPT)
 		return &reprint_in_order;
 	if (needs == NEED_STACK_DUMPS && capture_dump_size(info) >= PERF_LARGEST_DUMP)
@@ -84,6 +93,8 @@ char *advice_for(const struct capture_info *info, unsigned needs)
 		return string_copy(slice_of(remedy->text));
 	if (info->format == CAPTURE_SIMPLEPERF)
 		return simpleperf_line(info, needs);
+	if (is_from_trace_record(info))
+		return trace_record_line(info, needs);
 	return is_ftrace(info) ? ftrace_line(info, needs) : perf_line(info, needs);
 }
 

@@ -2,13 +2,17 @@
 
 #include "advice.h"
 #include "base/text.h"
+#include "diagnostics.h"
 #include "parsers/capture.h"
+#include "parsers/record_line.h"
 
 struct reading {
 	struct invocation *invocation;
 	const struct analysis_options *options;
 	const struct analysis *analysis;
-	bool has_matched; /* the selection found something in one of the captures so far */
+	bool has_matched;       /* the selection found something in one of the captures so far */
+	struct error *mismatch; /* why it found nothing in the latest */
+	bool is_readable;       /* the latest capture has all that the analysis needs */
 	uint64_t off_cpu_ns, removed_ns;
 	unsigned __int128 total_ns;
 };
@@ -78,12 +82,10 @@ static struct error *check_match(const struct trace *trace)
 /* A selection fails only if it finds nothing in any of the captures. */
 static struct error *require_match(struct reading *reading, const struct trace *trace, bool is_last)
 {
-	struct error *mismatch = check_match(trace);
-	reading->has_matched |= !mismatch;
-	if (is_last && !reading->has_matched)
-		return mismatch;
-	error_destroy(mismatch);
-	return NULL;
+	error_destroy(reading->mismatch);
+	reading->mismatch = advice_word_error(trace->info, check_match(trace));
+	reading->has_matched |= !reading->mismatch;
+	return is_last && !reading->has_matched ? MOVE(reading->mismatch) : NULL;
 }
 
 void pass_findings_on(const struct invocation *invocation, const char *name,
@@ -98,7 +100,18 @@ void pass_findings_on(const struct invocation *invocation, const char *name,
 	}
 }
 
-static void report(struct reading *reading, struct trace *trace, struct findings *findings)
+/* Call it once nothing more is to be learnt from them. */
+static void hide_arguments(struct capture_info *info)
+{
+	size_t first = record_line_command(info) + 1;
+	if (first < info->command_line.count) {
+		info->command_line.count = first;
+		vec_push(&info->command_line, "...");
+	}
+}
+
+static void report(struct reading *reading, struct capture_info *info, struct trace *trace,
+                   struct findings *findings)
 {
 	const struct analysis *analysis = reading->analysis;
 	trust_report(trace, analysis->needs | analysis->uses, findings);
@@ -106,6 +119,8 @@ static void report(struct reading *reading, struct trace *trace, struct findings
 		stacks_report(trace->stacks, stack_style_halves(&reading->options->style),
 		              findings);
 	advice_word_findings(trace->info, findings);
+	if (!reading->options->shows_command_lines)
+		hide_arguments(info);
 	if (analysis->report)
 		analysis->report(analysis->observer.context, trace, findings);
 	else
@@ -156,12 +171,31 @@ static struct error *analyse_one(struct reading *reading, const char *path, bool
 		trust_require(&trace, analysis->needs |
 	                                      (options->style.root == ROOT_CGROUP ? EVIDENCE_CGROUPS
 	                                                                          : 0))));
-	TRY(advice_word_error(trace.info, require_match(reading, &trace, is_last)));
+	reading->is_readable = true;
+	TRY(require_match(reading, &trace, is_last));
 	history_builder_finish(&history);
 	if (analysis->end)
 		TRY(advice_word_error(trace.info,
 		                      analysis->end(analysis->observer.context, &trace)));
-	report(reading, &trace, &findings);
+	report(reading, &capture->info, &trace, &findings);
+	return NULL;
+}
+
+/* Takes an unreadable capture off the operands, if the command can go on without it. */
+static struct error *leave_out(struct reading *reading, size_t index, struct error *error)
+{
+	struct invocation *invocation = reading->invocation;
+	const char **paths = invocation->operands.strings.items;
+	size_t *count = &invocation->operands.strings.count;
+	if (!reading->analysis->unreadable || reading->is_readable || error->is_usage ||
+	    *count == 1)
+		return error;
+	print_error(error);
+	findings_add(reading->analysis->unreadable, "unreadable", NULL,
+	             "%s; that capture is left out", error->message);
+	error_destroy(error);
+	invocation->exit_status = EXIT_FAILURE;
+	memmove(paths + index, paths + index + 1, (--*count - index) * sizeof *paths);
 	return NULL;
 }
 
@@ -169,9 +203,17 @@ static struct error *analyse_all(struct reading *reading)
 {
 	TRY(check_options(reading->options));
 	const struct string_list *operands = &reading->invocation->operands;
-	for (size_t i = 0; i < operands->strings.count; i++)
-		TRY(analyse_one(reading, operands->strings.items[i],
-		                i + 1 == operands->strings.count));
+	for (size_t *at = &reading->invocation->current_operand; *at < operands->strings.count;) {
+		reading->is_readable = false;
+		struct error *error = analyse_one(reading, operands->strings.items[*at],
+		                                  *at + 1 == operands->strings.count);
+		if (error)
+			TRY(leave_out(reading, *at, error));
+		else
+			++*at;
+	}
+	if (!reading->has_matched)
+		return MOVE(reading->mismatch);
 	if (reading->removed_ns)
 		command_note(reading->invocation,
 		             "the selection of waits removed %s, %s of the off-CPU time",
@@ -184,8 +226,10 @@ static struct error *analyse_all(struct reading *reading)
 struct error *analyse_captures(struct invocation *invocation, struct analysis_options *options,
                                const struct analysis *analysis)
 {
-	struct error *error = analyse_all(&(struct reading){
-		.invocation = invocation, .options = options, .analysis = analysis});
+	struct reading reading = {
+		.invocation = invocation, .options = options, .analysis = analysis};
+	struct error *error = analyse_all(&reading);
+	error_destroy(reading.mismatch);
 	selection_deinit(&options->selection);
 	return error;
 }

@@ -11,6 +11,7 @@ struct analysis_options {
 	struct stack_style style;
 	struct symbol_settings symbols;
 	const char *formats_from;
+	bool shows_command_lines;
 	bool folded; /* bcc's -f, which changes nothing */
 };
 
@@ -36,6 +37,9 @@ struct analysis {
 	struct error *(*end)(void *context, struct trace *trace);
 	/* Receives the capture's findings in place of standard error. */
 	void (*report)(void *context, const struct trace *trace, const struct findings *findings);
+	/* If set, a capture that cannot be read is noted here, and the others are still analysed.
+	 */
+	struct findings *unreadable;
 };
 
 /*

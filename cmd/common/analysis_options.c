@@ -177,6 +177,8 @@ const struct option_spec symbol_options[] = {
 const struct option_spec capture_options[] = {
 	{0, "formats-from", "CAPTURE", option_string, AT(formats_from),
          "take tracepoint formats from this capture, for a file that lost its own"},
+	{0, "command-lines", NULL, option_flag, AT(shows_command_lines),
+         "show all the arguments of programs, which may hold secrets"},
 	{'f', "folded", NULL, option_flag, AT(folded), "accepted as in bcc; changes nothing"},
 	{0},
 };

@@ -126,9 +126,7 @@ static struct error *run(const struct command *command, struct invocation *invoc
 			return error_usage("-o DIR is required");
 		return run_with_progress(command, invocation);
 	}
-	/* Folded text may be rewritten in place. */
-	TRY(protect_inputs(invocation->output_path,
-	                   command->reads_captures ? &invocation->operands : NULL,
+	TRY(protect_inputs(invocation->output_path, &invocation->operands, command->reads_captures,
 	                   command->groups));
 
 	SCOPED(output) output = {0};
@@ -136,6 +134,7 @@ static struct error *run(const struct command *command, struct invocation *invoc
 	invocation->out = output.stream;
 	TRY(command->runs_command ? command->run(invocation)
 	                          : run_with_progress(command, invocation));
+	TRY(protect_files_read(invocation->output_path));
 	return output_commit(&output);
 }
 

@@ -8,6 +8,7 @@
 struct invocation {
 	/* Never empty: "-" or "perf.data" stands in when the user gave none. */
 	struct string_list operands;
+	size_t current_operand; /* the capture that is being read */
 	struct given_options options;
 	bool has_operands; /* the user gave some */
 	FILE *out;         /* checked and closed for the command; NULL if it writes a directory */
@@ -17,7 +18,7 @@ struct invocation {
 	bool is_quiet;
 	bool has_warned;   /* in its output, which --strict counts as well */
 	bool gate_tripped; /* set it for exit status 3 */
-	int exit_status;   /* of a command that was run, to be passed on */
+	int exit_status;   /* if not 0, it holds even though the result is written */
 };
 
 struct command {

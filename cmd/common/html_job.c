@@ -38,7 +38,6 @@ void html_job_deinit(struct html_job *job)
 void html_job_begin(struct html_job *job, struct trace *trace)
 {
 	forget_capture(job);
-	job->begun_count++;
 	job->observer.page = &job->page;
 	page_observe(&job->observer, trace);
 }
@@ -65,14 +64,14 @@ static void explore(struct html_job *job, struct delays *delays,
 		html_append_capture(data, trace->info, &job->page, shows_locks ? &locks : NULL);
 	} while (data->length > bytes &&
 	         page_shrink(&job->page, 0.9 * (double)bytes / (double)data->length));
-	job->explored = job->begun_count - 1;
+	job->explored = job->invocation->current_operand;
 	job->limits_time = selection_limits_time(trace->selection);
 }
 
 void html_job_add_diagnoses(struct html_job *job, struct delays *delays,
                             const struct diagnosis_report *report)
 {
-	uint32_t current = job->begun_count - 1;
+	uint32_t current = job->invocation->current_operand;
 	if (current && !(report->diagnoses.count && report->diagnoses.items[0].capture == current))
 		return;
 	struct featured_threads featured = {0};

@@ -17,7 +17,7 @@ struct html_job {
 	/* Private. */
 	struct page page; /* of the current capture */
 	struct page_observer observer;
-	uint32_t begun_count, explored;
+	uint32_t explored;
 	bool limits_time;
 	struct buffer capture_data;
 };

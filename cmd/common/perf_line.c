@@ -51,6 +51,17 @@ static bool is_removed(const struct record_argument *argument, struct record_cha
 	       (adds_tracepoint && record_argument_is(argument, "freq count"));
 }
 
+void append_recorded_command(struct buffer *line, const struct capture_info *info)
+{
+	size_t at = record_line_command(info), count = info->command_line.count - at;
+	const char *const *words = count ? info->command_line.items + at : NULL;
+	if (count == 2 && strcmp(words[0], "sleep") == 0 &&
+	    !words[1][strspn(words[1], "0123456789.")])
+		buffer_printf(line, " -- sleep %s", words[1]);
+	else if (count)
+		buffer_puts(line, " -- COMMAND");
+}
+
 static void append_own_line(struct buffer *line, const struct capture_info *info,
                             struct record_change change)
 {
@@ -72,7 +83,7 @@ static void append_own_line(struct buffer *line, const struct capture_info *info
 		append_events(line, info);
 	if (change.add && *change.add)
 		buffer_printf(line, " %s", change.add);
-	append_words(line, argument.words, argument.end);
+	append_recorded_command(line, info);
 }
 
 static void append_likely_line(struct buffer *line, const struct capture_info *info,
@@ -119,25 +130,6 @@ static char *changed_line(const struct capture_info *info, struct record_change 
 	return buffer_take(&line);
 }
 
-/* -m takes pages, or a size with its unit. */
-static double buffer_megabytes(const struct capture_info *info)
-{
-	char *unit;
-	double size = strtod(record_line_value(info, "mmap-pages") ?: "0", &unit);
-	switch (*unit) {
-	case 'G':
-		return size * 1024;
-	case 'M':
-		return size;
-	case 'K':
-		return size / 1024;
-	case 'B':
-		return size / 1024 / 1024;
-	default:
-		return size / 256;
-	}
-}
-
 /* Turns needs that can be met in several ways into those that suit this capture. */
 static unsigned settle_needs(const struct capture_info *info, unsigned needs)
 {
@@ -168,7 +160,7 @@ static bool has_kind(const struct capture_info *info, uint32_t kinds)
 	return false;
 }
 
-static uint32_t larger_dump(const struct capture_info *info)
+uint32_t larger_dump(const struct capture_info *info)
 {
 	return MIN(MAX(4 * capture_dump_size(info), 8192), PERF_LARGEST_DUMP);
 }
@@ -223,7 +215,8 @@ char *perf_line(const struct capture_info *info, unsigned needs)
 	/* Dumps overflow perf's default buffers. */
 	if (needs & NEED_LARGER_BUFFERS ||
 	    (needs & NEED_STACK_DUMPS && !record_line_has(info, "mmap-pages"))) {
-		buffer_printf(&add, " -m %.0fM", MAX(64, 2 * buffer_megabytes(info)));
+		buffer_printf(&add, " -m %.0fM",
+		              MAX(64, 2 * (double)record_line_buffer_size(info) / (1 << 20)));
 		buffer_puts(&remove, " mmap-pages");
 	}
 	return changed_line(info,

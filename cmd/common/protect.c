@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "parsers/input_kind.h"
+#include "symbols/settings.h"
 
 struct existing_output {
 	const char *path;
@@ -38,6 +40,26 @@ static bool could_be_member(const char *path)
 	return is_elf(path);
 }
 
+static bool is_capture(const char *path)
+{
+	OWNED(input) input = NULL;
+	enum input_kind kind = INPUT_EMPTY;
+	error_destroy(input_open(path, NULL, &input) ?: input_identify(input, &kind));
+	return kind == INPUT_PERF_DATA || kind == INPUT_PERF_SCRIPT || kind == INPUT_FTRACE ||
+	       kind == INPUT_TRACE_DAT;
+}
+
+/* Whether it is one of the files that trace-record leaves beside a capture. */
+static bool belongs_to_capture(const char *path)
+{
+	const char *suffix = strrchr(path, '.');
+	if (!suffix ||
+	    (strcmp(suffix, KALLSYMS_SUFFIX) != 0 && strcmp(suffix, SNAPSHOT_SUFFIX) != 0))
+		return false;
+	AUTO_FREE char *capture = string_copy(slice_between(path, suffix));
+	return access(capture, F_OK) == 0;
+}
+
 static bool is_within(const char *real_path, const char *directory)
 {
 	AUTO_FREE char *real_directory = realpath(directory, NULL);
@@ -46,14 +68,21 @@ static bool is_within(const char *real_path, const char *directory)
 	       real_path[length] == '/';
 }
 
-static struct error *protect(const struct existing_output *output, const char *path)
+static bool is_output(const struct existing_output *output, const char *path)
 {
 	struct stat input;
-	if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(path, &input)) != 0)
-		return NULL;
-	if (input.st_dev == output->status.st_dev && input.st_ino == output->status.st_ino)
+	return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(path, &input)) == 0 &&
+	       input.st_dev == output->status.st_dev && input.st_ino == output->status.st_ino;
+}
+
+static struct error *protect(const struct existing_output *output, const char *path)
+{
+	if (is_output(output, path))
 		return error_new("%s: the output would replace the input", output->path);
 
+	struct stat input;
+	if (stat(path, &input) != 0)
+		return NULL;
 	/* A recording's file `data` brings in those beside it. */
 	bool has_siblings = !S_ISDIR(input.st_mode) && strcmp(basename(path), "data") == 0;
 	AUTO_FREE char *directory = string_format("%.*s.", (int)(basename(path) - path), path);
@@ -72,8 +101,8 @@ static bool names_an_input(const struct option_spec *spec)
 	        strcmp(spec->argument, "CAPTURE") == 0);
 }
 
-struct error *protect_inputs(const char *output_path, const struct string_list *captures,
-                             const struct option_group *groups)
+struct error *protect_inputs(const char *output_path, const struct string_list *operands,
+                             bool are_captures, const struct option_group *groups)
 {
 	struct existing_output output = {.path = output_path};
 	if (!output.path || strcmp(output.path, "-") == 0 ||
@@ -82,9 +111,12 @@ struct error *protect_inputs(const char *output_path, const struct string_list *
 	AUTO_FREE char *real_path = realpath(output.path, NULL);
 	output.real_path = real_path ?: output.path;
 
-	if (captures)
-		VEC_EACH (operand, &captures->strings)
+	bool is_rewritten = false;
+	VEC_EACH (operand, &operands->strings) {
+		if (are_captures)
 			TRY(protect(&output, *operand));
+		is_rewritten |= is_output(&output, *operand);
+	}
 	for (const struct option_group *group = groups; group && group->specs; group++) {
 		for (const struct option_spec *spec = group->specs; spec->name; spec++) {
 			const char *const *value =
@@ -93,5 +125,19 @@ struct error *protect_inputs(const char *output_path, const struct string_list *
 				TRY(protect(&output, *value));
 		}
 	}
+	if (is_capture(output.path) || belongs_to_capture(output.real_path))
+		return error_new("%s: the output would replace a capture, or a part of one; -o "
+		                 "names the file to write",
+		                 output.path);
+	if (!is_rewritten)
+		input_watch(&output.status);
 	return NULL;
+}
+
+struct error *protect_files_read(const char *output_path)
+{
+	return input_read_watched() ? error_new("%s: the output would replace the input, as this "
+	                                        "command reads that file",
+	                                        output_path)
+	                            : NULL;
 }

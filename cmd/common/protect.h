@@ -3,7 +3,12 @@
 
 #include "options.h"
 
-/* Fails if -o names one of the captures, which may be NULL, a file that an option names, or a part
- * of such a directory. */
-struct error *protect_inputs(const char *output_path, const struct string_list *captures,
-                             const struct option_group *groups);
+/*
+ * Fails if -o names any capture, a file that an option names, or a part of such a directory.
+ * Operands that are no captures may be rewritten in place.
+ */
+struct error *protect_inputs(const char *output_path, const struct string_list *operands,
+                             bool are_captures, const struct option_group *groups);
+
+/* After the work, fails if that has read the file that -o names. */
+struct error *protect_files_read(const char *output_path);

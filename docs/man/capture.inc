@@ -6,5 +6,8 @@ in gzip, xz or zstd. With no operand it is read from standard input, or from ./p
 *--formats-from* _CAPTURE_
 	Take tracepoint formats from another capture of the same kernel, unless the samples contradict them.
 
+*--command-lines*
+	Show all the arguments of programs, which may hold secrets.
+
 *-f*, *--folded*
 	Accepted as in bcc; changes nothing.

@@ -69,6 +69,9 @@ id in brackets.
 *lost-records*, *overwritten*
 	The recorder's buffers overflowed. Time around the gaps is uncertain.
 
+*unreadable*
+	One of several captures cannot be read, and is left out.
+
 *truncated*, *damaged-records*, *skipped-lines*
 	The input is cut short, or parts of it cannot be read. The rest is used.
 

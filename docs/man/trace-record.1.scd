@@ -14,6 +14,9 @@ Runs *perf record*, with no shell and no sudo, until _COMMAND_ ends or Ctrl-C. I
 that this kernel and perf have, and buffers that fit the limits. Without *-a* or *-p* it records
 _COMMAND_ alone. It ends with the size, any loss and the next command.
 
+SIGINT, SIGTERM, SIGQUIT and SIGHUP end the recording whole, and then _COMMAND_ gets SIGTERM. The capture
+grows as _FILE_.recording-_XXXXXX_, and takes its name at the end.
+
 Under sudo the capture goes to the user who called, with the kernel's symbols in _FILE_.kallsyms,
 where the other commands find them.
 
@@ -36,6 +39,9 @@ where the other commands find them.
 *--call-graph* auto|fp|dwarf|none
 	*auto* takes DWARF for an x86-64 program without frame pointers, but never with *-a*.
 
+*--dump-size* _SIZE_
+	How much of the stack DWARF copies: 16K, or up to 64K.
+
 *-e*, *--event* _EVENT_
 	Record this too: _GROUP_:_NAME_, or a probe for this recording only, as ./_FILE_:_FUNCTION_,
 	./_FILE_:_FUNCTION_%return or ./_FILE_:%_PROVIDER_:_MARKER_.
@@ -48,8 +54,16 @@ where the other commands find them.
 *-o*, *--output* _FILE_
 	Write _FILE_, not perf.data. An earlier one is kept as _FILE_.old.
 
-*--ring* _SIZE_
-	Keep only the last _SIZE_ of events, such as 64M, for all CPUs together.
+*--ring* _SIZE_|_TIME_
+	Keep only the last events: 64M for all CPUs together, or 30s. For a time it measures the load
+	first, takes up to an eighth of the memory, and says if that is too little. SIGUSR2 moves what
+	the ring holds to _FILE_._TIMESTAMP_, and goes on.
+
+*--until-pressure* cpu|io|memory[:_TIME_]
+	End when the kernel reports that tasks stalled for _TIME_ (200ms) within two seconds.
+
+*--buffer* _SIZE_
+	The memory for events that perf has yet to write, for all CPUs together.
 
 *--pack* _DIR_
 	Run *trace-pack*(1) afterwards.

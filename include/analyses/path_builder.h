@@ -30,7 +30,7 @@ struct path_builder {
 
 void path_builder_deinit(struct path_builder *builder);
 
-/* Any text as one frame. */
+/* Any text as one printable frame. */
 void path_push_text(struct path_builder *builder, const char *text);
 
 /* The thread's name in the style's root form; nothing for ROOT_NONE. */

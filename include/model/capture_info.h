@@ -11,6 +11,9 @@
 
 enum architecture { ARCH_OTHER, ARCH_X86_64, ARCH_I386, ARCH_ARM64, ARCH_ARM };
 
+/* The name of a process that a recorder traces beside the chosen ones, only to mark the end. */
+#define MARKER_COMM "offcpu-marker"
+
 enum capture_scope {
 	SCOPE_SYSTEM,    /* every task on every CPU */
 	SCOPE_SOME_CPUS, /* every task, but only on some CPUs */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/memory.h"
@@ -61,6 +62,14 @@ uint64_t input_mapped_size(const struct input *input);
 
 /* Why a compressed input ended early, or NULL. All that was delivered is good. */
 const char *input_damage(const struct input *input);
+
+/*
+ * Watches one file, so that input_read_watched() can tell whether it was ever opened for reading.
+ * Whoever opens a file without input_open() calls input_note_open().
+ */
+void input_watch(const struct stat *file);
+void input_note_open(const struct stat *file);
+bool input_read_watched(void);
 
 /* $TMPDIR, or its default. */
 const char *temporary_directory(void);

@@ -33,8 +33,14 @@ bool record_line_has(const struct capture_info *info, const char *options);
 /* The value that the capture's own line gives an option, or NULL. */
 const char *record_line_value(const struct capture_info *info, const char *option);
 
+/* The bytes of each CPU's buffer, or 0 if the line left that to perf. */
+uint64_t record_line_buffer_size(const struct capture_info *info);
+
 /* Whether the capture's own line ends in a command to run. */
 bool record_line_runs_command(const struct capture_info *info);
+
+/* The index of the recorded command's name among the line's words, or their count. */
+size_t record_line_command(const struct capture_info *info);
 
 /* Whether --filter or --exclude-perf applies to events whose name contains `part`. */
 bool record_line_filters(const struct capture_info *info, const char *part);

@@ -1,6 +1,6 @@
 #include "analyses/path_builder.h"
 
-#include "base/buffer.h"
+#include "base/text.h"
 #include "model/cgroup_name.h"
 #include "model/frame_name.h"
 
@@ -17,7 +17,15 @@ void path_builder_deinit(struct path_builder *builder)
 
 void path_push_text(struct path_builder *builder, const char *text)
 {
-	vec_push(&builder->names, profile_name_of_text(builder->profile, slice_of(text)));
+	SCOPED(buffer) name = {0};
+	for (struct slice rest = slice_of(text); rest.length;) {
+		size_t length = strcspn(rest.data, "\r\n");
+		text_append_printable(&name, (struct slice){rest.data, length});
+		if (length < rest.length)
+			buffer_putc(&name, ' ');
+		rest = slice_from(rest, MIN(length + 1, rest.length));
+	}
+	vec_push(&builder->names, profile_name_of_text(builder->profile, buffer_slice(&name)));
 }
 
 static void append_id(struct buffer *name, char separator, int32_t id)

@@ -72,6 +72,10 @@ struct task *on_comm(struct scheduler *scheduler, const struct event *event)
 	                               : identify_recorded(scheduler, event->pid, event->tid);
 	if (!task)
 		return NULL;
+	if (event->time == NO_TIME && slice_is(event->rename.comm, MARKER_COMM)) {
+		task->is_marker = true;
+		task->thread.is_traced = task->has_intervals;
+	}
 	trace_listed(scheduler, event, task);
 	if (is_current) {
 		see_current(scheduler, event, task);

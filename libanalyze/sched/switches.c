@@ -25,6 +25,9 @@ static bool is_sampled_mid_switch(struct scheduler *scheduler, const struct even
 	if (!task)
 		return event->cpu != UNKNOWN_ID &&
 		       tracker->now - tracker_cpu(tracker, event->cpu)->switched_at <= limit;
+	/* perf's own timer starts just before the record of a thread's first switch-in. */
+	if (task->phase == PHASE_UNSEEN)
+		return event->kind == EVENT_TRACEPOINT && tracker->info->has_switch_records;
 	if (task->phase != PHASE_OFF_CPU || task->wait.cause == WAIT_LOST_TRACK)
 		return false;
 	if (tracker->info->has_switch_records && tracker->lost_until <= task->since)

@@ -50,6 +50,7 @@ struct task {
 	bool has_exited;                          /* EXIT comes before the last switch */
 	bool saw_last_switch;
 	bool has_intervals;
+	bool is_marker; /* see MARKER_COMM */
 	struct wait wait;
 	struct departure departure;
 

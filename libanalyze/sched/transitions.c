@@ -167,7 +167,7 @@ ALWAYS_INLINE void start_running(struct tracker *tracker, struct task *task, uin
 
 void tracker_trace(struct tracker *tracker, struct task *task)
 {
-	if (task->thread.is_traced)
+	if (task->thread.is_traced || task->is_marker)
 		return;
 	task->thread.is_traced = true;
 	if (!task->early_switch_in.is_noted)

@@ -14,6 +14,7 @@ int open_regular(const char *path)
 	struct stat status;
 	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
 		return -1;
+	input_note_open(&status);
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <json.h>
 #include <signal.h>
 #include <stdio.h>
@@ -88,7 +89,9 @@ static struct error *replace_file(const struct pack *pack, const char *name, str
 	AUTO_FREE char *path = string_format("%s/%s", pack->directory, name);
 	AUTO_FREE char *temporary =
 		string_format("%s/" TEMPORARY_PREFIX "%d", pack->directory, getpid());
-	FILE *file = fopen(temporary, "wxe");
+	/* It may hold the kernel's addresses, or a binary that only its owner could read. */
+	int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
 	if (!file)
 		return error_errno("%s", path);
 	bool is_written = fwrite(bytes.data, 1, bytes.length, file) == bytes.length;
@@ -143,7 +146,7 @@ static bool is_empty(DIR *listing)
 
 struct error *pack_open_for_writing(const char *directory, struct pack **ret)
 {
-	if (mkdir(directory, 0777) != 0 && errno != EEXIST)
+	if (mkdir(directory, S_IRWXU) != 0 && errno != EEXIST)
 		return error_errno("%s", directory);
 	OWNED(pack) pack = NEW(struct pack);
 	pack->directory = directory;

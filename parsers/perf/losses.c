@@ -1,5 +1,7 @@
 #include "losses.h"
 
+#include "parsers/record_line.h"
+
 void losses_deinit(struct losses *losses)
 {
 	vec_deinit(&losses->buffers);
@@ -97,8 +99,20 @@ static void read_lost_samples(struct losses *losses, const struct record *record
 	add_saturating(&history_of(losses, losses_buffer_index(losses, cpu))->totalled, count);
 }
 
+static bool is_ring(const struct losses *losses)
+{
+	VEC_EACH (attr, &losses->sorter->recording->attrs.list)
+		if ((*attr)->flags & ATTR_WRITE_BACKWARD)
+			return true;
+	return false;
+}
+
 struct error *losses_read(struct losses *losses, const struct record *record)
 {
+	/* A ring drops records only while perf saves it, which is after its last or before its
+	 * first. */
+	if (is_ring(losses))
+		return NULL;
 	if (record->type == PERF_RECORD_LOST)
 		return read_lost(losses, *record);
 	read_lost_samples(losses, record);
@@ -204,11 +218,12 @@ struct error *losses_cut_stream(struct losses *losses, bool is_directory)
 
 /*
  * With --overwrite each buffer holds only its latest records, newest first, so a busy CPU's begin
- * late. The buffers have one size, and those that wrapped are full.
+ * late. The buffers have one size, and those that wrapped are full. If the line does not give
+ * that size, the fullest is taken to have wrapped.
  */
 static struct error *add_overwritten_holes(struct losses *losses)
 {
-	uint64_t fullest = 0;
+	uint64_t fullest = record_line_buffer_size(losses->sorter->recording->info);
 	VEC_EACH (buffer, &losses->buffers)
 		fullest = MAX(fullest, buffer->bytes);
 	for (size_t i = 0; i < losses->buffers.count; i++) {
@@ -223,9 +238,5 @@ static struct error *add_overwritten_holes(struct losses *losses)
 
 struct error *losses_finish(struct losses *losses)
 {
-	TRY(add_unreported_holes(losses));
-	VEC_EACH (attr, &losses->sorter->recording->attrs.list)
-		if ((*attr)->flags & ATTR_WRITE_BACKWARD)
-			return add_overwritten_holes(losses);
-	return NULL;
+	return is_ring(losses) ? add_overwritten_holes(losses) : add_unreported_holes(losses);
 }

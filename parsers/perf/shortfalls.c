@@ -11,8 +11,10 @@ static void report_truncation(const struct scanner *scanner, const struct data_s
 	const char *copy_again = "copy the file again, and check that the disk was not full";
 	if (data->is_unfinished)
 		findings_add(findings, "truncated",
-		             "stop perf with Ctrl-C or SIGTERM, and let it finish writing",
-		             "%s: is truncated, as perf was killed or is still running; its last "
+		             "record to a disk with room, stop perf with Ctrl-C or SIGTERM, and "
+		             "let it finish writing",
+		             "%s: is truncated, as the disk filled up, or perf was killed or is "
+		             "still running; its last "
 		             "records and its build ids are missing",
 		             name);
 	else if (scanner->damage)
@@ -73,10 +75,11 @@ static void report_hidden(const struct scanner *scanner, struct findings *findin
 			"may have wrong or uncertain times");
 	}
 	if (losses->overwritten_until)
-		findings_add(findings, "overwritten", "record with larger buffers, as with -m 64M",
-		             "the busiest CPUs' earliest records were overwritten, so waits in the "
-		             "first %s are uncertain",
-		             format_duration(losses->overwritten_until - losses->earliest).text);
+		findings_need(
+			findings, "overwritten", NEED_LARGER_BUFFERS,
+			"the busiest CPUs' earliest records were overwritten, so waits in the "
+			"first %s are uncertain",
+			format_duration(losses->overwritten_until - losses->earliest).text);
 }
 
 void report_shortfalls(const struct scanner *scanner, const struct data_section *data,

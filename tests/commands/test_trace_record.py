@@ -7,20 +7,22 @@ import subprocess
 import time
 
 import pytest
+from support.live import in_own_mounts
 from support.skips import skip_on_this_machine
 from support.synth import Capture
 from support.tools import BIN, ENVIRONMENT, incident, run
 
 PERF = """#!/bin/bash
-[ "$1" = --version ] && exit
+[ "$1" = version ] && { echo "libtraceevent: [ ${LIBTRACEEVENT:-on} ]"; exit; }
+[[ -z $LIBTRACEEVENT || "$*" != *sched:* ]] || { echo "event syntax error" >&2; exit 129; }
 [ -z "$DENIAL" ] || { echo "$DENIAL" >&2; exit 1; }
 [[ -z $LACKS || "$*" != *$LACKS* ]] || exit 129
 [[ "$*" != *--dry-run* && "$*" != *"-o /dev/null"* ]] || exit 0
 printf '%s\\n' "$@" >arguments
-trap 'cp "$CAPTURE" "$output"; exit 130' INT
-while [ $# -gt 0 ] && [ "$1" != -- ]; do [ "$1" = -o ] && output=$2; shift; done
-[ $# -gt 0 ] || { : >started; while :; do sleep 0.05; done; }
-cp "$CAPTURE" "$output"
+[[ "$*" != *--control* ]] || while read -r; do echo ack; done <&3 >&4 &
+while [ "$1" != -- ]; do [ "$1" = -o ] && output=$2; shift; done
+cat "$CAPTURE" >"$output"
+: >started
 "${@:2}"
 """
 
@@ -46,7 +48,7 @@ def line(result):
 
 def test_the_line_for_a_machine_and_for_one_program(record, tmp_path):
     whole, one = line(record("--print", "-a", "--", "sleep", "1")), line(record("--print", "true"))
-    for word in "sched_switch", "sched_waking", "cpu-clock", "-k monotonic", "--all-cgroups", "-z":
+    for word in "sched_switch", "sched_waking", "cpu-clock", "-k monotonic", "--all-cgroups":
         assert word in whole and word in one
     assert " -a " in whole and "hrtimer_expire_entry" in whole and "dwarf" not in whole
     assert " -a " not in one and "--switch-events" in one and "hrtimer_start" in one
@@ -104,6 +106,7 @@ def test_ctrl_c_leaves_a_whole_capture(tmp_path, machine):
 def test_under_sudo_the_files_go_to_the_caller(record, tmp_path):
     record("true", SUDO_UID="4321", SUDO_GID="4321")
     owner = 4321 if os.geteuid() == 0 else os.geteuid()
+    assert {path.stat().st_mode & 0o077 for path in tmp_path.glob("perf.data*")} == {0}
     assert {path.stat().st_uid for path in tmp_path.glob("perf.data*")} == {owner}
     assert (tmp_path / "perf.data.kallsyms").exists() == (os.geteuid() == 0)
 
@@ -124,10 +127,30 @@ def test_obstacles_get_their_cure(record, tmp_path):
         record(*usage, status=2)
 
 
+def test_where_paranoia_is_3_a_capability_is_not_offered_alone(tmp_path, machine):
+    (tmp_path / "level").write_text("3\n")
+    done = in_own_mounts(f"""mount --bind level /proc/sys/kernel/perf_event_paranoid &&
+        DENIAL='Permission denied' PATH={machine["PATH"]} {BIN}/trace-record -a""", tmp_path)
+    assert "perf_event_paranoid is 3" in done.stderr and "set that sysctl to 2" in done.stderr
+
+
+def test_a_perf_without_libtraceevent_counts_switches(record, tmp_path):
+    assert "built without libtraceevent" in record("-a", "true", LIBTRACEEVENT="OFF").err
+    words = (tmp_path / "arguments").read_text().split()
+    assert {"context-switches/period=1/", "--switch-events"} <= set(words)
+
+
+def test_a_perf_that_takes_no_orders_is_not_asked_to_compress(record, tmp_path):
+    record("true")
+    assert "-z" in (tmp_path / "arguments").read_text().split()
+    record("true", LACKS="--buildid-mmap")
+    assert not {"-z", "--control=fd:3,4"} & set((tmp_path / "arguments").read_text().split())
+
+
 def test_probes_are_placed_around_the_recording(record):
     lines = record("--print", "-a", "--begin=/bin/sh:main", "--end=/bin/sh:main%return").out
     assert [" ".join(each.split()[:3]) for each in lines.splitlines()] == [
-        *["perf probe -x"] * 2, "perf record -q", *["perf probe --del"] * 2]
+        *["perf probe -x"] * 2, "perf record -o", *["perf probe --del"] * 2]
     assert "-e probe_sh:main__return" in lines
 
 

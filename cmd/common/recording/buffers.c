@@ -1,10 +1,9 @@
 #include "buffers.h"
 
-#include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/memory.h"
+#include "process.h"
 
 #define KIB UINT64_C(1024)
 #define MIB (1024 * KIB)
@@ -14,9 +13,9 @@
 #define LARGEST_TOTAL (1024 * MIB)
 #define DEFAULT_ALLOWANCE_KIB 516
 
-enum { SHARE_OF_MEMORY = 32 };
+enum { SHARE_OF_MEMORY = 32, RING_SHARE_OF_MEMORY = 8 };
 
-static uint64_t cpu_count(void)
+uint64_t cpu_count(void)
 {
 	return MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 }
@@ -33,22 +32,28 @@ uint64_t buffer_size_within(uint64_t total)
 	return round_down(total / cpu_count());
 }
 
+static uint64_t memory_size(void)
+{
+	return (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
+}
+
 uint64_t buffer_size_wanted(bool has_stack_dumps)
 {
-	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
-	uint64_t affordable = buffer_size_within(MIN(memory / SHARE_OF_MEMORY, LARGEST_TOTAL));
-	return MIN((has_stack_dumps ? 64 : 8) * MIB, affordable);
+	uint64_t affordable =
+		buffer_size_within(MIN(memory_size() / SHARE_OF_MEMORY, LARGEST_TOTAL));
+	return MIN((has_stack_dumps ? 256 : 32) * MIB, affordable);
+}
+
+uint64_t buffer_size_to_hold(uint64_t bytes)
+{
+	uint64_t rounded_up = round_down(2 * MIN(MAX(bytes, MIB), LARGEST_SIZE) - 1);
+	return MIN(rounded_up, buffer_size_within(memory_size() / RING_SHARE_OF_MEMORY));
 }
 
 /* What the kernel grants each user for each CPU, before it charges RLIMIT_MEMLOCK. */
 static uint64_t allowance(void)
 {
-	char text[32];
-	FILE *file = fopen("/proc/sys/kernel/perf_event_mlock_kb", "re");
-	bool is_known = file && fgets(text, sizeof text, file);
-	if (file)
-		fclose(file);
-	return (is_known ? strtoull(text, NULL, 10) : DEFAULT_ALLOWANCE_KIB) * KIB;
+	return read_number("/proc/sys/kernel/perf_event_mlock_kb", DEFAULT_ALLOWANCE_KIB) * KIB;
 }
 
 uint64_t buffer_size_unprivileged(void)

@@ -4,11 +4,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+uint64_t cpu_count(void);
+
 /* Enough to ride out a burst, without taking much of the machine's memory. */
 uint64_t buffer_size_wanted(bool has_stack_dumps);
 
 /* The largest that keeps all CPUs' buffers within `total`; 0 if that is too small to be of use. */
 uint64_t buffer_size_within(uint64_t total);
+
+/* The smallest that holds `bytes`, unless all CPUs' would take more than an eighth of the memory.
+ */
+uint64_t buffer_size_to_hold(uint64_t bytes);
 
 /* The largest that a user without CAP_IPC_LOCK may lock in memory. */
 uint64_t buffer_size_unprivileged(void);

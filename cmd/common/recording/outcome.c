@@ -1,31 +1,8 @@
 #include "outcome.h"
 
-#include <libgen.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "parsers/capture.h"
-
-struct error *capture_check_writable(const char *path, struct stat *before)
-{
-	if (!*path || strcmp(path, "-") == 0)
-		return error_usage("-o takes the name of a file");
-	if (stat(path, before) != 0)
-		*before = (struct stat){0};
-	else if (!S_ISREG(before->st_mode)) /* perf would rename a directory */
-		return error_new("%s: is not a regular file", path);
-	AUTO_FREE char *copy = string_copy(slice_of(path));
-	if (access(dirname(copy), W_OK | X_OK) != 0)
-		return error_errno("%s: cannot be written", path);
-	return NULL;
-}
-
-bool capture_is_new(const char *path, const struct stat *before)
-{
-	struct stat now;
-	return stat(path, &now) == 0 && now.st_size > 0 &&
-	       (now.st_ino != before->st_ino || now.st_mtim.tv_sec != before->st_mtim.tv_sec ||
-	        now.st_mtim.tv_nsec != before->st_mtim.tv_nsec);
-}
 
 struct error *outcome_read(const char *path, struct findings *findings, struct progress *progress,
                            struct outcome *outcome)
@@ -39,6 +16,7 @@ struct error *outcome_read(const char *path, struct findings *findings, struct p
 	TRY(capture_open(path,
 	                 &(struct capture_settings){.findings = findings, .progress = progress},
 	                 &capture));
+	AUTO_FREE uint64_t *events_by_cpu = NEW_ARRAY(uint64_t, MAX_CPUS + 1);
 	for (uint64_t start = 0;;) {
 		const struct event *event;
 		TRY(capture->next(capture, &event));
@@ -49,6 +27,8 @@ struct error *outcome_read(const char *path, struct findings *findings, struct p
 		if (!outcome->events++)
 			start = event->time;
 		outcome->duration_ns = event->time - start;
+		uint64_t count = ++events_by_cpu[event->cpu + 1];
+		outcome->busiest_cpu_events = MAX(outcome->busiest_cpu_events, count);
 	}
 	outcome->lost_records = capture->info.lost_records;
 	return NULL;

@@ -40,6 +40,15 @@ static struct error *explain(const struct buffer *output)
 {
 	bool is_root = geteuid() == 0;
 	bool is_denied = mentions(output, "permi") || mentions(output, "paranoid");
+	/* Debian's and Ubuntu's own level, which no capability short of CAP_SYS_ADMIN passes. */
+	int64_t paranoia = read_number("/proc/sys/kernel/perf_event_paranoid", 2);
+	if (is_denied && paranoia > 2)
+		return error_new(
+			"no permission to trace the scheduler, as kernel.perf_event_paranoid is "
+			"%" PRId64 ": %s; or set that sysctl to 2, and give perf CAP_PERFMON and "
+			"read access to /sys/kernel/tracing",
+			paranoia,
+			is_root ? "give this container CAP_SYS_ADMIN" : "run this with sudo");
 	if (is_denied && !is_root)
 		return error_new(
 			"no permission to trace the scheduler: run this with sudo, or give "
@@ -56,27 +65,31 @@ static struct error *explain(const struct buffer *output)
 	                 SLICE_ARGS(perf_complaint(output)));
 }
 
-struct error *perf_check_installed(void)
+struct error *perf_check_installed(bool *has_tracepoints)
 {
 	SCOPED(words) option = {0};
 	words_add_each(&option, "-e " TRACEPOINT);
 	SCOPED(buffer) output = {0};
+	*has_tracepoints = true;
 	if (dry_run(&option, &output))
 		return NULL;
 
 	/* Ubuntu's perf is a script that fails where the running kernel's own build is missing. */
 	SCOPED(words) version = {0};
-	words_add_each(&version, "perf --version");
-	if (!program_succeeds(&version, NULL))
+	SCOPED(buffer) features = {0};
+	words_add_each(&version, "perf version --build-options");
+	if (!program_succeeds(&version, &features))
 		return error_new("perf is not installed: install linux-perf on Debian, "
 		                 "linux-tools-$(uname -r) on Ubuntu, or perf elsewhere");
-	return explain(&output);
+	*has_tracepoints = !mentions(&features, "libtraceevent: [ OFF");
+	return *has_tracepoints ? explain(&output) : NULL;
 }
 
-struct error *perf_check_permitted(uint64_t buffer_size)
+struct error *perf_check_permitted(uint64_t buffer_size, bool has_tracepoints)
 {
 	SCOPED(words) command = {0};
-	words_add_each(&command, "perf record --no-buildid -o /dev/null -e " TRACEPOINT);
+	words_add_each(&command, "perf record --no-buildid -o /dev/null -e");
+	words_add(&command, has_tracepoints ? TRACEPOINT : "context-switches:k");
 	if (buffer_size)
 		words_add_each(&command, format_short("-m %" PRIu64 "K", buffer_size / 1024).text);
 	/* With BPF events, perf takes up to a second to end. */

@@ -5,14 +5,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "../perf_line.h"
 #include "../perf_options.h"
 #include "base/text.h"
 #include "buffers.h"
 #include "perf_trial.h"
 #include "symbols/frame_pointers.h"
-
-/* Deep enough for PostgreSQL, gcc and the JVM to reach their first frame. */
-#define STACK_DUMP_OPTION "--call-graph dwarf,16384"
 
 /* What is cheap, and lets trace-report name a cause. */
 #define USUAL_NEEDS                                                                                \
@@ -107,6 +105,10 @@ static void offer_events(struct recording_plan *plan, const struct perf_option *
                          bool asks_perf)
 {
 	const char *events = option->events;
+	if (!plan->has_tracepoints && strchr(events, ':')) {
+		plan->unmet_needs |= option->needs & plan->needs;
+		return;
+	}
 	if (plan->needs & NEED_WHOLE_MACHINE && option->machine_events)
 		events = option->machine_events;
 	/* sched_waking has the waker's stack, so sched_wakeup can do without. */
@@ -117,45 +119,63 @@ static void offer_events(struct recording_plan *plan, const struct perf_option *
 	offer(plan, words.data + 1, option->needs, asks_perf);
 }
 
-static void choose_options(struct recording_plan *plan, bool asks_perf)
+static void choose_options(struct recording_plan *plan, const struct recording_request *request,
+                           bool asks_perf)
 {
+	if (!plan->has_tracepoints)
+		words_add_each(&plan->options, "-e context-switches/period=1/");
 	for (const struct perf_option *option = perf_options; option->needs; option++) {
 		if (option->needs & plan->needs && option->events)
 			offer_events(plan, option, asks_perf);
 		if (option->needs & plan->needs && option->words)
 			offer(plan, option->words, option->needs, asks_perf);
 	}
-	if (plan->needs & NEED_STACK_DUMPS &&
-	    !offer(plan, STACK_DUMP_OPTION, NEED_STACK_DUMPS, asks_perf))
+	struct short_text dumps =
+		format_short("--call-graph dwarf,%" PRIu64,
+	                     MIN(request->dump_size ?: USUAL_DUMP_SIZE, PERF_LARGEST_DUMP));
+	if (plan->needs & NEED_STACK_DUMPS && !offer(plan, dumps.text, NEED_STACK_DUMPS, asks_perf))
 		words_add(&plan->options, "-g");
 	if (plan->needs & NEED_LOCK_ADDRESSES)
 		offer(plan, argument_registers(), NEED_LOCK_ADDRESSES, asks_perf);
 
 	/* -z turns off the table of build ids, so it can be had only where mappings carry them. */
 	if (offer(plan, "--buildid-mmap", 0, asks_perf))
-		plan->compresses = offer(plan, "-z", 0, asks_perf);
+		plan->compresses = !request->is_ring;
 	else
 		words_add(&plan->options, "--buildid-all");
 	offer(plan, "--no-bpf-event", 0, asks_perf);
 }
 
-struct error *recording_plan_init(struct recording_plan *plan,
-                                  const struct recording_request *request, bool asks_perf)
+static bool perf_knows(const char *option)
 {
-	*plan = (struct recording_plan){.needs = needs_of(request)};
-	plan->buffer_size = request->ring_size ? buffer_size_within(request->ring_size)
-	                                       : buffer_size_wanted(plan->needs & NEED_STACK_DUMPS);
-	if (request->ring_size && !plan->buffer_size)
-		return error_usage("--ring needs at least 128K for each CPU");
-	if (!request->ring_size && geteuid() != 0)
+	SCOPED(words) words = {0};
+	words_add(&words, option);
+	return perf_accepts(&words);
+}
+
+struct error *recording_plan_init(struct recording_plan *plan,
+                                  const struct recording_request *request, bool asks_perf,
+                                  bool has_tracepoints)
+{
+	*plan = (struct recording_plan){.needs = needs_of(request),
+	                                .has_tracepoints = has_tracepoints};
+	if (!has_tracepoints)
+		plan->needs |= NEED_SWITCH_INS;
+	plan->buffer_size = request->buffer_size
+	                            ? buffer_size_within(request->buffer_size)
+	                            : buffer_size_wanted(plan->needs & NEED_STACK_DUMPS);
+	if (request->buffer_size && !plan->buffer_size)
+		return error_usage("%s needs at least 128K for each CPU",
+		                   request->is_ring ? "--ring" : "--buffer");
+	if (!request->buffer_size && geteuid() != 0)
 		plan->buffer_size = MIN(plan->buffer_size, buffer_size_unprivileged());
 
 	/* Most machines have it all, which one question settles. */
-	choose_options(plan, false);
+	choose_options(plan, request, false);
 	if (asks_perf && !perf_accepts(&plan->options)) {
 		words_deinit(&plan->options);
 		plan->options = (struct words){0};
-		choose_options(plan, true);
+		choose_options(plan, request, true);
 	}
 	return NULL;
 }
@@ -163,41 +183,33 @@ struct error *recording_plan_init(struct recording_plan *plan,
 struct error *recording_plan_try(struct recording_plan *plan,
                                  const struct recording_request *request)
 {
-	struct error *refusal = perf_check_permitted(plan->buffer_size);
+	/* A perf that knows --buildid-mmap also knows all the orders that we give. */
+	plan->takes_orders = perf_knows("--buildid-mmap");
+	plan->compresses = plan->compresses && plan->takes_orders && perf_knows("-z");
+	struct error *refusal = perf_check_permitted(plan->buffer_size, plan->has_tracepoints);
 	if (!refusal || !plan->buffer_size)
 		return refusal;
 	error_destroy(refusal);
-	TRY(perf_check_permitted(0));
-	if (request->ring_size)
-		return error_new("the ring is larger than the memory that perf may lock: raise "
-		                 "ulimit -l, give perf CAP_IPC_LOCK, or ask for a smaller one");
+	TRY(perf_check_permitted(0, plan->has_tracepoints));
+	if (request->buffer_size)
+		return error_new("the %s is larger than the memory that perf may lock: raise "
+		                 "ulimit -l, give perf CAP_IPC_LOCK, or ask for a smaller one",
+		                 request->is_ring ? "ring" : "buffer");
 
 	/* Root in a container has a user's limit, and other recordings use up a part of it. */
 	uint64_t smaller = MIN(plan->buffer_size / 2, buffer_size_unprivileged());
-	refusal = perf_check_permitted(smaller);
+	refusal = perf_check_permitted(smaller, plan->has_tracepoints);
 	plan->buffer_size = refusal ? 0 : smaller;
 	error_destroy(refusal);
 	return NULL;
 }
 
-static void add_target(struct words *command, const struct recording_request *request)
-{
-	SCOPED(buffer) pids = {0};
-	VEC_EACH (pid, &request->pids)
-		buffer_printf(&pids, "%s%u", pids.length ? "," : "-p ", *pid);
-	words_add_each(command, buffer_string(&pids));
-	if (request->command->strings.count)
-		words_add(command, "--");
-	VEC_EACH (word, &request->command->strings)
-		words_add(command, *word);
-}
-
-struct words recording_command(const struct recording_plan *plan,
-                               const struct recording_request *request)
+struct words recording_options(const struct recording_plan *plan,
+                               const struct recording_request *request, const char *output)
 {
 	struct words command = {0};
-	words_add_each(&command, "perf record -q -o");
-	words_add(&command, request->output);
+	words_add_each(&command, "perf record -o");
+	words_add(&command, output);
 	VEC_EACH (option, &plan->options.list)
 		words_add(&command, *option);
 	VEC_EACH (probe, &request->probes.list) {
@@ -209,31 +221,23 @@ struct words recording_command(const struct recording_plan *plan,
 		words_add_each(&command,
 		               kib % 1024 ? format_short("-m %" PRIu64 "K", kib).text
 		                          : format_short("-m %" PRIu64 "M", kib / 1024).text);
-	if (request->ring_size)
+	if (request->is_ring)
 		words_add(&command, "--overwrite");
-	add_target(&command, request);
 	return command;
 }
 
-/*
- * perf leaves the end of a large last batch in its compressor, and so loses it. Asking it for a
- * sign of life makes it empty its buffers, which keeps that batch small.
- */
-struct error *recording_run(struct recording_plan *plan, const struct recording_request *request,
-                            int *status)
+/* It has no -z, which is safe only with tracer_stop() to end it. */
+struct words recording_command(const struct recording_plan *plan,
+                               const struct recording_request *request)
 {
-	int ends[2];
-	bool prompts = plan->compresses && !request->ring_size && pipe2(ends, O_NONBLOCK) == 0;
-	if (prompts) {
-		fcntl(ends[1], F_SETFD, FD_CLOEXEC);
-		words_add(&plan->options, format_short("--control=fd:%d", ends[0]).text);
-	}
-	SCOPED(words) command = recording_command(plan, request);
-	struct error *error = program_run(
-		&command, prompts ? &(struct prompting){ends[1], "ping\n"} : NULL, status);
-	if (prompts) {
-		close(ends[0]);
-		close(ends[1]);
-	}
-	return error;
+	struct words command = recording_options(plan, request, request->output);
+	SCOPED(buffer) pids = {0};
+	VEC_EACH (pid, &request->pids)
+		buffer_printf(&pids, "%s%u", pids.length ? "," : "-p ", *pid);
+	words_add_each(&command, buffer_string(&pids));
+	if (request->command->strings.count)
+		words_add(&command, "--");
+	VEC_EACH (word, &request->command->strings)
+		words_add(&command, *word);
+	return command;
 }

@@ -14,7 +14,12 @@ struct recording_request {
 	const char *output;
 	unsigned extra_needs; /* the NEED_ bits of --for */
 	enum call_graph call_graph;
-	uint64_t ring_size; /* for all CPUs together; 0 keeps everything */
+	uint64_t dump_size;   /* 0 for the usual */
+	uint64_t buffer_size; /* for all CPUs together; 0 leaves the choice to the plan */
+	bool is_ring;         /* new events overwrite the oldest in the buffers */
+	uint64_t ring_ns;     /* what the ring is to hold, if its size is not given */
+	const char *pressure; /* the file of /proc/pressure that ends the recording, or NULL */
+	uint64_t pressure_ns; /* of stall within two seconds */
 	struct user_probes probes;
 };
 
@@ -23,7 +28,7 @@ struct recording_plan {
 	struct words options;   /* those that supply the needs */
 	struct buffer left_out; /* the options that this machine lacks */
 	unsigned unmet_needs;
-	bool compresses;
+	bool has_tracepoints, compresses, takes_orders;
 	uint64_t buffer_size; /* for each CPU; 0 leaves it to perf */
 };
 
@@ -31,15 +36,17 @@ void recording_plan_deinit(struct recording_plan *plan);
 
 /* With `asks_perf`, options that this machine lacks are left out. Nothing is recorded. */
 struct error *recording_plan_init(struct recording_plan *plan,
-                                  const struct recording_request *request, bool asks_perf);
+                                  const struct recording_request *request, bool asks_perf,
+                                  bool has_tracepoints);
 
 /* Fails unless perf may record. Shrinks the buffers if they may not be so large. */
 struct error *recording_plan_try(struct recording_plan *plan,
                                  const struct recording_request *request);
 
-/* Runs perf to its end, and gives its status. Call signals_hold() first. */
-struct error *recording_run(struct recording_plan *plan, const struct recording_request *request,
-                            int *status);
+/* perf's line, up to its target. */
+struct words recording_options(const struct recording_plan *plan,
+                               const struct recording_request *request, const char *output);
 
+/* The line with which a user could record by hand. */
 struct words recording_command(const struct recording_plan *plan,
                                const struct recording_request *request);

@@ -4,15 +4,19 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "../options.h"
+#include "base/text.h"
 
-enum { EXIT_NOT_RUN = 127, EXIT_SIGNALLED = 128, PROMPT_INTERVAL_NS = 200 * 1000 * 1000 };
+enum { EXIT_NOT_RUN = 127, EXIT_SIGNALLED = 128 };
 
 static sigset_t held_signals, inherited_mask;
+static int signal_reader = -1;
 
 void words_deinit(struct words *words)
 {
@@ -61,22 +65,43 @@ char *program_find(const char *name)
 	return NULL;
 }
 
-void process_list_children(uint32_t pid, struct buffer *list)
+bool read_file_at(int folder, const char *path, struct buffer *content)
 {
-	AUTO_FREE char *path = string_format("/proc/%u/task/%u/children", pid, pid);
-	FILE *file = fopen(path, "re");
-	if (!file)
-		return;
-	for (int c; (c = fgetc(file)) != EOF;)
-		buffer_putc(list, (char)c);
-	fclose(file);
+	int file = openat(folder, path, O_RDONLY | O_CLOEXEC);
+	if (file < 0)
+		return false;
+	char chunk[1 << 14];
+	ssize_t length;
+	while ((length = read(file, chunk, sizeof chunk)) > 0)
+		buffer_append(content, (struct slice){chunk, length});
+	close(file);
+	return length == 0;
+}
+
+int64_t read_number(const char *path, int64_t otherwise)
+{
+	SCOPED(buffer) text = {0};
+	return read_file_at(AT_FDCWD, path, &text) && text.length ? strtoll(text.data, NULL, 10)
+	                                                          : otherwise;
+}
+
+uint64_t monotonic_now(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+void program_exec(const struct words *command)
+{
+	AUTO_FREE char **arguments = NEW_ARRAY(char *, command->list.count + 1);
+	memcpy(arguments, command->list.items, command->list.count * sizeof *arguments);
+	execvp(arguments[0], arguments);
 }
 
 /* With an `output` of -1 the child has our streams. Returns its pid, or -1. */
 static pid_t start(const struct words *command, int output)
 {
-	AUTO_FREE char **arguments = NEW_ARRAY(char *, command->list.count + 1);
-	memcpy(arguments, command->list.items, command->list.count * sizeof *arguments);
 	/* Were it ignored, the child's status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
 	pid_t child = fork();
@@ -86,13 +111,8 @@ static pid_t start(const struct words *command, int output)
 	if (output >= 0) {
 		dup2(output, STDOUT_FILENO);
 		dup2(output, STDERR_FILENO);
-	} else {
-		/* If we are killed, perf must not go on filling the disk. */
-		prctl(PR_SET_PDEATHSIG, SIGTERM);
-		signal(SIGXFSZ, SIG_DFL);
-		sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
 	}
-	execvp(arguments[0], arguments);
+	program_exec(command);
 	_exit(EXIT_NOT_RUN);
 }
 
@@ -108,21 +128,22 @@ bool program_succeeds(const struct words *command, struct buffer *output)
 		if (output)
 			buffer_append(output, (struct slice){chunk, length});
 	close(ends[0]);
-	int status;
-	return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+	return child_wait(child) == 0;
 }
 
-void signals_hold(void)
+int signals_hold(void)
 {
+	static const int always[] = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGUSR2, SIGPIPE};
 	sigemptyset(&held_signals);
-	sigaddset(&held_signals, SIGCHLD);
-	sigaddset(&held_signals, SIGINT);
-	sigaddset(&held_signals, SIGTERM);
+	for (size_t i = 0; i < COUNT_OF(always); i++)
+		sigaddset(&held_signals, always[i]);
 	/* A held signal arrives even if it is ignored, which would defeat nohup. */
 	struct sigaction hangup;
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
 		sigaddset(&held_signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &held_signals, &inherited_mask);
+	signal_reader = signalfd(-1, &held_signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	return signal_reader;
 }
 
 void signals_release(void)
@@ -130,27 +151,44 @@ void signals_release(void)
 	/* One that is still pending was meant for the recording, which is over. */
 	while (sigtimedwait(&held_signals, NULL, &(struct timespec){0}) > 0)
 		continue;
+	close(signal_reader);
 	sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
 }
 
-struct error *program_run(const struct words *command, const struct prompting *prompting,
-                          int *status)
+void signals_restore(void)
 {
-	pid_t child = start(command, -1), ended = 0;
-	int outcome = 0;
-	while (child > 0 && (ended = waitpid(child, &outcome, WNOHANG)) == 0) {
-		int number = sigtimedwait(
-			&held_signals, NULL,
-			prompting ? &(struct timespec){.tv_nsec = PROMPT_INTERVAL_NS} : NULL);
-		if (number < 0 && prompting &&
-		    write(prompting->pipe, prompting->line, strlen(prompting->line)) < 0)
-			prompting = NULL;
-		/* perf finishes its file on SIGINT and SIGTERM, but not on SIGHUP. */
-		if (number > 0 && number != SIGCHLD)
-			kill(child, number == SIGINT ? SIGINT : SIGTERM);
-	}
-	if (ended <= 0)
-		return error_errno("cannot run %s", command->list.items[0]);
-	*status = WIFEXITED(outcome) ? WEXITSTATUS(outcome) : EXIT_SIGNALLED + WTERMSIG(outcome);
-	return NULL;
+	signal(SIGXFSZ, SIG_DFL);
+	sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+}
+
+int child_wait(pid_t child)
+{
+	int outcome;
+	if (child <= 0 || waitpid(child, &outcome, 0) != child)
+		return EXIT_NOT_RUN;
+	return WIFEXITED(outcome) ? WEXITSTATUS(outcome) : EXIT_SIGNALLED + WTERMSIG(outcome);
+}
+
+bool child_has_ended(pid_t child)
+{
+	siginfo_t end = {0};
+	return waitid(P_PID, child, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid;
+}
+
+pid_t helper_fork(const char *name, int kept)
+{
+	pid_t child = fork();
+	if (child != 0)
+		return child;
+	setsid();
+	prctl(PR_SET_NAME, name);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	dup2(kept, STDIN_FILENO);
+	closefrom(STDOUT_FILENO);
+	return 0;
+}
+
+int program_run(const struct words *command)
+{
+	return child_wait(start(command, -1));
 }

@@ -74,9 +74,6 @@ struct error *sudo_save_kallsyms(const char *capture)
 	if (source < 0)
 		return NULL;
 	AUTO_FREE char *path = string_format("%s" KALLSYMS_SUFFIX, capture);
-	AUTO_FREE char *older = string_format("%s.old" KALLSYMS_SUFFIX, capture);
-	/* perf has just renamed the capture that an earlier copy belongs to. */
-	(void)rename(path, older);
 	int copy = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
 	struct error *error =
 		copy >= 0 && copy_bytes(source, copy) ? NULL : error_errno("%s", path);

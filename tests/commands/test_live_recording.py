@@ -1,0 +1,192 @@
+"""trace-record with the real perf and real signals, on programs of our own."""
+import os
+import random
+import shlex
+import signal
+import subprocess
+import sys
+
+import pytest
+from support.live import (compile_c, finding_ids, in_own_mounts, need_perf, record, recorder,
+                          started, summary, until)
+from support.skips import skip_on_this_machine
+from support.tools import BIN, ROOT, run
+
+NAPS = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+    for (int left = atoi(argv[1]); left; left--) usleep(10);
+    puts("done"); fflush(stdout);
+    if (argc > 2) getchar();
+}"""
+HOLES = {"truncated", "lost-records", "overwritten"}
+
+
+@pytest.fixture(scope="module")
+def naps(tmp_path_factory):
+    """naps COUNT [stay]"""
+    need_perf()
+    return compile_c(NAPS, tmp_path_factory.mktemp("naps") / "naps", "-fno-omit-frame-pointer")
+
+
+def timers(capture):
+    return sum(event["samples"] for event in summary(capture)["events"]
+               if event["name"] == "timer:hrtimer_start")
+
+
+def threads(capture):
+    return run("thread-states", "--format=tsv", capture).tsv()
+
+
+def captures(folder):
+    return sorted(path.name for path in folder.iterdir() if path.suffix != ".snapshot")
+
+
+@pytest.mark.parametrize("ring", [[], ["--ring=16M"]], ids=["plain", "ring"])
+@pytest.mark.parametrize("send, name", [(os.killpg, "SIGHUP"), (os.killpg, "SIGINT"),
+                                        (os.kill, "SIGINT"), (os.kill, "SIGTERM")])
+def test_a_signal_leaves_every_event(tmp_path, naps, ring, send, name):
+    with recorder(tmp_path, *ring, naps, 200, "stay") as process:
+        assert process.stdout.readline() == "done\n"
+        if name == "SIGHUP":
+            process.stderr.close()  # the terminal is gone
+        send(process.pid, signal.Signals[name])
+        process.wait()
+    assert timers(tmp_path / "perf.data") >= 200
+    assert not finding_ids(tmp_path / "perf.data") & HOLES
+    assert captures(tmp_path) == ["perf.data"]
+    assert [row["comm"] for row in threads(tmp_path / "perf.data")] == ["naps"]
+
+
+def test_a_ring_that_is_stopped_while_busy_loses_nothing_at_its_end(tmp_path, naps):
+    with recorder(tmp_path, "--ring=16M", "sh", "-c", f"{naps} 50; exec {naps} -1") as process:
+        process.stdout.readline()
+        process.terminate()
+        assert "none lost" in process.communicate()[1]
+
+
+def test_a_ring_that_filled_says_so_in_our_words(tmp_path, naps):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        skip_on_this_machine("there is one CPU")
+    size = os.cpu_count()
+    record(tmp_path, f"--ring={size}M", "--call-graph=fp", "sh", "-c",
+           f"taskset -c {cpus[0]} {naps} 5; taskset -c {cpus[1]} {naps} 10000")
+    fixes = {each["id"]: each["fix"] for each in summary(tmp_path / "perf.data")["findings"]}
+    assert fixes["overwritten"].endswith(f" --ring {4 * size}M -- COMMAND")
+    assert fixes["overwritten"].startswith("trace-record ")
+
+
+def test_a_command_that_cannot_start_costs_no_capture(tmp_path, naps):
+    for _ in range(2):
+        record(tmp_path, naps, 5)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    script = naps.with_name("orphan")
+    script.write_text("#!/no/such/interpreter\n")
+    script.chmod(0o755)
+    complaint = record(tmp_path, script, status=1).err
+    assert "cannot be started" in complaint and "wrote" not in complaint
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_short_recordings_leave_a_long_one_alone(tmp_path, naps):
+    with recorder(tmp_path, naps, 300, "stay") as long:
+        long.stdout.readline()
+        for _ in range(2):
+            record(tmp_path, "--call-graph=fp", "true")
+        long.communicate("\n")
+    assert [row["comm"] for row in threads(tmp_path / "perf.data")] == ["naps"]
+    assert [row["comm"] for row in threads(tmp_path / "perf.data.old")] == ["true"]
+
+
+def test_perf_outranks_the_command_which_keeps_its_own_priority(tmp_path, naps):
+    if subprocess.run(["nice", "-n", "-40", "nice"], capture_output=True).stdout != b"-20\n":
+        skip_on_this_machine("priorities cannot be raised")
+    shown = record(tmp_path, "--call-graph=fp", "sh", "-c",
+                   "nice; ps -o ni=,comm= --ppid $PPID").out
+    assert int(shown.split()[0]) == os.nice(0) and "-20 perf" in shown
+
+    busy = compile_c((ROOT / "tests/bench/busy.c").read_text(), tmp_path / "busy",
+                     "-fno-omit-frame-pointer")
+    assert "none lost" in record(tmp_path, busy, 300000, 5).err
+
+
+def test_the_end_of_a_burst_is_written(tmp_path):
+    """perf's compressor keeps the end of a batch that takes over 64 KB, as random bytes do."""
+    need_perf()
+    noise = ",".join(map(str, random.Random(1).randbytes(16000)))
+    program = compile_c(f"""
+        #include <stdlib.h>
+        #include <unistd.h>
+        int main(void) {{
+            volatile unsigned char stack[] = {{{noise}}};
+            for (int i = 0; i < 40; i++) {{
+                for (int at = 0; at < 16000; at++) stack[at] = random();
+                usleep(10);
+            }}
+        }}""", tmp_path / "burst")
+    record(tmp_path, "--call-graph=dwarf", "taskset", "-c", min(os.sched_getaffinity(0)), program)
+    assert "compressed" in summary(tmp_path / "perf.data")["container"]
+    rows = run("thread-states", "--intervals", "--format=tsv", tmp_path / "perf.data").tsv()
+    assert rows[-1]["state"] == "running" and timers(tmp_path / "perf.data") >= 40
+    assert not finding_ids(tmp_path / "perf.data") & HOLES
+    assert "-z" not in shlex.split(record(tmp_path, "--print", "true").out)
+
+
+def test_a_full_disk_is_named_and_the_last_capture_kept(tmp_path, naps):
+    (tmp_path / "small").mkdir()
+    done = in_own_mounts(f"""mount -t tmpfs -o size=1M none small && cd small
+        trace-record -q {naps} 5 && cp perf.data ../first
+        trace-record --buffer={os.cpu_count()}M --call-graph=dwarf {naps} -1; echo status $?
+        cmp perf.data.old ../first && trace-info perf.data""", tmp_path)
+    assert "the disk is full" in done.stderr and "status 1" in done.stdout
+    assert "the disk filled up" in done.stdout
+
+
+def test_arguments_stay_out_of_the_capture_and_advice_is_in_our_words(tmp_path, naps):
+    record(tmp_path, "--for=locks", "--call-graph=fp", "sh", "-c", "sleep .05 | cat; read x; true",
+           "--password=hunter2")
+    for form in "text", "json", "html":
+        assert "hunter2" not in run("trace-report", "--format", form, tmp_path / "perf.data").out
+
+    with started(sys.executable, "-c", "while input(): pass", stdin=subprocess.PIPE) as reader:
+        with recorder(tmp_path, "-p", reader.pid, "--for=locks", "--call-graph=none") as process:
+            until(lambda: "until Ctrl-C" in process.stderr.readline())
+            reader.stdin.close()
+            assert process.wait() == 0
+    warnings = run("offcpu-fold", tmp_path / "perf.data").err
+    assert "  fix: trace-record " in warnings and "locks" in warnings and " -e " not in warnings
+
+
+def test_sigusr2_saves_the_ring_and_goes_on(tmp_path, naps):
+    with recorder(tmp_path, "--ring=16M", "--call-graph=fp", "sh", "-c",
+                  f"{naps} 200 stay; {naps} 1000") as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGUSR2)
+        note = until(lambda: process.stderr.readline().partition("saved the ring as ")[2])
+        process.communicate("\n")
+    saved = tmp_path / note.partition(",")[0]
+    assert captures(tmp_path) == ["perf.data", saved.name]
+    assert 200 <= timers(saved) < 1000 <= timers(tmp_path / "perf.data")
+    assert not (finding_ids(saved) | finding_ids(tmp_path / "perf.data")) & HOLES
+
+
+def test_a_ring_of_a_time_says_at_once_whether_it_holds_that(tmp_path, naps):
+    with started(naps, -1) as busy:
+        assert "holds 1 s" in record(tmp_path, "-p", busy.pid, "--ring=1s", "true").err
+        limited = ["setpriv", "--bounding-set=-ipc_lock"] * (os.geteuid() == 0)
+        with started(*limited, BIN / "trace-record", "-p", busy.pid, "--ring=9999999s",
+                     cwd=tmp_path, stderr=subprocess.PIPE) as process:
+            assert "cannot keep" in process.stderr.readline()
+
+
+def test_pressure_ends_the_recording(tmp_path, naps):
+    if not os.access("/proc/pressure/cpu", os.W_OK):
+        skip_on_this_machine("the kernel reports no pressure")
+    with recorder(tmp_path, "--until-pressure=cpu:10ms", "--call-graph=fp", "taskset", "-c",
+                  min(os.sched_getaffinity(0)), "sh", "-c",
+                  "spin() { while :; do :; done; }; spin & spin") as process:
+        assert process.wait(timeout=100) == 0
+        assert "reports cpu pressure" in process.stderr.readline()
