@@ -6,6 +6,7 @@
 #include "folded/comparison.h"
 #include "folded/filter.h"
 #include "folded/recode.h"
+#include "frames/name_roles.h"
 #include "parsers/frame_styles.h"
 #include "render/flame.h"
 #include "render/xml.h"
@@ -19,7 +20,7 @@ static struct settings {
 	const char *attributes_path;
 	weight factor;
 	bool is_chart, is_hashed;
-} settings;
+} settings = {.picture.roles_of = name_roles};
 
 static struct error *option_pixels(const struct option_spec *spec, const char *value, void *target)
 {

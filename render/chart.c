@@ -39,6 +39,15 @@ struct xml *chart_begin(FILE *out, double height, const char *title, const char 
 	xml_attribute(xml, "aria-label", "%s", title);
 	write_style(xml);
 
+	/* Otherwise a phone shrinks the picture to its screen. */
+	xml_open(xml, "metadata");
+	xml_open(xml, "meta");
+	xml_attribute(xml, "xmlns", "http://www.w3.org/1999/xhtml");
+	xml_attribute(xml, "name", "viewport");
+	xml_attribute(xml, "content", "width=device-width, initial-scale=1");
+	xml_close(xml);
+	xml_close_line(xml);
+
 	/* For viewers that know no CSS variables. */
 	chart_open_rect(xml, "page", 0, 0, CHART_WIDTH, height);
 	xml_attribute(xml, "fill", "#%06x", light_theme.background);

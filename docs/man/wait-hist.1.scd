@@ -46,7 +46,8 @@ are counted as *censored*.
 
 *-n*, *--limit* _GROUPS_
 	In text and SVG, draw bars for this many groups, those with the most
-	time first. The default is 8, and 0 draws all. Tables list every group.
+	time first. The default is 8, and 0 draws all. Tables list every group,
+	and the SVG begins with their sum.
 
 *--merge*
 	Add up files written by *--format json*, in any order, with the same bytes as one run

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "model/changes.h"
+#include "model/frame_name.h"
 #include "model/frame_style.h"
 #include "model/profile.h"
 
@@ -62,6 +63,8 @@ struct flame_options {
 	const struct changes *changes; /* of a differential, to name the largest; may be NULL */
 	struct frame_styles *styles;   /* may be NULL */
 	bool remembers_fills;          /* adds the colours that it picks to `styles` */
+	/* name_roles(), by which the viewer's table finds who waited; NULL blames the thread. */
+	unsigned (*roles_of)(const struct name_info *name);
 };
 
 /* Some weight of the profile must be above zero. */

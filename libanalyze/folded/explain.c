@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "frames/kernel_paths.h"
-#include "frames/user_code.h"
 
 /* How many times a callee's growth a caller needs, to be charged in its place. */
 #define CLEARLY_MORE 1.5
@@ -11,17 +10,9 @@
 struct frame_traits {
 	weight volume; /* both sides' totals */
 	double growth; /* the logarithm of after over before; infinite if new or gone */
-	bool is_code, begins_kernel, is_switch, is_wait_routine;
+	bool is_code, begins_kernel, is_switch, may_wait;
 	bool begins_kernel_thread, gives_cause;
 };
-
-bool names_code(const struct name_info *name)
-{
-	bool is_placeholder =
-		slice_starts_with(name->label, "[") && slice_ends_with(name->label, "]");
-	return !is_placeholder && name->kind != NAME_KERNEL_SEPARATOR &&
-	       name->kind != NAME_WAKER_SEPARATOR;
-}
 
 /* A state that is not just blocked or idle, or a routine that waits for a device or a lock. */
 static bool gives_cause(const struct name_info *name)
@@ -41,7 +32,7 @@ struct explainer explainer_create(const struct name_info *names, const struct fr
 	struct frame_traits *traits = NEW_ARRAY(struct frame_traits, count);
 	for (size_t id = 0; id < count; id++) {
 		const struct name_info *name = &names[id];
-		unsigned marks = name_marks(name->label);
+		unsigned roles = name_roles(name);
 		struct change total = frames ? frames[id].total : (struct change){0};
 		weight before = total.mean[COLUMN_BEFORE], after = total.mean[COLUMN_AFTER];
 		traits[id] = (struct frame_traits){
@@ -49,11 +40,10 @@ struct explainer explainer_create(const struct name_info *names, const struct fr
 			.growth = change_is_real(&total) ? log((double)after) - log((double)before)
 		                                         : 0,
 			.is_code = names_code(name),
-			.begins_kernel = name->kind == NAME_KERNEL ||
-		                         name->kind == NAME_KERNEL_SEPARATOR || marks & MARK_ENTRY,
-			.is_switch = marks & MARK_SWITCH,
-			.is_wait_routine = is_wait_routine(name->label) || marks & MARK_SWITCH,
-			.begins_kernel_thread = marks & MARK_KTHREAD,
+			.begins_kernel = roles & ROLE_BEGINS_KERNEL,
+			.is_switch = roles & ROLE_SWITCHES,
+			.may_wait = roles & ROLE_MAY_WAIT,
+			.begins_kernel_thread = name_marks(name->label) & MARK_KTHREAD,
 			.gives_cause = gives_cause(name),
 		};
 	}
@@ -106,7 +96,7 @@ static uint32_t waiting_level(const struct explainer *explainer, struct path pat
 		const struct frame_traits *frame = &explainer->traits[path.names[level]];
 		is_in_kernel = (is_in_kernel || frame->begins_kernel) &&
 		               explainer->names[path.names[level]].kind != NAME_WAITING_FOR;
-		if (!is_in_kernel && frame->is_code && !frame->is_wait_routine)
+		if (!is_in_kernel && frame->may_wait)
 			found = level;
 	}
 	return found;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "frames/name_roles.h"
 #include "model/changes.h"
 
 struct explainer {
@@ -25,6 +26,3 @@ uint32_t waiter_level(const struct explainer *explainer, struct path path, uint3
 
 /* A kernel thread that waits for work. Such time follows the length of the recording. */
 bool is_idle_wait(const struct explainer *explainer, struct path path);
-
-/* False for states, separators and placeholders such as [unknown]. */
-bool names_code(const struct name_info *name);

@@ -24,6 +24,7 @@ void page_deinit(struct page *page)
 	interner_deinit(&page->nodes);
 	interner_deinit(&page->labels);
 	vec_deinit(&page->sites);
+	vec_deinit(&page->roles);
 	vec_deinit(&page->threads);
 	vec_deinit(&page->cpus);
 	vec_deinit(&page->losses);

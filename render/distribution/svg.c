@@ -138,7 +138,11 @@ static void draw_figures(const struct plot *plot, const struct group *group,
 	struct xml *xml = plot->xml;
 	SCOPED(buffer) name = {0};
 	SCOPED(buffer) worst = {0};
-	describe_group(&name, plot->distribution->by, group);
+	if (group == &plot->distribution->all)
+		buffer_printf(&name, "all %s groups",
+		              format_count(plot->distribution->groups.count).text);
+	else
+		describe_group(&name, plot->distribution->by, group);
 	describe_worst(&worst, group);
 
 	double y = plot->top + 20;
@@ -192,7 +196,8 @@ static void describe_plot(struct buffer *out, const struct distribution *distrib
 		buffer_printf(out, "The %zu largest of %s groups by total time. ", drawn,
 		              format_count(distribution->groups.count).text);
 	if (distribution->all.histogram.count)
-		buffer_printf(out, "Height is count%s.", drawn > 1 ? ", scaled per panel" : "");
+		buffer_printf(out, "Height is count%s.",
+		              distribution->groups.count > 1 ? ", scaled per panel" : "");
 	else
 		buffer_puts(out, "No complete interval was found.");
 }
@@ -223,8 +228,12 @@ void distribution_write_svg(FILE *out, const struct distribution *distribution, 
 	double height = CHART_HEADER_HEIGHT + CHART_MARGIN / 2.0;
 	for (size_t i = 0; i < COUNT_OF(notes); i++)
 		height += notes[i]->length ? CHART_LINE_HEIGHT : 0;
+	/* The whole comes first: it may have enough values for a percentile where no group has. */
+	bool draws_all = distribution->groups.count > 1;
+	size_t panels = drawn + draws_all;
+	height += draws_all ? height_of(&distribution->all, panels) : 0;
 	for (size_t i = 0; i < drawn; i++)
-		height += height_of(&groups[i], drawn);
+		height += height_of(&groups[i], panels);
 	struct plot plot = {
 		.xml = chart_begin(out, height, quantity_title(distribution->of), subtitle.data),
 		.distribution = distribution,
@@ -233,7 +242,9 @@ void distribution_write_svg(FILE *out, const struct distribution *distribution, 
 	fit_axis(&plot);
 	for (size_t i = 0; i < COUNT_OF(notes); i++)
 		draw_note(&plot, notes[i]);
+	if (draws_all)
+		draw_panel(&plot, &distribution->all, height_of(&distribution->all, panels));
 	for (size_t i = 0; i < drawn; i++)
-		draw_panel(&plot, &groups[i], height_of(&groups[i], drawn));
+		draw_panel(&plot, &groups[i], height_of(&groups[i], panels));
 	xml_finish(plot.xml);
 }

@@ -11,6 +11,7 @@ EMBED_TEXT(viewer_style, "render/flame/viewer/style.css");
 	EACH(dom)                                                                                  \
 	EACH(profile)                                                                              \
 	EACH(tree)                                                                                 \
+	EACH(credit)                                                                               \
 	EACH(format)                                                                               \
 	EACH(paint)                                                                                \
 	EACH(layout)                                                                               \

@@ -112,6 +112,8 @@ static void open_group(struct canvas *canvas, const struct box *box,
 		buffer_puts(classes, " wide");
 	if (box->frame->size[SIDE_PRESENT] == 0)
 		buffer_puts(classes, " gone");
+	else if (box->side == SIDE_GONE)
+		buffer_puts(classes, " remains");
 	if (canvas->picture->paint == PAINT_CHANGE && !box->frame->total.of[COLUMN_BEFORE])
 		buffer_puts(classes, " new");
 	if (classes->length)
@@ -168,6 +170,8 @@ static void shorten_label(struct canvas *canvas, const struct box *box, double r
 	struct slice name = box->side == SIDE_GONE && !box->frame->depth
 	                            ? slice_of("gone")
 	                            : frame_label(picture, box->frame);
+	if (box->side == SIDE_GONE && box->frame->depth && box->frame->size[SIDE_PRESENT] > 0)
+		buffer_puts(&canvas->text, "from ");
 	if (box->frame->kind == KIND_STATE && text_fitting(picture, name, room) < name.length)
 		name = state_in_brief(name);
 	name.length = MIN(name.length, LONGEST_LABEL);

@@ -89,8 +89,11 @@ static void set_paint(struct json_object *settings, const struct picture *pictur
 }
 
 /* The conventions of names are known only to us, so the viewer is told what each row is. */
-static void set_row_traits(struct json_object *settings, const struct flame_tree *tree)
+static void set_row_traits(struct json_object *settings, const struct picture *picture)
 {
+	const struct flame_tree *tree = &picture->tree;
+	AUTO_FREE char *roles = NEW_ARRAY(char, tree->rows.count + 1);
+	AUTO_FREE char *by_name = NEW_ARRAY(char, interner_count(&picture->profile->names));
 	AUTO_FREE char *traits = NEW_ARRAY(char, tree->rows.count + 1);
 	for (size_t i = 0; i < tree->rows.count; i++) {
 		const struct flame_row *row = &tree->rows.items[i];
@@ -98,7 +101,15 @@ static void set_row_traits(struct json_object *settings, const struct flame_tree
 		unsigned trait = row->type == ROW_FRAME ? frame->kind + frame->is_waker * KIND_COUNT
 		                                        : row->state;
 		traits[i] = "0123456789ab"[trait];
+		roles[i] = '0';
+		if (row->type != ROW_FRAME || !picture->options.roles_of)
+			continue;
+		if (!by_name[frame->name])
+			by_name[frame->name] =
+				(char)('0' + picture->options.roles_of(&tree->names[frame->name]));
+		roles[i] = by_name[frame->name];
 	}
+	json_set_text(settings, "roles", roles);
 	json_set_text(settings, "traits", traits);
 }
 
@@ -140,10 +151,11 @@ void write_viewer_settings(struct xml *xml, const struct picture *picture)
 	set_number(settings, "rowHeight", options->row_height);
 	set_number(settings, "fontSize", options->font_size);
 	set_flag(settings, "isInverted", options->is_inverted);
+	set_flag(settings, "isReversed", options->is_reversed);
 	set_flag(settings, "isDifferential", picture->profile->is_differential);
 	json_set_text(settings, "order", orders[options->order]);
 	set_paint(settings, picture);
-	set_row_traits(settings, &picture->tree);
+	set_row_traits(settings, picture);
 	set_styles(settings, options->styles);
 
 	const char *text = json_object_to_json_string_ext(settings, JSON_C_TO_STRING_PLAIN);
@@ -172,6 +184,7 @@ struct json_object *viewer_time_settings(void)
 	json_set_count(settings, "rowHeight", DEFAULT_FONT_SIZE + LOW_ROW_PADDING);
 	json_set_count(settings, "fontSize", DEFAULT_FONT_SIZE);
 	set_flag(settings, "isInverted", false);
+	set_flag(settings, "isReversed", false);
 	set_flag(settings, "isDifferential", false);
 	json_set_text(settings, "order", "weight");
 	json_set_text(settings, "paint", "state");

@@ -36,6 +36,8 @@ void append_frame_title(struct buffer *out, const struct picture *picture,
 	weight before = total.of[COLUMN_BEFORE], after = total.of[COLUMN_AFTER];
 	double share = picture->whole > 0 ? weight_to_double(after) / picture->whole : 0;
 	long hundredths = lround(10000 * share);
+	if (side == SIDE_GONE && frame->depth && frame->total.of[COLUMN_AFTER])
+		buffer_puts(out, "stacks gone from ");
 	buffer_append(out, frame_label(picture, frame));
 	buffer_printf(out, " (%s %s, ", format_figure(after).text, picture->unit);
 	if (frame->parent == NO_ID && share == 1)

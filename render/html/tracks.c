@@ -182,14 +182,18 @@ static void append_names(const struct track_writer *writer)
 {
 	const struct interner *names = &writer->page->frames.names;
 	SCOPED(buffer) kinds = {0};
+	SCOPED(buffer) roles = {0};
 	buffer_puts(writer->data, ",\"names\":[");
 	for (uint32_t id = 0; id < interner_count(names); id++) {
 		struct slice name = writer->uses_name[id] ? interner_key(names, id) : slice_of("");
 		begin_item(writer->data);
 		append_json(writer->data, json_slice(name));
 		buffer_putc(&kinds, (char)('0' + viewer_kind_of(name)));
+		bool has_roles = id < writer->page->roles.count;
+		buffer_putc(&roles, (char)('0' + (has_roles ? writer->page->roles.items[id] : 0)));
 	}
-	buffer_printf(writer->data, "],\"kinds\":\"%s\"", buffer_string(&kinds));
+	buffer_printf(writer->data, "],\"kinds\":\"%s\",\"roles\":\"%s\"", buffer_string(&kinds),
+	              buffer_string(&roles));
 }
 
 void append_tracks(struct buffer *data, const struct page *page)

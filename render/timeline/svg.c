@@ -36,8 +36,8 @@ struct picture {
 	struct xml *xml;
 	const struct timeline *timeline;
 	VEC(struct track_view) views;
-	size_t thread_count; /* including those without a view */
-	uint64_t ns[STATE_COUNT], throttled_ns;
+	size_t thread_count;                    /* including those without a view */
+	uint64_t ns[STATE_COUNT], throttled_ns; /* as they are drawn: no time is in both */
 	int bottom, column_width, sum_width;
 	double min_tooltip_width;
 };
@@ -128,8 +128,11 @@ static void choose_detail(struct picture *picture)
 		dense += view->track->slices.count > DENSE_TRACK_SLICES;
 		for (enum thread_state state = 0; state < STATE_COUNT; state++)
 			picture->ns[state] += view->ns[state];
-		VEC_EACH (period, &view->track->throttled)
-			picture->throttled_ns += period->end - period->start;
+		for (size_t i = 0; i < view->track->slices.count; i++) {
+			uint64_t throttled_ns = view->track->causes.items[i].throttled_ns;
+			picture->ns[view->track->slices.items[i].state] -= throttled_ns;
+			picture->throttled_ns += throttled_ns;
+		}
 	}
 	picture->sum_width = NARROWEST_SUM;
 	while (picture->views.count * (STRIP_WIDTH / picture->sum_width) > MAX_SUM_TOOLTIPS)

@@ -11,6 +11,10 @@ export function launch(...flags) {
   return chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", ...flags] });
 }
 
+export function output(command, options, input = "") {
+  return String(execFileSync(join(BIN, command), options, { input }));
+}
+
 /** Runs a command, and returns the address of its output. */
 export function write(command, extension, options, input = "") {
   const path = join(PICTURES, `${++pictureCount}.${extension}`);
@@ -90,6 +94,37 @@ export class Picture {
 
   text(selector) {
     return this.page.evaluate((query) => document.querySelector(query).textContent, selector);
+  }
+
+  /** The lines of the table of functions, each as its name, self and total. */
+  ranking() {
+    return this.page.$$eval(".ranking tbody tr", (rows) =>
+      rows.map((row) => [...row.cells].map((cell) => cell.firstChild.textContent).join("|")),
+    );
+  }
+
+  /** The pieces of text within some elements that touch the next, are cut off, or are covered. */
+  unreadable(selector) {
+    return this.page.$$eval(selector, (elements) => {
+      const pieces = elements.flatMap((element) => {
+        const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+        const found = [];
+        for (const range = new Range(); walker.nextNode(); ) {
+          range.selectNode(walker.currentNode);
+          for (const box of range.getClientRects()) found.push({ node: walker.currentNode, box });
+        }
+        return found;
+      });
+      const isOnTop = (node, x, y) => node.parentElement.contains(document.elementFromPoint(x, y));
+      const touch = (a, b) => Math.abs(a.top - b.top) < 4 && b.left < a.right + 2;
+      return pieces
+        .filter(({ node, box }, at) => {
+          const y = box.top + box.height / 2;
+          const isWhole = isOnTop(node, box.left + 1, y) && isOnTop(node, box.right - 1, y);
+          return !isWhole || (pieces[at + 1] && touch(box, pieces[at + 1].box));
+        })
+        .map(({ node }) => node.data);
+    });
   }
 
   tooltip() {

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { draw, launch, Picture, write } from "./picture.mjs";
+import { draw, launch, output, Picture, write } from "./picture.mjs";
 
 const HITS = "a;hit 10\na;miss 30\nb;hit 60\n";
 const STATES = `app;lookup;sys_futex_[k];schedule_[k];[blocked:futex] 150000
@@ -158,6 +158,9 @@ test("the address keeps the view, and Back undoes a step", () =>
     const view = await picture.frames();
     await page.reload();
     assert.deepEqual(await picture.frames(), view);
+    await page.goBack();
+    await picture.until(() => document.getElementById("search").value === "");
+    assert.equal((await picture.frame("app")).width, 1000);
     await page.goBack();
     await picture.until(() => document.getElementById("reset").hidden);
     assert.equal((await picture.frame("app")).width, 250);
@@ -367,7 +370,7 @@ test("the selection follows a scroll", () =>
 test("the selection outlasts hiding and folding", () =>
   using(draw(STATES), async (picture) => {
     await picture.search("lookup");
-    await picture.press("Enter", "Escape", "k");
+    await picture.press("Enter", "Escape", "Escape", "k");
     assert.match(await picture.text("#details"), /lookup \(200,000 us/);
     await picture.press("h");
     assert.match(await picture.text("#details"), /app \(50,000 us/);
@@ -397,21 +400,18 @@ test("in the dark theme the outline has a dark edge against the pale frames", ()
 
 test("functions are ranked by self time, or by total with recursion counted once", () =>
   using(draw("m;f;f;leaf 30\nm;g;leaf 25\nm;g 40\nm;f 5\n"), async (picture, page) => {
-    const table = () =>
-      page.$$eval(".ranking tbody tr", (rows) =>
-        rows.map((row) => [...row.cells].map((cell) => cell.firstChild.textContent).join("|")),
-      );
     await picture.press("t");
-    assert.deepEqual(await table(), [
+    assert.deepEqual(await picture.ranking(), [
       "leaf|55 samples|55 samples",
       "g|40 samples|65 samples",
       "f|5 samples|35 samples",
       "m|0 samples|100 samples",
     ]);
     await page.click(".ranking th:last-child button");
-    assert.deepEqual((await table()).map((row) => row.split("|")[0]), ["m", "g", "leaf", "f"]);
+    const names = (await picture.ranking()).map((row) => row.split("|")[0]);
+    assert.deepEqual(names, ["m", "g", "leaf", "f"]);
     await page.click(".ranking tbody tr:nth-child(3) button");
-    assert.match(await picture.text("#details"), /leaf \(30 samples/);
+    assert.match(await picture.text("#details"), /^1 of 2. Function: leaf \(30 samples/);
   }));
 
 test("a change that is large for the whole is named, and a click goes to it", async () => {
@@ -441,16 +441,22 @@ test("a frame that grew manyfold is told from a new one, also without scripts", 
   }
 });
 
-test("a frame in the vanished column has its own figures", async () => {
+test("among the stacks that are gone, a frame that remains is not called gone", async () => {
   const address = draw(CHANGES);
-  const gone = "p (0 us, 0.00%; before 30,000, after 0, change -30,000, gone)";
-  const rightmost = async (picture) => (await picture.frames("p")).sort((a, b) => b.x - a.x)[0];
-  const checkTitle = async (picture) => assert.equal((await rightmost(picture)).title, gone);
-  await using(address, checkTitle, still);
-  await using(address, async (picture, page) => {
+  const gone = "stacks gone from p (0 us, 0.00%; before 30,000, after 0, change -30,000, gone)";
+  const checkFrames = async (picture) => {
+    const titles = (await picture.frames("p")).map(({ title }) => title.split("; ")[1]);
+    assert.deepEqual(titles, ["before 50,000, after 35,000, change -15,000, -30.0%)"]);
+    assert.equal((await picture.frame("stacks gone from p")).title, gone);
+    const labels = await picture.page.locator(".remains text").allTextContents();
+    assert.deepEqual(labels.sort(), ["from p", "gone"]);
+  };
+  await using(address, checkFrames, still);
+  await using(address, async (picture) => {
+    await checkFrames(picture);
     await picture.hover("p");
-    const { x, y } = await rightmost(picture);
-    await page.mouse.move(x + 5, y);
+    await picture.hover("stacks gone from p");
+    assert.match(await picture.text(".tooltip"), /the frame itself remains/);
     assert.equal(await picture.text("#details"), `Function: ${gone}`);
     assert.deepEqual((await picture.tooltip()).slice(1), [
       "Total|30.0 ms|0|-30.0 ms|gone",
@@ -489,6 +495,149 @@ test("timelines and histograms have the window's width", async () => {
       assert.equal(Math.round((await page.locator(".page").boundingBox()).width), 1020);
     });
   }
+});
+
+test("the table's figures stand apart at any width", async () => {
+  for (const folded of ["main;parse 3000\nmain;draw 7000\n", "main;a 99960000000\nb 40000000\n"]) {
+    await using(draw(folded), async (picture, page) => {
+      await picture.press("t");
+      for (const width of [1600, 1020, 780, 600, 400]) {
+        await page.setViewportSize({ width, height: 700 });
+        assert.deepEqual(await picture.unreadable(".ranking tbody"), [], `${width} px`);
+      }
+    });
+  }
+});
+
+test("a search by keyboard in a narrow window shows its share and its place", () => {
+  const lines = Array.from({ length: 60 }, (_, i) => `t${i};a_rather_long_name_to_match 1000\n`);
+  return using(draw(`${lines.join("")}tiny 1\n`), async (picture, page) => {
+    for (const width of [600, 360]) {
+      await page.setViewportSize({ width, height: 500 });
+      await picture.search("match");
+      await picture.press("Enter", "Enter");
+      assert.deepEqual(await picture.unreadable("#matched"), []);
+      const boxOf = (selector) => page.locator(selector).boundingBox();
+      const [tip, footer] = [await boxOf(".tooltip"), await boxOf("footer")];
+      assert.ok(tip.y + tip.height <= footer.y && (await boxOf("#details")).width > 300);
+      await picture.press("Escape");
+      assert.ok(await page.isHidden(".tooltip"));
+      assert.match(await picture.text("footer"), /^2 of 60\. .*Matched: 100.0% of all, 60 frames/);
+      await picture.press("Escape");
+      assert.equal(await picture.text("#matched"), "");
+    }
+  });
+});
+
+test("after a button, the arrows select a frame and Enter zooms to it", () =>
+  using(draw(HITS), async (picture, page) => {
+    await page.focus("#rank");
+    await picture.press("Enter", "ArrowUp", "ArrowUp", "Enter");
+    assert.deepEqual(await picture.names(), ["all", "b", "hit"]);
+    assert.ok(await page.isVisible(".ranking"));
+  }));
+
+test("a wait is the self time of the code that waited, as in fold-top", async () => {
+  const folded = `app;main;lookup;pthread_mutex_lock;sys_futex_[k];__schedule_[k];[blocked] 50000
+app;main;ask;[libc.so.6];-;read;__schedule;[blocked];--;try_to_wake_up;-;reply;db 40000
+app;main;save;fsync_[k];__schedule_[k] 30000
+app;main;parse;page_fault_[k];[running] 20000
+kworker;kthread_[k];__schedule_[k];[blocked] 10000
+`;
+  const owners = ["lookup", "ask", "save", "page_fault", "kworker"];
+  const printed = output("fold-top", ["-n5"], folded).split("\n");
+  assert.ok(owners.every((name, at) => printed[at + 1].includes(name)), printed.join("\n"));
+  const expected = owners.map((name, at) => `${name}|${5 - at}0.0 ms|${5 - at}0.0 ms`);
+  for (const options of [["--reverse"], []]) {
+    await using(draw(folded, ...options), async (picture) => {
+      await picture.press("t");
+      assert.deepEqual((await picture.ranking()).slice(0, 5), expected);
+    });
+  }
+  await live.click("pthread_mutex_lock");
+  await live.press("k");
+  assert.equal((await live.ranking())[0], expected[0]);
+});
+
+test("each search is one step for Back, however many letters it has", () =>
+  using(draw(HITS), async (picture, page) => {
+    await picture.search("hit");
+    await picture.press("Enter", "Control+a");
+    await page.keyboard.type("miss");
+    await page.goBack();
+    await picture.until(() => document.getElementById("search").value === "hit");
+    await page.goBack();
+    await picture.until(() => document.getElementById("search").value === "");
+    assert.equal(await picture.text("#matched"), "");
+  }));
+
+test("a search for the legend's words finds what they stand for", async () => {
+  const finds = (shares) => async (picture, page) => {
+    for (const [words, share] of Object.entries(shares)) {
+      assert.ok((await page.innerText("header")).includes(words), words);
+      await page.fill("#search", words);
+      assert.ok((await picture.text("#matched")).startsWith(`Matched: ${share}`), words);
+    }
+  };
+  const causes = `a;f;s_[k];[runnable:preempted];[throttled:/api] 60000
+a;f;[runnable:preempted];[behind:gzip] 10000\nb;[runnable:woken];[behind:gzip] 30000\n`;
+  const words = {
+    "runnable: woken": "30.0%",
+    "runnable: preempted": "70.0%",
+    "throttled by a CPU limit": "60.0%",
+    "behind another thread": "40.0%",
+    kernel: "60.0%",
+  };
+  await using(draw(causes), finds(words));
+  const changes = { grew: "50.0%", shrank: "20.0%", new: "30.0%", gone: "0% of all, 40 samples" };
+  await using(draw("a 10 50\nb 50 20\nc 0 30\nd 40 0\n"), finds(changes));
+});
+
+/** What a chart has written on it. */
+const wordsOf = (page) => page.locator("text").allTextContents();
+
+test("a histogram of several groups begins with the percentiles of them all", () => {
+  const options = ["-q", "--by=comm", join(process.env.TESTDATA, "captures/waits.data")];
+  const [count, ...figures] = /^all +(.*)/m.exec(output("wait-hist", options))[1].split(/  +/);
+  return using(write("wait-hist", "svg", ["--format=svg", ...options]), async (picture, page) => {
+    const [p50, p90, p99] = figures;
+    const panel = `${count}|p50|${p50}|p90|${p90}|p99|${p99}|`;
+    assert.ok((await wordsOf(page)).join("|").split("|count|")[1].startsWith(panel));
+  });
+});
+
+test("a timeline's legend counts throttled time once", () => {
+  const options = ["-q", "--comm=api-", join(process.env.TESTDATA, "incidents/throttle.data")];
+  const threads = JSON.parse(output("thread-states", ["--format=json", ...options]));
+  const runnable = threads.reduce((sum, one) => sum + one.woken_ns + one.preempted_ns, 0);
+  const address = write("thread-states", "svg", ["--format=svg", ...options]);
+  return using(address, async (picture, page) => {
+    const entry = /^(?:woken|preempted|runnable but throttled) ([\d.]+) (ms|s)$/;
+    const entries = (await wordsOf(page)).map((words) => entry.exec(words)).filter(Boolean);
+    const sum = entries.reduce((ns, [, n, unit]) => ns + n * (unit === "s" ? 1e9 : 1e6), 0);
+    assert.ok(entries.length === 3 && Math.abs(sum - runnable) < runnable / 100, `${entries}`);
+  });
+});
+
+test("text is readable in a narrow window and on a phone", async () => {
+  const options = ["-q", "--format=svg", join(process.env.TESTDATA, "captures/waits.data")];
+  const charts = ["thread-states", "wait-hist"].map((command) => write(command, "svg", options));
+  const phone = await browser.newPage({ isMobile: true });
+  for (const page of [live.page, phone]) {
+    await page.setViewportSize({ width: 400, height: 700 });
+    for (const address of [draw(HITS), ...charts]) {
+      await page.goto(address);
+      const height = await page.$eval(
+        ".frames text, text.faint",
+        (text) => text.getBoundingClientRect().height * visualViewport.scale,
+      );
+      assert.ok(height >= 11, `${address}: ${height} px`);
+    }
+  }
+  await phone.close();
+  // A browser that zooms has fewer pixels across, so a chart that filled them would not grow.
+  await live.page.setViewportSize({ width: 1900, height: 700 });
+  assert.equal((await live.page.locator(".page").boundingBox()).width, 1200);
 });
 
 test("a page holds two viewers, and one keeps its zoom when its data is replaced", () => {

@@ -1,6 +1,7 @@
 #include "stack_tree.h"
 
 #include "frames/kernel_paths.h"
+#include "frames/name_roles.h"
 
 enum { NODE_BYTES = 8 };
 
@@ -19,6 +20,11 @@ static bool make_room(struct stack_tree *tree, uint32_t name)
 	if (bytes > tree->room)
 		return false;
 	tree->room -= bytes;
+	if (!*has_name) {
+		struct name_info info =
+			name_describe(interner_key(&tree->page->frames.names, name));
+		*vec_slot(&tree->page->roles, name) = name_roles(&info);
+	}
 	*has_name = true;
 	return true;
 }

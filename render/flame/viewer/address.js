@@ -22,16 +22,22 @@ export function readFragment() {
   return new URLSearchParams(location.hash.slice(1));
 }
 
+/** @type {{gesture?: symbol, href?: string}} */
+let lastWritten = {};
+
 /**
+ * Makes a step for the browser's Back button.
  * @param {URLSearchParams} fields
- * @param {boolean} isUndoable whether the browser's Back button should undo it
+ * @param {symbol} [gesture] changes in a row with the same one, as in typing, are one step
  */
-export function writeFragment(fields, isUndoable) {
+export function writeFragment(fields, gesture) {
   const address = new URL(location.href);
   address.hash = String(fields).replaceAll("%2C", ",");
   if (address.href === location.href) return;
+  const goesOn = gesture && gesture === lastWritten.gesture && location.href === lastWritten.href;
+  lastWritten = { gesture, href: address.href };
   try {
-    history[isUndoable ? "pushState" : "replaceState"](null, "", address);
+    history[goesOn ? "replaceState" : "pushState"](null, "", address);
   } catch {
     // A sandboxed frame has no history; the view works without it.
   }

@@ -56,8 +56,10 @@ function commandsOf(viewer) {
     "?": () => void panels.help.toggleAttribute("hidden"),
     Escape: () => {
       if (document.activeElement === panels.search) panels.element.focus();
+      const hadTooltip = viewer.dismissTooltip();
       if (!panels.help.hidden) panels.help.hidden = true;
-      else viewer.change(viewer.view.search ? { search: "" } : { zoom: -1 });
+      else if (!viewer.view.search) viewer.change({ zoom: -1 });
+      else if (!hadTooltip) viewer.change({ search: "" });
     },
   };
   return commands;
@@ -84,11 +86,15 @@ function commandKey({ key, target, ctrlKey, metaKey, altKey, shiftKey }) {
 function connectControls(viewer, keySource) {
   const { panels } = viewer;
   const commands = commandsOf(viewer);
+  let typing = Symbol();
   keySource.addEventListener("keydown", (event) => {
     const command = commands[commandKey(event)];
     if (!command) return;
     event.preventDefault();
     event.stopPropagation();
+    typing = Symbol();
+    // A button that kept the focus would take the Enter that is meant for the selected frame.
+    if (event.target instanceof HTMLButtonElement) panels.element.focus({ preventScroll: true });
     command();
   });
   /** @type {[HTMLElement, () => void][]} */
@@ -109,7 +115,9 @@ function connectControls(viewer, keySource) {
     event.preventDefault();
     if (!panels.element.contains(document.activeElement)) panels.element.focus();
   });
-  panels.search.addEventListener("input", () => viewer.change({ search: panels.search.value }));
+  const { search } = panels;
+  search.addEventListener("blur", () => (typing = Symbol()));
+  search.addEventListener("input", () => viewer.change({ search: search.value }, typing));
 }
 
 /**

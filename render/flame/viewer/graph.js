@@ -24,7 +24,7 @@ const KIND_STYLES = ["", "kernel", "inlined", "jit", "state", "separator"];
  * @property {Layout} layout
  * @property {Painter} painter
  * @property {number} whole
- * @property {boolean[] | null} matchedNames
+ * @property {boolean[] | null} matchedRows
  */
 
 /** @type {(x: number, y: number, width: number, height: number) => string} */
@@ -46,6 +46,7 @@ export class Graph {
   );
   #height = 0;
   #heightInSight = 0;
+  #fromRoot = 0;
   #drawnFrom = 0;
   #drawnTo = 0;
 
@@ -82,17 +83,26 @@ export class Graph {
     return Math.floor(((isInverted ? y : this.#height - y) - EDGE) / rowHeight);
   }
 
+  /** A browser also scrolls when the room changes or is hidden, which is not the reader's wish. */
+  noteScroll() {
+    const { scrollTop, clientHeight } = this.scroller;
+    if (!clientHeight || clientHeight !== this.#heightInSight) return;
+    const fromBottom = Math.max(this.#height - scrollTop - clientHeight, 0);
+    this.#fromRoot = this.settings.isInverted ? scrollTop : fromBottom;
+  }
+
   /**
    * Makes room for a layout, keeping the root where it is.
    * @param {Layout} layout
    */
   resize({ depth }) {
     const { scroller, settings } = this;
-    const fromBottom = Math.max(this.#height - scroller.scrollTop - this.#heightInSight, 0);
+    this.noteScroll();
     this.#heightInSight = scroller.clientHeight;
     this.#height = Math.max((depth + 1) * settings.rowHeight + 2 * EDGE, scroller.clientHeight);
     withAttributes(this.element, { height: this.#height });
-    if (!settings.isInverted) scroller.scrollTop = this.#height - fromBottom - this.#heightInSight;
+    const fromTop = this.#height - this.#fromRoot - this.#heightInSight;
+    scroller.scrollTop = settings.isInverted ? this.#fromRoot : fromTop;
   }
 
   /** @param {{depth: number}} place */
@@ -100,6 +110,7 @@ export class Graph {
     const { scroller, settings } = this;
     const lowest = this.#top(depth) + settings.rowHeight + EDGE - scroller.clientHeight;
     scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, lowest), this.#top(depth) - EDGE);
+    this.noteScroll();
   }
 
   /**
@@ -151,7 +162,7 @@ export class Graph {
       return bar(x, this.#top(depth) + inset, width, height);
     });
     drawing.append(svg("path", { class: "stubs", d: stubs.join("") }));
-    this.#frames.classList.toggle("searching", scene.matchedNames !== null);
+    this.#frames.classList.toggle("searching", scene.matchedRows !== null);
     this.#frames.replaceChildren(drawing);
   }
 
@@ -160,14 +171,14 @@ export class Graph {
    * @param {Box[]} boxes from right to left in each row
    * @param {Scene} scene
    */
-  #slivers(boxes, { painter, matchedNames }) {
+  #slivers(boxes, { painter, matchedRows }) {
     /** @type {{x: number, width: number, fill: string}[][]} by depth; a match has no fill */
     const rows = [];
     for (const box of boxes) {
       const { frame, x, width } = box;
       const row = (rows[frame.depth] ??= []);
       const last = row.at(-1);
-      const isMatch = Boolean(matchedNames?.[frame.nameId]);
+      const isMatch = Boolean(matchedRows?.[frame.row]);
       const adjoins = last && Math.abs(x + width - last.x) < 0.01 && isMatch === !last.fill;
       if (adjoins && last.width + width <= 1) Object.assign(last, { x, width: last.width + width });
       else row.push({ x, width, fill: isMatch ? "" : painter.fill(box) });
@@ -211,10 +222,10 @@ export class Graph {
       custom?.group.class,
       KIND_STYLES[frame.kind],
       width >= OUTLINED_WIDTH && "wide",
-      isGone && !frame.size && "gone",
+      isGone && (frame.size ? "remains" : "gone"),
       this.settings.paint === "change" && !frame.before && "new",
       frame.depth < scene.layout.base.depth && "below",
-      scene.matchedNames?.[frame.nameId] && "match",
+      scene.matchedRows?.[frame.row] && "match",
     ];
     group.setAttribute("class", styles.filter(Boolean).join(" "));
     if (!custom?.href) return group;
@@ -230,9 +241,10 @@ export class Graph {
     const { rowHeight, fontSize, isDifferential } = this.settings;
     const y = top + (rowHeight - 1) / 2 + 0.35 * fontSize;
     const room = (width - 2 * TEXT_INSET) / (frame.kind === Kind.STATE ? 1.15 : 1);
-    let name = isGone && !frame.parent ? "gone" : frame.label;
+    let name = isGone && frame.size ? `from ${frame.label}` : frame.label;
+    if (isGone && !frame.parent) name = "gone";
     // "futex" for [blocked:futex], since the colour tells the rest. A doubt is always spelt out.
-    if (frame.kind === Kind.STATE && this.#shortened(name, room) !== name)
+    if (frame.kind === Kind.STATE && name === frame.label && this.#shortened(name, room) !== name)
       name = name.slice(1, -1).replace(/^(blocked|runnable):(?=.)|:.*/, "");
     const labels = [svg("text", { x: x + TEXT_INSET, y }, this.#shortened(name, room))];
 

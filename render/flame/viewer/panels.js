@@ -10,14 +10,14 @@ const CONTROLS = [
   ["Click, Enter", "Zoom to a frame"],
   ["Backspace", "Zoom out one frame"],
   ["Arrow keys", "Move between frames"],
-  ["/, Ctrl+F", "Search for text or a regular expression"],
+  ["/, Ctrl+F", "Search for text, the legend's words or a regular expression"],
   ["n, N", "Next and previous match (Enter and Shift+Enter while typing)"],
   ["z", "Zoom to the match (Ctrl+Enter while typing)"],
   ["t", "Open or close the table of functions, ranked by self time"],
   ["h, Shift+click", "Hide a frame and its subtree"],
   ["u", "Show what is hidden"],
   ["k", "Fold or unfold kernel frames"],
-  ["Esc", "Clear the search, then the zoom"],
+  ["Esc", "Close the tooltip; clear the search, then the zoom"],
   ["0", "Reset everything"],
   ["?", "Open or close this help"],
 ];
@@ -95,6 +95,7 @@ export class Panels {
   matched = withAttributes(html("span"), { "data-part": "matched", role: "status" });
   details = withAttributes(html("span"), { "data-part": "details", role: "status" });
   pruned = withAttributes(html("span", "faint"), { "data-part": "pruned" });
+  footer = html("footer", "", this.details, this.matched, this.pruned, this.more);
   scroller = html("main");
   help = withAttributes(html("div", "help"), { role: "dialog", hidden: "" });
   #heading = html("div", "heading");
@@ -113,8 +114,8 @@ export class Panels {
     header.append(this.#guide, html("div", "bar", this.#totals, this.#key));
     header.append(this.#causes, this.#changes);
     const stage = html("div", "stage", this.scroller, this.help);
-    const footer = html("footer", "", this.details, this.matched, this.pruned, this.more);
-    this.element = withAttributes(html("div", "viewer", header, stage, footer), { tabindex: 0 });
+    this.element = html("div", "viewer", header, stage, this.footer);
+    this.element.tabIndex = 0;
   }
 
   /**

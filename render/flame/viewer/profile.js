@@ -29,10 +29,12 @@
  * @property {number} rowHeight
  * @property {number} fontSize
  * @property {boolean} isInverted
+ * @property {boolean} isReversed
  * @property {boolean} isDifferential
  * @property {"name" | "weight" | "input"} order
  * @property {"state" | "name" | "change" | "self-change"} paint
  * @property {string} traits a hexadecimal digit for each row
+ * @property {string} roles a digit for each row
  * @property {KeyEntry[]} stateKey by state
  * @property {KeyEntry[]} causeKey why a thread was runnable
  * @property {KeyEntry[]} key
@@ -49,6 +51,7 @@
  * @property {number} depth
  * @property {number} name
  * @property {number} trait a weight's state, or a frame's kind, plus KIND_COUNT if it is a waker's
+ * @property {number} roles a frame's; see credit.js
  * @property {number} ordinal a frame's place among the frames
  * @property {bigint} before in billionths
  * @property {bigint} after
@@ -73,10 +76,10 @@ function parseWeight(text) {
 
 /**
  * @param {string[]} lines
- * @param {string} traits
+ * @param {Settings} settings
  * @returns {Row[]}
  */
-function parseRows(lines, traits) {
+function parseRows(lines, { traits, roles }) {
   let ordinal = 0;
   return lines.map((line, index) => {
     const fields = line.split(" ");
@@ -86,6 +89,7 @@ function parseRows(lines, traits) {
       depth: Number(fields[1]),
       name: isFrame ? Number(fields[2]) : -1,
       trait: parseInt(traits[index], 16),
+      roles: Number(roles[index]),
       ordinal: isFrame ? ++ordinal : -1,
       before: isFrame ? 0n : parseWeight(fields[2]),
       after: isFrame ? 0n : parseWeight(fields[3]),
@@ -151,6 +155,6 @@ export function readProfile(picture) {
     settings,
     names: lines("names").map((name) => name.replaceAll("\\x5c", "\\")),
     styles: new Map(settings.styles.map((style) => [style.name, style])),
-    rows: parseRows(lines("rows"), settings.traits),
+    rows: parseRows(lines("rows"), settings),
   };
 }

@@ -1,10 +1,11 @@
 // The functions in view as a table, sorted by self time, total or name.
+import { findOwners } from "./credit.js";
 import { html, withAttributes } from "./dom.js";
 import { formatAmount, formatCount, formatShare, signOf } from "./format.js";
 import { Kind } from "./profile.js";
 import { inUnits, walk } from "./tree.js";
-/** @import { Settings } from "./profile.js" */
-/** @import { Frame } from "./tree.js" */
+/** @import { Profile } from "./profile.js" */
+/** @import { Frame, Tree } from "./tree.js" */
 
 const ROWS_AT_A_TIME = 50;
 
@@ -22,24 +23,41 @@ const RANK_ORDERS = {
   Total: (a, b) => Math.abs(b.total) - Math.abs(a.total) || b.frame.depth - a.frame.depth,
 };
 
-/** @param {Frame} base */
-function rankFunctions(base) {
+/**
+ * @param {Tree} tree
+ * @param {Frame} base
+ * @param {(number | undefined)[]} owners see findOwners()
+ */
+function rankFunctions(tree, base, owners) {
   /** @type {Map<number, Rank>} by name */
   const ranks = new Map();
   /** @type {number[]} the names from the base up */
   const path = [];
   /** @type {number[]} by name, how often it is in `path` */
   const uses = [];
+  /** @type {(frame: Frame) => Rank} */
+  const rankOf = (frame) => {
+    const rank = ranks.get(frame.nameId) ?? { frame, self: 0, total: 0 };
+    ranks.set(frame.nameId, rank);
+    return rank;
+  };
   walk(base, (frame) => {
     while (path.length > frame.depth - base.depth) uses[/** @type {number} */ (path.pop()) + 1]--;
     path.push(frame.nameId);
     uses[frame.nameId + 1] = (uses[frame.nameId + 1] ?? 0) + 1;
-    if (!frame.parent || frame.kind >= Kind.STATE) return;
-    const rank = ranks.get(frame.nameId) ?? { frame, self: 0, total: 0 };
-    ranks.set(frame.nameId, rank);
-    if (frame.selfAfter || frame.selfBefore)
-      rank.self += inUnits(frame.selfAfter - frame.selfBefore);
-    if (uses[frame.nameId + 1] === 1) rank.total += frame.size - inUnits(frame.before);
+    if (frame.parent && frame.kind < Kind.STATE && uses[frame.nameId + 1] === 1)
+      rankOf(frame).total += frame.size - inUnits(frame.before);
+  });
+  walk(base, ({ weightRows }) => {
+    for (const row of weightRows) {
+      const owner = tree.frameOfRow[owners[row] ?? -1];
+      if (!owner?.parent || owner.kind >= Kind.STATE) continue;
+      const { before, after } = tree.profile.rows[row];
+      const rank = rankOf(owner);
+      rank.self += inUnits(after - before);
+      // A caller of the base is in every stack in view.
+      if (owner.depth < base.depth) rank.total = base.size - inUnits(base.before);
+    }
   });
   return [...ranks.values()];
 }
@@ -50,9 +68,10 @@ export class Ranking {
   #isReversed = false;
   #limit = ROWS_AT_A_TIME;
   /** @type {Rank[]} */ #ranks = [];
-  /** @type {{base: Frame, settings: Settings} | undefined} */ #shown;
-  /** @type {boolean[] | undefined} */ #matchedNames;
-  /** @type {Map<HTMLElement, number>} */ #nameOfRow = new Map();
+  /** @type {{base: Frame, profile: Profile} | undefined} */ #shown;
+  /** @type {(number | undefined)[]} */ #owners = [];
+  /** @type {boolean[] | undefined} */ #matchedRows;
+  /** @type {Map<HTMLElement, Frame>} */ #frameOfLine = new Map();
   #body = html("tbody");
   #headings = Object.keys(RANK_ORDERS).map((column) => {
     const button = html("button", "plain", column);
@@ -64,12 +83,13 @@ export class Ranking {
     return html("th", "", button);
   });
   #more = html("button", "plain faint");
+  #note = html("p", "faint", "A wait is the Self of the code that waited.");
 
   /** @param {(name: string) => void} onChoice */
   constructor(onChoice) {
     this.onChoice = onChoice;
     const head = html("thead", "", html("tr", "", ...this.#headings));
-    this.element.append(html("table", "", head, this.#body), this.#more);
+    this.element.append(html("table", "", head, this.#body), this.#more, this.#note);
     this.#more.addEventListener("click", () => {
       this.#limit *= 4;
       this.#fill();
@@ -77,27 +97,31 @@ export class Ranking {
   }
 
   /**
+   * @param {Tree} tree
    * @param {Frame} base the frame zoomed to
-   * @param {Settings} settings
-   * @param {boolean[] | undefined} matchedNames
+   * @param {boolean[] | undefined} matchedRows
    */
-  show(base, settings, matchedNames) {
-    this.#matchedNames = matchedNames;
+  show(tree, base, matchedRows) {
+    const { profile } = tree;
+    this.#matchedRows = matchedRows;
     if (this.#shown?.base === base) return this.#markMatches();
-    this.#shown = { base, settings };
-    this.#ranks = rankFunctions(base);
+    if (this.#shown?.profile !== profile) this.#owners = findOwners(profile);
+    this.#shown = { base, profile };
+    this.#note.hidden = !base.statesAfter.length;
+    this.#ranks = rankFunctions(tree, base, this.#owners);
     this.#limit = ROWS_AT_A_TIME;
     this.#fill();
   }
 
   #markMatches() {
-    for (const [row, name] of this.#nameOfRow)
-      row.classList.toggle("match", Boolean(this.#matchedNames?.[name]));
+    for (const [line, { row }] of this.#frameOfLine)
+      line.classList.toggle("match", Boolean(this.#matchedRows?.[row]));
   }
 
   #fill() {
     if (!this.#shown) return;
-    const { base, settings } = this.#shown;
+    const { base } = this.#shown;
+    const { settings } = this.#shown.profile;
     const cell = (/** @type {number} */ amount) => {
       const sign = settings.isDifferential ? signOf(amount) : "";
       const share = settings.isDifferential ? "" : formatShare(amount, base.size);
@@ -106,15 +130,15 @@ export class Ranking {
     };
     this.#ranks.sort(RANK_ORDERS[this.#column]);
     if (this.#isReversed) this.#ranks.reverse();
-    this.#nameOfRow.clear();
+    this.#frameOfLine.clear();
     for (const { frame, self, total } of this.#ranks.slice(0, this.#limit)) {
       const name = withAttributes(html("button", "plain", frame.label), { title: frame.label });
       name.addEventListener("click", () => this.onChoice(frame.name));
       const style = frame.kind === Kind.KERNEL ? "faint" : "";
       const row = html("tr", "", html("td", style, name), cell(self), cell(total));
-      this.#nameOfRow.set(row, frame.nameId);
+      this.#frameOfLine.set(row, frame);
     }
-    this.#body.replaceChildren(...this.#nameOfRow.keys());
+    this.#body.replaceChildren(...this.#frameOfLine.keys());
     this.#markMatches();
 
     const ascends = (this.#column === "Function") !== this.#isReversed;

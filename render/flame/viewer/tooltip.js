@@ -95,6 +95,7 @@ export class Tooltip {
     const hasShares = isDifferential && frame.size > 0;
     const notes = [
       frame.style?.title,
+      frame.partOf?.size && "the frame itself remains, at the left",
       frame.isWaker && "waker",
       frame.cause ? "why it was runnable" : KIND_NOTES[frame.kind],
       hasShares && view >= frame.size && `${formatShare(frame.size, view)} of view`,
@@ -114,7 +115,7 @@ export class Tooltip {
   /**
    * @param {number} x from the corner of `bounds`
    * @param {number} y
-   * @param {DOMRect} bounds
+   * @param {{width: number, height: number}} bounds
    */
   showAt(x, y, bounds) {
     const { element } = this;

@@ -23,6 +23,8 @@ export class Frame {
   hasPruned = false; // before or after
   hidden = 0; // above it, and not in its size
   /** @type {Frame | undefined} the figures of its stacks that are gone */ gonePart;
+  /** @type {Frame | undefined} whose gonePart it is */ partOf;
+  /** @type {number[]} the rows of the weights that end here */ weightRows = [];
   /** @type {number[]} */ statesBefore = [];
   /** @type {number[]} */ statesAfter = [];
 
@@ -50,11 +52,12 @@ export class Frame {
 
   /** @param {Profile} profile */
   ensureGonePart(profile) {
-    return (this.gonePart ??= new Frame(this.parent, this.row, profile));
+    this.gonePart ??= Object.assign(new Frame(this.parent, this.row, profile), { partOf: this });
+    return this.gonePart;
   }
 
   get label() {
-    return labelOf(this.name);
+    return (this.parent && this.partOf?.size ? "stacks gone from " : "") + labelOf(this.name);
   }
 
   /**
@@ -150,6 +153,7 @@ export class Tree {
         this.frameOfRow[index] = open[row.depth];
       } else {
         this.#addWeight(open[row.depth - 1], row);
+        open[row.depth - 1].weightRows.push(index);
         position += inUnits(row.after);
       }
     });

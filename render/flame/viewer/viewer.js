@@ -16,7 +16,7 @@ import { inUnits, isWithin, Tree } from "./tree.js";
 /** @typedef {{clientX: number, clientY: number}} Pointer */
 
 export class Viewer {
-  /** @type {((view: View, isUndoable: boolean) => void) | undefined} */ onChange;
+  /** @type {((view: View, gesture?: symbol) => void) | undefined} */ onChange;
   /** @type {Box | undefined} under the pointer, or reached by keyboard */ selected;
   /** @type {Pointer | undefined} set while it is the pointer that selects */ #pointer;
   /** @type {Search | undefined} */ #search;
@@ -24,6 +24,7 @@ export class Viewer {
   #matches = [];
   #matchIndex = -1;
   #arrangedSize = "";
+  #isTooltipDismissed = false;
   tooltip = new Tooltip();
   ranking = new Ranking((name) => this.goTo(name));
   panels = new Panels((name) => this.goTo(name));
@@ -76,10 +77,13 @@ export class Viewer {
     this.show(view);
   }
 
-  /** @param {Partial<View>} changes */
-  change(changes) {
+  /**
+   * @param {Partial<View>} changes
+   * @param {symbol} [gesture] that it is a part of; see writeFragment()
+   */
+  change(changes, gesture) {
     this.show({ ...this.view, ...changes });
-    this.onChange?.(this.view, Object.keys(changes).join() !== "search");
+    this.onChange?.(this.view, gesture);
   }
 
   /** @param {View} view */
@@ -142,6 +146,7 @@ export class Viewer {
   }
 
   followScroll() {
+    this.graph.noteScroll();
     if (this.graph.isScrolledPastDrawing) this.#draw();
     this.#showRowsOutOfSight();
     this.#select(this.#pointer ? this.boxUnder(this.#pointer) : this.selected);
@@ -156,7 +161,7 @@ export class Viewer {
 
   #draw() {
     const { layout, painter, whole } = this;
-    this.graph.draw({ layout, painter, whole, matchedNames: this.#search?.matchedNames ?? null });
+    this.graph.draw({ layout, painter, whole, matchedRows: this.#search?.matchedRows ?? null });
   }
 
   #updatePanels() {
@@ -168,7 +173,7 @@ export class Viewer {
     panels.fold.setAttribute("aria-pressed", String(view.foldsKernel));
     panels.rank.setAttribute("aria-pressed", String(view.showsRanking));
     ranking.element.hidden = !view.showsRanking;
-    if (view.showsRanking) ranking.show(base, settings, this.#search?.matchedNames);
+    if (view.showsRanking) ranking.show(tree, base, this.#search?.matchedRows);
     panels.unhide.hidden = tree.hiddenAfter + tree.hiddenBefore === 0n;
     const sides = [...(settings.isDifferential ? [tree.hiddenBefore] : []), tree.hiddenAfter];
     const hidden = sides.map((weight) => formatWeight(weight, settings)).join(" \u2192 ");
@@ -186,6 +191,7 @@ export class Viewer {
   point(pointer) {
     if (!pointer && !this.#pointer) return;
     this.#pointer = pointer;
+    this.#isTooltipDismissed = false;
     this.#select(pointer && this.boxUnder(pointer));
   }
 
@@ -211,14 +217,26 @@ export class Viewer {
     }
     if (isNew) {
       const figures = figuresOf(box);
-      panels.details.textContent = `${settings.nameType} ${formatTitle(figures, whole, settings)}`;
+      const isMatch = !this.#pointer && box.frame === this.#matches[this.#matchIndex];
+      const place = isMatch ? `${this.#matchIndex + 1} of ${this.#matches.length}. ` : "";
+      const title = formatTitle(figures, whole, settings);
+      panels.details.textContent = `${place}${settings.nameType} ${title}`;
       const isPartial = base.parent || this.tree.hiddenAfter > 0n;
       tooltip.describe(figures, isPartial ? base.size : 0, whole, settings);
     }
-    if (!graph.isInSight(box.frame)) return tooltip.hide();
-    const bounds = panels.element.getBoundingClientRect();
+    if (this.#isTooltipDismissed || !graph.isInSight(box.frame)) return tooltip.hide();
+    const { left, top, width } = panels.element.getBoundingClientRect();
+    const height = panels.footer.getBoundingClientRect().top - top;
     const { clientX, clientY } = this.#pointer ?? graph.outlineCentre;
-    tooltip.showAt(clientX - bounds.left, clientY - bounds.top, bounds);
+    tooltip.showAt(clientX - left, clientY - top, { width, height });
+  }
+
+  /** Hides it until another frame is selected. True if the keyboard had brought it up. */
+  dismissTooltip() {
+    const wasShown = !this.tooltip.element.hidden;
+    this.#isTooltipDismissed = true;
+    this.tooltip.hide();
+    return wasShown && !this.#pointer;
   }
 
   /**
@@ -238,6 +256,7 @@ export class Viewer {
   #reveal(frame) {
     if (!frame) return;
     this.#pointer = undefined;
+    this.#isTooltipDismissed = false;
     if (!this.layout.boxOf(frame)) {
       let base = frame;
       const sizeOf = (/** @type {Frame} */ { size, goneSize }) => size + goneSize;
@@ -256,7 +275,6 @@ export class Viewer {
     const from = direction < 0 ? Math.max(this.#matchIndex, 0) : this.#matchIndex;
     this.#matchIndex = (from + direction + count) % count;
     this.#reveal(this.#matches[this.#matchIndex]);
-    this.panels.details.prepend(`${this.#matchIndex + 1} of ${count}. `);
   }
 
   zoomToMatch() {

@@ -65,6 +65,7 @@ export const TIME_FIELDS = 5;
  * @property {number} length
  * @property {string[]} names
  * @property {string} kinds a digit for each name
+ * @property {string} roles likewise
  * @property {number[]} nodes for each: how far back its parent is, and its name
  * @property {number[]} sites pairs of a node and a name
  * @property {number[][]} labels

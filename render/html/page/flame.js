@@ -98,7 +98,7 @@ export class FlamePanel {
     this.#viewer?.load(profile, this.#viewer.view === flame ? undefined : flame);
     this.#viewer ??= mountViewer(this.#host, profile, {
       view: flame,
-      onChange: (view, isUndoable) => page.change({ flame: view }, isUndoable),
+      onChange: (view, gesture) => page.change({ flame: view }, gesture),
     });
     page.view.flame = this.#viewer.view;
     // The panel is low, and the innermost frames say more than `main` does.

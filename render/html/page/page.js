@@ -103,18 +103,21 @@ export class Page {
 
   /**
    * @param {Partial<PageView>} changes
-   * @param {boolean} isUndoable
+   * @param {symbol} [gesture] see writeFragment()
    */
-  change(changes, isUndoable = true) {
+  change(changes, gesture) {
     this.#adopt({ ...this.view, ...changes });
-    this.settle(isUndoable);
+    this.settle(gesture);
   }
 
-  /** Brings the panel and the address up to the timeline. */
-  settle(isUndoable = true) {
+  /**
+   * Brings the panel and the address up to the timeline.
+   * @param {symbol} [gesture]
+   */
+  settle(gesture) {
     clearTimeout(this.#timer);
     this.#showPanel();
-    writeFragment(fieldsOfPageView(this.capture, this.view), isUndoable);
+    writeFragment(fieldsOfPageView(this.capture, this.view), gesture);
   }
 
   /**

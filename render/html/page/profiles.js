@@ -176,14 +176,15 @@ export class Profiler {
 
   #listRows() {
     const { names, states } = this.tree;
-    const { kinds } = this.capture.stored;
+    const { kinds, roles } = this.capture.stored;
     const kept = this.#keepHeaviest();
     /** @type {Row[]} */
     const rows = [];
     /** @type {(t: Row["type"], depth: number, name: number, trait: number, ns: number) => void} */
     const add = (type, depth, name, trait, ns) => {
       const after = ns ? BigInt(Math.round(ns * 1e6)) : 0n; // billionths of a microsecond
-      rows.push({ type, depth, name, trait, ordinal: 0, before: 0n, after });
+      const role = Number(roles[name] ?? 0);
+      rows.push({ type, depth, name, trait, roles: role, ordinal: 0, before: 0n, after });
     };
     // Rows go by name, since the address names them and frames are made in any order.
     const pending = [[0, 0]];
