@@ -11,7 +11,8 @@ enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED, FORMAT_HTML };
 
 static struct settings {
 	struct analysis_options analysis;
-	const char *log, *columns, *frame, *begin, *end;
+	const char *log, *frame, *begin, *end;
+	struct log_choices log_choices;
 	enum format format;
 	uint64_t slowest;
 	double html_megabytes;
@@ -20,9 +21,11 @@ static struct settings {
 #define AT(field) offsetof(struct settings, field)
 static const struct option_spec request_options[] = {
 	{0, "requests", "FILE", option_string, AT(log),
-         "the program's log: rows of tid, start, end and label, or as its header says"},
-	{0, "columns", "NAME,...", option_string, AT(columns),
-         "the log's columns, as in pid,end,duration,label"},
+         "the program's log: PostgreSQL's, Envoy's, JSON or key=value lines, or a table"},
+	{0, "columns", "NAME,...", option_string, AT(log_choices.columns),
+         "a table's columns, as in pid,end,duration; or a log's names, as in duration_ms=took"},
+	{0, "log-format", "PATTERN", option_string, AT(log_choices.pattern),
+         "any other log's lines, as in '$pid [$msec] $request_time $uri'"},
 	{0, "between", "FRAME", option_string, AT(frame),
          "from the wakeup of one wait under FRAME to the start of the next"},
 	{0, "begin", "EVENT", option_string, AT(begin), "from this tracepoint or probe"},
@@ -61,7 +64,7 @@ static void job_deinit(struct job *job)
 static void *read_log(void *context)
 {
 	struct job *job = context;
-	return request_log_read(job->log_input, settings.columns, &job->log);
+	return request_log_read(job->log_input, settings.log_choices, &job->log);
 }
 
 /* A long log is read beside the capture. A short one comes first, so that its faults show at once.
@@ -137,8 +140,8 @@ static struct error *check_usage(const struct invocation *invocation)
 		return error_usage("--begin and --end go together");
 	if (!!settings.log + !!settings.frame + !!settings.begin > 1)
 		return error_usage("--requests, --between and --begin exclude each other");
-	if (settings.columns && !settings.log)
-		return error_usage("--columns goes with --requests");
+	if ((settings.log_choices.columns || settings.log_choices.pattern) && !settings.log)
+		return error_usage("--columns and --log-format go with --requests");
 	if (!settings.slowest)
 		return error_usage("--slowest: must be at least 1");
 	if (invocation->operands.strings.count > 1)

@@ -23,7 +23,11 @@ as in *trace-report*(1).
 	The program's log; see LOGS.
 
 *--columns* _NAME_,...
-	The log's columns, in place of a header. Any unknown name skips one.
+	A table's columns, in place of a header; an unknown name skips one. Or give some fields their
+	meaning: *end=ts,duration_ms=took*. *tid=* ignores the log's ids.
+
+*--log-format* _PATTERN_
+	The lines of any other log, in the manner of nginx: *'$pid [$msec] ${took_ms}ms $uri'*.
 
 *--between* _FRAME_
 	From the wakeup of one wait under this user or kernel function to the start of the next. If the
@@ -60,26 +64,42 @@ as in *trace-report*(1).
 
 # LOGS
 
-Rows are _tid start end_ [_label_], separated by commas, tabs, semicolons or spaces. A header, under
-up to 20 lines of title, names another order, in any case and spelling:
+These need no option:
+
+- PostgreSQL's durations, with a prefix that begins *%m [%p]* or *%n %p*, or in csvlog or jsonlog;
+- the default formats of Envoy and Istio;
+- JSON lines and _key_=_value_ lines;
+- tables of _tid start end_ [_label_], parted by commas, tabs, semicolons or spaces. A header, under
+  up to 20 lines of title, names another order.
+
+Keys and headers have these names, in any case and spelling:
 
 |[ *Column*
 :[ *Also called*
 |  tid
-:  thread, lwp; pid, for a process with one active thread
+:  thread, lwp; pid, process
 |  start
 :  begin, start time
 |  end
-:  finish, stop, msec
+:  finish, stop, msec; outside tables also time, timestamp, ts
 |  duration
-:  request_time, latency, elapsed
+:  request_time, latency, elapsed, took
 |  label
 :  name, route, uri, path, url
 
 Any two of start, end and duration suffice. Numbers are seconds, unless a unit follows them or the
-column's name, as in *duration_ms*. Times are the capture's, or since 1970, or ISO 8601 (UTC without a
-zone); the last two need *perf record -k monotonic*. Requests not wholly inside the capture are counted
-and left out. A bad row is an error. The limits are 1 MiB a row, 256 columns and 100,000,000 rows.
+name, as in *duration_ms*. The units of nginx, Envoy, Caddy, Traefik, pino, lograge and Elastic's schema
+are known; any other key without a unit gets a warning, or is refused if its numbers are whole. Times
+are the capture's, or since 1970, or ISO 8601; the last two need *perf record -k monotonic*, and
+fractions of a second. No zone means UTC, and a name such as IST needs *TZ*.
+
+Without ids, *-t*, *-p* or *--comm* names the server. Where that, or a pid, means several threads, a
+request goes to the one that ran at its start and end, or is left out if that cannot be told. A
+request that moves between threads, as a goroutine may, is not followed.
+
+Requests not wholly inside the capture are counted and left out. So are other lines, and a
+half-written last one. A log is refused if no more lines are requests than are unreadable; a server's
+other messages do not count for that. The limits are 1 MiB a line, 256 fields and 100,000,000 requests.
 
 # OUTPUT
 

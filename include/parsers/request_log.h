@@ -1,5 +1,4 @@
-/* Reads a table of requests, however it is separated and ordered. request-report(1) has the rules.
- */
+/* Reads the log that a server writes anyway. request-report(1) has the rules. */
 #pragma once
 
 #include "model/request_log.h"
@@ -7,5 +6,11 @@
 
 enum { MAX_LOG_LINE = 1 << 20, MAX_LOG_COLUMNS = 256, MAX_LOG_ROWS = 100 * 1000 * 1000 };
 
-/* `columns` names them, with commas between, in place of any header; or it is NULL. */
-struct error *request_log_read(struct input *input, const char *columns, struct request_log *log);
+/* What is NULL, the log decides. */
+struct log_choices {
+	const char *columns; /* "pid,end,duration" in place of any header, or "end=ts" for some */
+	const char *pattern; /* "$pid [$msec] $request_time" */
+};
+
+struct error *request_log_read(struct input *input, struct log_choices choices,
+                               struct request_log *log);

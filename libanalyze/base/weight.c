@@ -126,11 +126,11 @@ uint64_t unit_ns(const char *unit)
 {
 	static const struct {
 		uint64_t ns;
-		const char *names[6];
+		const char *names[7];
 	} units[] = {
-		{1, {"ns", "nsec", "nsecs", "nanoseconds"}},
-		{NS_PER_US, {"us", "usec", "usecs", "microseconds", "µs", "μs"}},
-		{NS_PER_MS, {"ms", "msec", "msecs", "milliseconds"}},
+		{1, {"ns", "nsec", "nsecs", "nanos", "nanoseconds"}},
+		{NS_PER_US, {"us", "usec", "usecs", "micros", "microseconds", "µs", "μs"}},
+		{NS_PER_MS, {"ms", "msec", "msecs", "millis", "milliseconds"}},
 		{NS_PER_S, {"s", "sec", "secs", "seconds"}},
 	};
 	for (size_t i = 0; unit && i < COUNT_OF(units); i++)

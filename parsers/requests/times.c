@@ -5,11 +5,26 @@
 
 #include "base/text.h"
 #include "base/weight.h"
+#include "model/event.h"
+#include "parsers/words.h"
+
+/* Go writes 64.7 seconds as 1m4.7s. */
+static uint64_t take_minutes(struct slice *text)
+{
+	struct slice rest = *text;
+	int32_t minutes;
+	if (!take_int(&rest, &minutes) || minutes < 0 || minutes >= 60 ||
+	    !take_prefix(&rest, "m") || !rest.length || !is_digit(rest.data[0]))
+		return 0;
+	*text = rest;
+	return minutes * 60 * NS_PER_S;
+}
 
 bool parse_amount_of_time(struct slice text, uint64_t unit, uint64_t *ns)
 {
 	if (parse_scaled(text, unit, ns))
 		return true;
+	uint64_t minutes_ns = take_minutes(&text);
 	struct short_text copy = {0};
 	if (!text.length || text.length >= sizeof copy.text)
 		return false;
@@ -26,14 +41,50 @@ bool parse_amount_of_time(struct slice text, uint64_t unit, uint64_t *ns)
 	weight amount;
 	if (!parse_weight(slice_trim((struct slice){copy.text, length}), &amount))
 		return false;
-	amount = weight_scale(amount, unit, WEIGHT_ONE);
+	amount = weight_scale(amount, unit, WEIGHT_ONE) + minutes_ns;
 	*ns = (uint64_t)amount;
 	return amount <= UINT64_MAX;
 }
 
+bool parse_unix_time(struct slice text, uint64_t *ns)
+{
+	for (uint64_t unit = NS_PER_MS; unit; unit /= 1000)
+		if (parse_amount_of_time(text, unit, ns))
+			return *ns >= EARLIEST_WALL_TIME;
+	return false;
+}
+
 bool looks_like_date(struct slice text)
 {
-	return text.length >= strlen("2026-12-25") && text.data[4] == '-' && text.data[7] == '-';
+	return text.length >= DATE_LENGTH && text.data[4] == '-' && text.data[7] == '-';
+}
+
+/* A name such as IST or CST means several zones, so it is known only as this machine's. */
+static bool parse_zone(const char *name, struct tm *fields)
+{
+	static const struct {
+		const char *name;
+		int hours;
+	} zones[] = {{"UTC", 0},  {"GMT", 0},  {"WET", 0},  {"WEST", 1}, {"CET", 1}, {"CEST", 2},
+	             {"EET", 2},  {"EEST", 3}, {"MSK", 3},  {"JST", 9},  {"KST", 9}, {"EST", -5},
+	             {"EDT", -4}, {"MST", -7}, {"MDT", -6}, {"PST", -8}, {"PDT", -7}};
+	const char *rest = strptime(name, "%z", fields);
+	if (rest)
+		return !*rest;
+	for (size_t i = 0; i < COUNT_OF(zones); i++) {
+		fields->tm_gmtoff = zones[i].hours * 3600L;
+		if (!strcmp(name, zones[i].name))
+			return true;
+	}
+	for (int is_summer = 0; is_summer < 2; is_summer++) {
+		struct tm local = *fields;
+		local.tm_isdst = is_summer;
+		mktime(&local);
+		fields->tm_gmtoff = local.tm_gmtoff;
+		if (local.tm_zone && !strcmp(name, local.tm_zone))
+			return true;
+	}
+	return false;
 }
 
 bool parse_date(struct slice text, uint64_t *ns, bool *lacks_zone)
@@ -54,10 +105,22 @@ bool parse_date(struct slice text, uint64_t *ns, bool *lacks_zone)
 	}
 	rest += *rest == ' ';
 	*lacks_zone |= !*rest;
-	if (*rest && strcmp(rest, "UTC") != 0 && (!(rest = strptime(rest, "%z", &fields)) || *rest))
+	if (*rest && !parse_zone(rest, &fields))
 		return false;
 	long zone = fields.tm_gmtoff;
 	time_t seconds = timegm(&fields) - zone;
 	return seconds >= 0 && !__builtin_mul_overflow((uint64_t)seconds, NS_PER_S, ns) &&
 	       !__builtin_add_overflow(*ns, fraction, ns);
+}
+
+bool continues_time(struct slice time, struct slice word)
+{
+	struct short_text copy = format_short("%.*s", SLICE_ARGS(word));
+	if (!looks_like_date(time))
+		return is_digit(time.data[time.length - 1]) && unit_ns(copy.text);
+	if (time.length == DATE_LENGTH)
+		return slice_contains(word, ":");
+	/* The zone, unless it has one. A log's level would stand there too. */
+	return is_digit(time.data[time.length - 1]) && word.length && !slice_contains(time, "+") &&
+	       parse_zone(copy.text, &(struct tm){0});
 }

@@ -117,6 +117,7 @@ LOGS = {
              "7 1798227500.147 0.047 slow\n7 1798227500.202 0.002 fast",
     "epoch ms": "tid,start_ms,end_ms,label\n7,1798227500100,1798227500147,slow\n"
                 "7,1798227500200,1798227500202,fast",
+    "bare epoch ms": "7 1798227500100 1798227500147 slow\n7 1798227500200000 1798227500202000 fast",
     "iso": "7,2026-12-25T19:38:20.1Z,2026-12-25T20:38:20.147+01:00,slow\n"
            "7,2026-12-25 19:38:20.200,2026-12-25T14:38:20.202-0500,fast",
     "dates between spaces": "tid start duration label\n7 2026-12-25 19:38:20,100 47ms slow\n"
@@ -128,6 +129,11 @@ LOGS = {
 @pytest.mark.parametrize("name", LOGS)
 def test_logs_as_people_have_them(served, name):
     assert is_right(from_log(served, LOGS[name]).json())
+
+
+@pytest.mark.parametrize("header", ["start,end,label", "Log from noon to one\nstart,end,label"])
+def test_a_table_without_ids(served, header):
+    assert is_right(from_log(served, f"{header}\n{A},{B},slow\n{C},{D},fast", "-t7").json())
 
 
 def test_columns_and_labels_with_separators(served):
@@ -142,17 +148,16 @@ def test_columns_and_labels_with_separators(served):
     (f"tid,start,end\n7,{A},{B}\n7,{C}\n", "line 3: the row has 2 fields"),
     (f"7 {A} {B}\nx7 {C} {D}\n", "line 2: 'x7' is not a thread's id"),
     (f"7 {A} 0.047\n", "line 1: the request ends before it starts"),
-    (f"a,b,c\n7,{A},{B}\n", "line 1: no column is called tid"),
+    (f"a,b,c\n7,{A},{B}\n", "line 1: two columns must be called start"),
     (f"tid,time,duration\n7,{A},1ms\n", "line 1: the time may be a request's start or its end"),
     (f'7,{A},{B},"open\n7,{C},{D},x\n', "line 1: a quote is not closed"),
     (f'7,{A},{B},"open\n7,{C},{D},x\n7,{C},{D},"y"\n', "line 1: a quote is not closed"),
     (f'tid,start,duration_us\n7,{A},"47,000"\n', "line 2: '47,000' is not clear"),
     (f"7O {A} {B} x\n7 {C} {D} y\n", "line 1: '7O' is not a thread's id"),
-    ("7 1798227500100 1798227500147\n", "as in start_ms"),
+    ("7 100100000000 100147000000\n", "as in start_ms"),
     ("7 9999.1 9999.2\n", "the likely cause is the clock"),
     ("7,2026-12-25 20:38:20.1,2026-12-25 20:38:20.2\n", "taken as UTC"),
     (f"8 {A} {B}\n", "no request's thread is in the capture"),
-    (f"pid start end\n20 {A} {B}\n", "single-threaded"),
     (f"7 {A} {B} " + "x" * 2**20, "longer than 1 MiB"),
     (f"7 {A} {B}\n".encode("utf-16"), "UTF-16"), ("tid start end\n", "no row is a request")],
     ids=lambda value: str(value)[:30])

@@ -7,12 +7,15 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const char *const layouts[] = {NULL, "pid,end,duration_ms,label"};
-	for (size_t i = 0; i < COUNT_OF(layouts); i++) {
+	const struct log_choices choices[] = {{0},
+	                                      {.columns = "pid,end,duration_ms,label"},
+	                                      {.columns = "end=t,duration_us=d"},
+	                                      {.pattern = "$pid [$end] ${took}ms $uri"}};
+	for (size_t i = 0; i < COUNT_OF(choices); i++) {
 		OWNED(input)
 		input = input_from_memory("fuzz", (struct slice){(const char *)data, size});
 		SCOPED(request_log) log = {0};
-		error_destroy(request_log_read(input, layouts[i], &log));
+		error_destroy(request_log_read(input, choices[i], &log));
 		VEC_EACH (request, &log.requests) {
 			assert(request->start <= request->end);
 			assert(request->label == NO_ID ||

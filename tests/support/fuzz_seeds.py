@@ -16,6 +16,12 @@ EVERY_EVENT = """
     393 app offcpu 5 [main] / 395 app exits / 400 sw app X>idle
 """
 ONE_WAIT = "0 sw app S>idle [main;nap] / 300 idle wakes app / 320 sw idle R>app"
+LOGS = [
+    "2026-12-25 11:04:04.184 CET [7] a@b LOG:  duration: 1.2 ms  statement: select\n\t1\n",
+    '[2026-12-25T11:04:04.173Z] "GET / HTTP/1.1" 200 - 0 512 11 1 "-" "curl"\n',
+    '[{"pid": 7, "ts": 1798196644184, "req": {"url": "/"}, "took_ms": 1.5}, {"t": 1, "d": 2}]\n',
+    '2026-12-25 11:04:04,184 +01 tid=7, path="/a \\"" took=1m2.5s\n',
+    "7 [1798196644.184] 11ms /a\n"]
 
 
 def write_seeds(folder):
@@ -23,6 +29,8 @@ def write_seeds(folder):
     for capture in Capture(EVERY_EVENT), Capture(ONE_WAIT):
         for form in *FORMS.values(), {"killed": True}, {"raw_offcpu": True}:
             capture.write(folder, **form)
+    for number, line in enumerate(LOGS):
+        (folder / f"log-{number}").write_text(line * 4)
     (folder / "pprof").write_bytes(pprof.heap_profile())
     records = [simpleperf.kallsyms("ffffffc008000000 T f\n"), simpleperf.event_ids(0, 77)]
     records += [simpleperf.record(32772, records[0]), simpleperf.record(32773, b"")]
