@@ -20,7 +20,8 @@ struct stack_node {
 
 /* The frames that a folded line has around its stack. It has no padding, being a key. */
 struct page_label {
-	uint32_t comm, state_frame;
+	uint32_t cgroup, comm; /* the first frames; each is NO_ID if --root gives none */
+	uint32_t state_frame;
 	uint32_t cause_frame; /* or NO_ID */
 	uint32_t state, shade;
 	uint32_t is_idle; /* as --no-idle judges; its shade may say more */

@@ -133,9 +133,10 @@ static void prune(struct page *page, const struct page_thread *thread, struct st
 	} else {
 		if (depth)
 			time->stack = outer_half(page, time->stack, depth);
-		if (depth > 1 || label.comm == thread->name)
+		if (depth > 1)
 			return;
-		label.comm = thread->name;
+		label.cgroup = page_label(page, thread->running_label)->cgroup;
+		label.comm = page_label(page, thread->running_label)->comm;
 	}
 	time->label = intern(&page->labels, BYTES_OF(label));
 }

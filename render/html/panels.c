@@ -2,7 +2,7 @@
 #include "../blame/phrases.h"
 #include "../distribution/bins.h"
 #include "../distribution/wording.h"
-#include "data.h"
+#include "topic.h"
 
 enum { MAX_LOCKS = 20, MAX_LOCK_SHARES = 6, MAX_ACTIVITIES = 3, MAX_GROUPS = 30 };
 
@@ -27,7 +27,7 @@ static void add_activity(struct json_object *list, const struct lock_share *shar
 		append_state(&text, &share->activity);
 	append_site(&text, share->activity.site);
 	struct json_object *item = json_append_object(list);
-	json_set(item, "text", json_slice(slice_trim(buffer_slice(&text))));
+	set_line(item, "text", &text);
 	json_set_count(item, "ns", share->ns);
 }
 

@@ -4,7 +4,14 @@
 
 void set_line(struct json_object *object, const char *key, struct buffer *line)
 {
-	json_set_text(object, key, buffer_string(line));
+	SCOPED(buffer) plain = {0};
+	for (const char *at = buffer_string(line); *at; at++) {
+		if (at[0] == '_' && at[1] == '[' && at[2] && strchr("kij", at[2]) && at[3] == ']')
+			at += strlen("[k]");
+		else
+			buffer_putc(&plain, *at);
+	}
+	json_set(object, key, json_slice(slice_trim(slice_of(buffer_string(&plain)))));
 	buffer_truncate(line, 0);
 }
 

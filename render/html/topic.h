@@ -6,7 +6,9 @@
 
 #include "data.h"
 
+/* Leaves out the suffixes of frames, such as _[k]. */
 void set_line(struct json_object *object, const char *key, struct buffer *line);
+
 void add_topic_share(struct json_object *shares, struct buffer *line, uint64_t ns);
 
 /* Nothing for an empty line, or for NO_THREAD. */

@@ -145,15 +145,19 @@ static void append_labels(const struct track_writer *writer)
 	buffer_puts(writer->data, ",\"labels\":[");
 	for (uint32_t id = 0; id < interner_count(&writer->page->labels); id++) {
 		const struct page_label *label = page_label(writer->page, id);
-		const int64_t fields[] = {
-			label->comm,  label->state_frame, id_or_minus_one(label->cause_frame),
-			label->state, label->shade,       label->is_idle};
+		const int64_t fields[] = {id_or_minus_one(label->comm),
+		                          label->state_frame,
+		                          id_or_minus_one(label->cause_frame),
+		                          label->state,
+		                          label->shade,
+		                          label->is_idle,
+		                          id_or_minus_one(label->cgroup)};
 		append_list(writer->data, fields, writer->uses_label[id] ? COUNT_OF(fields) : 0);
-		if (!writer->uses_label[id])
-			continue;
-		writer->uses_name[label->comm] = writer->uses_name[label->state_frame] = true;
-		if (label->cause_frame != NO_ID)
-			writer->uses_name[label->cause_frame] = true;
+		const uint32_t names[] = {label->cgroup, label->comm, label->state_frame,
+		                          label->cause_frame};
+		for (size_t i = 0; writer->uses_label[id] && i < COUNT_OF(names); i++)
+			if (names[i] != NO_ID)
+				writer->uses_name[names[i]] = true;
 	}
 	buffer_puts(writer->data, "]\n");
 }

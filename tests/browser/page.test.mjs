@@ -325,6 +325,139 @@ test("a narrow axis tells the time, even where the range's length would cover it
     assert.ok(written.includes("100.05"), written.join());
   }));
 
+test("a graph that is taller than its panel keeps its place", () =>
+  using(synthetic("crowd"), async () => {
+    await page.setViewportSize({ width: 1280, height: 800 });
+    await report.press("0");
+    await page.getByLabel("Idle waits").evaluate((box) => box.checked || box.click());
+    const base = page.locator(".frames g", { hasText: /^all / }).locator("rect");
+    const steps = [
+      async () => {
+        await page.click("button[value=latency]");
+        await report.painted();
+        await page.click("button[value=flame]");
+      },
+      () => report.settled(() => page.getByPlaceholder("Find threads").fill("t33")),
+      () => report.settled(() => page.getByPlaceholder("Find threads").fill("")),
+      () => page.setViewportSize({ width: 1280, height: 1100 }),
+    ];
+    for (const [at, step] of steps.entries()) {
+      await step();
+      await report.painted();
+      assert.match(await report.text("[data-part=more]"), /\d+ more rows/);
+      assert.ok((await base.count()) && (await report.isInSight(base)), `step ${at}`);
+    }
+  }));
+
+test("threads that were ticked are in sight after a reload", () =>
+  using(synthetic("crowd"), async () => {
+    await report.press("0");
+    await page.$eval(".tracks", (tracks) => (tracks.scrollTop = 500));
+    await report.painted();
+    const names = (await report.rows()).slice(5, 7).map((row) => row.trim().split(":")[0]);
+    for (const name of names) await page.getByRole("checkbox", { name, exact: true }).click();
+    await page.reload();
+    assert.equal(await page.locator(".row input:checked").count(), 2);
+    for (const name of names) assert.ok(await report.isInSight(report.row(name)), name);
+  }));
+
+test("in a small window every figure is within reach, and the graph has room", () =>
+  using(incident("flock"), async () => {
+    for (const width of [920, 880, 600, 380]) {
+      await page.setViewportSize({ width, height: 700 });
+      await page.click("button[value=flame]");
+      assert.ok((await page.locator(".viewer main").boundingBox()).height > 10 * 16, `${width}`);
+      await page.click("button[value=latency]");
+      for (const text of ["p90", "p99.9", "338"])
+        assert.ok(await page.getByText(text, { exact: true }).isVisible(), `${text} at ${width}`);
+      await page.mouse.move(0, 0);
+      await page.locator(".same-view").scrollIntoViewIfNeeded();
+      assert.deepEqual(await report.unreadable(".same-view code span"), [], `${width}`);
+      await page.click(".masthead .link");
+      assert.ok(await report.isInSight(page.locator(".finding p").first()), `${width}`);
+    }
+  }));
+
+test("a turn of the wheel, or a typed word, is one step for Back", () =>
+  using(synthetic("chain"), async () => {
+    await report.press("0");
+    const addresses = [page.url()];
+    await page.mouse.move(...(await report.place("app", 0.2)));
+    for (let notch = 0; notch < 3; notch++) await report.settled(() => page.mouse.wheel(0, -100));
+    addresses.push(page.url());
+    await page.getByPlaceholder("Find threads").focus();
+    for (const letter of "dis") await report.settled(() => report.press(letter));
+    addresses.push(page.url());
+    await page.getByLabel("Search").pressSequentially("main");
+    for (const address of addresses.reverse()) {
+      await page.goBack();
+      assert.equal(page.url(), address);
+    }
+  }));
+
+test("a click on the open diagnosis goes back to its worst moment", () =>
+  using(incident("flock"), async () => {
+    const opening = await report.text(".same-view");
+    for (const key of ["Shift", "r"]) {
+      await report.press("Escape", "s", key);
+      await page.click(".topic-head");
+      assert.equal(await report.text(".same-view"), opening);
+      assert.ok(await page.isVisible(".topic-body"));
+    }
+  }));
+
+test("a thread is found in a closed group", () =>
+  using(incident("throttle-bystander"), async () => {
+    await report.press("0");
+    await report.row("/api").click();
+    assert.ok(!(await report.rows()).includes(" api-health"));
+    await report.settled(() => page.getByPlaceholder("Find threads").fill("api-"));
+    assert.deepEqual((await report.rows()).slice(2), ["/api", " api-worker", " api-health"]);
+  }));
+
+test("a click on a wait moves no row, though the filter hid its waker", () =>
+  using(synthetic("chain"), async () => {
+    await report.press("0");
+    await report.settled(() => page.getByPlaceholder("Find threads").fill("app"));
+    const [rows, place] = [await report.rows(), await report.place("app", 0.3)];
+    await page.mouse.click(...place);
+    assert.deepEqual(await report.rows(), [...rows, "db", "disk"]);
+    assert.deepEqual(await report.place("app", 0.3), place);
+  }));
+
+test("on a laptop, a waker's stack is in sight beside the chain", () =>
+  using(incident("flock"), async () => {
+    await page.setViewportSize({ width: 1280, height: 800 });
+    await page.click("button[value=slice]");
+    assert.ok((await page.locator(".step").count()) > 1);
+    const column = page.locator(".columns > div", { hasText: "woke it" });
+    assert.ok(await report.isInSight(column.locator(".stack > li").nth(3)));
+  }));
+
+test("the graph begins with the frames that --root asks for, as its command does", async () => {
+  const firstFrames = { tid: /^api-worker-\d+\/\d+$/, cgroup: /^\/api$/, none: /^play$/ };
+  for (const [root, first] of Object.entries(firstFrames)) {
+    await using(["--root", root, ...incident("throttle")], async () => {
+      const names = await report.names();
+      await report.checkFlameAgainstCommand(names.find((name) => first.test(name)));
+      assert.equal(names.includes("api-worker"), root === "cgroup");
+    });
+  }
+});
+
+test("no suffix of a frame shows through, and no word is said twice", async () => {
+  await using(incident("mmap-lock"), async () => {
+    await page.click("button[value=locks]");
+    assert.match(await report.text(".lock"), /vm_m/);
+    assert.doesNotMatch(await report.text("body"), /_\[k\]/);
+  });
+  await using(incident("flock"), async () => {
+    await report.press("0");
+    await report.settled(() => page.getByPlaceholder("Find threads").fill("rcu_preempt"));
+    assert.match(await report.tip("rcu_preempt", 0.5), /blocked \(idle\) for/);
+  });
+});
+
 // Node 18 has no hook for the end of a file's tests.
 test("the browser closes", async () => {
   await browser.close();

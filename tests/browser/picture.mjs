@@ -120,7 +120,7 @@ export class Picture {
       return pieces
         .filter(({ node, box }, at) => {
           const y = box.top + box.height / 2;
-          const isWhole = isOnTop(node, box.left + 1, y) && isOnTop(node, box.right - 1, y);
+          const isWhole = isOnTop(node, box.left + 2, y) && isOnTop(node, box.right - 2, y);
           return !isWhole || (pieces[at + 1] && touch(box, pieces[at + 1].box));
         })
         .map(({ node }) => node.data);

@@ -58,6 +58,24 @@ export class Report extends Picture {
     return this.page.locator(".row-name").getByText(name, { exact: true }).last();
   }
 
+  /** Whether all of an element is in the window, and in every box that scrolls it. */
+  isInSight(locator) {
+    return locator.evaluate(
+      (element) =>
+        new Promise((resolve) => {
+          const tell = ([{ intersectionRatio }]) => resolve(intersectionRatio > 0.9);
+          new IntersectionObserver(tell).observe(element);
+        }),
+    );
+  }
+
+  /** Waits until the page has followed a change of size. */
+  painted() {
+    return this.page.evaluate(async () => {
+      for (let count = 0; count < 3; count++) await new Promise(requestAnimationFrame);
+    });
+  }
+
   /** On a row's track or else on the axis, at a share of the width. */
   async place(name, across) {
     const canvas = await this.page.locator("canvas").boundingBox();

@@ -22,17 +22,26 @@ HOSTILE = f"""thread a comm="</script><b>" cgroup=/<i>
               900 idle wakes a / 910 sw idle R>a / 1000 sw a S>idle"""
 STOPPED = """0 cpu0 sw idle R>app / 1000 cpu0 sw app T>idle [main;serve]
              500000 cpu1 sw idle R>other"""
+TOWER = ";".join(f"f{depth}" for depth in range(60))
+# Forty threads take turns. One stack is tall and light, so that the graph opens at its base.
+CROWD = " / ".join(["0 sw idle R>t0", f"100 sw t0 S>t1 [{TOWER}]"] + [
+    f"{100 * number + 100} sw t{number} S>t{number + 1} [main;wait]" for number in range(1, 40)])
+
+
+def write_captures(scratch):
+    """The script finds each synthetic capture's arguments in a file of its name."""
+    captures = {"chain": Capture(CHAIN), "hostile": Capture(HOSTILE), "dense": dense_capture(),
+                "stopped": Capture(STOPPED), "crowd": Capture(CROWD)}
+    for name, capture in captures.items():
+        folder = scratch / f"{name}.files"
+        folder.mkdir(exist_ok=True)
+        (scratch / name).write_text("\n".join(map(str, capture.write(folder))))
 
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
-    """The script finds each synthetic capture's arguments in a file of its name."""
     scratch = tmp_path_factory.mktemp("pages")
-    captures = {"chain": Capture(CHAIN), "hostile": Capture(HOSTILE), "dense": dense_capture(),
-                "stopped": Capture(STOPPED)}
-    for name, capture in captures.items():
-        arguments = capture.write(tmp_path_factory.mktemp(name))
-        (scratch / name).write_text("\n".join(map(str, arguments)))
+    write_captures(scratch)
     return run_node_tests(SCRIPT, scratch)
 
 

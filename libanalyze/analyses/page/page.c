@@ -130,6 +130,12 @@ static size_t share_items(const struct query *query, const struct candidate *can
 	return fair_share(&sizes, budget);
 }
 
+static uint32_t last_running_label(struct track_builder *builder, thread_id id)
+{
+	const struct scheduler *scheduler = builder->query->history->trace->scheduler;
+	return track_running_label(builder, id, scheduler_thread(scheduler, id)->comm);
+}
+
 /* One track, of one sum, stands for all the threads that the page has no room for. */
 static void add_others(struct track_builder *builder, const struct candidate *others, size_t count)
 {
@@ -146,6 +152,10 @@ static void add_others(struct track_builder *builder, const struct candidate *ot
 	                          .is_selected = true,
 	                          .count = count,
 	                          .shares = 1 + page->threads.count / 4};
+	struct page_label running = *page_label(page, last_running_label(builder, others->id));
+	running.cgroup = NO_ID;
+	running.comm = running.comm == NO_ID ? NO_ID : name;
+	all.running_label = intern(&page->labels, BYTES_OF(running));
 	struct page_span sum = {.end = page->end, .is_sum = true};
 	for (size_t i = 0; i < count; i++) {
 		track_add_thread(builder, others[i].id, &all);
@@ -155,9 +165,6 @@ static void add_others(struct track_builder *builder, const struct candidate *ot
 	}
 	all.track.start = page->start;
 	vec_push(&all.track.spans, sum);
-	struct page_label running = *page_label(page, all.running_label);
-	running.comm = name;
-	all.running_label = intern(&page->labels, BYTES_OF(running));
 	track_finish_thread(builder, &all);
 	vec_push(&page->threads, all);
 }
@@ -171,7 +178,6 @@ void page_build(struct delays *delays, const struct featured_threads *featured, 
 	SCOPED(int_map) leaders = find_leaders(trace->scheduler);
 	SCOPED(path_builder)
 	path = {.profile = &page->frames, .trace = trace, .style = query->style};
-	path.style.root = ROOT_COMM;
 	SCOPED(stack_tree) tree = {page, query, &path, .room = bytes / STACKS_PART};
 	stack_tree_add_heaviest(&tree);
 
@@ -185,6 +191,7 @@ void page_build(struct delays *delays, const struct featured_threads *featured, 
 		const struct candidate *candidate = &candidates.list.items[i];
 		struct page_thread thread = describe_thread(page, delays, &leaders, candidate->id);
 		thread.shares = candidate->shares;
+		thread.running_label = last_running_label(&builder, thread.id);
 		track_add_thread(&builder, thread.id, &thread);
 		track_finish_thread(&builder, &thread);
 		vec_push(&page->threads, thread);

@@ -35,6 +35,7 @@ struct label_key {
 	uint8_t state, shade;
 	uint16_t is_idle;
 	uint32_t reason;
+	uint64_t thread; /* only if the first frames tell threads of one name apart */
 };
 
 /* As the folds do, a wait takes the name that the thread in front had when the wait ended. */
@@ -73,6 +74,7 @@ static uint32_t label_of(struct track_builder *builder, const struct time_slice 
 		.is_idle = is_idle,
 		.shade = shade_of(builder, slice, is_idle, share),
 		.reason = history_reason(builder->query->history, interval),
+		.thread = path->style.root == ROOT_COMM ? 0 : slice->thread,
 	};
 	uint32_t id = intern(&builder->label_keys, BYTES_OF(key));
 	if (id < builder->labels.count)
@@ -80,16 +82,24 @@ static uint32_t label_of(struct track_builder *builder, const struct time_slice 
 
 	path->names.count = 0;
 	path_push_thread(path, slice->thread, key.comm);
+	size_t roots = path->names.count;
 	path_push_state(path, key.state, key.reason);
 	if (share)
 		path_push_cause(path, share, key.front);
 	const uint32_t *names = path->names.items;
-	struct page_label label = {names[0],  names[1],  share ? names[2] : NO_ID,
-	                           key.state, key.shade, is_idle};
+	struct page_label label = {
+		.cgroup = roots > 1 ? names[0] : NO_ID,
+		.comm = roots ? names[roots - 1] : NO_ID,
+		.state_frame = names[roots],
+		.cause_frame = share ? names[roots + 1] : NO_ID,
+		.state = key.state,
+		.shade = key.shade,
+		.is_idle = is_idle,
+	};
 	return *vec_slot(&builder->labels, id) = intern(&builder->page->labels, BYTES_OF(label));
 }
 
-static uint32_t running_label(struct track_builder *builder, thread_id thread, comm_id comm)
+uint32_t track_running_label(struct track_builder *builder, thread_id thread, comm_id comm)
 {
 	const struct past_interval running = {.comm = comm, .state = STATE_RUNNING};
 	return label_of(builder, &(struct time_slice){thread, .interval = &running}, false, NULL);
@@ -126,7 +136,7 @@ static void add_samples(struct track_builder *builder, struct page_thread *threa
 	struct cpu_samples samples = history_samples(history, slice);
 	if (!samples.count)
 		return;
-	uint32_t label = running_label(builder, slice->thread, slice->interval->comm);
+	uint32_t label = track_running_label(builder, slice->thread, slice->interval->comm);
 	for (const struct cpu_sample *sample = samples.items;
 	     sample < samples.items + samples.count; sample++) {
 		add_time(builder, thread,
@@ -201,8 +211,6 @@ void track_add_thread(struct track_builder *builder, thread_id id, struct page_t
 		add_slice(builder, thread, &slice);
 		add_samples(builder, thread, &slice);
 	}
-	const struct scheduler *scheduler = builder->query->history->trace->scheduler;
-	thread->running_label = running_label(builder, id, scheduler_thread(scheduler, id)->comm);
 }
 
 static void finish_track(struct track_builder *builder, struct page_track *track, size_t shares)

@@ -24,6 +24,9 @@ struct track_builder {
 
 void track_builder_deinit(struct track_builder *builder);
 
+uint32_t track_running_label(struct track_builder *builder, thread_id thread, comm_id comm);
+
+/* `thread` has its `running_label`. */
 void track_add_thread(struct track_builder *builder, thread_id id, struct page_thread *thread);
 
 /* Reduces its lists, and adds the stacks of the wakers of the spans that stay whole. */

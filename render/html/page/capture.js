@@ -21,7 +21,8 @@ export const TIME_FIELDS = 5;
  * @typedef {[number, number]} Period from and to
  *
  * @typedef {object} Label the frames around a stack, as indexes of names
- * @property {number} comm
+ * @property {number} cgroup or -1
+ * @property {number} comm or -1
  * @property {number} stateFrame
  * @property {number} causeFrame or -1
  * @property {number} state
@@ -170,8 +171,9 @@ export class Capture {
     /** @type {Period} */
     this.whole = [0, Math.max(stored.length, 1)];
     /** @type {Label[]} */
-    this.labels = stored.labels.map(([comm, stateFrame, causeFrame, state, shade, isIdle]) => {
-      return { comm, stateFrame, causeFrame, state, shade, isIdle };
+    this.labels = stored.labels.map((fields) => {
+      const [comm, stateFrame, causeFrame, state, shade, isIdle, cgroup] = fields;
+      return { comm, stateFrame, causeFrame, state, shade, isIdle, cgroup };
     });
     /** @type {Map<number, Thread>} with those that are only named, which have no spans */
     this.threadById = new Map();

@@ -133,9 +133,9 @@ export function slicePanel(page) {
     : span.shade === Shade.RUNNING
       ? "Most sampled stack"
       : "Where it waited";
-  const columns = [first, stackColumn(capture, own, stack)];
+  const columns = [stackColumn(capture, own, stack)];
   const waker = wakerKind === Waker.INTERRUPT ? "the interrupt" : other?.name;
   if (wakerStack)
     columns.push(stackColumn(capture, `Where ${waker ?? "its waker"} woke it`, wakerStack));
-  return html("div", "columns", ...columns);
+  return html("div", "wait", first, html("div", "columns", ...columns));
 }

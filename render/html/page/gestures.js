@@ -70,7 +70,7 @@ function clickTimeline(timeline, { offsetX, offsetY }) {
   if (row?.children.length) return timeline.toggleOpen(row);
   const thread = span && (row?.threads[0] ?? occupantOf(capture, span));
   const own = thread && (row?.threads[0] ? span : spansIn(thread, [span.start, span.end])[0]);
-  if (own) page.chooseSlice(new Slice(capture, thread, own));
+  if (own) page.chooseSlice(new Slice(capture, thread, own), true);
   else page.change({ slice: null });
 }
 
@@ -82,6 +82,7 @@ function connectTimelinePointer(timeline) {
   /** @type {{x: number, move: (x: number) => void} | undefined} */
   let drag;
   let hasMoved = false;
+  let wheeling = Symbol();
 
   const point = (/** @type {MouseEvent} */ { offsetX, offsetY, clientX, clientY }) => {
     const { row, span } = timeline.hit(offsetX, offsetY);
@@ -114,7 +115,10 @@ function connectTimelinePointer(timeline) {
     timeline.page.isDragging = false;
     if (hasMoved) timeline.page.settle();
   });
-  canvas.addEventListener("pointerleave", () => (tip.hidden = true));
+  canvas.addEventListener("pointerleave", () => {
+    tip.hidden = true;
+    wheeling = Symbol();
+  });
   timeline.scroller.addEventListener("scroll", () => (tip.hidden = true));
   canvas.addEventListener("click", (event) => {
     if (hasMoved) return;
@@ -127,11 +131,12 @@ function connectTimelinePointer(timeline) {
     const unit = event.deltaMode ? WHEEL_LINE_PIXELS : 1;
     const [across, down] = [event.deltaX * unit, event.deltaY * unit];
     if (event.shiftKey || Math.abs(across) > Math.abs(down))
-      timeline.pan((across || down) / timeline.drawing.width);
+      timeline.pan((across || down) / timeline.drawing.width, wheeling);
     else
       timeline.zoom(
         2 ** (down / WHEEL_PIXELS_PER_DOUBLING),
         timeline.drawing.timeAt(event.offsetX),
+        wheeling,
       );
   };
   canvas.addEventListener("wheel", turnWheel, { passive: false });

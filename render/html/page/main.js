@@ -64,7 +64,7 @@ function openPage() {
     countThreads(capture.threads),
   ];
   const { length: findings } = page.report.findings;
-  const showFindings = () => page.change({ tab: "findings" });
+  const showFindings = () => page.showFindings();
   const limits = findings
     ? button("link", showFindings, `${formatCount(findings, "finding")} on what it can show`)
     : "";

@@ -15,7 +15,7 @@ import { button, commandLine } from "./widgets.js";
 /** @import { Report, Topic } from "./topics.js" */
 /** @import { PageView } from "./view.js" */
 
-/** A gesture is over, and becomes a step for the Back button, after a pause this long. */
+/** The panel and the address follow a gesture after a pause this long. */
 const SETTLING_MS = 80;
 
 /** @type {Record<string, (page: Page) => HTMLElement>} by tab */
@@ -98,7 +98,9 @@ export class Page {
     const opening = this.report.opensOnFirst && !String(fields) ? this.#viewOf(first) : undefined;
     this.#adopt(opening ?? readPageView(this.capture, fields));
     this.#showPanel();
-    this.timeline.revealChain(opening && this.#culprit);
+    this.timeline.revealChain(this.#culprit);
+    const ticked = this.view.threads.map((id) => this.capture.threadById.get(id));
+    this.timeline.reveal(ticked.filter((thread) => thread && !this.roles.has(thread)));
   }
 
   /**
@@ -123,11 +125,12 @@ export class Page {
   /**
    * A part of a gesture: the timeline follows at once, and the rest when it pauses.
    * @param {Partial<PageView>} changes
+   * @param {symbol} [gesture] if it is one step for the Back button in spite of its pauses
    */
-  drift(changes) {
+  drift(changes, gesture) {
     clearTimeout(this.#timer);
     this.#adopt({ ...this.view, ...changes });
-    this.#timer = setTimeout(() => this.isDragging || this.settle(), SETTLING_MS);
+    this.#timer = setTimeout(() => this.isDragging || this.settle(gesture), SETTLING_MS);
   }
 
   /** @param {PageView} view */
@@ -156,6 +159,7 @@ export class Page {
     } else {
       const hadFocus = this.#panel.contains(document.activeElement);
       this.#panel.replaceChildren(PLAIN_PANELS[tab](this));
+      if (tab === "slice") this.#panel.scrollTop = 0;
       if (hadFocus) this.#panel.focus({ preventScroll: true });
     }
   }
@@ -255,6 +259,12 @@ export class Page {
     this.timeline.scroller.scrollTop = 0;
     this.change(this.#viewOf(topic));
     this.timeline.revealChain(this.#culprit);
+    if (topic.moment) this.timeline.element.scrollIntoView({ block: "nearest" });
+  }
+
+  showFindings() {
+    this.change({ tab: "findings" });
+    this.lower.scrollIntoView({ block: "nearest" });
   }
 
   /**
@@ -271,10 +281,14 @@ export class Page {
       slice: this.#worstSlice(thread, range),
     });
     this.timeline.revealChain();
+    this.timeline.element.scrollIntoView({ block: "nearest" });
   }
 
-  /** @param {Slice} slice */
-  chooseSlice({ thread, span }) {
+  /**
+   * @param {Slice} slice
+   * @param {boolean} isUnderPointer so that the rows must not scroll
+   */
+  chooseSlice({ thread, span }, isUnderPointer = false) {
     const [from, to] = this.view.visible;
     const half = (to - from) / 2;
     const nearest = span.end <= from ? span.end : span.start;
@@ -282,7 +296,7 @@ export class Page {
       ? this.view.visible
       : fitPeriod(this.capture, [nearest - half, nearest + half]);
     this.change({ slice: { thread: thread.id, time: span.start }, visible, tab: "slice" });
-    this.timeline.revealChain();
+    if (!isUnderPointer) this.timeline.revealChain();
   }
 
   followWaker() {

@@ -1,5 +1,5 @@
 // Adds up the stacks of some threads in a period, as the fold commands do, for the flame viewer.
-import { Kind, NO_STATE } from "../../flame/viewer/profile.js";
+import { NO_STATE } from "../../flame/viewer/profile.js";
 import { Shade, SHADE_COUNT, sumsOf, TIME_FIELDS } from "./capture.js";
 /** @import { Row } from "../../flame/viewer/profile.js" */
 /** @import { Capture, Label, Period, Thread } from "./capture.js" */
@@ -21,7 +21,7 @@ class LineTree {
   /** By frame: the state of the line that ends there. */
   states = [NO_STATE];
   /** @type {Map<number, number>} by parent and name */ #children = new Map();
-  /** @type {Map<number, Int32Array>} by thread name, then by node; or 0 */ #stacks = new Map();
+  /** @type {Map<number, Int32Array>} by base, then by node; or 0 */ #stacks = new Map();
   /** @type {Map<Thread, Int32Array>} by time */ #leaves = new Map();
 
   /** @param {Capture} capture */
@@ -43,15 +43,25 @@ class LineTree {
   };
 
   /**
+   * The frame that a line's stack stands on.
+   * @param {Label} label
+   */
+  #base({ cgroup, comm }) {
+    return comm < 0 ? 0 : this.child(cgroup < 0 ? 0 : this.child(0, cgroup), comm);
+  }
+
+  /**
    * @param {number} node
    * @param {Label} label
    */
-  leaf(node, { comm, stateFrame, causeFrame, state }) {
+  leaf(node, label) {
     const { capture } = this;
-    const known = this.#stacks.get(comm) ?? new Int32Array(0);
+    const { stateFrame, causeFrame, state } = label;
+    const base = this.#base(label);
+    const known = this.#stacks.get(base) ?? new Int32Array(0);
     const missing = [];
     for (; node && !known[node]; node = capture.parentOf(node)) missing.push(node);
-    let frame = node ? known[node] : this.child(0, comm);
+    let frame = node ? known[node] : base;
     for (const next of missing.reverse())
       known[next] = frame = this.child(frame, capture.nameOf(next));
     frame = this.child(frame, stateFrame);
@@ -70,8 +80,8 @@ class LineTree {
     for (let i = 0, at = 0; i < leaves.length; i++, at += TIME_FIELDS) {
       const label = labels[times[at + 4]];
       // Only a name with many stacks repays a table of them.
-      if (leaves.length > stored.nodes.length / 200 && !this.#stacks.has(label.comm))
-        this.#stacks.set(label.comm, new Int32Array(stored.nodes.length / 2 + 1));
+      if (leaves.length > stored.nodes.length / 200 && !this.#stacks.has(this.#base(label)))
+        this.#stacks.set(this.#base(label), new Int32Array(stored.nodes.length / 2 + 1));
       leaves[i] = this.leaf(times[at + 3], label);
     }
     this.#leaves.set(thread, leaves);
@@ -191,8 +201,7 @@ export class Profiler {
     for (let next; (next = pending.pop());) {
       const [frame, depth] = next;
       const { children = [], pruned = [] } = kept.get(frame) ?? {};
-      if (frame)
-        add("f", depth, names[frame], depth > 1 ? Number(kinds[names[frame]]) : Kind.USER, 0);
+      if (frame) add("f", depth, names[frame], Number(kinds[names[frame]]), 0);
       if (this.#self[frame]) add("s", depth + 1, -1, states[frame], this.#self[frame]);
       pruned.forEach((ns, state) => add("p", depth + 1, -1, state, ns));
       for (const child of children.sort((a, b) => names[b] - names[a]))

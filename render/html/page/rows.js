@@ -20,7 +20,7 @@ import { countThreads } from "./widgets.js";
  * @typedef {object} Emphasis
  * @property {Map<Thread, string>} roles in the chosen diagnosis or request, the main one first
  * @property {Set<Thread>} named by any diagnosis or request, and so never idle
- * @property {Set<Thread>} revealed whatever else hides them
+ * @property {Set<Thread>} revealed if nothing else shows them, they come last, where they move no row
  * @property {string} filter
  * @property {string[]} toggled
  */
@@ -34,6 +34,8 @@ const BACKGROUND_IDLE_SHARE = 0.25;
 /** Beside threads that have a role, more than this many others are folded too. */
 const MOST_BYSTANDERS = 6;
 const MOST_OPEN_CPUS = 4;
+/** Ends the keys of rows while there is a filter, so that a closed group hides no match. */
+export const WHILE_FILTERED = "*";
 
 /** @param {Thread} thread */
 function activeNs({ ns }) {
@@ -49,6 +51,11 @@ function activeNs({ ns }) {
 function makeRow(kind, threads, rest) {
   const usual = { key: "", name: "", note: "", children: [], isOpen: true, depth: 0 };
   return { kind, threads, tracks: threads, ...usual, ...rest };
+}
+
+/** @param {Thread} thread */
+function threadRow(thread) {
+  return makeRow("thread", [thread], { name: thread.name, note: String(thread.tid ?? "") });
 }
 
 /**
@@ -105,7 +112,7 @@ class RowMaker {
    * @param {string} key
    */
   fold(rows, key) {
-    const { roles, revealed } = this.emphasis;
+    const { roles } = this.emphasis;
     const hasRole = (/** @type {TimelineRow} */ row) => row.threads.some((one) => roles.has(one));
     const isActive = (/** @type {TimelineRow} */ row) =>
       !this.foldsIdle || row.threads.some((thread) => !this.isIdle(thread));
@@ -114,8 +121,7 @@ class RowMaker {
       this.foldsIdle &&
       rows.some(hasRole) &&
       rows.filter((row) => !hasRole(row) && isActive(row)).length > MOST_BYSTANDERS;
-    const stays = (/** @type {TimelineRow} */ row) =>
-      hasRole(row) || row.threads.some((one) => revealed.has(one)) || (isActive(row) && !isCrowded);
+    const stays = (/** @type {TimelineRow} */ row) => hasRole(row) || (isActive(row) && !isCrowded);
     const children = sorted.filter((row) => !stays(row));
     const threads = children.flatMap((row) => row.threads);
     const isAllIdle = !rows.some(isActive) && children.length === rows.length;
@@ -128,9 +134,7 @@ class RowMaker {
   /** @param {Thread[]} threads */
   processes(threads) {
     return groupThreads(threads, (thread) => thread.pid || thread).map((members) => {
-      const rows = members.map((thread) =>
-        makeRow("thread", [thread], { name: thread.name, note: String(thread.tid ?? "") }),
-      );
+      const rows = members.map(threadRow);
       if (rows.length === 1) return rows[0];
       const [{ id, pid, process }] = members;
       const children = this.fold(rows, `p${id}`);
@@ -177,19 +181,19 @@ class RowMaker {
  */
 export function listRows(capture, emphasis) {
   const maker = new RowMaker(capture, emphasis);
-  const threads = capture.threads.filter(
-    (thread) => emphasis.revealed.has(thread) || matchesFilter(thread, emphasis.filter),
-  );
+  const threads = capture.threads.filter((thread) => matchesFilter(thread, emphasis.filter));
   /** @type {TimelineRow[]} */
   const rows = [];
   const add = (/** @type {TimelineRow} */ row, /** @type {number} */ depth) => {
     row.depth = depth;
+    if (row.key && emphasis.filter) row.key += WHILE_FILTERED;
     row.isOpen = row.isOpen !== emphasis.toggled.includes(row.key);
     rows.push(row);
     if (row.isOpen) for (const child of row.children) add(child, depth + 1);
   };
   for (const row of [...maker.cpus(), ...maker.fold(maker.cgroups(threads), "")]) add(row, 0);
-  return rows;
+  const shown = new Set(rows.flatMap((row) => (row.kind === "thread" ? row.threads : [])));
+  return [...rows, ...[...emphasis.revealed].filter((one) => !shown.has(one)).map(threadRow)];
 }
 
 /**

@@ -95,9 +95,8 @@ export class Slice {
     const length = formatDuration(end - start);
     if (this.isSum) return `${formatCount(~fields[1], "short slice")} in ${length}, summed`;
     const state = SHADE_WORDS[shade === Shade.IDLE ? this.label.state : shade];
-    const notes = [this.reason, shade === Shade.IDLE && !this.isRunnable ? "idle" : ""]
-      .filter(Boolean)
-      .join(", ");
+    const words = new Set([this.reason, shade === Shade.IDLE && !this.isRunnable ? "idle" : ""]);
+    const notes = [...words].filter(Boolean).join(", ");
     const bound = this.label.state === Shade.UNCERTAIN ? "up to " : this.isCut ? "at least " : "";
     return `${state}${notes && ` (${notes})`} for ${bound}${length}`;
   }

@@ -4,7 +4,7 @@ import { formatCount, formatDuration } from "../../flame/viewer/format.js";
 import { STATE_MEANINGS } from "../../flame/viewer/panels.js";
 import { Shade, spanIndexAt, spansIn } from "./capture.js";
 import { Drawing, ROW_PITCH, ROWS_TOP } from "./drawing.js";
-import { listRows, matchesFilter } from "./rows.js";
+import { listRows, matchesFilter, WHILE_FILTERED } from "./rows.js";
 import { SHADE_WORDS, Slice } from "./slice.js";
 import { STACKING } from "./strips.js";
 import { fitPeriod } from "./view.js";
@@ -18,13 +18,17 @@ const SHADE_MEANINGS = [
   "Runnable, but held back by a CPU limit",
   "Waiting with nothing to do",
 ];
+const MOST_REVEALED = 10;
 
 export class Timeline {
   /** @type {TimelineRow[]} */ rows = [];
   /** The row that the keyboard is on. */
   cursor = -1;
+  /** @type {Set<Thread>} those of the slices chosen so far, which must have a row */
+  #revealed = new Set();
   #rowsKey = "";
   #namesKey = "";
+  #filtered = "";
   filter = withAttributes(html("input"), {
     type: "search",
     placeholder: "Find threads",
@@ -71,7 +75,14 @@ export class Timeline {
     const legend = html("div", "legend", ...this.#legendEntries(), this.#notice);
     this.element = html("section", "timeline", toolbar, this.scroller, legend);
 
-    this.filter.addEventListener("input", () => page.drift({ filter: this.filter.value }));
+    let typing = Symbol();
+    this.filter.addEventListener("change", () => (typing = Symbol()));
+    this.filter.addEventListener("input", () => {
+      const toggled = page.view.toggled.filter((key) => !key.endsWith(WHILE_FILTERED));
+      page.drift({ filter: this.filter.value, toggled }, typing);
+      this.scrollToRow(0);
+      this.scrollToRow(this.rows.findIndex(({ kind }) => kind === "thread"));
+    });
     this.scroller.addEventListener("scroll", () => this.draw());
     new ResizeObserver(() => this.draw()).observe(this.scroller);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
@@ -92,7 +103,10 @@ export class Timeline {
   update() {
     const { capture, view, roles, chain, namedThreads } = this.page;
     const { filter, toggled } = view;
-    const revealed = new Set(chain.map(({ thread }) => thread));
+    const revealed = this.#revealed;
+    if (!chain.length || filter !== this.#filtered) revealed.clear();
+    this.#filtered = filter;
+    for (const { thread } of chain) revealed.add(thread);
     const key = JSON.stringify([view.topic, filter, toggled, [...revealed].map(({ id }) => id)]);
     if (key !== this.#rowsKey) {
       const [was] = this.rows.slice(this.cursor < 0 ? Infinity : this.cursor);
@@ -230,24 +244,31 @@ export class Timeline {
   /**
    * @param {number} factor of the visible length
    * @param {number} [time] that keeps its place
+   * @param {symbol} [gesture]
    */
-  zoom(factor, time) {
+  zoom(factor, time, gesture) {
     const [from, to] = this.page.view.visible;
     const span = this.page.chain[0]?.span;
     const middle = span ? (span.start + span.end) / 2 : -1;
     time ??= middle > from && middle < to ? middle : (from + to) / 2;
-    this.showPeriod([time - (time - from) * factor, time + (to - time) * factor]);
+    this.showPeriod([time - (time - from) * factor, time + (to - time) * factor], gesture);
   }
 
-  /** @param {number} share of the visible length */
-  pan(share) {
+  /**
+   * @param {number} share of the visible length
+   * @param {symbol} [gesture]
+   */
+  pan(share, gesture) {
     const [from, to] = this.page.view.visible;
-    this.showPeriod([from + share * (to - from), to + share * (to - from)]);
+    this.showPeriod([from + share * (to - from), to + share * (to - from)], gesture);
   }
 
-  /** @param {Period} period */
-  showPeriod(period) {
-    this.page.drift({ visible: fitPeriod(this.page.capture, period) });
+  /**
+   * @param {Period} period
+   * @param {symbol} [gesture]
+   */
+  showPeriod(period, gesture) {
+    this.page.drift({ visible: fitPeriod(this.page.capture, period) }, gesture);
   }
 
   /** @param {number} index of a row */
@@ -265,11 +286,23 @@ export class Timeline {
    * @param {Thread} [culprit]
    */
   revealChain(culprit) {
-    const indexOf = (/** @type {Thread | undefined} */ thread) =>
-      this.rows.findIndex((row) => row.kind === "thread" && row.threads[0] === thread);
-    const [own = -1, waker = -1] = this.page.chain.map(({ thread }) => indexOf(thread));
-    if (own >= 0) this.cursor = own;
-    for (const index of [waker, indexOf(culprit), own]) this.scrollToRow(index);
+    const [own, waker] = this.page.chain.map(({ thread }) => thread);
+    if (own) this.cursor = this.#indexOf(own);
+    this.reveal([waker, culprit, own]);
+  }
+
+  /** @param {(Thread | undefined)[]} threads the last is sure to be in sight */
+  reveal(threads) {
+    for (const thread of threads.slice(-MOST_REVEALED))
+      if (thread) this.scrollToRow(this.#indexOf(thread));
+  }
+
+  /**
+   * Of its own row, or else of the closed group that holds it.
+   * @param {Thread} thread
+   */
+  #indexOf(thread) {
+    return this.rows.map(({ threads }) => threads.includes(thread)).lastIndexOf(true);
   }
 
   /**

@@ -81,7 +81,7 @@ export class Topics {
       const { key, kind, isStall, ns, who, summary, capture } = topic;
       const head = button(
         "topic-head",
-        () => (page.view.topic === key ? page.reset() : page.openTopic(topic)),
+        () => page.openTopic(topic),
         html("span", isStall ? "kind stall" : "kind", kind),
         html("b", "who", who),
         html("b", "", formatDuration(ns)),

@@ -55,7 +55,7 @@ function frameLines(frames, site) {
     let count = 1;
     while (frames[at + count] === frame) count++;
     const repeats = html("span", "faint", count > 1 ? ` \u00d7 ${count}` : "");
-    return html("li", labelOf(frame) === site ? "site" : "", labelOf(frame), repeats);
+    return html("li", labelOf(frame) === labelOf(site) ? "site" : "", labelOf(frame), repeats);
   });
 }
 
