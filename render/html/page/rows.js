@@ -20,7 +20,7 @@ import { countThreads } from "./widgets.js";
  * @typedef {object} Emphasis
  * @property {Map<Thread, string>} roles in the chosen diagnosis or request, the main one first
  * @property {Set<Thread>} named by any diagnosis or request, and so never idle
- * @property {Set<Thread>} revealed if nothing else shows them, they come last, where they move no row
+ * @property {Set<Thread>} revealed those without a row get one at the end, where it moves none
  * @property {string} filter
  * @property {string[]} toggled
  */
