@@ -54,6 +54,12 @@ def test_a_dry_run_installs_nothing(tmp_path):
     assert done.returncode == 0 and not (tmp_path / "log").exists()
 
 
+def test_the_demo_has_all_the_names_that_its_report_needs():
+    done = make("-s", "-o", "all", "-o", f"{BUILD}/demo.svg", f"BUILD={BUILD}", "demo")
+    assert done.returncode == 0 and "copy_database" in done.stdout, done.stderr
+    assert "libc" not in done.stdout + done.stderr
+
+
 def test_uninstall_removes_what_install_put_and_nothing_else(tmp_path):
     settings = [f"BUILD={BUILD}", f"DESTDIR={tmp_path}/a stage", "PREFIX=/opt/tools"]
     prefix = tmp_path / "a stage/opt/tools"
