@@ -7,7 +7,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LIBRARIES := libtraceevent libdw libelf libzstd libxml-2.0 json-c libarchive zlib
+LIBRARIES := libtracecmd libtraceevent libdw libelf libzstd libxml-2.0 json-c libarchive zlib
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wvla -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes $(if $(WERROR),-Werror)
 library_flags := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)

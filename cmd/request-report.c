@@ -11,7 +11,7 @@ enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED, FORMAT_HTML };
 
 static struct settings {
 	struct analysis_options analysis;
-	const char *log, *frame, *begin, *end;
+	const char *log, *frame, *begin, *end, *marker;
 	struct log_choices log_choices;
 	enum format format;
 	uint64_t slowest;
@@ -30,6 +30,8 @@ static const struct option_spec request_options[] = {
          "from the wakeup of one wait under FRAME to the start of the next"},
 	{0, "begin", "EVENT", option_string, AT(begin), "from this tracepoint or probe"},
 	{0, "end", "EVENT", option_string, AT(end), "to this one, on the same thread"},
+	{0, "marker", "NAME", option_string, AT(marker),
+         "the spans of this name that the program wrote to trace_marker"},
 	{0},
 };
 static const struct option_spec report_options[] = {
@@ -83,9 +85,11 @@ static struct error *start_reading_log(struct job *job)
 static void begin(void *context, struct trace *trace)
 {
 	struct job *job = context;
-	job->marks = (struct request_marks){
-		.trace = trace, .begin = settings.begin, .end = settings.end};
-	if (settings.begin)
+	job->marks = (struct request_marks){.trace = trace,
+	                                    .begin = settings.begin,
+	                                    .end = settings.end,
+	                                    .marker = settings.marker};
+	if (settings.begin || settings.marker)
 		request_marks_observe(&job->marks);
 	if (settings.format == FORMAT_HTML)
 		html_job_begin(&job->html, trace);
@@ -99,13 +103,13 @@ static struct error *find_requests(struct job *job, struct delays *delays,
 		return requests_from_log(delays->query, &job->log, requests);
 	if (settings.frame)
 		return requests_between(delays, settings.frame, requests);
-	if (settings.begin)
+	if (settings.begin || settings.marker)
 		return requests_from_marks(delays->query, &job->marks, requests);
 	SCOPED(buffer) suggestions = {0};
 	suggest_request_frames(delays, &suggestions);
-	return error_usage(
-		"say what a request is, with --requests, --between, or --begin and --end%s",
-		buffer_string(&suggestions));
+	return error_usage("say what a request is, with --requests, --between, --marker, or "
+	                   "--begin and --end%s",
+	                   buffer_string(&suggestions));
 }
 
 static struct error *end(void *context, struct trace *trace)
@@ -138,8 +142,9 @@ static struct error *check_usage(const struct invocation *invocation)
 {
 	if (!settings.begin != !settings.end)
 		return error_usage("--begin and --end go together");
-	if (!!settings.log + !!settings.frame + !!settings.begin > 1)
-		return error_usage("--requests, --between and --begin exclude each other");
+	if (!!settings.log + !!settings.frame + !!settings.begin + !!settings.marker > 1)
+		return error_usage(
+			"--requests, --between, --marker and --begin exclude each other");
 	if ((settings.log_choices.columns || settings.log_choices.pattern) && !settings.log)
 		return error_usage("--columns and --log-format go with --requests");
 	if (!settings.slowest)

@@ -38,6 +38,8 @@ static struct error *open_by_kind(const char *path, const struct capture_setting
 		return perf_script_open(MOVE(input), settings, ret);
 	if (kind == INPUT_FTRACE || kind == INPUT_HTML)
 		return ftrace_open(MOVE(input), kind == INPUT_HTML, settings, ret);
+	if (kind == INPUT_TRACE_DAT)
+		return trace_dat_open(MOVE(input), settings, ret);
 	return input_wrong_kind(input, kind, "a capture");
 }
 

@@ -93,6 +93,17 @@ static struct error *map_file(struct input *input, int fd, size_t size)
 	return NULL;
 }
 
+struct error *input_from_file(const char *name, int fd, struct progress *progress,
+                              struct input **ret)
+{
+	OWNED(input) input = input_create(name);
+	input->fd = fd;
+	input->progress = progress;
+	TRY(map_file(input, fd, lseek(fd, 0, SEEK_END)));
+	*ret = MOVE(input);
+	return NULL;
+}
+
 static const char *stream_failure(struct input *input)
 {
 	const char *cause = archive_error_string(input->stream) ?: "the data makes no sense";

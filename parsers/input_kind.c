@@ -272,8 +272,7 @@ struct error *input_wrong_kind(const struct input *input, enum input_kind kind, 
 		[INPUT_PERF_DATA] = {"a perf.data capture", "run offcpu-fold or oncpu-fold first"},
 		[INPUT_PERF_SCRIPT] = {"perf script text", "run offcpu-fold or oncpu-fold first"},
 		[INPUT_FTRACE] = {"ftrace text", "run offcpu-fold first"},
-		[INPUT_TRACE_DAT] = {"trace-cmd's binary trace.dat",
-	                             "pipe it in as text: trace-cmd report -t FILE |"},
+		[INPUT_TRACE_DAT] = {"a trace.dat capture", "run offcpu-fold first"},
 		[INPUT_COMPRESSED_ATRACE] = {"compressed atrace output", "run atrace without -z"},
 		[INPUT_PERFETTO] = {"a Perfetto trace",
 	                            "convert it to text with: traceconv systrace FILE trace.txt"},
@@ -297,8 +296,7 @@ struct error *input_wrong_kind(const struct input *input, enum input_kind kind, 
 	if (kind == INPUT_EMPTY && input_damage(input))
 		return error_new("%s: cannot decompress it: %s", input_name(input),
 		                 input_damage(input));
-	if (kind == INPUT_TRACE_DAT || kind == INPUT_COMPRESSED_ATRACE || kind == INPUT_PERFETTO ||
-	    kind == INPUT_TRACE_JSON)
+	if (kind == INPUT_COMPRESSED_ATRACE || kind == INPUT_PERFETTO || kind == INPUT_TRACE_JSON)
 		return error_new("%s: is %s, which is not read directly; %s", input_name(input),
 		                 kinds[kind].what, kinds[kind].advice);
 	return error_new("%s: is %s, not %s; %s", input_name(input), kinds[kind].what, wanted,

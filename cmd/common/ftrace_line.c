@@ -36,7 +36,7 @@ static void append_trace_cmd(struct buffer *line, const struct interner *events,
 		buffer_puts(line, " -C mono");
 	if (needs & NEED_LARGER_BUFFERS)
 		buffer_printf(line, " -b %d", LARGE_BUFFER_KB);
-	buffer_puts(line, " COMMAND; trace-cmd report -t");
+	buffer_puts(line, " COMMAND");
 }
 
 /* These settings outlast a recording, so only the changes are given. */

@@ -1,6 +1,6 @@
 ## Input
 
-A capture is perf.data from perf or simpleperf, *perf script* text, or ftrace text, plain or wrapped
+A capture is perf.data from perf or simpleperf, *perf script* text, trace.dat or ftrace text, plain or wrapped
 in gzip, xz or zstd. With no operand it is read from standard input, or from ./perf.data if that is a terminal.
 
 *--formats-from* _CAPTURE_

@@ -49,6 +49,9 @@ id in brackets.
 *shared-requests*, *unmatched-requests*
 	Requests overlap on one thread; some are of no thread in the capture.
 
+*inferred-threads*, *assumed-unit*
+	A log does not say which thread served a request; or what unit its durations are in.
+
 *cut-requests*, *instant-requests*
 	The slowest request is not wholly in the capture; every logged duration is zero.
 

@@ -111,7 +111,7 @@ would take for a formula gets a leading '.
 # ENVIRONMENT
 
 *TMPDIR*
-	Holds piped or compressed input that is read twice or out of order: file-mode perf.data, ftrace text, waiting
+	Holds piped or compressed input that is read twice or out of order: file-mode perf.data, ftrace, waiting
 	records past 8 MiB, a differential past 1 MiB.
 
 *OFFCPU_THREADS*

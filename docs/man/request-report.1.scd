@@ -11,7 +11,7 @@ request-report - say why the slow requests were slow
 # DESCRIPTION
 
 A request is a thread and a time. This gives their percentiles, what the slow ones spend that typical
-ones do not, and each slow one's causes, which add up to its duration. Without one of the three ways
+ones do not, and each slow one's causes, which add up to its duration. Without one of the ways
 to find requests, it suggests frames for *--between*, and exits with status 2. The capture is found
 as in *trace-report*(1).
 
@@ -36,6 +36,11 @@ as in *trace-report*(1).
 
 *--begin* _EVENT_, *--end* _EVENT_
 	Between two tracepoints or probes of one thread. An end belongs to the latest beginning.
+
+*--marker* _NAME_
+	The spans that a program wrote to ftrace's *trace_marker*, for frames and real-time loops: atrace's
+	*B|*_PID_*|*_NAME_ and *E*, its *S* and *F*, or _NAME_ beside *begin* or *start* and then *end*, *stop* or
+	*done*. Details may follow the name after a space.
 
 ## Report
 

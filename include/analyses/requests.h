@@ -39,12 +39,18 @@ struct error *requests_between(struct delays *delays, const char *frame, struct 
 /* Appends "; try --between FRAME (...), ..." for the commonest idle waits, if there are any. */
 void suggest_request_frames(struct delays *delays, struct buffer *lines);
 
-/* Pairs two tracepoints of each thread. Zero it, set the first three members, and observe. */
+/*
+ * Pairs two tracepoints of each thread, or the trace markers of one name. Zero it, set `trace` and
+ * either the two events or the marker, and observe.
+ */
 struct request_marks {
 	struct trace *trace;
-	const char *begin, *end;
-	VEC(struct open_marks { VEC(uint64_t) begins; }) threads;
-	VEC(uint8_t) meanings; /* by source */
+	const char *begin, *end, *marker;
+	VEC(struct open_marks { VEC(uint64_t) begins; }) threads; /* NO_TIME for another name's */
+	struct interner cookies;      /* of asynchronous markers: "PID|NAME|COOKIE" */
+	VEC(struct request) underway; /* by cookie; `end` is NO_TIME while it lasts */
+	struct interner other_names;  /* the first few, to suggest */
+	VEC(uint8_t) meanings;        /* by source */
 	struct requests requests;
 };
 

@@ -48,6 +48,7 @@ enum event_kind {
 	EVENT_POSIX_LOCK,          /* posix_lock_inode, after each attempt: `file_lock` */
 	EVENT_FCNTL_SETLK,         /* fcntl_setlk, when the whole call ends: `file_lock` */
 	EVENT_POSIX_LOCKS_REMOVED, /* locks_remove_posix, on closing a file: `file_lock` */
+	EVENT_MARKER,              /* what a program wrote to trace_marker: `marker` */
 	EVENT_TRACEPOINT,          /* any other tracepoint or probe */
 	EVENT_SAMPLE,              /* a sample of an event that is no tracepoint */
 	EVENT_SWITCH_SAMPLE, /* a sample of `context-switches`, taken just before a switch-out */
@@ -230,6 +231,7 @@ struct event {
 			struct slice name; /* of an irq's handler */
 		} interrupt;
 		struct file_lock_event file_lock;
+		struct slice marker;
 		struct {
 			int32_t global_tid, old_global_tid;
 		} exec;

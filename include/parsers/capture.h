@@ -38,5 +38,7 @@ struct error *perf_directory_open(const char *path, const struct capture_setting
                                   struct capture **ret);
 struct error *ftrace_open(struct input *input, bool is_page,
                           const struct capture_settings *settings, struct capture **ret);
+struct error *trace_dat_open(struct input *input, const struct capture_settings *settings,
+                             struct capture **ret);
 struct error *perf_script_open(struct input *input, const struct capture_settings *settings,
                                struct capture **ret);

@@ -24,6 +24,10 @@ struct error *input_open(const char *path, struct progress *progress, struct inp
 /* Borrows `bytes`. */
 struct input *input_from_memory(const char *name, struct slice bytes);
 
+/* Maps all of an open file as it is, and takes over `fd`. */
+struct error *input_from_file(const char *name, int fd, struct progress *progress,
+                              struct input **ret);
+
 void input_destroy(struct input *input);
 DEFINE_OWNED(input)
 

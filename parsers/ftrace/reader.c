@@ -112,6 +112,15 @@ static bool read_fork(const struct reader *reader, struct slice payload, struct 
 	return true;
 }
 
+/* trace-cmd prints "WRITER: TEXT" after the event's name, or with -R "ip=WRITER buf=TEXT". */
+static struct slice marker_text(const struct ftrace_entry *entry)
+{
+	struct slice text = entry->body;
+	if (slice_is(entry->name, "print"))
+		take_through(&text, slice_starts_with(text, "ip=") ? " buf=" : ": ");
+	return slice_trim(text);
+}
+
 static uint32_t source_index(struct reader *reader, const struct parsed_entry *parsed)
 {
 	uint32_t *known = vec_slot(&reader->source_indexes, parsed->source_id);
@@ -140,6 +149,9 @@ static void read_event(struct reader *reader, const struct parsed_entry *parsed)
 	event->stack = &empty_stack;
 	if (parsed->source.type) {
 		tracepoint_interpret(parsed->source.type, &reader->kernel, &parsed->values, event);
+	} else if (parsed->source.kind == EVENT_MARKER) {
+		event->kind = EVENT_MARKER;
+		event->marker = marker_text(&parsed->entry);
 	} else if (parsed->source.kind == EVENT_FORK &&
 	           !read_fork(reader, parsed->entry.body, event)) {
 		skip(reader, &parsed->entry);

@@ -14,6 +14,8 @@ static struct ftrace_source source_named(struct slice name)
 	const struct tracepoint_type *type = tracepoint_type_named(slice_of(""), name);
 	if (type)
 		return (struct ftrace_source){type, type->kind};
+	if (slice_is(name, "tracing_mark_write") || slice_is(name, "print"))
+		return (struct ftrace_source){.kind = EVENT_MARKER};
 	if (slice_is(name, "sched_process_fork"))
 		return (struct ftrace_source){.kind = EVENT_FORK};
 	return (struct ftrace_source){

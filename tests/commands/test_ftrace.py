@@ -349,7 +349,7 @@ def test_advice_is_in_the_recorders_terms(command, header, advice):
 
 
 @pytest.mark.parametrize("content, advice", [
-    (b"\x17\x08Dtracing7\0" + bytes(50), "trace-cmd report -t FILE |"),
+    (b"\x17\x08Dtracing7\0" + bytes(50), "libtracecmd cannot read"),
     (b"\x0a\x04\x40\x01\x50\x01" * 3, "traceconv systrace"),
     ('{"traceEvents": [], "systemTraceEvents": "# tracer: nop"}', "jq -r .systemTraceEvents"),
     (b"TRACE:\n" + zlib.compress(one_wait().encode()), "without -z"),

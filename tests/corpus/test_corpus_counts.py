@@ -32,3 +32,8 @@ def test_simpleperf_names_its_samples(path):
     folded = run("oncpu-fold", path).folded()
     unnamed = sum(count for stack, count in folded.items() if stack.split(";")[-1][0] == "[")
     assert unnamed < 0.05 * sum(folded.values())
+
+
+@pytest.mark.parametrize("path", sorted(CORPUS.glob("incidents/*.dat")), ids=lambda path: path.name)
+def test_trace_dat_gives_what_its_report_gives(path):
+    assert run("offcpu-fold", path).out == run("offcpu-fold", path.with_suffix(".report")).out

@@ -2,7 +2,7 @@
 import sys
 from pathlib import Path
 
-from . import pprof, simpleperf
+from . import pprof, simpleperf, trace_dat
 from .synth import FORMS, Capture
 
 EVERY_EVENT = """
@@ -31,6 +31,7 @@ def write_seeds(folder):
             capture.write(folder, **form)
     for number, line in enumerate(LOGS):
         (folder / f"log-{number}").write_text(line * 4)
+    (folder / "trace.dat").write_bytes(trace_dat.sleeps("modern", "S", "D"))
     (folder / "pprof").write_bytes(pprof.heap_profile())
     records = [simpleperf.kallsyms("ffffffc008000000 T f\n"), simpleperf.event_ids(0, 77)]
     records += [simpleperf.record(32772, records[0]), simpleperf.record(32773, b"")]
