@@ -1,12 +1,15 @@
 #include "analyses/packing.h"
 #include "base/text.h"
 #include "common/analysis.h"
+#include "common/snapshot_file.h"
 
 static struct analysis_options options;
 
 static struct error *write_pack(void *context, struct trace *trace)
 {
-	return packing_write(context, trace);
+	struct packing *packing = context;
+	TRY(packing_write(packing, trace));
+	return trace->snapshot ? snapshot_file_pack(trace->snapshot, packing->pack) : NULL;
 }
 
 static struct error *run(struct invocation *invocation)

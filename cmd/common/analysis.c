@@ -5,6 +5,7 @@
 #include "diagnostics.h"
 #include "parsers/capture.h"
 #include "parsers/record_line.h"
+#include "snapshot_file.h"
 
 struct reading {
 	struct invocation *invocation;
@@ -150,9 +151,12 @@ static struct error *analyse_one(struct reading *reading, const char *path, bool
 	OWNED(capture) capture = NULL;
 	TRY(capture_open(path, &settings, &capture));
 
+	SCOPED(snapshot) snapshot = {.shows_command_lines = options->shows_command_lines};
 	SCOPED(trace) trace = {0};
 	TRY(trace_init(&trace, &capture->info, &options->selection, &options->symbols, stacks_of));
 	trace.findings = &findings;
+	if (snapshot_file_read(path, options->symbols.pack, trace.info, &snapshot, &findings))
+		trace.snapshot = &snapshot;
 	if (analysis->history && cpu_log_wants_names(trace.info))
 		TRY(trace_open_stacks(&trace, &options->symbols));
 	SCOPED(history_builder) history;

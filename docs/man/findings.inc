@@ -72,6 +72,12 @@ id in brackets.
 *lost-records*, *overwritten*
 	The recorder's buffers overflowed. Time around the gaps is uncertain.
 
+*unusable-snapshot*
+	The snapshot is damaged, newer than this program or another capture's, and is left out.
+
+*steal*
+	The hypervisor took 10% of the busy time, and 100 ms.
+
 *unreadable*
 	One of several captures cannot be read, and is left out.
 

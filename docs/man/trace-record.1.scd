@@ -17,6 +17,8 @@ _COMMAND_ alone. It ends with the size, any loss and the next command.
 SIGINT, SIGTERM, SIGQUIT and SIGHUP end the recording whole, and then _COMMAND_ gets SIGTERM. The capture
 grows as _FILE_.recording-_XXXXXX_, and takes its name at the end.
 
+_FILE_.snapshot holds what /proc showed at the end: where sleeping threads stand, and who holds what.
+
 Under sudo the capture goes to the user who called, with the kernel's symbols in _FILE_.kallsyms,
 where the other commands find them.
 

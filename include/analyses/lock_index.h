@@ -53,6 +53,7 @@ struct hang {
 	thread_id suspect; /* the probable holder, or NO_THREAD; nothing is charged to it */
 	uint32_t cycle;    /* equal for the hangs of one probable deadlock; else NO_ID */
 	bool was_killed;   /* its process ended before the capture did */
+	bool is_certain;   /* the snapshot found `suspect` holding it, and any `cycle` closed */
 };
 
 struct hangs {

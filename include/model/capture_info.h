@@ -97,6 +97,7 @@ struct capture_info {
 	uint64_t lost_records; /* read so far, each counted once */
 	uint64_t throttles;    /* times that the kernel paused a sampling event */
 	uint64_t late_events;  /* came too late to be put in order, so their times were raised */
+	bool was_overwritten;  /* it is the end of a longer recording */
 	bool is_cut_short;     /* the input ends in damage; its parser adds the finding */
 
 	struct arena strings;

@@ -127,6 +127,7 @@ struct open_wait {
 	enum lock_kind kind;
 	uint64_t since, ns;
 	struct actor suspect; /* the probable holder; it has no name if there is none */
+	bool is_certain;      /* of `suspect` */
 	bool was_killed;      /* its process ended before the capture did */
 };
 

@@ -16,6 +16,31 @@ DEFINE_OWNED(scheduler)
 thread_id scheduler_feed(struct scheduler *scheduler, const struct event *event, stack_id stack,
                          enum wake_origin origin);
 
+/* Says that the events were on at `time`. Call it before the first event, or after the last. */
+void scheduler_extend(struct scheduler *scheduler, uint64_t time);
+
+/* A thread as it was found, other than by an event. */
+struct sighting {
+	int32_t pid, tid, parent_pid;
+	struct slice comm;
+	bool is_recorded;      /* its events would be in the capture */
+	enum task_state state; /* if it was asleep */
+	uint64_t time;
+	stack_id stack;
+};
+
+/*
+ * After the last event. A recorded sleeper that has no events has slept throughout, and one whose
+ * last wait is open is still blocked.
+ */
+thread_id scheduler_sight(struct scheduler *scheduler, const struct sighting *sighting);
+
+/* The latest thread with that tid, or NO_THREAD. */
+thread_id scheduler_find(struct scheduler *scheduler, int32_t tid);
+
+/* Whether it has neither run nor been woken, so far. */
+bool scheduler_is_silent(const struct scheduler *scheduler, thread_id id);
+
 /* Closes what is still open at the last event's time. */
 void scheduler_finish(struct scheduler *scheduler);
 

@@ -8,6 +8,8 @@
 #include "symbols/pack.h"
 #include "symbols/settings.h"
 
+struct snapshot_process;
+struct snapshot_thread;
 struct stacks;
 
 /* Borrows `info`. Fails if a file or directory that the user named is unusable. */
@@ -21,6 +23,10 @@ void stacks_follow(struct stacks *stacks, const struct event *event);
 
 /* Unwinds if need be, but names nothing. NO_STACK if the sample has none. */
 stack_id stacks_intern(struct stacks *stacks, const struct event *sample);
+
+/* The same for a thread of a snapshot. Call it after the last event, and before any names. */
+stack_id stacks_intern_sleeper(struct stacks *stacks, const struct snapshot_process *process,
+                               const struct snapshot_thread *thread);
 
 /*
  * A stack whose user half is deferred gets a new id each time. Once that half has come, this gives

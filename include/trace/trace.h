@@ -9,6 +9,7 @@
 #include "trace/selection.h"
 #include "trace/stack_meanings.h"
 
+struct snapshot;
 struct trace;
 
 /* A consumer of a trace. It sees every thread, unclipped: selection is its own last step. */
@@ -39,6 +40,9 @@ struct trace {
 	struct findings *findings; /* the capture's; set by whoever reads it */
 	struct history *history;   /* NULL unless one is kept; read it after the last event */
 
+	/* NULL if there is none. Whoever reads the capture sets it; see trace/sleepers.h. */
+	const struct snapshot *snapshot;
+
 	struct cpu_log *cpus; /* NULL unless they are watched */
 
 	/* The selected time, known from the first timed event on. `to` is NO_TIME if unbounded. */
@@ -52,6 +56,7 @@ struct trace {
 	uint32_t stacks_of;
 	VEC(struct observer) interval_observers, event_observers;
 	VEC(struct thread_tally) tallies; /* by thread */
+	stack_id *found_stacks;           /* by thread, with a snapshot */
 	struct stack_meanings meanings;
 	struct child_exits exits;
 	struct waker

@@ -171,6 +171,45 @@ thread_id scheduler_feed(struct scheduler *scheduler, const struct event *event,
 	return id_of(current);
 }
 
+void scheduler_extend(struct scheduler *scheduler, uint64_t time)
+{
+	if (!scheduler->has_started)
+		scheduler->start_time = time;
+	scheduler->has_started = true;
+	scheduler->tracker.now = MAX(scheduler->tracker.now, time);
+}
+
+thread_id scheduler_find(struct scheduler *scheduler, int32_t tid)
+{
+	return id_of(task_by_tid(&scheduler->table, tid));
+}
+
+bool scheduler_is_silent(const struct scheduler *scheduler, thread_id id)
+{
+	const struct task *task = scheduler->table.tasks.items[id];
+	return task->phase == PHASE_UNSEEN && !task->early_switch_in.is_noted;
+}
+
+thread_id scheduler_sight(struct scheduler *scheduler, const struct sighting *sighting)
+{
+	struct task *task = identify_recorded(scheduler, sighting->pid, sighting->tid);
+	if (!task)
+		return NO_THREAD;
+	update_coverage(scheduler);
+	bool is_silent = scheduler_is_silent(scheduler, task->id);
+	if (is_silent) {
+		task_rename(&scheduler->table, task, sighting->comm);
+		task->thread.parent_pid = task->thread.parent_pid ?: sighting->parent_pid;
+	}
+	if (sighting->state == TASK_UNKNOWN || sighting->state == TASK_RUNNABLE)
+		return task->id;
+	if (is_silent && sighting->is_recorded)
+		tracker_sleep_throughout(&scheduler->tracker, task, scheduler->start_time,
+		                         sighting->state, sighting->stack);
+	task->wait.is_still_asleep = task->phase == PHASE_OFF_CPU && task->since <= sighting->time;
+	return task->id;
+}
+
 void scheduler_finish(struct scheduler *scheduler)
 {
 	VEC_EACH (task, &scheduler->table.tasks)

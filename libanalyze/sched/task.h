@@ -10,6 +10,7 @@ enum wait_cause {
 	WAIT_SWITCHED_OUT,
 	WAIT_CREATED,
 	WAIT_FIRST_SEEN, /* a wake event named it before anything else did */
+	WAIT_THROUGHOUT, /* it has no events, and was found asleep */
 	WAIT_LOST_TRACK, /* it was running, and its switch-out is missing */
 };
 
@@ -27,8 +28,9 @@ struct wait {
 	stack_id stack;
 	comm_id comm;
 	struct wake waking, wakeup;
-	uint64_t renamed_at; /* by itself, so it ran meanwhile; 0 if it was not */
-	bool awaits_record;  /* the SWITCH record that repeats the tracepoint has yet to come */
+	uint64_t renamed_at;  /* by itself, so it ran meanwhile; 0 if it was not */
+	bool is_still_asleep; /* it was found so at the end */
+	bool awaits_record;   /* the SWITCH record that repeats the tracepoint has yet to come */
 };
 
 /* What a thread did on its way off the CPU that bears on the wait to come. */

@@ -257,6 +257,18 @@ void tracker_create(struct tracker *tracker, struct task *task, struct waker par
 		(struct wake){.is_recorded = true, .time = tracker->now, .waker = parent};
 }
 
+void tracker_sleep_throughout(struct tracker *tracker, struct task *task, uint64_t start,
+                              enum task_state state, stack_id stack)
+{
+	start = MAX(start, tracker->lost_until);
+	if (start >= tracker->now || !tracker->coverage.switch_ins)
+		return;
+	tracker_trace(tracker, task);
+	begin_wait(task, start, WAIT_THROUGHOUT);
+	task->wait.task_state = state;
+	task->wait.stack = stack;
+}
+
 /* Some kernels record a wake event twice when both of its threads are traced. */
 ALWAYS_INLINE void note_wake(struct wake *noted, struct wake wake, bool is_fuller,
                              bool prefers_latest)

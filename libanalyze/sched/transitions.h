@@ -58,6 +58,10 @@ void tracker_switch_out(struct tracker *tracker, struct task *task, int32_t cpu,
 
 void tracker_create(struct tracker *tracker, struct task *task, struct waker parent);
 
+/* For a thread with no events: its wait begins at `start`, or after the last hole. */
+void tracker_sleep_throughout(struct tracker *tracker, struct task *task, uint64_t start,
+                              enum task_state state, stack_id stack);
+
 /* `event` is any of the wake events. */
 void tracker_wake(struct tracker *tracker, struct task *task, const struct event *event,
                   struct waker waker);

@@ -76,7 +76,7 @@ static enum thread_state state_without_wake(const struct task *task, const struc
 		return STATE_WOKEN;
 	if (wait->task_state == TASK_RUNNABLE)
 		return STATE_PREEMPTED;
-	if (end->how == ENDED_BY_CAPTURE && coverage->all_wakeups &&
+	if (end->how == ENDED_BY_CAPTURE && (coverage->all_wakeups || wait->is_still_asleep) &&
 	    wait->task_state != TASK_UNKNOWN)
 		return STATE_BLOCKED;
 	return STATE_UNSPLIT;

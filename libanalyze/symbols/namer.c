@@ -26,6 +26,7 @@ void namer_deinit(struct namer *namer)
 {
 	source_lines_deinit(&namer->lines);
 	interner_deinit(&namer->sites);
+	interner_deinit(&namer->kernel_names);
 	int_map_deinit(&namer->line_of_site);
 	interner_deinit(&namer->line_texts);
 	interner_deinit(&namer->frame_keys);
@@ -255,6 +256,10 @@ static struct description describe(struct namer *namer, const struct site *site)
 {
 	if (site->kind == SITE_TRUNCATED)
 		return (struct description){FRAME_USER, .module = slice_of("truncated")};
+	if (site->kind == SITE_KERNEL_NAME)
+		return (struct description){FRAME_KERNEL,
+		                            interner_key(&namer->kernel_names, site->offset),
+		                            .module = slice_of(KERNEL_MODULE)};
 	if (namer->finder->info->has_named_frames)
 		return unless_jitted(describe_text(namer, site));
 	struct description embedded;

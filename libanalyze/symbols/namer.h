@@ -5,12 +5,12 @@
 #include "model/stack.h"
 #include "source_lines.h"
 
-enum site_kind { SITE_USER, SITE_KERNEL, SITE_TRUNCATED };
+enum site_kind { SITE_USER, SITE_KERNEL, SITE_TRUNCATED, SITE_KERNEL_NAME };
 
 /* A place in code, the same in every process that maps it. It is a key, so it has no padding. */
 struct site {
 	struct binary *binary; /* NULL if nothing was mapped there, and in the kernel's image */
-	uint64_t offset;       /* in the binary; or a named frame's index; or an enum chain_end */
+	uint64_t offset;       /* in the binary; or the index of a name; or an enum chain_end */
 	uint64_t address;      /* only where it adds something: else 0 */
 	int32_t pid;           /* of JIT code; else 0 */
 	enum site_kind kind;
@@ -21,7 +21,7 @@ struct namer {
 	struct kernel *kernel;
 	struct source_lines lines;
 
-	struct interner sites;
+	struct interner sites, kernel_names;
 	VEC(struct frames) frames_of_site; /* by the site's id; empty until it is named */
 	struct int_map line_of_site;       /* by site and level: an id of `line_texts` plus one */
 	struct interner line_texts;
@@ -35,6 +35,13 @@ void namer_deinit(struct namer *namer);
 static inline uint32_t namer_add_site(struct namer *namer, const struct site *site)
 {
 	return intern(&namer->sites, BYTES_OF(*site));
+}
+
+/* For a kernel function that is known only by name. */
+static inline uint32_t namer_add_kernel_name(struct namer *namer, struct slice name)
+{
+	return namer_add_site(namer, &(struct site){.kind = SITE_KERNEL_NAME,
+	                                            .offset = intern(&namer->kernel_names, name)});
 }
 
 static inline const struct site *namer_site(const struct namer *namer, uint32_t id)

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "call_sites.h"
+#include "sleepers.h"
 
 /* Each stack that waits for its user half is compared with this many before it. */
 enum { DEFERRAL_WINDOW = 16 };
@@ -257,6 +258,32 @@ stack_id stacks_intern(struct stacks *stacks, const struct event *sample)
 	    stack->kernel.count && kernel_note_switch(&stacks->kernel, stack->kernel.items[0]))
 		forget_names(stacks);
 	return stack->cookie ? defer(stacks, sample, id) : id;
+}
+
+stack_id stacks_intern_sleeper(struct stacks *stacks, const struct snapshot_process *process,
+                               const struct snapshot_thread *thread)
+{
+	if (!thread->stack || thread->stack > process->stacks.count ||
+	    stacks->info->has_named_frames)
+		return NO_STACK;
+	const struct snapshot_stack *stored = &process->stacks.items[thread->stack - 1];
+	const struct space *space = sleeper_space(stacks, process);
+	struct user_chain user = sleeper_unwind(stacks, space, stored, thread->sp);
+	AUTO_VEC VEC(uint32_t) sites = {0};
+	vec_reserve(&sites, 1);
+	for (struct slice rest = slice_of(stored->kernel); rest.length;)
+		vec_push(&sites, namer_add_kernel_name(&stacks->namer, slice_split(&rest, ' ')));
+	if (!sites.count && !user.addresses.count)
+		return NO_STACK;
+	uint32_t kernel =
+		intern(&stacks->chain_keys, (struct slice){(const char *)sites.items,
+	                                                   sites.count * sizeof *sites.items});
+	vec_slot(&stacks->chains, kernel);
+	return shared_stack(stacks,
+	                    (struct stack_parts){.space = space->id,
+	                                         .kernel = kernel,
+	                                         .user = intern_chain(stacks, space, SITE_USER,
+	                                                              user.addresses, user.end)});
 }
 
 static struct frames chain_frames(struct stacks *stacks, uint32_t id)

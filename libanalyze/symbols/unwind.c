@@ -1,5 +1,8 @@
 #include "unwind.h"
 
+#include "binary_files.h"
+#include "debug_files.h"
+
 /* A capture does not record the mask of arm64's pointer authentication. */
 #define ARM64_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 
@@ -149,6 +152,52 @@ static bool step(struct walk *walk, const struct rule *rule, const struct rule *
 	return step_by_frame_pointer(walk);
 }
 
+/* Where the function at `address` starts, or 0. */
+static uint64_t function_start(struct finder *finder, const struct space *space, uint64_t address)
+{
+	const struct mapping *mapping = space_find(space, address);
+	uint64_t inside;
+	struct image *image = mapping && mapping->binary->kind == BINARY_FILE
+	                              ? finder_locate(finder, mapping->binary,
+	                                              mapping_offset(mapping, address), &inside)
+	                              : NULL;
+	const struct symbol *symbol =
+		image ? symbol_at(finder_symbols(finder, mapping->binary, image), inside) : NULL;
+	return symbol ? address - (inside - symbol->start) : 0;
+}
+
+/* Whether the x86 instruction before a return address is a direct call of `function`. */
+static bool calls(struct finder *finder, const struct space *space, uint64_t return_address,
+                  uint64_t function)
+{
+	enum { CALL_OPCODE = 0xe8, CALL_LENGTH = 5 };
+	const struct mapping *mapping = space_find(space, return_address - CALL_LENGTH);
+	const struct image *image = mapping && mapping->binary->kind == BINARY_FILE
+	                                    ? finder_image(finder, mapping->binary)
+	                                    : NULL;
+	if (!image)
+		return false;
+	struct cursor code =
+		cursor_section(cursor_over(elf_file_bytes(image->file), false),
+	                       mapping_offset(mapping, return_address - CALL_LENGTH), CALL_LENGTH);
+	return cursor_u8(&code) == CALL_OPCODE &&
+	       return_address + (int32_t)le32toh(cursor_u32(&code)) == function;
+}
+
+/* /proc gives no frame pointer. It points just below where the call of this function returns to. */
+static void recover_frame_pointer(struct finder *finder, const struct space *space,
+                                  struct walk *walk, uint64_t pc)
+{
+	uint64_t function = function_start(finder, space, pc), word;
+	for (uint64_t at = walk->registers.values[X86_SP];
+	     function && stack_dump_read(&walk->dump, at + WORD, &word); at += WORD) {
+		if (word && calls(finder, space, word, function)) {
+			registers_set(&walk->registers, X86_FP, at);
+			return;
+		}
+	}
+}
+
 static uint32_t walk_stack(struct unwinder *unwinder, const struct space *space, struct walk *walk)
 {
 	const struct rule *callee = NULL;
@@ -165,6 +214,9 @@ static uint32_t walk_stack(struct unwinder *unwinder, const struct space *space,
 		uint64_t named_by = rule->is_signal_frame ? walk->pc : inside;
 		unwinder->chain[count] = named_by + (count > 0);
 		count++;
+		if (UNLIKELY(!(walk->registers.known >> X86_FP & 1)) && !walk->is_arm64 &&
+		    rule->kind == RULE_OFFSETS && rule->cfa_register == X86_FP)
+			recover_frame_pointer(unwinder->rules.finder, space, walk, inside);
 		walk->dump.was_overrun = false;
 		if (!step(walk, rule, callee)) {
 			walk->lost_caller = rule->kind >= RULE_OFFSETS;

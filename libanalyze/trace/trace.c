@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "sched/coverage.h"
+#include "snapshot_feed.h"
 
 struct thread_tally {
 	struct thread_totals totals;
@@ -160,6 +161,7 @@ void trace_deinit(struct trace *trace)
 	scheduler_destroy(trace->scheduler);
 	stacks_destroy(trace->stacks);
 	vec_deinit(&trace->tallies);
+	free(trace->found_stacks);
 	stack_meanings_deinit(&trace->meanings);
 	child_exits_deinit(&trace->exits);
 	vec_deinit(&trace->interval_observers);
@@ -192,6 +194,27 @@ static bool wants_stack(const struct trace *trace, const struct event *event)
 	       trace->event_observers.count;
 }
 
+/* `first` is the time of the first event, or NO_TIME. */
+static void begin_span(struct trace *trace, uint64_t first)
+{
+	if (trace->snapshot && first != NO_TIME && !snapshot_is_of_time(trace->snapshot, first)) {
+		findings_add(trace->findings, "unusable-snapshot", NULL,
+		             "%s: its snapshot was taken at another time, and is left out",
+		             trace->info->name);
+		trace->snapshot = NULL;
+	}
+	uint64_t start = trace->snapshot && !trace->info->was_overwritten
+	                         ? MIN(first, trace->snapshot->start)
+	                         : first;
+	if (start == NO_TIME)
+		return;
+	if (start != first)
+		scheduler_extend(trace->scheduler, start);
+	trace->has_started = true;
+	trace->from = resolve_bound(trace->selection->time.from, start, 0);
+	trace->to = resolve_bound(trace->selection->time.to, start, NO_TIME);
+}
+
 /* Returns the event, or a copy without its time if the recording has not yet begun. */
 NEVER_INLINE const struct event *await_start(struct trace *trace, const struct event *event,
                                              struct event *untimed)
@@ -203,9 +226,7 @@ NEVER_INLINE const struct event *await_start(struct trace *trace, const struct e
 		untimed->time = NO_TIME;
 		return untimed;
 	}
-	trace->has_started = true;
-	trace->from = resolve_bound(trace->selection->time.from, event->time, 0);
-	trace->to = resolve_bound(trace->selection->time.to, event->time, NO_TIME);
+	begin_span(trace, event->time);
 	return event;
 }
 
@@ -231,6 +252,14 @@ void trace_feed(struct trace *trace, const struct event *event)
 
 void trace_finish(struct trace *trace)
 {
+	if (!trace->has_started)
+		begin_span(trace, NO_TIME);
+	/* Silence says nothing where the capture has lost its end. */
+	if (trace->info->is_cut_short)
+		trace->snapshot = NULL;
+	if (trace->snapshot)
+		trace->found_stacks =
+			snapshot_feed(trace->snapshot, trace->scheduler, trace->stacks);
 	scheduler_finish(trace->scheduler);
 	for (thread_id id = 0; id < scheduler_thread_count(trace->scheduler); id++) {
 		const struct thread *thread = scheduler_thread(trace->scheduler, id);

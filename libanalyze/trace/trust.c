@@ -1,6 +1,7 @@
 #include "trace/trust.h"
 
 #include "base/text.h"
+#include "model/snapshot.h"
 #include "sched/coverage.h"
 
 /*
@@ -9,6 +10,10 @@
  */
 #define NOTABLE_SHARE 0.01
 #define NOTABLE_UNSPLIT_SHARE 0.05
+
+/* Steal time is counted in ticks of 10 ms, and a virtual machine always has a little. */
+#define NOTABLE_STEAL_SHARE 0.1
+#define NOTABLE_STEAL_NS (100 * NS_PER_MS)
 
 struct review {
 	const struct trace *trace;
@@ -288,6 +293,16 @@ static void report_others(const struct review *review, unsigned used, bool uses_
 		findings_need(findings, "undated-waits", NEED_DATED_WAITS,
 		              "%s of waiting is left out: %s recorded it as totals, without times",
 		              format_duration(review->totals.undated_ns).text, info->recorder);
+	const struct snapshot *snapshot = trace->snapshot;
+	double taken = snapshot ? (double)snapshot->busy_ns + (double)snapshot->steal_ns : 0;
+	if (uses_states && snapshot && snapshot->steal_ns >= NOTABLE_STEAL_NS &&
+	    (double)snapshot->steal_ns >= NOTABLE_STEAL_SHARE * taken)
+		findings_add(findings, "steal",
+		             "give this machine CPUs of its own, or move it to a quieter host",
+		             "the hypervisor took %s, %s of the CPUs' busy time, which shows here "
+		             "as running",
+		             format_duration(snapshot->steal_ns).text,
+		             format_share((double)snapshot->steal_ns, taken).text);
 	if (uses_states && lacks_timestamps(trace))
 		findings_need(findings, "no-timestamps", NEED_TIMESTAMPS,
 		              "the text has no timestamps, so no wait can be measured");

@@ -228,7 +228,10 @@ static struct error *add_overwritten_holes(struct losses *losses)
 		fullest = MAX(fullest, buffer->bytes);
 	for (size_t i = 0; i < losses->buffers.count; i++) {
 		const struct buffer_history *buffer = history_of(losses, i);
-		if (buffer->bytes < fullest - fullest / 8 || buffer->last_time <= losses->earliest)
+		if (buffer->bytes < fullest - fullest / 8)
+			continue;
+		losses->sorter->recording->info->was_overwritten = true;
+		if (buffer->last_time <= losses->earliest)
 			continue;
 		losses->overwritten_until = MAX(losses->overwritten_until, buffer->last_time);
 		TRY(add_hole(losses, i, losses->earliest, buffer->last_time, 0));

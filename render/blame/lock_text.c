@@ -234,7 +234,7 @@ static void append_open_waits(struct buffer *text, const struct lock_report *rep
 		buffer_printf(text, ", since %s%s", format_timestamp(wait->since).text,
 		              wait->was_killed ? " until its process ended" : "");
 		if (wait->suspect.comm) {
-			buffer_puts(text, "; probably held by ");
+			buffer_puts(text, wait->is_certain ? "; held by " : "; probably held by ");
 			append_actor(text, wait->suspect);
 		}
 		buffer_putc(text, '\n');

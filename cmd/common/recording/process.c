@@ -188,6 +188,12 @@ pid_t helper_fork(const char *name, int kept)
 	return 0;
 }
 
+void helper_abandon(pid_t helper)
+{
+	if (helper > 0)
+		kill(helper, SIGKILL);
+}
+
 int program_run(const struct words *command)
 {
 	return child_wait(start(command, -1));

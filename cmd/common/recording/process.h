@@ -59,5 +59,8 @@ bool child_has_ended(pid_t child);
  */
 pid_t helper_fork(const char *name, int kept);
 
+/* Kills a helper without waiting, as it may be stuck in the kernel. */
+void helper_abandon(pid_t helper);
+
 /* Runs a command on our own standard streams, and gives its status. */
 int program_run(const struct words *command);

@@ -13,6 +13,7 @@
 #include "buffers.h"
 #include "draft.h"
 #include "outcome.h"
+#include "snapshot/camera.h"
 #include "sudo.h"
 #include "tracer.h"
 #include "workload.h"
@@ -25,6 +26,8 @@ struct session {
 	const char *draft;
 	int signals, pressure; /* descriptors; the second may be -1 */
 	bool was_signalled;
+	struct camera camera;
+	bool has_snapshot; /* of what is to be published next */
 	struct tracer tracer;
 	struct workload workload;
 };
@@ -49,6 +52,10 @@ static struct error *watch_pressure(const struct recording_request *request, int
 static struct error *publish(struct session *session, const char *draft, const char *output)
 {
 	struct error *error = sudo_give_file(draft) ?: sudo_save_kallsyms(draft);
+	if (!error && session->has_snapshot)
+		error = camera_save(&session->camera, draft);
+	else if (!error)
+		command_note(session->invocation, "this capture has no snapshot of /proc");
 	struct error *misnamed = draft_publish(draft, output);
 	if (misnamed)
 		error_destroy(error);
@@ -58,7 +65,10 @@ static struct error *publish(struct session *session, const char *draft, const c
 static struct error *save_ring(struct session *session)
 {
 	AUTO_FREE char *saved = NULL;
+	session->has_snapshot = camera_look(&session->camera);
+	uint64_t saved_at = monotonic_now();
 	TRY(tracer_save_ring(&session->tracer, session->draft, &saved));
+	camera_start(&session->camera, saved_at);
 	AUTO_FREE char *output =
 		string_format("%s%s", session->request->output, strrchr(saved, '.'));
 	TRY(publish(session, saved, output));
@@ -90,6 +100,8 @@ static struct error *await_end(struct session *session)
 		struct pollfd sources[] = {{session->signals, POLLIN, 0},
 		                           {session->pressure, POLLPRI, 0}};
 		poll(sources, COUNT_OF(sources), session->request->whole_machine ? -1 : TICK_MS);
+		if (!sources[0].revents)
+			camera_tick(&session->camera);
 		if (sources[1].revents) {
 			command_note(session->invocation,
 			             "the kernel reports %s pressure, so the recording ends",
@@ -131,23 +143,28 @@ static struct error *record(struct session *session, const struct recording_plan
                             struct session_result *result)
 {
 	const struct recording_request *request = session->request;
+	uint64_t launched = monotonic_now();
+	camera_init(&session->camera, request, session->workload.pid, session->draft);
 	struct error *error = tracer_start(&session->tracer, plan, request, session->workload.pid,
 	                                   session->draft);
-	uint64_t start = monotonic_now();
+	camera_start(&session->camera, launched);
 	error = error ?: watch_pressure(request, &session->pressure);
 	error = error ?: workload_start(&session->workload);
 	bool has_begun = !error;
 	if (has_begun && !session->workload.pid)
 		command_note(session->invocation, "recording until Ctrl-C");
 	error = error ?: await_end(session);
-	result->duration_ns = monotonic_now() - start;
+	bool was_on_throughout = !error && !child_has_ended(session->tracer.pid);
+	session->has_snapshot = was_on_throughout && camera_look(&session->camera);
+	result->duration_ns = monotonic_now() - session->camera.at_start.start;
 	error = first_of(error, tracer_stop(&session->tracer, session->draft));
 	result->perf_cpu_ns = session->tracer.cpu_ns;
 
 	result->has_capture = has_begun && (!error || has_events(session->draft));
-	return result->has_capture
-	               ? first_of(error, publish(session, session->draft, request->output))
-	               : error;
+	if (result->has_capture)
+		error = first_of(error, publish(session, session->draft, request->output));
+	camera_deinit(&session->camera);
+	return error;
 }
 
 struct error *session_run(const struct invocation *invocation, const struct recording_plan *plan,

@@ -109,6 +109,9 @@ static struct error *explain_failure(const struct tracer *tracer, const char *dr
 	     disk.f_bavail * disk.f_bsize < LEAST_ROOM))
 		return error_new("the disk is full, so perf stopped; make room, give another -o, "
 		                 "or use --ring");
+	if (strstr(buffer_string(&output), "Too many events"))
+		return error_new("there are more threads than perf may open events for; use -a, or "
+		                 "raise ulimit -n");
 	return error_new("perf failed: %.*s", SLICE_ARGS(perf_complaint(&output)));
 }
 

@@ -12,6 +12,8 @@ static thread_id suspect_of(struct lock_index *index, const struct lock_group *g
 {
 	struct indexed_wait hung = describe_wait(index, first);
 	struct holding granted = lock_index_holder(index, &hung, hung.end - 1);
+	if (found_holder(index, first) != NO_THREAD)
+		return found_holder(index, first);
 	if (knows_grants(index, first))
 		return granted.thread;
 
@@ -67,7 +69,9 @@ static void add_hangs_of_lock(struct lock_index *index, const struct lock_group 
 			vec_push(&index->hangs,
 			         (struct hang){describe_wait(index, group->members[i]),
 			                       wait->thread, wait->stack, suspect, NO_ID,
-			                       wait->ending != ENDED_NEVER});
+			                       wait->ending != ENDED_NEVER,
+			                       suspect != NO_THREAD &&
+			                               suspect == found_holder(index, longest)});
 	}
 }
 
@@ -83,13 +87,34 @@ static uint32_t process_of(const struct lock_index *index, const struct hang *ha
 	return scheduler_thread(index->history->trace->scheduler, hang->thread)->pid;
 }
 
+/* Follows certain holders from each hang. A walk that meets itself has found a deadlock. */
+static void find_certain_cycles(struct lock_index *index)
+{
+	SCOPED(int_map) hang_of_thread = {0}, walk_of_hang = {0};
+	struct hang *hangs = index->hangs.items;
+	for (uint32_t i = 0; i < index->hangs.count; i++)
+		if (hangs[i].is_certain)
+			int_map_set(&hang_of_thread, hangs[i].thread, i + 1);
+	for (uint64_t first = 1; first <= index->hangs.count; first++) {
+		uint64_t at = hangs[first - 1].is_certain ? first : 0;
+		for (; at && !int_map_get(&walk_of_hang, at);
+		     at = int_map_get(&hang_of_thread, hangs[at - 1].suspect))
+			int_map_set(&walk_of_hang, at, first);
+		if (!at || int_map_get(&walk_of_hang, at) != first)
+			continue;
+		for (uint32_t cycle = at - 1; hangs[at - 1].cycle == NO_ID;
+		     at = int_map_get(&hang_of_thread, hangs[at - 1].suspect))
+			hangs[at - 1].cycle = cycle;
+	}
+}
+
 /* Where several locks of one process hang, the first waiter of each probably holds another. */
 static void find_cycles(struct lock_index *index)
 {
 	SCOPED(int_map) seen_locks = {0}, first_of_process = {0};
 	struct hang *hangs = index->hangs.items;
 	for (uint32_t i = 0; i < index->hangs.count; i++) {
-		if (int_map_get(&seen_locks, hangs[i].wait.lock))
+		if (hangs[i].is_certain || int_map_get(&seen_locks, hangs[i].wait.lock))
 			continue;
 		int_map_set(&seen_locks, hangs[i].wait.lock, 1);
 		uint64_t first = int_map_get(&first_of_process, process_of(index, &hangs[i]));
@@ -114,5 +139,6 @@ void find_hangs(struct lock_index *index)
 			add_hangs_of_lock(index, group, shortest_ns);
 	}
 	vec_sort(&index->hangs, longest_first);
+	find_certain_cycles(index);
 	find_cycles(index);
 }

@@ -1,6 +1,7 @@
 /* Cuts each queue's time at every release. The thread that released held the lock before that. */
 #include "base/time_search.h"
 #include "index_parts.h"
+#include "trace/sleepers.h"
 
 /* With more threads that release a lock, elimination would seldom leave just one. */
 enum { MAX_SUSPECTS = 16 };
@@ -132,6 +133,51 @@ static bool shows_release(const struct lock_group *queue, const struct lock_wait
 	return wait->ending == ENDED_ALONE ? queue->is_chained : wait->ending != ENDED_NEVER;
 }
 
+thread_id found_holder(const struct lock_index *index, uint32_t id)
+{
+	const struct lock_wait *wait = wait_by_id(index, id);
+	struct snapshot_hold hold;
+	thread_id holder;
+	return trace_find_hold(index->history->trace, wait->thread, wait->start, wait->end, &hold,
+	                       &holder) &&
+	                       (hold.call == CALL_MUTEX || hold.call == CALL_RWLOCK ||
+	                        hold.call == CALL_FILE_LOCK)
+	               ? holder
+	               : NO_THREAD;
+}
+
+/* A holder that the snapshot found has held the lock since its last release. */
+static void add_found_holder(struct holding_search *search, const struct lock_group *group,
+                             const struct lock_group *queue, uint32_t first, uint64_t since)
+{
+	struct lock_index *index = search->index;
+	struct holding holding = {.start = since, .thread = NO_THREAD};
+	for (uint32_t i = 0; i < queue->count; i++) {
+		thread_id holder = found_holder(index, queue->members[i]);
+		uint64_t end = wait_by_id(index, queue->members[i])->end;
+		if (holder != NO_THREAD && end > holding.end)
+			holding = (struct holding){end, since, holder, NO_STACK, 0};
+	}
+	if (holding.thread == NO_THREAD)
+		return;
+	/* One outside the recording has no intervals, so all of its holding is early. */
+	struct thread_history *past = &index->history->threads.items[holding.thread];
+	if (!past->intervals.count)
+		past->start = past->end = scheduler_end_time(index->history->trace->scheduler);
+	holding.end = MIN(holding.end, past->end);
+	const struct lock_wait *own = last_wait_for(search, group, holding.thread, holding.end);
+	if (own && own->end < holding.end)
+		holding.start = MAX(holding.start, own->end);
+	if (int_map_get(&index->table->log->new_tids,
+	                (uint32_t)thread_actor(index->history->trace, holding.thread).tid))
+		holding.start = MAX(holding.start, past->start);
+	if (index->holdings.count > first)
+		holding.start =
+			MAX(holding.start, index->holdings.items[index->holdings.count - 1].end);
+	if (holding.start < holding.end)
+		vec_push(&index->holdings, holding);
+}
+
 static void list_releases(struct holding_search *search, const struct lock_group *queue)
 {
 	const struct lock_index *index = search->index;
@@ -223,13 +269,14 @@ static void add_queue(struct holding_search *search, const struct lock_group *gr
 
 	list_releases(search, queue);
 	uint32_t first = index->holdings.count;
-	uint64_t since = first_start;
+	uint64_t since = first_start, last_release = first_start;
 	VEC_EACH (release, &search->releases) {
 		/* Where grants are known, the last of several sharers to leave is charged for all.
 		 */
 		bool is_granted = group->clue.kind == LOCK_FILE && release->start;
 		uint64_t earliest = is_granted ? first_start : since;
 		since = MAX(since, release->end);
+		last_release = release->thread == NO_THREAD ? last_release : since;
 		if (release->end <= earliest || release->thread == NO_THREAD)
 			continue;
 		release->start = MAX(release->start, earliest);
@@ -245,6 +292,7 @@ static void add_queue(struct holding_search *search, const struct lock_group *gr
 		}
 		vec_push(&index->holdings, *release);
 	}
+	add_found_holder(search, group, queue, first, last_release);
 	index->holdings_of_queue[index->groups.queue_of[queue->members[0]]] =
 		(struct holding_range){first, index->holdings.count - first};
 }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "index_parts.h"
+#include "model/snapshot.h"
 #include "trace/lock_waits/futex_call.h"
 
 /* A mutex belongs to an idle pool if its waiters idled this many times longer just before. */
@@ -173,7 +174,9 @@ static void name_file(struct lock_index *index, const struct lock_group *group,
 	buffer_printf(&name, "inode %" PRIu64 " on device %u:%u", word->key.address,
 	              word->device >> DEVICE_MINOR_BITS,
 	              word->device & ((1u << DEVICE_MINOR_BITS) - 1));
-	identity->name = arena_copy(&index->names, buffer_slice(&name));
+	const char *path =
+		snapshot_path(index->history->trace->snapshot, word->device, word->key.address);
+	identity->name = arena_string(&index->names, path && *path ? path : name.data);
 	identity->evidence = BY_FILE_EVENTS;
 	identity->pid = UNKNOWN_ID;
 }

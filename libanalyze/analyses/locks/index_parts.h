@@ -29,6 +29,9 @@ static inline const struct lock_wait *wait_by_id(const struct lock_index *index,
 
 struct indexed_wait describe_wait(const struct lock_index *index, uint32_t id);
 
+/* Whom the snapshot found holding the lock during that wait, or NO_THREAD. */
+thread_id found_holder(const struct lock_index *index, uint32_t id);
+
 struct holdings {
 	const struct holding *items;
 	size_t count;

@@ -76,6 +76,7 @@ static void list_hangs(struct reporting *reporting)
 			.ns = hang->wait.end - hang->wait.start,
 			.suspect = thread_actor(query->history->trace, hang->suspect),
 			.was_killed = hang->was_killed,
+			.is_certain = hang->is_certain,
 		};
 		vec_push(&reporting->report->open_waits, open);
 	}

@@ -2,6 +2,7 @@
  * way. */
 #include "base/int_map.h"
 #include "trace/lock_waits/other_waits.h"
+#include "trace/sleepers.h"
 
 /* Per file. Beyond these, the oldest are forgotten, which keeps the replay linear. */
 enum { MAX_GRANTS = 256, MAX_CONTESTED_RANGES = 64 };
@@ -364,14 +365,34 @@ static int by_file_and_order(const void *a, const void *b)
 	return compare_files(&left->lock, &right->lock) ?: COMPARE(left->order, right->order);
 }
 
+/* A thread that slept throughout made no request, so only the snapshot has its file. */
+static uint32_t found_word(struct lock_log *log, const struct lock_wait *wait)
+{
+	const struct snapshot_process *process;
+	const struct snapshot_thread *sleeper =
+		trace_found_stack(log->trace, wait->thread)
+			? trace_sleeper(log->trace, wait->thread, wait->start, wait->end, &process)
+			: NULL;
+	const struct snapshot_file *file = sleeper ? snapshot_awaited_file(process, sleeper) : NULL;
+	if (!file)
+		return NO_ID;
+	vec_push(&log->words, (struct lock_word){{file->inode, .pid = UNKNOWN_ID},
+	                                         BY_FILE_EVENTS,
+	                                         .device = (uint32_t)file->device});
+	return log->words.count - 1;
+}
+
 static void add_sleeps(struct wait_table *table, thread_id thread)
 {
 	struct history_cursor cursor = history_seek(table->history, thread, 0, NO_TIME);
-	for (struct time_slice slice; history_next(&cursor, &slice);)
-		if (slice_is_sleep(&slice) &&
-		    history_reason(table->history, slice.interval) == REASON_FILE_LOCK)
-			vec_push(&table->log->waits,
-			         wait_of_sleep(table->history, &slice, LOCK_FILE));
+	for (struct time_slice slice; history_next(&cursor, &slice);) {
+		if (!slice_is_sleep(&slice) ||
+		    history_reason(table->history, slice.interval) != REASON_FILE_LOCK)
+			continue;
+		struct lock_wait wait = wait_of_sleep(table->history, &slice, LOCK_FILE);
+		wait.word = found_word(table->log, &wait);
+		vec_push(&table->log->waits, wait);
+	}
 }
 
 void add_file_waits(struct wait_table *table)

@@ -1,6 +1,7 @@
 #include "trace/lock_waits/lock_log.h"
 
 #include "trace/lock_waits/futex_call.h"
+#include "trace/sleepers.h"
 
 /* What an interrupted or expired futex call returns, on every machine that has these events. */
 enum {
@@ -162,6 +163,15 @@ void lock_log_add_interval(struct lock_log *log, const struct interval *interval
 	struct lock_caller *caller = vec_slot(&log->callers, interval->thread);
 	size_t depth = caller->contentions.count;
 	enum wait_reason reason = trace_reason(log->trace, interval->stack, interval->task_state);
+	const struct snapshot_thread *found =
+		interval->is_open && !caller->call.evidence
+			? trace_sleeper(log->trace, interval->thread, interval->start,
+	                                interval->end, NULL)
+			: NULL;
+	if (found && call_is_futex(found->call))
+		caller->call = (struct futex_call){BY_REGISTERS,   found->subject, found->operation,
+		                                   found->value,   NO_STACK,       true,
+		                                   found->is_timed};
 	log->has_sleeps = true;
 	if (!log->has_kernel_names)
 		log->has_kernel_names = has_kernel_names(log, interval->stack);
