@@ -5,8 +5,12 @@
 #pragma once
 
 #include "model/distribution.h"
+#include "model/frame_name.h"
 #include "model/profile.h"
 #include "model/timeline.h"
+
+/* In place of the thread in front, where the page has no room for its name. */
+#define BEHIND_OTHERS BEHIND_FRAME "others]"
 
 /* An index into a page's tree of stacks. */
 typedef uint32_t node_id;
@@ -60,6 +64,7 @@ struct stack_times {
 	VEC(struct stack_time) list;
 	uint64_t bin_ns;       /* short times of one stack are summed over bins this long; or 0 */
 	uint64_t pruned_below; /* lighter sums have lost their inner frames */
+	bool lacks_fronts;     /* some were BEHIND_OTHERS from the start */
 };
 
 /* One that is only named, as a waker or an occupant, has no spans. */

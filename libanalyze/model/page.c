@@ -4,7 +4,6 @@
 #include "model/frame_name.h"
 
 #define PRUNED_FRAME "[pruned]"
-#define BEHIND_OTHERS BEHIND_FRAME "others]"
 
 /* A wait keeps its own place in time unless this many like it would fit in a bin. */
 enum { WHOLE_WAITS_PER_BIN = 64 };

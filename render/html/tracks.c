@@ -131,7 +131,7 @@ static void append_thread(const struct track_writer *writer, const struct page_t
 	json_set_count(facts, "count", thread->count);
 	json_set_flag(facts, "isSelected", thread->is_selected);
 	json_set_flag(facts, "isBackground", thread->is_background);
-	json_set_count(facts, "prunedBelow", thread->times.pruned_below);
+	json_set_flag(facts, "isPruned", thread->times.pruned_below || thread->times.lacks_fronts);
 	json_set_count(facts, "runningLabel", thread->running_label);
 	if (thread->track.spans.count)
 		writer->uses_label[thread->running_label] = true;

@@ -106,6 +106,20 @@ def test_of_too_many_stacks_the_lightest_lose_their_inner_frames(tmp_path):
     assert kept["quiet;main;nap;[blocked]"] == 10 * 7000
 
 
+def test_on_a_crowded_cpu_the_names_in_front_give_way_to_the_size(tmp_path):
+    """Each of 400 threads waits behind all the others: 160,000 pairs."""
+    capture = Capture("0 sw idle R>t0")
+    for turn in range(1, 1200):
+        capture.add(f"{10 * turn} sw t{(turn - 1) % 400} R>t{turn % 400} [main;work]")
+    arguments = capture.write(tmp_path)
+    page = page_of(SMALL, *arguments)
+    kept = stack_times(data_of(page, "capture"))
+    assert len(page.raw) <= 500_000
+    # From its first turn on, a thread waits whenever it does not run.
+    assert sum(kept.values()) == 1000 * (sum(11990 - 10 * n for n in range(400)) - 11990)
+    assert any(line.endswith(";[behind:others]") for line in kept)
+
+
 def test_of_too_many_threads_the_least_active_share_a_track(tmp_path):
     capture, now = Capture("0 sw idle R>t1"), 0
     for number in range(1, 301):

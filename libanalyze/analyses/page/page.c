@@ -6,7 +6,7 @@
 #include "tracks.h"
 
 /* How a page's bytes are shared out. */
-enum { BYTES_PER_ITEM = 24, BYTES_PER_THREAD = 2500, STACKS_PART = 5 };
+enum { BYTES_PER_ITEM = 24, BYTES_PER_THREAD = 2500, BYTES_PER_LABEL = 200, STACKS_PART = 5 };
 
 /* A reader zooms in on the threads that the report names, so they keep more detail. */
 enum { FEATURED_SHARES = 4 };
@@ -19,11 +19,13 @@ struct candidate {
 
 struct candidates {
 	VEC(struct candidate) list;
+	bool *is_featured; /* by thread_id */
 };
 
 static void candidates_deinit(struct candidates *candidates)
 {
 	vec_deinit(&candidates->list);
+	free(candidates->is_featured);
 }
 
 static int by_importance(const void *left, const void *right)
@@ -38,12 +40,12 @@ static struct candidates find_threads(const struct query *query,
                                       const struct featured_threads *featured, struct page *page)
 {
 	struct history *history = query->history;
-	AUTO_FREE bool *is_featured = NEW_ARRAY(bool, history->threads.count);
+	bool *is_featured = NEW_ARRAY(bool, history->threads.count);
 	VEC_EACH (thread, &featured->list)
 		if (thread->id < history->threads.count)
 			is_featured[thread->id] = true;
 
-	struct candidates candidates = {0};
+	struct candidates candidates = {.is_featured = is_featured};
 	for (thread_id id = 0; id < history->threads.count; id++) {
 		struct history_cursor cursor = query_seek(query, id);
 		if (cursor.from >= cursor.to || !(is_featured[id] || query_takes_thread(query, id)))
@@ -186,7 +188,9 @@ void page_build(struct delays *delays, const struct featured_threads *featured, 
 	size_t share = share_items(query, candidates.list.items, count, bytes / BYTES_PER_ITEM);
 	SCOPED(idle_waits) idle;
 	idle_waits_init(&idle, delays);
-	SCOPED(track_builder) builder = {page, query, featured, &idle, &tree, .share = share};
+	SCOPED(track_builder)
+	builder = {page,  query, featured, candidates.is_featured,
+	           &idle, &tree, share,    .most_labels = bytes / BYTES_PER_LABEL};
 	for (size_t i = 0; i < count; i++) {
 		const struct candidate *candidate = &candidates.list.items[i];
 		struct page_thread thread = describe_thread(page, delays, &leaders, candidate->id);

@@ -33,7 +33,7 @@ struct label_key {
 	const char *throttled_cgroup;
 	comm_id comm, front;
 	uint8_t state, shade;
-	uint16_t is_idle;
+	bool is_idle, is_behind_others;
 	uint32_t reason;
 	uint64_t thread; /* only if the first frames tell threads of one name apart */
 };
@@ -57,13 +57,21 @@ static unsigned shade_of(const struct track_builder *builder, const struct time_
 	return is_idle ? SHADE_IDLE : slice->interval->state;
 }
 
+static bool drops_front(const struct track_builder *builder, const struct runnable_share *share)
+{
+	thread_id front = share ? share_front(share) : NO_THREAD;
+	return builder->labels.count > builder->most_labels && front != NO_THREAD &&
+	       !builder->is_featured[front];
+}
+
 /* `share` is NULL unless the slice is runnable. */
 static uint32_t label_of(struct track_builder *builder, const struct time_slice *slice,
                          bool is_idle, const struct runnable_share *share)
 {
 	struct path_builder *path = builder->tree->builder;
 	const struct past_interval *interval = slice->interval;
-	thread_id front = share ? share_front(share) : NO_THREAD;
+	bool is_behind_others = drops_front(builder, share);
+	thread_id front = share && !is_behind_others ? share_front(share) : NO_THREAD;
 	struct label_key key = {
 		.throttled_cgroup = share ? share->throttled_cgroup : NULL,
 		.comm = interval->comm,
@@ -72,6 +80,7 @@ static uint32_t label_of(struct track_builder *builder, const struct time_slice 
 	                         : name_at(builder->query->history, front, interval->end),
 		.state = interval->state,
 		.is_idle = is_idle,
+		.is_behind_others = is_behind_others,
 		.shade = shade_of(builder, slice, is_idle, share),
 		.reason = history_reason(builder->query->history, interval),
 		.thread = path->style.root == ROOT_COMM ? 0 : slice->thread,
@@ -84,7 +93,9 @@ static uint32_t label_of(struct track_builder *builder, const struct time_slice 
 	path_push_thread(path, slice->thread, key.comm);
 	size_t roots = path->names.count;
 	path_push_state(path, key.state, key.reason);
-	if (share)
+	if (is_behind_others)
+		path_push_text(path, BEHIND_OTHERS);
+	else if (share)
 		path_push_cause(path, share, key.front);
 	const uint32_t *names = path->names.items;
 	struct page_label label = {
@@ -161,8 +172,14 @@ static void add_runnable(struct track_builder *builder, struct page_thread *thre
 		add_span(builder, &thread->track, thread->shares, &span);
 	}
 	struct stack_time time = {slice->start, slice->start, 0, whole.stack, NO_ID};
+	bool was_dropped = false;
 	VEC_EACH (share, &builder->parts.shares) {
-		uint32_t label = label_of(builder, slice, is_idle, share);
+		bool is_dropped = drops_front(builder, share);
+		uint32_t label = is_dropped && was_dropped
+		                         ? time.label
+		                         : label_of(builder, slice, is_idle, share);
+		was_dropped = is_dropped;
+		thread->times.lacks_fronts |= is_dropped;
 		if (label != time.label && time.amount)
 			add_time(builder, thread, time);
 		if (label != time.label)

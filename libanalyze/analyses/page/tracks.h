@@ -6,14 +6,18 @@
 #include "analyses/runnable_parts.h"
 #include "stack_tree.h"
 
-/* Zero it and set the first six members. */
+/* Zero it and set the first eight members. */
 struct track_builder {
 	struct page *page;
 	struct query *query;
 	const struct featured_threads *featured;
+	const bool *is_featured; /* by thread_id */
 	struct idle_waits *idle;
 	struct stack_tree *tree;
 	size_t share; /* the items that a list may keep for each of its shares */
+	/* Every pair of names on a crowded CPU is a label. Past so many, only featured fronts are.
+	 */
+	size_t most_labels;
 
 	VEC(struct window) work; /* of the current thread */
 	struct interner label_keys;

@@ -51,7 +51,7 @@ export const TIME_FIELDS = 5;
  * @property {boolean} isSelected
  * @property {boolean} isBackground
  * @property {number[]} times TIME_FIELDS for each: start, end, amount, stack and label
- * @property {number} prunedBelow
+ * @property {boolean} isPruned
  * @property {number} runningLabel for running time that no sample fell in
  * @property {number[]} ns by shade
  *

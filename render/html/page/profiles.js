@@ -113,7 +113,7 @@ export class Profiler {
     const { ns: left, isExact } = sumsOf(thread, period);
     const weights = new Float64Array(leaves.length);
     const totals = new Float64Array(SHADE_COUNT);
-    this.#isExact &&= isExact && !thread.prunedBelow && thread.count === 1;
+    this.#isExact &&= isExact && !thread.isPruned && thread.count === 1;
     for (let i = 0, at = 0; i < leaves.length; i++, at += TIME_FIELDS) {
       const start = times[at];
       const end = times[at + 1];
