@@ -115,6 +115,7 @@ enum dat_outcome dat_print(int fd, FILE *out)
 	trace_seq_init(&printer.text);
 	int status = tracecmd_iterate_events_multi(buffers.items, (int)buffers.count, print_record,
 	                                           &printer);
+	tracecmd_close(top); /* it removes the library's temporary files */
 	return fflush(out) != 0 || ferror(out) ? DAT_UNWRITTEN
 	       : status < 0                    ? DAT_DAMAGED
 	                                       : DAT_PRINTED;

@@ -1,4 +1,8 @@
-/* Whatever becomes of the process that prints a trace.dat, ours gets sound events or an error. */
+/*
+ * Whatever becomes of the process that prints a trace.dat, ours gets sound events or an error. That
+ * process leaves crash- and oom- files for libtracecmd's faults; only a failed run is a fault of
+ * ours.
+ */
 #include "events.h"
 #include "fuzz.h"
 
