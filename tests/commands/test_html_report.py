@@ -107,16 +107,18 @@ def test_of_too_many_stacks_the_lightest_lose_their_inner_frames(tmp_path):
 
 
 def test_on_a_crowded_cpu_the_names_in_front_give_way_to_the_size(tmp_path):
-    """Each of 400 threads waits behind all the others: 160,000 pairs."""
-    capture = Capture("0 sw idle R>t0")
-    for turn in range(1, 1200):
-        capture.add(f"{10 * turn} sw t{(turn - 1) % 400} R>t{turn % 400} [main;work]")
+    """400 threads take turns of 10 us in an order that changes, so each waits behind most."""
+    turns = [turn * stride % 401 for stride in range(1, 61) for turn in range(1, 401)]
+    capture = Capture("0 sw idle R>t1")
+    for at, (leaving, coming) in enumerate(zip(turns, turns[1:]), 1):
+        capture.add(f"{10 * at} sw t{leaving} R>t{coming} [main;work]")
     arguments = capture.write(tmp_path)
     page = page_of(SMALL, *arguments)
     kept = stack_times(data_of(page, "capture"))
     assert len(page.raw) <= 500_000
     # From its first turn on, a thread waits whenever it does not run.
-    assert sum(kept.values()) == 1000 * (sum(11990 - 10 * n for n in range(400)) - 11990)
+    end = 10 * (len(turns) - 1)
+    assert sum(kept.values()) == 1000 * (sum(end - 10 * n for n in range(400)) - end)
     assert any(line.endswith(";[behind:others]") for line in kept)
 
 
