@@ -25,10 +25,31 @@ static struct short_text format_cpu(int32_t cpu, const char *otherwise)
 	return cpu == UNKNOWN_ID ? format_short("%s CPU", otherwise) : format_short("CPU %d", cpu);
 }
 
+/* The limits that are no cgroup's quota. */
+static const struct {
+	const char *story, *cure;
+} other_limits[THROTTLE_EVIDENCE_COUNT] = {
+	[THROTTLE_REAL_TIME] = {"throttled by the limit on real-time threads",
+                                "make the thread sleep more, or raise kernel.sched_rt_runtime_us "
+                                "(since Linux 6.12, lower the "
+                                "fair server's runtime)"},
+	[THROTTLE_FAIR_SERVER] =
+		{"held back by the fair server, which runs normal threads",
+                 "move the normal threads off its CPU, make it sleep more, or lower "
+                 "/sys/kernel/debug/sched/fair_server/cpu*/runtime"},
+	[THROTTLE_DEADLINE] =
+		{"throttled by its own SCHED_DEADLINE budget",
+                 "raise its runtime (chrt --sched-runtime), or do less in each period"},
+	[THROTTLE_FORCED_IDLE] = {"held back while its CPU was forced idle",
+                                  "give threads that may share a core one core-scheduling cookie "
+                                  "(coresched), or change or "
+                                  "stop the sched_ext scheduler"},
+};
+
 void append_runnable_story(struct buffer *line, const struct runnable_story *story)
 {
-	if (story->cause == RUNNABLE_THROTTLED && story->is_real_time) {
-		buffer_puts(line, "throttled by the limit on real-time threads");
+	if (story->cause == RUNNABLE_THROTTLED && !throttle_is_by_quota(story->evidence)) {
+		buffer_puts(line, other_limits[story->evidence].story);
 	} else if (story->cause == RUNNABLE_THROTTLED && story->cgroup) {
 		buffer_puts(line, "throttled by the CPU limit of ");
 		append_cgroup(line, story->cgroup);
@@ -46,7 +67,7 @@ void append_runnable_story(struct buffer *line, const struct runnable_story *sto
 	}
 }
 
-const char *runnable_cure(enum runnable_cause cause, bool is_real_time)
+const char *runnable_cure(enum runnable_cause cause, enum throttle_evidence evidence)
 {
 	static const char *const cures[RUNNABLE_CAUSE_COUNT] = {
 		[RUNNABLE_THROTTLED] = "raise or remove the cgroup's CPU limit (cpu.max, "
@@ -58,7 +79,7 @@ const char *runnable_cure(enum runnable_cause cause, bool is_real_time)
 		[RUNNABLE_WAKING_CPU] =
 			"look at deep idle states, and at the load on the hypervisor",
 	};
-	return cause == RUNNABLE_THROTTLED && is_real_time
-	               ? "make the thread sleep more, or raise kernel.sched_rt_runtime_us"
+	return cause == RUNNABLE_THROTTLED && !throttle_is_by_quota(evidence)
+	               ? other_limits[evidence].cure
 	               : cures[cause];
 }

@@ -110,7 +110,7 @@ static void append_shortage(struct buffer *text, const struct thread_summary *th
 	bool is_neighbour = runnable_is_behind(cause) && usual->front_cgroup &&
 	                    strcmp(usual->front_cgroup, thread->cgroup ?: "") != 0;
 	struct runnable_story story = {cause,
-	                               usual->is_real_time,
+	                               usual->evidence,
 	                               runnable_is_behind(cause) ? usual->front : NULL,
 	                               is_neighbour ? usual->front_cgroup : NULL,
 	                               usual->cpu,
@@ -258,7 +258,13 @@ static void write_cures(FILE *out, const struct thread_summaries *summaries)
 	VEC_EACH (thread, &summaries->list) {
 		enum runnable_cause cause = main_cause(thread);
 		bool is_short = summary_is_short_of_cpu(thread);
-		const char *cure = is_short ? runnable_cure(cause, thread->usual.is_real_time)
+		/* A real-time thread suffers from however small a part. */
+		if (!throttle_is_by_quota(thread->usual.evidence) &&
+		    thread->usual.evidence != THROTTLE_FORCED_IDLE) {
+			is_short = true;
+			cause = RUNNABLE_THROTTLED;
+		}
+		const char *cure = is_short ? runnable_cure(cause, thread->usual.evidence)
 		                   : is_interrupted(thread) ? INTERRUPT_CURE
 		                                            : NULL;
 		uint32_t count = interner_count(&written);

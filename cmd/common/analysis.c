@@ -143,6 +143,7 @@ static struct error *analyse_one(struct reading *reading, const char *path, bool
 	                     (analysis->history & ~HISTORY_RECENT ? HISTORY_STACKS : 0);
 	struct capture_settings settings = {
 		.formats_from = options->formats_from,
+		.clock_hz = options->clock_hz,
 		.stacks_of = trace_stacks_needed(&options->selection, stacks_of) |
 	                     (analysis->history ? EVENT_BIT(EVENT_SAMPLE) : 0),
 		.findings = &findings,

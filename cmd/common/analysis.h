@@ -11,6 +11,7 @@ struct analysis_options {
 	struct stack_style style;
 	struct symbol_settings symbols;
 	const char *formats_from;
+	uint64_t clock_hz;
 	bool shows_command_lines;
 	bool folded; /* bcc's -f, which changes nothing */
 };

@@ -2,7 +2,9 @@
 #include "base/text.h"
 
 #define AT(field) offsetof(struct analysis_options, field)
-#define STATES "blocked, runnable, woken, preempted, unsplit or uncertain"
+#define STATES                                                                                     \
+	"blocked, runnable, woken, preempted, unsplit or uncertain; or after D (2), S (1) or R "   \
+	"(0)"
 
 static struct error *parse_ids(const struct option_spec *spec, const char *value, void *target)
 {
@@ -55,8 +57,18 @@ static struct error *parse_words(const char *value, unsigned *bits,
 	return NULL;
 }
 
+/* STATE_BITs, and above them a bit for each task_state. The numbers are bcc's. */
 static unsigned state_bits(struct slice word)
 {
+	enum { R = 1 << TASK_RUNNABLE, S = 1 << TASK_SLEEPING, D = 1 << TASK_UNINTERRUPTIBLE };
+	static const struct {
+		const char *word;
+		unsigned task_states;
+	} kernel_words[] = {{"R", R}, {"S", S}, {"D", D},    {"0", R},
+	                    {"1", S}, {"2", D}, {"3", S | D}};
+	for (size_t i = 0; i < COUNT_OF(kernel_words); i++)
+		if (slice_is(word, kernel_words[i].word))
+			return kernel_words[i].task_states << STATE_COUNT;
 	if (slice_is(word, "runnable"))
 		return STATE_BIT(STATE_WOKEN) | STATE_BIT(STATE_PREEMPTED);
 	for (enum thread_state state = 0; state < STATE_COUNT; state++)
@@ -75,7 +87,12 @@ static unsigned reason_bits(struct slice word)
 
 static struct error *parse_states(const struct option_spec *spec, const char *value, void *target)
 {
-	return parse_words(value, target, state_bits, STATES);
+	struct selection *selection = target;
+	unsigned bits = 0;
+	TRY(parse_words(value, &bits, state_bits, STATES));
+	selection->states |= bits % STATE_BIT(STATE_COUNT);
+	selection->task_states |= bits >> STATE_COUNT;
+	return NULL;
 }
 
 static struct error *parse_reasons(const struct option_spec *spec, const char *value, void *target)
@@ -120,7 +137,7 @@ const struct option_spec time_options[] = {
 };
 
 const struct option_spec wait_options[] = {
-	{0, "state", "STATE,...", parse_states, AT(selection.states), "only time that is " STATES},
+	{0, "state", "STATE,...", parse_states, AT(selection), "only time that is " STATES},
 	{0, "reason", "REASON,...", parse_reasons, AT(selection.reasons),
          "only waits for " REASON_WORDS},
 	{0, "exclude-reason", "REASON,...", parse_reasons, AT(selection.excluded_reasons),
@@ -175,6 +192,8 @@ const struct option_spec symbol_options[] = {
 };
 
 const struct option_spec capture_options[] = {
+	{0, "clock-hz", "N", option_count, AT(clock_hz),
+         "the rate of an ftrace clock that is printed as a count: 1000000000 for nanoseconds"},
 	{0, "formats-from", "CAPTURE", option_string, AT(formats_from),
          "take tracepoint formats from this capture, for a file that lost its own"},
 	{0, "command-lines", NULL, option_flag, AT(shows_command_lines),

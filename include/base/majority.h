@@ -35,3 +35,12 @@ static inline struct seat majority_leader(const struct majority *majority)
 			leader = majority->seats[i];
 	return leader;
 }
+
+/* The leader has at least these: it cannot have taken over more than the weakest seat holds. */
+static inline uint64_t majority_sure_votes(const struct majority *majority)
+{
+	uint64_t least = UINT64_MAX;
+	for (int i = 0; i < MAJORITY_SEATS; i++)
+		least = majority->seats[i].votes < least ? majority->seats[i].votes : least;
+	return majority_leader(majority).votes - least;
+}

@@ -26,6 +26,11 @@ enum kernel_mark {
 	MARK_UDP = 1 << 17,
 	MARK_QUOTA_REFILL = 1 << 18, /* the timer that ends a period of a CPU quota */
 	MARK_SIGNALS = 1 << 19,      /* delivers signals, and stops or freezes the thread */
+	MARK_WORKER = 1 << 20, /* the loop of an io_uring thread, which sleeps for lack of work */
+	MARK_DEADLINE_REFILL = 1 << 21, /* the timer of a deadline budget, or of the fair server */
+	MARK_TASK_WORK = 1 << 22,       /* runs what was put off until the return to user mode */
+	MARK_THROTTLE = 1 << 23, /* such work, which takes a thread off its queue for a quota */
+	MARK_IRQ_RESTORE = 1 << 24,
 };
 
 /* The kernel_marks of a function. */
@@ -58,6 +63,9 @@ struct wake_meaning {
 
 /* Reads the kernel stack of a wake event. */
 struct wake_meaning read_wake_stack(struct frames kernel, struct pattern_cache *cache);
+
+/* Whether a thread that left its CPU runnable with this stack was throttled by a CPU quota. */
+bool shows_throttling(struct frames kernel, struct pattern_cache *cache);
 
 /* The frames from the innermost interrupt's entry inwards; all of them if no entry shows. */
 struct frames interrupt_frames(struct frames kernel);

@@ -21,7 +21,8 @@
 	ROW(IPC, "ipc")                                                                            \
 	ROW(TTY, "tty")                                                                            \
 	ROW(IDLE, "idle")                                                                          \
-	ROW(STOPPED, "stopped")
+	ROW(STOPPED, "stopped")                                                                    \
+	ROW(GPU, "gpu")
 
 #define REASON_MEMBER(id, word) REASON_##id,
 enum wait_reason { REASON_NONE, WAIT_REASONS(REASON_MEMBER) REASON_COUNT };
@@ -41,7 +42,7 @@ enum wait_purpose {
 	PURPOSE_CONNECT,
 	PURPOSE_RECEIVE, /* from a socket, pipe, terminal, eventfd or message queue */
 	PURPOSE_SEND,    /* to one of those, which is full */
-	PURPOSE_REQUEST, /* for the answer of a file system's server */
+	PURPOSE_REQUEST, /* for the answer of a file system's server, or a fault's handler */
 	PURPOSE_POLL,
 	PURPOSE_SLEEP,
 	PURPOSE_CHILD,

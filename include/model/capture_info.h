@@ -121,6 +121,12 @@ bool capture_has_stacks(const struct capture_info *info, uint32_t kinds);
 /* The most bytes of user stack that a sample was to keep; 0 without dumps. */
 uint32_t capture_dump_size(const struct capture_info *info);
 
+#define KERNEL_RELEASE(major, minor, patch) ((major)*100000000ULL + (minor)*10000ULL + (patch))
+
+/* As KERNEL_RELEASE gives it. One that is NULL or unreadable counts as newer than any: UINT64_MAX.
+ */
+uint64_t kernel_release_number(const char *kernel_release);
+
 /* From the name that uname gives, which may be NULL. */
 enum architecture architecture_of(const char *arch);
 

@@ -39,6 +39,7 @@ enum event_kind {
 	EVENT_BLOCK_ISSUE,         /* block_rq_issue: `block` */
 	EVENT_BLOCK_COMPLETE,      /* block_rq_complete: `block` */
 	EVENT_MIGRATE,             /* sched_migrate_task: `migration` */
+	EVENT_BLOCKED_REASON,      /* sched_blocked_reason: `blocked`; the stack is that thread's */
 	EVENT_TIMER_EXPIRE,        /* hrtimer_expire_entry: `timer_callback` */
 	EVENT_SOFTIRQ_ENTER,       /* softirq_entry: `interrupt.number` */
 	EVENT_SOFTIRQ_EXIT,        /* softirq_exit: `interrupt.number` */
@@ -222,6 +223,11 @@ struct event {
 			int32_t from_cpu, to_cpu; /* each may be UNKNOWN_ID */
 		} migration;
 		struct {
+			int32_t global_tid;
+			bool is_for_io;
+			struct slice caller; /* only in text, while it is being read */
+		} blocked;
+		struct {
 			uint64_t address;  /* in the kernel; 0 if only the name is known */
 			struct slice name; /* empty if only the address is known */
 			uint64_t timer;    /* tells timers apart; text may show it hashed */
@@ -279,3 +285,10 @@ struct event {
 		} lost;
 	};
 };
+
+/* A thread leaves its CPU, though it could go on. */
+static inline bool event_is_preemption(const struct event *event)
+{
+	return event->kind == EVENT_SWITCH && event->sched_switch.prev_state == TASK_RUNNABLE &&
+	       event->sched_switch.prev.global_tid != 0;
+}

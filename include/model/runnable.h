@@ -6,7 +6,7 @@
 
 enum runnable_cause {
 	RUNNABLE_UNKNOWN,
-	RUNNABLE_THROTTLED,  /* by its cgroup's CPU limit, or by the limit on real-time threads */
+	RUNNABLE_THROTTLED,  /* kept off a CPU by a limit; its throttle_evidence says which */
 	RUNNABLE_PINNED,     /* behind a thread, while another CPU idled */
 	RUNNABLE_CONTENDED,  /* behind a thread, and no other CPU is known to have idled */
 	RUNNABLE_WAKING_CPU, /* its CPU was idle, and had yet to notice it */
@@ -21,15 +21,26 @@ static inline bool runnable_is_behind(enum runnable_cause cause)
 	return cause == RUNNABLE_PINNED || cause == RUNNABLE_CONTENDED;
 }
 
-/* How throttling is known, from the weakest evidence to the strongest. */
+/* How throttling is known, and so what the limit was. */
 enum throttle_evidence {
 	THROTTLE_NONE,
 	THROTTLE_IDLE_CPU,     /* a CPU idled although the threads were queued on it */
 	THROTTLE_PERIOD_TIMER, /* the threads waited until the kernel refilled their quota */
-	THROTTLE_REAL_TIME,    /* a CPU passed over a real-time thread for a normal one, or none */
+	THROTTLE_KERNEL_STACK, /* they left their CPUs in the kernel's code for throttling */
+	/* The rest are no cgroup's quota. */
+	THROTTLE_REAL_TIME,   /* a CPU passed over a real-time thread for a normal one, or none */
+	THROTTLE_FAIR_SERVER, /* the same, on a kernel that reserves time for normal threads */
+	THROTTLE_DEADLINE,    /* the same, for a thread with a SCHED_DEADLINE budget */
+	THROTTLE_FORCED_IDLE, /* a CPU idled with threads queued, and no quota can be why */
+	THROTTLE_EVIDENCE_COUNT,
 };
 
-/* "idle-cpu", "period-timer", "real-time" */
+static inline bool throttle_is_by_quota(enum throttle_evidence evidence)
+{
+	return evidence < THROTTLE_REAL_TIME;
+}
+
+/* "idle-cpu", "period-timer", "real-time", ... */
 const char *throttle_evidence_name(enum throttle_evidence evidence);
 
 /* A part of a thread's runnable time that has one cause and one culprit. */
@@ -38,7 +49,7 @@ struct runnable_share {
 		end; /* causes that alternate quickly are gathered, so only lengths are exact */
 	enum runnable_cause cause;
 	int32_t cpu;        /* on which the thread was queued; may be UNKNOWN_ID */
-	thread_id occupant; /* the thread in front, or NO_THREAD */
+	thread_id occupant; /* the thread in front; NO_THREAD if none is, or many took turns */
 	int32_t idle_cpu;   /* with RUNNABLE_PINNED, one that idled; otherwise UNKNOWN_ID */
 	bool may_be_throttling;
 	enum throttle_evidence evidence;
@@ -62,7 +73,7 @@ bool runnable_may_be_throttling(const struct runnable_split *split);
 
 /* The throttling of one cgroup on one CPU. Without cgroup records, it is that of a process. */
 struct throttling {
-	const char *cgroup; /* NULL if it is not known, or the limit is the real-time one */
+	const char *cgroup; /* NULL if it is not known, or the limit is no quota */
 	const char *comm;   /* of a thread that it held back */
 	int32_t pid;
 	int32_t cpu;

@@ -20,7 +20,7 @@ struct thread_summary {
 		const char *front,
 			*front_cgroup; /* the thread that was mostly in front; may be NULL */
 		int32_t cpu, idle_cpu; /* each may be UNKNOWN_ID */
-		bool is_real_time;     /* its throttling was by the real-time limit */
+		enum throttle_evidence evidence; /* of its throttling */
 	} usual;
 };
 

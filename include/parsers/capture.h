@@ -6,8 +6,9 @@
 #include "parsers/input.h"
 
 struct capture_settings {
-	const char *formats_from;  /* a capture that lends its tracepoint formats, or NULL */
-	uint32_t stacks_of;        /* EVENT_BITs; other kinds may come without `event.stack` */
+	const char *formats_from; /* a capture that lends its tracepoint formats, or NULL */
+	uint64_t clock_hz;        /* of an ftrace clock that is printed as a count; 0 if unknown */
+	uint32_t stacks_of; /* EVENT_BITs; others, preemptions aside, may come without a stack */
 	struct findings *findings; /* receives damage that reading survives, such as "truncated" */
 	struct progress *progress; /* may be NULL */
 };

@@ -15,7 +15,8 @@ struct ftrace_heading {
 	int32_t pid, tid, cpu; /* `pid` may be UNKNOWN_ID */
 	enum event_context context;
 	bool interrupts_are_off;
-	uint64_t time; /* NO_TIME if the trace's clock counts something else */
+	uint64_t time;  /* NO_TIME if the trace's clock counts something else */
+	uint64_t ticks; /* what it counted instead */
 	struct slice rest;
 };
 

@@ -10,7 +10,7 @@ void append_cgroup(struct buffer *line, const char *path);
 /* Each name may be NULL, and each CPU UNKNOWN_ID. */
 struct runnable_story {
 	enum runnable_cause cause;
-	bool is_real_time;
+	enum throttle_evidence evidence;
 	const char *front;
 	const char *cgroup; /* with the limit; or of the thread in front, if that is another */
 	int32_t cpu, idle_cpu;
@@ -20,7 +20,7 @@ struct runnable_story {
 void append_runnable_story(struct buffer *line, const struct runnable_story *story);
 
 /* What usually cures it; NULL if nothing is known to. */
-const char *runnable_cure(enum runnable_cause cause, bool is_real_time);
+const char *runnable_cure(enum runnable_cause cause, enum throttle_evidence evidence);
 #define INTERRUPT_CURE                                                                             \
 	"steer the interrupts to other CPUs (smp_affinity, RPS), or move the thread away from "    \
 	"them"

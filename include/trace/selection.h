@@ -29,7 +29,8 @@ struct selection {
 		struct time_bound from, to;
 	} time;
 
-	unsigned states;                    /* STATE_BITs; 0 for all */
+	unsigned states;      /* STATE_BITs; 0 for all */
+	unsigned task_states; /* a bit per task_state in which a wait may begin; 0 for all */
 	unsigned reasons, excluded_reasons; /* a bit per wait_reason; 0 for all and for none */
 	uint64_t min_wait_ns;
 	struct wait_limit {
@@ -56,6 +57,12 @@ bool selection_takes_thread(const struct selection *selection, const struct thre
 /* Whether --state, -m and -M keep an off-CPU interval, which is part of a wait of `wait_ns`. */
 bool selection_takes_wait(const struct selection *selection, enum thread_state state,
                           uint64_t wait_ns);
+
+static inline bool selection_takes_task_state(const struct selection *selection,
+                                              enum task_state state)
+{
+	return !selection->task_states || selection->task_states >> state & 1;
+}
 
 /* Whether --reason and --exclude-reason keep a wait. Both of its intervals have its reason. */
 bool selection_takes_reason(const struct selection *selection, enum wait_reason reason);

@@ -12,6 +12,8 @@ struct stack_meanings {
 		struct wake_meaning wake;
 		bool has_wait;
 		bool has_wake;
+		bool has_throttling;
+		bool is_throttling;
 	}) by_stack;
 	struct pattern_cache wait_functions, path_functions;
 };
@@ -24,3 +26,6 @@ struct wait_meaning meaning_of_wait(struct stack_meanings *meanings, struct stac
 
 struct wake_meaning meaning_of_wake(struct stack_meanings *meanings, struct stacks *stacks,
                                     stack_id stack);
+
+/* Of a preemption: whether a CPU quota took the thread off its CPU. */
+bool means_throttling(struct stack_meanings *meanings, struct stacks *stacks, stack_id stack);

@@ -27,7 +27,8 @@ struct observer {
 };
 
 #define SWITCH_STACKS                                                                              \
-	(EVENT_BIT(EVENT_SWITCH) | EVENT_BIT(EVENT_SWITCH_SAMPLE) | EVENT_BIT(EVENT_OFFCPU_SAMPLE))
+	(EVENT_BIT(EVENT_SWITCH) | EVENT_BIT(EVENT_SWITCH_SAMPLE) |                                \
+	 EVENT_BIT(EVENT_OFFCPU_SAMPLE) | EVENT_BIT(EVENT_BLOCKED_REASON))
 #define WAKER_STACKS                                                                               \
 	(EVENT_BIT(EVENT_WAKING) | EVENT_BIT(EVENT_WAKEUP) | EVENT_BIT(EVENT_WAKEUP_NEW))
 #define ALL_SAMPLES (EVENT_BIT(EVENT_SWITCH_OUT) - 1)

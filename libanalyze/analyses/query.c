@@ -45,5 +45,6 @@ bool query_takes_wait(const struct query *query, const struct time_slice *slice)
 	return interval->state != STATE_RUNNING &&
 	       selection_takes_wait(query->selection, interval->state,
 	                            interval_wait_ns(past, interval)) &&
+	       selection_takes_task_state(query->selection, interval->task_state) &&
 	       selection_takes_reason(query->selection, history_reason(query->history, interval));
 }

@@ -1,9 +1,11 @@
 #include "analyses/thread_times.h"
 
+enum { NAMED_SHARE = 10 };
+
 struct thread_waiting {
 	struct runnable_split split;
 	struct majority front, cpus; /* a thread; a pair of the own CPU and an idle one */
-	bool is_real_time;
+	enum throttle_evidence evidence;
 };
 
 /* Time that may turn out to have been throttling. It has no padding, being a key. */
@@ -26,6 +28,15 @@ void thread_times_deinit(struct thread_times *times)
 	vec_deinit(&times->suspected_ns);
 }
 
+static struct thread_waiting *add_time(struct thread_times *times, thread_id thread,
+                                       const struct runnable_share *share, uint64_t ns)
+{
+	struct thread_waiting *waiting = vec_slot(&times->threads, thread);
+	runnable_split_add(&waiting->split, share, ns);
+	waiting->evidence = MAX(waiting->evidence, share->evidence);
+	return waiting;
+}
+
 static void add_share(void *context, const struct runnable_share *share)
 {
 	const struct dividing *dividing = context;
@@ -38,9 +49,7 @@ static void add_share(void *context, const struct runnable_share *share)
 			ns;
 		return;
 	}
-	struct thread_waiting *waiting = vec_slot(&times->threads, dividing->thread);
-	runnable_split_add(&waiting->split, share, ns);
-	waiting->is_real_time |= share->evidence == THROTTLE_REAL_TIME;
+	struct thread_waiting *waiting = add_time(times, dividing->thread, share, ns);
 	if (share->occupant != NO_THREAD)
 		majority_vote(&waiting->front, share->occupant, ns);
 	if (share->cause == RUNNABLE_PINNED)
@@ -77,8 +86,7 @@ static void settle_suspicions(struct thread_times *times)
 		                               .suspicion = key->suspicion,
 		                               .may_be_throttling = key->may_be_throttling};
 		cpu_log_settle(times->trace->cpus, &share);
-		runnable_split_add(&vec_slot(&times->threads, key->thread)->split, &share,
-		                   times->suspected_ns.items[id]);
+		add_time(times, key->thread, &share, times->suspected_ns.items[id]);
 	}
 }
 
@@ -86,8 +94,11 @@ static struct usual_wait usual_wait_of(const struct trace *trace,
                                        const struct thread_waiting *waiting, struct arena *strings)
 {
 	struct usual_wait usual = {
-		.cpu = UNKNOWN_ID, .idle_cpu = UNKNOWN_ID, .is_real_time = waiting->is_real_time};
-	if (majority_leader(&waiting->front).votes) {
+		.cpu = UNKNOWN_ID, .idle_cpu = UNKNOWN_ID, .evidence = waiting->evidence};
+	/* A thread is named only if it surely had a fair part of the time. */
+	const uint64_t *ns = waiting->split.ns;
+	if (majority_sure_votes(&waiting->front) >
+	    (ns[RUNNABLE_PINNED] + ns[RUNNABLE_CONTENDED]) / NAMED_SHARE) {
 		usual.front = arena_string(
 			strings,
 			thread_actor(trace, majority_leader(&waiting->front).candidate).comm);

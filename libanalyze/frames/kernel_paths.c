@@ -32,7 +32,10 @@ static const struct path_function path_functions[] = {
 	{"kthread", MARK_KTHREAD},   /* 6.1-7.3 */
 	{"kernel_clone", MARK_FORK}, /* 6.1-7.3 */
 	{"do_fork", MARK_FORK},
-	{"get_signal", MARK_SIGNALS}, /* 6.1-7.3 */
+	{"get_signal", MARK_SIGNALS},   /* 6.1-7.3 */
+	{"io_wq_worker", MARK_WORKER},  /* 6.12-7.3 */
+	{"io_wqe_worker", MARK_WORKER}, /* 6.1 */
+	{"io_sq_thread", MARK_WORKER},  /* 6.1-7.3 */
 
 	{"schedule", MARK_SWITCH},                              /* 6.1-7.3 */
 	{"finish_task_switch", MARK_SWITCH},                    /* 6.1-7.3 */
@@ -94,7 +97,11 @@ static const struct path_function path_functions[] = {
 	{"tasklet_action*", .cause = WAKE_DEVICE},         /* 6.1-7.3 */
 	{"net_rx_action", MARK_HANDLER, WAKE_NETWORK},     /* 6.1-7.3 */
 
-	{"sched_cfs_period_timer", MARK_QUOTA_REFILL}, /* 6.1-7.3 */
+	{"sched_cfs_period_timer", MARK_QUOTA_REFILL},    /* 6.1-7.3 */
+	{"dl_task_timer", MARK_DEADLINE_REFILL},          /* 6.1-7.3 */
+	{"task_work_run", MARK_TASK_WORK},                /* 6.1-7.3 */
+	{"throttle_cfs_rq_work", MARK_THROTTLE},          /* 7.3 */
+	{"raw_spin_unlock_irqrestore", MARK_IRQ_RESTORE}, /* 6.1-7.3 */
 
 	{"sched_ttwu_pending", MARK_REMOTE}, /* 6.1-7.3 */
 	{"scheduler_ipi", MARK_REMOTE},
@@ -262,6 +269,22 @@ struct wake_meaning read_wake_stack(struct frames kernel, struct pattern_cache *
 	if (sender.count)
 		return (struct wake_meaning){ORIGIN_LOOPBACK, cause_of_thread(sender, cache)};
 	return (struct wake_meaning){origin, cause_of_interrupt(kernel, cache)};
+}
+
+/*
+ * throttle_cfs_rq_work() ends by unlocking the run queue, in a tail call that drops its own frame.
+ * task_work_run() itself unlocks in another way.
+ */
+bool shows_throttling(struct frames kernel, struct pattern_cache *cache)
+{
+	unsigned caller = 0;
+	for (uint32_t depth = 0; depth < kernel.count; depth++) {
+		unsigned marks = function_of(kernel.items[depth], cache).marks;
+		if (marks & MARK_THROTTLE || (caller & MARK_TASK_WORK && marks & MARK_IRQ_RESTORE))
+			return true;
+		caller = marks;
+	}
+	return false;
 }
 
 struct frames interrupt_frames(struct frames kernel)

@@ -4,6 +4,7 @@
 
 #define ANY_REASON UINT32_MAX
 #define DISK_ONLY (1u << REASON_DISK)
+#define SLEEP_ONLY (1u << REASON_SLEEP)
 
 /* A row leaves out the columns that it does not need. */
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
@@ -68,6 +69,31 @@ static const struct wait_function wait_functions[] = {
 	{"md_bitmap_startwrite", REASON_DISK},
 	{"raid5_get_active_stripe", REASON_DISK},
 	{"wait_barrier", REASON_DISK},
+	{"sys_fsync", REASON_DISK},     /* 6.1-7.3 */
+	{"sys_fdatasync", REASON_DISK}, /* 6.1-7.3 */
+	{"sys_sync*", REASON_DISK},     /* 6.1-7.3 */
+	{"sys_msync", REASON_DISK},     /* 6.1-7.3 */
+	{"f2fs_do_sync_file", REASON_DISK},
+	{"f2fs_issue_*", REASON_DISK},
+	{"f2fs_wait_on_*", REASON_DISK},
+	{"f2fs_balance_fs", REASON_DISK},
+	/* A cgroup's io.cost and io.latency. */
+	{"blkcg_*", REASON_DISK},           /* 6.1-7.3 */
+	{"ioc_rqos_throttle", REASON_DISK}, /* 6.1-7.3 */
+	/* ZFS holds writers back with a plain sleep. */
+	{"dmu_tx_*", REASON_DISK, .overrides = SLEEP_ONLY},
+	{"txg_wait_*", REASON_DISK},
+	{"zil_commit*", REASON_DISK},
+	{"zio_wait", REASON_DISK},
+
+	/* i915 waits for the GPU as others do for a disk. */
+	{"dma_fence_*", REASON_GPU, .overrides = DISK_ONLY},
+	{"dma_resv_wait_*", REASON_GPU, .overrides = DISK_ONLY},
+	{"i915_request_wait*", REASON_GPU, .overrides = DISK_ONLY},
+	{"i915_gem_object_wait*", REASON_GPU, .overrides = DISK_ONLY},
+	{"drm_syncobj_*", REASON_GPU},
+	{"kfd_wait_on_events", REASON_GPU},
+	{"adreno_drawctxt_wait", REASON_GPU},
 
 	{"inet_csk_accept", REASON_NET, PURPOSE_ACCEPT},            /* 6.1-7.3 */
 	{"inet_accept", REASON_NET, PURPOSE_ACCEPT},                /* 6.1-7.3 */
@@ -132,7 +158,6 @@ static const struct wait_function wait_functions[] = {
 	{"sys_vfork", REASON_CHILD, PURPOSE_CHILD}, /* 6.1-7.3 */
 
 	{"handle_mm_fault", REASON_FAULT},    /* 6.1-7.3 */
-	{"handle_userfault", REASON_FAULT},   /* 6.1-7.3 */
 	{"filemap_fault", REASON_FAULT},      /* 6.1-7.3 */
 	{"do_user_addr_fault", REASON_FAULT}, /* 6.1-7.3 */
 	{"do_page_fault", REASON_FAULT},      /* 6.12 arm64 */
@@ -200,7 +225,12 @@ static const struct wait_function wait_functions[] = {
 	{"eventfd_write", REASON_IPC, PURPOSE_SEND},         /* 6.1-7.3 */
 	{"do_semtimedop", REASON_IPC},                       /* 6.1-7.3 */
 	{"sys_semtimedop", REASON_IPC},                      /* 6.1-7.3 */
-	/* A FUSE file system is another process. */
+	{"binder_wait_for_work", REASON_IPC, PURPOSE_RECEIVE},
+	{"binder_thread_read", REASON_IPC, PURPOSE_RECEIVE},
+	{"binder_ioctl*", REASON_IPC},
+	{"userfaultfd_read*", REASON_IPC, PURPOSE_RECEIVE}, /* 6.1-7.3 */
+	/* A fault's handler is another thread, and so is a FUSE file system. */
+	{"handle_userfault", REASON_IPC, PURPOSE_REQUEST},               /* 6.1-7.3 */
 	{"request_wait_answer", REASON_IPC, PURPOSE_REQUEST, DISK_ONLY}, /* 6.12-7.3 */
 	{"fuse_*", REASON_IPC, .overrides = DISK_ONLY},                  /* 6.12-7.3 */
 
@@ -232,7 +262,7 @@ enum wait_reason reason_of_task_state(enum task_state task_state)
 }
 
 /* Whether a frame with the first mark calls one with the second directly. */
-static bool has_call(struct frames kernel, enum kernel_mark caller, enum kernel_mark callee)
+static bool has_call(struct frames kernel, unsigned caller, unsigned callee)
 {
 	for (uint32_t depth = 1; depth < kernel.count; depth++)
 		if (frame_marks(kernel.items[depth]) & callee &&
@@ -265,5 +295,7 @@ struct wait_meaning read_wait_stack(struct frames kernel, struct pattern_cache *
 		return (struct wait_meaning){REASON_CHILD, PURPOSE_CHILD};
 	if (has_call(kernel, MARK_SIGNALS, MARK_SWITCH))
 		meaning.reason = REASON_STOPPED;
+	if (has_call(kernel, MARK_WORKER, MARK_SWITCH | MARK_SLEEP))
+		meaning.reason = REASON_IDLE;
 	return meaning;
 }

@@ -1,5 +1,7 @@
 #include "model/capture_info.h"
 
+#include <stdio.h>
+
 void capture_info_deinit(struct capture_info *info)
 {
 	vec_deinit(&info->command_line);
@@ -70,4 +72,12 @@ void capture_note_kernel_function(struct capture_info *info, struct slice symbol
 		info->architecture = ARCH_X86_64;
 	else if (slice_starts_with(symbol, "el0_svc"))
 		info->architecture = ARCH_ARM64;
+}
+
+uint64_t kernel_release_number(const char *kernel_release)
+{
+	unsigned major, minor, patch = 0;
+	if (!kernel_release || sscanf(kernel_release, "%3u.%3u.%4u", &major, &minor, &patch) < 2)
+		return UINT64_MAX;
+	return KERNEL_RELEASE(major, minor, patch);
 }

@@ -17,6 +17,10 @@ const char *throttle_evidence_name(enum throttle_evidence evidence)
 		[THROTTLE_IDLE_CPU] = "idle-cpu",
 		[THROTTLE_PERIOD_TIMER] = "period-timer",
 		[THROTTLE_REAL_TIME] = "real-time",
+		[THROTTLE_KERNEL_STACK] = "kernel-stack",
+		[THROTTLE_FAIR_SERVER] = "fair-server",
+		[THROTTLE_DEADLINE] = "deadline",
+		[THROTTLE_FORCED_IDLE] = "forced-idle",
 	};
 	return names[evidence];
 }

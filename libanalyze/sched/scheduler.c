@@ -62,6 +62,14 @@ ALWAYS_INLINE struct task *meet_current(struct scheduler *scheduler, const struc
 	return current;
 }
 
+static void on_blocked_reason(struct scheduler *scheduler, const struct event *event,
+                              stack_id stack)
+{
+	struct task *task = task_by_global_tid(&scheduler->table, event->blocked.global_tid);
+	if (task && task->phase == PHASE_OFF_CPU && !task->wait.stack)
+		task->wait.stack = stack;
+}
+
 /* The rarer events that speak of the task that was current. Returns that task. */
 static struct task *on_current_event(struct scheduler *scheduler, const struct event *event,
                                      stack_id stack)
@@ -89,6 +97,10 @@ static struct task *on_current_event(struct scheduler *scheduler, const struct e
 		see_current(scheduler, event, current);
 		scheduler->subject =
 			task_by_global_tid(&scheduler->table, event->migration.task.global_tid);
+		break;
+	case EVENT_BLOCKED_REASON:
+		see_current(scheduler, event, current);
+		on_blocked_reason(scheduler, event, stack);
 		break;
 	case EVENT_EXIT:
 		on_exit_record(scheduler, event, current);

@@ -1,5 +1,10 @@
 #include "transitions.h"
 
+#include "base/text.h"
+
+/* The two records of one wake event are never further apart. */
+#define REPEATED_WAKE_NS NS_PER_MS
+
 struct cpu *tracker_add_cpu(struct tracker *tracker, int32_t number)
 {
 	return vec_slot(&tracker->cpus, number);
@@ -280,6 +285,16 @@ ALWAYS_INLINE void note_wake(struct wake *noted, struct wake wake, bool is_fulle
 		noted->waker = wake.waker;
 }
 
+/* Only a thread that has slept again can be woken again, so a whole run of it is missing. */
+static bool is_woken_again(const struct tracker *tracker, const struct wait *wait,
+                           enum event_kind kind)
+{
+	const struct wake *earlier =
+		kind == EVENT_WAKING && !wait->wakeup.is_recorded ? &wait->waking : &wait->wakeup;
+	return earlier->is_recorded && tracker->now - earlier->time > REPEATED_WAKE_NS &&
+	       kind != EVENT_WAKEUP_NEW && wait->cause != WAIT_CREATED;
+}
+
 void tracker_wake(struct tracker *tracker, struct task *task, const struct event *event,
                   struct waker waker)
 {
@@ -301,9 +316,15 @@ void tracker_wake(struct tracker *tracker, struct task *task, const struct event
 	}
 
 	/* Where runs may be missing, it is the last wakeup that belongs to the next switch-in. */
-	wake.follows_loss = tracker->lost_until > task->since;
 	bool prefers_latest =
 		tracker->info->scope == SCOPE_SOME_CPUS || task->wait.cause == WAIT_LOST_TRACK;
+	if (UNLIKELY(is_woken_again(tracker, &task->wait, kind)) && !prefers_latest &&
+	    task->phase == PHASE_OFF_CPU) {
+		end_wait(tracker, task, tracker->now, ENDED_BY_SIGHTING, UNKNOWN_ID);
+		begin_wait(task, tracker->now, WAIT_LOST_TRACK);
+		task->departure = (struct departure){0};
+	}
+	wake.follows_loss = tracker->lost_until > task->since;
 	if (kind == EVENT_WAKEUP) {
 		note_wake(&task->wait.wakeup, wake, is_fuller, prefers_latest);
 	} else if (prefers_latest || !task->wait.wakeup.is_recorded) {

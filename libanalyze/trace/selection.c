@@ -39,8 +39,8 @@ bool selection_limits_time(const struct selection *selection)
 
 bool selection_limits_waits(const struct selection *selection)
 {
-	return selection->states || selection->reasons || selection->excluded_reasons ||
-	       selection->min_wait_ns || selection->max_wait.is_set;
+	return selection->states || selection->task_states || selection->reasons ||
+	       selection->excluded_reasons || selection->min_wait_ns || selection->max_wait.is_set;
 }
 
 static bool has_id(const struct id_list *list, int32_t id)

@@ -35,3 +35,13 @@ struct wake_meaning meaning_of_wake(struct stack_meanings *meanings, struct stac
 	known->has_wake = true;
 	return known->wake;
 }
+
+bool means_throttling(struct stack_meanings *meanings, struct stacks *stacks, stack_id stack)
+{
+	struct stack_meaning *known = vec_slot(&meanings->by_stack, stack);
+	if (!known->has_throttling)
+		known->is_throttling = shows_throttling(stacks_resolve_kernel(stacks, stack),
+		                                        &meanings->path_functions);
+	known->has_throttling = true;
+	return known->is_throttling;
+}

@@ -38,6 +38,7 @@ bool trace_keeps_wait(struct trace *trace, const struct interval *interval)
 	if (!trace->limits_waits)
 		return true;
 	return selection_takes_wait(trace->selection, interval->state, interval->wait_ns) &&
+	       selection_takes_task_state(trace->selection, interval->task_state) &&
 	       (!limits_reasons(trace->selection) ||
 	        selection_takes_reason(trace->selection,
 	                               trace_reason(trace, interval->stack, interval->task_state)));

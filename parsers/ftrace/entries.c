@@ -193,6 +193,11 @@ bool ftrace_entries_next(struct ftrace_entries *entries, struct ftrace_entry *en
 		entry->kind = read_other_line(entries, entry);
 		return true;
 	}
+	if (entry->heading.time == NO_TIME && entries->clock_hz) {
+		unsigned __int128 ns =
+			(unsigned __int128)entry->heading.ticks * NS_PER_S / entries->clock_hz;
+		entry->heading.time = ns < INT64_MAX ? (uint64_t)ns : NO_TIME;
+	}
 	entry->kind = read_rest(entry);
 	entries->follows_message = is_message(entry->name);
 	if (entry->kind != FTRACE_EVENT)

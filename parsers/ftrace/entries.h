@@ -29,6 +29,7 @@ struct ftrace_entries {
 	struct input *input;
 	struct slice rest;
 	uint64_t count, lines_read;
+	uint64_t clock_hz;    /* turns ticks into time, unless it is 0 */
 	bool is_in_script;    /* of an old systrace page, where each line ends in \n\ */
 	bool follows_message; /* that a program wrote, which may have several lines */
 };

@@ -37,7 +37,7 @@ ALWAYS_INLINE size_t take_digits(struct slice *rest, size_t most, uint64_t *valu
 }
 
 /* "12.345678:", the latency layout's "345us+:", or the bare count of a clock that is no clock. */
-ALWAYS_INLINE bool take_time(struct slice *rest, uint64_t *time)
+ALWAYS_INLINE bool take_time(struct slice *rest, uint64_t *time, uint64_t *ticks)
 {
 	static const uint32_t scales[FRACTION_DIGITS + 1] = {
 		0, 100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
@@ -48,6 +48,7 @@ ALWAYS_INLINE bool take_time(struct slice *rest, uint64_t *time)
 		return false;
 
 	*time = NO_TIME;
+	*ticks = whole;
 	if (take_prefix(&at, ".")) {
 		size_t digits = take_digits(&at, FRACTION_DIGITS, &fraction);
 		if (!digits || whole >= INT64_MAX / NS_PER_S)
@@ -113,7 +114,7 @@ ALWAYS_INLINE bool parse_after_cpu(struct slice text, struct ftrace_heading *hea
 	skip_blanks(&text);
 	if (text.length && !is_digit(text.data[0]) && !take_flags(&text, heading))
 		return false;
-	if (!take_time(&text, &heading->time))
+	if (!take_time(&text, &heading->time, &heading->ticks))
 		return false;
 	skip_blanks(&text);
 	/* `trace-cmd report --ts-diff` adds the time since the line before. */

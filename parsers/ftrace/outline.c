@@ -119,7 +119,8 @@ static struct error *read_part(struct outline *outline, struct ftrace_entries en
 		if (entry.heading.time == NO_TIME)
 			return error_new("%s: line %" PRIu64
 			                 ": the trace's clock counts cycles or events, "
-			                 "not time; record with trace_clock set to mono",
+			                 "not time; give its rate with --clock-hz (1000000000 for "
+			                 "nanoseconds), or record with trace_clock set to mono",
 			                 info->name, entry.line_number);
 		uint32_t source = ftrace_sources_find(sources, entry.name);
 		if (source == NO_ID)

@@ -130,6 +130,18 @@ static uint32_t source_index(struct reader *reader, const struct parsed_entry *p
 	return *known - 1;
 }
 
+/* The blocked thread's stack, as far as the event tells it. */
+static void make_blocked_stack(struct reader *reader, struct event *event)
+{
+	AUTO_FREE char *lines =
+		string_format("%s%.*s", event->blocked.is_for_io ? "io_schedule\n" : "",
+	                      SLICE_ARGS(event->blocked.caller));
+	struct raw_stack *stack = &reader->ring_stacks[event - reader->ring];
+	*stack = (struct raw_stack){.kernel = ftrace_frames_read(&reader->frames, slice_of(lines)),
+	                            .omits_user = true};
+	event->stack = stack;
+}
+
 static void read_event(struct reader *reader, const struct parsed_entry *parsed)
 {
 	struct capture_info *info = &reader->capture.info;
@@ -158,7 +170,9 @@ static void read_event(struct reader *reader, const struct parsed_entry *parsed)
 		return;
 	}
 
-	if (event->kind == EVENT_SWITCH) {
+	if (event->kind == EVENT_BLOCKED_REASON) {
+		make_blocked_stack(reader, event);
+	} else if (event->kind == EVENT_SWITCH) {
 		cpu->has_named_occupant = info->scope != SCOPE_TASKS;
 		/* The switch is here for the sake of the next thread. */
 		if (is_untraced(reader, event->sched_switch.prev.global_tid))
@@ -177,7 +191,8 @@ static void read_stack(struct reader *reader, const struct ftrace_entry *entry)
 		vec_slot(&reader->cpus, entry->heading.cpu)->latest_event[entry->heading.context];
 	struct event *event = numbered(reader, number);
 	if (number <= reader->delivered || !event_is_sample(event->kind) || !entry->body.length ||
-	    !(reader->stacks_of & EVENT_BIT(event->kind)))
+	    !(reader->stacks_of & EVENT_BIT(event->kind) || event_is_preemption(event)) ||
+	    event->kind == EVENT_BLOCKED_REASON)
 		return;
 	reader->capture.info.sources.items[event->source].has_stacks = true;
 	struct addresses frames = ftrace_frames_read(&reader->frames, entry->body);
@@ -283,11 +298,12 @@ static struct error *read_outline(struct reader *reader, struct ftrace_entries e
 	}
 }
 
-static struct error *prepare(struct reader *reader, bool is_page)
+static struct error *prepare(struct reader *reader, bool is_page, uint64_t clock_hz)
 {
 	struct capture_info *info = &reader->capture.info;
 	struct ftrace_entries entries;
 	TRY(ftrace_entries_init(&entries, reader->input, is_page));
+	entries.clock_hz = clock_hz;
 	TRY(read_outline(reader, entries));
 	for (uint32_t id = 0; id < info->sources.count; id++)
 		vec_push(&reader->source_indexes, id + 1);
@@ -331,7 +347,7 @@ struct error *ftrace_open(struct input *input, bool is_page,
 	reader->damage.cure = "save the trace unchanged, and without any standard error";
 	reader->frames.info = &capture->info;
 	reader->kernel.info = &capture->info;
-	TRY(prepare(reader, is_page));
+	TRY(prepare(reader, is_page, settings->clock_hz));
 	*ret = MOVE(capture);
 	return NULL;
 }

@@ -111,7 +111,7 @@ struct decoded decode_sample(struct decoder *decoder, const struct record *recor
 		return (struct decoded){.is_damaged = true};
 	if (attr->cgroup_from_end)
 		set_cgroup(decoder, sample.cgroup, event);
-	if (decoder->stacks_of & EVENT_BIT(event->kind))
+	if (decoder->stacks_of & EVENT_BIT(event->kind) || event_is_preemption(event))
 		sample_stack(record, &sample, batch, add_stack(event, batch));
 	if (__builtin_expect(event->kind != EVENT_OFFCPU_SAMPLE, 1))
 		return (struct decoded){.event = event};

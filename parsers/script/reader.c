@@ -17,6 +17,8 @@ struct reader {
 	struct queue queue;
 	struct conventions conventions;
 	uint64_t latest_time;
+	bool was_late;
+	uint64_t switches, delayed_switches; /* late, though the event before was not */
 	bool at_end;
 	bool in_header;
 	struct text_damage damage;
@@ -73,7 +75,13 @@ static bool read_event(struct reader *reader, const struct entry *entry, struct 
 	struct event *event = &read->event;
 	info->has_switch_records |=
 		event->kind == EVENT_SWITCH_OUT || event->kind == EVENT_SWITCH_IN;
+	if (event->kind == EVENT_SWITCH && event->time != NO_TIME) {
+		reader->switches++;
+		reader->delayed_switches += event->time < reader->latest_time &&
+		                            event->time >= NS_PER_S && !reader->was_late;
+	}
 	if (event->time != NO_TIME) {
+		reader->was_late = event->time < reader->latest_time;
 		info->late_events += event->time < reader->latest_time;
 		event->time = reader->latest_time = MAX(event->time, reader->latest_time);
 	}
@@ -104,13 +112,14 @@ static struct error *fill_queue(struct reader *reader, struct prescan *prescan)
 	return NULL;
 }
 
-static void apply_conventions(const struct conventions *conventions, struct text_event *read)
+static void apply_conventions(struct conventions *conventions, struct text_event *read)
 {
 	struct event *event = &read->event;
 	event->stack = &read->stack;
 	read->stack.registers = read->registers;
 	if (event->kind == EVENT_SWITCH)
-		event->sched_switch.prev_state = state_decode(&conventions->states, read->state);
+		event->sched_switch.prev_state = state_decode(&conventions->states, read->state,
+		                                              event->sched_switch.prev.comm);
 	if (event->kind == EVENT_SWITCH_OUT && !conventions->marks_preemption)
 		event->switch_record.state = TASK_UNKNOWN;
 	if (conventions->id_is_pid && event->pid == UNKNOWN_ID && event->tid > 0) {
@@ -174,6 +183,12 @@ struct error *perf_script_open(struct input *input, const struct capture_setting
 	if (!reader->queue.tail && reader->damage.skipped)
 		return error_new("%s: line %" PRIu64 ": not an event as perf script prints them",
 		                 input_name(input), reader->damage.first_skipped_line);
+	/* When perf adds a deferred user stack, it prints the switch once its thread is back. */
+	if (reader->delayed_switches > MAX(reader->switches / 8, 2))
+		return error_new(
+			"%s: its switches are out of order, as happens with deferred call chains; "
+			"give perf.data itself, or print it with perf script --no-merge-callchains",
+			input_name(input));
 	reader->conventions = prescan_conclude(&prescan, &capture->info);
 	*ret = MOVE(capture);
 	return NULL;

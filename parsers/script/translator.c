@@ -131,7 +131,10 @@ static void read_stack(struct translator *translator, const struct entry *entry,
 	               result);
 	source->has_registers |= result->stack.register_mask != 0;
 
-	if (!(translator->stacks_of & EVENT_BIT(event->kind)))
+	bool is_preemption =
+		event->kind == EVENT_SWITCH && event->tid != 0 &&
+		(slice_contains(columns, "R+ ==> ") || slice_contains(columns, "R ==> "));
+	if (!(translator->stacks_of & EVENT_BIT(event->kind)) && !is_preemption)
 		return;
 	if (has_frames)
 		callchains_read(&translator->callchains, entry->callchain, &result->stack);

@@ -22,6 +22,8 @@ static const struct named_bits operations[] = {
 	{"FUTEX_LOCK_PI2", 13},
 	{"FUTEX_PRIVATE_FLAG", 128},
 	{"FUTEX_CLOCK_REALTIME", 256},
+	{"FUTEX_ROBUST_UNLOCK", 512},
+	{"FUTEX_ROBUST_LIST32", 1024},
 	{NULL, 0},
 };
 

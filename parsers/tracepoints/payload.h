@@ -32,7 +32,8 @@ struct payload_type {
 	                  struct event *event);
 };
 
-extern const struct payload_type switch_payload, wake_payload, exec_payload, migration_payload;
+extern const struct payload_type switch_payload, wake_payload, exec_payload, migration_payload,
+	blocked_reason_payload;
 extern const struct payload_type futex_enter_payload, futex_exit_payload, syscall_enter_payload,
 	syscall_exit_payload;
 extern const struct payload_type lock_begin_payload, lock_end_payload, file_lock_payload;

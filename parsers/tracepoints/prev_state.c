@@ -1,7 +1,8 @@
 #include "prev_state.h"
 
-#include <stdio.h>
 #include <stdlib.h>
+
+#include "model/capture_info.h"
 
 static const struct state_encoding todays_encoding = {
 	.sleeping = 0x01,
@@ -59,50 +60,58 @@ struct state_encoding state_encoding_of(const char *print_format, enum state_qui
 	return encoding;
 }
 
-#define RELEASE(major, minor, patch) ((major)*100000000ULL + (minor)*10000ULL + (patch))
-
-/* A release that is not known counts as a new one. */
-static uint64_t release_number(const char *kernel_release)
-{
-	unsigned major, minor, patch = 0;
-	if (!kernel_release || sscanf(kernel_release, "%3u.%3u.%4u", &major, &minor, &patch) < 2)
-		return UINT64_MAX;
-	return RELEASE(major, minor, patch);
-}
-
 enum state_quirk state_quirk_of(const char *kernel_release)
 {
-	uint64_t release = release_number(kernel_release);
-	if (release >= RELEASE(4, 14, 0) && release < RELEASE(4, 14, 64))
+	uint64_t release = kernel_release_number(kernel_release);
+	if (release >= KERNEL_RELEASE(4, 14, 0) && release < KERNEL_RELEASE(4, 14, 64))
 		return STATES_INDEXED;
-	if ((release >= RELEASE(4, 14, 64) && release < RELEASE(4, 14, 102)) ||
-	    (release >= RELEASE(4, 15, 0) && release < RELEASE(4, 19, 9)))
+	if ((release >= KERNEL_RELEASE(4, 14, 64) && release < KERNEL_RELEASE(4, 14, 102)) ||
+	    (release >= KERNEL_RELEASE(4, 15, 0) && release < KERNEL_RELEASE(4, 19, 9)))
 		return STATES_SHIFTED;
 	return STATES_AS_PRINTED;
 }
 
 bool switch_records_mark_preemption(const char *kernel_release)
 {
-	return release_number(kernel_release) >= RELEASE(4, 17, 0);
+	return kernel_release_number(kernel_release) >= KERNEL_RELEASE(4, 17, 0);
 }
 
-static uint64_t as_printed(enum state_quirk quirk, uint64_t value)
+enum { LAST_INDEX = 8 };
+
+/* These kernel threads wait for work in the idle state, and cannot be traced by a debugger. */
+static bool idles_between_jobs(struct slice comm)
 {
-	enum { LAST_INDEX = 8 };
+	return slice_starts_with(comm, "kworker/") || slice_starts_with(comm, "rcu_");
+}
+
+/* Read as bits, these would be two states at once, or a kernel thread under a debugger. */
+static bool is_index(uint64_t value, struct slice comm)
+{
+	return value < LAST_INDEX ? value & (value - 1)
+	                          : value == LAST_INDEX && idles_between_jobs(comm);
+}
+
+static uint64_t as_printed(enum state_quirk quirk, uint64_t value, struct slice comm)
+{
 	switch (quirk) {
 	case STATES_INDEXED:
 		return value >= 1 && value <= LAST_INDEX ? 1U << (value - 1) : 0;
 	case STATES_SHIFTED:
-		/* An idle kernel thread has this value too, but preemption matters more. */
-		return value == TODAYS_PREEMPTED ? 0 : value >> 1;
+		/* Idle and preempted share a value, which trace-cmd prints as R, that is 0. */
+		if (value == TODAYS_PREEMPTED || !value)
+			return idles_between_jobs(comm) ? TODAYS_PREEMPTED >> 1 : 0;
+		return value >> 1;
 	default:
 		return value;
 	}
 }
 
-enum task_state state_decode(const struct state_encoding *encoding, uint64_t value)
+enum task_state state_decode(struct state_encoding *encoding, uint64_t value, struct slice comm)
 {
-	uint64_t bits = as_printed(encoding->quirk, value);
+	if (is_index(value, comm) && encoding->quirk == STATES_AS_PRINTED &&
+	    encoding->idle == todays_encoding.idle)
+		encoding->quirk = STATES_INDEXED;
+	uint64_t bits = as_printed(encoding->quirk, value, comm);
 	/* A bit above the table means preempted, whatever state the task had announced. */
 	uint64_t known = encoding->sleeping | encoding->uninterruptible | encoding->stopped |
 	                 encoding->dead | encoding->idle | encoding->no_load | encoding->other;

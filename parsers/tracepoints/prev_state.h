@@ -28,4 +28,5 @@ enum state_quirk state_quirk_of(const char *kernel_release);
 /* Whether SWITCH records say that a task stayed runnable. */
 bool switch_records_mark_preemption(const char *kernel_release);
 
-enum task_state state_decode(const struct state_encoding *encoding, uint64_t value);
+/* `comm` is the leaving task's. A value that only one quirk explains sets that quirk. */
+enum task_state state_decode(struct state_encoding *encoding, uint64_t value, struct slice comm);

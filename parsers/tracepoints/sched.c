@@ -3,6 +3,7 @@
  * print it ends at the first place where all that should follow it does follow. The kernel's 15
  * bytes are too few to imitate that.
  */
+#include "keys.h"
 #include "parsers/words.h"
 #include "payload.h"
 
@@ -11,6 +12,7 @@ enum { TID, PRIORITY, NUMBERS_PER_TASK };
 enum { FIRST_TASK, SECOND_TASK };
 enum { SWITCH_STATE = 2 * NUMBERS_PER_TASK };
 enum { TARGET_CPU = NUMBERS_PER_TASK, ORIGINAL_CPU };
+enum { IS_FOR_IO = TID + 1 };
 enum { EXEC_TID, EXEC_OLD_TID };
 
 static int32_t thread_id(uint64_t number)
@@ -144,7 +146,8 @@ static bool ends_payload(struct slice after)
 
 /*
  * "COMM:1 [120] S ==> COMM:2 [120]". The plugin long kept the letters of old kernels. With a newer
- * one, its W is an idle kernel thread, and its x a parked one, which is named after its CPU.
+ * one, its W is an idle kernel thread, and its x a parked one, which is named after its CPU. Its
+ * other x and X must be exits whether or not the kernel shifts its states.
  */
 static bool parse_plugin_switch(struct slice text, struct field_values *values)
 {
@@ -155,6 +158,8 @@ static bool parse_plugin_switch(struct slice text, struct field_values *values)
 	if (slice_is(state, "W") ||
 	    (slice_is(state, "x") && is_per_cpu_thread(values->strings[FIRST_TASK])))
 		state = slice_of("I");
+	else if (slice_is(state, "x") || slice_is(state, "X"))
+		state = slice_of("X|Z");
 	return parse_state(state, values) && take_prefix(&text, " ==> ") &&
 	       take_task(&text, ":", " [", ends_payload, values, SECOND_TASK);
 }
@@ -174,7 +179,8 @@ static void interpret_switch(struct kernel_traits *kernel, const struct field_va
 {
 	event->sched_switch.prev = task_of(values, FIRST_TASK);
 	event->sched_switch.next = task_of(values, SECOND_TASK);
-	event->sched_switch.prev_state = state_decode(&kernel->states, switch_state_value(values));
+	event->sched_switch.prev_state = state_decode(&kernel->states, switch_state_value(values),
+	                                              event->sched_switch.prev.comm);
 }
 
 const struct payload_type switch_payload = {
@@ -252,6 +258,31 @@ const struct payload_type migration_payload = {
 	.strings = {"comm"},
 	.parse = parse_migration,
 	.interpret = interpret_migration,
+};
+
+/* Android's kernels say where an uninterruptible wait took place. */
+static bool parse_blocked_reason(struct slice text, struct field_values *values)
+{
+	if (!find_number(text, "pid", &values->numbers[TID]) ||
+	    !find_number(text, "iowait", &values->numbers[IS_FOR_IO]) ||
+	    !find_value(text, "caller", &text))
+		return false;
+	values->strings[0] = take_word(&text);
+	return true;
+}
+
+static void interpret_blocked_reason(struct kernel_traits *kernel,
+                                     const struct field_values *values, struct event *event)
+{
+	event->blocked.global_tid = thread_id(values->numbers[TID]);
+	event->blocked.is_for_io = (uint8_t)values->numbers[IS_FOR_IO];
+	event->blocked.caller = values->strings[0];
+}
+
+const struct payload_type blocked_reason_payload = {
+	.numbers = {"pid", "io_wait"},
+	.parse = parse_blocked_reason,
+	.interpret = interpret_blocked_reason,
 };
 
 /* The file name comes first and may hold anything, so the last match counts. */

@@ -7,6 +7,7 @@ static const struct tracepoint_type types[] = {
 	{"sched", "sched_wakeup_new", EVENT_WAKEUP_NEW, &wake_payload},
 	{"sched", "sched_process_exec", EVENT_EXEC, &exec_payload},
 	{"sched", "sched_migrate_task", EVENT_MIGRATE, &migration_payload},
+	{"sched", "sched_blocked_reason", EVENT_BLOCKED_REASON, &blocked_reason_payload},
 	{"syscalls", "sys_enter_futex", EVENT_FUTEX_ENTER, &futex_enter_payload},
 	{"syscalls", "sys_enter_futex_time32", EVENT_FUTEX_ENTER, &futex_enter_payload},
 	{"syscalls", "sys_exit_futex", EVENT_FUTEX_EXIT, &futex_exit_payload},

@@ -94,10 +94,10 @@ static void append_occupant(struct buffer *text, const struct cpu_occupant *occu
 	if (occupant->cause == RUNNABLE_UNKNOWN) {
 		buffer_puts(text, "[cause unknown: idle, or threads that were not recorded]");
 	} else if (!occupant->actor.comm) {
-		append_runnable_story(
-			text, &(struct runnable_story){
-				      occupant->cause, occupant->evidence == THROTTLE_REAL_TIME,
-				      NULL, occupant->cgroup, occupant->cpu, occupant->idle_cpu});
+		append_runnable_story(text,
+		                      &(struct runnable_story){occupant->cause, occupant->evidence,
+		                                               NULL, occupant->cgroup,
+		                                               occupant->cpu, occupant->idle_cpu});
 	} else {
 		append_actor(text, occupant->actor);
 		append_site(text, occupant->site);
@@ -127,8 +127,7 @@ static void append_cures(struct buffer *text, const struct explanation *explanat
 		if (explanation->runnable.ns[cause] > explanation->ns / NOTABLE_PART)
 			buffer_printf(
 				text, "  To cure it, %s.\n",
-				runnable_cure(cause, explanation->occupants.items[0].evidence ==
-			                                     THROTTLE_REAL_TIME));
+				runnable_cure(cause, explanation->occupants.items[0].evidence));
 	if (explanation->interruption.ns <= explanation->ns / NOTABLE_PART)
 		return;
 	buffer_printf(text, "  Interrupts took %s of the running time, mostly ",

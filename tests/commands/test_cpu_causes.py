@@ -185,16 +185,31 @@ def test_only_the_time_in_which_another_cpu_idled_is_counted_so(tmp_path):
     assert rows(*some)["app"]["idle_cpu_ns"] is None
 
 
-def test_many_occupants_are_sampled_without_bias(tmp_path):
+@pytest.mark.parametrize("turns", [24, 240])
+def test_many_turns_in_one_wait_are_added_up_exactly(tmp_path, turns):
     story = Story().at(0, "sw idle R>app")
-    for wait in range(40):
+    step = 24 / turns
+    for wait in range(4):
         story.at(100 * wait + 1, "sw app R>long").at(100 * wait + 99, "sw long R>app")
-        for turn in range(24):
-            story.at(100 * wait + 4 * turn + 4, "sw long R>short")
-            story.at(100 * wait + 4 * turn + 5, "sw short R>long")
+        for turn in range(turns):
+            story.at(100 * wait + 2 + 4 * turn * step, "sw long R>short")
+            story.at(100 * wait + 2 + (4 * turn + 1) * step, "sw short R>long")
     folded = run("offcpu-fold", "--causes", "--comm=app", *story.write(tmp_path)).folded()
-    assert float(weight_under(folded, "[behind:short]")) == pytest.approx(40 * 24e3, rel=.2)
-    assert sum(folded.values()) == 40 * 98_000
+    assert weight_under(folded, "[behind:short]") == 4 * 24_000
+    assert weight_under(folded, "[behind:long]") == 4 * 74_000
+
+
+@pytest.mark.parametrize("hog_ms, is_named", [(1, True), (0, False)])
+def test_in_a_crowd_only_a_thread_with_a_fair_share_is_named(tmp_path, hog_ms, is_named):
+    story, turn = Story().at(0, "sw app R>t0"), 1 + hog_ms
+    for n in range(300):
+        story.at(n * turn + 1, f"sw t{n} S>hog").at((n + 1) * turn, f"sw hog R>t{n + 1}")
+    arguments = ["--comm=app", *story.at(300 * turn, "sw t300 S>app").write(tmp_path)]
+    folded = run("offcpu-fold", "--causes", *arguments).folded()
+    assert weight_under(folded, "[behind:hog]") == 300_000 * hog_ms
+    assert sum(folded.values()) == 300_000 * turn
+    assert {weight for stack, weight in folded.items() if "[behind:t" in stack} == {1000}
+    assert ("behind" in run("thread-states", *arguments).out) == is_named
 
 
 POD = ("/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod3f2a9c1e_0b7d_4c1a_9e55_"

@@ -42,6 +42,16 @@ REASONS = [
     ("btrfs_sync_file;btrfs_sync_log;wait_log_commit", "disk"),
     ("get_signal;do_freezer_trap", "stopped"),
     ("arch_do_signal_or_restart;get_signal", "stopped"),
+    ("zfs_write;dmu_tx_assign;dmu_tx_wait;usleep_range_state;schedule_hrtimeout_range", "disk"),
+    ("zfs_fsync;zil_commit_impl;cv_wait_common", "disk"),
+    ("__x64_sys_fsync;issue_checkpoint;wait_for_completion", "disk"),
+    ("exit_to_user_mode_loop;blkcg_maybe_throttle_current;schedule_hrtimeout", "disk"),
+    ("drm_ioctl;amdgpu_cs_wait_ioctl;dma_fence_default_wait;schedule_timeout", "gpu"),
+    ("i915_gem_object_wait;i915_request_wait_timeout;io_schedule_timeout", "gpu"),
+    ("binder_ioctl;binder_thread_read;binder_wait_for_work", "ipc"),
+    ("exc_page_fault;handle_mm_fault;handle_userfault", "ipc"),
+    ("ret_from_fork;io_wq_worker;schedule_timeout", "idle"),
+    ("ret_from_fork;io_wq_worker;io_worker_handle_work;some_driver;schedule_timeout", None),
 ]
 
 

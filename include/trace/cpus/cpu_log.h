@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "trace/cpus/crowds.h"
 #include "trace/cpus/idleness.h"
 #include "trace/cpus/interrupts.h"
 #include "trace/cpus/quotas.h"
@@ -20,7 +21,7 @@ enum cpu_detail {
 /* What a thread had from some time on. */
 struct standing {
 	uint64_t since;
-	int32_t priority;
+	int32_t priority, pid;
 	uint32_t cgroup;
 	group_id group;
 };
@@ -33,10 +34,17 @@ struct cpu_log {
 
 	/* Private. */
 	bool keeps_all, keeps_occupants, follows_queues, is_finished;
+	bool reads_stacks; /* of preemptions, which may show throttling */
+	bool saw_fair_server;
 	struct idleness idleness;
+	struct crowds crowds;
 	struct quotas quotas;
-	struct int_map timer_functions; /* by address: 1, or 2 for the one that refills quotas */
-	VEC(struct thread_standings { VEC(struct standing) list; }) standings; /* by thread */
+	struct int_map timer_functions; /* by address: their kernel_marks, and MARK_HANDLER */
+	VEC(uint64_t) deadline_timers;  /* by CPU: when one last expired */
+	VEC(struct thread_standings {
+		VEC(struct standing) list;
+		stack_id preemption; /* the kernel stack of the latest, with `reads_stacks` */
+	}) standings;                /* by thread */
 };
 
 /* Unless CPUS_UNWATCHED, observes `trace` and sets its `cpus`. It must be the first observer. */

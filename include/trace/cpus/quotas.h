@@ -9,15 +9,19 @@
 #include "base/interner.h"
 #include "model/capture_info.h"
 #include "model/runnable.h"
+#include "trace/cpus/refills.h"
 
 /* The threads that may share a quota: a cgroup, or a process where the cgroup is not known. */
 typedef uint32_t group_id;
 
-/*
- * What a suspicion rests on: a member that left its CPU idle though runnable; a CPU that idled with
- * a member in its queue; or an absence that ended at a refill, classed by length in powers of two.
- */
-enum { CLASS_CERTAIN, CLASS_IDLE_CPU, FIRST_ABSENCE_CLASS, CLASS_COUNT = FIRST_ABSENCE_CLASS + 10 };
+/* What a suspicion rests on. */
+enum {
+	CLASS_LEFT_IDLE,     /* a member left its CPU idle, though runnable */
+	CLASS_IDLE_CPU,      /* a CPU idled with a member in its queue */
+	CLASS_STACK,         /* a member left its CPU in the kernel's code for throttling */
+	FIRST_ABSENCE_CLASS, /* plus a length_class(): an absence ended at a refill */
+	CLASS_COUNT = FIRST_ABSENCE_CLASS + LENGTH_COUNT,
+};
 
 /* A time in which a group had threads queued on a CPU and none ran, up to a refill. */
 struct absence {
@@ -29,14 +33,14 @@ struct absence {
 struct quotas {
 	size_t kept;        /* each queue's latest absences that are sure to be kept; 0 keeps all */
 	bool knows_refills; /* every one of them is reported */
-	struct interner group_keys, suspicion_keys;
+	struct refills refills;
+	struct interner group_keys;
 	VEC(struct quota_group) groups;
 	VEC(struct group_queue) queues;
-	VEC(struct period_timer) timers;
-	VEC(struct timer_fit) fits;
-	VEC(struct refill) refills;
-	VEC(uint32_t) queue_of_thread;                         /* each plus one */
-	struct int_map queue_places, timer_places, fit_places; /* likewise */
+	VEC(struct queue_count) counts;
+	VEC(struct group_member) members;          /* by thread */
+	VEC(struct group_run) runs;                /* by CPU */
+	struct int_map queue_places, count_places; /* by group and CPU */
 	struct arena names;
 };
 
@@ -46,23 +50,38 @@ void quotas_deinit(struct quotas *quotas);
 group_id quotas_group(struct quotas *quotas, const struct thread *thread, thread_id id);
 
 /* What happens, in order of time. */
-void quotas_refill(struct quotas *quotas, uint64_t timer, uint64_t time);
 void quotas_enqueue(struct quotas *quotas, thread_id thread, group_id group, int32_t cpu,
-                    uint64_t time);
-void quotas_set_running(struct quotas *quotas, group_id group, int32_t cpu, bool is_running,
-                        uint64_t time);
+                    bool is_woken, uint64_t time);
 enum dequeuing { DEQUEUED_TO_RUN, DEQUEUED_BY_END, DEQUEUED_UNSEEN };
 void quotas_dequeue(struct quotas *quotas, thread_id thread, enum dequeuing how, uint64_t time);
+void quotas_begin_run(struct quotas *quotas, thread_id thread, group_id group, int32_t cpu,
+                      uint64_t time);
+/* Does nothing if no run has begun on that CPU. */
+void quotas_end_run(struct quotas *quotas, int32_t cpu, bool is_runnable, uint64_t time);
+
+/*
+ * Takes a preemption whose stack shows throttling, or any long one. Where timers are not known, the
+ * first of them to end tells of the refill.
+ */
+void quotas_note_stack(struct quotas *quotas, group_id id, int32_t cpu, struct window wait,
+                       bool shows_throttling);
+bool quotas_saw_stack(const struct quotas *quotas, group_id id);
 
 /* The first absence of a group from a CPU that ends after `time`, or NULL. */
 const struct absence *quotas_absence_after(const struct quotas *quotas, group_id group, int32_t cpu,
                                            uint64_t time);
 
-/* The suspicion of a class. That of CLASS_CERTAIN is sure to be confirmed. */
-uint32_t quotas_suspicion(struct quotas *quotas, group_id group, unsigned class);
+/* That of CLASS_LEFT_IDLE is sure to be confirmed. */
+static inline uint32_t quotas_suspicion(group_id group, unsigned class)
+{
+	return group * CLASS_COUNT + class + 1;
+}
 
 /* Notes that a CPU chose to idle for so long, with a member of the group in its queue. */
 void quotas_note_passing_over(struct quotas *quotas, group_id id, uint64_t start, uint64_t end);
+
+/* Notes whether any quota was refilled between `start` and now, when a suspected wait is over. */
+void quotas_note_release(struct quotas *quotas, uint32_t suspicion, uint64_t start);
 
 /* Counts suspected time once for its group and CPU, however many threads it held back. */
 void quotas_count(struct quotas *quotas, uint32_t suspicion, int32_t cpu, uint64_t start,

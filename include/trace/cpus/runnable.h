@@ -25,12 +25,16 @@ static inline struct queued_time queued_time_of(const struct interval *interval)
 	                            false};
 }
 
+/* A quota's shortest usual period. Any busy CPU makes threads wait for less. */
+#define DOUBTFUL_WAIT_NS (10 * NS_PER_MS)
+
 /*
- * Delivers the shares of the part within `window`, in order of time and in logarithmic time. Where
- * the CPU had over MAX_EXACT_OCCUPANTS in a row, that many stand for all, chosen evenly in time.
+ * Delivers the shares of the part within `window`, in order of time and in logarithmic time. Their
+ * lengths are exact. Where the CPU had over MAX_SINGLE_STAYS occupants in a row, they are added up
+ * in blocks, and those with little of a block come as one share without an occupant.
  * Before cpu_log_finish(), a share may have a suspicion; keep it, and settle the share afterwards.
  */
-enum { MAX_EXACT_OCCUPANTS = 16 };
+enum { MAX_SINGLE_STAYS = 64 };
 void cpu_log_divide(struct cpu_log *log, const struct queued_time *queued, struct window window,
                     runnable_share_fn *deliver, void *context);
 void cpu_log_settle(const struct cpu_log *log, struct runnable_share *share);

@@ -18,6 +18,7 @@ enum futex_operation {
 	FUTEX_LOCK_PI2 = 13,
 	FUTEX_PRIVATE_FLAG = 128,
 	FUTEX_CLOCK_REALTIME = 256,
+	FUTEX_ROBUST_FLAGS = 512 | 1024,
 };
 
 #define FUTEX_WAITERS 0x80000000u /* in the word of a lock that holds its owner's tid */
@@ -38,7 +39,8 @@ struct futex_call futex_call_of_registers(const struct raw_stack *stack,
 
 static inline uint32_t futex_command(uint32_t operation)
 {
-	return operation & ~(uint32_t)(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME);
+	return operation &
+	       ~(uint32_t)(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME | FUTEX_ROBUST_FLAGS);
 }
 
 /* Whether the arguments alone leave little doubt that it is futex(2), and not another call. */

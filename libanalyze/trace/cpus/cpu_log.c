@@ -7,11 +7,20 @@
 /* A wait through more switches of its CPU than this has an unknown cause for its first part. */
 enum { RECENT_CHANGES = 1 << 15, RECENT_ABSENCES = 64, RECENT_STANDINGS = 4 };
 
-enum { OTHER_TIMER = 1, PERIOD_TIMER };
+/* The fair server takes the CPU from a real-time thread as soon as its timer has expired. */
+#define SERVER_LATENESS_NS NS_PER_MS
+
+/* Older kernels throttle a whole group at once, so that no thread's stack shows it. */
+static bool may_throttle_in_tasks(const struct capture_info *info)
+{
+	return kernel_release_number(info->kernel_release) >= KERNEL_RELEASE(6, 18, 0) &&
+	       capture_has_stacks(info, EVENT_BIT(EVENT_SWITCH));
+}
 
 bool cpu_log_wants_names(const struct capture_info *info)
 {
-	return info->finds_sources_late || capture_source(info, EVENT_TIMER_EXPIRE) ||
+	return info->finds_sources_late || may_throttle_in_tasks(info) ||
+	       capture_source(info, EVENT_TIMER_EXPIRE) ||
 	       (capture_has_stacks(info, EVENT_BIT(EVENT_SAMPLE)) && !interrupts_are_traced(info));
 }
 
@@ -29,16 +38,17 @@ static group_id note_standing(struct cpu_log *log, thread_id id, int32_t priorit
 {
 	const struct thread *thread = scheduler_thread(log->trace->scheduler, id);
 	struct thread_standings *own = vec_slot(&log->standings, id);
-	/* A thread that only a payload has named has no pid yet, so its first group may change. */
-	if (own->list.count > 1) {
+	/* A thread that only a payload has named has no pid yet, so its group may change. */
+	if (own->list.count) {
 		const struct standing *last = &own->list.items[own->list.count - 1];
-		if (last->priority == priority && last->cgroup == thread->cgroup)
+		if (last->priority == priority && last->cgroup == thread->cgroup &&
+		    last->pid == thread->pid)
 			return last->group;
 	}
 	group_id group = quotas_group(&log->quotas, thread, id);
 	if (!log->keeps_all)
 		vec_forget(&own->list, RECENT_STANDINGS);
-	vec_push(&own->list, (struct standing){time, priority, thread->cgroup, group});
+	vec_push(&own->list, (struct standing){time, priority, thread->pid, thread->cgroup, group});
 	return group;
 }
 
@@ -53,12 +63,12 @@ static stack_id kernel_stack(struct cpu_log *log, const struct event *event,
 	return log->trace->stacks ? stacks_intern(log->trace->stacks, &bare) : NO_STACK;
 }
 
-static bool refills_quota(struct cpu_log *log, const struct event *event)
+static unsigned timer_marks(struct cpu_log *log, const struct event *event)
 {
 	struct slice name = event->timer_callback.name;
 	unaligned_u64 address = event->timer_callback.address;
 	if (!name.length && int_map_get(&log->timer_functions, address))
-		return int_map_get(&log->timer_functions, address) == PERIOD_TIMER;
+		return int_map_get(&log->timer_functions, address);
 	if (!name.length && log->trace->stacks && !log->trace->info->has_named_frames) {
 		struct frames frames = stacks_resolve_kernel(
 			log->trace->stacks,
@@ -66,35 +76,60 @@ static bool refills_quota(struct cpu_log *log, const struct event *event)
 		name = slice_of(frames.count ? frames.items[0]->function ?: "" : "");
 	}
 	log->quotas.knows_refills |= name.length > 0;
-	bool refills = name.length && name_marks(name) & MARK_QUOTA_REFILL;
-	int_map_set(&log->timer_functions, address, refills ? PERIOD_TIMER : OTHER_TIMER);
-	return refills;
+	unsigned marks = (name.length ? name_marks(name) : 0) | MARK_HANDLER;
+	int_map_set(&log->timer_functions, address, marks);
+	return marks;
+}
+
+static void follow_timer(struct cpu_log *log, const struct event *event)
+{
+	unsigned marks = timer_marks(log, event);
+	if (marks & MARK_DEADLINE_REFILL)
+		*vec_slot(&log->deadline_timers, event->cpu) = event->time;
+	if (marks & MARK_QUOTA_REFILL) {
+		log->follows_queues = true;
+		refills_add(&log->quotas.refills, event->timer_callback.timer, event->time);
+	}
+}
+
+static void follow_preemption(struct cpu_log *log, const struct event *event, thread_id prev,
+                              stack_id stack)
+{
+	if (log->reads_stacks)
+		log->standings.items[prev].preemption =
+			stack ?: kernel_stack(log, event, event->stack->kernel);
+	int32_t priority = event->sched_switch.prev.priority;
+	if (priority >= 0 && priority < FIRST_NORMAL_PRIORITY &&
+	    event->sched_switch.next.global_tid != 0 &&
+	    event->sched_switch.next.priority >= FIRST_NORMAL_PRIORITY)
+		log->saw_fair_server |= event->time - *vec_slot(&log->deadline_timers, event->cpu) <
+		                        SERVER_LATENESS_NS;
 }
 
 static void follow_switch(struct cpu_log *log, const struct event *event, thread_id prev,
-                          thread_id next)
+                          thread_id next, stack_id stack)
 {
+	bool is_runnable = event->sched_switch.prev_state == TASK_RUNNABLE;
+	if (log->follows_queues)
+		quotas_end_run(&log->quotas, event->cpu, is_runnable, event->time);
 	if (prev != NO_THREAD) {
 		group_id group =
 			note_standing(log, prev, event->sched_switch.prev.priority, event->time);
 		struct stay *stay = occupancy_latest(&log->occupancy, event->cpu);
 		if (stay && stay->thread == prev)
 			stay->priority = MIN(stay->priority, event->sched_switch.prev.priority);
-		if (log->follows_queues) {
-			/* Its group may have changed since it got the CPU. */
-			quotas_set_running(&log->quotas,
-			                   cpu_log_standing(log, prev, event->time - 1)->group,
-			                   event->cpu, false, event->time);
+		if (is_runnable)
+			follow_preemption(log, event, prev, stack);
+		if (log->follows_queues && is_runnable)
+			quotas_enqueue(&log->quotas, prev, group, event->cpu, false, event->time);
+		else if (log->follows_queues)
 			quotas_dequeue(&log->quotas, prev, DEQUEUED_UNSEEN, event->time);
-			if (event->sched_switch.prev_state == TASK_RUNNABLE)
-				quotas_enqueue(&log->quotas, prev, group, event->cpu, event->time);
-		}
 	}
 	if (next < IDLE_THREAD && log->keeps_occupants) {
 		group_id group =
 			note_standing(log, next, event->sched_switch.next.priority, event->time);
 		if (log->follows_queues)
-			quotas_set_running(&log->quotas, group, event->cpu, true, event->time);
+			quotas_begin_run(&log->quotas, next, group, event->cpu, event->time);
 	}
 }
 
@@ -105,7 +140,7 @@ static void follow_subject(struct cpu_log *log, int32_t priority, int32_t cpu, u
 		return;
 	group_id group = note_standing(log, thread, priority, time);
 	if (log->follows_queues && cpu != UNKNOWN_ID)
-		quotas_enqueue(&log->quotas, thread, group, cpu, time);
+		quotas_enqueue(&log->quotas, thread, group, cpu, true, time);
 }
 
 /* A recording of some tasks sees a CPU go idle, but not when an untraced thread takes it. */
@@ -122,14 +157,15 @@ static void follow_idleness(struct cpu_log *log, const struct event *event, thre
 		idleness_end(&log->idleness, event->cpu, event->time);
 }
 
-static void follow_occupant(struct cpu_log *log, const struct event *event, thread_id current)
+static void follow_occupant(struct cpu_log *log, const struct event *event, thread_id current,
+                            stack_id stack)
 {
 	bool is_switch = event->kind == EVENT_SWITCH;
 	thread_id occupant = event->kind == EVENT_LOST
 	                             ? NO_THREAD
 	                             : scheduler_occupant(log->trace->scheduler, event->cpu);
 	if (is_switch)
-		follow_switch(log, event, current, occupant);
+		follow_switch(log, event, current, occupant, stack);
 	const struct stay *latest = occupancy_latest(&log->occupancy, event->cpu);
 	bool has_changed = log->keeps_occupants && (!latest || latest->thread != occupant);
 	if (has_changed)
@@ -148,7 +184,7 @@ static void follow_occupant(struct cpu_log *log, const struct event *event, thre
 NEVER_INLINE void follow_event(struct cpu_log *log, const struct event *event, thread_id current,
                                stack_id stack)
 {
-	follow_occupant(log, event, current);
+	follow_occupant(log, event, current, stack);
 	switch (event->kind) {
 	case EVENT_WAKING:
 	case EVENT_WAKEUP:
@@ -156,10 +192,8 @@ NEVER_INLINE void follow_event(struct cpu_log *log, const struct event *event, t
 		follow_subject(log, event->wakee.priority, event->wakee.target_cpu, event->time);
 		break;
 	case EVENT_TIMER_EXPIRE:
-		if (log->trace->info->scope == SCOPE_SYSTEM && refills_quota(log, event)) {
-			log->follows_queues = true;
-			quotas_refill(&log->quotas, event->timer_callback.timer, event->time);
-		}
+		if (log->trace->info->scope == SCOPE_SYSTEM)
+			follow_timer(log, event);
 		break;
 	case EVENT_SOFTIRQ_ENTER:
 	case EVENT_SOFTIRQ_EXIT:
@@ -197,8 +231,10 @@ void cpu_log_init(struct cpu_log *log, struct trace *trace, enum cpu_detail deta
 		.keeps_occupants = detail > CPUS_RECENT || trace->info->scope != SCOPE_TASKS,
 		.follows_queues = trace->info->scope == SCOPE_SYSTEM &&
 	                          capture_source(trace->info, EVENT_TIMER_EXPIRE),
+		.reads_stacks = trace->stacks && may_throttle_in_tasks(trace->info),
 		.occupancy.kept = keeps_all ? 0 : RECENT_CHANGES,
 		.idleness.kept = keeps_all ? 0 : RECENT_CHANGES,
+		.crowds.kept = keeps_all ? 0 : RECENT_CHANGES,
 		.quotas.kept = keeps_all ? 0 : RECENT_ABSENCES,
 		.interrupts = {.trace = trace, .keeps_times = keeps_all},
 	};
@@ -217,6 +253,8 @@ void cpu_log_deinit(struct cpu_log *log)
 	int_map_deinit(&log->timer_functions);
 	occupancy_deinit(&log->occupancy);
 	idleness_deinit(&log->idleness);
+	crowds_deinit(&log->crowds);
+	vec_deinit(&log->deadline_timers);
 	quotas_deinit(&log->quotas);
 	interrupts_deinit(&log->interrupts);
 }
@@ -257,7 +295,7 @@ void cpu_log_advise(const struct cpu_log *log, const struct runnable_split *spli
 {
 	const struct capture_info *info = log->trace->info;
 	if (log->throttlings.list.count && !info->cgroups.count &&
-	    log->throttlings.list.items[0].evidence != THROTTLE_REAL_TIME)
+	    throttle_is_by_quota(log->throttlings.list.items[0].evidence))
 		findings_need(
 			findings, "no-cgroups", NEED_CGROUPS,
 			"throttling is inferred for single processes, as no cgroups were recorded");

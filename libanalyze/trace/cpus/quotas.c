@@ -1,60 +1,41 @@
 #include "trace/cpus/quotas.h"
 
-#include <math.h>
-
-#include "base/text.h"
 #include "base/time_search.h"
 #include "sched/scheduler.h"
 
-#define SHORTEST_ABSENCE_NS (2 * NS_PER_MS)
-#define DEFAULT_PERIOD_NS (100 * NS_PER_MS)
-
-/* After a refill, a group may still wait for a tick and for the threads that ran meanwhile. */
-#define LONGEST_LATENESS_NS (25 * NS_PER_MS)
-#define LEAST_LATENESS_NS (500 * NS_PER_US)
-
 /*
- * An absence that ends a time L after a refill with period P scores ln(P / L), and every absence
- * costs ABSENCE_COST. Chance alone scores 1 on average, so it loses in the long run.
+ * Since Linux 6.18 a thread that wakes in a throttled group still runs, until it returns to user
+ * mode. One that leaves runnable after less than this does not show that its group had quota.
  */
-#define ABSENCE_COST 1.3
-#define CONFIRMING_SCORE 5.0
-#define DOUBTFUL_SCORE 1.5
+#define BRIEF_RUN_NS NS_PER_MS
 
-/* A second timer that scores this share of the best one's fits as well. */
-#define RIVAL_SHARE 0.7
+/* Some stay in the kernel for longer, or sleep there. So many brief runs make up for one such. */
+enum { BRIEF_RUNS_PER_EXCUSE = 2, MOST_BRIEF_RUNS = 6 };
 
 /* A CPU also seems to pass a thread over that was away on another, but briefly and seldom. */
 #define LONG_PASSING_OVER_NS (10 * NS_PER_MS)
 enum { CONFIRMING_PASSINGS_OVER = 3 };
 
-enum { RECENT_REFILLS = 32, RECENT_GAPS = 9 };
-
-struct class_range {
-	unsigned first, last;
-};
+/* Throttling goes on through a gap that is well under the least quota. */
+#define SPAN_GAP_NS (500 * NS_PER_US)
+enum { RECENT_SPANS = 16 };
 
 struct group_key {
 	uint32_t cgroup;
 	int32_t pid;
 };
 
-struct suspicion_key {
-	group_id group;
-	uint32_t class;
-};
-
 struct quota_group {
 	thread_id member;
-	uint64_t absences[CLASS_COUNT];
-	uint32_t leading_fit; /* plus one */
-	bool left_cpu_idle;
+	struct timer_fits fits;
+	bool left_cpu_idle, saw_stack;
 	uint64_t passings_over, passed_over_until;
+	int64_t refilled_idlings; /* those during which some quota was refilled, less the others */
 
 	/* Known at the end. */
-	double score, rival_score;
-	struct class_range classes; /* of the absences that the best timer explains */
-	uint32_t timer;
+	group_id settled; /* the group that it turned out to be a part of, mostly itself */
+	struct timer_choice timer;
+	enum throttle_evidence evidence;
 	const char *limited_cgroup;
 };
 
@@ -63,46 +44,61 @@ struct group_queue {
 	int32_t cpu;
 	uint32_t waiting;
 	bool is_running;
+	uint8_t brief_runs; /* in this absence, and not yet spent on an excuse */
 	uint64_t absent_since;
 	VEC(struct absence) absences;
-
-	uint64_t counted_start, counted_end,
-		earlier_end; /* the latest throttling, and the one before */
-	uint64_t ns[CLASS_COUNT], periods[CLASS_COUNT];
 };
 
-struct period_timer {
-	uint64_t latest, period_ns;
-	uint64_t gaps[RECENT_GAPS], gap_count;
+enum absence_end { ENDED_NO_ABSENCE, ENDED_WITHOUT_REFILL, ENDED_AFTER_REFILL };
+
+struct group_member {
+	uint32_t queue; /* the latest that it was in, plus one; 0 if none */
+	bool is_waiting;
+	enum absence_end ending; /* when it left that queue to run */
+	uint64_t ran_ns;         /* since it was last woken */
 };
 
-struct refill {
-	uint64_t time;
-	uint32_t timer;
+/* A member's time on a CPU. */
+struct group_run {
+	uint32_t queue; /* plus one; 0 if none runs */
+	thread_id thread;
+	uint64_t start;
+	bool leaves_others_waiting;
+	enum absence_end ending;
 };
 
-/* How well one timer explains one group's absences. */
-struct timer_fit {
+/* The suspected time of a group on a CPU. */
+struct queue_count {
 	group_id group;
-	uint32_t timer;
-	double scores[CLASS_COUNT];
+	int32_t cpu;
+	VEC(struct counted_span {
+		uint64_t end;
+		uint64_t start;
+		unsigned class; /* under which it counts as a period */
+		bool is_period;
+	}) spans; /* the latest, apart and in order */
+	uint64_t forgotten_until;
+	uint64_t ns[CLASS_COUNT];
+	uint32_t periods[CLASS_COUNT];
 };
 
 void quotas_deinit(struct quotas *quotas)
 {
 	VEC_EACH (queue, &quotas->queues)
 		vec_deinit(&queue->absences);
+	VEC_EACH (group, &quotas->groups)
+		vec_deinit(&group->fits.list);
+	VEC_EACH (count, &quotas->counts)
+		vec_deinit(&count->spans);
+	refills_deinit(&quotas->refills);
 	interner_deinit(&quotas->group_keys);
-	interner_deinit(&quotas->suspicion_keys);
 	vec_deinit(&quotas->groups);
 	vec_deinit(&quotas->queues);
-	vec_deinit(&quotas->timers);
-	vec_deinit(&quotas->fits);
-	vec_deinit(&quotas->refills);
-	vec_deinit(&quotas->queue_of_thread);
+	vec_deinit(&quotas->counts);
+	vec_deinit(&quotas->members);
+	vec_deinit(&quotas->runs);
 	int_map_deinit(&quotas->queue_places);
-	int_map_deinit(&quotas->timer_places);
-	int_map_deinit(&quotas->fit_places);
+	int_map_deinit(&quotas->count_places);
 	arena_deinit(&quotas->names);
 }
 
@@ -116,16 +112,19 @@ group_id quotas_group(struct quotas *quotas, const struct thread *thread, thread
 	return group;
 }
 
-uint32_t quotas_suspicion(struct quotas *quotas, group_id group, unsigned class)
+static struct group_key key_of(const struct quotas *quotas, group_id id)
 {
-	struct suspicion_key key = {group, class};
-	return intern(&quotas->suspicion_keys, BYTES_OF(key)) + 1;
+	return *(const struct group_key *)interner_key(&quotas->group_keys, id).data;
 }
 
-static struct suspicion_key key_of(const struct quotas *quotas, uint32_t suspicion)
+static group_id suspected_group(uint32_t suspicion)
 {
-	return *(const struct suspicion_key *)interner_key(&quotas->suspicion_keys, suspicion - 1)
-	                .data;
+	return (suspicion - 1) / CLASS_COUNT;
+}
+
+static unsigned suspected_class(uint32_t suspicion)
+{
+	return (suspicion - 1) % CLASS_COUNT;
 }
 
 static struct group_queue *queue_of(struct quotas *quotas, group_id group, int32_t cpu)
@@ -137,140 +136,139 @@ static struct group_queue *queue_of(struct quotas *quotas, group_id group, int32
 	return &quotas->queues.items[place];
 }
 
-/* A timer may fire late, and stops while its group is idle. */
-static uint64_t median_gap(const struct period_timer *timer)
+/* A thread mostly stays where it was, which saves a search. */
+static struct group_queue *join_queue(struct quotas *quotas, struct group_member *member,
+                                      group_id group, int32_t cpu)
 {
-	size_t count = MIN(timer->gap_count, RECENT_GAPS);
-	uint64_t median = 0;
-	for (size_t i = 0; i < count; i++) {
-		size_t shorter = 0;
-		for (size_t j = 0; j < count; j++)
-			shorter += timer->gaps[j] < timer->gaps[i];
-		median = shorter <= (count - 1) / 2 ? MAX(median, timer->gaps[i]) : median;
-	}
-	return median;
+	struct group_queue *queue = member->queue ? &quotas->queues.items[member->queue - 1] : NULL;
+	if (queue && queue->group == group && queue->cpu == cpu)
+		return queue;
+	queue = queue_of(quotas, group, cpu);
+	member->queue = queue - quotas->queues.items + 1;
+	member->ending = ENDED_NO_ABSENCE;
+	return queue;
 }
 
-void quotas_refill(struct quotas *quotas, uint64_t timer, uint64_t time)
+static void restart_absence(struct group_queue *queue, uint64_t time)
 {
-	uint32_t place = int_map_place(&quotas->timer_places, timer);
-	struct period_timer *known = vec_slot(&quotas->timers, place);
-	if (known->latest)
-		known->gaps[known->gap_count++ % RECENT_GAPS] = time - known->latest;
-	known->period_ns = median_gap(known);
-	known->latest = time;
-	vec_forget(&quotas->refills, RECENT_REFILLS);
-	vec_push(&quotas->refills, (struct refill){time, place});
+	queue->absent_since = time;
+	queue->brief_runs = 0;
 }
 
 void quotas_enqueue(struct quotas *quotas, thread_id thread, group_id group, int32_t cpu,
-                    uint64_t time)
+                    bool is_woken, uint64_t time)
 {
 	quotas_dequeue(quotas, thread, DEQUEUED_UNSEEN, time);
-	struct group_queue *queue = queue_of(quotas, group, cpu);
-	if (!queue->waiting++)
-		queue->absent_since = time;
-	*vec_slot(&quotas->queue_of_thread, thread) = queue - quotas->queues.items + 1;
+	struct group_member *member = &quotas->members.items[thread];
+	struct group_queue *queue = join_queue(quotas, member, group, cpu);
+	if (!queue->waiting++ && !queue->is_running)
+		restart_absence(queue, time);
+	member->is_waiting = true;
+	member->ran_ns = is_woken ? 0 : member->ran_ns;
 }
 
-void quotas_set_running(struct quotas *quotas, group_id group, int32_t cpu, bool is_running,
-                        uint64_t time)
+/* It takes the place of those that it overlaps, which brief runs had cut short. */
+static void add_absence(struct quotas *quotas, struct group_queue *queue, struct absence absence)
 {
-	struct group_queue *queue = queue_of(quotas, group, cpu);
-	queue->is_running = is_running;
-	queue->absent_since = time;
-}
-
-/* The score of the run of classes that has the highest. Longer or shorter waits have other causes.
- */
-static double best_score(const struct quotas *quotas, const struct timer_fit *fit,
-                         struct class_range *classes)
-{
-	const uint64_t *absences = quotas->groups.items[fit->group].absences;
-	double sum = 0, best = 0;
-	for (unsigned class = FIRST_ABSENCE_CLASS, first = class; class < CLASS_COUNT; class ++) {
-		if (sum <= 0) {
-			sum = 0;
-			first = class;
-		}
-		sum += fit->scores[class] - ABSENCE_COST * (double)absences[class];
-		if (sum > best) {
-			best = sum;
-			*classes = (struct class_range){first, class};
-		}
-	}
-	return best;
-}
-
-/* Scores the timers that may have ended an absence. Returns when the likeliest expired, or 0. */
-static uint64_t find_refill(struct quotas *quotas, group_id id, uint64_t start, uint64_t end,
-                            unsigned class)
-{
-	struct quota_group *group = &quotas->groups.items[id];
-	struct class_range unused;
-	double leading =
-		group->leading_fit
-			? best_score(quotas, &quotas->fits.items[group->leading_fit - 1], &unused)
-			: 0;
-	double best = -1;
-	uint64_t found = 0, latest_lateness = MIN((end - start) / 4 * 3, LONGEST_LATENESS_NS);
-	SCOPED(int_map) seen = {0};
-	for (size_t i = quotas->refills.count; i-- > 0;) {
-		const struct refill *refill = &quotas->refills.items[i];
-		if (end - refill->time > latest_lateness)
-			break;
-		if (int_map_get(&seen, refill->timer))
-			continue;
-		int_map_set(&seen, refill->timer, 1);
-		size_t place = int_map_place(&quotas->fit_places, pair_key(id, refill->timer));
-		struct timer_fit *fit = vec_slot(&quotas->fits, place);
-		fit->group = id;
-		fit->timer = refill->timer;
-		uint64_t period =
-			quotas->timers.items[refill->timer].period_ns ?: DEFAULT_PERIOD_NS;
-		fit->scores[class] +=
-			log((double)period / (double)MAX(end - refill->time, LEAST_LATENESS_NS));
-
-		double score = best_score(quotas, fit, &unused);
-		bool is_outdone = leading >= CONFIRMING_SCORE && score < RIVAL_SHARE * leading;
-		if (score > best && !is_outdone) {
-			best = score;
-			found = refill->time;
-		}
-		if (score > leading) {
-			leading = score;
-			group->leading_fit = place + 1;
-		}
-	}
-	return found;
+	while (queue->absences.count &&
+	       queue->absences.items[queue->absences.count - 1].end > absence.start)
+		queue->absences.count--;
+	if (quotas->kept)
+		vec_forget(&queue->absences, quotas->kept);
+	vec_push(&queue->absences, absence);
 }
 
 void quotas_dequeue(struct quotas *quotas, thread_id thread, enum dequeuing how, uint64_t time)
 {
-	uint32_t *place = vec_slot(&quotas->queue_of_thread, thread);
-	if (!*place)
+	struct group_member *member = vec_slot(&quotas->members, thread);
+	if (!member->is_waiting)
 		return;
-	struct group_queue *queue = &quotas->queues.items[*place - 1];
-	*place = 0;
+	struct group_queue *queue = &quotas->queues.items[member->queue - 1];
+	member->is_waiting = false;
+	member->ending = ENDED_NO_ABSENCE;
 	queue->waiting--;
-	uint64_t start = queue->absent_since;
-	if (how == DEQUEUED_UNSEEN || queue->is_running || time < start + SHORTEST_ABSENCE_NS)
+	uint64_t start = queue->absent_since, end = time;
+	if (how == DEQUEUED_UNSEEN || queue->is_running || time - start < SHORTEST_ABSENCE_NS)
 		return;
-	queue->absent_since = time;
-
-	unsigned doublings = 63 - __builtin_clzll((time - start) / SHORTEST_ABSENCE_NS);
-	unsigned class = MIN(FIRST_ABSENCE_CLASS + doublings, CLASS_COUNT - 1);
-	uint64_t end = time;
 	if (how == DEQUEUED_TO_RUN) {
-		quotas->groups.items[queue->group].absences[class]++;
-		end = find_refill(quotas, queue->group, start, time, class);
+		end = refills_weigh(&quotas->refills, &quotas->groups.items[queue->group].fits,
+		                    start, time);
+		member->ending = end ? ENDED_AFTER_REFILL : ENDED_WITHOUT_REFILL;
 	}
-	if (!end)
+	if (end)
+		add_absence(quotas, queue,
+		            (struct absence){end, start,
+		                             quotas_suspicion(queue->group,
+		                                              FIRST_ABSENCE_CLASS +
+		                                                      length_class(time - start))});
+}
+
+void quotas_begin_run(struct quotas *quotas, thread_id thread, group_id group, int32_t cpu,
+                      uint64_t time)
+{
+	quotas_dequeue(quotas, thread, DEQUEUED_UNSEEN, time);
+	struct group_member *member = &quotas->members.items[thread];
+	/* Having moved, it cannot show any more of the queue that it came from. */
+	if (member->ending != ENDED_NO_ABSENCE &&
+	    quotas->queues.items[member->queue - 1].cpu != cpu)
+		restart_absence(&quotas->queues.items[member->queue - 1], time);
+	struct group_queue *queue = join_queue(quotas, member, group, cpu);
+	queue->is_running = true;
+	*vec_slot(&quotas->runs, cpu) =
+		(struct group_run){member->queue, thread, time, queue->waiting > 0, member->ending};
+	member->ending = ENDED_NO_ABSENCE;
+}
+
+/* Whether a run leaves it likely that the group is throttled still. */
+static bool is_passing_run(struct group_queue *queue, const struct group_run *run, bool is_brief)
+{
+	if (is_brief) {
+		queue->brief_runs += queue->brief_runs < MOST_BRIEF_RUNS;
+		return true;
+	}
+	if (run->ending == ENDED_AFTER_REFILL || queue->brief_runs < BRIEF_RUNS_PER_EXCUSE)
+		return false;
+	queue->brief_runs -= BRIEF_RUNS_PER_EXCUSE;
+	return true;
+}
+
+void quotas_end_run(struct quotas *quotas, int32_t cpu, bool is_runnable, uint64_t time)
+{
+	struct group_run *run = vec_slot(&quotas->runs, cpu);
+	if (!run->queue)
 		return;
-	if (quotas->kept)
-		vec_forget(&queue->absences, quotas->kept);
-	vec_push(&queue->absences,
-	         (struct absence){end, start, quotas_suspicion(quotas, queue->group, class)});
+	struct group_queue *queue = &quotas->queues.items[run->queue - 1];
+	run->queue = 0;
+	queue->is_running = false;
+	uint64_t *ran_ns = &quotas->members.items[run->thread].ran_ns;
+	*ran_ns += time - run->start;
+	if (!run->leaves_others_waiting ||
+	    !is_passing_run(queue, run, is_runnable && *ran_ns < BRIEF_RUN_NS))
+		restart_absence(queue, time);
+	else if (run->ending != ENDED_NO_ABSENCE)
+		refills_unweigh(&quotas->refills, &quotas->groups.items[queue->group].fits,
+		                queue->absent_since, run->start);
+}
+
+void quotas_note_stack(struct quotas *quotas, group_id id, int32_t cpu, struct window wait,
+                       bool shows_throttling)
+{
+	quotas->groups.items[id].saw_stack |= shows_throttling;
+	if (quotas->knows_refills || !quotas_saw_stack(quotas, id))
+		return;
+	struct group_queue *queue = queue_of(quotas, id, cpu);
+	size_t at = vec_first_later(&queue->absences, queue->absences.count, wait.from);
+	if (at == queue->absences.count)
+		add_absence(quotas, queue,
+		            (struct absence){wait.to, shows_throttling ? wait.from : wait.to,
+		                             quotas_suspicion(id, CLASS_STACK)});
+	else if (shows_throttling)
+		queue->absences.items[at].start = MIN(queue->absences.items[at].start, wait.from);
+}
+
+bool quotas_saw_stack(const struct quotas *quotas, group_id id)
+{
+	return quotas->groups.items[id].saw_stack;
 }
 
 const struct absence *quotas_absence_after(const struct quotas *quotas, group_id group, int32_t cpu,
@@ -293,37 +291,75 @@ void quotas_note_passing_over(struct quotas *quotas, group_id id, uint64_t start
 	group->passed_over_until = end;
 }
 
+void quotas_note_release(struct quotas *quotas, uint32_t suspicion, uint64_t start)
+{
+	if (suspected_class(suspicion) == CLASS_LEFT_IDLE)
+		quotas->groups.items[suspected_group(suspicion)].refilled_idlings +=
+			quotas->refills.latest >= start ? 1 : -1;
+}
+
+/* Waits come in the order of their ends, so a later one may join up spans that were apart. */
+static void add_span(struct queue_count *count, struct counted_span span)
+{
+	if (span.start >= span.end)
+		return;
+	size_t first = vec_first_later(&count->spans, count->spans.count,
+	                               span.start - MIN(span.start, SPAN_GAP_NS)),
+	       end = first;
+	unsigned class = span.class;
+	for (; end < count->spans.count &&
+	       count->spans.items[end].start - MIN(count->spans.items[end].start, SPAN_GAP_NS) <
+	               span.end;
+	     end++) {
+		struct counted_span old = count->spans.items[end];
+		count->ns[class] -= old.end - old.start;
+		count->periods[old.class] -= old.is_period;
+		span = (struct counted_span){MAX(span.end, old.end), MIN(span.start, old.start),
+		                             MIN(span.class, old.class),
+		                             span.is_period || old.is_period};
+	}
+	count->ns[class] += span.end - span.start;
+	count->periods[span.class] += span.is_period;
+	size_t later = count->spans.count - end;
+	vec_reserve(&count->spans, first + 1 + later);
+	memmove(count->spans.items + first + 1, count->spans.items + end, later * sizeof span);
+	count->spans.items[first] = span;
+	count->spans.count = first + 1 + later;
+	if (count->spans.count == 2 * RECENT_SPANS) {
+		count->forgotten_until = count->spans.items[RECENT_SPANS - 1].end;
+		vec_forget(&count->spans, RECENT_SPANS);
+	}
+}
+
 void quotas_count(struct quotas *quotas, uint32_t suspicion, int32_t cpu, uint64_t start,
                   uint64_t end, bool is_selected)
 {
-	struct suspicion_key key = key_of(quotas, suspicion);
-	quotas->groups.items[key.group].left_cpu_idle |= key.class == CLASS_CERTAIN;
+	group_id group = suspected_group(suspicion);
+	unsigned class = suspected_class(suspicion);
+	quotas->groups.items[group].left_cpu_idle |= class == CLASS_LEFT_IDLE;
 	if (!is_selected)
 		return;
-	/* Waits come in the order of their ends, so a later one may reach further back. */
-	struct group_queue *queue = queue_of(quotas, key.group, cpu);
-	if (start > queue->counted_end) {
-		queue->earlier_end = queue->counted_end;
-		queue->counted_start = queue->counted_end = start;
-		queue->periods[key.class]++;
-	}
-	if (end <= queue->earlier_end)
-		return;
-	start = MIN(MAX(start, queue->earlier_end), queue->counted_start);
-	end = MAX(end, queue->counted_end);
-	queue->ns[key.class] += end - start - (queue->counted_end - queue->counted_start);
-	queue->counted_start = start;
-	queue->counted_end = end;
+	struct queue_count *count = vec_slot(
+		&quotas->counts, int_map_place(&quotas->count_places, pair_key(group, cpu)));
+	count->group = group;
+	count->cpu = cpu;
+	/* The kernel counts a period when it refills a throttled group. */
+	bool is_period = !quotas->refills.latest ||
+	                 (quotas->refills.latest >= start && end - start >= SHORTEST_ABSENCE_NS);
+	add_span(count,
+	         (struct counted_span){end, MAX(start, count->forgotten_until), class, is_period});
 }
 
+/* Once a stack has shown that the group has a quota, the timer has less to prove. */
 static bool is_timed(const struct quota_group *group)
 {
-	return group->score >= CONFIRMING_SCORE;
+	return group->timer.fit >= (group->saw_stack ? FIT_WEAK : FIT_CONFIRMED);
 }
 
 static bool is_explained(const struct quota_group *group, unsigned class)
 {
-	return class >= group->classes.first && class <= group->classes.last && group->score > 0;
+	return class >= FIRST_ABSENCE_CLASS + group->timer.first_class &&
+	       class <= FIRST_ABSENCE_CLASS + group->timer.last_class;
 }
 
 static bool is_confirmed(const struct quotas *quotas, const struct quota_group *group,
@@ -331,27 +367,44 @@ static bool is_confirmed(const struct quotas *quotas, const struct quota_group *
 {
 	if (class >= FIRST_ABSENCE_CLASS)
 		return is_timed(group) && is_explained(group, class);
-	return group->left_cpu_idle || is_timed(group) ||
+	return group->left_cpu_idle || group->saw_stack || is_timed(group) ||
 	       (!quotas->knows_refills && group->passings_over >= CONFIRMING_PASSINGS_OVER);
 }
 
-static enum throttle_evidence evidence_of(const struct quota_group *group)
+/* The root cgroup has no quota, and a quota lets go when it is refilled. */
+static enum throttle_evidence evidence_of(const struct quotas *quotas,
+                                          const struct quota_group *group)
 {
-	return is_timed(group) ? THROTTLE_PERIOD_TIMER : THROTTLE_IDLE_CPU;
+	if (is_timed(group))
+		return THROTTLE_PERIOD_TIMER;
+	if (group->saw_stack)
+		return THROTTLE_KERNEL_STACK;
+	bool is_root = group->limited_cgroup && strcmp(group->limited_cgroup, "/") == 0;
+	return is_root || (quotas->knows_refills && group->refilled_idlings < 0)
+	               ? THROTTLE_FORCED_IDLE
+	               : THROTTLE_IDLE_CPU;
 }
 
-static void choose_timers(struct quotas *quotas)
+/* A thread's first wait may come before anything has shown its process or cgroup. */
+static void choose_timers(struct quotas *quotas, const struct scheduler *scheduler)
 {
-	VEC_EACH (fit, &quotas->fits) {
-		struct quota_group *group = &quotas->groups.items[fit->group];
-		struct class_range classes = {0};
-		double score = best_score(quotas, fit, &classes);
-		group->rival_score = MAX(group->rival_score, MIN(score, group->score));
-		if (score > group->score) {
-			group->score = score;
-			group->classes = classes;
-			group->timer = fit->timer;
-		}
+	for (group_id id = 0; id < quotas->groups.count; id++) {
+		thread_id member = quotas->groups.items[id].member;
+		group_id settled =
+			key_of(quotas, id).cgroup != NO_CGROUP
+				? id
+				: quotas_group(quotas, scheduler_thread(scheduler, member), member);
+		struct quota_group *group = &quotas->groups.items[id];
+		group->settled = settled;
+		group->timer = refills_choose(&quotas->refills, &group->fits);
+	}
+	VEC_EACH (group, &quotas->groups) {
+		const struct quota_group *whole = &quotas->groups.items[group->settled];
+		group->timer = is_timed(whole) ? whole->timer : group->timer;
+		group->saw_stack |= whole->saw_stack;
+		group->left_cpu_idle |= whole->left_cpu_idle;
+		group->refilled_idlings =
+			whole->left_cpu_idle ? whole->refilled_idlings : group->refilled_idlings;
 	}
 }
 
@@ -368,64 +421,64 @@ static const char *common_ancestor(struct arena *names, const char *a, const cha
 /* Before Linux 6.4 the timers of all cgroups expire together, and then none can be told apart. */
 static bool has_own_timer(const struct quota_group *group)
 {
-	return group->limited_cgroup && is_timed(group) &&
-	       group->rival_score < RIVAL_SHARE * group->score;
+	return group->limited_cgroup && is_timed(group) && !group->timer.has_rival;
 }
 
 /* Cgroups that wait for the same timer are held back by a limit above them all. */
 static void find_limits(struct quotas *quotas, const struct capture_info *info,
                         const struct scheduler *scheduler)
 {
-	AUTO_FREE const char **limit_of_timer = NEW_ARRAY(const char *, quotas->timers.count);
+	AUTO_FREE const char **limit_of_timer =
+		NEW_ARRAY(const char *, quotas->refills.timers.count);
 	for (group_id id = 0; id < quotas->groups.count; id++) {
 		struct quota_group *group = &quotas->groups.items[id];
-		const struct group_key *key =
-			(const void *)interner_key(&quotas->group_keys, id).data;
-		group->limited_cgroup = capture_cgroup(
-			info, key->cgroup ?: scheduler_thread(scheduler, group->member)->cgroup);
+		group->limited_cgroup = capture_cgroup(info, key_of(quotas, group->settled).cgroup);
+		group->evidence = evidence_of(quotas, group);
+		if (group->evidence == THROTTLE_FORCED_IDLE)
+			group->limited_cgroup = NULL;
 		if (!has_own_timer(group))
 			continue;
-		const char **limit = &limit_of_timer[group->timer];
+		const char **limit = &limit_of_timer[group->timer.timer];
 		*limit = *limit ? common_ancestor(&quotas->names, *limit, group->limited_cgroup)
 		                          ?: *limit
 		                : group->limited_cgroup;
 	}
 	VEC_EACH (group, &quotas->groups)
 		if (has_own_timer(group) && slice_starts_with(slice_of(group->limited_cgroup),
-		                                              limit_of_timer[group->timer]))
-			group->limited_cgroup = limit_of_timer[group->timer];
+		                                              limit_of_timer[group->timer.timer]))
+			group->limited_cgroup = limit_of_timer[group->timer.timer];
 }
 
 void quotas_finish(struct quotas *quotas, const struct capture_info *info,
                    const struct scheduler *scheduler, struct throttlings *throttlings)
 {
-	choose_timers(quotas);
+	choose_timers(quotas, scheduler);
 	find_limits(quotas, info, scheduler);
 	SCOPED(interner) listed = {0};
 	size_t first = throttlings->list.count;
-	VEC_EACH (queue, &quotas->queues) {
-		const struct quota_group *group = &quotas->groups.items[queue->group];
+	VEC_EACH (count, &quotas->counts) {
+		const struct quota_group *group = &quotas->groups.items[count->group];
 		const struct thread *member = scheduler_thread(scheduler, group->member);
 		struct throttling throttling = {
 			.cgroup = group->limited_cgroup,
 			.comm = scheduler_comm(scheduler, member->comm),
 			.pid = member->pid,
-			.cpu = queue->cpu,
-			.period_ns =
-				is_timed(group) ? quotas->timers.items[group->timer].period_ns : 0,
-			.evidence = evidence_of(group),
+			.cpu = count->cpu,
+			.period_ns = is_timed(group) ? group->timer.period_ns : 0,
+			.evidence = group->evidence,
 		};
 		for (unsigned class = 0; class < CLASS_COUNT; class ++) {
-			throttling.ns += is_confirmed(quotas, group, class) ? queue->ns[class] : 0;
+			throttling.ns += is_confirmed(quotas, group, class) ? count->ns[class] : 0;
 			throttling.periods +=
-				is_confirmed(quotas, group, class) ? queue->periods[class] : 0;
+				is_confirmed(quotas, group, class) ? count->periods[class] : 0;
 		}
 		if (!throttling.ns)
 			continue;
+		throttling.periods = MAX(throttling.periods, 1);
 		/* The cgroups under one limit are throttled at the same times. */
-		AUTO_FREE char *key =
-			string_format("%d %u %s", queue->cpu, throttling.cgroup ? 0 : queue->group,
-		                      throttling.cgroup ?: "");
+		AUTO_FREE char *key = string_format("%d %u %s", count->cpu,
+		                                    throttling.cgroup ? 0 : group->settled,
+		                                    throttling.cgroup ?: "");
 		struct throttling *known =
 			vec_slot(&throttlings->list, first + intern(&listed, slice_of(key)));
 		if (throttling.ns > known->ns)
@@ -435,18 +488,18 @@ void quotas_finish(struct quotas *quotas, const struct capture_info *info,
 
 void quotas_settle(const struct quotas *quotas, struct runnable_share *share)
 {
-	struct suspicion_key key = key_of(quotas, share->suspicion);
-	const struct quota_group *group = &quotas->groups.items[key.group];
-	if (is_confirmed(quotas, group, key.class))
+	const struct quota_group *group = &quotas->groups.items[suspected_group(share->suspicion)];
+	unsigned class = suspected_class(share->suspicion);
+	if (is_confirmed(quotas, group, class))
 		*share = (struct runnable_share){.start = share->start,
 		                                 .end = share->end,
 		                                 .cause = RUNNABLE_THROTTLED,
 		                                 .cpu = share->cpu,
 		                                 .occupant = NO_THREAD,
 		                                 .idle_cpu = UNKNOWN_ID,
-		                                 .evidence = evidence_of(group),
+		                                 .evidence = group->evidence,
 		                                 .throttled_cgroup = group->limited_cgroup,
 		                                 .suspicion = share->suspicion};
-	else if (group->score >= DOUBTFUL_SCORE && is_explained(group, key.class))
+	else if (group->timer.fit >= FIT_DOUBTFUL && is_explained(group, class))
 		share->may_be_throttling = true;
 }

@@ -5,7 +5,7 @@
 /* Joins the adjacent shares of one wait, so that each throttling is counted once. */
 struct counting {
 	struct cpu_log *log;
-	thread_id thread;
+	const struct interval *wait;
 	struct runnable_share run;
 };
 
@@ -16,15 +16,17 @@ static void count_run(struct counting *counting)
 	uint64_t start = MAX(run->start, log->trace->from), end = MIN(run->end, log->trace->to);
 	if (run->suspicion) {
 		quotas_count(&log->quotas, run->suspicion, run->cpu, start, end, start < end);
-	} else if (run->evidence == THROTTLE_REAL_TIME && start < end) {
+		if (!counting->wait->is_open)
+			quotas_note_release(&log->quotas, run->suspicion, run->start);
+	} else if (run->evidence != THROTTLE_NONE && start < end) {
 		struct throttling *throttling = vec_slot(&log->throttlings.list, run->cpu);
-		struct actor actor = thread_actor(log->trace, counting->thread);
+		struct actor actor = thread_actor(log->trace, counting->wait->thread);
 		*throttling = (struct throttling){.comm = actor.comm,
 		                                  .pid = actor.pid,
 		                                  .cpu = run->cpu,
 		                                  .periods = throttling->periods + 1,
 		                                  .ns = throttling->ns + end - start,
-		                                  .evidence = THROTTLE_REAL_TIME};
+		                                  .evidence = run->evidence};
 	}
 }
 
@@ -40,9 +42,28 @@ static void count_share(void *context, const struct runnable_share *share)
 	counting->run = *share;
 }
 
+/* Names take time to load, so only a long wait is looked at until one has shown throttling. */
+static void read_stack(struct cpu_log *log, const struct interval *wait)
+{
+	const struct standing *standing = cpu_log_standing(log, wait->thread, wait->start);
+	if (!standing || wait->queued_cpu == UNKNOWN_ID)
+		return;
+	stack_id stack = log->standings.items[wait->thread].preemption;
+	bool is_long = wait->end - wait->start >= DOUBTFUL_WAIT_NS;
+	bool shows_throttling = stack != NO_STACK &&
+	                        (is_long || quotas_saw_stack(&log->quotas, standing->group)) &&
+	                        means_throttling(&log->trace->meanings, log->trace->stacks, stack);
+	if (is_long || shows_throttling)
+		quotas_note_stack(&log->quotas, standing->group, wait->queued_cpu,
+		                  (struct window){wait->start, wait->end}, shows_throttling);
+}
+
 static void on_interval(void *context, const struct interval *interval)
 {
 	struct cpu_log *log = context;
+	if (log->follows_queues && interval->state == STATE_RUNNING && interval->cpu != UNKNOWN_ID)
+		quotas_end_run(&log->quotas, interval->cpu, interval->task_state == TASK_RUNNABLE,
+		               interval->end);
 	if (!state_is_runnable(interval->state))
 		return;
 	if (log->follows_queues)
@@ -51,9 +72,11 @@ static void on_interval(void *context, const struct interval *interval)
 		               interval->end);
 	if (interval->end - interval->start < SHORTEST_IDLE_SPAN_NS)
 		return;
+	if (log->reads_stacks && interval->state == STATE_PREEMPTED)
+		read_stack(log, interval);
 	struct queued_time queued = queued_time_of(interval);
 	queued.asks_only_throttling = true;
-	struct counting counting = {.log = log, .thread = interval->thread};
+	struct counting counting = {.log = log, .wait = interval};
 	cpu_log_divide(log, &queued, ALL_TIME, count_share, &counting);
 	count_run(&counting);
 

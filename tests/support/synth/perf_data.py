@@ -96,6 +96,10 @@ class Container(Records):
             data])
 
     def file(self, data):
+        return data.join(self.frame(len(data)))
+
+    def frame(self, size):
+        """What comes before and after a file's records."""
         ids = attrs = b""
         for source in self.sources:
             own = self.words(self.ids(source))
@@ -106,10 +110,10 @@ class Container(Records):
 
         features, table, bodies = self.features(), b"", b""
         for body in features.values():
-            table += self.words([data_at + len(data) + 16 * len(features) + len(bodies), len(body)])
+            table += self.words([data_at + size + 16 * len(features) + len(bodies), len(body)])
             bodies += body
         bitmap = self.pack("Q24x" if self.form.bits == 64 else "I28x",
                            sum(1 << bit for bit in features))
         header = self.words([MAGIC, HEADER_SIZE, self.form.attr_size + 16, attrs_at, len(attrs),
-                             data_at, 0 if self.form.killed else len(data), 0, 0]) + bitmap
-        return header + ids + attrs + data + (b"" if self.form.killed else table + bodies)
+                             data_at, 0 if self.form.killed else size, 0, 0]) + bitmap
+        return header + ids + attrs, b"" if self.form.killed else table + bodies

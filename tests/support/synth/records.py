@@ -1,5 +1,6 @@
 """The event attributes and the records of perf.data."""
 import struct
+from functools import cached_property
 from collections import Counter
 
 from . import tracepoints
@@ -140,8 +141,12 @@ class Records:
         return [self.form.bits // 32,
                 *(self.symbols.resolve(event.registers.get(name, 0)) for name in names)]
 
+    @cached_property
+    def cgroup_numbers(self):
+        return {path: number for number, path in enumerate(self.recording.cgroups)}
+
     def cgroup_id(self, path):
-        return 1 + 66 * self.recording.cgroups.index(path) if self.recording.cgroups else 1
+        return 1 + 66 * self.cgroup_numbers[path] if self.recording.cgroups else 1
 
     def sample(self, event):
         event_id, chain = self.id(event.kind, event.cpu), self.callchain(event)
