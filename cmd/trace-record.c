@@ -11,6 +11,7 @@
 #include "common/recording/plan.h"
 #include "common/recording/session.h"
 #include "common/recording/sudo.h"
+#include "common/recording/target_code.h"
 #include "model/needs.h"
 
 #define DEFAULT_OUTPUT "perf.data"
@@ -19,7 +20,7 @@ static struct settings {
 	struct recording_request request;
 	struct string_list events;
 	const char *begin, *end, *pack;
-	bool print;
+	bool print, leaves_runtimes;
 } settings = {.request.output = DEFAULT_OUTPUT};
 
 static struct error *parse_pids(const struct option_spec *spec, const char *value, void *target)
@@ -105,10 +106,14 @@ static const struct option_spec target_options[] = {
 	{0},
 };
 static const struct option_spec evidence_options[] = {
+	{0, "light", NULL, option_flag, AT(request.is_light),
+         "cost less: no CPU samples, stack dumps or second wake event"},
 	{0, "for", "QUESTION,...", parse_questions, AT(request.extra_needs),
          "add dearer evidence: disk, locks or interrupts"},
 	{0, "call-graph", "auto|fp|dwarf|none", option_choice, AT(request.call_graph),
          "auto takes dwarf for a program without frame pointers, and fp with -a"},
+	{0, "no-runtime-names", NULL, option_flag, AT(leaves_runtimes),
+         "set no variable that makes Python, Node or Java name its functions"},
 	{0, "dump-size", "SIZE", parse_size, AT(request.dump_size),
          "how much of the stack dwarf copies (16K), up to 64K"},
 	{'e', "event", "EVENT", option_strings, AT(events),
@@ -270,12 +275,27 @@ static void note_missed_children(const struct invocation *invocation,
 		             missed.data);
 }
 
-static void announce(const struct invocation *invocation, const struct recording_plan *plan,
-                     const struct recording_request *request)
+/* Dumps of every thread on a machine are too dear to take unasked. Returns whether it chose them.
+ */
+static bool choose_call_graph(struct recording_request *request, struct target_code command)
 {
-	if (plan->needs & NEED_STACK_DUMPS && request->call_graph == CALL_GRAPH_AUTO)
-		command_note(invocation, "the program has no frame pointers, so each event copies "
-		                         "its stack; --call-graph fp is much cheaper");
+	if (request->call_graph != CALL_GRAPH_AUTO || request->whole_machine || request->is_light)
+		return false;
+	bool needs_dumps = !request->pids.count && command.omits_frame_pointers;
+	VEC_EACH (pid, &request->pids)
+		needs_dumps = needs_dumps || target_code_of_process(*pid).omits_frame_pointers;
+	request->call_graph = needs_dumps ? CALL_GRAPH_DWARF : CALL_GRAPH_FP;
+	return needs_dumps;
+}
+
+static void announce(const struct invocation *invocation, const struct recording_request *request,
+                     bool chose_dumps)
+{
+	if (chose_dumps)
+		command_note(invocation, "the program or its libraries lack frame pointers, so "
+		                         "each event copies its stack; --call-graph fp is cheaper");
+	VEC_EACH (pid, &request->pids)
+		advise_on_names(invocation, *pid);
 	if (request->is_ring && !request->whole_machine && !request->pids.count)
 		command_note(invocation, "a ring names functions only in processes that still run "
 		                         "when it ends");
@@ -299,7 +319,7 @@ static struct words next_command(const char *capture)
 }
 
 static struct error *summarise(struct invocation *invocation, const struct recording_plan *plan,
-                               const char *capture)
+                               const struct session_result *result, const char *capture)
 {
 	struct outcome outcome;
 	if (!invocation->is_quiet)
@@ -323,6 +343,14 @@ static struct error *summarise(struct invocation *invocation, const struct recor
 	             outcome.bytes < 1000000 ? 2 : 1, (double)outcome.bytes / 1e6,
 	             format_count(outcome.events).text, format_duration(outcome.duration_ns).text,
 	             outcome.lost_records ? format_count(outcome.lost_records).text : "none");
+	/* A ring shows the cost only of the time that it kept. */
+	uint64_t span_ns = outcome.was_overwritten ? outcome.duration_ns : result->duration_ns;
+	command_note(invocation,
+	             "cost: roughly %s of the programs' CPU time in %s, or %s of one CPU; perf "
+	             "itself took %s",
+	             format_duration(outcome.cost_ns).text, format_duration(span_ns).text,
+	             format_share((double)outcome.cost_ns, (double)MAX(span_ns, 1)).text,
+	             format_duration(result->perf_cpu_ns).text);
 	command_note(invocation, "next: %s", buffer_string(&line));
 	return NULL;
 }
@@ -331,6 +359,10 @@ static struct error *carry_out(struct invocation *invocation, struct recording_r
 {
 	TRY(check_usage(request));
 	TRY(name_events(&request->probes));
+	struct target_code code = request->command->strings.count && !request->pids.count
+	                                  ? target_code_of_command(request->command)
+	                                  : (struct target_code){0};
+	bool chose_dumps = choose_call_graph(request, code);
 	if (settings.print)
 		return print_plan(invocation, request);
 
@@ -343,7 +375,9 @@ static struct error *carry_out(struct invocation *invocation, struct recording_r
 	if (request->ring_ns)
 		TRY(session_size_ring(invocation, &plan, request));
 	report_left_out(invocation, &plan);
-	announce(invocation, &plan, request);
+	announce(invocation, request, chose_dumps);
+	if (!settings.leaves_runtimes)
+		turn_names_on(invocation, code);
 
 	struct session_result result = {0};
 	struct error *error = session_run(invocation, &plan, request, &result);
@@ -353,7 +387,7 @@ static struct error *carry_out(struct invocation *invocation, struct recording_r
 	invocation->exit_status = result.exit_status;
 	if (settings.pack)
 		TRY(pack_symbols(invocation, request->output));
-	return summarise(invocation, &plan, request->output);
+	return summarise(invocation, &plan, &result, request->output);
 }
 
 static struct error *run(struct invocation *invocation)

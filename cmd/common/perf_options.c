@@ -14,7 +14,7 @@ const struct perf_option perf_options[] = {
          .kinds = EVENT_BIT(EVENT_TIMER_START)},
 	{NEED_PERIOD_TIMERS, .events = "timer:hrtimer_expire_entry", .is_bare = true,
          .per_switch = 0.5F},
-	{NEED_CPU_SAMPLES, .events = "cpu-clock/freq=999/", .machine_events = "cpu-clock/freq=199/",
+	{NEED_CPU_SAMPLES, .events = "cpu-clock/freq=999/", .cheaper_events = "cpu-clock/freq=199/",
          .per_switch = 0.5F},
 	{NEED_KERNEL_LOCKS, .events = "lock:contention_begin,lock:contention_end", .per_switch = 1},
 	{NEED_FILE_LOCKS, .events = "filelock:flock_lock_inode,filelock:posix_lock_inode",

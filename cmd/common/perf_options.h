@@ -6,14 +6,15 @@
 #include "model/needs.h"
 
 struct perf_option {
-	unsigned needs;             /* any of these asks for it */
-	const char *events;         /* for -e, with commas between; NULL if it adds none */
-	uint32_t kinds;             /* EVENT_BITs by which a capture shows that it has the events */
-	const char *words;          /* other options; NULL if it adds none */
-	const char *displaces;      /* options that would defeat it, by long name; may be NULL */
-	const char *machine_events; /* what trace-record takes with -a, if that differs */
-	bool is_bare;               /* no analysis reads the stacks of its events */
-	float per_switch;           /* roughly how many events it adds for each context switch */
+	unsigned needs;        /* any of these asks for it */
+	const char *events;    /* for -e, with commas between; NULL if it adds none */
+	uint32_t kinds;        /* EVENT_BITs by which a capture shows that it has the events */
+	const char *words;     /* other options; NULL if it adds none */
+	const char *displaces; /* options that would defeat it, by long name; may be NULL */
+	const char
+		*cheaper_events; /* what trace-record takes for running programs, if that differs */
+	bool is_bare;            /* no analysis reads the stacks of its events */
+	float per_switch;        /* roughly how many events it adds for each context switch */
 };
 
 /* In the order in which a line gives them. The last has no `needs`. */

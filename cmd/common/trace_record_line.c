@@ -27,6 +27,11 @@ bool is_from_trace_record(const struct capture_info *info)
 	return info->format == CAPTURE_PERF_DATA && (marked_target(info) || is_older);
 }
 
+static bool takes_machine(const struct capture_info *info, unsigned needs)
+{
+	return info->scope != SCOPE_TASKS || needs & (NEED_WHOLE_MACHINE | NEED_PERIOD_TIMERS);
+}
+
 static void append_questions(struct buffer *line, const struct capture_info *info, unsigned needs)
 {
 	static const struct {
@@ -40,7 +45,9 @@ static void append_questions(struct buffer *line, const struct capture_info *inf
 	};
 	const char *separator = " --for ";
 	for (size_t i = 0; i < COUNT_OF(questions); i++) {
-		if (needs & questions[i].needs || capture_source(info, questions[i].sign)) {
+		bool is_usual = questions[i].needs == NEED_BLOCK_IO && takes_machine(info, needs);
+		if (!is_usual &&
+		    (needs & questions[i].needs || capture_source(info, questions[i].sign))) {
 			buffer_printf(line, "%s%s", separator, questions[i].name);
 			separator = ",";
 		}
@@ -73,12 +80,15 @@ char *trace_record_line(const struct capture_info *info, unsigned needs)
 
 	struct buffer line = {0};
 	buffer_puts(&line, "trace-record");
-	if (info->scope != SCOPE_TASKS || needs & (NEED_WHOLE_MACHINE | NEED_PERIOD_TIMERS)) {
+	if (takes_machine(info, needs)) {
 		buffer_puts(&line, " -a");
 	} else if (pids.length && !(target && strcmp(target, "command") == 0)) {
 		buffer_puts(&line, " -p");
 		append_quoted(&line, pids.data);
 	}
+	if (!capture_source(info, EVENT_SAMPLE) &&
+	    !(needs & (NEED_CPU_SAMPLES | NEED_WAKEUPS | NEED_SLEEP_TIMERS)))
+		buffer_puts(&line, " --light");
 	append_questions(&line, info, needs);
 	append_sizes(&line, info, needs);
 	if (ran_command)

@@ -35,14 +35,23 @@ where the other commands find them.
 
 ## Evidence
 
+*--light*
+	Cost less: no CPU samples, sleep timers, *sched_wakeup* or automatic DWARF. Waits, wakers and
+	culprit threads remain; what a running thread did does not.
+
 *--for* _QUESTION_,...
-	Add dearer evidence: *disk* (devices), *locks* (every futex call and kernel lock) or *interrupts*.
+	Add dearer evidence: *disk* (devices, which *-a* has anyway), *locks* (every futex call and kernel lock) or *interrupts*.
 
 *--call-graph* auto|fp|dwarf|none
-	*auto* takes DWARF for an x86-64 program without frame pointers, but never with *-a*.
+	*auto* takes DWARF for an x86-64 program without frame pointers, in itself or most of its
+	libraries, or for a runtime in the C library; but never with *-a*.
 
 *--dump-size* _SIZE_
 	How much of the stack DWARF copies: 16K, or up to 64K.
+
+*--no-runtime-names*
+	Leave PYTHONPERFSUPPORT, NODE_OPTIONS and JAVA_TOOL_OPTIONS alone. Otherwise they are set where
+	_COMMAND_ is such a runtime, names one, or is a script, so that it writes /tmp/perf-_PID_.map.
 
 *-e*, *--event* _EVENT_
 	Record this too: _GROUP_:_NAME_, or a probe for this recording only, as ./_FILE_:_FUNCTION_,

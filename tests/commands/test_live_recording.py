@@ -1,6 +1,7 @@
 """trace-record with the real perf and real signals, on programs of our own."""
 import os
 import random
+import re
 import shlex
 import signal
 import subprocess
@@ -9,7 +10,7 @@ import sys
 import pytest
 from support.live import (compile_c, finding_ids, in_own_mounts, need_perf, record, recorder,
                           started, summary, until)
-from support.skips import skip_on_this_machine
+from support.skips import need_tools, skip_on_this_machine
 from support.tools import BIN, ROOT, run
 
 NAPS = """
@@ -190,3 +191,23 @@ def test_pressure_ends_the_recording(tmp_path, naps):
                   "spin() { while :; do :; done; }; spin & spin") as process:
         assert process.wait(timeout=100) == 0
         assert "reports cpu pressure" in process.stderr.readline()
+
+
+def test_node_gets_its_names_and_leaves_no_log(tmp_path):
+    need_perf()
+    need_tools("node")
+    notes = record(tmp_path, "node", "-e", """function fetchRows() {
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100); }
+        fetchRows()""").err
+    assert "fetchRows" in run("offcpu-fold", tmp_path / "perf.data").out
+    assert captures(tmp_path) == ["perf.data"] and "set NODE_OPTIONS" in notes
+
+
+def test_the_cost_is_estimated_from_the_events(tmp_path, naps):
+    def microseconds(*arguments):
+        notes = record(tmp_path, *arguments).err
+        number, unit = re.search(r"cost: roughly (\S+) (.)s", notes).groups()
+        return float(number) * {"µ": 1, "m": 1000}[unit]
+
+    few, many = microseconds("--light", naps, 100), microseconds("--light", naps, 2000)
+    assert 5 * few < many < microseconds("--call-graph=fp", naps, 2000) / 2

@@ -2,12 +2,13 @@
 import os
 import platform
 import shlex
+import shutil
 import signal
 import subprocess
 import time
 
 import pytest
-from support.live import in_own_mounts
+from support.live import compile_c, in_own_mounts
 from support.skips import skip_on_this_machine
 from support.synth import Capture
 from support.tools import BIN, ENVIRONMENT, incident, run
@@ -52,7 +53,8 @@ def test_the_line_for_a_machine_and_for_one_program(record, tmp_path):
         assert word in whole and word in one
     assert " -a " in whole and "hrtimer_expire_entry" in whole and "dwarf" not in whole
     assert " -a " not in one and "--switch-events" in one and "hrtimer_start" in one
-    assert "block_rq" not in whole and not (tmp_path / "perf.data").exists()
+    assert "block_rq" in whole and "block_rq" not in one
+    assert not (tmp_path / "perf.data").exists()
     dearer = line(record("--print", "-p", "1,2", "--for=disk,locks,interrupts", "--ring=64M"))
     for word in "block_rq_issue", "contention_begin", "softirq_entry", "--overwrite", "-p 1,2":
         assert word in dearer
@@ -66,6 +68,43 @@ def test_dwarf_is_chosen_without_frame_pointers(record, tmp_path, flag, needs_dw
                    check=True)
     assert ("dwarf" in line(record("--print", "./app"))) == (
         needs_dwarf and platform.machine() == "x86_64")
+
+
+def test_a_library_without_frame_pointers_counts_too(record, tmp_path):
+    source = "int puts(const char *); void work(void) {" + 'puts("x");' * 9000 + "}"
+    compile_c(source, tmp_path / "libwork.so", "-shared", "-fPIC", "-fomit-frame-pointer")
+    compile_c("void work(void); int main(void) { work(); work(); }", tmp_path / "app",
+              "-fno-omit-frame-pointer", "-Wl,--no-as-needed", tmp_path / "libwork.so")
+    assert ("dwarf" in line(record("--print", "./app"))) == (platform.machine() == "x86_64")
+    assert "dwarf" not in line(record("--print", "--light", "./app"))
+
+
+def test_light_leaves_out_the_dear_events(record):
+    light = line(record("--print", "--light", "-p", "1"))
+    assert "sched_switch" in light and "sched_waking" in light and "--user-regs" in light
+    assert not any(word in light for word in ("cpu-clock", "sched_wakeup", "hrtimer_start"))
+
+
+@pytest.mark.parametrize("name, expected", [
+    ("python3.13", ["1", "", "-Xss1m"]), ("python3.11", ["", "", "-Xss1m"]),
+    ("node", ["", "--perf-basic-prof", "-Xss1m"]), ("java", ["", "", "DumpPerfMapAtExit -Xss1m"]),
+    ("other", ["", "", "-Xss1m"])])
+def test_runtimes_are_told_to_name_their_functions(record, tmp_path, name, expected):
+    shutil.copy("/bin/sh", tmp_path / name)
+    command = [f"./{name}", "-c", 'echo "$PYTHONPERFSUPPORT|$NODE_OPTIONS|$JAVA_TOOL_OPTIONS"']
+    result = record(*command, JAVA_TOOL_OPTIONS="-Xss1m", NODE_OPTIONS="")
+    for value, part in zip(result.out.strip().split("|"), expected, strict=True):
+        assert part in value and bool(part) == bool(value)
+    assert ("py-spy" in result.err) == (name == "python3.11")
+    assert ("--no-runtime-names" in result.err) == (name not in ("python3.11", "other"))
+    unchanged = record("--no-runtime-names", *command, JAVA_TOOL_OPTIONS="", NODE_OPTIONS="")
+    assert unchanged.out == "||\n"
+
+
+def test_a_running_jvm_gets_its_command(record, tmp_path):
+    with subprocess.Popen([shutil.copy("/bin/cat", tmp_path / "java")],
+                          stdin=subprocess.PIPE) as java:
+        assert f"jcmd {java.pid} Compiler.perfmap" in record("-p", java.pid, "true").err
 
 
 def test_running_children_that_are_left_out_are_named(record):

@@ -7,6 +7,8 @@
 struct outcome {
 	uint64_t bytes, duration_ns, events, lost_records;
 	uint64_t busiest_cpu_events;
+	uint64_t cost_ns; /* an estimate of the CPU time that the kernel spent on these events */
+	bool was_overwritten;
 };
 
 /* Reads the capture through. Damage goes to `findings`. */

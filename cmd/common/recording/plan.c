@@ -1,6 +1,5 @@
 #include "plan.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -10,7 +9,6 @@
 #include "base/text.h"
 #include "buffers.h"
 #include "perf_trial.h"
-#include "symbols/frame_pointers.h"
 
 /* What is cheap, and lets trace-report name a cause. */
 #define USUAL_NEEDS                                                                                \
@@ -21,44 +19,6 @@ void recording_plan_deinit(struct recording_plan *plan)
 {
 	words_deinit(&plan->options);
 	buffer_deinit(&plan->left_out);
-}
-
-/* The interpreter that a script's first line names, or NULL. The caller frees it. */
-static char *find_interpreter(const char *path)
-{
-	char start[256] = "";
-	int file = open(path, O_RDONLY | O_CLOEXEC);
-	bool is_script = read(file, start, sizeof start - 1) > 2 && memcmp(start, "#!", 2) == 0;
-	if (file >= 0)
-		close(file);
-	if (!is_script)
-		return NULL;
-
-	start[strcspn(start, "\n")] = '\0';
-	char *rest, *name = strtok_r(start + 2, " \t", &rest);
-	if (name && strcmp(basename(name), "env") == 0)
-		do
-			name = strtok_r(NULL, " \t", &rest);
-		while (name && (name[0] == '-' || strchr(name, '=')));
-	return name ? program_find(name) : NULL;
-}
-
-static bool needs_stack_dumps(const struct recording_request *request)
-{
-	if (request->call_graph != CALL_GRAPH_AUTO)
-		return request->call_graph == CALL_GRAPH_DWARF;
-	/* Dumps of every thread on a machine are too dear to take unasked. */
-	if (request->whole_machine)
-		return false;
-	VEC_EACH (pid, &request->pids)
-		if (program_omits_frame_pointers(format_short("/proc/%u/exe", *pid).text))
-			return true;
-	if (request->pids.count)
-		return false;
-
-	AUTO_FREE char *program = program_find(request->command->strings.items[0]);
-	AUTO_FREE char *interpreter = program ? find_interpreter(program) : NULL;
-	return program && program_omits_frame_pointers(interpreter ?: program);
 }
 
 static const char *argument_registers(void)
@@ -74,7 +34,12 @@ static unsigned needs_of(const struct recording_request *request)
 	/* A period timer fires while its group is off the CPU, where only -a sees it. */
 	needs |= request->whole_machine ? NEED_WHOLE_MACHINE | NEED_PERIOD_TIMERS
 	                                : NEED_SWITCH_INS | NEED_SLEEP_TIMERS;
-	if (needs_stack_dumps(request))
+	/* So does the end of a disk's request. */
+	if (request->whole_machine)
+		needs |= NEED_BLOCK_IO;
+	if (request->is_light)
+		needs &= ~(NEED_CPU_SAMPLES | NEED_SLEEP_TIMERS);
+	if (request->call_graph == CALL_GRAPH_DWARF)
 		needs |= NEED_STACK_DUMPS;
 	else if (request->call_graph != CALL_GRAPH_NONE)
 		needs |= NEED_STACKS;
@@ -101,21 +66,27 @@ static bool offer(struct recording_plan *plan, const char *options, unsigned nee
 	return false;
 }
 
-static void offer_events(struct recording_plan *plan, const struct perf_option *option,
-                         bool asks_perf)
+static void offer_events(struct recording_plan *plan, const struct recording_request *request,
+                         const struct perf_option *option, bool asks_perf)
 {
 	const char *events = option->events;
 	if (!plan->has_tracepoints && strchr(events, ':')) {
 		plan->unmet_needs |= option->needs & plan->needs;
 		return;
 	}
-	if (plan->needs & NEED_WHOLE_MACHINE && option->machine_events)
-		events = option->machine_events;
+	if (request->is_light && option->kinds == EVENT_BIT(EVENT_WAKEUP))
+		return;
+	if ((request->whole_machine || request->pids.count) && option->cheaper_events)
+		events = option->cheaper_events;
 	/* sched_waking has the waker's stack, so sched_wakeup can do without. */
 	bool is_bare = option->is_bare || option->kinds == EVENT_BIT(EVENT_WAKEUP);
 	bool has_stacks = plan->needs & (NEED_STACKS | NEED_STACK_DUMPS);
 	SCOPED(buffer) words = {0};
 	perf_append_events(&words, events, is_bare && has_stacks);
+	/* perf's sampling starts a pinned timer at every switch-in, and no sleep's timer is pinned.
+	 */
+	if (option->kinds == EVENT_BIT(EVENT_TIMER_START) && plan->takes_orders)
+		buffer_puts(&words, " --filter !(mode&2)");
 	offer(plan, words.data + 1, option->needs, asks_perf);
 }
 
@@ -126,7 +97,7 @@ static void choose_options(struct recording_plan *plan, const struct recording_r
 		words_add_each(&plan->options, "-e context-switches/period=1/");
 	for (const struct perf_option *option = perf_options; option->needs; option++) {
 		if (option->needs & plan->needs && option->events)
-			offer_events(plan, option, asks_perf);
+			offer_events(plan, request, option, asks_perf);
 		if (option->needs & plan->needs && option->words)
 			offer(plan, option->words, option->needs, asks_perf);
 	}
@@ -159,6 +130,8 @@ struct error *recording_plan_init(struct recording_plan *plan,
 {
 	*plan = (struct recording_plan){.needs = needs_of(request),
 	                                .has_tracepoints = has_tracepoints};
+	/* Where --buildid-mmap works, perf knows our orders, and the kernel our filter. */
+	plan->takes_orders = asks_perf && perf_knows("--buildid-mmap");
 	if (!has_tracepoints)
 		plan->needs |= NEED_SWITCH_INS;
 	plan->buffer_size = request->buffer_size
@@ -183,8 +156,6 @@ struct error *recording_plan_init(struct recording_plan *plan,
 struct error *recording_plan_try(struct recording_plan *plan,
                                  const struct recording_request *request)
 {
-	/* A perf that knows --buildid-mmap also knows all the orders that we give. */
-	plan->takes_orders = perf_knows("--buildid-mmap");
 	plan->compresses = plan->compresses && plan->takes_orders && perf_knows("-z");
 	struct error *refusal = perf_check_permitted(plan->buffer_size, plan->has_tracepoints);
 	if (!refusal || !plan->buffer_size)

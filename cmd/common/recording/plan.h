@@ -13,11 +13,12 @@ struct recording_request {
 	const struct string_list *command; /* may be empty */
 	const char *output;
 	unsigned extra_needs; /* the NEED_ bits of --for */
-	enum call_graph call_graph;
-	uint64_t dump_size;   /* 0 for the usual */
-	uint64_t buffer_size; /* for all CPUs together; 0 leaves the choice to the plan */
-	bool is_ring;         /* new events overwrite the oldest in the buffers */
-	uint64_t ring_ns;     /* what the ring is to hold, if its size is not given */
+	bool is_light;
+	enum call_graph call_graph; /* a plan takes auto for fp */
+	uint64_t dump_size;         /* 0 for the usual */
+	uint64_t buffer_size;       /* for all CPUs together; 0 leaves the choice to the plan */
+	bool is_ring;               /* new events overwrite the oldest in the buffers */
+	uint64_t ring_ns;           /* what the ring is to hold, if its size is not given */
 	const char *pressure; /* the file of /proc/pressure that ends the recording, or NULL */
 	uint64_t pressure_ns; /* of stall within two seconds */
 	struct user_probes probes;
