@@ -95,18 +95,17 @@ static void begin(void *context, struct trace *trace)
 		html_job_begin(&job->html, trace);
 }
 
-static struct error *find_requests(struct job *job, struct delays *delays,
-                                   struct requests *requests)
+static struct error *find_requests(struct job *job, struct graph *graph, struct requests *requests)
 {
 	TRY(background_finish(&job->log_reading));
 	if (settings.log)
-		return requests_from_log(delays->query, &job->log, requests);
+		return requests_from_log(graph->query, &job->log, requests);
 	if (settings.frame)
-		return requests_between(delays, settings.frame, requests);
+		return requests_between(graph, settings.frame, requests);
 	if (settings.begin || settings.marker)
-		return requests_from_marks(delays->query, &job->marks, requests);
+		return requests_from_marks(graph->query, &job->marks, requests);
 	SCOPED(buffer) suggestions = {0};
-	suggest_request_frames(delays, &suggestions);
+	suggest_request_frames(graph, &suggestions);
 	return error_usage("say what a request is, with --requests, --between, --marker, or "
 	                   "--begin and --end%s",
 	                   buffer_string(&suggestions));
@@ -117,16 +116,16 @@ static struct error *end(void *context, struct trace *trace)
 	struct job *job = context;
 	SCOPED(query) query;
 	query_init_from_trace(&query, trace, settings.analysis.style);
-	SCOPED(delays) delays;
-	delays_init(&delays, &query);
+	SCOPED(graph) graph;
+	graph_init(&graph, &query);
 	SCOPED(requests) requests = {0};
-	TRY(find_requests(job, &delays, &requests));
+	TRY(find_requests(job, &graph, &requests));
 	SCOPED(path_builder)
 	builder = {.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
-	requests_explain(&delays, &requests, settings.slowest, &job->report,
+	requests_explain(&graph, &requests, settings.slowest, &job->report,
 	                 settings.format == FORMAT_FOLDED ? &builder : NULL);
 	if (settings.format == FORMAT_HTML)
-		html_job_add_requests(&job->html, &delays, &job->report);
+		html_job_add_requests(&job->html, &graph, &job->report);
 	return NULL;
 }
 
@@ -170,7 +169,7 @@ static struct error *run(struct invocation *invocation)
 	struct analysis analysis = {
 		.needs = EVIDENCE_STATES,
 		.uses = EVIDENCE_SPLIT | EVIDENCE_STACKS | EVIDENCE_WAKERS | EVIDENCE_TIMES,
-		.history = DELAYS_HISTORY,
+		.history = GRAPH_HISTORY,
 		.observer.context = &job,
 		.begin = begin,
 		.end = end,

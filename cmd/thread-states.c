@@ -1,3 +1,4 @@
+#include "analyses/graph/graph.h"
 #include "analyses/thread_times.h"
 #include "analyses/timeline.h"
 #include "common/analysis.h"
@@ -22,7 +23,7 @@ static const struct option_spec own_options[] = {
 	{0, "throttling", NULL, option_flag, AT(throttling),
          "list only the throttling, by cgroup and CPU"},
 	{0, "intervals", NULL, option_flag, AT(intervals),
-         "list every interval, with its CPU and waker"},
+         "list every interval, with its waker, cause and culprit"},
 	{0},
 };
 
@@ -74,9 +75,7 @@ static struct error *write_totals(struct invocation *invocation)
 
 static enum timeline_detail detail_needed(void)
 {
-	if (settings.format == FORMAT_TRACE)
-		return TIMELINE_STACKS;
-	return settings.format == FORMAT_SVG ? TIMELINE_CAUSES : TIMELINE_STATES;
+	return settings.format == FORMAT_SVG ? TIMELINE_CAUSES : TIMELINE_STACKS;
 }
 
 static struct error *list_intervals(void *out, struct trace *trace)
@@ -85,6 +84,11 @@ static struct error *list_intervals(void *out, struct trace *trace)
 	query_init_from_trace(&query, trace, options.style);
 	SCOPED(timeline) timeline = {0};
 	timeline_build(&query, detail_needed(), &timeline);
+	if (settings.format < FORMAT_TRACE) {
+		SCOPED(graph) graph;
+		graph_init(&graph, &query);
+		timeline_add_blame(&graph, &timeline);
+	}
 	if (settings.format == FORMAT_TRACE)
 		timeline_write_trace(out, &timeline);
 	else if (settings.format == FORMAT_SVG)
@@ -101,7 +105,7 @@ static struct error *write_intervals(struct invocation *invocation)
 	struct analysis analysis = {
 		.needs = EVIDENCE_STATES,
 		.uses = EVIDENCE_SPLIT | EVIDENCE_TIMES,
-		.history = detail_needed() >= TIMELINE_CAUSES ? HISTORY_CPUS : HISTORY_INTERVALS,
+		.history = settings.format < FORMAT_TRACE ? GRAPH_HISTORY : HISTORY_CPUS,
 		.observer.context = invocation->out,
 		.end = list_intervals,
 	};

@@ -21,39 +21,27 @@ static const struct option_spec report_options[] = {
 	{'n', "limit", "N", option_count, AT(limit),
          "how many diagnoses the text shows (3); 0 shows all"},
 	{0, "fail-above", "TIME", option_duration, AT(fail_above_ns),
-         "exit with status 3 if a stall is larger, as in 500ms"},
+         "exit with status 3 unless no stall is larger, as in 500ms"},
 	{0},
 };
 
 struct job {
 	struct invocation *invocation;
-	struct disk_use disks; /* of the current capture */
 	struct diagnosis_report report;
 	struct html_job html;
 };
 
 static void job_deinit(struct job *job)
 {
-	disk_use_deinit(&job->disks);
 	diagnosis_report_deinit(&job->report);
 	html_job_deinit(&job->html);
-}
-
-static void on_event(void *disks, const struct event *event, thread_id current, stack_id stack)
-{
-	disk_use_add_event(disks, event, current);
 }
 
 static void begin(void *context, struct trace *trace)
 {
 	struct job *job = context;
-	disk_use_deinit(&job->disks);
-	job->disks = (struct disk_use){0};
 	if (settings.format == FORMAT_HTML)
 		html_job_begin(&job->html, trace);
-	if (trace->info->finds_sources_late || capture_source(trace->info, EVENT_BLOCK_ISSUE))
-		trace_observe(trace,
-		              (struct observer){.on_event = on_event, .context = &job->disks});
 }
 
 static struct error *end(void *context, struct trace *trace)
@@ -61,10 +49,10 @@ static struct error *end(void *context, struct trace *trace)
 	struct job *job = context;
 	SCOPED(query) query;
 	query_init_from_trace(&query, trace, settings.analysis.style);
-	SCOPED(delays) delays;
-	delays_init(&delays, &query);
+	SCOPED(graph) graph;
+	graph_init(&graph, &query);
 	const char *path = job->invocation->operands.strings.items[job->report.captures.count];
-	diagnose(&delays, &job->disks, &job->report);
+	diagnose(&graph, &job->report);
 	VEC_EACH (diagnosis, &job->report.diagnoses) {
 		AUTO_FREE char *next =
 			diagnosis->next ? NULL
@@ -72,7 +60,7 @@ static struct error *end(void *context, struct trace *trace)
 		diagnosis->next = diagnosis->next ?: arena_string(&job->report.strings, next);
 	}
 	if (settings.format == FORMAT_HTML)
-		html_job_add_diagnoses(&job->html, &delays, &job->report);
+		html_job_add_diagnoses(&job->html, &graph, &job->report);
 	return NULL;
 }
 
@@ -80,6 +68,30 @@ static void keep_findings(void *context, const struct trace *trace, const struct
 {
 	struct job *job = context;
 	pass_findings_on(job->invocation, trace->info->name, findings, &job->report.findings);
+}
+
+/* It passes only what the captures show to have no larger stall. */
+static void apply_gate(struct invocation *invocation, const struct diagnosis_report *report)
+{
+	if (settings.fail_above_ns == UINT64_MAX)
+		return;
+	VEC_EACH (diagnosis, &report->diagnoses) {
+		const struct cause *cause = &diagnosis->cause;
+		if (!cause_is_stall(cause->kind) || cause->delay_ns <= settings.fail_above_ns)
+			continue;
+		command_note(invocation, "--fail-above: a stall (%s) took %s",
+		             cause_kind_name(cause->kind), format_duration(cause->delay_ns).text);
+		invocation->gate_tripped = true;
+		return;
+	}
+	VEC_EACH (capture, &report->captures) {
+		if (!capture_has_doubt(capture) && capture->uncertain_ns <= settings.fail_above_ns)
+			continue;
+		command_note(invocation, "--fail-above: a capture cannot show that no stall is "
+		                         "larger; see its limits");
+		invocation->gate_tripped = true;
+		return;
+	}
 }
 
 static struct error *run(struct invocation *invocation)
@@ -90,7 +102,7 @@ static struct error *run(struct invocation *invocation)
 	struct analysis analysis = {
 		.needs = EVIDENCE_STATES,
 		.uses = EVIDENCE_SPLIT | EVIDENCE_STACKS | EVIDENCE_WAKERS | EVIDENCE_TIMES,
-		.history = DELAYS_HISTORY,
+		.history = GRAPH_HISTORY,
 		.observer.context = &job,
 		.begin = begin,
 		.end = end,
@@ -98,12 +110,7 @@ static struct error *run(struct invocation *invocation)
 		.unreadable = &job.report.findings,
 	};
 	TRY(analyse_captures(invocation, &settings.analysis, &analysis));
-	/* What may be a stall is no pass. */
-	VEC_EACH (capture, &job.report.captures)
-		invocation->gate_tripped |= capture->unexplained_ns > settings.fail_above_ns;
-	VEC_EACH (diagnosis, &job.report.diagnoses)
-		invocation->gate_tripped |= cause_is_stall(diagnosis->cause.kind) &&
-		                            diagnosis->cause.delay_ns > settings.fail_above_ns;
+	apply_gate(invocation, &job.report);
 	if (settings.format == FORMAT_HTML)
 		html_job_write(&job.html, (struct html_report){.diagnoses = &job.report,
 		                                               .findings = &job.report.findings});

@@ -70,13 +70,12 @@ static struct error *finish_without_idleness(struct wait_fold *waits, struct pat
 {
 	SCOPED(query) query;
 	query_init_from_trace(&query, waits->trace, builder->style);
-	SCOPED(delays) delays;
-	delays_init(&delays, &query);
-	SCOPED(idle_waits) idle;
-	idle_waits_init(&idle, &delays);
-	waits->idle = &idle;
+	SCOPED(graph) graph;
+	graph_init(&graph, &query);
+	blame_mark_awaited(&graph);
+	waits->graph = &graph;
 	struct error *error = wait_fold_finish(waits, builder);
-	waits->idle = NULL;
+	waits->graph = NULL;
 	return error;
 }
 
@@ -116,7 +115,7 @@ static struct analysis plan(struct folding *folding)
 			SWITCH_STACKS | (settings->shows_wakers ? WAKER_STACKS : 0);
 		analysis.history = (settings->shows_wakers ? HISTORY_WAKERS : 0) |
 		                   (settings->shows_causes ? HISTORY_RECENT_OCCUPANTS : 0) |
-		                   (settings->omits_idle ? DELAYS_HISTORY : 0);
+		                   (settings->omits_idle ? GRAPH_HISTORY : 0);
 		analysis.uses |= settings->omits_idle ? EVIDENCE_TIMES : 0;
 		bool shows_states = settings->weight == FOLD_TIME && !settings->omits_state;
 		if (shows_states || settings->shows_wakers ||

@@ -42,20 +42,20 @@ void html_job_begin(struct html_job *job, struct trace *trace)
 	page_observe(&job->observer, trace);
 }
 
-static void explore(struct html_job *job, struct delays *delays,
+static void explore(struct html_job *job, struct graph *graph,
                     const struct featured_threads *featured)
 {
-	const struct trace *trace = delays->history->trace;
+	const struct trace *trace = graph->history->trace;
 	size_t bytes = (size_t)(job->megabytes * 1e6) - FIXED_BYTES;
 	page_observer_finish(&job->observer);
-	page_build(delays, featured, bytes, &job->page);
+	page_build(graph, featured, bytes, &job->page);
 
 	SCOPED(lock_report) locks = {.most_listed = ENOUGH_LOCKS_TO_READ};
-	struct error *lack = locks_require(delays->history);
+	struct error *lack = locks_require(graph->history);
 	bool shows_locks = !lack;
 	error_destroy(lack);
 	if (shows_locks)
-		locks_report(delays->query, HOLDERS_BY_NAME, &locks, NULL);
+		locks_report(graph->query, HOLDERS_BY_NAME, &locks, NULL);
 
 	/* How long its numbers are is known only once the page is written. */
 	struct buffer *data = &job->capture_data;
@@ -68,7 +68,7 @@ static void explore(struct html_job *job, struct delays *delays,
 	job->limits_time = selection_limits_time(trace->selection);
 }
 
-void html_job_add_diagnoses(struct html_job *job, struct delays *delays,
+void html_job_add_diagnoses(struct html_job *job, struct graph *graph,
                             const struct diagnosis_report *report)
 {
 	uint32_t current = job->invocation->current_operand;
@@ -87,11 +87,11 @@ void html_job_add_diagnoses(struct html_job *job, struct delays *delays,
 			vec_push(&featured.list, (struct featured_thread){
 							 .id = diagnosis->victims.items[i].thread});
 	}
-	explore(job, delays, &featured);
+	explore(job, graph, &featured);
 	vec_deinit(&featured.list);
 }
 
-void html_job_add_requests(struct html_job *job, struct delays *delays,
+void html_job_add_requests(struct html_job *job, struct graph *graph,
                            const struct request_report *report)
 {
 	struct featured_threads featured = {0};
@@ -105,7 +105,7 @@ void html_job_add_requests(struct html_job *job, struct delays *delays,
 			         (struct featured_thread){
 					 .id = request->causes.items[i].culprit.thread});
 	}
-	explore(job, delays, &featured);
+	explore(job, graph, &featured);
 	vec_deinit(&featured.list);
 }
 

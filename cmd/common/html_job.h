@@ -28,11 +28,11 @@ void html_job_deinit(struct html_job *job);
 void html_job_begin(struct html_job *job, struct trace *trace);
 
 /* Makes the current capture the one that the page explores, if it is the worst so far. */
-void html_job_add_diagnoses(struct html_job *job, struct delays *delays,
+void html_job_add_diagnoses(struct html_job *job, struct graph *graph,
                             const struct diagnosis_report *report);
 
 /* Explores the current capture. */
-void html_job_add_requests(struct html_job *job, struct delays *delays,
+void html_job_add_requests(struct html_job *job, struct graph *graph,
                            const struct request_report *report);
 
 /* `report` has the diagnoses or the requests, and the findings. */

@@ -16,12 +16,20 @@ void append_capture_arguments(struct buffer *line, const struct invocation *invo
 	append_quoted(line, path);
 }
 
+static void append_thread(struct buffer *line, const struct victim *victim, size_t *named)
+{
+	if (victim->actor.tid > 0 && *named < MAX_NAMED_THREADS)
+		buffer_printf(line, "%s%d", (*named)++ ? "," : " -t ", victim->actor.tid);
+}
+
 static void append_victims(struct buffer *line, const struct diagnosis *diagnosis)
 {
 	size_t named = 0;
+	/* The threads that waited for the lock itself may be those in between. */
+	for (size_t i = 0; diagnosis->cause.has_indexed_lock && i < diagnosis->via.count; i++)
+		append_thread(line, &diagnosis->via.items[i], &named);
 	VEC_EACH (victim, &diagnosis->victims)
-		if (victim->actor.tid > 0 && named < MAX_NAMED_THREADS)
-			buffer_printf(line, "%s%d", named++ ? "," : " -t ", victim->actor.tid);
+		append_thread(line, victim, &named);
 	/* Threads outside the recorder's pid namespace have no tid. */
 	if (!named)
 		buffer_puts(line, " --comm .");
@@ -33,11 +41,13 @@ static const char *command_for(const struct cause *cause, const struct trace *tr
 	switch (cause->kind) {
 	case CAUSE_LOCK:
 	case CAUSE_PRIORITY_INVERSION:
-		return cause->lock_evidence && has_wakers
+		return cause->has_indexed_lock && has_wakers
 		               ? "lock-report"
 		               : "offcpu-fold --reason kernel-lock,file-lock,futex";
 	case CAUSE_HANG:
-		return cause->lock_evidence && has_wakers ? "lock-report" : "thread-states";
+		return cause->has_indexed_lock && has_wakers ? "lock-report" : "thread-states";
+	case CAUSE_TIMEOUT:
+		return "offcpu-fold";
 	case CAUSE_THROTTLED:
 	case CAUSE_INTERRUPTS:
 		return cause->via_lock ? "critical-path" : "thread-states";

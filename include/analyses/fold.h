@@ -1,7 +1,7 @@
 /* Adds up a trace's waits and CPU samples by stack. */
 #pragma once
 
-#include "analyses/delays/idle_waits.h"
+#include "analyses/blame.h"
 #include "analyses/path_builder.h"
 
 enum fold_weight { FOLD_COUNT, FOLD_TIME, FOLD_PERIOD };
@@ -23,14 +23,14 @@ struct wait_fold {
 	uint32_t merged_count;
 	uint32_t site; /* of the wait being delivered; NO_ID until it counts */
 	struct runnable_split runnable;
-	struct idle_waits *idle;    /* with `omits_idle`, set it before finishing */
+	struct graph *graph;        /* with `omits_idle`, set it before finishing */
 	uint64_t total_ns, idle_ns; /* without `omits_idle`, the latter is a guess */
 };
 
 void wait_fold_deinit(struct wait_fold *fold);
 
 /* Call it before the first event. Wakers need HISTORY_WAKERS, causes HISTORY_RECENT_OCCUPANTS, and
- * idleness DELAYS_HISTORY.
+ * idleness GRAPH_HISTORY.
  */
 void wait_fold_observe(struct wait_fold *fold);
 struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *builder);

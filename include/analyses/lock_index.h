@@ -38,11 +38,8 @@ struct indexed_wait {
 
 struct holding {
 	uint64_t end, start;
-	thread_id thread;       /* NO_THREAD if unknown; otherwise it has intervals for this time */
+	thread_id thread;       /* it may have been asleep since before the capture */
 	stack_id release_stack; /* may be NO_STACK */
-	/* With NO_THREAD, a thread_id plus one: the holder, asleep since before the capture. Or 0.
-	 */
-	uint32_t early_holder;
 };
 
 /* A wait for a lock that never ended, and that is too long to be the lock's ordinary queue. */
@@ -77,12 +74,31 @@ const struct lock_identity *lock_index_identity(const struct lock_index *index, 
  */
 struct indexed_wait lock_index_wait(const struct lock_index *index, const struct time_slice *slice);
 
-/*
- * Who held the lock at `time`, which lies in a WAIT_FOR_LOCK, in O(log n). The answer contains
- * `time` and is clipped to the wait, so the next one is at its end.
+struct indexed_wait lock_index_describe(const struct lock_index *index, uint32_t wait);
+
+struct holdings {
+	const struct holding *items;
+	size_t count;
+};
+
+/* Waits with equal queues were for the very same lock. A queue is the id of one of its waits. */
+uint32_t lock_index_queue(const struct lock_index *index, uint32_t wait);
+
+/* Those of a wait's queue that end after `time`, in order of time. */
+struct holdings lock_index_holdings(const struct lock_index *index, uint32_t wait, uint64_t time);
+
+/* Those of all the queues of a lock. */
+struct holdings lock_index_all_holdings(const struct lock_index *index, lock_id lock);
+
+/* Where the part of a wait ends that its queue's holdings explain: at the last release that it saw.
  */
-struct holding lock_index_holder(const struct lock_index *index, const struct indexed_wait *wait,
-                                 uint64_t time);
+uint64_t lock_index_held_until(const struct lock_index *index, uint32_t wait);
+
+/* Delivers the runs of a thread's sleeps that lengthen, with next to nothing between them. */
+void lock_index_find_backoffs(const struct lock_index *index, thread_id thread,
+                              struct window window,
+                              void (*deliver)(void *context, const struct time_slice *sleeps),
+                              void *context);
 
 struct hangs lock_index_hangs(const struct lock_index *index);
 

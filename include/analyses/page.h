@@ -1,7 +1,7 @@
 /* Fills the HTML report's page. */
 #pragma once
 
-#include "analyses/delays/delays.h"
+#include "analyses/blame.h"
 #include "analyses/durations.h"
 #include "model/page.h"
 
@@ -32,5 +32,5 @@ struct featured_threads {
  * Fills in the tracks and the stacks of the query's threads, and of the `featured` ones even if
  * they are not selected. The page will take about `bytes` once it is written.
  */
-void page_build(struct delays *delays, const struct featured_threads *featured, size_t bytes,
+void page_build(struct graph *graph, const struct featured_threads *featured, size_t bytes,
                 struct page *page);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "analyses/delays/delays.h"
+#include "analyses/blame.h"
 #include "model/request_log.h"
 #include "model/request_report.h"
 
@@ -34,10 +34,10 @@ struct error *requests_from_log(const struct query *query, const struct request_
                                 struct requests *requests);
 
 /* From the wakeup of one wait under `frame` to the start of the next. */
-struct error *requests_between(struct delays *delays, const char *frame, struct requests *requests);
+struct error *requests_between(struct graph *graph, const char *frame, struct requests *requests);
 
 /* Appends "; try --between FRAME (...), ..." for the commonest idle waits, if there are any. */
-void suggest_request_frames(struct delays *delays, struct buffer *lines);
+void suggest_request_frames(struct graph *graph, struct buffer *lines);
 
 /*
  * Pairs two tracepoints of each thread, or the trace markers of one name. Zero it, set `trace` and
@@ -63,5 +63,5 @@ struct error *requests_from_marks(const struct query *query, struct request_mark
  * Fills an empty report, and reorders `requests`. Unless it is NULL, `builder` gets the stacks of
  * an average typical request in the first column, and those of an average slow one in the second.
  */
-void requests_explain(struct delays *delays, struct requests *requests, uint64_t slowest,
+void requests_explain(struct graph *graph, struct requests *requests, uint64_t slowest,
                       struct request_report *report, struct path_builder *builder);

@@ -6,7 +6,6 @@
 
 /* Each includes those before it. */
 enum timeline_detail {
-	TIMELINE_STATES,
 	TIMELINE_CAUSES, /* the history needs HISTORY_CPUS */
 	TIMELINE_STACKS,
 };
@@ -14,3 +13,8 @@ enum timeline_detail {
 /* Fills an empty timeline. Its names belong to the trace. */
 void timeline_build(const struct query *query, enum timeline_detail detail,
                     struct timeline *timeline);
+
+struct graph;
+
+/* Gives each wait of a timeline that has causes its kind and its culprit. */
+void timeline_add_blame(struct graph *graph, struct timeline *timeline);

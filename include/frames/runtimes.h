@@ -72,6 +72,10 @@ enum runtime_id {
 	RUNTIME_COUNT,
 };
 
+/* Prefixes of the names of HotSpot's threads that stop the others, and that collect meanwhile. */
+#define STOPPING_THREAD "VM Thread"
+#define COLLECTING_THREAD "GC Thread"
+
 extern const struct runtime runtimes[RUNTIME_COUNT];
 
 bool starts_with_any_of(const char *name, const char *const *prefixes);

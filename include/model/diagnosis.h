@@ -7,34 +7,16 @@
 #include "model/cause.h"
 #include "model/findings.h"
 
-/*
- * A cause is listed if it took one of the threads' waits NOTABLE_WAIT_NS; or if it took the threads
- * of one name a fifth of their time at work, and a twentieth of the time examined or
- * NOTABLE_SUM_NS.
- */
-#define NOTABLE_WAIT_NS (250 * NS_PER_MS)
-#define NOTABLE_SUM_NS NS_PER_S
-#define LEAST_DELAY_NS (20 * NS_PER_MS)
-enum { NOTABLE_PART_OF_WORK = 5, NOTABLE_PART_OF_WINDOW = 20 };
-
-/* Waiting for a CPU is ordinary enough to need this share of the work, and twice the rest. */
-#define CPU_SHARE_OF_WORK 0.3
-
-/* A cause that is too small for all that is listed if it took so much of a burst's work. */
-#define SHORTEST_BURST_NS NS_PER_S
-#define LEAST_BURST_DELAY_NS (500 * NS_PER_MS)
-#define BURST_SHARE_OF_WORK 0.4
-
 struct victim {
 	struct actor actor;
 	thread_id thread; /* in the capture's history */
 	uint64_t delay_ns;
-	bool is_bystander; /* it is not of the culprit's own cgroup or program */
 };
 
 struct diagnosis {
 	struct cause cause;         /* its delay is the victims' sum */
 	VEC(struct victim) victims; /* by falling delay */
+	VEC(struct victim) via;     /* the threads between them and the culprit; likewise */
 	struct worst_delay {
 		struct victim victim; /* with its delay in this one wait */
 		uint64_t start, end;
@@ -42,6 +24,7 @@ struct diagnosis {
 	struct window burst;         /* if not empty, all the figures are of this time alone */
 	uint64_t periods, period_ns; /* of throttling; each 0 if unknown */
 	uint32_t capture;            /* an index into the report's captures */
+	uint32_t blamed_cause;       /* its index in that capture's blame; NO_ID for a crowd */
 	const char *next;            /* a command that shows the detail; cmd/ words it */
 };
 
@@ -50,13 +33,16 @@ struct time_use {
 	const char *comm;
 	const char *what; /* NULL for running time that no sample fell in */
 	uint64_t ns;
+	uint32_t threads;
 };
 
 struct examined_capture {
-	const char *name, *host;          /* `host` may be NULL */
-	uint64_t start, end;              /* of the time examined */
+	const char *name, *host; /* `host` may be NULL */
+	uint64_t start, end;     /* of the time examined */
+	uint64_t first_event;
 	uint32_t threads, silent_threads; /* the latter slept throughout, and left no event */
 	uint64_t unexplained_ns;          /* uninterruptible, for no known reason */
+	uint64_t uncertain_ns;            /* the most that one thread may have lost unseen */
 	bool has_doubt; /* much waiting may be a stall that the capture cannot name */
 
 	/* Of the selected threads, without the kernel's and the recorder. */
@@ -69,7 +55,7 @@ struct examined_capture {
 static inline bool is_anonymous_crowding(const struct cause *cause)
 {
 	return cause->kind == CAUSE_CPU_CONTENTION && !cause->culprit.activity.actor.comm &&
-	       cause->evidence != KNOWN_FROM_REGULARITY;
+	       !cause->is_periodic && !cause->crowd;
 }
 
 /* A zeroed report is empty. */
@@ -80,7 +66,15 @@ struct diagnosis_report {
 	struct arena strings;
 };
 
+void diagnosis_deinit(struct diagnosis *diagnosis);
 void diagnosis_report_deinit(struct diagnosis_report *report);
 
 /* Call it after adding diagnoses. */
 void diagnosis_report_sort(struct diagnosis_report *report);
+
+enum outcome { OUTCOME_STALL, OUTCOME_NO_STALL, OUTCOME_UNKNOWN };
+
+enum outcome diagnosis_report_outcome(const struct diagnosis_report *report);
+
+/* Whether a stall may be missing from the report. */
+bool capture_has_doubt(const struct examined_capture *capture);

@@ -78,7 +78,7 @@ enum waker_kind {
 	WAKER_RECORDED,   /* by a wake event, or by its call to wake the same futex */
 	WAKER_LOOPBACK,   /* by a wake event in the softirq that delivered its own packet */
 	WAKER_CHILD_EXIT, /* it is the child whose exit ended a wait for children */
-	WAKER_DEDUCED,    /* no other thread can have released the lock */
+	WAKER_DEDUCED,    /* no other thread can have released the lock, or sent the data */
 };
 
 static inline bool waker_is_thread(enum waker_kind kind)

@@ -36,6 +36,9 @@ struct slice_cause {
 	thread_id front;    /* the track that had its CPU for the longest, or NO_THREAD */
 	uint32_t stack;     /* an index into the timeline's stacks */
 	uint64_t throttled_ns;
+	/* With a blame: the kind of cause that has most of the slice, or NULL; and its culprit. */
+	const char *kind;
+	thread_id culprit;
 };
 
 /* It lies within one slice. */
@@ -50,7 +53,6 @@ struct timeline_track {
 	bool is_selected;                  /* other tracks are there to be named as wakers */
 	VEC(struct timeline_slice) slices; /* in order, without gaps; empty unless selected */
 
-	/* With TIMELINE_CAUSES. */
 	VEC(struct slice_cause) causes; /* by slice */
 	VEC(struct throttled_period) throttled;
 };

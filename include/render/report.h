@@ -41,10 +41,12 @@ void append_cause(struct buffer *line, const struct cause *cause);
 void append_evidence(struct buffer *line, const struct diagnosis *diagnosis);
 const char *cause_cure(const struct cause *cause);
 
-/* What the capture could not check; nothing if it checked all. And what is too small to be listed.
- */
+/* What the capture could not check; nothing if it checked all. */
 void append_unchecked(struct buffer *line, const struct examined_capture *capture);
-void append_threshold(struct buffer *line);
+
+/* "worker-*, 4 threads, in parse" */
+void append_time_use(struct buffer *line, const struct time_use *use);
 
 /* Null if nobody and no cgroup is to blame. */
 struct json_object *culprit_json(const struct cause *cause);
+struct json_object *origin_json(const struct cause *cause);

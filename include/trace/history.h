@@ -40,12 +40,20 @@ struct thread_history {
 	wakeup_id latest_wakeup;
 };
 
+/* A disk's request, from its issue to its completion. */
+struct past_request {
+	uint64_t end, start;
+	uint32_t device;
+	thread_id issuer; /* may be NO_THREAD */
+};
+
 struct history {
 	struct trace *trace;
 	VEC(struct thread_history) threads; /* by thread_id */
 	VEC(struct waker) wakeups;          /* by wakeup_id: the one table of who woke whom */
 	VEC(uint32_t) awaited; /* by wakeup_id: a thread_id plus one, where it is not the waker */
-	struct wait_table *lock_waits; /* may be NULL without HISTORY_LOCK_WAITS */
+	VEC(struct past_request) requests; /* by their ends */
+	struct wait_table *lock_waits;     /* may be NULL without HISTORY_LOCK_WAITS */
 };
 
 /* Building. */

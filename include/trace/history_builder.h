@@ -1,6 +1,7 @@
 /* The observer that keeps a trace's history, and completes its table of wakeups at the end. */
 #pragma once
 
+#include "sched/block_io.h"
 #include "trace/history.h"
 #include "trace/lock_waits/wait_table.h"
 
@@ -24,6 +25,7 @@ struct history_builder {
 	unsigned parts;
 	struct history history;
 	struct cpu_log cpus;
+	struct block_tracker disks;
 	struct lock_log lock_log;
 	struct wait_table lock_waits;
 };

@@ -1,5 +1,6 @@
 #include "analyses/timeline.h"
 
+#include "analyses/blame.h"
 #include "analyses/runnable_parts.h"
 
 struct timeline_builder {
@@ -35,7 +36,7 @@ static void add_cause(struct timeline_builder *builder, const struct time_slice 
                       struct timeline_track *track)
 {
 	struct history *history = builder->query->history;
-	struct slice_cause cause = {.front = NO_THREAD};
+	struct slice_cause cause = {.front = NO_THREAD, .culprit = NO_THREAD};
 	if (builder->detail == TIMELINE_STACKS)
 		cause.stack = add_stack(builder, slice);
 	if (!state_is_runnable(slice->interval->state)) {
@@ -88,9 +89,7 @@ static void add_slices(struct timeline_builder *builder, thread_id thread,
 				 .began_earlier = start > whole_start,
 				 .ends_later = end < interval->end || interval->is_open,
 			 });
-		if (builder->detail >= TIMELINE_CAUSES)
-			add_cause(builder, &(struct time_slice){thread, interval, start, end},
-			          track);
+		add_cause(builder, &(struct time_slice){thread, interval, start, end}, track);
 	}
 }
 
@@ -118,4 +117,50 @@ void timeline_build(const struct query *query, enum timeline_detail detail,
 	}
 	timeline->start = MIN(start, end);
 	timeline->end = end;
+}
+
+struct labelling {
+	struct timeline *timeline;
+	size_t hint;
+	uint64_t **largest_ns; /* by track and slice: of the cause that it has so far */
+};
+
+static void label_slices(void *context, const struct verdict *verdict)
+{
+	struct labelling *labelling = context;
+	struct timeline_track *track = &labelling->timeline->tracks.items[verdict->victim];
+	uint64_t *largest_ns = labelling->largest_ns[verdict->victim];
+	size_t at = labelling->hint =
+		vec_first_later(&track->slices, labelling->hint, verdict->wait.from);
+	for (at -= at > 0;
+	     at < track->slices.count && track->slices.items[at].start < verdict->wait.to; at++) {
+		const struct timeline_slice *slice = &track->slices.items[at];
+		if (slice->end <= verdict->wait.from || verdict->ns <= largest_ns[at])
+			continue;
+		largest_ns[at] = verdict->ns;
+		track->causes.items[at].kind = cause_kind_name(verdict->kind);
+		track->causes.items[at].culprit = verdict->culprit;
+	}
+}
+
+void timeline_add_blame(struct graph *graph, struct timeline *timeline)
+{
+	AUTO_FREE uint64_t **largest_ns = NEW_ARRAY(uint64_t *, timeline->tracks.count);
+	for (thread_id id = 0; id < timeline->tracks.count; id++)
+		largest_ns[id] = NEW_ARRAY(uint64_t, timeline->tracks.items[id].slices.count);
+	blame_each_wait(graph, label_slices, &(struct labelling){timeline, 0, largest_ns});
+	blame_mark_awaited(graph);
+	for (thread_id id = 0; id < timeline->tracks.count; id++) {
+		struct timeline_track *track = &timeline->tracks.items[id];
+		for (size_t i = 0; i < track->slices.count; i++) {
+			const struct edge *edge =
+				graph_edge_at(graph, id, track->slices.items[i].start);
+			if (edge && wait_rules[edge->rule].sort == SORT_IDLE && !edge->is_awaited)
+				track->causes.items[i] = (struct slice_cause){
+					track->causes.items[i].reason, NO_THREAD,
+					track->causes.items[i].stack,
+					.kind = shade_name(SHADE_IDLE), .culprit = NO_THREAD};
+		}
+		free(largest_ns[id]);
+	}
 }

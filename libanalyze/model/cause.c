@@ -12,6 +12,11 @@ const char *cause_kind_name(enum cause_kind kind)
 		[CAUSE_MEMORY] = "memory",
 		[CAUSE_INTERRUPTS] = "interrupts",
 		[CAUSE_HANG] = "hang",
+		[CAUSE_QUEUE] = "queue",
+		[CAUSE_BACKPRESSURE] = "backpressure",
+		[CAUSE_PAUSE] = "pause",
+		[CAUSE_STRAGGLER] = "straggler",
+		[CAUSE_TIMEOUT] = "timeout",
 		[CAUSE_DEPENDENCY] = "dependency",
 		[CAUSE_RUNNING] = "running",
 		[CAUSE_SLEEP] = "sleep",
@@ -20,3 +25,6 @@ const char *cause_kind_name(enum cause_kind kind)
 	};
 	return names[kind];
 }
+
+#define MEANING(id, name, sort, kind, awaited) {name, SORT_##sort, CAUSE_##kind, CAUSE_##awaited},
+const struct rule_meaning wait_rules[WAIT_RULE_COUNT] = {WAIT_RULES(MEANING)};

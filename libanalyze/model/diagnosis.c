@@ -1,9 +1,15 @@
 #include "model/diagnosis.h"
 
+void diagnosis_deinit(struct diagnosis *diagnosis)
+{
+	vec_deinit(&diagnosis->victims);
+	vec_deinit(&diagnosis->via);
+}
+
 void diagnosis_report_deinit(struct diagnosis_report *report)
 {
 	VEC_EACH (diagnosis, &report->diagnoses)
-		vec_deinit(&diagnosis->victims);
+		diagnosis_deinit(diagnosis);
 	vec_deinit(&report->diagnoses);
 	VEC_EACH (capture, &report->captures)
 		vec_deinit(&capture->hottest);
@@ -23,4 +29,20 @@ static int worse_first(const void *a, const void *b)
 void diagnosis_report_sort(struct diagnosis_report *report)
 {
 	vec_sort(&report->diagnoses, worse_first);
+}
+
+bool capture_has_doubt(const struct examined_capture *capture)
+{
+	return capture->has_doubt || capture->unchecked & (1u << CAUSE_LOCK | 1u << CAUSE_DISK |
+	                                                   1u << CAUSE_CPU_CONTENTION);
+}
+
+enum outcome diagnosis_report_outcome(const struct diagnosis_report *report)
+{
+	if (report->diagnoses.count && cause_is_stall(report->diagnoses.items[0].cause.kind))
+		return OUTCOME_STALL;
+	VEC_EACH (capture, &report->captures)
+		if (capture_has_doubt(capture))
+			return OUTCOME_UNKNOWN;
+	return report->captures.count ? OUTCOME_NO_STALL : OUTCOME_UNKNOWN;
 }

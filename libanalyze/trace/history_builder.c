@@ -13,10 +13,21 @@ static void on_interval(void *context, const struct interval *interval)
 		lock_log_add_interval(&builder->lock_log, interval);
 }
 
+static void add_request(void *history, const struct block_request *request)
+{
+	if (request->is_complete)
+		vec_push(&((struct history *)history)->requests,
+		         (struct past_request){request->end, request->start, request->device,
+		                               request->issuer});
+}
+
 static void on_event(void *context, const struct event *event, thread_id current, stack_id stack)
 {
 	struct history_builder *builder = context;
 	struct history *history = &builder->history;
+	if (event->kind == EVENT_BLOCK_ISSUE || event->kind == EVENT_BLOCK_COMPLETE ||
+	    event->kind == EVENT_LOST)
+		block_tracker_feed(&builder->disks, event, current);
 	if (event->kind == EVENT_SAMPLE)
 		history_add_sample(history, event, current, stack);
 	else if (builder->parts & HISTORY_LOCK_WAITS)
@@ -38,6 +49,7 @@ void history_builder_init(struct history_builder *builder, struct trace *trace, 
 	unsigned kept = parts & ~HISTORY_RECENT;
 	*builder = (struct history_builder){
 		.parts = kept ? (kept & ~HISTORY_WAKERS) | parts_for_wakers(trace->info) : 0,
+		.disks = {add_request, &builder->history},
 		.lock_log = {.trace = trace},
 	};
 	bool keeps_cpus =
@@ -59,6 +71,7 @@ void history_builder_init(struct history_builder *builder, struct trace *trace, 
 void history_builder_deinit(struct history_builder *builder)
 {
 	wait_table_deinit(&builder->lock_waits);
+	block_tracker_deinit(&builder->disks);
 	lock_log_deinit(&builder->lock_log);
 	history_deinit(&builder->history);
 	cpu_log_deinit(&builder->cpus);
@@ -95,4 +108,6 @@ void history_builder_finish(struct history_builder *builder)
 	                 &builder->cpus.occupancy);
 	if (parts_for_wakers(trace->info))
 		add_wakers_of_locks(history, &builder->lock_log);
+	if (can_deduce_wakers(trace->info))
+		deduce_senders(history, &builder->cpus.occupancy);
 }

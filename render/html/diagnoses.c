@@ -65,9 +65,7 @@ static void add_time_use(struct json_object *data, const struct examined_capture
 	}
 	shares = capture->hottest.count ? add_overview(data, "Hottest on CPU", &line) : NULL;
 	VEC_EACH (use, &capture->hottest) {
-		append_name(&line, use->comm);
-		append_site(&line,
-		            (struct call_site){.frames = &use->what, .count = use->what != NULL});
+		append_time_use(&line, use);
 		add_topic_share(shares, &line, use->ns);
 	}
 }
@@ -92,6 +90,4 @@ void set_diagnoses(struct json_object *data, const struct html_report *report)
 	append_unchecked(&line, capture);
 	if (line.length)
 		add_overview(data, "Not checked", &line);
-	append_threshold(&line);
-	add_overview(data, "Not listed", &line);
 }

@@ -1,29 +1,39 @@
 #include "render/json.h"
 #include "render/report.h"
 
-struct json_object *culprit_json(const struct cause *cause)
+/* `handler` is NULL unless an interrupt is to blame. */
+static struct json_object *json_of(const struct culprit *culprit, const char *handler)
 {
-	const struct culprit *culprit = &cause->culprit;
 	const struct actor *actor = &culprit->activity.actor;
-	bool is_handler = cause->kind == CAUSE_INTERRUPTS;
-	if (!actor->comm && !culprit->cgroup && !is_handler)
+	if (!actor->comm && !culprit->cgroup && !handler)
 		return NULL;
 	struct json_object *object = json_object_new_object();
-	json_set_text(object, "comm", is_handler ? cause->subject : actor->comm);
+	json_set_text(object, "comm", handler ?: actor->comm);
 	json_set_id(object, "pid", actor->pid);
 	json_set_id(object, "tid", actor->tid);
 	json_set_text(object, "cgroup", culprit->cgroup);
 	json_set(object, "stack", NULL);
 	struct json_object *stack =
-		culprit->stack_depth || is_handler ? json_add_array(object, "stack") : NULL;
+		culprit->stack_depth || handler ? json_add_array(object, "stack") : NULL;
 	for (uint32_t i = 0; i < culprit->stack_depth; i++)
 		json_append(stack, json_text(culprit->stack[i]));
-	if (is_handler)
-		json_append(stack, json_text(cause->subject));
+	if (handler)
+		json_append(stack, json_text(handler));
 	struct json_object *site = json_add_array(object, "site");
 	for (uint32_t i = culprit->activity.site.count; i-- > 0;)
 		json_append(site, json_text(culprit->activity.site.frames[i]));
+	json_set_count(object, "threads", culprit->threads);
 	return object;
+}
+
+struct json_object *culprit_json(const struct cause *cause)
+{
+	return json_of(&cause->culprit, cause->kind == CAUSE_INTERRUPTS ? cause->subject : NULL);
+}
+
+struct json_object *origin_json(const struct cause *cause)
+{
+	return json_of(&cause->origin, NULL);
 }
 
 static void set_victim(struct json_object *object, const struct victim *victim)
@@ -49,11 +59,16 @@ static void set_diagnosis(struct json_object *object, const struct diagnosis *di
 	json_set_text(object, "cure", cause_cure(cause));
 	json_set_text(object, "next", diagnosis->next);
 	json_set(object, "culprit", culprit_json(cause));
+	json_set(object, "origin", origin_json(cause));
+	json_set_text(object, "rule", wait_rules[cause->rule].name);
 	json_set_text(object, "subject", cause->subject ?: cause->via_lock);
 	struct json_object *victims = json_add_array(object, "victims"),
 			   *worst = json_object_new_object();
 	VEC_EACH (victim, &diagnosis->victims)
 		set_victim(json_append_object(victims), victim);
+	struct json_object *via = json_add_array(object, "via");
+	VEC_EACH (between, &diagnosis->via)
+		set_victim(json_append_object(via), between);
 	set_victim(worst, &diagnosis->worst.victim);
 	json_set_count(worst, "start_ns", diagnosis->worst.start);
 	json_set_count(worst, "end_ns", diagnosis->worst.end);
@@ -92,6 +107,7 @@ static void set_capture(struct json_object *object, const struct examined_captur
 		json_set_text(item, "comm", use->comm);
 		json_set_text(item, "function", use->what);
 		json_set_count(item, "running_ns", use->ns);
+		json_set_count(item, "threads", use->threads);
 	}
 }
 
@@ -100,6 +116,10 @@ void diagnosis_report_write_json(FILE *out, const struct diagnosis_report *repor
 	struct json_object *document = json_object_new_object();
 	SCOPED(buffer) verdict = {0};
 	append_verdict(&verdict, report);
+	static const char *const outcomes[] = {[OUTCOME_STALL] = "stall",
+	                                       [OUTCOME_NO_STALL] = "no-stall",
+	                                       [OUTCOME_UNKNOWN] = "unknown"};
+	json_set_text(document, "outcome", outcomes[diagnosis_report_outcome(report)]);
 	json_set_text(document, "verdict", verdict.data);
 	struct json_object *diagnoses = json_add_array(document, "diagnoses");
 	VEC_EACH (diagnosis, &report->diagnoses)

@@ -1,5 +1,6 @@
 #include "../blame/phrases.h"
 #include "layout.h"
+#include "model/thresholds.h"
 #include "render/report.h"
 
 enum { INDENT = 13, MAX_LISTED_VICTIMS = 4 };
@@ -12,14 +13,12 @@ static void flush(FILE *out, const char *label, struct buffer *line)
 	buffer_truncate(line, 0);
 }
 
-static void append_victims(struct buffer *line, const struct diagnosis *diagnosis)
+static void append_victims(struct buffer *line, const struct victim *victims, size_t count)
 {
-	size_t count = diagnosis->victims.count;
 	for (size_t i = 0; i < MIN(count, MAX_LISTED_VICTIMS); i++) {
 		buffer_puts(line, i ? ", " : "");
-		append_actor(line, diagnosis->victims.items[i].actor);
-		buffer_printf(line, " %s",
-		              format_duration(diagnosis->victims.items[i].delay_ns).text);
+		append_actor(line, victims[i].actor);
+		buffer_printf(line, " %s", format_duration(victims[i].delay_ns).text);
 	}
 	if (count > MAX_LISTED_VICTIMS)
 		buffer_printf(line, ", and %s more", format_count(count - MAX_LISTED_VICTIMS).text);
@@ -49,15 +48,19 @@ static void write_diagnosis(FILE *out, const struct diagnosis_report *report, si
 	        format_duration(cause->delay_ns).text, buffer_string(&line));
 	buffer_truncate(&line, 0);
 
-	append_cause(&line, cause);
+	/* The verdict has said this of the first. */
+	if (rank)
+		append_cause(&line, cause);
 	flush(out, "   cause", &line);
-	append_victims(&line, diagnosis);
+	append_victims(&line, diagnosis->victims.items, diagnosis->victims.count);
 	flush(out, "   delayed", &line);
+	append_victims(&line, diagnosis->via.items, diagnosis->via.count);
+	flush(out, "   through", &line);
 	buffer_printf(&line, "%s for ", format_duration(diagnosis->worst.victim.delay_ns).text);
 	append_name(&line, diagnosis->worst.victim.actor.comm);
 	buffer_printf(&line, " at %s, %s into the capture",
 	              format_timestamp(diagnosis->worst.start).text,
-	              format_duration(diagnosis->worst.start - capture->start).text);
+	              format_duration(diagnosis->worst.start - capture->first_event).text);
 	flush(out, "   worst", &line);
 	append_evidence(&line, diagnosis);
 	flush(out, "   evidence", &line);
@@ -75,15 +78,13 @@ static void write_time_use(FILE *out, const struct examined_capture *capture, bo
 		buffer_printf(&line, "%s%s %s", i ? ", " : ": ",
 		              format_duration(time.parts[i].ns).text, time.parts[i].words);
 	flush(out, "Time", &line);
-	shows_hottest &=
-		capture->running_ns > (capture->end - capture->start) / NOTABLE_PART_OF_WINDOW;
+	shows_hottest &= has_share(capture->running_ns, NOTABLE_SHARE_OF_CAPTURE,
+	                           capture->end - capture->start);
 	for (size_t i = 0; shows_hottest && i < capture->hottest.count; i++) {
 		const struct time_use *use = &capture->hottest.items[i];
 		buffer_printf(&line, "%s of the CPU time: ",
 		              format_share((double)use->ns, (double)capture->running_ns).text);
-		append_name(&line, use->comm);
-		append_site(&line,
-		            (struct call_site){.frames = &use->what, .count = use->what != NULL});
+		append_time_use(&line, use);
 		flush(out, i ? "" : "Hottest", &line);
 	}
 }
@@ -113,7 +114,5 @@ void diagnosis_report_write_text(FILE *out, const struct diagnosis_report *repor
 	buffer_puts(&line,
 	            line.length && report->captures.count > 1 ? " (in one capture or more)" : "");
 	flush(out, "Not checked", &line);
-	append_threshold(&line);
-	flush(out, "Not listed", &line);
 	write_findings(out, &report->findings, INDENT);
 }

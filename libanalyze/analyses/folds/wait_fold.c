@@ -90,7 +90,7 @@ static bool drops_as_idle(struct wait_fold *fold, const struct interval *interva
 	struct history_cursor cursor = history_seek(fold->trace->history, interval->thread,
 	                                            interval->start, interval->end);
 	struct time_slice slice;
-	bool is_idle = history_next(&cursor, &slice) && idle_waits_have(fold->idle, &slice);
+	bool is_idle = history_next(&cursor, &slice) && graph_is_idle(fold->graph, &slice);
 	if (trace_selects_thread(fold->trace, interval->thread)) {
 		fold->total_ns += ns;
 		fold->idle_ns += is_idle ? ns : 0;
@@ -107,7 +107,7 @@ static void add_interval(void *context, const struct interval *interval)
 		fold->site = NO_ID;
 	uint64_t ns = trace_clip_interval(fold->trace, interval);
 	if (!ns || !trace_keeps_wait(fold->trace, interval) ||
-	    (fold->idle && drops_as_idle(fold, interval, ns)))
+	    (fold->graph && drops_as_idle(fold, interval, ns)))
 		return;
 
 	if (fold->settings->shows_causes && state_is_runnable(interval->state)) {
@@ -250,7 +250,7 @@ struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *buil
 		if (site.thread == NO_THREAD || trace_selects_thread(fold->trace, site.thread))
 			add_lines(fold, builder, &site, &fold->amounts.items[id]);
 	}
-	if (!fold->idle && fold->settings->weight == FOLD_TIME &&
+	if (!fold->graph && fold->settings->weight == FOLD_TIME &&
 	    !selection_limits_anything(fold->trace->selection))
 		guess_idleness(fold);
 	if (fold->settings->shows_causes)

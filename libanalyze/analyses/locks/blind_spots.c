@@ -20,7 +20,7 @@ static struct unexplained measure_unexplained(const struct lock_index *index,
 	struct unexplained sum = {0};
 	uint64_t longest_ns = 0;
 	for (uint32_t id = 0; index->table && id < index->table->log->waits.count; id++) {
-		enum wait_category category = describe_wait(index, id).category;
+		enum wait_category category = lock_index_describe(index, id).category;
 		uint64_t ns =
 			category == WAIT_FOR_SIGNAL ? 0 : selected_ns(query, wait_by_id(index, id));
 		*(category == WAIT_UNEXPLAINED ? &sum.ns : &sum.contended_ns) += ns;
@@ -121,41 +121,55 @@ static void add_task_runners(const struct query *query, struct findings *finding
 	}
 }
 
-/* The time that a thread spent in runs of sleeps that lengthen, with next to nothing between. */
-static uint64_t backoff_ns(const struct lock_index *index, const struct query *query,
-                           thread_id thread)
+void lock_index_find_backoffs(const struct lock_index *index, thread_id thread,
+                              struct window window,
+                              void (*deliver)(void *context, const struct time_slice *sleeps),
+                              void *context)
 {
+	struct history *history = index->history;
 	struct time_slice previous = {0};
-	uint64_t total_ns = 0, run_ns = 0, first_ns = 0;
+	uint64_t run_start = 0, first_ns = 0;
 	unsigned increases = 0;
-	struct history_cursor cursor = query_seek(query, thread);
+	struct history_cursor cursor = history_seek(history, thread, window.from, window.to);
 	for (struct time_slice sleep; history_next(&cursor, &sleep);) {
-		if (!slice_is_sleep(&sleep) ||
-		    history_reason(query->history, sleep.interval) != REASON_SLEEP)
+		enum wait_reason reason = slice_is_sleep(&sleep)
+		                                  ? history_reason(history, sleep.interval)
+		                                  : REASON_NONE;
+		if (reason != REASON_SLEEP &&
+		    (reason != REASON_FUTEX ||
+		     trace_wake_cause(history->trace, history_waker(history, sleep.interval)) !=
+		             WAKE_TIMER))
 			continue;
 		uint64_t ns = sleep.end - sleep.start, previous_ns = previous.end - previous.start;
+		/* Java sleeps on a futex, as do timer queues, so there each must be twice the last.
+		 */
 		if (!previous.interval || sleep.interval->stack != previous.interval->stack ||
 		    ns < previous_ns - previous_ns / 4 ||
-		    !barely_ran(query->history, thread, previous.end, sleep.start) ||
+		    (reason == REASON_FUTEX &&
+		     ns - 2 * previous_ns + previous_ns / 4 > previous_ns / 2) ||
+		    (sleep.start - previous.end > previous_ns / 4 &&
+		     !barely_ran(history, thread, previous.end, sleep.start)) ||
 		    lock_index_wait(index, &sleep).category == WAIT_FOR_LOCK) {
-			run_ns = increases = 0;
+			run_start = sleep.start;
+			increases = 0;
 			first_ns = ns;
 		} else {
 			increases += previous_ns >= NS_PER_MS && ns > previous_ns + previous_ns / 3;
 		}
-		run_ns += ns;
-		if (increases >= MIN_INCREASES && ns >= MIN_GROWTH * first_ns) {
-			total_ns += run_ns;
-			run_ns = 0;
+		/* Go's monitor thread backs off in the same way while it has nothing to do. */
+		if (increases >= MIN_INCREASES && ns >= MIN_GROWTH * first_ns &&
+		    !has_function(stacks_resolve(history->trace->stacks, sleep.interval->stack),
+		                  runtimes[RUNTIME_GO].tasks.function)) {
+			deliver(context, &(struct time_slice){thread, NULL, run_start, sleep.end});
+			run_start = sleep.end;
 		}
 		previous = sleep;
 	}
-	/* Go's monitor thread backs off in the same way while it has nothing to do. */
-	return total_ns && has_function(stacks_resolve(query->history->trace->stacks,
-	                                               previous.interval->stack),
-	                                runtimes[RUNTIME_GO].tasks.function)
-	               ? 0
-	               : total_ns;
+}
+
+static void add_length(void *ns, const struct time_slice *sleeps)
+{
+	*(uint64_t *)ns += sleeps->end - sleeps->start;
 }
 
 static void add_retry_loops(const struct lock_index *index, const struct query *query,
@@ -164,7 +178,9 @@ static void add_retry_loops(const struct lock_index *index, const struct query *
 	uint64_t total_ns = 0, most_ns = 0;
 	thread_id worst = NO_THREAD;
 	for (thread_id id = 0; id < query->history->threads.count; id++) {
-		uint64_t ns = query_takes_thread(query, id) ? backoff_ns(index, query, id) : 0;
+		uint64_t ns = 0;
+		if (query_takes_thread(query, id))
+			lock_index_find_backoffs(index, id, query->window, add_length, &ns);
 		total_ns += ns;
 		worst = ns > most_ns ? id : worst;
 		most_ns = MAX(most_ns, ns);

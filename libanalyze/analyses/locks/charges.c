@@ -75,16 +75,11 @@ static void list_waiters(const struct lock_index *index, const struct query *que
                          const struct lock_group *queue, int32_t priority,
                          struct waiter_changes *changes)
 {
-	struct holdings holdings = holdings_around(index, queue->members[0]);
-	size_t seen = 0;
 	changes->list.count = 0;
-	for (uint32_t i = 0; holdings.count && i < queue->count; i++) {
+	for (uint32_t i = 0; i < queue->count; i++) {
 		const struct lock_wait *wait = wait_by_id(index, queue->members[i]);
-		seen = vec_first_later(&holdings, seen, wait->end);
-		uint64_t known_until = knows_grants(index, queue->members[i]) ? wait->end
-		                       : seen ? holdings.items[seen - 1].end
-		                              : 0;
-		if (wait->is_doubtful || !selected_ns(query, wait) ||
+		uint64_t known_until = lock_index_held_until(index, queue->members[i]);
+		if (!selected_ns(query, wait) ||
 		    (priority != ANY_PRIORITY && priority != waiter_priority(index, wait)))
 			continue;
 		uint64_t start = MAX(wait->start, query->window.from),

@@ -10,12 +10,13 @@
 static thread_id suspect_of(struct lock_index *index, const struct lock_group *group,
                             uint32_t first)
 {
-	struct indexed_wait hung = describe_wait(index, first);
-	struct holding granted = lock_index_holder(index, &hung, hung.end - 1);
+	struct indexed_wait hung = lock_index_describe(index, first);
+	struct holdings granted = lock_index_holdings(index, first, hung.end - 1);
 	if (found_holder(index, first) != NO_THREAD)
 		return found_holder(index, first);
 	if (knows_grants(index, first))
-		return granted.thread;
+		return granted.count && granted.items[0].start < hung.end ? granted.items[0].thread
+		                                                          : NO_THREAD;
 
 	SCOPED(int_map) waiting = {0};
 	const struct lock_wait *last = NULL;
@@ -67,7 +68,7 @@ static void add_hangs_of_lock(struct lock_index *index, const struct lock_group 
 		const struct lock_wait *wait = wait_by_id(index, group->members[i]);
 		if (wait_is_unfinished(index->table, wait))
 			vec_push(&index->hangs,
-			         (struct hang){describe_wait(index, group->members[i]),
+			         (struct hang){lock_index_describe(index, group->members[i]),
 			                       wait->thread, wait->stack, suspect, NO_ID,
 			                       wait->ending != ENDED_NEVER,
 			                       suspect != NO_THREAD &&

@@ -156,7 +156,7 @@ static void add_found_holder(struct holding_search *search, const struct lock_gr
 		thread_id holder = found_holder(index, queue->members[i]);
 		uint64_t end = wait_by_id(index, queue->members[i])->end;
 		if (holder != NO_THREAD && end > holding.end)
-			holding = (struct holding){end, since, holder, NO_STACK, 0};
+			holding = (struct holding){end, since, holder, NO_STACK};
 	}
 	if (holding.thread == NO_THREAD)
 		return;
@@ -294,7 +294,7 @@ static void add_queue(struct holding_search *search, const struct lock_group *gr
 	}
 	add_found_holder(search, group, queue, first, last_release);
 	index->holdings_of_queue[index->groups.queue_of[queue->members[0]]] =
-		(struct holding_range){first, index->holdings.count - first};
+		(struct holding_range){first, .count = index->holdings.count - first};
 }
 
 void find_holdings(struct lock_index *index)
@@ -302,13 +302,17 @@ void find_holdings(struct lock_index *index)
 	SCOPED(holding_search) search = {.index = index};
 	sort_by_waiter(&search);
 	index->holdings_of_queue = NEW_ARRAY(struct holding_range, index->table->log->waits.count);
+	index->holdings_of_lock = NEW_ARRAY(struct holding_range, index->groups.list.count);
 	for (lock_id lock = 0; lock < index->groups.list.count; lock++) {
 		const struct lock_group *group = &index->groups.list.items[lock];
 		if (index->identities[lock].category != WAIT_FOR_LOCK)
 			continue;
 		if (lock_kind_is_kernel(group->clue.kind) || group->clue.kind == LOCK_GIL)
 			list_releasers(&search, group);
+		uint32_t first = index->holdings.count;
 		for (struct lock_group queue = {0}; next_queue(&index->groups, group, &queue);)
 			add_queue(&search, group, &queue);
+		index->holdings_of_lock[lock] =
+			(struct holding_range){first, .count = index->holdings.count - first};
 	}
 }

@@ -14,7 +14,8 @@ struct lock_index {
 	VEC(struct holding) holdings; /* queue by queue, each in time order */
 	struct holding_range {
 		uint32_t first, count;
-	} * holdings_of_queue;
+		size_t hint; /* where the last search ended */
+	} * holdings_of_queue, *holdings_of_lock;
 	VEC(struct hang) hangs;
 };
 
@@ -27,15 +28,8 @@ static inline const struct lock_wait *wait_by_id(const struct lock_index *index,
 	return &index->table->log->waits.items[id];
 }
 
-struct indexed_wait describe_wait(const struct lock_index *index, uint32_t id);
-
 /* Whom the snapshot found holding the lock during that wait, or NO_THREAD. */
 thread_id found_holder(const struct lock_index *index, uint32_t id);
-
-struct holdings {
-	const struct holding *items;
-	size_t count;
-};
 
 /* All of the queue that a wait was in. */
 static inline struct holdings holdings_around(const struct lock_index *index, uint32_t id)

@@ -23,6 +23,7 @@ void lock_index_destroy(struct lock_index *index)
 	arena_deinit(&index->names);
 	vec_deinit(&index->holdings);
 	free(index->holdings_of_queue);
+	free(index->holdings_of_lock);
 	vec_deinit(&index->hangs);
 	free(index);
 }

@@ -12,13 +12,16 @@ const struct lock_identity *lock_index_identity(const struct lock_index *index, 
 	return &index->identities[lock];
 }
 
-struct indexed_wait describe_wait(const struct lock_index *index, uint32_t id)
+struct indexed_wait lock_index_describe(const struct lock_index *index, uint32_t wait)
 {
-	const struct lock_wait *wait = wait_by_id(index, id);
-	lock_id lock = index->groups.group_of[id];
+	lock_id lock = index->groups.group_of[wait];
 	const struct lock_identity *identity = &index->identities[lock];
-	return (struct indexed_wait){identity->category, identity->kind, lock, id,
-	                             wait->start,        wait->end};
+	return (struct indexed_wait){identity->category,
+	                             identity->kind,
+	                             lock,
+	                             wait,
+	                             wait_by_id(index, wait)->start,
+	                             wait_by_id(index, wait)->end};
 }
 
 struct indexed_wait lock_index_wait(const struct lock_index *index, const struct time_slice *slice)
@@ -29,36 +32,38 @@ struct indexed_wait lock_index_wait(const struct lock_index *index, const struct
 	if (waits.ended == waits.total ||
 	    wait_by_id(index, waits.items[waits.ended])->start >= slice->end)
 		return (struct indexed_wait){0};
-	return describe_wait(index, waits.items[waits.ended]);
+	return lock_index_describe(index, waits.items[waits.ended]);
 }
 
-struct holding lock_index_holder(const struct lock_index *index, const struct indexed_wait *wait,
-                                 uint64_t time)
+uint32_t lock_index_queue(const struct lock_index *index, uint32_t wait)
 {
-	struct holding unknown = {.start = wait->start, .end = wait->end, .thread = NO_THREAD};
-	struct holdings holdings = holdings_around(index, wait->id);
-	if (!holdings.count || wait_by_id(index, wait->id)->is_doubtful)
-		return unknown;
+	return index->groups.queue_of[wait];
+}
 
-	size_t at = vec_first_later(&holdings, holdings.count / 2, time);
-	if (at)
-		unknown.start = MAX(unknown.start, holdings.items[at - 1].end);
-	if (at == holdings.count || holdings.items[at].start >= wait->end ||
-	    (holdings.items[at].end > wait->end && !knows_grants(index, wait->id)))
-		return unknown;
-	struct holding holding = holdings.items[at];
-	holding.end = MIN(holding.end, wait->end);
-	if (time < holding.start) {
-		unknown.end = holding.start;
-		return unknown;
-	}
-	holding.start = MAX(holding.start, wait->start);
-	uint64_t first_seen = index->history->threads.items[holding.thread].start;
-	if (time < first_seen)
-		return (struct holding){MIN(holding.end, first_seen), holding.start, NO_THREAD,
-		                        NO_STACK, holding.thread + 1};
-	holding.start = MAX(holding.start, first_seen);
-	return holding;
+struct holdings lock_index_holdings(const struct lock_index *index, uint32_t wait, uint64_t time)
+{
+	struct holdings all = holdings_around(index, wait);
+	size_t *hint = &index->holdings_of_queue[index->groups.queue_of[wait]].hint;
+	*hint = vec_first_later(&all, *hint, time);
+	return (struct holdings){*hint < all.count ? all.items + *hint : NULL, all.count - *hint};
+}
+
+struct holdings lock_index_all_holdings(const struct lock_index *index, lock_id lock)
+{
+	struct holding_range range = index->holdings_of_lock[lock];
+	return (struct holdings){range.count ? &index->holdings.items[range.first] : NULL,
+	                         range.count};
+}
+
+uint64_t lock_index_held_until(const struct lock_index *index, uint32_t wait)
+{
+	const struct lock_wait *own = wait_by_id(index, wait);
+	struct holdings all = holdings_around(index, wait);
+	size_t seen = all.count - lock_index_holdings(index, wait, own->end).count;
+	return own->is_doubtful            ? 0
+	       : knows_grants(index, wait) ? own->end
+	       : seen                      ? all.items[seen - 1].end
+	                                   : 0;
 }
 
 struct hangs lock_index_hangs(const struct lock_index *index)

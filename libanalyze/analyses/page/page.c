@@ -86,10 +86,10 @@ static struct int_map find_leaders(const struct scheduler *scheduler)
 	return leaders;
 }
 
-static struct page_thread describe_thread(struct page *page, const struct delays *delays,
+static struct page_thread describe_thread(struct page *page, const struct graph *graph,
                                           const struct int_map *leaders, thread_id id)
 {
-	const struct trace *trace = delays->history->trace;
+	const struct trace *trace = graph->history->trace;
 	const struct thread *thread = scheduler_thread(trace->scheduler, id);
 	uint64_t leader = thread->pid > 0 ? int_map_get(leaders, thread->pid) : id + 1;
 	const char *process = scheduler_comm(trace->scheduler,
@@ -105,8 +105,8 @@ static struct page_thread describe_thread(struct page *page, const struct delays
 		.tid = thread->tid,
 		.count = 1,
 		.shares = 1,
-		.is_selected = query_takes_thread(delays->query, id),
-		.is_background = delays->parties.of_thread[id].is_background,
+		.is_selected = query_takes_thread(graph->query, id),
+		.is_background = graph->roles.of[id].is_background,
 		.track.start = page->start,
 	};
 }
@@ -171,10 +171,10 @@ static void add_others(struct track_builder *builder, const struct candidate *ot
 	vec_push(&page->threads, all);
 }
 
-void page_build(struct delays *delays, const struct featured_threads *featured, size_t bytes,
+void page_build(struct graph *graph, const struct featured_threads *featured, size_t bytes,
                 struct page *page)
 {
-	struct query *query = delays->query;
+	struct query *query = graph->query;
 	struct trace *trace = query->history->trace;
 	SCOPED(candidates) candidates = find_threads(query, featured, page);
 	SCOPED(int_map) leaders = find_leaders(trace->scheduler);
@@ -186,14 +186,13 @@ void page_build(struct delays *delays, const struct featured_threads *featured, 
 	size_t room = MAX(bytes / BYTES_PER_THREAD, featured->list.count),
 	       count = MIN(candidates.list.count, room);
 	size_t share = share_items(query, candidates.list.items, count, bytes / BYTES_PER_ITEM);
-	SCOPED(idle_waits) idle;
-	idle_waits_init(&idle, delays);
+	blame_mark_awaited(graph);
 	SCOPED(track_builder)
 	builder = {page,  query, featured, candidates.is_featured,
-	           &idle, &tree, share,    .most_labels = bytes / BYTES_PER_LABEL};
+	           graph, &tree, share,    .most_labels = bytes / BYTES_PER_LABEL};
 	for (size_t i = 0; i < count; i++) {
 		const struct candidate *candidate = &candidates.list.items[i];
-		struct page_thread thread = describe_thread(page, delays, &leaders, candidate->id);
+		struct page_thread thread = describe_thread(page, graph, &leaders, candidate->id);
 		thread.shares = candidate->shares;
 		thread.running_label = last_running_label(&builder, thread.id);
 		track_add_thread(&builder, thread.id, &thread);
@@ -209,5 +208,5 @@ void page_build(struct delays *delays, const struct featured_threads *featured, 
 		*vec_slot(&builder.is_named, candidates.list.items[i].id) = false;
 	for (thread_id id = 0; id < builder.is_named.count && page->threads.count < 2 * room; id++)
 		if (builder.is_named.items[id])
-			vec_push(&page->threads, describe_thread(page, delays, &leaders, id));
+			vec_push(&page->threads, describe_thread(page, graph, &leaders, id));
 }

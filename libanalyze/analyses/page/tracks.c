@@ -160,7 +160,7 @@ static void add_samples(struct track_builder *builder, struct page_thread *threa
 static void add_runnable(struct track_builder *builder, struct page_thread *thread,
                          const struct time_slice *slice, struct page_span whole)
 {
-	bool is_idle = idle_waits_have(builder->idle, slice);
+	bool is_idle = graph_is_idle(builder->graph, slice);
 	runnable_parts_find(&builder->parts, builder->query->history, slice);
 	VEC_EACH (part, &builder->parts.list) {
 		struct page_span span = whole;
@@ -208,7 +208,7 @@ static void add_slice(struct track_builder *builder, struct page_thread *thread,
 		add_runnable(builder, thread, slice, span);
 		return;
 	}
-	span.label = label_of(builder, slice, idle_waits_have(builder->idle, slice), NULL);
+	span.label = label_of(builder, slice, graph_is_idle(builder->graph, slice), NULL);
 	span.ns[page_label(builder->page, span.label)->shade] = ns;
 	add_span(builder, &thread->track, thread->shares, &span);
 	if (state != STATE_RUNNING)

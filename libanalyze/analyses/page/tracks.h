@@ -1,7 +1,7 @@
 /* Turns one thread's or one CPU's history into a page's spans and times in stacks. */
 #pragma once
 
-#include "analyses/delays/idle_waits.h"
+#include "analyses/blame.h"
 #include "analyses/page.h"
 #include "analyses/runnable_parts.h"
 #include "stack_tree.h"
@@ -12,7 +12,7 @@ struct track_builder {
 	struct query *query;
 	const struct featured_threads *featured;
 	const bool *is_featured; /* by thread_id */
-	struct idle_waits *idle;
+	struct graph *graph;
 	struct stack_tree *tree;
 	size_t share; /* the items that a list may keep for each of its shares */
 	/* Every pair of names on a crowded CPU is a label. Past so many, only featured fronts are.

@@ -71,10 +71,9 @@ static bool is_sleep(const struct past_interval *interval)
 	       interval->task_state != TASK_RUNNABLE && interval->stack;
 }
 
-static bool may_serve(const struct delays *delays, thread_id thread)
+static bool may_serve(const struct graph *graph, thread_id thread)
 {
-	return query_takes_thread(delays->query, thread) &&
-	       !delays->parties.of_thread[thread].is_background;
+	return query_takes_thread(graph->query, thread) && !graph->roles.of[thread].is_background;
 }
 
 static void add_requests(struct frame_search *search, enum likeness least,
@@ -99,21 +98,21 @@ static void add_requests(struct frame_search *search, enum likeness least,
 	}
 }
 
-struct error *requests_between(struct delays *delays, const char *frame, struct requests *requests)
+struct error *requests_between(struct graph *graph, const char *frame, struct requests *requests)
 {
-	struct trace *trace = delays->history->trace;
+	struct trace *trace = graph->history->trace;
 	TRY(trust_require(trace, EVIDENCE_STACKS));
 	struct frame_search search = {.trace = trace, .wanted = frame};
 	for (enum likeness least = SAME_CALL_SITE;
 	     *frame && least < UNLIKE && !requests->list.count; least++)
-		for (thread_id thread = 0; thread < delays->history->threads.count; thread++)
-			if (may_serve(delays, thread))
-				add_requests(&search, least, delays->query, thread, requests);
+		for (thread_id thread = 0; thread < graph->history->threads.count; thread++)
+			if (may_serve(graph, thread))
+				add_requests(&search, least, graph->query, thread, requests);
 	vec_deinit(&search.likenesses);
 	if (requests->list.count)
 		return NULL;
 	SCOPED(buffer) suggestions = {0};
-	suggest_request_frames(delays, &suggestions);
+	suggest_request_frames(graph, &suggestions);
 	return error_new("%s: no thread waits twice under '%s'%s", trace->info->name, frame,
 	                 buffer_string(&suggestions));
 }
@@ -148,18 +147,17 @@ static int commoner_first(const void *a, const void *b)
 	return COMPARE(right->waits, left->waits) ?: strcmp(left->comm, right->comm) ?: strcmp(left->frame, right->frame);
 }
 
-void suggest_request_frames(struct delays *delays, struct buffer *lines)
+void suggest_request_frames(struct graph *graph, struct buffer *lines)
 {
-	struct history *history = delays->history;
+	struct history *history = graph->history;
 	SCOPED(int_map) waits = {0};
 	for (thread_id thread = 0; thread < history->threads.count; thread++) {
-		struct history_cursor cursor = query_seek(delays->query, thread);
+		struct history_cursor cursor = query_seek(graph->query, thread);
 		for (struct time_slice slice;
-		     may_serve(delays, thread) && history_next(&cursor, &slice);) {
-			if (!is_sleep(slice.interval) ||
-			    delays_sense(delays, &slice) != SENSE_IDLE ||
-			    history_reason(history, slice.interval) == REASON_SLEEP ||
-			    lock_index_wait(delays->locks, &slice).category == WAIT_FOR_LOCK)
+		     may_serve(graph, thread) && history_next(&cursor, &slice);) {
+			const struct edge *edge = graph_edge_at(graph, thread, slice.end - 1);
+			if (!is_sleep(slice.interval) || !edge || !edge->ends_turn ||
+			    edge->rule == WAIT_POOL)
 				continue;
 			uint64_t key = pair_key(thread, slice.interval->stack);
 			int_map_add(&waits, key, 1);

@@ -1,62 +1,13 @@
 /* Explains the slow requests one by one, and sets them against typical ones. */
-#include "analyses/delays/cause_tally.h"
 #include "figures.h"
-#include "service.h"
 
 enum { MAX_TYPICAL = 1000 };
 
-struct explaining {
-	struct cause_tally *own, *of_kind; /* `own` may be NULL */
-	struct time_slice slice;
-};
-
-static void add_root(void *context, const struct root *root)
+static void explain_request(struct blame *blame, const struct requests *requests,
+                            const struct request *request)
 {
-	struct explaining *explaining = context;
-	/* In a shared request nothing but the roots' own slices can be counted. */
-	struct time_slice slice = explaining->slice;
-	if (!slice.interval)
-		slice = (struct time_slice){slice.thread, NULL, root->slice.start, root->slice.end};
-	if (explaining->own)
-		cause_tally_add(explaining->own, &slice, root);
-	cause_tally_add(explaining->of_kind, &slice, root);
-}
-
-static void explain_request(const struct request *request, uint64_t rounding_ns,
-                            struct cause_tally *own, struct cause_tally *of_kind)
-{
-	struct delays *delays = of_kind->delays;
-	struct explaining explaining = {
-		own, of_kind, {request->thread, NULL, request->start, request->end}};
-	if (request->is_shared) {
-		struct time_slice service = find_service(delays, request, rounding_ns);
-		if (service.thread == NO_THREAD)
-			service.start = service.end = request->start;
-		const struct time_slice parts[] = {
-			{request->thread, NULL, request->start, service.start},
-			service,
-			{request->thread, NULL, service.end, request->end}};
-		for (size_t i = 0; i < COUNT_OF(parts); i++)
-			delays_explain_shared(delays, request->thread, &parts[i], add_root,
-			                      &explaining);
-		return;
-	}
-	struct root unrecorded = {.kind = CAUSE_UNKNOWN,
-	                          .ns = request->end - request->start,
-	                          .slice = explaining.slice,
-	                          .culprit = NO_THREAD,
-	                          .lock = NO_ID,
-	                          .holder = NO_THREAD};
-	struct history_cursor cursor =
-		history_seek(delays->history, request->thread, request->start, request->end);
-	for (struct time_slice *slice = &explaining.slice; history_next(&cursor, slice);) {
-		delays_explain(delays, slice, slice->end - slice->start, FOLLOW_WAKERS, add_root,
-		               &explaining);
-		unrecorded.ns -= slice->end - slice->start;
-	}
-	explaining.slice = unrecorded.slice;
-	if (unrecorded.ns)
-		add_root(&explaining, &unrecorded);
+	blame_request(blame, request->thread, (struct window){request->start, request->end},
+	              request->is_shared, requests->rounding_ns);
 }
 
 static int larger_cause_first(const void *a, const void *b)
@@ -66,24 +17,25 @@ static int larger_cause_first(const void *a, const void *b)
 }
 
 static void add_slow(const struct requests *requests, const struct request *request,
-                     struct cause_tally *all_slow, struct request_report *report)
+                     struct blame *all_slow, struct request_report *report)
 {
 	struct slow_request slow = {
 		.label = request->label
 	                         ? arena_copy(&report->strings,
 	                                      interner_key(requests->labels, request->label - 1))
 	                         : NULL,
-		.actor = thread_actor(all_slow->delays->history->trace, request->thread),
+		.actor = thread_actor(all_slow->graph->history->trace, request->thread),
 		.thread = request->thread,
 		.start = request->start,
 		.ns = request->end - request->start,
 		.is_shared = request->is_shared,
 	};
 	slow.actor.comm = arena_string(&report->strings, slow.actor.comm);
-	SCOPED(cause_tally) own = {.delays = all_slow->delays};
-	explain_request(request, requests->rounding_ns, &own, all_slow);
+	SCOPED(blame) own = {all_slow->graph, .keeps_own_time = true};
+	explain_request(&own, requests, request);
+	explain_request(all_slow, requests, request);
 	for (uint32_t index = 0; index < own.causes.count; index++)
-		vec_push(&slow.causes, cause_tally_judge(&own, index, &report->strings));
+		vec_push(&slow.causes, blame_describe(&own, index, &report->strings));
 	vec_sort(&slow.causes, larger_cause_first);
 	vec_push(&report->slow, slow);
 }
@@ -101,28 +53,26 @@ static int larger_excess_first(const void *a, const void *b)
 	               ?: larger_cause_first(&left->cause, &right->cause);
 }
 
-static void list_excesses(struct cause_tally *slow, const struct cause_tally *typical,
+static void list_excesses(struct blame *slow, const struct blame *typical,
                           struct request_report *report)
 {
 	for (uint32_t index = 0; index < slow->causes.count; index++) {
 		struct request_excess excess = {
-			.cause = cause_tally_judge(slow, index, &report->strings)};
+			.cause = blame_describe(slow, index, &report->strings)};
 		excess.slow_ns = excess.cause.delay_ns / report->slow.count;
+		uint32_t same = blame_find(typical, &slow->causes.items[index].key);
 		excess.typical_ns =
-			report->typical
-				? cause_tally_ns(typical, cause_tally_same(typical, slow, index)) /
-					  report->typical
-				: 0;
+			same == NO_ID ? 0 : typical->causes.items[same].ns / report->typical;
 		if (excess.slow_ns > excess.typical_ns)
 			vec_push(&report->excesses, excess);
 	}
 	vec_sort(&report->excesses, larger_excess_first);
 }
 
-static void add_doubts(struct delays *delays, const struct requests *requests,
+static void add_doubts(struct graph *graph, const struct requests *requests,
                        struct request_report *report)
 {
-	struct trace *trace = delays->history->trace;
+	struct trace *trace = graph->history->trace;
 	if (requests->longest_cut_ns > report->all.max_ns)
 		findings_add(trace->findings, "cut-requests",
 		             "record for longer; trace-report shows what was waiting at the end",
@@ -146,12 +96,12 @@ static void add_doubts(struct delays *delays, const struct requests *requests,
 	cpu_log_advise(trace->cpus, &doubtful, trace->findings);
 }
 
-void requests_explain(struct delays *delays, struct requests *requests, uint64_t slowest,
+void requests_explain(struct graph *graph, struct requests *requests, uint64_t slowest,
                       struct request_report *report, struct path_builder *builder)
 {
 	report->outside = requests->outside;
 	report->unmatched = requests->unmatched;
-	report->shared = mark_shared_requests(requests, delays->history->threads.count);
+	report->shared = mark_shared_requests(requests, graph->history->threads.count);
 	measure_requests(requests, report);
 
 	/* Typical is the middle half of those that are not slow. */
@@ -174,17 +124,19 @@ void requests_explain(struct delays *delays, struct requests *requests, uint64_t
 		if (bounds[1] == bounds[2])
 			vec_push(&middle, slow.items[slow.count - 1]);
 
-	SCOPED(cause_tally) of_slow = {.delays = delays}, of_typical = {.delays = delays};
+	SCOPED(blame)
+	of_slow = {graph, .keeps_own_time = true},
+	of_typical = {graph, .keeps_own_time = true};
 	VEC_EACH (request, &slow)
 		add_slow(requests, request, &of_slow, report);
 	report->typical = MIN(middle.count, MAX_TYPICAL);
 	for (size_t i = 0; i < report->typical; i++)
-		explain_request(&middle.items[i * middle.count / report->typical],
-		                requests->rounding_ns, NULL, &of_typical);
+		explain_request(&of_typical, requests,
+		                &middle.items[i * middle.count / report->typical]);
 	list_excesses(&of_slow, &of_typical, report);
-	add_doubts(delays, requests, report);
+	add_doubts(graph, requests, report);
 	if (builder) {
-		cause_tally_fold(&of_typical, report->typical, COLUMN_BEFORE, builder);
-		cause_tally_fold(&of_slow, report->slow.count, COLUMN_AFTER, builder);
+		blame_fold(&of_typical, report->typical, COLUMN_BEFORE, builder);
+		blame_fold(&of_slow, report->slow.count, COLUMN_AFTER, builder);
 	}
 }

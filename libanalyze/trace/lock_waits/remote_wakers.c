@@ -110,3 +110,59 @@ void deduce_wakers(struct wait_table *table, struct occupancy *occupancy)
 			wait->ending = ENDED_BY_THREAD;
 	}
 }
+
+/* The one thread that was on another CPU just before. Those that do wake the waiter come first. */
+static thread_id deduce_sender(struct history *history, struct occupancy *occupancy,
+                               thread_id waiter, const struct past_interval *wait,
+                               const struct int_map *usual)
+{
+	const struct scheduler *scheduler = history->trace->scheduler;
+	thread_id latest = NO_THREAD;
+	unsigned known = 0, unknown = 0;
+	for (int32_t cpu = 0; (size_t)cpu < occupancy->cpus.count; cpu++) {
+		struct stays stays = occupancy_between(
+			occupancy, cpu, wait->end - MIN(wait->end, DELIVERY_NS), wait->end);
+		size_t i = cpu == wait[!wait->ends_wait].cpu ? 0 : stays.count;
+		while (i && !(stay_is_of_thread(&stays.items[i - 1]) &&
+		              stays.items[i - 1].thread != waiter &&
+		              !scheduler_thread(scheduler, stays.items[i - 1].thread)->is_kernel))
+			i--;
+		if (!i)
+			continue;
+		thread_id thread = stays.items[i - 1].thread;
+		bool is_usual = int_map_get(usual, scheduler_thread(scheduler, thread)->comm);
+		latest = is_usual || !known ? thread : latest;
+		*(is_usual ? &known : &unknown) += 1;
+	}
+	return (known ?: unknown) == 1 ? latest : NO_THREAD;
+}
+
+void deduce_senders(struct history *history, struct occupancy *occupancy)
+{
+	for (thread_id id = 0; id < history->threads.count; id++) {
+		const struct thread_history *past = &history->threads.items[id];
+		SCOPED(int_map) usual = {0};
+		VEC_EACH (wait, &past->intervals)
+			if (waker_is_thread(history_waker(history, wait)->kind))
+				int_map_set(&usual, history_waker(history, wait)->comm, 1);
+		VEC_EACH (wait, &past->intervals) {
+			if (wait->state != STATE_BLOCKED || wait->wakeup != NO_WAKEUP ||
+			    wait->is_open || wait->end - interval_start(past, wait) < DELIVERY_NS)
+				continue;
+			enum wait_reason reason = history_reason(history, wait);
+			thread_id sender =
+				reason == REASON_NET || reason == REASON_POLL ||
+						reason == REASON_PIPE
+					? deduce_sender(history, occupancy, id, wait, &usual)
+					: NO_THREAD;
+			if (sender != NO_THREAD)
+				history_add_waker(
+					history, id, wait->end,
+					(struct waker){
+						WAKER_DEDUCED, sender,
+						scheduler_thread(history->trace->scheduler, sender)
+							->comm,
+						NO_STACK});
+		}
+	}
+}

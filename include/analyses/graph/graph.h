@@ -1,0 +1,147 @@
+/*
+ * The wait graph: every wait of a history, judged once. No other code looks at a stack or a waker
+ * to say what a wait is. docs/diagnoses.md gives the method.
+ */
+#pragma once
+
+#include "analyses/graph/roles.h"
+#include "analyses/lock_index.h"
+#include "analyses/query.h"
+#include "base/time_search.h"
+#include "frames/signs.h"
+#include "model/cause.h"
+
+/* All that a history needs for its graph. */
+#define GRAPH_HISTORY (HISTORY_CPUS | HISTORY_LOCK_WAITS)
+
+/*
+ * A wait, or a part of one. It may span several sleeps with retries between them, or lie in a run
+ * that samples show to be spinning. The time between edges is running or runnable.
+ */
+struct edge {
+	uint64_t end, start;
+	/* The thread that it waited for or that is to blame; else its waker; or NO_THREAD. */
+	thread_id on;
+	/*
+	 * For a lock, the id of its indexed_wait; for a disk, the device; for a request, the thread
+	 * that passed on the reply. NO_ID if there is none.
+	 */
+	uint32_t object;
+	uint32_t interval;  /* the index of its last sleep, or of its run */
+	uint8_t rule;       /* a wait_rule */
+	bool continues : 1; /* the wait began with the edge before it */
+	bool ends_turn : 1; /* the thread is between two pieces of work, and takes whatever comes */
+	bool is_shared : 1; /* an event loop waits so for all the requests that it has under way */
+	bool is_awaited : 1; /* another thread waited meanwhile; set by blame_mark_awaited() */
+};
+
+/* A wakeup that a thread sent, other than by releasing a lock. */
+struct message {
+	uint64_t time;
+	thread_id to;
+	bool is_reply;
+};
+
+typedef VEC(struct edge) edge_list;
+
+struct graph_thread {
+	edge_list edges;
+	VEC(struct message) messages;
+	size_t edge_hint, message_hint; /* where the last searches ended */
+};
+
+struct graph_lock {
+	role_id program;       /* of most of its waiters */
+	stack_id site;         /* likewise; NO_STACK if that is not in the program's own code */
+	thread_id main_holder; /* of all the locks with this site, if one had most of the time */
+};
+
+struct graph {
+	struct query *query;
+	struct history *history;
+	struct roles roles;
+	struct lock_index *locks;
+	struct graph_thread *threads; /* by thread_id */
+	struct graph_lock *of_lock;   /* by lock_id */
+
+	/* Private. */
+	struct interner pair_keys;
+	VEC(int8_t) pair_clients; /* by pair: 1 or -1 for the side that is the client, else 0 */
+	struct sign_cache frame_signs;
+	VEC(uint32_t) stack_signs;
+};
+
+/* It covers the whole history, whatever the query selects. */
+void graph_init(struct graph *graph, struct query *query);
+void graph_deinit(struct graph *graph);
+
+/* Whether `thread` sends requests to `other`, so that a wait which `other` ends is for a reply. */
+bool graph_is_client(const struct graph *graph, thread_id thread, thread_id other);
+
+/* The stack_signs of a stack. */
+unsigned graph_signs(struct graph *graph, stack_id stack);
+
+static inline const struct past_interval *edge_interval(const struct graph *graph, thread_id thread,
+                                                        const struct edge *edge)
+{
+	return &graph->history->threads.items[thread].intervals.items[edge->interval];
+}
+
+/* The index of a thread's first edge that ends after `time`, or their count. */
+static inline size_t graph_edge_after(struct graph *graph, thread_id thread, uint64_t time)
+{
+	struct graph_thread *own = &graph->threads[thread];
+	return own->edge_hint = vec_first_later(&own->edges, own->edge_hint, time);
+}
+
+/* The edge that contains `time`, or NULL. */
+struct edge *graph_edge_at(struct graph *graph, thread_id thread, uint64_t time);
+
+/* The first client that a thread answered after `time`, or NO_THREAD. */
+thread_id graph_next_client(struct graph *graph, thread_id thread, uint64_t time);
+
+/* A thread's time, one edge or one running or runnable interval after another. */
+struct step {
+	struct time_slice slice;
+	struct edge *edge; /* NULL between edges */
+};
+
+struct graph_cursor {
+	struct history_cursor intervals;
+	const struct past_interval *first;
+	struct edge *next, *end;
+};
+
+struct graph_cursor graph_seek(struct graph *graph, thread_id thread, uint64_t from, uint64_t to);
+
+static inline bool graph_next(struct graph_cursor *cursor, struct step *step)
+{
+	struct history_cursor *time = &cursor->intervals;
+	struct edge *edge = cursor->next == cursor->end ? NULL : cursor->next;
+	if (!edge || edge->start > time->from) {
+		step->edge = NULL;
+		if (!history_next(time, &step->slice))
+			return false;
+		time->from = step->slice.end = MIN(step->slice.end, edge ? edge->start : NO_TIME);
+		return true;
+	}
+	if (time->from >= time->to)
+		return false;
+	*step = (struct step){{time->thread, cursor->first + edge->interval, time->from,
+	                       MIN(edge->end, time->to)},
+	                      edge};
+	time->from = step->slice.end;
+	cursor->next++;
+	return true;
+}
+
+/* Whether a thread had nothing to do and kept nobody waiting, after blame_mark_awaited(). */
+bool graph_is_idle(struct graph *graph, const struct time_slice *slice);
+
+struct route {
+	edge_list edges;
+};
+
+/* Appends the edges of a request from the log of a thread that serves several at once. */
+void graph_route_logged(struct graph *graph, thread_id thread, struct window time,
+                        uint64_t rounding_ns, struct route *route);

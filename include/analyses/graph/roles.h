@@ -1,0 +1,42 @@
+/* What threads are to each other, in terms that mean the same in another capture. */
+#pragma once
+
+#include "base/interner.h"
+#include "trace/history.h"
+
+/* Threads whose names differ only in their digits have one role: "worker-1", "worker-2". */
+typedef uint32_t role_id;
+
+struct thread_role {
+	role_id role;
+	role_id program;   /* the role of its process's first thread */
+	int32_t pid;       /* its tid, if the capture has no pids */
+	thread_id leader;  /* the first thread of its process */
+	thread_id creator; /* the thread that started it during the capture; or NO_THREAD */
+	/* For one of many short-lived processes, the ancestor that starts them; otherwise `leader`.
+	 */
+	thread_id family;
+	bool is_new;         /* it started during the capture */
+	bool is_background;  /* a kernel thread, or the recorder */
+	bool is_housekeeper; /* a runtime's own thread, such as a compiler or a collector */
+	bool is_in_team;     /* its cgroup uses CPUs through several programs alike */
+	bool is_starved;     /* it is runnable for most of its life */
+
+	/* From the wakeups. */
+	bool sends_to_loopback;
+	thread_id client; /* one of the threads that it answered, or NO_THREAD */
+};
+
+struct roles {
+	struct thread_role *of; /* by thread_id */
+	struct interner names;  /* by role_id */
+};
+
+void roles_init(struct roles *roles, const struct history *history);
+void roles_deinit(struct roles *roles);
+
+/* Whether `ancestor`'s process started `thread`'s during the capture, directly or not. */
+bool roles_descends_from(const struct roles *roles, thread_id thread, thread_id ancestor);
+
+/* The name that several threads of one role go by: "worker-*". Free it. */
+char *role_pattern(const char *comm);

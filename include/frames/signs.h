@@ -1,0 +1,35 @@
+/* Functions that say, anywhere in a stack, what a thread is in the middle of. */
+#pragma once
+
+#include "frames/patterns.h"
+
+enum stack_sign {
+	/* In the kernel. */
+	SIGN_EVENT_LOOP = 1 << 0, /* a way to wait that only event loops use */
+	SIGN_SOCKET = 1 << 1,
+	SIGN_SYNC = 1 << 2,
+	SIGN_DIRTY_LIMIT = 1 << 3,
+	SIGN_IO_LIMIT = 1 << 4,
+	SIGN_CACHED_READ = 1 << 5,  /* through the page cache */
+	SIGN_MEMORY_LIMIT = 1 << 6, /* reclaim on behalf of a cgroup's limit */
+	SIGN_ACCEPT = 1 << 7,
+	/* In a program or its runtime. */
+	SIGN_SPIN = 1 << 8,
+	SIGN_SAFEPOINT = 1 << 9,  /* stopped by its runtime */
+	SIGN_COLLECTOR = 1 << 10, /* collects garbage while the program stands still */
+	SIGN_BARRIER = 1 << 11,
+	SIGN_SCHEDULER = 1 << 12, /* a runtime's thread that looks for tasks to run */
+	SIGN_RESOLVER = 1 << 13,
+};
+
+/* A zeroed one is empty. */
+struct sign_cache {
+	VEC(uint32_t) by_frame;
+};
+
+/* The stack_signs of some frames. */
+unsigned read_signs(struct frames frames, struct sign_cache *cache);
+
+/* What a well-known program is to those that it talks to. */
+enum program_sort { PROGRAM_CLIENT = -1, PROGRAM_UNKNOWN, PROGRAM_SERVER };
+enum program_sort program_sort_of(const char *name);

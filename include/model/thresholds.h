@@ -1,0 +1,61 @@
+/*
+ * Every threshold of the wait graph and of the diagnoses, with its reason. docs/diagnoses.md has
+ * them as a table, and tests/commands/test_thresholds.py a case on each side of each.
+ */
+#pragma once
+
+#include "base/text.h"
+
+/* Judging a wait. */
+
+/* Any machine makes a thread wait this long for a CPU... */
+#define ORDINARY_CPU_WAIT_NS NS_PER_MS
+/* ...unless there are so many such waits that they take this share of its life. */
+#define STARVED_SHARE 0.6
+/* From nice 10 on, a thread is meant to get only what others leave. */
+#define BACKGROUND_PRIORITY 130
+/* A shorter timer paces a loop. From here on, it may be a client's patience. */
+#define SHORTEST_TIMEOUT_NS (100 * NS_PER_MS)
+/* A request that has no answer after this long, or gets one only from a timer, has failed. */
+#define SILENCE_NS (900 * NS_PER_MS)
+/* Wakeups are lost to races and to busy threads, so evidence below this share is chance. */
+#define CHANCE_SHARE 0.1
+/* A pool's lock is idle if its holders wait for work this many times as long as they work. */
+#define IDLE_PER_BUSY 4
+/* Short-lived processes act for their parent, if it starts this many. */
+#define LEAST_STORM 5
+/* A cgroup is one hog if none of its programs has this share of its CPU time: three or more work.
+ */
+#define LEADING_PROGRAM_SHARE 0.4
+
+/* Listing a cause. */
+
+/* It took this share of the time of the work that it delayed... */
+#define NOTABLE_SHARE_OF_WORK 0.2
+/* ...or this share, for a CPU, a queue or a straggler, which healthy programs meet too... */
+#define CROWDED_SHARE_OF_WORK 0.3
+/* ...or this share, where the threads of one program only queue for CPUs behind each other. */
+#define OWN_CROWD_SHARE_OF_WORK 0.45
+/* It also took this share of the capture (twice as much for a CPU), or NOTABLE_SUM_NS. */
+#define NOTABLE_SHARE_OF_CAPTURE 0.05
+#define NOTABLE_SUM_NS NS_PER_S
+/* Nobody is paged for less, however short the capture. */
+#define LEAST_DELAY_NS (20 * NS_PER_MS)
+/* One wait of this length is noticed, whatever else went well. */
+#define NOTABLE_WAIT_NS (250 * NS_PER_MS)
+/* Every busy server has a queue. It is a fault once a request has stood in it for this long. */
+#define LONG_QUEUE_NS (30 * NS_PER_MS)
+/* A long capture dilutes a fault. One that lasts this long is judged by its own time... */
+#define SHORTEST_BURST_NS NS_PER_S
+/* ...and listed if it took this share of the work then. */
+#define BURST_SHARE_OF_WORK 0.4
+/* A thread or a program is named as a culprit only for this share of the delay. */
+#define CULPRIT_SHARE 0.3
+/* The kernel refills quotas this often by default, give or take a tick or two. */
+#define USUAL_PERIOD_NS (100 * NS_PER_MS)
+#define PERIOD_TOLERANCE_NS (8 * NS_PER_MS)
+
+static inline bool has_share(uint64_t part, double share, uint64_t whole)
+{
+	return (double)part >= share * (double)whole;
+}

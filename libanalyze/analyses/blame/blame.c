@@ -1,0 +1,253 @@
+/* Chooses the time that is walked, and keeps the victims' sums. */
+#include "attribution.h"
+
+static const struct via nobody = {{NO_THREAD, NO_THREAD, NO_THREAD}};
+
+static struct context outermost(unsigned flags)
+{
+	return (struct context){NO_ID,     NO_THREAD,        NO_STACK,      NO_ID,
+	                        NO_THREAD, UNKNOWN_PRIORITY, .flags = flags};
+}
+
+static struct attribution *attribution_of(struct blame *blame)
+{
+	if (!blame->attribution) {
+		blame->attribution = NEW_ARRAY(struct attribution, 1);
+		*blame->attribution = (struct attribution){
+			blame, blame->graph,
+			.is_on_path = NEW_ARRAY(bool, blame->graph->history->threads.count)};
+	}
+	return blame->attribution;
+}
+
+void blame_deinit(struct blame *blame)
+{
+	VEC_EACH (cause, &blame->causes) {
+		vec_deinit(&cause->losses);
+		vec_deinit(&cause->suspects);
+	}
+	vec_deinit(&blame->causes);
+	vec_deinit(&blame->losses);
+	vec_deinit(&blame->suspects);
+	vec_deinit(&blame->in_time);
+	int_map_deinit(&blame->via_ns);
+	interner_deinit(&blame->cause_keys);
+	interner_deinit(&blame->suspect_keys);
+	int_map_deinit(&blame->loss_places);
+	struct attribution *attribution = blame->attribution;
+	if (!attribution)
+		return;
+	VEC_EACH (total, &attribution->of_cause)
+		vec_deinit(&total->totals);
+	vec_deinit(&attribution->of_cause);
+	vec_deinit(&attribution->crowd_causes);
+	vec_deinit(&attribution->demands);
+	vec_deinit(&attribution->levels);
+	interner_deinit(&attribution->contexts);
+	free(attribution->is_on_path);
+	free(attribution);
+}
+
+static void add_to_bucket(struct blame *blame, uint32_t loss, struct window wait, uint64_t ns)
+{
+	uint64_t middle = MAX(wait.from + (wait.to - wait.from) / 2, blame->buckets.from);
+	uint32_t bucket =
+		MIN((middle - blame->buckets.from) /
+	                    ((blame->buckets.to - blame->buckets.from) / TIME_BUCKETS + 1),
+	            TIME_BUCKETS - 1);
+	struct timed_loss *last =
+		blame->in_time.count ? &blame->in_time.items[blame->in_time.count - 1] : NULL;
+	if (last && last->loss == loss && last->bucket == bucket)
+		last->ns += ns;
+	else
+		vec_push(&blame->in_time, (struct timed_loss){loss, bucket, ns});
+}
+
+void add_loss(struct blame *blame, uint32_t cause, const struct sufferer *sufferer,
+              const struct via *via, uint64_t ns, struct lead lead)
+{
+	size_t place = int_map_place(&blame->loss_places, pair_key(cause, sufferer->thread));
+	struct blamed_cause *whole = &blame->causes.items[cause];
+	if (place == blame->losses.count) {
+		vec_push(&blame->losses,
+		         (struct loss){cause, sufferer->thread, .latest_start = NO_TIME});
+		vec_push(&whole->losses, place);
+	}
+	struct loss *loss = &blame->losses.items[place];
+	if (loss->latest_start != sufferer->wait.from) {
+		loss->latest_start = sufferer->wait.from;
+		loss->latest_ns = loss->lead_ns = 0;
+		loss->count++;
+	}
+	whole->ns += ns;
+	loss->ns += ns;
+	loss->latest_ns += ns;
+	if (lead.ns > loss->lead_ns) {
+		loss->lead = lead.thread;
+		loss->lead_ns = lead.ns;
+	}
+	if (blame->attribution->deliver)
+		blame->attribution->deliver(blame->attribution->receiver,
+		                            &(struct verdict){loss->thread, loss->lead,
+		                                              sufferer->wait, whole->key.kind,
+		                                              loss->latest_ns});
+	if (loss->latest_ns > loss->worst_ns) {
+		loss->worst_ns = loss->latest_ns;
+		loss->worst = sufferer->wait;
+	}
+	for (size_t i = 0; i < COUNT_OF(via->threads) && via->threads[i] != NO_THREAD; i++)
+		int_map_add(&blame->via_ns, pair_key(cause, via->threads[i]), ns);
+	if (blame->buckets.to && cause_is_stall(whole->key.kind))
+		add_to_bucket(blame, place, sufferer->wait, ns);
+}
+
+/* The times in which a thread worked for a victim. */
+struct service {
+	VEC(struct window) times;
+};
+
+static int by_start(const void *a, const void *b)
+{
+	return COMPARE(((const struct window *)a)->from, ((const struct window *)b)->from);
+}
+
+/* A proxy's waits are those of its clients, and a parent's for its children those of its own
+ * parent. */
+static bool is_counted_further_out(struct graph *graph, const bool *is_victim, thread_id thread,
+                                   const struct edge *edge)
+{
+	const struct thread_role *role = &graph->roles.of[thread];
+	if (edge->rule == WAIT_CHILD) {
+		const struct edge *outer =
+			role->creator != NO_THREAD && is_victim[role->creator]
+				? graph_edge_at(graph, role->creator, edge->start)
+				: NULL;
+		return outer && outer->on == thread &&
+		       (outer->rule == WAIT_CHILD || outer->rule == WAIT_SERIAL);
+	}
+	return edge->is_shared && role->client != NO_THREAD && is_victim[role->client];
+}
+
+static struct service *find_services(struct graph *graph, const bool *is_victim,
+                                     struct window window)
+{
+	thread_id count = graph->history->threads.count;
+	struct service *services = NEW_ARRAY(struct service, count);
+	for (thread_id id = 0; id < count; id++)
+		VEC_EACH (edge, &graph->threads[id].edges)
+			if (is_victim[id] &&
+			    (edge->rule == WAIT_REPLY || edge->rule == WAIT_KERNEL_THREAD) &&
+			    edge->on != NO_THREAD && edge->on != id &&
+			    window_clip(window, edge->start, edge->end) &&
+			    !is_counted_further_out(graph, is_victim, id, edge))
+				vec_push(&services[edge->on].times,
+				         (struct window){edge->start, edge->end});
+	for (thread_id id = 0; id < count; id++)
+		vec_sort(&services[id].times, by_start);
+	return services;
+}
+
+/* `is_victim` is NULL in a request. Returns the time that the thread's intervals cover. */
+static uint64_t walk_time(struct attribution *attribution, const bool *is_victim, thread_id thread,
+                          struct window time)
+{
+	struct graph_cursor cursor = graph_seek(attribution->graph, thread, time.from, time.to);
+	struct sufferer sufferer = {thread, nobody, {.from = cursor.intervals.from}};
+	uint64_t ns = cursor.intervals.to - cursor.intervals.from;
+	struct context context = outermost(is_victim ? 0 : IS_REQUEST);
+	attribution->sufferer = &sufferer;
+	for (struct step step; graph_next(&cursor, &step);) {
+		const struct edge *edge = step.edge;
+		if (!edge || !edge->continues)
+			sufferer.wait.from = step.slice.start;
+		sufferer.wait.to = step.slice.end;
+		if (is_victim && edge &&
+		    ((wait_rules[edge->rule].kind == CAUSE_OTHER &&
+		      wait_rules[edge->rule].sort == SORT_IDLE) ||
+		     is_counted_further_out(attribution->graph, is_victim, thread, edge)))
+			continue;
+		walk_step(attribution, &step, context);
+	}
+	attribution->sufferer = NULL;
+	return ns;
+}
+
+void blame_threads(struct blame *blame, const bool *is_victim, struct window window)
+{
+	struct attribution *attribution = attribution_of(blame);
+	attribution->requester = NO_THREAD;
+	AUTO_FREE struct service *services = find_services(blame->graph, is_victim, window);
+	for (thread_id id = 0; id < blame->graph->history->threads.count; id++) {
+		uint64_t from = window.from;
+		VEC_EACH (service, &services[id].times) {
+			if (is_victim[id] && from < service->from)
+				walk_time(attribution, is_victim, id,
+				          (struct window){from, service->from});
+			from = MAX(from, service->to);
+		}
+		if (is_victim[id])
+			walk_time(attribution, is_victim, id, (struct window){from, window.to});
+		vec_deinit(&services[id].times);
+	}
+	settle_demands(attribution);
+}
+
+/* Returns the time that the route covers. */
+static uint64_t walk_route(struct attribution *attribution, thread_id thread, struct window time,
+                           uint64_t rounding_ns)
+{
+	struct graph *graph = attribution->graph;
+	const struct thread_history *past = &graph->history->threads.items[thread];
+	time.to = MIN(time.to, past->end);
+	if (time.from >= time.to || !past->intervals.count)
+		return 0;
+	AUTO_VEC struct route route = {0};
+	graph_route_logged(graph, thread, time, rounding_ns, &route);
+	struct sufferer sufferer = {thread, nobody, time};
+	attribution->sufferer = &sufferer;
+	VEC_EACH (edge, &route.edges)
+		walk_step(attribution,
+		          &(struct step){{thread, past->intervals.items, edge->start, edge->end},
+		                         edge},
+		          outermost(IS_REQUEST));
+	attribution->sufferer = NULL;
+	return time.to - time.from;
+}
+
+void blame_request(struct blame *blame, thread_id thread, struct window time, bool is_shared,
+                   uint64_t rounding_ns)
+{
+	struct attribution *attribution = attribution_of(blame);
+	attribution->requester = thread;
+	uint64_t seen_ns = is_shared ? walk_route(attribution, thread, time, rounding_ns)
+	                             : walk_time(attribution, NULL, thread, time);
+	struct sufferer sufferer = {thread, nobody, time};
+	struct context context = outermost(IS_REQUEST);
+	attribution->sufferer = &sufferer;
+	if (seen_ns < time.to - time.from)
+		charge_unseen(attribution, NO_THREAD, time.to - time.from - seen_ns, &context,
+		              &nobody);
+	settle_demands(attribution);
+}
+
+void blame_each_wait(struct graph *graph, verdict_fn *deliver, void *context)
+{
+	SCOPED(blame) blame = {graph, .keeps_own_time = true};
+	struct attribution *attribution = attribution_of(&blame);
+	attribution->deliver = deliver;
+	attribution->receiver = context;
+	AUTO_FREE bool *none = NEW_ARRAY(bool, graph->history->threads.count);
+	for (thread_id id = 0; id < graph->history->threads.count; id++)
+		if (query_takes_thread(graph->query, id))
+			walk_time(attribution, none, id, graph->query->window);
+	settle_demands(attribution);
+}
+
+void blame_mark_awaited(struct graph *graph)
+{
+	SCOPED(blame) blame = {.graph = graph};
+	AUTO_FREE bool *everyone = NEW_ARRAY(bool, graph->history->threads.count);
+	memset(everyone, true, graph->history->threads.count);
+	attribution_of(&blame)->marks_awaited = true;
+	blame_threads(&blame, everyone, ALL_TIME);
+}

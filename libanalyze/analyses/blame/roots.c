@@ -1,0 +1,407 @@
+/* Gives the end of a chain its cause and its suspect. */
+#include "attribution.h"
+#include "model/thresholds.h"
+#include "trace/cpus/cpu_log.h"
+
+/* A part of a step that has one cause. */
+struct root {
+	struct attribution *attribution;
+	const struct context *context;
+	const struct via *via;
+	const struct step *step;
+	struct suspect_key suspect;
+	struct window time;
+	const struct runnable_share *share; /* if it is runnable */
+};
+
+static uint32_t cause_id(struct blame *blame, struct cause_key key)
+{
+	uint32_t id = intern(&blame->cause_keys, BYTES_OF(key));
+	if (id == blame->causes.count)
+		vec_push(&blame->causes, (struct blamed_cause){.key = key});
+	return id;
+}
+
+static struct cause_key key_of_lock(const struct graph *graph, lock_id lock, thread_id holder)
+{
+	const struct graph_lock *own = &graph->of_lock[lock];
+	return (struct cause_key){NULL,
+	                          own->program,
+	                          own->site,
+	                          CAUSE_LOCK,
+	                          WAIT_LOCK,
+	                          lock_index_identity(graph->locks, lock)->kind,
+	                          .is_of_main_holder =
+	                                  holder != NO_THREAD && holder == own->main_holder};
+}
+
+uint32_t cause_of_contention(struct blame *blame, enum wait_rule rule, thread_id on, lock_id lock)
+{
+	if (rule == WAIT_LOCK)
+		return cause_id(blame, key_of_lock(blame->graph, lock, on));
+	const struct thread_role *role = &blame->graph->roles.of[on];
+	enum cause_kind kind = wait_rules[rule].kind;
+	return cause_id(blame, (struct cause_key){.role = kind == CAUSE_STRAGGLER ? role->role
+	                                                                          : role->program,
+	                                          .kind = kind,
+	                                          .rule = rule});
+}
+
+static void add_suspect(const struct root *root, struct suspect_key key, uint64_t ns)
+{
+	struct blame *blame = root->attribution->blame;
+	uint32_t id = intern(&blame->suspect_keys, BYTES_OF(key));
+	if (id == blame->suspects.count) {
+		vec_push(&blame->suspects, (struct suspect){.key = key});
+		vec_push(&blame->causes.items[key.cause].suspects, id);
+	}
+	struct suspect *suspect = &blame->suspects.items[id];
+	ns *= root->attribution->sufferer ? 1 : root->attribution->crowd_size;
+	suspect->ns += ns;
+	if (!root->share)
+		return;
+	suspect->maybe_throttled_ns += root->share->may_be_throttling ? ns : 0;
+	suspect->throttle_evidence = root->share->evidence;
+	if (root->share->cause == RUNNABLE_PINNED) {
+		suspect->pinned_ns += ns;
+		suspect->cpu = (int16_t)root->share->cpu;
+		suspect->idle_cpu = (int16_t)root->share->idle_cpu;
+	}
+}
+
+/* A suspect that was running is charged under each of its samples in turn. */
+static void charge(const struct root *root, uint32_t cause, uint64_t ns)
+{
+	struct attribution *attribution = root->attribution;
+	struct suspect_key key = root->suspect;
+	key.cause = cause;
+	key.victim = attribution->requester;
+	if (attribution->marks_awaited || !ns)
+		return;
+	struct lead lead = {rule_names_culprit(key.rule) ? key.thread : NO_THREAD, ns};
+	if (attribution->sufferer)
+		add_loss(attribution->blame, cause, attribution->sufferer, root->via, ns, lead);
+	else
+		add_to_crowd(attribution, cause, lead);
+	if (attribution->deliver)
+		return;
+	struct cpu_samples samples = {0};
+	if (key.state == STATE_RUNNING && key.thread != NO_THREAD)
+		samples = history_samples(
+			attribution->graph->history,
+			&(struct time_slice){key.thread, NULL, root->time.from, root->time.to});
+	for (size_t i = 0, count = MAX(samples.count, 1); i < count; i++) {
+		key.stack = samples.count ? samples.items[i].stack : key.stack;
+		add_suspect(root, key, ns / count + (i ? 0 : ns % count));
+	}
+}
+
+/* What is no stall of its own belongs to the contention that led here. */
+static void charge_contention(struct root *root, uint64_t ns)
+{
+	const struct context *context = root->context;
+	struct suspect_key *suspect = &root->suspect;
+	const struct edge *edge = root->step ? root->step->edge : NULL;
+	if (context->blamed != NO_THREAD)
+		*suspect = (struct suspect_key){.thread = context->blamed,
+		                                .stack = context->stack,
+		                                suspect->object,
+		                                suspect->holder,
+		                                NO_THREAD,
+		                                STATE_BLOCKED,
+		                                .has_lock = suspect->has_lock};
+	else if (suspect->state == STATE_RUNNING)
+		suspect->stack = context->stack;
+	if (context->rule == WAIT_QUEUE && root->step)
+		suspect->origin = graph_next_client(root->attribution->graph, suspect->thread,
+		                                    root->time.to - 1);
+	else if (context->rule == WAIT_LOCK && edge &&
+	         (edge->rule == WAIT_REQUEST ||
+	          (edge->rule == WAIT_TURNS && suspect->reason != REASON_FUTEX)))
+		suspect->origin = edge->on;
+	suspect->rule = context->rule;
+	charge(root, context->cause, ns);
+}
+
+static void charge_as(struct root *root, struct cause_key key, uint64_t ns)
+{
+	const struct context *context = root->context;
+	bool is_stall = cause_is_stall(key.kind);
+	if (context->flags & SKIPS_STALLS && (is_stall || context->cause != NO_ID))
+		key = (struct cause_key){
+			.role = NO_ID, .kind = CAUSE_OTHER, .rule = WAIT_UNDER_WAY};
+	else if (!is_stall && context->cause != NO_ID)
+		return charge_contention(root, ns);
+	if (key.kind > CAUSE_DEPENDENCY && key.kind != CAUSE_UNKNOWN &&
+	    !root->attribution->blame->keeps_own_time)
+		return;
+	key.is_of_children = key.kind == CAUSE_DEPENDENCY && context->flags & IS_OF_CHILDREN;
+	charge(root, cause_id(root->attribution->blame, key), ns);
+}
+
+static const char *own_cgroup(const struct trace *trace, thread_id thread)
+{
+	const char *cgroup = thread_cgroup(trace, thread);
+	return cgroup && strcmp(cgroup, "/") != 0 ? cgroup : NULL;
+}
+
+static bool is_victims_own(const struct root *root)
+{
+	const struct sufferer *sufferer = root->attribution->sufferer;
+	return sufferer && sufferer->thread == root->step->slice.thread;
+}
+
+static bool inverts_priorities(const struct root *root)
+{
+	const struct runnable_share *share = root->share;
+	if (root->context->lock == NO_ID || share->occupant == NO_THREAD)
+		return false;
+	const struct cpu_log *cpus = root->attribution->graph->history->trace->cpus;
+	int32_t in_front = cpu_log_priority(cpus, share->occupant, share->start);
+	return in_front != UNKNOWN_PRIORITY && root->context->priority < in_front &&
+	       in_front <= cpu_log_priority(cpus, root->step->slice.thread, share->start);
+}
+
+static uint64_t interval_ns(const struct root *root)
+{
+	const struct time_slice *slice = &root->step->slice;
+	return slice->interval->end -
+	       interval_start(&root->attribution->graph->history->threads.items[slice->thread],
+	                      slice->interval);
+}
+
+/* Its own server works for it meanwhile, or it was meant to yield. */
+static bool is_meant_to_wait(const struct root *root)
+{
+	const struct graph *graph = root->attribution->graph;
+	const struct cpu_log *cpus = graph->history->trace->cpus;
+	thread_id thread = root->step->slice.thread, front = root->share->occupant;
+	if (front == NO_THREAD || root->attribution->blame->keeps_own_time)
+		return false;
+	int32_t own = cpu_log_priority(cpus, thread, root->share->start);
+	bool yields = own < FIRST_NORMAL_PRIORITY
+	                      ? interval_ns(root) < NOTABLE_WAIT_NS
+	                      : own >= BACKGROUND_PRIORITY && own != UNKNOWN_PRIORITY;
+	return graph_is_client(graph, thread, front) ||
+	       (yields && root->context->cause == NO_ID &&
+	        cpu_log_priority(cpus, front, root->share->start) < own);
+}
+
+static const struct cause_key ordinary = {
+	.role = NO_ID, .kind = CAUSE_OTHER, .rule = WAIT_ORDINARY};
+
+static void charge_share(void *whole, const struct runnable_share *share)
+{
+	struct root root = *(const struct root *)whole;
+	const struct graph *graph = root.attribution->graph;
+	const struct thread_role *roles = graph->roles.of, *own = &roles[root.step->slice.thread];
+	root.share = share;
+	root.time = (struct window){share->start, share->end};
+	struct cause_key key = {.role = NO_ID, .kind = CAUSE_CPU_CONTENTION, .rule = WAIT_RUNNABLE};
+	if (share->cause == RUNNABLE_THROTTLED) {
+		key = (struct cause_key){share->throttled_cgroup,
+		                         share->throttled_cgroup ? NO_ID : own->program,
+		                         .kind = CAUSE_THROTTLED, .rule = WAIT_THROTTLED};
+	} else if (inverts_priorities(&root)) {
+		key = key_of_lock(graph, root.context->lock, NO_THREAD);
+		key.kind = CAUSE_PRIORITY_INVERSION;
+		key.rule = WAIT_INVERTED;
+	} else if (share->cause == RUNNABLE_WAKING_CPU || is_meant_to_wait(&root)) {
+		key = ordinary;
+	} else if (share->occupant != NO_THREAD) {
+		const struct thread_role *front = &roles[share->occupant];
+		key.name = own_cgroup(graph->history->trace, share->occupant);
+		key.is_in_own_process = front->pid == own->pid;
+		key.role = key.is_in_own_process           ? front->role
+		           : key.name && front->is_in_team ? NO_ID
+		                                           : roles[front->family].program;
+	}
+	root.suspect.rule = key.rule;
+	if (key.rule == WAIT_RUNNABLE || key.rule == WAIT_INVERTED) {
+		thread_id front = root.suspect.thread = share->occupant;
+		root.suspect.stack = NO_STACK;
+		root.suspect.state = STATE_RUNNING;
+		if (front != NO_THREAD && roles[front].family != roles[front].leader)
+			root.suspect.origin = roles[front].family;
+	}
+	charge_as(&root, key, share->end - share->start);
+}
+
+static void charge_runnable(struct root *root)
+{
+	const struct graph *graph = root->attribution->graph;
+	const struct time_slice *slice = &root->step->slice;
+	if (interval_ns(root) < ORDINARY_CPU_WAIT_NS &&
+	    !graph->roles.of[slice->thread].is_starved &&
+	    !(root->attribution->blame->keeps_own_time && root->context->cause == NO_ID))
+		charge_as(root, ordinary, slice->end - slice->start);
+	else
+		history_divide_runnable(graph->history, slice, charge_share, root);
+}
+
+static void charge_running(struct root *root)
+{
+	const struct graph *graph = root->attribution->graph;
+	const struct time_slice *slice = &root->step->slice;
+	const struct thread_role *role = &graph->roles.of[slice->thread];
+	struct interruption lost = interrupts_between(&graph->history->trace->cpus->interrupts,
+	                                              slice->thread, slice->start, slice->end);
+	/* Tracepoints do not tell a thread's own packets from others'. */
+	if (lost.ns && !(role->sends_to_loopback && strstr(lost.handler, "NET_RX"))) {
+		struct root handler = *root;
+		handler.suspect.thread = NO_THREAD;
+		handler.suspect.rule = WAIT_INTERRUPTED;
+		charge_as(&handler,
+		          (struct cause_key){lost.handler, NO_ID, .kind = CAUSE_INTERRUPTS,
+		                             .rule = WAIT_INTERRUPTED},
+		          lost.ns);
+	} else {
+		lost.ns = 0;
+	}
+	charge_as(
+		root,
+		(struct cause_key){.role = role->role,
+	                           .kind = is_victims_own(root) ? CAUSE_RUNNING : CAUSE_DEPENDENCY},
+		slice->end - slice->start - lost.ns);
+}
+
+/* Makes the thread that an edge blames the suspect, with what it was doing halfway. */
+static void suspect_other(struct root *root, thread_id thread)
+{
+	struct history *history = root->attribution->graph->history;
+	uint64_t middle = root->time.from + (root->time.to - root->time.from) / 2;
+	const struct past_interval *then = history_seek(history, thread, middle, middle + 1).next;
+	root->suspect.thread = thread;
+	root->suspect.stack = then ? then->stack : NO_STACK;
+	root->suspect.state = then ? then->state : STATE_BLOCKED;
+	root->suspect.reason = then ? history_reason(history, then) : REASON_NONE;
+}
+
+static enum cause_kind kind_of_edge(const struct root *root)
+{
+	const struct edge *edge = root->step->edge;
+	const struct rule_meaning *meaning = &wait_rules[edge->rule];
+	unsigned flags = root->context->flags;
+	if (is_victims_own(root))
+		return flags & IS_REQUEST && edge->rule == WAIT_PACKET ? meaning->awaited_kind
+		                                                       : meaning->kind;
+	/* A child or a reader that has nothing to do keeps nobody waiting. */
+	return edge->ends_turn && meaning->sort == SORT_IDLE      ? CAUSE_OTHER
+	       : flags & IS_AWAITED || meaning->sort == SORT_IDLE ? meaning->awaited_kind
+	                                                          : meaning->kind;
+}
+
+static void charge_edge(struct root *root)
+{
+	struct graph *graph = root->attribution->graph;
+	const struct edge *edge = root->step->edge;
+	struct suspect_key *suspect = &root->suspect;
+	struct cause_key key = {.kind = kind_of_edge(root), .rule = edge->rule};
+	bool is_on_lock =
+		edge->object != NO_ID &&
+		(key.kind == CAUSE_LOCK || edge->rule == WAIT_STUCK || edge->rule == WAIT_DEADLOCK);
+	if (is_on_lock || (key.kind == CAUSE_DISK && !suspect->has_lock)) {
+		suspect->object = is_on_lock ? lock_index_describe(graph->locks, edge->object).lock
+		                             : edge->object;
+		suspect->holder = NO_THREAD;
+		suspect->has_lock = is_on_lock;
+	}
+	suspect->rule = edge->rule;
+	switch (edge->rule) {
+	case WAIT_SPIN:
+	case WAIT_STUCK:
+	case WAIT_UNHELD_LOCK:
+	case WAIT_PAUSE:
+	case WAIT_ROOM:
+	case WAIT_BACKPRESSURE:
+		suspect->thread = NO_THREAD;
+		break;
+	case WAIT_COLLECTING:
+		key.rule = WAIT_PAUSE;
+		break;
+	case WAIT_SYNC:
+	case WAIT_OWN_IO:
+	case WAIT_DISK_HOG:
+		key.rule = WAIT_DISK;
+		break;
+	case WAIT_DEADLOCK:
+		key.rule = WAIT_STUCK;
+		break;
+	case WAIT_PACKET:
+		key.rule = suspect->rule = WAIT_REMOTE;
+		break;
+	default:
+		break;
+	}
+	bool blames_other = edge->rule == WAIT_SPIN || edge->rule == WAIT_STUCK ||
+	                    edge->rule == WAIT_NO_RETURN || edge->rule == WAIT_NEIGHBOUR_IO ||
+	                    edge->rule == WAIT_DIRTY_LIMIT || edge->rule == WAIT_DEFERRED ||
+	                    edge->rule == WAIT_GAVE_UP ||
+	                    (edge->rule == WAIT_REMOTE && edge->on != NO_THREAD &&
+	                     !graph->roles.of[edge->on].is_background);
+	if (blames_other && edge->on != NO_THREAD)
+		suspect_other(root, edge->on);
+	thread_id named = key.kind == CAUSE_HANG || suspect->thread == NO_THREAD
+	                          ? root->step->slice.thread
+	                          : suspect->thread;
+	const struct thread_role *role = &graph->roles.of[named];
+	bool is_of_cgroup = key.kind == CAUSE_MEMORY || edge->rule == WAIT_IO_LIMIT;
+	key.name = is_of_cgroup ? own_cgroup(graph->history->trace, named) : NULL;
+	key.rule = key.kind == CAUSE_MEMORY ? WAIT_MEMORY : key.rule;
+	key.role = key.name ? NO_ID : cause_is_stall(key.kind) ? role->program : role->role;
+	if (key.kind == CAUSE_DEPENDENCY || key.kind == CAUSE_SLEEP || key.kind == CAUSE_TIMEOUT)
+		key.site = sites_representative(&graph->query->sites, suspect->stack, SITE_CALLER);
+	if (key.kind == CAUSE_OTHER)
+		key = (struct cause_key){.role = NO_ID, .kind = CAUSE_OTHER, .rule = WAIT_ORDINARY};
+	if (is_on_lock && key.kind == CAUSE_LOCK)
+		key = key_of_lock(graph, suspect->object, NO_THREAD);
+	charge_as(root, key, root->time.to - root->time.from);
+}
+
+static struct suspect_key suspect_in(const struct context *context, thread_id thread)
+{
+	return (struct suspect_key){.thread = thread,
+	                            .object = context->lock,
+	                            .holder = context->holder,
+	                            .origin = NO_THREAD,
+	                            .state = STATE_BLOCKED,
+	                            .has_lock = context->lock != NO_ID};
+}
+
+void charge_root(struct attribution *attribution, const struct step *step,
+                 const struct context *context, const struct via *via)
+{
+	const struct time_slice *slice = &step->slice;
+	struct root root = {attribution,
+	                    context,
+	                    via,
+	                    step,
+	                    suspect_in(context, slice->thread),
+	                    .time = {slice->start, slice->end}};
+	root.suspect.stack = slice->interval->stack;
+	root.suspect.state = slice->interval->state;
+	if (step->edge) {
+		root.suspect.reason = history_reason(attribution->graph->history, slice->interval);
+		charge_edge(&root);
+	} else if (slice->interval->state == STATE_RUNNING) {
+		charge_running(&root);
+	} else {
+		charge_runnable(&root);
+	}
+}
+
+void charge_unseen(struct attribution *attribution, thread_id thread, uint64_t ns,
+                   const struct context *context, const struct via *via)
+{
+	struct root root = {attribution, context, via, NULL,
+	                    .suspect = suspect_in(context, thread)};
+	bool is_known = thread != NO_THREAD || context->cause != NO_ID;
+	root.suspect.thread = context->cause == NO_ID ? NO_THREAD : thread;
+	root.suspect.rule = is_known ? WAIT_ORDINARY : WAIT_UNKNOWN;
+	charge_as(&root,
+	          is_known ? ordinary
+	                   : (struct cause_key){.role = NO_ID,
+	                                        .kind = CAUSE_UNKNOWN,
+	                                        .rule = WAIT_UNKNOWN},
+	          ns);
+}

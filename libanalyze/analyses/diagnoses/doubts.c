@@ -1,0 +1,209 @@
+/* An all-clear is earned. This says what stands in its way, and which recording would settle that.
+ */
+#include "examination.h"
+#include "sched/coverage.h"
+#include "trace/cpus/cpu_log.h"
+
+static void append_thread(struct buffer *text, const struct trace *trace, thread_id thread)
+{
+	struct actor actor = thread_actor(trace, thread);
+	text_append_printable(text, slice_of(actor.comm));
+	buffer_printf(text, " (tid %d)", actor.tid);
+}
+
+/* The unknown time of one rule. */
+struct doubt {
+	uint64_t all_ns, notable_ns;
+	const struct loss *worst;
+};
+
+static void report_doubt(struct examination *examination, enum wait_rule rule,
+                         const struct doubt *doubt)
+{
+	struct graph *graph = examination->graph;
+	struct trace *trace = graph->history->trace;
+	const struct loss *worst = doubt->worst;
+	SCOPED(buffer) waiter = {0}, server = {0};
+	append_thread(&waiter, trace, worst->thread);
+	const struct edge *edge = graph_edge_at(graph, worst->thread, worst->worst.to - 1);
+	struct short_text longest = format_duration(worst->worst_ns),
+			  sum = format_duration(doubt->notable_ns);
+	if (rule == WAIT_UNANSWERED && edge && edge->on != NO_THREAD) {
+		append_thread(&server, trace, edge->on);
+		findings_add(trace->findings, "unanswered-requests",
+		             "record until the answer comes, or ask the server who holds its locks",
+		             "%s had not answered %s after %s, when the capture ended. It may be "
+		             "waiting for a "
+		             "lock, or the request may be a long poll",
+		             server.data, waiter.data, longest.text);
+	} else if (rule == WAIT_UNREAD) {
+		findings_add(trace->findings, "unread-output",
+		             "find who has the other end (lsof, ss -p), and why it does not read",
+		             "%s waited %s to write to a full pipe, socket or terminal, and no "
+		             "reader was seen to "
+		             "make room",
+		             waiter.data, longest.text);
+	} else if (rule == WAIT_UNINTERRUPTIBLE) {
+		findings_need(trace->findings, "unexplained-waits",
+		              capture_has_stacks(trace->info, SWITCH_STACKS) ? 0 : NEED_STACKS,
+		              "%s of uninterruptible waiting has no known reason: it may be for a "
+		              "disk, memory or a "
+		              "kernel lock",
+		              sum.text);
+	} else if (rule == WAIT_LOST) {
+		findings_add(trace->findings, "uncertain-time", NULL,
+		             "what %s and others did for %s is not in the capture", waiter.data,
+		             sum.text);
+	} else if (examination->has_reasons) {
+		findings_add(
+			trace->findings, "unknown-waits",
+			"offcpu-fold --reason none shows their stacks",
+			"%s of waiting, as by %s, is in kernel code whose purpose is not known",
+			sum.text, waiter.data);
+	}
+}
+
+static void weigh_doubts(struct examination *examination, struct doubt doubts[WAIT_RULE_COUNT])
+{
+	VEC_EACH (cause, &examination->blame.causes) {
+		if (cause->key.kind != CAUSE_UNKNOWN)
+			continue;
+		struct doubt *doubt = &doubts[cause->key.rule];
+		AUTO_VEC struct loss_list notable = {0};
+		keep_notable(examination, cause->losses.items, cause->losses.count, &notable);
+		doubt->all_ns += cause->ns;
+		VEC_EACH (index, &notable.losses) {
+			const struct loss *loss = &examination->blame.losses.items[*index];
+			doubt->notable_ns += loss->ns;
+			doubt->worst = !doubt->worst || loss->worst_ns > doubt->worst->worst_ns
+			                       ? loss
+			                       : doubt->worst;
+		}
+	}
+}
+
+/* Returns whether any of them forbids an all-clear. */
+static bool add_limits_of_locks(struct examination *examination, uint64_t futex_ns,
+                                bool has_dependency)
+{
+	struct graph *graph = examination->graph;
+	struct trace *trace = graph->history->trace;
+	/* Tasks that wait matter in a program that was asked about, or that keeps a client waiting.
+	 */
+	bool minds_tasks = has_dependency || trace->info->scope == SCOPE_TASKS ||
+	                   selection_limits_threads(graph->query->selection),
+	     has_doubt = false;
+	SCOPED(findings) limits = {0};
+	lock_index_add_limits(graph->locks, graph->query, &limits);
+	VEC_EACH (limit, &limits.list) {
+		bool is_of_futexes = !strcmp(limit->id, "unexplained-futex");
+		if (!strcmp(limit->id, "retry-loops") ||
+		    (is_of_futexes && futex_ns < SHORTEST_TIMEOUT_NS))
+			continue;
+		findings_append(trace->findings, limit);
+		has_doubt |= is_of_futexes || minds_tasks;
+	}
+	return has_doubt;
+}
+
+static unsigned unchecked_kinds(const struct examination *examination)
+{
+	const struct trace *trace = examination->graph->history->trace;
+	unsigned insights = cpu_log_insights(trace->cpus), kinds = 0;
+	bool has_wakeups = coverage_of(trace->info).wakeups;
+	bool lacks_reasons = examination->has_waits && !examination->has_reasons;
+	if (lacks_reasons)
+		kinds |= 1u << CAUSE_DISK | 1u << CAUSE_MEMORY | 1u << CAUSE_BACKPRESSURE |
+		         1u << CAUSE_TIMEOUT;
+	if (!has_wakeups || (lacks_reasons && !lock_index_count(examination->graph->locks)))
+		kinds |= 1u << CAUSE_LOCK | 1u << CAUSE_HANG | 1u << CAUSE_PRIORITY_INVERSION |
+		         1u << CAUSE_PAUSE;
+	if (!has_wakeups)
+		kinds |= 1u << CAUSE_DEPENDENCY | 1u << CAUSE_QUEUE | 1u << CAUSE_STRAGGLER;
+	if (!(insights & TELLS_BUSY_THROTTLING))
+		kinds |= 1u << CAUSE_THROTTLED;
+	if (!(insights & TELLS_IDLE_CPUS))
+		kinds |= 1u << CAUSE_PINNED;
+	if (!(insights & TELLS_THROTTLING))
+		kinds |= 1u << CAUSE_CPU_CONTENTION;
+	if (!(insights & (TELLS_INTERRUPTS | TELLS_SAMPLED_INTERRUPTS)))
+		kinds |= 1u << CAUSE_INTERRUPTS;
+	return kinds;
+}
+
+/* What a listed cause leaves open. */
+static void add_limits_of(struct examination *examination, const struct cause *cause)
+{
+	struct trace *trace = examination->graph->history->trace;
+	if (cause->kind == CAUSE_CPU_CONTENTION && cause->culprit.thread == NO_THREAD &&
+	    trace->info->scope != SCOPE_SYSTEM)
+		findings_need(trace->findings, "unknown-occupants", NEED_WHOLE_MACHINE,
+		              "other programs were not recorded, so who had the CPU is not known");
+	if (cause->may_be_throttling)
+		cpu_log_advise(trace->cpus,
+		               &(struct runnable_split){.maybe_throttled_ns = cause->delay_ns},
+		               trace->findings);
+	if ((cause->rule == WAIT_DISK || cause->rule == WAIT_SYNC) &&
+	    !examination->graph->history->requests.count)
+		findings_need(trace->findings, "unknown-disk-load",
+		              NEED_BLOCK_IO | NEED_WHOLE_MACHINE,
+		              "the disk's requests were not recorded, so a slow disk, a neighbour "
+		              "that fills it and "
+		              "a cgroup's I/O limit look alike");
+	if (cause->kind == CAUSE_TIMEOUT && cause->rule != WAIT_BACKOFF &&
+	    examination->capture.silent_threads)
+		findings_add(trace->findings, "silent-server",
+		             "record with trace-record while it lasts: its snapshot shows what "
+		             "silent threads wait for",
+		             "whoever should have answered left no event: it may be on another "
+		             "machine, or "
+		             "stopped or hung since before the capture");
+}
+
+void add_doubts(struct examination *examination, const struct diagnosis *listed, size_t count)
+{
+	struct trace *trace = examination->graph->history->trace;
+	struct examined_capture *capture = &examination->capture;
+	bool has_dependency = false;
+	for (size_t i = 0; i < count; i++) {
+		add_limits_of(examination, &listed[i].cause);
+		has_dependency |=
+			listed[i].cause.kind == CAUSE_DEPENDENCY && !listed[i].cause.is_of_children;
+	}
+	if (examination->has_stacks && !examination->has_reasons)
+		findings_add(trace->findings, "unresolved-symbols",
+		             "give --kallsyms, a copy of that machine's /proc/kallsyms, or --pack",
+		             "no kernel frame says why a thread waited, so disks, locks and "
+		             "replies over sockets cannot be seen");
+	struct doubt doubts[WAIT_RULE_COUNT] = {0};
+	weigh_doubts(examination, doubts);
+	for (int rule = 0; rule < WAIT_RULE_COUNT; rule++) {
+		if (rule == WAIT_LOST && !has_share(capture->uncertain_ns, NOTABLE_SHARE_OF_WORK,
+		                                    capture->end - capture->start))
+			continue;
+		if (!doubts[rule].worst || rule == WAIT_FUTEX || rule == WAIT_OUTSIDE)
+			continue;
+		report_doubt(examination, rule, &doubts[rule]);
+		capture->has_doubt = true;
+	}
+	capture->unexplained_ns = doubts[WAIT_UNINTERRUPTIBLE].notable_ns;
+	capture->has_doubt |=
+		add_limits_of_locks(examination, doubts[WAIT_FUTEX].all_ns, has_dependency);
+	if (!count && doubts[WAIT_OUTSIDE].worst) {
+		findings_need(
+			trace->findings, "unrecorded-peers", NEED_WHOLE_MACHINE,
+			"%s of waiting counts as idle, but what ended it was not recorded: it "
+			"may have been for a slow server, or for another process's lock",
+			format_duration(doubts[WAIT_OUTSIDE].all_ns).text);
+		capture->has_doubt = true;
+	}
+	if (!capture->threads || examination->window.from == examination->window.to) {
+		findings_need(trace->findings, "silent-threads",
+		              trace->info->scope == SCOPE_TASKS ? NEED_WHOLE_MACHINE : 0,
+		              "none of the threads ran or woke: they are idle or hung, or other "
+		              "processes do the work");
+		capture->has_doubt = true;
+	}
+	cpu_log_advise(trace->cpus, &(struct runnable_split){0}, trace->findings);
+	capture->unchecked = unchecked_kinds(examination);
+}

@@ -1,0 +1,98 @@
+/* A parent that otherwise runs children side by side, and waits for a lone one, has a serial step.
+ */
+#include "steps.h"
+
+struct siblings {
+	struct graph *graph;
+	struct parent {
+		VEC(struct change {
+			uint64_t time;
+			int32_t alive; /* from then on; at first, the difference */
+		}) changes;
+		uint64_t lone_ns, parallel_ns;
+	} * parents; /* by the leader of each process */
+};
+
+static int by_time(const void *a, const void *b)
+{
+	const struct change *left = a, *right = b;
+	return COMPARE(left->time, right->time) ?: COMPARE(left->alive, right->alive);
+}
+
+static void count_alive(struct parent *parent)
+{
+	vec_sort(&parent->changes, by_time);
+	for (size_t i = 1; i < parent->changes.count; i++) {
+		struct change *change = &parent->changes.items[i];
+		if (change[-1].alive)
+			*(change[-1].alive > 1 ? &parent->parallel_ns : &parent->lone_ns) +=
+				change->time - change[-1].time;
+		change->alive += change[-1].alive;
+	}
+}
+
+/* One that idles for most of its life is a helper or a server, and no job. */
+static bool is_job(struct graph *graph, thread_id child)
+{
+	const struct thread_history *past = &graph->history->threads.items[child];
+	uint64_t idle_ns = 0;
+	VEC_EACH (edge, &graph->threads[child].edges)
+		idle_ns += edge->ends_turn || edge->rule == WAIT_REPLY || edge->rule == WAIT_ROOM
+		                   ? edge_ns(edge)
+		                   : 0;
+	return 2 * idle_ns < past->end - past->start;
+}
+
+struct siblings *siblings_create(struct graph *graph)
+{
+	struct siblings *siblings = NEW_ARRAY(struct siblings, 1);
+	*siblings = (struct siblings){graph, NEW_ARRAY(struct parent, thread_count(graph))};
+	const struct scheduler *scheduler = graph->history->trace->scheduler;
+	SCOPED(int_map) leaders = {0};
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		int_map_set(&leaders, graph->roles.of[id].pid, graph->roles.of[id].leader + 1);
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		const struct thread_history *past = &graph->history->threads.items[id];
+		int32_t pid = scheduler_thread(scheduler, id)->parent_pid;
+		uint64_t known = pid > 0 ? int_map_get(&leaders, pid) : 0;
+		if (!known || known - 1 == id || !past->intervals.count || !is_job(graph, id))
+			continue;
+		vec_push(&siblings->parents[known - 1].changes, (struct change){past->start, 1});
+		vec_push(&siblings->parents[known - 1].changes, (struct change){past->end, -1});
+	}
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		count_alive(&siblings->parents[id]);
+	return siblings;
+}
+
+void siblings_destroy(struct siblings *siblings)
+{
+	for (thread_id id = 0; id < thread_count(siblings->graph); id++)
+		vec_deinit(&siblings->parents[id].changes);
+	free(siblings->parents);
+	free(siblings);
+}
+
+void divide_wait_for_child(struct siblings *siblings, thread_id thread, const struct edge *wait,
+                           struct route *route)
+{
+	struct graph *graph = siblings->graph;
+	const struct parent *parent = &siblings->parents[graph->roles.of[thread].leader];
+	const struct thread_history *child = &graph->history->threads.items[wait->on];
+	struct edge shared = *wait, serial = *wait;
+	/* The change before the child's own end says who else was alive, and since when. */
+	size_t last = vec_first_later(&parent->changes, 0, MIN(wait->end, child->end) - 1);
+	if (last && parent->changes.items[last - 1].alive == 1 && parent->parallel_ns &&
+	    has_share(parent->parallel_ns, CHANCE_SHARE, parent->lone_ns) &&
+	    is_job(graph, wait->on)) {
+		uint64_t since = MAX(wait->start, parent->changes.items[last - 1].time);
+		if (since < wait->end && had_spare_cpu(graph, since, wait->end))
+			shared.end = since;
+	}
+	serial.start = shared.end;
+	serial.rule = WAIT_SERIAL;
+	if (shared.start < shared.end)
+		vec_push(&route->edges, shared);
+	if (serial.start < serial.end)
+		vec_push(&route->edges, serial);
+}

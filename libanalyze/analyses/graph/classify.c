@@ -1,0 +1,297 @@
+/*
+ * The rules that need only the wait itself. The first that applies decides. Later steps refine a
+ * few of their verdicts, with evidence from other threads.
+ */
+#include "frames/runtimes.h"
+#include "steps.h"
+
+struct wait {
+	struct graph *graph;
+	thread_id thread;
+	struct sleep sleep;
+	uint64_t ns;
+	thread_id waker;            /* a thread of some program, or NO_THREAD */
+	struct indexed_wait lock;   /* its category is WAIT_OTHER if there is none */
+	const struct int_map *hung; /* the rule for each wait that never ended, by its id */
+};
+
+#define NO_VERDICT WAIT_RULE_COUNT
+
+static const struct thread_role *role_of(const struct wait *wait, thread_id thread)
+{
+	return &wait->graph->roles.of[thread];
+}
+
+static bool is_named(const struct wait *wait, thread_id thread, const char *prefix)
+{
+	return thread != NO_THREAD && role_of(wait, thread)->is_housekeeper &&
+	       slice_starts_with(slice_of(thread_actor(wait->graph->history->trace, thread).comm),
+	                         prefix);
+}
+
+/* Lost records may hide any number of runs, so what began as a stall need not have lasted. */
+static enum wait_rule judge_lost_time(const struct wait *wait)
+{
+	const struct past_interval *interval = wait->sleep.interval;
+	bool is_lost = interval->task_state == TASK_RUNNABLE ||
+	               (interval->state == STATE_UNCERTAIN &&
+	                (interval->task_state == TASK_UNKNOWN ||
+	                 scheduler_saw_hole(wait->graph->history->trace->scheduler)));
+	return is_lost && wait->lock.category != WAIT_FOR_LOCK ? WAIT_LOST : NO_VERDICT;
+}
+
+/* A runtime's own threads wait for chores, and no request waits for them but in a pause. */
+static enum wait_rule judge_pause(const struct wait *wait)
+{
+	if (wait->sleep.reason != REASON_FUTEX && wait->sleep.reason != REASON_SIGNAL &&
+	    (wait->sleep.interval->stack || !role_of(wait, wait->thread)->is_housekeeper))
+		return NO_VERDICT;
+	if (role_of(wait, wait->thread)->is_housekeeper)
+		return is_named(wait, wait->thread, STOPPING_THREAD) &&
+		                       is_named(wait, wait->waker, COLLECTING_THREAD)
+		               ? WAIT_COLLECTING
+		               : WAIT_IDLE;
+	unsigned signs = graph_signs(wait->graph, wait->sleep.interval->stack);
+	if (signs & SIGN_COLLECTOR)
+		return WAIT_COLLECTING;
+	return signs & SIGN_SAFEPOINT || is_named(wait, wait->waker, STOPPING_THREAD) ? WAIT_PAUSE
+	                                                                              : NO_VERDICT;
+}
+
+static enum wait_rule judge_lock(const struct wait *wait)
+{
+	if (wait->lock.category == WAIT_FOR_LOCK)
+		return int_map_get(wait->hung, wait->lock.id) ?: WAIT_LOCK;
+	bool is_lock =
+		wait->sleep.reason == REASON_KERNEL_LOCK || wait->sleep.reason == REASON_FILE_LOCK;
+	return is_lock && wait->sleep.purpose != PURPOSE_GRACE_PERIOD ? WAIT_UNHELD_LOCK
+	                                                              : NO_VERDICT;
+}
+
+/* The kernel's stack names the resource. */
+static enum wait_rule judge_resource(const struct wait *wait)
+{
+	enum wait_purpose purpose = wait->sleep.purpose;
+	switch (wait->sleep.reason) {
+	case REASON_DISK:
+		return WAIT_DISK;
+	case REASON_MEMORY:
+		return WAIT_MEMORY;
+	case REASON_FAULT:
+		return purpose == PURPOSE_REQUEST ? NO_VERDICT : WAIT_MEMORY;
+	case REASON_GPU:
+		return WAIT_GPU;
+	case REASON_STOPPED:
+		return WAIT_STOPPED;
+	case REASON_NET:
+		return purpose == PURPOSE_REQUEST ? WAIT_NETWORK_FILES : NO_VERDICT;
+	case REASON_KERNEL_LOCK:
+		return WAIT_KERNEL_WORK;
+	case REASON_SLEEP:
+		return purpose == PURPOSE_SLEEP ? WAIT_TIMER : WAIT_KERNEL_WORK;
+	default:
+		return NO_VERDICT;
+	}
+}
+
+static enum wait_rule judge_background(const struct wait *wait)
+{
+	return role_of(wait, wait->thread)->is_background || wait->sleep.reason == REASON_IDLE
+	               ? WAIT_IDLE
+	               : NO_VERDICT;
+}
+
+static enum wait_rule judge_child(const struct wait *wait)
+{
+	const struct sleep *sleep = &wait->sleep;
+	if (wait->waker == NO_THREAD)
+		return sleep->purpose == PURPOSE_CHILD ? WAIT_IDLE : NO_VERDICT;
+	const struct thread_role *own = role_of(wait, wait->thread),
+				 *other = role_of(wait, wait->waker);
+	/* A process that exits kills its other threads, whatever they waited for. */
+	if (sleep->cause == WAKE_SIGNAL && other->pid == own->pid)
+		return WAIT_IDLE;
+	if (sleep->purpose == PURPOSE_CHILD)
+		return WAIT_CHILD;
+	const struct thread *waker =
+		scheduler_thread(wait->graph->history->trace->scheduler, wait->waker);
+	if (sleep->cause != WAKE_EXIT || (waker->parent_pid != own->pid && other->pid != own->pid))
+		return NO_VERDICT;
+	/* A server that forks copies of itself hears of their ends, but does not wait for them. */
+	return sleep->purpose == PURPOSE_POLL && other->program == own->program ? WAIT_IDLE
+	                                                                        : WAIT_CHILD;
+}
+
+static enum wait_rule judge_writer(const struct wait *wait)
+{
+	const struct sleep *sleep = &wait->sleep;
+	if (sleep->purpose != PURPOSE_SEND)
+		return NO_VERDICT;
+	bool was_given_up = sleep->cause == WAKE_CLOSE || sleep->cause == WAKE_EXIT ||
+	                    sleep->cause == WAKE_SIGNAL || sleep->waker->kind == WAKER_UNKNOWN;
+	if (was_given_up && wait->ns >= SILENCE_NS)
+		return WAIT_UNREAD;
+	return wait->waker != NO_THREAD      ? WAIT_ROOM
+	       : sleep->reason == REASON_NET ? WAIT_REMOTE
+	                                     : WAIT_ROOM;
+}
+
+/* These calls are requests by their nature. */
+static enum wait_rule judge_call(const struct wait *wait)
+{
+	if (wait->sleep.purpose != PURPOSE_CONNECT && wait->sleep.purpose != PURPOSE_REQUEST)
+		return NO_VERDICT;
+	return wait->waker != NO_THREAD          ? WAIT_REPLY
+	       : wait->sleep.cause == WAKE_TIMER ? WAIT_TIMED_OUT
+	                                         : WAIT_REMOTE;
+}
+
+static enum wait_rule judge_uninterruptible(const struct wait *wait)
+{
+	return wait->sleep.interval->task_state == TASK_UNINTERRUPTIBLE &&
+	                       wait->sleep.reason != REASON_IPC
+	               ? WAIT_UNINTERRUPTIBLE
+	               : NO_VERDICT;
+}
+
+/* Whether it is a request or a reply is known only from the whole capture. */
+static enum wait_rule judge_message(const struct wait *wait)
+{
+	if (wait->waker != NO_THREAD)
+		return WAIT_TURNS;
+	return wait->lock.category == WAIT_UNEXPLAINED ? WAIT_FUTEX : NO_VERDICT;
+}
+
+static enum wait_rule judge_interrupt(const struct wait *wait)
+{
+	const struct sleep *sleep = &wait->sleep;
+	if (sleep->cause == WAKE_NETWORK ||
+	    (waker_is_thread(sleep->waker->kind) && sleep->reason == REASON_NET))
+		return WAIT_PACKET;
+	/* Without a stack, most interrupts that end a sleep are timers. */
+	bool is_blind = sleep->waker->kind == WAKER_INTERRUPT && !sleep->waker->stack;
+	return sleep->cause == WAKE_TIMER || is_blind ? WAIT_TIMER : NO_VERDICT;
+}
+
+/* A request and a reply look alike when their sender was not recorded. */
+static enum wait_rule judge_outsider(const struct wait *wait)
+{
+	const struct sleep *sleep = &wait->sleep;
+	return sleep->waker->kind == WAKER_UNKNOWN && !sleep->interval->is_open &&
+	                       (sleep->reason == REASON_POLL || sleep->reason == REASON_NET) &&
+	                       sleep->purpose != PURPOSE_ACCEPT
+	               ? WAIT_OUTSIDE
+	               : NO_VERDICT;
+}
+
+/* A wait for input that nobody gave. Without stacks, the report says what it could not check. */
+static enum wait_rule judge_input(const struct wait *wait)
+{
+	return wait->sleep.reason != REASON_NONE || !wait->sleep.interval->stack ? WAIT_IDLE
+	                                                                         : NO_VERDICT;
+}
+
+static enum wait_rule judge(const struct wait *wait)
+{
+	static enum wait_rule (*const rules[])(const struct wait *) = {
+		judge_lost_time,       judge_pause,   judge_lock,      judge_resource,
+		judge_background,      judge_child,   judge_writer,    judge_call,
+		judge_uninterruptible, judge_message, judge_interrupt, judge_outsider,
+		judge_input,
+	};
+	for (size_t i = 0; i < COUNT_OF(rules); i++) {
+		enum wait_rule rule = rules[i](wait);
+		if (rule != NO_VERDICT)
+			return rule;
+	}
+	return WAIT_UNKNOWN;
+}
+
+static void add_edge(struct wait *wait, struct edge edge)
+{
+	struct graph *graph = wait->graph;
+	wait->sleep = sleep_of(graph, wait->thread, &edge);
+	wait->ns = edge_ns(&edge);
+	edge.on = history_awaited(graph->history, wait->sleep.interval);
+	wait->waker =
+		edge.on == NO_THREAD || role_of(wait, edge.on)->is_background ? NO_THREAD : edge.on;
+	edge.rule = judge(wait);
+	edge.on = edge.rule == WAIT_ROOM ? wait->waker : edge.on;
+	edge.object = wait->lock.category != WAIT_OTHER && edge.rule != WAIT_REPLY ? wait->lock.id
+	                                                                           : NO_ID;
+	edge.ends_turn = wait->sleep.reason == REASON_POLL && edge.rule != WAIT_LOCK;
+	struct graph_thread *own = &graph->threads[wait->thread];
+	uint64_t held_until = edge.rule == WAIT_LOCK
+	                              ? lock_index_held_until(graph->locks, edge.object)
+	                              : edge.end;
+	if (held_until < edge.end) {
+		struct edge held = edge;
+		held.end = held_until;
+		edge.continues = held.start < held.end;
+		if (edge.continues)
+			vec_push(&own->edges, held);
+		edge.start = MAX(edge.start, held_until);
+		edge.rule = WAIT_UNHELD_LOCK;
+	}
+	vec_push(&own->edges, edge);
+}
+
+/* The last sleep of a wait that may have retried, or else the run in which it spun. */
+static uint32_t last_sleep(const struct thread_history *past, uint32_t first, uint64_t end)
+{
+	uint32_t last = first;
+	for (uint32_t i = first + 1;
+	     i < past->intervals.count && past->intervals.items[i - 1].end < end; i++)
+		if (past->intervals.items[i].begins_wait &&
+		    state_may_be_blocked(past->intervals.items[i].state))
+			last = i;
+	return last;
+}
+
+static void classify_thread(struct wait *wait)
+{
+	struct graph *graph = wait->graph;
+	const struct thread_history *past = &graph->history->threads.items[wait->thread];
+	struct history_cursor cursor = history_seek(graph->history, wait->thread, 0, NO_TIME);
+	struct indexed_wait next = {0};
+	for (struct time_slice slice; history_next(&cursor, &slice);) {
+		if (next.end <= slice.start) {
+			next = lock_index_wait(
+				graph->locks,
+				&(struct time_slice){wait->thread, NULL, slice.start, NO_TIME});
+			next.start = next.end ? next.start : NO_TIME;
+			next.end = next.end ?: NO_TIME;
+		}
+		struct edge edge = {slice.end, slice.start,
+		                    .interval = slice.interval - past->intervals.items};
+		wait->lock = next.start < slice.end ? next : (struct indexed_wait){0};
+		if (wait->lock.category == WAIT_FOR_LOCK && next.start > slice.start) {
+			cursor.from = edge.end = next.start;
+			wait->lock = (struct indexed_wait){0};
+		} else if (wait->lock.category == WAIT_FOR_LOCK) {
+			cursor.from = edge.end = MIN(next.end, past->end);
+			edge.interval = last_sleep(past, edge.interval, edge.end);
+		}
+		if (wait->lock.category == WAIT_FOR_LOCK ||
+		    state_may_be_blocked(slice.interval->state))
+			add_edge(wait, edge);
+	}
+	vec_trim(&graph->threads[wait->thread].edges);
+}
+
+void classify_waits(struct graph *graph)
+{
+	SCOPED(int_map) hung = {0};
+	struct hangs hangs = lock_index_hangs(graph->locks);
+	for (size_t i = 0; i < hangs.count; i++)
+		int_map_set(&hung, hangs.items[i].wait.id,
+		            hangs.items[i].cycle == NO_ID ? WAIT_STUCK : WAIT_DEADLOCK);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		classify_thread(&(struct wait){graph, id, .hung = &hung});
+	for (size_t i = 0; i < hangs.count; i++) {
+		const struct hang *hang = &hangs.items[i];
+		struct edge *edge = graph_edge_at(graph, hang->thread, hang->wait.start);
+		if (edge)
+			edge->on = hang->suspect;
+	}
+}

@@ -1,0 +1,376 @@
+/*
+ * Who is whose client. A client that waits for its reply and a server that waits for its next
+ * request look alike, one wait at a time, so all that two sides did to each other decides.
+ */
+#include "steps.h"
+
+enum pair_level { BETWEEN_PROGRAMS, BETWEEN_ROLES, BETWEEN_PROCESSES, BETWEEN_THREADS };
+
+/* The two sides are programs if those differ, else roles, and so on. It has no padding. */
+struct pair_key {
+	enum pair_level level;
+	uint32_t sides[2]; /* in rising order */
+};
+
+/* What one side of a pair did to the other. */
+struct side {
+	thread_id thread; /* one of its own */
+	uint64_t wakes, first_wake, connects, closes;
+	uint64_t socket_wakes, room_wakes;
+	uint64_t into_reads;  /* of a thread that waited on that one socket alone */
+	uint64_t amid_others; /* it woke others of that side while this one waited... */
+	uint64_t in_bursts;   /* ...just before, as a broadcast does */
+	uint64_t amid_idling; /* it waited for input itself while this one waited */
+	uint64_t relayed;     /* it woke the other, which at once answered a client of its own */
+	uint64_t forwarded;   /* it woke the other on a reply from a server of its own */
+	bool has_new_thread, has_event_loop;
+};
+
+struct pair {
+	struct side sides[2];
+	bool is_of_pool; /* named threads of one role, which are equals */
+};
+
+struct study {
+	struct graph *graph;
+	VEC(struct pair) pairs;
+	bool *accepts, *serves; /* by program */
+};
+
+/* Returns which side of the pair `thread` is on. */
+static int key_of(const struct graph *graph, thread_id thread, thread_id other,
+                  struct pair_key *key)
+{
+	const struct thread_role *a = &graph->roles.of[thread], *b = &graph->roles.of[other];
+	*key = a->program != b->program
+	               ? (struct pair_key){BETWEEN_PROGRAMS, {a->program, b->program}}
+	       : a->role != b->role ? (struct pair_key){BETWEEN_ROLES, {a->role, b->role}}
+	       : a->pid != b->pid   ? (struct pair_key){BETWEEN_PROCESSES, {a->pid, b->pid}}
+	                            : (struct pair_key){BETWEEN_THREADS, {thread, other}};
+	int side = key->sides[0] > key->sides[1];
+	*key = (struct pair_key){key->level, {key->sides[side], key->sides[!side]}};
+	return side;
+}
+
+/* 1 if `thread` is the client of `other`, -1 if it is its server, and 0 if that is not known. */
+static int direction(const struct graph *graph, thread_id thread, thread_id other)
+{
+	struct pair_key key;
+	int side = key_of(graph, thread, other, &key);
+	uint32_t id = interner_find(&graph->pair_keys, BYTES_OF(key));
+	return id == NO_ID ? 0 : graph->pair_clients.items[id] * (side ? -1 : 1);
+}
+
+bool graph_is_client(const struct graph *graph, thread_id thread, thread_id other)
+{
+	return direction(graph, thread, other) > 0;
+}
+
+/* The pair of a wait for a message. Returns the sender's side. */
+static struct side *sides_of(struct study *study, thread_id receiver, thread_id sender,
+                             struct side **other)
+{
+	struct pair_key key;
+	int side = key_of(study->graph, sender, receiver, &key);
+	uint32_t id = intern(&study->graph->pair_keys, BYTES_OF(key));
+	struct pair *pair = vec_slot(&study->pairs, id);
+	const struct thread_role *role = &study->graph->roles.of[sender];
+	vec_slot(&study->graph->pair_clients, id);
+	pair->is_of_pool = key.level == BETWEEN_THREADS && role->role != role->program;
+	*other = &pair->sides[!side];
+	return &pair->sides[side];
+}
+
+static int by_time(const void *a, const void *b)
+{
+	const struct message *left = a, *right = b;
+	return COMPARE(left->time, right->time) ?: COMPARE(left->to, right->to);
+}
+
+static void list_messages(struct study *study)
+{
+	struct graph *graph = study->graph;
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		bool *accepts = &study->accepts[graph->roles.of[id].program];
+		const struct thread_history *past = &graph->history->threads.items[id];
+		VEC_EACH (sample, &past->samples)
+			*accepts |= (graph_signs(graph, sample->stack) & SIGN_ACCEPT) != 0;
+		VEC_EACH (edge, &graph->threads[id].edges) {
+			if (wait_rules[edge->rule].sort != SORT_IDLE)
+				continue;
+			struct sleep sleep = sleep_of(graph, id, edge);
+			*accepts |= sleep.purpose == PURPOSE_ACCEPT || sleep.cause == WAKE_CONNECT;
+			if (edge->rule == WAIT_TURNS && sleep.cause != WAKE_ROOM)
+				vec_push(&graph->threads[edge->on].messages,
+				         (struct message){edge->end, .to = id});
+		}
+		/* A thread's first sleep may have begun before the capture, and has no edge. */
+		const struct past_interval *first = past->intervals.items;
+		if (first && first->end == past->start && state_may_be_blocked(first->state) &&
+		    history_waker(graph->history, first)->thread != NO_THREAD)
+			vec_push(&graph->threads[history_waker(graph->history, first)->thread]
+			                  .messages,
+			         (struct message){first->end, .to = id});
+	}
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		vec_sort(&graph->threads[id].messages, by_time);
+}
+
+/* What the sender did while the receiver waited. */
+static void note_meanwhile(struct graph *graph, thread_id receiver, const struct edge *wait,
+                           struct side *sender)
+{
+	size_t own = message_after(graph, wait->on, wait->end - 1);
+	const struct message *previous =
+		own ? &graph->threads[wait->on].messages.items[own - 1] : NULL;
+	if (previous && previous->time > wait->start &&
+	    graph->roles.of[previous->to].program == graph->roles.of[receiver].program) {
+		sender->amid_others++;
+		sender->in_bursts += wait->end - previous->time < ORDINARY_CPU_WAIT_NS;
+	}
+	const struct edge *idle = edge_before(graph, wait->on, wait->end);
+	sender->amid_idling +=
+		idle && idle->start > wait->start && idle->on != receiver &&
+		(idle->ends_turn || idle->rule == WAIT_PACKET ||
+	         (idle->rule == WAIT_TURNS &&
+	          graph->roles.of[idle->on].program == graph->roles.of[receiver].program));
+}
+
+static void note_message(struct study *study, thread_id receiver, const struct edge *wait)
+{
+	struct graph *graph = study->graph;
+	struct sleep sleep = sleep_of(graph, receiver, wait);
+	struct side *other, *sender = sides_of(study, receiver, wait->on, &other);
+	sender->thread = wait->on;
+	other->thread = receiver;
+	sender->has_new_thread |= graph->roles.of[wait->on].is_new;
+	other->has_new_thread |= graph->roles.of[receiver].is_new;
+	other->has_event_loop |= (edge_signs(graph, receiver, wait) & SIGN_EVENT_LOOP) != 0;
+	graph->roles.of[wait->on].sends_to_loopback |= sleep.waker->kind == WAKER_LOOPBACK;
+	if (sleep.cause == WAKE_ROOM) {
+		sender->room_wakes++;
+		return;
+	}
+	bool is_socket =
+		sleep.reason == REASON_NET || graph_signs(graph, sleep.waker->stack) & SIGN_SOCKET;
+	sender->first_wake = sender->wakes++ ? MIN(sender->first_wake, wait->end) : wait->end;
+	sender->connects += sleep.cause == WAKE_CONNECT || sleep.purpose == PURPOSE_ACCEPT;
+	sender->closes += sleep.cause == WAKE_CLOSE || (sleep.cause == WAKE_EXIT && is_socket);
+	sender->socket_wakes += is_socket;
+	sender->into_reads += is_socket && !(edge_signs(graph, receiver, wait) & SIGN_EVENT_LOOP);
+	note_meanwhile(graph, receiver, wait, sender);
+}
+
+/* A thread that is woken by one side and at once wakes a third passes the message on. */
+static void note_relay(struct study *study, thread_id receiver, const struct edge *wait)
+{
+	struct graph *graph = study->graph;
+	const struct graph_thread *own = &graph->threads[receiver];
+	size_t next = message_after(graph, receiver, wait->end);
+	if (next == own->messages.count || (wait + 1 < own->edges.items + own->edges.count &&
+	                                    wait[1].start < own->messages.items[next].time))
+		return;
+	thread_id third = own->messages.items[next].to;
+	if (graph->roles.of[third].program == graph->roles.of[wait->on].program)
+		return;
+	struct side *other;
+	if (graph_is_client(graph, third, receiver))
+		sides_of(study, receiver, wait->on, &other)->relayed++;
+	else if (graph_is_client(graph, receiver, wait->on))
+		sides_of(study, third, receiver, &other)->forwarded++;
+}
+
+/* Each sign says whether side `a` is the client of `b`. */
+typedef bool sign_fn(const struct study *study, const struct side *a, const struct side *b);
+
+static const struct thread_role *role_of(const struct study *study, const struct side *side)
+{
+	return &study->graph->roles.of[side->thread];
+}
+
+static bool is_usual(uint64_t count, uint64_t of)
+{
+	return count && has_share(count, CHANCE_SHARE, of);
+}
+
+/* Requests and replies alternate, though a busy side sleeps through fewer of them. */
+static bool is_mutual(const struct side *a, const struct side *b)
+{
+	return is_usual(2 * MIN(a->wakes, b->wakes), MAX(a->wakes, b->wakes));
+}
+
+/* Otherwise one side feeds the other through a pipe or a queue. */
+static bool converse(const struct side *a, const struct side *b)
+{
+	return is_mutual(a, b) || b->socket_wakes;
+}
+
+static bool connects(const struct study *study, const struct side *a, const struct side *b)
+{
+	return a->connects > b->connects;
+}
+
+static enum program_sort sort_of(const struct study *study, const struct side *side)
+{
+	return program_sort_of(
+		thread_actor(study->graph->history->trace, role_of(study, side)->leader).comm);
+}
+
+static bool is_known_client(const struct study *study, const struct side *a, const struct side *b)
+{
+	return a->socket_wakes + b->socket_wakes && sort_of(study, a) < sort_of(study, b);
+}
+
+/* A new thread first tells its creator that it has started, and then works for it. */
+static bool started_worker(const struct study *study, const struct side *a, const struct side *b)
+{
+	return role_of(study, a)->pid == role_of(study, b)->pid && is_mutual(a, b) &&
+	       b->has_new_thread && (!a->has_new_thread || role_of(study, b)->creator == a->thread);
+}
+
+static bool is_relayed_to(const struct study *study, const struct side *a, const struct side *b)
+{
+	return converse(a, b) && (2 * b->relayed > b->wakes || 2 * b->forwarded > b->wakes);
+}
+
+/* Servers are there before their clients, unless they start a thread for each connection. */
+static bool is_newcomer(const struct study *study, const struct side *a, const struct side *b)
+{
+	return role_of(study, a)->pid != role_of(study, b)->pid && converse(a, b) &&
+	       a->has_new_thread && !study->accepts[role_of(study, a)->program] &&
+	       !roles_descends_from(&study->graph->roles, a->thread, b->thread) &&
+	       (!b->has_new_thread || study->accepts[role_of(study, b)->program]);
+}
+
+/* A client both begins a conversation and ends it, though its first word may wake nobody. */
+static bool speaks_first(const struct study *study, const struct side *a, const struct side *b)
+{
+	bool is_whole = (a->has_new_thread && b->has_new_thread) ||
+	                roles_descends_from(&study->graph->roles, a->thread, b->thread) ||
+	                roles_descends_from(&study->graph->roles, b->thread, a->thread);
+	return is_whole && is_mutual(a, b) &&
+	       (a->closes != b->closes ? a->closes > b->closes : a->first_wake < b->first_wake);
+}
+
+/*
+ * A server answers others while a client waits. Unlike a client with many connections, it does not
+ * idle meanwhile; and if it is a proxy, which does, it is the side with the event loop.
+ */
+static bool is_one_of_many(const struct study *study, const struct side *a, const struct side *b)
+{
+	if (!is_usual(b->amid_others, b->wakes))
+		return false;
+	if (is_usual(b->amid_idling, b->amid_others))
+		return is_mutual(a, b) && b->has_event_loop && 2 * b->into_reads > b->wakes &&
+		       !study->accepts[role_of(study, a)->program];
+	return is_mutual(a, b) ||
+	       (b->socket_wakes && (a->wakes || 2 * b->in_bursts < b->amid_others));
+}
+
+static bool talks_to_server(const struct study *study, const struct side *a, const struct side *b)
+{
+	role_id own = role_of(study, a)->program, other = role_of(study, b)->program;
+	return b->socket_wakes && !b->relayed && !study->serves[own] && !study->accepts[own] &&
+	       (study->serves[other] || study->accepts[other]) && !a->has_event_loop;
+}
+
+/* The first sign that speaks for one side alone decides. */
+static void decide(struct study *study, sign_fn *const *signs)
+{
+	int8_t *client = study->graph->pair_clients.items;
+	VEC_EACH (pair, &study->pairs) {
+		const struct side *sides = pair->sides;
+		for (sign_fn *const *sign = signs; *sign && !*client && !pair->is_of_pool; sign++)
+			*client = (*sign)(study, &sides[0], &sides[1]) -
+			          (*sign)(study, &sides[1], &sides[0]);
+		if (*client && sides[0].socket_wakes + sides[1].socket_wakes)
+			study->serves[role_of(study, &sides[*client > 0])->program] = true;
+		client++;
+	}
+}
+
+static void each_message(struct study *study,
+                         void (*note)(struct study *, thread_id, const struct edge *))
+{
+	for (thread_id id = 0; id < thread_count(study->graph); id++)
+		VEC_EACH (edge, &study->graph->threads[id].edges)
+			if (edge->rule == WAIT_TURNS)
+				note(study, id, edge);
+}
+
+static enum wait_rule judge_message(struct study *study, thread_id receiver,
+                                    const struct edge *wait)
+{
+	struct graph *graph = study->graph;
+	struct sleep sleep = sleep_of(graph, receiver, wait);
+	int side = direction(graph, receiver, wait->on);
+	struct side *own;
+	/* A writer that polls for room hears nothing else from its reader. */
+	if (sleep.cause == WAKE_ROOM && sleep.purpose == PURPOSE_POLL) {
+		const struct side *reader = sides_of(study, receiver, wait->on, &own);
+		if (!is_usual(reader->wakes, reader->room_wakes))
+			return WAIT_ROOM;
+	}
+	if (sleep.purpose == PURPOSE_ACCEPT || sleep.cause == WAKE_CONNECT || side < 0)
+		return WAIT_REQUEST;
+	if (side > 0)
+		return WAIT_REPLY;
+	return wait->object != NO_ID && lock_index_describe(graph->locks, wait->object).category ==
+	                                        WAIT_UNEXPLAINED
+	               ? WAIT_FUTEX
+	               : WAIT_TURNS;
+}
+
+static void judge_thread(struct study *study, thread_id id)
+{
+	struct graph *graph = study->graph;
+	role_id program = graph->roles.of[id].program;
+	bool is_server = study->accepts[program] || study->serves[program];
+	VEC_EACH (edge, &graph->threads[id].edges) {
+		if (edge->rule == WAIT_TURNS) {
+			edge->rule = judge_message(study, id, edge);
+			edge->is_shared = edge->rule == WAIT_REPLY &&
+			                  edge_signs(graph, id, edge) & SIGN_EVENT_LOOP;
+			edge->ends_turn = edge->is_shared ||
+			                  (edge->rule != WAIT_REPLY && edge->rule != WAIT_ROOM);
+			edge->object = edge->rule == WAIT_REPLY ? NO_ID : edge->object;
+		} else if (edge->rule == WAIT_PACKET || edge->rule == WAIT_OUTSIDE) {
+			bool reads = sleep_of(graph, id, edge).purpose == PURPOSE_RECEIVE;
+			edge->rule = reads && !is_server &&
+			                             sleep_of(graph, id, edge).reason == REASON_NET
+			                     ? WAIT_REMOTE
+			                     : edge->rule;
+			edge->ends_turn |= !reads;
+		} else if (edge->rule == WAIT_IDLE) {
+			edge->ends_turn = true;
+		}
+		/* A server that stands still keeps its clients waiting, recorded or not. */
+		if (edge->rule == WAIT_ROOM && is_server &&
+		    (edge->on == NO_THREAD || direction(graph, id, edge->on) >= 0))
+			edge->rule = WAIT_BACKPRESSURE;
+	}
+	VEC_EACH (message, &graph->threads[id].messages) {
+		message->is_reply = graph_is_client(graph, message->to, id);
+		if (message->is_reply &&
+		    graph->roles.of[message->to].pid != graph->roles.of[id].pid)
+			graph->roles.of[id].client = message->to;
+	}
+}
+
+void find_directions(struct graph *graph)
+{
+	size_t programs = interner_count(&graph->roles.names);
+	AUTO_FREE bool *accepts = NEW_ARRAY(bool, programs), *serves = NEW_ARRAY(bool, programs);
+	struct study study = {graph, .accepts = accepts, .serves = serves};
+	list_messages(&study);
+	each_message(&study, note_message);
+	decide(&study, (sign_fn *const[]){connects, is_known_client, started_worker, NULL});
+	each_message(&study, note_relay);
+	decide(&study,
+	       (sign_fn *const[]){is_relayed_to, is_newcomer, speaks_first, is_one_of_many, NULL});
+	each_message(&study, note_relay);
+	decide(&study, (sign_fn *const[]){is_relayed_to, talks_to_server, NULL});
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		judge_thread(&study, id);
+	vec_deinit(&study.pairs);
+}

@@ -1,0 +1,171 @@
+/*
+ * Threads of one role that wake each other may be an idle pool, or wait at a barrier or for the
+ * permit of a semaphore. Names say so where there are any, and otherwise the pattern of wakeups
+ * does.
+ */
+#include "frames/runtimes.h"
+#include "steps.h"
+#include "trace/lock_waits/wait_table.h"
+
+static bool is_from_peer(struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	if (!edge || edge->on == NO_THREAD ||
+	    (edge->rule != WAIT_TURNS && edge->rule != WAIT_FUTEX && edge->rule != WAIT_REPLY &&
+	     edge->rule != WAIT_REQUEST && edge->rule != WAIT_PERMIT && edge->rule != WAIT_BARRIER))
+		return false;
+	const struct thread_role *own = &graph->roles.of[thread],
+				 *other = &graph->roles.of[edge->on];
+	struct sleep sleep = sleep_of(graph, thread, edge);
+	return own->program == other->program &&
+	       (sleep.reason == REASON_FUTEX || (sleep.reason == REASON_IPC && !sleep.purpose)) &&
+	       (own->role == other->role || edge_signs(graph, thread, edge) & SIGN_BARRIER);
+}
+
+/* The idle threads of a scheduler wake each other whenever there is a task to steal. */
+static bool runs_tasks(struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	for (size_t i = 0; i < RUNTIME_COUNT; i++)
+		if (starts_with_any_of(thread_actor(graph->history->trace, thread).comm,
+		                       runtimes[i].schedulers))
+			return true;
+	return edge_signs(graph, thread, edge) & SIGN_SCHEDULER;
+}
+
+/* Who let a waiter go, and when. Threads that only passed the wakeup on are skipped. */
+static struct message release_of(struct graph *graph, const struct edge *wait)
+{
+	struct message release = {wait->end, .to = wait->on};
+	for (int hops = 0; hops < MAX_STEPS; hops++) {
+		const struct edge *own = edge_before(graph, release.to, release.time);
+		if (!own || own->end <= wait->start || own->on == NO_THREAD ||
+		    history_reason(graph->history, edge_interval(graph, release.to, own)) !=
+		            REASON_FUTEX ||
+		    !barely_ran(graph->history, release.to, own->end, release.time))
+			break;
+		release = (struct message){own->end, .to = own->on};
+	}
+	return release;
+}
+
+/* Whether the thread went on to do some work, and did not just look and sleep again. */
+static bool goes_to_work(struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	const struct graph_thread *own = &graph->threads[thread];
+	return wait + 1 == own->edges.items + own->edges.count ||
+	       !is_from_peer(graph, thread, wait + 1) ||
+	       !barely_ran(graph->history, thread, wait->end, wait[1].start);
+}
+
+/* Whether a thread spent most of a time at work, and not asleep on a timer or for input. */
+static bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to)
+{
+	uint64_t idle_ns = 0;
+	struct graph_cursor cursor = graph_seek(graph, thread, from, to);
+	struct step step;
+	for (int steps = 0; steps < MAX_STEPS && graph_next(&cursor, &step); steps++)
+		if (step.edge &&
+		    (step.edge->ends_turn || wait_rules[step.edge->rule].sort == SORT_IDLE))
+			idle_ns += step.slice.end - step.slice.start;
+	return 2 * idle_ns < to - from;
+}
+
+/* A permit goes round: its holder got it from a third thread, and the waiter gives it to a fourth.
+ */
+static bool passes_permit(struct graph *graph, thread_id thread, const struct edge *wait,
+                          struct message release)
+{
+	const struct graph_thread *holder = &graph->threads[release.to],
+				  *own = &graph->threads[thread];
+	const struct edge *taken = NULL;
+	size_t before = graph_edge_after(graph, release.to, release.time);
+	for (size_t back = 1; !taken && back <= MIN(before, MAX_STEPS); back++) {
+		const struct edge *edge = &holder->edges.items[before - back];
+		if (is_from_peer(graph, release.to, edge))
+			taken = edge;
+		else if (edge->ends_turn &&
+		         edge_signs(graph, release.to, edge) & (SIGN_EVENT_LOOP | SIGN_ACCEPT))
+			return false;
+	}
+	size_t first = message_after(graph, thread, wait->end);
+	for (size_t i = first; taken && i < MIN(own->messages.count, first + MAX_STEPS); i++) {
+		const struct message *next = &own->messages.items[i];
+		if (is_from_peer(graph, next->to, edge_before(graph, next->to, next->time)) &&
+		    !barely_ran(graph->history, thread, wait->end, next->time))
+			return next->to != release.to && taken->on != thread;
+	}
+	return false;
+}
+
+struct peer_wait {
+	struct edge *edge;
+	thread_id thread;
+	struct message release;
+};
+
+static uint64_t role_key(const struct graph *graph, thread_id thread)
+{
+	return pair_key(graph->roles.of[thread].program, graph->roles.of[thread].role);
+}
+
+/* Whether a release let another waiter go to work too, at the same moment. */
+static bool is_broadcast(struct graph *graph, struct message release, thread_id waiter)
+{
+	const struct graph_thread *own = &graph->threads[release.to];
+	size_t at = message_after(graph, release.to, release.time - 1);
+	for (size_t i = at - (at > 0); i < MIN(at + 2, own->messages.count); i++) {
+		const struct message *other = &own->messages.items[i];
+		const struct edge *wait = edge_before(graph, other->to, other->time);
+		if (other->to != waiter && is_from_peer(graph, other->to, wait) &&
+		    other->time - release.time + ORDINARY_CPU_WAIT_NS < 2 * ORDINARY_CPU_WAIT_NS &&
+		    goes_to_work(graph, other->to, wait))
+			return true;
+	}
+	return false;
+}
+
+static enum wait_rule judge_signal(struct graph *graph, thread_id thread, const struct edge *wait,
+                                   struct message release)
+{
+	if (edge_signs(graph, thread, wait) & SIGN_BARRIER)
+		return WAIT_BARRIER;
+	if (runs_tasks(graph, thread, wait) || !goes_to_work(graph, thread, wait) ||
+	    release.to == thread ||
+	    graph->roles.of[release.to].role != graph->roles.of[thread].role)
+		return WAIT_IDLE;
+	if (is_broadcast(graph, release, thread))
+		return was_busy(graph, release.to, wait->start, release.time) ? WAIT_BARRIER
+		                                                              : WAIT_IDLE;
+	return passes_permit(graph, thread, wait, release) ? WAIT_PERMIT : WAIT_IDLE;
+}
+
+/* One wait may look like either by chance, so most of a role's waiting for its peers must agree. */
+void find_peer_waits(struct graph *graph)
+{
+	AUTO_VEC VEC(struct peer_wait) waits = {0};
+	SCOPED(int_map) all_ns = {0}, barrier_ns = {0}, permit_ns = {0};
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (edge, &graph->threads[id].edges) {
+			if (edge_ns(edge) < ORDINARY_CPU_WAIT_NS || !is_from_peer(graph, id, edge))
+				continue;
+			struct message release = release_of(graph, edge);
+			enum wait_rule rule = judge_signal(graph, id, edge, release);
+			vec_push(&waits, (struct peer_wait){edge, id, release});
+			int_map_add(&all_ns, role_key(graph, id), edge_ns(edge));
+			if (rule != WAIT_IDLE)
+				int_map_add(rule == WAIT_BARRIER ? &barrier_ns : &permit_ns,
+				            role_key(graph, id), edge_ns(edge));
+		}
+	VEC_EACH (wait, &waits) {
+		uint64_t key = role_key(graph, wait->thread), half = int_map_get(&all_ns, key) / 2;
+		struct edge *edge = wait->edge;
+		bool is_barrier = int_map_get(&barrier_ns, key) > half;
+		if (!is_barrier && int_map_get(&permit_ns, key) <= half)
+			continue;
+		/* With no CPU to spare, the others would only have taken the last one's. */
+		edge->rule = !is_barrier                                    ? WAIT_PERMIT
+		             : had_spare_cpu(graph, edge->start, edge->end) ? WAIT_BARRIER
+		                                                            : WAIT_UNDER_WAY;
+		edge->on = wait->release.to;
+		edge->ends_turn = false;
+	}
+}

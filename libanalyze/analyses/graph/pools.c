@@ -1,0 +1,139 @@
+/*
+ * What each lock is. In some pools the idle threads queue for a lock while its holder waits for
+ * work, and that queue is no stall.
+ */
+#include "base/majority.h"
+#include "steps.h"
+
+static bool waits_for_work(struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	struct sleep sleep = sleep_of(graph, thread, edge);
+	/* A command's output is no new job, and a socket may bring the answer to a call. */
+	if (wait_rules[edge->rule].sort != SORT_IDLE ||
+	    (edge->on != NO_THREAD && roles_descends_from(&graph->roles, edge->on, thread)))
+		return false;
+	return edge->rule == WAIT_REQUEST || sleep.purpose == PURPOSE_ACCEPT ||
+	       edge_signs(graph, thread, edge) & SIGN_EVENT_LOOP ||
+	       (sleep.purpose == PURPOSE_RECEIVE && sleep.reason != REASON_NET) ||
+	       (edge->rule == WAIT_TURNS && sleep.reason != REASON_FUTEX &&
+	        graph->roles.of[edge->on].pid == graph->roles.of[thread].pid);
+}
+
+struct lock_study {
+	struct majority waiters, roles, holders;
+	uint64_t held_ns, idle_ns, busy_ns;
+};
+
+/* A supposed holder that sleeps on a futex, or with no stack, may still be in the queue. */
+static void study_holding(struct graph *graph, const struct holding *holding,
+                          struct lock_study *study, bool may_be_pool)
+{
+	majority_vote(&study->holders, holding->thread, holding->end - holding->start);
+	study->held_ns += holding->end - holding->start;
+	if (!may_be_pool ||
+	    graph->roles.of[holding->thread].role != majority_leader(&study->roles).candidate) {
+		study->busy_ns += holding->end - holding->start;
+		return;
+	}
+	struct graph_cursor cursor =
+		graph_seek(graph, holding->thread, holding->start, holding->end);
+	struct step step;
+	for (int steps = 0; steps < MAX_STEPS && graph_next(&cursor, &step); steps++) {
+		uint64_t ns = step.slice.end - step.slice.start;
+		if (step.edge && waits_for_work(graph, holding->thread, step.edge))
+			study->idle_ns += ns;
+		else if (!step.edge ||
+		         (step.slice.interval->stack &&
+		          history_reason(graph->history, step.slice.interval) != REASON_FUTEX))
+			study->busy_ns += ns;
+	}
+}
+
+static bool is_on_lock(const struct edge *edge)
+{
+	return edge->object != NO_ID && (wait_rules[edge->rule].kind == CAUSE_LOCK ||
+	                                 edge->rule == WAIT_STUCK || edge->rule == WAIT_DEADLOCK);
+}
+
+static void study_waits(struct graph *graph, struct lock_study *studies)
+{
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (edge, &graph->threads[id].edges) {
+			if (!is_on_lock(edge))
+				continue;
+			struct lock_study *study =
+				&studies[lock_index_describe(graph->locks, edge->object).lock];
+			stack_id site = sites_representative(&graph->query->sites,
+			                                     edge_interval(graph, id, edge)->stack,
+			                                     SITE_CALLER);
+			majority_vote(&study->waiters, pair_key(graph->roles.of[id].program, site),
+			              edge_ns(edge));
+			majority_vote(&study->roles, graph->roles.of[id].role, edge_ns(edge));
+		}
+}
+
+static bool is_pool(const struct lock_study *study)
+{
+	return study->idle_ns / IDLE_PER_BUSY > study->busy_ns &&
+	       has_share(study->idle_ns, CHANCE_SHARE, study->held_ns - study->idle_ns);
+}
+
+/*
+ * Locks of one call site are one cause. A thread that held them for most of the time, though not
+ * for nearly all, is a cause of its own, so that it is not blamed for the others.
+ */
+static void find_main_holders(struct graph *graph, const struct lock_study *studies)
+{
+	SCOPED(int_map) places = {0};
+	AUTO_VEC VEC(struct lock_study) sites = {0};
+	for (int pass = 0; pass < 2; pass++)
+		for (lock_id id = 0; id < lock_index_count(graph->locks); id++) {
+			struct graph_lock *lock = &graph->of_lock[id];
+			struct lock_study *site = vec_slot(
+				&sites,
+				int_map_place(&places, pair_key(lock->program, lock->site)));
+			struct seat holder =
+				majority_leader(pass ? &site->holders : &studies[id].holders);
+			if (pass) {
+				bool stands_out = 3 * holder.votes > 2 * site->held_ns &&
+				                  has_share(site->held_ns - holder.votes,
+				                            CHANCE_SHARE, site->held_ns);
+				lock->main_holder = stands_out ? holder.candidate : NO_THREAD;
+			} else {
+				majority_vote(&site->holders, holder.candidate, holder.votes);
+				site->held_ns += studies[id].held_ns;
+			}
+		}
+}
+
+void study_locks(struct graph *graph)
+{
+	uint32_t count = lock_index_count(graph->locks);
+	graph->of_lock = NEW_ARRAY(struct graph_lock, count);
+	AUTO_FREE struct lock_study *studies = NEW_ARRAY(struct lock_study, count);
+	study_waits(graph, studies);
+	for (lock_id id = 0; id < count; id++) {
+		struct seat waiter = majority_leader(&studies[id].waiters);
+		if (!waiter.votes)
+			continue;
+		bool is_named =
+			sites_glance(&graph->query->sites, (stack_id)waiter.candidate, SITE_CALLER)
+				.is_in_program;
+		graph->of_lock[id] = (struct graph_lock){
+			waiter.candidate >> 32, is_named ? (stack_id)waiter.candidate : NO_STACK,
+			NO_THREAD};
+		struct holdings holdings = lock_index_all_holdings(graph->locks, id);
+		bool may_be_pool = lock_index_identity(graph->locks, id)->kind != LOCK_SESSION;
+		for (size_t i = 0; i < holdings.count; i++)
+			study_holding(graph, &holdings.items[i], &studies[id], may_be_pool);
+	}
+	find_main_holders(graph, studies);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (edge, &graph->threads[id].edges)
+			if (is_on_lock(edge) &&
+			    is_pool(&studies[lock_index_describe(graph->locks, edge->object)
+			                             .lock])) {
+				edge->rule = WAIT_POOL;
+				edge->ends_turn = true;
+			}
+}

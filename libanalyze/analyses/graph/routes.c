@@ -1,0 +1,213 @@
+/*
+ * A wait for a server is both service and queueing. This walks back from the reply to the thread
+ * that did the work. What that thread did before it answered the previous request is the queue.
+ */
+#include "steps.h"
+
+struct walk {
+	struct graph *graph;
+	thread_id client, server;
+	struct edge
+		rest; /* the part of the wait that is not yet explained, which is its beginning */
+	struct route *route;
+	thread_id visited[MAX_STEPS];
+	size_t visited_count;
+};
+
+/* Explains the rest from `start` on. */
+static void take(struct walk *walk, uint64_t start, enum wait_rule rule, thread_id on)
+{
+	struct edge part = walk->rest;
+	part.start = MAX(part.start, start);
+	if (part.start >= part.end)
+		return;
+	part.rule = rule;
+	part.on = on;
+	part.object = on == walk->server ? NO_ID : walk->server;
+	vec_push(&walk->route->edges, part);
+	walk->rest.end = part.start;
+}
+
+/* The wait with which a thread's present piece of work began; NULL if that was before the request.
+ */
+static const struct edge *turn_of(struct walk *walk, thread_id thread)
+{
+	const struct graph_thread *own = &walk->graph->threads[thread];
+	size_t after = graph_edge_after(walk->graph, thread, walk->rest.end);
+	/* A wakeup takes a moment to arrive, by which time its sender may be asleep again. */
+	if (after < own->edges.count && own->edges.items[after].ends_turn)
+		take(walk, own->edges.items[after].start, WAIT_UNDER_WAY, NO_THREAD);
+	take(walk, walk->graph->history->threads.items[thread].end, WAIT_UNDER_WAY, NO_THREAD);
+	for (size_t back = 1; back <= MIN(after, MAX_STEPS); back++) {
+		const struct edge *edge = &own->edges.items[after - back];
+		if (edge->end <= walk->rest.start)
+			break;
+		if (edge->ends_turn)
+			return edge;
+	}
+	return NULL;
+}
+
+static bool has_visited(const struct walk *walk, thread_id thread)
+{
+	for (size_t i = 0; i < walk->visited_count; i++)
+		if (walk->visited[i] == thread)
+			return true;
+	return false;
+}
+
+/* A proxy is woken for each piece of one answer, too. Whom it goes on to answer tells. */
+static bool is_for_another(struct walk *walk, thread_id sender, struct message answer)
+{
+	for (size_t hops = 0; hops < walk->visited_count && has_visited(walk, answer.to); hops++) {
+		thread_id next = graph_next_client(walk->graph, answer.to, answer.time);
+		if (next == NO_THREAD || walk->client == NO_THREAD) {
+			const struct edge *sleep = edge_before(walk->graph, sender, walk->rest.end);
+			return sleep && sleep->start > answer.time;
+		}
+		answer.to = next;
+	}
+	return answer.to != walk->client;
+}
+
+/* When it last answered another request, after `since` and before the rest ends; or `since`. */
+static uint64_t previous_answer(struct walk *walk, thread_id thread, uint64_t since)
+{
+	const struct message *messages = walk->graph->threads[thread].messages.items;
+	size_t after = message_after(walk->graph, thread, walk->rest.end - 1);
+	for (size_t back = 1; back <= MIN(after, MAX_STEPS) && messages[after - back].time > since;
+	     back++)
+		if (messages[after - back].is_reply &&
+		    is_for_another(walk, thread, messages[after - back]))
+			return messages[after - back].time;
+	return since;
+}
+
+/* A request comes from the client, or through a thread that serves it. */
+static bool may_have_passed_on(const struct walk *walk, thread_id sender, thread_id receiver)
+{
+	const struct thread_role *roles = walk->graph->roles.of;
+	if (roles[sender].pid == roles[receiver].pid &&
+	    !graph_is_client(walk->graph, sender, receiver))
+		return true;
+	if (has_visited(walk, sender))
+		return true;
+	if (walk->client != NO_THREAD && roles[sender].role == roles[walk->client].role)
+		return false;
+	return roles[sender].program == roles[walk->server].program ||
+	       roles[sender].program == roles[receiver].program ||
+	       roles[sender].client != NO_THREAD;
+}
+
+/* Explains the time before a turn began, or returns the thread that the request was with then. */
+static thread_id before_turn(struct walk *walk, thread_id thread, const struct edge *turn)
+{
+	enum wait_rule rule = WAIT_UNDER_WAY;
+	if (turn->rule == WAIT_TIMER)
+		rule = edge_ns(&walk->rest) >= SILENCE_NS ? WAIT_GAVE_UP : WAIT_DEFERRED;
+	else if (turn->rule == WAIT_PACKET || turn->rule == WAIT_OUTSIDE)
+		rule = WAIT_REMOTE;
+	else if (turn->rule == WAIT_IDLE && turn->on == NO_THREAD)
+		rule = WAIT_DEFERRED;
+	else if (turn->on != NO_THREAD && turn->on != walk->client &&
+	         !walk->graph->roles.of[turn->on].is_background) {
+		if (turn->rule != WAIT_REQUEST || may_have_passed_on(walk, turn->on, thread))
+			return turn->on;
+		rule = WAIT_REPLY;
+	}
+	take(walk, 0, rule, rule == WAIT_UNDER_WAY ? NO_THREAD : thread);
+	return NO_THREAD;
+}
+
+/* The thread that started it, or that ended a sleep which began before the capture. */
+static thread_id first_waker(const struct graph *graph, thread_id thread)
+{
+	const struct thread_history *past = &graph->history->threads.items[thread];
+	return past->intervals.count ? history_waker(graph->history, past->intervals.items)->thread
+	                             : NO_THREAD;
+}
+
+void graph_route(struct graph *graph, thread_id client, thread_id server, const struct edge *wait,
+                 struct route *route)
+{
+	struct walk walk;
+	walk.graph = graph;
+	walk.client = client;
+	walk.server = server;
+	walk.rest = *wait;
+	walk.route = route;
+	walk.visited_count = 0;
+	size_t first = route->edges.count;
+	bool has_dispatched = false; /* this thread handed the request to the one before */
+	for (thread_id thread = server; thread != NO_THREAD && walk.visited_count < MAX_STEPS &&
+	                                walk.rest.start < walk.rest.end;) {
+		walk.visited[walk.visited_count++] = thread;
+		const struct edge *turn = turn_of(&walk, thread);
+		uint64_t born = graph->history->threads.items[thread].start,
+			 start = MAX(turn ? turn->end : born, walk.rest.start),
+			 answer = previous_answer(&walk, thread, start);
+		take(&walk, answer, WAIT_REPLY, thread);
+		/* A proxy that hands it over as soon as another request is done had kept it
+		 * waiting. */
+		bool was_held =
+			has_dispatched && answer > start && turn && turn->rule == WAIT_REPLY;
+		take(&walk, was_held ? 0 : start, WAIT_QUEUE, thread);
+		has_dispatched = !turn || turn->rule == WAIT_REQUEST;
+		thread = turn ? before_turn(&walk, thread, turn) : first_waker(graph, thread);
+		thread = thread == client ? NO_THREAD : thread;
+	}
+	take(&walk, 0, WAIT_UNDER_WAY, NO_THREAD);
+	for (size_t low = first, high = route->edges.count - 1; low < high; low++, high--) {
+		struct edge swapped = route->edges.items[low];
+		route->edges.items[low] = route->edges.items[high];
+		route->edges.items[high] = swapped;
+	}
+}
+
+/* When a server that was woken at `time` next waited for a request; or NO_TIME. */
+static uint64_t end_of_service(struct graph *graph, thread_id server, uint64_t time,
+                               uint64_t not_before)
+{
+	const struct graph_thread *own = &graph->threads[server];
+	size_t first = graph_edge_after(graph, server, time);
+	for (size_t i = first; i < MIN(own->edges.count, first + MAX_STEPS); i++) {
+		const struct edge *edge = &own->edges.items[i];
+		if (edge->ends_turn && !edge->is_shared && edge->start >= not_before)
+			return edge->start;
+		if (edge->ends_turn && !edge->is_shared && edge->end >= not_before)
+			break;
+	}
+	return NO_TIME;
+}
+
+/* A log's times are too coarse to find the wakeup of a reply by, but a backend's service fits them.
+ */
+void graph_route_logged(struct graph *graph, thread_id thread, struct window time,
+                        uint64_t rounding_ns, struct route *route)
+{
+	const struct graph_thread *own = &graph->threads[thread];
+	uint64_t slack = rounding_ns + (time.to - time.from) / 10;
+	struct edge service = {time.from, time.from, .on = NO_THREAD},
+		    rest = {time.to, time.from, .object = NO_ID};
+	size_t first = message_after(graph, thread, time.from - MIN(rounding_ns, time.from));
+	for (size_t i = first; i < MIN(own->messages.count, first + MAX_STEPS); i++) {
+		const struct message *request = &own->messages.items[i];
+		if (request->time > time.from + slack ||
+		    !graph_is_client(graph, thread, request->to))
+			continue;
+		uint64_t start = MAX(request->time, time.from),
+			 end = end_of_service(graph, request->to, request->time,
+		                              time.to - MIN(slack, time.to));
+		if (end <= time.to + slack && MIN(end, time.to) > start + edge_ns(&service))
+			service = (struct edge){MIN(end, time.to), start, request->to, NO_ID,
+			                        .rule = WAIT_REPLY};
+	}
+	struct edge before = {service.start, time.from, NO_THREAD, NO_ID, .rule = WAIT_UNDER_WAY};
+	if (edge_ns(&before))
+		vec_push(&route->edges, before);
+	if (edge_ns(&service))
+		vec_push(&route->edges, service);
+	rest.start = service.end;
+	if (edge_ns(&rest))
+		graph_route(graph, NO_THREAD, thread, &rest, route);
+}

@@ -1,0 +1,91 @@
+/* The steps that build a graph, in their order, and what they share. */
+#pragma once
+
+#include "analyses/graph/graph.h"
+#include "model/thresholds.h"
+#include "trace/cpus/cpu_log.h"
+
+/* A search through a thread's edges, or along a chain, gives up here. It keeps the work linear. */
+enum { MAX_STEPS = 64 };
+
+/* Gives each wait one edge, from what its own stack and its waker show. */
+void classify_waits(struct graph *graph);
+/* Adds edges for the running time that samples show to be spinning or garbage collection. */
+void add_sampled_edges(struct graph *graph);
+/* Lists the messages, decides who is whose client, and so what each wait for a message was for. */
+void find_directions(struct graph *graph);
+/* Finds the waits for an answer that a timer ended, or nothing. */
+void find_timeouts(struct graph *graph);
+/* Finds the locks that are an idle pool's, and fills `of_lock`. */
+void study_locks(struct graph *graph);
+/* Finds the barriers and the semaphores among the signals that equals send each other. */
+void find_peer_waits(struct graph *graph);
+/* Tells the waits for a disk apart. */
+void study_disks(struct graph *graph);
+
+/* These append the edges that a wait divides into, in order of time. */
+void graph_route(struct graph *graph, thread_id client, thread_id server, const struct edge *wait,
+                 struct route *route);
+struct siblings;
+struct siblings *siblings_create(struct graph *graph);
+void siblings_destroy(struct siblings *siblings);
+DEFINE_OWNED(siblings)
+void divide_wait_for_child(struct siblings *siblings, thread_id parent, const struct edge *wait,
+                           struct route *route);
+
+static inline thread_id thread_count(const struct graph *graph)
+{
+	return graph->history->threads.count;
+}
+
+static inline uint64_t edge_ns(const struct edge *edge)
+{
+	return edge->end - edge->start;
+}
+
+/* All that is known of one sleep. */
+struct sleep {
+	const struct past_interval *interval;
+	enum wait_reason reason;
+	enum wait_purpose purpose;
+	const struct waker *waker;
+	enum wake_cause cause;
+};
+
+static inline struct sleep sleep_of(const struct graph *graph, thread_id thread,
+                                    const struct edge *edge)
+{
+	struct trace *trace = graph->history->trace;
+	const struct past_interval *interval = edge_interval(graph, thread, edge);
+	const struct waker *waker = history_waker(graph->history, interval);
+	return (struct sleep){interval, history_reason(graph->history, interval),
+	                      trace_wait_purpose(trace, interval->stack, interval->task_state),
+	                      waker, trace_wake_cause(trace, waker)};
+}
+
+static inline unsigned edge_signs(struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	return graph_signs(graph, edge_interval(graph, thread, edge)->stack);
+}
+
+/* The index of the first message that a thread sent after `time`, or their count. */
+static inline size_t message_after(struct graph *graph, thread_id thread, uint64_t time)
+{
+	struct graph_thread *own = &graph->threads[thread];
+	return own->message_hint = vec_first_later(&own->messages, own->message_hint, time);
+}
+
+/* A thread's last edge that was over by `time`, or NULL. */
+static inline struct edge *edge_before(struct graph *graph, thread_id thread, uint64_t time)
+{
+	size_t after = graph_edge_after(graph, thread, time);
+	return after ? &graph->threads[thread].edges.items[after - 1] : NULL;
+}
+
+/* Whether a CPU idled for most of a time. A capture that cannot tell gets the benefit of doubt. */
+static inline bool had_spare_cpu(const struct graph *graph, uint64_t start, uint64_t end)
+{
+	struct cpu_log *cpus = graph->history->trace->cpus;
+	return !(cpu_log_insights(cpus) & TELLS_IDLE_CPUS) ||
+	       2 * cpu_log_spare(cpus, start, end).ns > end - start;
+}

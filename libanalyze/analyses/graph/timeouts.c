@@ -1,0 +1,281 @@
+/* Waits for an answer that did not come: a timer ended them, or the end of the capture did. */
+#include "frames/runtimes.h"
+#include "steps.h"
+
+/* How the waits at one of a thread's call sites usually end. */
+enum { BY_REPLY = 1, BY_REQUEST = 2 };
+
+struct search {
+	struct graph *graph;
+	thread_id thread;
+	bool idles_elsewhere;       /* so a timeout in poll is not what paces it */
+	struct int_map endings;     /* by stack */
+	struct int_map last_server; /* by stack: the index of the latest edge that a reply ended */
+};
+
+static void search_deinit(struct search *search)
+{
+	int_map_deinit(&search->endings);
+	int_map_deinit(&search->last_server);
+}
+
+/* The request that a thread sent just before a wait, if that woke a server; or NULL. */
+static const struct message *request_before(struct graph *graph, thread_id thread,
+                                            const struct edge *wait)
+{
+	const struct graph_thread *own = &graph->threads[thread];
+	size_t after = message_after(graph, thread, wait->start);
+	const struct message *last = after ? &own->messages.items[after - 1] : NULL;
+	if (!last || (wait > own->edges.items && last->time < wait[-1].end) ||
+	    !graph_is_client(graph, thread, last->to))
+		return NULL;
+	/* A client that was still running may have read the answer without being woken. */
+	const struct graph_thread *server = &graph->threads[last->to];
+	size_t sleep = graph_edge_after(graph, last->to, last->time);
+	return sleep < server->edges.count && server->edges.items[sleep].start < wait->start &&
+	                       server->edges.items[sleep].ends_turn &&
+	                       sleep_of(graph, thread, wait).purpose != PURPOSE_RECEIVE
+	               ? NULL
+	               : last;
+}
+
+/* Follows a request through the threads that hand it on at once. */
+static struct message last_receiver(struct graph *graph, struct message request)
+{
+	for (int hops = 0; hops < MAX_STEPS; hops++) {
+		const struct graph_thread *own = &graph->threads[request.to];
+		size_t next = message_after(graph, request.to, request.time),
+		       sleep = graph_edge_after(graph, request.to, request.time);
+		if (next == own->messages.count || own->messages.items[next].is_reply ||
+		    (sleep < own->edges.count &&
+		     own->edges.items[sleep].start < own->messages.items[next].time))
+			break;
+		request = own->messages.items[next];
+	}
+	return request;
+}
+
+/* The wait that a thread is still in at the end, if it has not been woken for work since `time`. */
+static struct edge *final_wait(struct graph *graph, thread_id thread, uint64_t time)
+{
+	const struct graph_thread *own = &graph->threads[thread];
+	size_t first = graph_edge_after(graph, thread, time);
+	for (size_t i = first; i < MIN(own->edges.count, first + MAX_STEPS); i++) {
+		struct edge *edge = &own->edges.items[i];
+		if (edge_interval(graph, thread, edge)->is_open)
+			return edge;
+		if (edge->ends_turn && edge->rule != WAIT_TIMER)
+			break;
+	}
+	return NULL;
+}
+
+/* HotSpot wakes one waiter of a monitor every second, to look again. Nothing else wakes it. */
+static bool keeps_retrying_monitor(struct graph *graph, thread_id thread)
+{
+	uint64_t period =
+		runtimes[RUNTIME_HOTSPOT].backoff.timeouts_ms[BACKOFF_LENGTH - 1] * NS_PER_MS;
+	size_t retries = 0;
+	VEC_EACH (edge, &graph->threads[thread].edges) {
+		struct sleep sleep = sleep_of(graph, thread, edge);
+		if (!sleep.interval->stack)
+			continue;
+		if (sleep.reason != REASON_FUTEX ||
+		    (!sleep.interval->is_open &&
+		     (sleep.cause != WAKE_TIMER ||
+		      edge_ns(edge) - period + NS_PER_MS > PERIOD_TOLERANCE_NS * 4)))
+			return false;
+		retries += !sleep.interval->is_open;
+	}
+	return retries && !graph->roles.of[thread].is_housekeeper;
+}
+
+/* Two threads of a worker's process that do so are probably the deadlock that it is stuck behind.
+ */
+static thread_id deadlocked_beside(struct graph *graph, thread_id worker, const struct edge *wait)
+{
+	thread_id first = NO_THREAD;
+	if (!stacks_process_maps(graph->history->trace->stacks,
+	                         edge_interval(graph, worker, wait)->stack,
+	                         runtimes[RUNTIME_HOTSPOT].host_module))
+		return NO_THREAD;
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		if (graph->roles.of[id].pid != graph->roles.of[worker].pid ||
+		    !keeps_retrying_monitor(graph, id))
+			continue;
+		if (first != NO_THREAD)
+			return first;
+		first = id;
+	}
+	return NO_THREAD;
+}
+
+/* If the thread that got a request sleeps to the end, and not for input, the client waits for that.
+ */
+static bool blame_lost_worker(struct graph *graph, struct message request, struct edge *wait)
+{
+	struct edge *last = final_wait(graph, request.to, request.time);
+	if (!last || edge_ns(last) < MIN(SILENCE_NS, edge_ns(wait) / 2))
+		return false;
+	enum wait_purpose purpose = sleep_of(graph, request.to, last).purpose;
+	const struct edge *usual = edge_before(graph, request.to, request.time);
+	if (wait_rules[last->rule].sort == SORT_IDLE || last->rule == WAIT_FUTEX) {
+		if (purpose == PURPOSE_POLL || purpose == PURPOSE_ACCEPT ||
+		    purpose == PURPOSE_RECEIVE || purpose == PURPOSE_SLEEP ||
+		    (usual && purpose != PURPOSE_FUTEX &&
+		     sleep_of(graph, request.to, usual).purpose == purpose))
+			return false;
+		last->rule = WAIT_NO_RETURN;
+		last->on = deadlocked_beside(graph, request.to, last);
+		last->ends_turn = false;
+	}
+	wait->rule = WAIT_REPLY;
+	wait->on = wait->object = request.to;
+	return true;
+}
+
+/* An event loop's own timers interrupt its wait for an answer. This joins the pieces. */
+static size_t join_resumed(struct graph *graph, thread_id thread, struct edge *wait)
+{
+	const struct graph_thread *own = &graph->threads[thread];
+	struct edge *last = wait, *end = own->edges.items + own->edges.count;
+	size_t sent = message_after(graph, thread, wait->start);
+	uint64_t next_word = sent < own->messages.count ? own->messages.items[sent].time : NO_TIME;
+	while (last->rule == WAIT_TIMER && last + 1 < end && last[1].start < next_word &&
+	       edge_interval(graph, thread, last + 1)->stack ==
+	               edge_interval(graph, thread, wait)->stack &&
+	       last[1].start - last->end < ORDINARY_CPU_WAIT_NS)
+		last++;
+	if (last->rule != WAIT_REPLY && !edge_interval(graph, thread, last)->is_open)
+		return 0;
+	last->start = wait->start;
+	return last - wait;
+}
+
+static void judge_timer(struct search *search, struct edge *wait, const struct message *request)
+{
+	struct graph *graph = search->graph;
+	struct sleep sleep = sleep_of(graph, search->thread, wait);
+	unsigned signs = graph_signs(graph, sleep.interval->stack);
+	bool only_hears_replies = search->idles_elsewhere &&
+	                          int_map_get(&search->endings, sleep.interval->stack) == BY_REPLY;
+	bool reads_socket = sleep.reason == REASON_NET && sleep.purpose == PURPOSE_RECEIVE &&
+	                    graph->roles.of[search->thread].client == NO_THREAD &&
+	                    !(int_map_get(&search->endings, sleep.interval->stack) & BY_REQUEST);
+	if (edge_ns(wait) < SHORTEST_TIMEOUT_NS ||
+	    !(signs & SIGN_RESOLVER || reads_socket ||
+	      (!(signs & SIGN_EVENT_LOOP) && (request || only_hears_replies))))
+		return;
+	wait->rule = WAIT_TIMED_OUT;
+	wait->ends_turn = false;
+	if (request)
+		blame_lost_worker(graph, last_receiver(graph, *request), wait);
+}
+
+static void judge_last_wait(struct search *search, struct edge *wait, const struct message *request)
+{
+	struct graph *graph = search->graph;
+	struct sleep sleep = sleep_of(graph, search->thread, wait);
+	if (request) {
+		struct message last = last_receiver(graph, *request);
+		const struct edge *idle = final_wait(graph, last.to, last.time);
+		bool is_long = edge_ns(wait) >= SILENCE_NS;
+		if ((is_long || wait[-(wait > graph->threads[search->thread].edges.items)].rule ==
+		                        WAIT_TIMER) &&
+		    blame_lost_worker(graph, last, wait))
+			return;
+		wait->on = wait->object = last.to;
+		wait->rule = !idle || !idle->ends_turn ? WAIT_REPLY
+		             : !is_long                ? WAIT_UNDER_WAY
+		             : last.to == request->to  ? WAIT_UNANSWERED
+		                                       : WAIT_IDLE;
+		return;
+	}
+	/* Its request woke nobody, so the server that answered last time was busy. */
+	size_t known = int_map_get(&search->last_server, sleep.interval->stack);
+	if (!known || sleep.purpose != PURPOSE_RECEIVE)
+		return;
+	thread_id server = graph->threads[search->thread].edges.items[known - 1].on;
+	const struct edge *asleep = graph_edge_at(graph, server, wait->end - 1);
+	if (edge_ns(wait) >= SILENCE_NS && asleep &&
+	    sleep_of(graph, server, asleep).purpose != PURPOSE_FUTEX &&
+	    blame_lost_worker(graph, (struct message){wait->start, .to = server}, wait))
+		return;
+	if (!asleep || !asleep->ends_turn) {
+		wait->rule = WAIT_REPLY;
+		wait->on = server;
+	}
+}
+
+static void note_endings(struct search *search)
+{
+	struct graph *graph = search->graph;
+	VEC_EACH (edge, &graph->threads[search->thread].edges) {
+		enum wait_purpose purpose = sleep_of(graph, search->thread, edge).purpose;
+		search->idles_elsewhere |= purpose == PURPOSE_SLEEP || purpose == PURPOSE_FUTEX ||
+		                           purpose == PURPOSE_ACCEPT;
+		if (edge->rule != WAIT_REPLY && edge->rule != WAIT_REQUEST &&
+		    edge->rule != WAIT_TURNS && edge->rule != WAIT_PACKET)
+			continue;
+		bool is_prompt = edge->rule != WAIT_REQUEST &&
+		                 has_share(SHORTEST_TIMEOUT_NS, 2, edge_ns(edge));
+		stack_id stack = edge_interval(graph, search->thread, edge)->stack;
+		int_map_set(
+			&search->endings, stack,
+			int_map_get(&search->endings, stack) |
+				(edge->rule == WAIT_REPLY || is_prompt ? BY_REPLY : BY_REQUEST));
+		if (edge->rule == WAIT_REPLY)
+			int_map_set(&search->last_server, stack,
+			            edge - graph->threads[search->thread].edges.items + 1);
+	}
+}
+
+static void judge_thread(struct graph *graph, thread_id thread)
+{
+	SCOPED(search) search = {graph, .thread = thread};
+	struct graph_thread *own = &graph->threads[thread];
+	bool has_endings = false;
+	for (size_t i = 0; i < own->edges.count; i++) {
+		struct edge *wait = &own->edges.items[i];
+		if (wait->rule != WAIT_TIMER && i + 1 < own->edges.count)
+			continue;
+		enum wait_reason reason =
+			history_reason(graph->history, edge_interval(graph, thread, wait));
+		if (reason != REASON_POLL && reason != REASON_NET)
+			continue;
+		if (!has_endings)
+			note_endings(&search);
+		has_endings = true;
+		const struct message *request = request_before(graph, thread, wait);
+		for (size_t joined = request ? join_resumed(graph, thread, wait) : 0; joined--; i++)
+			wait++->rule = WAIT_RUNNING;
+		if (wait->rule == WAIT_TIMER)
+			judge_timer(&search, wait, request);
+		else if (wait->rule == WAIT_IDLE && edge_interval(graph, thread, wait)->is_open)
+			judge_last_wait(&search, wait, request);
+	}
+	size_t kept = 0;
+	VEC_EACH (edge, &own->edges)
+		if (edge->rule != WAIT_RUNNING)
+			own->edges.items[kept++] = *edge;
+	own->edges.count = kept;
+}
+
+static void mark_backoff(void *context, const struct time_slice *sleeps)
+{
+	struct graph *graph = context;
+	struct graph_cursor cursor = graph_seek(graph, sleeps->thread, sleeps->start, sleeps->end);
+	for (struct step step; graph_next(&cursor, &step);)
+		if (step.edge && step.edge->rule == WAIT_TIMER)
+			step.edge->rule = WAIT_BACKOFF;
+}
+
+void find_timeouts(struct graph *graph)
+{
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		if (graph->roles.of[id].is_background || graph->roles.of[id].is_housekeeper)
+			continue;
+		judge_thread(graph, id);
+		lock_index_find_backoffs(graph->locks, id, ALL_TIME, mark_backoff, graph);
+	}
+}

@@ -1,0 +1,116 @@
+#include "frames/signs.h"
+
+#include "frames/runtimes.h"
+
+struct sign_row {
+	const char *pattern;
+	unsigned signs;
+};
+
+static const struct sign_row kernel_rows[] = {
+	{"do_epoll_*", SIGN_EVENT_LOOP},
+	{"sys_epoll_*", SIGN_EVENT_LOOP},
+	{"ep_poll", SIGN_EVENT_LOOP},
+	{"io_cqring_wait*", SIGN_EVENT_LOOP},
+	{"sys_accept*", SIGN_ACCEPT},
+	{"inet_csk_accept", SIGN_ACCEPT},
+	{"sock_*", SIGN_SOCKET},
+	{"tcp_*", SIGN_SOCKET},
+	{"udp*", SIGN_SOCKET},
+	{"unix_*", SIGN_SOCKET},
+	{"vfs_fsync*", SIGN_SYNC},
+	{"do_fsync", SIGN_SYNC},
+	{"sys_fsync", SIGN_SYNC},
+	{"sys_fdatasync", SIGN_SYNC},
+	{"sys_msync", SIGN_SYNC},
+	{"ext4_sync_file", SIGN_SYNC},
+	{"xfs_file_fsync", SIGN_SYNC},
+	{"btrfs_sync_file", SIGN_SYNC},
+	{"balance_dirty_pages*", SIGN_DIRTY_LIMIT},
+	{"blkcg_*", SIGN_IO_LIMIT},
+	{"ioc_rqos_throttle", SIGN_IO_LIMIT},
+	{"filemap_fault", SIGN_CACHED_READ},
+	{"filemap_read", SIGN_CACHED_READ},
+	{"try_to_free_mem_cgroup_pages", SIGN_MEMORY_LIMIT},
+};
+
+/* Each matches any function whose name contains it. */
+static const struct sign_row user_rows[] = {
+	{"pthread_spin_lock", SIGN_SPIN},
+	{"spin_lock", SIGN_SPIN},
+	{"spinlock", SIGN_SPIN},
+	{"SpinLock", SIGN_SPIN},
+	{"Spinlock", SIGN_SPIN},
+	{"perform_spin_delay", SIGN_SPIN}, /* PostgreSQL */
+	{"SafepointSynchronize::block", SIGN_SAFEPOINT},
+	{"VMThread::wait_until_executed", SIGN_SAFEPOINT},
+	{"GC_suspend_handler", SIGN_SAFEPOINT},  /* Boehm */
+	{"Heap::do_collection", SIGN_COLLECTOR}, /* HotSpot */
+	{"MarkSweep::", SIGN_COLLECTOR},
+	{"VM_GenCollect", SIGN_COLLECTOR},
+	{"VM_SerialCollect", SIGN_COLLECTOR},
+	{"VM_ParallelGC", SIGN_COLLECTOR},
+	{"VM_G1Collect", SIGN_COLLECTOR},
+	{"Heap::CollectGarbage", SIGN_COLLECTOR}, /* V8 */
+	{"gc_collect_main", SIGN_COLLECTOR},      /* CPython */
+	{"gc_collect_region", SIGN_COLLECTOR},
+	{"_PyGC_Collect", SIGN_COLLECTOR},
+	{"garbage_collect", SIGN_COLLECTOR}, /* Ruby */
+	{"gc_marks", SIGN_COLLECTOR},
+	{"zend_gc_collect_cycles", SIGN_COLLECTOR}, /* PHP */
+	{"luaC_fullgc", SIGN_COLLECTOR},
+	{"GC_stopped_mark", SIGN_COLLECTOR}, /* Boehm */
+	{"pthread_barrier_wait", SIGN_BARRIER},
+	{"gomp_barrier_wait", SIGN_BARRIER},
+	{"gomp_team_barrier_wait", SIGN_BARRIER},
+	{"GOMP_barrier", SIGN_BARRIER},
+	{"__kmp_barrier", SIGN_BARRIER},
+	{"__kmp_join_barrier", SIGN_BARRIER},
+	{"Barrier::wait", SIGN_BARRIER}, /* Rust */
+	{"Barrier.wait", SIGN_BARRIER},  /* Python */
+	{"CyclicBarrier.", SIGN_BARRIER},
+	{"runtime.futex", SIGN_SCHEDULER}, /* Go */
+	{"tokio::runtime", SIGN_SCHEDULER},
+	{"res_context_send", SIGN_RESOLVER},
+	{"getaddrinfo", SIGN_RESOLVER},
+};
+
+static unsigned signs_of(const struct frame *frame)
+{
+	if (!frame->function)
+		return 0;
+	if (frame->kind == FRAME_KERNEL) {
+		const struct sign_row *row = row_of_frame(PATTERN_TABLE(kernel_rows), frame, NULL);
+		return row ? row->signs : 0;
+	}
+	for (size_t i = 0; i < COUNT_OF(user_rows); i++)
+		if (strstr(frame->function, user_rows[i].pattern))
+			return user_rows[i].signs;
+	return 0;
+}
+
+unsigned read_signs(struct frames frames, struct sign_cache *cache)
+{
+	enum { IS_READ = 1 << 30 };
+	unsigned signs = 0;
+	for (uint32_t i = 0; i < frames.count; i++) {
+		uint32_t *known = vec_slot(&cache->by_frame, frames.items[i]->id);
+		*known = *known ?: signs_of(frames.items[i]) | IS_READ;
+		signs |= *known;
+	}
+	return signs & ~IS_READ;
+}
+
+/* By the start of the name. A proxy is both, and is not listed. */
+enum program_sort program_sort_of(const char *name)
+{
+	static const char *const servers[] = {"postgres",     "mysqld",        "mariadbd",
+	                                      "mongod",       "memcached",     "php-fpm",
+	                                      "redis-server", "valkey-server", NULL},
+				 *const clients[] = {
+					 "pgbench",         "psql",      "sysbench", "wrk",
+					 "redis-benchmark", "redis-cli", "curl",     NULL};
+	return starts_with_any_of(name, servers)   ? PROGRAM_SERVER
+	       : starts_with_any_of(name, clients) ? PROGRAM_CLIENT
+	                                           : PROGRAM_UNKNOWN;
+}
