@@ -45,15 +45,17 @@ static struct error *end(void *context, struct trace *trace)
 	struct job *job = context;
 	SCOPED(query) query;
 	query_init_from_trace(&query, trace, settings.analysis.style);
+	SCOPED(graph) graph;
+	graph_init(&graph, &query);
 	if (settings.format == FORMAT_FOLDED) {
 		SCOPED(path_builder)
 		builder = {
 			.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
-		paths_fold(&query, settings.slowest, &builder);
+		paths_fold(&graph, settings.slowest, &builder);
 		return NULL;
 	}
 	SCOPED(path_report) report = {0};
-	paths_report(&query, settings.slowest, &report);
+	paths_report(&graph, settings.slowest, &report);
 	const struct explanation *first =
 		report.waits.count ? &report.waits.items[0].explanation : &report.whole;
 	if (states_runnable(first->state_ns) >= first->ns / 5)
@@ -81,7 +83,7 @@ static struct error *run(struct invocation *invocation)
 	struct analysis analysis = {
 		.needs = EVIDENCE_STATES | EVIDENCE_WAKERS,
 		.uses = EVIDENCE_SPLIT | EVIDENCE_STACKS | EVIDENCE_TIMES,
-		.history = settings.format == FORMAT_FOLDED ? HISTORY_INTERVALS : HISTORY_CPUS,
+		.history = GRAPH_HISTORY,
 		.observer.context = &job,
 		.end = end,
 	};

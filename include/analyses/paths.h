@@ -1,14 +1,15 @@
 /*
- * Critical paths: each blocked interval is replaced with what its waker did meanwhile,
+ * Critical paths: each wait is replaced with what the thread at the end of its edge did meanwhile,
  * recursively. With `slowest` above 0, only that many waits are explained, the longest.
  */
 #pragma once
 
+#include "analyses/graph/graph.h"
 #include "analyses/query.h"
 #include "model/path_report.h"
 
-/* Fills an empty report. The history needs HISTORY_CPUS. */
-void paths_report(struct query *query, uint64_t slowest, struct path_report *report);
+/* Fills an empty report. */
+void paths_report(struct graph *graph, uint64_t slowest, struct path_report *report);
 
 /* Adds a line for each path. */
-void paths_fold(struct query *query, uint64_t slowest, struct path_builder *builder);
+void paths_fold(struct graph *graph, uint64_t slowest, struct path_builder *builder);

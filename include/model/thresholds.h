@@ -14,6 +14,8 @@
 #define STARVED_SHARE 0.6
 /* From nice 10 on, a thread is meant to get only what others leave. */
 #define BACKGROUND_PRIORITY 130
+/* A wakeup reaches another CPU within microseconds, or a few hundred under emulation. */
+#define DELIVERY_NS NS_PER_MS
 /* A shorter timer paces a loop. From here on, it may be a client's patience. */
 #define SHORTEST_TIMEOUT_NS (100 * NS_PER_MS)
 /* A request that has no answer after this long, or gets one only from a timer, has failed. */

@@ -56,7 +56,9 @@ static struct error *write_paths(struct history *history, int argc, char **argv)
 		query.window = (struct window){strtoull(argv[at], NULL, 10),
 		                               strtoull(argv[at + 1], NULL, 10)};
 		SCOPED(path_report) report = {0};
-		paths_report(&query, 0, &report);
+		SCOPED(graph) graph;
+		graph_init(&graph, &query);
+		paths_report(&graph, 0, &report);
 		FILE *out = create(format_short("path-%d.json", number).text);
 		path_report_write_json(out, &report);
 		fclose(out);

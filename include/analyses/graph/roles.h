@@ -24,7 +24,8 @@ struct thread_role {
 
 	/* From the wakeups. */
 	bool sends_to_loopback;
-	thread_id client; /* one of the threads that it answered, or NO_THREAD */
+	thread_id client;         /* one of the threads that it answered, or NO_THREAD */
+	thread_id process_client; /* in a leader: the same for any thread of its process */
 };
 
 struct roles {

@@ -26,7 +26,7 @@ static uint64_t *part_of(struct examined_capture *capture, const struct step *st
 	               : &capture->waiting_ns;
 }
 
-static void add_time(struct examination *examination, thread_id thread)
+static void add_time(struct examination *examination, thread_id thread, size_t most_edges)
 {
 	struct graph *graph = examination->graph;
 	struct examined_capture *capture = &examination->capture;
@@ -50,7 +50,9 @@ static void add_time(struct examination *examination, thread_id thread)
 			(interval->task_state <= TASK_UNINTERRUPTIBLE &&
 		         history_reason(graph->history, interval) != REASON_NONE);
 	}
-	capture->uncertain_ns = MAX(capture->uncertain_ns, lost_ns);
+	/* A hole makes all of a long sleep uncertain, so the busy threads say how wide it is. */
+	if (has_share(graph->threads[thread].edges.count, CHANCE_SHARE, most_edges))
+		capture->uncertain_ns = MAX(capture->uncertain_ns, lost_ns);
 	role_times_add(&examination->working, graph, thread, working_ns);
 }
 
@@ -58,13 +60,17 @@ void examine(struct examination *examination)
 {
 	struct graph *graph = examination->graph;
 	struct window window = examination->window;
+	size_t most_edges = 0;
+	for (thread_id id = 0; id < graph->history->threads.count; id++)
+		most_edges = MAX(most_edges,
+		                 examination->is_victim[id] ? graph->threads[id].edges.count : 0);
 	for (thread_id id = 0; id < graph->history->threads.count; id++) {
 		if (!examination->is_victim[id])
 			continue;
 		*(graph->history->threads.items[id].intervals.count
 		          ? &examination->capture.threads
 		          : &examination->capture.silent_threads) += 1;
-		add_time(examination, id);
+		add_time(examination, id, most_edges);
 	}
 	struct blame *blame = &examination->blame;
 	blame->graph = graph;

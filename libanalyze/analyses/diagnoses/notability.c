@@ -126,6 +126,30 @@ static bool is_notable(const struct examination *examination, const struct loss 
 	                 int_map_get(&examination->working.in_process, process)));
 }
 
+/* A hog's own threads are no news beside those that it harms, nor a server's beside its clients. */
+static void drop_insiders(const struct examination *examination, struct loss_list *notable)
+{
+	const struct loss *all = examination->blame.losses.items;
+	const struct thread_role *roles = examination->graph->roles.of;
+	SCOPED(int_map) of_program = {0};
+	bool has_outsider = examination->is_of_burst;
+	VEC_EACH (loss, &notable->losses) {
+		has_outsider |= !is_own_crowd(examination, &all[*loss]);
+		int_map_add(&of_program, roles[all[*loss].thread].program, all[*loss].ns);
+	}
+	size_t kept = 0;
+	VEC_EACH (loss, &notable->losses) {
+		const struct thread_role *own = &roles[all[*loss].thread];
+		thread_id client = roles[own->leader].process_client;
+		bool is_server = client != NO_THREAD && roles[client].program != own->program &&
+		                 int_map_get(&of_program, roles[client].program) >
+		                         int_map_get(&of_program, own->program);
+		if (!is_server && !(has_outsider && is_own_crowd(examination, &all[*loss])))
+			notable->losses.items[kept++] = *loss;
+	}
+	notable->losses.count = kept;
+}
+
 void keep_notable(struct examination *examination, const uint32_t *losses, size_t count,
                   struct loss_list *notable)
 {
@@ -144,7 +168,6 @@ void keep_notable(struct examination *examination, const uint32_t *losses, size_
 	if (count && key_of(examination, &all[losses[0]])->kind == CAUSE_QUEUE &&
 	    worst_ns < LONG_QUEUE_NS)
 		return;
-	bool has_outsider = false;
 	for (size_t i = 0; i < count; i++) {
 		const struct loss *loss = &all[losses[i]];
 		if (examination->is_listed[losses[i]] ||
@@ -152,16 +175,9 @@ void keep_notable(struct examination *examination, const uint32_t *losses, size_
 		     !is_notable(examination, loss, &lost)))
 			continue;
 		examination->is_listed[losses[i]] = true;
-		has_outsider |= !is_own_crowd(examination, loss);
 		vec_push(&notable->losses, losses[i]);
 	}
-	/* A hog's own threads are no news beside those that it harms. */
-	size_t kept = 0;
-	VEC_EACH (loss, &notable->losses)
-		if (!is_own_crowd(examination, &all[*loss]) ||
-		    !(has_outsider || examination->is_of_burst))
-			notable->losses.items[kept++] = *loss;
-	notable->losses.count = kept;
+	drop_insiders(examination, notable);
 }
 
 /* It is the run of buckets whose losses exceed twice their average by the most in all. */

@@ -126,7 +126,7 @@ static void note_meanwhile(struct graph *graph, thread_id receiver, const struct
 	if (previous && previous->time > wait->start &&
 	    graph->roles.of[previous->to].program == graph->roles.of[receiver].program) {
 		sender->amid_others++;
-		sender->in_bursts += wait->end - previous->time < ORDINARY_CPU_WAIT_NS;
+		sender->in_bursts += wait->end - previous->time < DELIVERY_NS;
 	}
 	const struct edge *idle = edge_before(graph, wait->on, wait->end);
 	sender->amid_idling +=
@@ -167,8 +167,9 @@ static void note_relay(struct study *study, thread_id receiver, const struct edg
 	struct graph *graph = study->graph;
 	const struct graph_thread *own = &graph->threads[receiver];
 	size_t next = message_after(graph, receiver, wait->end);
-	if (next == own->messages.count || (wait + 1 < own->edges.items + own->edges.count &&
-	                                    wait[1].start < own->messages.items[next].time))
+	if (next == own->messages.count ||
+	    (wait + 1 < own->edges.items + own->edges.count &&
+	     wait[1].start + DELIVERY_NS < own->messages.items[next].time))
 		return;
 	thread_id third = own->messages.items[next].to;
 	if (graph->roles.of[third].program == graph->roles.of[wait->on].program)
@@ -353,7 +354,9 @@ static void judge_thread(struct study *study, thread_id id)
 		message->is_reply = graph_is_client(graph, message->to, id);
 		if (message->is_reply &&
 		    graph->roles.of[message->to].pid != graph->roles.of[id].pid)
-			graph->roles.of[id].client = message->to;
+			graph->roles.of[id].client =
+				graph->roles.of[graph->roles.of[id].leader].process_client =
+					message->to;
 	}
 }
 

@@ -116,7 +116,7 @@ static bool is_broadcast(struct graph *graph, struct message release, thread_id 
 		const struct message *other = &own->messages.items[i];
 		const struct edge *wait = edge_before(graph, other->to, other->time);
 		if (other->to != waiter && is_from_peer(graph, other->to, wait) &&
-		    other->time - release.time + ORDINARY_CPU_WAIT_NS < 2 * ORDINARY_CPU_WAIT_NS &&
+		    other->time - release.time + DELIVERY_NS < 2 * DELIVERY_NS &&
 		    goes_to_work(graph, other->to, wait))
 			return true;
 	}

@@ -79,8 +79,9 @@ static bool is_pool(const struct lock_study *study)
 }
 
 /*
- * Locks of one call site are one cause. A thread that held them for most of the time, though not
- * for nearly all, is a cause of its own, so that it is not blamed for the others.
+ * Locks of one call site are one cause. One of their waiters' own kind that held them for most of
+ * the time, though not for nearly all, is a cause of its own, so that it is not blamed for its
+ * namesakes.
  */
 static void find_main_holders(struct graph *graph, const struct lock_study *studies)
 {
@@ -95,9 +96,12 @@ static void find_main_holders(struct graph *graph, const struct lock_study *stud
 			struct seat holder =
 				majority_leader(pass ? &site->holders : &studies[id].holders);
 			if (pass) {
-				bool stands_out = 3 * holder.votes > 2 * site->held_ns &&
-				                  has_share(site->held_ns - holder.votes,
-				                            CHANCE_SHARE, site->held_ns);
+				bool stands_out =
+					3 * holder.votes > 2 * site->held_ns &&
+					graph->roles.of[holder.candidate].role ==
+						majority_leader(&studies[id].roles).candidate &&
+					has_share(site->held_ns - holder.votes, CHANCE_SHARE,
+				                  site->held_ns);
 				lock->main_holder = stands_out ? holder.candidate : NO_THREAD;
 			} else {
 				majority_vote(&site->holders, holder.candidate, holder.votes);

@@ -60,6 +60,7 @@ static struct thread_role describe(struct roles *roles, const struct history *hi
 		.is_starved =
 			has_share(states_runnable(totals.ns), STARVED_SHARE, totals_span(&totals)),
 		.client = NO_THREAD,
+		.process_client = NO_THREAD,
 	};
 }
 
@@ -81,7 +82,7 @@ static thread_id family_of(const struct roles *roles, const struct history *hist
 
 static void find_families(struct roles *roles, const struct history *history)
 {
-	SCOPED(int_map) children = {0};
+	SCOPED(int_map) children = {0}, usual_parent = {0};
 	for (thread_id id = 0; id < history->threads.count; id++) {
 		thread_id family = roles->of[id].family = family_of(roles, history, id);
 		int_map_add(&children, roles->of[family].program,
@@ -91,6 +92,15 @@ static void find_families(struct roles *roles, const struct history *history)
 	     role++)
 		if (int_map_get(&children, roles->of[role->family].program) < LEAST_STORM)
 			role->family = role->leader;
+		else if (role->family != role->leader)
+			int_map_set(&usual_parent, role->program, role->family + 1);
+	/* The first of a storm were started before the capture. */
+	for (thread_id id = 0; id < history->threads.count; id++) {
+		uint64_t parent = int_map_get(&usual_parent, roles->of[id].program);
+		if (parent && !roles->of[id].is_new &&
+		    history->threads.items[id].end < scheduler_end_time(history->trace->scheduler))
+			roles->of[id].family = parent - 1;
+	}
 }
 
 static void find_teams(struct roles *roles, const struct history *history)

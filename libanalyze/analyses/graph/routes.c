@@ -7,6 +7,7 @@
 struct walk {
 	struct graph *graph;
 	thread_id client, server;
+	thread_id requester; /* the client, or another whose request stands in for its own */
 	struct edge
 		rest; /* the part of the wait that is not yet explained, which is its beginning */
 	struct route *route;
@@ -61,13 +62,13 @@ static bool is_for_another(struct walk *walk, thread_id sender, struct message a
 {
 	for (size_t hops = 0; hops < walk->visited_count && has_visited(walk, answer.to); hops++) {
 		thread_id next = graph_next_client(walk->graph, answer.to, answer.time);
-		if (next == NO_THREAD || walk->client == NO_THREAD) {
+		if (next == NO_THREAD || walk->requester == NO_THREAD) {
 			const struct edge *sleep = edge_before(walk->graph, sender, walk->rest.end);
 			return sleep && sleep->start > answer.time;
 		}
 		answer.to = next;
 	}
-	return answer.to != walk->client;
+	return answer.to != walk->client && answer.to != walk->requester;
 }
 
 /* When it last answered another request, after `since` and before the rest ends; or `since`. */
@@ -132,7 +133,7 @@ void graph_route(struct graph *graph, thread_id client, thread_id server, const 
 {
 	struct walk walk;
 	walk.graph = graph;
-	walk.client = client;
+	walk.client = walk.requester = client;
 	walk.server = server;
 	walk.rest = *wait;
 	walk.route = route;
@@ -152,6 +153,10 @@ void graph_route(struct graph *graph, thread_id client, thread_id server, const 
 		bool was_held =
 			has_dispatched && answer > start && turn && turn->rule == WAIT_REPLY;
 		take(&walk, was_held ? 0 : start, WAIT_QUEUE, thread);
+		/* A reply that was there already woke nobody, so the one that did stands in for it.
+		 */
+		if (answer > start && turn && turn->rule == WAIT_REPLY && client != NO_THREAD)
+			walk.requester = graph_next_client(graph, thread, start);
 		has_dispatched = !turn || turn->rule == WAIT_REQUEST;
 		thread = turn ? before_turn(&walk, thread, turn) : first_waker(graph, thread);
 		thread = thread == client ? NO_THREAD : thread;

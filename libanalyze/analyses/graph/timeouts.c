@@ -48,7 +48,7 @@ static struct message last_receiver(struct graph *graph, struct message request)
 		       sleep = graph_edge_after(graph, request.to, request.time);
 		if (next == own->messages.count || own->messages.items[next].is_reply ||
 		    (sleep < own->edges.count &&
-		     own->edges.items[sleep].start < own->messages.items[next].time))
+		     own->edges.items[sleep].start + DELIVERY_NS < own->messages.items[next].time))
 			break;
 		request = own->messages.items[next];
 	}

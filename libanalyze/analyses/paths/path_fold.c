@@ -66,12 +66,12 @@ static void fold_path(struct path_folder *folder, const struct tally_entry *last
 	            COLUMN_AFTER, weight_of_ns(last->ns));
 }
 
-void paths_fold(struct query *query, uint64_t slowest, struct path_builder *builder)
+void paths_fold(struct graph *graph, uint64_t slowest, struct path_builder *builder)
 {
 	SCOPED(path_origins) origins;
-	path_origins_init(&origins, query, slowest);
+	path_origins_init(&origins, graph->query, slowest);
 	SCOPED(path_tree) tree;
-	path_tree_init(&tree, query, SITE_WHOLE, NULL);
+	path_tree_init(&tree, graph, SITE_WHOLE, NULL);
 	path_search(&tree, &origins);
 
 	SCOPED(path_folder) folder = {.paths = &tree.nodes, .builder = builder};

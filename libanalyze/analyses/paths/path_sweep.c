@@ -99,9 +99,8 @@ static void begin_next_slice(struct sweep *sweep, thread_id thread)
 	*swept = (struct swept_thread){.cursor = swept->cursor, .is_origin = swept->is_origin};
 	retry_cycles(sweep);
 
-	if (history_next(&swept->cursor, &swept->slice)) {
+	if (path_next_slice(sweep->tree, &swept->cursor, &swept->slice, &swept->waker)) {
 		swept->starts_path = swept->is_origin && path_starts_in(sweep->tree, &swept->slice);
-		swept->waker = path_next_thread(sweep->tree, &swept->slice);
 		if (swept->waker != NO_THREAD)
 			fit_to_waker(swept, &history->threads.items[swept->waker]);
 		heap_push(&sweep->slice_ends, (struct heap_item){swept->slice.end, thread});

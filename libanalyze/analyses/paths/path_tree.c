@@ -4,10 +4,12 @@
  */
 enum { MAX_DETAILED_NODES = 1 << 13 };
 
-void path_tree_init(struct path_tree *tree, struct query *query, enum site_depth depth,
+void path_tree_init(struct path_tree *tree, struct graph *graph, enum site_depth depth,
                     struct occupants *occupants)
 {
+	struct query *query = graph->query;
 	*tree = (struct path_tree){
+		.graph = graph,
 		.query = query,
 		.nodes = tally_empty(query->history, &query->sites, query->style.root, depth),
 		.occupants = occupants,
@@ -78,7 +80,7 @@ void path_tree_add_end(struct path_tree *tree, uint32_t owner, const struct time
 	struct tally_key key = tally_key_of(&tree->nodes, slice);
 	key.owner = owner;
 	key.outcome = end_of(slice->interval, waker, closes_cycle);
-	if (path_next_thread(tree, slice) != NO_THREAD)
+	if (history_awaited(history, slice->interval) != NO_THREAD)
 		key.detail = scheduler_thread(history->trace->scheduler, waker->thread)->comm;
 	if (tree->occupants && state_is_runnable(key.state))
 		add_runnable_end(tree, key, slice, times);
@@ -102,4 +104,32 @@ uint32_t path_tree_add_waiter(struct path_tree *tree, uint32_t owner,
 uint32_t path_tree_add_gap(struct path_tree *tree, uint32_t owner)
 {
 	return tally_add(&tree->nodes, (struct tally_key){.owner = owner, .thread = NO_THREAD}, 0);
+}
+
+bool path_next_slice(const struct path_tree *tree, struct history_cursor *cursor,
+                     struct time_slice *slice, thread_id *next)
+{
+	if (!history_next(cursor, slice))
+		return false;
+	*next = history_awaited(tree->query->history, slice->interval);
+	const struct edge *edge =
+		*next == NO_THREAD ? NULL : graph_edge_at(tree->graph, slice->thread, slice->start);
+	if (!edge)
+		return true;
+	cursor->from = slice->end = MIN(slice->end, edge->end);
+	enum wait_sort sort = wait_rules[edge->rule].sort;
+	/* A lock's waiters pass it on, and the route shows them. */
+	if (edge->on == NO_THREAD || edge->on == *next || edge->rule == WAIT_LOCK ||
+	    (sort != SORT_NEED && sort != SORT_CONTENTION))
+		return true;
+	/* So it does a proxy, for as long as that waits for the same thread. */
+	size_t at = graph_edge_after(tree->graph, *next, slice->start);
+	const edge_list *relayed = &tree->graph->threads[*next].edges;
+	const struct edge *own = at < relayed->count ? &relayed->items[at] : NULL;
+	if (own)
+		cursor->from = slice->end =
+			MIN(slice->end, own->start > slice->start ? own->start : own->end);
+	if (!own || own->start > slice->start || own->on != edge->on)
+		*next = edge->on;
+	return true;
 }

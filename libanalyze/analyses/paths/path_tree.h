@@ -1,6 +1,7 @@
 /* The paths found so far, as a tree in which each node waits for its children. */
 #pragma once
 
+#include "analyses/graph/graph.h"
 #include "analyses/query.h"
 #include "analyses/tally.h"
 #include "occupants.h"
@@ -13,12 +14,13 @@
  * A node without a thread is a gap: it stands for threads that are left out of a path.
  */
 struct path_tree {
+	struct graph *graph;
 	struct query *query;
 	struct tally nodes;
 	struct occupants *occupants; /* NULL if nobody asks who had the CPU */
 };
 
-void path_tree_init(struct path_tree *tree, struct query *query, enum site_depth depth,
+void path_tree_init(struct path_tree *tree, struct graph *graph, enum site_depth depth,
                     struct occupants *occupants);
 void path_tree_deinit(struct path_tree *tree);
 
@@ -43,9 +45,9 @@ static inline bool path_starts_in(const struct path_tree *tree, const struct tim
 	return !tree->query->limits_waits || query_takes_wait(tree->query, slice);
 }
 
-/* The thread on which a path goes on from a slice, or NO_THREAD. */
-static inline thread_id path_next_thread(const struct path_tree *tree,
-                                         const struct time_slice *slice)
-{
-	return history_awaited(tree->query->history, slice->interval);
-}
+/*
+ * Steps to a thread's next slice, cut where the wait graph divides it. `next` gets the thread on
+ * which a path goes on from it, or NO_THREAD.
+ */
+bool path_next_slice(const struct path_tree *tree, struct history_cursor *cursor,
+                     struct time_slice *slice, thread_id *next);

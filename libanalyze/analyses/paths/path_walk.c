@@ -60,7 +60,8 @@ static void follow(struct walk *walk, const struct time_slice *origin)
 	while (walk->levels.count) {
 		struct walk_level *level = &walk->levels.items[walk->levels.count - 1];
 		struct time_slice slice;
-		if (!history_next(&level->cursor, &slice)) {
+		thread_id waker;
+		if (!path_next_slice(tree, &level->cursor, &slice, &waker)) {
 			walk->is_on_path[level->cursor.thread] = false;
 			walk->levels.count--;
 			continue;
@@ -68,7 +69,6 @@ static void follow(struct walk *walk, const struct time_slice *origin)
 		walk->slices_visited++;
 		if (level->owner == NO_NODE && !path_starts_in(tree, &slice))
 			continue;
-		thread_id waker = path_next_thread(tree, &slice);
 		if (waker != NO_THREAD && !walk->is_on_path[waker])
 			follow_waker(walk, level->owner, &slice, waker);
 		else

@@ -80,11 +80,11 @@ static void list_shares(struct explanation *explanation)
 	vec_sort(&explanation->shares, heavier_share_first);
 }
 
-static struct explanation explain(struct query *query, const struct path_origins *origins)
+static struct explanation explain(struct graph *graph, const struct path_origins *origins)
 {
-	SCOPED(occupants) occupants = {.query = query};
+	SCOPED(occupants) occupants = {.query = graph->query};
 	SCOPED(path_tree) tree;
-	path_tree_init(&tree, query, SITE_BRIEF, &occupants);
+	path_tree_init(&tree, graph, SITE_BRIEF, &occupants);
 	path_search(&tree, origins);
 
 	struct explanation explanation = {0};
@@ -95,19 +95,21 @@ static struct explanation explain(struct query *query, const struct path_origins
 	return explanation;
 }
 
-static struct explained_wait explain_wait(struct query *query, struct time_slice *wait)
+static struct explained_wait explain_wait(struct graph *graph, struct time_slice *wait)
 {
+	struct query *query = graph->query;
 	struct tally namer =
 		tally_empty(query->history, &query->sites, query->style.root, SITE_BRIEF);
 	struct tally_entry start = {.key = tally_key_of(&namer, wait)};
 	start.key.depth = SITE_BRIEF;
 	struct path_origins alone = {.list = {.items = wait, .count = 1}, .are_waits = true};
 	return (struct explained_wait){tally_activity(&namer, &start), wait->start,
-	                               explain(query, &alone)};
+	                               explain(graph, &alone)};
 }
 
-void paths_report(struct query *query, uint64_t slowest, struct path_report *report)
+void paths_report(struct graph *graph, uint64_t slowest, struct path_report *report)
 {
+	struct query *query = graph->query;
 	for (thread_id thread = 0; thread < query->history->threads.count; thread++) {
 		const struct thread_history *past = &query->history->threads.items[thread];
 		if (query_takes_thread(query, thread))
@@ -121,9 +123,9 @@ void paths_report(struct query *query, uint64_t slowest, struct path_report *rep
 	path_origins_init(&origins, query, slowest);
 	report->is_by_wait = origins.are_waits;
 	if (!report->is_by_wait) {
-		report->whole = explain(query, &origins);
+		report->whole = explain(graph, &origins);
 		return;
 	}
 	VEC_EACH (wait, &origins.list)
-		vec_push(&report->waits, explain_wait(query, wait));
+		vec_push(&report->waits, explain_wait(graph, wait));
 }

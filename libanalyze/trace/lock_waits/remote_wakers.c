@@ -2,10 +2,8 @@
 
 #include "base/int_map.h"
 #include "base/text.h"
+#include "model/thresholds.h"
 #include "trace/lock_waits/convoys.h"
-
-/* A wakeup reaches another CPU within microseconds, or a few hundred under emulation. */
-#define DELIVERY_NS NS_PER_MS
 
 bool can_deduce_wakers(const struct capture_info *info)
 {
