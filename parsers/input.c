@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,7 +12,7 @@
 #include "base/vec.h"
 #include "gunzip.h"
 
-enum { PIPE_SIZE = 1 << 20, RELEASE_STEP = 4 << 20 };
+enum { PIPE_SIZE = 1 << 20, RELEASE_STEP = 4 << 20, READ_STEP = 256 << 10 };
 
 struct input {
 	char *name;
@@ -31,6 +32,10 @@ struct input {
 	struct slice whole;
 	void *mapping; /* NULL if `whole` is borrowed or empty */
 	uint64_t released;
+
+	uint64_t size;    /* of a seekable input */
+	bool is_unmapped; /* seekable, but read from `fd` as a stream is */
+	VEC(char *) parts;
 };
 
 static struct input *input_create(const char *name)
@@ -54,6 +59,9 @@ void input_destroy(struct input *input)
 	if (input->fd >= 0)
 		close(input->fd);
 	vec_deinit(&input->buffered);
+	VEC_EACH (part, &input->parts)
+		free(*part);
+	vec_deinit(&input->parts);
 	free(input->damage);
 	free(input->name);
 	free(input);
@@ -63,6 +71,7 @@ struct input *input_from_memory(const char *name, struct slice bytes)
 {
 	struct input *input = input_create(name);
 	input->window = input->whole = bytes;
+	input->size = bytes.length;
 	return input;
 }
 
@@ -71,26 +80,42 @@ static void report_total(struct input *input, uint64_t total)
 	if (input->progress) {
 		input->progress->done = 0;
 		input->progress->total = total;
+		input->progress->is_analysing = false;
 	}
 }
 
-static struct error *map_file(struct input *input, int fd, size_t size)
+static struct error *map_file(struct input *input)
 {
-	archive_read_free(MOVE(input->stream));
-	gunzip_deinit(&input->gunzip);
-	if (size) {
-		void *mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (input->size) {
+		void *mapping = mmap(NULL, input->size, PROT_READ, MAP_PRIVATE, input->fd, 0);
 		if (mapping == MAP_FAILED)
 			return error_errno("%s: cannot map it", input->name);
 		input->mapping = mapping;
-		input->whole = (struct slice){mapping, size};
+		input->whole = (struct slice){mapping, input->size};
 	}
 	/* A --threads directory may have more files than we may keep open. */
 	close(input->fd);
 	input->fd = -1;
+	input->is_unmapped = false;
 	input->window = input->whole;
-	report_total(input, size);
 	return NULL;
+}
+
+/* Takes over `fd`. Under `ulimit -v`, most of the addresses are left for the analysis. */
+static struct error *use_file(struct input *input, int fd, size_t size)
+{
+	archive_read_free(MOVE(input->stream));
+	gunzip_deinit(&input->gunzip);
+	if (input->fd != fd)
+		close(input->fd);
+	input->fd = fd;
+	input->size = size;
+	input->window = slice_of("");
+	input->at_end = false;
+	report_total(input, size);
+	struct rlimit limit;
+	input->is_unmapped = getrlimit(RLIMIT_AS, &limit) == 0 && size > limit.rlim_cur / 8;
+	return input->is_unmapped ? NULL : map_file(input);
 }
 
 struct error *input_from_file(const char *name, int fd, struct progress *progress,
@@ -99,7 +124,7 @@ struct error *input_from_file(const char *name, int fd, struct progress *progres
 	OWNED(input) input = input_create(name);
 	input->fd = fd;
 	input->progress = progress;
-	TRY(map_file(input, fd, lseek(fd, 0, SEEK_END)));
+	TRY(use_file(input, fd, lseek(fd, 0, SEEK_END)));
 	*ret = MOVE(input);
 	return NULL;
 }
@@ -208,7 +233,7 @@ struct error *input_open(const char *path, struct progress *progress, struct inp
 	TRY(open_stream(input));
 	if (can_map && !input->gunzip.is_gzip &&
 	    archive_filter_code(input->stream, 0) == ARCHIVE_FILTER_NONE)
-		TRY(map_file(input, input->fd, status.st_size));
+		TRY(use_file(input, input->fd, status.st_size));
 	*ret = MOVE(input);
 	return NULL;
 }
@@ -257,8 +282,22 @@ static struct error *refill(struct input *input, size_t wanted)
 	return NULL;
 }
 
+static struct error *refill_from_file(struct input *input, size_t wanted)
+{
+	vec_reserve(&input->buffered, wanted + READ_STEP);
+	ssize_t length =
+		pread(input->fd, input->buffered.items, wanted + READ_STEP, (off_t)input->offset);
+	input->window = (struct slice){input->buffered.items, MAX(length, 0)};
+	if (input->progress)
+		input->progress->done = input->offset;
+	return length < 0 ? error_errno("%s", input->name) : NULL;
+}
+
 struct error *input_peek(struct input *input, size_t wanted, struct slice *window)
 {
+	if (input->window.length < wanted && input->is_unmapped &&
+	    input->offset + input->window.length < input->size)
+		TRY(refill_from_file(input, wanted));
 	if (input->window.length < wanted && input->stream && !input->at_end)
 		TRY(refill(input, wanted));
 	*window = input->window;
@@ -267,7 +306,7 @@ struct error *input_peek(struct input *input, size_t wanted, struct slice *windo
 
 void input_consume(struct input *input, size_t count)
 {
-	input->window = slice_from(input->window, count);
+	input->window = slice_from(input->window, MIN(count, input->window.length));
 	input->offset += count;
 }
 
@@ -291,14 +330,12 @@ static struct error *write_all(int fd, struct slice bytes)
 
 static struct error *spool_into(struct input *input, int fd, const char *directory)
 {
-	size_t size = 0;
 	for (struct slice block = input->window; block.length || !input->at_end;) {
 		TRY(error_prefix(write_all(fd, block), "%s: spooling it to %s ($TMPDIR)",
 		                 input->name, directory));
-		size += block.length;
 		TRY(read_block(input, &block));
 	}
-	return map_file(input, fd, size);
+	return NULL;
 }
 
 const char *temporary_directory(void)
@@ -324,14 +361,37 @@ static struct error *spool(struct input *input)
 		return error_errno("%s: spooling it to %s ($TMPDIR)", input->name, directory);
 
 	struct error *error = spool_into(input, fd, directory);
+	if (!error)
+		return use_file(input, fd, lseek(fd, 0, SEEK_END));
 	close(fd);
 	return error;
 }
 
+struct error *input_make_seekable(struct input *input)
+{
+	return input->stream ? spool(input) : NULL;
+}
+
+bool input_part(struct input *input, uint64_t offset, uint64_t length, struct slice *part)
+{
+	*part = slice_of("");
+	if (offset > input->size || length > input->size - offset)
+		return false;
+	if (!input->is_unmapped) {
+		*part = (struct slice){input->whole.data + offset, length};
+		return true;
+	}
+	char *copy = reallocate(NULL, length, 1);
+	vec_push(&input->parts, copy);
+	*part = (struct slice){copy, length};
+	return pread(input->fd, copy, length, (off_t)offset) == (ssize_t)length;
+}
+
 struct error *input_map(struct input *input, struct slice *whole)
 {
-	if (input->stream)
-		TRY(spool(input));
+	TRY(input_make_seekable(input));
+	if (input->is_unmapped)
+		TRY(map_file(input));
 	*whole = input->whole;
 	return NULL;
 }
@@ -369,14 +429,14 @@ uint64_t input_offset_of(const struct input *input, const char *byte)
 	return byte - input->whole.data;
 }
 
-uint64_t input_mapped_size(const struct input *input)
+uint64_t input_size(const struct input *input)
 {
-	return input->whole.length;
+	return input->size;
 }
 
 bool input_is_mapped(const struct input *input)
 {
-	return !input->stream;
+	return !input->stream && !input->is_unmapped;
 }
 
 const char *input_damage(const struct input *input)

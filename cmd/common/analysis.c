@@ -37,6 +37,8 @@ static struct error *feed_all(struct capture *capture, struct trace *trace)
 		TRY(capture->next(capture, &event));
 		if (!event)
 			break;
+		if (capture->unread_end - capture->unread > TRACE_FORESIGHT)
+			trace_expect(trace, capture->unread);
 		trace_feed(trace, event);
 	}
 	trace_finish(trace);
@@ -166,6 +168,7 @@ static struct error *analyse_one(struct reading *reading, const char *path, bool
 	if (analysis->begin)
 		analysis->begin(analysis->observer.context, &trace);
 	TRY(feed_all(capture, &trace));
+	reading->invocation->progress.is_analysing = true;
 	reading->total_ns += trace.total_ns;
 	if (reading->total_ns > UINT64_MAX)
 		return error_new(

@@ -118,6 +118,7 @@ static bool stops_within(uint64_t ns)
 static void *show_progress(void *argument)
 {
 	const struct progress *progress = argument;
+	uint64_t analysed_ns = 0;
 	for (uint64_t pause = NS_PER_S; !stops_within(pause); pause = 200 * NS_PER_MS) {
 		uint64_t done = progress->done, total = progress->total;
 		/* Once results are going to the terminal, the meter would overwrite them. */
@@ -126,7 +127,11 @@ static void *show_progress(void *argument)
 		if (!done && !total)
 			continue;
 		meter.is_shown = true;
-		if (total)
+		analysed_ns = progress->is_analysing ? analysed_ns + pause : 0;
+		if (progress->is_analysing)
+			fprintf(stderr, ERASE_LINE "%s: read it all; analysing for %" PRIu64 " s\r",
+			        program, analysed_ns / NS_PER_S);
+		else if (total)
 			fprintf(stderr, ERASE_LINE "%s: read %" PRIu64 "%% of %" PRIu64 " MB\r",
 			        program, 100 * done / total, total / 1000000);
 		else

@@ -12,6 +12,8 @@ struct fold_settings {
 	const char *event; /* whose samples count; NULL picks one */
 };
 
+enum { LATE_AMOUNTS = 8 };
+
 /* Zero it and set the first three members. */
 struct wait_fold {
 	const struct fold_settings *settings;
@@ -20,6 +22,13 @@ struct wait_fold {
 
 	struct interner sites;
 	VEC(struct wait_amounts) amounts; /* by site */
+	struct late_amount {
+		uint32_t site;
+		enum thread_state state;
+		uint64_t amount;
+	} late[LATE_AMOUNTS];
+	size_t late_count;
+	VEC(struct recent_sites) recent; /* by thread */
 	uint32_t merged_count;
 	uint32_t site; /* of the wait being delivered; NO_ID until it counts */
 	struct runnable_split runnable;

@@ -17,6 +17,15 @@
 /* -1, 0 or 1, for qsort. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Asks for memory that will soon be read. It need not exist. */
+static inline void prefetch_bytes(const void *start, size_t size)
+{
+	enum { LINE = 64 };
+	for (size_t at = 0; at < size; at += LINE)
+		__builtin_prefetch((const char *)start + at);
+	__builtin_prefetch((const char *)start + size - 1);
+}
+
 /* `handler` must not return. Without one, running out of memory aborts. */
 void memory_on_exhaustion(void (*handler)(void));
 _Noreturn void memory_exhausted(void);

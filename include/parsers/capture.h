@@ -18,6 +18,8 @@ struct capture {
 	struct capture_info info;
 	/* Gives NULL at the end. Errors name the file and the place. */
 	struct error *(*next)(struct capture *capture, const struct event **ret);
+	/* The events after the latest, where the parser has them at hand. */
+	const struct event *const *unread, *const *unread_end;
 	void (*destroy)(struct capture *capture);
 };
 

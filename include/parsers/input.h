@@ -14,6 +14,7 @@ enum { MAX_EXPANSION = 5000, EXPANSION_FLOOR = 64 << 20 };
 /* Bytes of the current input, for another thread to watch. `total` is 0 when unknown. */
 struct progress {
 	_Atomic uint64_t done, total;
+	_Atomic bool is_analysing; /* it has all been read, and the work goes on */
 };
 
 struct input;
@@ -39,7 +40,7 @@ const char *input_name(const struct input *input);
  */
 struct error *input_peek(struct input *input, size_t wanted, struct slice *window);
 
-/* Moves past `count` bytes of the last window. */
+/* Moves past `count` bytes of the last window, or any of a seekable input. */
 void input_consume(struct input *input, size_t count);
 uint64_t input_offset(const struct input *input);
 
@@ -48,6 +49,12 @@ bool input_is_mapped(const struct input *input);
 
 /* Maps the whole input, spooling a stream to $TMPDIR. Nothing may have been consumed. */
 struct error *input_map(struct input *input, struct slice *whole);
+
+/* Likewise, but a file that a limit on addresses has no room for is left unmapped. */
+struct error *input_make_seekable(struct input *input);
+
+/* A part of a seekable input, which lasts as long as that. False if it is not all there. */
+bool input_part(struct input *input, uint64_t offset, uint64_t length, struct slice *part);
 
 /* Goes back to the start of a mapped input. */
 void input_rewind(struct input *input);
@@ -62,7 +69,7 @@ void input_done_with(struct input *input, uint64_t offset, uint64_t length);
 uint64_t input_offset_of(const struct input *input, const char *byte);
 
 /* 0 for a stream. */
-uint64_t input_mapped_size(const struct input *input);
+uint64_t input_size(const struct input *input);
 
 /* Why a compressed input ended early, or NULL. All that was delivered is good. */
 const char *input_damage(const struct input *input);

@@ -41,6 +41,11 @@ thread_id scheduler_find(struct scheduler *scheduler, int32_t tid);
 /* Whether it has neither run nor been woken, so far. */
 bool scheduler_is_silent(const struct scheduler *scheduler, thread_id id);
 
+/* Prefetches for two coming events. Returns the thread that `sooner` wakes or runs, or NO_THREAD.
+ */
+thread_id scheduler_expect(const struct scheduler *scheduler, const struct event *sooner,
+                           const struct event *later);
+
 /* Closes what is still open at the last event's time. */
 void scheduler_finish(struct scheduler *scheduler);
 

@@ -33,6 +33,12 @@ struct observer {
 	(EVENT_BIT(EVENT_WAKING) | EVENT_BIT(EVENT_WAKEUP) | EVENT_BIT(EVENT_WAKEUP_NEW))
 #define ALL_SAMPLES (EVENT_BIT(EVENT_SWITCH_OUT) - 1)
 
+/* Fetches what a thread's items point to, once they have come; see trace_expect(). */
+struct prefetcher {
+	void (*fetch)(const void *context, thread_id thread);
+	const void *context;
+};
+
 struct trace {
 	const struct capture_info *info;
 	const struct selection *selection;
@@ -58,6 +64,13 @@ struct trace {
 	VEC(struct observer) interval_observers, event_observers;
 	VEC(struct thread_tally) tallies; /* by thread */
 	stack_id *found_stacks;           /* by thread, with a snapshot */
+	VEC(struct thread_array {
+		char *const *items;
+		size_t item_size;
+	}) by_thread;
+	VEC(struct prefetcher) prefetchers;
+	thread_id expected[4]; /* the latest few, in a ring */
+	size_t expected_count;
 	struct stack_meanings meanings;
 	struct child_exits exits;
 	struct waker
@@ -78,6 +91,23 @@ void trace_deinit(struct trace *trace);
 
 /* Adds an observer, before the first event. They are called in the order of adding. */
 void trace_observe(struct trace *trace, struct observer observer);
+
+/*
+ * With thousands of threads, most time would go in waiting for each one's data to come from
+ * memory. Given over TRACE_FORESIGHT coming events, this asks early for what they will need.
+ */
+enum { TRACE_FORESIGHT = 16 };
+void trace_expect(struct trace *trace, const struct event *const *coming);
+
+/* Has trace_expect() fetch a thread's item of a vector that is indexed by thread, and stays put. */
+#define trace_expect_items(trace, vec)                                                             \
+	vec_push(&(trace)->by_thread,                                                              \
+	         (struct thread_array){(void *)&(vec)->items, sizeof *(vec)->items})
+
+static inline void trace_add_prefetcher(struct trace *trace, struct prefetcher prefetcher)
+{
+	vec_push(&trace->prefetchers, prefetcher);
+}
 
 void trace_feed(struct trace *trace, const struct event *event);
 void trace_finish(struct trace *trace);

@@ -19,6 +19,7 @@ struct suspected_key {
 struct dividing {
 	struct thread_times *times;
 	thread_id thread;
+	uint64_t pinned_ns, cpus; /* the last pair stands for the whole wait */
 };
 
 void thread_times_deinit(struct thread_times *times)
@@ -39,7 +40,7 @@ static struct thread_waiting *add_time(struct thread_times *times, thread_id thr
 
 static void add_share(void *context, const struct runnable_share *share)
 {
-	const struct dividing *dividing = context;
+	struct dividing *dividing = context;
 	struct thread_times *times = dividing->times;
 	uint64_t ns = share->end - share->start;
 	if (share->suspicion) {
@@ -52,8 +53,10 @@ static void add_share(void *context, const struct runnable_share *share)
 	struct thread_waiting *waiting = add_time(times, dividing->thread, share, ns);
 	if (share->occupant != NO_THREAD)
 		majority_vote(&waiting->front, share->occupant, ns);
-	if (share->cause == RUNNABLE_PINNED)
-		majority_vote(&waiting->cpus, pair_key(share->cpu, share->idle_cpu), ns);
+	if (share->cause == RUNNABLE_PINNED) {
+		dividing->cpus = pair_key(share->cpu, share->idle_cpu);
+		dividing->pinned_ns += ns;
+	}
 }
 
 static void add_interval(void *context, const struct interval *interval)
@@ -67,12 +70,17 @@ static void add_interval(void *context, const struct interval *interval)
 	    !cpu_log_spare(trace->cpus, interval->start, interval->end).ns)
 		return;
 	struct queued_time queued = queued_time_of(interval);
+	struct dividing dividing = {.times = times, .thread = interval->thread};
 	cpu_log_divide(trace->cpus, &queued, (struct window){trace->from, trace->to}, add_share,
-	               &(struct dividing){times, interval->thread});
+	               &dividing);
+	if (dividing.pinned_ns)
+		majority_vote(&times->threads.items[interval->thread].cpus, dividing.cpus,
+		              dividing.pinned_ns);
 }
 
 void thread_times_observe(struct thread_times *times)
 {
+	trace_expect_items(times->trace, &times->threads);
 	trace_observe(times->trace,
 	              (struct observer){.on_interval = add_interval, .context = times});
 }

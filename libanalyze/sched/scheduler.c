@@ -222,6 +222,27 @@ thread_id scheduler_sight(struct scheduler *scheduler, const struct sighting *si
 	return task->id;
 }
 
+static int32_t subject_of(const struct event *event)
+{
+	return event->kind == EVENT_SWITCH  ? event->sched_switch.next.global_tid
+	       : event_is_wake(event->kind) ? event->wakee.global_tid
+	                                    : 0;
+}
+
+thread_id scheduler_expect(const struct scheduler *scheduler, const struct event *sooner,
+                           const struct event *later)
+{
+	const struct task_table *table = &scheduler->table;
+	__builtin_prefetch(id_shortcut_of(&table->by_global_tid, subject_of(later)));
+	__builtin_prefetch(id_shortcut_of(&table->by_tid, later->tid));
+	const struct id_shortcut *found = id_shortcut_of(&table->by_global_tid, subject_of(sooner));
+	if (!found->task)
+		return NO_THREAD;
+	prefetch_bytes(found->task, sizeof *found->task);
+	__builtin_prefetch(&table->tasks.items[found->thread]);
+	return found->thread;
+}
+
 void scheduler_finish(struct scheduler *scheduler)
 {
 	VEC_EACH (task, &scheduler->table.tasks)

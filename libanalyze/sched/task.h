@@ -43,6 +43,8 @@ struct departure {
 struct task {
 	struct thread thread;
 	thread_id id;
+	char name[16];       /* a copy of `thread.comm` if it fits, which saves two cache misses */
+	uint8_t name_length; /* 0 if it does not */
 
 	enum phase phase;
 	uint64_t since;                           /* when the phase began */

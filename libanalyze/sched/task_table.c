@@ -2,11 +2,26 @@
 
 #include "base/text.h"
 
-enum { NAMELESS = 0, KTHREADD_TID = 2 };
+enum { NAMELESS = 0, KTHREADD_TID = 2, FEWEST_SHORTCUTS = 2048 };
+
+/* They fill up again as they are asked. */
+static void renew_shortcuts(struct id_index *index, uint32_t count)
+{
+	free(index->shortcuts);
+	index->shortcuts = NEW_ARRAY(struct id_shortcut, count);
+	index->mask = count - 1;
+}
+
+static void set_shortcut(struct id_index *index, int32_t id, struct task *task)
+{
+	*id_shortcut_of(index, id) = (struct id_shortcut){id, task ? task->id : NO_THREAD, task};
+}
 
 void task_table_init(struct task_table *table)
 {
 	*table = (struct task_table){0};
+	renew_shortcuts(&table->by_tid, FEWEST_SHORTCUTS);
+	renew_shortcuts(&table->by_global_tid, FEWEST_SHORTCUTS);
 	intern(&table->comms, slice_of("[unknown]"));
 }
 
@@ -15,6 +30,8 @@ void task_table_deinit(struct task_table *table)
 	vec_deinit(&table->tasks);
 	int_map_deinit(&table->by_tid.map);
 	int_map_deinit(&table->by_global_tid.map);
+	free(table->by_tid.shortcuts);
+	free(table->by_global_tid.shortcuts);
 	interner_deinit(&table->comms);
 	arena_deinit(&table->arena);
 }
@@ -23,7 +40,7 @@ struct task *task_search(const struct task_table *table, struct id_index *index,
 {
 	uint64_t found = id > 0 ? int_map_get(&index->map, id) : 0;
 	struct task *task = found ? table->tasks.items[found - 1] : NULL;
-	index->shortcuts[(uint32_t)id % ID_SHORTCUTS] = (struct id_shortcut){id, task};
+	set_shortcut(index, id, task);
 	return task;
 }
 
@@ -32,7 +49,9 @@ static void enter(struct id_index *index, int32_t id, struct task *task)
 	if (id <= 0)
 		return;
 	int_map_set(&index->map, id, task ? task->id + 1 : 0);
-	index->shortcuts[id % ID_SHORTCUTS] = (struct id_shortcut){id, task};
+	if (index->map.count > index->mask / 2)
+		renew_shortcuts(index, 2 * (index->mask + 1));
+	set_shortcut(index, id, task);
 }
 
 struct task *task_create(struct task_table *table)
@@ -141,6 +160,14 @@ static struct slice comm_text(const struct task_table *table, comm_id id)
 	return interner_key(&table->comms, id);
 }
 
+void task_set_name(const struct task_table *table, struct task *task, comm_id comm)
+{
+	struct slice text = comm_text(table, comm);
+	task->thread.comm = comm;
+	task->name_length = text.length <= sizeof task->name ? text.length : 0;
+	memcpy(task->name, text.data, task->name_length);
+}
+
 /* perf prints ":TID" for a thread whose name it does not know. */
 static bool is_placeholder(struct slice comm)
 {
@@ -155,7 +182,7 @@ void task_show_name(struct task_table *table, struct task *task, struct slice co
 		return;
 	task->shown_comm = intern(&table->comms, comm);
 	if (task->thread.comm == NAMELESS || !is_placeholder(comm))
-		task->thread.comm = task->shown_comm;
+		task_set_name(table, task, task->shown_comm);
 }
 
 static bool is_kthreadd(const struct task_table *table, const struct task *task)
@@ -171,7 +198,7 @@ void task_set_parent(const struct task_table *table, struct task *task, const st
 	task->thread.parent_pid = MAX(parent->thread.pid, 0);
 	task->is_child_of_kthreadd = is_kthreadd(table, parent);
 	if (task->thread.comm == NAMELESS)
-		task->thread.comm = parent->thread.comm;
+		task_set_name(table, task, parent->thread.comm);
 }
 
 static bool has_kernel_thread_name(struct slice comm)

@@ -6,14 +6,20 @@
 #include "task.h"
 
 /* Threads by one kind of id. Most are found by the id's low bits, with no hashing. */
-enum { ID_SHORTCUTS = 2048 };
 struct id_index {
 	struct int_map map; /* to thread_id + 1 */
 	struct id_shortcut {
 		int32_t id;
+		thread_id thread;
 		struct task *task;
-	} shortcuts[ID_SHORTCUTS];
+	} * shortcuts; /* more of them than there are ids */
+	uint32_t mask;
 };
+
+static inline struct id_shortcut *id_shortcut_of(const struct id_index *index, int32_t id)
+{
+	return &index->shortcuts[(uint32_t)id & index->mask];
+}
 
 struct task_table {
 	VEC(struct task *) tasks; /* by thread_id; they never move */
@@ -32,7 +38,7 @@ struct task *task_search(const struct task_table *table, struct id_index *index,
 static inline struct task *task_look_up(struct task_table *table, struct id_index *index,
                                         int32_t id)
 {
-	const struct id_shortcut *shortcut = &index->shortcuts[(uint32_t)id % ID_SHORTCUTS];
+	const struct id_shortcut *shortcut = id_shortcut_of(index, id);
 	return UNLIKELY(shortcut->id != id) ? task_search(table, index, id) : shortcut->task;
 }
 
@@ -66,12 +72,14 @@ struct task *task_sole_survivor(struct task *leader);
 /* A thread that execs takes its leader's ids. */
 void task_take_over(struct task_table *table, struct task *survivor, struct task *leader);
 
+void task_set_name(const struct task_table *table, struct task *task, comm_id comm);
+
 /* From a tracepoint's payload or a COMM record. */
 ALWAYS_INLINE void task_rename(struct task_table *table, struct task *task, struct slice comm)
 {
-	if (UNLIKELY(!short_slice_equals(comm, interner_key(&table->comms, task->thread.comm))) &&
+	if (UNLIKELY(!short_slice_equals(comm, (struct slice){task->name, task->name_length})) &&
 	    comm.length)
-		task->thread.comm = intern(&table->comms, comm);
+		task_set_name(table, task, intern(&table->comms, comm));
 }
 
 /* From the start of a line of text, which is perf's own, sometimes stale, idea of the name. */

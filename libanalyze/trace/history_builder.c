@@ -34,6 +34,16 @@ static void on_event(void *context, const struct event *event, thread_id current
 		lock_log_add_event(&builder->lock_log, event, current, stack);
 }
 
+static void prefetch(const void *context, thread_id thread)
+{
+	const struct history *history = context;
+	const struct thread_history *past =
+		thread < history->threads.count ? &history->threads.items[thread] : NULL;
+	if (past && past->intervals.count)
+		prefetch_bytes(past->intervals.items + past->intervals.count,
+		               3 * sizeof(struct past_interval));
+}
+
 /* Where the wake events leave a waker out, the waits for locks may still give it away. */
 static unsigned parts_for_wakers(const struct capture_info *info)
 {
@@ -49,7 +59,7 @@ void history_builder_init(struct history_builder *builder, struct trace *trace, 
 	unsigned kept = parts & ~HISTORY_RECENT;
 	*builder = (struct history_builder){
 		.parts = kept ? (kept & ~HISTORY_WAKERS) | parts_for_wakers(trace->info) : 0,
-		.disks = {add_request, &builder->history},
+		.disks = {.deliver = add_request, .context = &builder->history},
 		.lock_log = {.trace = trace},
 	};
 	bool keeps_cpus =
@@ -65,6 +75,8 @@ void history_builder_init(struct history_builder *builder, struct trace *trace, 
 	if (!builder->parts)
 		return;
 	trace->history = &builder->history;
+	trace_add_prefetcher(trace, (struct prefetcher){prefetch, &builder->history});
+	trace_expect_items(trace, &builder->history.threads);
 	trace_observe(trace, (struct observer){HISTORY_STACKS, on_interval, on_event, builder});
 }
 

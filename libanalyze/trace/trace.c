@@ -149,6 +149,7 @@ struct error *trace_init(struct trace *trace, const struct capture_info *info,
 		.to = NO_TIME,
 		.limits_waits = selection_limits_waits(selection),
 	};
+	trace_expect_items(trace, &trace->tallies);
 	return trace->stacks_of ? trace_open_stacks(trace, symbols) : NULL;
 }
 
@@ -162,6 +163,8 @@ void trace_deinit(struct trace *trace)
 	scheduler_destroy(trace->scheduler);
 	stacks_destroy(trace->stacks);
 	vec_deinit(&trace->tallies);
+	vec_deinit(&trace->by_thread);
+	vec_deinit(&trace->prefetchers);
 	free(trace->found_stacks);
 	stack_meanings_deinit(&trace->meanings);
 	child_exits_deinit(&trace->exits);
@@ -229,6 +232,24 @@ NEVER_INLINE const struct event *await_start(struct trace *trace, const struct e
 	}
 	begin_span(trace, event->time);
 	return event;
+}
+
+void trace_expect(struct trace *trace, const struct event *const *coming)
+{
+	enum { THREADS_IN_CACHE = 500 };
+	if (trace->tallies.count < THREADS_IN_CACHE)
+		return;
+	thread_id thread = scheduler_expect(trace->scheduler, coming[TRACE_FORESIGHT / 2],
+	                                    coming[TRACE_FORESIGHT]);
+	thread_id *due = &trace->expected[trace->expected_count++ % COUNT_OF(trace->expected)];
+	VEC_EACH (prefetcher, &trace->prefetchers)
+		prefetcher->fetch(prefetcher->context, *due);
+	*due = thread;
+	if (thread == NO_THREAD)
+		return;
+	VEC_EACH (array, &trace->by_thread)
+		if (*array->items)
+			prefetch_bytes(*array->items + thread * array->item_size, array->item_size);
 }
 
 void trace_feed(struct trace *trace, const struct event *event)

@@ -48,7 +48,7 @@ struct error *directory_add_files(const char *header_path, struct progress *prog
 		struct input *input;
 		TRY(input_open(path, NULL, &input));
 		if (progress)
-			progress->total += input_mapped_size(input);
+			progress->total += input_size(input);
 		scanner_add_file(scanner, input, UINT64_MAX);
 	}
 	return NULL;

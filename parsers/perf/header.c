@@ -8,17 +8,26 @@
 
 enum { SECTION_SIZE = 2 * sizeof(uint64_t), BITMAP_WORDS = FEATURE_COUNT / 64 };
 
+static struct cursor section_at(struct input *file, bool swapped, uint64_t offset, uint64_t size)
+{
+	struct slice bytes;
+	bool is_whole = input_part(file, offset, size, &bytes);
+	struct cursor section = cursor_over(is_whole ? bytes : slice_of(""), swapped);
+	section.failed = !is_whole;
+	return section;
+}
+
 /* Reads an (offset, size) pair. */
-static struct cursor read_section(struct cursor *table, struct cursor file)
+static struct cursor read_section(struct cursor *table, struct input *file)
 {
 	uint64_t offset = cursor_u64(table);
-	struct cursor section = cursor_section(file, offset, cursor_u64(table));
+	struct cursor section = section_at(file, table->swapped, offset, cursor_u64(table));
 	section.failed |= table->failed;
 	return section;
 }
 
 static struct error *read_attrs(struct recording *recording, struct cursor table, uint64_t stride,
-                                struct cursor file)
+                                struct input *file)
 {
 	if (table.failed)
 		return error_new(
@@ -53,11 +62,12 @@ static void read_bitmap(struct cursor bytes, uint64_t *bitmap)
 
 /* Reads every section that is whole, and returns what was wrong with the first that is not. */
 static struct error *read_features(struct recording *recording, const uint64_t *bitmap,
-                                   struct cursor file, uint64_t table_offset)
+                                   struct input *file, uint64_t table_offset)
 {
 	struct error *damage = NULL;
-	struct cursor table = file;
-	cursor_skip(&table, table_offset);
+	struct cursor table =
+		section_at(file, recording->swapped, table_offset,
+	                   MIN(FEATURE_COUNT * SECTION_SIZE, input_size(file) - table_offset));
 	for (unsigned feature = 0; feature < FEATURE_COUNT; feature++) {
 		if (!has_feature(bitmap, feature))
 			continue;
@@ -73,10 +83,10 @@ static struct error *read_features(struct recording *recording, const uint64_t *
 	return damage;
 }
 
-static struct error *read_file_header(struct recording *recording, struct cursor file,
+static struct error *read_file_header(struct recording *recording, struct input *file,
                                       uint64_t header_size, struct data_section *ret)
 {
-	struct cursor header = cursor_section(file, 0, header_size);
+	struct cursor header = section_at(file, recording->swapped, 0, header_size);
 	cursor_skip(&header, PIPE_HEADER_SIZE);
 	uint64_t attr_stride = cursor_u64(&header);
 	struct cursor attrs = read_section(&header, file);
@@ -86,7 +96,7 @@ static struct error *read_file_header(struct recording *recording, struct cursor
 	if (header.failed)
 		return error_new("the file ends inside its header");
 	TRY(read_attrs(recording, attrs, attr_stride, file));
-	if (ret->start < header_size || ret->start > file.left)
+	if (ret->start < header_size || ret->start > input_size(file))
 		return error_new("the header puts the records at offset %" PRIu64
 		                 ", outside the file",
 		                 ret->start);
@@ -95,7 +105,7 @@ static struct error *read_file_header(struct recording *recording, struct cursor
 	if (ret->is_unfinished)
 		return NULL;
 	ret->end = ret->start + MIN(data_size, UINT64_MAX - 1 - ret->start);
-	if (ret->end <= file.left) {
+	if (ret->end <= input_size(file)) {
 		uint64_t bitmap[BITMAP_WORDS];
 		read_bitmap(header, bitmap);
 		ret->damage = read_features(recording, bitmap, file, ret->end);
@@ -136,9 +146,8 @@ struct error *header_read(struct input *input, struct recording *recording,
 	TRY(input_peek(input, PIPE_HEADER_SIZE, &bytes));
 	TRY(error_prefix(read_magic(bytes, recording, &header_size), "%s", name));
 	if (!recording->is_pipe) {
-		TRY(input_map(input, &bytes));
-		struct cursor file = cursor_over(bytes, recording->swapped);
-		TRY(error_prefix(read_file_header(recording, file, header_size, ret), "%s", name));
+		TRY(input_make_seekable(input));
+		TRY(error_prefix(read_file_header(recording, input, header_size, ret), "%s", name));
 	}
 	input_consume(input, ret->start);
 	return NULL;

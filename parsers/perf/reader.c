@@ -18,7 +18,6 @@ enum { PROBED_BYTES = 64 << 20 };
 struct reader {
 	struct capture capture;
 	struct batch *batch; /* the one that the caller is reading, or NULL */
-	const struct event *const *unread, *const *end; /* of its events */
 
 	/* The worker's, from the first event to the last. */
 	UNSHARED struct capture_settings settings;
@@ -167,18 +166,18 @@ NEVER_INLINE struct error *next_from_new_batch(struct reader *reader, const stru
 		}
 		batch = reader->batch = reader->batches[pipeline_next(reader->recording.pipeline)];
 		reader->capture.info.lost_records = batch->lost_records;
-		reader->unread = batch->events;
-		reader->end = batch->events + batch->count;
-	} while (reader->unread == reader->end);
+		reader->capture.unread = batch->events;
+		reader->capture.unread_end = batch->events + batch->count;
+	} while (reader->capture.unread == reader->capture.unread_end);
 	return next(&reader->capture, ret);
 }
 
 static struct error *next(struct capture *capture, const struct event **ret)
 {
 	struct reader *reader = (struct reader *)capture;
-	if (reader->unread == reader->end)
+	if (reader->capture.unread == reader->capture.unread_end)
 		return next_from_new_batch(reader, ret);
-	const struct event *event = *ret = *reader->unread++;
+	const struct event *event = *ret = *reader->capture.unread++;
 	batch_prefetch_after(event);
 	/* Other events have source 0, and a branch here would often be mispredicted. */
 	capture->info.sources.items[event->source].samples += event_is_sample(event->kind);

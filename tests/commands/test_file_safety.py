@@ -2,6 +2,7 @@
 import fcntl
 import gzip
 import json
+import gzip
 import lzma
 import os
 import pty
@@ -12,6 +13,7 @@ import subprocess
 import time
 
 import pytest
+from bench import shapes
 import zstandard
 from support.binaries import functions, library, place, tool
 from support.scene import Scene
@@ -188,7 +190,10 @@ class TestTotals:
     lambda data: lzma.compress(data, filters=[{"id": lzma.FILTER_LZMA2, "dict_size": 96 << 20,
                                                "mf": lzma.MF_HC3}]), bytes], ids=["xz", "mapped"])
 def test_a_library_that_runs_out_of_memory_does_not_blame_the_input(tmp_path, compress):
-    (tmp_path / "input").write_bytes(compress(FOLDED))
+    # Of the inputs that can be large, only ftrace text has to be mapped.
+    command, text = (("thread-states", b"# tracer: nop\n" + b"#\n" * 500_000) if compress is bytes
+                     else ("fold-filter", FOLDED))
+    (tmp_path / "input").write_bytes(compress(text))
     if compress is bytes:
         os.truncate(tmp_path / "input", 1 << 30)
     is_sanitized = b"__asan_init" in (BIN / "fold-filter").read_bytes()
@@ -200,9 +205,9 @@ def test_a_library_that_runs_out_of_memory_does_not_blame_the_input(tmp_path, co
             resource.setrlimit(resource.RLIMIT_AS, (96 << 20, 96 << 20))
 
     options = ENVIRONMENT["ASAN_OPTIONS"] + ":allocator_may_return_null=1:max_allocation_size_mb=64"
-    done = subprocess.run([BIN / "fold-filter", tmp_path / "input"], capture_output=True, text=True,
+    done = subprocess.run([BIN / command, tmp_path / "input"], capture_output=True, text=True,
                           preexec_fn=cap, env={"ASAN_OPTIONS": options})
-    assert done.returncode == 1 and done.stderr.endswith("fold-filter: out of memory\n")
+    assert done.returncode == 1 and done.stderr.endswith(f"{command}: out of memory\n")
 
 
 def run_limited(limit, size, command, *arguments):
@@ -224,6 +229,23 @@ def test_a_limit_that_only_hampers_the_worker_is_no_lack_of_memory(tmp_path, lim
     done = run_limited(limit, size, "thread-states", cut)
     assert done.returncode == 0 and "[truncated]" in done.stderr
     assert done.stdout == run("thread-states", cut).out
+
+
+@pytest.mark.parametrize("form", ["file", "gzip", "cut"])
+def test_a_capture_need_not_fit_the_limit_on_addresses(tmp_path, form):
+    shapes.cpus(4, 200_000 if form == "cut" else 20_000).write(tmp_path / "shape")
+    path = tmp_path / "shape/perf.data"
+    if form == "cut":
+        os.truncate(path, path.stat().st_size // 2)
+    expected = run("thread-states", path)
+    if form != "cut":
+        os.truncate(path, 160 << 20)
+    if form == "gzip":
+        path.write_bytes(gzip.compress(path.read_bytes(), 1))
+    # The cut one is small, so it takes a tighter limit to leave it unmapped.
+    size = 150 << 20 if form != "cut" else 8 * path.stat().st_size - 4096
+    done = run_limited(resource.RLIMIT_AS, size, "thread-states", path)
+    assert (done.returncode, done.stdout, done.stderr) == (0, expected.out, expected.err)
 
 
 def test_debug_information_is_not_dropped_for_lack_of_memory(tmp_path):

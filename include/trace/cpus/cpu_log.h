@@ -42,7 +42,9 @@ struct cpu_log {
 	struct int_map timer_functions; /* by address: their kernel_marks, and MARK_HANDLER */
 	VEC(uint64_t) deadline_timers;  /* by CPU: when one last expired */
 	VEC(struct thread_standings {
-		VEC(struct standing) list;
+		struct standing latest;
+		bool has_standing;
+		VEC(struct standing) earlier;
 		stack_id preemption; /* the kernel stack of the latest, with `reads_stacks` */
 	}) standings;                /* by thread */
 };

@@ -29,6 +29,15 @@ struct absence {
 	uint32_t suspicion;
 };
 
+enum absence_end { ENDED_NO_ABSENCE, ENDED_WITHOUT_REFILL, ENDED_AFTER_REFILL };
+
+struct group_member {
+	uint32_t queue; /* the latest that it was in, plus one; 0 if none */
+	bool is_waiting;
+	enum absence_end ending; /* when it left that queue to run */
+	uint64_t ran_ns;         /* since it was last woken */
+};
+
 /* A zeroed one is empty. */
 struct quotas {
 	size_t kept;        /* each queue's latest absences that are sure to be kept; 0 keeps all */
@@ -48,6 +57,9 @@ void quotas_deinit(struct quotas *quotas);
 
 /* The thread's cgroup as it is now, or else its process. */
 group_id quotas_group(struct quotas *quotas, const struct thread *thread, thread_id id);
+
+/* A prefetcher, whose context is the quotas. */
+void quotas_prefetch(const void *context, thread_id thread);
 
 /* What happens, in order of time. */
 void quotas_enqueue(struct quotas *quotas, thread_id thread, group_id group, int32_t cpu,

@@ -26,10 +26,22 @@ struct wait_amounts {
 	uint64_t of[STATE_COUNT];
 };
 
+/* The sites of a thread's latest plain waits, which spare most of them a search. */
+enum { RECENT_SITES = 4 };
+struct recent_sites {
+	struct recent_site {
+		stack_id stack;
+		comm_id comm;
+		enum task_state task_state;
+		uint32_t site;
+	} by_stack[RECENT_SITES];
+};
+
 void wait_fold_deinit(struct wait_fold *fold)
 {
 	interner_deinit(&fold->sites);
 	vec_deinit(&fold->amounts);
+	vec_deinit(&fold->recent);
 }
 
 static void settle_stack(struct stacks *stacks, void *key)
@@ -45,9 +57,28 @@ static void settle_with_waker(struct stacks *stacks, void *key)
 	site->waker.stack = stacks_settled(stacks, site->waker.stack);
 }
 
+/* An amount is added a few waits later, when its site has come from memory. */
+static void add_later(struct wait_fold *fold, struct late_amount amount)
+{
+	struct late_amount *due = &fold->late[fold->late_count++ % LATE_AMOUNTS];
+	if (due->amount)
+		fold->amounts.items[due->site].of[due->state] += due->amount;
+	if (amount.amount)
+		__builtin_prefetch(&vec_slot(&fold->amounts, amount.site)->of[amount.state]);
+	*due = amount;
+}
+
+static void add_late_amounts(struct wait_fold *fold)
+{
+	for (int i = 0; i < LATE_AMOUNTS; i++)
+		add_later(fold, (struct late_amount){0});
+}
+
 static uint32_t find_site(struct wait_fold *fold, const struct interval *interval,
                           struct site_cause cause)
 {
+	if (stacks_have_deferred(fold->trace->stacks))
+		add_late_amounts(fold);
 	fold->amounts.count =
 		site_merge(&fold->sites, &fold->merged_count, (uint64_t *)fold->amounts.items,
 	                   STATE_COUNT, fold->trace->stacks,
@@ -66,6 +97,22 @@ static uint32_t find_site(struct wait_fold *fold, const struct interval *interva
 	                        ? sizeof site
 	                        : offsetof(struct wait_site, waker);
 	return intern(&fold->sites, (struct slice){(const char *)&site, length});
+}
+
+static uint32_t find_plain_site(struct wait_fold *fold, const struct interval *interval)
+{
+	/* Sites with deferred stacks are numbered afresh from time to time. */
+	if (interval->stack == NO_STACK || fold->settings->shows_wakers ||
+	    stacks_have_deferred(fold->trace->stacks))
+		return find_site(fold, interval, (struct site_cause){0});
+	struct recent_site *recent = &vec_slot(&fold->recent, interval->thread)
+	                                      ->by_stack[scatter(interval->stack) % RECENT_SITES];
+	if (recent->stack != interval->stack || recent->comm != interval->comm ||
+	    recent->task_state != interval->task_state)
+		*recent =
+			(struct recent_site){interval->stack, interval->comm, interval->task_state,
+		                             find_site(fold, interval, (struct site_cause){0})};
+	return recent->site;
 }
 
 struct dividing {
@@ -119,9 +166,10 @@ static void add_interval(void *context, const struct interval *interval)
 	}
 	bool is_new_wait = fold->site == NO_ID;
 	if (is_new_wait)
-		fold->site = find_site(fold, interval, (struct site_cause){0});
-	vec_slot(&fold->amounts, fold->site)->of[interval->state] +=
-		fold->settings->weight == FOLD_TIME ? ns : is_new_wait;
+		fold->site = find_plain_site(fold, interval);
+	add_later(fold,
+	          (struct late_amount){fold->site, interval->state,
+	                               fold->settings->weight == FOLD_TIME ? ns : is_new_wait});
 }
 
 /* Idleness, and some wakers, are known only once the history is complete. */
@@ -132,6 +180,7 @@ static bool reads_history(const struct wait_fold *fold)
 
 void wait_fold_observe(struct wait_fold *fold)
 {
+	trace_expect_items(fold->trace, &fold->recent);
 	if (!reads_history(fold))
 		trace_observe(fold->trace,
 		              (struct observer){.on_interval = add_interval, .context = fold});
@@ -241,6 +290,7 @@ struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *buil
 
 	if (reads_history(fold))
 		history_replay(fold->trace->history, add_interval, fold);
+	add_late_amounts(fold);
 	if (fold->settings->weight == FOLD_COUNT)
 		stacks_set_unit(fold->trace->stacks, "waits");
 	for (uint32_t id = 0; id < fold->amounts.count; id++) {

@@ -26,11 +26,13 @@ bool cpu_log_wants_names(const struct capture_info *info)
 
 const struct standing *cpu_log_standing(const struct cpu_log *log, thread_id thread, uint64_t time)
 {
-	if (thread >= log->standings.count || !log->standings.items[thread].list.count)
+	if (thread >= log->standings.count || !log->standings.items[thread].has_standing)
 		return NULL;
 	const struct thread_standings *own = &log->standings.items[thread];
-	size_t next = vec_first_later(&own->list, own->list.count, time);
-	return &own->list.items[next - (next > 0)];
+	if (time >= own->latest.since || !own->earlier.count)
+		return &own->latest;
+	size_t next = vec_first_later(&own->earlier, own->earlier.count, time);
+	return &own->earlier.items[next - (next > 0)];
 }
 
 /* Returns the thread's group. */
@@ -38,18 +40,19 @@ static group_id note_standing(struct cpu_log *log, thread_id id, int32_t priorit
 {
 	const struct thread *thread = scheduler_thread(log->trace->scheduler, id);
 	struct thread_standings *own = vec_slot(&log->standings, id);
+	struct standing *latest = &own->latest;
 	/* A thread that only a payload has named has no pid yet, so its group may change. */
-	if (own->list.count) {
-		const struct standing *last = &own->list.items[own->list.count - 1];
-		if (last->priority == priority && last->cgroup == thread->cgroup &&
-		    last->pid == thread->pid)
-			return last->group;
-	}
-	group_id group = quotas_group(&log->quotas, thread, id);
+	if (own->has_standing && latest->priority == priority && latest->cgroup == thread->cgroup &&
+	    latest->pid == thread->pid)
+		return latest->group;
 	if (!log->keeps_all)
-		vec_forget(&own->list, RECENT_STANDINGS);
-	vec_push(&own->list, (struct standing){time, priority, thread->pid, thread->cgroup, group});
-	return group;
+		vec_forget(&own->earlier, RECENT_STANDINGS);
+	if (own->has_standing)
+		vec_push(&own->earlier, *latest);
+	own->has_standing = true;
+	*latest = (struct standing){time, priority, thread->pid, thread->cgroup,
+	                            quotas_group(&log->quotas, thread, id)};
+	return latest->group;
 }
 
 /* A stack of the kernel alone, so that no user stack is unwound for it. */
@@ -241,13 +244,16 @@ void cpu_log_init(struct cpu_log *log, struct trace *trace, enum cpu_detail deta
 	if (detail == CPUS_UNWATCHED)
 		return;
 	trace->cpus = log;
+	trace_add_prefetcher(trace, (struct prefetcher){quotas_prefetch, &log->quotas});
+	trace_expect_items(trace, &log->standings);
+	trace_expect_items(trace, &log->quotas.members);
 	trace_observe(trace, (struct observer){.on_event = on_event, .context = log});
 }
 
 void cpu_log_deinit(struct cpu_log *log)
 {
 	VEC_EACH (thread, &log->standings)
-		vec_deinit(&thread->list);
+		vec_deinit(&thread->earlier);
 	vec_deinit(&log->standings);
 	vec_deinit(&log->throttlings.list);
 	int_map_deinit(&log->timer_functions);

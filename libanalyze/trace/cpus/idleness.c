@@ -75,11 +75,14 @@ struct idle_spans idleness_spans(const struct idleness *idleness, int32_t cpu, u
 
 struct spare_time idleness_spare(struct idleness *idleness, uint64_t from, uint64_t to)
 {
+	/* Most times begin where the one before ended, so that each search takes a step or none. */
 	const struct spare_change *changes = idleness->changes.items;
-	size_t end = idleness->hint = vec_first_later(&idleness->changes, idleness->hint, to - 1);
+	size_t next = vec_first_later(&idleness->changes, idleness->hint, from), end = next;
+	if (next < idleness->changes.count && changes[next].time < to)
+		end = vec_first_later(&idleness->changes, next + 1, to - 1);
+	idleness->hint = end;
 	if (!end)
 		return (struct spare_time){0, UNKNOWN_ID};
-	size_t next = vec_first_later(&idleness->changes, end, from);
 	uint64_t before = next ? spare_until(&changes[next - 1], from) : changes[0].spare_ns;
 	const struct spare_change *last = &changes[end - 1];
 	return (struct spare_time){spare_until(last, to) - before,

@@ -26,6 +26,7 @@ struct group_key {
 };
 
 struct quota_group {
+	uint64_t absent_until; /* the latest end of an absence on any CPU */
 	thread_id member;
 	struct timer_fits fits;
 	bool left_cpu_idle, saw_stack;
@@ -47,15 +48,6 @@ struct group_queue {
 	uint8_t brief_runs; /* in this absence, and not yet spent on an excuse */
 	uint64_t absent_since;
 	VEC(struct absence) absences;
-};
-
-enum absence_end { ENDED_NO_ABSENCE, ENDED_WITHOUT_REFILL, ENDED_AFTER_REFILL };
-
-struct group_member {
-	uint32_t queue; /* the latest that it was in, plus one; 0 if none */
-	bool is_waiting;
-	enum absence_end ending; /* when it left that queue to run */
-	uint64_t ran_ns;         /* since it was last woken */
 };
 
 /* A member's time on a CPU. */
@@ -149,6 +141,14 @@ static struct group_queue *join_queue(struct quotas *quotas, struct group_member
 	return queue;
 }
 
+void quotas_prefetch(const void *context, thread_id thread)
+{
+	const struct quotas *quotas = context;
+	uint32_t queue = thread < quotas->members.count ? quotas->members.items[thread].queue : 0;
+	if (queue)
+		prefetch_bytes(&quotas->queues.items[queue - 1], sizeof(struct group_queue));
+}
+
 static void restart_absence(struct group_queue *queue, uint64_t time)
 {
 	queue->absent_since = time;
@@ -176,6 +176,8 @@ static void add_absence(struct quotas *quotas, struct group_queue *queue, struct
 	if (quotas->kept)
 		vec_forget(&queue->absences, quotas->kept);
 	vec_push(&queue->absences, absence);
+	uint64_t *until = &quotas->groups.items[queue->group].absent_until;
+	*until = MAX(*until, absence.end);
 }
 
 void quotas_dequeue(struct quotas *quotas, thread_id thread, enum dequeuing how, uint64_t time)
@@ -274,6 +276,8 @@ bool quotas_saw_stack(const struct quotas *quotas, group_id id)
 const struct absence *quotas_absence_after(const struct quotas *quotas, group_id group, int32_t cpu,
                                            uint64_t time)
 {
+	if (quotas->groups.items[group].absent_until <= time)
+		return NULL;
 	uint64_t place = int_map_get(&quotas->queue_places, pair_key(group, cpu));
 	if (!place)
 		return NULL;
