@@ -64,8 +64,11 @@ id in brackets.
 *undated-waits*
 	Totals from *perf record --off-cpu* have no times, and are left out.
 
+*parked-threads*
+	Java threads outside any pool were parked throughout, perhaps for a ReentrantLock.
+
 *silent-threads*
-	No recorded thread ran or woke.
+	Few or none of the chosen threads ran or woke, and no snapshot says why.
 
 ## Damage
 

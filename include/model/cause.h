@@ -67,6 +67,9 @@ enum wait_sort {
 	ROW(DEADLOCK, "deadlock", END, HANG, HANG)                                                 \
 	ROW(STUCK, "lock-never-released", END, HANG, HANG)                                         \
 	ROW(STOPPED, "stopped", END, HANG, HANG)                                                   \
+	ROW(HUNG_PEER, "hung-peer", END, HANG, HANG)                                               \
+	ROW(NO_READER, "never-read", END, HANG, HANG)                                              \
+	ROW(IN_KERNEL, "stuck-in-kernel", END, HANG, HANG)                                         \
 	ROW(NO_RETURN, "never-came-back", END, OTHER, HANG)                                        \
 	ROW(PAUSE, "safepoint", CONTENTION, PAUSE, PAUSE)                                          \
 	ROW(COLLECTING, "garbage-collection", END, PAUSE, PAUSE)                                   \
@@ -133,6 +136,7 @@ struct culprit {
 	struct activity activity; /* its actor has no name if no thread is to blame */
 	thread_id thread;         /* in the capture's history, or NO_THREAD */
 	const char *cgroup;       /* or NULL */
+	const char *title; /* what its process calls itself, or its name and files; or NULL */
 	const char *const *stack; /* root first */
 	uint32_t stack_depth;
 	/* The threads of its name that are to blame, and their share of the cause. */
@@ -156,6 +160,8 @@ struct cause {
 	enum throttle_evidence throttle_evidence;
 	enum lock_kind lock_kind;
 	enum lock_evidence lock_evidence;
+	const char *limit;      /* the value of the cgroup's limit that was met; or NULL */
+	bool is_certain;        /* the snapshot found the lock's holder, or that it had ended */
 	bool has_indexed_lock;  /* so lock-report can show it */
 	bool may_be_throttling; /* the capture cannot rule it out */
 	bool is_periodic;       /* waits for a CPU end every 100 ms, as those for a quota do */

@@ -71,6 +71,7 @@ struct snapshot_file {
 	/* Of sockets. */
 	bool listens;
 	bool was_accepted; /* it has the address of a listener */
+	bool has_unread;   /* data, or calls to accept */
 	const char *remote;
 	uint64_t peer; /* the inode at the other end, or of the listener that has yet to accept */
 	bool peer_has_unread; /* what this end sent, or its call, still waits there */
@@ -163,6 +164,13 @@ struct snapshot_hold {
 
 /* False if the thread waits for nothing that anybody can hold. */
 bool snapshot_find_hold(const struct snapshot *snapshot, int32_t tid, struct snapshot_hold *hold);
+
+/* The same for any call of a process that lies unread with its server. */
+bool snapshot_find_unread(const struct snapshot *snapshot, int32_t pid, struct snapshot_hold *hold);
+
+/* The first thread of a stopped process, or one that waits in a cycle of locks. */
+const struct snapshot_thread *snapshot_hung_thread(const struct snapshot *snapshot,
+                                                   const struct snapshot_process *process);
 
 /* Whether `server` accepted a connection from `client`, or listens where that one has called. */
 bool snapshot_serves(const struct snapshot *snapshot, int32_t server, int32_t client);

@@ -13,6 +13,9 @@ const struct snapshot_thread *trace_sleeper(const struct trace *trace, thread_id
 bool trace_find_hold(const struct trace *trace, thread_id thread, uint64_t start, uint64_t end,
                      struct snapshot_hold *hold, thread_id *holder);
 
+/* TASK_UNKNOWN if the snapshot lacks the thread. */
+enum task_state trace_found_state(const struct trace *trace, thread_id thread);
+
 /* Where a thread stood that was silent, or outside the recording. Otherwise NO_STACK. */
 static inline stack_id trace_found_stack(const struct trace *trace, thread_id thread)
 {

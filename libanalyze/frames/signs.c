@@ -44,6 +44,8 @@ static const struct sign_row user_rows[] = {
 	{"perform_spin_delay", SIGN_SPIN}, /* PostgreSQL */
 	{"SafepointSynchronize::block", SIGN_SAFEPOINT},
 	{"VMThread::wait_until_executed", SIGN_SAFEPOINT},
+	{"Parker::park", SIGN_JAVA_PARK},
+	{"Unsafe_Park", SIGN_JAVA_PARK},
 	{"GC_suspend_handler", SIGN_SAFEPOINT},  /* Boehm */
 	{"Heap::do_collection", SIGN_COLLECTOR}, /* HotSpot */
 	{"MarkSweep::", SIGN_COLLECTOR},

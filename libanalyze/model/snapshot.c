@@ -220,6 +220,38 @@ bool snapshot_find_hold(const struct snapshot *snapshot, int32_t tid, struct sna
 	return true;
 }
 
+bool snapshot_find_unread(const struct snapshot *snapshot, int32_t pid, struct snapshot_hold *hold)
+{
+	const struct snapshot_process *process = snapshot_process(snapshot, pid);
+	*hold = (struct snapshot_hold){CALL_POLL, .file = process ? unread_socket(process) : NULL};
+	if (hold->file)
+		find_other_end(snapshot, process, hold);
+	return hold->file;
+}
+
+static bool is_deadlocked(const struct snapshot *snapshot, const struct snapshot_thread *first)
+{
+	enum { LONGEST_CYCLE = 64 };
+	const struct snapshot_thread *thread = first;
+	for (int links = 0;
+	     thread && thread->owner && call_is_futex(thread->call) && links < LONGEST_CYCLE;
+	     links++)
+		if ((thread = snapshot_thread(snapshot, thread->owner, NULL)) == first)
+			return true;
+	return false;
+}
+
+const struct snapshot_thread *snapshot_hung_thread(const struct snapshot *snapshot,
+                                                   const struct snapshot_process *process)
+{
+	VEC_EACH (thread, &process->threads)
+		if ((thread == process->threads.items &&
+		     snapshot_task_state(process, thread) == TASK_STOPPED) ||
+		    is_deadlocked(snapshot, thread))
+			return thread;
+	return NULL;
+}
+
 bool snapshot_serves(const struct snapshot *snapshot, int32_t server, int32_t client)
 {
 	const struct snapshot_process *caller = snapshot_process(snapshot, client);

@@ -23,3 +23,10 @@ bool trace_find_hold(const struct trace *trace, thread_id thread, uint64_t start
 	*holder = hold->thread ? scheduler_find(trace->scheduler, hold->thread->tid) : NO_THREAD;
 	return true;
 }
+
+enum task_state trace_found_state(const struct trace *trace, thread_id thread)
+{
+	const struct snapshot_process *process;
+	const struct snapshot_thread *found = trace_sleeper(trace, thread, 0, NO_TIME, &process);
+	return found ? snapshot_task_state(process, found) : TASK_UNKNOWN;
+}

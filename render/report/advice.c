@@ -42,6 +42,14 @@ static const struct advice {
 	[WAIT_STOPPED] = {"the thread left its CPU in a stopped state",
                           "continue it (kill -CONT), and find what stopped it: a debugger, a "
                           "signal, a paused container"},
+	[WAIT_HUNG_PEER] =
+		{"the snapshot found that process at the other end, and stopped or deadlocked",
+                 "continue it (kill -CONT, or thaw its cgroup), or restart it"},
+	[WAIT_NO_READER] = {"the snapshot found the data unread, and that process at the other end",
+                            "make the reader read, or end it"},
+	[WAIT_IN_KERNEL] = {"it never ran, and the snapshot found it in a wait that only a device "
+                            "or a server can end",
+                            "check that device, mount or server, and the kernel's log (dmesg)"},
 	[WAIT_NO_RETURN] = {"each worker that was given a request went to sleep without answering, "
                             "and never woke; "
                             "in Java, threads that only wake once a second are retrying a monitor",
@@ -121,6 +129,8 @@ static const char *evidence_of(const struct cause *cause)
 	if (cause->is_periodic)
 		return "the waits end every 100 ms, as under a quota, so those who ran meanwhile "
 		       "are not blamed";
+	if (cause->is_certain)
+		return "the wait lasted to the end, and the snapshot found who holds the lock";
 	if (cause->is_estimate)
 		return "estimated from CPU samples that fell in interrupt handlers";
 	if (cause->kind == CAUSE_THROTTLED)
@@ -149,6 +159,10 @@ void append_evidence(struct buffer *line, const struct diagnosis *diagnosis)
 		              format_round_duration((diagnosis->period_ns + NS_PER_MS / 2) /
 		                                    NS_PER_MS * NS_PER_MS)
 		                      .text);
+	if (cause->limit) {
+		buffer_puts(line, "; ");
+		append_name(line, cause->limit);
+	}
 	if (cause->has_indexed_lock && cause->lock_evidence == BY_WAKER_CHAIN)
 		buffer_puts(
 			line,
@@ -176,7 +190,11 @@ const char *cause_cure(const struct cause *cause)
 		return "make that client commit or unlock before it does anything slow";
 	if (cause->rule == WAIT_LOCK && cause->lock_kind == LOCK_GIL)
 		return "move the computing to another process, or to code that releases the GIL";
-	if (cause->rule == WAIT_STUCK && cause->culprit.activity.actor.comm)
+	if (cause->kind == CAUSE_HANG && cause->has_indexed_lock &&
+	    cause->lock_kind == LOCK_MONITOR)
+		return "jcmd PID Thread.print names the monitors and their holders; take them in "
+		       "one order everywhere";
+	if (cause->rule == WAIT_STUCK && (cause->culprit.activity.actor.comm || cause->is_certain))
 		return "end or restart the holder, and make it release the lock on every path";
 	return advice_for[cause->rule].cure ?: FASTER_CODE;
 }

@@ -12,6 +12,7 @@ static struct json_object *json_of(const struct culprit *culprit, const char *ha
 	json_set_id(object, "pid", actor->pid);
 	json_set_id(object, "tid", actor->tid);
 	json_set_text(object, "cgroup", culprit->cgroup);
+	json_set_text(object, "title", culprit->title);
 	json_set(object, "stack", NULL);
 	struct json_object *stack =
 		culprit->stack_depth || handler ? json_add_array(object, "stack") : NULL;

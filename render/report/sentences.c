@@ -8,6 +8,14 @@ static void append_threads(struct buffer *line, const struct culprit *culprit)
 {
 	if (!culprit->activity.actor.is_several) {
 		append_actor(line, culprit->activity.actor);
+		if (culprit->title) {
+			buffer_truncate(line, line->length - (line->data[line->length - 1] == ')'));
+			/* A server changes its title with its state. */
+			buffer_puts(line,
+			            strstr(culprit->title, ": ") ? ", at the end \"" : ", \"");
+			append_name(line, culprit->title);
+			buffer_puts(line, "\")");
+		}
 		return;
 	}
 	append_name(line, culprit->activity.actor.comm);
@@ -24,6 +32,7 @@ static void append_doing(struct buffer *line, const struct activity *activity)
 		{"pipe", "waiting on a pipe"},
 		{"disk", "waiting for a disk"},
 		{"child", "waiting for a child"},
+		{"stopped", "stopped or frozen"},
 	};
 	for (size_t i = 0; activity->reason && i < COUNT_OF(phrases); i++)
 		if (!strcmp(activity->reason, phrases[i][0]))
@@ -136,6 +145,9 @@ static const struct phrase {
 	[WAIT_STUCK] =
 		{"in a wait for %l that never ended, probably held by %c",
                  "in a wait for %l that never ended, whose holder the capture does not show"},
+	[WAIT_HUNG_PEER] = {"waiting for %d, which cannot answer"},
+	[WAIT_NO_READER] = {"waiting on %s that is not read by %d"},
+	[WAIT_IN_KERNEL] = {"stuck in the kernel's %s throughout, in calls by %c"},
 	[WAIT_STOPPED] = {"while %n was stopped or frozen"},
 	[WAIT_NO_RETURN] = {"waiting for workers that never came back; the hang is probably in %c"},
 	[WAIT_PAUSE] = {"stopped at a safepoint by %c", "stopped at a safepoint"},
@@ -165,6 +177,13 @@ static const struct phrase {
 	[WAIT_BACKOFF] = {NULL, "asleep between retries by %s"},
 	[WAIT_GPU] = {NULL, "waiting for the GPU, in calls by %s"},
 	[WAIT_REMOTE] = {NULL, "waiting for a server that the capture does not show, called by %s"},
+};
+
+/* The same where the snapshot found who holds the lock. */
+static const struct phrase certain_phrases[WAIT_RULE_COUNT] = {
+	[WAIT_DEADLOCK] = {"in a deadlock over %l: %c%a"},
+	[WAIT_STUCK] = {"in a wait for %l that never ended, held by %d",
+                        "in a wait for %l, whose holder has ended without releasing it"},
 };
 
 static void append_field(struct buffer *line, const struct cause *cause, char field)
@@ -228,7 +247,7 @@ static void append_for_cpu(struct buffer *line, const struct cause *cause)
 
 static void append_root(struct buffer *line, const struct cause *cause)
 {
-	const struct phrase *phrase = &phrases[cause->rule];
+	const struct phrase *phrase = &(cause->is_certain ? certain_phrases : phrases)[cause->rule];
 	bool is_named = cause->culprit.activity.actor.comm;
 	const char *words = is_named ? phrase->named : phrase->unnamed;
 	if (cause->rule == WAIT_RUNNABLE || cause->rule == WAIT_THROTTLED) {

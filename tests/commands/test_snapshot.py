@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.hangs import asleep, attach, hangs, python  # noqa: F401  (a fixture)
-from support.live import finding_ids, in_own_mounts, need_perf, record, recorder, started, until
-from support.skips import skip_on_this_machine
+from support.hangs import hangs  # noqa: F401  (a fixture)
+from support.hangs import asleep, attach, python, record_on_dead_mount
+from support.live import finding_ids, need_perf, record, recorder, started, until
 from support.tools import BIN, run, weight_under
 
 
@@ -143,21 +143,8 @@ def test_no_thread_is_woken_or_stopped(hangs, tmp_path):  # noqa: F811
 
 
 def test_a_dead_mount_does_not_hang_it(tmp_path):
-    """Nobody serves this FUSE mount, so looking up the argument that lies in it never returns."""
-    need_perf()
-    if not os.access("/dev/fuse", os.W_OK):
-        skip_on_this_machine("there is no FUSE")
-    (tmp_path / "dead").mkdir()
-    done = in_own_mounts("""exec 7<>/dev/fuse
-        mount -i -t fuse -o fd=7,rootmode=40000,user_id=0,group_id=0 none dead || exit 77
-        cat dead/file 7<&- & stuck=$!
-        trace-record -p $stuck -- sleep .3 7<&-; status=$?
-        kill -9 $stuck; exit $status""", tmp_path)
-    if done.returncode == 77:
-        skip_on_this_machine("FUSE cannot be mounted")
-    assert done.returncode == 0, done.stderr
     assert [(row["comm"], row["blocked_ns"] == row["span_ns"] != "0")
-            for row in states(tmp_path / "perf.data")] == [("cat", True)]
+            for row in states(record_on_dead_mount(tmp_path))] == [("cat", True)]
 
 
 @pytest.mark.parametrize("family", ["tcp", "unix"])

@@ -27,6 +27,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				snapshot_serves(&snapshot, hold.process->pid, process->pid);
 		VEC_EACH (file, &process->files)
 			snapshot_path(&snapshot, (uint32_t)file->device, file->inode);
+		snapshot_hung_thread(&snapshot, process);
+		snapshot_find_unread(&snapshot, process->pid, &hold);
 		snapshot_label(&snapshot, process->pid);
 		snapshot_cgroup(&snapshot, process->cgroup);
 	}

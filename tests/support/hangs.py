@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from .live import compile_c, need_perf, record, started, until
+from .live import compile_c, in_own_mounts, need_perf, record, started, until
+from .skips import skip_on_this_machine
 from .tools import ROOT
 
 
@@ -33,7 +34,7 @@ def has_settled(pid):
 def asleep(*command, **options):
     """Runs a command that prints a line and then gets stuck."""
     with started(*command, stdout=subprocess.PIPE, **options) as process:
-        process.stdout.readline()
+        process.line = process.stdout.readline().strip()
         until(lambda: has_settled(process.pid))
         yield process
 
@@ -42,6 +43,24 @@ def python(code, **options):
     return asleep(sys.executable, "-c", inspect.cleandoc(code), **options)
 
 
-def attach(folder, process, *options):
-    record(folder, "-p", process.pid, f"--buffer={4 * os.cpu_count()}M", *options, "sleep", ".3")
+def attach(folder, process, seconds=.3):
+    record(folder, "-p", process.pid, f"--buffer={4 * os.cpu_count()}M", "sleep", seconds)
+    return folder / "perf.data"
+
+
+def record_on_dead_mount(folder):
+    """Nobody serves this FUSE mount, so looking up the argument that lies in it never returns."""
+    need_perf()
+    if not os.access("/dev/fuse", os.W_OK):
+        skip_on_this_machine("there is no FUSE")
+    (folder / "dead").mkdir()
+    done = in_own_mounts("""exec 7<>/dev/fuse
+        mount -i -t fuse -o fd=7,rootmode=40000,user_id=0,group_id=0 none dead || exit 77
+        cat dead/file 7<&- & stuck=$!
+        until grep -q fuse /proc/$stuck/stack; do sleep .01; done
+        trace-record -p $stuck --call-graph=fp -- sleep 1 7<&-; status=$?
+        kill -9 $stuck; exit $status""", folder)
+    if done.returncode == 77:
+        skip_on_this_machine("FUSE cannot be mounted")
+    assert done.returncode == 0, done.stderr
     return folder / "perf.data"

@@ -78,6 +78,9 @@ void graph_deinit(struct graph *graph);
 /* Whether `thread` sends requests to `other`, so that a wait which `other` ends is for a reply. */
 bool graph_is_client(const struct graph *graph, thread_id thread, thread_id other);
 
+/* Whether the user chose the thread, in recording or in selecting, and not the whole machine. */
+bool graph_is_asked_about(const struct graph *graph, thread_id thread);
+
 /* The stack_signs of a stack. */
 unsigned graph_signs(struct graph *graph, stack_id stack);
 

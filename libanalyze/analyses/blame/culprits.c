@@ -2,6 +2,7 @@
 #include "analyses/blame.h"
 #include "analyses/path_builder.h"
 #include "model/thresholds.h"
+#include "snapshot_names.h"
 #include "trace/cpus/cpu_log.h"
 
 enum { MAX_ACCOMPLICES = 3 };
@@ -321,12 +322,7 @@ struct cause blame_describe(struct blame *blame, uint32_t index, struct arena *s
 		arena_string(strings, blamed->key.name);
 	struct ranking devices = rank(&lineup, device_of);
 	if (devices.count)
-		cause.subject = arena_string(
-			strings, format_short("device %u:%u",
-		                              (unsigned)devices.top[0].trait >> DEVICE_MINOR_BITS,
-		                              (unsigned)devices.top[0].trait &
-		                                      ((1u << DEVICE_MINOR_BITS) - 1))
-					 .text);
+		cause.subject = name_device(trace->snapshot, devices.top[0].trait, strings);
 	name_lock(&lineup, &cause, strings);
 	if (is_named)
 		name_culprit(&lineup, &cause, strings);
@@ -341,6 +337,7 @@ struct cause blame_describe(struct blame *blame, uint32_t index, struct arena *s
 		cause.culprit.activity.actor = nobody.activity.actor;
 		cause.culprit.cgroup = cause.accomplices = NULL;
 	}
+	add_snapshot_names(blame, blamed, &cause, strings);
 	return cause;
 }
 

@@ -2,6 +2,7 @@
 #include "attribution.h"
 #include "model/thresholds.h"
 #include "trace/cpus/cpu_log.h"
+#include "trace/sleepers.h"
 
 /* A part of a step that has one cause. */
 struct root {
@@ -272,9 +273,12 @@ static void suspect_other(struct root *root, thread_id thread)
 	uint64_t middle = root->time.from + (root->time.to - root->time.from) / 2;
 	const struct past_interval *then = history_seek(history, thread, middle, middle + 1).next;
 	root->suspect.thread = thread;
-	root->suspect.stack = then ? then->stack : NO_STACK;
+	stack_id found = trace_found_stack(history->trace, thread);
+	root->suspect.stack = then ? then->stack : found;
 	root->suspect.state = then ? then->state : STATE_BLOCKED;
-	root->suspect.reason = then ? history_reason(history, then) : REASON_NONE;
+	root->suspect.reason = then ? history_reason(history, then)
+	                            : trace_reason(history->trace, found,
+	                                           trace_found_state(history->trace, thread));
 }
 
 static enum cause_kind kind_of_edge(const struct root *root)
@@ -336,12 +340,14 @@ static void charge_edge(struct root *root)
 	bool blames_other = edge->rule == WAIT_SPIN || edge->rule == WAIT_STUCK ||
 	                    edge->rule == WAIT_NO_RETURN || edge->rule == WAIT_NEIGHBOUR_IO ||
 	                    edge->rule == WAIT_DIRTY_LIMIT || edge->rule == WAIT_DEFERRED ||
-	                    edge->rule == WAIT_GAVE_UP ||
+	                    edge->rule == WAIT_GAVE_UP || edge->rule == WAIT_HUNG_PEER ||
+	                    edge->rule == WAIT_NO_READER ||
 	                    (edge->rule == WAIT_REMOTE && edge->on != NO_THREAD &&
 	                     !graph->roles.of[edge->on].is_background);
 	if (blames_other && edge->on != NO_THREAD)
 		suspect_other(root, edge->on);
-	thread_id named = key.kind == CAUSE_HANG || suspect->thread == NO_THREAD
+	bool is_of_peer = edge->rule == WAIT_HUNG_PEER || edge->rule == WAIT_NO_READER;
+	thread_id named = (key.kind == CAUSE_HANG && !is_of_peer) || suspect->thread == NO_THREAD
 	                          ? root->step->slice.thread
 	                          : suspect->thread;
 	const struct thread_role *role = &graph->roles.of[named];

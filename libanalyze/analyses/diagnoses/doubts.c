@@ -3,6 +3,7 @@
 #include "examination.h"
 #include "sched/coverage.h"
 #include "trace/cpus/cpu_log.h"
+#include "trace/sleepers.h"
 
 static void append_thread(struct buffer *text, const struct trace *trace, thread_id thread)
 {
@@ -28,8 +29,16 @@ static void report_doubt(struct examination *examination, enum wait_rule rule,
 	const struct edge *edge = graph_edge_at(graph, worst->thread, worst->worst.to - 1);
 	struct short_text longest = format_duration(worst->worst_ns),
 			  sum = format_duration(doubt->notable_ns);
-	if (rule == WAIT_UNANSWERED && edge && edge->on != NO_THREAD) {
-		append_thread(&server, trace, edge->on);
+	struct snapshot_hold hold = {0};
+	thread_id holder;
+	if (edge && trace_find_hold(trace, worst->thread, edge->start, edge->end, &hold, &holder) &&
+	    hold.file && *hold.file->remote) {
+		text_append_printable(&server, slice_of(hold.file->remote));
+		buffer_puts(&server, edge->on == NO_THREAD ? "" : " of ");
+	}
+	if (rule == WAIT_UNANSWERED && edge && (edge->on != NO_THREAD || server.length)) {
+		if (edge->on != NO_THREAD)
+			append_thread(&server, trace, edge->on);
 		findings_add(trace->findings, "unanswered-requests",
 		             "record until the answer comes, or ask the server who holds its locks",
 		             "%s had not answered %s after %s, when the capture ended. It may be "
@@ -160,6 +169,59 @@ static void add_limits_of(struct examination *examination, const struct cause *c
 		             "stopped or hung since before the capture");
 }
 
+/* In a recording or a selection of a few programs. */
+static bool is_mostly_silent(const struct examination *examination)
+{
+	const struct graph *graph = examination->graph;
+	int64_t excess = 0;
+	for (thread_id id = 0; id < graph->history->threads.count; id++)
+		if (examination->is_victim[id] && graph_is_asked_about(graph, id) &&
+		    !graph->roles.of[id].is_housekeeper)
+			excess += graph->history->threads.items[id].intervals.count ? -1 : 1;
+	return excess > 0;
+}
+
+/* Pools number their threads, but so does Java those that have no name. */
+static bool is_parked_alone(struct graph *graph, thread_id thread)
+{
+	struct trace *trace = graph->history->trace;
+	const struct snapshot_thread *found = trace_sleeper(trace, thread, 0, NO_TIME, NULL);
+	return found && !found->is_timed && graph_is_asked_about(graph, thread) &&
+	       !graph->roles.of[thread].is_housekeeper &&
+	       graph_signs(graph, trace_found_stack(trace, thread)) & SIGN_JAVA_PARK &&
+	       (!strpbrk(found->name, "0123456789") ||
+	        slice_starts_with(slice_of(found->name), "Thread-"));
+}
+
+/* Java parks a thread in the same way for a ReentrantLock as for work. A deadlock takes two. */
+static bool add_parked_threads(struct graph *graph)
+{
+	enum { MOST_NAMED = 6 };
+	struct trace *trace = graph->history->trace;
+	SCOPED(buffer) names = {0};
+	int32_t pid = 0;
+	uint32_t count = 0;
+	for (thread_id id = 0; id < graph->history->threads.count; id++) {
+		if (!is_parked_alone(graph, id) || (count > 1 && graph->roles.of[id].pid != pid))
+			continue;
+		count = graph->roles.of[id].pid == pid ? count + 1 : 1;
+		pid = graph->roles.of[id].pid;
+		buffer_truncate(&names, count > 1 ? names.length : 0);
+		buffer_puts(&names, count > MOST_NAMED + 1 || count == 1 ? ""
+		                    : count > MOST_NAMED                 ? " and others"
+		                                                         : ", ");
+		if (count <= MOST_NAMED)
+			append_thread(&names, trace, id);
+	}
+	if (count > 1)
+		findings_add(
+			trace->findings, "parked-threads",
+			format_short("jcmd %d Thread.print -l", pid).text,
+			"%s were parked throughout, for a lock or for work: only the JVM can tell",
+			names.data);
+	return count > 1;
+}
+
 void add_doubts(struct examination *examination, const struct diagnosis *listed, size_t count)
 {
 	struct trace *trace = examination->graph->history->trace;
@@ -197,11 +259,18 @@ void add_doubts(struct examination *examination, const struct diagnosis *listed,
 			format_duration(doubts[WAIT_OUTSIDE].all_ns).text);
 		capture->has_doubt = true;
 	}
-	if (!capture->threads || examination->window.from == examination->window.to) {
-		findings_need(trace->findings, "silent-threads",
-		              trace->info->scope == SCOPE_TASKS ? NEED_WHOLE_MACHINE : 0,
-		              "none of the threads ran or woke: they are idle or hung, or other "
-		              "processes do the work");
+	capture->has_doubt |= add_parked_threads(examination->graph);
+	bool is_empty = !capture->threads || examination->window.from == examination->window.to;
+	if (is_empty || (!count && is_mostly_silent(examination))) {
+		findings_add(
+			trace->findings, "silent-threads",
+			trace->snapshot
+				? "record as root, so that the snapshot can see them"
+				: "record with trace-record while it lasts, and keep FILE.snapshot "
+				  "beside the capture: it shows what silent threads wait for",
+			"%s of the threads ran or woke: %s idle or hung, or other processes do the "
+			"work",
+			is_empty ? "none" : "few", is_empty ? "they are" : "the rest are");
 		capture->has_doubt = true;
 	}
 	cpu_log_advise(trace->cpus, &(struct runnable_split){0}, trace->findings);

@@ -8,14 +8,13 @@
 struct wait {
 	struct graph *graph;
 	thread_id thread;
+	struct edge *edge;
 	struct sleep sleep;
 	uint64_t ns;
 	thread_id waker;            /* a thread of some program, or NO_THREAD */
 	struct indexed_wait lock;   /* its category is WAIT_OTHER if there is none */
 	const struct int_map *hung; /* the rule for each wait that never ended, by its id */
 };
-
-#define NO_VERDICT WAIT_RULE_COUNT
 
 static const struct thread_role *role_of(const struct wait *wait, thread_id thread)
 {
@@ -66,6 +65,11 @@ static enum wait_rule judge_lock(const struct wait *wait)
 		wait->sleep.reason == REASON_KERNEL_LOCK || wait->sleep.reason == REASON_FILE_LOCK;
 	return is_lock && wait->sleep.purpose != PURPOSE_GRACE_PERIOD ? WAIT_UNHELD_LOCK
 	                                                              : NO_VERDICT;
+}
+
+static enum wait_rule judge_found(const struct wait *wait)
+{
+	return judge_sleeper(wait->graph, wait->thread, wait->edge);
 }
 
 /* The kernel's stack names the resource. */
@@ -194,10 +198,10 @@ static enum wait_rule judge_input(const struct wait *wait)
 static enum wait_rule judge(const struct wait *wait)
 {
 	static enum wait_rule (*const rules[])(const struct wait *) = {
-		judge_lost_time,       judge_pause,   judge_lock,      judge_resource,
-		judge_background,      judge_child,   judge_writer,    judge_call,
-		judge_uninterruptible, judge_message, judge_interrupt, judge_outsider,
-		judge_input,
+		judge_lost_time, judge_pause,           judge_lock,    judge_found,
+		judge_resource,  judge_background,      judge_child,   judge_writer,
+		judge_call,      judge_uninterruptible, judge_message, judge_interrupt,
+		judge_outsider,  judge_input,
 	};
 	for (size_t i = 0; i < COUNT_OF(rules); i++) {
 		enum wait_rule rule = rules[i](wait);
@@ -215,11 +219,14 @@ static void add_edge(struct wait *wait, struct edge edge)
 	edge.on = history_awaited(graph->history, wait->sleep.interval);
 	wait->waker =
 		edge.on == NO_THREAD || role_of(wait, edge.on)->is_background ? NO_THREAD : edge.on;
+	wait->edge = &edge;
 	edge.rule = judge(wait);
+	wait->edge = NULL;
 	edge.on = edge.rule == WAIT_ROOM ? wait->waker : edge.on;
 	edge.object = wait->lock.category != WAIT_OTHER && edge.rule != WAIT_REPLY ? wait->lock.id
 	                                                                           : NO_ID;
-	edge.ends_turn = wait->sleep.reason == REASON_POLL && edge.rule != WAIT_LOCK;
+	edge.ends_turn = wait->sleep.reason == REASON_POLL && edge.rule != WAIT_LOCK &&
+	                 edge.rule != WAIT_HUNG_PEER;
 	struct graph_thread *own = &graph->threads[wait->thread];
 	uint64_t held_until = edge.rule == WAIT_LOCK
 	                              ? lock_index_held_until(graph->locks, edge.object)

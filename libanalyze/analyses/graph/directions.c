@@ -2,6 +2,7 @@
  * Who is whose client. A client that waits for its reply and a server that waits for its next
  * request look alike, one wait at a time, so all that two sides did to each other decides.
  */
+#include "model/snapshot.h"
 #include "steps.h"
 
 enum pair_level { BETWEEN_PROGRAMS, BETWEEN_ROLES, BETWEEN_PROCESSES, BETWEEN_THREADS };
@@ -93,6 +94,9 @@ static void list_messages(struct study *study)
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		bool *accepts = &study->accepts[graph->roles.of[id].program];
 		const struct thread_history *past = &graph->history->threads.items[id];
+		if (graph->roles.of[id].leader == id)
+			*accepts |= snapshot_listens(graph->history->trace->snapshot,
+			                             graph->roles.of[id].pid);
 		VEC_EACH (sample, &past->samples)
 			*accepts |= (graph_signs(graph, sample->stack) & SIGN_ACCEPT) != 0;
 		VEC_EACH (edge, &graph->threads[id].edges) {
@@ -204,6 +208,13 @@ static bool is_mutual(const struct side *a, const struct side *b)
 static bool converse(const struct side *a, const struct side *b)
 {
 	return is_mutual(a, b) || b->socket_wakes;
+}
+
+static bool has_called(const struct study *study, const struct side *a, const struct side *b)
+{
+	return role_of(study, a)->pid != role_of(study, b)->pid &&
+	       snapshot_serves(study->graph->history->trace->snapshot, role_of(study, b)->pid,
+	                       role_of(study, a)->pid);
 }
 
 static bool connects(const struct study *study, const struct side *a, const struct side *b)
@@ -367,7 +378,8 @@ void find_directions(struct graph *graph)
 	struct study study = {graph, .accepts = accepts, .serves = serves};
 	list_messages(&study);
 	each_message(&study, note_message);
-	decide(&study, (sign_fn *const[]){connects, is_known_client, started_worker, NULL});
+	decide(&study,
+	       (sign_fn *const[]){has_called, connects, is_known_client, started_worker, NULL});
 	each_message(&study, note_relay);
 	decide(&study,
 	       (sign_fn *const[]){is_relayed_to, is_newcomer, speaks_first, is_one_of_many, NULL});

@@ -94,6 +94,7 @@ void graph_init(struct graph *graph, struct query *query)
 	find_peer_waits(graph);
 	study_disks(graph);
 	divide_waits(graph);
+	follow_to_hung_peers(graph);
 }
 
 void graph_deinit(struct graph *graph)

@@ -8,6 +8,8 @@
 /* A search through a thread's edges, or along a chain, gives up here. It keeps the work linear. */
 enum { MAX_STEPS = 64 };
 
+#define NO_VERDICT WAIT_RULE_COUNT
+
 /* Gives each wait one edge, from what its own stack and its waker show. */
 void classify_waits(struct graph *graph);
 /* Adds edges for the running time that samples show to be spinning or garbage collection. */
@@ -22,6 +24,11 @@ void study_locks(struct graph *graph);
 void find_peer_waits(struct graph *graph);
 /* Tells the waits for a disk apart. */
 void study_disks(struct graph *graph);
+
+/* One of the rules of classify_waits(), for a wait that the snapshot saw. It may set `on`. */
+enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct edge *edge);
+/* Finds the timeouts whose request lies unread with a process that is stopped or deadlocked. */
+void follow_to_hung_peers(struct graph *graph);
 
 /* These append the edges that a wait divides into, in order of time. */
 void graph_route(struct graph *graph, thread_id client, thread_id server, const struct edge *wait,

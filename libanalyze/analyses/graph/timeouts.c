@@ -270,11 +270,31 @@ static void mark_backoff(void *context, const struct time_slice *sleeps)
 			step.edge->rule = WAIT_BACKOFF;
 }
 
+/* A monitor's first waiter is the one that retries. The others only queue behind the deadlock. */
+static void queue_behind_deadlock(struct graph *graph, thread_id thread, struct int_map *by_process)
+{
+	const struct graph_thread *own = &graph->threads[thread];
+	struct edge *last = own->edges.count ? &own->edges.items[own->edges.count - 1] : NULL;
+	if (!last || (last->rule != WAIT_DEADLOCK && last->rule != WAIT_STUCK) ||
+	    lock_index_describe(graph->locks, last->object).kind != LOCK_MONITOR ||
+	    keeps_retrying_monitor(graph, thread))
+		return;
+	uint32_t pid = graph->roles.of[thread].pid;
+	if (!int_map_get(by_process, pid))
+		int_map_set(by_process, pid, pair_key(1, deadlocked_beside(graph, thread, last)));
+	if ((thread_id)int_map_get(by_process, pid) != NO_THREAD) {
+		last->rule = WAIT_STUCK;
+		last->on = (thread_id)int_map_get(by_process, pid);
+	}
+}
+
 void find_timeouts(struct graph *graph)
 {
+	SCOPED(int_map) deadlocked = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		if (graph->roles.of[id].is_background || graph->roles.of[id].is_housekeeper)
 			continue;
+		queue_behind_deadlock(graph, id, &deadlocked);
 		judge_thread(graph, id);
 		lock_index_find_backoffs(graph->locks, id, ALL_TIME, mark_backoff, graph);
 	}

@@ -148,6 +148,16 @@ static void add_futex_sleep(struct lock_log *log, const struct interval *interva
 		.is_timed = call->is_timed || interval->waker.kind == WAKER_INTERRUPT,
 		.is_doubtful = interval->state == STATE_UNCERTAIN && log->trace->info->lost_records,
 	};
+	/* Where a signal kills all threads, the first to end only seems to have woken the others.
+	 */
+	const struct snapshot_thread *found =
+		wait.ends_at_exit
+			? trace_sleeper(log->trace, wait.thread, wait.start, wait.end, NULL)
+			: NULL;
+	if (found && found->call == CALL_MUTEX) {
+		wait.ending = ENDED_ALONE;
+		wait.ends_at_exit = false;
+	}
 	if (wait.ending == ENDED_UNSEEN && call->evidence && !wait.is_doubtful)
 		adopt_wake_call(log, &wait, call->address);
 	vec_push(&log->waits, wait);

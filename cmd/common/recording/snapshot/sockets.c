@@ -201,6 +201,7 @@ void look_at_socket(struct look *look, struct snapshot_file *file)
 			    : socket_of(look, own->peer);
 	file->path = own->local;
 	file->listens = own->listens;
+	file->has_unread = own->has_unread;
 	if (own->listens)
 		return;
 	file->remote = *own->remote || !peer ? own->remote : peer->local;

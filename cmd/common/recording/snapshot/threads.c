@@ -241,6 +241,7 @@ static enum snapshot_call call_of(int64_t number, const uint64_t arguments[ARGUM
 		return CALL_POLL;
 	case SYS_wait4:
 	case SYS_waitid:
+	case SYS_rt_sigsuspend: /* as some shells wait */
 		return CALL_CHILD;
 	default:
 		return CALL_OTHER;

@@ -1,0 +1,135 @@
+/* The rules for waits that the snapshot saw: hangs that may have begun before the capture. */
+#include "trace/sleepers.h"
+#include "steps.h"
+
+/* On a whole machine, threads sleep for days without fault. Not so in a program that seems hung. */
+bool graph_is_asked_about(const struct graph *graph, thread_id thread)
+{
+	return query_takes_thread(graph->query, thread) &&
+	       (graph->history->trace->info->scope == SCOPE_TASKS ||
+	        selection_limits_threads(graph->query->selection));
+}
+
+static bool slept_throughout(const struct graph *graph, thread_id thread)
+{
+	const struct thread_history *past = &graph->history->threads.items[thread];
+	return past->intervals.count == 1 && trace_found_stack(graph->history->trace, thread);
+}
+
+static bool has_unread_input(const struct snapshot_process *process)
+{
+	VEC_EACH (file, &process->files)
+		if (file->has_unread)
+			return true;
+	return false;
+}
+
+/* A thread that is why the holder will never answer: it is stopped or deadlocked. Or NO_THREAD. */
+static thread_id hung_holder(const struct graph *graph, const struct snapshot_hold *hold)
+{
+	struct trace *trace = graph->history->trace;
+	bool is_own = call_is_futex(hold->call);
+	const struct snapshot_thread *hung =
+		hold->holders == 1 && !is_own ? snapshot_hung_thread(trace->snapshot, hold->process)
+					      : NULL;
+	return hung ? scheduler_find(trace->scheduler, hung->tid) : NO_THREAD;
+}
+
+static enum wait_rule judge_hold(const struct graph *graph, thread_id thread, struct edge *edge)
+{
+	struct snapshot_hold hold;
+	thread_id holder;
+	if (!trace_find_hold(graph->history->trace, thread, edge->start, edge->end, &hold, &holder))
+		return NO_VERDICT;
+	thread_id hung = hung_holder(graph, &hold);
+	bool is_long = edge_ns(edge) >= SILENCE_NS,
+	     is_asked_about = graph_is_asked_about(graph, thread);
+	bool has_called = hold.file && hold.file->kind == FILE_SOCKET && !hold.file->was_accepted;
+	enum wait_rule rule = NO_VERDICT;
+	/* A parent is a victim only where its child is not. */
+	if (hung != NO_THREAD && (hold.is_unread || is_asked_about) &&
+	    !(hold.call == CALL_CHILD && hold.process->is_recorded))
+		rule = WAIT_HUNG_PEER;
+	else if (is_long && hold.call == CALL_WRITE && holder != NO_THREAD)
+		rule = WAIT_NO_READER;
+	else if (is_long && has_called && hold.call != CALL_POLL && hold.is_unread &&
+	         holder != NO_THREAD)
+		rule = WAIT_NO_READER;
+	else if (is_long && has_called && hold.call == CALL_READ && is_asked_about &&
+	         slept_throughout(graph, thread))
+		rule = WAIT_UNANSWERED;
+	if (rule != NO_VERDICT)
+		edge->on = rule == WAIT_HUNG_PEER ? hung : holder;
+	return rule;
+}
+
+enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct edge *edge)
+{
+	const struct snapshot_process *process;
+	if (!trace_sleeper(graph->history->trace, thread, edge->start, edge->end, &process))
+		return NO_VERDICT;
+	enum wait_rule rule = judge_hold(graph, thread, edge);
+	if (rule != NO_VERDICT)
+		return rule;
+	struct sleep sleep = sleep_of(graph, thread, edge);
+	bool is_in_kernel = sleep.purpose == PURPOSE_REQUEST ||
+	                    (sleep.interval->task_state == TASK_UNINTERRUPTIBLE &&
+	                     sleep.purpose != PURPOSE_CHILD);
+	if (!slept_throughout(graph, thread))
+		return NO_VERDICT;
+	if (is_in_kernel)
+		return edge_ns(edge) >= SILENCE_NS ? WAIT_IN_KERNEL : NO_VERDICT;
+	bool may_matter = graph_is_asked_about(graph, thread) || sleep.purpose == PURPOSE_SEND ||
+	                  (sleep.reason == REASON_STOPPED && has_unread_input(process));
+	return may_matter ? NO_VERDICT : WAIT_IDLE;
+}
+
+/* The hung process to which a thread's own has sent what lies unread; or NO_THREAD. */
+static thread_id hung_peer_of(const struct graph *graph, thread_id thread)
+{
+	struct snapshot_hold hold;
+	return snapshot_find_unread(graph->history->trace->snapshot, graph->roles.of[thread].pid,
+	                            &hold)
+	               ? hung_holder(graph, &hold)
+	               : NO_THREAD;
+}
+
+void follow_to_hung_peers(struct graph *graph)
+{
+	if (!graph->history->trace->snapshot)
+		return;
+	SCOPED(int_map) peers = {0}, awaited = {0};
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		VEC_EACH (edge, &graph->threads[id].edges) {
+			thread_id caller = edge->rule == WAIT_GAVE_UP     ? edge->on
+			                   : edge->rule == WAIT_TIMED_OUT ? id
+			                                                  : NO_THREAD;
+			if (caller != NO_THREAD && !int_map_get(&peers, caller))
+				int_map_set(&peers, caller,
+				            pair_key(1, hung_peer_of(graph, caller)));
+			thread_id peer = caller == NO_THREAD
+			                         ? NO_THREAD
+			                         : (thread_id)int_map_get(&peers, caller);
+			/* It cannot be the cause of what failed while it still ran. */
+			const struct edge *stuck =
+				peer == NO_THREAD ? NULL
+						  : graph_edge_at(graph, peer, edge->end - 1);
+			if (peer != NO_THREAD &&
+			    (!graph->history->threads.items[peer].intervals.count ||
+			     (stuck && edge_interval(graph, peer, stuck)->is_open))) {
+				edge->rule = WAIT_HUNG_PEER;
+				edge->on = peer;
+			}
+			if (edge->rule == WAIT_HUNG_PEER)
+				int_map_set(&awaited, (uint32_t)graph->roles.of[edge->on].pid,
+				            true);
+		}
+	}
+	/* A delay counts once, and that of a stopped server is its clients'. */
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (edge, &graph->threads[id].edges)
+			if (edge->rule == WAIT_STOPPED && slept_throughout(graph, id) &&
+			    !graph_is_asked_about(graph, id) &&
+			    int_map_get(&awaited, (uint32_t)graph->roles.of[id].pid))
+				edge->rule = WAIT_IDLE;
+}
