@@ -82,7 +82,14 @@ void html_job_add_diagnoses(struct html_job *job, struct graph *graph,
 		vec_push(&featured.list,
 		         (struct featured_thread){.id = diagnosis->cause.culprit.thread});
 		vec_push(&featured.list,
-		         (struct featured_thread){.id = diagnosis->worst.victim.thread});
+		         (struct featured_thread){diagnosis->worst.victim.thread,
+		                                  {diagnosis->worst.start, diagnosis->worst.end}});
+		if (diagnosis->cause.origin.activity.actor.comm)
+			vec_push(&featured.list,
+			         (struct featured_thread){.id = diagnosis->cause.origin.thread});
+		for (size_t i = 0; i < MIN(diagnosis->via.count, HTML_MAX_VICTIMS); i++)
+			vec_push(&featured.list,
+			         (struct featured_thread){.id = diagnosis->via.items[i].thread});
 		for (size_t i = 0; i < MIN(diagnosis->victims.count, HTML_MAX_VICTIMS); i++)
 			vec_push(&featured.list, (struct featured_thread){
 							 .id = diagnosis->victims.items[i].thread});

@@ -113,6 +113,10 @@ typedef void verdict_fn(void *context, const struct verdict *verdict);
  */
 void blame_each_wait(struct graph *graph, verdict_fn *deliver, void *context);
 
+/* The same for some times of any threads. The slices need no intervals. */
+void blame_waits_in(struct graph *graph, const struct time_slice *times, size_t count,
+                    verdict_fn *deliver, void *context);
+
 /* Sets `is_awaited` in the edges that any other thread's wait leads to. */
 void blame_mark_awaited(struct graph *graph);
 

@@ -23,8 +23,9 @@ void page_observer_finish(struct page_observer *observer);
 struct featured_threads {
 	VEC(struct featured_thread {
 		thread_id id; /* NO_THREAD is ignored */
-		struct window
-			work; /* a request of its, in which no wait looks idle; may be empty */
+		/* A request of its or its worst delay, in which no wait looks idle; may be empty.
+		 */
+		struct window work;
 	}) list;
 };
 

@@ -31,6 +31,13 @@ struct page_label {
 	uint32_t is_idle; /* as --no-idle judges; its shade may say more */
 };
 
+/* What the wait graph says of a wait or a run. */
+struct page_verdict {
+	uint64_t ns;           /* that its largest cause accounts for; 0 if it has none */
+	thread_id on, culprit; /* of its longest edge, and of that cause; each may be NO_THREAD */
+	uint8_t rule, kind;    /* likewise; the rule is WAIT_RUNNING if it has no edge */
+};
+
 /* One slice of a track, or the sum of several short ones. It starts where the one before ends. */
 struct page_span {
 	uint64_t end;
@@ -45,6 +52,7 @@ struct page_span {
 	int16_t cpu;     /* or UNKNOWN_ID */
 	uint8_t waker_kind;
 	bool is_cut; /* by an end of the capture or of the selected time */
+	struct page_verdict verdict;
 };
 
 struct page_track {

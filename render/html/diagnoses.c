@@ -3,15 +3,44 @@
 #include "render/report.h"
 #include "topic.h"
 
+static bool mostly_passes_on(const struct diagnosis *diagnosis, const struct victim *victim)
+{
+	for (size_t i = 0; i < MIN(diagnosis->via.count, HTML_MAX_VICTIMS); i++)
+		if (diagnosis->via.items[i].thread == victim->thread)
+			return diagnosis->via.items[i].delay_ns > victim->delay_ns;
+	return false;
+}
+
 static void set_diagnosis_threads(struct json_object *topic, const struct diagnosis *diagnosis)
 {
 	struct json_object *roles = json_add_array(topic, "roles");
 	add_culprit_role(roles, &diagnosis->cause);
-	add_topic_role(roles, diagnosis->worst.victim.thread, "victim");
+	/* A deadlock has no side that is to blame, though its threads may keep clients waiting. */
+	bool is_deadlock = diagnosis->cause.rule == WAIT_DEADLOCK;
+	const char *role = is_deadlock && !diagnosis->via.count ? "stuck" : "victim";
+	add_topic_role(roles, diagnosis->worst.victim.thread, role);
+	add_topic_role(roles,
+	               diagnosis->cause.origin.activity.actor.comm ? diagnosis->cause.origin.thread
+	                                                           : NO_THREAD,
+	               "origin");
 	for (size_t i = 0; i < MIN(diagnosis->victims.count, HTML_MAX_VICTIMS); i++)
-		add_topic_role(roles, diagnosis->victims.items[i].thread, "victim");
+		if (!mostly_passes_on(diagnosis, &diagnosis->victims.items[i]))
+			add_topic_role(roles, diagnosis->victims.items[i].thread, role);
+	for (size_t i = 0; i < MIN(diagnosis->via.count, HTML_MAX_VICTIMS); i++)
+		add_topic_role(roles, diagnosis->via.items[i].thread, "via");
 	set_topic_moment(topic, diagnosis->worst.victim.thread, diagnosis->worst.start,
 	                 diagnosis->worst.end);
+}
+
+static void set_victims(struct json_object *topic, const char *title, const struct victim *victims,
+                        size_t count)
+{
+	SCOPED(buffer) line = {0};
+	struct json_object *shares = add_topic_list(topic, title, count);
+	for (size_t i = 0; i < MIN(count, HTML_MAX_VICTIMS); i++) {
+		append_actor(&line, victims[i].actor);
+		add_topic_share(shares, &line, victims[i].delay_ns);
+	}
 }
 
 static void fill_diagnosis(struct json_object *topic, const struct html_report *report, size_t rank)
@@ -37,15 +66,16 @@ static void fill_diagnosis(struct json_object *topic, const struct html_report *
 	if (diagnosis->capture == report->explored)
 		set_diagnosis_threads(topic, diagnosis);
 
-	json_set_text(topic, "sharesTitle", "Delayed");
-	json_set_count(topic, "shareCount", diagnosis->victims.count);
-	struct json_object *shares = json_add_array(topic, "shares");
-	for (size_t i = 0; i < MIN(diagnosis->victims.count, HTML_MAX_VICTIMS); i++) {
-		append_actor(&line, diagnosis->victims.items[i].actor);
-		add_topic_share(shares, &line, diagnosis->victims.items[i].delay_ns);
-	}
+	set_victims(topic, "Delayed", diagnosis->victims.items, diagnosis->victims.count);
+	set_victims(topic, "Through", diagnosis->via.items, diagnosis->via.count);
 	set_culprit_stack(topic, cause);
 	struct json_object *notes = json_add_array(topic, "notes");
+	if (cause->origin.activity.actor.comm)
+		append_actor(&line, cause->origin.activity.actor);
+	add_topic_note(notes, "On behalf of", &line);
+	buffer_printf(&line, "%s for ", format_duration(diagnosis->worst.victim.delay_ns).text);
+	append_actor(&line, diagnosis->worst.victim.actor);
+	add_topic_note(notes, "Worst", &line);
 	buffer_puts(&line, cause_cure(cause));
 	add_topic_note(notes, "Cure", &line);
 	append_evidence(&line, diagnosis);

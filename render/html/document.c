@@ -52,6 +52,12 @@ void html_append_capture(struct buffer *data, const struct capture_info *info,
 		json_set_count(item, "end", page_time(page, MAX(loss->start, loss->end)));
 		json_set_id(item, "cpu", loss->cpu);
 	}
+	struct json_object *rules = json_add_array(capture, "rules");
+	for (enum wait_rule rule = 0; rule < WAIT_RULE_COUNT; rule++)
+		json_append(rules, json_text(wait_rules[rule].name));
+	struct json_object *causes = json_add_array(capture, "causes");
+	for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++)
+		json_append(causes, json_text(cause_kind_name(kind)));
 	set_locks(capture, locks);
 	set_histograms(capture, page);
 

@@ -10,9 +10,7 @@ enum { MAX_OVERVIEW_LINES = 6 };
 static void set_causes(struct json_object *topic, const struct slow_request *request)
 {
 	SCOPED(buffer) line = {0};
-	json_set_text(topic, "sharesTitle", "Its time");
-	json_set_count(topic, "shareCount", request->causes.count);
-	struct json_object *shares = json_add_array(topic, "shares");
+	struct json_object *shares = add_topic_list(topic, "Its time", request->causes.count);
 	struct json_object *roles = json_add_array(topic, "roles");
 	add_topic_role(roles, request->thread, "request");
 	for (size_t i = 0; i < MIN(request->causes.count, HTML_MAX_VICTIMS); i++) {

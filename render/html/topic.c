@@ -15,6 +15,15 @@ void set_line(struct json_object *object, const char *key, struct buffer *line)
 	buffer_truncate(line, 0);
 }
 
+struct json_object *add_topic_list(struct json_object *topic, const char *title, size_t count)
+{
+	struct json_object *list = json_append_object(json_object_object_get(topic, "lists")
+	                                                      ?: json_add_array(topic, "lists"));
+	json_set_text(list, "title", title);
+	json_set_count(list, "count", count);
+	return json_add_array(list, "shares");
+}
+
 void add_topic_share(struct json_object *shares, struct buffer *line, uint64_t ns)
 {
 	struct json_object *share = json_append_object(shares);
@@ -49,25 +58,34 @@ void set_topic_moment(struct json_object *topic, thread_id thread, uint64_t star
 	json_set(topic, "moment", moment);
 }
 
-/* A limit is to blame for throttling, and not the thread that ran into it. */
+/* A limit is to blame for its own waits, and not the thread that ran into it. */
 static const struct culprit *blamed(const struct cause *cause)
 {
 	static const struct culprit nobody = {.thread = NO_THREAD};
-	return cause->kind == CAUSE_THROTTLED ? &nobody : &cause->culprit;
+	return cause->kind == CAUSE_THROTTLED || cause->rule == WAIT_IO_LIMIT ? &nobody
+	                                                                      : &cause->culprit;
 }
 
-/* A hang names the thread that waits, and not the one that keeps it waiting. */
+/* A hang names the thread that waits, unless it is the holder of a lock. */
+static bool names_stuck_thread(const struct cause *cause)
+{
+	return cause->kind == CAUSE_HANG && cause->rule != WAIT_STUCK;
+}
+
 void add_culprit_role(struct json_object *roles, const struct cause *cause)
 {
-	add_topic_role(roles, blamed(cause)->thread,
-	               cause->kind == CAUSE_HANG ? "stuck" : "culprit");
+	if (rule_names_culprit(cause->rule))
+		add_topic_role(roles, blamed(cause)->thread,
+		               names_stuck_thread(cause) ? "stuck" : "culprit");
 }
 
 void set_culprit_stack(struct json_object *topic, const struct cause *cause)
 {
 	const struct culprit *culprit = blamed(cause);
 	json_set_text(topic, "stackTitle",
-	              cause->kind == CAUSE_HANG ? "Where it is stuck" : "The culprit's stack");
+	              names_stuck_thread(cause)         ? "Where it is stuck"
+	              : rule_names_culprit(cause->rule) ? "The culprit's stack"
+	                                                : "Where it waited");
 	struct json_object *stack = json_add_array(topic, "stack");
 	for (uint32_t i = culprit->stack_depth; i--;)
 		json_append(stack, json_text(culprit->stack[i]));

@@ -9,6 +9,8 @@
 /* Leaves out the suffixes of frames, such as _[k]. */
 void set_line(struct json_object *object, const char *key, struct buffer *line);
 
+/* Adds a list of which only some of the `count` lines may follow, and returns its shares. */
+struct json_object *add_topic_list(struct json_object *topic, const char *title, size_t count);
 void add_topic_share(struct json_object *shares, struct buffer *line, uint64_t ns);
 
 /* Nothing for an empty line, or for NO_THREAD. */

@@ -1,4 +1,6 @@
 /* The bulk of the page's data. Names go through json-c; the millions of numbers are printed. */
+#include <math.h>
+
 #include "../flame/component.h"
 #include "data.h"
 
@@ -51,7 +53,9 @@ static int64_t id_or_minus_one(uint32_t id)
 static void append_span(const struct track_writer *writer, const struct page_span *span,
                         uint64_t length)
 {
-	int64_t fields[2 + SHADE_COUNT] = {(int64_t)length, ~(int64_t)span->count};
+	enum { FIELDS = 12 };
+	_Static_assert(FIELDS >= 2 + SHADE_COUNT, "a sum must fit");
+	int64_t fields[FIELDS] = {(int64_t)length, ~(int64_t)span->count};
 	for (int shade = 0; shade < SHADE_COUNT; shade++) {
 		if (span->is_sum)
 			fields[2 + shade] = (int64_t)span->ns[shade];
@@ -67,6 +71,18 @@ static void append_span(const struct track_writer *writer, const struct page_spa
 		fields[4] = span->cpu + 1;
 		fields[5] = span->waker_kind << 1 | span->is_cut;
 		fields[6] = span->waker_stack;
+	}
+	const struct page_verdict *verdict = &span->verdict;
+	if (!span->is_sum && span->label != NO_ID) {
+		fields[7] = verdict->rule;
+		fields[8] = verdict->ns ? verdict->kind + 1 : 0;
+		fields[9] = id_or_minus_one(verdict->culprit) + 1;
+		/* The last two are mostly 0: the percentage that other causes have, and a thread
+		 * that it waited on other than its waker. */
+		fields[10] = verdict->ns
+		                     ? 100 - lround(100.0 * (double)verdict->ns / (double)length)
+		                     : 0;
+		fields[11] = verdict->on == span->other ? 0 : id_or_minus_one(verdict->on) + 1 ?: -1;
 	}
 	size_t count = COUNT_OF(fields);
 	while (count > 1 && !fields[count - 1])

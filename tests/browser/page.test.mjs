@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { launch, write } from "./picture.mjs";
-import { formatDuration, incident, json, Report, synthetic } from "./report.mjs";
+import { bundled, formatDuration, incident, json, Report, synthetic } from "./report.mjs";
 
 const WINDOW = { width: 1400, height: 1200 };
 const browser = await launch();
@@ -89,7 +89,8 @@ test("with room for two rows, a diagnosis shows its culprit and its worst victim
     await page.setViewportSize({ width: 1400, height: 280 });
     await page.reload();
     const room = await page.locator(".names").boundingBox();
-    for (const name of ["backup", "updater-b"]) {
+    const [{ worst }] = json("trace-report", ...incident("flock")).diagnoses;
+    for (const name of ["backup", worst.comm]) {
       const { y, height } = await report.row(name).boundingBox();
       assert.ok(y >= room.y && y + height <= room.y + room.height, name);
     }
@@ -159,11 +160,13 @@ test("a wait names its length, stack and waker, and choosing it follows the wake
     assert.match(tip, /^app \(tid 101\)\nblocked \(pipe.*\) for 49.0 ms\nwoken by db \(tid 102\)/);
     assert.match(tip, /100.001000 to 100.050000\n.*\nask\nmain$/);
     await page.mouse.click(...(await report.place("app", 0.3)));
-    const steps = () => page.locator(".step b").allTextContents();
-    assert.deepEqual(await steps(), ["app (tid 101)", "db (tid 102)", "disk (tid 103)"]);
+    const titles = await page.locator(".step b").allTextContents();
+    assert.deepEqual(titles, ["app (tid 101)", "db (tid 102)"]);
+    assert.doesNotMatch(await report.text(".chain"), /culprit/); // nothing shows who is the client
     assert.match(await report.text(".panel"), /Where db woke itreplymain/);
     await page.mouse.dblclick(...(await report.place("app", 0.3)));
     assert.match(await report.text(".panel .step"), /db \(tid 102\)blocked.* for 38.0 ms/);
+    assert.equal(await page.locator(".step b").last().textContent(), "disk (tid 103)");
   }));
 
 test("lost records are marked", () =>
@@ -421,7 +424,7 @@ test("a click on a wait moves no row, though the filter hid its waker", () =>
     await report.settled(() => page.getByPlaceholder("Find threads").fill("app"));
     const [rows, place] = [await report.rows(), await report.place("app", 0.3)];
     await page.mouse.click(...place);
-    assert.deepEqual(await report.rows(), [...rows, "db", "disk"]);
+    assert.deepEqual(await report.rows(), [...rows, "db"]);
     assert.deepEqual(await report.place("app", 0.3), place);
   }));
 
@@ -457,6 +460,70 @@ test("no suffix of a frame shows through, and no word is said twice", async () =
     assert.match(await report.tip("rcu_preempt", 0.5), /blocked \(idle\) for/);
   });
 });
+
+/** The words of each step in the panel of the chosen wait. */
+async function chainSteps() {
+  await page.click("button[value=slice]");
+  return page.locator(".step").allInnerTexts();
+}
+
+test("a wait has the cause and the culprit that the commands give it", async () => {
+  for (const name of ["flock", "inode-lock", "chain-tcp", "inversion"]) {
+    await using(incident(name), async () => {
+      await page.locator(".topic-head").first().click();
+      const [{ kind, culprit }] = json("trace-report", ...incident(name)).diagnoses;
+      const chain = await chainSteps();
+      const title = `${culprit.comm} (tid ${culprit.tid})`;
+      assert.match(chain[0], new RegExp(`cause: ${kind}\\b`), name);
+      assert.ok(chain[0].includes(`main culprit: ${title}`), chain[0]);
+      assert.ok(chain.at(-1).startsWith(title), chain.at(-1));
+      if (kind === "priority-inversion") return; // a path ends at the holder
+      const { causes } = JSON.parse(await report.runCommand((line) => `${line} --format json`));
+      assert.equal(causes[0].tid, culprit.tid, name);
+    });
+  }
+});
+
+test("a diagnosis of a crowded CPU opens on a wait behind its culprit", () =>
+  using(incident("neighbours"), async () => {
+    const [{ culprit }] = json("trace-report", ...incident("neighbours")).diagnoses;
+    assert.equal(culprit.cgroup, "/batch");
+    assert.match((await chainSteps())[0], /^web-.*runnable.*behind (ffmpeg|gzip|indexer) /s);
+  }));
+
+test("a diagnosis of interrupts opens on a run, with the share that they took", () =>
+  using(incident("softirq"), async () => {
+    const [{ worst }] = json("trace-report", ...incident("softirq")).diagnoses;
+    const percent = Math.round((100 * worst.delay_ns) / (worst.end_ns - worst.start_ns));
+    const step = await page.innerText(".step");
+    assert.match(step, new RegExp(`^cruncher.*running.*cause: interrupts \\(${percent}% of`, "s"));
+  }));
+
+test("both threads of a deadlock are stuck, and the headline names its locks", () =>
+  using(bundled("deadlock"), async () => {
+    const roles = (await report.rows()).filter((row) => row.includes(":")).map((row) => row.trim());
+    assert.deepEqual(roles.sort(), ["credit:stuck", "debit:stuck"]);
+    for (const lock of ["frame_mutex", "cache_mutex"])
+      assert.ok((await report.text("h1")).includes(lock), lock);
+  }));
+
+test("a queue shows the threads that it passed through, and whom its server worked for", () =>
+  using(synthetic("queue"), async () => {
+    const [{ kind, via, origin }] = json("trace-report", ...synthetic("queue")).diagnoses;
+    assert.deepEqual([kind, via[0].comm, origin.comm], ["queue", "proxy", "batch"]);
+    assert.equal(await report.text(".topic .kind"), "queue");
+    assert.match(await report.text(".topic-body"), /Through.*proxy \(tid.*On behalf ofbatch/);
+    const roles = (await report.rows()).filter((row) => row.includes(":"));
+    assert.deepEqual(roles.sort(), ["app:victim", "batch:origin", "db:culprit", "proxy:via"]);
+    assert.match((await chainSteps())[0], /cause: queue.*main culprit: db/);
+  }));
+
+test("a thread whose waits timed out is not called the culprit", () =>
+  using(synthetic("timeouts"), async () => {
+    assert.equal(await report.text(".topic .kind"), "timeout");
+    assert.ok((await report.rows()).includes("app:victim"));
+    assert.match(await report.text(".topic-body"), /Where it waited.*getaddrinfo/);
+  }));
 
 // Node 18 has no hook for the end of a file's tests.
 test("the browser closes", async () => {

@@ -8,7 +8,11 @@ import { Picture } from "./picture.mjs";
 const { BIN, PICTURES, TESTDATA } = process.env;
 
 export function incident(name) {
-  const path = (file) => join(TESTDATA, "incidents", file);
+  return bundled(name, "incidents");
+}
+
+export function bundled(name, folder = "captures") {
+  const path = (file) => join(TESTDATA, folder, file);
   return ["--kallsyms", path("kallsyms"), "--symfs", path("symfs"), path(`${name}.data`)];
 }
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from support.browser import check_verdict, names_in, run_node_tests
 from support.crowds import dense_capture
+from support.stories import POLL, RECEIVE, SEND, SYSCALL, Story
 from support.synth import Capture
 
 SCRIPT = Path(__file__).with_name("page.test.mjs")
@@ -28,10 +29,35 @@ CROWD = " / ".join(["0 sw idle R>t0", f"100 sw t0 S>t1 [{TOWER}]"] + [
     f"{100 * number + 100} sw t{number} S>t{number + 1} [main;wait]" for number in range(1, 40)])
 
 
+def queue():
+    """app asks db through proxy, each time just after db has begun a long job for batch."""
+    story = Story()
+    story.at(0, *(f"cpu{cpu} sw idle R>{name}"
+                  for cpu, name in enumerate(["app", "proxy", "db", "batch"])))
+    connect, send = f"main;{SYSCALL};unix_stream_connect_[k]", f"main;{SEND}"
+    for at in range(0, 2000, 100):
+        ask = send if at else connect
+        story.sleep("db", at + 1, at + 5, f"main;{POLL}", 2, waker="batch", by=ask)
+        story.sleep("batch", at + 6, at + 90, f"main;{RECEIVE}", 3, waker="db", by=send)
+        story.sleep("proxy", at + 1, at + 8, f"main;{POLL}", 1, waker="app", by=ask)
+        story.sleep("app", at + 9, at + 94, f"main;{RECEIVE}", 0, waker="proxy", by=send)
+        story.sleep("proxy", at + 10, at + 92, f"main;{POLL}", 1, waker="db", by=send)
+    return story.capture()
+
+
+def timeouts():
+    """app looks up a name three times, and waits a second for an answer that never comes."""
+    story = Story().at(0, "cpu0 sw idle R>app")
+    for at in range(1, 3000, 1001):
+        story.sleep("app", at, at + 1000, f"main;getaddrinfo;{SYSCALL};do_sys_poll_[k]")
+    return story.capture()
+
+
 def write_captures(scratch):
     """The script finds each synthetic capture's arguments in a file of its name."""
     captures = {"chain": Capture(CHAIN), "hostile": Capture(HOSTILE), "dense": dense_capture(),
-                "stopped": Capture(STOPPED), "crowd": Capture(CROWD)}
+                "stopped": Capture(STOPPED), "crowd": Capture(CROWD), "queue": queue(),
+                "timeouts": timeouts()}
     for name, capture in captures.items():
         folder = scratch / f"{name}.files"
         folder.mkdir(exist_ok=True)

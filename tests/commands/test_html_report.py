@@ -55,6 +55,26 @@ def test_every_stack_has_the_time_that_offcpu_fold_gives(name):
     assert stack_times(data_of(page_of(*arguments), "capture")) == folded_ns(*arguments)
 
 
+@pytest.mark.parametrize("name", ["flock", "chain-tcp", "inversion", "fsync"])
+def test_every_wait_has_the_cause_and_culprit_that_thread_states_gives(name):
+    # None of these spins: thread-states judges a spin and its sleep as one, the page each part.
+    capture = data_of(page_of(*incident(name)), "capture")
+    tids = {thread["id"] + 1: str(thread["tid"]) for thread in capture["threads"]}
+    rows = run("thread-states", "--intervals", "--format=tsv", *incident(name)).tsv()
+    row_at = {(row["tid"], int(row["start_ns"])): row for row in rows}
+    shown, expected = [], []
+    for thread in capture["threads"]:
+        start = int(capture["origin"]) + thread["start"]
+        for span in thread["spans"]:
+            kind, culprit = (span + [0] * 10)[8:10]
+            row = row_at.get((str(thread["tid"]), start))
+            start += span[0]
+            if kind and row and row["state"] == "blocked" and row["reason"] != "sleep":
+                shown.append((capture["causes"][kind - 1], tids.get(culprit, "")))
+                expected.append((row["cause"], row["culprit_tid"]))
+    assert len(shown) > 5 and shown == expected
+
+
 def test_the_page_is_the_same_every_time_and_may_load_nothing():
     page = page_of(*incident("flock")).out
     assert page == page_of(*incident("flock")).out

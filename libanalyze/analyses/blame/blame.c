@@ -230,17 +230,28 @@ void blame_request(struct blame *blame, thread_id thread, struct window time, bo
 	settle_demands(attribution);
 }
 
-void blame_each_wait(struct graph *graph, verdict_fn *deliver, void *context)
+void blame_waits_in(struct graph *graph, const struct time_slice *times, size_t count,
+                    verdict_fn *deliver, void *context)
 {
 	SCOPED(blame) blame = {graph, .keeps_own_time = true};
 	struct attribution *attribution = attribution_of(&blame);
 	attribution->deliver = deliver;
 	attribution->receiver = context;
 	AUTO_FREE bool *none = NEW_ARRAY(bool, graph->history->threads.count);
+	for (size_t i = 0; i < count; i++)
+		walk_time(attribution, none, times[i].thread,
+		          (struct window){times[i].start, times[i].end});
+	settle_demands(attribution);
+}
+
+void blame_each_wait(struct graph *graph, verdict_fn *deliver, void *context)
+{
+	struct window window = graph->query->window;
+	AUTO_VEC VEC(struct time_slice) times = {0};
 	for (thread_id id = 0; id < graph->history->threads.count; id++)
 		if (query_takes_thread(graph->query, id))
-			walk_time(attribution, none, id, graph->query->window);
-	settle_demands(attribution);
+			vec_push(&times, (struct time_slice){id, NULL, window.from, window.to});
+	blame_waits_in(graph, times.items, times.count, deliver, context);
 }
 
 void blame_mark_awaited(struct graph *graph)

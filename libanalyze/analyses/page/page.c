@@ -4,9 +4,10 @@
 #include "base/text.h"
 #include "model/cgroup_name.h"
 #include "tracks.h"
+#include "verdicts.h"
 
 /* How a page's bytes are shared out. */
-enum { BYTES_PER_ITEM = 24, BYTES_PER_THREAD = 2500, BYTES_PER_LABEL = 200, STACKS_PART = 5 };
+enum { BYTES_PER_ITEM = 28, BYTES_PER_THREAD = 2500, BYTES_PER_LABEL = 200, STACKS_PART = 5 };
 
 /* A reader zooms in on the threads that the report names, so they keep more detail. */
 enum { FEATURED_SHARES = 4 };
@@ -171,6 +172,35 @@ static void add_others(struct track_builder *builder, const struct candidate *ot
 	vec_push(&page->threads, all);
 }
 
+static void mark_named(const struct page_track *track, bool *is_named)
+{
+	VEC_EACH (span, &track->spans) {
+		const thread_id ids[] = {span->other, span->verdict.on, span->verdict.culprit};
+		for (size_t i = 0; !span->is_sum && i < COUNT_OF(ids); i++)
+			if (ids[i] != NO_THREAD)
+				is_named[ids[i]] = true;
+	}
+}
+
+/* Adds the threads that have no track, but that some span refers to, up to `most` threads in all.
+ */
+static void add_named(struct page *page, const struct graph *graph, const struct int_map *leaders,
+                      size_t most)
+{
+	thread_id count = scheduler_thread_count(graph->history->trace->scheduler);
+	AUTO_FREE bool *is_named = NEW_ARRAY(bool, count);
+	VEC_EACH (thread, &page->threads)
+		mark_named(&thread->track, is_named);
+	VEC_EACH (cpu, &page->cpus)
+		mark_named(cpu, is_named);
+	VEC_EACH (thread, &page->threads)
+		if (thread->id != NO_THREAD)
+			is_named[thread->id] = false;
+	for (thread_id id = 0; id < count && page->threads.count < most; id++)
+		if (is_named[id])
+			vec_push(&page->threads, describe_thread(page, graph, leaders, id));
+}
+
 void page_build(struct graph *graph, const struct featured_threads *featured, size_t bytes,
                 struct page *page)
 {
@@ -203,10 +233,6 @@ void page_build(struct graph *graph, const struct featured_threads *featured, si
 		add_others(&builder, candidates.list.items + count, candidates.list.count - count);
 	for (size_t cpu = 0; cpu < trace->cpus->occupancy.cpus.count; cpu++)
 		track_add_cpu(&builder, (int32_t)cpu, vec_slot(&page->cpus, cpu));
-
-	for (size_t i = 0; i < count; i++)
-		*vec_slot(&builder.is_named, candidates.list.items[i].id) = false;
-	for (thread_id id = 0; id < builder.is_named.count && page->threads.count < 2 * room; id++)
-		if (builder.is_named.items[id])
-			vec_push(&page->threads, describe_thread(page, graph, &leaders, id));
+	page_add_verdicts(graph, page);
+	add_named(page, graph, &leaders, 2 * room);
 }

@@ -9,7 +9,6 @@ void track_builder_deinit(struct track_builder *builder)
 	vec_deinit(&builder->labels);
 	vec_deinit(&builder->work);
 	runnable_parts_deinit(&builder->parts);
-	vec_deinit(&builder->is_named);
 }
 
 static void add_span(struct track_builder *builder, struct page_track *track, size_t shares,
@@ -241,8 +240,6 @@ static void finish_track(struct track_builder *builder, struct page_track *track
 		span->waker_stack = waker->kind == WAKER_INTERRUPT
 		                            ? stack_tree_add_interrupt(builder->tree, waker->stack)
 		                            : stack_tree_add(builder->tree, waker->stack);
-		if (span->other != NO_THREAD)
-			*vec_slot(&builder->is_named, span->other) = true;
 	}
 }
 
@@ -278,6 +275,7 @@ void track_add_cpu(struct track_builder *builder, int32_t cpu, struct page_track
 		struct page_span span = {.end = end,
 		                         .count = 1,
 		                         .label = NO_ID,
+		                         .verdict = {.on = NO_THREAD, .culprit = NO_THREAD},
 		                         .cpu = cpu,
 		                         .other = stay_is_of_thread(stay) ? stay->thread
 		                                                          : NO_THREAD};

@@ -23,7 +23,6 @@ struct track_builder {
 	struct interner label_keys;
 	VEC(uint32_t) labels; /* by the id of its key */
 	struct runnable_parts parts;
-	VEC(bool) is_named; /* by thread_id: some span refers to it */
 };
 
 void track_builder_deinit(struct track_builder *builder);

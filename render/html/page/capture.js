@@ -67,6 +67,8 @@ export const TIME_FIELDS = 5;
  * @property {string[]} names
  * @property {string} kinds a digit for each name
  * @property {string} roles likewise
+ * @property {string[]} rules of the wait graph
+ * @property {string[]} causes their kinds
  * @property {number[]} nodes for each: how far back its parent is, and its name
  * @property {number[]} sites pairs of a node and a name
  * @property {number[][]} labels

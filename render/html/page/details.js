@@ -41,11 +41,12 @@ function whenLine(capture, { start, end }) {
 }
 
 /** @param {Slice} slice */
-function sliceLines({ thread, span, isSum, headline, cause }) {
+function sliceLines({ thread, span, isSum, headline, cause, verdict }) {
   return [
     html("b", "", threadTitle(thread)),
     html("div", "", isSum ? "" : shadeSwatch(span.shade), headline),
     html("div", "", cause),
+    html("div", "verdict", verdict),
   ];
 }
 
@@ -111,7 +112,7 @@ function stackColumn(capture, title, stack) {
 }
 
 /**
- * The chosen slice, the chain of threads that it waited for, and the stacks.
+ * The chosen slice, the threads that it waited for, and the stacks.
  * @param {Page} page
  */
 export function slicePanel(page) {
@@ -125,7 +126,8 @@ export function slicePanel(page) {
     return html("li", "", withAttributes(card, { "aria-current": String(!index) }));
   });
   const [{ stack, wakerStack, wakerKind, other, isSum, span, thread, period }] = chain;
-  const title = chain.length > 1 ? "Whom it waited for" : "The slice";
+  const whom = span.shade === Shade.IDLE ? "Who woke it" : "Whom it waited for";
+  const title = chain.length > 1 ? whom : "The slice";
   const first = html("div", "", html("h3", "", title), html("ol", "chain", ...steps));
   if (isSum) first.append(shadeTable([thread], period, SHADE_WORDS));
   const own = isSum

@@ -180,7 +180,8 @@ export class Drawing {
   };
 
   /**
-   * Writes on the spans that have room, and hatches sums, whose inner order is not known.
+   * Writes on the spans that have room, reddens the share of a run that was lost, and hatches sums,
+   * whose inner order is not known.
    * @param {TimelineRow} row
    * @param {number} top
    */
@@ -197,6 +198,10 @@ export class Drawing {
         continue;
       }
       if (!thread && left) this.#fill("background", Math.round(left), top, 1, STRIP_SIZE, 0.7);
+      if (thread && span.shade === Shade.RUNNING) {
+        const { kind, percent } = new Slice(this.capture, thread, span);
+        if (kind) this.#fill("alarm", left, top, right - left, (STRIP_SIZE * percent) / 100, 0.55);
+      }
       if (right - left >= NARROWEST_CAPTION)
         this.#write(this.#captionOf(thread, span), left + 5, right - 3, top, span.shade);
     }

@@ -13,7 +13,7 @@ export const TIMELINE_CONTROLS = [
   ["Drag, Shift+wheel, A, D", "Pan"],
   ["Drag on the axis, Shift+drag", "Choose a range for the flame graph"],
   ["Click, ← →", "Choose a slice, and see whom it waited for"],
-  ["Double click, Enter", "Follow the waker"],
+  ["Double click, Enter", "Go to the thread that it waited for"],
   ["↑ ↓", "Move between rows; ← → and Enter close and open a group"],
   ["Click on a name, Space", "Choose threads for the flame graph"],
   ["R", "Make the chosen slice, or what is in view, the range"],

@@ -215,16 +215,16 @@ export class Page {
   }
 
   /**
-   * The slice that fills most of a period, unless the thread was running in it.
+   * The slice that fills most of a period, unless the thread ran in it undisturbed.
    * @param {Thread | undefined} thread
    * @param {Period} period
    */
   #worstSlice(thread, period) {
     const spans = thread ? spansIn(thread, period) : [];
     const [span] = spans.sort((a, b) => overlap(b, period) - overlap(a, period));
-    return thread && span && span.shade !== Shade.RUNNING
-      ? { thread: thread.id, time: span.start }
-      : null;
+    if (!thread || !span) return null;
+    const isLoss = span.shade !== Shade.RUNNING || new Slice(this.capture, thread, span).kind;
+    return isLoss ? { thread: thread.id, time: span.start } : null;
   }
 
   /**
@@ -251,6 +251,8 @@ export class Page {
       threads,
       slice,
       showsIdle: true,
+      // A flame graph counts interrupts as running.
+      tab: slice && topic.kind === "interrupts" ? "slice" : view.tab,
     };
   }
 

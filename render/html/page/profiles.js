@@ -129,6 +129,10 @@ export class Profiler {
       this.#isExact &&= inside === end - start || !takes(label);
       totals[shade] += weights[i] = times[at + 2] * (end > start ? inside / (end - start) : 1);
     }
+    // A sum that is cut may get a shade wrong, but not the thread's total: the main shade makes up.
+    const main = totals.indexOf(Math.max(...totals));
+    for (let shade = Shade.WOKEN; !isExact && totals[main] && shade < SHADE_COUNT; shade++)
+      if (shade !== main && (!totals[shade] || left[shade] < 0)) left[main] += left[shade];
     for (let i = 0; i < leaves.length; i++) {
       if (!weights[i]) continue;
       const label = labels[times[i * TIME_FIELDS + 4]];

@@ -1,4 +1,4 @@
-// What a span says: its state, reason and stack, and the chain of threads that it waited for.
+// What a span says: its state, reason and stack, and what the wait graph made of it.
 import { formatCount, formatDuration } from "../../flame/viewer/format.js";
 import { labelOf } from "../../flame/viewer/profile.js";
 import { overlap, Shade, spansIn, TIME_FIELDS, Waker } from "./capture.js";
@@ -19,7 +19,6 @@ const WAKER_WORDS = {
   [Waker.EXIT]: ", by its exit",
   [Waker.DEDUCED]: " (deduced)",
 };
-const LONGEST_CHAIN = 12;
 
 /** @param {Thread} thread */
 export function threadTitle({ name, tid }) {
@@ -36,6 +35,8 @@ export function occupantOf(capture, { fields, shade }) {
 }
 
 export class Slice {
+  /** @type {number | undefined} */ #ownStack;
+
   /**
    * @param {Capture} capture
    * @param {Thread} thread
@@ -54,7 +55,20 @@ export class Slice {
     this.isCut = !this.isSum && Boolean(flags & 1);
     this.wakerKind = this.isSum ? Waker.UNKNOWN : flags >> 1;
     this.wakerStack = this.isSum ? 0 : wakerStack;
-    this.stack = this.isSum || span.shade === Shade.RUNNING ? this.#heaviestStack() : stack;
+    const verdict = this.isSum ? [] : span.fields.slice(7);
+    const [rule = 0, kind = 0, culprit = 0, rest = 0, on = 0] = verdict;
+    this.rule = rule ? capture.stored.rules[rule] : "";
+    /** Of its largest cause, or "". */
+    this.kind = capture.stored.causes[kind - 1] ?? "";
+    this.percent = 100 - rest;
+    this.culprit = culprit ? capture.threadById.get(culprit - 1) : undefined;
+    /** The thread that it waited on. */
+    this.on = on ? capture.threadById.get(on - 1) : this.other;
+    this.#ownStack = this.isSum || span.shade === Shade.RUNNING ? undefined : stack;
+  }
+
+  get stack() {
+    return (this.#ownStack ??= this.#heaviestStack());
   }
 
   /** @returns {Period} */
@@ -119,39 +133,41 @@ export class Slice {
     return /:(.*)\]/.exec(this.capture.names[this.label.causeFrame] ?? "")?.[1];
   }
 
+  /** "cause: lock (75% of it); main culprit: backup (tid 338)", or "". */
+  get verdict() {
+    const { kind, culprit, percent } = this;
+    const rule = this.rule === kind ? "" : this.rule.replaceAll("-", " ");
+    const share = percent < 100 ? ` (${percent}% of it)` : "";
+    const parts = [
+      rule && `wait: ${rule}`,
+      kind && kind !== "other" && `cause: ${kind}${share}`,
+      culprit && culprit !== this.thread && `main culprit: ${threadTitle(culprit)}`,
+    ];
+    return parts.filter(Boolean).join("; ");
+  }
+
   /** The few words that are written on the timeline. */
   get caption() {
     const { shade } = this.span;
     if (shade === Shade.THROTTLED) return "throttled";
     if (this.isRunnable) return this.other ? `behind ${this.other.name}` : "runnable";
-    return [this.reason, this.site].filter(Boolean).join(" · ");
+    const loss = shade === Shade.RUNNING && this.kind && `${this.percent}% ${this.kind}`;
+    return [loss || this.reason, this.site].filter(Boolean).join(" · ");
   }
 
   /**
-   * What the other thread spent most of a part of this slice in.
-   * @param {Period} period
-   * @returns {Slice | undefined}
+   * Itself, and what the thread that it waited on and its culprit mostly did meanwhile.
+   * @returns {Slice[]}
    */
-  follow(period = this.period) {
-    const { capture, other } = this;
-    const spans = other ? spansIn(other, period) : [];
-    const candidates = spans.filter(({ shade }) => !this.isRunnable || shade <= Shade.RUNNING);
-    if (!other || !candidates.length) return undefined;
-    const longest = candidates.reduce((a, b) => (overlap(b, period) > overlap(a, period) ? b : a));
-    return new Slice(capture, other, longest);
-  }
-
-  /** Itself, what its waker was doing meanwhile, what that waited for, and so on. */
   get chain() {
-    /** @type {Slice[]} */
-    const chain = [];
-    let [from, to] = this.period;
-    /** @type {Slice | undefined} */
-    let slice = this;
-    for (; slice && chain.length < LONGEST_CHAIN; slice = slice.follow([from, to])) {
-      chain.push(slice);
-      [from, to] = [Math.max(from, slice.span.start), Math.min(to, slice.span.end)];
-    }
-    return chain;
+    const { capture, period } = this;
+    const others = [...new Set([this.on, this.culprit])].flatMap((thread) => {
+      const spans = thread && thread !== this.thread ? spansIn(thread, period) : [];
+      const [longest] = spans
+        .filter(({ shade }) => !this.isRunnable || shade <= Shade.RUNNING)
+        .sort((a, b) => overlap(b, period) - overlap(a, period));
+      return thread && longest ? new Slice(capture, thread, longest) : [];
+    });
+    return [this, ...others];
   }
 }

@@ -18,9 +18,7 @@ import { button, commandLine, emptyNote, shareLine, stackList } from "./widgets.
  * @property {{thread: number, start: string, end: string}} [moment] its worst, in perf's seconds;
  *   none unless it is in the capture that the page explores
  * @property {{thread: number, role: string}[]} [roles]
- * @property {string} sharesTitle
- * @property {{text: string, ns: number}[]} shares
- * @property {number} shareCount
+ * @property {{title: string, count: number, shares: {text: string, ns: number}[]}[]} lists
  * @property {{title: string, text: string}[]} notes
  * @property {string} stackTitle
  * @property {string[]} stack the culprit's, innermost first
@@ -52,14 +50,14 @@ function shareList(shares) {
 
 /** @param {Topic} topic */
 function topicBody(topic) {
-  const { moment, sharesTitle, shares, shareCount, notes, stackTitle, stack, site, next } = topic;
+  const { moment, lists, notes, stackTitle, stack, site, next } = topic;
   const body = html("div", "topic-body");
   if (!moment) body.append(html("p", "faint", "The timeline shows another capture."));
-  if (shares.length) body.append(html("h3", "", sharesTitle), shareList(shares));
-  if (shareCount > shares.length)
-    body.append(
-      html("p", "faint", `and ${(shareCount - shares.length).toLocaleString("en-US")} more`),
-    );
+  for (const { title, count, shares } of lists) {
+    if (count) body.append(html("h3", "", title), shareList(shares));
+    const left = count - shares.length;
+    if (left) body.append(html("p", "faint", `and ${left.toLocaleString("en-US")} more`));
+  }
   if (stack.length) {
     const frames = stackList(stack, site ?? "", CULPRIT_FRAMES);
     body.append(html("h3", "", stackTitle), frames);
