@@ -25,6 +25,10 @@ struct blamed_cause {
 	struct cause_key key;
 	uint64_t ns;
 	VEC(uint32_t) losses, suspects; /* indexes */
+
+	/* Private. */
+	thread_id last_victim, highest_victim;
+	uint32_t indexed;
 };
 
 /* What one victim lost to one cause. */

@@ -8,8 +8,10 @@
 typedef uint32_t role_id;
 
 struct thread_role {
+	const char *cgroup; /* NULL for the root, or if it is not known */
 	role_id role;
 	role_id program;   /* the role of its process's first thread */
+	uint32_t crew;     /* equal for one role in one process; these follow the role_ids */
 	int32_t pid;       /* its tid, if the capture has no pids */
 	thread_id leader;  /* the first thread of its process */
 	thread_id creator; /* the thread that started it during the capture; or NO_THREAD */
@@ -23,13 +25,14 @@ struct thread_role {
 	bool is_starved;     /* it is runnable for most of its life */
 
 	/* From the wakeups. */
-	bool sends_to_loopback;
+	bool sends_to_loopback, has_server;
 	thread_id client;         /* one of the threads that it answered, or NO_THREAD */
 	thread_id process_client; /* in a leader: the same for any thread of its process */
 };
 
 struct roles {
 	struct thread_role *of; /* by thread_id */
+	uint32_t group_count;   /* of roles and crews */
 	struct interner names;  /* by role_id */
 };
 

@@ -41,7 +41,8 @@ struct demand {
 	uint64_t start, end;
 	thread_id thread;   /* or NO_THREAD */
 	uint32_t lock_wait; /* the id of any indexed_wait in the same queue, or NO_ID */
-	uint32_t context;   /* interned */
+	uint32_t context;   /* interned, without its lock */
+	lock_id lock;       /* which the first of a crowd names for all */
 	struct sufferer sufferer;
 };
 
@@ -56,6 +57,14 @@ struct attribution {
 	struct graph *graph;
 	VEC(struct level) levels;
 	bool *is_on_path; /* by thread_id */
+	/* By thread_id: the last cause and suspect that it was the root of. The next are mostly the
+	 * same. */
+	struct last_root {
+		struct cause_key cause_key;
+		struct suspect_key suspect_key;
+		uint32_t cause, suspect;
+		bool has_cause, has_suspect;
+	} * last_roots;
 	bool marks_awaited;
 	verdict_fn *deliver; /* may be NULL */
 	void *receiver;

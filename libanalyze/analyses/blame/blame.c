@@ -15,7 +15,9 @@ static struct attribution *attribution_of(struct blame *blame)
 		blame->attribution = NEW_ARRAY(struct attribution, 1);
 		*blame->attribution = (struct attribution){
 			blame, blame->graph,
-			.is_on_path = NEW_ARRAY(bool, blame->graph->history->threads.count)};
+			.is_on_path = NEW_ARRAY(bool, blame->graph->history->threads.count),
+			.last_roots = NEW_ARRAY(struct last_root,
+		                                blame->graph->history->threads.count + 1)};
 	}
 	return blame->attribution;
 }
@@ -45,6 +47,7 @@ void blame_deinit(struct blame *blame)
 	vec_deinit(&attribution->levels);
 	interner_deinit(&attribution->contexts);
 	free(attribution->is_on_path);
+	free(attribution->last_roots);
 	free(attribution);
 }
 
@@ -63,11 +66,32 @@ static void add_to_bucket(struct blame *blame, uint32_t loss, struct window wait
 		vec_push(&blame->in_time, (struct timed_loss){loss, bucket, ns});
 }
 
+/* Victims mostly come one after another, so a cause's losses are indexed only once they do not. */
+static size_t place_of_loss(struct blame *blame, uint32_t index, thread_id thread)
+{
+	struct blamed_cause *cause = &blame->causes.items[index];
+	size_t count = cause->losses.count;
+	if (count && thread == cause->last_victim)
+		return cause->losses.items[count - 1];
+	if (!count || thread > cause->highest_victim) {
+		cause->last_victim = cause->highest_victim = thread;
+		return blame->losses.count;
+	}
+	for (; cause->indexed < count; cause->indexed++) {
+		uint32_t place = cause->losses.items[cause->indexed];
+		int_map_set(&blame->loss_places, pair_key(index, blame->losses.items[place].thread),
+		            place + 1);
+	}
+	uint64_t known = int_map_get(&blame->loss_places, pair_key(index, thread));
+	cause->last_victim = known ? cause->last_victim : thread;
+	return known ? known - 1 : blame->losses.count;
+}
+
 void add_loss(struct blame *blame, uint32_t cause, const struct sufferer *sufferer,
               const struct via *via, uint64_t ns, struct lead lead)
 {
-	size_t place = int_map_place(&blame->loss_places, pair_key(cause, sufferer->thread));
 	struct blamed_cause *whole = &blame->causes.items[cause];
+	size_t place = place_of_loss(blame, cause, sufferer->thread);
 	if (place == blame->losses.count) {
 		vec_push(&blame->losses,
 		         (struct loss){cause, sufferer->thread, .latest_start = NO_TIME});

@@ -61,6 +61,7 @@ static size_t settle_crowd(struct attribution *attribution, size_t first, struct
 	struct context context;
 	memcpy(&context, interner_key(&attribution->contexts, demands[first].context).data,
 	       sizeof context);
+	context.lock = demands[first].lock;
 	size_t next = first;
 	uint64_t now = demands[first].start;
 	do {

@@ -48,10 +48,21 @@ uint32_t cause_of_contention(struct blame *blame, enum wait_rule rule, thread_id
 	                                          .rule = rule});
 }
 
+static struct last_root *last_root(const struct root *root)
+{
+	return &root->attribution->last_roots[MIN(
+		root->suspect.thread, root->attribution->graph->history->threads.count)];
+}
+
 static void add_suspect(const struct root *root, struct suspect_key key, uint64_t ns)
 {
 	struct blame *blame = root->attribution->blame;
-	uint32_t id = intern(&blame->suspect_keys, BYTES_OF(key));
+	struct last_root *last = last_root(root);
+	if (!last->has_suspect || !slice_equals(BYTES_OF(key), BYTES_OF(last->suspect_key)))
+		last->suspect = intern(&blame->suspect_keys, BYTES_OF(key));
+	last->suspect_key = key;
+	last->has_suspect = true;
+	uint32_t id = last->suspect;
 	if (id == blame->suspects.count) {
 		vec_push(&blame->suspects, (struct suspect){.key = key});
 		vec_push(&blame->causes.items[key.cause].suspects, id);
@@ -137,13 +148,12 @@ static void charge_as(struct root *root, struct cause_key key, uint64_t ns)
 	    !root->attribution->blame->keeps_own_time)
 		return;
 	key.is_of_children = key.kind == CAUSE_DEPENDENCY && context->flags & IS_OF_CHILDREN;
-	charge(root, cause_id(root->attribution->blame, key), ns);
-}
-
-static const char *own_cgroup(const struct trace *trace, thread_id thread)
-{
-	const char *cgroup = thread_cgroup(trace, thread);
-	return cgroup && strcmp(cgroup, "/") != 0 ? cgroup : NULL;
+	struct last_root *last = last_root(root);
+	if (!last->has_cause || !slice_equals(BYTES_OF(key), BYTES_OF(last->cause_key)))
+		last->cause = cause_id(root->attribution->blame, key);
+	last->cause_key = key;
+	last->has_cause = true;
+	charge(root, last->cause, ns);
 }
 
 static bool is_victims_own(const struct root *root)
@@ -183,7 +193,7 @@ static bool is_meant_to_wait(const struct root *root)
 	bool yields = own < FIRST_NORMAL_PRIORITY
 	                      ? interval_ns(root) < NOTABLE_WAIT_NS
 	                      : own >= BACKGROUND_PRIORITY && own != UNKNOWN_PRIORITY;
-	return graph_is_client(graph, thread, front) ||
+	return (graph->roles.of[thread].has_server && graph_is_client(graph, thread, front)) ||
 	       (yields && root->context->cause == NO_ID &&
 	        cpu_log_priority(cpus, front, root->share->start) < own);
 }
@@ -211,7 +221,7 @@ static void charge_share(void *whole, const struct runnable_share *share)
 		key = ordinary;
 	} else if (share->occupant != NO_THREAD) {
 		const struct thread_role *front = &roles[share->occupant];
-		key.name = own_cgroup(graph->history->trace, share->occupant);
+		key.name = front->cgroup;
 		key.is_in_own_process = front->pid == own->pid;
 		key.role = key.is_in_own_process           ? front->role
 		           : key.name && front->is_in_team ? NO_ID
@@ -352,7 +362,7 @@ static void charge_edge(struct root *root)
 	                          : suspect->thread;
 	const struct thread_role *role = &graph->roles.of[named];
 	bool is_of_cgroup = key.kind == CAUSE_MEMORY || edge->rule == WAIT_IO_LIMIT;
-	key.name = is_of_cgroup ? own_cgroup(graph->history->trace, named) : NULL;
+	key.name = is_of_cgroup ? role->cgroup : NULL;
 	key.rule = key.kind == CAUSE_MEMORY ? WAIT_MEMORY : key.rule;
 	key.role = key.name ? NO_ID : cause_is_stall(key.kind) ? role->program : role->role;
 	if (key.kind == CAUSE_DEPENDENCY || key.kind == CAUSE_SLEEP || key.kind == CAUSE_TIMEOUT)

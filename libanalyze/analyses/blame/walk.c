@@ -27,7 +27,10 @@ static void add_via(struct via *via, thread_id thread)
 static void defer(struct attribution *attribution, struct demand demand,
                   const struct context *context, const struct via *via)
 {
-	demand.context = intern(&attribution->contexts, BYTES_OF(*context));
+	struct context shared = *context;
+	shared.lock = NO_ID;
+	demand.context = intern(&attribution->contexts, BYTES_OF(shared));
+	demand.lock = context->lock;
 	demand.sufferer = *attribution->sufferer;
 	demand.sufferer.via = *via;
 	vec_push(&attribution->demands, demand);

@@ -167,12 +167,14 @@ static void add_crowd(struct examination *examination, struct diagnosis_report *
 	keep_notable(examination, rest.losses.items, rest.losses.count, &notable);
 	if (!notable.losses.count)
 		return;
-	SCOPED(int_map) causes = {0};
+	AUTO_FREE bool *is_in_front = NEW_ARRAY(bool, blame->causes.count);
+	uint32_t crowd = 0;
 	struct majority cgroups = {0}, fronts = {0};
 	uint64_t ns = 0;
 	VEC_EACH (index, &notable.losses) {
 		const struct loss *loss = &blame->losses.items[*index];
-		int_map_set(&causes, loss->cause, 1);
+		crowd += !is_in_front[loss->cause];
+		is_in_front[loss->cause] = true;
 		majority_vote(&cgroups, (uintptr_t)blame->causes.items[loss->cause].key.name,
 		              loss->ns);
 		majority_vote(&fronts, loss->cause, loss->ns);
@@ -184,7 +186,7 @@ static void add_crowd(struct examination *examination, struct diagnosis_report *
 	const char *name = cause.culprit.cgroup;
 	cause.culprit = cause.origin = nobody(examination);
 	cause.accomplices = NULL;
-	cause.crowd = causes.count;
+	cause.crowd = crowd;
 	if (2 * cgroup.votes > ns && cgroup.candidate &&
 	    cgroup.candidate == (uintptr_t)blame->causes.items[leader].key.name)
 		cause.culprit.cgroup = name;

@@ -53,13 +53,16 @@ static void add_time(struct examination *examination, thread_id thread, size_t m
 	/* A hole makes all of a long sleep uncertain, so the busy threads say how wide it is. */
 	if (has_share(graph->threads[thread].edges.count, CHANCE_SHARE, most_edges))
 		capture->uncertain_ns = MAX(capture->uncertain_ns, lost_ns);
-	role_times_add(&examination->working, graph, thread, working_ns);
+	add_to_groups(examination->working_ns, &graph->roles.of[thread], working_ns);
 }
 
 void examine(struct examination *examination)
 {
 	struct graph *graph = examination->graph;
 	struct window window = examination->window;
+	examination->working_ns = NEW_ARRAY(uint64_t, graph->roles.group_count);
+	examination->short_of_cpu_ns = NEW_ARRAY(uint64_t, graph->roles.group_count);
+	examination->lost_ns = NEW_ARRAY(uint64_t, graph->roles.group_count);
 	size_t most_edges = 0;
 	for (thread_id id = 0; id < graph->history->threads.count; id++)
 		most_edges = MAX(most_edges,
@@ -84,14 +87,16 @@ void examine(struct examination *examination)
 	examination->is_listed = NEW_ARRAY(bool, blame->losses.count);
 	VEC_EACH (loss, &blame->losses)
 		if (blame->causes.items[loss->cause].key.kind == CAUSE_CPU_CONTENTION)
-			role_times_add(&examination->short_of_cpu, graph, loss->thread, loss->ns);
+			add_to_groups(examination->short_of_cpu_ns, &graph->roles.of[loss->thread],
+			              loss->ns);
 }
 
 void examination_deinit(struct examination *examination)
 {
 	blame_deinit(&examination->blame);
-	role_times_deinit(&examination->working);
-	role_times_deinit(&examination->short_of_cpu);
+	free(examination->working_ns);
+	free(examination->lost_ns);
+	free(examination->short_of_cpu_ns);
 	free(examination->is_listed);
 }
 

@@ -4,14 +4,12 @@
 #include "analyses/diagnoses.h"
 #include "model/thresholds.h"
 
-/* Sums for the threads of one role, and again for those of one role in one process. */
-struct role_times {
-	struct int_map of_role, in_process;
-};
-
-void role_times_deinit(struct role_times *times);
-void role_times_add(struct role_times *times, const struct graph *graph, thread_id thread,
-                    uint64_t ns);
+/* Adds to the sums of a thread's role and of its crew. */
+static inline void add_to_groups(uint64_t *sums, const struct thread_role *role, uint64_t ns)
+{
+	sums[role->role] += ns;
+	sums[role->crew] += ns;
+}
 
 struct examination {
 	struct graph *graph;
@@ -21,8 +19,9 @@ struct examination {
 
 	struct blame blame;
 	struct examined_capture capture;
-	struct role_times working, short_of_cpu;
-	bool *is_listed; /* by loss */
+	uint64_t *working_ns, *short_of_cpu_ns; /* by role and crew */
+	uint64_t *lost_ns; /* likewise; all zero between calls of keep_notable() */
+	bool *is_listed;   /* by loss */
 	bool has_waits, has_stacks, has_reasons;
 };
 

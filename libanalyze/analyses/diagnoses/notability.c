@@ -3,24 +3,6 @@
 #include "examination.h"
 #include "trace/cpus/cpu_log.h"
 
-void role_times_deinit(struct role_times *times)
-{
-	int_map_deinit(&times->of_role);
-	int_map_deinit(&times->in_process);
-}
-
-static uint64_t process_key(const struct graph *graph, thread_id thread)
-{
-	return pair_key(graph->roles.of[thread].role, graph->roles.of[thread].pid);
-}
-
-void role_times_add(struct role_times *times, const struct graph *graph, thread_id thread,
-                    uint64_t ns)
-{
-	int_map_add(&times->of_role, graph->roles.of[thread].role, ns);
-	int_map_add(&times->in_process, process_key(graph, thread), ns);
-}
-
 static bool is_large(const struct examination *examination, enum cause_kind kind, double share,
                      uint64_t lost_ns, uint64_t working_ns)
 {
@@ -49,8 +31,7 @@ static bool is_own_crowd(const struct examination *examination, const struct los
 	       (key->role == own->role || key->role == roles[own->family].program ||
 	        (key->name && key->role == NO_ID) ||
 	        (key->is_in_own_process && examination->is_of_burst)) &&
-	       (!key->name ||
-	        key->name == thread_cgroup(examination->graph->history->trace, loss->thread));
+	       (!key->name || key->name == own->cgroup);
 }
 
 static double share_needed(const struct examination *examination, const struct loss *loss)
@@ -90,11 +71,10 @@ static bool is_acute(const struct examination *examination, const struct loss *l
 	enum cause_kind kind = key_of(examination, loss)->kind;
 	if (examination->is_of_burst || loss->ns < LEAST_DELAY_NS)
 		return false;
-	if (cpu_log_priority(history->trace->cpus, loss->thread, loss->worst.from) <
-	            FIRST_NORMAL_PRIORITY &&
-	    has_share(loss->ns, NOTABLE_SHARE_OF_WORK,
-	              int_map_get(&examination->working.in_process,
-	                          process_key(examination->graph, loss->thread))))
+	if (has_share(loss->ns, NOTABLE_SHARE_OF_WORK,
+	              examination->working_ns[examination->graph->roles.of[loss->thread].crew]) &&
+	    cpu_log_priority(history->trace->cpus, loss->thread, loss->worst.from) <
+	            FIRST_NORMAL_PRIORITY)
 		return true;
 	/* Equals take turns, so one that seems to keep the CPU may have been frozen by a
 	 * hypervisor. */
@@ -105,25 +85,22 @@ static bool is_acute(const struct examination *examination, const struct loss *l
 	return kind == CAUSE_HANG || (kind != CAUSE_STRAGGLER && loss->worst_ns >= NOTABLE_WAIT_NS);
 }
 
-static bool is_notable(const struct examination *examination, const struct loss *loss,
-                       const struct role_times *lost)
+static bool is_notable(const struct examination *examination, const struct loss *loss)
 {
 	enum cause_kind kind = key_of(examination, loss)->kind;
-	uint64_t role = examination->graph->roles.of[loss->thread].role,
-		 process = process_key(examination->graph, loss->thread);
+	const struct thread_role *own = &examination->graph->roles.of[loss->thread];
+	const uint64_t *lost_ns = examination->lost_ns, *working_ns = examination->working_ns;
 	/* All that a thread waits for CPUs counts, of which each program in front has a share. */
 	if (kind == CAUSE_CPU_CONTENTION) {
-		if (!has_share(int_map_get(&lost->of_role, role), CULPRIT_SHARE,
-		               int_map_get(&examination->short_of_cpu.of_role, role)))
+		if (!has_share(lost_ns[own->role], CULPRIT_SHARE,
+		               examination->short_of_cpu_ns[own->role]))
 			return false;
-		lost = &examination->short_of_cpu;
+		lost_ns = examination->short_of_cpu_ns;
 	}
 	double share = share_needed(examination, loss);
-	return is_large(examination, kind, share, int_map_get(&lost->of_role, role),
-	                int_map_get(&examination->working.of_role, role)) ||
+	return is_large(examination, kind, share, lost_ns[own->role], working_ns[own->role]) ||
 	       (!is_own_crowd(examination, loss) &&
-	        is_large(examination, kind, share, int_map_get(&lost->in_process, process),
-	                 int_map_get(&examination->working.in_process, process)));
+	        is_large(examination, kind, share, lost_ns[own->crew], working_ns[own->crew]));
 }
 
 /* A hog's own threads are no news beside those that it harms, nor a server's beside its clients. */
@@ -155,28 +132,27 @@ void keep_notable(struct examination *examination, const uint32_t *losses, size_
 {
 	const struct loss *all = examination->blame.losses.items;
 	const struct thread_role *roles = examination->graph->roles.of;
-	SCOPED(role_times) lost = {0};
 	SCOPED(int_map) acute_roles = {0};
-	uint64_t worst_ns = 0;
+	bool is_brief_queue = count && key_of(examination, &all[losses[0]])->kind == CAUSE_QUEUE;
 	for (size_t i = 0; i < count; i++) {
 		const struct loss *loss = &all[losses[i]];
-		role_times_add(&lost, examination->graph, loss->thread, loss->ns);
-		worst_ns = MAX(worst_ns, loss->worst_ns);
+		add_to_groups(examination->lost_ns, &roles[loss->thread], loss->ns);
+		is_brief_queue &= loss->worst_ns < LONG_QUEUE_NS;
 		if (is_acute(examination, loss))
 			int_map_set(&acute_roles, roles[loss->thread].role, 1);
 	}
-	if (count && key_of(examination, &all[losses[0]])->kind == CAUSE_QUEUE &&
-	    worst_ns < LONG_QUEUE_NS)
-		return;
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count && !is_brief_queue; i++) {
 		const struct loss *loss = &all[losses[i]];
 		if (examination->is_listed[losses[i]] ||
 		    (!int_map_get(&acute_roles, roles[loss->thread].role) &&
-		     !is_notable(examination, loss, &lost)))
+		     !is_notable(examination, loss)))
 			continue;
 		examination->is_listed[losses[i]] = true;
 		vec_push(&notable->losses, losses[i]);
 	}
+	for (size_t i = 0; i < count; i++)
+		add_to_groups(examination->lost_ns, &roles[all[losses[i]].thread],
+		              -all[losses[i]].ns);
 	drop_insiders(examination, notable);
 }
 

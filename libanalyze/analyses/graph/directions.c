@@ -363,6 +363,9 @@ static void judge_thread(struct study *study, thread_id id)
 	}
 	VEC_EACH (message, &graph->threads[id].messages) {
 		message->is_reply = graph_is_client(graph, message->to, id);
+		graph->roles.of[message->to].has_server |= message->is_reply;
+		graph->roles.of[id].has_server |=
+			!message->is_reply && graph_is_client(graph, id, message->to);
 		if (message->is_reply &&
 		    graph->roles.of[message->to].pid != graph->roles.of[id].pid)
 			graph->roles.of[id].client =

@@ -73,8 +73,7 @@ static void judge_by_requests(struct disk_study *study, thread_id thread, struct
 	}
 	if (!all_ns)
 		return;
-	const char *cgroup = thread_cgroup(graph->history->trace, thread);
-	if (2 * busy_ns < edge_ns(wait) && cgroup && strcmp(cgroup, "/") != 0 &&
+	if (2 * busy_ns < edge_ns(wait) && roles[thread].cgroup &&
 	    edge_ns(wait) >= ORDINARY_CPU_WAIT_NS) {
 		wait->rule = WAIT_IO_LIMIT;
 	} else if (2 * majority_leader(&programs).votes > all_ns) {

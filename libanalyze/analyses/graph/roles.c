@@ -49,7 +49,9 @@ static struct thread_role describe(struct roles *roles, const struct history *hi
 	SCOPED(buffer) name = {0};
 	append_without_digits(&name, comm, "");
 	bool is_new = was_born(past);
+	const char *cgroup = thread_cgroup(history->trace, id);
 	return (struct thread_role){
+		.cgroup = cgroup && strcmp(cgroup, "/") != 0 ? cgroup : NULL,
 		.role = intern(&roles->names, buffer_slice(&name)),
 		.pid = thread->pid > 0 ? thread->pid : thread->global_tid,
 		.creator =
@@ -129,7 +131,7 @@ void roles_init(struct roles *roles, const struct history *history)
 	const struct trace *trace = history->trace;
 	size_t count = history->threads.count;
 	*roles = (struct roles){.of = NEW_ARRAY(struct thread_role, count)};
-	SCOPED(int_map) places = {0};
+	SCOPED(int_map) places = {0}, crews = {0};
 	AUTO_VEC VEC(thread_id) leaders = {0};
 	for (thread_id id = 0; id < count; id++) {
 		roles->of[id] = describe(roles, history, id);
@@ -142,6 +144,8 @@ void roles_init(struct roles *roles, const struct history *history)
 		struct thread_role *role = &roles->of[id];
 		role->leader = *vec_slot(&leaders, int_map_place(&places, role->pid));
 		role->program = roles->of[role->leader].role;
+		role->crew = interner_count(&roles->names) +
+		             int_map_place(&crews, pair_key(role->role, role->pid));
 		role->is_background |=
 			!strcmp(thread_actor(trace, role->leader).comm, trace->info->recorder);
 		/* Without sched_wakeup_new, only the parent's process is known. */
@@ -149,6 +153,7 @@ void roles_init(struct roles *roles, const struct history *history)
 		if (role->is_new && role->creator == NO_THREAD && int_map_get(&places, parent))
 			role->creator = *vec_slot(&leaders, int_map_place(&places, parent));
 	}
+	roles->group_count = interner_count(&roles->names) + crews.count;
 	find_families(roles, history);
 	find_teams(roles, history);
 }
