@@ -73,7 +73,8 @@ const char *runnable_cure(enum runnable_cause cause, enum throttle_evidence evid
 		[RUNNABLE_THROTTLED] = "raise or remove the cgroup's CPU limit (cpu.max, "
 				       "limits.cpu), or use fewer threads",
 		[RUNNABLE_PINNED] = "widen the affinity or cpuset (taskset, cpuset.cpus), so that "
-				    "the idle CPU is used",
+				    "the idle CPU is used; if nothing is pinned, the kernel's "
+				    "balancer is at fault, so pin one thread to each CPU",
 		[RUNNABLE_CONTENDED] = "add CPUs, or lower the weight of what is in front (nice, "
 				       "cpu.weight), or move it",
 		[RUNNABLE_WAKING_CPU] =

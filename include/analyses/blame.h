@@ -24,6 +24,7 @@ struct cause_key {
 struct blamed_cause {
 	struct cause_key key;
 	uint64_t ns;
+	uint64_t pinned_ns;             /* the part in which another CPU idled */
 	VEC(uint32_t) losses, suspects; /* indexes */
 
 	/* Private. */

@@ -89,7 +89,7 @@ static inline bool waker_is_thread(enum waker_kind kind)
 struct waker {
 	enum waker_kind kind;
 	thread_id thread; /* NO_THREAD unless it is a thread */
-	comm_id comm;     /* of a thread, at the time */
+	comm_id comm;     /* of a thread, at the time; or of the ksoftirqd that ran a softirq */
 	stack_id stack;   /* for an interrupt, this still includes the task that it landed on */
 };
 

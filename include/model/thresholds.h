@@ -38,6 +38,8 @@
 #define CROWDED_SHARE_OF_WORK 0.3
 /* ...or this share, where the threads of one program only queue for CPUs behind each other. */
 #define OWN_CROWD_SHARE_OF_WORK 0.45
+/* ...or this share, if it left a whole CPU idle throughout, which no load excuses. */
+#define IMBALANCE_SHARE_OF_WORK 0.02
 /* It also took this share of the capture (twice as much for a CPU), or NOTABLE_SUM_NS. */
 #define NOTABLE_SHARE_OF_CAPTURE 0.05
 #define NOTABLE_SUM_NS NS_PER_S

@@ -60,7 +60,11 @@ struct history {
 
 void history_init(struct history *history, struct trace *trace);
 void history_deinit(struct history *history);
-void history_add_interval(struct history *history, const struct interval *interval);
+
+/* Keeps each thread's runs and whole waits that reach into `kept`, and the run before them. */
+void history_add_interval(struct history *history, const struct interval *interval,
+                          struct window kept);
+
 void history_add_sample(struct history *history, const struct event *sample, thread_id thread,
                         stack_id stack);
 

@@ -23,6 +23,8 @@ enum history_part {
 /* A zeroed one keeps nothing. */
 struct history_builder {
 	unsigned parts;
+	struct window kept; /* the selected time, with some context on each side */
+	uint64_t interval_count;
 	struct history history;
 	struct cpu_log cpus;
 	struct block_tracker disks;

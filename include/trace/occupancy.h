@@ -17,7 +17,8 @@ struct occupancy {
 		VEC(struct stay) stays;
 		size_t hint; /* where the last search ended */
 	}) cpus;
-	size_t kept; /* each CPU's latest stays that are sure to be kept; 0 keeps all */
+	size_t kept;          /* each CPU's latest stays that are sure to be kept; 0 keeps all */
+	struct window wanted; /* if it is set, stays outside it are kept only while they last */
 };
 
 void occupancy_deinit(struct occupancy *occupancy);

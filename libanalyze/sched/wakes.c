@@ -28,6 +28,12 @@ static enum waker_kind classify_waker(const struct event *event, enum wake_origi
 	return is_from_idle ? WAKER_UNKNOWN : WAKER_RECORDED;
 }
 
+static bool is_in_ksoftirqd(const struct event *event, const struct task *current)
+{
+	return event->context != CONTEXT_HARDIRQ && current &&
+	       slice_starts_with((struct slice){current->name, current->name_length}, "ksoftirqd/");
+}
+
 void on_wake(struct scheduler *scheduler, const struct event *event, struct task *current,
              stack_id stack, enum wake_origin origin)
 {
@@ -47,8 +53,9 @@ void on_wake(struct scheduler *scheduler, const struct event *event, struct task
 	if (waker_is_thread(kind) && current)
 		waker = (struct waker){kind, current->id, current->thread.comm, stack};
 	else if (kind == WAKER_INTERRUPT)
-		waker = (struct waker){
-			.kind = WAKER_INTERRUPT, .thread = NO_THREAD, .stack = stack};
+		waker = (struct waker){WAKER_INTERRUPT, NO_THREAD,
+		                       is_in_ksoftirqd(event, current) ? current->thread.comm : 0,
+		                       stack};
 
 	trace_if_all_are(scheduler, wakee, SCOPE_SYSTEM);
 	tracker_wake(&scheduler->tracker, wakee, event, waker);

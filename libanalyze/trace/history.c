@@ -33,11 +33,22 @@ static wakeup_id add_wakeup(struct history *history, struct thread_history *past
 	return past->latest_wakeup;
 }
 
-void history_add_interval(struct history *history, const struct interval *interval)
+void history_add_interval(struct history *history, const struct interval *interval,
+                          struct window kept)
 {
-	if (interval->is_undated)
+	uint64_t whole_start = interval->begins_wait || !interval->ends_wait
+	                               ? interval->start
+	                               : interval->end - interval->wait_ns;
+	uint64_t whole_end = MAX(interval->end, whole_start + interval->wait_ns);
+	if (interval->is_undated || whole_start > kept.to)
 		return;
 	struct thread_history *past = vec_slot(&history->threads, interval->thread);
+	if (whole_end < kept.from) {
+		past->intervals.count = past->samples.count = past->start = past->end = 0;
+		/* A run says on which CPU the wait after it began. */
+		if (interval->state != STATE_RUNNING)
+			return;
+	}
 	if (!past->intervals.count)
 		past->start = interval->start;
 	else if (interval->start > past->end)

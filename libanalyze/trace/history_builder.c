@@ -5,10 +5,28 @@
 #include "trace/lock_waits/remote_wakers.h"
 #include "trace/lock_waits/table_builder.h"
 
+/*
+ * With --time, the time that so many intervals take is kept on each side. That is all of a small
+ * capture, and enough of a large one to tell what its threads usually do.
+ */
+enum { CONTEXT_INTERVALS = 200000 };
+
+static void narrow(struct history_builder *builder)
+{
+	const struct trace *trace = builder->history.trace;
+	uint64_t context_ns =
+		scheduler_end_time(trace->scheduler) - scheduler_start_time(trace->scheduler);
+	builder->kept = (struct window){trace->from - MIN(context_ns, trace->from),
+	                                trace->to + MIN(context_ns, NO_TIME - trace->to)};
+	builder->cpus.occupancy.wanted = builder->kept;
+}
+
 static void on_interval(void *context, const struct interval *interval)
 {
 	struct history_builder *builder = context;
-	history_add_interval(&builder->history, interval);
+	if (++builder->interval_count == CONTEXT_INTERVALS)
+		narrow(builder);
+	history_add_interval(&builder->history, interval, builder->kept);
 	if (builder->parts & HISTORY_LOCK_WAITS)
 		lock_log_add_interval(&builder->lock_log, interval);
 }
@@ -28,9 +46,10 @@ static void on_event(void *context, const struct event *event, thread_id current
 	if (event->kind == EVENT_BLOCK_ISSUE || event->kind == EVENT_BLOCK_COMPLETE ||
 	    event->kind == EVENT_LOST)
 		block_tracker_feed(&builder->disks, event, current);
-	if (event->kind == EVENT_SAMPLE)
+	if (event->kind == EVENT_SAMPLE && event->time >= builder->kept.from &&
+	    event->time <= builder->kept.to)
 		history_add_sample(history, event, current, stack);
-	else if (builder->parts & HISTORY_LOCK_WAITS)
+	else if (event->kind != EVENT_SAMPLE && builder->parts & HISTORY_LOCK_WAITS)
 		lock_log_add_event(&builder->lock_log, event, current, stack);
 }
 
@@ -39,9 +58,11 @@ static void prefetch(const void *context, thread_id thread)
 	const struct history *history = context;
 	const struct thread_history *past =
 		thread < history->threads.count ? &history->threads.items[thread] : NULL;
-	if (past && past->intervals.count)
-		prefetch_bytes(past->intervals.items + past->intervals.count,
-		               3 * sizeof(struct past_interval));
+	if (!past || !past->intervals.count)
+		return;
+	prefetch_bytes(past->intervals.items + past->intervals.count,
+	               3 * sizeof(struct past_interval));
+	__builtin_prefetch(&history->wakeups.items[past->latest_wakeup]);
 }
 
 /* Where the wake events leave a waker out, the waits for locks may still give it away. */
@@ -60,6 +81,7 @@ void history_builder_init(struct history_builder *builder, struct trace *trace, 
 	*builder = (struct history_builder){
 		.parts = kept ? (kept & ~HISTORY_WAKERS) | parts_for_wakers(trace->info) : 0,
 		.disks = {.deliver = add_request, .context = &builder->history},
+		.kept = ALL_TIME,
 		.lock_log = {.trace = trace},
 	};
 	bool keeps_cpus =
@@ -75,6 +97,7 @@ void history_builder_init(struct history_builder *builder, struct trace *trace, 
 	if (!builder->parts)
 		return;
 	trace->history = &builder->history;
+	lock_log_expect_threads(&builder->lock_log);
 	trace_add_prefetcher(trace, (struct prefetcher){prefetch, &builder->history});
 	trace_expect_items(trace, &builder->history.threads);
 	trace_observe(trace, (struct observer){HISTORY_STACKS, on_interval, on_event, builder});

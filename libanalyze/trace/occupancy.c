@@ -14,6 +14,14 @@ void occupancy_note(struct occupancy *occupancy, int32_t cpu, uint64_t time, thr
 	struct cpu_history *history = vec_slot(&occupancy->cpus, cpu);
 	if (occupancy->kept)
 		vec_forget(&history->stays, occupancy->kept);
+	size_t count = history->stays.count;
+	if (time < occupancy->wanted.from) {
+		history->stays.count = 0;
+	} else if (occupancy->wanted.to && count > 1 &&
+	           history->stays.items[count - 2].start > occupancy->wanted.to) {
+		history->stays.items[count - 2].thread = NO_THREAD;
+		history->stays.count--;
+	}
 	vec_push(&history->stays, (struct stay){time, thread, UNKNOWN_PRIORITY});
 }
 

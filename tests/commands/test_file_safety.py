@@ -2,7 +2,6 @@
 import fcntl
 import gzip
 import json
-import gzip
 import lzma
 import os
 import pty

@@ -218,3 +218,39 @@ def test_futex_flags_do_not_change_the_operation(tmp_path, flags):
     report = run("lock-report", "--format=json", *story.write(
         tmp_path, recorded="sched_switch sys_enter_futex sys_exit_futex")).json()
     assert [lock["waits"] for lock in report["locks"]] == [1]
+
+
+def diagnoses(*arguments):
+    return run("trace-report", "--format=json", *arguments).json()["diagnoses"]
+
+
+@pytest.mark.parametrize("name, kind", [
+    ("throttle-7.2.ftrace", "throttled"), ("throttle-7.2-stacks.ftrace", "throttled"),
+    ("nfs-hung.txt", "disk"), ("zfs-write-throttle.txt", "disk"), ("blocked-reason.txt", "disk"),
+    ("i915-fence.txt", "dependency"), ("dma-fence.txt", "dependency")])
+def test_what_leads_the_report(name, kind):
+    assert diagnoses(given(name))[0]["kind"] == kind
+
+
+def test_packets_wait_for_a_starved_ksoftirqd():
+    first = diagnoses(given("ksoftirqd-starved.txt"))[0]
+    assert (first["kind"], first["culprit"]["comm"]) == ("cpu-contention", "exporter")
+    assert [thread["comm"] for thread in first["victims"] + first["via"]] == ["api", "ksoftirqd/0"]
+    # The first of the five delays is over before anything names `api`.
+    assert first["delay_ns"] == pytest.approx(4 * 300 * MS, rel=.001)
+    assert "memcg_stat_show" in str(first["culprit"])
+
+
+@pytest.mark.parametrize("until_ms, kinds", [(1960, ["pinned"]), (680, [])])
+def test_a_few_threads_queue_while_whole_cpus_idle(tmp_path, until_ms, kinds):
+    story = Story("rank-0", *(f"rank-{n} process=rank-0" for n in range(1, 24)))
+    for cpu in range(20):
+        story.at(0, f"cpu{cpu} sw idle R>rank-{cpu}").at(2000, f"cpu{cpu} sw rank-{cpu} S>idle")
+    story.at(0, "cpu20 sw rank-23 S>idle")
+    for cpu in range(2):
+        for ms in range(10, until_ms, 20):
+            story.at(ms, f"cpu{cpu} sw rank-{cpu} R>rank-{20 + cpu}")
+            story.at(ms + 10, f"cpu{cpu} sw rank-{20 + cpu} R>rank-{cpu}")
+        story.at(ms + 20, f"cpu{cpu} sw rank-{cpu} R>rank-{20 + cpu}")
+        story.at(ms + 21, f"cpu{cpu} sw rank-{20 + cpu} X>rank-{cpu}")
+    assert [each["kind"] for each in diagnoses(*story.write(tmp_path))] == kinds

@@ -1,7 +1,9 @@
 """The benchmark's shapes, at sizes where their right answers are a matter of arithmetic."""
 import re
 
+import pytest
 from bench import shapes
+from bench.machine import Machine
 from support.tools import run, weight_under
 
 
@@ -29,3 +31,16 @@ def test_text_counts_the_locks_that_it_does_not_examine(tmp_path):
     assert usual.splitlines()[:3] == every.splitlines()[:3]
     assert usual.startswith(f"{count:,} contended locks")
     assert re.search(f"^{count - 1:,} more locks", usual, re.M)
+
+
+def test_a_window_of_a_large_capture_keeps_all_of_its_own_time(tmp_path):
+    machine = Machine(cpus=4, threads=600, cgroups=15, limited=2)
+    arguments = ["--time=+7.5,+8", "--format=json", *written(machine.run(520_000), tmp_path)]
+    streamed = {row["cgroup"]: row["throttled_ns"]
+                for row in run("thread-states", "--by=cgroup", *arguments).json()
+                if row["throttled_ns"]}
+    kept = {each["culprit"]["cgroup"]: each["delay_ns"]
+            for each in run("trace-report", *arguments).json()["diagnoses"]
+            if each["kind"] == "throttled"}
+    assert set(streamed) == {cgroup.path for cgroup in machine.cgroups if cgroup.is_limited}
+    assert kept == pytest.approx(streamed, rel=.02)

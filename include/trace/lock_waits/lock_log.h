@@ -88,6 +88,8 @@ struct lock_log {
 	(SWITCH_STACKS | WAKER_STACKS | EVENT_BIT(EVENT_FUTEX_ENTER) |                             \
 	 EVENT_BIT(EVENT_LOCK_BEGIN) | EVENT_BIT(EVENT_FLOCK) | EVENT_BIT(EVENT_POSIX_LOCK))
 
+/* Has its trace prefetch what the log keeps for each thread. */
+void lock_log_expect_threads(struct lock_log *log);
 void lock_log_deinit(struct lock_log *log);
 void lock_log_add_interval(struct lock_log *log, const struct interval *interval);
 void lock_log_add_event(struct lock_log *log, const struct event *event, thread_id thread,

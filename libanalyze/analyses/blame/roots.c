@@ -74,8 +74,12 @@ static void add_suspect(const struct root *root, struct suspect_key key, uint64_
 		return;
 	suspect->maybe_throttled_ns += root->share->may_be_throttling ? ns : 0;
 	suspect->throttle_evidence = root->share->evidence;
-	if (root->share->cause == RUNNABLE_PINNED) {
+	/* Nobody can widen the affinity of a kernel thread that serves one CPU. */
+	const struct scheduler *scheduler = blame->graph->history->trace->scheduler;
+	if (root->share->cause == RUNNABLE_PINNED &&
+	    !scheduler_thread(scheduler, root->step->slice.thread)->is_kernel) {
 		suspect->pinned_ns += ns;
+		blame->causes.items[key.cause].pinned_ns += ns;
 		suspect->cpu = (int16_t)root->share->cpu;
 		suspect->idle_cpu = (int16_t)root->share->idle_cpu;
 	}

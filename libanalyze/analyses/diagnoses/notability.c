@@ -34,6 +34,12 @@ static bool is_own_crowd(const struct examination *examination, const struct los
 	       (!key->name || key->name == own->cgroup);
 }
 
+static bool wastes_a_cpu(const struct examination *examination, const struct blamed_cause *cause)
+{
+	return cause->pinned_ns >=
+	       MAX(examination->window.to - examination->window.from, cause->ns / 2);
+}
+
 static double share_needed(const struct examination *examination, const struct loss *loss)
 {
 	switch (key_of(examination, loss)->kind) {
@@ -41,6 +47,8 @@ static double share_needed(const struct examination *examination, const struct l
 	                         did */
 		return 0;
 	case CAUSE_CPU_CONTENTION:
+		if (wastes_a_cpu(examination, &examination->blame.causes.items[loss->cause]))
+			return IMBALANCE_SHARE_OF_WORK;
 		return is_own_crowd(examination, loss) ? OWN_CROWD_SHARE_OF_WORK
 		                                       : CROWDED_SHARE_OF_WORK;
 	case CAUSE_QUEUE:

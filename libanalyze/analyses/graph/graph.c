@@ -30,7 +30,11 @@ static uint64_t runnable_since(struct history *history, thread_id thread, uint64
 static void divide_at_kernel_thread(struct graph *graph, thread_id thread, const struct edge *wait,
                                     struct route *route)
 {
-	thread_id waker = history_waker(graph->history, edge_interval(graph, thread, wait))->thread;
+	const struct waker *woke =
+		history_waker(graph->history, edge_interval(graph, thread, wait));
+	thread_id waker = woke->thread;
+	if (woke->kind == WAKER_INTERRUPT && woke->comm && wait->rule != WAIT_TIMER)
+		waker = int_map_get(&graph->kernel_threads, woke->comm) - 1;
 	struct edge early = *wait, late = *wait;
 	if (waker != NO_THREAD && graph->roles.of[waker].is_background &&
 	    !graph->roles.of[thread].is_background && wait_rules[wait->rule].kind != CAUSE_LOCK &&
@@ -69,6 +73,12 @@ static void divide_thread(struct graph *graph, struct siblings *siblings, thread
 static void divide_waits(struct graph *graph)
 {
 	OWNED(siblings) siblings = siblings_create(graph);
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		const struct thread *thread =
+			scheduler_thread(graph->history->trace->scheduler, id);
+		if (thread->is_kernel)
+			int_map_set(&graph->kernel_threads, thread->comm, id + 1);
+	}
 	AUTO_FREE struct route *divided = NEW_ARRAY(struct route, thread_count(graph));
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		divide_thread(graph, siblings, id, &divided[id]);
@@ -109,6 +119,7 @@ void graph_deinit(struct graph *graph)
 	lock_index_destroy(graph->locks);
 	interner_deinit(&graph->pair_keys);
 	vec_deinit(&graph->pair_clients);
+	int_map_deinit(&graph->kernel_threads);
 	vec_deinit(&graph->frame_signs.by_frame);
 	vec_deinit(&graph->stack_signs);
 }

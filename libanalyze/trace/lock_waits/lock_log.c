@@ -31,6 +31,11 @@ struct lock_caller {
 	VEC(struct lock_wait) contentions; /* begun and not yet ended, outermost first */
 };
 
+void lock_log_expect_threads(struct lock_log *log)
+{
+	trace_expect_items(log->trace, &log->callers);
+}
+
 void lock_log_deinit(struct lock_log *log)
 {
 	vec_deinit(&log->waits);
