@@ -4,7 +4,7 @@
 #include "parsers/words.h"
 
 /* Events point into the text for a while after it has been read. */
-enum { BYTES_KEPT = 4 << 20, ENTRIES_PER_RELEASE = 64, READ_AHEAD = 2048 };
+enum { BYTES_KEPT = 4 << 20, ENTRIES_PER_RELEASE = 64 };
 enum { LONGEST_SCHEDULER_EVENT = sizeof "sched_wakeup_new" - 1 };
 
 static uint64_t count_lines(struct slice text)
@@ -186,8 +186,6 @@ bool ftrace_entries_next(struct ftrace_entries *entries, struct ftrace_entry *en
 		uint64_t offset = input_offset_of(entries->input, entry->line.data);
 		input_done_before(entries->input, offset - MIN(offset, BYTES_KEPT));
 	}
-	__builtin_prefetch(entry->line.data + READ_AHEAD);
-	__builtin_prefetch(entry->line.data + READ_AHEAD + 64);
 
 	if (!ftrace_heading_parse(entry->line, &entry->heading) || entry->heading.cpu >= MAX_CPUS) {
 		entry->kind = read_other_line(entries, entry);

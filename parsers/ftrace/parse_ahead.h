@@ -42,6 +42,4 @@ static inline const struct parsed_entry *parse_ahead_peek(struct parse_ahead *ah
 static inline void parse_ahead_take(struct parse_ahead *ahead)
 {
 	ahead->unread++;
-	for (size_t at = 0; at < sizeof *ahead->unread; at += 64)
-		__builtin_prefetch((const char *)ahead->unread + 4 * sizeof *ahead->unread + at);
 }

@@ -44,38 +44,11 @@ static inline void *batch_take(struct batch *batch, size_t size)
 	return room;
 }
 
-/*
- * The memory of a batch was last used by the other thread, and CPUs can be 200 ns apart. So both
- * threads ask early for what follows an event, enough lines for the largest usual one.
- */
-enum { CACHE_LINE = 64, BATCH_PREFETCH = 40 * CACHE_LINE, LINES_PER_EVENT = 4 };
-
-static inline void batch_prefetch_after(const struct event *event)
-{
-#pragma GCC unroll 4
-	for (int line = 0; line < LINES_PER_EVENT; line++)
-		__builtin_prefetch((const char *)event + BATCH_PREFETCH + line * CACHE_LINE);
-}
-
-/* A plain prefetch would leave the other CPU its copy, and the write would wait all the same. */
-static inline void prefetch_to_write(const char *memory)
-{
-#ifdef __x86_64__
-	/* Compilers use this instruction only if told the CPU's model. */
-	__asm__("prefetchw (%0)" : : "r"(memory));
-#else
-	__builtin_prefetch(memory, 1);
-#endif
-}
-
 /* An event of `size` bytes that says nothing yet. It counts once it is pushed. */
 static inline struct event *batch_begin_event(struct batch *batch, size_t size, uint64_t time,
                                               int32_t cpu)
 {
 	struct event *event = batch_take(batch, size);
-#pragma GCC unroll 4
-	for (int line = 0; line < LINES_PER_EVENT; line++)
-		prefetch_to_write((const char *)event + BATCH_PREFETCH + line * CACHE_LINE);
 	event->source = 0;
 	event->time = time;
 	event->cpu = cpu;
@@ -90,6 +63,5 @@ static inline struct event *batch_begin_event(struct batch *batch, size_t size, 
 
 static inline void batch_push(struct batch *batch, const struct event *event)
 {
-	prefetch_to_write((const char *)&batch->events[batch->count] + 4 * CACHE_LINE);
 	batch->events[batch->count++] = event;
 }

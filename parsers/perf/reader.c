@@ -178,7 +178,6 @@ static struct error *next(struct capture *capture, const struct event **ret)
 	if (reader->capture.unread == reader->capture.unread_end)
 		return next_from_new_batch(reader, ret);
 	const struct event *event = *ret = *reader->capture.unread++;
-	batch_prefetch_after(event);
 	/* Other events have source 0, and a branch here would often be mispredicted. */
 	capture->info.sources.items[event->source].samples += event_is_sample(event->kind);
 	return NULL;

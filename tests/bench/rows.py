@@ -8,14 +8,16 @@ from support.tools import BIN
 from . import shapes
 from .goals import Goal, extra_per_interval, faster, memory_under, memory_within, time_within
 from .inputs import Inputs, count_intervals, threads_of
+from .machine import machine
 from .measure import Job
 from .writer import Writer
 
 Row = list[tuple[Job, list[Goal]]]
 
 HANDOFFS, DWARF_HANDOFFS, SMALL_HANDOFFS = 500_000, 150_000, 1000
+MACHINE_EVENTS = 2_000_000
 FLAMEGRAPH_PL = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
-LINEAR, NEARLY_LINEAR = time_within(11), time_within(13)
+LINEAR, NEARLY_LINEAR = time_within(11), time_within(12)
 
 
 def ours(command: str, *paths: Path, options: tuple = (), note: str = "") -> Job:
@@ -46,7 +48,7 @@ def offcpu(inputs: Inputs) -> Row:
     capture = inputs.busy(HANDOFFS)
     return with_floor((ours("offcpu-fold", capture), []),
                       (on_one_thread("offcpu-fold", capture), []),
-                      (peer("perf script -i", capture), [faster(55), memory_within(0.5)]),
+                      (peer("perf script -i", capture), [faster(60), memory_within(0.5)]),
                       (samply(capture), []))
 
 
@@ -173,13 +175,48 @@ def readers(command: str, inputs: Inputs) -> Row:
             (ours(command, inputs.readers(200), note=", a tenth"), [NEARLY_LINEAR])]
 
 
+def on_shape(command: str, capture: Path, *options: object, note: str = "") -> Job:
+    symbols = ("--kallsyms", capture.parent / "kallsyms", "--symfs", capture.parent / "symfs")
+    return ours(command, capture, options=symbols + options, note=note)
+
+
+def big_machine(inputs: Inputs, times: int = 1) -> Path:
+    return inputs.synthetic("machine", machine, times * MACHINE_EVENTS)
+
+
+def machine_against_perf(command: str, times: float, inputs: Inputs) -> Row:
+    """128 CPUs, 20,000 threads and 500 cgroups"""
+    capture = big_machine(inputs)
+    return with_floor((on_shape(command, capture), []),
+                      (peer("perf sched timehist -s -i", capture), [faster(times)]))
+
+
+def machine_window(inputs: Inputs) -> Row:
+    """50 ms of that machine's second"""
+    capture, window = big_machine(inputs), f"--time=+{inputs.scale / 2:f},+{inputs.scale * .55:f}"
+    return [(on_shape("trace-report", capture, window, note=" for a twentieth"), []),
+            (on_shape("trace-report", capture), [time_within(0.33), memory_within(0.33)])]
+
+
+def machine_page(inputs: Inputs) -> Row:
+    """that machine's report as HTML"""
+    capture = big_machine(inputs)
+    return [(on_shape("trace-report", capture, "--format=html", note=" as HTML"), []),
+            (on_shape("trace-report", capture), [time_within(2)])]
+
+
+def machine_growth(command: str, goals: list[Goal], inputs: Inputs) -> Row:
+    """ten times as long on that machine"""
+    return [(on_shape(command, big_machine(inputs, 10)), goals),
+            (on_shape(command, big_machine(inputs), note=", a tenth"), [NEARLY_LINEAR])]
+
+
 def shape_rows(name: str, shape: Callable[[int], Writer], size: int,
                commands: dict[str, list[Goal]]) -> dict[str, Callable[[Inputs], Row]]:
     """A row for each of the commands and for trace-report, against a tenth of the size."""
     def job(command: str, capture: Path, note: str = "") -> Job:
-        options = ("--kallsyms", capture.parent / "kallsyms", "--symfs", capture.parent / "symfs")
-        options += ("-p", shapes.MAIN) if command == "critical-path" else ()
-        return ours(command, capture, options=options, note=note)
+        options = ("-p", shapes.MAIN) if command == "critical-path" else ()
+        return on_shape(command, capture, *options, note=note)
 
     def row(command: str, goals: list[Goal], inputs: Inputs) -> Row:
         tenth = inputs.synthetic(name, shape, size // 10)
@@ -206,6 +243,14 @@ ROWS = {
     "grow-locks": partial(growth, "lock-report", [LINEAR]),
     "grow-path": partial(growth, "critical-path", [LINEAR]),
     "grow-report": partial(growth, "trace-report", [NEARLY_LINEAR]),
+    "machine-fold": partial(machine_against_perf, "offcpu-fold", 20),
+    "machine-states": partial(machine_against_perf, "thread-states", 12),
+    "machine-report": partial(machine_against_perf, "trace-report", 8),
+    "machine-window": machine_window,
+    "machine-html": machine_page,
+    "grow-machine-fold": partial(machine_growth, "offcpu-fold", []),
+    "grow-machine-states": partial(machine_growth, "thread-states", []),
+    "grow-machine-report": partial(machine_growth, "trace-report", [memory_under(800)]),
     "readers-locks": partial(readers, "lock-report"),
     "readers-report": partial(readers, "trace-report"),
     **shape_rows("runq", shapes.runq, 20_000, PATH),

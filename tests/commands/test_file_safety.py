@@ -8,6 +8,7 @@ import pty
 import resource
 import shutil
 import signal
+import select
 import subprocess
 import time
 
@@ -245,6 +246,22 @@ def test_a_capture_need_not_fit_the_limit_on_addresses(tmp_path, form):
     size = 150 << 20 if form != "cut" else 8 * path.stat().st_size - 4096
     done = run_limited(resource.RLIMIT_AS, size, "thread-states", path)
     assert (done.returncode, done.stdout, done.stderr) == (0, expected.out, expected.err)
+
+
+def test_progress_goes_on_once_the_capture_is_read(tmp_path):
+    shapes.runq(3000).write(tmp_path / "shape")
+    leader, follower = pty.openpty()
+    # Nobody reads the table, which is larger than a pipe, so the command cannot end.
+    with subprocess.Popen([BIN / "thread-states", "--format=json", tmp_path / "shape/perf.data"],
+                          stdout=subprocess.PIPE, stderr=follower) as process:
+        shown = b""
+        while b"analysing for" not in shown and select.select([leader], [], [], 60)[0]:
+            shown += os.read(leader, 1000)
+            assert shown.count(b"\r") < 500
+        process.communicate()
+    os.close(leader)
+    os.close(follower)
+    assert b"read it all; analysing for" in shown
 
 
 def test_debug_information_is_not_dropped_for_lack_of_memory(tmp_path):

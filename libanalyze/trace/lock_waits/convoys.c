@@ -3,8 +3,6 @@
 #include "base/time_search.h"
 #include "trace/lock_waits/retries.h"
 
-enum { PREFETCH_DISTANCE = 8 };
-
 /* Hand-offs are a habit from this many, or this many for each thread, if they end a third of the
  * waits or more. */
 enum { MIN_HANDOFFS = 5, MIN_OWN_HANDOFFS = 3, MAX_WAKES_PER_HANDOFF = 3 };
@@ -411,10 +409,6 @@ static void judge_thread(struct search *search, thread_id thread)
 	uint32_t convoy = 0;
 	bool is_pooled = false, is_known = false, is_idle = false;
 	for (uint32_t i = 0; i < own.total; i++) {
-		/* One thread's waits lie far apart. */
-		uint32_t coming = own.items[MIN(i + PREFETCH_DISTANCE, own.total - 1)];
-		__builtin_prefetch(&search->waits[coming]);
-		__builtin_prefetch(&search->links[coming]);
 		struct lock_wait *wait = &search->waits[own.items[i]];
 		const struct link *link = &search->links[own.items[i]];
 		if (!link->is_candidate) {
