@@ -339,12 +339,12 @@ static struct error *summarise(struct invocation *invocation, const struct recor
 	SCOPED(words) next = next_command(capture);
 	SCOPED(buffer) line = {0};
 	words_quote(&next, &line);
+	/* Of a ring, only the time that it kept counts. */
+	uint64_t span_ns = outcome.was_overwritten ? outcome.duration_ns : result->duration_ns;
 	command_note(invocation, "wrote %s: %.*f MB, %s events in %s, %s lost", capture,
 	             outcome.bytes < 1000000 ? 2 : 1, (double)outcome.bytes / 1e6,
-	             format_count(outcome.events).text, format_duration(outcome.duration_ns).text,
+	             format_count(outcome.events).text, format_duration(span_ns).text,
 	             outcome.lost_records ? format_count(outcome.lost_records).text : "none");
-	/* A ring shows the cost only of the time that it kept. */
-	uint64_t span_ns = outcome.was_overwritten ? outcome.duration_ns : result->duration_ns;
 	command_note(invocation,
 	             "cost: roughly %s of the programs' CPU time in %s, or %s of one CPU; perf "
 	             "itself took %s",

@@ -54,7 +54,7 @@ JSON has *verdict*, *findings* and these:
 *diagnoses*
 	*kind*, *is_stall*, *delay_ns*, *summary*, *evidence*, *cure*, *next* (a command), *subject* (the
 	lock, handler or device), *capture*, *host*, *victims* (*comm*, *pid*, *tid*, *delay_ns*), *worst*
-	(a victim, with *start_ns* and *end_ns*) and *culprit*: *comm*, *pid*, *tid*, *cgroup*, *stack* and
+	(a victim, with *start_ns* and *end_ns*) and *culprit*: *comm*, *pid*, *tid*, *cgroup*, *title*, *stack* and
 	*site*, both root first. The culprit and any of its members may be null. For interrupts, its name
 	is the handler's. *burst* is null, or the *start_ns* and *end_ns* of the only time that is counted.
 

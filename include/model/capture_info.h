@@ -13,6 +13,7 @@ enum architecture { ARCH_OTHER, ARCH_X86_64, ARCH_I386, ARCH_ARM64, ARCH_ARM };
 
 /* The name of a process that a recorder traces beside the chosen ones, only to mark the end. */
 #define MARKER_COMM "offcpu-marker"
+#define OWN_RECORDER_COMM "trace-record"
 
 enum capture_scope {
 	SCOPE_SYSTEM,    /* every task on every CPU */

@@ -145,9 +145,9 @@ static const struct phrase {
 	[WAIT_STUCK] =
 		{"in a wait for %l that never ended, probably held by %c",
                  "in a wait for %l that never ended, whose holder the capture does not show"},
-	[WAIT_HUNG_PEER] = {"waiting for %d, which cannot answer"},
-	[WAIT_NO_READER] = {"waiting on %s that is not read by %d"},
-	[WAIT_IN_KERNEL] = {"stuck in the kernel's %s throughout, in calls by %c"},
+	[WAIT_HUNG_PEER] = {"waiting for %d, which cannot answer", NULL},
+	[WAIT_NO_READER] = {"waiting on %s that is not read by %d", NULL},
+	[WAIT_IN_KERNEL] = {"stuck in the kernel's %s throughout, in calls by %c", NULL},
 	[WAIT_STOPPED] = {"while %n was stopped or frozen"},
 	[WAIT_NO_RETURN] = {"waiting for workers that never came back; the hang is probably in %c"},
 	[WAIT_PAUSE] = {"stopped at a safepoint by %c", "stopped at a safepoint"},
@@ -181,7 +181,7 @@ static const struct phrase {
 
 /* The same where the snapshot found who holds the lock. */
 static const struct phrase certain_phrases[WAIT_RULE_COUNT] = {
-	[WAIT_DEADLOCK] = {"in a deadlock over %l: %c%a"},
+	[WAIT_DEADLOCK] = {"in a deadlock over %l: %c%a", NULL},
 	[WAIT_STUCK] = {"in a wait for %l that never ended, held by %d",
                         "in a wait for %l, whose holder has ended without releasing it"},
 };

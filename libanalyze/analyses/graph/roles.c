@@ -146,8 +146,9 @@ void roles_init(struct roles *roles, const struct history *history)
 		role->program = roles->of[role->leader].role;
 		role->crew = interner_count(&roles->names) +
 		             int_map_place(&crews, pair_key(role->role, role->pid));
-		role->is_background |=
-			!strcmp(thread_actor(trace, role->leader).comm, trace->info->recorder);
+		const char *program = thread_actor(trace, role->leader).comm;
+		role->is_background |= !strcmp(program, trace->info->recorder) ||
+		                       !strcmp(program, OWN_RECORDER_COMM);
 		/* Without sched_wakeup_new, only the parent's process is known. */
 		int32_t parent = scheduler_thread(trace->scheduler, id)->parent_pid;
 		if (role->is_new && role->creator == NO_THREAD && int_map_get(&places, parent))

@@ -16,10 +16,10 @@ static bool slept_throughout(const struct graph *graph, thread_id thread)
 	return past->intervals.count == 1 && trace_found_stack(graph->history->trace, thread);
 }
 
-static bool has_unread_input(const struct snapshot_process *process)
+static bool has_waiting_clients(const struct snapshot_process *process)
 {
 	VEC_EACH (file, &process->files)
-		if (file->has_unread)
+		if (file->has_unread && (file->listens || file->was_accepted))
 			return true;
 	return false;
 }
@@ -50,10 +50,9 @@ static enum wait_rule judge_hold(const struct graph *graph, thread_id thread, st
 	if (hung != NO_THREAD && (hold.is_unread || is_asked_about) &&
 	    !(hold.call == CALL_CHILD && hold.process->is_recorded))
 		rule = WAIT_HUNG_PEER;
-	else if (is_long && hold.call == CALL_WRITE && holder != NO_THREAD)
-		rule = WAIT_NO_READER;
-	else if (is_long && has_called && hold.call != CALL_POLL && hold.is_unread &&
-	         holder != NO_THREAD)
+	else if (is_long && holder != NO_THREAD &&
+	         (hold.call == CALL_WRITE ||
+	          (has_called && hold.call != CALL_POLL && hold.is_unread)))
 		rule = WAIT_NO_READER;
 	else if (is_long && has_called && hold.call == CALL_READ && is_asked_about &&
 	         slept_throughout(graph, thread))
@@ -80,7 +79,7 @@ enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct
 	if (is_in_kernel)
 		return edge_ns(edge) >= SILENCE_NS ? WAIT_IN_KERNEL : NO_VERDICT;
 	bool may_matter = graph_is_asked_about(graph, thread) || sleep.purpose == PURPOSE_SEND ||
-	                  (sleep.reason == REASON_STOPPED && has_unread_input(process));
+	                  (sleep.reason == REASON_STOPPED && has_waiting_clients(process));
 	return may_matter ? NO_VERDICT : WAIT_IDLE;
 }
 

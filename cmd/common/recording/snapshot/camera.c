@@ -9,6 +9,7 @@
 
 #include "../sudo.h"
 #include "base/text.h"
+#include "model/capture_info.h"
 #include "parsers/snapshot.h"
 #include "render/snapshot.h"
 #include "symbols/settings.h"
@@ -141,7 +142,7 @@ bool camera_look(struct camera *camera)
 		int file = memfd_create("snapshot", MFD_CLOEXEC);
 		camera->survey.is_all_careful = hangs == MOST_HANGS;
 		headway->pid = 0;
-		pid_t looker = helper_fork("trace-record", file);
+		pid_t looker = helper_fork(OWN_RECORDER_COMM, file);
 		if (looker == 0)
 			look_and_write(camera, &earlier, headway);
 		bool has_ended = await_look(looker, headway);

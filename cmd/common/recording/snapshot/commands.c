@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "model/capture_info.h"
 
 enum { LOGGED_COMMANDS = 4096, ROUND_US = 25000, MOST_NEW_PIDS = 1000 };
 enum { MOST_ARGUMENTS = 200, MOST_FILES = 3 };
@@ -149,7 +150,7 @@ void command_log_start(struct command_log *log, const struct numbers *roots)
 	                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (shared == MAP_FAILED)
 		memory_exhausted();
-	*log = (struct command_log){helper_fork("trace-record", STDIN_FILENO), shared};
+	*log = (struct command_log){helper_fork(OWN_RECORDER_COMM, STDIN_FILENO), shared};
 	if (log->watcher != 0)
 		return;
 	struct watch watch = {.shared = shared, .takes_all = !roots};

@@ -1,0 +1,122 @@
+"""What a snapshot adds to a capture of a whole machine. Both are written by hand."""
+import json
+from pathlib import Path
+
+import pytest
+from support.stories import DISK, MS, RECEIVE, SEND, SLEEP, Story
+from support.synth import START_NS
+from support.tools import TESTDATA, run
+
+OTHER, READ, WRITE, POLL = 0, 5, 6, 8
+PIPE, SOCKET = 1, 2
+
+
+def sleeper(pid, name, kernel="do_nanosleep", state="S", call=OTHER, files=(), **members):
+    return {"pid": pid, "name": name, "is_recorded": True, "files": list(files), **members,
+            "threads": [{"tid": pid, "name": name, "state": state, "call": call, "subject": 3,
+                         "stack": 1}], "stacks": [{"kernel": kernel}]}
+
+
+def socket(inode, peer, **members):
+    return {"descriptor": 3, "kind": SOCKET, "inode": inode, "peer": peer, **members}
+
+
+def report(folder, processes, *options, story=None, ms=2000, **members):
+    """The snapshot is taken just before the end."""
+    story = story or Story("ticker").sleep("ticker", 0, ms, SLEEP)
+    arguments = story.write(folder)
+    end = START_NS + ms * MS
+    seen = {"seen_from": end - MS, "seen_until": end - MS}
+    Path(f"{arguments[-1]}.snapshot").write_text(json.dumps({
+        "format": "offcpu-tools snapshot", "version": 1, "launched": START_NS, "start": START_NS,
+        "end": end, "processes": [{**seen, **each} for each in processes], **members}))
+    return run("trace-report", "--format=json", *options, *arguments).json()
+
+
+def rules(result):
+    return [(each["rule"], each["culprit"] and each["culprit"]["comm"])
+            for each in result["diagnoses"]]
+
+
+def test_a_daemon_may_sleep_anywhere_unless_it_is_asked_about(tmp_path):
+    daemon = [sleeper(900, "imklog", "no_such_function")]
+    assert report(tmp_path, daemon)["captures"][0]["unknown_ns"] == 0
+    assert report(tmp_path, daemon, "--comm=imklog")["captures"][0]["unknown_ns"] == 2000 * MS
+
+
+def test_a_stopped_job_is_a_hang_only_if_it_is_asked_about_or_has_clients(tmp_path):
+    editor = sleeper(900, "vim", "do_signal_stop", "T")
+    assert rules(report(tmp_path, [editor])) == []
+    assert rules(report(tmp_path, [editor], "-p900")) == [("stopped", "vim")]
+    editor["files"] = [socket(1, 0, has_unread=True)]
+    assert rules(report(tmp_path, [editor])) == []
+    editor["files"] = [socket(1, 0, listens=True, has_unread=True)]
+    assert rules(report(tmp_path, [editor])) == [("stopped", "vim")]
+
+
+def test_the_delay_of_a_stopped_server_is_its_clients(tmp_path):
+    server = sleeper(900, "server", "do_signal_stop", "T",
+                     files=[socket(1, 2, has_unread=True, was_accepted=True)])
+    proxy = sleeper(901, "proxy", "do_epoll_wait", call=POLL,
+                    files=[socket(2, 1, peer_has_unread=True)])
+    result = report(tmp_path, [server, proxy])
+    assert rules(result) == [("hung-peer", "server")]
+    assert [victim["comm"] for victim in result["diagnoses"][0]["victims"]] == ["proxy"]
+    server = sleeper(900, "server", files=server["files"])
+    assert rules(report(tmp_path, [server, proxy])) == []
+
+
+@pytest.mark.parametrize("ms, is_hang", [(800, False), (1000, True)])
+def test_a_full_pipe_or_the_kernel_must_have_held_a_thread_for_long(tmp_path, ms, is_hang):
+    pipe = {"descriptor": 3, "kind": PIPE, "inode": 7, "path": "/run/log"}
+    found = rules(report(tmp_path, [
+        sleeper(900, "web", "pipe_write", call=WRITE, files=[{**pipe, "writes": True}]),
+        sleeper(901, "shipper", files=[{**pipe, "reads": True}]),
+        sleeper(902, "backup", "io_schedule", "D")], ms=ms))
+    assert (("never-read", "shipper") in found) == is_hang
+    assert (("stuck-in-kernel", "backup") in found) == is_hang
+
+
+@pytest.mark.parametrize("server, client", ["ab", "ba"])
+def test_the_one_that_accepted_is_the_server(tmp_path, server, client):
+    """Each works for 100 ms and then wakes the other, so the events show no direction."""
+    story = Story("a tid=901", "b tid=902")
+    for turn in range(20):
+        waiter, worker = ("a", "b") if turn % 2 else ("b", "a")
+        story.sleep(waiter, turn * 100 + .1, turn * 100 + 100, RECEIVE, cpu=turn % 2, waker=worker,
+                    by=SEND)
+    assert report(tmp_path, [], story=story)["diagnoses"] == []
+    pid = {"a": 901, "b": 902}
+    first = report(tmp_path, [{"pid": pid[server], "files": [socket(1, 2, was_accepted=True)]},
+                              {"pid": pid[client], "files": [socket(2, 1)]}],
+                   story=story)["diagnoses"][0]
+    assert (first["culprit"]["comm"], first["victims"][0]["comm"]) == (server, client)
+
+
+def test_a_disk_has_its_name(tmp_path):
+    story = Story("db").at(0, "db block_issue 8 major=254")
+    story.at(1999, "cpu0 idle block_complete 8 major=254")
+    story.sleep("db", .1, 2000, DISK, state="D")
+    assert "device 254:0" in report(tmp_path, [], story=story)["diagnoses"][0]["summary"]
+    assert "waiting for vda" in report(tmp_path, [], story=story, devices=[
+        {"device": 254 << 20, "name": "vda"}])["diagnoses"][0]["summary"]
+
+
+@pytest.mark.parametrize("path, ending", [("/shop/db", "MiB"), ("/shop", "MiB, set on /shop")])
+def test_a_limit_has_its_value(tmp_path, path, ending):
+    story = Story("db cgroup=/shop/db").sleep("db", 0, 2000, "mem_cgroup_handle_over_high_[k]",
+                                              state="D")
+    first = report(tmp_path, [], story=story,
+                   cgroups=[{"path": path, "memory_high": 64 << 20}])["diagnoses"][0]
+    assert first["evidence"].endswith(f"; memory.high is 64 {ending}")
+
+
+def test_the_recorder_is_no_victim(tmp_path):
+    story = Story("trace-record").sleep("trace-record", 0, 2000, DISK, state="D")
+    assert report(tmp_path, [], story=story)["diagnoses"] == []
+
+
+def test_one_of_the_first_version_still_opens():
+    first = run("trace-report", "--format=json",
+                TESTDATA / "stored/snapshot-1/hung.data").json()["diagnoses"][0]
+    assert first["culprit"]["comm"] == "sleep" and first["subject"] == "/run/job.lock"
