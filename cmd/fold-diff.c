@@ -7,12 +7,6 @@
 /* The tables follow, in the order of enum table_format. */
 enum { FORMAT_FOLDED, FORMAT_FIRST_TABLE };
 
-#define NO_GATE (WEIGHT_MAX + 1)
-
-struct divisors {
-	VEC(weight) list;
-};
-
 static struct settings {
 	struct profile_settings input;
 	struct filter filter;
@@ -23,30 +17,6 @@ static struct settings {
 	unsigned format;
 	uint64_t limit;
 } settings = {.allowed_percent = NO_GATE, .limit = DEFAULT_LIMIT};
-
-static struct error *option_divisors(const struct option_spec *spec, const char *value,
-                                     void *target)
-{
-	struct divisors *divisors = target;
-	divisors->list.count = 0;
-	struct slice rest = slice_of(value);
-	do {
-		weight divisor;
-		TRY(parse_factor(slice_trim(slice_split(&rest, ',')), &divisor));
-		vec_push(&divisors->list, divisor);
-	} while (rest.length);
-	return NULL;
-}
-
-static struct error *option_percent(const struct option_spec *spec, const char *value, void *target)
-{
-	struct slice number = slice_of(value);
-	number.length -= slice_ends_with(number, "%");
-	weight *percent = target;
-	if (!parse_weight(number, percent) || *percent > WEIGHT_MAX)
-		return error_usage("'%s' is not a percentage such as 5%%", value);
-	return NULL;
-}
 
 #define AT(field) offsetof(struct settings, field)
 static const struct option_spec comparison_options[] = {

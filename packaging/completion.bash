@@ -33,7 +33,7 @@ _offcpu_tools() {
 	[[:lower:]]*'|'*) mapfile -t COMPREPLY < <(compgen -W "${argument//|/ }" -- "$current") ;;
 	STATE,... | REASON,... | PALETTE) _offcpu_tools_words "${command/#\~/$HOME}" "$previous" "$current" ;;
 	DIR) compopt +o default -o dirnames 2>/dev/null ;;
-	FILE | PATH | CAPTURE) ;;
+	FILE | FILE... | PATH | CAPTURE) ;;
 	'') [[ $current != -* ]] || mapfile -t COMPREPLY < <(compgen -W "${options[*]}" -- "$current") ;;
 	*) compopt +o default 2>/dev/null ;;
 	esac
@@ -42,4 +42,4 @@ _offcpu_tools() {
 
 complete -o default -F _offcpu_tools critical-path flamesvg fold-diff fold-filter fold-top \
 	lock-report offcpu-fold oncpu-fold request-report thread-states trace-info trace-pack \
-	trace-record trace-report wait-hist wall-fold
+	trace-diff trace-record trace-report wait-hist wall-fold

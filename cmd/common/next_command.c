@@ -46,6 +46,9 @@ static const char *command_for(const struct cause *cause, const struct trace *tr
 		               : "offcpu-fold --reason kernel-lock,file-lock,futex";
 	case CAUSE_HANG:
 		return cause->has_indexed_lock && has_wakers ? "lock-report" : "thread-states";
+	case CAUSE_RUNNING:
+		return capture_source(trace->info, EVENT_SAMPLE) ? "oncpu-fold" : "thread-states";
+	case CAUSE_SLEEP:
 	case CAUSE_TIMEOUT:
 		return "offcpu-fold";
 	case CAUSE_THROTTLED:

@@ -152,6 +152,10 @@ struct error *options_parse(const struct option_group *groups, enum option_style
 		TRY(error_prefix(option->spec->parse(option->spec, optarg, option->target), "--%s",
 		                 option->spec->name));
 		vec_push(&given->list, (struct given_option){option->spec, optarg});
+		while (option->spec->parse == option_strings &&
+		       strstr(option->spec->argument, "...") && optind < argc &&
+		       (argv[optind][0] != '-' || !argv[optind][1]))
+			TRY(option_strings(option->spec, argv[optind++], option->target));
 	}
 	for (int i = optind; i < argc; i++)
 		vec_push(&operands->strings, argv[i]);

@@ -44,7 +44,7 @@ struct given_options {
 
 option_parser option_flag;    /* bool */
 option_parser option_string;  /* const char * */
-option_parser option_strings; /* struct string_list; one per use */
+option_parser option_strings; /* struct string_list; one per use, or as "FILE..." all that follow */
 option_parser option_choice; /* an enum: the value's place in an argument such as "text|tsv|json" */
 option_parser option_count;  /* uint64_t */
 option_parser option_number; /* double, finite and above zero */

@@ -137,3 +137,26 @@ struct error *option_factor(const struct option_spec *spec, const char *value, v
 {
 	return parse_factor(slice_of(value), target);
 }
+
+struct error *option_divisors(const struct option_spec *spec, const char *value, void *target)
+{
+	struct divisors *divisors = target;
+	divisors->list.count = 0;
+	struct slice rest = slice_of(value);
+	do {
+		weight divisor;
+		TRY(parse_factor(slice_trim(slice_split(&rest, ',')), &divisor));
+		vec_push(&divisors->list, divisor);
+	} while (rest.length);
+	return NULL;
+}
+
+struct error *option_percent(const struct option_spec *spec, const char *value, void *target)
+{
+	struct slice number = slice_of(value);
+	number.length -= slice_ends_with(number, "%");
+	weight *percent = target;
+	if (!parse_weight(number, percent) || *percent > WEIGHT_MAX)
+		return error_usage("'%s' is not a percentage such as 5%%", value);
+	return NULL;
+}

@@ -43,3 +43,12 @@ size_t row_limit(uint64_t option, bool is_for_people);
 /* A number above zero, to multiply or divide counts by. */
 struct error *parse_factor(struct slice text, weight *factor);
 option_parser option_factor; /* the same, into a weight */
+
+#define NO_GATE (WEIGHT_MAX + 1)
+
+struct divisors {
+	VEC(weight) list;
+};
+
+option_parser option_divisors; /* struct divisors, from "243,76" */
+option_parser option_percent;  /* weight, from "5%" */

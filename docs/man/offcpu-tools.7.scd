@@ -27,6 +27,9 @@ would show it. The manual explains recording, thread states and the methods.
 *trace-report*(1)
 	What went wrong, ranked.
 
+*trace-diff*(1)
+	What changed between two captures.
+
 *request-report*(1)
 	Why the slow requests were slow.
 

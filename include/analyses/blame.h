@@ -58,6 +58,7 @@ struct suspect {
 		uint8_t state, reason, rule, has_lock;
 	} key;
 	uint64_t ns;
+	uint64_t samples; /* of the CPU, each counted once for every victim */
 	/* Of waiting for a CPU. */
 	uint64_t pinned_ns, maybe_throttled_ns;
 	int16_t cpu, idle_cpu;
@@ -127,6 +128,10 @@ void blame_mark_awaited(struct graph *graph);
 
 /* Names the culprit of a cause. Its strings are copied to `strings`; `count` sums all losses. */
 struct cause blame_describe(struct blame *blame, uint32_t cause, struct arena *strings);
+
+/* The same for a part of a cause: its key, some of its suspects, and their sum. */
+struct cause blame_describe_part(struct blame *blame, const struct blamed_cause *blamed,
+                                 struct arena *strings);
 
 /* The index in `blame` of the cause with this key, or NO_ID. */
 static inline uint32_t blame_find(const struct blame *blame, const struct cause_key *key)

@@ -24,3 +24,9 @@ void renames_add_generated(struct renames *renames);
 
 /* Returns `name`, or its new spelling, which lies in `room`. A suffix such as _[k] stays. */
 struct slice renames_apply(const struct renames *renames, struct slice name, struct buffer *room);
+
+/*
+ * Appends the name of a frame or a cgroup without what differs between builds and runs: the
+ * directories of source files, line and serial numbers, ids, and the marks of compilers.
+ */
+void append_stable_name(struct buffer *out, struct slice name);

@@ -3,7 +3,7 @@
 
 #include "model/frame_name.h"
 
-enum verdict {
+enum change_verdict {
 	VERDICT_SAME,
 	VERDICT_NOISE, /* the runs of a side differ too much to tell */
 	VERDICT_GREW,
@@ -16,7 +16,7 @@ struct change {
 	weight mean[COLUMN_COUNT];
 	weight spread[COLUMN_COUNT]; /* the standard deviation of the side's runs */
 	weight standard_error;       /* of the difference of the means */
-	enum verdict verdict;
+	enum change_verdict verdict;
 };
 
 /* After minus before. */

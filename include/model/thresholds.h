@@ -59,6 +59,20 @@
 #define USUAL_PERIOD_NS (100 * NS_PER_MS)
 #define PERIOD_TOLERANCE_NS (8 * NS_PER_MS)
 
+/* Comparing captures. */
+
+/* Fewer are the odd messages of a job, and no measure of its work. */
+#define LEAST_REQUESTS 10
+/* Counts of requests this close are equal, and this close they may be: wakeups miss some. */
+#define EXACT_COUNT_SHARE 0.02
+#define ROUGH_COUNT_SHARE 0.15
+/* A function is a change of its own if its samples differ by so many standard deviations. */
+#define SAMPLING_DEVIATIONS 3
+/* Two single runs of one build differ by this much on a shared machine, whose speed varies... */
+#define SAME_WORK_SHARE 0.25
+/* ...but by less in their sleeps, in what is new, and in the mean of several runs. */
+#define CLEAR_CHANGE_SHARE 0.1
+
 static inline bool has_share(uint64_t part, double share, uint64_t whole)
 {
 	return (double)part >= share * (double)whole;

@@ -33,3 +33,11 @@ struct html_report {
 };
 
 void html_write(FILE *out, const struct html_report *report);
+
+struct changes;
+struct profile;
+struct work_diff;
+
+/* `profile` is the differential of the work, and `frames` says how its frames changed. */
+void html_write_diff(FILE *out, const struct work_diff *diff, const struct profile *profile,
+                     const struct changes *frames);

@@ -50,3 +50,21 @@ void append_time_use(struct buffer *line, const struct time_use *use);
 /* Null if nobody and no cgroup is to blame. */
 struct json_object *culprit_json(const struct cause *cause);
 struct json_object *origin_json(const struct cause *cause);
+
+struct work_diff;
+struct work_change;
+
+/* `limit` is the number of changes that the text shows, or 0 for all. */
+void work_diff_write_text(FILE *out, const struct work_diff *diff, uint64_t limit);
+void work_diff_write_json(FILE *out, const struct work_diff *diff);
+
+/* One sentence: how much slower or faster, and most of that where. */
+void append_diff_verdict(struct buffer *line, const struct work_diff *diff);
+/* What was compared with what, and per what. */
+void append_diff_basis(struct buffer *line, const struct work_diff *diff);
+/* Where the time went; how much before and after; and whether in more waits or in longer ones. */
+void append_change_cause(struct buffer *line, const struct work_change *change);
+void append_change_amounts(struct buffer *line, const struct work_change *change);
+void append_change_waits(struct buffer *line, const struct work_change *change);
+/* Whether it is large enough for people to read about. */
+bool change_is_notable(const struct work_diff *diff, const struct work_change *change);

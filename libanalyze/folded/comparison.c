@@ -197,7 +197,7 @@ static bool are_far_apart(const struct comparison *comparison, const weight *amo
 	        least[COLUMN_BEFORE] > FACTOR * most[COLUMN_AFTER]);
 }
 
-static enum verdict verdict_of(const struct change *change, bool is_noise)
+static enum change_verdict verdict_of(const struct change *change, bool is_noise)
 {
 	if (!change_delta(change))
 		return VERDICT_SAME;

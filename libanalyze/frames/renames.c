@@ -2,6 +2,10 @@
 
 #include <ctype.h>
 
+#define DIGITS "0123456789"
+
+#include <ctype.h>
+
 #include "model/frame_name.h"
 
 enum { MAX_GROUPS = 10 };
@@ -107,4 +111,42 @@ struct slice renames_apply(const struct renames *renames, struct slice name, str
 		name = buffer_slice(room);
 	}
 	return name;
+}
+
+/* How much of what comes next differs between runs: a clone's suffix, an id, or a serial number. */
+static size_t unstable_length(const char *at, char previous)
+{
+	enum { SHORTEST_ID = 8 };
+	static const char *const clones[] = {".isra.", ".constprop.", ".part.",
+	                                     ".cold",  ".llvm.",      ".lto_priv."};
+	for (size_t i = 0; i < COUNT_OF(clones); i++)
+		if (slice_starts_with(slice_of(at), clones[i]))
+			return strlen(clones[i]) + strspn(at + strlen(clones[i]), DIGITS);
+	size_t prefix = slice_starts_with(slice_of(at), "0x")    ? 2
+	                : slice_starts_with(slice_of(at), "pod") ? 3
+	                                                         : 0;
+	if (isalnum((unsigned char)previous))
+		return 0;
+	size_t id = strspn(at + prefix, DIGITS "abcdef") < SHORTEST_ID
+	                    ? 0
+	                    : strspn(at + prefix, DIGITS "abcdef-_");
+	if (id && strcspn(at + prefix, DIGITS) < id)
+		return prefix + id;
+	return previous && strchr(":$-#@", previous) ? strspn(at, DIGITS) : 0;
+}
+
+void append_stable_name(struct buffer *out, struct slice name)
+{
+	AUTO_FREE char *text = string_copy(name);
+	for (const char *at = text; *at;) {
+		char previous = at > text ? at[-1] : '\0';
+		size_t skipped = unstable_length(at, previous);
+		if (*at == '/' && previous && strchr(" :(", previous))
+			skipped = strrchr(at, '/') + 1 - at;
+		else if (previous == ':' && strchr("*~^+", *at) && slice_starts_with(name, "JS:"))
+			skipped = 1;
+		if (!skipped)
+			buffer_putc(out, *at);
+		at += MAX(skipped, 1);
+	}
 }

@@ -16,6 +16,9 @@ void set_histograms(struct json_object *capture, const struct page *page);
 void set_diagnoses(struct json_object *data, const struct html_report *report);
 void set_requests(struct json_object *data, const struct request_report *report);
 
+/* Writes the page that page/diff.js builds from `report`, and frees that. */
+void write_diff_document(FILE *out, struct json_object *report);
+
 static inline void json_set_flag(struct json_object *object, const char *key, bool flag)
 {
 	json_set(object, key, json_object_new_boolean(flag));

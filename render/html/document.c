@@ -20,6 +20,7 @@ EMBED_TEXT(page_style, "render/html/page/style.css");
 #define EMBED_MODULE(name) EMBED_TEXT(page_module_##name, "render/html/page/" #name ".js");
 #define LIST_MODULE(name) page_module_##name,
 PAGE_MODULES(EMBED_MODULE)
+EMBED_MODULE(diff)
 
 void append_json(struct buffer *data, struct json_object *value)
 {
@@ -104,11 +105,10 @@ static void write_style(FILE *out, const char *nonce)
 	fprintf(out, "<style nonce=\"%s\">\n%s%s</style>\n", nonce, sheet.data, page_style);
 }
 
-static void write_script(FILE *out, const char *nonce)
+static void write_script(FILE *out, const char *nonce, const char *const *modules, size_t count)
 {
-	static const char *const modules[] = {PAGE_MODULES(LIST_MODULE)};
 	SCOPED(buffer) script = {0};
-	viewer_append_script(&script, modules, COUNT_OF(modules));
+	viewer_append_script(&script, modules, count);
 	fprintf(out, "<script nonce=\"%s\">\n%s</script>\n", nonce, script.data);
 }
 
@@ -119,15 +119,15 @@ static void write_data(FILE *out, const char *id, struct slice json)
 	fputs("</script>\n", out);
 }
 
-void html_write(FILE *out, const struct html_report *report)
+static void write_document(FILE *out, struct json_object *report, struct slice capture_data,
+                           const char *const *modules, size_t count)
 {
 	SCOPED(buffer) data = {0};
-	append_json(&data, report_json(report));
+	append_json(&data, report);
 	/* A digest of the data is the same on every run, yet no name in the data can foretell it.
 	 */
 	XXH128_hash_t digest = XXH3_128bits_withSeed(
-		data.data, data.length,
-		XXH3_64bits(report->capture_data.data, report->capture_data.length));
+		data.data, data.length, XXH3_64bits(capture_data.data, capture_data.length));
 	struct short_text nonce =
 		format_short("%016" PRIx64 "%016" PRIx64, digest.high64, digest.low64);
 
@@ -144,7 +144,20 @@ void html_write(FILE *out, const struct html_report *report)
 	      "them, save the file and open it.</noscript>\n",
 	      out);
 	write_data(out, "report", buffer_slice(&data));
-	write_data(out, "capture", report->capture_data);
-	write_script(out, nonce.text);
+	write_data(out, "capture", capture_data);
+	write_script(out, nonce.text, modules, count);
 	fputs("</html>\n", out);
+}
+
+void html_write(FILE *out, const struct html_report *report)
+{
+	static const char *const modules[] = {PAGE_MODULES(LIST_MODULE)};
+	write_document(out, report_json(report), report->capture_data, modules, COUNT_OF(modules));
+}
+
+void write_diff_document(FILE *out, struct json_object *report)
+{
+	static const char *const modules[] = {page_module_widgets, page_module_topics,
+	                                      page_module_diff};
+	write_document(out, report, slice_of("null"), modules, COUNT_OF(modules));
 }

@@ -136,6 +136,13 @@ def report(inputs: Inputs) -> Row:
     return [(ours("trace-report", capture), []), (ours("offcpu-fold", capture), [time_within(5)])]
 
 
+def regression(inputs: Inputs) -> Row:
+    """comparing two captures"""
+    capture = inputs.busy(HANDOFFS)
+    return [(ours("trace-diff", capture, capture), []),
+            (ours("trace-report", capture, capture, note=", of both"), [time_within(1)])]
+
+
 def requests(inputs: Inputs) -> Row:
     """a million requests"""
     capture = inputs.busy(HANDOFFS)
@@ -237,7 +244,7 @@ ROWS = {
         offcpu, states, histogram, dwarf, compressed, text, ftrace, small, flame, diff)},
     "locks": partial(blame, "lock-report"),
     "path": partial(blame, "critical-path"),
-    **{row.__name__: row for row in (report, requests, record)},
+    **{row.__name__: row for row in (report, regression, requests, record)},
     "grow-file": partial(growth, "offcpu-fold", [LINEAR, memory_within(2)]),
     "grow-pipe": growth_from_pipe,
     "grow-locks": partial(growth, "lock-report", [LINEAR]),

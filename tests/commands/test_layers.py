@@ -16,7 +16,7 @@ MAY_INCLUDE = {
     "libanalyze/symbols": f"{NOUNS} symbols/ parsers/symbol_files.h parsers/input.h",
     "libanalyze/frames": f"{NOUNS} frames/",
     "libanalyze/trace": TRACE,
-    "libanalyze/analyses": f"{TRACE} analyses/",
+    "libanalyze/analyses": f"{TRACE} analyses/ folded/comparison.h",
     "libanalyze/folded": f"{NOUNS} frames/ folded/",
 }
 

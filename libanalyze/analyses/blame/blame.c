@@ -152,15 +152,17 @@ static bool is_counted_further_out(struct graph *graph, const bool *is_victim, t
 	return edge->is_shared && role->client != NO_THREAD && is_victim[role->client];
 }
 
-static struct service *find_services(struct graph *graph, const bool *is_victim,
+static struct service *find_services(const struct blame *blame, const bool *is_victim,
                                      struct window window)
 {
+	struct graph *graph = blame->graph;
 	thread_id count = graph->history->threads.count;
 	struct service *services = NEW_ARRAY(struct service, count);
 	for (thread_id id = 0; id < count; id++)
 		VEC_EACH (edge, &graph->threads[id].edges)
 			if (is_victim[id] &&
-			    (edge->rule == WAIT_REPLY || edge->rule == WAIT_KERNEL_THREAD) &&
+			    (edge->rule == WAIT_REPLY || edge->rule == WAIT_KERNEL_THREAD ||
+			     (edge->rule == WAIT_ROOM && blame->keeps_own_time)) &&
 			    edge->on != NO_THREAD && edge->on != id &&
 			    window_clip(window, edge->start, edge->end) &&
 			    !is_counted_further_out(graph, is_victim, id, edge))
@@ -200,7 +202,7 @@ void blame_threads(struct blame *blame, const bool *is_victim, struct window win
 {
 	struct attribution *attribution = attribution_of(blame);
 	attribution->requester = NO_THREAD;
-	AUTO_FREE struct service *services = find_services(blame->graph, is_victim, window);
+	AUTO_FREE struct service *services = find_services(blame, is_victim, window);
 	for (thread_id id = 0; id < blame->graph->history->threads.count; id++) {
 		uint64_t from = window.from;
 		VEC_EACH (service, &services[id].times) {

@@ -296,7 +296,12 @@ static void describe_cpus(const struct lineup *lineup, struct cause *cause)
 
 struct cause blame_describe(struct blame *blame, uint32_t index, struct arena *strings)
 {
-	const struct blamed_cause *blamed = &blame->causes.items[index];
+	return blame_describe_part(blame, &blame->causes.items[index], strings);
+}
+
+struct cause blame_describe_part(struct blame *blame, const struct blamed_cause *blamed,
+                                 struct arena *strings)
+{
 	const struct trace *trace = blame->graph->history->trace;
 	const struct culprit nobody = {.activity.actor = thread_actor(trace, NO_THREAD),
 	                               .thread = NO_THREAD};

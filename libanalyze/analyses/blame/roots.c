@@ -54,7 +54,8 @@ static struct last_root *last_root(const struct root *root)
 		root->suspect.thread, root->attribution->graph->history->threads.count)];
 }
 
-static void add_suspect(const struct root *root, struct suspect_key key, uint64_t ns)
+static void add_suspect(const struct root *root, struct suspect_key key, uint64_t ns,
+                        bool is_sample)
 {
 	struct blame *blame = root->attribution->blame;
 	struct last_root *last = last_root(root);
@@ -68,8 +69,10 @@ static void add_suspect(const struct root *root, struct suspect_key key, uint64_
 		vec_push(&blame->causes.items[key.cause].suspects, id);
 	}
 	struct suspect *suspect = &blame->suspects.items[id];
-	ns *= root->attribution->sufferer ? 1 : root->attribution->crowd_size;
+	uint64_t victims = root->attribution->sufferer ? 1 : root->attribution->crowd_size;
+	ns *= victims;
 	suspect->ns += ns;
+	suspect->samples += is_sample ? victims : 0;
 	if (!root->share)
 		return;
 	suspect->maybe_throttled_ns += root->share->may_be_throttling ? ns : 0;
@@ -108,7 +111,7 @@ static void charge(const struct root *root, uint32_t cause, uint64_t ns)
 			&(struct time_slice){key.thread, NULL, root->time.from, root->time.to});
 	for (size_t i = 0, count = MAX(samples.count, 1); i < count; i++) {
 		key.stack = samples.count ? samples.items[i].stack : key.stack;
-		add_suspect(root, key, ns / count + (i ? 0 : ns % count));
+		add_suspect(root, key, ns / count + (i ? 0 : ns % count), samples.count);
 	}
 }
 

@@ -52,7 +52,8 @@ function shareList(shares) {
 function topicBody(topic) {
   const { moment, lists, notes, stackTitle, stack, site, next } = topic;
   const body = html("div", "topic-body");
-  if (!moment) body.append(html("p", "faint", "The timeline shows another capture."));
+  if (!moment && topic.capture)
+    body.append(html("p", "faint", "The timeline shows another capture."));
   for (const { title, count, shares } of lists) {
     if (count) body.append(html("h3", "", title), shareList(shares));
     const left = count - shares.length;
@@ -71,7 +72,7 @@ export class Topics {
   /** @type {Map<string, {head: HTMLElement, body: HTMLElement}>} */ #cards = new Map();
   element = withAttributes(html("nav", "topics"), { "aria-label": "Causes" });
 
-  /** @param {Page} page */
+  /** @param {Pick<Page, "report" | "openTopic">} page */
   constructor(page) {
     const { topics, topicCount, topicsTitle, overviews } = page.report;
     if (topics.length) this.element.append(html("h2", "", topicsTitle));
@@ -106,7 +107,7 @@ export class Topics {
   }
 }
 
-/** @param {Page} page */
+/** @param {Pick<Page, "report">} page */
 export function findingsPanel({ report: { findings } }) {
   if (!findings.length) return emptyNote("Nothing was found wrong with the capture.");
   const cards = findings.map(({ id, message, fix }) => {

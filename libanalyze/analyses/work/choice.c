@@ -1,0 +1,234 @@
+#include "choice.h"
+
+#include <math.h>
+
+#include "model/thresholds.h"
+
+void choice_deinit(struct choice *choice)
+{
+	vec_deinit(&choice->runs);
+	interner_deinit(&choice->busy_roles);
+	comparison_deinit(&choice->scales);
+}
+
+bool counts_part(const struct choice *choice, const struct work_part *part)
+{
+	if (choice->differing & SHOWS_WAITS)
+		return part->sort >= PART_OWN_CROWD ||
+		       (part->sort == PART_RUNNING && !part->is_outside);
+	if (choice->counts_ticking || (part->sort != PART_SLEEP && part->sort != PART_POLLING))
+		return true;
+	/* A load generator's sleep only fills up its period, and a loop's the capture. */
+	return part->sort == PART_SLEEP &&
+	       interner_find(&choice->busy_roles, slice_of(part->role)) != NO_ID &&
+	       (choice->is_fixed || choice->unit == PER_WAKEUP ||
+	        (choice->unit == PER_GIVEN &&
+	         choice->runs.items[0].work->requests < LEAST_REQUESTS));
+}
+
+struct change total_change(const struct choice *choice, bool with_noise)
+{
+	AUTO_FREE weight *totals = NEW_ARRAY(weight, choice->runs.count);
+	for (size_t i = 0; i < choice->runs.count; i++)
+		VEC_EACH (part, &choice->runs.items[i].work->parts)
+			if (counts_part(choice, part) && (with_noise || !is_noise(choice, part)))
+				totals[i] += weight_of_ns(part->ns);
+	return comparison_judge(&choice->scales, totals);
+}
+
+static uint64_t time_in(const struct work *work, enum part_sort first, enum part_sort last)
+{
+	uint64_t ns = 0;
+	VEC_EACH (part, &work->parts)
+		ns += part->sort >= first && part->sort <= last ? part->ns : 0;
+	return ns;
+}
+
+/* By how much the larger side's mean exceeds the smaller, as a share of that. */
+static double disparity(const double sums[COLUMN_COUNT], const size_t counts[COLUMN_COUNT])
+{
+	double ratio = sums[COLUMN_AFTER] * (double)counts[COLUMN_BEFORE] /
+	               (sums[COLUMN_BEFORE] * (double)counts[COLUMN_AFTER]);
+	return fmax(ratio, 1 / ratio) - 1;
+}
+
+static void choose_unit(const struct measurements *measurements, struct choice *choice)
+{
+	const struct chosen *first = choice->runs.items;
+	bool is_whole = true, asks = true, serves = true, is_one_command = true, only_ticks = true;
+	double requests[COLUMN_COUNT] = {0}, elapsed[COLUMN_COUNT] = {0}, load[COLUMN_COUNT] = {0};
+	VEC_EACH (run, &choice->runs) {
+		const struct work *work = run->work;
+		enum profile_column side = run->capture->side;
+		is_whole &= work->is_whole;
+		asks &= work->requests >= LEAST_REQUESTS;
+		serves &= work->wakeups >= LEAST_REQUESTS && work->wakeups >= work->requests / 4;
+		is_one_command &= work->is_launched &&
+		                  !strcmp(run->capture->command, first->capture->command);
+		only_ticks &= !has_share(time_in(work, PART_WAIT, PART_RUNNING), CHANCE_SHARE,
+		                         work->elapsed_ns);
+		choice->is_crowded |=
+			has_share(time_in(work, PART_NOISE, PART_NOISE), CROWDED_SHARE_OF_WORK,
+		                  time_in(work, PART_OWN_CROWD, PART_NOISE));
+		requests[side] += (double)(serves ? work->wakeups : work->requests);
+		elapsed[side] += (double)work->elapsed_ns;
+		load[side] += (double)time_in(work, PART_WAIT, PART_RUNNING) /
+		              (double)MAX(run->capture->ns, 1);
+		choice->scales.run_count[side]++;
+	}
+	/* A job is set either by its number of requests or by its length: by whichever differs
+	 * less. */
+	double in_requests = disparity(requests, choice->scales.run_count),
+	       in_length = disparity(elapsed, choice->scales.run_count);
+	choice->is_fixed =
+		is_whole && (!(asks || serves) || in_requests <= EXACT_COUNT_SHARE ||
+	                     (in_requests <= ROUGH_COUNT_SHARE && in_requests < in_length) ||
+	                     (is_one_command && !serves && in_length > ROUGH_COUNT_SHARE));
+	choice->counts_ticking = choice->is_fixed && only_ticks && !asks && !serves &&
+	                         (first->work->is_launched ? first->capture->has_one_work : true);
+	choice->unit = first->capture->given_units        ? PER_GIVEN
+	               : measurements->has_given_requests ? PER_REQUEST
+	               : choice->is_fixed && !(asks && !serves && in_requests <= EXACT_COUNT_SHARE)
+	                       ? PER_RUN
+	               : serves ? PER_WAKEUP
+	               : asks   ? PER_REQUEST
+	               /* Threads that never idle take the same time per second, however little they
+	                  get done. */
+	               : disparity(load, choice->scales.run_count) < CHANCE_SHARE ? PER_CPU_SECOND
+	                                                                          : PER_SECOND;
+}
+
+static double count_units(enum work_unit unit, const struct chosen *run)
+{
+	const struct work *work = run->work;
+	const double units[] = {
+		[PER_RUN] = 1,
+		[PER_REQUEST] = (double)work->requests,
+		[PER_WAKEUP] = (double)work->wakeups,
+		[PER_SECOND] = (double)run->capture->ns / NS_PER_S,
+		[PER_CPU_SECOND] = (double)work->running_ns / NS_PER_S,
+		[PER_GIVEN] = run->capture->given_units,
+	};
+	return fmax(units[unit], 1e-6);
+}
+
+/* A client that paces itself spends CPU time on watching the clock, more in one run than the next.
+ */
+static bool is_driven(const struct choice *choice)
+{
+	double own[COLUMN_COUNT] = {0};
+	VEC_EACH (run, &choice->runs) {
+		if (run->capture->has_one_work ||
+		    !has_share(time_in(run->work, PART_SLEEP, PART_POLLING), CHANCE_SHARE,
+		               run->work->elapsed_ns))
+			return false;
+		own[run->capture->side] += (double)run->work->running_ns / run->units;
+	}
+	return choice->unit == PER_REQUEST && !choice->is_fixed &&
+	       disparity(own, choice->scales.run_count) < 1;
+}
+
+/* False unless every capture has a program of this name. */
+static bool gather(const struct measurements *measurements, const char *name, struct choice *choice)
+{
+	unsigned seen = 0;
+	uint64_t most_named_ns = 0, least_named_ns = UINT64_MAX;
+	choice->shown = ~0u;
+	VEC_EACH (capture, &measurements->captures) {
+		const struct work *found = NULL;
+		VEC_EACH (work, &capture->works)
+			found = !strcmp(work->name, name) ||
+			                        (capture->has_one_work &&
+			                         measurements->captures.items->has_one_work)
+			                ? work
+			                : found;
+		if (!found)
+			return false;
+		vec_push(&choice->runs, (struct chosen){capture, .work = found});
+		choice->shown &= capture->shows;
+		seen |= capture->shows;
+		most_named_ns = MAX(most_named_ns, found->named_ns);
+		least_named_ns = MIN(least_named_ns, found->named_ns);
+		VEC_EACH (role, &found->busy_roles)
+			intern(&choice->busy_roles, slice_of(*role));
+	}
+	choice->differing = seen & ~choice->shown;
+	if (most_named_ns && !least_named_ns && !(choice->differing & SHOWS_SAMPLES))
+		choice->differing |= SHOWS_FUNCTIONS;
+	choose_unit(measurements, choice);
+	VEC_EACH (run, &choice->runs) {
+		run->units = count_units(choice->unit, run);
+		vec_push(&choice->scales.runs,
+		         (struct run){run->capture->side, .numerator = WEIGHT_ONE,
+		                      .denominator = (weight)(run->units * WEIGHT_ONE)});
+	}
+	choice->is_driven = is_driven(choice);
+	return true;
+}
+
+/* How good a claim a program has to be the work. */
+struct claim {
+	const struct work *work;
+	double size_ns, change_ns; /* at the load of the capture that has the least of it */
+	int standing;
+	bool has_changed;
+};
+
+static struct claim claim_of(const struct choice *choice)
+{
+	struct change all = total_change(choice, true), own = total_change(choice, false);
+	double units = INFINITY;
+	bool is_server = false;
+	VEC_EACH (run, &choice->runs) {
+		units = fmin(units, run->units);
+		is_server |= run->work->is_server;
+	}
+	const struct work *work = choice->runs.items[0].work;
+	weight most = MAX(all.mean[COLUMN_BEFORE], all.mean[COLUMN_AFTER]);
+	return (struct claim){work, units * (double)ns_of_weight(most),
+	                      units * (double)ns_of_weight(change_size(&all)),
+	                      .standing = work->is_launched                                 ? 3
+	                                  : is_server                                       ? 0
+	                                  : choice->is_fixed || choice->unit == PER_REQUEST ? 2
+	                                                                                    : 1,
+	                      .has_changed =
+	                              exceeds(&own, SAME_WORK_SHARE, own.mean[COLUMN_BEFORE]) ||
+	                              exceeds(&all, 2 * SAME_WORK_SHARE, all.mean[COLUMN_BEFORE])};
+}
+
+static int better_claim_first(const void *a, const void *b)
+{
+	const struct claim *left = a, *right = b;
+	return COMPARE(right->standing == 3, left->standing == 3) ?: COMPARE(right->standing > 0, left->standing > 0) ?: COMPARE(right->has_changed, left->has_changed) ?: COMPARE(right->standing, left->standing) ?: (left->has_changed ? COMPARE(right->change_ns, left->change_ns) : COMPARE(right->size_ns, left->size_ns)) ?: strcmp(left->work->name, right->work->name);
+}
+
+struct error *choose_work(const struct measurements *measurements, struct choice *choice,
+                          struct findings *findings)
+{
+	AUTO_VEC VEC(struct claim) claims = {0};
+	double largest_ns = 0;
+	VEC_EACH (work, &measurements->captures.items[0].works) {
+		SCOPED(choice) candidate = {0};
+		if (!gather(measurements, work->name, &candidate))
+			continue;
+		vec_push(&claims, claim_of(&candidate));
+		largest_ns = fmax(largest_ns, claims.items[claims.count - 1].size_ns);
+	}
+	size_t kept = 0;
+	VEC_EACH (claim, &claims)
+		if (claim->size_ns >= CHANCE_SHARE * largest_ns)
+			claims.items[kept++] = *claim;
+	claims.count = kept;
+	if (!kept)
+		return error_new(
+			"no program is at work in all of the captures; if it has two names, "
+			"select both, as in --comm 'old|new'");
+	vec_sort(&claims, better_claim_first);
+	gather(measurements, claims.items[0].work->name, choice);
+	for (const struct claim *other = claims.items + 1; other < claims.items + kept; other++)
+		if (other->has_changed && other->standing)
+			findings_add(findings, "other-work", "select it with --comm",
+			             "the time of %s changed too, and is not compared here",
+			             other->work->comm);
+	return NULL;
+}

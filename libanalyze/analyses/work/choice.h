@@ -1,0 +1,41 @@
+/* Which program of each capture is compared, and per what. */
+#pragma once
+
+#include "analyses/work.h"
+#include "folded/comparison.h"
+
+struct choice {
+	VEC(struct chosen {
+		const struct measured_capture *capture;
+		const struct work *work;
+		double units;
+	}) runs;
+	enum work_unit unit;
+	unsigned shown, differing; /* capture_shows bits */
+	bool is_fixed;       /* each capture has all of the same job, so its sleeps prolong it */
+	bool counts_ticking; /* there is nothing else to it */
+	bool is_crowded; /* by other programs, which decides how the work queues behind itself */
+	bool is_driven;  /* it is a load generator, whose own time is no part of a request */
+	struct interner busy_roles;
+	struct comparison scales; /* of the runs */
+};
+
+void choice_deinit(struct choice *choice);
+struct error *choose_work(const struct measurements *measurements, struct choice *choice,
+                          struct findings *findings);
+
+bool counts_part(const struct choice *choice, const struct work_part *part);
+
+static inline bool is_noise(const struct choice *choice, const struct work_part *part)
+{
+	return part->sort == PART_NOISE || (part->sort == PART_OWN_CROWD && choice->is_crowded) ||
+	       (part->cause.kind == CAUSE_RUNNING && choice->is_driven);
+}
+
+/* The change per unit of work in the parts that count. */
+struct change total_change(const struct choice *choice, bool with_noise);
+
+static inline bool exceeds(const struct change *change, double margin, weight whole)
+{
+	return change_is_real(change) && (double)change_size(change) > margin * (double)whole;
+}

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "analyses/work.h"
+
+/* The threads of one work, as one capture has them. */
+struct crew {
+	struct graph *graph;
+	struct measurements *measurements;
+	bool *is_member; /* by thread_id */
+	thread_id head;
+	bool is_chosen; /* by the user, and not one of a machine's programs */
+};
+
+/* The work's own program has no name, as two builds of it may have two. */
+const char *crew_role_name(const struct crew *crew, role_id role);
+
+/* Divides the blame of a crew into the parts of its work. */
+void add_parts(const struct crew *crew, struct blame *blame, struct work *work);
