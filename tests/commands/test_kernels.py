@@ -94,6 +94,17 @@ def test_a_throttled_group_still_runs_the_threads_that_wake(tmp_path, runs_ms, t
     assert api["throttled_ns"] == 8 * (100 - throttled_from_ms) * MS
 
 
+@pytest.mark.parametrize("neighbour, limits", [("/logs", {"/pod/api"}), ("/pod/logs", {"/pod"})])
+def test_one_timer_belongs_to_one_limit(tmp_path, neighbour, limits):
+    story = Story("api cgroup=/pod/api", f"logs cgroup={neighbour}", "other cgroup=/")
+    story.at(0, "sw api R>logs")
+    for start in range(0, 1200, 100):
+        story.at(start + 20, "sw logs R>other")
+        story.at(start + 100, "other timer_expires sched_cfs_period_timer")
+        story.at(start + 100.1, "sw other R>api").at(start + 105, "sw api R>logs")
+    assert {row["cgroup"] for row in throttling(*story.write(tmp_path))} == limits
+
+
 def test_throttling_is_found_among_the_timers_of_5000_cgroups(tmp_path):
     machine = Machine(cpus=2, threads=360, cgroups=5000, limited=4, per_process=4)
     arguments = written(machine.run(150_000), tmp_path)

@@ -50,6 +50,7 @@ void refills_unweigh(struct refills *refills, struct timer_fits *fits, uint64_t 
 
 struct timer_choice {
 	enum { FIT_NONE, FIT_WEAK, FIT_DOUBTFUL, FIT_CONFIRMED } fit;
+	double score;
 	bool has_rival;                   /* another timer fits about as well */
 	uint32_t timer;                   /* below `timers.count` */
 	uint64_t period_ns;               /* 0 if unknown */

@@ -428,36 +428,47 @@ static bool has_own_timer(const struct quota_group *group)
 	return group->limited_cgroup && is_timed(group) && !group->timer.has_rival;
 }
 
-/* Cgroups that wait for the same timer are held back by a limit above them all. */
-static void find_limits(struct quotas *quotas, const struct capture_info *info,
-                        const struct scheduler *scheduler)
+/*
+ * Cgroups that wait for the same timer are held back by a limit above them all. One that shares no
+ * ancestor with the timer's best fit more likely just takes turns with that.
+ */
+static void find_limits(struct quotas *quotas, const struct capture_info *info)
 {
-	AUTO_FREE const char **limit_of_timer =
-		NEW_ARRAY(const char *, quotas->refills.timers.count);
-	for (group_id id = 0; id < quotas->groups.count; id++) {
-		struct quota_group *group = &quotas->groups.items[id];
+	struct limit {
+		const char *cgroup;
+		double score;
+	};
+	AUTO_FREE struct limit *limits = NEW_ARRAY(struct limit, quotas->refills.timers.count);
+	VEC_EACH (group, &quotas->groups) {
 		group->limited_cgroup = capture_cgroup(info, key_of(quotas, group->settled).cgroup);
+		if (has_own_timer(group) && group->timer.score > limits[group->timer.timer].score)
+			limits[group->timer.timer] =
+				(struct limit){group->limited_cgroup, group->timer.score};
+	}
+	VEC_EACH (group, &quotas->groups) {
+		if (!has_own_timer(group))
+			continue;
+		const char **limit = &limits[group->timer.timer].cgroup;
+		const char *shared = common_ancestor(&quotas->names, *limit, group->limited_cgroup);
+		*limit = shared ?: *limit;
+		group->timer.fit = shared ? group->timer.fit : MIN(group->timer.fit, FIT_DOUBTFUL);
+	}
+	VEC_EACH (group, &quotas->groups) {
 		group->evidence = evidence_of(quotas, group);
 		if (group->evidence == THROTTLE_FORCED_IDLE)
 			group->limited_cgroup = NULL;
-		if (!has_own_timer(group))
-			continue;
-		const char **limit = &limit_of_timer[group->timer.timer];
-		*limit = *limit ? common_ancestor(&quotas->names, *limit, group->limited_cgroup)
-		                          ?: *limit
-		                : group->limited_cgroup;
+		else if (has_own_timer(group) &&
+		         slice_starts_with(slice_of(group->limited_cgroup),
+		                           limits[group->timer.timer].cgroup))
+			group->limited_cgroup = limits[group->timer.timer].cgroup;
 	}
-	VEC_EACH (group, &quotas->groups)
-		if (has_own_timer(group) && slice_starts_with(slice_of(group->limited_cgroup),
-		                                              limit_of_timer[group->timer.timer]))
-			group->limited_cgroup = limit_of_timer[group->timer.timer];
 }
 
 void quotas_finish(struct quotas *quotas, const struct capture_info *info,
                    const struct scheduler *scheduler, struct throttlings *throttlings)
 {
 	choose_timers(quotas, scheduler);
-	find_limits(quotas, info, scheduler);
+	find_limits(quotas, info);
 	SCOPED(interner) listed = {0};
 	size_t first = throttlings->list.count;
 	VEC_EACH (count, &quotas->counts) {

@@ -224,6 +224,7 @@ struct timer_choice refills_choose(const struct refills *refills, const struct t
 			chosen = choice;
 		}
 	}
+	chosen.score = best;
 	chosen.has_rival = rival >= RIVAL_SHARE * best;
 	double margin = best - score_of_chance(refills);
 	chosen.fit = margin >= CONFIRMING_SCORE ? FIT_CONFIRMED
