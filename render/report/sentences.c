@@ -165,6 +165,7 @@ static const struct phrase {
 		{"reading pages back from disk that the memory limit of %g had dropped, in %c"},
 	[WAIT_QUEUE] = {"queued behind other requests at %d%o{, mostly for }",
                         "queued behind other requests"},
+	[WAIT_BRIEF_QUEUE] = {"queued briefly behind other requests at %d", "queued briefly"},
 	[WAIT_PERMIT] = {"queued for a semaphore or a pool, in use by %d",
                          "queued for a semaphore or a pool"},
 	[WAIT_BACKPRESSURE] = {"behind a full pipe or socket, read too slowly by %d",

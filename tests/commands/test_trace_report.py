@@ -4,16 +4,10 @@ import shutil
 import subprocess
 
 import pytest
+from support.machine import CONNECT
+from support.reports import causes, report
 from support.stories import DISK, FUTEX, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, UNLOCK, Story
 from support.tools import BIN, ENVIRONMENT, TESTDATA, bundled, incident, run, weight_under
-
-
-def report(*arguments):
-    return run("trace-report", "--format=json", *arguments).json()
-
-
-def causes(*arguments):
-    return [(d["kind"], (d["culprit"] or {}).get("comm")) for d in report(*arguments)["diagnoses"]]
 
 
 @pytest.mark.parametrize("name, kinds, key, culprits, function", [
@@ -333,9 +327,6 @@ def test_the_registers_of_an_interrupted_futex_call_name_no_lock(tmp_path, frame
     assert causes(*story.write(tmp_path)) == expected
 
 
-CONNECT = f"{SYSCALL};unix_stream_connect_[k]"
-
-
 def conversation(client, server, first_wake=CONNECT):
     """The server sleeps 40 ms for each request, and the client 60 ms between them."""
     story = Story(client, server).at(0, "cpu0 sw idle R>client", "cpu1 sw idle R>server")
@@ -489,13 +480,6 @@ def test_threads_that_give_no_sign_are_idle(tmp_path):
 def test_a_stopped_process_hangs(tmp_path):
     story = Story().at(0, "cpu0 sw app T>idle").at(500, "cpu1 sw idle R>other")
     assert causes(*story.write(tmp_path)) == [("hang", "app")]
-
-
-def test_a_large_history_is_sampled_without_changing_the_sums(tmp_path):
-    story = disk_waits(.3, .2, 45_000, 23_000)
-    result = report(*story.write(tmp_path))
-    assert result["diagnoses"][0]["delay_ns"] == pytest.approx(13_500 * MS, rel=.01)
-    assert result["captures"][0]["running_ns"] == 9000 * MS
 
 
 def test_offcpu_fold_suggests_no_idle_only_when_most_is_idle():

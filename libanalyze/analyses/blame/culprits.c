@@ -312,6 +312,9 @@ struct cause blame_describe_part(struct blame *blame, const struct blamed_cause 
 	                      .cpu = UNKNOWN_ID,
 	                      .idle_cpu = UNKNOWN_ID,
 	                      .is_of_children = blamed->key.is_of_children};
+	/* All that led into a contention may have ended in other stalls. */
+	if (!blamed->suspects.count)
+		return cause;
 	VEC_EACH (loss, &blamed->losses)
 		cause.count += blame->losses.items[*loss].count;
 	struct lineup lineup = {.graph = blame->graph};

@@ -131,7 +131,8 @@ static void charge_contention(struct root *root, uint64_t ns)
 		                                .has_lock = suspect->has_lock};
 	else if (suspect->state == STATE_RUNNING)
 		suspect->stack = context->stack;
-	if (context->rule == WAIT_QUEUE && root->step)
+	if (wait_rules[context->rule].kind == CAUSE_QUEUE && context->rule != WAIT_PERMIT &&
+	    root->step)
 		suspect->origin = graph_next_client(root->attribution->graph, suspect->thread,
 		                                    root->time.to - 1);
 	else if (context->rule == WAIT_LOCK && edge &&

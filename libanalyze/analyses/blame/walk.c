@@ -157,7 +157,8 @@ static void visit(struct attribution *attribution, const struct step *step, stru
 		charge_root(attribution, step, &context, &via);
 		return;
 	}
-	if (edge->rule == WAIT_REPLY || edge->rule == WAIT_QUEUE || edge->rule == WAIT_DEFERRED)
+	if (edge->rule == WAIT_REPLY || edge->rule == WAIT_QUEUE ||
+	    edge->rule == WAIT_BRIEF_QUEUE || edge->rule == WAIT_DEFERRED)
 		add_via(&via, edge->object);
 	bool is_victim = !attribution->levels.count && attribution->sufferer;
 	if (is_victim && context.flags & IS_REQUEST &&

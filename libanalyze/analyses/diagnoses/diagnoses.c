@@ -144,7 +144,8 @@ static void add_cause(struct examination *examination, uint32_t index,
 {
 	const struct blamed_cause *cause = &examination->blame.causes.items[index];
 	AUTO_VEC struct loss_list notable = {0};
-	if (cause->key.kind <= CAUSE_DEPENDENCY && cause->ns >= LEAST_DELAY_NS)
+	if (cause->key.kind <= CAUSE_DEPENDENCY && cause->key.rule != WAIT_BRIEF_QUEUE &&
+	    cause->ns >= LEAST_DELAY_NS)
 		keep_notable(examination, cause->losses.items, cause->losses.count, &notable);
 	if (notable.losses.count)
 		add_diagnosis(examination,
@@ -228,7 +229,9 @@ static void add_bursts(struct examination *examination, struct diagnosis_report 
 		VEC_EACH (loss, &blame->causes.items[index].losses)
 			ns += examination->is_listed[*loss] ? 0 : blame->losses.items[*loss].ns;
 		enum cause_kind kind = blame->causes.items[index].key.kind;
-		if (cause_is_stall(kind) && kind != CAUSE_STRAGGLER && ns >= SHORTEST_BURST_NS / 2)
+		if (cause_is_stall(kind) && kind != CAUSE_STRAGGLER &&
+		    blame->causes.items[index].key.rule != WAIT_BRIEF_QUEUE &&
+		    ns >= SHORTEST_BURST_NS / 2)
 			vec_push(&unlisted, (struct weighed_id){ns, index});
 	}
 	vec_sort(&unlisted, heavier_id_first);

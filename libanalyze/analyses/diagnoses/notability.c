@@ -141,15 +141,13 @@ void keep_notable(struct examination *examination, const uint32_t *losses, size_
 	const struct loss *all = examination->blame.losses.items;
 	const struct thread_role *roles = examination->graph->roles.of;
 	SCOPED(int_map) acute_roles = {0};
-	bool is_brief_queue = count && key_of(examination, &all[losses[0]])->kind == CAUSE_QUEUE;
 	for (size_t i = 0; i < count; i++) {
 		const struct loss *loss = &all[losses[i]];
 		add_to_groups(examination->lost_ns, &roles[loss->thread], loss->ns);
-		is_brief_queue &= loss->worst_ns < LONG_QUEUE_NS;
 		if (is_acute(examination, loss))
 			int_map_set(&acute_roles, roles[loss->thread].role, 1);
 	}
-	for (size_t i = 0; i < count && !is_brief_queue; i++) {
+	for (size_t i = 0; i < count; i++) {
 		const struct loss *loss = &all[losses[i]];
 		if (examination->is_listed[losses[i]] ||
 		    (!int_map_get(&acute_roles, roles[loss->thread].role) &&

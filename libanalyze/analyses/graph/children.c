@@ -10,7 +10,8 @@ struct siblings {
 			int32_t alive; /* from then on; at first, the difference */
 		}) changes;
 		uint64_t lone_ns, parallel_ns;
-	} * parents; /* by the leader of each process */
+	} * parents;                    /* by the leader of each process */
+	bool *is_counted, *may_be_step; /* by thread_id */
 };
 
 static int by_time(const void *a, const void *b)
@@ -31,22 +32,27 @@ static void count_alive(struct parent *parent)
 	}
 }
 
-/* One that idles for most of its life is a helper or a server, and no job. */
-static bool is_job(struct graph *graph, thread_id child)
+/* One that waits for input is a helper or a server, and no job. Nor is one that mostly sleeps. */
+static bool is_job(struct graph *graph, thread_id child, bool may_sleep)
 {
 	const struct thread_history *past = &graph->history->threads.items[child];
-	uint64_t idle_ns = 0;
-	VEC_EACH (edge, &graph->threads[child].edges)
-		idle_ns += edge->ends_turn || edge->rule == WAIT_REPLY || edge->rule == WAIT_ROOM
-		                   ? edge_ns(edge)
-		                   : 0;
-	return 2 * idle_ns < past->end - past->start;
+	uint64_t input_ns = 0, asleep_ns = 0, life_ns = past->end - past->start;
+	VEC_EACH (edge, &graph->threads[child].edges) {
+		input_ns += edge->ends_turn || edge->rule == WAIT_REPLY || edge->rule == WAIT_ROOM
+		                    ? edge_ns(edge)
+		                    : 0;
+		asleep_ns += edge->rule == WAIT_TIMER ? edge_ns(edge) : 0;
+	}
+	return !has_share(input_ns, CHANCE_SHARE, life_ns) &&
+	       (may_sleep || 2 * asleep_ns < life_ns);
 }
 
 struct siblings *siblings_create(struct graph *graph)
 {
 	struct siblings *siblings = NEW_ARRAY(struct siblings, 1);
-	*siblings = (struct siblings){graph, NEW_ARRAY(struct parent, thread_count(graph))};
+	*siblings = (struct siblings){graph, NEW_ARRAY(struct parent, thread_count(graph)),
+	                              NEW_ARRAY(bool, thread_count(graph)),
+	                              NEW_ARRAY(bool, thread_count(graph))};
 	const struct scheduler *scheduler = graph->history->trace->scheduler;
 	SCOPED(int_map) leaders = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
@@ -55,7 +61,10 @@ struct siblings *siblings_create(struct graph *graph)
 		const struct thread_history *past = &graph->history->threads.items[id];
 		int32_t pid = scheduler_thread(scheduler, id)->parent_pid;
 		uint64_t known = pid > 0 ? int_map_get(&leaders, pid) : 0;
-		if (!known || known - 1 == id || !past->intervals.count || !is_job(graph, id))
+		siblings->may_be_step[id] = known && known - 1 != id && past->intervals.count &&
+		                            is_job(graph, id, true);
+		siblings->is_counted[id] = siblings->may_be_step[id] && is_job(graph, id, false);
+		if (!siblings->is_counted[id])
 			continue;
 		vec_push(&siblings->parents[known - 1].changes, (struct change){past->start, 1});
 		vec_push(&siblings->parents[known - 1].changes, (struct change){past->end, -1});
@@ -70,6 +79,8 @@ void siblings_destroy(struct siblings *siblings)
 	for (thread_id id = 0; id < thread_count(siblings->graph); id++)
 		vec_deinit(&siblings->parents[id].changes);
 	free(siblings->parents);
+	free(siblings->is_counted);
+	free(siblings->may_be_step);
 	free(siblings);
 }
 
@@ -82,10 +93,10 @@ void divide_wait_for_child(struct siblings *siblings, thread_id thread, const st
 	struct edge shared = *wait, serial = *wait;
 	/* The change before the child's own end says who else was alive, and since when. */
 	size_t last = vec_first_later(&parent->changes, 0, MIN(wait->end, child->end) - 1);
-	if (last && parent->changes.items[last - 1].alive == 1 && parent->parallel_ns &&
-	    has_share(parent->parallel_ns, CHANCE_SHARE, parent->lone_ns) &&
-	    is_job(graph, wait->on)) {
-		uint64_t since = MAX(wait->start, parent->changes.items[last - 1].time);
+	if (parent->parallel_ns && has_share(parent->parallel_ns, CHANCE_SHARE, parent->lone_ns) &&
+	    siblings->may_be_step[wait->on] &&
+	    (last ? parent->changes.items[last - 1].alive : 0) == siblings->is_counted[wait->on]) {
+		uint64_t since = MAX(wait->start, last ? parent->changes.items[last - 1].time : 0);
 		if (since < wait->end && had_spare_cpu(graph, since, wait->end))
 			shared.end = since;
 	}

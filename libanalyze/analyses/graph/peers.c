@@ -162,9 +162,10 @@ void find_peer_waits(struct graph *graph)
 		if (!is_barrier && int_map_get(&permit_ns, key) <= half)
 			continue;
 		/* With no CPU to spare, the others would only have taken the last one's. */
-		edge->rule = !is_barrier                                    ? WAIT_PERMIT
-		             : had_spare_cpu(graph, edge->start, edge->end) ? WAIT_BARRIER
-		                                                            : WAIT_UNDER_WAY;
+		edge->rule =
+			!is_barrier ? edge_ns(edge) < LONG_QUEUE_NS ? WAIT_BRIEF_QUEUE : WAIT_PERMIT
+			: had_spare_cpu(graph, edge->start, edge->end) ? WAIT_BARRIER
+								       : WAIT_UNDER_WAY;
 		edge->on = wait->release.to;
 		edge->ends_turn = false;
 	}

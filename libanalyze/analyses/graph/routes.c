@@ -162,10 +162,16 @@ void graph_route(struct graph *graph, thread_id client, thread_id server, const 
 		thread = thread == client ? NO_THREAD : thread;
 	}
 	take(&walk, 0, WAIT_UNDER_WAY, NO_THREAD);
+	struct edge *parts = route->edges.items;
+	uint64_t queued_ns = 0;
+	for (size_t i = first; i < route->edges.count; i++)
+		queued_ns += parts[i].rule == WAIT_QUEUE ? edge_ns(&parts[i]) : 0;
+	for (size_t i = first; i < route->edges.count && queued_ns < LONG_QUEUE_NS; i++)
+		parts[i].rule = parts[i].rule == WAIT_QUEUE ? WAIT_BRIEF_QUEUE : parts[i].rule;
 	for (size_t low = first, high = route->edges.count - 1; low < high; low++, high--) {
-		struct edge swapped = route->edges.items[low];
-		route->edges.items[low] = route->edges.items[high];
-		route->edges.items[high] = swapped;
+		struct edge swapped = parts[low];
+		parts[low] = parts[high];
+		parts[high] = swapped;
 	}
 }
 

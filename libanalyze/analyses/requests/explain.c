@@ -35,7 +35,8 @@ static void add_slow(const struct requests *requests, const struct request *requ
 	explain_request(&own, requests, request);
 	explain_request(all_slow, requests, request);
 	for (uint32_t index = 0; index < own.causes.count; index++)
-		vec_push(&slow.causes, blame_describe(&own, index, &report->strings));
+		if (own.causes.items[index].ns)
+			vec_push(&slow.causes, blame_describe(&own, index, &report->strings));
 	vec_sort(&slow.causes, larger_cause_first);
 	vec_push(&report->slow, slow);
 }
@@ -125,8 +126,7 @@ void requests_explain(struct graph *graph, struct requests *requests, uint64_t s
 			vec_push(&middle, slow.items[slow.count - 1]);
 
 	SCOPED(blame)
-	of_slow = {graph, .keeps_own_time = true},
-	of_typical = {graph, .keeps_own_time = true};
+	of_slow = {graph, .keeps_own_time = true}, of_typical = {graph, .keeps_own_time = true};
 	VEC_EACH (request, &slow)
 		add_slow(requests, request, &of_slow, report);
 	report->typical = MIN(middle.count, MAX_TYPICAL);

@@ -1,0 +1,462 @@
+"""Each kind of incident, beside the healthy program that looks most like it."""
+import pytest
+from support.machine import (CONDITION, CONNECT, DEVICE, PACKET, SIGNAL, WAIT, Lock, Machine, Pipe,
+                             Server)
+from support.reports import causes, finding_ids, name_of, names, report, stalls
+from support.stories import DISK, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, Story
+from support.tools import run
+
+PPOLL = f"{SYSCALL};do_poll_[k]"
+ACCEPT = f"{SYSCALL};inet_csk_accept_[k]"
+
+
+def first_of(story, folder):
+    return report(*story.write(folder))["diagnoses"][0]
+
+
+def pool(workers, clients, service_ms=100, think_ms=1):
+    m = Machine()
+    server = Server(m, idle=ACCEPT)
+    for n in range(workers):
+        m.start(f"worker-{n}", server.work((m.sleep, service_ms, f"main;backend;{SLEEP}")))
+    for n in range(clients):
+        m.start(f"client-{n}", m.repeat((m.sleep, think_ms + n / 10), (server.call,)))
+    return m, server
+
+
+def test_an_exhausted_pool_is_a_queue(tmp_path):
+    m, server = pool(2, 8)
+    capture = m.play(3000).write(tmp_path)
+    first = report("--time=+0,+2", *capture)["diagnoses"][0]
+    queued_ms = sum(min(call["taken"], 2000) - call["start"] for call in server.calls
+                    if call["start"] < 2000)
+    assert (first["kind"], first["delay_ns"]) == ("queue", round(queued_ms * MS))
+    assert first["culprit"]["comm"].startswith("worker") and "backend" in first["culprit"]["stack"]
+
+
+@pytest.mark.parametrize("options, is_stall", [
+    ((8, 8), False), ((1, 2, 31), True), ((1, 2, 29), False),  # 30 ms in the queue
+    ((1, 2, 100, 50), True), ((1, 2, 100, 75), False)])  # 30% of the work
+def test_when_a_queue_is_a_fault(tmp_path, options, is_stall):
+    capture = pool(*options)[0].play(6000).write(tmp_path)
+    assert [kind for kind, _ in stalls(*capture)] == ["queue"] * is_stall
+
+
+def proxied(workers, holds_back, clients=6):
+    """An event loop in front of some workers. It may keep requests until one of those is free."""
+    m, inbox, waiting, free = Machine(), [], [], [f"backend-{n}" for n in range(workers)]
+    jobs = {name: [] for name in free}
+
+    def post(message, by):
+        inbox.append(message)
+        m.wake("proxy", by)
+
+    def proxy():
+        while True:
+            while not inbox:
+                yield from m.block(f"main;{POLL}")
+            client, worker = inbox.pop(0)
+            yield from m.run(.1)
+            if worker:
+                m.wake(client, SEND)
+                free.append(worker)
+                yield from m.run(.1)
+            else:
+                waiting.append(client)
+            if waiting and (free or not holds_back):
+                worker = free.pop(0) if holds_back else min(jobs, key=lambda name: len(jobs[name]))
+                jobs[worker].append(waiting.pop(0))
+                m.wake(worker, SEND)
+
+    def backend(name):
+        while True:
+            while not jobs[name]:
+                yield from m.block(f"main;{RECEIVE}")
+            yield from m.sleep(60)
+            post((jobs[name].pop(0), name), SEND)
+
+    def client(name, think_ms):
+        while True:
+            yield from m.sleep(think_ms)
+            post((name, None), CONNECT)
+            yield from m.block(f"main;{RECEIVE}")
+    m.start("proxy", proxy())
+    for name in jobs:
+        m.start(name, backend(name))
+    for n in range(clients):
+        m.start(f"client-{n}", client(f"client-{n}", 3 + 1.7 * n))
+    return m.play(2000)
+
+
+@pytest.mark.parametrize("workers, holds_back, expected", [
+    (1, True, [("queue", "proxy")]), (1, False, [("queue", "backend-0")]), (6, True, [])])
+def test_a_queue_behind_a_proxy(tmp_path, workers, holds_back, expected):
+    capture = proxied(workers, holds_back).write(tmp_path)
+    assert stalls(*capture) == expected
+    for diagnosis in report(*capture)["diagnoses"]:
+        assert {name[:6] for name in names(diagnosis["victims"])} == {"client"}
+
+
+@pytest.mark.parametrize("frozen_ms, is_listed", [(400, True), (200, False)])
+def test_one_long_turn_of_an_event_loop_names_its_function_and_its_client(tmp_path, frozen_ms,
+                                                                          is_listed):
+    m = Machine()
+    server = Server(m)
+    m.start("loop", server.work())
+    for n in range(3):
+        m.start(f"shop-{n}", m.repeat((m.sleep, 20 + n), (server.call, (m.run, 5))))
+    m.start("sweep", m.repeat((m.sleep, 9000), (server.call, (m.run, frozen_ms, "main;keys"))))
+    found = [d for d in report(*m.play(12000).write(tmp_path))["diagnoses"] if d["is_stall"]]
+    assert [(d["kind"], d["culprit"]["site"][-1], name_of(d["origin"])) for d in found] == [
+        ("queue", "keys", "sweep")] * is_listed
+
+
+def test_a_queue_behind_a_stall_is_that_stall(tmp_path):
+    m = Machine()
+    server = Server(m)
+    m.start("store", server.work((m.disk, 50, f"main;{SYSCALL};vfs_fsync_range_[k]")))
+    for n in range(3):
+        m.start(f"cart-{n}", m.repeat((m.sleep, 1 + n), (server.call,)))
+    result = report(*m.play(1000).write(tmp_path))
+    assert [d["rule"] for d in result["diagnoses"]] == ["own-syncs"]
+    assert "unknown-disk-load" in finding_ids(result)
+
+
+@pytest.mark.parametrize("name, permits, is_stall", [
+    ("worker", 2, True), ("worker", 7, False), ("ForkJoinPool", 2, False)])
+def test_a_semaphore_with_too_few_permits(tmp_path, name, permits, is_stall):
+    m = Machine()
+    semaphore = Lock(m, None, permits, CONDITION, SIGNAL)
+    for n in range(7):
+        m.start(f"{name}-{n}" + f" process={name}-0" * (n > 0),
+                m.repeat((m.run, 2 + n / 3), (semaphore.hold, (m.sleep, 50))))
+    assert [kind for kind, _ in stalls(*m.play(2000).write(tmp_path))] == ["queue"] * is_stall
+
+
+def test_a_pool_that_one_of_its_namesakes_feeds_is_idle(tmp_path):
+    m = Machine()
+    jobs = Server(m, SIGNAL, CONDITION, SIGNAL, CONDITION)
+    m.start("py", m.repeat((m.sleep, 20), (m.run, 2), (jobs.call,)))
+    for n in range(4):
+        m.start(f"w{n} process=py comm=py", jobs.work((m.run, 10)))
+    assert report(*m.play(2000).write(tmp_path))["outcome"] == "no-stall"
+
+
+@pytest.mark.parametrize("wait", [f"{SYSCALL};pipe_write_[k]", PPOLL])
+@pytest.mark.parametrize("others, kind", [("clients", "backpressure"), (None, "dependency"),
+                                          ("remote clients", "backpressure")])
+def test_a_full_pipe_is_a_stall_if_others_wait_for_the_writer(tmp_path, wait, others, kind):
+    m = Machine()
+    pipe, server = Pipe(m, wait), Server(m, SEND)
+    m.start("shipper", m.repeat((pipe.read,), (m.sleep, 50)))
+    if others == "clients":
+        m.start("web", server.work((m.run, 1), (pipe.write,)))
+        m.start("wrk", m.repeat((m.sleep, 2), (server.call,)))
+    else:
+        idle = (m.sleep, 2, f"main;{ACCEPT}", "S", PACKET) if others else (m.run, 2)
+        m.start("web", m.repeat(idle, (pipe.write,)))
+    assert causes(*m.play(2000).write(tmp_path)) == [(kind, "shipper")]
+
+
+SAFEPOINT = f"main;SafepointSynchronize::block;{SYSCALL};futex_wait_[k]"
+
+
+@pytest.mark.parametrize("stack, collector, work, words", [
+    (f"main;{CONDITION}", "VM Thread", "main;other", "at a safepoint"),
+    (SAFEPOINT, "collector", "main;other", "at a safepoint"),
+    (SAFEPOINT, "VM Thread", "main;MarkSweep::follow", "garbage collection"),
+    (SAFEPOINT, "VM Thread", None, "garbage collection")])
+def test_a_runtime_that_stops_its_threads(tmp_path, stack, collector, work, words):
+    story = Story("app", f'vm process=app comm="{collector}"', 'gc process=app comm="GC Thread#0"')
+    story.at(0, "cpu0 sw idle R>app", "cpu1 sw idle R>vm", "cpu2 sw idle R>gc")
+    if work:
+        story.at(400, f"vm sample [{work}]")
+    else:
+        story.sleep("vm", 11, 409, f"main;{CONDITION}", 1, waker="gc", by=SIGNAL)
+    story.sleep("app", 10, 410, stack, waker="vm", by=SIGNAL)
+    only, = report(*story.write(tmp_path))["diagnoses"]
+    assert (only["kind"], only["delay_ns"], names(only["victims"])) == ("pause", 400 * MS, ["app"])
+    assert name_of(only["culprit"]) == collector and words in only["summary"]
+    assert "split" not in only["cure"]
+
+
+def test_a_loop_that_collects_its_own_garbage(tmp_path):
+    m = Machine()
+    m.start("node", m.repeat((m.run, 60, "main;serve", 6),
+                             (m.run, 40, "main;v8::internal::Heap::CollectGarbage", 4)))
+    first = first_of(m.play(1000), tmp_path)
+    assert (first["kind"], first["delay_ns"]) == ("pause", 400 * MS)
+
+
+def barrier(wait, last_step, has_spare_cpu=True):
+    m, arrived = Machine(), []
+
+    def meet():
+        if len(arrived) < 3:
+            arrived.append(m.current)
+            yield from m.block(f"main;step;{wait}")
+            return
+        while arrived:
+            m.wake(arrived.pop(), SIGNAL)
+    for n in range(4):
+        work = (getattr(m, last_step), 100) if n == 2 else (m.run, 10)
+        m.start(f"rank-{n}" + " process=rank-0" * (n > 0), m.repeat(work, (meet,)))
+    story = m.play(1000)
+    if not has_spare_cpu:
+        story.statements = [
+            (us,
+             text.replace(
+                 "idle",
+                 f"other{text[3]}" if "sw" in text else "idle")) for us,
+            text in story.statements]
+    return story
+
+
+BARRIER = f"pthread_barrier_wait;{SYSCALL};futex_wait_[k]"
+
+
+@pytest.mark.parametrize("story, is_stall", [
+    (barrier(BARRIER, "run"), True), (barrier(BARRIER, "sleep"), True),
+    (barrier(CONDITION, "run"), True), (barrier(CONDITION, "sleep"), False),
+    (barrier(BARRIER, "run", False), False)])
+def test_the_last_one_at_a_barrier(tmp_path, story, is_stall):
+    found = [d for d in report(*story.write(tmp_path))["diagnoses"] if d["kind"] == "straggler"]
+    assert [(name_of(d["culprit"]), d["delay_ns"])
+            for d in found] == [("rank-2", 2700 * MS)] * is_stall
+
+
+def build(*stages):
+    """Each stage is the jobs that run side by side, and how long they take."""
+    m = Machine()
+
+    def job(name, ms):
+        yield from (m.sleep(ms) if "fetch" in name else m.sleep(ms, f"main;{POLL}") if name == "serve"
+                    else m.run(ms))
+        m.exit("make")
+
+    def make():
+        for jobs, ms in stages:
+            for n, name in enumerate(jobs):
+                m.start(name, job(name, ms + n / 10), "forks")
+            for _ in jobs:
+                yield from m.block(f"main;{WAIT}")
+        yield from m.sleep(1000)
+    return m.start("make", make()).play(sum(ms for _, ms in stages) + 5)
+
+
+@pytest.mark.parametrize("story, expected", [
+    (build((["schema"], 600), (["cc1", "cc2"], 400)), [("straggler", "schema")]),
+    (build((["cc1", "cc2"], 1000), (["link"], 350)), []),
+    (build((["first"], 600), (["second"], 400)), []),
+    (build((["cc1", "cc2"], 400), (["fetch"], 600)), [("straggler", "fetch")]),
+    (build((["fetch1", "fetch2"], 400), (["link"], 600)), []),
+    (build((["cc1", "cc2"], 400), (["serve"], 600)), [])],
+    ids=["serial", "a last step", "a script", "a sleeping step", "sleepers", "a server"])
+def test_the_serial_step_of_a_parallel_build(tmp_path, story, expected):
+    assert stalls(*story.write(tmp_path)) == expected
+
+
+def test_of_nested_parents_the_outermost_counts(tmp_path):
+    m = Machine()
+
+    def parent(name, child, *rest):
+        m.start(child, parent(child, *rest) if rest else work(child), "forks")
+        yield from m.block(f"main;{WAIT}")
+        if name != "make":
+            m.exit("make")
+
+    def work(name):
+        yield from m.run(500)
+        m.exit("gcc")
+    only, = report(*m.start("make", parent("make", "gcc", "cc1")).play(600).write(tmp_path)
+                   )["diagnoses"]
+    assert (names(only["victims"]), name_of(only["culprit"])) == (["make"], "cc1")
+
+
+def patient(*steps):
+    m = Machine()
+    return m.start("app", m.repeat(*[(m.sleep, *step) for step in steps])).play(3000)
+
+
+ANSWER = (2, f"main;resolve;{PPOLL}", "S", PACKET)
+
+
+@pytest.mark.parametrize("story, is_timeout", [
+    (patient((110, f"main;{RECEIVE}")), True), (patient((90, f"main;{RECEIVE}")), False),
+    (patient((500, f"main;{SYSCALL};inet_stream_connect_[k]")), True),
+    (patient((500, f"main;getaddrinfo;{PPOLL}")), True),
+    (patient((500, f"main;resolve;{PPOLL}"), ANSWER, (30,)), True),
+    (patient((500, f"main;resolve;{PPOLL}"), ANSWER), False),
+    (patient((500, f"main;resolve;{PPOLL}"), (80, *ANSWER[1:]), (30,)), False),
+    (patient((500, f"main;{POLL}"), (2, f"main;{POLL}", "S", PACKET), (30,)), False),
+    (patient((40,), (80,), (160,), (320,)), True), (patient((80,), (80,), (80,)), False),
+    (patient((10,), (30,), (90,), (270,), (50,), (400,), (20,)), False),
+    (patient(*[(ms, f"main;{CONDITION}") for ms in (40, 80, 160, 320)]), True),
+    (patient(*[(ms, f"main;{CONDITION}") for ms in (40, 60, 200, 320)]), False)],
+    ids=["read", "a short timer", "connect", "resolver", "failover", "a heartbeat", "an idle server",
+         "an event loop", "backoff", "a steady loop", "by chance", "Java's backoff", "a queue of timers"])
+def test_timeouts(tmp_path, story, is_timeout):
+    assert stalls(*story.write(tmp_path)) == [("timeout", None)] * is_timeout
+
+
+@pytest.mark.parametrize("ms, kind", [(1000, "timeout"), (800, "dependency")])
+def test_a_server_that_answers_when_its_timer_runs_out(tmp_path, ms, kind):
+    m = Machine()
+    server = Server(m)
+    m.start("proxy", server.work((m.sleep, ms, f"main;{POLL}")))
+    m.start("client", m.repeat((m.sleep, 10), (server.call,)))
+    first = first_of(m.play(2 * ms + 25), tmp_path)
+    assert (first["kind"], first["delay_ns"]) == (kind, 2 * ms * MS)
+
+
+def test_an_event_loops_own_timers_do_not_cut_its_wait_for_a_reply(tmp_path):
+    m = Machine()
+    server = Server(m, wait=POLL)
+
+    def call():
+        server.send()
+        for _ in range(3):
+            yield from m.sleep(120, f"main;ask;{POLL}")
+        yield from m.block(f"main;ask;{POLL}")
+    m.start("db", server.work((m.sleep, 400))).start("loop", m.repeat((m.sleep, 100), (call,)))
+    assert first_of(m.play(1050), tmp_path)["delay_ns"] == 800 * MS
+
+
+@pytest.mark.parametrize("wait, kind", [(CONDITION, "hang"), (POLL, "timeout")])
+def test_workers_that_never_come_back(tmp_path, wait, kind):
+    m = Machine()
+    front, workers = Server(m, idle=ACCEPT), Server(m, SIGNAL, CONDITION)
+
+    def accept():
+        while True:
+            front.idlers.append("acceptor")
+            yield from m.block(f"main;{ACCEPT}")
+            yield from m.run(.1)
+            workers.send()
+
+    def request():
+        front.send()
+        yield from m.sleep(1000, f"main;{PPOLL}")
+    m.start("acceptor", accept())
+    for n in range(4):
+        m.start(f"exec-{n} process=acceptor", workers.work((m.run, 1), (m.block, f"main;{wait}")))
+    first = first_of(m.start("browser", m.repeat((m.sleep, 50), (request,))).play(2120), tmp_path)
+    assert (first["kind"], names(first["victims"])) == (kind, ["browser"])
+    assert first["delay_ns"] == pytest.approx(2000 * MS, rel=.01)
+
+
+@pytest.mark.parametrize("function, expected", [("pthread_spin_lock", [("lock", "flusher")]),
+                                                ("decode", [])])
+def test_spinning_on_a_preempted_holder(tmp_path, function, expected):
+    story = Story("match", "flusher process=match prio=139").at(0, "sw flusher R>match [main;sum]")
+    for ms in range(10, 510, 10):
+        story.at(ms, f"match sample [main;{function}]")
+    assert stalls(*story.at(500, "sw match S>flusher").write(tmp_path)) == expected
+
+
+def disk_load(issued_after_ms, neighbour=None, stack=f"main;read;{DISK}", cgroup="/db"):
+    story = Story(f"db cgroup={cgroup}", "fio cgroup=/").at(0,
+                                                            "cpu0 sw idle R>db", "cpu1 sw idle R>fio")
+    for start in range(0, 1000, 50):
+        story.at(start + 1 + issued_after_ms,
+                 f"cpu0 {'idle' if issued_after_ms else 'db'} block_issue 8")
+        for n in range(3 * bool(neighbour)):
+            story.at(start + 1, f"fio block_issue {16 + 8 * n}")
+            story.at(start + 48, f"cpu1 block_complete {16 + 8 * n}")
+        story.at(start + 49, "cpu0 block_complete 8")
+        story.sleep("db", start + 1, start + 49, stack, state="D", by=DEVICE)
+        if neighbour:
+            story.sleep("fio", start + 1.5, start + 48.5, f"main;{DISK}", 1, "D", by=DEVICE)
+    return story
+
+
+@pytest.mark.parametrize("story, rule, culprit", [
+    (disk_load(0), "own-requests", "db"), (disk_load(0, "fio"), "neighbours-requests", "fio"),
+    (disk_load(40), "io-limit", "db"), (disk_load(40, cgroup="/"), "own-requests", "db"),
+    (disk_load(0, stack=f"main;{SYSCALL};blkcg_maybe_throttle_current_[k];io_schedule_[k]"),
+     "io-limit", "db"),
+    (disk_load(0, stack=f"main;{SYSCALL};nfs_file_read_[k];io_schedule_[k]"), "network-file-system",
+     None)])
+def test_the_cases_of_a_disk(tmp_path, story, rule, culprit):
+    result = report(*story.write(tmp_path))
+    only, = [d for d in result["diagnoses"] if d["is_stall"]]
+    assert (only["kind"], only["rule"], name_of(only["culprit"])) == ("disk", rule, culprit)
+    assert (names(only["victims"]), only["delay_ns"]) == (["db"], 960 * MS)
+    assert "unknown-disk-load" not in finding_ids(result)
+
+
+def test_the_big_writer_at_the_limit_on_dirty_pages(tmp_path):
+    m, dirty = Machine(), f"main;{SYSCALL};balance_dirty_pages_[k];io_schedule_[k]"
+    m.start("dd", m.repeat((m.run, 5), (m.disk, 95, dirty)))
+    m.start("audit", m.repeat((m.sleep, 30), (m.disk, 70, dirty)))
+    only, = [d for d in report(*m.play(1000).write(tmp_path))["diagnoses"] if d["is_stall"]]
+    assert (name_of(only["culprit"]), names(only["victims"])) == ("dd", ["audit"])
+
+
+@pytest.mark.parametrize("function, kind", [("try_to_free_mem_cgroup_pages", "memory"),
+                                            ("clear_page", "disk")])
+def test_refaults_under_a_memory_limit(tmp_path, function, kind):
+    m = Machine()
+    m.start(
+        "search cgroup=/search",
+        m.repeat(
+            (m.run,
+             5,
+             f"main;{function}_[k]"),
+            (m.disk,
+             45,
+             "main;filemap_fault_[k];io_schedule_[k]")))
+    first = first_of(m.play(1000), tmp_path)
+    assert (first["kind"], first["culprit"]["cgroup"]) == (kind, "/search")
+
+
+def test_a_session_that_holds_a_lock_for_its_client_names_it(tmp_path):
+    m = Machine()
+    lock = Lock(m)
+
+    def transaction():
+        yield from m.block(f"main;{POLL}")
+        yield from lock.hold((m.block, f"main;read_command;{POLL}"))
+
+    def job():
+        for stack in CONNECT, SEND:
+            yield from m.sleep(10 if stack == CONNECT else 400)
+            m.wake("session", stack)
+    m.start("session", m.repeat((transaction,))).start("billing", m.repeat((job,)))
+    m.start("checkout process=session", m.repeat((m.sleep, 20), (lock.hold, (m.run, 1))))
+    first = first_of(m.play(830), tmp_path)
+    assert (name_of(first["culprit"]), name_of(first["origin"])) == ("session", "billing")
+    assert "commit" in first["cure"]
+
+
+@pytest.mark.parametrize("children, parent", [(6, "health"), (4, None)])
+def test_a_storm_of_short_processes_names_their_parent(tmp_path, children, parent):
+    story = Story("api cgroup=/", "health cgroup=/").at(0,
+                                                        "cpu0 sw idle R>api", "cpu1 sw idle R>health")
+    for n in range(children):
+        story.at(70 * n + 1, f"cpu1 health forks c{n} comm=date",
+                 f"cpu1 health sched_wakeup_new c{n} target=0", f"cpu0 sw api R>c{n}")
+        story.at(70 * n + 60, f"c{n} exits", f"cpu0 sw c{n} X>api")
+    first = first_of(story, tmp_path)
+    assert (name_of(first["culprit"]), name_of(first["origin"])) == ("date", parent)
+
+
+def test_packets_that_wait_for_a_starved_kernel_thread(tmp_path):
+    story = Story(
+        "ksoftirqd kernel=1",
+        "hog prio=50").at(
+        0,
+        "cpu0 sw idle R>hog",
+        "cpu1 sw idle R>api")
+    story.at(1, f"cpu1 sw api S>idle [main;{POLL}]")
+    story.at(100, f"cpu0 wakes ksoftirqd, hard irq [{TIMER}]").at(500, "cpu0 sw hog S>ksoftirqd")
+    story.at(500.1, "ksoftirqd wakes api target=1", "cpu1 sw idle R>api")
+    story.at(500.2, "sw ksoftirqd S>idle [ret_from_fork_[k];kthread_[k];smpboot_thread_fn_[k]]")
+    only, = report(*story.write(tmp_path))["diagnoses"]
+    assert (names(only["victims"]), name_of(only["culprit"]), only["delay_ns"]) == (
+        ["api"], "hog", 400 * MS)
+
+
+def test_the_text_says_each_thing_once_and_no_thresholds(tmp_path):
+    text = " ".join(run("trace-report", *pool(2, 8)[0].play(2000).write(tmp_path)).out.split())
+    assert text.count("queued behind other requests") == 1 and "Not listed" not in text
