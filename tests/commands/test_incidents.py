@@ -32,6 +32,7 @@ def test_an_exhausted_pool_is_a_queue(tmp_path):
                     if call["start"] < 2000)
     assert (first["kind"], first["delay_ns"]) == ("queue", round(queued_ms * MS))
     assert first["culprit"]["comm"].startswith("worker") and "backend" in first["culprit"]["stack"]
+    assert first["origin"] is None
 
 
 @pytest.mark.parametrize("options, is_stall", [
@@ -230,8 +231,8 @@ def build(*stages):
     m = Machine()
 
     def job(name, ms):
-        yield from (m.sleep(ms) if "fetch" in name else m.sleep(ms, f"main;{POLL}") if name == "serve"
-                    else m.run(ms))
+        wait = SLEEP if "fetch" in name else POLL if name == "serve" else None
+        yield from m.sleep(ms, f"main;{wait}") if wait else m.run(ms)
         m.exit("make")
 
     def make():
@@ -290,11 +291,12 @@ ANSWER = (2, f"main;resolve;{PPOLL}", "S", PACKET)
     (patient((500, f"main;resolve;{PPOLL}"), (80, *ANSWER[1:]), (30,)), False),
     (patient((500, f"main;{POLL}"), (2, f"main;{POLL}", "S", PACKET), (30,)), False),
     (patient((40,), (80,), (160,), (320,)), True), (patient((80,), (80,), (80,)), False),
-    (patient((10,), (30,), (90,), (270,), (50,), (400,), (20,)), False),
+    (patient((10,), (30,), (90,), (270,), (50,), (700,), (20,)), False),
     (patient(*[(ms, f"main;{CONDITION}") for ms in (40, 80, 160, 320)]), True),
     (patient(*[(ms, f"main;{CONDITION}") for ms in (40, 60, 200, 320)]), False)],
-    ids=["read", "a short timer", "connect", "resolver", "failover", "a heartbeat", "an idle server",
-         "an event loop", "backoff", "a steady loop", "by chance", "Java's backoff", "a queue of timers"])
+    ids=["read", "a short timer", "connect", "resolver", "failover", "a heartbeat",
+         "an idle server", "an event loop", "backoff", "a steady loop", "by chance",
+         "Java's backoff", "a queue of timers"])
 def test_timeouts(tmp_path, story, is_timeout):
     assert stalls(*story.write(tmp_path)) == [("timeout", None)] * is_timeout
 
@@ -355,8 +357,8 @@ def test_spinning_on_a_preempted_holder(tmp_path, function, expected):
 
 
 def disk_load(issued_after_ms, neighbour=None, stack=f"main;read;{DISK}", cgroup="/db"):
-    story = Story(f"db cgroup={cgroup}", "fio cgroup=/").at(0,
-                                                            "cpu0 sw idle R>db", "cpu1 sw idle R>fio")
+    story = Story(f"db cgroup={cgroup}", "fio cgroup=/")
+    story.at(0, "cpu0 sw idle R>db", "cpu1 sw idle R>fio")
     for start in range(0, 1000, 50):
         story.at(start + 1 + issued_after_ms,
                  f"cpu0 {'idle' if issued_after_ms else 'db'} block_issue 8")
@@ -431,8 +433,8 @@ def test_a_session_that_holds_a_lock_for_its_client_names_it(tmp_path):
 
 @pytest.mark.parametrize("children, parent", [(6, "health"), (4, None)])
 def test_a_storm_of_short_processes_names_their_parent(tmp_path, children, parent):
-    story = Story("api cgroup=/", "health cgroup=/").at(0,
-                                                        "cpu0 sw idle R>api", "cpu1 sw idle R>health")
+    story = Story("api cgroup=/", "health cgroup=/")
+    story.at(0, "cpu0 sw idle R>api", "cpu1 sw idle R>health")
     for n in range(children):
         story.at(70 * n + 1, f"cpu1 health forks c{n} comm=date",
                  f"cpu1 health sched_wakeup_new c{n} target=0", f"cpu0 sw api R>c{n}")

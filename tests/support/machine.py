@@ -110,7 +110,8 @@ class Lock:
     """It goes to its waiters in their order. With several permits it is a semaphore."""
 
     def __init__(self, machine, name="table_lock", permits=1, wait=FUTEX, post=UNLOCK):
-        self.machine, self.name, self.free, self.wait, self.post = machine, name, permits, wait, post
+        self.machine, self.name, self.free = machine, name, permits
+        self.wait, self.post = wait, post
         self.waiters, self.holders = collections.deque(), []
 
     def hold(self, *steps):

@@ -103,6 +103,8 @@ struct edge *graph_edge_at(struct graph *graph, thread_id thread, uint64_t time)
 
 /* The first client that a thread answered after `time`, or NO_THREAD. */
 thread_id graph_next_client(struct graph *graph, thread_id thread, uint64_t time);
+/* The same beyond any proxies that passed the answer on. */
+thread_id graph_final_client(struct graph *graph, thread_id thread, uint64_t time);
 
 /* A thread's time, one edge or one running or runnable interval after another. */
 struct step {

@@ -133,8 +133,8 @@ static void charge_contention(struct root *root, uint64_t ns)
 		suspect->stack = context->stack;
 	if (wait_rules[context->rule].kind == CAUSE_QUEUE && context->rule != WAIT_PERMIT &&
 	    root->step)
-		suspect->origin = graph_next_client(root->attribution->graph, suspect->thread,
-		                                    root->time.to - 1);
+		suspect->origin = graph_final_client(root->attribution->graph, suspect->thread,
+		                                     root->time.to - 1);
 	else if (context->rule == WAIT_LOCK && edge &&
 	         (edge->rule == WAIT_REQUEST ||
 	          (edge->rule == WAIT_TURNS && suspect->reason != REASON_FUTEX)))

@@ -132,14 +132,29 @@ struct edge *graph_edge_at(struct graph *graph, thread_id thread, uint64_t time)
 	                                                                   : NULL;
 }
 
-thread_id graph_next_client(struct graph *graph, thread_id thread, uint64_t time)
+static struct message next_answer(struct graph *graph, thread_id thread, uint64_t time)
 {
 	const struct graph_thread *own = &graph->threads[thread];
 	size_t first = message_after(graph, thread, time);
 	for (size_t i = first; i < MIN(own->messages.count, first + MAX_STEPS); i++)
 		if (own->messages.items[i].is_reply)
-			return own->messages.items[i].to;
-	return NO_THREAD;
+			return own->messages.items[i];
+	return (struct message){.to = NO_THREAD};
+}
+
+thread_id graph_next_client(struct graph *graph, thread_id thread, uint64_t time)
+{
+	return next_answer(graph, thread, time).to;
+}
+
+thread_id graph_final_client(struct graph *graph, thread_id thread, uint64_t time)
+{
+	struct message answer = next_answer(graph, thread, time);
+	for (int hops = 0; hops < MAX_STEPS && answer.to != NO_THREAD &&
+	                   graph->roles.of[answer.to].client != NO_THREAD;
+	     hops++)
+		answer = next_answer(graph, answer.to, answer.time);
+	return answer.to;
 }
 
 struct graph_cursor graph_seek(struct graph *graph, thread_id thread, uint64_t from, uint64_t to)
