@@ -65,7 +65,7 @@ id in brackets.
 	Totals from *perf record --off-cpu* have no times, and are left out.
 
 *parked-threads*
-	Java threads outside any pool were parked throughout, perhaps for a ReentrantLock.
+	Java or Python threads outside any pool were parked throughout, perhaps in a deadlock.
 
 *silent-threads*
 	Few or none of the chosen threads ran or woke, and no snapshot says why.

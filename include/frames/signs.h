@@ -21,6 +21,7 @@ enum stack_sign {
 	SIGN_SCHEDULER = 1 << 12, /* a runtime's thread that looks for tasks to run */
 	SIGN_RESOLVER = 1 << 13,
 	SIGN_JAVA_PARK = 1 << 20,
+	SIGN_PYTHON_LOCK = 1 << 21,
 };
 
 /* A zeroed one is empty. */

@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -248,7 +249,20 @@ def test_python_locks_are_no_all_clear(tmp_path):
                 with first: both.wait(); second.acquire()
             for locks in (a, b), (b, a): threading.Thread(target=cross, args=locks).start()
             both.wait(); print(flush=True)""") as process:
-        assert report(attach(tmp_path, process, seconds=1))["outcome"] != "no-stall"
+        capture = attach(tmp_path, process, seconds=1)
+    assert report(capture)["outcome"] == "unknown"
+    assert finding(capture, "parked-threads")["fix"] == f"py-spy dump --pid {process.pid}"
+
+
+def test_a_python_pool_whose_main_thread_waits_too_is_no_hang(tmp_path):
+    need_perf()
+    with python("""import concurrent.futures, threading
+            pool, all_started = concurrent.futures.ThreadPoolExecutor(4), threading.Barrier(4)
+            list(pool.map(lambda _: all_started.wait(), range(4)))
+            print(flush=True); threading.Event().wait()""") as process:
+        result = report(attach(tmp_path, process, seconds=1))
+    assert result["diagnoses"] == [] and (result["outcome"] == "no-stall" or
+                                          sys.version_info >= (3, 13))
 
 
 def test_a_culprit_has_its_file_and_only_on_request_its_other_arguments(tmp_path):

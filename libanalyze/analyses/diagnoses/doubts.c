@@ -1,6 +1,7 @@
 /* An all-clear is earned. This says what stands in its way, and which recording would settle that.
  */
 #include "examination.h"
+#include "parked.h"
 #include "sched/coverage.h"
 #include "trace/cpus/cpu_log.h"
 #include "trace/sleepers.h"
@@ -179,47 +180,6 @@ static bool is_mostly_silent(const struct examination *examination)
 		    !graph->roles.of[id].is_housekeeper)
 			excess += graph->history->threads.items[id].intervals.count ? -1 : 1;
 	return excess > 0;
-}
-
-/* Pools number their threads, but so does Java those that have no name. */
-static bool is_parked_alone(struct graph *graph, thread_id thread)
-{
-	struct trace *trace = graph->history->trace;
-	const struct snapshot_thread *found = trace_sleeper(trace, thread, 0, NO_TIME, NULL);
-	return found && !found->is_timed && graph_is_asked_about(graph, thread) &&
-	       !graph->roles.of[thread].is_housekeeper &&
-	       graph_signs(graph, trace_found_stack(trace, thread)) & SIGN_JAVA_PARK &&
-	       (!strpbrk(found->name, "0123456789") ||
-	        slice_starts_with(slice_of(found->name), "Thread-"));
-}
-
-/* Java parks a thread in the same way for a ReentrantLock as for work. A deadlock takes two. */
-static bool add_parked_threads(struct graph *graph)
-{
-	enum { MOST_NAMED = 6 };
-	struct trace *trace = graph->history->trace;
-	SCOPED(buffer) names = {0};
-	int32_t pid = 0;
-	uint32_t count = 0;
-	for (thread_id id = 0; id < graph->history->threads.count; id++) {
-		if (!is_parked_alone(graph, id) || (count > 1 && graph->roles.of[id].pid != pid))
-			continue;
-		count = graph->roles.of[id].pid == pid ? count + 1 : 1;
-		pid = graph->roles.of[id].pid;
-		buffer_truncate(&names, count > 1 ? names.length : 0);
-		buffer_puts(&names, count > MOST_NAMED + 1 || count == 1 ? ""
-		                    : count > MOST_NAMED                 ? " and others"
-		                                                         : ", ");
-		if (count <= MOST_NAMED)
-			append_thread(&names, trace, id);
-	}
-	if (count > 1)
-		findings_add(
-			trace->findings, "parked-threads",
-			format_short("jcmd %d Thread.print -l", pid).text,
-			"%s were parked throughout, for a lock or for work: only the JVM can tell",
-			names.data);
-	return count > 1;
 }
 
 void add_doubts(struct examination *examination, const struct diagnosis *listed, size_t count)

@@ -1,6 +1,7 @@
 #include "trace/lock_waits/stuck_processes.h"
 
 #include "trace/lock_waits/convoys.h"
+#include "trace/sleepers.h"
 
 struct process {
 	uint64_t stuck_since;   /* when the last of its threads got stuck */
@@ -61,7 +62,8 @@ void find_stuck_processes(struct wait_table *table)
 		const struct thread_history *past = &table->history->threads.items[id];
 		struct process *process = &processes[intern(&pids, BYTES_OF(thread->pid))];
 		const struct lock_wait *wait = stuck_wait(table, id);
-		process->has_silent_thread |= !past->intervals.count;
+		process->has_silent_thread |=
+			!past->intervals.count || trace_found_stack(table->log->trace, id);
 		if (wait)
 			process->stuck_since = MAX(process->stuck_since, wait->start);
 		else

@@ -1,0 +1,62 @@
+#include "parked.h"
+
+#include "base/text.h"
+#include "trace/sleepers.h"
+
+enum { MOST_NAMED = 6, MOST_PROCESSES = 5 };
+
+/* Java's pools number their threads, as it does those without a name. Python's share a lock. */
+static bool is_of_pool(unsigned signs, const struct snapshot_thread *thread,
+                       const struct int_map *waiters)
+{
+	if (signs & SIGN_PYTHON_LOCK)
+		return int_map_get(waiters, thread->subject) > 1;
+	return strpbrk(thread->name, "0123456789") &&
+	       !slice_starts_with(slice_of(thread->name), "Thread-");
+}
+
+/* A deadlock takes two. */
+static bool add_process(struct graph *graph, const struct snapshot_process *process)
+{
+	struct trace *trace = graph->history->trace;
+	SCOPED(int_map) waiters = {0};
+	VEC_EACH (thread, &process->threads)
+		int_map_add(&waiters, thread->subject, 1);
+
+	SCOPED(buffer) names = {0};
+	unsigned count = 0, all_signs = 0;
+	VEC_EACH (thread, &process->threads) {
+		thread_id id = scheduler_find(trace->scheduler, thread->tid);
+		if (id == NO_THREAD || thread->is_timed || !graph_is_asked_about(graph, id) ||
+		    graph->roles.of[id].is_housekeeper)
+			continue;
+		unsigned signs = graph_signs(graph, trace_found_stack(trace, id)) &
+		                 (SIGN_JAVA_PARK | SIGN_PYTHON_LOCK);
+		if (!signs || is_of_pool(signs, thread, &waiters))
+			continue;
+		all_signs |= signs;
+		if (count++ >= MOST_NAMED)
+			continue;
+		buffer_puts(&names, names.length ? ", " : "");
+		text_append_printable(&names, slice_of(thread->name));
+		buffer_printf(&names, " (tid %d)", thread->tid);
+	}
+	if (count > 1)
+		findings_add(trace->findings, "parked-threads",
+		             all_signs & SIGN_JAVA_PARK
+		                     ? format_short("jcmd %d Thread.print -l", process->pid).text
+		                     : format_short("py-spy dump --pid %d", process->pid).text,
+		             "%s%s were parked throughout, for a lock or for work: only their "
+		             "runtime can tell",
+		             names.data, count > MOST_NAMED ? " and others" : "");
+	return count > 1;
+}
+
+bool add_parked_threads(struct graph *graph)
+{
+	const struct snapshot *snapshot = graph->history->trace->snapshot;
+	unsigned found = 0;
+	for (size_t i = 0; snapshot && i < snapshot->processes.count && found < MOST_PROCESSES; i++)
+		found += add_process(graph, &snapshot->processes.items[i]);
+	return found;
+}
