@@ -6,7 +6,7 @@ import pytest
 from bench.machine import Machine
 from bench.writer import IDLE, PREEMPTED, RUNNING, Writer
 from support.stories import MS, Story
-from support.tools import TESTDATA, run, truth, weight_under
+from support.tools import TESTDATA, incident, run, truth, weight_under
 
 FOLDER = TESTDATA / "inputs"
 
@@ -265,3 +265,10 @@ def test_a_few_threads_queue_while_whole_cpus_idle(tmp_path, until_ms, kinds):
         story.at(ms + 20, f"cpu{cpu} sw rank-{cpu} R>rank-{20 + cpu}")
         story.at(ms + 21, f"cpu{cpu} sw rank-{20 + cpu} X>rank-{cpu}")
     assert [each["kind"] for each in diagnoses(*story.write(tmp_path))] == kinds
+
+
+def test_lock_waits_by_the_kernels_state():
+    def kinds(*options):
+        report = run("lock-report", "--format=json", *options, *incident("mmap-lock")).json()
+        return {lock["kind"] for lock in report["locks"]}
+    assert kinds("--state=D") == kinds() - kinds("--state=S") != set()

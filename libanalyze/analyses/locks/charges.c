@@ -21,6 +21,7 @@ static bool passes_wait_options(const struct query *query, const struct lock_wai
 	return selection_takes_wait(query->selection,
 	                            state_may_be_blocked(state) ? state : STATE_BLOCKED,
 	                            (is_woken ? after.end : wait->end) - wait->start) &&
+	       selection_takes_task_state(query->selection, first.interval->task_state) &&
 	       selection_takes_reason(query->selection, reason);
 }
 
