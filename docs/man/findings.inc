@@ -27,6 +27,15 @@ id in brackets.
 *unanswered-requests*
 	A local server took a request and slept on it for the last second or more, perhaps for a lock.
 
+*unknown-waits*, *uncertain-time*
+	Much waiting is in kernel code whose purpose is not known, or much of the capture is missing.
+
+*unknown-disk-load*
+	Without block events, a slow disk, a neighbour and an I/O limit look alike.
+
+*silent-server*
+	Requests timed out, and whoever should have answered left no event.
+
 *unread-output*
 	A thread's last sleep was a write of over a second, for which no reader made room.
 

@@ -57,7 +57,9 @@ empty or null where the capture cannot tell. JSON is an array with an object for
 *--intervals*
 	List every interval of one capture, by start. TSV and JSON have *tid*, *comm*, *state*,
 	*start_ns*, *end_ns*, *cpu*, *waker_tid* and *waker*, which is a name or *[interrupt]*. The CPU
-	of a runnable interval is the one that the thread then ran on.
+	of a runnable interval is the one that the thread then ran on. Then come *pid*, *reason*, *cause*
+	(the kind that has most of the wait, as in *trace-report*(1), or *idle*), *culprit_tid* and *stack*,
+	folded. diagnoses.md has a query for SQLite.
 
 @include threads.inc
 

@@ -30,8 +30,8 @@ that is a terminal or empty. Findings are part of the output.
 	Show _N_ diagnoses in text; the default is 3, and 0 shows all.
 
 *--fail-above* _TIME_
-	Exit with status 3 if a listed stall is larger, or uninterruptible waiting that has no known
-	reason; in microseconds, or with a unit.
+	Exit with status 3 unless the captures show that no stall is larger: also if they cannot tell, or
+	more time than this is uncertain. In microseconds, or with a unit.
 
 @include threads.inc
 
@@ -49,7 +49,7 @@ that is a terminal or empty. Findings are part of the output.
 
 # OUTPUT
 
-JSON has *verdict*, *findings* and these:
+JSON has *outcome* (*stall*, *no-stall* or *unknown*), *verdict*, *findings* and these:
 
 *diagnoses*
 	*kind*, *is_stall*, *delay_ns*, *summary*, *evidence*, *cure*, *next* (a command), *subject* (the
@@ -57,11 +57,14 @@ JSON has *verdict*, *findings* and these:
 	(a victim, with *start_ns* and *end_ns*) and *culprit*: *comm*, *pid*, *tid*, *cgroup*, *title*, *stack* and
 	*site*, both root first. The culprit and any of its members may be null. For interrupts, its name
 	is the handler's. *burst* is null, or the *start_ns* and *end_ns* of the only time that is counted.
+	*via* lists, as *victims* does, up to eight threads that the delay came through. *origin* is null, or
+	like *culprit* the client or parent that it acted for; the *threads* of each is how many of that
+	name share the blame. *rule* says which case of the kind it is.
 
 *captures*
 	*name*, *host*, *start_ns*, *end_ns*, *threads*, *silent_threads*; their time as *running_ns*,
 	*runnable_ns*, *waiting_ns*, *idle_ns* and *unknown_ns*; *unexplained_ns*; *hottest* (*comm*, *function*,
-	*running_ns*); and the kinds that went *unchecked*.
+	*threads*, *running_ns*); and the kinds that went *unchecked*.
 
 # EXAMPLES
 

@@ -1,6 +1,6 @@
 /*
  * Every threshold of the wait graph and of the diagnoses, with its reason. docs/diagnoses.md has
- * them as a table, and tests/commands/test_thresholds.py a case on each side of each.
+ * them as a table, and the tests a case on each side of each.
  */
 #pragma once
 
