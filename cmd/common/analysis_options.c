@@ -3,7 +3,7 @@
 
 #define AT(field) offsetof(struct analysis_options, field)
 #define STATES                                                                                     \
-	"blocked, runnable, woken, preempted, unsplit or uncertain; or after D (2), S (1) or R "   \
+	"blocked, runnable, woken, preempted, unsplit, uncertain, or after D (2), S (1) or R "     \
 	"(0)"
 
 static struct error *parse_ids(const struct option_spec *spec, const char *value, void *target)

@@ -35,8 +35,10 @@ def test_a_killed_capture_is_read_by_the_well_known_layouts(tmp_path, form):
 
 def test_a_real_capture_reads_the_same_without_its_formats():
     killed = PerfFile(WAITS.read_bytes()).killed()
-    whole = states("--intervals", WAITS).raw
-    assert states("--intervals", stdin=killed).raw == whole
+
+    def unnamed(result):  # it has no build ids either, which stacks and so causes need
+        return [list(row.values())[:-4] for row in result.tsv()]
+    assert unnamed(states("--intervals", stdin=killed)) == unnamed(states("--intervals", WAITS))
     assert "unknown-tracepoints" in finding_ids(stdin=killed)
 
 

@@ -97,5 +97,5 @@ def test_a_long_log_of_requests_is_read_beside_the_capture(tmp_path):
     log.write_text(outside + rows)
     arguments = "request-report", "--format=json", "--requests", log, *incident("tail")
     assert on_any_threads(*arguments).json()["requests"] == len(rows.splitlines())
-    log.write_text(outside + "307 2.0 1.0\n")
+    log.write_text(outside + "307 2.0 1.0\n" * 200_000)
     assert "line 100001: the request ends before" in on_any_threads(*arguments, status=1).err

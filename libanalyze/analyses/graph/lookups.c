@@ -1,0 +1,77 @@
+/* The questions that a graph answers. Its own steps ask them too. */
+#include "steps.h"
+
+unsigned graph_signs(struct graph *graph, stack_id stack)
+{
+	enum { IS_READ = 1 << 30 };
+	uint32_t *known = vec_slot(&graph->stack_signs, stack);
+	if (!*known) {
+		struct stack frames = stacks_resolve(graph->history->trace->stacks, stack);
+		*known = IS_READ | read_signs(frames.user, &graph->frame_signs) |
+		         read_signs(frames.kernel, &graph->frame_signs);
+	}
+	return *known & ~IS_READ;
+}
+
+struct edge *graph_edge_at(struct graph *graph, thread_id thread, uint64_t time)
+{
+	struct graph_thread *own = &graph->threads[thread];
+	size_t at = graph_edge_after(graph, thread, time);
+	return at < own->edges.count && own->edges.items[at].start <= time ? &own->edges.items[at]
+	                                                                   : NULL;
+}
+
+static struct message next_answer(struct graph *graph, thread_id thread, uint64_t time)
+{
+	const struct graph_thread *own = &graph->threads[thread];
+	size_t first = message_after(graph, thread, time);
+	for (size_t i = first; i < MIN(own->messages.count, first + MAX_STEPS); i++)
+		if (own->messages.items[i].is_reply)
+			return own->messages.items[i];
+	return (struct message){.to = NO_THREAD};
+}
+
+thread_id graph_next_client(struct graph *graph, thread_id thread, uint64_t time)
+{
+	return next_answer(graph, thread, time).to;
+}
+
+thread_id graph_final_client(struct graph *graph, thread_id thread, uint64_t time)
+{
+	struct message answer = next_answer(graph, thread, time);
+	for (int hops = 0; hops < MAX_STEPS && answer.to != NO_THREAD &&
+	                   graph->roles.of[answer.to].client != NO_THREAD;
+	     hops++)
+		answer = next_answer(graph, answer.to, answer.time);
+	return answer.to;
+}
+
+struct graph_cursor graph_seek(struct graph *graph, thread_id thread, uint64_t from, uint64_t to)
+{
+	struct graph_thread *own = &graph->threads[thread];
+	struct graph_cursor cursor = {
+		history_seek(graph->history, thread, from, to),
+		.first = graph->history->threads.items[thread].intervals.items};
+	if (own->edges.count) {
+		cursor.next =
+			own->edges.items + graph_edge_after(graph, thread, cursor.intervals.from);
+		cursor.end = own->edges.items + own->edges.count;
+	}
+	return cursor;
+}
+
+/* An idle wait's wake-up latency is idle too, unless it is a good part of the wait. */
+bool graph_is_idle(struct graph *graph, const struct time_slice *slice)
+{
+	const struct thread_history *past = &graph->history->threads.items[slice->thread];
+	const struct past_interval *interval = slice->interval;
+	if (interval->state == STATE_WOKEN && !interval->begins_wait) {
+		if (has_share(interval->end - interval[-1].end, CHANCE_SHARE,
+		              interval_wait_ns(past, interval)))
+			return false;
+		interval--;
+	}
+	const struct edge *edge =
+		graph_edge_at(graph, slice->thread, interval_start(past, interval));
+	return edge && wait_rules[edge->rule].sort == SORT_IDLE && !edge->is_awaited;
+}
