@@ -177,12 +177,14 @@ bool child_has_ended(pid_t child)
 
 pid_t helper_fork(const char *name, int kept)
 {
-	pid_t child = fork();
+	pid_t parent = getpid(), child = fork();
 	if (child != 0)
 		return child;
 	setsid();
 	prctl(PR_SET_NAME, name);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (getppid() != parent) /* it died before that could take effect */
+		_exit(EXIT_FAILURE);
 	dup2(kept, STDIN_FILENO);
 	closefrom(STDOUT_FILENO);
 	return 0;
