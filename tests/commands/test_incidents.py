@@ -462,3 +462,17 @@ def test_packets_that_wait_for_a_starved_kernel_thread(tmp_path):
 def test_the_text_says_each_thing_once_and_no_thresholds(tmp_path):
     text = " ".join(run("trace-report", *pool(2, 8)[0].play(2000).write(tmp_path)).out.split())
     assert text.count("queued behind other requests") == 1 and "Not listed" not in text
+
+
+@pytest.mark.parametrize("idle, outcome", [(ACCEPT, "no-stall"), (SLEEP, "unknown")])
+def test_a_pool_on_bare_futexes_is_idle_if_connections_feed_it(tmp_path, idle, outcome):
+    m, futex = Machine(), f"syscall;{SYSCALL};futex_wait_[k]"
+    workers = Server(m, f"syscall;{SYSCALL};futex_wake_[k]", futex)
+
+    def accept():
+        while True:
+            yield from m.sleep(40, f"main;{idle}", by=PACKET if idle == ACCEPT else TIMER)
+            yield from m.run(.1)
+            workers.send()
+    m.start("acceptor", accept()).start("exec process=acceptor", workers.work((m.sleep, 2)))
+    assert report(*m.play(2000).write(tmp_path))["outcome"] == outcome

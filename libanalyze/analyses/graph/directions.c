@@ -310,6 +310,21 @@ static void each_message(struct study *study,
 				note(study, id, edge);
 }
 
+/* Whether a signal came straight from a thread that a connection or a request had just woken. */
+static bool brings_request(struct graph *graph, const struct edge *wait)
+{
+	const struct edge *own = wait;
+	for (int hops = 0; hops < MAX_STEPS && own->on != NO_THREAD; hops++) {
+		thread_id sender = own->on;
+		own = edge_before(graph, sender, own->end - 1);
+		if (!own || has_share(wait->end - own->end, CHANCE_SHARE, edge_ns(wait)))
+			break;
+		if (edge_signs(graph, sender, own) & (SIGN_ACCEPT | SIGN_EVENT_LOOP))
+			return true;
+	}
+	return false;
+}
+
 static enum wait_rule judge_message(struct study *study, thread_id receiver,
                                     const struct edge *wait)
 {
@@ -325,12 +340,35 @@ static enum wait_rule judge_message(struct study *study, thread_id receiver,
 	}
 	if (sleep.purpose == PURPOSE_ACCEPT || sleep.cause == WAKE_CONNECT || side < 0)
 		return WAIT_REQUEST;
-	if (side > 0)
+	/* Threads without names of their own share a role, but only a creator waits for its
+	 * workers. */
+	const struct thread_role *role = &graph->roles.of[receiver],
+				 *sender = &graph->roles.of[wait->on];
+	if (side > 0 && (role->pid != sender->pid || role->role != role->program ||
+	                 role->leader == receiver || role->role == sender->role ||
+	                 sender->creator == receiver || sleep.reason != REASON_FUTEX))
 		return WAIT_REPLY;
-	return wait->object != NO_ID && lock_index_describe(graph->locks, wait->object).category ==
-	                                        WAIT_UNEXPLAINED
-	               ? WAIT_FUTEX
-	               : WAIT_TURNS;
+	if (wait->object == NO_ID ||
+	    lock_index_describe(graph->locks, wait->object).category != WAIT_UNEXPLAINED)
+		return WAIT_TURNS;
+	return brings_request(graph, wait) ? WAIT_REQUEST : WAIT_FUTEX;
+}
+
+/* A worker whose futex nearly always brings a request is idle in its few other waits there, too. */
+static void settle_futexes(struct graph *graph, thread_id id)
+{
+	uint64_t fed = 0, unexplained = 0;
+	VEC_EACH (edge, &graph->threads[id].edges) {
+		fed += edge->rule == WAIT_REQUEST && edge->object != NO_ID;
+		unexplained += edge->rule == WAIT_FUTEX && !edge_interval(graph, id, edge)->is_open;
+	}
+	if (!fed || has_share(unexplained, 2 * CHANCE_SHARE, fed + unexplained))
+		return;
+	VEC_EACH (edge, &graph->threads[id].edges)
+		if (edge->rule == WAIT_FUTEX) {
+			edge->rule = edge->on == NO_THREAD ? WAIT_IDLE : WAIT_TURNS;
+			edge->ends_turn = true;
+		}
 }
 
 static void judge_thread(struct study *study, thread_id id)
@@ -388,7 +426,9 @@ void find_directions(struct graph *graph)
 	       (sign_fn *const[]){is_relayed_to, is_newcomer, speaks_first, is_one_of_many, NULL});
 	each_message(&study, note_relay);
 	decide(&study, (sign_fn *const[]){is_relayed_to, talks_to_server, NULL});
-	for (thread_id id = 0; id < thread_count(graph); id++)
+	for (thread_id id = 0; id < thread_count(graph); id++) {
 		judge_thread(&study, id);
+		settle_futexes(graph, id);
+	}
 	vec_deinit(&study.pairs);
 }
