@@ -127,7 +127,7 @@ void blame_waits_in(struct graph *graph, const struct time_slice *times, size_t 
 void blame_mark_awaited(struct graph *graph);
 
 /* Names the culprit of a cause. Its strings are copied to `strings`; `count` sums all losses. */
-struct cause blame_describe(struct blame *blame, uint32_t cause, struct arena *strings);
+struct cause blame_describe(struct blame *blame, uint32_t index, struct arena *strings);
 
 /* The same for a part of a cause: its key, some of its suspects, and their sum. */
 struct cause blame_describe_part(struct blame *blame, const struct blamed_cause *blamed,

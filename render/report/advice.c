@@ -19,7 +19,8 @@ static const struct advice {
 	const char *evidence, *cure;
 } advice_for[WAIT_RULE_COUNT] = {
 	[WAIT_RUNNABLE] =
-		{"who had the CPU that the threads were queued on, and whether another one idled"},
+		{"who had the CPU that the threads were queued on, and whether another one idled",
+                 NULL},
 	[WAIT_INVERTED] = {"the priorities of the waiter, the holder and the thread that had the "
                            "holder's CPU",
                            "give the lock priority inheritance (PTHREAD_PRIO_INHERIT), or raise "

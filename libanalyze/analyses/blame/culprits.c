@@ -312,14 +312,14 @@ struct cause blame_describe_part(struct blame *blame, const struct blamed_cause 
 	                      .cpu = UNKNOWN_ID,
 	                      .idle_cpu = UNKNOWN_ID,
 	                      .is_of_children = blamed->key.is_of_children};
-	/* All that led into a contention may have ended in other stalls. */
-	if (!blamed->suspects.count)
-		return cause;
 	VEC_EACH (loss, &blamed->losses)
 		cause.count += blame->losses.items[*loss].count;
 	struct lineup lineup = {.graph = blame->graph};
 	VEC_EACH (id, &blamed->suspects)
 		vec_push(&lineup.list, &blame->suspects.items[*id]);
+	/* All that led into a contention may have ended in other stalls. */
+	if (!lineup.list.items)
+		return cause;
 	describe_cpus(&lineup, &cause);
 	name_origin(&lineup, &cause, strings);
 	bool is_named = has_share(rank(&lineup, thread_of).ns, CULPRIT_SHARE, cause.delay_ns);

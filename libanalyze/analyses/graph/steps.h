@@ -37,7 +37,7 @@ struct siblings;
 struct siblings *siblings_create(struct graph *graph);
 void siblings_destroy(struct siblings *siblings);
 DEFINE_OWNED(siblings)
-void divide_wait_for_child(struct siblings *siblings, thread_id parent, const struct edge *wait,
+void divide_wait_for_child(struct siblings *siblings, thread_id thread, const struct edge *wait,
                            struct route *route);
 
 static inline thread_id thread_count(const struct graph *graph)

@@ -59,11 +59,10 @@ uint64_t lock_index_held_until(const struct lock_index *index, uint32_t wait)
 {
 	const struct lock_wait *own = wait_by_id(index, wait);
 	struct holdings all = holdings_around(index, wait);
+	if (own->is_doubtful || !all.items)
+		return 0;
 	size_t seen = all.count - lock_index_holdings(index, wait, own->end).count;
-	return own->is_doubtful            ? 0
-	       : knows_grants(index, wait) ? own->end
-	       : seen                      ? all.items[seen - 1].end
-	                                   : 0;
+	return knows_grants(index, wait) ? own->end : seen ? all.items[seen - 1].end : 0;
 }
 
 struct hangs lock_index_hangs(const struct lock_index *index)

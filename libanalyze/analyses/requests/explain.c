@@ -62,8 +62,9 @@ static void list_excesses(struct blame *slow, const struct blame *typical,
 			.cause = blame_describe(slow, index, &report->strings)};
 		excess.slow_ns = excess.cause.delay_ns / report->slow.count;
 		uint32_t same = blame_find(typical, &slow->causes.items[index].key);
-		excess.typical_ns =
-			same == NO_ID ? 0 : typical->causes.items[same].ns / report->typical;
+		excess.typical_ns = same >= typical->causes.count
+		                            ? 0
+		                            : typical->causes.items[same].ns / report->typical;
 		if (excess.slow_ns > excess.typical_ns)
 			vec_push(&report->excesses, excess);
 	}
