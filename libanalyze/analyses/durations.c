@@ -21,11 +21,15 @@ struct tally {
 	struct group group;
 };
 
+/* With many threads each measurement would miss the cache, so they are counted thread by thread. */
+enum { PENDING_PER_THREAD = 16 };
+
 struct durations {
 	struct trace *trace;
 	enum quantity of;
 	enum grouping by;
 	VEC(struct tally) tallies;
+	VEC(struct measurement) pending;
 	struct int_map tally_numbers; /* by thread and class; each plus one */
 	struct block_tracker block_tracker;
 	bool wait_is_wanted; /* in any of its intervals so far */
@@ -73,6 +77,30 @@ static void record(struct durations *durations, const struct measurement *measur
 	}
 }
 
+static void record_pending(struct durations *durations)
+{
+	size_t threads = scheduler_thread_count(durations->trace->scheduler);
+	AUTO_FREE uint32_t *next = NEW_ARRAY(uint32_t, threads + 1);
+	AUTO_FREE uint32_t *order = NEW_ARRAY(uint32_t, durations->pending.count);
+	VEC_EACH (measurement, &durations->pending)
+		next[measurement->thread + 1]++;
+	for (size_t thread = 1; thread < threads; thread++)
+		next[thread] += next[thread - 1];
+	for (uint32_t i = 0; i < durations->pending.count; i++)
+		order[next[durations->pending.items[i].thread]++] = i;
+	for (size_t i = 0; i < durations->pending.count; i++)
+		record(durations, &durations->pending.items[order[i]]);
+	durations->pending.count = 0;
+}
+
+static void record_soon(struct durations *durations, const struct measurement *measurement)
+{
+	vec_push(&durations->pending, *measurement);
+	if (durations->pending.count / PENDING_PER_THREAD >=
+	    scheduler_thread_count(durations->trace->scheduler))
+		record_pending(durations);
+}
+
 static void on_request(void *context, const struct block_request *request)
 {
 	struct durations *durations = context;
@@ -109,6 +137,7 @@ void durations_destroy(struct durations *durations)
 	VEC_EACH (tally, &durations->tallies)
 		histogram_deinit(&tally->group.histogram);
 	vec_deinit(&durations->tallies);
+	vec_deinit(&durations->pending);
 	int_map_deinit(&durations->tally_numbers);
 	block_tracker_deinit(&durations->block_tracker);
 	free(durations);
@@ -169,7 +198,7 @@ static void add_state(struct durations *durations, const struct interval *interv
 		measurement.certainty = UNKNOWN_LENGTH;
 	else if (!interval->is_complete)
 		measurement.certainty = AT_LEAST;
-	record(durations, &measurement);
+	record_soon(durations, &measurement);
 }
 
 static void add_part_of_wait(struct durations *durations, const struct interval *interval)
@@ -186,7 +215,7 @@ static void add_part_of_wait(struct durations *durations, const struct interval 
 		measurement.certainty = UNKNOWN_LENGTH;
 	else if (!interval->wait_is_complete)
 		measurement.certainty = interval->is_open ? AT_LEAST : UNKNOWN_LENGTH;
-	record(durations, &measurement);
+	record_soon(durations, &measurement);
 }
 
 void durations_add_interval(struct durations *durations, const struct interval *interval)
@@ -292,6 +321,7 @@ static struct error *require_switch_ins(const struct capture_info *info, uint64_
 struct error *durations_finish(struct durations *durations, struct distribution *distribution)
 {
 	const struct trace *trace = durations->trace;
+	record_pending(durations);
 	block_tracker_finish(&durations->block_tracker, scheduler_end_time(trace->scheduler));
 
 	uint64_t complete = 0, censored = 0;
