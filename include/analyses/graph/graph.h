@@ -35,6 +35,12 @@ struct edge {
 	bool is_awaited : 1; /* another thread waited meanwhile; set by blame_mark_awaited() */
 };
 
+static inline bool edge_is_on_lock(const struct edge *edge)
+{
+	return edge->object != NO_ID && (wait_rules[edge->rule].kind == CAUSE_LOCK ||
+	                                 edge->rule == WAIT_STUCK || edge->rule == WAIT_DEADLOCK);
+}
+
 /* A wakeup that a thread sent, other than by releasing a lock. */
 struct message {
 	uint64_t time;

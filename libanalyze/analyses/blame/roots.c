@@ -313,73 +313,81 @@ static enum cause_kind kind_of_edge(const struct root *root)
 	                                                          : meaning->kind;
 }
 
+/* How the edges that lead no further are charged. Without a row, it is to the thread that waits. */
+static const struct ending {
+	enum { BLAMES_WAITER, BLAMES_OTHER_OR_WAITER, BLAMES_OTHER_OR_NOBODY } blames;
+	enum wait_rule summed_with; /* WAIT_RUNNING: with no other rule */
+	bool is_by_waiter;          /* one cause for each program that waits, whoever is to blame */
+} endings[WAIT_RULE_COUNT] = {
+	[WAIT_SPIN] = {.blames = BLAMES_OTHER_OR_NOBODY},
+	[WAIT_PAUSE] = {.blames = BLAMES_OTHER_OR_NOBODY},
+	[WAIT_ROOM] = {.blames = BLAMES_OTHER_OR_NOBODY},
+	[WAIT_BACKPRESSURE] = {.blames = BLAMES_OTHER_OR_NOBODY},
+	[WAIT_UNHELD_LOCK] = {.blames = BLAMES_OTHER_OR_NOBODY},
+	[WAIT_STUCK] = {BLAMES_OTHER_OR_NOBODY, .is_by_waiter = true},
+	[WAIT_NO_RETURN] = {BLAMES_OTHER_OR_WAITER, .is_by_waiter = true},
+	[WAIT_HUNG_PEER] = {.blames = BLAMES_OTHER_OR_WAITER},
+	[WAIT_NO_READER] = {.blames = BLAMES_OTHER_OR_WAITER},
+	[WAIT_NEIGHBOUR_IO] = {.blames = BLAMES_OTHER_OR_WAITER},
+	[WAIT_DIRTY_LIMIT] = {.blames = BLAMES_OTHER_OR_WAITER},
+	[WAIT_DEFERRED] = {.blames = BLAMES_OTHER_OR_WAITER},
+	[WAIT_GAVE_UP] = {.blames = BLAMES_OTHER_OR_WAITER},
+	[WAIT_REMOTE] = {.blames = BLAMES_OTHER_OR_WAITER},
+	[WAIT_DEADLOCK] = {.summed_with = WAIT_STUCK},
+	[WAIT_COLLECTING] = {.summed_with = WAIT_PAUSE},
+	[WAIT_REFAULT] = {.summed_with = WAIT_MEMORY},
+	[WAIT_SYNC] = {.summed_with = WAIT_DISK},
+	[WAIT_OWN_IO] = {.summed_with = WAIT_DISK},
+	[WAIT_DISK_HOG] = {.summed_with = WAIT_DISK},
+};
+
+static struct cause_key key_of_edge(const struct root *root, enum cause_kind kind)
+{
+	struct graph *graph = root->attribution->graph;
+	const struct suspect_key *suspect = &root->suspect;
+	const struct ending *ending = &endings[suspect->rule];
+	if (kind == CAUSE_OTHER)
+		return ordinary;
+	if (kind == CAUSE_LOCK && edge_is_on_lock(root->step->edge))
+		return key_of_lock(graph, suspect->object, NO_THREAD);
+	bool is_by_waiter = ending->is_by_waiter || suspect->thread == NO_THREAD;
+	const struct thread_role *role =
+		&graph->roles.of[is_by_waiter ? root->step->slice.thread : suspect->thread];
+	const char *cgroup =
+		kind == CAUSE_MEMORY || suspect->rule == WAIT_IO_LIMIT ? role->cgroup : NULL;
+	bool is_by_site = kind == CAUSE_DEPENDENCY || kind == CAUSE_SLEEP || kind == CAUSE_TIMEOUT;
+	return (struct cause_key){
+		.name = cgroup,
+		.role = cgroup                 ? NO_ID
+	                : cause_is_stall(kind) ? role->program
+	                                       : role->role,
+		.site = is_by_site ? sites_representative(&graph->query->sites, suspect->stack,
+	                                                  SITE_CALLER)
+	                           : NO_STACK,
+		.kind = kind,
+		.rule = ending->summed_with ?: suspect->rule,
+	};
+}
+
 static void charge_edge(struct root *root)
 {
 	struct graph *graph = root->attribution->graph;
 	const struct edge *edge = root->step->edge;
 	struct suspect_key *suspect = &root->suspect;
-	struct cause_key key = {.kind = kind_of_edge(root), .rule = edge->rule};
-	bool is_on_lock =
-		edge->object != NO_ID &&
-		(key.kind == CAUSE_LOCK || edge->rule == WAIT_STUCK || edge->rule == WAIT_DEADLOCK);
-	if (is_on_lock || (key.kind == CAUSE_DISK && !suspect->has_lock)) {
-		suspect->object = is_on_lock ? lock_index_describe(graph->locks, edge->object).lock
-		                             : edge->object;
+	enum cause_kind kind = kind_of_edge(root);
+	if (edge_is_on_lock(edge) || (kind == CAUSE_DISK && !suspect->has_lock)) {
+		suspect->has_lock = edge_is_on_lock(edge);
+		suspect->object = suspect->has_lock
+		                          ? lock_index_describe(graph->locks, edge->object).lock
+		                          : edge->object;
 		suspect->holder = NO_THREAD;
-		suspect->has_lock = is_on_lock;
 	}
-	suspect->rule = edge->rule;
-	switch (edge->rule) {
-	case WAIT_SPIN:
-	case WAIT_STUCK:
-	case WAIT_UNHELD_LOCK:
-	case WAIT_PAUSE:
-	case WAIT_ROOM:
-	case WAIT_BACKPRESSURE:
-		suspect->thread = NO_THREAD;
-		break;
-	case WAIT_COLLECTING:
-		key.rule = WAIT_PAUSE;
-		break;
-	case WAIT_SYNC:
-	case WAIT_OWN_IO:
-	case WAIT_DISK_HOG:
-		key.rule = WAIT_DISK;
-		break;
-	case WAIT_DEADLOCK:
-		key.rule = WAIT_STUCK;
-		break;
-	case WAIT_PACKET:
-		key.rule = suspect->rule = WAIT_REMOTE;
-		break;
-	default:
-		break;
-	}
-	bool blames_other = edge->rule == WAIT_SPIN || edge->rule == WAIT_STUCK ||
-	                    edge->rule == WAIT_NO_RETURN || edge->rule == WAIT_NEIGHBOUR_IO ||
-	                    edge->rule == WAIT_DIRTY_LIMIT || edge->rule == WAIT_DEFERRED ||
-	                    edge->rule == WAIT_GAVE_UP || edge->rule == WAIT_HUNG_PEER ||
-	                    edge->rule == WAIT_NO_READER ||
-	                    (edge->rule == WAIT_REMOTE && edge->on != NO_THREAD &&
-	                     !graph->roles.of[edge->on].is_background);
-	if (blames_other && edge->on != NO_THREAD)
+	suspect->rule = edge->rule == WAIT_PACKET ? WAIT_REMOTE : edge->rule;
+	if (endings[edge->rule].blames != BLAMES_WAITER && edge->on != NO_THREAD)
 		suspect_other(root, edge->on);
-	bool is_of_peer = edge->rule == WAIT_HUNG_PEER || edge->rule == WAIT_NO_READER;
-	thread_id named = (key.kind == CAUSE_HANG && !is_of_peer) || suspect->thread == NO_THREAD
-	                          ? root->step->slice.thread
-	                          : suspect->thread;
-	const struct thread_role *role = &graph->roles.of[named];
-	bool is_of_cgroup = key.kind == CAUSE_MEMORY || edge->rule == WAIT_IO_LIMIT;
-	key.name = is_of_cgroup ? role->cgroup : NULL;
-	key.rule = key.kind == CAUSE_MEMORY ? WAIT_MEMORY : key.rule;
-	key.role = key.name ? NO_ID : cause_is_stall(key.kind) ? role->program : role->role;
-	if (key.kind == CAUSE_DEPENDENCY || key.kind == CAUSE_SLEEP || key.kind == CAUSE_TIMEOUT)
-		key.site = sites_representative(&graph->query->sites, suspect->stack, SITE_CALLER);
-	if (key.kind == CAUSE_OTHER)
-		key = (struct cause_key){.role = NO_ID, .kind = CAUSE_OTHER, .rule = WAIT_ORDINARY};
-	if (is_on_lock && key.kind == CAUSE_LOCK)
-		key = key_of_lock(graph, suspect->object, NO_THREAD);
-	charge_as(root, key, root->time.to - root->time.from);
+	else if (endings[edge->rule].blames == BLAMES_OTHER_OR_NOBODY)
+		suspect->thread = NO_THREAD;
+	charge_as(root, key_of_edge(root, kind), root->time.to - root->time.from);
 }
 
 static struct suspect_key suspect_in(const struct context *context, thread_id thread)

@@ -222,7 +222,9 @@ static void add_edge(struct wait *wait, struct edge edge)
 	wait->edge = &edge;
 	edge.rule = judge(wait);
 	wait->edge = NULL;
-	edge.on = edge.rule == WAIT_ROOM ? wait->waker : edge.on;
+	if (edge.rule == WAIT_ROOM || edge.rule == WAIT_REMOTE || edge.rule == WAIT_PACKET ||
+	    edge.rule == WAIT_UNHELD_LOCK)
+		edge.on = edge.rule == WAIT_ROOM ? wait->waker : NO_THREAD;
 	edge.object = wait->lock.category != WAIT_OTHER && edge.rule != WAIT_REPLY ? wait->lock.id
 	                                                                           : NO_ID;
 	edge.ends_turn = wait->sleep.reason == REASON_POLL && edge.rule != WAIT_LOCK &&
@@ -239,6 +241,7 @@ static void add_edge(struct wait *wait, struct edge edge)
 			vec_push(&own->edges, held);
 		edge.start = MAX(edge.start, held_until);
 		edge.rule = WAIT_UNHELD_LOCK;
+		edge.on = NO_THREAD;
 	}
 	vec_push(&own->edges, edge);
 }

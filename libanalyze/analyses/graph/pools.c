@@ -49,17 +49,11 @@ static void study_holding(struct graph *graph, const struct holding *holding,
 	}
 }
 
-static bool is_on_lock(const struct edge *edge)
-{
-	return edge->object != NO_ID && (wait_rules[edge->rule].kind == CAUSE_LOCK ||
-	                                 edge->rule == WAIT_STUCK || edge->rule == WAIT_DEADLOCK);
-}
-
 static void study_waits(struct graph *graph, struct lock_study *studies)
 {
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (edge, &graph->threads[id].edges) {
-			if (!is_on_lock(edge))
+			if (!edge_is_on_lock(edge))
 				continue;
 			struct lock_study *study =
 				&studies[lock_index_describe(graph->locks, edge->object).lock];
@@ -134,7 +128,7 @@ void study_locks(struct graph *graph)
 	find_main_holders(graph, studies);
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (edge, &graph->threads[id].edges)
-			if (is_on_lock(edge) &&
+			if (edge_is_on_lock(edge) &&
 			    is_pool(&studies[lock_index_describe(graph->locks, edge->object)
 			                             .lock])) {
 				edge->rule = WAIT_POOL;
