@@ -157,8 +157,12 @@ static struct error *end(void *context, struct trace *trace)
 			trace->info->name);
 	for (size_t i = first; i < all->causes.diagnoses.count; i++) {
 		struct diagnosis *diagnosis = &all->causes.diagnoses.items[i];
+		/* What a server ran is best seen in its own profile, too. */
+		struct diagnosis shown = *diagnosis;
+		shown.cause.kind =
+			shown.cause.rule == WAIT_RUNNING ? CAUSE_RUNNING : shown.cause.kind;
 		AUTO_FREE char *next =
-			next_command(diagnosis, trace, job->invocation,
+			next_command(&shown, trace, job->invocation,
 		                     job->invocation->operands.strings.items[capture]);
 		diagnosis->next = arena_string(&all->causes.strings, next);
 	}

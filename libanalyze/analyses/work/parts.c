@@ -120,8 +120,10 @@ static void name_part(const struct sorting *sorting, const struct cause_key *cau
 	part->topic = keep(sorting, &key);
 	append_frames(sorting, &key, site, 1);
 	part->site = keep(sorting, &key);
-	if (part->sort == PART_RUNNING && suspect->stack) {
-		if (!sites_glance(&graph->query->sites, suspect->stack, SITE_CALLER).is_in_program)
+	struct call_site code = sites_glance(&graph->query->sites, suspect->stack, SITE_CALLER);
+	/* Code without symbols goes by the name of its file, in brackets. */
+	if (part->sort == PART_RUNNING && code.count && code.frames[0][0] != '[') {
+		if (!code.is_in_program)
 			buffer_puts(&key, program);
 		append_frames(sorting, &key, suspect->stack, 1);
 		part->function = keep(sorting, &key);
@@ -164,20 +166,35 @@ static void add_line(struct sorting *sorting, const struct cause *cause,
 	vec_push(&sorting->work->lines, line);
 }
 
+/* Its victims are the threads to look at: for running time, those that ran. */
 static uint32_t add_diagnosis(const struct sorting *sorting, uint32_t index)
 {
 	struct blame *blame = sorting->blame;
+	const struct blamed_cause *whole = &blame->causes.items[index];
 	struct diagnosis diagnosis = {.cause = blame_describe(blame, index, sorting->strings)};
+	bool runs = whole->key.rule == WAIT_RUNNING;
+	/* Whether one of its threads waits for another meanwhile is a matter of chance. */
+	if (runs && is_member(sorting, diagnosis.cause.culprit.thread))
+		diagnosis.cause.kind = CAUSE_RUNNING;
+	SCOPED(int_map) places = {0};
 	AUTO_VEC VEC(struct weighed_id) victims = {0};
-	VEC_EACH (loss, &blame->causes.items[index].losses)
-		vec_push(&victims, (struct weighed_id){blame->losses.items[*loss].ns,
-		                                       blame->losses.items[*loss].thread});
+	for (size_t i = 0; i < (runs ? whole->suspects.count : whole->losses.count); i++) {
+		const struct suspect *suspect =
+			runs ? &blame->suspects.items[whole->suspects.items[i]] : NULL;
+		const struct loss *loss =
+			runs ? NULL : &blame->losses.items[whole->losses.items[i]];
+		thread_id thread = runs ? suspect->key.thread : loss->thread;
+		struct weighed_id *victim = vec_slot(&victims, int_map_place(&places, thread));
+		*victim = (struct weighed_id){victim->weight + (runs ? suspect->ns : loss->ns),
+		                              thread};
+	}
 	vec_sort(&victims, heavier_id_first);
 	for (size_t i = 0; i < MIN(victims.count, MAX_VICTIMS); i++)
 		vec_push(&diagnosis.victims,
 		         (struct victim){.actor.tid = thread_actor(blame->graph->history->trace,
 		                                                   victims.items[i].id)
 		                                              .tid});
+
 	struct diagnosis_report *causes = &sorting->crew->measurements->causes;
 	vec_push(&causes->diagnoses, diagnosis);
 	return causes->diagnoses.count - 1;
@@ -256,6 +273,7 @@ static void add_cause(struct sorting *sorting, uint32_t index)
 		    shares.items[i].ns < whole->ns)
 			part->cause =
 				blame_describe_part(blame, &shares.items[i], sorting->strings);
+		part->cause.kind = cause.kind;
 		vec_deinit(&shares.items[i].suspects);
 		work->named_ns += part->cause.culprit.activity.site.is_in_program ? part->ns : 0;
 	}

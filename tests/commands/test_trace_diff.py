@@ -1,0 +1,265 @@
+"""trace-diff, on the bundled runs of two builds and on cases whose times are known."""
+import os
+import subprocess
+
+import pytest
+from support.stories import DISK, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, Story
+from support.synth import FORMS, START_NS
+from support.tools import BIN, ENVIRONMENT, TESTDATA, bundled, run, weight_under
+
+RUNS = [*bundled("")[:-1], *(word for side in ("before", "after") for word in (
+    f"--{side}", *(TESTDATA / "captures" / f"{side}-{n}.data" for n in (1, 2, 3))))]
+
+
+def diff(*arguments):
+    """Every comparison's changes are in order, and add up."""
+    report = run("trace-diff", "--format=json", *arguments).json()
+    changes = report["changes"]
+    for key in "before_ns", "after_ns":
+        assert sum(c[key] for c in changes) == pytest.approx(report[key], abs=len(changes))
+    sizes = [abs(c["after_ns"] - c["before_ns"]) for c in changes]
+    assert all(larger + 2 >= smaller for larger, smaller in zip(sizes, sizes[1:]))
+    return report
+
+
+def first(report):
+    change = report["changes"][0]
+    return report["outcome"], change["kind"], change["before_ns"] / MS, change["after_ns"] / MS
+
+
+def findings(report):
+    return {finding["id"] for finding in report["findings"]}
+
+
+@pytest.fixture
+def save(tmp_path):
+    """As text, which has its names in it, so that captures need no symbols in common."""
+    return lambda story, **options: story.write(tmp_path, FORMS["text-full"], **options)[-1]
+
+
+def perform(story, thread, now, steps, cpu=0):
+    """Each step is (what, ms) or (what, ms, function). Returns the time at their end."""
+    for what, ms, *function in steps:
+        stack = ";".join(["main", *function])
+        if what == "run":
+            for tick in range(ms):
+                story.at(now + tick + .5, f"cpu{cpu} {thread} sample [{stack}]")
+        elif what == "behind":
+            story.at(now, f"cpu{cpu} sw {thread} R>{function[0]}")
+            story.at(now + ms, f"cpu{cpu} sw {function[0]} S>{thread} [main;{POLL}]")
+        else:
+            story.sleep(thread, now, now + ms, f"{stack};{dict(sleep=SLEEP, disk=DISK, poll=POLL)[what]}",
+                        cpu=cpu, state="D" if what == "disk" else "S",
+                        **({"by": "asm_common_interrupt_[k]"} if what != "sleep" else {}))
+        now += ms
+    return now
+
+
+def job(*steps, name="app", helper=(), ticker=False):
+    """A shell starts it, and it exits. Its `helper` thread works beside it."""
+    story = Story().at(0, "cpu0 sw idle R>sh", f"sh forks {name}", f"sh sched_wakeup_new {name}",
+                       f"cpu0 sw sh S>{name} [main;{POLL}]")
+    end = perform(story, name, 0, steps)
+    if helper or ticker:
+        story.at(0, f"{name} spawns helper", f"{name} sched_wakeup_new helper target=1",
+                 "cpu1 sw idle R>helper")
+        helper = helper or [("sleep", 9.99, "tick"), ("run", 0)] * int(end / 10)
+        story.at(perform(story, "helper", 0, helper, cpu=1), "cpu1 sw helper X>idle")
+    return story.at(end, f"{name} exits", f"cpu0 sw {name} X>idle")
+
+
+def service(count, *steps, think=0, client_ms=1):
+    """A client asks a server that is at work before the capture and after it."""
+    story = Story().at(0, "cpu0 sw idle R>client", "cpu1 sw idle R>server")
+    story.at(.001, f"cpu1 sw server S>idle [main;{POLL}]")
+    now = 0
+    for n in range(count):
+        now = perform(story, "client", now, [("run", client_ms, "prepare")])
+        call = SEND if n else f"{SYSCALL};unix_stream_connect_[k]"
+        story.at(now, f"client wakes server target=1 [main;{call}]",
+                 "cpu1 sw idle R>server", f"cpu0 sw client S>idle [main;ask;{RECEIVE}]")
+        now = perform(story, "server", now, steps, cpu=1)
+        story.at(now, f"server wakes client target=0 [main;{SEND}]", "cpu0 sw idle R>client",
+                 f"cpu1 sw server S>idle [main;{POLL}]")
+        if think and n + 1 < count:
+            now = perform(story, "client", now + .001, [("sleep", think, "think")])
+    return story
+
+
+def test_the_planted_changes_of_two_builds_have_their_sizes_and_spreads():
+    """testdata/captures/README.md: five holds of 30 ms become 90 ms, and a sleep of 80 ms is new."""
+    report = diff(*RUNS)
+    real = [c for c in report["changes"] if not c["is_within_spread"]][:3]
+    assert report["outcome"] == "slower" and report["per"] == "run"
+    assert {(c["kind"], c["culprit"]["site"][-1]): (round(c["before_ns"] / MS, -1),
+                                                    round(c["after_ns"] / MS, -1)) for c in real} == {
+        ("lock", "rebuild_index"): (150, 450), ("sleep", "rebuild_index"): (150, 450),
+        ("sleep", "sync_journal"): (0, 80)}
+    for change in real:
+        assert 0 < change["after_spread_ns"] < 10 * MS
+        done = subprocess.run(change["next"], shell=True, capture_output=True, text=True,
+                              env={**os.environ, **ENVIRONMENT, "PATH": f"{BIN}"})
+        assert done.returncode == 0 and change["culprit"]["site"][-1] in done.stdout
+
+
+def test_the_folded_form_has_the_same_totals_and_flamesvg_draws_it():
+    report, text = diff(*RUNS), run("trace-diff", "--format=folded", *RUNS).out
+    rows = [line.rsplit(" ", 2) for line in text.splitlines()]
+    for column, key in (1, "before_ns"), (2, "after_ns"):
+        assert sum(float(row[column]) for row in rows) * 1000 == pytest.approx(report[key], rel=1e-5)
+    assert weight_under({row[0]: float(row[1]) for row in rows}, "sync_journal", "[cause: sleep]") == 0
+    assert "differential" in run("flamesvg", stdin=text).out
+
+
+@pytest.mark.parametrize("after, words", [
+    ([("disk", 30, "load")] * 2, "longer: 2 × 10.0 ms → 2 × 30.0 ms"),
+    ([("disk", 10, "load")] * 6, "more frequent: 2 × 10.0 ms → 6 × 10.0 ms")])
+def test_a_wait_became_longer_or_more_frequent(save, after, words):
+    def spaced(waits):
+        return save(job(("run", 40, "parse"), *(s for w in waits for s in (w, ("run", 1, "parse")))))
+    captures = spaced([("disk", 10, "load")] * 2), spaced(after)
+    assert first(diff(*captures)) == ("slower", "disk", 20, 60)
+    assert first(diff(*captures[::-1])) == ("faster", "disk", 60, 20)
+    text = run("trace-diff", *captures).out
+    assert text.startswith("Slower: app takes") and f"waits     {words}" in text
+
+
+@pytest.mark.parametrize("step, outcome", [
+    (("run", 120, "parse"), "same"), (("run", 130, "parse"), "slower"),
+    (("run", 108, "parse"), "same")])
+def test_the_speed_of_a_machine_varies(save, step, outcome):
+    captures = save(job(("run", 100, "parse"))), save(job(step))
+    assert diff(*captures)["outcome"] == outcome
+    run("trace-diff", "--fail-above=10%", *captures, status=3 if step[1] > 110 else 0)
+
+
+@pytest.mark.parametrize("what, kind", [("run", "running"), ("sleep", "sleep")])
+@pytest.mark.parametrize("ms, outcome", [(15, "slower"), (8, "same")])
+def test_something_new_needs_less_to_count(save, what, kind, ms, outcome):
+    steps = [("run", 50, "parse"), (what, ms, "audit"), ("run", 50, "parse")]
+    report = diff(save(job(("run", 100, "parse"))), save(job(*steps)))
+    assert first(report) == (outcome, kind, 0, ms) if ms > 9 else report["outcome"] == outcome
+    assert ms < 9 or report["changes"][0]["culprit"]["site"][-1] == "audit"
+
+
+@pytest.mark.parametrize("after, outcome", [((114, 115, 116), "slower"), ((85, 115, 145), "same")])
+def test_several_captures_tell_a_change_from_their_spread(save, after, outcome):
+    report = diff("--before", *(save(job(("run", ms, "parse"))) for ms in (99, 100, 101)),
+                  "--after", *(save(job(("run", ms, "parse"))) for ms in after))
+    assert (report["outcome"], report["before_spread_ns"]) == (outcome, MS)
+    assert report["changes"][0]["is_within_spread"] == (outcome == "same")
+
+
+def test_work_that_moved_to_another_thread_is_no_change(save):
+    before = job(("run", 60, "parse"), ("run", 40, "compress"))
+    after = job(("run", 60, "parse"), helper=[("run", 40, "compress")])
+    report = diff(save(before), save(after))
+    assert {c["after_ns"] - c["before_ns"] for c in report["changes"]} == {0}
+
+
+@pytest.mark.parametrize("old, new, is_same", [
+    ("parse.isra.0", "parse.constprop.3", True), ("sha1", "sha256", False),
+    ("JS:~render /build/1/app.js:10:2", "JS:*render /srv/x/app.js:14:2", True),
+    ("App$$Lambda$14/0x00007f3a1c002a00.run", "App$$Lambda$9/0x00007f0000003b10.run", True)])
+def test_functions_match_without_what_differs_between_builds(save, old, new, is_same):
+    changes = diff(save(job(("run", 50, old))), save(job(("run", 50, new))))["changes"]
+    assert all(c["before_ns"] == c["after_ns"] for c in changes) == is_same
+
+
+def test_a_thread_that_only_ticks_is_no_work(save):
+    report = diff(*(save(job(("run", ms, "parse"), ticker=True)) for ms in (100, 200)))
+    assert [report["before_ns"], report["after_ns"]] == pytest.approx([100 * MS, 200 * MS], rel=.01)
+
+
+def test_a_sleep_counts_though_it_dwarfs_the_work(save):
+    after = job(("run", 10, "parse"), ("sleep", 500, "retry"), ("run", 10, "parse"))
+    assert first(diff(save(job(("run", 20, "parse"))), save(after))) == ("slower", "sleep", 0, 500)
+
+
+def test_waiting_behind_another_program_is_noise_and_passes_the_gate(save):
+    steps = [("run", 50, "parse"), ("behind", 80, "hog"), ("run", 50, "parse")]
+    captures = save(job(("run", 100, "parse"))), save(job(*steps))
+    report = diff(*captures)
+    change = report["changes"][0]
+    assert first(report) == ("slower", "cpu-contention", 0, 80)
+    assert change["is_noise"] and change["culprit"]["comm"] == "hog"
+    assert report["without_noise"]["after_ns"] == 100 * MS
+    assert "\nNoise  " in run("trace-diff", "--fail-above=10%", *captures).out
+    run("trace-diff", "--fail-above=10%", "--with-noise", *captures, status=3)
+
+
+def test_different_loads_are_compared_per_request(save):
+    light, heavy = (save(service(n, ("run", 4, "lookup"), think=t)) for n, t in ((40, 20), (120, 2)))
+    report = diff(light, heavy)
+    assert (report["outcome"], report["per"], report["program"]) == ("same", "request", "client")
+    assert [report["before_units"], report["after_units"]] == [40, 120]
+    slow = save(service(60, ("run", 4, "lookup"), ("disk", 6, "log"), ("run", 1, "lookup"), think=9))
+    assert first(diff(light, slow)) == ("slower", "disk", 0, 6)
+
+
+@pytest.mark.parametrize("think, client_ms, outcome", [(9, 7, "same"), (9, 9, "slower"),
+                                                       (0, 7, "slower")])
+def test_a_load_generator_is_no_part_of_its_requests(save, think, client_ms, outcome):
+    captures = (save(service(30, ("run", 2, "lookup"), think=think, client_ms=ms))
+                for ms in (4, client_ms))
+    assert diff(*captures)["outcome"] == outcome
+
+
+def test_requests_may_be_given(save, tmp_path):
+    captures = [save(service(n, ("run", ms, "lookup"))) for n, ms in ((20, 2), (30, 5))]
+    between = diff("--between=do_epoll_wait", "--comm=server", *captures)
+    assert first(between) == ("slower", "running", 2, 5) and between["after_units"] == 30
+    logs = []
+    for ms in 2, 5:
+        rows = (f"101,{(START_NS / MS + n * (ms + 1) + 1) / 1000:.6f},{ms / 1000}\n" for n in range(9))
+        (tmp_path / f"{ms}.csv").write_text("tid,start,duration\n" + "".join(rows))
+        logs += ["--requests", tmp_path / f"{ms}.csv"]
+    assert first(diff(*logs, *captures)) == ("slower", "dependency", 2, 5)
+
+
+def test_the_amount_of_work_may_be_given(save):
+    report = diff("--per=10,30", save(job(("run", 50, "parse"))), save(job(("run", 150, "parse"))))
+    assert first(report) == ("same", "running", 5, 5) and report["per"] == "unit"
+
+
+def test_without_a_unit_of_work_there_is_no_all_clear(save):
+    def loop(*steps):
+        story = Story().at(0, "cpu0 sw idle R>app")
+        return save(story.at(perform(story, "app", 0, [*steps * 20, ("sleep", 1)]), "app sample [main;crunch]"))
+    busy = loop(("run", 10, "crunch"))
+    report = diff(busy, busy)
+    assert report["outcome"] == "unknown" and "unknown-load" in findings(report)
+    run("trace-diff", "--fail-above=10%", busy, busy, status=3)
+    stalled = diff(busy, loop(("run", 5, "crunch"), ("disk", 5, "load")))
+    assert (stalled["per"], *first(stalled)) == ("cpu-second", "slower", "disk", 0, 1000)
+
+
+def test_a_longer_run_that_no_change_explains_is_no_all_clear(save):
+    idling = job(("run", 50, "parse"), ("poll", 100, "listen"), ("run", 50, "parse"))
+    report = diff(save(job(("run", 100, "parse"))), save(idling))
+    assert report["outcome"] == "unknown" and "unexplained-change" in findings(report)
+
+
+@pytest.mark.parametrize("options", [
+    {"recorded": "sched_switch sched_waking sched_wakeup_new"}, {"stacks": False},
+    {"tasks": ["app"], "recorded": "sched_switch sched_waking cpu-clock switch-events"}], ids=["samples", "stacks", "machine"])
+def test_only_what_both_recordings_show_is_compared(save, options):
+    story = job(("run", 50, "parse"), ("disk", 30, "load"), ("run", 50, "render"))
+    report = diff(save(story), save(story, **options))
+    assert report["outcome"] == "same" and "different-recordings" in findings(report)
+    assert all(abs(c["before_ns"] - c["after_ns"]) < MS for c in report["changes"])
+
+
+def test_programs_with_two_names_must_be_selected(save):
+    captures = [save(job(("run", ms, "parse"), name=name)) for name, ms in (("old", 50), ("new", 90))]
+    assert "--comm 'old|new'" in run("trace-diff", *captures, status=1).err
+    assert first(diff("--comm=old|new", *captures)) == ("slower", "running", 50, 90)
+
+
+@pytest.mark.parametrize("arguments, words", [
+    ("a", "give two captures"), ("a b c", "give two captures"), ("--before a b", "give two"),
+    ("a --before b --after c", "give two"), ("--per 1,2,3 a b", "for each capture"),
+    ("--per 1,2 --between f a b", "exclude each other"), ("--with-noise a b", "--fail-above"),
+    ("--requests x --requests y --before a b --after c", "once for each")])
+def test_wrong_usage(arguments, words):
+    assert words in run("trace-diff", *arguments.split(), status=2).err
