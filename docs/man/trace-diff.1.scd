@@ -43,7 +43,8 @@ only ticks.
 ## Noise
 
 Waiting for a CPU behind other programs is noise. So is waiting behind the work's own threads on a
-machine that others crowd, and the CPU time of a client that paces itself, unless it doubles.
+machine that others crowd, waiting for perf's own locks, and the CPU time of a client that paces
+itself, unless it doubles.
 Noise decides the outcome only if it is the largest change and has a culprit.
 
 A machine's speed varies, so the outcome is *same* within 25%. The margin is 10% if the largest change

@@ -24,9 +24,11 @@ struct work_part {
 	const char *role;
 	const char *place; /* the call site, with its caller */
 	uint64_t ns, samples, waits;
-	uint32_t diagnosis; /* of its whole cause, in the measurements' `causes` */
-	struct cause cause; /* of this part alone; that of the whole if the part is small */
-	bool is_outside;    /* a recording of the work's own processes would not show its root */
+	uint32_t diagnosis;  /* of its whole cause, in the measurements' `causes` */
+	struct cause cause;  /* of this part alone; that of the whole if the part is small */
+	bool is_in_recorder; /* a wait in perf's own kernel code, as while a new thread gets its
+	                        events */
+	bool is_outside;     /* a recording of the work's own processes would not show its root */
 };
 
 /* A program with the processes that it started, or whatever the user chose. */

@@ -132,7 +132,8 @@ static size_t unstable_length(const char *at, char previous)
 	                    : strspn(at + prefix, DIGITS "abcdef-_");
 	if (id && strcspn(at + prefix, DIGITS) < id)
 		return prefix + id;
-	return previous && strchr(":$-#@", previous) ? strspn(at, DIGITS) : 0;
+	size_t serial = previous && strchr(":$-#@", previous) ? strspn(at, DIGITS) : 0;
+	return at[serial] == '.' && isdigit((unsigned char)at[serial + 1]) ? 0 : serial;
 }
 
 void append_stable_name(struct buffer *out, struct slice name)

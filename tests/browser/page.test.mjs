@@ -24,6 +24,20 @@ function assertNear(actual, expected, tolerance) {
   assert.ok(isNear, `${actual} is not ${expected}`);
 }
 
+test("a comparison lists its changes beside their differential graph", () => {
+  const options = [...bundled("before-1"), bundled("after-1").at(-1)];
+  const check = async () => {
+    const { verdict, changes } = json("trace-diff", ...options);
+    assert.equal(await report.text("h1"), verdict);
+    const [{ before_ns, after_ns }] = changes;
+    assert.ok((await report.text(".topic-head")).includes(formatDuration(after_ns - before_ns)));
+    await page.locator(".topic-head", { hasText: "sync_journal" }).click();
+    assert.match(await page.innerText(".topic-body:visible"), /none → 80\.\d ms/);
+    assert.ok((await report.frames("rebuild_index")).length);
+  };
+  return using(options, check, "trace-diff");
+});
+
 test("a lock opens on its worst wait, with its holder, its victims and their stacks", () =>
   using(incident("flock"), async () => {
     const { verdict, diagnoses } = json("trace-report", ...incident("flock"));

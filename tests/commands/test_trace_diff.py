@@ -3,10 +3,11 @@ import os
 import subprocess
 
 import pytest
-from support.stories import DISK, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, Story
+from support.stories import DISK, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, Story
 from support.synth import FORMS, START_NS
 from support.tools import BIN, ENVIRONMENT, TESTDATA, bundled, run, weight_under
 
+WAITS = {"sleep": SLEEP, "disk": DISK, "poll": POLL}
 RUNS = [*bundled("")[:-1], *(word for side in ("before", "after") for word in (
     f"--{side}", *(TESTDATA / "captures" / f"{side}-{n}.data" for n in (1, 2, 3))))]
 
@@ -47,10 +48,10 @@ def perform(story, thread, now, steps, cpu=0):
         elif what == "behind":
             story.at(now, f"cpu{cpu} sw {thread} R>{function[0]}")
             story.at(now + ms, f"cpu{cpu} sw {function[0]} S>{thread} [main;{POLL}]")
-        else:
-            story.sleep(thread, now, now + ms, f"{stack};{dict(sleep=SLEEP, disk=DISK, poll=POLL)[what]}",
-                        cpu=cpu, state="D" if what == "disk" else "S",
-                        **({"by": "asm_common_interrupt_[k]"} if what != "sleep" else {}))
+        elif what in WAITS:
+            story.sleep(thread, now, now + ms, f"{stack};{WAITS[what]}", cpu=cpu,
+                        state="D" if what == "disk" else "S",
+                        by=TIMER if what == "sleep" else "asm_common_interrupt_[k]")
         now += ms
     return now
 
@@ -186,6 +187,14 @@ def test_waiting_behind_another_program_is_noise_and_passes_the_gate(save):
     assert report["without_noise"]["after_ns"] == 100 * MS
     assert "\nNoise  " in run("trace-diff", "--fail-above=10%", *captures).out
     run("trace-diff", "--fail-above=10%", "--with-noise", *captures, status=3)
+
+
+def test_waiting_for_the_recorders_own_lock_is_noise(save):
+    stack = f"main;{SYSCALL};perf_trace_init_[k];mutex_lock_[k];__mutex_lock_[k]"
+    delayed = job(("run", 50, "parse"), ("pause", 80), ("run", 50, "parse"))
+    report = diff(save(job(("run", 100, "parse"))),
+                  save(delayed.sleep("app", 50, 130, stack, state="D")))
+    assert first(report) == ("same", "lock", 0, 80) and report["changes"][0]["is_noise"]
 
 
 def test_different_loads_are_compared_per_request(save):

@@ -28,7 +28,8 @@ bool counts_part(const struct choice *choice, const struct work_part *part);
 
 static inline bool is_noise(const struct choice *choice, const struct work_part *part)
 {
-	return part->sort == PART_NOISE || (part->sort == PART_OWN_CROWD && choice->is_crowded) ||
+	return part->sort == PART_NOISE || part->is_in_recorder ||
+	       (part->sort == PART_OWN_CROWD && choice->is_crowded) ||
 	       (part->cause.kind == CAUSE_RUNNING && choice->is_driven);
 }
 

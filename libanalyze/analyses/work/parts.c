@@ -6,10 +6,14 @@
 #include "analyses/path_builder.h"
 #include "base/weighed_id.h"
 #include "frames/renames.h"
+#include "frames/runtimes.h"
 #include "model/thresholds.h"
 
 /* A smaller part of its cause is not described on its own. */
 #define DESCRIBED_SHARE 0.01
+
+/* Any other perf on the machine may hold the locks that these take. */
+static const char *const recorder_functions[] = {"perf_trace_", "perf_event_", NULL};
 
 enum { MAX_VICTIMS = 8 };
 
@@ -132,6 +136,12 @@ static void name_part(const struct sorting *sorting, const struct cause_key *cau
 	                          crew_role_name(sorting->crew, role ? role->role : NO_ID));
 	append_frames(sorting, &key, suspect->stack, 2);
 	part->place = keep(sorting, &key);
+	struct frames kernel = sites_resolve(&graph->query->sites, suspect->stack).kernel;
+	for (uint32_t i = 0;
+	     cause->kind == CAUSE_LOCK && state_may_be_blocked(suspect->state) && i < kernel.count;
+	     i++)
+		part->is_in_recorder |=
+			starts_with_any_of(kernel.items[i]->function, recorder_functions);
 	part->is_outside = part->sort < PART_OWN_CROWD && cause->kind != CAUSE_DISK &&
 	                   ((role && !is_member(sorting, suspect->thread)) ||
 	                    cause->rule == WAIT_REMOTE || cause->kind == CAUSE_OTHER);

@@ -12,10 +12,11 @@ function openDiff() {
   topics.update(report.topics[0]?.key ?? "");
   if (report.findings.length)
     topics.element.append(html("h2", "", "Limits"), findingsPanel({ report }));
+  const heading = html("div", "", html("h1", "", report.verdict), html("p", "faint", report.basis));
   const host = html("div", "flame-host");
   document.title = report.verdict;
   document.body.replaceChildren(
-    html("header", "masthead", html("h1", "", report.verdict), html("p", "faint", report.basis)),
+    html("header", "masthead", heading),
     topics.element,
     html("div", "flame", host),
   );
