@@ -112,9 +112,9 @@ and *elapsed_ns*. *without_noise* has the first two again.
 *other-work*
 	Another program changed too.
 
-*unknown-load*, *unknown-waits*, *unexplained-change*
-	There is no unit of work; waiting cannot be told from idling; or the run took longer than its
-	changes explain. The outcome is then *unknown* rather than *same*.
+*uneven-runs*, *unknown-load*, *unknown-waits*, *unrecorded-peers*, *unexplained-change*
+	The spread hides a large growth; there is no unit of work; waiting cannot be told from idling; reads from outside, which may be
+	for requests and so are noise, grew; or the run took longer than its changes explain. The outcome is then *unknown* rather than *same*.
 
 # EXAMPLES
 

@@ -220,9 +220,9 @@ void work_diff_write_text(FILE *out, const struct work_diff *diff, uint64_t limi
 		if (!change->is_noise ||
 		    (limit && (noisy == NOISE_LINES || !change_is_notable(diff, change))))
 			continue;
-		append_change_amounts(&line, change);
-		buffer_putc(&line, ' ');
 		append_change_cause(&line, change);
+		buffer_puts(&line, ": ");
+		append_change_amounts(&line, change);
 		flush(out, noisy++ ? "" : "Noise", &line);
 	}
 	append_amounts(&line, &diff->own);

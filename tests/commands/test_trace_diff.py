@@ -7,7 +7,7 @@ from support.stories import DISK, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER
 from support.synth import FORMS, START_NS
 from support.tools import BIN, ENVIRONMENT, TESTDATA, bundled, run, weight_under
 
-WAITS = {"sleep": SLEEP, "disk": DISK, "poll": POLL}
+WAITS = {"sleep": SLEEP, "disk": DISK, "poll": POLL, "read": RECEIVE}
 RUNS = [*bundled("")[:-1], *(word for side in ("before", "after") for word in (
     f"--{side}", *(TESTDATA / "captures" / f"{side}-{n}.data" for n in (1, 2, 3))))]
 
@@ -143,12 +143,20 @@ def test_something_new_needs_less_to_count(save, what, kind, ms, outcome):
     assert ms < 9 or report["changes"][0]["culprit"]["site"][-1] == "audit"
 
 
-@pytest.mark.parametrize("after, outcome", [((114, 115, 116), "slower"), ((85, 115, 145), "same")])
+@pytest.mark.parametrize("after, outcome", [((114, 115, 116), "slower"), ((85, 115, 145), "same"),
+                                            ((100, 110, 300), "unknown")])
 def test_several_captures_tell_a_change_from_their_spread(save, after, outcome):
     report = diff("--before", *(save(job(("run", ms, "parse"))) for ms in (99, 100, 101)),
                   "--after", *(save(job(("run", ms, "parse"))) for ms in after))
     assert (report["outcome"], report["before_spread_ns"]) == (outcome, MS)
-    assert report["changes"][0]["is_within_spread"] == (outcome == "same")
+    assert report["changes"][0]["is_within_spread"] == (outcome != "slower")
+
+
+def test_an_uneven_cause_does_not_hide_a_steady_one(save):
+    report = diff("--before", *[save(job(("run", 100, "parse")))] * 3, "--after", *(
+        save(job(("run", 50, "parse"), ("sleep", 40, "audit"), ("run", ms, "parse")))
+        for ms in (50, 50, 400)))
+    assert report["outcome"] == "slower" and "audit" in report["verdict"]
 
 
 def test_work_that_moved_to_another_thread_is_no_change(save):
@@ -212,6 +220,17 @@ def test_a_load_generator_is_no_part_of_its_requests(save, think, client_ms, out
     captures = (save(service(30, ("run", 2, "lookup"), think=think, client_ms=ms))
                 for ms in (4, client_ms))
     assert diff(*captures)["outcome"] == outcome
+
+
+def test_reads_from_outside_may_be_idle_and_hide_no_change(save):
+    def handler(run_ms, read_ms):
+        story = Story().at(0, "cpu0 sw idle R>app")
+        perform(story, "app", 0, [("run", run_ms, "render"), ("read", read_ms)] * 20)
+        story.at(.1, f"app wakes logger target=1 [main;{SEND}]")
+        return save(story, tasks=["app"], recorded="sched_switch sched_waking cpu-clock switch-events")
+    assert first(diff(handler(2, 50), handler(4, 50)))[:2] == ("slower", "running")
+    report = diff(handler(2, 50), handler(2, 100))
+    assert report["outcome"] == "unknown" and "unrecorded-peers" in findings(report)
 
 
 def test_requests_may_be_given(save, tmp_path):

@@ -18,12 +18,10 @@ bool counts_part(const struct choice *choice, const struct work_part *part)
 		       (part->sort == PART_RUNNING && !part->is_outside);
 	if (choice->counts_ticking || (part->sort != PART_SLEEP && part->sort != PART_POLLING))
 		return true;
-	/* A load generator's sleep only fills up its period, and a loop's the capture. */
+
 	return part->sort == PART_SLEEP &&
 	       interner_find(&choice->busy_roles, slice_of(part->role)) != NO_ID &&
-	       (choice->is_fixed || choice->unit == PER_WAKEUP ||
-	        (choice->unit == PER_GIVEN &&
-	         choice->runs.items[0].work->requests < LEAST_REQUESTS));
+	       choice->counts_sleep;
 }
 
 struct change total_change(const struct choice *choice, bool with_noise)
@@ -128,6 +126,22 @@ static bool is_driven(const struct choice *choice)
 	       disparity(own, choice->scales.run_count) < 1;
 }
 
+/* A load generator's sleep only fills up its period, and a loop's the capture. */
+static bool sleep_delays(const struct choice *choice)
+{
+	double growth = 0;
+	VEC_EACH (run, &choice->runs) {
+		enum profile_column side = run->capture->side;
+		growth += (side == COLUMN_AFTER ? 1 : -1) *
+		          (double)time_in(run->work, PART_SLEEP, PART_SLEEP) / run->units /
+		          (double)choice->scales.run_count[side];
+	}
+	return choice->is_fixed || choice->unit == PER_WAKEUP ||
+	       (choice->may_be_server && growth > 0) ||
+	       (choice->unit == PER_GIVEN &&
+	        (choice->runs.items[0].work->requests < LEAST_REQUESTS || growth > 0));
+}
+
 /* False unless every capture has a program of this name. */
 static bool gather(const struct measurements *measurements, const char *name, struct choice *choice)
 {
@@ -163,6 +177,10 @@ static bool gather(const struct measurements *measurements, const char *name, st
 		                      .denominator = (weight)(run->units * WEIGHT_ONE)});
 	}
 	choice->is_driven = is_driven(choice);
+	choice->may_be_server = choice->unit == PER_REQUEST && !measurements->has_given_requests &&
+	                        !(choice->shown & SHOWS_MACHINE) &&
+	                        !choice->runs.items[0].work->is_whole;
+	choice->counts_sleep = sleep_delays(choice);
 	return true;
 }
 

@@ -12,10 +12,12 @@ struct choice {
 	}) runs;
 	enum work_unit unit;
 	unsigned shown, differing; /* capture_shows bits */
-	bool is_fixed;       /* each capture has all of the same job, so its sleeps prolong it */
+	bool is_fixed; /* each capture has all of the same job, so its sleeps prolong it */
+	bool counts_sleep;
 	bool counts_ticking; /* there is nothing else to it */
-	bool is_crowded; /* by other programs, which decides how the work queues behind itself */
-	bool is_driven;  /* it is a load generator, whose own time is no part of a request */
+	bool is_crowded;    /* by other programs, which decides how the work queues behind itself */
+	bool is_driven;     /* it is a load generator, whose own time is no part of a request */
+	bool may_be_server; /* its waits for an answer from outside may be waits for a request */
 	struct interner busy_roles;
 	struct comparison scales; /* of the runs */
 };
@@ -29,6 +31,7 @@ bool counts_part(const struct choice *choice, const struct work_part *part);
 static inline bool is_noise(const struct choice *choice, const struct work_part *part)
 {
 	return part->sort == PART_NOISE || part->is_in_recorder ||
+	       (part->cause.rule == WAIT_REMOTE && choice->may_be_server) ||
 	       (part->sort == PART_OWN_CROWD && choice->is_crowded) ||
 	       (part->cause.kind == CAUSE_RUNNING && choice->is_driven);
 }

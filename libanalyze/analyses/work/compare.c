@@ -240,6 +240,15 @@ static bool note_blind_spots(const struct choice *choice, double margin, struct 
 		findings_add(&diff->findings, "unknown-waits", "record both with trace-record",
 		             "without wakeups and stacks in every capture, waiting cannot be told "
 		             "from idling");
+	VEC_EACH (change, &diff->changes)
+		if (change->is_noise && change->cause.rule == WAIT_REMOTE &&
+		    change_delta(&change->time) > 0 &&
+		    exceeds(&change->time, SAME_WORK_SHARE, diff->all.mean[COLUMN_BEFORE]))
+			findings_add(&diff->findings, "unrecorded-peers",
+			             "record with trace-record -a",
+			             "%s waits longer for messages from outside: its server is "
+			             "slower, or its clients ask less often",
+			             diff->program);
 	VEC_EACH (run, &choice->runs)
 		if (run->work->lost_ns > run->work->busy_ns)
 			findings_add(&diff->findings, "uncertain-time", NULL,
@@ -289,10 +298,17 @@ static void judge(const struct choice *choice, double limit, struct work_diff *d
 		steady += !change->is_noise && change_is_real(&change->time)
 		                  ? change_delta(&change->time)
 		                  : 0;
-	if (2 * weight_magnitude(change_delta(&total) - steady) < change_size(&total))
+	if ((steady > 0) == (change_delta(&total) > 0) &&
+	    (double)weight_magnitude(steady) > margin * (double)total.mean[!larger_side(&total)])
 		total.verdict = change_delta(&total) > 0 ? VERDICT_GREW : VERDICT_SHRANK;
+	bool is_uneven =
+		total.verdict == VERDICT_NOISE &&
+		(double)change_delta(&total) > SAME_WORK_SHARE * (double)total.mean[COLUMN_BEFORE];
+	if (is_uneven)
+		findings_add(&diff->findings, "uneven-runs", "record more of them",
+		             "the runs of one side differ as much as the sides do");
 	if (!exceeds(&total, margin, total.mean[!larger_side(&total)]))
-		diff->outcome = is_blind || !knows_load ? DIFF_UNKNOWN : DIFF_SAME;
+		diff->outcome = is_blind || is_uneven || !knows_load ? DIFF_UNKNOWN : DIFF_SAME;
 	else
 		diff->outcome = change_delta(&total) > 0 ? DIFF_SLOWER
 		                : is_blind               ? DIFF_UNKNOWN
