@@ -110,7 +110,7 @@ and *elapsed_ns*. *without_noise* has the first two again.
 	The captures have different events or symbols. Only what all show is compared.
 
 *other-work*
-	Another program changed too.
+	Another program changed too, or a busier one is missing from some captures.
 
 *uneven-runs*, *unknown-load*, *unknown-waits*, *unrecorded-peers*, *unexplained-change*
 	The spread hides a large growth; there is no unit of work; waiting cannot be told from idling; reads from outside, which may be

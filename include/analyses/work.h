@@ -41,10 +41,10 @@ struct work {
 		uint64_t ns;
 	}) lines;
 	VEC(const char *) busy_roles; /* those that do more than sleep, or that are waited for */
-	uint64_t named_ns;            /* of the parts whose site is in the program */
+	uint64_t named_ns;            /* of running time, in the program's own functions */
 	uint64_t requests;            /* that it made, or that were given */
 	uint64_t wakeups;             /* by input from outside */
-	uint64_t elapsed_ns, running_ns, busy_ns, lost_ns;
+	uint64_t elapsed_ns, running_ns, busy_ns, asleep_ns, lost_ns;
 	bool is_whole;    /* it begins and ends within the capture */
 	bool is_launched; /* by the recorder */
 	bool is_server;   /* of a client that the capture has too */

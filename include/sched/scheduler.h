@@ -40,6 +40,7 @@ thread_id scheduler_find(struct scheduler *scheduler, int32_t tid);
 
 /* Whether it has neither run nor been woken, so far. */
 bool scheduler_is_silent(const struct scheduler *scheduler, thread_id id);
+bool scheduler_has_exited(const struct scheduler *scheduler, thread_id id);
 
 /* Prefetches for two coming events. Returns the thread that `sooner` wakes or runs, or NO_THREAD.
  */

@@ -274,6 +274,11 @@ const struct thread *scheduler_thread(const struct scheduler *scheduler, thread_
 	return &scheduler->table.tasks.items[id]->thread;
 }
 
+bool scheduler_has_exited(const struct scheduler *scheduler, thread_id id)
+{
+	return scheduler->table.tasks.items[id]->has_exited;
+}
+
 const char *scheduler_comm(const struct scheduler *scheduler, comm_id id)
 {
 	return interner_key(&scheduler->table.comms, id).data;

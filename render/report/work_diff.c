@@ -184,11 +184,17 @@ static void flush(FILE *out, const char *label, struct buffer *line)
 	buffer_truncate(line, 0);
 }
 
+/* Noise that decides the outcome is listed in full. */
+static bool is_apart(const struct work_diff *diff, const struct work_change *change)
+{
+	return change->is_noise && !(diff->is_due_to_noise && change == diff->changes.items);
+}
+
 static void write_change(FILE *out, size_t rank, const struct work_change *change)
 {
 	SCOPED(buffer) line = {0};
-	fprintf(out, "\n%zu. %s, %s\n", rank, cause_kind_name(change->cause.kind),
-	        format_delta(&change->time).text);
+	fprintf(out, "\n%zu. %s%s, %s\n", rank, cause_kind_name(change->cause.kind),
+	        change->is_noise ? " (the machine's noise)" : "", format_delta(&change->time).text);
 	append_change_cause(&line, change);
 	flush(out, "   cause", &line);
 	append_change_amounts(&line, change);
@@ -206,7 +212,7 @@ void work_diff_write_text(FILE *out, const struct work_diff *diff, uint64_t limi
 	buffer_truncate(&line, 0);
 	size_t shown = 0, left = 0, noisy = 0;
 	VEC_EACH (change, &diff->changes) {
-		if (change->is_noise || !change_delta(&change->time))
+		if (is_apart(diff, change) || !change_delta(&change->time))
 			continue;
 		if (!limit || (shown < limit && change_is_notable(diff, change)))
 			write_change(out, ++shown, change);
@@ -217,7 +223,7 @@ void work_diff_write_text(FILE *out, const struct work_diff *diff, uint64_t limi
 		fprintf(out, "\n%s; -n 0 shows all.\n", format_plural(left, "smaller change").text);
 	fputc('\n', out);
 	VEC_EACH (change, &diff->changes) {
-		if (!change->is_noise ||
+		if (!is_apart(diff, change) ||
 		    (limit && (noisy == NOISE_LINES || !change_is_notable(diff, change))))
 			continue;
 		append_change_cause(&line, change);

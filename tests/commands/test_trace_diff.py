@@ -1,5 +1,6 @@
 """trace-diff, on the bundled runs of two builds and on cases whose times are known."""
 import os
+import re
 import subprocess
 
 import pytest
@@ -7,6 +8,7 @@ from support.stories import DISK, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER
 from support.synth import FORMS, START_NS
 from support.tools import BIN, ENVIRONMENT, TESTDATA, bundled, run, weight_under
 
+OF_TASKS = "sched_switch sched_waking cpu-clock switch-events"
 WAITS = {"sleep": SLEEP, "disk": DISK, "poll": POLL, "read": RECEIVE}
 RUNS = [*bundled("")[:-1], *(word for side in ("before", "after") for word in (
     f"--{side}", *(TESTDATA / "captures" / f"{side}-{n}.data" for n in (1, 2, 3))))]
@@ -84,16 +86,16 @@ def service(count, *steps, think=0, client_ms=1):
                  f"cpu1 sw server S>idle [main;{POLL}]")
         if think and n + 1 < count:
             now = perform(story, "client", now + .001, [("sleep", think, "think")])
-    return story
+    return story.at(now + .001, f"cpu0 sw client S>idle [main;{POLL}]")
 
 
 def test_the_planted_changes_of_two_builds_have_their_sizes_and_spreads():
-    """testdata/captures/README.md: five holds of 30 ms become 90 ms, and a sleep of 80 ms is new."""
+    """In the program, five holds of 30 ms become 90 ms, and a sleep of 80 ms is new."""
     report = diff(*RUNS)
     real = [c for c in report["changes"] if not c["is_within_spread"]][:3]
     assert report["outcome"] == "slower" and report["per"] == "run"
-    assert {(c["kind"], c["culprit"]["site"][-1]): (round(c["before_ns"] / MS, -1),
-                                                    round(c["after_ns"] / MS, -1)) for c in real} == {
+    assert {(c["kind"], c["culprit"]["site"][-1]):
+            (round(c["before_ns"] / MS, -1), round(c["after_ns"] / MS, -1)) for c in real} == {
         ("lock", "rebuild_index"): (150, 450), ("sleep", "rebuild_index"): (150, 450),
         ("sleep", "sync_journal"): (0, 80)}
     for change in real:
@@ -106,9 +108,10 @@ def test_the_planted_changes_of_two_builds_have_their_sizes_and_spreads():
 def test_the_folded_form_has_the_same_totals_and_flamesvg_draws_it():
     report, text = diff(*RUNS), run("trace-diff", "--format=folded", *RUNS).out
     rows = [line.rsplit(" ", 2) for line in text.splitlines()]
-    for column, key in (1, "before_ns"), (2, "after_ns"):
-        assert sum(float(row[column]) for row in rows) * 1000 == pytest.approx(report[key], rel=1e-5)
-    assert weight_under({row[0]: float(row[1]) for row in rows}, "sync_journal", "[cause: sleep]") == 0
+    for column, key, new_ms in (1, "before_ns", 0), (2, "after_ns", 80):
+        folded = {row[0]: float(row[column]) * 1000 for row in rows}
+        assert sum(folded.values()) == pytest.approx(report[key], rel=1e-5)
+        assert round(weight_under(folded, "sync_journal", "[cause: sleep]") / MS) == new_ms
     assert "differential" in run("flamesvg", stdin=text).out
 
 
@@ -117,7 +120,8 @@ def test_the_folded_form_has_the_same_totals_and_flamesvg_draws_it():
     ([("disk", 10, "load")] * 6, "more frequent: 2 × 10.0 ms → 6 × 10.0 ms")])
 def test_a_wait_became_longer_or_more_frequent(save, after, words):
     def spaced(waits):
-        return save(job(("run", 40, "parse"), *(s for w in waits for s in (w, ("run", 1, "parse")))))
+        steps = (step for wait in waits for step in (wait, ("run", 1, "parse")))
+        return save(job(("run", 40, "parse"), *steps))
     captures = spaced([("disk", 10, "load")] * 2), spaced(after)
     assert first(diff(*captures)) == ("slower", "disk", 20, 60)
     assert first(diff(*captures[::-1])) == ("faster", "disk", 60, 20)
@@ -168,6 +172,7 @@ def test_work_that_moved_to_another_thread_is_no_change(save):
 
 @pytest.mark.parametrize("old, new, is_same", [
     ("parse.isra.0", "parse.constprop.3", True), ("sha1", "sha256", False),
+    (f"docker-{'3f' * 32}.scope", f"docker-{'a7' * 32}.scope", True),
     ("JS:~render /build/1/app.js:10:2", "JS:*render /srv/x/app.js:14:2", True),
     ("App$$Lambda$14/0x00007f3a1c002a00.run", "App$$Lambda$9/0x00007f0000003b10.run", True)])
 def test_functions_match_without_what_differs_between_builds(save, old, new, is_same):
@@ -193,8 +198,12 @@ def test_waiting_behind_another_program_is_noise_and_passes_the_gate(save):
     assert first(report) == ("slower", "cpu-contention", 0, 80)
     assert change["is_noise"] and change["culprit"]["comm"] == "hog"
     assert report["without_noise"]["after_ns"] == 100 * MS
-    assert "\nNoise  " in run("trace-diff", "--fail-above=10%", *captures).out
+    assert "1. cpu-contention (the machine's noise)" in run(
+        "trace-diff", "--fail-above=10%", *captures).out
     run("trace-diff", "--fail-above=10%", "--with-noise", *captures, status=3)
+    slight = save(job(("run", 50, "parse"), ("behind", 10, "hog"), ("run", 50, "parse")))
+    text = run("trace-diff", captures[0], slight).out
+    assert text.startswith("No clear") and "Noise        waiting for a CPU, behind hog" in text
 
 
 def test_waiting_for_the_recorders_own_lock_is_noise(save):
@@ -206,11 +215,12 @@ def test_waiting_for_the_recorders_own_lock_is_noise(save):
 
 
 def test_different_loads_are_compared_per_request(save):
-    light, heavy = (save(service(n, ("run", 4, "lookup"), think=t)) for n, t in ((40, 20), (120, 2)))
+    light, heavy = (save(service(count, ("run", 4, "lookup"), think=think))
+                    for count, think in ((40, 20), (120, 2)))
     report = diff(light, heavy)
     assert (report["outcome"], report["per"], report["program"]) == ("same", "request", "client")
     assert [report["before_units"], report["after_units"]] == [40, 120]
-    slow = save(service(60, ("run", 4, "lookup"), ("disk", 6, "log"), ("run", 1, "lookup"), think=9))
+    slow = save(service(60, ("run", 3, "lookup"), ("disk", 6, "log"), ("run", 1, "send"), think=9))
     assert first(diff(light, slow)) == ("slower", "disk", 0, 6)
 
 
@@ -227,10 +237,39 @@ def test_reads_from_outside_may_be_idle_and_hide_no_change(save):
         story = Story().at(0, "cpu0 sw idle R>app")
         perform(story, "app", 0, [("run", run_ms, "render"), ("read", read_ms)] * 20)
         story.at(.1, f"app wakes logger target=1 [main;{SEND}]")
-        return save(story, tasks=["app"], recorded="sched_switch sched_waking cpu-clock switch-events")
+        return save(story, tasks=["app"], recorded=OF_TASKS)
     assert first(diff(handler(2, 50), handler(4, 50)))[:2] == ("slower", "running")
     report = diff(handler(2, 50), handler(2, 100))
     assert report["outcome"] == "unknown" and "unrecorded-peers" in findings(report)
+
+
+def test_a_server_alone_is_compared_per_wakeup(save):
+    def server(count, *steps):
+        story = Story().at(0, "cpu0 sw idle R>app").at(.1, f"app wakes log target=1 [main;{SEND}]")
+        perform(story, "app", 0, [*steps, ("poll", 20, "listen")] * count + [("run", 1, "parse")])
+        return save(story, tasks=["app"], recorded=OF_TASKS)
+    report = diff(server(100, ("run", 2, "parse")),
+                  server(40, ("run", 1, "parse"), ("sleep", 3, "audit"), ("run", 1, "parse")))
+    assert (report["per"], *first(report)) == ("wakeup", "slower", "sleep", 0, 3)
+
+
+@pytest.mark.parametrize("hog_ms, is_noise", [(5, False), (40, True)])
+def test_waiting_behind_itself_is_noise_only_on_a_crowded_machine(save, hog_ms, is_noise):
+    def crowded(own_ms):
+        steps = [("run", 50, "parse"), ("behind", own_ms, "twin"), ("run", 25, "parse"),
+                 ("behind", hog_ms, "hog"), ("run", 25, "parse")]
+        return save(job(*steps).at(0, "app spawns twin"))
+    changes = diff(crowded(20), crowded(60))["changes"]
+    assert [c["is_noise"] for c in changes if c["kind"] != "running"
+            and c["culprit"]["comm"] == "twin"] == [is_noise]
+
+
+def test_functions_are_not_compared_with_a_build_that_has_no_symbols(save):
+    named, stripped = (save(job(("run", 100, "parse"))) for _ in range(2))
+    stripped.write_text(re.sub(r" (main|parse)\+0x\w+", " [unknown]", stripped.read_text()))
+    report = diff(named, stripped)
+    assert first(report) == ("same", "running", 100, 100)
+    assert "different-recordings" in findings(report)
 
 
 def test_requests_may_be_given(save, tmp_path):
@@ -239,7 +278,8 @@ def test_requests_may_be_given(save, tmp_path):
     assert first(between) == ("slower", "running", 2, 5) and between["after_units"] == 30
     logs = []
     for ms in 2, 5:
-        rows = (f"101,{(START_NS / MS + n * (ms + 1) + 1) / 1000:.6f},{ms / 1000}\n" for n in range(9))
+        starts = (START_NS / MS + n * (ms + 1) + 1 for n in range(9))
+        rows = (f"101,{start / 1000:.6f},{ms / 1000}\n" for start in starts)
         (tmp_path / f"{ms}.csv").write_text("tid,start,duration\n" + "".join(rows))
         logs += ["--requests", tmp_path / f"{ms}.csv"]
     assert first(diff(*logs, *captures)) == ("slower", "dependency", 2, 5)
@@ -253,13 +293,16 @@ def test_the_amount_of_work_may_be_given(save):
 def test_without_a_unit_of_work_there_is_no_all_clear(save):
     def loop(*steps):
         story = Story().at(0, "cpu0 sw idle R>app")
-        return save(story.at(perform(story, "app", 0, [*steps * 20, ("sleep", 1)]), "app sample [main;crunch]"))
+        end = perform(story, "app", 0, [*steps * 20, ("sleep", 1)])
+        return save(story.at(end, "app sample [main;crunch]"))
     busy = loop(("run", 10, "crunch"))
     report = diff(busy, busy)
     assert report["outcome"] == "unknown" and "unknown-load" in findings(report)
     run("trace-diff", "--fail-above=10%", busy, busy, status=3)
     stalled = diff(busy, loop(("run", 5, "crunch"), ("disk", 5, "load")))
     assert (stalled["per"], *first(stalled)) == ("cpu-second", "slower", "disk", 0, 1000)
+    lighter = diff(busy, loop(("run", 2, "crunch"), ("poll", 8, "listen")))
+    assert (lighter["per"], lighter["outcome"]) == ("second", "unknown")
 
 
 def test_a_longer_run_that_no_change_explains_is_no_all_clear(save):
@@ -270,7 +313,7 @@ def test_a_longer_run_that_no_change_explains_is_no_all_clear(save):
 
 @pytest.mark.parametrize("options", [
     {"recorded": "sched_switch sched_waking sched_wakeup_new"}, {"stacks": False},
-    {"tasks": ["app"], "recorded": "sched_switch sched_waking cpu-clock switch-events"}], ids=["samples", "stacks", "machine"])
+    {"tasks": ["app"], "recorded": OF_TASKS}], ids=["samples", "stacks", "machine"])
 def test_only_what_both_recordings_show_is_compared(save, options):
     story = job(("run", 50, "parse"), ("disk", 30, "load"), ("run", 50, "render"))
     report = diff(save(story), save(story, **options))
@@ -279,9 +322,30 @@ def test_only_what_both_recordings_show_is_compared(save, options):
 
 
 def test_programs_with_two_names_must_be_selected(save):
-    captures = [save(job(("run", ms, "parse"), name=name)) for name, ms in (("old", 50), ("new", 90))]
+    captures = [save(job(("run", ms, "parse"), name=name))
+                for name, ms in (("old", 50), ("new", 90))]
     assert "--comm 'old|new'" in run("trace-diff", *captures, status=1).err
     assert first(diff("--comm=old|new", *captures)) == ("slower", "running", 50, 90)
+
+
+def beside(story, name, ms):
+    """Another program computes on a CPU of its own."""
+    story.at(0, f"cpu2 sw idle R>{name}")
+    perform(story, name, 0, [("run", ms, "crunch")], cpu=2)
+    return story
+
+
+def test_a_light_client_is_the_work_beside_a_hog(save):
+    captures = (save(beside(service(20, ("run", ms, "lookup"), think=40), "hog", 900))
+                for ms in (1, 3))
+    report = diff(*captures)
+    assert report["program"] == "client" and first(report) == ("slower", "dependency", 1, 3)
+
+
+def test_a_busy_program_on_one_side_alone_forbids_an_all_clear(save):
+    report = diff(*(save(beside(service(20, ("run", 2, "lookup"), think=9), name, 300))
+                    for name in ("old", "new")))
+    assert report["outcome"] == "unknown" and "other-work" in findings(report)
 
 
 @pytest.mark.parametrize("arguments, words", [

@@ -52,7 +52,7 @@ static double disparity(const double sums[COLUMN_COUNT], const size_t counts[COL
 
 static void choose_unit(const struct measurements *measurements, struct choice *choice)
 {
-	const struct chosen *first = choice->runs.items;
+	const struct measured_capture *first = measurements->captures.items;
 	bool is_whole = true, asks = true, serves = true, is_one_command = true, only_ticks = true;
 	double requests[COLUMN_COUNT] = {0}, elapsed[COLUMN_COUNT] = {0}, load[COLUMN_COUNT] = {0};
 	VEC_EACH (run, &choice->runs) {
@@ -61,8 +61,8 @@ static void choose_unit(const struct measurements *measurements, struct choice *
 		is_whole &= work->is_whole;
 		asks &= work->requests >= LEAST_REQUESTS;
 		serves &= work->wakeups >= LEAST_REQUESTS && work->wakeups >= work->requests / 4;
-		is_one_command &= work->is_launched &&
-		                  !strcmp(run->capture->command, first->capture->command);
+		is_one_command &=
+			work->is_launched && !strcmp(run->capture->command, first->command);
 		only_ticks &= !has_share(time_in(work, PART_WAIT, PART_RUNNING), CHANCE_SHARE,
 		                         work->elapsed_ns);
 		choice->is_crowded |=
@@ -74,8 +74,7 @@ static void choose_unit(const struct measurements *measurements, struct choice *
 		              (double)MAX(run->capture->ns, 1);
 		choice->scales.run_count[side]++;
 	}
-	/* A job is set either by its number of requests or by its length: by whichever differs
-	 * less. */
+	/* What sets a job is its number of requests or its length, whichever differs less. */
 	double in_requests = disparity(requests, choice->scales.run_count),
 	       in_length = disparity(elapsed, choice->scales.run_count);
 	choice->is_fixed =
@@ -83,17 +82,18 @@ static void choose_unit(const struct measurements *measurements, struct choice *
 	                     (in_requests <= ROUGH_COUNT_SHARE && in_requests < in_length) ||
 	                     (is_one_command && !serves && in_length > ROUGH_COUNT_SHARE));
 	choice->counts_ticking = choice->is_fixed && only_ticks && !asks && !serves &&
-	                         (first->work->is_launched ? first->capture->has_one_work : true);
-	choice->unit = first->capture->given_units        ? PER_GIVEN
-	               : measurements->has_given_requests ? PER_REQUEST
-	               : choice->is_fixed && !(asks && !serves && in_requests <= EXACT_COUNT_SHARE)
-	                       ? PER_RUN
-	               : serves ? PER_WAKEUP
-	               : asks   ? PER_REQUEST
-	               /* Threads that never idle take the same time per second, however little they
-	                  get done. */
-	               : disparity(load, choice->scales.run_count) < CHANCE_SHARE ? PER_CPU_SECOND
-	                                                                          : PER_SECOND;
+	                         (first->has_one_work || !is_one_command);
+	if (first->given_units)
+		choice->unit = PER_GIVEN;
+	else if (measurements->has_given_requests ||
+	         (asks && !serves && (!choice->is_fixed || in_requests <= EXACT_COUNT_SHARE)))
+		choice->unit = PER_REQUEST;
+	else if (choice->is_fixed || serves)
+		choice->unit = choice->is_fixed ? PER_RUN : PER_WAKEUP;
+	else /* Threads that never idle are as busy each second, however little they get done. */
+		choice->unit = disparity(load, choice->scales.run_count) < CHANCE_SHARE
+		                       ? PER_CPU_SECOND
+		                       : PER_SECOND;
 }
 
 static double count_units(enum work_unit unit, const struct chosen *run)
@@ -110,15 +110,13 @@ static double count_units(enum work_unit unit, const struct chosen *run)
 	return fmax(units[unit], 1e-6);
 }
 
-/* A client that paces itself spends CPU time on watching the clock, more in one run than the next.
- */
+/* A client that paces itself spends an uneven amount of CPU time on watching the clock. */
 static bool is_driven(const struct choice *choice)
 {
 	double own[COLUMN_COUNT] = {0};
 	VEC_EACH (run, &choice->runs) {
 		if (run->capture->has_one_work ||
-		    !has_share(time_in(run->work, PART_SLEEP, PART_POLLING), CHANCE_SHARE,
-		               run->work->elapsed_ns))
+		    !has_share(run->work->asleep_ns, CHANCE_SHARE, run->work->elapsed_ns))
 			return false;
 		own[run->capture->side] += (double)run->work->running_ns / run->units;
 	}
@@ -139,35 +137,37 @@ static bool sleep_delays(const struct choice *choice)
 	return choice->is_fixed || choice->unit == PER_WAKEUP ||
 	       (choice->may_be_server && growth > 0) ||
 	       (choice->unit == PER_GIVEN &&
-	        (choice->runs.items[0].work->requests < LEAST_REQUESTS || growth > 0));
+	        (choice->first.requests < LEAST_REQUESTS || growth > 0));
 }
 
 /* False unless every capture has a program of this name. */
 static bool gather(const struct measurements *measurements, const char *name, struct choice *choice)
 {
 	unsigned seen = 0;
-	uint64_t most_named_ns = 0, least_named_ns = UINT64_MAX;
+	bool has_names = false, lacks_names = false;
 	choice->shown = ~0u;
 	VEC_EACH (capture, &measurements->captures) {
+		bool is_nameless =
+			capture->has_one_work && measurements->captures.items->has_one_work;
 		const struct work *found = NULL;
 		VEC_EACH (work, &capture->works)
-			found = !strcmp(work->name, name) ||
-			                        (capture->has_one_work &&
-			                         measurements->captures.items->has_one_work)
-			                ? work
-			                : found;
+			found = is_nameless || !strcmp(work->name, name) ? work : found;
 		if (!found)
 			return false;
+		if (!choice->runs.count)
+			choice->first = *found;
 		vec_push(&choice->runs, (struct chosen){capture, .work = found});
 		choice->shown &= capture->shows;
 		seen |= capture->shows;
-		most_named_ns = MAX(most_named_ns, found->named_ns);
-		least_named_ns = MIN(least_named_ns, found->named_ns);
+		has_names |=
+			found->named_ns && has_share(found->named_ns, CULPRIT_SHARE,
+		                                     time_in(found, PART_RUNNING, PART_RUNNING));
+		lacks_names |= !found->named_ns;
 		VEC_EACH (role, &found->busy_roles)
 			intern(&choice->busy_roles, slice_of(*role));
 	}
 	choice->differing = seen & ~choice->shown;
-	if (most_named_ns && !least_named_ns && !(choice->differing & SHOWS_SAMPLES))
+	if (has_names && lacks_names && !(choice->differing & SHOWS_SAMPLES))
 		choice->differing |= SHOWS_FUNCTIONS;
 	choose_unit(measurements, choice);
 	VEC_EACH (run, &choice->runs) {
@@ -178,46 +178,70 @@ static bool gather(const struct measurements *measurements, const char *name, st
 	}
 	choice->is_driven = is_driven(choice);
 	choice->may_be_server = choice->unit == PER_REQUEST && !measurements->has_given_requests &&
-	                        !(choice->shown & SHOWS_MACHINE) &&
-	                        !choice->runs.items[0].work->is_whole;
+	                        !(choice->shown & SHOWS_MACHINE) && !choice->first.is_whole;
 	choice->counts_sleep = sleep_delays(choice);
 	return true;
 }
 
 /* How good a claim a program has to be the work. */
 struct claim {
-	const struct work *work;
+	struct work work;
 	double size_ns, change_ns; /* at the load of the capture that has the least of it */
-	int standing;
+	enum { OF_SERVER, OF_LOOP, OF_CLIENT_OR_JOB, OF_COMMAND } standing;
 	bool has_changed;
+	bool lasts; /* for a good part of some capture */
 };
 
-static struct claim claim_of(const struct choice *choice)
+static struct claim claim_of(const struct choice *choice, const struct work *work)
 {
 	struct change all = total_change(choice, true), own = total_change(choice, false);
+	struct claim claim = {*work, .standing = choice->is_fixed || choice->unit == PER_REQUEST
+	                                                 ? OF_CLIENT_OR_JOB
+	                                                 : OF_LOOP};
 	double units = INFINITY;
-	bool is_server = false;
 	VEC_EACH (run, &choice->runs) {
 		units = fmin(units, run->units);
-		is_server |= run->work->is_server;
+		claim.lasts |= has_share(run->work->elapsed_ns, CHANCE_SHARE, run->capture->ns);
+		claim.standing = run->work->is_server ? OF_SERVER : claim.standing;
 	}
-	const struct work *work = choice->runs.items[0].work;
-	weight most = MAX(all.mean[COLUMN_BEFORE], all.mean[COLUMN_AFTER]);
-	return (struct claim){work, units * (double)ns_of_weight(most),
-	                      units * (double)ns_of_weight(change_size(&all)),
-	                      .standing = work->is_launched                                 ? 3
-	                                  : is_server                                       ? 0
-	                                  : choice->is_fixed || choice->unit == PER_REQUEST ? 2
-	                                                                                    : 1,
-	                      .has_changed =
-	                              exceeds(&own, SAME_WORK_SHARE, own.mean[COLUMN_BEFORE]) ||
-	                              exceeds(&all, 2 * SAME_WORK_SHARE, all.mean[COLUMN_BEFORE])};
+	claim.standing = claim.work.is_launched ? OF_COMMAND : claim.standing;
+	claim.size_ns =
+		units * (double)ns_of_weight(MAX(all.mean[COLUMN_BEFORE], all.mean[COLUMN_AFTER]));
+	claim.has_changed = exceeds(&own, SAME_WORK_SHARE, own.mean[COLUMN_BEFORE]) ||
+	                    exceeds(&all, 2 * SAME_WORK_SHARE, all.mean[COLUMN_BEFORE]);
+	claim.change_ns = claim.has_changed ? units * (double)ns_of_weight(change_size(&all)) : 0;
+	return claim;
 }
 
 static int better_claim_first(const void *a, const void *b)
 {
 	const struct claim *left = a, *right = b;
-	return COMPARE(right->standing == 3, left->standing == 3) ?: COMPARE(right->standing > 0, left->standing > 0) ?: COMPARE(right->has_changed, left->has_changed) ?: COMPARE(right->standing, left->standing) ?: (left->has_changed ? COMPARE(right->change_ns, left->change_ns) : COMPARE(right->size_ns, left->size_ns)) ?: strcmp(left->work->name, right->work->name);
+	/* Having changed counts for more than being a client, but a server's change is its
+	 * client's. */
+	bool goes_by_change = MIN(left->standing, right->standing) > OF_SERVER &&
+	                      MAX(left->standing, right->standing) < OF_COMMAND;
+	int order = goes_by_change ? COMPARE(right->has_changed, left->has_changed) : 0;
+	order = order ?: COMPARE(right->standing, left->standing);
+	order = order ?: COMPARE(right->change_ns, left->change_ns);
+	return order ?: COMPARE(right->size_ns, left->size_ns);
+}
+
+/* The busiest program may have been renamed, or may hang, and then the rest says nothing. */
+static void note_strangers(const struct measurements *measurements, struct choice *choice,
+                           struct findings *findings)
+{
+	VEC_EACH (run, &choice->runs) {
+		const struct work *busiest = run->capture->works.items;
+		SCOPED(choice) other = {0};
+		if (run->work->is_launched || busiest->busy_ns <= run->work->busy_ns ||
+		    gather(measurements, busiest->name, &other))
+			continue;
+		choice->has_stranger = true;
+		findings_add(findings, "other-work",
+		             "if it has two names, select both, as in --comm 'old|new'",
+		             "%s is at work in only some of the captures, and is not compared",
+		             busiest->comm);
+	}
 }
 
 struct error *choose_work(const struct measurements *measurements, struct choice *choice,
@@ -229,12 +253,18 @@ struct error *choose_work(const struct measurements *measurements, struct choice
 		SCOPED(choice) candidate = {0};
 		if (!gather(measurements, work->name, &candidate))
 			continue;
-		vec_push(&claims, claim_of(&candidate));
-		largest_ns = fmax(largest_ns, claims.items[claims.count - 1].size_ns);
+		struct claim claim = claim_of(&candidate, work);
+		vec_push(&claims, claim);
+		/* A hog must not make a light client seem too small to matter. */
+		double most_ns = claim.standing > OF_LOOP
+		                         ? INFINITY
+		                         : (double)measurements->captures.items[0].ns / 2;
+		largest_ns = fmax(largest_ns, fmin(claim.size_ns, most_ns));
 	}
 	size_t kept = 0;
 	VEC_EACH (claim, &claims)
-		if (claim->size_ns >= CHANCE_SHARE * largest_ns)
+		if (claim->size_ns >=
+		    (claim->lasts || claim->standing == OF_COMMAND ? CHANCE_SHARE : 1) * largest_ns)
 			claims.items[kept++] = *claim;
 	claims.count = kept;
 	if (!kept)
@@ -242,11 +272,12 @@ struct error *choose_work(const struct measurements *measurements, struct choice
 			"no program is at work in all of the captures; if it has two names, "
 			"select both, as in --comm 'old|new'");
 	vec_sort(&claims, better_claim_first);
-	gather(measurements, claims.items[0].work->name, choice);
+	gather(measurements, claims.items[0].work.name, choice);
+	note_strangers(measurements, choice, findings);
 	for (const struct claim *other = claims.items + 1; other < claims.items + kept; other++)
-		if (other->has_changed && other->standing)
+		if (other->has_changed && other->standing > OF_SERVER)
 			findings_add(findings, "other-work", "select it with --comm",
 			             "the time of %s changed too, and is not compared here",
-			             other->work->comm);
+			             other->work.comm);
 	return NULL;
 }

@@ -10,9 +10,11 @@ struct choice {
 		const struct work *work;
 		double units;
 	}) runs;
+	struct work first; /* borrowed from the first capture */
 	enum work_unit unit;
 	unsigned shown, differing; /* capture_shows bits */
-	bool is_fixed; /* each capture has all of the same job, so its sleeps prolong it */
+	bool is_fixed;     /* each capture has all of the same job, so its sleeps prolong it */
+	bool has_stranger; /* a busier program is missing from some captures */
 	bool counts_sleep;
 	bool counts_ticking; /* there is nothing else to it */
 	bool is_crowded;    /* by other programs, which decides how the work queues behind itself */

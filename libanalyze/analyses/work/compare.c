@@ -28,15 +28,16 @@ static void sums_deinit(struct sums *sums)
 	interner_deinit(&sums->keys);
 }
 
-static uint32_t add_to(struct sums *sums, const char *key, size_t run, const struct work_part *part)
+static uint32_t add_to(struct sums *sums, const char *key, const struct chosen *chosen,
+                       const struct work_part *part)
 {
 	const struct choice *choice = sums->choice;
-	const struct chosen *chosen = &choice->runs.items[run];
+
 	enum profile_column side = chosen->capture->side;
 	uint32_t id = intern(&sums->keys, slice_of(key));
 	struct sum *sum = vec_slot(&sums->list, id);
 	sum->of_run = sum->of_run ?: NEW_ARRAY(weight, choice->runs.count);
-	sum->of_run[run] += weight_of_ns(part->ns);
+	sum->of_run[chosen - choice->runs.items] += weight_of_ns(part->ns);
 	sum->waits[side] +=
 		(double)part->waits / chosen->units / (double)choice->scales.run_count[side];
 	sum->samples += (double)part->samples;
@@ -44,11 +45,6 @@ static uint32_t add_to(struct sums *sums, const char *key, size_t run, const str
 		sum->largest[side] = part;
 	return id;
 }
-
-#define EACH_PART(choice, run, part)                                                               \
-	for (size_t run = 0; run < (choice)->runs.count; run++)                                    \
-		VEC_EACH (part, &(choice)->runs.items[run].work->parts)                            \
-			if (counts_part(choice, part))
 
 /* Whether a function's time changed by more than the chance of sampling explains. */
 static bool stands_out(const struct choice *choice, const struct sum *function)
@@ -64,8 +60,7 @@ static bool tells_functions(const struct choice *choice)
 	return choice->shown & SHOWS_SAMPLES && !(choice->differing & SHOWS_FUNCTIONS);
 }
 
-static const char *topic_of(const struct sums *functions, const struct work_part *part,
-                            bool *is_diffuse)
+static const char *topic_of(struct sums *functions, const struct work_part *part, bool *is_diffuse)
 {
 	const struct choice *choice = functions->choice;
 	*is_diffuse = part->sort == PART_RUNNING;
@@ -77,8 +72,8 @@ static const char *topic_of(const struct sums *functions, const struct work_part
 		return cause_kind_name(part->cause.kind);
 	if (!part->function || !tells_functions(choice))
 		return part->topic;
-	const struct sum *function =
-		&functions->list.items[interner_find(&functions->keys, slice_of(part->function))];
+	const struct sum *function = vec_slot(
+		&functions->list, interner_find(&functions->keys, slice_of(part->function)));
 	*is_diffuse = !stands_out(choice, function);
 	return *is_diffuse ? (function->largest[COLUMN_AFTER] ?: function->largest[COLUMN_BEFORE])
 	                             ->topic
@@ -111,7 +106,7 @@ static void describe(const struct measurements *measurements, const struct choic
 		change->cause.kind = CAUSE_CPU_CONTENTION;
 		change->cause.rule = WAIT_RUNNABLE;
 		change->cause.culprit =
-			(struct culprit){.activity.actor = {NULL, UNKNOWN_ID, UNKNOWN_ID}};
+			(struct culprit){.activity.actor = {.pid = UNKNOWN_ID, .tid = UNKNOWN_ID}};
 	}
 	change->is_diffuse &= tells_functions(choice);
 }
@@ -120,24 +115,28 @@ static void list_changes(const struct measurements *measurements, const struct c
                          struct work_diff *diff)
 {
 	SCOPED(sums) functions = {.choice = choice}, topics = functions, places = functions;
-	EACH_PART(choice, run, part)
-	if (part->function)
-		add_to(&functions, part->function, run, part);
-	EACH_PART(choice, run, part)
-	{
-		bool is_diffuse;
-		const char *name = topic_of(&functions, part, &is_diffuse);
-		AUTO_FREE char *whole = string_format(
-			"%d%s%s", is_noise(choice, part), name,
-			name == part->topic && !(choice->differing & SHOWS_FUNCTIONS) ? part->site
-										      : "");
-		uint32_t topic = add_to(&topics, whole, run, part);
-		vec_slot(&diff->changes, topic)->is_diffuse = is_diffuse;
-		AUTO_FREE char *key =
-			string_format("%u;%s%s", topic, part->role, is_diffuse ? "" : part->place);
-		uint32_t place = add_to(&places, key, run, part);
-		places.list.items[place].topic = topic;
-	}
+	VEC_EACH (run, &choice->runs)
+		VEC_EACH (part, &run->work->parts)
+			if (part->function && counts_part(choice, part))
+				add_to(&functions, part->function, run, part);
+	VEC_EACH (run, &choice->runs)
+		VEC_EACH (part, &run->work->parts) {
+			if (!counts_part(choice, part))
+				continue;
+			bool is_diffuse;
+			const char *name = topic_of(&functions, part, &is_diffuse);
+			AUTO_FREE char *whole = string_format(
+				"%d%s%s", is_noise(choice, part), name,
+				name == part->topic && !(choice->differing & SHOWS_FUNCTIONS)
+					? part->site
+					: "");
+			uint32_t topic = add_to(&topics, whole, run, part);
+			vec_slot(&diff->changes, topic)->is_diffuse = is_diffuse;
+			AUTO_FREE char *key = string_format("%u;%s%s", topic, part->role,
+			                                    is_diffuse ? "" : part->place);
+			uint32_t place = add_to(&places, key, run, part);
+			places.list.items[place].topic = topic;
+		}
 	for (size_t i = 0; i < topics.list.count; i++) {
 		diff->changes.items[i].time =
 			comparison_judge(&choice->scales, topics.list.items[i].of_run);
@@ -307,12 +306,15 @@ static void judge(const struct choice *choice, double limit, struct work_diff *d
 	if (is_uneven)
 		findings_add(&diff->findings, "uneven-runs", "record more of them",
 		             "the runs of one side differ as much as the sides do");
+	bool may_do_less = !knows_load && first && first->cause.rule == WAIT_RUNNING;
 	if (!exceeds(&total, margin, total.mean[!larger_side(&total)]))
-		diff->outcome = is_blind || is_uneven || !knows_load ? DIFF_UNKNOWN : DIFF_SAME;
+		diff->outcome = is_blind || is_uneven || choice->has_stranger || !knows_load
+		                        ? DIFF_UNKNOWN
+		                        : DIFF_SAME;
 	else
-		diff->outcome = change_delta(&total) > 0 ? DIFF_SLOWER
-		                : is_blind               ? DIFF_UNKNOWN
-		                                         : DIFF_FASTER;
+		diff->outcome = change_delta(&total) > 0  ? DIFF_SLOWER
+		                : is_blind || may_do_less ? DIFF_UNKNOWN
+		                                          : DIFF_FASTER;
 }
 
 struct error *compare_work(const struct measurements *measurements, double limit,

@@ -42,31 +42,34 @@ static bool is_formality(const struct graph *graph, thread_id thread, const stru
 	return cause == WAKE_CONNECT || cause == WAKE_CLOSE;
 }
 
-static bool is_request(struct graph *graph, thread_id thread, const struct message *message)
+/* These give the program that a request went to, NO_ID if that was not recorded, or NO_REQUEST. */
+#define NO_REQUEST UINT64_MAX
+
+static uint64_t addressee(struct graph *graph, thread_id thread, struct message message)
 {
-	if (!window_clip(graph->query->window, message->time - 1, message->time) ||
-	    graph->roles.of[message->to].pid == graph->roles.of[thread].pid ||
-	    !graph_is_client(graph, thread, message->to))
-		return false;
-	const struct edge *wait = graph_edge_at(graph, message->to, message->time - 1);
-	return !wait || !is_formality(graph, message->to, wait);
+	const struct thread_role *roles = graph->roles.of;
+	if (!window_clip(graph->query->window, message.time - 1, message.time) ||
+	    roles[message.to].pid == roles[thread].pid ||
+	    !graph_is_client(graph, thread, message.to))
+		return NO_REQUEST;
+	const struct edge *wait = graph_edge_at(graph, message.to, message.time - 1);
+	return wait && is_formality(graph, message.to, wait) ? NO_REQUEST
+	                                                     : roles[message.to].program;
 }
 
-/* The program whose answer a wait was for, NO_ID for one that was not recorded, or NO_ANSWER. */
-#define NO_ANSWER UINT64_MAX
 static uint64_t answerer(const struct graph *graph, thread_id thread, const struct edge *edge)
 {
 	const struct thread_role *roles = graph->roles.of;
 	thread_id waker = history_waker(graph->history, edge_interval(graph, thread, edge))->thread;
 	if (edge->continues || !window_clip(graph->query->window, edge->end - 1, edge->end) ||
 	    is_formality(graph, thread, edge))
-		return NO_ANSWER;
+		return NO_REQUEST;
 	if (waker == NO_THREAD || roles[waker].is_background)
-		return edge->rule == WAIT_REMOTE ? NO_ID : NO_ANSWER;
+		return edge->rule == WAIT_REMOTE ? NO_ID : NO_REQUEST;
 	return roles[waker].pid != roles[thread].pid && wait_rules[edge->rule].kind != CAUSE_LOCK &&
 	                       graph_is_client(graph, thread, waker)
 	               ? roles[waker].program
-	               : NO_ANSWER;
+	               : NO_REQUEST;
 }
 
 /*
@@ -80,15 +83,12 @@ static uint64_t count_requests(struct graph *graph, thread_id thread)
 	uint64_t most = 0;
 	for (size_t edge = 0, message = 0;
 	     edge < own->edges.count || message < own->messages.count;) {
-		bool is_sent = edge == own->edges.count ||
-		               (message < own->messages.count &&
-		                own->messages.items[message].time < own->edges.items[edge].end);
-		const struct message *sent = is_sent ? &own->messages.items[message++] : NULL;
-		uint64_t server = !sent ? answerer(graph, thread, &own->edges.items[edge++])
-		                  : is_request(graph, thread, sent)
-		                          ? graph->roles.of[sent->to].program
-		                          : NO_ANSWER;
-		if (server == NO_ANSWER)
+		bool is_sent = (message < own->messages.count ? own->messages.items[message].time
+		                                              : NO_TIME) <
+		               (edge < own->edges.count ? own->edges.items[edge].end : NO_TIME);
+		uint64_t server = is_sent ? addressee(graph, thread, own->messages.items[message++])
+		                          : answerer(graph, thread, &own->edges.items[edge++]);
+		if (server == NO_REQUEST)
 			continue;
 		int_map_add(&counts, server, is_sent || !int_map_get(&is_unanswered, server));
 		int_map_set(&is_unanswered, server, is_sent);
@@ -138,12 +138,6 @@ static bool is_launched(const struct graph *graph, const char *command, thread_i
 	return !strncmp(basename(path), thread_actor(graph->history->trace, leader).comm, 15);
 }
 
-static bool has_exited(const struct graph *graph, thread_id thread)
-{
-	const struct thread_history *past = &graph->history->threads.items[thread];
-	return past->intervals.count && !past->intervals.items[past->intervals.count - 1].is_open;
-}
-
 static thread_id head_of(const struct graph *graph, const char *command, thread_id thread)
 {
 	const struct thread_role *roles = graph->roles.of;
@@ -166,27 +160,28 @@ static void list_busy_roles(const struct crew *crew, const struct conduct *condu
 {
 	const struct graph *graph = crew->graph;
 	size_t roles = interner_count(&graph->roles.names);
-	AUTO_FREE struct conduct *sums = NEW_ARRAY(struct conduct, roles);
+	AUTO_FREE struct role_sum {
+		uint64_t busy_ns, asleep_ns, most_asleep_ns, awaited_ns;
+	} *sums = NEW_ARRAY(struct role_sum, roles);
 	for (thread_id id = 0; id < graph->history->threads.count; id++) {
 		const struct conduct *own = &conducts[id];
-		struct conduct *sum = &sums[graph->roles.of[id].role];
+		struct role_sum *sum = &sums[graph->roles.of[id].role];
 		if (!crew->is_member[id])
 			continue;
 		sum->busy_ns += own->busy_ns + own->idle_ns;
 		sum->asleep_ns += own->asleep_ns;
 		sum->awaited_ns = MAX(sum->awaited_ns, own->awaited_ns);
-		sum->longest_pause_ns = MAX(sum->longest_pause_ns, own->asleep_ns);
+		sum->most_asleep_ns = MAX(sum->most_asleep_ns, own->asleep_ns);
 	}
-	for (const struct conduct *sum = sums; sum < sums + roles; sum++)
+	for (const struct role_sum *sum = sums; sum < sums + roles; sum++)
 		if (sum->busy_ns && (has_share(sum->busy_ns, CHANCE_SHARE, sum->asleep_ns) ||
-		                     2 * sum->awaited_ns >= sum->longest_pause_ns))
+		                     2 * sum->awaited_ns >= sum->most_asleep_ns))
 			vec_push(&work->busy_roles,
 			         arena_string(&crew->measurements->causes.strings,
 			                      crew_role_name(crew, sum - sums)));
 }
 
-/* Work that was under way already, or still, leaves no more quiet at that end than it does between.
- */
+/* Work that goes on beyond the capture is no quieter at its ends than in between. */
 static void sum_up(const struct crew *crew, const struct conduct *conducts, struct window window,
                    struct work *work)
 {
@@ -209,6 +204,7 @@ static void sum_up(const struct crew *crew, const struct conduct *conducts, stru
 			client == NO_THREAD || !crew->is_member[client] ? own->requests : 0;
 		work->wakeups += own->wakeups;
 		work->lost_ns += own->lost_ns;
+		work->asleep_ns += own->asleep_ns;
 		work->running_ns += trace_thread_totals(trace, id).ns[STATE_RUNNING];
 	}
 	if (!active.to)
@@ -218,7 +214,7 @@ static void sum_up(const struct crew *crew, const struct conduct *conducts, stru
 	bool begins =
 		graph->roles.of[crew->head].is_new || work->is_launched ||
 		(busiest->pauses && active.from - window.from > work->elapsed_ns / busiest->pauses);
-	bool ends = has_exited(graph, crew->head) ||
+	bool ends = scheduler_has_exited(graph->history->trace->scheduler, crew->head) ||
 	            (busiest->pauses && window.to - active.to > 2 * busiest->longest_pause_ns);
 	work->is_whole = begins && ends && !selection_limits_time(graph->query->selection);
 }
@@ -231,12 +227,12 @@ static void add_work(struct crew *crew, const struct conduct *conducts, struct w
 	struct measured_capture *capture = &all->captures.items[all->captures.count - 1];
 	struct arena *strings = &all->causes.strings;
 	struct work work = {
-		arena_copy(strings,
-	                   interner_key(&graph->roles.names, graph->roles.of[crew->head].role)),
+		arena_copy(strings, interner_key(&graph->roles.names, crew->program)),
 		arena_string(strings, thread_actor(graph->history->trace, crew->head).comm),
-		.is_launched = is_launched(graph, capture->command, crew->head) ||
-	                       (capture->command[0] && !(capture->shows & SHOWS_MACHINE) &&
-	                        has_exited(graph, crew->head))};
+		.is_launched =
+			is_launched(graph, capture->command, crew->head) ||
+			(capture->command[0] && !(capture->shows & SHOWS_MACHINE) &&
+	                 scheduler_has_exited(graph->history->trace->scheduler, crew->head))};
 	sum_up(crew, conducts, window, &work);
 	list_busy_roles(crew, conducts, &work);
 	SCOPED(blame) blame = {graph, .keeps_own_time = true};
@@ -321,12 +317,16 @@ void measure_work(struct graph *graph, struct requests *requests, struct measure
 	for (size_t i = 0; i < MIN(programs.count, capture->has_one_work ? 1 : MAX_WORKS) &&
 	                   programs.items[i].weight;
 	     i++) {
-		struct crew crew = {graph, measurements, is_member, programs.items[i].id,
+		struct crew crew = {graph,
+		                    measurements,
+		                    is_member,
+		                    programs.items[i].id,
+		                    roles[programs.items[i].id].role,
 		                    capture->has_one_work};
 		for (thread_id id = 0; id < count; id++)
-			is_member[id] = is_victim[id] &&
-			                (capture->has_one_work ||
-			                 roles[conducts[id].head].role == roles[crew.head].role);
+			is_member[id] =
+				is_victim[id] && (capture->has_one_work ||
+			                          roles[conducts[id].head].role == crew.program);
 		add_work(&crew, conducts, window, requests);
 	}
 }

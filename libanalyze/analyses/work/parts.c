@@ -39,10 +39,9 @@ static bool is_member(const struct sorting *sorting, thread_id thread)
 
 const char *crew_role_name(const struct crew *crew, role_id role)
 {
-	const struct roles *roles = &crew->graph->roles;
-	return role == NO_ID                        ? "-"
-	       : role == roles->of[crew->head].role ? ""
-	                                            : interner_key(&roles->names, role).data;
+	if (role == NO_ID)
+		return "-";
+	return role == crew->program ? "" : interner_key(&crew->graph->roles.names, role).data;
 }
 
 static void append_frames(const struct sorting *sorting, struct buffer *key, stack_id stack,
@@ -285,7 +284,9 @@ static void add_cause(struct sorting *sorting, uint32_t index)
 				blame_describe_part(blame, &shares.items[i], sorting->strings);
 		part->cause.kind = cause.kind;
 		vec_deinit(&shares.items[i].suspects);
-		work->named_ns += part->cause.culprit.activity.site.is_in_program ? part->ns : 0;
+		work->named_ns += part->function && part->cause.culprit.activity.site.is_in_program
+		                          ? part->ns
+		                          : 0;
 	}
 }
 

@@ -8,7 +8,8 @@ struct crew {
 	struct measurements *measurements;
 	bool *is_member; /* by thread_id */
 	thread_id head;
-	bool is_chosen; /* by the user, and not one of a machine's programs */
+	role_id program; /* of `head` */
+	bool is_chosen;  /* by the user, and not one of a machine's programs */
 };
 
 /* The work's own program has no name, as two builds of it may have two. */

@@ -21,7 +21,10 @@ function openDiff() {
     html("div", "flame", host),
   );
   if (report.picture) {
-    const picture = new DOMParser().parseFromString(report.picture, "image/svg+xml");
+    // Only the stored profile is parsed, as this page allows no style sheet but its own.
+    const start = report.picture.indexOf("<profile");
+    const end = report.picture.lastIndexOf("</metadata>");
+    const picture = new DOMParser().parseFromString(report.picture.slice(start, end), "text/xml");
     mountViewer(host, readProfile(picture.documentElement), {});
   }
 }
