@@ -1,6 +1,6 @@
 """The wait graph: exact, counted once, and the same in every report."""
 import pytest
-from support.machine import CONNECT, PACKET, Lock, Machine, Server
+from support.machine import CONDITION, CONNECT, PACKET, SIGNAL, Lock, Machine, Server
 from support.reports import causes, finding_ids, name_of, names, report
 from support.stories import DISK, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, Story
 from support.tools import incident, run, weight_under
@@ -121,6 +121,17 @@ def test_a_client_with_many_connections_is_not_taken_for_a_server(tmp_path):
         m.start(f"backend-{n}", backend.work((m.run, 50)))
     m.start("driver", m.repeat(*[(backend.call,) for backend in backends]))
     assert report(*m.play(2000).write(tmp_path))["outcome"] == "no-stall"
+
+
+def test_a_loop_that_hands_out_chores_does_not_serve_its_workers(tmp_path):
+    m = Machine()
+    pools = [Server(m, SIGNAL, idle=CONDITION, reply=SIGNAL, wait=CONDITION) for _ in range(2)]
+    for n, pool in enumerate(pools):
+        m.start(f"worker-{n} comm=node pid=700", pool.work((m.run, 1)))
+    m.start("loop comm=node tid=700", m.repeat(
+        (m.sleep, 50, f"main;{POLL}", "S", PACKET), (m.sleep, 3),
+        *[(pool.call,) for pool in pools]))
+    assert causes(*m.play(2000).write(tmp_path)) == []
 
 
 def test_running_and_sleeping_stand_under_their_own_stacks(tmp_path):

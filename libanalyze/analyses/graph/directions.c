@@ -120,6 +120,22 @@ static void list_messages(struct study *study)
 		vec_sort(&graph->threads[id].messages, by_time);
 }
 
+/* Whether the sender waited for input from someone else while the receiver waited. */
+static bool idled_during(struct graph *graph, thread_id receiver, const struct edge *wait)
+{
+	const struct edge *first = graph->threads[wait->on].edges.items,
+			  *own = edge_before(graph, wait->on, wait->end);
+	for (int back = 0; own && back < MAX_STEPS && own->start > wait->start; back++) {
+		if (own->ends_turn || own->rule == WAIT_PACKET)
+			return own->on != receiver;
+		if (own->rule == WAIT_TURNS)
+			return own->on != receiver && graph->roles.of[own->on].program ==
+			                                      graph->roles.of[receiver].program;
+		own = own == first ? NULL : own - 1;
+	}
+	return false;
+}
+
 /* What the sender did while the receiver waited. */
 static void note_meanwhile(struct graph *graph, thread_id receiver, const struct edge *wait,
                            struct side *sender)
@@ -132,12 +148,7 @@ static void note_meanwhile(struct graph *graph, thread_id receiver, const struct
 		sender->amid_others++;
 		sender->in_bursts += wait->end - previous->time < DELIVERY_NS;
 	}
-	const struct edge *idle = edge_before(graph, wait->on, wait->end);
-	sender->amid_idling +=
-		idle && idle->start > wait->start && idle->on != receiver &&
-		(idle->ends_turn || idle->rule == WAIT_PACKET ||
-	         (idle->rule == WAIT_TURNS &&
-	          graph->roles.of[idle->on].program == graph->roles.of[receiver].program));
+	sender->amid_idling += idled_during(graph, receiver, wait);
 }
 
 static void note_message(struct study *study, thread_id receiver, const struct edge *wait)
