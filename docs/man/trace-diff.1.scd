@@ -42,7 +42,7 @@ only ticks.
 
 ## Noise
 
-Waiting for a CPU behind other programs is noise. So is waiting behind the work's own threads on a
+Waiting for a CPU briefly, or behind other programs, is noise. So is waiting behind the work's own threads on a
 machine that others crowd, waiting for perf's own locks, and the CPU time of a client that paces
 itself, unless it doubles.
 Noise decides the outcome only if it is the largest change and has a culprit.

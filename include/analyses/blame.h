@@ -72,10 +72,12 @@ struct timed_loss {
 	uint64_t ns;
 };
 
-/* Zero it and set `graph`, and any of the next two members. */
+/* Zero it and set `graph`, and any of the next three members. */
 struct blame {
 	struct graph *graph;
-	bool keeps_own_time;   /* the victims' own running and sleeping, and every wait for a CPU */
+	bool keeps_own_time; /* the victims' own running and sleeping, and every wait for a CPU */
+	bool sums_ordinary;  /* even so, nobody is sought for a wait for a CPU that any machine has
+	                      */
 	struct window buckets; /* unless empty, `in_time` is filled for stalls */
 
 	VEC(struct blamed_cause) causes;

@@ -14,6 +14,7 @@ enum part_sort {
 	PART_POLLING,   /* its own waits for input that a timer ended */
 	PART_OWN_CROWD, /* waiting for a CPU behind the work itself, or its servers */
 	PART_NOISE,     /* waiting for a CPU behind anything else */
+	PART_ORDINARY,  /* waiting for a CPU as briefly as on any machine */
 };
 
 /* What the work lost to one cause, through the threads of one role at one call site. */
@@ -28,7 +29,8 @@ struct work_part {
 	struct cause cause;  /* of this part alone; that of the whole if the part is small */
 	bool is_in_recorder; /* a wait in perf's own kernel code, as while a new thread gets its
 	                        events */
-	bool is_outside;     /* a recording of the work's own processes would not show its root */
+	bool is_on_own_cpu; /* its own threads ran, or were in front of it */
+bool is_outside;     /* a recording of the work's own processes would not show its root */
 };
 
 /* A program with the processes that it started, or whatever the user chose. */

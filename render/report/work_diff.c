@@ -47,7 +47,10 @@ void append_change_cause(struct buffer *line, const struct work_change *change)
 		append_name(line, cause->culprit.activity.actor.comm);
 		buffer_putc(line, ' ');
 	}
-	append_cause(line, cause);
+	if (cause->kind == CAUSE_CPU_CONTENTION && cause->rule == WAIT_ORDINARY)
+		buffer_puts(line, "in brief waits for a CPU");
+	else
+		append_cause(line, cause);
 	buffer_puts(line, change->is_diffuse ? ", in no one function" : "");
 }
 

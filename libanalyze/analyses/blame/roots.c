@@ -252,7 +252,8 @@ static void charge_runnable(struct root *root)
 	const struct time_slice *slice = &root->step->slice;
 	if (interval_ns(root) < ORDINARY_CPU_WAIT_NS &&
 	    !graph->roles.of[slice->thread].is_starved &&
-	    !(root->attribution->blame->keeps_own_time && root->context->cause == NO_ID))
+	    (root->attribution->blame->sums_ordinary ||
+	     !(root->attribution->blame->keeps_own_time && root->context->cause == NO_ID)))
 		charge_as(root, ordinary, slice->end - slice->start);
 	else
 		history_divide_runnable(graph->history, slice, charge_share, root);

@@ -66,6 +66,7 @@ static void choose_unit(const struct measurements *measurements, struct choice *
 		only_ticks &= !has_share(time_in(work, PART_WAIT, PART_RUNNING), CHANCE_SHARE,
 		                         work->elapsed_ns);
 		choice->is_crowded |=
+			time_in(work, PART_NOISE, PART_NOISE) &&
 			has_share(time_in(work, PART_NOISE, PART_NOISE), CROWDED_SHARE_OF_WORK,
 		                  time_in(work, PART_OWN_CROWD, PART_NOISE));
 		requests[side] += (double)(serves ? work->wakeups : work->requests);

@@ -32,10 +32,10 @@ bool counts_part(const struct choice *choice, const struct work_part *part);
 
 static inline bool is_noise(const struct choice *choice, const struct work_part *part)
 {
-	return part->sort == PART_NOISE || part->is_in_recorder ||
+	return part->sort >= PART_NOISE || part->is_in_recorder ||
 	       (part->cause.rule == WAIT_REMOTE && choice->may_be_server) ||
 	       (part->sort == PART_OWN_CROWD && choice->is_crowded) ||
-	       (part->cause.kind == CAUSE_RUNNING && choice->is_driven);
+	       (part->is_on_own_cpu && choice->is_driven);
 }
 
 /* The change per unit of work in the parts that count. */

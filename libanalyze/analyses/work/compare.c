@@ -102,9 +102,9 @@ static void describe(const struct measurements *measurements, const struct choic
 		change->cause.culprit.stack_depth = 0;
 		change->cause.culprit.share = 1;
 	}
-	if (part->sort == PART_NOISE && change->cause.kind > CAUSE_DEPENDENCY) {
+	if (part->sort == PART_ORDINARY) {
 		change->cause.kind = CAUSE_CPU_CONTENTION;
-		change->cause.rule = WAIT_RUNNABLE;
+		change->cause.rule = WAIT_ORDINARY;
 		change->cause.culprit =
 			(struct culprit){.activity.actor = {.pid = UNKNOWN_ID, .tid = UNKNOWN_ID}};
 	}
@@ -286,7 +286,7 @@ static void judge(const struct choice *choice, double limit, struct work_diff *d
 	/* Noise is an answer too, where it is the largest change and another program's doing. */
 	const struct work_change *first = diff->changes.count ? diff->changes.items : NULL;
 	weight least = diff->all.mean[!larger_side(&diff->all)];
-	diff->is_due_to_noise = first && first->is_noise && first->cause.kind != CAUSE_RUNNING &&
+	diff->is_due_to_noise = first && first->is_noise && first->cause.rule == WAIT_RUNNABLE &&
 	                        first->cause.culprit.activity.actor.comm &&
 	                        exceeds(&first->time, SAME_WORK_SHARE, least) &&
 	                        exceeds(&diff->all, SAME_WORK_SHARE, least);

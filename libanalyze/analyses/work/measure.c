@@ -235,7 +235,7 @@ static void add_work(struct crew *crew, const struct conduct *conducts, struct w
 	                 scheduler_has_exited(graph->history->trace->scheduler, crew->head))};
 	sum_up(crew, conducts, window, &work);
 	list_busy_roles(crew, conducts, &work);
-	SCOPED(blame) blame = {graph, .keeps_own_time = true};
+	SCOPED(blame) blame = {graph, .keeps_own_time = true, .sums_ordinary = true};
 	if (requests) {
 		mark_shared_requests(requests, graph->history->threads.count);
 		work.requests = requests->list.count;

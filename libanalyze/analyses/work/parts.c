@@ -74,7 +74,7 @@ static bool find_sort(const struct sorting *sorting, const struct cause_key *cau
 	if (cause->kind == CAUSE_CPU_CONTENTION)
 		*sort = role && sorting->is_helper[role->program] ? PART_OWN_CROWD : PART_NOISE;
 	else if (is_light && is_for_cpu(suspect))
-		*sort = PART_NOISE;
+		*sort = PART_ORDINARY;
 	else if (cause->rule == WAIT_RUNNING)
 		*sort = PART_RUNNING;
 	else if (cause->kind == CAUSE_SLEEP && !crew->measurements->has_given_requests)
@@ -104,14 +104,12 @@ static void name_part(const struct sorting *sorting, const struct cause_key *cau
 	} else if (suspect->rule == WAIT_TIMER) {
 		buffer_puts(&key, "sleep");
 		site = suspect->stack;
-	} else if (part->sort == PART_OWN_CROWD) {
-		buffer_puts(&key, "crowd");
+	} else if (part->sort == PART_OWN_CROWD || part->sort == PART_ORDINARY) {
+		buffer_puts(&key, part->sort == PART_ORDINARY ? "ordinary" : "crowd");
 	} else if (part->sort == PART_NOISE) {
 		buffer_printf(&key, "noise;%s",
 		              crew_role_name(sorting->crew,
-		                             cause->kind == CAUSE_CPU_CONTENTION && role
-		                                     ? graph->roles.of[role->family].program
-		                                     : NO_ID));
+		                             role ? graph->roles.of[role->family].program : NO_ID));
 	} else {
 		buffer_printf(&key, "%s;%s;", cause_kind_name(cause->kind),
 		              cause->kind == CAUSE_STRAGGLER
@@ -141,7 +139,8 @@ static void name_part(const struct sorting *sorting, const struct cause_key *cau
 	     i++)
 		part->is_in_recorder |=
 			starts_with_any_of(kernel.items[i]->function, recorder_functions);
-	part->is_outside = part->sort < PART_OWN_CROWD && cause->kind != CAUSE_DISK &&
+	part->is_on_own_cpu = (part->sort == PART_RUNNING || part->sort == PART_OWN_CROWD) && is_member(sorting, suspect->thread);
+part->is_outside = part->sort < PART_OWN_CROWD && cause->kind != CAUSE_DISK &&
 	                   ((role && !is_member(sorting, suspect->thread)) ||
 	                    cause->rule == WAIT_REMOTE || cause->kind == CAUSE_OTHER);
 }
