@@ -29,8 +29,8 @@ struct work_part {
 	struct cause cause;  /* of this part alone; that of the whole if the part is small */
 	bool is_in_recorder; /* a wait in perf's own kernel code, as while a new thread gets its
 	                        events */
-	bool is_on_own_cpu; /* its own threads ran, or were in front of it */
-bool is_outside;     /* a recording of the work's own processes would not show its root */
+	bool is_on_own_cpu;  /* its own threads ran, or were in front of it */
+	bool is_outside;     /* a recording of the work's own processes would not show its root */
 };
 
 /* A program with the processes that it started, or whatever the user chose. */
@@ -46,6 +46,8 @@ struct work {
 	uint64_t named_ns;            /* of running time, in the program's own functions */
 	uint64_t requests;            /* that it made, or that were given */
 	uint64_t wakeups;             /* by input from outside */
+	uint64_t
+		naps; /* other idle waits that nothing recorded ended, as a timed one for a futex */
 	uint64_t elapsed_ns, running_ns, busy_ns, asleep_ns, lost_ns;
 	bool is_whole;    /* it begins and ends within the capture */
 	bool is_launched; /* by the recorder */

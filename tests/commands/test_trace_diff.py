@@ -9,7 +9,8 @@ from support.synth import FORMS, START_NS
 from support.tools import BIN, ENVIRONMENT, TESTDATA, bundled, run, weight_under
 
 OF_TASKS = "sched_switch sched_waking cpu-clock switch-events"
-WAITS = {"sleep": SLEEP, "disk": DISK, "poll": POLL, "read": RECEIVE}
+WAITS = {"sleep": SLEEP, "disk": DISK, "poll": POLL, "read": RECEIVE,
+         "park": f"pthread_cond_timedwait;{SYSCALL};futex_wait_[k]"}
 RUNS = [*bundled("")[:-1], *(word for side in ("before", "after") for word in (
     f"--{side}", *(TESTDATA / "captures" / f"{side}-{n}.data" for n in (1, 2, 3))))]
 
@@ -251,6 +252,9 @@ def test_a_server_alone_is_compared_per_wakeup(save):
     report = diff(server(100, ("run", 2, "parse")),
                   server(40, ("run", 1, "parse"), ("sleep", 3, "audit"), ("run", 1, "parse")))
     assert (report["per"], *first(report)) == ("wakeup", "slower", "sleep", 0, 3)
+    report = diff(server(40, ("run", 2, "parse")),
+                  server(40, ("run", 1, "parse"), ("park", 3, "audit"), ("run", 1, "parse")))
+    assert report["outcome"] == "unknown" and "unknown-waits" in findings(report)
 
 
 @pytest.mark.parametrize("hog_ms, is_noise", [(5, False), (40, True)])

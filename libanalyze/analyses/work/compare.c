@@ -239,6 +239,16 @@ static bool note_blind_spots(const struct choice *choice, double margin, struct 
 		findings_add(&diff->findings, "unknown-waits", "record both with trace-record",
 		             "without wakeups and stacks in every capture, waiting cannot be told "
 		             "from idling");
+	double naps[COLUMN_COUNT] = {0};
+	VEC_EACH (run, &choice->runs)
+		naps[run->capture->side] += (double)run->work->naps / run->units /
+		                            (double)diff->sides[run->capture->side].captures;
+	if (choice->unit == PER_WAKEUP && 2 * naps[COLUMN_AFTER] > 1 &&
+	    naps[COLUMN_BEFORE] < CHANCE_SHARE * naps[COLUMN_AFTER])
+		findings_add(
+			&diff->findings, "unknown-waits", "record both with trace-record",
+			"%s has a new wait in most requests, and what ends it was not recorded",
+			diff->program);
 	VEC_EACH (change, &diff->changes)
 		if (change->is_noise && change->cause.rule == WAIT_REMOTE &&
 		    change_delta(&change->time) > 0 &&

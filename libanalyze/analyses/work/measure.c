@@ -27,7 +27,7 @@ void measurements_deinit(struct measurements *measurements)
 /* What one thread did in the window. */
 struct conduct {
 	uint64_t busy_ns, idle_ns, asleep_ns, awaited_ns, lost_ns;
-	uint64_t requests, wakeups;
+	uint64_t requests, wakeups, naps;
 	struct window active; /* from its first run to its last */
 	uint64_t pauses, longest_pause_ns;
 	thread_id head; /* the process that it works under */
@@ -121,6 +121,8 @@ static void observe(struct graph *graph, thread_id thread, struct conduct *condu
 			own->busy_ns += ns;
 		} else {
 			*(edge->rule == WAIT_TIMER ? &own->asleep_ns : &own->idle_ns) += ns;
+			own->naps += edge->rule == WAIT_IDLE &&
+			             history_ended_outside(graph->history, step.slice.interval);
 			own->wakeups += !edge->continues &&
 			                (edge->rule == WAIT_PACKET || edge->rule == WAIT_OUTSIDE ||
 			                 (edge->rule == WAIT_REQUEST &&
@@ -203,6 +205,7 @@ static void sum_up(const struct crew *crew, const struct conduct *conducts, stru
 		work->requests +=
 			client == NO_THREAD || !crew->is_member[client] ? own->requests : 0;
 		work->wakeups += own->wakeups;
+		work->naps += own->naps;
 		work->lost_ns += own->lost_ns;
 		work->asleep_ns += own->asleep_ns;
 		work->running_ns += trace_thread_totals(trace, id).ns[STATE_RUNNING];
