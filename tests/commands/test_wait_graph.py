@@ -127,10 +127,15 @@ def test_a_loop_that_hands_out_chores_does_not_serve_its_workers(tmp_path):
     m = Machine()
     pools = [Server(m, SIGNAL, idle=CONDITION, reply=SIGNAL, wait=CONDITION) for _ in range(2)]
     for n, pool in enumerate(pools):
-        m.start(f"worker-{n} comm=node pid=700", pool.work((m.run, 1)))
+        m.start(f"worker-{n} comm=node pid=700", pool.work((m.run, 5 - 4 * n)))
+
+    def chores():
+        pools[0].send()
+        yield from m.run(0.1)
+        yield from pools[1].call()
+        yield from m.run(0.1)
     m.start("loop comm=node tid=700", m.repeat(
-        (m.sleep, 50, f"main;{POLL}", "S", PACKET), (m.sleep, 3),
-        *[(pool.call,) for pool in pools]))
+        (m.sleep, 50, f"main;{POLL}", "S", PACKET), (m.sleep, 3), (chores,)))
     assert causes(*m.play(2000).write(tmp_path)) == []
 
 
