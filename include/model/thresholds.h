@@ -1,5 +1,5 @@
 /*
- * Every threshold of the wait graph and of the diagnoses, with its reason. docs/diagnoses.md has
+ * Every threshold of the wait graph and of the diagnoses, with its reason. docs/thresholds.md has
  * them as a table, and the tests a case on each side of each.
  */
 #pragma once
