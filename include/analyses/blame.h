@@ -28,8 +28,8 @@ struct blamed_cause {
 	VEC(uint32_t) losses, suspects; /* indexes */
 
 	/* Private. */
-	thread_id last_victim, highest_victim;
-	uint32_t indexed;
+	uint32_t in_order; /* the first so many losses are in the order of their victims */
+	thread_id highest_victim;
 };
 
 /* What one victim lost to one cause. */

@@ -66,24 +66,33 @@ static void add_to_bucket(struct blame *blame, uint32_t loss, struct window wait
 		vec_push(&blame->in_time, (struct timed_loss){loss, bucket, ns});
 }
 
-/* Victims mostly come one after another, so a cause's losses are indexed only once they do not. */
+/*
+ * Where a victim's loss to a cause is, or goes. Victims mostly come in rising order, so those are
+ * found by bisection, and only the others are indexed.
+ */
 static size_t place_of_loss(struct blame *blame, uint32_t index, thread_id thread)
 {
 	struct blamed_cause *cause = &blame->causes.items[index];
-	size_t count = cause->losses.count;
-	if (count && thread == cause->last_victim)
-		return cause->losses.items[count - 1];
-	if (!count || thread > cause->highest_victim) {
-		cause->last_victim = cause->highest_victim = thread;
+	if (cause->in_order && thread == cause->highest_victim)
+		return cause->losses.items[cause->in_order - 1];
+	if (cause->in_order == cause->losses.count &&
+	    (!cause->in_order || thread > cause->highest_victim)) {
+		cause->in_order++;
+		cause->highest_victim = thread;
 		return blame->losses.count;
 	}
-	for (; cause->indexed < count; cause->indexed++) {
-		uint32_t place = cause->losses.items[cause->indexed];
-		int_map_set(&blame->loss_places, pair_key(index, blame->losses.items[place].thread),
-		            place + 1);
+	for (size_t low = 0, high = cause->in_order; low < high;) {
+		size_t middle = (low + high) / 2, place = cause->losses.items[middle];
+		if (blame->losses.items[place].thread == thread)
+			return place;
+		if (blame->losses.items[place].thread < thread)
+			low = middle + 1;
+		else
+			high = middle;
 	}
 	uint64_t known = int_map_get(&blame->loss_places, pair_key(index, thread));
-	cause->last_victim = known ? cause->last_victim : thread;
+	if (!known)
+		int_map_set(&blame->loss_places, pair_key(index, thread), blame->losses.count + 1);
 	return known ? known - 1 : blame->losses.count;
 }
 
