@@ -253,10 +253,12 @@ def test_a_capture_without_events_passes_no_gate(tmp_path):
     run("trace-report", "--fail-above=1s", *capture, status=3)
 
 
-def test_a_sender_on_another_cpu_is_deduced(tmp_path):
+@pytest.mark.parametrize("left_ms, expected", [
+    (301, [("dependency", "xz")]), (299.4, [("dependency", "xz")]), (298, [])])
+def test_a_sender_on_another_cpu_is_deduced_if_it_has_just_run(tmp_path, left_ms, expected):
     story = Story().at(0, "cpu0 sw idle R>cat", "cpu1 sw idle R>xz")
     story.at(1, f"cpu0 sw cat S>idle [main;{SYSCALL};pipe_write_[k]]")
     story.at(300, "cpu0 idle sched_wakeup cat, hard irq [sched_ttwu_pending_[k]]",
-             "cpu0 sw idle R>cat").at(301, "cpu1 sw xz S>idle")
-    assert causes(*story.write(tmp_path, recorded="sched_switch sched_wakeup")) == [
-        ("dependency", "xz")]
+             "cpu0 sw idle R>cat").at(left_ms, "cpu1 sw xz S>idle").at(302, "cpu0 sw cat S>idle")
+    found = causes(*story.write(tmp_path, recorded="sched_switch sched_wakeup"))
+    assert [each for each in found if each[1]] == expected
