@@ -69,9 +69,9 @@ as in *trace-report*(1).
 
 # LOGS
 
-These need no option:
+These need no option, even behind the prefix of Kubernetes, docker or journalctl:
 
-- PostgreSQL's durations, with a prefix that begins *%m [%p]* or *%n %p*, or in csvlog or jsonlog;
+- PostgreSQL's durations, with a prefix that begins *%m [%p* or *%n %p*, or in csvlog or jsonlog;
 - the default formats of Envoy and Istio;
 - JSON lines and _key_=_value_ lines;
 - tables of _tid start end_ [_label_], parted by commas, tabs, semicolons or spaces. A header, under
@@ -93,14 +93,15 @@ Keys and headers have these names, in any case and spelling:
 :  name, route, uri, path, url
 
 Any two of start, end and duration suffice. Numbers are seconds, unless a unit follows them or the
-name, as in *duration_ms*. The units of nginx, Envoy, Caddy, Traefik, pino, lograge and Elastic's schema
+name, as in *duration_ms*. The units of nginx, Envoy, Caddy, Traefik, pino, lograge, MongoDB and Elastic's schema
 are known; any other key without a unit gets a warning, or is refused if its numbers are whole. Times
 are the capture's, or since 1970, or ISO 8601; the last two need *perf record -k monotonic*, and
 fractions of a second. No zone means UTC, and a name such as IST needs *TZ*.
 
 Without ids, *-t*, *-p* or *--comm* names the server. Where that, or a pid, means several threads, a
 request goes to the one that ran at its start and end, or is left out if that cannot be told. A
-request that moves between threads, as a goroutine may, is not followed.
+request that moves between threads, as a goroutine may, is not followed. A log is refused if
+its ids mean threads that slept through most requests, as a container's pid 1 may.
 
 Requests not wholly inside the capture are counted and left out. So are other lines, and a
 half-written last one. A log is refused if no more lines are requests than are unreadable; a server's
@@ -109,7 +110,7 @@ other messages do not count for that. The limits are 1 MiB a line, 256 fields an
 # OUTPUT
 
 JSON has *requests*, *p50_ns*, *p90_ns*, *p99_ns* and *max_ns* by nearest rank, and the same in *labels*
-for each *label*; the counts *outside*, *unmatched* and *shared*; *findings*; and:
+for each *label*; the counts *outside*, *unmatched*, *shared* and *skipped* (lines); *findings*; and:
 
 *slow*
 	*label*, *comm*, *pid*, *tid*, *start_ns*, *duration_ns*, *shared*, and *causes*: *kind*, *summary*,

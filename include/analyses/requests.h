@@ -17,7 +17,7 @@ struct request {
 struct requests {
 	VEC(struct request) list;
 	const struct interner *labels; /* borrowed; may be NULL */
-	uint64_t outside, unmatched;
+	uint64_t outside, unmatched, skipped;
 	uint64_t longest_cut_ns; /* of those outside that the capture has a part of */
 	uint64_t rounding_ns;    /* by which two that follow each other may seem to overlap */
 };

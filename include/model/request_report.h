@@ -31,9 +31,9 @@ struct request_excess {
 struct request_report {
 	struct request_figures all;
 	VEC(struct request_figures) labels; /* by falling maximum; empty if nothing has a label */
-	uint64_t outside,
-		unmatched;        /* of a log's requests, left out for their time or their thread */
-	uint64_t shared, typical; /* counts; the typical ones are a sample of the middle half */
+	uint64_t outside, unmatched; /* requests left out for their time, and for their thread */
+	uint64_t skipped;            /* lines of the log that are no request */
+	uint64_t shared, typical;    /* counts; the typical ones are a sample of the middle half */
 	VEC(struct request_excess) excesses; /* by falling difference, which is above zero */
 	VEC(struct slow_request) slow;       /* slowest first */
 	struct findings findings;

@@ -14,11 +14,13 @@ const struct log_layout usual_layout = {
  */
 static const char *const aliases[LOG_COLUMN_COUNT] = {
 	[LOG_ID] = " tid threadid lwp thread pid processid process worker ",
-	[LOG_START] = " start starttime started startedat starttimestamp begin begintime from ",
+	[LOG_START] = " start starttime started startedat starttimestamp begin begintime from "
+		      "starttimeunixnano ",
 	[LOG_END] =
-		" end endtime ended endedat endtimestamp finish finished finishedat stop to msec ",
+		" end endtime ended endedat endtimestamp finish finished finishedat stop to msec "
+		"endtimeunixnano ",
 	[LOG_DURATION] = " duration requesttime latency elapsed took dur responsetime "
-			 "requestduration elapsedtime timetaken ",
+			 "requestduration elapsedtime timetaken reqtime ",
 	[LOG_LABEL] = " label name operation op route endpoint uri requesturi path requestpath url "
 		      "requesturl request ",
 };

@@ -10,6 +10,9 @@
  */
 extern const char *const log_patterns[];
 
+/* How the text ends that a collector of logs puts before each line. NULL ends the list. */
+extern const char *const log_prefix_ends[];
+
 /* For JSON and key=value lines whose names alone would mislead. A NULL `key` ends the list. */
 extern const struct log_dialect {
 	const char *key;     /* that gives the writer away */

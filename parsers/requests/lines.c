@@ -1,5 +1,4 @@
-/* Logs whose every line says what its fields are: by a server's pattern, in JSON, or as key=value.
- */
+/* Logs whose lines say what their fields are: by a server's pattern, in JSON, or as key=value. */
 #include "formats.h"
 #include "named_fields.h"
 #include "parsers/input_kind.h"
@@ -9,6 +8,7 @@
 
 /* Layouts are kept for so many sets of names. A log may have a new set on every line. */
 enum { MAX_SHAPES = 1024 };
+enum { MAX_PREFIX = 128 };
 
 struct line_reader {
 	struct log_rows *rows;
@@ -45,6 +45,14 @@ static bool starts_with_digit(struct slice text)
 	return text.length && is_digit(text.data[0]);
 }
 
+/* Whether it may be an id or a time. An address such as 10.0.0.1 is neither. */
+static bool is_numeric(struct slice value)
+{
+	struct slice rest = value;
+	slice_split(&rest, '.');
+	return starts_with_digit(value) && !slice_contains(rest, ".");
+}
+
 /* A line that has a duration is written when the request ends. */
 static void take_time_as_end(struct log_layout *layout)
 {
@@ -53,8 +61,8 @@ static void take_time_as_end(struct log_layout *layout)
 }
 
 /*
- * "thread" may be a name, and "from" an address, so only what starts with a digit is an id or a
- * time. Inner members' own names serve for the columns that are left.
+ * "thread" may be a name, and "from" an address, so only what is numeric is an id or a time.
+ * Inner members' own names serve for the columns that are left.
  */
 static struct log_layout layout_by_names(const struct named_fields *fields)
 {
@@ -66,9 +74,8 @@ static struct log_layout layout_by_names(const struct named_fields *fields)
 			struct slice name = fields->names[i];
 			while (is_inner && take_through(&name, "."))
 				;
-			names[i] = !wants_digits || starts_with_digit(fields->values[i])
-			                   ? name
-			                   : slice_of("");
+			names[i] = !wants_digits || is_numeric(fields->values[i]) ? name
+			                                                          : slice_of("");
 		}
 		struct log_layout found = layout_of_header((struct fields){names, fields->count});
 		for (int column = wants_digits ? 0 : LOG_DURATION;
@@ -103,8 +110,7 @@ static struct log_layout layout_of_fields(struct line_reader *reader)
 	buffer_truncate(&reader->shape, 0);
 	for (size_t i = 0; i < reader->fields.count; i++) {
 		buffer_append(&reader->shape, reader->fields.names[i]);
-		buffer_putc(&reader->shape,
-		            starts_with_digit(reader->fields.values[i]) ? '\0' : '\n');
+		buffer_putc(&reader->shape, is_numeric(reader->fields.values[i]) ? '\0' : '\n');
 	}
 	uint32_t id = interner_find(&reader->shapes, buffer_slice(&reader->shape));
 	if (id != NO_ID)
@@ -194,10 +200,30 @@ static enum line_kind read_by_patterns(struct line_reader *reader, struct slice 
 	return kind;
 }
 
+/* JSON and key=value pairs are found behind any prefix, so only patterns need this. */
+static enum line_kind read_behind_prefix(struct line_reader *reader, struct slice line)
+{
+	enum line_kind kind = LINE_UNKNOWN;
+	for (const char *const *end = log_prefix_ends; *end && kind == LINE_UNKNOWN; end++) {
+		const char *at =
+			memmem(line.data, MIN(line.length, MAX_PREFIX), *end, strlen(*end));
+		if (!at)
+			continue;
+		struct slice rest = slice_between(at + strlen(*end), slice_end(line));
+		kind = slice_starts_with(rest, "\t") && reader->follows_record
+		               ? LINE_MESSAGE
+		               : read_by_patterns(reader, rest);
+	}
+	return kind;
+}
+
 static enum line_kind read_fields(struct line_reader *reader, struct slice line)
 {
-	enum line_kind kind = read_by_patterns(reader, line);
-	if (kind == LINE_REQUEST || reader->why || reader->has_given_pattern)
+	if (reader->has_given_pattern)
+		return read_by_patterns(reader, line);
+	/* What looks like fields in a known server's message is only text, as in SET duration=5. */
+	enum line_kind kind = read_behind_prefix(reader, line) ?: read_by_patterns(reader, line);
+	if (kind != LINE_UNKNOWN)
 		return kind;
 	/* An array may have many objects on one line. */
 	for (struct slice rest = line; named_fields_take_json(&reader->fields, &rest);)
@@ -290,8 +316,7 @@ void read_log_lines(struct log_rows *rows, const char *pattern, struct slice tex
 		if (input)
 			input_done_before(input, input_offset_of(input, line.data));
 	}
-	/* Loggers count in seconds, milliseconds or nanoseconds, and hardly ever in whole seconds.
-	 */
+	/* Loggers count in seconds, ms or ns, and hardly ever in whole seconds. */
 	if (reader.bare_durations && !reader.has_bare_fraction && !rows->error)
 		rows->error =
 			error_new("'%s' has whole numbers, and no unit; name it, as in --columns "

@@ -56,8 +56,7 @@ bool named_fields_match(struct named_fields *fields, const char *pattern, struct
 		literal = take_literal(&pattern);
 		if (literal.length > line.length)
 			return false;
-		/* The last text must end the line, and a date may have the space that parts fields.
-		 */
+		/* The last text must end the line. The space in a date parts no fields. */
 		size_t from = !*pattern ? line.length - literal.length
 		              : looks_like_date(line) && line.length > DATE_LENGTH ? DATE_LENGTH + 1
 		                                                                   : 0;
@@ -92,26 +91,6 @@ static void add_members(struct named_fields *fields, struct json_object *object,
 	}
 }
 
-bool named_fields_take_json(struct named_fields *fields, struct slice *line)
-{
-	const char *brace = memchr(line->data, '{', line->length);
-	if (!brace)
-		return false;
-	if (!fields->tokener && !(fields->tokener = json_tokener_new()))
-		memory_exhausted();
-	json_tokener_reset(fields->tokener);
-	json_object_put(fields->object);
-	fields->object =
-		json_tokener_parse_ex(fields->tokener, brace, (int)(slice_end(*line) - brace));
-	if (!fields->object)
-		return false;
-	*line = slice_between(brace + json_tokener_get_parse_end(fields->tokener),
-	                      slice_end(*line));
-	fields->count = fields->paths_used = 0;
-	add_members(fields, fields->object, slice_of(""));
-	return true;
-}
-
 /* A date is joined with its time and zone, and a number with its unit. */
 static struct slice take_bare_value(struct slice *line)
 {
@@ -127,6 +106,43 @@ static struct slice take_bare_value(struct slice *line)
 	if (!take_suffix(&value, ","))
 		take_suffix(&value, ";");
 	return value;
+}
+
+/* The first date before the fields, which may follow a level or stand in brackets. */
+static void add_leading_time(struct named_fields *fields, struct slice text)
+{
+	text = slice_split(&text, '=');
+	for (size_t i = 0; i < text.length; i++) {
+		struct slice rest = slice_from(text, i);
+		if (!looks_like_date(rest))
+			continue;
+		if (i && !is_blank(text.data[i - 1]) && text.data[i - 1] != '[')
+			continue;
+		rest = slice_split(&rest, ']');
+		add_field(fields, slice_of("time"), take_bare_value(&rest));
+		return;
+	}
+}
+
+bool named_fields_take_json(struct named_fields *fields, struct slice *line)
+{
+	const char *brace = memchr(line->data, '{', line->length);
+	if (!brace)
+		return false;
+	if (!fields->tokener && !(fields->tokener = json_tokener_new()))
+		memory_exhausted();
+	json_tokener_reset(fields->tokener);
+	json_object_put(fields->object);
+	fields->object =
+		json_tokener_parse_ex(fields->tokener, brace, (int)(slice_end(*line) - brace));
+	if (!fields->object)
+		return false;
+	fields->count = fields->paths_used = 0;
+	add_leading_time(fields, slice_between(line->data, brace));
+	*line = slice_between(brace + json_tokener_get_parse_end(fields->tokener),
+	                      slice_end(*line));
+	add_members(fields, fields->object, slice_of(""));
+	return true;
 }
 
 static struct slice take_value(struct slice *line)
@@ -146,16 +162,13 @@ static struct slice take_value(struct slice *line)
 bool named_fields_of_pairs(struct named_fields *fields, struct slice line)
 {
 	fields->count = 0;
-	if (looks_like_date(line))
-		add_field(fields, slice_of("time"), take_bare_value(&line));
-	size_t pairs = 0;
+	add_leading_time(fields, line);
 	for (struct slice word; (word = take_word(&line)).length;) {
 		const char *equals = memchr(word.data, '=', word.length);
 		if (!equals || equals == word.data)
 			continue;
 		line = slice_between(equals + 1, slice_end(line));
 		add_field(fields, slice_between(word.data, equals), take_value(&line));
-		pairs++;
 	}
-	return pairs > 1;
+	return fields->count > 1;
 }

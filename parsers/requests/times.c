@@ -56,7 +56,9 @@ bool parse_unix_time(struct slice text, uint64_t *ns)
 
 bool looks_like_date(struct slice text)
 {
-	return text.length >= DATE_LENGTH && text.data[4] == '-' && text.data[7] == '-';
+	return text.length >= DATE_LENGTH && (text.data[4] == '-' || text.data[4] == '/') &&
+	       text.data[7] == text.data[4] &&
+	       consists_of((struct slice){text.data, DATE_LENGTH}, "0123456789-/");
 }
 
 /* A name such as IST or CST means several zones, so it is known only as this machine's. */
@@ -91,7 +93,8 @@ bool parse_date(struct slice text, uint64_t *ns, bool *lacks_zone)
 {
 	struct short_text copy = format_short("%.*s", SLICE_ARGS(text));
 	struct tm fields = {0};
-	const char *rest = strptime(copy.text, "%Y-%m-%d", &fields);
+	const char *rest = strptime(copy.text, "%Y-%m-%d", &fields)
+	                           ?: strptime(copy.text, "%Y/%m/%d", &fields);
 	if (!rest || !*rest || !strchr("Tt ", *rest) ||
 	    !(rest = strptime(rest + 1, "%H:%M:%S", &fields)))
 		return false;

@@ -44,6 +44,7 @@ void request_report_write_json(FILE *out, const struct request_report *report)
 	set_figures(document, &report->all);
 	json_set_count(document, "outside", report->outside);
 	json_set_count(document, "unmatched", report->unmatched);
+	json_set_count(document, "skipped", report->skipped);
 	json_set_count(document, "shared", report->shared);
 	struct json_object *labels = json_add_array(document, "labels"),
 			   *excesses = json_add_array(document, "excess"),

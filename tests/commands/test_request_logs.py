@@ -17,6 +17,7 @@ class Moment:
         self.unix = f"{self.ms // 1000}.{self.ms % 1000:03}"
         self.iso = self.local(0, "Z").replace(" ", "T")
         self.pg = self.local(0, " UTC")
+        self.go = self.local(0, "").replace("-", "/")
 
     def local(self, hours, zone):
         time = datetime.fromtimestamp(self.ms // 1000, timezone(timedelta(hours=hours)))
@@ -71,6 +72,26 @@ FORMS = {
                           "\tfrom t", "select a: 1"),
     "log_duration": ("{end.pg} [184]: [7-1] user=a,db=b LOG:  duration: {ms} ms", None),
     "postgres %n": ("{end.unix} 184 LOG:  duration: {ms} ms  statement: select 1", "select 1"),
+    "a statement on the next line": (POSTGRES.replace(" select", " \n\tselect"), None),
+    "a prepared one": (POSTGRES.replace("statement: ", "execute S_1: \n\t"), None),
+    "verbose postgres": (POSTGRES.replace("LOG:  ", "LOG:  00000: "), "select 1"),
+    "postgres %p-%l": (POSTGRES.replace("[184]", "[184-7] app@shop"), "select 1"),
+    "rds": (POSTGRES.replace(" [184] ", ":192.0.2.1(5):app@shop:[184]:"), "select 1"),
+    "postgres in kubernetes": ("{end.iso} stderr F " + POSTGRES, "select 1"),
+    "postgres from kubectl": ("{end.iso} " + POSTGRES, "select 1"),
+    "postgres from journalctl": ("Dec 25 11:04:04 db postgres[184]: " + POSTGRES, "select 1"),
+    "envoy from compose": ("proxy-1  | " + ENVOY, "GET /a", "-t184"),
+    "a date in brackets": ("[{end.pg}] [info] tid=184 took={ms}ms", None),
+    "a date after a level": ("INFO {end.iso} GET took={ms}ms", None, "-t184"),
+    "a date as go writes it": ("{end.go} path=/a took={ms}ms", "/a", "-t184"),
+    "json after a date": ("{end.iso}\tINFO\t" + as_json({"took": "{ms}ms"}), None, "-t184"),
+    "addresses": ("ts={end.unix} tid=184 from=192.0.2.1 to=192.0.2.2:80 took={ms}ms", None),
+    "nginx's short names": ("pid=184 msec={end.unix} rt={s} urt=0.001", None),
+    "heroku": ("{end.iso} router: path=/a dyno=web.1 service={whole_ms}ms", "/a", "-t184"),
+    "mongodb": ('{{"t":{{"$date":"{end.iso}"}},"attr":{{"ns":"a.b","durationMillis":{whole_ms}}}}}',
+                "a.b", "-t184"),
+    "opentelemetry": ("startTimeUnixNano={start.ms}000000 endTimeUnixNano={end.ms}000000", None,
+                      "-t184"),
     "csvlog": ('{end.pg},"app","shop",184,"[local]",6.b8,1,"SELECT",{end.pg},3/0,0,LOG,00000,'
                '"duration: {ms} ms  statement: select a, b",,,,,,,,,"psql"', "select a, b"),
     "csvlog of several lines": ('{end.pg},,,184,,LOG,00000,"duration: {ms} ms  statement: select\n'
@@ -80,6 +101,7 @@ FORMS = {
     "envoy": (ENVOY, "GET /a", "-t184"),
     "envoy by process": (ENVOY, "GET /a", "-p184"),
     "envoy by name": (ENVOY, "GET /a", "--comm=api-health"),
+    "envoy with no upstream": (ENVOY.replace(' 1 "-"', ' - "-"'), "GET /a", "-t184"),
     "istio": (ENVOY.replace("- 0 512", '- via_upstream - "-" 0 512'), "GET /a", "-t184"),
     "envoy's json": (as_json({"start_time": "{start.iso}", "duration": "<whole_ms>", "path": "/a",
                               "response_flags": "-"}), "/a", "-t184"),
@@ -139,13 +161,16 @@ def test_a_zone_that_only_tz_can_tell():
 
 @pytest.mark.parametrize("line, other, options", [
     (POSTGRES, "2026-12-25 11:04:04.377 UTC [150] LOG:  checkpoint starting: time", []),
+    (POSTGRES, "2026-12-25 11:04:04.377 UTC [184] STATEMENT:  update t set pid=184, took=9ms", []),
+    ("db | " + POSTGRES, "db | 2026-12-25 11:04:04.377 UTC [184] ERROR:  no\ndb | \tand", []),
     (FORMS["postgres %n"][0], "1798196644.377 150 LOG:  checkpoint starting: time", []),
     (ENVOY, "[2026-12-25 11:04:04.377][1][info][main] all clusters initialized", ["-t184"]),
     (NGINX, '{"msec": 1798196644.377, "msg": "reloading"}', []),
-    (PAIRS, "msec=1798196644.377 msg=reloading", [])], ids=range(5))
+    (PAIRS, "msec=1798196644.377 msg=reloading", [])], ids=range(7))
 def test_a_servers_other_messages_are_counted_however_many(line, other, options):
     result = read(f"{other}\n" * 500 + log_of(line), *options).json()
-    assert result["requests"] == 18 and "skipped 500 lines" in findings(result)["skipped-lines"]
+    assert (result["requests"], result["skipped"]) == (18, 500 * len(other.splitlines()))
+    assert f"skipped {result['skipped']:,} lines" in findings(result)["skipped-lines"]
 
 
 @pytest.mark.parametrize("line, bad, cell", [
@@ -188,9 +213,10 @@ def test_a_duration_without_a_unit_is_never_guessed_in_silence():
     (log_of(ENVOY), [], 2, "name the server with -t, -p or --comm"),
     (log_of("2026-12-25 11:04:04 UTC [184] LOG:  duration: {ms} ms"), [], 1, "whole seconds"),
     ('[\n  {\n    "pid": 184\n  }\n]\n', [], 1, "jq -c"),
+    (log_of("ts={end.unix} threadId=27 took={ms}ms"), [], 1, "--columns tid="),  # ksoftirqd/1
     (log_of(PAIRS), ["--columns=when=msec"], 2, "'when' is not tid"),
     (log_of(PAIRS), ["--log-format=$pid $uri"], 2, "--log-format: two columns"),
-    (log_of(PAIRS), ["--log-format=<$start $end"], 1, "does not fit --log-format")], ids=range(6))
+    (log_of(PAIRS), ["--log-format=<$start $end"], 1, "does not fit --log-format")], ids=range(7))
 def test_refusals(text, options, status, cause):
     assert cause in read(text, *options, status=status).err
 
@@ -199,7 +225,7 @@ def test_refusals(text, options, status, cause):
 def pool(tmp_path_factory):
     """In a process that also has a thread that spins, a serves 100 to 150 ms, with 40 ms of disk,
     and b serves 120 to 130 ms. Both serve 200 to 210 ms."""
-    story = Story("spin tid=20", "a process=spin", "b process=spin")
+    story = Story("spin tid=20", "a tid=21 process=spin", "b process=spin")
     story.at(0, "cpu0 sw idle R>a", "cpu1 sw idle R>b", "cpu2 sw idle R>spin")
     story.sleep("a", 1, 100, f"main;{POLL}").sleep("a", 105, 145, f"main;load;{DISK}", state="D")
     story.sleep("a", 150, 200, f"main;{POLL}").sleep("a", 210, 300, f"main;{POLL}")
@@ -224,3 +250,10 @@ def test_of_several_threads_the_one_that_ran_at_both_ends_served(pool, prefix, o
     assert result["unmatched"] == 1
     assert "1 of up to 10.0 ms fit none or several" in findings(result)["inferred-threads"]
     assert "cannot tell which" in spans(pool, prefix, [(200, 10)], *options, status=1).err
+
+
+def test_an_id_whose_thread_slept_through_its_requests_is_anothers(pool):
+    asleep = [(10 + 5 * n, 2) for n in range(10)]
+    assert "slept throughout" in spans(pool, "tid=21", asleep, status=1).err
+    assert spans(pool, "tid=21", asleep[1:]).json()["requests"] == 9
+    assert spans(pool, "tid=21", asleep + [(101, 2)] * 10).json()["requests"] == 20

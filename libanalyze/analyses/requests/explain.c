@@ -103,6 +103,7 @@ void requests_explain(struct graph *graph, struct requests *requests, uint64_t s
 {
 	report->outside = requests->outside;
 	report->unmatched = requests->unmatched;
+	report->skipped = requests->skipped;
 	report->shared = mark_shared_requests(requests, graph->history->threads.count);
 	measure_requests(requests, report);
 

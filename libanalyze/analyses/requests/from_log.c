@@ -123,6 +123,16 @@ static void keep_if_selected(const struct query *query, struct request request,
 		vec_push(&requests->list, request);
 }
 
+/* A container's pid 1, or a JVM's thread 27, is also the id of some other thread on the host. */
+static bool names_other_threads(const struct query *query, const struct requests *requests)
+{
+	enum { ENOUGH_REQUESTS = 10 };
+	size_t asleep = 0;
+	VEC_EACH (request, &requests->list)
+		asleep += slept_throughout(query->history, request, requests->rounding_ns);
+	return asleep >= ENOUGH_REQUESTS && asleep > requests->list.count / 2;
+}
+
 /* For the requests whose log names several threads at once. */
 static struct error *add_unassigned(const struct query *query, const struct request_log *log,
                                     struct unassigned_requests *unassigned,
@@ -172,7 +182,8 @@ struct error *requests_from_log(const struct query *query, const struct request_
 			"%s: has no tid or pid, so name the server with -t, -p or --comm",
 			log->name);
 	SCOPED(unassigned_requests) unassigned = {0};
-	*requests = (struct requests){.labels = &log->labels, .rounding_ns = rounding_of(log)};
+	*requests = (struct requests){
+		.labels = &log->labels, .skipped = log->skipped, .rounding_ns = rounding_of(log)};
 	VEC_EACH (logged, &log->requests) {
 		bool is_wall_time =
 			logged->start >= EARLIEST_WALL_TIME && recorded.from < EARLIEST_WALL_TIME;
@@ -204,12 +215,15 @@ struct error *requests_from_log(const struct query *query, const struct request_
 	TRY(add_unassigned(query, log, &unassigned, requests));
 	if (requests->outside == log->requests.count)
 		return explain_outside(log, trace->info, recorded);
-	if (!requests->list.count && requests->unmatched && log->has_ids)
-		return error_new("%s: no request's thread is in the capture; a container's ids "
-		                 "differ from the "
-		                 "host's, and a runtime's from the kernel's; to go by -t, -p or "
-		                 "--comm, give --columns tid=",
-		                 log->name);
+	bool is_absent = !requests->list.count && requests->unmatched;
+	if (log->has_ids && (is_absent || names_other_threads(query, requests)))
+		return error_new(
+			"%s: %s; a container's ids differ from the host's, and a runtime's "
+			"from the kernel's; to go by -t, -p or --comm, give --columns tid=",
+			log->name,
+			is_absent ? "no request's thread is in the capture"
+				  : "most requests' threads slept throughout, so the clock or the "
+		                    "ids are wrong");
 	if (!requests->list.count)
 		return error_new("%s: no request matches the selection", log->name);
 	/* A log usually covers more time than a capture, so those outside are only counted. */

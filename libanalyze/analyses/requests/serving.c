@@ -16,6 +16,7 @@ bool logged_id_of(const struct query *query, const struct request_log *log, thre
 	      : ids->tid > 0                  ? ids->tid
 	                                      : ids->global_tid;
 	return query->history->threads.items[thread].intervals.count &&
+	       !(log->has_ids && ids->is_kernel) &&
 	       (log->has_ids ? *id != UNKNOWN_ID : query_takes_thread(query, thread));
 }
 
@@ -35,6 +36,18 @@ static unsigned fit_at(struct history *history, thread_id thread, uint64_t time,
 		has_slept |= sleeps;
 	}
 	return has_run;
+}
+
+bool slept_throughout(struct history *history, const struct request *request, uint64_t rounding_ns)
+{
+	uint64_t slack = MAX(rounding_ns, LEAST_SLACK);
+	struct history_cursor cursor =
+		history_seek(history, request->thread, request->start - MIN(request->start, slack),
+	                     request->end + MIN(slack, UINT64_MAX - request->end));
+	for (struct time_slice slice; history_next(&cursor, &slice);)
+		if (slice.interval->state != STATE_BLOCKED)
+			return false;
+	return true;
 }
 
 static void offer_thread(struct history *history, thread_id thread, uint64_t slack,

@@ -7,6 +7,9 @@
 bool logged_id_of(const struct query *query, const struct request_log *log, thread_id thread,
                   int32_t *id);
 
+/* Such a thread cannot have logged the request. */
+bool slept_throughout(struct history *history, const struct request *request, uint64_t rounding_ns);
+
 struct unassigned_request {
 	struct request request;
 	int32_t id;   /* as logged */
@@ -22,7 +25,6 @@ static inline void unassigned_requests_deinit(struct unassigned_requests *unassi
 	vec_deinit(&unassigned->list);
 }
 
-/* Sorts them, and sets their threads. It leaves NO_THREAD where none fits, or several fit as well.
- */
+/* Sorts them, and sets their threads: NO_THREAD where none fits, or several fit as well. */
 void find_serving_threads(const struct query *query, const struct request_log *log,
                           uint64_t rounding_ns, struct unassigned_requests *unassigned);
