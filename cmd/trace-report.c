@@ -1,4 +1,4 @@
-#include "analyses/diagnoses.h"
+#include "analyses/what_if.h"
 #include "common/analysis.h"
 #include "common/html_job.h"
 #include "common/next_command.h"
@@ -53,6 +53,7 @@ static struct error *end(void *context, struct trace *trace)
 	graph_init(&graph, &query);
 	const char *path = job->invocation->operands.strings.items[job->report.captures.count];
 	diagnose(&graph, &job->report);
+	add_gains(&graph, &job->report);
 	VEC_EACH (diagnosis, &job->report.diagnoses) {
 		AUTO_FREE char *next =
 			diagnosis->next ? NULL

@@ -42,4 +42,4 @@ _offcpu_tools() {
 
 complete -o default -F _offcpu_tools critical-path flamesvg fold-diff fold-filter fold-top \
 	lock-report offcpu-fold oncpu-fold request-report thread-states trace-info trace-pack \
-	trace-diff trace-record trace-report wait-hist wall-fold
+	trace-diff trace-record trace-report wait-hist wall-fold what-if

@@ -27,6 +27,9 @@ would show it. The manual explains recording, thread states and the methods.
 *trace-report*(1)
 	What went wrong, ranked.
 
+*what-if*(1)
+	How much a fix would gain.
+
 *trace-diff*(1)
 	What changed between two captures.
 

@@ -113,6 +113,8 @@ struct verdict {
 	struct window wait;
 	enum cause_kind kind;
 	uint64_t ns;
+	const struct cause_key *key; /* it lasts for the call */
+	uint64_t added_ns;           /* since the last delivery */
 };
 
 typedef void verdict_fn(void *context, const struct verdict *verdict);

@@ -6,6 +6,7 @@
 #include "base/vec.h"
 #include "model/cause.h"
 #include "model/findings.h"
+#include "model/prediction.h"
 
 struct victim {
 	struct actor actor;
@@ -25,6 +26,8 @@ struct diagnosis {
 	uint64_t periods, period_ns; /* of throttling; each 0 if unknown */
 	uint32_t capture;            /* an index into the report's captures */
 	uint32_t blamed_cause;       /* its index in that capture's blame; NO_ID for a crowd */
+	const struct cause_key *key; /* NULL for a crowd; it means nothing once its trace is gone */
+	struct prediction gain;      /* from removing it; zeroed if there is none */
 	const char *next;            /* a command that shows the detail; cmd/ words it */
 };
 

@@ -51,6 +51,17 @@ void append_time_use(struct buffer *line, const struct time_use *use);
 struct json_object *culprit_json(const struct cause *cause);
 struct json_object *origin_json(const struct cause *cause);
 
+void forecast_write_text(FILE *out, const struct forecast *forecast,
+                         const struct findings *findings);
+void forecast_write_json(FILE *out, const struct forecast *forecast,
+                         const struct findings *findings);
+
+/* What removing a diagnosis would gain; nothing, or null, if that is not known. */
+void append_gain(struct buffer *line, const struct prediction *gain);
+struct json_object *gain_json(const struct prediction *gain);
+/* One more sentence for the verdict, if the first diagnosis is not the one most worth fixing. */
+void append_better_cure(struct buffer *line, const struct diagnosis_report *report);
+
 struct work_diff;
 struct work_change;
 

@@ -37,6 +37,7 @@ static void list_commands(const struct trace *trace, struct capture_summary *sum
 		{"critical-path", EVIDENCE_STATES | EVIDENCE_WAKERS},
 		{"trace-report", EVIDENCE_STATES},
 		{"request-report", EVIDENCE_STATES},
+		{"what-if", EVIDENCE_STATES | EVIDENCE_WAKERS},
 	};
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
 		struct error *lack = trust_require(trace, commands[i].needs);

@@ -76,6 +76,8 @@ static void fill_diagnosis(struct json_object *topic, const struct html_report *
 	buffer_printf(&line, "%s for ", format_duration(diagnosis->worst.victim.delay_ns).text);
 	append_actor(&line, diagnosis->worst.victim.actor);
 	add_topic_note(notes, "Worst", &line);
+	append_gain(&line, &diagnosis->gain);
+	add_topic_note(notes, "Gain", &line);
 	buffer_puts(&line, cause_cure(cause));
 	add_topic_note(notes, "Cure", &line);
 	append_evidence(&line, diagnosis);

@@ -61,6 +61,7 @@ static void set_diagnosis(struct json_object *object, const struct diagnosis *di
 	json_set_text(object, "next", diagnosis->next);
 	json_set(object, "culprit", culprit_json(cause));
 	json_set(object, "origin", origin_json(cause));
+	json_set(object, "gain", gain_json(&diagnosis->gain));
 	json_set_text(object, "rule", wait_rules[cause->rule].name);
 	json_set_text(object, "subject", cause->subject ?: cause->via_lock);
 	struct json_object *victims = json_add_array(object, "victims"),

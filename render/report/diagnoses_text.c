@@ -64,6 +64,8 @@ static void write_diagnosis(FILE *out, const struct diagnosis_report *report, si
 	flush(out, "   worst", &line);
 	append_evidence(&line, diagnosis);
 	flush(out, "   evidence", &line);
+	append_gain(&line, &diagnosis->gain);
+	flush(out, "   gain", &line);
 	write_wrapped(out, "   cure", INDENT, cause_cure(cause));
 	write_command(out, "   next", INDENT, diagnosis->next);
 }

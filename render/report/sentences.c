@@ -346,6 +346,7 @@ void append_verdict(struct buffer *line, const struct diagnosis_report *report)
 			buffer_puts(line, " Also, ");
 			append_summary(line, next);
 		}
+		append_better_cure(line, report);
 		return;
 	}
 	const struct examined_capture *capture = report->captures.items;

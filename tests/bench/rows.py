@@ -143,6 +143,12 @@ def regression(inputs: Inputs) -> Row:
             (ours("trace-report", capture, capture, note=", of both"), [time_within(1)])]
 
 
+def replay(inputs: Inputs) -> Row:
+    """ranking changes by their gain"""
+    capture = inputs.busy(HANDOFFS)
+    return [(ours("what-if", capture), []), (ours("trace-report", capture), [time_within(4)])]
+
+
 def requests(inputs: Inputs) -> Row:
     """a million requests"""
     capture = inputs.busy(HANDOFFS)
@@ -244,7 +250,7 @@ ROWS = {
         offcpu, states, histogram, dwarf, compressed, text, ftrace, small, flame, diff)},
     "locks": partial(blame, "lock-report"),
     "path": partial(blame, "critical-path"),
-    **{row.__name__: row for row in (report, regression, requests, record)},
+    **{row.__name__: row for row in (report, regression, replay, requests, record)},
     "grow-file": partial(growth, "offcpu-fold", [LINEAR, memory_within(2)]),
     "grow-pipe": growth_from_pipe,
     "grow-locks": partial(growth, "lock-report", [LINEAR]),

@@ -123,7 +123,7 @@ void add_loss(struct blame *blame, uint32_t cause, const struct sufferer *suffer
 		blame->attribution->deliver(blame->attribution->receiver,
 		                            &(struct verdict){loss->thread, loss->lead,
 		                                              sufferer->wait, whole->key.kind,
-		                                              loss->latest_ns});
+		                                              loss->latest_ns, &whole->key, ns});
 	if (loss->latest_ns > loss->worst_ns) {
 		loss->worst_ns = loss->latest_ns;
 		loss->worst = sufferer->wait;

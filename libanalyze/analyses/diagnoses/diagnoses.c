@@ -158,7 +158,9 @@ static void add_cause(struct examination *examination, uint32_t index,
 		add_diagnosis(examination,
 		              (struct diagnosis){
 				      blame_describe(&examination->blame, index, &report->strings),
-				      .blamed_cause = index},
+				      .blamed_cause = index,
+				      .key = (const void *)arena_copy(&report->strings,
+		                                                      BYTES_OF(cause->key))},
 		              &notable, report);
 }
 

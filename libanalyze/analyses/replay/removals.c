@@ -1,0 +1,178 @@
+/* Takes a diagnosis out of a script. The blame says how much of each act was lost to it. */
+#include <math.h>
+
+#include "replay.h"
+
+struct matching {
+	struct script *script;
+	struct interner keys;
+	VEC(uint32_t) diagnosis_of_key;
+	uint32_t crowd; /* the diagnosis that has no key, or NO_ID */
+	struct int_map act_at;
+};
+
+/* A child's running is its own, seen from the child, and a dependency, seen from its parent. */
+static struct cause_key from_any_side(struct cause_key key)
+{
+	key.kind =
+		key.kind == CAUSE_RUNNING || key.kind == CAUSE_SLEEP ? CAUSE_DEPENDENCY : key.kind;
+	key.is_of_children = false;
+	return key;
+}
+
+static uint64_t moment_key(thread_id thread, uint64_t time)
+{
+	return time + (scatter(thread + 1) << 8);
+}
+
+static void add_verdict(void *context, const struct verdict *verdict)
+{
+	struct matching *matching = context;
+	struct cause_key key = from_any_side(*verdict->key);
+	uint32_t known = interner_find(&matching->keys, BYTES_OF(key)),
+		 diagnosis = known != NO_ID ? matching->diagnosis_of_key.items[known]
+	                     : key.kind == CAUSE_CPU_CONTENTION ? matching->crowd
+	                                                        : NO_ID;
+	uint64_t act =
+		int_map_get(&matching->act_at, moment_key(verdict->victim, verdict->wait.from));
+	if (diagnosis != NO_ID && act)
+		vec_push(&matching->script->lost.items[diagnosis].list,
+		         (struct act_loss){act - 1, verdict->added_ns});
+}
+
+void script_blame(struct script *script, const struct diagnosis *const *diagnoses, size_t count)
+{
+	struct matching matching = {script, .crowd = NO_ID};
+	bool blames_runs = false;
+	for (size_t i = 0; i < count; i++) {
+		vec_push(&script->lost, (struct losses){0});
+		enum cause_kind kind = diagnoses[i]->cause.kind;
+		blames_runs |= kind == CAUSE_DEPENDENCY || kind == CAUSE_INTERRUPTS;
+		if (!diagnoses[i]->key) {
+			matching.crowd = i;
+			continue;
+		}
+		struct cause_key key = from_any_side(*diagnoses[i]->key);
+		if (intern(&matching.keys, BYTES_OF(key)) == matching.diagnosis_of_key.count)
+			vec_push(&matching.diagnosis_of_key, i);
+	}
+	AUTO_VEC VEC(struct time_slice) times = {0};
+	VEC_EACH (strand, &script->strands)
+		for (uint32_t i = strand->first; count && i < strand->end; i++) {
+			const struct act *act = &script->acts.items[i];
+			if (act->sort == ACT_RUN ? !blames_runs
+			    : act->sort == ACT_FREE
+			            ? act->rule != WAIT_ROOM &&
+			                      wait_rules[act->rule].kind != CAUSE_STRAGGLER
+			            : act->sort > ACT_QUEUED || act->rule == WAIT_ORDINARY ||
+			                      (act->is_pause && strand->is_work))
+				continue;
+			vec_push(&times,
+			         (struct time_slice){strand->thread, NULL, act->start, act->end});
+			int_map_set(&matching.act_at, moment_key(strand->thread, act->start),
+			            i + 1);
+		}
+	blame_waits_in(script->cast.graph, times.items, times.count, add_verdict, &matching);
+	interner_deinit(&matching.keys);
+	vec_deinit(&matching.diagnosis_of_key);
+	int_map_deinit(&matching.act_at);
+}
+
+struct lead {
+	uint64_t end, start;
+	thread_id straggler;
+};
+
+static int by_straggler_and_end(const void *a, const void *b)
+{
+	const struct lead *left = a, *right = b;
+	return COMPARE(left->straggler, right->straggler) ?: COMPARE(left->end, right->end) ?: COMPARE(left->start, right->start);
+}
+
+static void cut_time(const struct script *script, const struct strand *strand, struct window time,
+                     struct staging *staging)
+{
+	const struct act *acts = script->acts.items;
+	size_t at = strand->first + first_later(acts + strand->first, sizeof *acts,
+	                                        strand->end - strand->first, 0, time.from);
+	for (at -= at > strand->first; at < strand->end && acts[at].start < time.to; at++)
+		if (staging->ns[at] > 0)
+			staging->ns[at] *=
+				1 - (double)window_clip(time, acts[at].start, acts[at].end) /
+					    (double)(acts[at].end - acts[at].start);
+}
+
+/* The others still wait for a straggler, but it is no later than the last of them. */
+static void hasten_stragglers(const struct script *script, const struct diagnosis *diagnosis,
+                              struct staging *staging)
+{
+	struct graph *graph = script->cast.graph;
+	AUTO_VEC VEC(struct lead) leads = {0};
+	AUTO_FREE const struct strand **strand_of =
+		NEW_ARRAY(const struct strand *, graph->history->threads.count);
+	for (size_t i = 0; i < script->cast.threads.count; i++) {
+		thread_id thread = script->cast.threads.items[i];
+		strand_of[thread] = &script->strands.items[i];
+		VEC_EACH (edge, &graph->threads[thread].edges)
+			if (edge->on != NO_THREAD &&
+			    (edge->rule == diagnosis->key->rule ||
+			     (edge->rule == WAIT_UNDER_WAY &&
+			      diagnosis->key->rule == WAIT_BARRIER)) &&
+			    graph->roles.of[edge->on].role == diagnosis->key->role)
+				vec_push(&leads, (struct lead){edge->end, edge->start, edge->on});
+	}
+	vec_sort(&leads, by_straggler_and_end);
+	for (size_t i = 0; i < leads.count;) {
+		struct lead alone = leads.items[i];
+		for (; i < leads.count && leads.items[i].straggler == alone.straggler &&
+		       leads.items[i].start < alone.end;
+		     i++)
+			alone.start = MAX(alone.start, leads.items[i].start);
+		if (!strand_of[alone.straggler])
+			continue;
+		/* A serial step is a process, whose time may be that of its own children. */
+		for (size_t j = 0; j < script->cast.threads.count; j++) {
+			thread_id thread = script->cast.threads.items[j];
+			if (thread == alone.straggler ||
+			    (diagnosis->key->rule == WAIT_SERIAL &&
+			     roles_descends_from(&graph->roles, thread, alone.straggler)))
+				cut_time(script, strand_of[thread],
+				         (struct window){alone.start, alone.end}, staging);
+		}
+	}
+}
+
+/* Lets a writer go on at once: the cues at the end of its wait for room are void. */
+static void cancel_wait(const struct script *script, uint32_t act, struct staging *staging)
+{
+	for (act++; act < script->acts.count && script->acts.items[act].sort == ACT_WAIT; act++)
+		staging->ns[act] = -1;
+}
+
+void stage_removal(const struct script *script, const struct diagnosis *diagnosis,
+                   const struct losses *lost, struct staging *staging)
+{
+	enum cause_kind kind = diagnosis->cause.kind;
+	uint64_t all_ns = 0, own_queue_ns = 0;
+	VEC_EACH (loss, &lost->list) {
+		const struct act *act = &script->acts.items[loss->act];
+		all_ns += loss->ns;
+		own_queue_ns += is_found_again(script, act) ? loss->ns : 0;
+		if (act->sort == ACT_FREE && kind == CAUSE_BACKPRESSURE)
+			cancel_wait(script, loss->act, staging);
+		staging->ns[loss->act] = MAX(staging->ns[loss->act] - (double)loss->ns, 0);
+	}
+	if (kind == CAUSE_STRAGGLER)
+		hasten_stragglers(script, diagnosis, staging);
+	bool is_for_cpu = kind == CAUSE_CPU_CONTENTION || kind == CAUSE_PINNED,
+	     is_own_crowd = kind == CAUSE_CPU_CONTENTION && 2 * own_queue_ns > all_ns;
+	if (is_for_cpu && all_ns)
+		staging->cpus = MAX(staging->cpus, is_own_crowd           ? INFINITY
+		                                   : kind == CAUSE_PINNED ? script->machine_cpus
+		                                                          : script->cpus);
+	staging->has_more_servers |= kind == CAUSE_QUEUE;
+	/* A CPU that is given back is all gain. Any other cure leaves some wait, or meets a new
+	 * one. */
+	staging->is_bound |= is_own_crowd ||
+	                     !(is_for_cpu || kind == CAUSE_THROTTLED || kind == CAUSE_INTERRUPTS);
+}

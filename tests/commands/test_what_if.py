@@ -1,0 +1,250 @@
+"""A prediction must agree with a simulation of the changed program."""
+import heapq
+import random
+
+import pytest
+from support.machine import CONDITION, SIGNAL, WAIT, Lock, Machine, Pipe, Server
+from support.stories import MS, RECEIVE, SLEEP
+from support.tools import run
+from test_html_report import data_of
+
+
+class Program(Machine):
+    """With `factor`, the function `hot` is so much faster. Without `has_disk`, reads are free."""
+
+    def __init__(self, shape, seed=0, factor=1, has_disk=True):
+        super().__init__()
+        self.rng, self.factor, self.has_disk = random.Random(seed), factor, has_disk
+        self.alive, self.end = set(), 0
+        shape(self)
+        while self.alive:
+            self.now, _, self.current = heapq.heappop(self.due)
+            next(self.programs[self.current], None)
+
+    def hot(self, ms):
+        yield from self.run(ms / self.factor, "main;hot", 4)
+
+    def cold(self, ms):
+        yield from self.run(ms, "main;cold", 4)
+
+    def doze(self, ms):
+        yield from self.sleep(ms / self.factor, f"main;hot;{SLEEP}")
+
+    def load(self, ms):
+        if self.has_disk:
+            yield from self.disk(ms)
+
+    def steps(self, count, most=30):
+        return [(self.rng.choice([self.hot, self.cold, self.doze, self.load]),
+                 self.rng.randint(4, most) + self.rng.randint(1, 99) / 100) for _ in range(count)]
+
+    def do(self, steps):
+        for function, *arguments in steps:
+            yield from function(*arguments)
+
+    def job(self, thread, steps, parent=None):
+        def program():
+            yield from self.do([(self.cold, .01), *steps, (self.cold, .01)])
+            self.alive.remove(name)
+            self.end = self.now
+            self.exit(parent)
+        name = thread.split()[0]
+        self.alive.add(name)
+        self.start(thread, program(), parent and "forks")
+
+    def side_by_side(self, jobs):
+        for name, steps in jobs.items():
+            self.job(name, steps, self.current)
+            yield from self.cold(.01)
+        while self.alive & set(jobs):
+            yield from self.block(f"main;{WAIT}")
+            yield from self.cold(.01)
+
+
+def build(p):
+    p.job("app", [(p.side_by_side, {f"cc{stage}{n}": p.steps(6)
+                                    for n in range(p.rng.randint(1, 4))})
+                  for stage in range(3)] + [(p.hot, 5), (p.load, 150)])
+
+
+def pipeline(p):
+    pipe = Pipe(p)
+    writer = [each for step in p.steps(30) for each in (step, (p.cold, 1), (pipe.write,))]
+    reader = [each for _ in range(30) for each in ((pipe.read,), (p.cold, 12))]
+    p.job("app", [(p.side_by_side, {"cat": writer, "zip": reader}), (p.hot, 5), (p.load, 150)])
+
+
+def ranks(p, work=None):
+    names, arrived = [f"app-{n}" for n in range(3)], []
+
+    def barrier():
+        arrived.append(p.current)
+        if len(arrived) < len(names):
+            yield from p.block(f"main;pthread_barrier_wait;{CONDITION}")
+        else:
+            while arrived:
+                p.wake(arrived.pop(), f"pthread_barrier_wait;{SIGNAL}")
+    for n, name in enumerate(names):
+        p.job(name + (" process=app-0" if n else ""),
+              [each for _ in range(10) for each in (*(work(n) if work else p.steps(3)),
+                                                    (p.cold, .5), (barrier,))])
+
+
+def clients(p):
+    for n in range(2):
+        server = Server(p)
+        p.start(f"db{n}", server.work())
+        p.job(f"app-{n}", [each for _ in range(15) for each in (
+            (p.cold, 2), (server.call, (p.cold, 2), *p.steps(2), (p.cold, 1)))])
+
+
+def what_if(tmp_path, program, *options, **checks):
+    return run("what-if", *options, *program.story.write(tmp_path), **checks)
+
+
+def forecast(tmp_path, program, *options):
+    return what_if(tmp_path, program, "--format=json", *options).json()
+
+
+def predicted(tmp_path, program, *options):
+    return forecast(tmp_path, program, *options)["predictions"][0]
+
+
+def report(tmp_path, program):
+    return run("trace-report", "--format=json", *program.story.write(tmp_path)).json()
+
+
+def about(ms, share=.03):
+    return pytest.approx(ms * MS, rel=share)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("shape", [build, pipeline, ranks, clients])
+def test_random_programs(tmp_path, shape, seed):
+    before, factor = Program(shape, seed), [2, 5, .5][seed % 3]
+    result = forecast(tmp_path, before, "--comm=^app", f"--faster=hot:{factor}")
+    assert result["elapsed_ns"] == about(before.end, .01)
+    assert result["replayed_ns"] == about(before.end, .01)
+    # A pipe that never filled, or never ran dry, does not show when it would.
+    share = .15 if shape is pipeline else .03
+    after = Program(shape, seed, factor)
+    assert result["predictions"][0]["predicted_ns"] == about(after.end, share)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_removals_combine_with_speedups(tmp_path, seed):
+    before = Program(clients, seed)
+    diagnoses = report(tmp_path, before)["diagnoses"]
+    options = [f"--remove={n}" for n, each in enumerate(diagnoses, 1) if each["kind"] == "disk"]
+    assert predicted(tmp_path, before, *options, "--faster=hot:3")["predicted_ns"] == about(
+        Program(clients, seed, 3, has_disk=False).end)
+
+
+@pytest.mark.parametrize("cpus, ms", [(1, 700), (2, 400), (8, 300)])
+def test_cpus_are_shared(tmp_path, cpus, ms):
+    program = Program(lambda p: p.job("app", [
+        (p.cold, 100), (p.side_by_side, {f"cc{n}": [(p.cold, 200)] for n in range(3)})]))
+    assert predicted(tmp_path, program, "--comm=app", f"--cpus={cpus}")["predicted_ns"] == about(ms)
+
+
+def two_branches(p):
+    p.job("app", [(p.side_by_side, {"reader": [(p.load, 900), (p.hot, 100)],
+                                    "zip": [(p.cold, 800)]})])
+
+
+def test_another_branch_takes_over(tmp_path):
+    program = Program(two_branches)
+    text = " ".join(what_if(tmp_path, program, "--remove=1").out.split())
+    assert "app takes 1.00 s" in text
+    assert "about 800 ms at best. Then zip's CPU time limits it." in text
+    gains = {each["change"]: each["predicted_ns"]
+             for each in forecast(tmp_path, program)["predictions"]}
+    assert gains == {"--remove 1": about(800), "--faster load:2": about(800),
+                     "--faster hot:2": about(950), "--faster cold:2": about(1000)}
+    assert list(gains)[2:] == ["--faster hot:2", "--faster cold:2"]
+
+
+def test_the_report_has_the_gain(tmp_path):
+    path = Program(two_branches).story.write(tmp_path)
+    gain = report(tmp_path, Program(two_branches))["diagnoses"][0]["gain"]
+    assert (gain["elapsed_ns"], gain["predicted_ns"], gain["is_bound"]) == (
+        about(1000), about(800), True)
+    assert "without this, about 800 ms" in run("trace-report", *path).out
+    page = run("trace-report", "--format=html", *path)
+    assert "without this, about 800 ms" in str(data_of(page, "report"))
+
+
+def test_the_verdict_names_the_better_cure(tmp_path):
+    program = Program(lambda p: p.job("app", [
+        (p.side_by_side, {"app-1": [(p.load, 900)], "zip": [(p.cold, 880)]}),
+        (p.preempted, 600, "hog")]))
+    verdict = report(tmp_path, program)["verdict"]
+    assert verdict.endswith("But diagnosis 2 is more worth fixing: it would save about 600 ms.")
+
+
+def test_a_straggler_gives_way_to_the_next(tmp_path):
+    program = Program(lambda p: ranks(p, lambda n: [(p.cold, [20, 100, 70][n])]))
+    assert predicted(tmp_path, program, "--remove=1")["predicted_ns"] == about(705)
+
+
+def test_an_answer_that_was_there_already_is_still_needed(tmp_path):
+    def shape(p):
+        slow, quick = Server(p), Server(p)
+        p.start("slow", slow.work()).start("quick", quick.work())
+
+        def ask():
+            calls = [quick.send((p.cold, 60)), slow.send((p.cold, 1), (p.load, 100), (p.cold, 1))]
+            while not all("end" in call for call in calls):
+                yield from p.block(f"main;ask;{RECEIVE}")
+        quick_wake = p.wake
+        p.wake = lambda name, stack: p.current != "quick" and quick_wake(name, stack)
+        p.job("app", [(p.cold, 2), (ask,)] * 10)
+    assert predicted(tmp_path, Program(shape), "--remove=1")["predicted_ns"] == about(620)
+
+
+def convoy(inside, outside):
+    def shape(p):
+        lock = Lock(p)
+        for n in range(4):
+            p.job(f"app-{n}" + (" process=app-0" if n else ""),
+                  [(getattr(p, outside), 20 + n), (lock.hold, (getattr(p, inside), 30))] * 12)
+    return shape
+
+
+@pytest.mark.parametrize("shape", [convoy("hot", "cold"), convoy("cold", "hot")])
+def test_a_busy_lock_gains_only_from_what_is_inside_it(tmp_path, shape):
+    before, real_ns = Program(shape), Program(shape, factor=2).end * MS
+    prediction = predicted(tmp_path, before, "--faster=hot:2")
+    # Waits for a lock are shortened in proportion, which is a little less than they really are.
+    assert -.05 < (prediction["predicted_ns"] - real_ns) / (before.end * MS) < .1
+    assert not prediction["is_bound"] or prediction["predicted_ns"] < 1.02 * real_ns
+
+
+def test_a_pool_with_more_workers_is_a_bound(tmp_path):
+    def shape(p):
+        server = Server(p)
+        p.start("db", server.work())
+        for n in range(4):
+            p.job(f"app-{n}", [(p.cold, 1 + n / 10),
+                               (server.call, (p.cold, 1), (p.doze, 50), (p.cold, 1))] * 10)
+    prediction = predicted(tmp_path, Program(shape), "--remove=1")
+    assert (prediction["predicted_ns"], prediction["is_bound"]) == (about(533, .05), True)
+
+
+@pytest.mark.parametrize("is_paced", [True, False])
+def test_work_on_a_schedule_gains_latency(tmp_path, is_paced):
+    reads = [30, 60, 20, 70, 45] * 4
+    program = Program(lambda p: p.job("app", [each for ms in reads for each in (
+        (p.load, ms), (p.cold, 5), (p.sleep, 95 - ms if is_paced else 50), (p.cold, .01))]))
+    prediction = predicted(tmp_path, program, "--remove=1")
+    assert (prediction["predicted_ns"], prediction["predicted_busy_ns"]) == (
+        about(2000 if is_paced else 1100), about(100))
+    assert prediction["gains"] == "latency" or not is_paced
+
+
+@pytest.mark.parametrize("option, status, words", [
+    ("--remove=9", 1, "there is no diagnosis 9"), ("--remove=0", 2, "1 or more"),
+    ("--cpus=0", 2, "1 or more"), ("--faster=a::b", 2, "a function and a factor"),
+    ("--faster=hot:0", 2, "--faster"), ("--faster=a::b:2", 1, "no stack has the function 'a::b'")])
+def test_bad_changes(tmp_path, option, status, words):
+    assert words in what_if(tmp_path, Program(two_branches), option, status=status).err
