@@ -61,6 +61,7 @@ int main(int argc, char **argv)
 	                                              {"Stacks", filter_options, &settings.filter},
 	                                              {"Output", output_options, &settings},
 	                                              {0}},
+		.rewrites_in_place = true,
 		.run = run,
 	};
 	int status = command_main(&command, argc, argv);

@@ -385,6 +385,8 @@ static struct error *carry_out(struct invocation *invocation, struct recording_r
 		command_note(invocation, "what was recorded until then is kept");
 	TRY(error);
 	invocation->exit_status = result.exit_status;
+	if (result.is_set_aside)
+		return NULL;
 	if (settings.pack)
 		TRY(pack_symbols(invocation, request->output));
 	return summarise(invocation, &plan, &result, request->output);

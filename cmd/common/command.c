@@ -126,8 +126,8 @@ static struct error *run(const struct command *command, struct invocation *invoc
 			return error_usage("-o DIR is required");
 		return run_with_progress(command, invocation);
 	}
-	TRY(protect_inputs(invocation->output_path, &invocation->operands, command->reads_captures,
-	                   command->groups));
+	TRY(protect_inputs(invocation->output_path, &invocation->operands,
+	                   !command->rewrites_in_place, command->groups));
 
 	SCOPED(output) output = {0};
 	TRY(output_open(&output, invocation->output_path));

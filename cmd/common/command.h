@@ -28,6 +28,7 @@ struct command {
 	const char *examples;    /* likewise, indented by two */
 	const struct option_group *groups;
 	bool reads_captures;    /* takes ./perf.data when standard input is a terminal */
+	bool rewrites_in_place; /* -o may name an operand */
 	bool writes_directory;  /* -o is required, and left to the command */
 	bool follows_recording; /* takes ./perf.data when standard input is empty, too */
 	bool runs_command;   /* its operands are another program's line, and -o is its own option */

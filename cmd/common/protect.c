@@ -102,7 +102,7 @@ static bool names_an_input(const struct option_spec *spec)
 }
 
 struct error *protect_inputs(const char *output_path, const struct string_list *operands,
-                             bool are_captures, const struct option_group *groups)
+                             bool guards_operands, const struct option_group *groups)
 {
 	struct existing_output output = {.path = output_path};
 	if (!output.path || strcmp(output.path, "-") == 0 ||
@@ -113,7 +113,7 @@ struct error *protect_inputs(const char *output_path, const struct string_list *
 
 	bool is_rewritten = false;
 	VEC_EACH (operand, &operands->strings) {
-		if (are_captures)
+		if (guards_operands)
 			TRY(protect(&output, *operand));
 		is_rewritten |= is_output(&output, *operand);
 	}

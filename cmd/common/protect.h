@@ -5,10 +5,10 @@
 
 /*
  * Fails if -o names any capture, a file that an option names, or a part of such a directory.
- * Operands that are no captures may be rewritten in place.
+ * Unless `guards_operands`, an operand that is no capture may be rewritten in place.
  */
 struct error *protect_inputs(const char *output_path, const struct string_list *operands,
-                             bool are_captures, const struct option_group *groups);
+                             bool guards_operands, const struct option_group *groups);
 
 /* After the work, fails if that has read the file that -o names. */
 struct error *protect_files_read(const char *output_path);

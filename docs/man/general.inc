@@ -3,7 +3,7 @@
 *-o*, *--output* _PATH_
 	Write to _PATH_, which is replaced only on success, and keeps its owner and mode. Links are
 	followed, and /dev/stdout or /dev/fd/_N_ is written where it stands. Any capture, and any file
-	that the command reads, is refused.
+	that the command reads, is refused; only *fold-filter* may rewrite its operand.
 
 @include switches.inc
 

@@ -14,8 +14,8 @@ Runs *perf record*, with no shell and no sudo, until _COMMAND_ ends or Ctrl-C. I
 that this kernel and perf have, and buffers that fit the limits. Without *-a* or *-p* it records
 _COMMAND_ alone. It ends with the size, any loss and the next command.
 
-SIGINT, SIGTERM, SIGQUIT and SIGHUP end the recording whole, and then _COMMAND_ gets SIGTERM. The capture
-grows as _FILE_.recording-_XXXXXX_, and takes its name at the end.
+SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGALRM and SIGUSR1 end the recording whole, and then _COMMAND_
+gets SIGTERM. The capture grows as _FILE_.recording-_XXXXXX_, and takes its name at the end.
 
 _FILE_.snapshot holds what /proc showed at the end: where sleeping threads stand, and who holds what.
 
@@ -63,7 +63,8 @@ where the other commands find them.
 ## Result
 
 *-o*, *--output* _FILE_
-	Write _FILE_, not perf.data. An earlier one is kept as _FILE_.old.
+	Write _FILE_, not perf.data. An earlier one is kept as _FILE_.old. If _COMMAND_ exits 126 or 127,
+	as a shell does after a typo, it stays, and the new one is _FILE_.failed.
 
 *--ring* _SIZE_|_TIME_
 	Keep only the last events: 64M for all CPUs together, or 30s. For a time it measures the load

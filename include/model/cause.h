@@ -161,13 +161,14 @@ struct cause {
 	enum throttle_evidence throttle_evidence;
 	enum lock_kind lock_kind;
 	enum lock_evidence lock_evidence;
-	const char *limit;      /* the value of the cgroup's limit that was met; or NULL */
-	bool is_certain;        /* the snapshot found the lock's holder, or that it had ended */
-	bool has_indexed_lock;  /* so lock-report can show it */
-	bool may_be_throttling; /* the capture cannot rule it out */
-	bool is_periodic;       /* waits for a CPU end every 100 ms, as those for a quota do */
-	bool is_estimate;       /* from CPU samples */
-	bool is_of_children;    /* the victims waited for children or threads to end */
+	const char *limit;        /* the value of the cgroup's limit that was met; or NULL */
+	bool is_certain;          /* the snapshot found the lock's holder, or that it had ended */
+	bool has_indexed_lock;    /* so lock-report can show it */
+	bool may_be_throttling;   /* the capture cannot rule it out */
+	bool is_periodic;         /* waits for a CPU end every 100 ms, as those for a quota do */
+	bool is_behind_real_time; /* the thread in front was one, so no weight counts */
+	bool is_estimate;         /* from CPU samples */
+	bool is_of_children;      /* the victims waited for children or threads to end */
 	/* Where the delay mostly came through a lock: that lock, and its holder. Else NULL. */
 	const char *via_lock, *via_holder;
 	/* Other names that share the blame, as "gzip, indexer"; or NULL. */

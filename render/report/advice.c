@@ -180,6 +180,9 @@ const char *cause_cure(const struct cause *cause)
 {
 	if (cause->kind == CAUSE_THROTTLED || cause->is_periodic)
 		return runnable_cure(RUNNABLE_THROTTLED, cause->throttle_evidence);
+	if (cause->kind == CAUSE_CPU_CONTENTION && cause->is_behind_real_time)
+		return "the thread in front is real-time, so nice and cpu.weight do nothing: give "
+		       "it a CPU of its own, make it sleep more, or make it a normal thread (chrt)";
 	if (cause->rule == WAIT_RUNNABLE)
 		return cause->origin.activity.actor.comm
 		               ? "make the parent start fewer processes, or lower its weight "

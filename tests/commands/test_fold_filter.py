@@ -60,6 +60,14 @@ def test_a_file_can_be_rewritten_in_place(tmp_path):
     assert path.read_text() == "pool;idle 4\n"
 
 
+@pytest.mark.parametrize("command, operands", [("flamesvg", 1), ("fold-top", 1), ("fold-diff", 2)])
+def test_no_other_command_replaces_its_profile(tmp_path, command, operands):
+    path = tmp_path / "app.folded"
+    path.write_text(lines(APP))
+    assert "would replace the input" in run(command, "-o", path, *[path] * operands, status=1).err
+    assert path.read_text() == lines(APP)
+
+
 @pytest.mark.parametrize("renames, expected", [
     (["[0-9]+=N"], "t;aNbN;fN_[k];operator="),
     (["^f.*=g"], "t;a1b22;g_[k];operator="),

@@ -139,6 +139,13 @@ def test_limits_that_are_no_quota(name, evidence, ms, cure):
     assert cure in text and "cpu.max" not in text and "sched_rt_runtime_us" not in text
 
 
+@pytest.mark.parametrize("name, is_real_time", [
+    ("fair-server-7.2.ftrace", True), ("ksoftirqd-starved.txt", False)])
+def test_no_weight_is_advised_against_a_real_time_thread(name, is_real_time):
+    cure, = (each["cure"] for each in diagnoses(given(name)) if each["kind"] == "cpu-contention")
+    assert ("chrt" in cure, "lower the weight" in cure) == (is_real_time, not is_real_time)
+
+
 def test_without_the_fair_servers_timer_it_is_the_real_time_limit():
     text = re.sub(".*dl_task_timer.*\n", "", text_of("fair-server-7.2.ftrace"))
     assert [row["evidence"] for row in throttling(stdin=text)] == ["real-time"]

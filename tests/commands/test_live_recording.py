@@ -47,7 +47,8 @@ def captures(folder):
 
 @pytest.mark.parametrize("ring", [[], ["--ring=16M"]], ids=["plain", "ring"])
 @pytest.mark.parametrize("send, name", [(os.killpg, "SIGHUP"), (os.killpg, "SIGINT"),
-                                        (os.kill, "SIGINT"), (os.kill, "SIGTERM")])
+                                        (os.kill, "SIGINT"), (os.kill, "SIGTERM"),
+                                        (os.kill, "SIGUSR1"), (os.kill, "SIGALRM")])
 def test_a_signal_leaves_every_event(tmp_path, naps, ring, send, name):
     with recorder(tmp_path, *ring, naps, 200, "stay") as process:
         assert process.stdout.readline() == "done\n"
@@ -90,6 +91,11 @@ def test_a_command_that_cannot_start_costs_no_capture(tmp_path, naps):
     complaint = record(tmp_path, script, status=1).err
     assert "cannot be started" in complaint and "wrote" not in complaint
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+    for program, status in ("/no/such/program", 127), ("/dev/null", 126):
+        assert "perf.data.failed" in record(tmp_path, "env", program, status=status).err
+    assert {path: path.read_bytes() for path in before} == before
+    assert [row["comm"] for row in threads(tmp_path / "perf.data.failed")] == ["env"]
 
 
 def test_short_recordings_leave_a_long_one_alone(tmp_path, naps):

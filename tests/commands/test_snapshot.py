@@ -175,6 +175,7 @@ def test_labels_hold_titles_and_files_but_no_other_argument(tmp_path):
     (tmp_path / "job.py").write_text("import time; time.sleep(.3)")
     record(tmp_path, "--call-graph=fp", "bash", "-c",
            f"{sys.executable} job.py --token=a.b hunter2.py;"
+           "(exec -a 'worker amqp://app:hunter2@queue' sleep .3);"
            "(exec -a 'db: shop idle -p x' sleep .3)")
     labels = {each.get("label") for each in snapshot(tmp_path / "perf.data")["processes"]}
     assert {f"{Path(sys.executable).name} job.py", "db: shop idle"} <= labels

@@ -13,7 +13,7 @@
 #include "../options.h"
 #include "base/text.h"
 
-enum { EXIT_NOT_RUN = 127, EXIT_SIGNALLED = 128 };
+enum { EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_RUN = 127, EXIT_SIGNALLED = 128 };
 
 static sigset_t held_signals, inherited_mask;
 static int signal_reader = -1;
@@ -133,7 +133,8 @@ bool program_succeeds(const struct words *command, struct buffer *output)
 
 int signals_hold(void)
 {
-	static const int always[] = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGUSR2, SIGPIPE};
+	static const int always[] = {SIGCHLD, SIGINT,  SIGTERM, SIGQUIT,
+	                             SIGALRM, SIGUSR1, SIGUSR2, SIGPIPE};
 	sigemptyset(&held_signals);
 	for (size_t i = 0; i < COUNT_OF(always); i++)
 		sigaddset(&held_signals, always[i]);
@@ -173,6 +174,14 @@ bool child_has_ended(pid_t child)
 {
 	siginfo_t end = {0};
 	return waitid(P_PID, child, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid;
+}
+
+bool child_ran_nothing(pid_t child)
+{
+	siginfo_t end = {0};
+	return child > 0 && waitid(P_PID, child, &end, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+	       end.si_code == CLD_EXITED &&
+	       (end.si_status == EXIT_NOT_EXECUTABLE || end.si_status == EXIT_NOT_RUN);
 }
 
 pid_t helper_fork(const char *name, int kept)

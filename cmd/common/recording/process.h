@@ -53,6 +53,9 @@ int child_wait(pid_t child);
 /* Whether a child has ended; it is left for child_wait(). */
 bool child_has_ended(pid_t child);
 
+/* Whether it has ended as sh, env and taskset do when they cannot start their command. */
+bool child_ran_nothing(pid_t child);
+
 /*
  * Forks a process that no terminal's signal reaches, that dies with us, and that has none of our
  * descriptors but `kept`, as its standard input. Returns 0 in it.

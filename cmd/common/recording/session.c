@@ -161,8 +161,17 @@ static struct error *record(struct session *session, const struct recording_plan
 	result->perf_cpu_ns = session->tracer.cpu_ns;
 
 	result->has_capture = has_begun && (!error || has_events(session->draft));
+	result->is_set_aside = result->has_capture && child_ran_nothing(session->workload.pid) &&
+	                       access(request->output, F_OK) == 0;
+	AUTO_FREE char *output =
+		string_format("%s%s", request->output, result->is_set_aside ? ".failed" : "");
 	if (result->has_capture)
-		error = first_of(error, publish(session, session->draft, request->output));
+		error = first_of(error, publish(session, session->draft, output));
+	if (result->is_set_aside)
+		command_note(session->invocation,
+		             "the command could not start a program, so %s is left alone, and this "
+		             "capture is %s",
+		             request->output, output);
 	camera_deinit(&session->camera);
 	return error;
 }

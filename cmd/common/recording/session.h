@@ -5,8 +5,9 @@
 #include "plan.h"
 
 struct session_result {
-	bool has_capture; /* even after a failure, if perf had recorded something */
-	int exit_status;  /* of the command; 0 without one */
+	bool has_capture;  /* even after a failure, if perf had recorded something */
+	bool is_set_aside; /* under another name, to spare an earlier capture */
+	int exit_status;   /* of the command; 0 without one */
 	uint64_t duration_ns, perf_cpu_ns;
 };
 

@@ -143,6 +143,11 @@ static void add_diagnosis(struct examination *examination, struct diagnosis diag
 	            roles[diagnosis.victims.items[0].thread].role)
 		diagnosis.cause.origin = nobody(examination);
 	add_quota(examination, &diagnosis);
+	thread_id front = diagnosis.cause.culprit.thread;
+	diagnosis.cause.is_behind_real_time =
+		diagnosis.cause.rule == WAIT_RUNNABLE && front != NO_THREAD &&
+		cpu_log_priority(examination->graph->history->trace->cpus, front,
+	                         diagnosis.worst.start) < FIRST_NORMAL_PRIORITY;
 	vec_push(&report->diagnoses, diagnosis);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "model/capture_info.h"
+#include "parsers/words.h"
 
 enum { LOGGED_COMMANDS = 4096, ROUND_US = 25000, MOST_NEW_PIDS = 1000 };
 enum { MOST_ARGUMENTS = 200, MOST_FILES = 3 };
@@ -37,10 +38,10 @@ static void append_label(struct buffer *label, int folder, struct slice argument
 {
 	struct slice first = slice_split(&arguments, '\0');
 	if (memchr(first.data, ' ', first.length) && !names_file(folder, first)) {
-		/* It gave itself a title, in which it may have repeated its options. */
+		/* It gave itself a title, in which it may have repeated options or URLs. */
 		for (struct slice word; (word = next_word(&first)).length &&
 		                        (word.data[0] != '-' || word.length == 1) &&
-		                        !memchr(word.data, '=', word.length);)
+		                        !slice_contains(word, "=") && !slice_contains(word, "://");)
 			buffer_printf(label, "%s%.*s", label->length ? " " : "", SLICE_ARGS(word));
 		return;
 	}
