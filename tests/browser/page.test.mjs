@@ -539,6 +539,13 @@ test("a thread whose waits timed out is not called the culprit", () =>
     assert.match(await report.text(".topic-body"), /Where it waited.*getaddrinfo/);
   }));
 
+test("a diagnosis says what removing it would gain", () =>
+  using(synthetic("queue"), async () => {
+    // Of 1.99 s, app queues for 20 times 81 ms, which leaves 370 ms.
+    const words = /Gain.*?1\.99 s.*?about (\d+) ms/.exec(await report.text(".topic-body"));
+    assertNear([Number(words?.[1])], [370], 30);
+  }));
+
 // Node 18 has no hook for the end of a file's tests.
 test("the browser closes", async () => {
   await browser.close();
