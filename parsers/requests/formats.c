@@ -35,10 +35,10 @@ const char *const log_patterns[] = {
 };
 
 const char *const log_prefix_ends[] = {
-	" stdout F ", " stderr F ", /* Kubernetes' files */
-	"Z ",                       /* the --timestamps of kubectl and docker */
-	" | ",                      /* docker compose */
-	"]: ",                      /* journalctl and syslog */
+	" F ", /* Kubernetes' files, after the name of either stream */
+	"Z ",  /* the --timestamps of kubectl and docker */
+	" | ", /* docker compose */
+	"]: ", /* journalctl and syslog */
 	NULL,
 };
 
