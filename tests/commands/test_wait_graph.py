@@ -262,3 +262,49 @@ def test_a_sender_on_another_cpu_is_deduced_if_it_has_just_run(tmp_path, left_ms
              "cpu0 sw idle R>cat").at(left_ms, "cpu1 sw xz S>idle").at(302, "cpu0 sw cat S>idle")
     found = causes(*story.write(tmp_path, recorded="sched_switch sched_wakeup"))
     assert [each for each in found if each[1]] == expected
+
+
+@pytest.mark.parametrize("waits, expected", [(12, [("disk", "app")]), (8, [])])
+def test_a_second_of_delay_is_listed_however_long_the_capture(tmp_path, waits, expected):
+    m = Machine()
+    m.start("app", m.repeat((m.sleep, 60000 / waits - 101, f"main;{POLL}", "S", PACKET),
+                            (m.disk, 100), (m.run, 1)))
+    assert causes(*m.play(60000).write(tmp_path)) == expected
+
+
+@pytest.mark.parametrize("jitter_ms, culprit", [(0, None), (6, None), (15, "hog")])
+def test_waits_that_end_by_the_clock_are_not_blamed_on_who_ran(tmp_path, jitter_ms, culprit):
+    m = Machine()
+    m.start("app", m.repeat((m.run, 20), (m.preempted, 80 + jitter_ms, "hog"),
+                            (m.run, 20), (m.preempted, 80 - jitter_ms, "hog")))
+    assert [name for _, name in causes(*m.play(2000).write(tmp_path))] == [culprit]
+
+
+@pytest.mark.parametrize("runners, is_listed", [(30, True), (80, False)])
+def test_a_small_share_is_a_fault_if_it_leaves_a_cpu_idle(tmp_path, runners, is_listed):
+    """Two threads queue throughout, beside idle CPUs: one part in 17, or in 42."""
+    story = Story()
+    for n in range(2 * runners):
+        story.at(0, f"cpu{n + 3} sw idle R>rank-{n}")
+    story.at(0, f"cpu0 sw tick S>idle [main;{SLEEP}]")
+    for cpu, names_there in (1, ("rank-901", "rank-902")), (2, ("rank-903", "rank-904")):
+        story.at(0, f"cpu{cpu} sw idle R>{names_there[0]}")
+        for turn in range(100):
+            story.at(4 * turn + 4, f"cpu{cpu} sw {names_there[turn % 2]} R>"
+                     f"{names_there[1 - turn % 2]}")
+    assert bool(causes(*story.write(tmp_path))) == is_listed
+
+
+def test_a_kernel_thread_that_others_wake_is_idle(tmp_path):
+    m = Machine()
+    chores = Server(m, CONNECT, idle="kthread_[k];unheard_of_[k]")
+    m.start("flusher kernel=1", chores.work((m.run, 1)))
+
+    def app():
+        while True:
+            yield from m.sleep(100)
+            chores.send()
+    m.start("app", app())
+    rows = run("thread-states", "--intervals", "--format=tsv", "--comm=flusher",
+               *m.play(1000).write(tmp_path)).tsv()
+    assert {row["cause"] for row in rows if row["state"] == "blocked"} == {"idle"}
