@@ -138,8 +138,9 @@ void append_diff_verdict(struct buffer *line, const struct work_diff *diff)
 	const struct change *total = diff->is_due_to_noise ? &diff->all : &diff->own;
 	buffer_printf(line, "%s: ", openings[diff->outcome]);
 	append_name(line, diff->program);
-	buffer_printf(line, " takes %s per %s, against %s (%s)",
-	              format_time(total->mean[COLUMN_AFTER]).text, units[diff->unit].words,
+	buffer_printf(line, " takes %s%s per %s, against %s (%s)",
+	              format_time(total->mean[COLUMN_AFTER]).text,
+	              diff->unit == PER_RUN ? " of thread time" : "", units[diff->unit].words,
 	              format_time(total->mean[COLUMN_BEFORE]).text, format_growth(total).text);
 	const struct work_change *grown = largest(diff, true), *shrunk = largest(diff, false),
 				 *lead = diff->is_due_to_noise          ? diff->changes.items
