@@ -60,8 +60,9 @@ JSON has *outcome* (*stall*, *no-stall* or *unknown*), *verdict*, *findings* and
 	*via* lists, as *victims* does, up to eight threads that the delay came through. *origin* is null, or
 	like *culprit* the client or parent that it acted for; the *threads* of each is how many of that
 	name share the blame. *rule* says which case of the kind it is. *gain* has *elapsed_ns*, *predicted_ns*,
-	*is_bound* and more of *what-if*(1), for the work of these victims without the cause. It is null for a hang,
-	beyond the tenth diagnosis, and where the replay misses the recording or would take long.
+	*is_bound* and more of *what-if*(1), for the work of these victims without the cause. Of long work only the middle
+	is replayed (*is_from_part*). It is null for a hang, beyond the tenth diagnosis, and where the replay misses
+	the recording or that part is not typical.
 
 *captures*
 	*name*, *host*, *start_ns*, *end_ns*, *threads*, *silent_threads*; their time as *running_ns*,

@@ -9,10 +9,11 @@ struct baseline {
 	const char *name;
 	uint32_t threads, cpus;
 	uint64_t start, elapsed_ns, replayed_ns;
-	uint64_t busy_ns; /* summed over its threads, without their pauses */
-	bool is_faithful; /* the two times agree well enough for predictions */
-	bool is_ongoing;  /* it had not ended when the time examined did */
-	bool is_paced;    /* a clock, or somebody who was not recorded, says when it has work */
+	uint64_t busy_ns;  /* summed over its threads, without their pauses */
+	bool is_faithful;  /* the two times agree well enough for predictions */
+	bool is_ongoing;   /* it had not ended when the time examined did */
+	bool is_from_part; /* only a part was replayed, and the busy times are of that part */
+	bool is_paced;     /* a clock, or somebody who was not recorded, says when it has work */
 };
 
 /* What takes the most time on the longest chain of a replay. */

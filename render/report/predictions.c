@@ -70,12 +70,11 @@ static void append_outcome(struct buffer *line, const struct prediction *predict
 		buffer_printf(line, "about %s%s", format_roughly(prediction->predicted_ns).text,
 		              prediction->is_bound ? " at best" : "");
 	if (prediction_gains_latency(prediction))
-		buffer_printf(
-			line,
-			". It gains latency rather than elapsed time: between its pauses it is "
-			"busy for %s%.0f%% less",
-			prediction->is_bound ? "up to " : "",
-			100 * (1 - (double)prediction->busy_ns / (double)work->busy_ns));
+		buffer_printf(line,
+		              ". It gains latency more than elapsed time: between its pauses it is "
+		              "busy for %s%.0f%% less",
+		              prediction->is_bound ? "up to " : "",
+		              100 * (1 - (double)prediction->busy_ns / (double)work->busy_ns));
 	else if (work->is_ongoing && gain_of(prediction) >= CLEAR_LEAD && prediction->predicted_ns)
 		buffer_printf(line, " for the same work, or %.*f times the rate",
 		              gain_of(prediction) < 0.9, 1 / (1 - gain_of(prediction)));
@@ -96,7 +95,8 @@ void append_gain(struct buffer *line, const struct prediction *gain)
 	if (!gain->work.elapsed_ns)
 		return;
 	append_work(line, &gain->work);
-	buffer_puts(line, "; without this, ");
+	buffer_puts(line, gain->work.is_from_part ? "; judging by a part of that, without this "
+	                                          : "; without this, ");
 	append_outcome(line, gain);
 }
 
@@ -142,6 +142,7 @@ struct json_object *gain_json(const struct prediction *gain)
 	struct json_object *object = json_object_new_object();
 	set_work(object, &gain->work);
 	set_prediction(object, gain);
+	json_set(object, "is_from_part", json_object_new_boolean(gain->work.is_from_part));
 	return object;
 }
 

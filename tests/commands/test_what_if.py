@@ -235,10 +235,11 @@ def test_a_pool_with_more_workers_is_a_bound(tmp_path):
 def test_work_on_a_schedule_gains_latency(tmp_path, is_paced):
     reads = [30, 60, 20, 70, 45] * 4
     program = Program(lambda p: p.job("app", [each for ms in reads for each in (
-        (p.load, ms), (p.cold, 5), (p.sleep, 95 - ms if is_paced else 50), (p.cold, .01))]))
+        (p.load, ms), (p.cold, 5),
+        (p.sleep, 95 - ms if is_paced else 50 + p.rng.randint(-20, 20)), (p.cold, .01))]))
     prediction = predicted(tmp_path, program, "--remove=1")
     assert (prediction["predicted_ns"], prediction["predicted_busy_ns"]) == (
-        about(2000 if is_paced else 1100), about(100))
+        about(program.end - (0 if is_paced else sum(reads))), about(100))
     assert prediction["gains"] == "latency" or not is_paced
 
 
@@ -248,3 +249,40 @@ def test_work_on_a_schedule_gains_latency(tmp_path, is_paced):
     ("--faster=hot:0", 2, "--faster"), ("--faster=a::b:2", 1, "no stack has the function 'a::b'")])
 def test_bad_changes(tmp_path, option, status, words):
     assert words in what_if(tmp_path, Program(two_branches), option, status=status).err
+
+
+def test_a_reader_that_keeps_up(tmp_path):
+    def shape(p):
+        server, pipe = Server(p), Pipe(p)
+        p.start("web", server.work())
+        p.start("shipper", p.repeat((pipe.read,), (p.sleep, 80)))
+        p.job("app", [(p.cold, 4), (server.call, (p.cold, 3), (pipe.write,), (p.cold, 3))] * 20)
+    assert predicted(tmp_path, Program(shape), "--remove=1")["predicted_ns"] == about(200)
+
+
+def test_a_replay_that_misses_the_recording_predicts_nothing(tmp_path):
+    """The parent waits for a server, whose time is set by a client that is no part of the work."""
+    def shape(p):
+        server = Server(p)
+        p.start("user", p.repeat((p.sleep, 90), (p.cold, 1), (server.call, (p.hot, 10))))
+
+        def serve():
+            for step in server.work():
+                yield step
+                if len(server.calls) > 10:
+                    return
+        p.job("app", [(p.side_by_side, {"db": [(serve,)]})])
+    result = forecast(tmp_path, Program(shape), "--comm=app", "--faster=hot:2")
+    assert result["replayed_ns"] < result["elapsed_ns"] / 2
+    assert (result["is_faithful"], result["predictions"]) == (False, [])
+
+
+@pytest.mark.parametrize("is_steady", [True, False])
+def test_the_report_judges_long_work_by_a_typical_part(tmp_path, is_steady):
+    program = Program(lambda p: p.job("app", [(p.cold, 1), (p.load, 3 if is_steady else .1)] * 7000
+                                      + [(p.cold, 1), (p.load, 3 if is_steady else 1500)]))
+    gain = report(tmp_path, program)["diagnoses"][0]["gain"]
+    if is_steady:
+        assert (gain["is_from_part"], gain["predicted_ns"]) == (True, about(7000))
+    else:
+        assert gain is None

@@ -117,7 +117,7 @@ static void mark_work(const struct cast *cast, const struct diagnosis *diagnosis
 		busiest.delay_ns ? graph_final_client(graph, busiest.thread, 0) : NO_THREAD;
 	busiest.thread = client == NO_THREAD ? busiest.thread : client;
 	if (busiest.delay_ns)
-		mark_job(cast, &(struct diagnosis){.victims = {&busiest, 1}}, is_work);
+		mark_job(cast, &(struct diagnosis){.victims = {&busiest, 1, 1}}, is_work);
 }
 
 /* A thread's time without the idling before it was set to work and after it was done. */
@@ -237,7 +237,7 @@ static uint64_t distance(uint64_t a, uint64_t b)
 static bool is_paced(const struct cast *cast, thread_id thread)
 {
 	const struct edge *before = NULL, *last = NULL;
-	uint64_t steady_ends = 0, steady_lengths = 0;
+	uint64_t steady_ends = 0, changes = 0;
 	VEC_EACH (edge, &cast->graph->threads[thread].edges) {
 		if (edge->rule != WAIT_TIMER)
 			continue;
@@ -246,12 +246,12 @@ static bool is_paced(const struct cast *cast, thread_id thread)
 				 of_lengths =
 					 distance(edge->end - edge->start, last->end - last->start);
 			steady_ends += of_lengths > 2 * of_ends + TIMER_SLACK_NS;
-			steady_lengths += of_ends > 2 * of_lengths + TIMER_SLACK_NS;
+			changes += MAX(of_ends, of_lengths) > TIMER_SLACK_NS;
 		}
 		before = last;
 		last = edge;
 	}
-	return steady_ends >= LEAST_PACED_SLEEPS && steady_ends > steady_lengths;
+	return steady_ends >= LEAST_PACED_SLEEPS && 2 * steady_ends > changes;
 }
 
 /* Whether a timer only interrupted a wait that one of the cast went on to end. */
@@ -314,7 +314,8 @@ static void add_cues(struct cast *cast, thread_id thread)
 	if (reaping && reaping->on != thread && has_strand(cast, parent))
 		add_link(cast, thread, past->end, parent, reaping->end);
 	VEC_EACH (edge, &cast->graph->threads[thread].edges) {
-		if (!has_strand(cast, edge->on) || edge->rule == WAIT_TIMER ||
+		if (edge->end < cast->window.from || edge->start > cast->window.to ||
+		    !has_strand(cast, edge->on) || edge->rule == WAIT_TIMER ||
 		    cast_treatment(cast, thread, edge) != ACT_FREE)
 			continue;
 		bool goes_on = is_for_child(edge) && edge->end < past->end &&

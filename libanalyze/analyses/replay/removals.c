@@ -33,9 +33,11 @@ static void add_verdict(void *context, const struct verdict *verdict)
 		 diagnosis = known != NO_ID ? matching->diagnosis_of_key.items[known]
 	                     : key.kind == CAUSE_CPU_CONTENTION ? matching->crowd
 	                                                        : NO_ID;
+	if (diagnosis == NO_ID)
+		return;
 	uint64_t act =
 		int_map_get(&matching->act_at, moment_key(verdict->victim, verdict->wait.from));
-	if (diagnosis != NO_ID && act)
+	if (act)
 		vec_push(&matching->script->lost.items[diagnosis].list,
 		         (struct act_loss){act - 1, verdict->added_ns});
 }
@@ -130,15 +132,14 @@ static void hasten_stragglers(const struct script *script, const struct diagnosi
 			alone.start = MAX(alone.start, leads.items[i].start);
 		if (!strand_of[alone.straggler])
 			continue;
+		struct window time = {alone.start, alone.end};
+		cut_time(script, strand_of[alone.straggler], time, staging);
 		/* A serial step is a process, whose time may be that of its own children. */
-		for (size_t j = 0; j < script->cast.threads.count; j++) {
-			thread_id thread = script->cast.threads.items[j];
-			if (thread == alone.straggler ||
-			    (diagnosis->key->rule == WAIT_SERIAL &&
-			     roles_descends_from(&graph->roles, thread, alone.straggler)))
-				cut_time(script, strand_of[thread],
-				         (struct window){alone.start, alone.end}, staging);
-		}
+		for (size_t j = 0;
+		     diagnosis->key->rule == WAIT_SERIAL && j < script->cast.threads.count; j++)
+			if (roles_descends_from(&graph->roles, script->cast.threads.items[j],
+			                        alone.straggler))
+				cut_time(script, &script->strands.items[j], time, staging);
 	}
 }
 

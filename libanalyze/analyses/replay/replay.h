@@ -40,6 +40,12 @@ void cast_init(struct cast *cast, struct graph *graph, const struct diagnosis *d
 void cast_complete(struct cast *cast);
 void cast_deinit(struct cast *cast);
 
+/* Its servers are known only once the script is written. */
+static inline bool is_in_cast(const struct cast *cast, thread_id thread)
+{
+	return thread != NO_THREAD && cast->of[thread].part != PART_NONE;
+}
+
 enum act_sort {
 	ACT_RUN,    /* needs a CPU for its length */
 	ACT_DELAY,  /* takes its length */
@@ -88,14 +94,16 @@ struct script {
 bool script_write(struct script *script, size_t most_acts);
 void script_deinit(struct script *script);
 
+/* Sets the three numbers of CPUs. The cast ran on `used` different ones. */
+void script_count_cpus(struct script *script, uint32_t used);
+
 /* Fills `lost` for these diagnoses. */
 void script_blame(struct script *script, const struct diagnosis *const *diagnoses, size_t count);
 
 /* Whether a performance finds this wait for a CPU again, by sharing the CPUs. */
 static inline bool is_found_again(const struct script *script, const struct act *act)
 {
-	return act->sort == ACT_QUEUED && act->other != NO_THREAD &&
-	       script->cast.of[act->other].part != PART_NONE &&
+	return act->sort == ACT_QUEUED && is_in_cast(&script->cast, act->other) &&
 	       (!act->is_pinned || script->cpus < script->machine_cpus);
 }
 

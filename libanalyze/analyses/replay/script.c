@@ -5,7 +5,7 @@
 #include "base/heap.h"
 #include "replay.h"
 
-enum { MAX_DEPTH = 8, LOOK_AHEAD = 64, CONFINED_PART = 20 };
+enum { MAX_DEPTH = 8, LOOK_AHEAD = 64 };
 /* Shorter waits for a CPU are the cost of waking, and shorter errands are not worth a strand. */
 #define SLIGHT_NS (50 * NS_PER_US)
 #define LEAST_ERRAND_NS NS_PER_MS
@@ -26,7 +26,7 @@ struct writer {
 	VEC(struct errand) errands;
 	struct int_map awaits_errand; /* by thread and edge */
 	struct int_map used_cpus;
-	thread_id queued; /* whose wait for a CPU is being divided */
+	struct act queued; /* the part of a wait for a CPU that is not yet written */
 };
 
 static void add_cue(struct writer *writer, struct cue cue)
@@ -56,14 +56,27 @@ static void write_act(struct writer *writer, struct act act)
 	}
 }
 
+/* Shares behind one of the cast after another are one act. */
 static void write_share(void *context, const struct runnable_share *share)
 {
 	struct writer *writer = context;
-	bool is_throttled = share->cause == RUNNABLE_THROTTLED;
-	write_act(writer, (struct act){share->start, share->end, writer->queued, share->occupant,
-	                               runnable_is_behind(share->cause) ? ACT_QUEUED : ACT_DELAY,
-	                               is_throttled ? WAIT_THROTTLED : WAIT_RUNNABLE,
-	                               .is_pinned = share->cause == RUNNABLE_PINNED});
+	struct act *last = &writer->queued,
+		   act = {share->start,
+	                  share->end,
+	                  last->thread,
+	                  share->occupant,
+	                  runnable_is_behind(share->cause) ? ACT_QUEUED : ACT_DELAY,
+	                  share->cause == RUNNABLE_THROTTLED ? WAIT_THROTTLED : WAIT_RUNNABLE,
+	                  .is_pinned = share->cause == RUNNABLE_PINNED};
+	if (last->start < last->end && last->sort == act.sort && last->rule == act.rule &&
+	    last->is_pinned == act.is_pinned &&
+	    (last->other == act.other ||
+	     (is_in_cast(writer->cast, last->other) && is_in_cast(writer->cast, act.other)))) {
+		last->end = act.end;
+		return;
+	}
+	write_act(writer, *last);
+	*last = act;
 }
 
 /* When a server that was woken at `time` was done, or NO_TIME. */
@@ -177,8 +190,9 @@ static void write_time(struct writer *writer, thread_id thread, struct window ti
 		} else if (!edge && slice->interval->state == STATE_RUNNING) {
 			write_run(writer, slice);
 		} else if (!edge && act.end - act.start >= SLIGHT_NS) {
-			writer->queued = thread;
+			writer->queued = (struct act){.thread = thread};
 			history_divide_runnable(graph->history, slice, write_share, writer);
+			write_act(writer, writer->queued);
 		} else {
 			act.sort = act.sort == ACT_SERVED ? ACT_DELAY : act.sort;
 			write_act(writer, act);
@@ -195,39 +209,6 @@ static void write_strand(struct writer *writer, struct strand strand, struct win
 	write_cues(writer, strand.thread, NO_TIME);
 	strand.end = writer->script->acts.count;
 	vec_push(&writer->script->strands, strand);
-}
-
-/* A cast that queued behind itself, and left some CPUs alone, was confined to the others. */
-static void count_cpus(struct script *script, uint32_t used)
-{
-	struct history *history = script->cast.graph->history;
-	struct window window = script->cast.window;
-	double running = 0, behind_cast = 0, behind_others = 0, all_running = 0;
-	VEC_EACH (act, &script->acts) {
-		double ns = (double)(act->end - act->start);
-		running += act->sort == ACT_RUN ? ns : 0;
-		if (act->sort == ACT_QUEUED)
-			*(act->other != NO_THREAD && script->cast.of[act->other].part
-			          ? &behind_cast
-			          : &behind_others) += ns;
-	}
-	script->machine_cpus = MAX(MAX(history->trace->info->cpu_count, used), 1);
-	script->cpus = behind_cast > running / CONFINED_PART ? MAX(used, 1) : script->machine_cpus;
-	if (script->cpus < script->machine_cpus)
-		return;
-	for (thread_id id = 0; id < history->threads.count; id++) {
-		const struct thread_history *past = &history->threads.items[id];
-		if (script->cast.of[id].part < PART_HELPER && past->end > past->start)
-			all_running +=
-				(double)trace_thread_totals(history->trace, id).ns[STATE_RUNNING] *
-				(script->cast.of[id].part
-			                 ? 0
-			                 : (double)window_clip(window, past->start, past->end) /
-			                           (double)(past->end - past->start));
-	}
-	/* The waits behind them stay in the script, and must not count twice. */
-	script->others_cpus =
-		MAX(all_running - behind_others, 0) / (double)(window.to - window.from);
 }
 
 bool script_write(struct script *script, size_t most_acts)
@@ -253,7 +234,8 @@ bool script_write(struct script *script, size_t most_acts)
 		add_cue(&writer, (struct cue){errand.time.to, errand.link + 1, true});
 		write_strand(&writer, (struct strand){.thread = errand.server}, errand.time, 1);
 	}
-	count_cpus(script, writer.used_cpus.count);
+	if (script->acts.count <= most_acts)
+		script_count_cpus(script, writer.used_cpus.count);
 	heap_deinit(&writer.cues);
 	vec_deinit(&writer.errands);
 	int_map_deinit(&writer.awaits_errand);

@@ -15,6 +15,7 @@ struct curve {
 		uint64_t time;
 		double ns;
 	}) knots;
+	double slope; /* of the last piece */
 	size_t hint;
 };
 
@@ -50,9 +51,12 @@ static bool is_in(struct search *search, stack_id id)
 static void extend(struct curve *curve, uint64_t time, double share)
 {
 	struct knot last = curve->knots.items[curve->knots.count - 1];
-	if (time > last.time)
-		vec_push(&curve->knots,
-		         (struct knot){time, last.ns + share * (double)(time - last.time)});
+	if (time <= last.time)
+		return;
+	if (curve->knots.count > 1 && share == curve->slope)
+		curve->knots.count--;
+	curve->slope = share;
+	vec_push(&curve->knots, (struct knot){time, last.ns + share * (double)(time - last.time)});
 }
 
 static double height(struct curve *curve, uint64_t time)

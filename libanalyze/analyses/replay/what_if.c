@@ -12,7 +12,9 @@ enum {
 	/* A report spends on its gains so many acts, and one for every few of the capture's
 	   intervals. */
 	FREE_ACTS = 20000,
-	INTERVALS_PER_ACT = 4,
+	INTERVALS_PER_ACT = 6,
+	/* About so many come of each interval of the work, with its servers and cues. */
+	ACTS_PER_INTERVAL = 4,
 };
 
 struct replay {
@@ -38,7 +40,7 @@ static struct staging stage_cpus(const struct script *script, uint64_t asked)
 {
 	double cpus = asked ? (double)asked : script->cpus;
 	struct staging staging = {NEW_ARRAY(double, script->acts.count),
-	                          MAX(cpus - script->others_cpus, MAX(cpus / 2, 1)),
+	                          MAX(cpus - script->others_cpus, 1),
 	                          .is_bound = cpus > script->cpus};
 	for (size_t i = 0; i < script->acts.count; i++) {
 		const struct act *act = &script->acts.items[i];
@@ -198,15 +200,15 @@ static struct error *rank_changes(const struct replay *replay,
 {
 	VEC_EACH (diagnosis, &replay->diagnoses) {
 		uint64_t rank = *diagnosis - report->diagnoses.items + 1;
-		TRY(add_prediction(replay, report, &(struct change_list){.removed = {&rank, 1}},
+		TRY(add_prediction(replay, report, &(struct change_list){.removed = {&rank, 1, 1}},
 		                   forecast));
 	}
 	AUTO_VEC struct function_list heavy = {0};
 	list_heavy_functions(&replay->script, &heavy);
 	VEC_EACH (name, &heavy.names) {
 		struct speedup speedup = {*name, TRIAL_FACTOR};
-		TRY(add_prediction(replay, report, &(struct change_list){.speedups = {&speedup, 1}},
-		                   forecast));
+		TRY(add_prediction(replay, report,
+		                   &(struct change_list){.speedups = {&speedup, 1, 1}}, forecast));
 	}
 	vec_sort(&forecast->predictions, larger_gain_first);
 	return NULL;
@@ -243,8 +245,52 @@ struct error *forecast_changes(struct graph *graph, struct diagnosis_report *rep
 		return error_new("%s: the work is too long to replay; choose a part with --time",
 		                 name);
 	forecast->work = replay.work;
+	if (forecast->is_ranking && !replay.work.is_faithful)
+		return NULL;
 	return forecast->is_ranking ? rank_changes(&replay, report, forecast)
 	                            : add_prediction(&replay, report, changes, forecast);
+}
+
+/* Whether a diagnosis took about the same share of the part replayed as of the whole. */
+static bool is_typical(const struct replay *replay, size_t index, double scale)
+{
+	double ns = 0, whole_ns = 0;
+	VEC_EACH (loss, &replay->script.lost.items[index].list)
+		ns += (double)loss->ns * scale;
+	VEC_EACH (victim, &replay->diagnoses.items[index]->victims)
+		whole_ns +=
+			replay->script.cast.of[victim->thread].part ? (double)victim->delay_ns : 0;
+	return fabs(ns - whole_ns) < FAITHFUL_ERROR * whole_ns;
+}
+
+/* Of work that is too long for the budget, the middle part stands for the whole. */
+static void replay_for_gains(struct replay *replay, struct diagnosis_report *report, size_t budget)
+{
+	struct cast *cast = &replay->script.cast;
+	struct graph *graph = cast->graph;
+	struct window asked = graph->query->window, whole = cast->window;
+	size_t acts = 0;
+	VEC_EACH (thread, &cast->threads)
+		acts += ACTS_PER_INTERVAL * graph->history->threads.items[*thread].intervals.count;
+	if (acts > budget) {
+		uint64_t margin = (uint64_t)((double)(whole.to - whole.from) *
+		                             (1 - (double)budget / (double)acts) / 2);
+		graph->query->window = (struct window){whole.from + margin, whole.to - margin};
+		cast_deinit(cast);
+		cast_init(cast, graph, replay->diagnoses.items[0]);
+		graph->query->window = asked;
+	}
+	if (!cast->work_count || !prepare(replay, budget) || !replay->work.is_faithful)
+		return;
+	double scale = (double)(whole.to - whole.from) / (double)replay->work.elapsed_ns;
+	replay->work.is_from_part = acts > budget;
+	replay->work.elapsed_ns = whole.to - whole.from;
+	replay->work.replayed_ns = (uint64_t)((double)replay->work.replayed_ns * scale);
+	for (size_t i = 0; i < replay->diagnoses.count; i++)
+		if (acts <= budget || is_typical(replay, i, scale))
+			report->diagnoses
+				.items[replay->diagnoses.items[i] - report->diagnoses.items]
+				.gain = predict_removal(replay, i);
 }
 
 void add_gains(struct graph *graph, struct diagnosis_report *report)
@@ -263,7 +309,7 @@ void add_gains(struct graph *graph, struct diagnosis_report *report)
 		SCOPED(replay) replay = {.strings = &report->strings};
 		const struct cast *cast = &replay.script.cast;
 		cast_init(&replay.script.cast, graph, left.items[0]);
-		size_t kept = 0, least_acts = 0;
+		size_t kept = 0;
 		for (size_t i = 0; i < left.count; i++)
 			if (!i ||
 			    cast->of[left.items[i]->victims.items[0].thread].part == PART_WORK)
@@ -271,14 +317,7 @@ void add_gains(struct graph *graph, struct diagnosis_report *report)
 			else
 				left.items[kept++] = left.items[i];
 		left.count = kept;
-		VEC_EACH (thread, &cast->threads)
-			least_acts += graph->history->threads.items[*thread].intervals.count;
-		if (!cast->work_count || least_acts > budget)
-			continue;
-		bool is_ready = prepare(&replay, budget) && replay.work.is_faithful;
+		replay_for_gains(&replay, report, kept ? budget / 2 : budget);
 		budget -= MIN(budget, replay.script.acts.count);
-		for (size_t i = 0; is_ready && i < replay.diagnoses.count; i++)
-			report->diagnoses.items[replay.diagnoses.items[i] - report->diagnoses.items]
-				.gain = predict_removal(&replay, i);
 	}
 }
