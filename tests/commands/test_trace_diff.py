@@ -346,6 +346,16 @@ def test_a_light_client_is_the_work_beside_a_hog(save):
     assert report["program"] == "client" and first(report) == ("slower", "dependency", 1, 3)
 
 
+def test_a_job_that_idled_for_longer_is_the_work_beside_a_steady_client(save):
+    def machine(idle_ms):
+        story = service(40, ("run", 4, "lookup"), think=20).at(100, "cpu2 sw idle R>batch")
+        steps = [("run", 50, "parse"), ("poll", idle_ms, "listen"), ("run", 50, "parse")]
+        end = perform(story, "batch", 100, steps, cpu=2)
+        return save(story.at(end, "batch exits", "cpu2 sw batch X>idle"))
+    report = diff(machine(1), machine(90))
+    assert (report["outcome"], report["program"]) == ("unknown", "batch")
+
+
 def test_a_busy_program_on_one_side_alone_forbids_an_all_clear(save):
     report = diff(*(save(beside(service(20, ("run", 2, "lookup"), think=9), name, 300))
                     for name in ("old", "new")))

@@ -78,10 +78,11 @@ static void choose_unit(const struct measurements *measurements, struct choice *
 	/* What sets a job is its number of requests or its length, whichever differs less. */
 	double in_requests = disparity(requests, choice->scales.run_count),
 	       in_length = disparity(elapsed, choice->scales.run_count);
-	choice->is_fixed =
-		is_whole && (!(asks || serves) || in_requests <= EXACT_COUNT_SHARE ||
-	                     (in_requests <= ROUGH_COUNT_SHARE && in_requests < in_length) ||
-	                     (is_one_command && !serves && in_length > ROUGH_COUNT_SHARE));
+	choice->in_length = in_length;
+	choice->is_fixed = is_whole && !measurements->has_given_requests &&
+	                   (!(asks || serves) || in_requests <= EXACT_COUNT_SHARE ||
+	                    (in_requests <= ROUGH_COUNT_SHARE && in_requests < in_length) ||
+	                    (is_one_command && !serves && in_length > ROUGH_COUNT_SHARE));
 	choice->counts_ticking = choice->is_fixed && only_ticks && !asks && !serves &&
 	                         (first->has_one_work || !is_one_command);
 	if (first->given_units)
@@ -205,22 +206,26 @@ static struct claim claim_of(const struct choice *choice, const struct work *wor
 		claim.lasts |= has_share(run->work->elapsed_ns, CHANCE_SHARE, run->capture->ns);
 		claim.standing = run->work->is_server ? OF_SERVER : claim.standing;
 	}
+
 	claim.standing = claim.work.is_launched ? OF_COMMAND : claim.standing;
 	claim.size_ns =
 		units * (double)ns_of_weight(MAX(all.mean[COLUMN_BEFORE], all.mean[COLUMN_AFTER]));
 	claim.has_changed = exceeds(&own, SAME_WORK_SHARE, own.mean[COLUMN_BEFORE]) ||
 	                    exceeds(&all, 2 * SAME_WORK_SHARE, all.mean[COLUMN_BEFORE]);
-	claim.change_ns = claim.has_changed ? units * (double)ns_of_weight(change_size(&all)) : 0;
+	claim.change_ns = claim.has_changed ? units * (double)ns_of_weight(change_size(&all))
+	                                    : 0; /* A job that took much longer has changed, even if
+	                                            no wait of its own shows why. */
+	bool is_prolonged = choice->is_fixed && choice->in_length > SAME_WORK_SHARE;
+	/* Any other change of a server is its clients'. */
+	claim.has_changed = is_prolonged || (claim.has_changed && claim.standing > OF_SERVER);
 	return claim;
 }
 
 static int better_claim_first(const void *a, const void *b)
 {
 	const struct claim *left = a, *right = b;
-	/* Having changed counts for more than being a client, but a server's change is its
-	 * client's. */
-	bool goes_by_change = MIN(left->standing, right->standing) > OF_SERVER &&
-	                      MAX(left->standing, right->standing) < OF_COMMAND;
+	/* Having changed counts for more than being a client. */
+	bool goes_by_change = MAX(left->standing, right->standing) < OF_COMMAND;
 	int order = goes_by_change ? COMPARE(right->has_changed, left->has_changed) : 0;
 	order = order ?: COMPARE(right->standing, left->standing);
 	order = order ?: COMPARE(right->change_ns, left->change_ns);

@@ -227,8 +227,9 @@ static bool note_blind_spots(const struct choice *choice, double margin, struct 
 	       longer_ns = diff->sides[COLUMN_AFTER].elapsed_ns - before_ns;
 	weight seen = diff->all.mean[COLUMN_AFTER] -
 	              MIN(diff->own.mean[COLUMN_BEFORE], diff->own.mean[COLUMN_AFTER]);
-	if (choice->unit == PER_RUN && longer_ns > fmax(margin * before_ns, LEAST_DELAY_NS) &&
-	    longer_ns > 2 * (double)ns_of_weight(seen))
+	if (choice->is_fixed && choice->unit != PER_GIVEN &&
+	    longer_ns > fmax(margin * before_ns, LEAST_DELAY_NS) &&
+	    longer_ns > 2 * diff->sides[COLUMN_AFTER].units * (double)ns_of_weight(seen))
 		findings_add(&diff->findings, "unexplained-change",
 		             "compare wall-fold's profiles with fold-diff",
 		             "the run took %s longer, which its changes do not explain: its "

@@ -29,7 +29,7 @@ struct conduct {
 	uint64_t busy_ns, idle_ns, asleep_ns, awaited_ns, lost_ns;
 	uint64_t requests, wakeups, naps;
 	struct window active; /* from its first run to its last */
-	uint64_t pauses, longest_pause_ns;
+	uint64_t pauses, paused_ns, longest_pause_ns; /* idle, between its runs */
 	thread_id head; /* the process that it works under */
 };
 
@@ -102,13 +102,11 @@ static void observe(struct graph *graph, thread_id thread, struct conduct *condu
 	struct conduct *own = &conducts[thread];
 	struct window window = graph->query->window;
 	struct graph_cursor cursor = graph_seek(graph, thread, window.from, window.to);
-	for (struct step step; graph_next(&cursor, &step);) {
+	uint64_t pause = 0; for (struct step step; graph_next(&cursor, &step);) {
 		const struct edge *edge = step.edge;
 		uint64_t ns = step.slice.end - step.slice.start;
 		if (!edge) {
-			uint64_t pause = own->active.to ? step.slice.start - own->active.to : 0;
-			own->pauses += pause > 0;
-			own->longest_pause_ns = MAX(own->longest_pause_ns, pause);
+			pause = own->active.to ? pause : 0; own->pauses += pause > 0; own->paused_ns += pause; own->longest_pause_ns = MAX(own->longest_pause_ns, pause); pause = 0;
 			own->active = (struct window){own->active.to ? own->active.from
 			                                             : step.slice.start,
 			                              step.slice.end};
@@ -121,7 +119,7 @@ static void observe(struct graph *graph, thread_id thread, struct conduct *condu
 			own->busy_ns += ns;
 		} else {
 			*(edge->rule == WAIT_TIMER ? &own->asleep_ns : &own->idle_ns) += ns;
-			own->naps += edge->rule == WAIT_IDLE &&
+			pause += ns; own->naps += edge->rule == WAIT_IDLE &&
 			             history_ended_outside(graph->history, step.slice.interval);
 			own->wakeups += !edge->continues &&
 			                (edge->rule == WAIT_PACKET || edge->rule == WAIT_OUTSIDE ||
@@ -216,9 +214,9 @@ static void sum_up(const struct crew *crew, const struct conduct *conducts, stru
 	work->is_server = 2 * serving_ns > work->busy_ns;
 	bool begins =
 		graph->roles.of[crew->head].is_new || work->is_launched ||
-		(busiest->pauses && active.from - window.from > work->elapsed_ns / busiest->pauses);
+		active.from - window.from > MAX(LEAST_DELAY_NS, busiest->paused_ns / MAX(busiest->pauses, 1));
 	bool ends = scheduler_has_exited(graph->history->trace->scheduler, crew->head) ||
-	            (busiest->pauses && window.to - active.to > 2 * busiest->longest_pause_ns);
+	            window.to - active.to > MAX(SHORTEST_TIMEOUT_NS, 2 * busiest->longest_pause_ns);
 	work->is_whole = begins && ends && !selection_limits_time(graph->query->selection);
 }
 
