@@ -86,7 +86,8 @@ static bool find_sort(const struct sorting *sorting, const struct cause_key *cau
 	return !(cause->is_of_children && is_member(sorting, suspect->thread)) &&
 	       !(cause->kind == CAUSE_OTHER && cause->rule == WAIT_UNDER_WAY) &&
 	       !(is_light && (suspect->rule == WAIT_LOST || suspect->rule == WAIT_NO_RETURN ||
-	                      wait_rules[suspect->rule].sort == SORT_IDLE));
+	                      (wait_rules[suspect->rule].sort == SORT_IDLE &&
+	                       is_member(sorting, suspect->thread))));
 }
 
 /* Running time and sleep are matched by their code, whichever thread it runs in. */
@@ -139,8 +140,9 @@ static void name_part(const struct sorting *sorting, const struct cause_key *cau
 	     i++)
 		part->is_in_recorder |=
 			starts_with_any_of(kernel.items[i]->function, recorder_functions);
-	part->is_on_own_cpu = (part->sort == PART_RUNNING || part->sort == PART_OWN_CROWD) && is_member(sorting, suspect->thread);
-part->is_outside = part->sort < PART_OWN_CROWD && cause->kind != CAUSE_DISK &&
+	part->is_on_own_cpu = (part->sort == PART_RUNNING || part->sort == PART_OWN_CROWD) &&
+	                      is_member(sorting, suspect->thread);
+	part->is_outside = part->sort < PART_OWN_CROWD && cause->kind != CAUSE_DISK &&
 	                   ((role && !is_member(sorting, suspect->thread)) ||
 	                    cause->rule == WAIT_REMOTE || cause->kind == CAUSE_OTHER);
 }
