@@ -241,7 +241,10 @@ struct event {
 		struct {
 			int32_t global_tid, old_global_tid;
 		} exec;
-		uint64_t timer_expiry; /* the latest expiry, on the clock of `time` */
+		struct timer_range {
+			uint64_t earliest,
+				latest; /* it expires in between, on the clock of `time` */
+		} timer_expiry;
 		struct {
 			uint64_t address, second_address;
 			uint32_t operation; /* with its private and clock flags */

@@ -35,9 +35,9 @@ struct wait {
 
 /* What a thread did on its way off the CPU that bears on the wait to come. */
 struct departure {
-	struct wake waking;    /* it was woken before it had left */
-	uint64_t timer_expiry; /* 0 if it set no timer */
-	stack_id stack;        /* of a `context-switches` sample */
+	struct wake waking;              /* it was woken before it had left */
+	struct timer_range timer_expiry; /* 0 if it set no timer */
+	stack_id stack;                  /* of a `context-switches` sample */
 };
 
 struct task {

@@ -24,11 +24,12 @@ static bool was_woken_while_leaving(const struct task *task, const struct wait_e
 	return task->since - early->time <= EARLY_WAKING_WINDOW;
 }
 
+/* The kernel lets a timer expire early, within its slack, along with another one. */
 static bool timer_expired(const struct task *task, const struct wait_end *end)
 {
-	uint64_t expiry = task->departure.timer_expiry;
-	return end->how == ENDED_BY_SWITCH_IN && expiry >= task->since && expiry &&
-	       expiry <= end->time;
+	struct timer_range expiry = task->departure.timer_expiry;
+	return end->how == ENDED_BY_SWITCH_IN && expiry.latest >= task->since && expiry.latest &&
+	       expiry.earliest <= end->time;
 }
 
 /* When the thread stopped being blocked, and who did it. */
@@ -51,7 +52,7 @@ static struct wake find_wake(const struct task *task, const struct wait_end *end
 		.is_recorded = true,
 		.follows_loss = end->lost_until > task->since,
 		.target_cpu = task->cpu,
-		.time = task->departure.timer_expiry,
+		.time = MIN(task->departure.timer_expiry.latest, end->time),
 		.waker = {.kind = WAKER_INTERRUPT, .thread = NO_THREAD},
 	};
 }

@@ -52,9 +52,10 @@ static bool ends_a_sleep(struct kernel_traits *kernel, const struct field_values
 static void interpret_timer_start(struct kernel_traits *kernel, const struct field_values *values,
                                   struct event *event)
 {
-	event->timer_expiry = values->numbers[EXPIRY];
+	event->timer_expiry =
+		(struct timer_range){values->numbers[SOFT_EXPIRY], values->numbers[EXPIRY]};
 	if (!ends_a_sleep(kernel, values, event->context) || !kernel->info->has_monotonic_clock ||
-	    event->timer_expiry >= EARLIEST_WALL_TIME)
+	    event->timer_expiry.latest >= EARLIEST_WALL_TIME)
 		event->kind = EVENT_TRACEPOINT;
 }
 

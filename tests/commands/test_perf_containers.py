@@ -245,6 +245,8 @@ def test_a_period_thins_switches_only_if_samples_carry_none(tmp_path, fields, is
 
 @pytest.mark.parametrize("timers, blocked", [
     ("1 a timer 300", 290),
+    ("1 a timer 370", 310),  # it expired within its slack of 50
+    ("1 a timer 371", None),
     ("1 a timer 300 / 2 a timer 50 function=perf_swevent_hrtimer", 290),
     ("1 a timer 300 function=timerfd_tmrproc", None),
     ("1 a timer 5 / 6 a timer 300 slack=0", 290)])
