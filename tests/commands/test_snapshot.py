@@ -176,9 +176,12 @@ def test_labels_hold_titles_and_files_but_no_other_argument(tmp_path):
     record(tmp_path, "--call-graph=fp", "bash", "-c",
            f"{sys.executable} job.py --token=a.b hunter2.py;"
            "(exec -a 'worker amqp://app:hunter2@queue' sleep .3);"
-           "(exec -a 'db: shop idle -p x' sleep .3)")
+           "(exec -a 'db: shop idle -p x' sleep .3);"
+           "(exec -a 'sync to db://shop/hunter2' sleep .3);"
+           "(exec -a 'copy bob@db bob:hunter2@db' sleep .3)")
     labels = {each.get("label") for each in snapshot(tmp_path / "perf.data")["processes"]}
-    assert {f"{Path(sys.executable).name} job.py", "db: shop idle"} <= labels
+    assert {f"{Path(sys.executable).name} job.py", "db: shop idle", "sync to",
+            "copy bob@db"} <= labels
     assert not any("hunter2" in label or "token" in label for label in labels if label)
 
 

@@ -33,15 +33,23 @@ static bool names_file(int folder, struct slice argument)
 	       S_ISREG(status.stx_mode);
 }
 
+/* An option, a setting, a URL, or USER:PASSWORD@HOST. */
+static bool may_begin_secrets(struct slice word)
+{
+	const char *colon = memchr(word.data, ':', word.length);
+	return (word.data[0] == '-' && word.length > 1) || slice_contains(word, "=") ||
+	       slice_contains(word, "://") ||
+	       (colon && memchr(colon, '@', word.data + word.length - colon));
+}
+
 /* An argument is shown only if a file of that name exists, which no secret is likely to be. */
 static void append_label(struct buffer *label, int folder, struct slice arguments)
 {
 	struct slice first = slice_split(&arguments, '\0');
 	if (memchr(first.data, ' ', first.length) && !names_file(folder, first)) {
 		/* It gave itself a title, in which it may have repeated options or URLs. */
-		for (struct slice word; (word = next_word(&first)).length &&
-		                        (word.data[0] != '-' || word.length == 1) &&
-		                        !slice_contains(word, "=") && !slice_contains(word, "://");)
+		for (struct slice word;
+		     (word = next_word(&first)).length && !may_begin_secrets(word);)
 			buffer_printf(label, "%s%.*s", label->length ? " " : "", SLICE_ARGS(word));
 		return;
 	}
