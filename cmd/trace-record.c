@@ -319,8 +319,10 @@ static struct words next_command(const char *capture)
 }
 
 static struct error *summarise(struct invocation *invocation, const struct recording_plan *plan,
-                               const struct session_result *result, const char *capture)
+                               const struct session_result *result,
+                               const struct recording_request *request)
 {
+	const char *capture = request->output;
 	struct outcome outcome;
 	if (!invocation->is_quiet)
 		progress_start(&invocation->progress);
@@ -345,6 +347,9 @@ static struct error *summarise(struct invocation *invocation, const struct recor
 	             outcome.bytes < 1000000 ? 2 : 1, (double)outcome.bytes / 1e6,
 	             format_count(outcome.events).text, format_duration(span_ns).text,
 	             outcome.lost_records ? format_count(outcome.lost_records).text : "none");
+	if (outcome.was_overwritten && span_ns < request->ring_ns)
+		command_note(invocation, "the ring kept less than %s; try --light, or --ring SIZE",
+		             format_round_duration(request->ring_ns).text);
 	command_note(invocation,
 	             "cost: roughly %s of the programs' CPU time in %s, or %s of one CPU; perf "
 	             "itself took %s",
@@ -389,7 +394,7 @@ static struct error *carry_out(struct invocation *invocation, struct recording_r
 		return NULL;
 	if (settings.pack)
 		TRY(pack_symbols(invocation, request->output));
-	return summarise(invocation, &plan, &result, request->output);
+	return summarise(invocation, &plan, &result, request);
 }
 
 static struct error *run(struct invocation *invocation)

@@ -24,7 +24,8 @@ is refused until another run has finished it.
 
 A pack holds the programs' code and the kernel's addresses, so share it as you would share those.
 
-It also carries the capture's snapshot, with its command lines. Only its owner can read it.
+It also carries the capture's snapshot, but its command lines only with *--command-lines*.
+Only its owner can read it.
 
 # OPTIONS
 

@@ -67,8 +67,9 @@ where the other commands find them.
 	as a shell does after a typo, it stays, and the new one is _FILE_.failed.
 
 *--ring* _SIZE_|_TIME_
-	Keep only the last events: 64M for all CPUs together, or 30s. For a time it measures the load
-	first, takes up to an eighth of the memory, and says if that is too little. SIGUSR2 moves what
+	Keep only the last events: 64M for all CPUs together, or 30s. For a time it takes up to an
+	eighth of the memory, and says if that is too little: at once, or when _COMMAND_ has run for a
+	second. SIGUSR2 moves what
 	the ring holds to _FILE_._TIMESTAMP_, and goes on.
 
 *--until-pressure* cpu|io|memory[:_TIME_]

@@ -163,6 +163,7 @@ struct cause {
 	enum lock_evidence lock_evidence;
 	const char *limit;        /* the value of the cgroup's limit that was met; or NULL */
 	bool is_certain;          /* the snapshot found the lock's holder, or that it had ended */
+	bool is_java_lock;        /* of java.util.concurrent, as the snapshot found */
 	bool has_indexed_lock;    /* so lock-report can show it */
 	bool may_be_throttling;   /* the capture cannot rule it out */
 	bool is_periodic;         /* waits for a CPU end every 100 ms, as those for a quota do */

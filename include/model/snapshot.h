@@ -42,9 +42,16 @@ struct snapshot_thread {
 	uint64_t subject;          /* a futex's address, or a descriptor */
 	uint64_t operation, value; /* of a futex call */
 	bool is_timed;
+	bool is_java_checked; /* if it were parked for a Java lock, `owner` would say so */
 	uint64_t sp;
 	uint64_t stack; /* an index into its process's `stacks`, plus one */
 };
+
+/* Its `subject` is then the address of the lock's object. */
+static inline bool snapshot_awaits_java_lock(const struct snapshot_thread *thread)
+{
+	return thread->is_java_checked && thread->call == CALL_MUTEX;
+}
 
 /* Threads of a pool share one. */
 struct snapshot_stack {
@@ -121,7 +128,7 @@ struct snapshot {
 	VEC(struct snapshot_cgroup) cgroups;
 	VEC(struct snapshot_device) devices;
 
-	bool shows_command_lines; /* the user's choice; it is not stored */
+	bool shows_command_lines; /* in labels and when written; the choice is not stored */
 
 	/* Private. */
 	struct arena strings;

@@ -278,9 +278,10 @@ bool snapshot_listens(const struct snapshot *snapshot, int32_t pid)
 const char *snapshot_label(const struct snapshot *snapshot, int32_t pid)
 {
 	const struct snapshot_process *process = snapshot_process(snapshot, pid);
-	const char *label = !process                        ? ""
-	                    : snapshot->shows_command_lines ? process->command_line
-	                                                    : process->label;
+	const char *label = !process ? ""
+	                    : snapshot->shows_command_lines && *process->command_line
+	                            ? process->command_line
+	                            : process->label;
 	return strchr(label, ' ') ? label : NULL;
 }
 

@@ -16,9 +16,11 @@
 	}
 
 #define OWNER struct snapshot_thread
-static const struct field thread_fields[] = {
-	FIELD(tid),   FIELD(name),     FIELD(state), FIELD(call), FIELD(subject), FIELD(operation),
-	FIELD(value), FIELD(is_timed), FIELD(owner), FIELD(sp),   FIELD(stack),   {0}};
+static const struct field thread_fields[] = {FIELD(tid),   FIELD(name),     FIELD(state),
+                                             FIELD(call),  FIELD(subject),  FIELD(operation),
+                                             FIELD(value), FIELD(is_timed), FIELD(owner),
+                                             FIELD(sp),    FIELD(stack),    FIELD(is_java_checked),
+                                             {0}};
 #undef OWNER
 
 #define OWNER struct snapshot_stack

@@ -198,6 +198,10 @@ const char *cause_cure(const struct cause *cause)
 	    cause->lock_kind == LOCK_MONITOR)
 		return "jcmd PID Thread.print names the monitors and their holders; take them in "
 		       "one order everywhere";
+	if (cause->is_java_lock)
+		return "jcmd PID Thread.print -l shows where the locks were taken; take them in "
+		       "one "
+		       "order everywhere, and release them on every path";
 	if (cause->rule == WAIT_STUCK && (cause->culprit.activity.actor.comm || cause->is_certain))
 		return "end or restart the holder, and make it release the lock on every path";
 	return advice_for[cause->rule].cure ?: FASTER_CODE;

@@ -1,5 +1,7 @@
 """Real processes that hang, and what trace-report says of them with a snapshot and without."""
+import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -202,43 +204,81 @@ JAVA = """import java.util.concurrent.*; import java.util.concurrent.locks.*;
 public class Cross {
     static CyclicBarrier both = new CyclicBarrier(3);
     static void meet() { try { both.await(); } catch (Exception e) {} }
-    static void cross(String kind, String name, Lock a, Lock b) {
-        new Thread(() -> {
-            if (kind.equals("monitor")) synchronized (a) { meet(); synchronized (b) {} }
+    static Runnable cross(boolean monitors, Lock a, Lock b) {
+        return () -> {
+            if (monitors) synchronized (a) { meet(); synchronized (b) {} }
             else { a.lock(); meet(); b.lock(); }
-        }, name).start();
+        };
     }
     public static void main(String[] kind) throws Exception {
         ExecutorService pool = Executors.newFixedThreadPool(3);
         for (int i = 0; i < 3; i++) pool.execute(() -> {});
         Lock a = new ReentrantLock(), b = new ReentrantLock();
-        if (!kind[0].equals("idle")) {
-            cross(kind[0], "settlement", a, b); cross(kind[0], "reconciler", b, a); meet();
+        if (kind[0].equals("late")) { System.out.println(); System.in.read(); }
+        if (kind[0].equals("monitor")) {
+            new Thread(cross(true, a, b), "settlement").start();
+            new Thread(cross(true, b, a), "reconciler").start();
+        } else if (!kind[0].equals("idle")) {
+            pool.execute(cross(false, a, b)); pool.execute(cross(false, b, a));
         }
-        Thread.sleep(700); System.out.println(); System.in.read();
+        if (!kind[0].equals("idle")) meet();
+        Thread.sleep(700); System.out.println();
+        for (;;) Thread.sleep(100);
     }
 }"""
 
 
-@pytest.mark.parametrize("kind", ["monitor", "reentrant", "idle"])
-def test_java(tmp_path, kind):
+@contextlib.contextmanager
+def java(folder, *arguments):
     need_perf()
     if not shutil.which("javac"):
         skip_on_this_machine("there is no JDK")
-    (tmp_path / "Cross.java").write_text(JAVA)
-    subprocess.run(["javac", tmp_path / "Cross.java"], check=True)
-    with started("java", "-cp", tmp_path, "Cross", kind, stdin=subprocess.PIPE,
-                 stdout=subprocess.PIPE) as java:
-        java.stdout.readline()
-        capture = attach(tmp_path, java, seconds=2.2)
-    text = " ".join(run("trace-report", capture).out.split())
-    if kind == "monitor":
-        assert victims(hang_in(capture)) == {"settlement", "reconciler"}
-    if kind == "reentrant":
-        message = finding(capture, "parked-threads")["message"]
-        assert "settlement" in message and "reconciler" in message and "pool-1" not in message
-        assert report(capture)["outcome"] != "no-stall"
-    assert ("Thread.print" in text) == (kind != "idle") and (kind != "idle" or "hang," not in text)
+    (folder / "Cross.java").write_text(JAVA)
+    subprocess.run(["javac", folder / "Cross.java"], check=True)
+    with started("java", "-Xmx64m", "-cp", folder, *arguments, stdin=subprocess.PIPE,
+                 stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        yield process
+
+
+def test_java_monitors(tmp_path):
+    with java(tmp_path, "Cross", "monitor") as process:
+        capture = attach(tmp_path, process, seconds=2.2)
+    assert victims(hang_in(capture)) == {"settlement", "reconciler"}
+    assert "Thread.print" in run("trace-report", capture).out
+
+
+@pytest.mark.parametrize("when", ["earlier", "late"])
+def test_java_locks_in_a_pool_beside_a_heartbeat(tmp_path, when):
+    """The JVM's own dump says which two of the three workers it is."""
+    with java(tmp_path, "Cross", when) as process:
+        with recorder(tmp_path, "-p", process.pid) as recording:
+            until(lambda: "until Ctrl-C" in recording.stderr.readline())
+            if when == "late":
+                print(file=process.stdin, flush=True)
+                process.stdout.readline()
+            time.sleep(1)
+            recording.terminate()
+            recording.wait()
+        dump = subprocess.check_output(["jcmd", str(process.pid), "Thread.print"], text=True)
+    hang = hang_in(tmp_path / "perf.data")
+    assert hang["rule"] == "deadlock" and len(victims(hang)) == 2
+    assert victims(hang) == set(re.findall('which is held by "(.*)"', dump))
+    assert "Thread.print" in run("trace-report", tmp_path / "perf.data").out
+
+
+def test_a_parked_java_pool_is_idle(tmp_path):
+    with java(tmp_path, "Cross", "idle") as process:
+        result = report(attach(tmp_path, process, seconds=1))
+    assert not {"hang", "lock"} & {each["kind"] for each in result["diagnoses"]}
+    assert "parked-threads" not in {each["id"] for each in result["findings"]}
+
+
+def test_a_jvm_whose_locks_cannot_be_read_gets_no_all_clear(tmp_path):
+    with java(tmp_path, "-XX:-UseCompressedOops", "Cross", "earlier") as process:
+        capture = attach(tmp_path, process, seconds=1)
+    assert report(capture)["outcome"] != "no-stall"
+    assert finding(capture, "parked-threads")["fix"] == f"jcmd {process.pid} Thread.print -l"
 
 
 def test_python_locks_are_no_all_clear(tmp_path):
@@ -277,3 +317,11 @@ def test_a_culprit_has_its_file_and_only_on_request_its_other_arguments(tmp_path
     for form in "text", "json", "html":
         assert "hunter2" not in run("trace-report", "--format", form, capture).out
     assert "hunter2" in run("trace-report", "--command-lines", capture).out
+
+    for options in [], ["--command-lines"]:
+        pack = tmp_path / f"pack{len(options)}"
+        run("trace-pack", *options, capture, "-o", pack)
+        assert ("hunter2" in next(pack.glob("*.snapshot")).read_text()) == bool(options)
+    alone = shutil.copy(capture, tmp_path / "alone.data")
+    assert "sh job.sh" in run("trace-report", "--format=json", "--command-lines", "--pack",
+                              tmp_path / "pack0", alone).out

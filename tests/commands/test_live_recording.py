@@ -189,6 +189,15 @@ def test_a_ring_of_a_time_says_at_once_whether_it_holds_that(tmp_path, naps):
             assert "cannot keep" in process.stderr.readline()
 
 
+def test_a_ring_of_a_time_measures_a_command_while_it_runs(tmp_path, naps):
+    with recorder(tmp_path, "--ring=9999999s", "--call-graph=fp", "sh", "-c",
+                  f"{naps} -1; true") as process:
+        until(lambda: "cannot keep" in process.stderr.readline())
+        os.killpg(process.pid, signal.SIGINT)
+        process.wait()
+    assert captures(tmp_path) == ["perf.data"]
+
+
 def test_pressure_ends_the_recording(tmp_path, naps):
     if not os.access("/proc/pressure/cpu", os.W_OK):
         skip_on_this_machine("the kernel reports no pressure")

@@ -19,9 +19,11 @@
 #include "workload.h"
 
 enum { TICK_MS = 100 };
+#define START_UP_NS NS_PER_S /* before which a command's load is not typical */
 
 struct session {
 	const struct invocation *invocation;
+	const struct recording_plan *plan;
 	const struct recording_request *request;
 	const char *draft;
 	int signals, pressure; /* descriptors; the second may be -1 */
@@ -76,6 +78,85 @@ static struct error *save_ring(struct session *session)
 	return NULL;
 }
 
+static struct error *first_of(struct error *first, struct error *second)
+{
+	if (first)
+		error_destroy(second);
+	return first ?: second;
+}
+
+/* The bytes that the busiest CPU records in a second. */
+static struct error *measure_rate(const struct recording_plan *plan,
+                                  const struct recording_request *request, double *rate)
+{
+	enum { TRIAL_US = 500000 };
+	struct recording_request trial = *request;
+	trial.is_ring = false;
+	trial.probes = (struct user_probes){0};
+	AUTO_FREE char *draft = NULL;
+	TRY(draft_create(request->output, &draft));
+	struct tracer tracer;
+	struct error *error = tracer_start(&tracer, plan, &trial, 0, draft);
+	uint64_t start = monotonic_now();
+	usleep(error ? 0 : TRIAL_US);
+	double seconds = (double)(monotonic_now() - start) / NS_PER_S;
+	error = first_of(error, tracer_stop(&tracer, draft));
+
+	SCOPED(findings) ignored = {0};
+	struct outcome outcome = {0};
+	error = error ?: outcome_read(draft, &ignored, NULL, &outcome);
+	draft_discard(draft);
+	if (outcome.events)
+		*rate = (double)outcome.bytes *
+		        (double)(outcome.busiest_cpu_events + outcome.lost_records) /
+		        (double)outcome.events / seconds;
+	return error;
+}
+
+static void say_what_ring_holds(const struct invocation *invocation,
+                                const struct recording_plan *plan,
+                                const struct recording_request *request, double rate)
+{
+	uint64_t mib = plan->buffer_size * cpu_count() >> 20;
+	if (rate * (double)request->ring_ns / NS_PER_S > (double)plan->buffer_size)
+		command_note(
+			invocation,
+			"the ring cannot keep %s: the %" PRIu64
+			"M that it may take hold about %s at this load; try --light, fewer "
+			"processes, or --ring SIZE",
+			format_round_duration(request->ring_ns).text, mib,
+			format_duration((uint64_t)((double)plan->buffer_size / rate * NS_PER_S))
+				.text);
+	else
+		command_note(invocation, "the ring takes %" PRIu64 "M, which holds %s at this load",
+		             mib, format_round_duration(request->ring_ns).text);
+}
+
+/* A command's load can be measured only once it runs. If that fails, the recording goes on. */
+static void check_ring(struct session *session)
+{
+	SCOPED(snapshot) latest = {0};
+	struct recording_request running = *session->request;
+	running.pids = (typeof(running.pids)){0};
+	if (camera_look(&session->camera) && camera_read(&session->camera, &latest))
+		VEC_EACH (process, &latest.processes)
+			if (process->is_recorded && !process->is_gone)
+				vec_push(&running.pids, (uint32_t)process->pid);
+	/* The ring may have taken all the memory that can be locked. */
+	struct recording_plan small = *session->plan;
+	small.buffer_size = 0;
+	double rate = 0;
+	struct error *error = running.pids.count ? measure_rate(&small, &running, &rate)
+	                                         : error_new("no process was seen");
+	if (error)
+		command_note(session->invocation, "how long the ring lasts is not known: %s",
+		             error->message);
+	else
+		say_what_ring_holds(session->invocation, session->plan, session->request, rate);
+	error_destroy(error);
+	vec_deinit(&running.pids);
+}
+
 static bool is_alive(uint32_t pid)
 {
 	SCOPED(buffer) status = {0};
@@ -96,7 +177,13 @@ static bool is_over(const struct session *session)
 
 static struct error *await_end(struct session *session)
 {
+	bool must_check_ring = session->request->ring_ns && session->camera.survey.is_all_new;
+	uint64_t check_at = monotonic_now() + START_UP_NS;
 	while (!is_over(session)) {
+		if (must_check_ring && monotonic_now() >= check_at) {
+			must_check_ring = false;
+			check_ring(session);
+		}
 		struct pollfd sources[] = {{session->signals, POLLIN, 0},
 		                           {session->pressure, POLLPRI, 0}};
 		poll(sources, COUNT_OF(sources), session->request->whole_machine ? -1 : TICK_MS);
@@ -124,13 +211,6 @@ static struct error *await_end(struct session *session)
 	return NULL;
 }
 
-static struct error *first_of(struct error *first, struct error *second)
-{
-	if (first)
-		error_destroy(second);
-	return first ?: second;
-}
-
 static bool has_events(const char *draft)
 {
 	SCOPED(findings) ignored = {0};
@@ -139,14 +219,13 @@ static bool has_events(const char *draft)
 	return outcome.events;
 }
 
-static struct error *record(struct session *session, const struct recording_plan *plan,
-                            struct session_result *result)
+static struct error *record(struct session *session, struct session_result *result)
 {
 	const struct recording_request *request = session->request;
 	uint64_t launched = monotonic_now();
 	camera_init(&session->camera, request, session->workload.pid, session->draft);
-	struct error *error = tracer_start(&session->tracer, plan, request, session->workload.pid,
-	                                   session->draft);
+	struct error *error = tracer_start(&session->tracer, session->plan, request,
+	                                   session->workload.pid, session->draft);
 	camera_start(&session->camera, launched);
 	error = error ?: watch_pressure(request, &session->pressure);
 	error = error ?: workload_start(&session->workload);
@@ -180,6 +259,7 @@ struct error *session_run(const struct invocation *invocation, const struct reco
                           struct recording_request *request, struct session_result *result)
 {
 	struct session session = {.invocation = invocation,
+	                          .plan = plan,
 	                          .request = request,
 	                          .signals = signals_hold(),
 	                          .pressure = -1,
@@ -189,7 +269,7 @@ struct error *session_run(const struct invocation *invocation, const struct reco
 	session.draft = draft;
 	error = error ?: user_probes_place(&request->probes);
 	error = error ?: workload_prepare(&session.workload, request->command);
-	error = error ?: record(&session, plan, result);
+	error = error ?: record(&session, result);
 	if (draft && !result->has_capture)
 		draft_discard(draft);
 	user_probes_remove(&request->probes);
@@ -201,34 +281,6 @@ struct error *session_run(const struct invocation *invocation, const struct reco
 	if (session.pressure >= 0)
 		close(session.pressure);
 	signals_release();
-	return error;
-}
-
-/* The bytes that the busiest CPU records in a second. */
-static struct error *measure_rate(const struct recording_plan *plan,
-                                  const struct recording_request *request, double *rate)
-{
-	enum { TRIAL_US = 500000 };
-	struct recording_request trial = *request;
-	trial.is_ring = false;
-	trial.probes = (struct user_probes){0};
-	AUTO_FREE char *draft = NULL;
-	TRY(draft_create(request->output, &draft));
-	struct tracer tracer;
-	struct error *error = tracer_start(&tracer, plan, &trial, 0, draft);
-	uint64_t start = monotonic_now();
-	usleep(error ? 0 : TRIAL_US);
-	double seconds = (double)(monotonic_now() - start) / NS_PER_S;
-	error = first_of(error, tracer_stop(&tracer, draft));
-
-	SCOPED(findings) ignored = {0};
-	struct outcome outcome = {0};
-	error = error ?: outcome_read(draft, &ignored, NULL, &outcome);
-	draft_discard(draft);
-	if (outcome.events)
-		*rate = (double)outcome.bytes *
-		        (double)(outcome.busiest_cpu_events + outcome.lost_records) /
-		        (double)outcome.events / seconds;
 	return error;
 }
 
@@ -252,23 +304,7 @@ struct error *session_size_ring(const struct invocation *invocation, struct reco
 	}
 	TRY(recording_plan_try(plan, request));
 
-	uint64_t mib = plan->buffer_size * cpu_count() >> 20;
-	if (!is_running)
-		command_note(invocation,
-		             "the ring takes %" PRIu64
-		             "M; how long that lasts is known only once the command runs",
-		             mib);
-	else if (rate * seconds > (double)plan->buffer_size)
-		command_note(
-			invocation,
-			"the ring cannot keep %s: the %" PRIu64
-			"M that it may take hold about %s at this load; try --light, fewer "
-			"processes, or --ring SIZE",
-			format_round_duration(request->ring_ns).text, mib,
-			format_duration((uint64_t)((double)plan->buffer_size / rate * NS_PER_S))
-				.text);
-	else
-		command_note(invocation, "the ring takes %" PRIu64 "M, which holds %s at this load",
-		             mib, format_round_duration(request->ring_ns).text);
+	if (is_running)
+		say_what_ring_holds(invocation, plan, request, rate);
 	return NULL;
 }

@@ -15,6 +15,7 @@ struct lock_word {
 	} key;
 	enum lock_evidence evidence;
 	stack_id seen_from; /* any stack of its process, to name it by */
+	bool is_java_lock;  /* the address is that of its object, and no futex's */
 	bool has_values;
 	uint32_t lowest_value, highest_value; /* that waiters expected to find there */
 	uint32_t device;                      /* of a file */

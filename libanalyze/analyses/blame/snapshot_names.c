@@ -89,6 +89,9 @@ static void add_awaited(const struct blame *blame, const struct loss *worst, str
 	const struct snapshot_file *file = is_found ? hold.file : NULL;
 	SCOPED(buffer) name = {0};
 	if (cause->rule == WAIT_STUCK || cause->rule == WAIT_DEADLOCK) {
+		cause->is_java_lock = is_found && snapshot_awaits_java_lock(trace_sleeper(
+							  trace, worst->thread, worst->worst.from,
+							  worst->worst.to, NULL));
 		cause->is_certain =
 			is_found && (hold.call == CALL_MUTEX ||
 		                     (holder != NO_THREAD &&

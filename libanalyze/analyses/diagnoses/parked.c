@@ -5,13 +5,14 @@
 
 enum { MOST_NAMED = 6, MOST_PROCESSES = 5 };
 
-/* Java's pools number their threads, as it does those without a name. Python's share a lock. */
+/* Java's pools number their threads, as it does those without a name. Python's share a lock. A
+ * pool's threads can deadlock too, so Java's count only where the snapshot could rule that out. */
 static bool is_of_pool(unsigned signs, const struct snapshot_thread *thread,
                        const struct int_map *waiters)
 {
 	if (signs & SIGN_PYTHON_LOCK)
 		return int_map_get(waiters, thread->subject) > 1;
-	return strpbrk(thread->name, "0123456789") &&
+	return thread->is_java_checked && strpbrk(thread->name, "0123456789") &&
 	       !slice_starts_with(slice_of(thread->name), "Thread-");
 }
 
@@ -27,8 +28,8 @@ static bool add_process(struct graph *graph, const struct snapshot_process *proc
 	unsigned count = 0, all_signs = 0;
 	VEC_EACH (thread, &process->threads) {
 		thread_id id = scheduler_find(trace->scheduler, thread->tid);
-		if (id == NO_THREAD || thread->is_timed || !graph_is_asked_about(graph, id) ||
-		    graph->roles.of[id].is_housekeeper)
+		if (id == NO_THREAD || thread->is_timed || thread->owner ||
+		    !graph_is_asked_about(graph, id) || graph->roles.of[id].is_housekeeper)
 			continue;
 		unsigned signs = graph_signs(graph, trace_found_stack(trace, id)) &
 		                 (SIGN_JAVA_PARK | SIGN_PYTHON_LOCK);

@@ -64,6 +64,8 @@ static bool is_chained(struct wait_table *table, const struct lock_wait *wait)
 	const struct lock_word *word = lock_wait_word(table->log, wait);
 	if (!word || wait->is_stuck)
 		return true;
+	if (word->is_java_lock)
+		return false;
 	if (wait->convoy)
 		return table->places.items[wait_place(table, wait)].convoy != wait->convoy;
 	if (table->places.items[wait_place(table, wait)].waiter == NO_THREAD ||

@@ -71,6 +71,8 @@ static void read_own_clues(struct wait_table *table)
 			wait->ending = ENDED_ALONE;
 		struct clue clue =
 			combine_clues(word_clue(table, wait, &sleeper), &sleeper, &later, &waker);
+		if (wait->word != NO_ID && lock_wait_word(table->log, wait)->is_java_lock)
+			clue = (struct clue){LOCK_MUTEX, FROM_PURPOSE};
 		wait->kind = clue.kind;
 		wait->certainty = clue.certainty;
 		struct clue *shared = shared_clue(table, wait);

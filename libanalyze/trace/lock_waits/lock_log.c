@@ -82,6 +82,15 @@ static uint32_t word_of_call(struct lock_log *log, const struct interval *sleep,
 	return id;
 }
 
+/* A Java thread sleeps on a futex of its own, but the snapshot may have found its lock. */
+static uint32_t word_of_java_lock(struct lock_log *log, const struct interval *sleep,
+                                  const struct snapshot_thread *found)
+{
+	uint32_t id = word_of(log, address_key(log, sleep->thread, found->subject), BY_REGISTERS);
+	log->words.items[id].is_java_lock = true;
+	return id;
+}
+
 static bool has_kernel_names(struct lock_log *log, stack_id stack)
 {
 	struct frames kernel = stacks_resolve_kernel(log->trace->stacks, stack);
@@ -138,6 +147,8 @@ static void add_futex_sleep(struct lock_log *log, const struct interval *interva
                             struct lock_caller *caller)
 {
 	const struct futex_call *call = &caller->call;
+	const struct snapshot_thread *found =
+		trace_sleeper(log->trace, interval->thread, interval->start, interval->end, NULL);
 	struct lock_wait wait = {
 		.start = interval->start,
 		.end = interval->end,
@@ -147,7 +158,10 @@ static void add_futex_sleep(struct lock_log *log, const struct interval *interva
 		.waker = interval->waker.thread,
 		.wake_stack =
 			waker_is_thread(interval->waker.kind) ? interval->waker.stack : NO_STACK,
-		.word = call->evidence ? word_of_call(log, interval, call) : NO_ID,
+		.word = found && snapshot_awaits_java_lock(found)
+	                        ? word_of_java_lock(log, interval, found)
+	                : call->evidence ? word_of_call(log, interval, call)
+	                                 : NO_ID,
 		.ending = lock_log_ending(log, interval->waker.kind, interval->is_open),
 		.ends_at_exit = interval->waker.kind == WAKER_CHILD_EXIT,
 		.is_timed = call->is_timed || interval->waker.kind == WAKER_INTERRUPT,
@@ -155,11 +169,7 @@ static void add_futex_sleep(struct lock_log *log, const struct interval *interva
 	};
 	/* Where a signal kills all threads, the first to end only seems to have woken the others.
 	 */
-	const struct snapshot_thread *found =
-		wait.ends_at_exit
-			? trace_sleeper(log->trace, wait.thread, wait.start, wait.end, NULL)
-			: NULL;
-	if (found && found->call == CALL_MUTEX) {
+	if (wait.ends_at_exit && found && found->call == CALL_MUTEX) {
 		wait.ending = ENDED_ALONE;
 		wait.ends_at_exit = false;
 	}

@@ -84,7 +84,7 @@ static _Noreturn void look_and_write(struct camera *camera, struct snapshot *ear
                                      struct headway *headway)
 {
 	struct snapshot snapshot = {camera->at_start.capture, camera->at_start.launched,
-	                            .start = camera->at_start.start};
+	                            .start = camera->at_start.start, .shows_command_lines = true};
 	struct look look = {.snapshot = &snapshot, .steps = &headway->steps};
 	camera->survey.current = &headway->pid;
 	command_log_copy(&camera->commands, &look);
@@ -118,20 +118,22 @@ static bool await_look(pid_t looker, const struct headway *headway)
 	return child_has_ended(looker);
 }
 
+bool camera_read(const struct camera *camera, struct snapshot *latest)
+{
+	OWNED(input) input = NULL;
+	struct error *error =
+		input_open(format_short("/proc/self/fd/%d", camera->latest).text, NULL, &input)
+			?: snapshot_read(input, latest);
+	bool is_read = !error;
+	error_destroy(error);
+	return is_read;
+}
+
 bool camera_look(struct camera *camera)
 {
 	SCOPED(snapshot) earlier = {0};
-	OWNED(input) input = NULL;
-	if (camera->latest >= 0 && camera->survey.is_all_new) {
-		struct error *error =
-			input_open(format_short("/proc/self/fd/%d", camera->latest).text, NULL,
-		                   &input)
-				?: snapshot_read(input, &earlier);
-		bool is_unread = error;
-		error_destroy(error);
-		if (is_unread)
-			return false;
-	}
+	if (camera->latest >= 0 && camera->survey.is_all_new && !camera_read(camera, &earlier))
+		return false;
 	struct headway *headway = mmap(NULL, sizeof *headway, PROT_READ | PROT_WRITE,
 	                               MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (headway == MAP_FAILED)

@@ -28,5 +28,8 @@ void camera_tick(struct camera *camera);
 /* Looks now, while the events are still on. Returns false if that failed. */
 bool camera_look(struct camera *camera);
 
+/* The latest look. Returns false if there has been none. */
+bool camera_read(const struct camera *camera, struct snapshot *latest);
+
 /* Writes the latest look beside a capture. */
 struct error *camera_save(const struct camera *camera, const char *capture);

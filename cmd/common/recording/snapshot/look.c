@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <signal.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -13,6 +14,15 @@ struct slice look_read(struct look *look, int folder, const char *path)
 	buffer_truncate(&look->text, 0);
 	read_file_at(folder, path, &look->text);
 	return buffer_slice(&look->text);
+}
+
+size_t look_at_memory(struct look *look, int32_t tid, uint64_t address, void *bytes, size_t length)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process
+	struct iovec local = {bytes, length}, remote = {(void *)(uintptr_t)address, length};
+	++*look->steps;
+	ssize_t got = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+	return MAX(got, 0);
 }
 
 struct slice next_word(struct slice *rest)

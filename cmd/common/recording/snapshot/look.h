@@ -22,6 +22,9 @@ struct look {
 /* A file's content, or nothing. It lasts until the next call. */
 struct slice look_read(struct look *look, int folder, const char *path);
 
+/* Returns how many bytes it got. */
+size_t look_at_memory(struct look *look, int32_t tid, uint64_t address, void *bytes, size_t length);
+
 static inline const char *look_keep(struct look *look, struct slice text)
 {
 	return arena_copy(&look->snapshot->strings, text);

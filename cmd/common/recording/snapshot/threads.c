@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "java.h"
 #include "look.h"
 
 enum { STACK_BYTES = 32 << 10, ARGUMENTS = 6, LARGEST_TID = 1 << 22 };
@@ -27,6 +27,7 @@ struct reader {
 	struct int_map outer_tids; /* by the tid that a process in a pid namespace knows */
 	struct interner stacks;
 	struct int_map kernel_stack_of_pc;
+	struct snapshot_mapping libjvm; /* its path is NULL if there is none */
 };
 
 static void reader_deinit(struct reader *reader)
@@ -45,14 +46,19 @@ static void read_regions(struct reader *reader)
 		mapping.end = next_number(&line, 16);
 		bool is_code = memchr(next_word(&line).data, 'x', 3);
 		vec_push(&reader->regions, (struct region){mapping.start, mapping.end, is_code});
-		if (!is_code || reader->process->is_recorded)
+		bool begins_jvm = !reader->libjvm.path && slice_ends_with(line, "/libjvm.so");
+		bool is_kept = is_code && !reader->process->is_recorded;
+		if (!begins_jvm && !is_kept)
 			continue;
 		mapping.offset = next_number(&line, 16);
 		struct slice minor = next_word(&line), major = slice_split(&minor, ':');
 		mapping.device = device_number(next_number(&major, 16), next_number(&minor, 16));
 		mapping.inode = next_number(&line, 10);
 		mapping.path = look_keep(reader->look, slice_trim(line));
-		vec_push(&reader->process->mappings, mapping);
+		if (begins_jvm)
+			reader->libjvm = mapping;
+		if (is_kept)
+			vec_push(&reader->process->mappings, mapping);
 	}
 }
 
@@ -75,10 +81,7 @@ static const struct region *region_at(const struct reader *reader, uint64_t addr
 static size_t read_memory(const struct reader *reader, int32_t tid, uint64_t address, void *bytes,
                           size_t length)
 {
-	// NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process
-	struct iovec local = {bytes, length}, remote = {(void *)(uintptr_t)address, length};
-	ssize_t got = reader->is_careful ? 0 : process_vm_readv(tid, &local, 1, &remote, 1, 0);
-	return MAX(got, 0);
+	return reader->is_careful ? 0 : look_at_memory(reader->look, tid, address, bytes, length);
 }
 
 static void append_stack_words(const struct reader *reader, const struct snapshot_thread *thread,
@@ -315,4 +318,6 @@ void look_at_threads(struct look *look, int folder, struct snapshot_process *pro
 			thread.owner = 0;
 		vec_push(&process->threads, thread);
 	}
+	if (reader.libjvm.path)
+		look_at_java(look, folder, &reader.libjvm, &reader.outer_tids, process);
 }
