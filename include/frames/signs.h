@@ -22,6 +22,7 @@ enum stack_sign {
 	SIGN_RESOLVER = 1 << 13,
 	SIGN_JAVA_PARK = 1 << 20,
 	SIGN_PYTHON_LOCK = 1 << 21,
+	SIGN_PYTHON_QUEUE = 1 << 22,
 };
 
 /* A zeroed one is empty. */

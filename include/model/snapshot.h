@@ -179,6 +179,14 @@ bool snapshot_find_unread(const struct snapshot *snapshot, int32_t pid, struct s
 const struct snapshot_thread *snapshot_hung_thread(const struct snapshot *snapshot,
                                                    const struct snapshot_process *process);
 
+/*
+ * Where single-threaded processes wait for each other in a cycle that includes `tid`, the first
+ * other one that waits to write or to lock a file. Each was seen at another moment, so this proves
+ * a deadlock only if `tid` has slept for long.
+ */
+const struct snapshot_thread *snapshot_blocked_in_cycle(const struct snapshot *snapshot,
+                                                        int32_t tid);
+
 /* Whether `server` accepted a connection from `client`, or listens where that one has called. */
 bool snapshot_serves(const struct snapshot *snapshot, int32_t server, int32_t client);
 bool snapshot_listens(const struct snapshot *snapshot, int32_t pid);

@@ -46,6 +46,7 @@ static const struct sign_row user_rows[] = {
 	{"VMThread::wait_until_executed", SIGN_SAFEPOINT},
 	{"Parker::park", SIGN_JAVA_PARK},
 	{"Unsafe_Park", SIGN_JAVA_PARK},
+	{"_queue_SimpleQueue_get", SIGN_PYTHON_QUEUE},
 	{"PyThread_acquire_lock", SIGN_PYTHON_LOCK},
 	{"_PyMutex_Lock", SIGN_PYTHON_LOCK},
 	{"GC_suspend_handler", SIGN_SAFEPOINT},  /* Boehm */

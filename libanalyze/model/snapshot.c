@@ -1,5 +1,7 @@
 #include "model/snapshot.h"
 
+enum { LONGEST_CYCLE = 64 };
+
 /* One process's descriptor for a file. */
 struct snapshot_use {
 	const struct snapshot_process *process;
@@ -231,7 +233,6 @@ bool snapshot_find_unread(const struct snapshot *snapshot, int32_t pid, struct s
 
 static bool is_deadlocked(const struct snapshot *snapshot, const struct snapshot_thread *first)
 {
-	enum { LONGEST_CYCLE = 64 };
 	const struct snapshot_thread *thread = first;
 	for (int links = 0;
 	     thread && thread->owner && call_is_futex(thread->call) && links < LONGEST_CYCLE;
@@ -249,6 +250,25 @@ const struct snapshot_thread *snapshot_hung_thread(const struct snapshot *snapsh
 		     snapshot_task_state(process, thread) == TASK_STOPPED) ||
 		    is_deadlocked(snapshot, thread))
 			return thread;
+	return NULL;
+}
+
+const struct snapshot_thread *snapshot_blocked_in_cycle(const struct snapshot *snapshot,
+                                                        int32_t tid)
+{
+	const struct snapshot_thread *blocked = NULL;
+	struct snapshot_hold hold;
+	for (int32_t at = tid, links = 0; links < LONGEST_CYCLE; at = hold.thread->tid, links++) {
+		/* A poll may be for other things too. */
+		if (!snapshot_find_hold(snapshot, at, &hold) || hold.call == CALL_POLL ||
+		    hold.holders != 1 || hold.process->threads.count != 1)
+			return NULL;
+		if (hold.thread->tid == tid)
+			return blocked;
+		if (!blocked &&
+		    (hold.thread->call == CALL_WRITE || hold.thread->call == CALL_FILE_LOCK))
+			blocked = hold.thread;
+	}
 	return NULL;
 }
 

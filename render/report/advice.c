@@ -45,7 +45,8 @@ static const struct advice {
                           "signal, a paused container"},
 	[WAIT_HUNG_PEER] =
 		{"the snapshot found that process at the other end, and stopped or deadlocked",
-                 "continue it (kill -CONT, or thaw its cgroup), or restart it"},
+                 "continue it (kill -CONT, or thaw its cgroup), read its output if it waits to "
+                 "write, or restart it"},
 	[WAIT_NO_READER] = {"the snapshot found the data unread, and that process at the other end",
                             "make the reader read, or end it"},
 	[WAIT_IN_KERNEL] = {"it never ran, and the snapshot found it in a wait that only a device "

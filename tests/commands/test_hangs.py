@@ -135,6 +135,23 @@ def test_a_pipe_that_nobody_reads(tmp_path):
     assert victims(hang) == {"yes"} and "a pipe" in hang["summary"]
 
 
+PARENT = """import subprocess as s
+    child = s.Popen({}, stdout=s.PIPE, stderr=s.PIPE); print(child.pid, flush=True); child.{}()"""
+
+
+@pytest.mark.parametrize("script, wait, is_hang", [
+    ("exec yes", "wait", True), ("exec yes 3>&1 >&2", "stdout.read", True),
+    ("exec sleep 999", "wait", False)])
+def test_a_parent_that_waits_for_a_child_whose_pipe_it_does_not_read(tmp_path, script, wait,
+                                                                     is_hang):
+    need_perf()
+    with python(PARENT.format(["sh", "-c", script], wait)) as parent:
+        until(lambda: has_settled(parent.line))
+        capture = attach(tmp_path, parent, seconds=1)
+    culprits = [each["culprit"]["pid"] for each in report(capture)["diagnoses"]]
+    assert culprits == [int(parent.line)] * is_hang
+
+
 SERVER = """import socket, time
     listener = socket.create_server(("127.0.0.1", 0))
     print(listener.getsockname()[1], flush=True)
@@ -292,6 +309,17 @@ def test_python_locks_are_no_all_clear(tmp_path):
         capture = attach(tmp_path, process, seconds=1)
     assert report(capture)["outcome"] == "unknown"
     assert finding(capture, "parked-threads")["fix"] == f"py-spy dump --pid {process.pid}"
+
+
+def test_python_threads_that_pile_up_behind_a_deadlock_are_no_pool(tmp_path):
+    need_perf()
+    with python("""import threading, time
+            a, b = threading.Lock(), threading.Lock(); a.acquire(); b.acquire()
+            for lock in a, a, b, b: threading.Thread(target=lock.acquire).start()
+            print(flush=True); time.sleep(999)""") as process:
+        capture = attach(tmp_path, process, seconds=1)
+    assert report(capture)["outcome"] == "unknown"
+    assert "py-spy" in finding(capture, "parked-threads")["fix"]
 
 
 def test_a_python_pool_whose_main_thread_waits_too_is_no_hang(tmp_path):

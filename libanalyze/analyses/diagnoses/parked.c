@@ -5,13 +5,17 @@
 
 enum { MOST_NAMED = 6, MOST_PROCESSES = 5 };
 
-/* Java's pools number their threads, as it does those without a name. Python's share a lock. A
- * pool's threads can deadlock too, so Java's count only where the snapshot could rule that out. */
+/*
+ * Python's idle workers share the lock inside their queue, which a stripped Python does not show;
+ * but threads that share several locks may have piled up behind a deadlock. Java's have numbers in
+ * their names, as do threads without a name, and are idle only if the snapshot ruled out a lock.
+ */
 static bool is_of_pool(unsigned signs, const struct snapshot_thread *thread,
-                       const struct int_map *waiters)
+                       const struct int_map *waiters, unsigned shared_locks)
 {
 	if (signs & SIGN_PYTHON_LOCK)
-		return int_map_get(waiters, thread->subject) > 1;
+		return signs & SIGN_PYTHON_QUEUE ||
+		       (shared_locks == 1 && int_map_get(waiters, thread->subject) > 1);
 	return thread->is_java_checked && strpbrk(thread->name, "0123456789") &&
 	       !slice_starts_with(slice_of(thread->name), "Thread-");
 }
@@ -21,8 +25,13 @@ static bool add_process(struct graph *graph, const struct snapshot_process *proc
 {
 	struct trace *trace = graph->history->trace;
 	SCOPED(int_map) waiters = {0};
-	VEC_EACH (thread, &process->threads)
+	unsigned shared_locks = 0;
+	VEC_EACH (thread, &process->threads) {
+		if (!call_is_futex(thread->call))
+			continue;
 		int_map_add(&waiters, thread->subject, 1);
+		shared_locks += int_map_get(&waiters, thread->subject) == 2;
+	}
 
 	SCOPED(buffer) names = {0};
 	unsigned count = 0, all_signs = 0;
@@ -32,8 +41,9 @@ static bool add_process(struct graph *graph, const struct snapshot_process *proc
 		    !graph_is_asked_about(graph, id) || graph->roles.of[id].is_housekeeper)
 			continue;
 		unsigned signs = graph_signs(graph, trace_found_stack(trace, id)) &
-		                 (SIGN_JAVA_PARK | SIGN_PYTHON_LOCK);
-		if (!signs || is_of_pool(signs, thread, &waiters))
+		                 (SIGN_JAVA_PARK | SIGN_PYTHON_LOCK | SIGN_PYTHON_QUEUE);
+		if (!(signs & ~SIGN_PYTHON_QUEUE) ||
+		    is_of_pool(signs, thread, &waiters, shared_locks))
 			continue;
 		all_signs |= signs;
 		if (count++ >= MOST_NAMED)

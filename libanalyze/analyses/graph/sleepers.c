@@ -35,6 +35,15 @@ static thread_id hung_holder(const struct graph *graph, const struct snapshot_ho
 	return hung ? scheduler_find(trace->scheduler, hung->tid) : NO_THREAD;
 }
 
+/* As when a parent waits for a child whose output it does not read. Or NO_THREAD. */
+static thread_id blocked_in_cycle(const struct graph *graph, thread_id thread)
+{
+	struct trace *trace = graph->history->trace;
+	const struct snapshot_thread *blocked = snapshot_blocked_in_cycle(
+		trace->snapshot, scheduler_thread(trace->scheduler, thread)->tid);
+	return blocked ? scheduler_find(trace->scheduler, blocked->tid) : NO_THREAD;
+}
+
 static enum wait_rule judge_hold(const struct graph *graph, thread_id thread, struct edge *edge)
 {
 	struct snapshot_hold hold;
@@ -44,6 +53,9 @@ static enum wait_rule judge_hold(const struct graph *graph, thread_id thread, st
 	thread_id hung = hung_holder(graph, &hold);
 	bool is_long = edge_ns(edge) >= SILENCE_NS,
 	     is_asked_about = graph_is_asked_about(graph, thread);
+	/* A holder that was recorded has a verdict of its own. */
+	if (hung == NO_THREAD && is_long && holder != NO_THREAD && !hold.process->is_recorded)
+		hung = blocked_in_cycle(graph, thread);
 	bool has_called = hold.file && hold.file->kind == FILE_SOCKET && !hold.file->was_accepted;
 	enum wait_rule rule = NO_VERDICT;
 	/* A parent is a victim only where its child is not. */
