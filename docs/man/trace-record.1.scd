@@ -18,6 +18,7 @@ SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGALRM and SIGUSR1 end the recording whole, a
 gets SIGTERM. The capture grows as _FILE_.recording-_XXXXXX_, and takes its name at the end.
 
 _FILE_.snapshot holds what /proc showed at the end: where sleeping threads stand, and who holds what.
+That includes Java's ReentrantLocks and write locks, if the JVM is HotSpot with compressed references.
 
 Under sudo the capture goes to the user who called, with the kernel's symbols in _FILE_.kallsyms,
 where the other commands find them.

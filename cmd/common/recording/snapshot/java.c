@@ -63,12 +63,13 @@ struct jvm {
 	int32_t pid;
 	uint64_t at[PLACE_COUNT];
 	uint64_t heap_base, heap_shift, class_base, class_shift;
-	struct int_map kind_of_class, tid_of_object, object_of_tid;
+	struct int_map kind_of_class, kind_of_object, tid_of_object, object_of_tid;
 };
 
 static void jvm_deinit(struct jvm *jvm)
 {
 	int_map_deinit(&jvm->kind_of_class);
+	int_map_deinit(&jvm->kind_of_object);
 	int_map_deinit(&jvm->tid_of_object);
 	int_map_deinit(&jvm->object_of_tid);
 }
@@ -146,6 +147,10 @@ static uint64_t class_of(const struct jvm *jvm, uint64_t object)
 /* No program can name a lock's inner class, so a Thread refers to one only while parked for it. */
 static enum class_kind kind_of(struct jvm *jvm, uint64_t object)
 {
+	/* Threads share most of what they refer to, and each read is a system call. */
+	enum class_kind kind = (enum class_kind)int_map_get(&jvm->kind_of_object, object);
+	if (kind)
+		return kind;
 	uint64_t class = class_of(jvm, object);
 	if (!int_map_get(&jvm->kind_of_class, class)) {
 		char text[LONGEST_NAME];
@@ -161,7 +166,9 @@ static enum class_kind kind_of(struct jvm *jvm, uint64_t object)
 		            : slice_is(name, "java/lang/String") ? CLASS_STRING
 		                                                 : CLASS_OTHER);
 	}
-	return (enum class_kind)int_map_get(&jvm->kind_of_class, class);
+	kind = (enum class_kind)int_map_get(&jvm->kind_of_class, class);
+	int_map_set(&jvm->kind_of_object, object, kind);
+	return kind;
 }
 
 /*
