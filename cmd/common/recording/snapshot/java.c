@@ -30,7 +30,7 @@ enum place {
 	PLACE_COUNT
 };
 
-/* 17, 21 and 25. */
+/* Tried with 17 and 25. */
 static const struct {
 	enum place place;
 	const char *type, *member;
