@@ -46,6 +46,9 @@ id in brackets.
 	Contention may be missed: futex waits, or sleeps that lengthen, may be for locks (from 100 ms);
 	goroutines, tokio or asyncio tasks, or virtual threads wait without blocking a thread.
 
+*user-spinning*
+	A thread spins on a lock in user code, which *trace-report* counts and *lock-report* does not.
+
 *maybe-throttled*, *no-cgroups*
 	A CPU limit cannot be ruled out; throttling is known by process only.
 

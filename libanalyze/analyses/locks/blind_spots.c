@@ -1,6 +1,8 @@
-/* Says where the absence of contention proves nothing. */
+/* Says where finding no contention proves nothing. */
 #include "base/text.h"
 #include "charges.h"
+#include "frames/signs.h"
+#include "model/thresholds.h"
 
 /* Less than this, or than one part in so many of the contention that was found, is no gap. */
 #define LEAST_GAP_NS (100 * NS_PER_MS)
@@ -8,6 +10,9 @@ enum { CONTENTION_PER_GAP = 10 };
 
 /* Sleeps are a backoff once so many were each a third longer, and they grew so much in all. */
 enum { MIN_INCREASES = 3, MIN_GROWTH = 6 };
+
+/* Fewer CPU samples in a spin lock may be chance. */
+enum { LEAST_SPIN_SAMPLES = 10 };
 
 struct unexplained {
 	uint64_t ns, contended_ns;
@@ -205,4 +210,35 @@ void lock_index_add_limits(const struct lock_index *index, const struct query *q
 	add_unexplained(index, query, findings);
 	add_task_runners(query, findings);
 	add_retry_loops(index, query, findings);
+}
+
+void add_user_spinning(const struct query *query, struct findings *findings)
+{
+	struct history *history = query->history;
+	struct sign_cache cache = {0};
+	for (thread_id id = 0; id < history->threads.count; id++) {
+		if (!query_takes_thread(query, id))
+			continue;
+		struct cpu_samples samples =
+			history_samples(history, &(struct time_slice){id, NULL, query->window.from,
+		                                                      query->window.to});
+		size_t spins = 0;
+		for (size_t i = 0; i < samples.count; i++) {
+			struct stack stack =
+				stacks_resolve(history->trace->stacks, samples.items[i].stack);
+			spins += !!(read_signs(stack.user, &cache) & SIGN_SPIN);
+		}
+		if (spins < LEAST_SPIN_SAMPLES ||
+		    !has_share(spins, NOTABLE_SHARE_OF_WORK, samples.count))
+			continue;
+		SCOPED(buffer) name = {0};
+		text_append_printable(&name, slice_of(thread_actor(history->trace, id).comm));
+		findings_add(findings, "user-spinning", "trace-report names the probable holder",
+		             "%s has %s of its CPU samples in a spin lock, whose waits never sleep "
+		             "and are not counted here",
+		             buffer_string(&name),
+		             format_share((double)spins, (double)samples.count).text);
+		break;
+	}
+	vec_deinit(&cache.by_frame);
 }

@@ -230,4 +230,6 @@ void locks_report(struct query *query, enum holder_detail detail, struct lock_re
 
 	note_false_sharing(&report->locks);
 	lock_index_add_limits(index, query, &report->limits);
+	if (!report->locks.list.count)
+		add_user_spinning(query, &report->limits);
 }
