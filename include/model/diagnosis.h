@@ -37,6 +37,8 @@ struct time_use {
 	const char *what; /* NULL for running time that no sample fell in */
 	uint64_t ns;
 	uint32_t threads;
+	int32_t tid;        /* of the first thread */
+	bool has_namesakes; /* others of its role ran too, and its name has no number of its own */
 };
 
 struct examined_capture {

@@ -57,9 +57,10 @@ static const struct advice {
                             "in Java, threads that only wake once a second are retrying a monitor",
                             "dump the threads while it lasts (jcmd PID Thread.print, py-spy dump, "
                             "gdb), and see what they wait for"},
-	[WAIT_PAUSE] = {"the threads waited at a safepoint, or for the thread that runs them",
-                        "see which operations stop the threads (-Xlog:safepoint,gc); for "
-                        "collections, " SMALLER_HEAP},
+	[WAIT_PAUSE] =
+		{"the threads waited while the JVM stopped them all, which it calls a safepoint",
+                 "see which operations stop the threads (-Xlog:safepoint,gc); for "
+                 "collections, " SMALLER_HEAP},
 	[WAIT_COLLECTING] =
 		{"the collector's functions or threads ran while the program stood still",
                  SMALLER_HEAP},
@@ -142,8 +143,9 @@ static const char *evidence_of(const struct cause *cause)
 	if (cause->rule == WAIT_LOCK && !cause->culprit.activity.actor.comm)
 		return advice_for[WAIT_UNHELD_LOCK].evidence;
 	if (cause->lock_evidence == BY_PEER_SIGNALS && cause->rule == WAIT_LOCK)
-		return "the sessions stopped within a request until that one signalled them, as "
-		       "behind a transaction";
+		return "each session stood still in the middle of a request until the holder woke "
+		       "it, "
+		       "as it does when another's transaction is in its way";
 	return advice_for[cause->rule].evidence
 	               ?: cause->is_of_children
 	                  ? "the chain of children that the threads waited for"
@@ -205,5 +207,16 @@ const char *cause_cure(const struct cause *cause)
 		       "order everywhere, and release them on every path";
 	if (cause->rule == WAIT_STUCK && (cause->culprit.activity.actor.comm || cause->is_certain))
 		return "end or restart the holder, and make it release the lock on every path";
+	if (cause->rule == WAIT_QUEUE && cause->origin.activity.actor.comm)
+		return "make that client's requests cheaper, or serve them apart from the others, "
+		       "in another thread or process";
+	if (cause->rule == WAIT_QUEUE && cause->culprit.activity.actor.comm)
+		return cause->culprit.activity.state == STATE_BLOCKED
+		               ? "add workers or connections, or shorten what the server waits for "
+		                 "while it has a request"
+		               : "make the requests cheaper, or add workers if there are CPUs to "
+		                 "spare";
+	if (!advice_for[cause->rule].cure && cause->culprit.activity.state == STATE_BLOCKED)
+		return "shorten the wait that it is in, or stop waiting for it";
 	return advice_for[cause->rule].cure ?: FASTER_CODE;
 }

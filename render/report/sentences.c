@@ -3,7 +3,7 @@
 #include "render/cpu_phrases.h"
 #include "render/report.h"
 
-/* "worker-2 (tid 7)", or where several share the blame "worker-2 and 3 others of its kind". */
+/* "worker-2 (tid 7)", or where several share the blame "worker (4 threads, most of all tid 7)". */
 static void append_threads(struct buffer *line, const struct culprit *culprit)
 {
 	if (!culprit->activity.actor.is_several) {
@@ -37,6 +37,8 @@ static void append_doing(struct buffer *line, const struct activity *activity)
 	for (size_t i = 0; activity->reason && i < COUNT_OF(phrases); i++)
 		if (!strcmp(activity->reason, phrases[i][0]))
 			return buffer_puts(line, phrases[i][1]);
+	if (activity->state == STATE_BLOCKED && !activity->reason)
+		return buffer_puts(line, "itself waiting");
 	append_state(line, activity);
 }
 
@@ -86,9 +88,9 @@ static void append_front(struct buffer *line, const struct cause *cause)
 		buffer_puts(line, ", and behind ");
 		append_name(line, cause->accomplices);
 	}
-	append_origin(line, ", short-lived processes started by ", cause);
+	append_origin(line, ", all short-lived processes started by ", cause);
 	if (has_own_cgroup(cause)) {
-		buffer_puts(line, cause->crowd ? ", mostly of " : ", of ");
+		buffer_puts(line, cause->crowd ? ", mostly in the cgroup " : ", in the cgroup ");
 		append_cgroup(line, cause->culprit.cgroup);
 	}
 }
@@ -106,10 +108,12 @@ static void append_lock_name(struct buffer *line, const char *name, enum lock_ki
 		text_append_printable(line, place);
 		return;
 	}
+	bool says_lock = !name || strcasestr(name, "lock") || strcasestr(name, "mutex");
 	buffer_puts(line, kind == LOCK_FILE               ? "the file lock on "
 	                  : kind == LOCK_GIL              ? "Python's "
 	                  : slice_starts_with(noun, "0x") ? "the lock at "
-	                                                  : "");
+	                  : says_lock                     ? ""
+	                                                  : "the lock ");
 	append_name(line, name ?: "a lock");
 }
 
@@ -160,14 +164,14 @@ static const struct phrase {
 	[WAIT_NEIGHBOUR_IO] = {"waiting for %k, which was busy with the requests of %n", NULL},
 	[WAIT_IO_LIMIT] = {"waiting for %k, held back by the I/O limit of %g, in calls by %c",
                            NULL},
-	[WAIT_DIRTY_LIMIT] = {"made to wait at the limit on unwritten pages, which %n filled",
-                              NULL},
+	[WAIT_DIRTY_LIMIT] =
+		{"at the kernel's limit on data not yet written to disk, which %n used up", NULL},
 	[WAIT_NETWORK_FILES] = {NULL, "waiting for a network file system, in calls by %s"},
 	[WAIT_MEMORY] = {"short of memory in %g, in calls by %c", NULL},
-	[WAIT_REFAULT] =
-		{"reading pages back from disk that the memory limit of %g had dropped, in %c",
-                 NULL},
-	[WAIT_QUEUE] = {"queued behind other requests at %d%o{, mostly for }",
+	[WAIT_REFAULT] = {"reading pages back from disk that the memory limit of %g had dropped, "
+                          "in calls by %c",
+                          NULL},
+	[WAIT_QUEUE] = {"queued behind other requests at %d%o{; the work was mostly for }",
                         "queued behind other requests"},
 	[WAIT_BRIEF_QUEUE] = {"queued briefly behind other requests at %d", "queued briefly"},
 	[WAIT_PERMIT] = {"queued for a semaphore or a pool, in use by %d",
@@ -179,7 +183,7 @@ static const struct phrase {
 	[WAIT_BARRIER] = {"waiting at a barrier, with a CPU idle, for %d", NULL},
 	[WAIT_TIMED_OUT] = {NULL, "waiting for answers that never came, until %s timed out"},
 	[WAIT_GAVE_UP] = {NULL, "waiting for answers that came only when %s timed out"},
-	[WAIT_BACKOFF] = {NULL, "asleep between retries by %s"},
+	[WAIT_BACKOFF] = {NULL, "asleep between the retries of %s"},
 	[WAIT_GPU] = {NULL, "waiting for the GPU, in calls by %s"},
 	[WAIT_REMOTE] = {NULL, "waiting for a server that the capture does not show, called by %s"},
 };
@@ -304,6 +308,8 @@ void append_time_use(struct buffer *line, const struct time_use *use)
 	append_name(line, use->comm);
 	if (use->threads > 1)
 		buffer_printf(line, ", %s,", format_plural(use->threads, "thread").text);
+	else if (use->has_namesakes)
+		buffer_printf(line, " (tid %d)", use->tid);
 	if (use->threads > 1 && !use->what)
 		buffer_truncate(line, line->length - 1);
 	append_site(line, (struct call_site){.frames = &use->what, .count = use->what != NULL});

@@ -33,6 +33,7 @@ def test_an_exhausted_pool_is_a_queue(tmp_path):
     assert (first["kind"], first["delay_ns"]) == ("queue", round(queued_ms * MS))
     assert first["culprit"]["comm"].startswith("worker") and "backend" in first["culprit"]["stack"]
     assert first["origin"] is None
+    assert "what the server waits for" in " ".join(run("trace-report", *capture).out.split())
 
 
 @pytest.mark.parametrize("options, is_stall", [
@@ -110,6 +111,7 @@ def test_one_long_turn_of_an_event_loop_names_its_function_and_its_client(tmp_pa
     found = [d for d in report(*m.play(12000).write(tmp_path))["diagnoses"] if d["is_stall"]]
     assert [(d["kind"], d["culprit"]["site"][-1], name_of(d["origin"])) for d in found] == [
         ("queue", "keys", "sweep")] * is_listed
+    assert all("the work was mostly for sweep" in d["summary"] for d in found)
 
 
 def test_a_queue_behind_a_stall_is_that_stall(tmp_path):
@@ -353,7 +355,9 @@ def test_spinning_on_a_preempted_holder(tmp_path, function, expected):
     story = Story("match", "flusher process=match prio=139").at(0, "sw flusher R>match [main;sum]")
     for ms in range(10, 510, 10):
         story.at(ms, f"match sample [main;{function}]")
-    assert stalls(*story.at(500, "sw match S>flusher").write(tmp_path)) == expected
+    capture = story.at(500, f"sw match S>flusher [main;{SLEEP}]").write(tmp_path)
+    assert stalls(*capture) == expected
+    assert run("lock-report", *capture).out.startswith("No lock contention") == (not expected)
 
 
 def disk_load(issued_after_ms, neighbour=None, stack=f"main;read;{DISK}", cgroup="/db"):

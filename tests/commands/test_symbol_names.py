@@ -127,7 +127,7 @@ def test_a_gap_between_symbols_takes_no_neighbours_name(scene, tmp_path):
     scene.add_sample(at["public"], at["private"], 0x1234)
     result = scene.fold()
     assert set(result.folded()) == {"public;[lib.so];[unknown]"}
-    assert "stripped file, so names are missing for 100% of the samples: lib.so" in result.err
+    assert "stripped file, so some frames lack names for 100% of the samples: lib.so" in result.err
 
 
 def test_stubs_are_named_after_their_targets(scene, tmp_path):

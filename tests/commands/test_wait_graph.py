@@ -308,3 +308,11 @@ def test_a_kernel_thread_that_others_wake_is_idle(tmp_path):
     rows = run("thread-states", "--intervals", "--format=tsv", "--comm=flusher",
                *m.play(1000).write(tmp_path)).tsv()
     assert {row["cause"] for row in rows if row["state"] == "blocked"} == {"idle"}
+
+
+def test_hot_threads_of_one_name_are_told_apart(tmp_path):
+    m = Machine()
+    for name, ms in ("a comm=web", 60), ("b comm=web", 20), ("c comm=cc1", 5), ("d comm=cc1", 5):
+        m.start(name, m.repeat((m.run, ms, "main;spin"), (m.sleep, 100 - ms)))
+    text = run("trace-report", *m.play(1000).write(tmp_path)).out
+    assert text.count("of the CPU time: web (tid ") == 2 and "cc1, 2 threads" in text

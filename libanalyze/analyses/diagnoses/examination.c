@@ -119,13 +119,14 @@ void list_hottest(struct examination *examination, struct arena *strings)
 {
 	struct graph *graph = examination->graph;
 	struct examined_capture *capture = &examination->capture;
-	SCOPED(int_map) role_ns = {0}, last_thread = {0};
+	SCOPED(int_map) role_ns = {0}, last_thread = {0}, has_several_names = {0};
 	SCOPED(interner) keys = {0};
 	for (thread_id id = 0; id < graph->history->threads.count; id++)
 		int_map_add(&role_ns, graph->roles.of[id].role, running_ns(examination, id));
 	for (thread_id id = 0; id < graph->history->threads.count; id++) {
 		uint64_t ns = running_ns(examination, id);
 		role_id role = graph->roles.of[id].role;
+		struct actor actor = thread_actor(graph->history->trace, id);
 		struct cpu_samples samples = history_samples(
 			graph->history,
 			&(struct time_slice){id, NULL, capture->start, capture->end});
@@ -138,18 +139,30 @@ void list_hottest(struct examination *examination, struct arena *strings)
 			                         (uintptr_t)what};
 			uint32_t place = intern(&keys, BYTES_OF(key));
 			struct time_use *sum = vec_slot(&capture->hottest, place);
-			sum->comm = sum->comm ?: thread_actor(graph->history->trace, id).comm;
+			if (!sum->comm) {
+				sum->comm = actor.comm;
+				sum->tid = actor.tid;
+				sum->has_namesakes = ns < int_map_get(&role_ns, role) &&
+				                     !strpbrk(actor.comm, "0123456789");
+			} else if (strcmp(sum->comm, actor.comm) != 0) {
+				int_map_set(&has_several_names, place, 1);
+			}
 			sum->what = what;
 			sum->ns += ns / count;
 			sum->threads += int_map_get(&last_thread, place) != id + 1;
 			int_map_set(&last_thread, place, id + 1);
 		}
 	}
+	for (size_t place = 0; place < capture->hottest.count; place++) {
+		struct time_use *use = &capture->hottest.items[place];
+		AUTO_FREE char *pattern =
+			int_map_get(&has_several_names, place) ? role_pattern(use->comm) : NULL;
+		use->comm = pattern ? arena_string(strings, pattern) : use->comm;
+	}
 	vec_sort(&capture->hottest, hotter_first);
 	capture->hottest.count = MIN(capture->hottest.count, MAX_HOTTEST);
 	VEC_EACH (use, &capture->hottest) {
-		AUTO_FREE char *pattern = use->threads > 1 ? role_pattern(use->comm) : NULL;
-		use->comm = arena_string(strings, pattern ?: use->comm);
+		use->comm = arena_string(strings, use->comm);
 		use->what = arena_string(strings, use->what);
 	}
 }

@@ -1,5 +1,4 @@
-/* Which losses are large enough to list. A cause is judged by its share of the work that it delays.
- */
+/* Which losses are large enough to list, mostly by their share of the work that they delay. */
 #include "examination.h"
 #include "trace/cpus/cpu_log.h"
 
@@ -43,8 +42,8 @@ static bool wastes_a_cpu(const struct examination *examination, const struct bla
 static double share_needed(const struct examination *examination, const struct loss *loss)
 {
 	switch (key_of(examination, loss)->kind) {
-	case CAUSE_THROTTLED: /* a limit that is reached is a fault however much else the threads
-	                         did */
+	case CAUSE_THROTTLED:
+		/* A limit that is reached is a fault, however much else the threads did. */
 		return 0;
 	case CAUSE_CPU_CONTENTION:
 		if (wastes_a_cpu(examination, &examination->blame.causes.items[loss->cause]))
@@ -84,8 +83,10 @@ static bool is_acute(const struct examination *examination, const struct loss *l
 	    cpu_log_priority(history->trace->cpus, loss->thread, loss->worst.from) <
 	            FIRST_NORMAL_PRIORITY)
 		return true;
-	/* Equals take turns, so one that seems to keep the CPU may have been frozen by a
-	 * hypervisor. */
+	/*
+	 * Threads of equal priority take turns, so one long wait behind an equal more likely means
+	 * that a hypervisor paused the CPU.
+	 */
 	if (kind == CAUSE_CPU_CONTENTION && loss->worst_ns < 2 * NOTABLE_WAIT_NS)
 		return loss->worst_ns >= NOTABLE_WAIT_NS &&
 		       waited_behind_higher_priority(history, loss);
@@ -111,7 +112,10 @@ static bool is_notable(const struct examination *examination, const struct loss 
 	        is_large(examination, kind, share, lost_ns[own->crew], working_ns[own->crew]));
 }
 
-/* A hog's own threads are no news beside those that it harms, nor a server's beside its clients. */
+/*
+ * Leaves out a hog's own threads if it also harms others, and a server's threads if its clients
+ * lost more.
+ */
 static void drop_insiders(const struct examination *examination, struct loss_list *notable)
 {
 	const struct loss *all = examination->blame.losses.items;
@@ -162,7 +166,7 @@ void keep_notable(struct examination *examination, const uint32_t *losses, size_
 	drop_insiders(examination, notable);
 }
 
-/* It is the run of buckets whose losses exceed twice their average by the most in all. */
+/* A burst is the run of buckets whose losses exceed twice their average by the most in all. */
 struct window find_burst(const struct examination *examination, uint32_t cause)
 {
 	struct window window = examination->window, best = {0};

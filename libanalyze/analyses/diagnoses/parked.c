@@ -20,7 +20,7 @@ static bool is_of_pool(unsigned signs, const struct snapshot_thread *thread,
 	       !slice_starts_with(slice_of(thread->name), "Thread-");
 }
 
-/* A deadlock takes two. */
+/* Warns, and returns true, if two or more threads were parked: fewer cannot be a deadlock. */
 static bool add_process(struct graph *graph, const struct snapshot_process *process)
 {
 	struct trace *trace = graph->history->trace;
