@@ -48,7 +48,7 @@ static struct error *end(void *context, struct trace *trace)
 	SCOPED(graph) graph;
 	graph_init(&graph, &query);
 	if (settings.format == FORMAT_FOLDED) {
-		SCOPED(path_builder)
+		SCOPED(line_builder)
 		builder = {
 			.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
 		paths_fold(&graph, settings.slowest, &builder);

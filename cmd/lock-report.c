@@ -38,7 +38,7 @@ static struct error *end(void *context, struct trace *trace)
 	TRY(locks_require(trace->history));
 	SCOPED(query) query;
 	query_init_from_trace(&query, trace, settings.analysis.style);
-	SCOPED(path_builder)
+	SCOPED(line_builder)
 	builder = {.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
 	SCOPED(lock_report) report = {0};
 	if (settings.format == FORMAT_TEXT && settings.limit)

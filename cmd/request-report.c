@@ -120,7 +120,7 @@ static struct error *end(void *context, struct trace *trace)
 	graph_init(&graph, &query);
 	SCOPED(requests) requests = {0};
 	TRY(find_requests(job, &graph, &requests));
-	SCOPED(path_builder)
+	SCOPED(line_builder)
 	builder = {.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
 	requests_explain(&graph, &requests, settings.slowest, &job->report,
 	                 settings.format == FORMAT_FOLDED ? &builder : NULL);

@@ -1,7 +1,7 @@
 /* What all capture commands share: their option groups, and the run from a file to a trace. */
 #pragma once
 
-#include "analyses/path_builder.h"
+#include "analyses/line_builder.h"
 #include "command.h"
 #include "trace/history_builder.h"
 #include "trace/trust.h"

@@ -66,7 +66,7 @@ static void begin(void *context, struct trace *trace)
 		sample_fold_observe(&folding->samples);
 }
 
-static struct error *finish_without_idleness(struct wait_fold *waits, struct path_builder *builder)
+static struct error *finish_without_idleness(struct wait_fold *waits, struct line_builder *builder)
 {
 	SCOPED(query) query;
 	query_init_from_trace(&query, waits->trace, builder->style);
@@ -82,7 +82,7 @@ static struct error *finish_without_idleness(struct wait_fold *waits, struct pat
 static struct error *end(void *context, struct trace *trace)
 {
 	struct folding *folding = context;
-	SCOPED(path_builder)
+	SCOPED(line_builder)
 	builder = {.profile = &folding->profile,
 	           .trace = trace,
 	           .style = folding->options->analysis.style};

@@ -143,8 +143,8 @@ static inline uint32_t blame_find(const struct blame *blame, const struct cause_
 	return interner_find(&blame->cause_keys, BYTES_OF(*key));
 }
 
-struct path_builder;
+struct line_builder;
 
 /* Adds a line for each victim, cause, culprit and stack, with its time divided by `divisor`. */
 void blame_fold(const struct blame *blame, uint64_t divisor, enum profile_column column,
-                struct path_builder *builder);
+                struct line_builder *builder);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyses/blame.h"
-#include "analyses/path_builder.h"
+#include "analyses/line_builder.h"
 
 enum fold_weight { FOLD_COUNT, FOLD_TIME, FOLD_PERIOD };
 
@@ -42,7 +42,7 @@ void wait_fold_deinit(struct wait_fold *fold);
  * idleness GRAPH_HISTORY.
  */
 void wait_fold_observe(struct wait_fold *fold);
-struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *builder);
+struct error *wait_fold_finish(struct wait_fold *fold, struct line_builder *builder);
 
 /* Zero it and set the first three members. */
 struct sample_fold {
@@ -72,7 +72,7 @@ void sample_fold_observe(struct sample_fold *fold);
  * FOLD_TIME shares each thread's running time among its samples. In a capture without switches it
  * takes a clock's periods for time.
  */
-struct error *sample_fold_finish(struct sample_fold *fold, struct path_builder *builder);
+struct error *sample_fold_finish(struct sample_fold *fold, struct line_builder *builder);
 
 /* Whether a fold's output depends on which thread each stack came from. */
 static inline bool fold_needs_threads(const struct trace *trace, const struct stack_style *style)

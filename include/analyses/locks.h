@@ -17,7 +17,7 @@ enum holder_detail {
 
 /* Fills an empty report. Unless `builder` is NULL, it also gets a line per charge. */
 void locks_report(struct query *query, enum holder_detail detail, struct lock_report *report,
-                  struct path_builder *builder);
+                  struct line_builder *builder);
 
 /* Adds what would make `report` more certain. */
 void locks_advise(const struct query *query, const struct lock_report *report,

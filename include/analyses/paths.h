@@ -12,4 +12,4 @@
 void paths_report(struct graph *graph, uint64_t slowest, struct path_report *report);
 
 /* Adds a line for each path. */
-void paths_fold(struct graph *graph, uint64_t slowest, struct path_builder *builder);
+void paths_fold(struct graph *graph, uint64_t slowest, struct line_builder *builder);

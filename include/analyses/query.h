@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analyses/path_builder.h"
+#include "analyses/line_builder.h"
 #include "trace/history.h"
 #include "trace/sites.h"
 

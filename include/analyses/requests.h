@@ -64,4 +64,4 @@ struct error *requests_from_marks(const struct query *query, struct request_mark
  * an average typical request in the first column, and those of an average slow one in the second.
  */
 void requests_explain(struct graph *graph, struct requests *requests, uint64_t slowest,
-                      struct request_report *report, struct path_builder *builder);
+                      struct request_report *report, struct line_builder *builder);

@@ -1,7 +1,7 @@
 /* Adds up time by who was doing what. */
 #pragma once
 
-#include "analyses/path_builder.h"
+#include "analyses/line_builder.h"
 #include "trace/history.h"
 #include "trace/sites.h"
 
@@ -84,4 +84,4 @@ struct activity tally_activity(const struct tally *tally, const struct tally_ent
 
 /* The thread's name and frames. */
 void tally_push_frames(const struct tally *tally, const struct tally_entry *entry,
-                       struct path_builder *builder);
+                       struct line_builder *builder);

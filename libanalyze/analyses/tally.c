@@ -149,8 +149,8 @@ struct activity tally_activity(const struct tally *tally, const struct tally_ent
 }
 
 void tally_push_frames(const struct tally *tally, const struct tally_entry *entry,
-                       struct path_builder *builder)
+                       struct line_builder *builder)
 {
-	path_push_thread(builder, entry->key.thread, entry->key.comm);
-	path_push_stack(builder, path_resolve(builder, entry->key.stack));
+	line_push_thread(builder, entry->key.thread, entry->key.comm);
+	line_push_stack(builder, line_resolve(builder, entry->key.stack));
 }

@@ -27,7 +27,7 @@ static FILE *create(const char *name)
 static struct error *write_waits(struct wait_fold *fold)
 {
 	SCOPED(profile) profile = {0};
-	SCOPED(path_builder) builder = {.profile = &profile, .trace = fold->trace};
+	SCOPED(line_builder) builder = {.profile = &profile, .trace = fold->trace};
 	TRY(wait_fold_finish(fold, &builder));
 	FILE *out = create("waits.folded");
 	folded_write(out, &profile, FOLDED_WHOLE);

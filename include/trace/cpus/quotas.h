@@ -16,31 +16,31 @@ typedef uint32_t group_id;
 
 /* What a suspicion rests on. */
 enum {
-	CLASS_LEFT_IDLE,     /* a member left its CPU idle, though runnable */
-	CLASS_IDLE_CPU,      /* a CPU idled with a member in its queue */
-	CLASS_STACK,         /* a member left its CPU in the kernel's code for throttling */
-	FIRST_ABSENCE_CLASS, /* plus a length_class(): an absence ended at a refill */
-	CLASS_COUNT = FIRST_ABSENCE_CLASS + LENGTH_COUNT,
+	CLASS_LEFT_IDLE,    /* a member left its CPU idle, though runnable */
+	CLASS_IDLE_CPU,     /* a CPU idled with a member in its queue */
+	CLASS_STACK,        /* a member left its CPU in the kernel's code for throttling */
+	FIRST_HOLDUP_CLASS, /* plus a length_class(): a holdup ended at a refill */
+	CLASS_COUNT = FIRST_HOLDUP_CLASS + LENGTH_COUNT,
 };
 
 /* A time in which a group had threads queued on a CPU and none ran, up to a refill. */
-struct absence {
+struct holdup {
 	uint64_t end, start;
 	uint32_t suspicion;
 };
 
-enum absence_end { ENDED_NO_ABSENCE, ENDED_WITHOUT_REFILL, ENDED_AFTER_REFILL };
+enum holdup_end { ENDED_NO_HOLDUP, ENDED_WITHOUT_REFILL, ENDED_AFTER_REFILL };
 
 struct group_member {
 	uint32_t queue; /* the latest that it was in, plus one; 0 if none */
 	bool is_waiting;
-	enum absence_end ending; /* when it left that queue to run */
-	uint64_t ran_ns;         /* since it was last woken */
+	enum holdup_end ending; /* when it left that queue to run */
+	uint64_t ran_ns;        /* since it was last woken */
 };
 
 /* A zeroed one is empty. */
 struct quotas {
-	size_t kept;        /* each queue's latest absences that are sure to be kept; 0 keeps all */
+	size_t kept;        /* each queue's latest holdups that are sure to be kept; 0 keeps all */
 	bool knows_refills; /* every one of them is reported */
 	struct refills refills;
 	struct interner group_keys;
@@ -79,9 +79,9 @@ void quotas_note_stack(struct quotas *quotas, group_id id, int32_t cpu, struct w
                        bool shows_throttling);
 bool quotas_saw_stack(const struct quotas *quotas, group_id id);
 
-/* The first absence of a group from a CPU that ends after `time`, or NULL. */
-const struct absence *quotas_absence_after(const struct quotas *quotas, group_id group, int32_t cpu,
-                                           uint64_t time);
+/* The first holdup of a group from a CPU that ends after `time`, or NULL. */
+const struct holdup *quotas_holdup_after(const struct quotas *quotas, group_id group, int32_t cpu,
+                                         uint64_t time);
 
 /* That of CLASS_LEFT_IDLE is sure to be confirmed. */
 static inline uint32_t quotas_suspicion(group_id group, unsigned class)

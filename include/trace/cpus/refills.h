@@ -8,15 +8,15 @@
 #include "base/text.h"
 #include "base/vec.h"
 
-/* An absence is a time in which a group had threads queued on a CPU, and none ran. */
-#define SHORTEST_ABSENCE_NS (2 * NS_PER_MS)
+/* A holdup is a time in which a group had threads queued on a CPU, and none ran. */
+#define SHORTEST_HOLDUP_NS (2 * NS_PER_MS)
 
-/* Absences are classed by length, in powers of two. */
+/* Holdups are classed by length, in powers of two. */
 enum { LENGTH_COUNT = 10 };
 
 static inline unsigned length_class(uint64_t ns)
 {
-	unsigned doublings = 63 - __builtin_clzll(ns / SHORTEST_ABSENCE_NS | 1);
+	unsigned doublings = 63 - __builtin_clzll(ns / SHORTEST_HOLDUP_NS | 1);
 	return MIN(doublings, LENGTH_COUNT - 1);
 }
 
@@ -33,18 +33,18 @@ void refills_deinit(struct refills *refills);
 /* Times never decrease. */
 void refills_add(struct refills *refills, uint64_t timer, uint64_t time);
 
-/* One group's absences, and the few timers that may be its own. A zeroed one is empty. */
+/* One group's holdups, and the few timers that may be its own. A zeroed one is empty. */
 struct timer_fits {
-	uint32_t absences[LENGTH_COUNT];
+	uint32_t holdups[LENGTH_COUNT];
 	VEC(struct timer_fit) list;
 	size_t leader;
 };
 
-/* Weighs an absence that ends now. Returns when the refill came that likeliest ended it, or 0. */
+/* Weighs a holdup that ends now. Returns when the refill came that likeliest ended it, or 0. */
 uint64_t refills_weigh(struct refills *refills, struct timer_fits *fits, uint64_t start,
                        uint64_t end);
 
-/* Takes back an absence that was weighed just now, but turns out to go on. */
+/* Takes back a holdup that was weighed just now, but turns out to go on. */
 void refills_unweigh(struct refills *refills, struct timer_fits *fits, uint64_t start,
                      uint64_t end);
 
@@ -54,7 +54,7 @@ struct timer_choice {
 	bool has_rival;                   /* another timer fits about as well */
 	uint32_t timer;                   /* below `timers.count` */
 	uint64_t period_ns;               /* 0 if unknown */
-	unsigned first_class, last_class; /* of the absences that it explains */
+	unsigned first_class, last_class; /* of the holdups that it explains */
 };
 
 /* The timer that fits best. */

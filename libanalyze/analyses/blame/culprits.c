@@ -1,6 +1,6 @@
 /* Finds the culprit among the suspects of a cause, and says how much of the delay is its own. */
 #include "analyses/blame.h"
-#include "analyses/path_builder.h"
+#include "analyses/line_builder.h"
 #include "model/thresholds.h"
 #include "snapshot_names.h"
 #include "trace/cpus/cpu_log.h"
@@ -350,7 +350,7 @@ struct cause blame_describe_part(struct blame *blame, const struct blamed_cause 
 }
 
 void blame_fold(const struct blame *blame, uint64_t divisor, enum profile_column column,
-                struct path_builder *builder)
+                struct line_builder *builder)
 {
 	VEC_EACH (suspect, &blame->suspects) {
 		const struct cause_key *key = &blame->causes.items[suspect->key.cause].key;
@@ -361,18 +361,18 @@ void blame_fold(const struct blame *blame, uint64_t divisor, enum profile_column
 		thread_id root = suspect->key.victim;
 		builder->names.count = 0;
 		if (root != NO_THREAD)
-			path_push_thread(builder, root,
+			line_push_thread(builder, root,
 			                 scheduler_thread(builder->trace->scheduler, root)->comm);
-		path_push_text(builder, format_short("[cause: %s]", cause_kind_name(kind)).text);
+		line_push_text(builder, format_short("[cause: %s]", cause_kind_name(kind)).text);
 		if (kind == CAUSE_INTERRUPTS)
-			path_push_text(builder, key->name);
+			line_push_text(builder, key->name);
 		if (suspect->key.thread != NO_THREAD && suspect->key.thread != root)
-			path_push_text(builder,
+			line_push_text(builder,
 			               thread_actor(builder->trace, suspect->key.thread).comm);
-		path_push_stack(builder, path_resolve(builder, suspect->key.stack));
+		line_push_stack(builder, line_resolve(builder, suspect->key.stack));
 		bool is_in_front =
 			suspect->key.rule == WAIT_RUNNABLE || suspect->key.rule == WAIT_INVERTED;
-		path_push_state(builder, is_in_front ? STATE_PREEMPTED : suspect->key.state,
+		line_push_state(builder, is_in_front ? STATE_PREEMPTED : suspect->key.state,
 		                REASON_NONE);
 		profile_add(builder->profile,
 		            (struct path){builder->names.items, builder->names.count}, column,

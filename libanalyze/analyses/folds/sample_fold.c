@@ -102,19 +102,19 @@ static bool is_counted(const struct sample_fold *fold, const struct sample_site 
 	       trace_selects_thread(trace, site->thread);
 }
 
-static void add_line(const struct sample_fold *fold, struct path_builder *builder,
+static void add_line(const struct sample_fold *fold, struct line_builder *builder,
                      const struct sample_site *site, uint64_t amount)
 {
 	bool is_time = fold->settings->weight == FOLD_TIME;
 	builder->names.count = 0;
 	if (!site->is_stranger)
-		path_push_thread(builder, site->thread, site->comm);
+		line_push_thread(builder, site->thread, site->comm);
 	else if (builder->style.root != ROOT_NONE)
-		path_push_text(builder, interner_key(&fold->stranger_names, site->comm).data);
-	path_push_stack(builder, path_resolve(builder, site->stack));
+		line_push_text(builder, interner_key(&fold->stranger_names, site->comm).data);
+	line_push_stack(builder, line_resolve(builder, site->stack));
 	if (is_time && !fold->settings->omits_state)
-		path_push_state(builder, STATE_RUNNING, REASON_NONE);
-	path_add(builder, is_time ? weight_of_ns(amount) : amount * WEIGHT_ONE);
+		line_push_state(builder, STATE_RUNNING, REASON_NONE);
+	line_add(builder, is_time ? weight_of_ns(amount) : amount * WEIGHT_ONE);
 	stacks_account(fold->trace->stacks, site->stack, amount);
 }
 
@@ -124,7 +124,7 @@ static bool is_idle(const struct sample_fold *fold, const struct sample_site *si
 	       slice_starts_with(interner_key(&fold->stranger_names, site->comm), "swapper");
 }
 
-static void add_samples(const struct sample_fold *fold, struct path_builder *builder,
+static void add_samples(const struct sample_fold *fold, struct line_builder *builder,
                         const struct event_source *chosen)
 {
 	enum fold_weight measure = fold->settings->weight;
@@ -150,7 +150,7 @@ static uint64_t serve(struct thread_share *share, uint64_t running_ns, uint64_t 
 	return part;
 }
 
-static void share_running_time(const struct sample_fold *fold, struct path_builder *builder,
+static void share_running_time(const struct sample_fold *fold, struct line_builder *builder,
                                const struct event_source *chosen)
 {
 	const struct trace *trace = fold->trace;
@@ -222,7 +222,7 @@ static struct error *describe_choice(struct sample_fold *fold, const struct even
 	return NULL;
 }
 
-struct error *sample_fold_finish(struct sample_fold *fold, struct path_builder *builder)
+struct error *sample_fold_finish(struct sample_fold *fold, struct line_builder *builder)
 {
 	const struct capture_info *info = fold->trace->info;
 	bool is_time = fold->settings->weight == FOLD_TIME;

@@ -187,22 +187,22 @@ void wait_fold_observe(struct wait_fold *fold)
 }
 
 /* As in bcc's offwaketime, the waker's stack stands on its head above the sleeper's. */
-static void push_waker(struct path_builder *builder, const struct waker *waker)
+static void push_waker(struct line_builder *builder, const struct waker *waker)
 {
-	path_push_text(builder, WAKER_SEPARATOR);
+	line_push_text(builder, WAKER_SEPARATOR);
 	size_t first = builder->names.count;
 	if (waker_is_thread(waker->kind)) {
 		enum root_frame root = builder->style.root;
 		builder->style.root = root == ROOT_NONE ? ROOT_COMM : root;
-		path_push_thread(builder, waker->thread, waker->comm);
+		line_push_thread(builder, waker->thread, waker->comm);
 		builder->style.root = root;
-		path_push_stack(builder, path_resolve(builder, waker->stack));
+		line_push_stack(builder, line_resolve(builder, waker->stack));
 	} else if (waker->kind == WAKER_INTERRUPT) {
 		struct frames kernel = stacks_resolve_kernel(builder->trace->stacks, waker->stack);
-		path_push_text(builder, "[interrupt]");
-		path_push_stack(builder, (struct stack){.kernel = interrupt_frames(kernel)});
+		line_push_text(builder, "[interrupt]");
+		line_push_stack(builder, (struct stack){.kernel = interrupt_frames(kernel)});
 	} else {
-		path_push_text(builder, "[unknown]");
+		line_push_text(builder, "[unknown]");
 	}
 
 	uint32_t *names = builder->names.items;
@@ -213,7 +213,7 @@ static void push_waker(struct path_builder *builder, const struct waker *waker)
 	}
 }
 
-static void push_cause(struct wait_fold *fold, struct path_builder *builder,
+static void push_cause(struct wait_fold *fold, struct line_builder *builder,
                        struct site_cause cause, uint64_t ns)
 {
 	struct runnable_share share = {
@@ -224,17 +224,17 @@ static void push_cause(struct wait_fold *fold, struct path_builder *builder,
 	};
 	cpu_log_settle(fold->trace->cpus, &share);
 	runnable_split_add(&fold->runnable, &share, ns);
-	path_push_cause(builder, &share, cause.occupant);
+	line_push_cause(builder, &share, cause.occupant);
 }
 
-static void add_lines(struct wait_fold *fold, struct path_builder *builder,
+static void add_lines(struct wait_fold *fold, struct line_builder *builder,
                       const struct wait_site *site, const struct wait_amounts *amounts)
 {
 	const struct fold_settings *settings = fold->settings;
 	bool is_time = settings->weight == FOLD_TIME;
 	builder->names.count = 0;
-	path_push_thread(builder, site->thread, site->comm);
-	path_push_stack(builder, path_resolve(builder, site->stack));
+	line_push_thread(builder, site->thread, site->comm);
+	line_push_stack(builder, line_resolve(builder, site->stack));
 	size_t depth = builder->names.count;
 
 	for (enum thread_state state = 0; state < STATE_COUNT; state++) {
@@ -243,7 +243,7 @@ static void add_lines(struct wait_fold *fold, struct path_builder *builder,
 			continue;
 		builder->names.count = depth;
 		if (is_time && !settings->omits_state)
-			path_push_state(builder, state,
+			line_push_state(builder, state,
 			                trace_reason(fold->trace, site->stack, site->task_state));
 		if (settings->shows_causes && state_is_runnable(state))
 			push_cause(fold, builder, site->cause, amount);
@@ -254,7 +254,7 @@ static void add_lines(struct wait_fold *fold, struct path_builder *builder,
 			if (waker_is_thread(site->waker.kind))
 				stacks_account(fold->trace->stacks, site->waker.stack, amount);
 		}
-		path_add(builder, is_time ? weight_of_ns(amount) : amount * WEIGHT_ONE);
+		line_add(builder, is_time ? weight_of_ns(amount) : amount * WEIGHT_ONE);
 		stacks_account(fold->trace->stacks, site->stack, amount);
 	}
 }
@@ -281,7 +281,7 @@ static void guess_idleness(struct wait_fold *fold)
 	fold->idle_ns = background_ns ? background_ns + polling_ns : 0;
 }
 
-struct error *wait_fold_finish(struct wait_fold *fold, struct path_builder *builder)
+struct error *wait_fold_finish(struct wait_fold *fold, struct line_builder *builder)
 {
 	if (fold->settings->weight == FOLD_COUNT && trace_selected_totals(fold->trace).undated_ns)
 		return error_needing(NEED_DATED_WAITS,

@@ -139,18 +139,18 @@ void list_holders(const struct tally *charges, enum root_frame identity, enum si
 			lock->running_ns += charge->ns;
 }
 
-void fold_holders(const struct tally *charges, const char *lock_name, struct path_builder *builder)
+void fold_holders(const struct tally *charges, const char *lock_name, struct line_builder *builder)
 {
 	VEC_EACH (charge, &charges->entries) {
 		builder->names.count = 0;
-		path_push_text(builder, lock_name);
+		line_push_text(builder, lock_name);
 		if (charge->key.thread == NO_THREAD) {
-			path_push_text(builder, UNKNOWN_HOLDER);
-			path_push_state(builder, STATE_BLOCKED, REASON_NONE);
+			line_push_text(builder, UNKNOWN_HOLDER);
+			line_push_state(builder, STATE_BLOCKED, REASON_NONE);
 		} else {
 			tally_push_frames(charges, charge, builder);
-			path_push_state(builder, charge->key.state, charge->key.reason);
+			line_push_state(builder, charge->key.state, charge->key.reason);
 		}
-		path_add(builder, weight_of_ns(charge->ns));
+		line_add(builder, weight_of_ns(charge->ns));
 	}
 }

@@ -10,4 +10,4 @@ void list_shares(const struct tally *tally, struct lock_shares *shares);
 void list_holders(const struct tally *charges, enum root_frame identity, enum site_depth depth,
                   struct lock *lock);
 
-void fold_holders(const struct tally *charges, const char *lock_name, struct path_builder *builder);
+void fold_holders(const struct tally *charges, const char *lock_name, struct line_builder *builder);

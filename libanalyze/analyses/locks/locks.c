@@ -13,7 +13,7 @@ struct reporting {
 	struct query *query;
 	struct lock_report *report;
 	enum holder_detail detail;
-	struct path_builder *builder;
+	struct line_builder *builder;
 	const struct lock_index *index;
 	struct holder_sums sums;
 };
@@ -215,7 +215,7 @@ static void note_false_sharing(struct locks *locks)
 }
 
 void locks_report(struct query *query, enum holder_detail detail, struct lock_report *report,
-                  struct path_builder *builder)
+                  struct line_builder *builder)
 {
 	OWNED(lock_index) index = lock_index_create(query->history);
 	struct reporting reporting = {query, report, detail, builder, .index = index};

@@ -208,7 +208,7 @@ void page_build(struct graph *graph, const struct featured_threads *featured, si
 	struct trace *trace = query->history->trace;
 	SCOPED(candidates) candidates = find_threads(query, featured, page);
 	SCOPED(int_map) leaders = find_leaders(trace->scheduler);
-	SCOPED(path_builder)
+	SCOPED(line_builder)
 	path = {.profile = &page->frames, .trace = trace, .style = query->style};
 	SCOPED(stack_tree) tree = {page, query, &path, .room = bytes / STACKS_PART};
 	stack_tree_add_heaviest(&tree);

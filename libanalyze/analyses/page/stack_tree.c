@@ -32,7 +32,7 @@ static bool make_room(struct stack_tree *tree, uint32_t name)
 static node_id add_frames(struct stack_tree *tree, struct stack stack)
 {
 	tree->builder->names.count = 0;
-	path_push_stack(tree->builder, stack);
+	line_push_stack(tree->builder, stack);
 	node_id node = ROOT_NODE;
 	VEC_EACH (name, &tree->builder->names) {
 		struct stack_node child = {node, *name};
@@ -61,7 +61,7 @@ node_id stack_tree_add(struct stack_tree *tree, stack_id stack)
 	stack = stacks_settled(tree->builder->trace->stacks, stack);
 	node_id *known = vec_slot(&tree->nodes, stack);
 	if (!*known) {
-		*known = add_frames(tree, path_resolve(tree->builder, stack)) + 1;
+		*known = add_frames(tree, line_resolve(tree->builder, stack)) + 1;
 		name_site(tree, *known - 1, stack);
 	}
 	return *known - 1;

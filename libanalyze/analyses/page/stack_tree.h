@@ -8,7 +8,7 @@
 struct stack_tree {
 	struct page *page;
 	struct query *query;
-	struct path_builder *builder; /* of the page's names */
+	struct line_builder *builder; /* of the page's names */
 	size_t room;                  /* about the bytes left for nodes and their names */
 
 	VEC(node_id) nodes; /* by stack_id, plus one */

@@ -67,7 +67,7 @@ static bool drops_front(const struct track_builder *builder, const struct runnab
 static uint32_t label_of(struct track_builder *builder, const struct time_slice *slice,
                          bool is_idle, const struct runnable_share *share)
 {
-	struct path_builder *path = builder->tree->builder;
+	struct line_builder *path = builder->tree->builder;
 	const struct past_interval *interval = slice->interval;
 	bool is_behind_others = drops_front(builder, share);
 	thread_id front = share && !is_behind_others ? share_front(share) : NO_THREAD;
@@ -89,13 +89,13 @@ static uint32_t label_of(struct track_builder *builder, const struct time_slice 
 		return builder->labels.items[id];
 
 	path->names.count = 0;
-	path_push_thread(path, slice->thread, key.comm);
+	line_push_thread(path, slice->thread, key.comm);
 	size_t roots = path->names.count;
-	path_push_state(path, key.state, key.reason);
+	line_push_state(path, key.state, key.reason);
 	if (is_behind_others)
-		path_push_text(path, BEHIND_OTHERS);
+		line_push_text(path, BEHIND_OTHERS);
 	else if (share)
-		path_push_cause(path, share, key.front);
+		line_push_cause(path, share, key.front);
 	const uint32_t *names = path->names.items;
 	struct page_label label = {
 		.cgroup = roots > 1 ? names[0] : NO_ID,

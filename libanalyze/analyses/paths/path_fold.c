@@ -8,7 +8,7 @@
  */
 struct path_folder {
 	const struct tally *paths;
-	struct path_builder *builder;
+	struct line_builder *builder;
 	struct interner nodes;
 	VEC(uint32_t) node_names;
 };
@@ -21,16 +21,16 @@ static void path_folder_deinit(struct path_folder *folder)
 
 static uint32_t spell_node(struct path_folder *folder, const struct tally_entry *node, bool is_last)
 {
-	struct path_builder *builder = folder->builder;
+	struct line_builder *builder = folder->builder;
 	builder->names.count = 0;
 	if (node->key.thread == NO_THREAD)
-		path_push_text(builder, PATH_GAP_FRAME);
+		line_push_text(builder, PATH_GAP_FRAME);
 	else
 		tally_push_frames(folder->paths, node, builder);
 	if (is_last)
-		path_push_state(builder, node->key.state, node->key.reason);
+		line_push_state(builder, node->key.state, node->key.reason);
 	else
-		path_push_text(builder, WAITING_FOR_FRAME);
+		line_push_text(builder, WAITING_FOR_FRAME);
 
 	SCOPED(buffer) text = {0};
 	VEC_EACH (name, &builder->names) {
@@ -66,7 +66,7 @@ static void fold_path(struct path_folder *folder, const struct tally_entry *last
 	            COLUMN_AFTER, weight_of_ns(last->ns));
 }
 
-void paths_fold(struct graph *graph, uint64_t slowest, struct path_builder *builder)
+void paths_fold(struct graph *graph, uint64_t slowest, struct line_builder *builder)
 {
 	SCOPED(path_origins) origins;
 	path_origins_init(&origins, graph->query, slowest);

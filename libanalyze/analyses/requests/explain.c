@@ -99,7 +99,7 @@ static void add_doubts(struct graph *graph, const struct requests *requests,
 }
 
 void requests_explain(struct graph *graph, struct requests *requests, uint64_t slowest,
-                      struct request_report *report, struct path_builder *builder)
+                      struct request_report *report, struct line_builder *builder)
 {
 	report->outside = requests->outside;
 	report->unmatched = requests->unmatched;

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-#include "analyses/path_builder.h"
+#include "analyses/line_builder.h"
 #include "base/weighed_id.h"
 #include "frames/renames.h"
 #include "frames/runtimes.h"
@@ -23,7 +23,7 @@ struct sorting {
 	struct work *work;
 	struct arena *strings;
 	bool *is_helper; /* by role: the programs that the work runs in, or waits for */
-	struct path_builder builder;
+	struct line_builder builder;
 };
 
 static bool is_for_cpu(const struct suspect_key *suspect)
@@ -150,14 +150,14 @@ static void name_part(const struct sorting *sorting, const struct cause_key *cau
 static void add_line(struct sorting *sorting, const struct cause *cause,
                      const struct suspect_key *suspect, struct work_line line)
 {
-	struct path_builder *builder = &sorting->builder;
+	struct line_builder *builder = &sorting->builder;
 	const struct thread_role *roles = sorting->crew->graph->roles.of;
 	enum part_sort sort = sorting->work->parts.items[line.part].sort;
 	enum cause_kind kind = sort == PART_RUNNING     ? CAUSE_RUNNING
 	                       : sort >= PART_OWN_CROWD ? CAUSE_CPU_CONTENTION
 	                                                : cause->kind;
 	builder->names.count = 0;
-	path_push_text(builder, format_short("[cause: %s]", cause_kind_name(kind)).text);
+	line_push_text(builder, format_short("[cause: %s]", cause_kind_name(kind)).text);
 	if (suspect->thread != NO_THREAD) {
 		const struct thread_role *role = &roles[suspect->thread];
 		AUTO_FREE char *program =
@@ -165,10 +165,10 @@ static void add_line(struct sorting *sorting, const struct cause *cause,
 		const struct measured_capture *first = sorting->crew->measurements->captures.items;
 		bool is_own = !*crew_role_name(sorting->crew, role->program) &&
 		              first->has_one_work && first->works.count;
-		path_push_text(builder, is_own ? first->works.items[0].comm : program);
+		line_push_text(builder, is_own ? first->works.items[0].comm : program);
 	}
-	path_push_stack(builder, path_resolve(builder, suspect->stack));
-	path_push_state(builder, sort >= PART_OWN_CROWD ? STATE_PREEMPTED : suspect->state,
+	line_push_stack(builder, line_resolve(builder, suspect->stack));
+	line_push_state(builder, sort >= PART_OWN_CROWD ? STATE_PREEMPTED : suspect->state,
 	                REASON_NONE);
 	line.path = intern(&builder->profile->paths,
 	                   (struct slice){(const char *)builder->names.items,
@@ -311,5 +311,5 @@ void add_parts(const struct crew *crew, struct blame *blame, struct work *work)
 		{&crew->measurements->stacks, graph->history->trace, .style = graph->query->style}};
 	for (uint32_t index = 0; index < blame->causes.count; index++)
 		add_cause(&sorting, index);
-	path_builder_deinit(&sorting.builder);
+	line_builder_deinit(&sorting.builder);
 }

@@ -5,7 +5,7 @@
 #include "sched/coverage.h"
 
 /* A wait through more switches of its CPU than this has an unknown cause for its first part. */
-enum { RECENT_CHANGES = 1 << 15, RECENT_ABSENCES = 64, RECENT_STANDINGS = 4 };
+enum { RECENT_CHANGES = 1 << 15, RECENT_HOLDUPS = 64, RECENT_STANDINGS = 4 };
 
 /* The fair server takes the CPU from a real-time thread as soon as its timer has expired. */
 #define SERVER_LATENESS_NS NS_PER_MS
@@ -238,7 +238,7 @@ void cpu_log_init(struct cpu_log *log, struct trace *trace, enum cpu_detail deta
 		.occupancy.kept = keeps_all ? 0 : RECENT_CHANGES,
 		.idleness.kept = keeps_all ? 0 : RECENT_CHANGES,
 		.crowds.kept = keeps_all ? 0 : RECENT_CHANGES,
-		.quotas.kept = keeps_all ? 0 : RECENT_ABSENCES,
+		.quotas.kept = keeps_all ? 0 : RECENT_HOLDUPS,
 		.interrupts = {.trace = trace, .keeps_times = keeps_all},
 	};
 	if (detail == CPUS_UNWATCHED)

@@ -26,7 +26,7 @@ struct group_key {
 };
 
 struct quota_group {
-	uint64_t absent_until; /* the latest end of an absence on any CPU */
+	uint64_t held_up_until; /* the latest end of a holdup on any CPU */
 	thread_id member;
 	struct timer_fits fits;
 	bool left_cpu_idle, saw_stack;
@@ -45,9 +45,9 @@ struct group_queue {
 	int32_t cpu;
 	uint32_t waiting;
 	bool is_running;
-	uint8_t brief_runs; /* in this absence, and not yet spent on an excuse */
-	uint64_t absent_since;
-	VEC(struct absence) absences;
+	uint8_t brief_runs; /* in this holdup, and not yet spent on an excuse */
+	uint64_t held_up_since;
+	VEC(struct holdup) holdups;
 };
 
 /* A member's time on a CPU. */
@@ -56,7 +56,7 @@ struct group_run {
 	thread_id thread;
 	uint64_t start;
 	bool leaves_others_waiting;
-	enum absence_end ending;
+	enum holdup_end ending;
 };
 
 /* The suspected time of a group on a CPU. */
@@ -77,7 +77,7 @@ struct queue_count {
 void quotas_deinit(struct quotas *quotas)
 {
 	VEC_EACH (queue, &quotas->queues)
-		vec_deinit(&queue->absences);
+		vec_deinit(&queue->holdups);
 	VEC_EACH (group, &quotas->groups)
 		vec_deinit(&group->fits.list);
 	VEC_EACH (count, &quotas->counts)
@@ -137,7 +137,7 @@ static struct group_queue *join_queue(struct quotas *quotas, struct group_member
 		return queue;
 	queue = queue_of(quotas, group, cpu);
 	member->queue = queue - quotas->queues.items + 1;
-	member->ending = ENDED_NO_ABSENCE;
+	member->ending = ENDED_NO_HOLDUP;
 	return queue;
 }
 
@@ -149,9 +149,9 @@ void quotas_prefetch(const void *context, thread_id thread)
 		prefetch_bytes(&quotas->queues.items[queue - 1], sizeof(struct group_queue));
 }
 
-static void restart_absence(struct group_queue *queue, uint64_t time)
+static void restart_holdup(struct group_queue *queue, uint64_t time)
 {
-	queue->absent_since = time;
+	queue->held_up_since = time;
 	queue->brief_runs = 0;
 }
 
@@ -162,22 +162,22 @@ void quotas_enqueue(struct quotas *quotas, thread_id thread, group_id group, int
 	struct group_member *member = &quotas->members.items[thread];
 	struct group_queue *queue = join_queue(quotas, member, group, cpu);
 	if (!queue->waiting++ && !queue->is_running)
-		restart_absence(queue, time);
+		restart_holdup(queue, time);
 	member->is_waiting = true;
 	member->ran_ns = is_woken ? 0 : member->ran_ns;
 }
 
 /* It takes the place of those that it overlaps, which brief runs had cut short. */
-static void add_absence(struct quotas *quotas, struct group_queue *queue, struct absence absence)
+static void add_holdup(struct quotas *quotas, struct group_queue *queue, struct holdup holdup)
 {
-	while (queue->absences.count &&
-	       queue->absences.items[queue->absences.count - 1].end > absence.start)
-		queue->absences.count--;
+	while (queue->holdups.count &&
+	       queue->holdups.items[queue->holdups.count - 1].end > holdup.start)
+		queue->holdups.count--;
 	if (quotas->kept)
-		vec_forget(&queue->absences, quotas->kept);
-	vec_push(&queue->absences, absence);
-	uint64_t *until = &quotas->groups.items[queue->group].absent_until;
-	*until = MAX(*until, absence.end);
+		vec_forget(&queue->holdups, quotas->kept);
+	vec_push(&queue->holdups, holdup);
+	uint64_t *until = &quotas->groups.items[queue->group].held_up_until;
+	*until = MAX(*until, holdup.end);
 }
 
 void quotas_dequeue(struct quotas *quotas, thread_id thread, enum dequeuing how, uint64_t time)
@@ -187,10 +187,10 @@ void quotas_dequeue(struct quotas *quotas, thread_id thread, enum dequeuing how,
 		return;
 	struct group_queue *queue = &quotas->queues.items[member->queue - 1];
 	member->is_waiting = false;
-	member->ending = ENDED_NO_ABSENCE;
+	member->ending = ENDED_NO_HOLDUP;
 	queue->waiting--;
-	uint64_t start = queue->absent_since, end = time;
-	if (how == DEQUEUED_UNSEEN || queue->is_running || time - start < SHORTEST_ABSENCE_NS)
+	uint64_t start = queue->held_up_since, end = time;
+	if (how == DEQUEUED_UNSEEN || queue->is_running || time - start < SHORTEST_HOLDUP_NS)
 		return;
 	if (how == DEQUEUED_TO_RUN) {
 		end = refills_weigh(&quotas->refills, &quotas->groups.items[queue->group].fits,
@@ -198,11 +198,11 @@ void quotas_dequeue(struct quotas *quotas, thread_id thread, enum dequeuing how,
 		member->ending = end ? ENDED_AFTER_REFILL : ENDED_WITHOUT_REFILL;
 	}
 	if (end)
-		add_absence(quotas, queue,
-		            (struct absence){end, start,
-		                             quotas_suspicion(queue->group,
-		                                              FIRST_ABSENCE_CLASS +
-		                                                      length_class(time - start))});
+		add_holdup(quotas, queue,
+		           (struct holdup){end, start,
+		                           quotas_suspicion(queue->group,
+		                                            FIRST_HOLDUP_CLASS +
+		                                                    length_class(time - start))});
 }
 
 void quotas_begin_run(struct quotas *quotas, thread_id thread, group_id group, int32_t cpu,
@@ -211,14 +211,13 @@ void quotas_begin_run(struct quotas *quotas, thread_id thread, group_id group, i
 	quotas_dequeue(quotas, thread, DEQUEUED_UNSEEN, time);
 	struct group_member *member = &quotas->members.items[thread];
 	/* Having moved, it cannot show any more of the queue that it came from. */
-	if (member->ending != ENDED_NO_ABSENCE &&
-	    quotas->queues.items[member->queue - 1].cpu != cpu)
-		restart_absence(&quotas->queues.items[member->queue - 1], time);
+	if (member->ending != ENDED_NO_HOLDUP && quotas->queues.items[member->queue - 1].cpu != cpu)
+		restart_holdup(&quotas->queues.items[member->queue - 1], time);
 	struct group_queue *queue = join_queue(quotas, member, group, cpu);
 	queue->is_running = true;
 	*vec_slot(&quotas->runs, cpu) =
 		(struct group_run){member->queue, thread, time, queue->waiting > 0, member->ending};
-	member->ending = ENDED_NO_ABSENCE;
+	member->ending = ENDED_NO_HOLDUP;
 }
 
 /* Whether a run leaves it likely that the group is throttled still. */
@@ -246,10 +245,10 @@ void quotas_end_run(struct quotas *quotas, int32_t cpu, bool is_runnable, uint64
 	*ran_ns += time - run->start;
 	if (!run->leaves_others_waiting ||
 	    !is_passing_run(queue, run, is_runnable && *ran_ns < BRIEF_RUN_NS))
-		restart_absence(queue, time);
-	else if (run->ending != ENDED_NO_ABSENCE)
+		restart_holdup(queue, time);
+	else if (run->ending != ENDED_NO_HOLDUP)
 		refills_unweigh(&quotas->refills, &quotas->groups.items[queue->group].fits,
-		                queue->absent_since, run->start);
+		                queue->held_up_since, run->start);
 }
 
 void quotas_note_stack(struct quotas *quotas, group_id id, int32_t cpu, struct window wait,
@@ -259,13 +258,13 @@ void quotas_note_stack(struct quotas *quotas, group_id id, int32_t cpu, struct w
 	if (quotas->knows_refills || !quotas_saw_stack(quotas, id))
 		return;
 	struct group_queue *queue = queue_of(quotas, id, cpu);
-	size_t at = vec_first_later(&queue->absences, queue->absences.count, wait.from);
-	if (at == queue->absences.count)
-		add_absence(quotas, queue,
-		            (struct absence){wait.to, shows_throttling ? wait.from : wait.to,
-		                             quotas_suspicion(id, CLASS_STACK)});
+	size_t at = vec_first_later(&queue->holdups, queue->holdups.count, wait.from);
+	if (at == queue->holdups.count)
+		add_holdup(quotas, queue,
+		           (struct holdup){wait.to, shows_throttling ? wait.from : wait.to,
+		                           quotas_suspicion(id, CLASS_STACK)});
 	else if (shows_throttling)
-		queue->absences.items[at].start = MIN(queue->absences.items[at].start, wait.from);
+		queue->holdups.items[at].start = MIN(queue->holdups.items[at].start, wait.from);
 }
 
 bool quotas_saw_stack(const struct quotas *quotas, group_id id)
@@ -273,17 +272,17 @@ bool quotas_saw_stack(const struct quotas *quotas, group_id id)
 	return quotas->groups.items[id].saw_stack;
 }
 
-const struct absence *quotas_absence_after(const struct quotas *quotas, group_id group, int32_t cpu,
-                                           uint64_t time)
+const struct holdup *quotas_holdup_after(const struct quotas *quotas, group_id group, int32_t cpu,
+                                         uint64_t time)
 {
-	if (quotas->groups.items[group].absent_until <= time)
+	if (quotas->groups.items[group].held_up_until <= time)
 		return NULL;
 	uint64_t place = int_map_get(&quotas->queue_places, pair_key(group, cpu));
 	if (!place)
 		return NULL;
 	const struct group_queue *queue = &quotas->queues.items[place - 1];
-	size_t at = vec_first_later(&queue->absences, queue->absences.count, time);
-	return at < queue->absences.count ? &queue->absences.items[at] : NULL;
+	size_t at = vec_first_later(&queue->holdups, queue->holdups.count, time);
+	return at < queue->holdups.count ? &queue->holdups.items[at] : NULL;
 }
 
 void quotas_note_passing_over(struct quotas *quotas, group_id id, uint64_t start, uint64_t end)
@@ -349,7 +348,7 @@ void quotas_count(struct quotas *quotas, uint32_t suspicion, int32_t cpu, uint64
 	count->cpu = cpu;
 	/* The kernel counts a period when it refills a throttled group. */
 	bool is_period = !quotas->refills.latest ||
-	                 (quotas->refills.latest >= start && end - start >= SHORTEST_ABSENCE_NS);
+	                 (quotas->refills.latest >= start && end - start >= SHORTEST_HOLDUP_NS);
 	add_span(count,
 	         (struct counted_span){end, MAX(start, count->forgotten_until), class, is_period});
 }
@@ -362,14 +361,14 @@ static bool is_timed(const struct quota_group *group)
 
 static bool is_explained(const struct quota_group *group, unsigned class)
 {
-	return class >= FIRST_ABSENCE_CLASS + group->timer.first_class &&
-	       class <= FIRST_ABSENCE_CLASS + group->timer.last_class;
+	return class >= FIRST_HOLDUP_CLASS + group->timer.first_class &&
+	       class <= FIRST_HOLDUP_CLASS + group->timer.last_class;
 }
 
 static bool is_confirmed(const struct quotas *quotas, const struct quota_group *group,
                          unsigned class)
 {
-	if (class >= FIRST_ABSENCE_CLASS)
+	if (class >= FIRST_HOLDUP_CLASS)
 		return is_timed(group) && is_explained(group, class);
 	return group->left_cpu_idle || group->saw_stack || is_timed(group) ||
 	       (!quotas->knows_refills && group->passings_over >= CONFIRMING_PASSINGS_OVER);

@@ -12,10 +12,10 @@
 #define LEAST_LATENESS_NS (500 * NS_PER_US)
 
 /*
- * An absence that ends a time L after a refill with period P scores ln(P / L), and every absence
- * costs ABSENCE_COST. Chance alone scores 1 on average, so it loses in the long run.
+ * A holdup that ends a time L after a refill with period P scores ln(P / L), and every holdup
+ * costs HOLDUP_COST. Chance alone scores 1 on average, so it loses in the long run.
  */
-#define ABSENCE_COST 1.3
+#define HOLDUP_COST 1.3
 #define CONFIRMING_SCORE 5.0
 #define DOUBTFUL_SCORE 1.5
 
@@ -25,7 +25,7 @@
 enum { RECENT_GAPS = 9 };
 
 /*
- * A machine may have thousands of timers, so each absence proposes only a few, and a group keeps
+ * A machine may have thousands of timers, so each holdup proposes only a few, and a group keeps
  * only the best. Timers that expire close together stand in for one another.
  */
 enum { PROPOSED_IN_A_ROW = 3, FITS_PER_CLASS = 10 };
@@ -42,7 +42,7 @@ struct refill {
 
 struct timer_fit {
 	uint32_t timer;
-	uint32_t class; /* of the absence that proposed it */
+	uint32_t class; /* of the holdup that proposed it */
 	float scores[LENGTH_COUNT];
 };
 
@@ -89,7 +89,7 @@ static double score_of_chance(const struct refills *refills)
 	return log((double)MIN(MAX(refills->timers.count, 1), distinct_phases));
 }
 
-/* That of the best run of classes. Longer or shorter absences have other causes. */
+/* That of the best run of classes. Longer or shorter holdups have other causes. */
 static double best_score(const struct timer_fits *fits, const struct timer_fit *fit,
                          struct timer_choice *choice)
 {
@@ -99,7 +99,7 @@ static double best_score(const struct timer_fits *fits, const struct timer_fit *
 			sum = 0;
 			first = last;
 		}
-		sum += fit->scores[last] - ABSENCE_COST * fits->absences[last];
+		sum += fit->scores[last] - HOLDUP_COST * fits->holdups[last];
 		if (sum > best) {
 			best = sum;
 			choice->first_class = first;
@@ -125,7 +125,7 @@ static void propose(struct timer_fits *fits, uint32_t timer, unsigned class)
 		if (fit->class != class || fit == fits->list.items + fits->leader)
 			continue;
 		taken++;
-		/* One without a score may have been proposed by this very absence. */
+		/* One without a score may have been proposed by this very holdup. */
 		if (fit->scores[class] != 0 &&
 		    (!weakest || fit->scores[class] < weakest->scores[class]))
 			weakest = fit;
@@ -154,7 +154,7 @@ static void propose_timers(const struct refills *refills, struct timer_fits *fit
 	}
 }
 
-/* 0 unless the timer can have ended the absence, in which case `*refill` says when. */
+/* 0 unless the timer can have ended the holdup, in which case `*refill` says when. */
 static float score_of(const struct period_timer *timer, uint64_t start, uint64_t end,
                       uint64_t *refill)
 {
@@ -169,7 +169,7 @@ uint64_t refills_weigh(struct refills *refills, struct timer_fits *fits, uint64_
                        uint64_t end)
 {
 	unsigned class = length_class(end - start);
-	fits->absences[class]++;
+	fits->holdups[class]++;
 	propose_timers(refills, fits, start, end);
 	if (!fits->list.count)
 		return 0;
@@ -200,7 +200,7 @@ uint64_t refills_weigh(struct refills *refills, struct timer_fits *fits, uint64_
 void refills_unweigh(struct refills *refills, struct timer_fits *fits, uint64_t start, uint64_t end)
 {
 	unsigned class = length_class(end - start);
-	fits->absences[class]--;
+	fits->holdups[class]--;
 	VEC_EACH (fit, &fits->list) {
 		uint64_t refill;
 		float gain = score_of(&refills->timers.items[fit->timer], start, end, &refill);

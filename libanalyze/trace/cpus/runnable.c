@@ -62,14 +62,14 @@ static bool was_left_by_member(const struct division *division, const struct idl
 }
 
 /* The part of the wait in which its own CPU was seen to idle. */
-static struct absence find_idling(const struct division *division)
+static struct holdup find_idling(const struct division *division)
 {
 	struct cpu_log *log = division->log;
 	const struct queued_time *queued = division->queued;
 	struct idle_spans spans =
 		idleness_spans(&log->idleness, queued->cpu, queued->start, queued->end);
 	if (!spans.count)
-		return (struct absence){0};
+		return (struct holdup){0};
 	const struct idle_span *first = spans.items, *last = first;
 	bool is_certain = false, is_passed_over = false;
 	/* The first and the latest few decide, however many there are. */
@@ -82,7 +82,7 @@ static struct absence find_idling(const struct division *division)
 		is_passed_over |= passes;
 		last = was_left || passes ? span : last;
 	}
-	struct absence idling = {MIN(last->end, queued->end), MAX(first->start, queued->start), 0};
+	struct holdup idling = {MIN(last->end, queued->end), MAX(first->start, queued->start), 0};
 	/* A thread that is woken on an idle CPU may also wait for a hypervisor. */
 	bool is_woken_in_vain = queued->is_woken && !queued->has_moved &&
 	                        log->trace->info->scope != SCOPE_TASKS &&
@@ -90,7 +90,7 @@ static struct absence find_idling(const struct division *division)
 	/* Where there can be no quota, only a CPU that was plainly forced idle counts. */
 	if (division->has_quota ? !is_certain && !is_passed_over && !is_woken_in_vain
 	                        : !is_certain || !is_passed_over)
-		return (struct absence){0};
+		return (struct holdup){0};
 	if (is_passed_over && !log->is_finished)
 		quotas_note_passing_over(&log->quotas, division->standing->group, idling.start,
 		                         idling.end);
@@ -260,19 +260,19 @@ void cpu_log_divide(struct cpu_log *log, const struct queued_time *queued, struc
 	bool has_quota = division.has_quota = can_have_quota(&division);
 	division.may_be_throttling =
 		has_quota && ns >= DOUBTFUL_WAIT_NS && !log->quotas.knows_refills;
-	struct absence idling = division.standing && !is_real_time(&division)
-	                                ? find_idling(&division)
-	                                : (struct absence){0};
+	struct holdup idling = division.standing && !is_real_time(&division)
+	                               ? find_idling(&division)
+	                               : (struct holdup){0};
 	while (from < to) {
 		/* The next suspected time, in which idling counts before a refill. */
-		const struct absence *refilled =
-			has_quota ? quotas_absence_after(&log->quotas, division.standing->group,
-		                                         queued->cpu, from)
+		const struct holdup *refilled =
+			has_quota ? quotas_holdup_after(&log->quotas, division.standing->group,
+		                                        queued->cpu, from)
 				  : NULL;
 		/* A thread that ran before the refill was not held back. */
-		struct absence next = refilled && refilled->end <= queued->end
-		                              ? *refilled
-		                              : (struct absence){to, to, 0};
+		struct holdup next = refilled && refilled->end <= queued->end
+		                             ? *refilled
+		                             : (struct holdup){to, to, 0};
 		if (from < idling.end && idling.start <= MAX(from, next.start))
 			next = idling;
 		else if (from < idling.end)

@@ -17,7 +17,7 @@ struct stack_style {
 unsigned stack_style_halves(const struct stack_style *style);
 
 /* Use it after trace_finish(). */
-struct path_builder {
+struct line_builder {
 	struct profile *profile;
 	struct trace *trace;
 	struct stack_style style;
@@ -28,27 +28,27 @@ struct path_builder {
 	uint32_t state_names[STATE_COUNT][REASON_COUNT];
 };
 
-void path_builder_deinit(struct path_builder *builder);
+void line_builder_deinit(struct line_builder *builder);
 
 /* Any text as one printable frame. */
-void path_push_text(struct path_builder *builder, const char *text);
+void line_push_text(struct line_builder *builder, const char *text);
 
 /* The thread's name in the style's root form; nothing for ROOT_NONE. */
-void path_push_thread(struct path_builder *builder, thread_id thread, comm_id comm);
+void line_push_thread(struct line_builder *builder, thread_id thread, comm_id comm);
 
 /* Names a stack, opening no user binary if the style shows none of its frames. */
-struct stack path_resolve(const struct path_builder *builder, stack_id id);
+struct stack line_resolve(const struct line_builder *builder, stack_id id);
 
 /* User frames, then kernel frames, outermost first, as the style asks. */
-void path_push_stack(struct path_builder *builder, struct stack stack);
+void line_push_stack(struct line_builder *builder, struct stack stack);
 
 /* "[blocked:futex]", "[runnable:woken]", ... */
-void path_push_state(struct path_builder *builder, enum thread_state state,
+void line_push_state(struct line_builder *builder, enum thread_state state,
                      enum wait_reason reason);
 
 /* "[throttled:/api]", "[behind:gzip]" or "[cause unknown]" */
-void path_push_cause(struct path_builder *builder, const struct runnable_share *share,
+void line_push_cause(struct line_builder *builder, const struct runnable_share *share,
                      comm_id occupant);
 
 /* Adds the line so far to the profile, and leaves it as it is. */
-void path_add(struct path_builder *builder, weight amount);
+void line_add(struct line_builder *builder, weight amount);

@@ -1,4 +1,4 @@
-#include "analyses/path_builder.h"
+#include "analyses/line_builder.h"
 
 #include "base/text.h"
 #include "model/cgroup_name.h"
@@ -9,13 +9,13 @@ unsigned stack_style_halves(const struct stack_style *style)
 	return (style->kernel_only ? 0 : STACK_USER) | (style->user_only ? 0 : STACK_KERNEL);
 }
 
-void path_builder_deinit(struct path_builder *builder)
+void line_builder_deinit(struct line_builder *builder)
 {
 	vec_deinit(&builder->names);
 	vec_deinit(&builder->frame_names);
 }
 
-void path_push_text(struct path_builder *builder, const char *text)
+void line_push_text(struct line_builder *builder, const char *text)
 {
 	SCOPED(buffer) name = {0};
 	for (struct slice rest = slice_of(text); rest.length;) {
@@ -36,16 +36,16 @@ static void append_id(struct buffer *name, char separator, int32_t id)
 		buffer_printf(name, "%c%d", separator, id);
 }
 
-void path_push_thread(struct path_builder *builder, thread_id thread, comm_id comm)
+void line_push_thread(struct line_builder *builder, thread_id thread, comm_id comm)
 {
 	const struct scheduler *scheduler = builder->trace->scheduler;
 	const char *name = scheduler_comm(scheduler, comm);
 	if (builder->style.root == ROOT_NONE)
 		return;
 	if (builder->style.root == ROOT_CGROUP)
-		path_push_text(builder, thread_cgroup(builder->trace, thread) ?: UNKNOWN_CGROUP);
+		line_push_text(builder, thread_cgroup(builder->trace, thread) ?: UNKNOWN_CGROUP);
 	if (builder->style.root == ROOT_COMM || builder->style.root == ROOT_CGROUP) {
-		path_push_text(builder, name);
+		line_push_text(builder, name);
 		return;
 	}
 	const struct thread *ids = scheduler_thread(scheduler, thread);
@@ -54,10 +54,10 @@ void path_push_thread(struct path_builder *builder, thread_id thread, comm_id co
 	append_id(&root, '-', ids->pid);
 	if (builder->style.root == ROOT_TID)
 		append_id(&root, '/', ids->tid);
-	path_push_text(builder, root.data);
+	line_push_text(builder, root.data);
 }
 
-static void push_frames(struct path_builder *builder, struct frames frames)
+static void push_frames(struct line_builder *builder, struct frames frames)
 {
 	for (uint32_t i = 0; i < frames.count; i++) {
 		const struct frame *frame = frames.items[i];
@@ -68,7 +68,7 @@ static void push_frames(struct path_builder *builder, struct frames frames)
 	}
 }
 
-struct stack path_resolve(const struct path_builder *builder, stack_id id)
+struct stack line_resolve(const struct line_builder *builder, stack_id id)
 {
 	struct stacks *stacks = builder->trace->stacks;
 	if (builder->style.kernel_only)
@@ -76,7 +76,7 @@ struct stack path_resolve(const struct path_builder *builder, stack_id id)
 	return stacks_resolve(stacks, id);
 }
 
-void path_push_stack(struct path_builder *builder, struct stack stack)
+void line_push_stack(struct line_builder *builder, struct stack stack)
 {
 	if (builder->style.kernel_only)
 		stack.user.count = 0;
@@ -84,11 +84,11 @@ void path_push_stack(struct path_builder *builder, struct stack stack)
 		stack.kernel.count = 0;
 	push_frames(builder, stack.user);
 	if (builder->style.delimited && stack.user.count && stack.kernel.count)
-		path_push_text(builder, KERNEL_SEPARATOR);
+		line_push_text(builder, KERNEL_SEPARATOR);
 	push_frames(builder, stack.kernel);
 }
 
-void path_push_state(struct path_builder *builder, enum thread_state state, enum wait_reason reason)
+void line_push_state(struct line_builder *builder, enum thread_state state, enum wait_reason reason)
 {
 	const char *kind = state_name(state), *detail = NULL;
 	if (state == STATE_WOKEN || state == STATE_PREEMPTED) {
@@ -107,7 +107,7 @@ void path_push_state(struct path_builder *builder, enum thread_state state, enum
 	vec_push(&builder->names, *known - 1);
 }
 
-void path_push_cause(struct path_builder *builder, const struct runnable_share *share,
+void line_push_cause(struct line_builder *builder, const struct runnable_share *share,
                      comm_id occupant)
 {
 	SCOPED(buffer) frame = {0};
@@ -120,14 +120,14 @@ void path_push_cause(struct path_builder *builder, const struct runnable_share *
 		              scheduler_comm(builder->trace->scheduler, occupant));
 	else
 		buffer_puts(&frame, UNKNOWN_CAUSE_FRAME);
-	path_push_text(builder, frame.data);
+	line_push_text(builder, frame.data);
 }
 
-void path_add(struct path_builder *builder, weight amount)
+void line_add(struct line_builder *builder, weight amount)
 {
 	size_t depth = builder->names.count;
 	if (!depth)
-		path_push_text(builder,
+		line_push_text(builder,
 		               "[unknown]"); /* a line needs a frame, or its weight is lost */
 	profile_add(builder->profile, (struct path){builder->names.items, builder->names.count},
 	            COLUMN_AFTER, amount);
