@@ -34,6 +34,7 @@ def random_program(rng):
     def client():
         while True:
             yield from m.sleep(ms(think))
+            yield from m.run(.01)  # a thread that never runs cannot have logged a request
             yield from rng.choice(servers).call(*job())
 
     def refresher():
