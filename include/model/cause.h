@@ -62,6 +62,7 @@ enum wait_sort {
                                                                                                    \
 	ROW(LOCK, "lock", CONTENTION, LOCK, LOCK)                                                  \
 	ROW(UNHELD_LOCK, "lock-without-holder", END, LOCK, LOCK)                                   \
+	ROW(HELD_UP, "held-up-in-request", CONTENTION, LOCK, LOCK)                                 \
 	ROW(SPIN, "spinning", END, LOCK, LOCK)                                                     \
 	ROW(POOL, "idle-pool", IDLE, OTHER, OTHER)                                                 \
 	ROW(DEADLOCK, "deadlock", END, HANG, HANG)                                                 \

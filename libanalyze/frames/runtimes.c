@@ -40,6 +40,8 @@ static const struct lock_rule hotspot_rules[] = {
 	{"Unsafe_Unpark", LOCK_PARK, RULE_PURPOSE},
 	{"ConditionObject", LOCK_CONDVAR, RULE_PURPOSE},
 	{"ForkJoinPool", LOCK_CONDVAR, RULE_PURPOSE},
+	/* A condition's waiter is woken by the unlock that follows the signal. */
+	{"ReentrantLock.unlock", LOCK_MUTEX, RULE_IF_CALLED_BY_PROGRAM},
 	{"ReentrantLock", LOCK_MUTEX, RULE_PURPOSE},
 	{"ReentrantReadWriteLock", LOCK_RWLOCK, RULE_PURPOSE},
 	{0},

@@ -14,6 +14,8 @@ static const struct sign_row kernel_rows[] = {
 	{"io_cqring_wait*", SIGN_EVENT_LOOP},
 	{"sys_accept*", SIGN_ACCEPT},
 	{"inet_csk_accept", SIGN_ACCEPT},
+	{"sys_connect", SIGN_SOCKET},
+	{"inet_stream_connect", SIGN_SOCKET},
 	{"sock_*", SIGN_SOCKET},
 	{"tcp_*", SIGN_SOCKET},
 	{"udp*", SIGN_SOCKET},
@@ -83,7 +85,10 @@ static const struct sign_row user_rows[] = {
 static unsigned signs_of(const struct frame *frame)
 {
 	if (!frame->function)
-		return 0;
+		return frame->module && (strstr(frame->module, "libgomp") ||
+		                         strstr(frame->module, "libomp"))
+		               ? SIGN_TEAM
+		               : 0;
 	if (frame->kind == FRAME_KERNEL) {
 		const struct sign_row *row = row_of_frame(PATTERN_TABLE(kernel_rows), frame, NULL);
 		return row ? row->signs : 0;

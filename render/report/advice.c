@@ -30,6 +30,9 @@ static const struct advice {
 	[WAIT_LOCK] = {"the holder is the thread whose release ended each wait", SHORTER_HOLD},
 	[WAIT_UNHELD_LOCK] = {"no release in the capture shows who had the lock meanwhile",
                               SHORTER_HOLD},
+	[WAIT_HELD_UP] =
+		{"the server stopped within a request until that thread woke it, as behind a lock",
+                 SHORTER_HOLD},
 	[WAIT_SPIN] =
 		{"CPU samples in a spin lock; its holder is taken to be the thread of that process "
                  "that was preempted meanwhile and did not spin",
@@ -193,7 +196,7 @@ const char *cause_cure(const struct cause *cause)
 		               : runnable_cure(cause->kind == CAUSE_PINNED ? RUNNABLE_PINNED
 		                                                           : RUNNABLE_CONTENDED,
 		                               THROTTLE_NONE);
-	if (cause->rule == WAIT_LOCK && cause->origin.activity.actor.comm)
+	if (cause->kind == CAUSE_LOCK && cause->origin.activity.actor.comm)
 		return "make that client commit or unlock before it does anything slow";
 	if (cause->rule == WAIT_LOCK && cause->lock_kind == LOCK_GIL)
 		return "move the computing to another process, or to code that releases the GIL";

@@ -142,6 +142,8 @@ static const struct phrase {
 	[WAIT_LOCK] = {"waiting for %l, held by %d%o{, while it waited for its client }",
                        "waiting for %l, whose holder the capture does not show"},
 	[WAIT_UNHELD_LOCK] = {NULL, "waiting for %l, whose holder the capture does not show"},
+	[WAIT_HELD_UP] = {"waiting for a lock or a signal, held back by %d%o{, for }",
+                          "waiting for a lock or a signal"},
 	[WAIT_SPIN] = {"spinning on a lock, probably held by %d", "spinning on a lock"},
 	[WAIT_INVERTED] = {"kept off the CPU by the less urgent %c", NULL},
 	[WAIT_INTERRUPTED] = {NULL, "interrupted by %s"},

@@ -135,7 +135,7 @@ static void charge_contention(struct root *root, uint64_t ns)
 	    root->step)
 		suspect->origin = graph_final_client(root->attribution->graph, suspect->thread,
 		                                     root->time.to - 1);
-	else if (context->rule == WAIT_LOCK && edge &&
+	else if (wait_rules[context->rule].kind == CAUSE_LOCK && edge &&
 	         (edge->rule == WAIT_REQUEST ||
 	          (edge->rule == WAIT_TURNS && suspect->reason != REASON_FUTEX)))
 		suspect->origin = edge->on;

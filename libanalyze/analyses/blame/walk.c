@@ -130,7 +130,9 @@ static void follow_need(struct attribution *attribution, const struct step *step
                         struct context context, struct via via)
 {
 	const struct edge *edge = step->edge;
-	if (context.cause != NO_ID && context.blamed == NO_THREAD) {
+	/* A build's step is the program that does its work, and not the shell around that. */
+	bool is_wrapper = context.rule == WAIT_SERIAL && edge->rule == WAIT_CHILD;
+	if (context.cause != NO_ID && context.blamed == NO_THREAD && !is_wrapper) {
 		context.blamed = step->slice.thread;
 		context.stack = step->slice.interval->stack;
 	}
@@ -165,7 +167,7 @@ static void visit(struct attribution *attribution, const struct step *step, stru
 	    (edge->rule == WAIT_TURNS || edge->rule == WAIT_FUTEX))
 		sort = SORT_NEED;
 	/* What a holder waits for is its own affair: it need not have kept the lock meanwhile. */
-	bool is_holder = context.cause != NO_ID && context.rule == WAIT_LOCK;
+	bool is_holder = context.cause != NO_ID && wait_rules[context.rule].kind == CAUSE_LOCK;
 	if (edge->rule == WAIT_ROOM && context.flags & (IS_AWAITED | IS_REQUEST))
 		follow_contention(attribution, step, WAIT_BACKPRESSURE, context, &via);
 	else if (sort == SORT_CONTENTION)

@@ -265,14 +265,20 @@ static bool is_for_cpu(const struct diagnosis *diagnosis)
 	       diagnosis->cause.culprit.thread != NO_THREAD;
 }
 
-/* A hog also waits behind the server that it starves. That is the same fault, seen from behind. */
+static bool is_behind_own_program(const struct graph *graph, const struct diagnosis *diagnosis)
+{
+	return graph->roles.of[diagnosis->victims.items[0].thread].program ==
+	       graph->roles.of[diagnosis->cause.culprit.thread].program;
+}
+
+/* A hog also waits behind itself, and behind the server that it starves. That is the same fault. */
 static void drop_hogs_complaints(const struct graph *graph, struct diagnosis_report *report,
                                  size_t first)
 {
 	SCOPED(int_map) hogs = {0};
 	struct diagnosis *diagnoses = report->diagnoses.items;
 	for (size_t i = first; i < report->diagnoses.count; i++)
-		if (is_for_cpu(&diagnoses[i]) &&
+		if (is_for_cpu(&diagnoses[i]) && !is_behind_own_program(graph, &diagnoses[i]) &&
 		    !never_sleeps(graph, diagnoses[i].victims.items[0].thread))
 			int_map_set(&hogs,
 			            graph->roles.of[diagnoses[i].cause.culprit.thread].program, 1);
@@ -281,8 +287,9 @@ static void drop_hogs_complaints(const struct graph *graph, struct diagnosis_rep
 		thread_id victim = diagnoses[i].victims.items[0].thread;
 		if (is_for_cpu(&diagnoses[i]) &&
 		    int_map_get(&hogs, graph->roles.of[victim].program) &&
-		    never_sleeps(graph, victim) &&
-		    !never_sleeps(graph, diagnoses[i].cause.culprit.thread))
+		    (is_behind_own_program(graph, &diagnoses[i]) ||
+		     (never_sleeps(graph, victim) &&
+		      !never_sleeps(graph, diagnoses[i].cause.culprit.thread))))
 			diagnosis_deinit(&diagnoses[i]);
 		else
 			diagnoses[kept++] = diagnoses[i];

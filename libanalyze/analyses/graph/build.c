@@ -91,6 +91,8 @@ void graph_init(struct graph *graph, struct query *query)
 	find_timeouts(graph);
 	study_locks(graph);
 	find_peer_waits(graph);
+	find_held_up_requests(graph);
+	find_bystanders(graph);
 	study_disks(graph);
 	divide_waits(graph);
 	follow_to_hung_peers(graph);

@@ -88,6 +88,14 @@ static int by_time(const void *a, const void *b)
 	return COMPARE(left->time, right->time) ?: COMPARE(left->to, right->to);
 }
 
+/* The two ends of a named pipe wait for each other too, but either may open it first. */
+static bool takes_connection(struct graph *graph, const struct sleep *sleep)
+{
+	return (sleep->purpose == PURPOSE_ACCEPT && sleep->reason == REASON_NET) ||
+	       (sleep->cause == WAKE_CONNECT &&
+	        graph_signs(graph, sleep->waker->stack) & SIGN_SOCKET);
+}
+
 static void list_messages(struct study *study)
 {
 	struct graph *graph = study->graph;
@@ -103,7 +111,7 @@ static void list_messages(struct study *study)
 			if (wait_rules[edge->rule].sort != SORT_IDLE)
 				continue;
 			struct sleep sleep = sleep_of(graph, id, edge);
-			*accepts |= sleep.purpose == PURPOSE_ACCEPT || sleep.cause == WAKE_CONNECT;
+			*accepts |= takes_connection(graph, &sleep);
 			if (edge->rule == WAIT_TURNS && sleep.cause != WAKE_ROOM)
 				vec_push(&graph->threads[edge->on].messages,
 				         (struct message){edge->end, .to = id});
@@ -169,7 +177,7 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 	bool is_socket =
 		sleep.reason == REASON_NET || graph_signs(graph, sleep.waker->stack) & SIGN_SOCKET;
 	sender->first_wake = sender->wakes++ ? MIN(sender->first_wake, wait->end) : wait->end;
-	sender->connects += sleep.cause == WAKE_CONNECT || sleep.purpose == PURPOSE_ACCEPT;
+	sender->connects += takes_connection(graph, &sleep);
 	sender->closes += sleep.cause == WAKE_CLOSE || (sleep.cause == WAKE_EXIT && is_socket);
 	sender->socket_wakes += is_socket;
 	sender->into_reads += is_socket && !(edge_signs(graph, receiver, wait) & SIGN_EVENT_LOOP);

@@ -18,7 +18,8 @@ static bool is_from_peer(struct graph *graph, thread_id thread, const struct edg
 	struct sleep sleep = sleep_of(graph, thread, edge);
 	return own->program == other->program &&
 	       (sleep.reason == REASON_FUTEX || (sleep.reason == REASON_IPC && !sleep.purpose)) &&
-	       (own->role == other->role || edge_signs(graph, thread, edge) & SIGN_BARRIER);
+	       (own->role == other->role ||
+	        edge_signs(graph, thread, edge) & (SIGN_BARRIER | SIGN_TEAM));
 }
 
 /* The idle threads of a scheduler wake each other whenever there is a task to steal. */
@@ -100,11 +101,13 @@ struct peer_wait {
 	struct edge *edge;
 	thread_id thread;
 	struct message release;
+	uint64_t group;
 };
 
-static uint64_t role_key(const struct graph *graph, thread_id thread)
+/* The same threads may wait for a permit within requests, and for work between them. */
+static uint64_t group_of(const struct thread_role *role, bool is_in_request)
 {
-	return pair_key(graph->roles.of[thread].program, graph->roles.of[thread].role);
+	return pair_key(role->program, 2 * role->role + is_in_request);
 }
 
 /* Whether a release let another waiter go to work too, at the same moment. */
@@ -128,6 +131,9 @@ static enum wait_rule judge_signal(struct graph *graph, thread_id thread, const 
 {
 	if (edge_signs(graph, thread, wait) & SIGN_BARRIER)
 		return WAIT_BARRIER;
+	if (edge_signs(graph, thread, wait) & SIGN_TEAM)
+		return was_busy(graph, release.to, wait->start, release.time) ? WAIT_BARRIER
+		                                                              : WAIT_IDLE;
 	if (runs_tasks(graph, thread, wait) || !goes_to_work(graph, thread, wait) ||
 	    release.to == thread ||
 	    graph->roles.of[release.to].role != graph->roles.of[thread].role)
@@ -149,14 +155,20 @@ void find_peer_waits(struct graph *graph)
 				continue;
 			struct message release = release_of(graph, edge);
 			enum wait_rule rule = judge_signal(graph, id, edge, release);
-			vec_push(&waits, (struct peer_wait){edge, id, release});
-			int_map_add(&all_ns, role_key(graph, id), edge_ns(edge));
+			bool is_in_request = is_within_request(graph, id, edge);
+			uint64_t group = group_of(&graph->roles.of[id], is_in_request);
+			vec_push(&waits, (struct peer_wait){edge, id, release, group});
+			/* A fair semaphore also wakes the next in line, who only goes on waiting.
+			 */
+			if (is_in_request && !goes_to_work(graph, id, edge))
+				continue;
+			int_map_add(&all_ns, group, edge_ns(edge));
 			if (rule != WAIT_IDLE)
-				int_map_add(rule == WAIT_BARRIER ? &barrier_ns : &permit_ns,
-				            role_key(graph, id), edge_ns(edge));
+				int_map_add(rule == WAIT_BARRIER ? &barrier_ns : &permit_ns, group,
+				            edge_ns(edge));
 		}
 	VEC_EACH (wait, &waits) {
-		uint64_t key = role_key(graph, wait->thread), half = int_map_get(&all_ns, key) / 2;
+		uint64_t key = wait->group, half = int_map_get(&all_ns, key) / 2;
 		struct edge *edge = wait->edge;
 		bool is_barrier = int_map_get(&barrier_ns, key) > half;
 		if (!is_barrier && int_map_get(&permit_ns, key) <= half)

@@ -22,16 +22,21 @@ static bool waits_for_work(struct graph *graph, thread_id thread, const struct e
 struct lock_study {
 	struct majority waiters, roles, holders;
 	uint64_t held_ns, idle_ns, busy_ns;
+	uint64_t waits, rests; /* the second: those that followed a wait for something else */
 };
 
 /* A supposed holder that sleeps on a futex, or with no stack, may still be in the queue. */
 static void study_holding(struct graph *graph, const struct holding *holding,
-                          struct lock_study *study, bool may_be_pool)
+                          struct lock_study *study, enum lock_kind kind)
 {
 	majority_vote(&study->holders, holding->thread, holding->end - holding->start);
 	study->held_ns += holding->end - holding->start;
-	if (!may_be_pool ||
-	    graph->roles.of[holding->thread].role != majority_leader(&study->roles).candidate) {
+	bool is_outsider =
+		graph->roles.of[holding->thread].role != majority_leader(&study->roles).candidate;
+	/* Threads that wait for nothing but a thread with a timer get their jobs from it. */
+	bool may_feed = is_outsider && kind == LOCK_HANDOFF &&
+	                !has_share(study->rests, CHANCE_SHARE, study->waits);
+	if (kind == LOCK_SESSION || (is_outsider && !may_feed)) {
 		study->busy_ns += holding->end - holding->start;
 		return;
 	}
@@ -40,7 +45,8 @@ static void study_holding(struct graph *graph, const struct holding *holding,
 	struct step step;
 	for (int steps = 0; steps < MAX_STEPS && graph_next(&cursor, &step); steps++) {
 		uint64_t ns = step.slice.end - step.slice.start;
-		if (step.edge && waits_for_work(graph, holding->thread, step.edge))
+		if (step.edge && (may_feed ? step.edge->rule == WAIT_TIMER
+		                           : waits_for_work(graph, holding->thread, step.edge)))
 			study->idle_ns += ns;
 		else if (!step.edge ||
 		         (step.slice.interval->stack &&
@@ -63,6 +69,11 @@ static void study_waits(struct graph *graph, struct lock_study *studies)
 			majority_vote(&study->waiters, pair_key(graph->roles.of[id].program, site),
 			              edge_ns(edge));
 			majority_vote(&study->roles, graph->roles.of[id].role, edge_ns(edge));
+			study->waits++;
+			study->rests += edge != graph->threads[id].edges.items &&
+			                !edge_is_on_lock(edge - 1) &&
+			                edge_interval(graph, id, edge - 1)->stack &&
+			                wait_rules[edge[-1].rule].kind != CAUSE_DISK;
 		}
 }
 
@@ -121,16 +132,17 @@ void study_locks(struct graph *graph)
 			waiter.candidate >> 32, is_named ? (stack_id)waiter.candidate : NO_STACK,
 			NO_THREAD};
 		struct holdings holdings = lock_index_all_holdings(graph->locks, id);
-		bool may_be_pool = lock_index_identity(graph->locks, id)->kind != LOCK_SESSION;
+		enum lock_kind kind = lock_index_identity(graph->locks, id)->kind;
 		for (size_t i = 0; i < holdings.count; i++)
-			study_holding(graph, &holdings.items[i], &studies[id], may_be_pool);
+			study_holding(graph, &holdings.items[i], &studies[id], kind);
 	}
 	find_main_holders(graph, studies);
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (edge, &graph->threads[id].edges)
 			if (edge_is_on_lock(edge) &&
 			    is_pool(&studies[lock_index_describe(graph->locks, edge->object)
-			                             .lock])) {
+			                             .lock]) &&
+			    !is_within_request(graph, id, edge)) {
 				edge->rule = WAIT_POOL;
 				edge->ends_turn = true;
 			}

@@ -29,6 +29,17 @@ static void take(struct walk *walk, uint64_t start, enum wait_rule rule, thread_
 	walk->rest.end = part.start;
 }
 
+/* A thread that reads from the connection of another client is not free to take this one's. */
+static bool is_tied_to_another(struct walk *walk, thread_id thread, const struct edge *edge)
+{
+	const struct thread_role *roles = walk->graph->roles.of;
+	struct sleep sleep = sleep_of(walk->graph, thread, edge);
+	return edge->rule == WAIT_REQUEST && walk->client != NO_THREAD &&
+	       edge->on != walk->client && edge->on != NO_THREAD &&
+	       roles[edge->on].role == roles[walk->client].role && sleep.reason == REASON_NET &&
+	       sleep.purpose == PURPOSE_RECEIVE;
+}
+
 /* The wait with which a thread's present piece of work began; NULL if that was before the request.
  */
 static const struct edge *turn_of(struct walk *walk, thread_id thread)
@@ -43,7 +54,7 @@ static const struct edge *turn_of(struct walk *walk, thread_id thread)
 		const struct edge *edge = &own->edges.items[after - back];
 		if (edge->end <= walk->rest.start)
 			break;
-		if (edge->ends_turn)
+		if (edge->ends_turn && !is_tied_to_another(walk, thread, edge))
 			return edge;
 	}
 	return NULL;

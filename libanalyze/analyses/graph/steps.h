@@ -22,8 +22,15 @@ void find_timeouts(struct graph *graph);
 void study_locks(struct graph *graph);
 /* Finds the barriers and the semaphores among the signals that equals send each other. */
 void find_peer_waits(struct graph *graph);
+/* Finds the signals for which a server's thread waited while its client waited for it. */
+void find_held_up_requests(struct graph *graph);
+/* Finds the unexplained waits in a server that no request can have waited for. */
+void find_bystanders(struct graph *graph);
 /* Tells the waits for a disk apart. */
 void study_disks(struct graph *graph);
+
+/* Whether the client that a thread answers next was waiting throughout one of its waits. */
+bool is_within_request(struct graph *graph, thread_id thread, const struct edge *wait);
 
 /* One of the rules of classify_waits(), for a wait that the snapshot saw. It may set `on`. */
 enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct edge *edge);

@@ -1,0 +1,65 @@
+/*
+ * A server's thread that sleeps between a request and its reply is not idle, whatever it sleeps on.
+ * So a lock is known even where its runtime builds it from signals, or has no names.
+ */
+#include "steps.h"
+
+bool is_within_request(struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	const struct graph_thread *own = &graph->threads[thread];
+	if (wait == own->edges.items)
+		return false;
+	size_t first = message_after(graph, thread, wait[-1].end);
+	for (size_t i = first; i < MIN(own->messages.count, first + MAX_STEPS); i++) {
+		const struct message *reply = &own->messages.items[i];
+		if (!reply->is_reply ||
+		    graph->roles.of[reply->to].pid == graph->roles.of[thread].pid)
+			continue;
+		const struct edge *call = edge_before(graph, reply->to, reply->time);
+		/* A client may be slow to get to its own sleep. */
+		return reply->time >= wait->end && call &&
+		       !has_share(call->start - MIN(call->start, wait->start), CHANCE_SHARE,
+		                  edge_ns(wait));
+	}
+	return false;
+}
+
+void find_held_up_requests(struct graph *graph)
+{
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (edge, &graph->threads[id].edges)
+			if ((edge->rule == WAIT_TURNS || edge->rule == WAIT_FUTEX) &&
+			    edge->on != NO_THREAD &&
+			    graph->roles.of[edge->on].program == graph->roles.of[id].program &&
+			    sleep_of(graph, id, edge).reason == REASON_FUTEX &&
+			    is_within_request(graph, id, edge)) {
+				edge->rule = WAIT_HELD_UP;
+				edge->ends_turn = false;
+			}
+}
+
+/*
+ * In a server whose clients are seen, threads that neither wake other threads nor are woken by them
+ * hold up no request. Such are the threads of a timer's pool, which pass on the duty to keep time.
+ */
+void find_bystanders(struct graph *graph)
+{
+	const struct thread_role *roles = graph->roles.of;
+	AUTO_FREE bool *has_contact = NEW_ARRAY(bool, graph->roles.group_count);
+	AUTO_FREE uint64_t *longest_ns = NEW_ARRAY(uint64_t, graph->roles.group_count);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (edge, &graph->threads[id].edges) {
+			uint32_t own = roles[id].crew;
+			if (edge->on != NO_THREAD && roles[edge->on].crew != own &&
+			    !roles[edge->on].is_housekeeper && !roles[id].is_housekeeper)
+				has_contact[own] = has_contact[roles[edge->on].crew] = true;
+			if (!edge_interval(graph, id, edge)->is_open)
+				longest_ns[own] = MAX(longest_ns[own], edge_ns(edge));
+		}
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (edge, &graph->threads[id].edges)
+			if (edge->rule == WAIT_FUTEX && !has_contact[roles[id].crew] &&
+			    roles[roles[id].leader].process_client != NO_THREAD &&
+			    edge_ns(edge) / 2 < longest_ns[roles[id].crew])
+				edge->rule = WAIT_IDLE;
+}
