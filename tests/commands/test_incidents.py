@@ -1,4 +1,6 @@
 """Each kind of incident, beside the healthy program that looks most like it."""
+import re
+
 import pytest
 from support.machine import (CONDITION, CONNECT, DEVICE, PACKET, SIGNAL, WAIT, Lock, Machine, Pipe,
                              Server)
@@ -480,3 +482,172 @@ def test_a_pool_on_bare_futexes_is_idle_if_connections_feed_it(tmp_path, idle, o
             workers.send()
     m.start("acceptor", accept()).start("exec process=acceptor", workers.work((m.sleep, 2)))
     assert report(*m.play(2000).write(tmp_path))["outcome"] == outcome
+
+
+def sessions(inside, between=None, clients=1):
+    """A thread for each connection, which does `inside(m, name)` for each request."""
+    m = Machine()
+    for n in range(clients):
+        server = Server(m, idle=RECEIVE)
+        m.start(f"session-{n} pid=700", server.work((inside, m, f"session-{n}")))
+        m.start(f"client-{n}", m.repeat((m.sleep, 5 + n), (server.call,)))
+    return m.start("store tid=700", m.repeat(*between(m)) if between else m.sleep(9000))
+
+
+def test_a_sleep_within_a_request_is_a_lock_though_it_looks_like_a_signal(tmp_path):
+    def read(m, name):
+        yield from m.run(0.1)
+        yield from m.block(f"main;{CONDITION}")
+        yield from m.run(0.1)
+
+    def compact(m):
+        def release():
+            m.wake("session-0", SIGNAL)
+            yield from ()
+        return (m.run, 100, "main;compact"), (release,)
+    first = first_of(sessions(read, compact).play(1000), tmp_path)
+    assert (first["kind"], name_of(first["culprit"]), first["culprit"]["site"][-1],
+            names(first["victims"])) == ("lock", "store", "compact", ["client-0"])
+
+
+def test_a_worker_that_waits_for_a_client_to_hang_up_takes_no_other(tmp_path):
+    m = Machine()
+    line = []
+
+    def client(name):
+        while True:
+            yield from m.sleep(1)
+            line.append(name)
+            m.wake("worker" if len(line) == 1 else None, CONNECT)
+            yield from m.block(f"main;ask;{RECEIVE}")
+            yield from m.run(0.5)
+            m.wake("worker", SEND)
+
+    def worker():
+        while True:
+            while not line:
+                yield from m.block(f"main;{ACCEPT}")
+            yield from m.run(100)
+            m.wake(line[0], SEND)
+            yield from m.block(f"main;linger;{RECEIVE}")
+            line.pop(0)
+    m.start("worker", worker())
+    for n in range(4):
+        m.start(f"client-{n}", client(f"client-{n}"))
+    first = first_of(m.play(3000), tmp_path)
+    assert first["kind"] == "queue"  # Three of the four wait behind another at any time.
+    assert first["delay_ns"] == pytest.approx(3 * 3000 * MS, rel=0.15)
+
+
+def test_a_named_pipe_says_nothing_of_who_is_the_server(tmp_path):
+    m = Machine()
+    server = Server(m, SEND)
+
+    def client():
+        yield from m.block(f"main;{SYSCALL};fifo_open_[k]")
+        yield from m.repeat((m.sleep, 60), (server.call,))
+
+    def shell():
+        m.start("client", client(), "forks")
+        yield from m.sleep(1)
+        m.wake("client", f"{SYSCALL};fifo_open_[k]")
+        yield from m.sleep(5000)
+    m.start("server", server.work((m.sleep, 40))).start("shell", shell())
+    assert causes(*m.play(1000).write(tmp_path)) == [("dependency", "server")]
+
+
+def test_a_hog_that_queues_behind_itself_is_no_victim(tmp_path):
+    story = Story("zip tid=700", "zip-2 comm=zip pid=700")
+    story.at(0, "cpu0 sw idle R>zip", "cpu1 sw idle R>spin")
+    for at in range(0, 2000, 40):
+        story.at(at + 9, "cpu0 sw zip R>zip-2").at(at + 10, "cpu0 zip-2 wakes web target=0")
+        story.at(at + 18, f"cpu0 sw zip-2 S>zip [main;{CONDITION}]")
+        story.at(at + 19, "cpu0 zip wakes zip-2 target=0")
+        story.at(at + 30, "cpu0 sw zip R>web").at(at + 31, f"cpu0 sw web S>zip-2 [main;{POLL}]")
+        story.at(at + 40, "cpu0 sw zip-2 R>zip")
+    assert [names(d["victims"]) for d in report(*story.write(tmp_path))["diagnoses"]] == [["web"]]
+
+
+def renamed(story, folder, old, new):
+    """As text, in which a frame can be given any module."""
+    path = story.write(folder, {"text": True, "header": True, "task_events": True})[-1]
+    path.write_text(re.sub(rf"{old}\S* \(.*\)", new, path.read_text()))
+    return path
+
+
+@pytest.mark.parametrize("last_step, is_stall", [("run", True), ("sleep", False)])
+def test_openmp_without_names(tmp_path, last_step, is_stall):
+    m = Machine()
+
+    def go_on():
+        m.wake("solver", f"gomp;{SYSCALL};futex_wake_[k]")
+        yield from ()
+    m.start("solver", m.repeat((m.run, 10), (m.block, f"gomp;{SYSCALL};futex_wait_[k]")))
+    m.start("team process=solver", m.repeat((getattr(m, last_step), 100), (go_on,)))
+    capture = renamed(m.play(1000), tmp_path, "gomp", "[unknown] (/usr/lib/libgomp.so.1)")
+    assert stalls(capture) == [("straggler", "team")] * is_stall
+
+
+@pytest.mark.parametrize("caller, expected", [
+    ("Interpreter", []), ("void Shop.checkout()", [("lock", "holder")])])
+def test_javas_unlock_also_delivers_signals(tmp_path, caller, expected):
+    m = Machine()
+
+    def unlock():
+        m.wake("waiter", f"caller;unlock;pthread_cond_signal;{SYSCALL};futex_wake_[k]")
+        yield from ()
+    m.start("waiter", m.repeat((m.run, 1), (m.block, f"libc;{SYSCALL};futex_wait_[k]")))
+    m.start("holder process=waiter", m.repeat((m.run, 100), (unlock,)))
+    capture = renamed(m.play(1000), tmp_path, "caller", f"{caller} (/tmp/perf-101.map)")
+    text = re.sub(r" libc\S* \(.*\)", " [unknown] (/usr/lib/libc.so.6)", capture.read_text())
+    text = re.sub(r" (pthread_cond_signal\S*) \(.*\)", r" \1 (/usr/lib/libc.so.6)", text)
+    capture.write_text(re.sub(r" unlock\S* \(.*\)", " void java.util.concurrent.locks."
+                              "ReentrantLock.unlock() (/tmp/perf-101.map)", text))
+    assert stalls(capture) == expected
+
+
+def test_the_shell_around_a_serial_step_is_not_its_culprit(tmp_path):
+    m = Machine()
+
+    def job(ms, parent):
+        yield from m.run(ms)
+        m.exit(parent)
+
+    def shell():
+        m.start("schema", job(600, "sh"), "forks")
+        yield from m.block(f"main;{WAIT}")
+        m.exit("make")
+
+    def make():
+        m.start("sh", shell(), "forks")
+        yield from m.block(f"main;{WAIT}")
+        for n in range(2):
+            m.start(f"cc{n}", job(400 + n, "make"), "forks")
+        yield from m.repeat((m.block, f"main;{WAIT}"))
+    assert stalls(*m.start("make", make()).play(1005).write(tmp_path)) == [("straggler", "schema")]
+
+
+@pytest.mark.parametrize("has_clients, outcome", [(True, "no-stall"), (False, "unknown")])
+def test_unexplained_waits_that_no_request_meets(tmp_path, has_clients, outcome):
+    m = sessions(lambda m, name: m.run(1), clients=int(has_clients))
+    bare = f"syscall;{SYSCALL};futex_wait_[k]"
+    m.start("timer-1 pid=700", m.repeat((m.block, bare), (m.run, 0.1)))
+    m.start("timer-2 pid=700", m.repeat((m.sleep, 200), (lambda: m.wake(
+        "timer-1", f"syscall;{SYSCALL};futex_wake_[k]") or iter(()),)))
+    assert report(*m.play(2000).write(tmp_path))["outcome"] == outcome
+
+
+@pytest.mark.parametrize("think_ms, is_stall", [(0, False), (30, True)])
+def test_workers_that_only_wait_for_a_timers_jobs_pass_on_no_lock(tmp_path, think_ms, is_stall):
+    m = Machine()
+
+    def pass_to(other):
+        m.wake(other, f"syscall;{SYSCALL};futex_wake_[k]")
+        yield from ()
+    for n in range(3):
+        think = [(m.sleep, think_ms)] * bool(think_ms)
+        m.start(f"worker-{n} pid=700", m.repeat(
+            *think, (m.block, f"syscall;{SYSCALL};futex_wait_[k]"), (m.run, 0.1),
+            (pass_to, f"worker-{n + 1}")))
+    m.start("clock tid=700", m.repeat((m.sleep, 200), (pass_to, "worker-0"), (m.sleep, 0.01)))
+    assert stalls(*m.play(3000).write(tmp_path)) == [("lock", "clock")] * is_stall

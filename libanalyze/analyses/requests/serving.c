@@ -44,10 +44,9 @@ bool slept_throughout(struct history *history, const struct request *request, ui
 	struct history_cursor cursor =
 		history_seek(history, request->thread, request->start - MIN(request->start, slack),
 	                     request->end + MIN(slack, UINT64_MAX - request->end));
-	for (struct time_slice slice; history_next(&cursor, &slice);)
-		if (slice.interval->state != STATE_BLOCKED)
-			return false;
-	return true;
+	struct time_slice slice;
+	return history_next(&cursor, &slice) && slice.interval->state == STATE_BLOCKED &&
+	       !history_next(&cursor, &slice);
 }
 
 static void offer_thread(struct history *history, thread_id thread, uint64_t slack,
