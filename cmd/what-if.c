@@ -37,8 +37,11 @@ static struct error *option_speedup(const struct option_spec *spec, const char *
 		return error_usage("expected a function and a factor, as in parse:2");
 	double factor = 0;
 	TRY(option_number(spec, colon + 1, &factor));
-	if (factor < LEAST_FACTOR)
-		return error_usage("the factor must be %g or more", LEAST_FACTOR);
+	double slowing = MIN(factor, 1);
+	VEC_EACH (earlier, &((struct change_list *)target)->speedups)
+		slowing *= MIN(earlier->factor, 1);
+	if (slowing < LEAST_FACTOR)
+		return error_usage("the factors below 1 must multiply to %g or more", LEAST_FACTOR);
 	vec_push(&((struct change_list *)target)->speedups,
 	         (struct speedup){arena_copy(&settings.names, (struct slice){value, colon - value}),
 	                          factor});

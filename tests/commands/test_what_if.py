@@ -4,7 +4,7 @@ import random
 
 import pytest
 from support.machine import CONDITION, SIGNAL, WAIT, Lock, Machine, Pipe, Server
-from support.stories import MS, RECEIVE, SLEEP
+from support.stories import MS, RECEIVE, SLEEP, Story
 from support.tools import run
 from test_html_report import data_of
 
@@ -246,7 +246,8 @@ def test_work_on_a_schedule_gains_latency(tmp_path, is_paced):
 @pytest.mark.parametrize("option, status, words", [
     ("--remove=9", 1, "there is no diagnosis 9"), ("--remove=0", 2, "1 or more"),
     ("--cpus=0", 2, "1 or more"), ("--faster=a::b", 2, "a function and a factor"),
-    ("--faster=hot:0", 2, "--faster"), ("--faster=a::b:2", 1, "no stack has the function 'a::b'")])
+    ("--faster=hot:1e-9", 2, "0.001 or more"),
+    ("--faster=a::b:2", 1, "no stack has the function 'a::b'")])
 def test_bad_changes(tmp_path, option, status, words):
     assert words in what_if(tmp_path, Program(two_branches), option, status=status).err
 
@@ -286,3 +287,15 @@ def test_the_report_judges_long_work_by_a_typical_part(tmp_path, is_steady):
         assert (gain["is_from_part"], gain["predicted_ns"]) == (True, about(7000))
     else:
         assert gain is None
+
+
+def test_a_job_that_was_confined_to_one_cpu(tmp_path):
+    """It begins on the other CPU, as under taskset. Then two threads take turns for 2 s."""
+    story = Story("app-1", "app-2 process=app-1").at(0, "cpu1 sw idle R>app-1")
+    story.at(1, "cpu1 sw app-1 R>idle", "cpu0 sw idle R>app-2")
+    for turn in range(1, 200):
+        story.at(1 + 10 * turn, f"cpu0 sw app-{1 + turn % 2} R>app-{2 - turn % 2}")
+    story.at(2001, "cpu0 sw app-1 R>app-2")
+    result = run("what-if", "--format=json", "--comm=app", "--cpus=2", *story.write(tmp_path))
+    assert result.json()["cpus"] == 1
+    assert result.json()["predictions"][0]["predicted_ns"] == about(1000)

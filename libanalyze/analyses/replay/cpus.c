@@ -45,7 +45,7 @@ static double others_running_ns(const struct cast *cast)
 	return ns;
 }
 
-void script_count_cpus(struct script *script, uint32_t used)
+void script_count_cpus(struct script *script, const struct int_map *ns_on_cpu)
 {
 	const struct cast *cast = &script->cast;
 	double running = 0, behind_cast = 0, behind_others = 0, found_again = 0;
@@ -55,7 +55,13 @@ void script_count_cpus(struct script *script, uint32_t used)
 		if (act->sort == ACT_QUEUED)
 			*(is_in_cast(cast, act->other) ? &behind_cast : &behind_others) += ns;
 	}
-	script->machine_cpus = MAX(MAX(cast->graph->history->trace->info->cpu_count, used), 1);
+	/* A command runs anywhere for a moment, before it is confined. */
+	uint32_t used = 0;
+	for (size_t i = 0; ns_on_cpu->slots && i <= ns_on_cpu->mask; i++)
+		used += (double)ns_on_cpu->slots[i].value >
+		        running / (double)ns_on_cpu->count / CROWDED_PART;
+	script->machine_cpus =
+		MAX(MAX(cast->graph->history->trace->info->cpu_count, ns_on_cpu->count), 1);
 	script->cpus = behind_cast > running / CROWDED_PART ? MAX(used, 1) : script->machine_cpus;
 	VEC_EACH (act, &script->acts)
 		found_again += is_found_again(script, act) ? (double)(act->end - act->start) : 0;

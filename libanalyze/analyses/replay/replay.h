@@ -94,8 +94,8 @@ struct script {
 bool script_write(struct script *script, size_t most_acts);
 void script_deinit(struct script *script);
 
-/* Sets the three numbers of CPUs. The cast ran on `used` different ones. */
-void script_count_cpus(struct script *script, uint32_t used);
+/* Sets the three numbers of CPUs. `ns_on_cpu` is how long the cast ran on each. */
+void script_count_cpus(struct script *script, const struct int_map *ns_on_cpu);
 
 /* Fills `lost` for these diagnoses. */
 void script_blame(struct script *script, const struct diagnosis *const *diagnoses, size_t count);

@@ -141,7 +141,7 @@ static void write_run(struct writer *writer, const struct time_slice *run)
 	     i < own->messages.count && own->messages.items[i].time <= run->end; i++)
 		add_errand(writer, run->thread, &own->messages.items[i]);
 	if (run->interval->cpu >= 0)
-		int_map_set(&writer->used_cpus, run->interval->cpu, 1);
+		int_map_add(&writer->used_cpus, run->interval->cpu, run->end - run->start);
 	write_act(writer, (struct act){run->start, run->end, run->thread, NO_ID, ACT_RUN,
 	                               .rule = WAIT_RUNNING});
 }
@@ -235,7 +235,7 @@ bool script_write(struct script *script, size_t most_acts)
 		write_strand(&writer, (struct strand){.thread = errand.server}, errand.time, 1);
 	}
 	if (script->acts.count <= most_acts)
-		script_count_cpus(script, writer.used_cpus.count);
+		script_count_cpus(script, &writer.used_cpus);
 	heap_deinit(&writer.cues);
 	vec_deinit(&writer.errands);
 	int_map_deinit(&writer.awaits_errand);
