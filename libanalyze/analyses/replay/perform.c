@@ -10,6 +10,7 @@
 
 /* A run that takes so much longer than its CPU time is limited by the CPUs. */
 #define CROWDED_STRETCH 1.25
+#define LEAST_CONTENTION 0.25
 
 struct stage {
 	const struct script *script;
@@ -178,7 +179,10 @@ static void respect_capacities(const struct stage *stage, struct performance *pe
 		double busy_ns = i < locks ? held_ns(&script->cast, i)
 		                           : uses[i].recorded_ns / uses[i].servers,
 		       ns = MIN(busy_ns, whole_ns) * uses[i].ns / uses[i].recorded_ns;
-		if (ns <= performance->elapsed_ns)
+		/* Holdings are inferred, and mean little for a lock that the work hardly waited
+		 * for. */
+		if (ns <= performance->elapsed_ns ||
+		    (i < locks && uses[i].recorded_ns < LEAST_CONTENTION * busy_ns))
 			continue;
 		performance->elapsed_ns = ns;
 		performance->limit = (struct limit){i < locks ? LIMIT_WAIT : LIMIT_RUNNING,
