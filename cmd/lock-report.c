@@ -38,13 +38,15 @@ static struct error *end(void *context, struct trace *trace)
 	TRY(locks_require(trace->history));
 	SCOPED(query) query;
 	query_init_from_trace(&query, trace, settings.analysis.style);
+	SCOPED(graph) graph;
+	graph_init(&graph, &query);
 	SCOPED(line_builder)
 	builder = {.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
 	SCOPED(lock_report) report = {0};
 	if (settings.format == FORMAT_TEXT && settings.limit)
 		report.most_listed = MAX(settings.limit, ENOUGH_LOCKS_TO_READ);
 	bool is_table = settings.format == FORMAT_TSV || settings.format == FORMAT_JSON;
-	locks_report(&query, is_table ? HOLDERS_BY_THREAD : HOLDERS_BY_NAME, &report,
+	locks_report(&graph, is_table ? HOLDERS_BY_THREAD : HOLDERS_BY_NAME, &report,
 	             settings.format == FORMAT_FOLDED ? &builder : NULL);
 	locks_advise(&query, &report, trace->findings);
 
@@ -66,7 +68,7 @@ static struct error *run(struct invocation *invocation)
 	SCOPED(job) job = {.invocation = invocation};
 	struct analysis analysis = {
 		.uses = EVIDENCE_STATES | EVIDENCE_STACKS | EVIDENCE_WAKERS | EVIDENCE_TIMES,
-		.history = HISTORY_LOCK_WAITS | HISTORY_CPUS,
+		.history = GRAPH_HISTORY,
 		.observer.context = &job,
 		.end = end,
 	};

@@ -55,7 +55,7 @@ static void explore(struct html_job *job, struct graph *graph,
 	bool shows_locks = !lack;
 	error_destroy(lack);
 	if (shows_locks)
-		locks_report(graph->query, HOLDERS_BY_NAME, &locks, NULL);
+		locks_report(graph, HOLDERS_BY_NAME, &locks, NULL);
 
 	/* How long its numbers are is known only once the page is written. */
 	struct buffer *data = &job->capture_data;

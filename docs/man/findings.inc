@@ -46,6 +46,9 @@ id in brackets.
 	Contention may be missed: futex waits, or sleeps that lengthen, may be for locks (from 100 ms);
 	goroutines, tokio or asyncio tasks, or virtual threads wait without blocking a thread.
 
+*held-up-requests*
+	A server slept within requests on what look like signals. *trace-report* counts that as a lock.
+
 *user-spinning*
 	A thread spins on a lock in user code, which *trace-report* counts and *lock-report* does not.
 

@@ -1,10 +1,9 @@
 /*
  * Finds the locks that threads waited for, and who held them. docs/blame.md gives the method.
- * The history needs HISTORY_LOCK_WAITS.
  */
 #pragma once
 
-#include "analyses/query.h"
+#include "analyses/graph/graph.h"
 #include "model/lock_report.h"
 
 /* Fails, naming what to add, if the capture cannot show locks or who releases them. */
@@ -16,7 +15,7 @@ enum holder_detail {
 };
 
 /* Fills an empty report. Unless `builder` is NULL, it also gets a line per charge. */
-void locks_report(struct query *query, enum holder_detail detail, struct lock_report *report,
+void locks_report(const struct graph *graph, enum holder_detail detail, struct lock_report *report,
                   struct line_builder *builder);
 
 /* Adds what would make `report` more certain. */

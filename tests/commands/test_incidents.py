@@ -505,7 +505,9 @@ def test_a_sleep_within_a_request_is_a_lock_though_it_looks_like_a_signal(tmp_pa
             m.wake("session-0", SIGNAL)
             yield from ()
         return (m.run, 100, "main;compact"), (release,)
-    first = first_of(sessions(read, compact).play(1000), tmp_path)
+    capture = sessions(read, compact).play(1000).write(tmp_path)
+    first = report(*capture)["diagnoses"][0]
+    assert "held-up-requests" in run("lock-report", *capture).err
     assert (first["kind"], name_of(first["culprit"]), first["culprit"]["site"][-1],
             names(first["victims"])) == ("lock", "store", "compact", ["client-0"])
 
@@ -650,4 +652,25 @@ def test_workers_that_only_wait_for_a_timers_jobs_pass_on_no_lock(tmp_path, thin
             *think, (m.block, f"syscall;{SYSCALL};futex_wait_[k]"), (m.run, 0.1),
             (pass_to, f"worker-{n + 1}")))
     m.start("clock tid=700", m.repeat((m.sleep, 200), (pass_to, "worker-0"), (m.sleep, 0.01)))
-    assert stalls(*m.play(3000).write(tmp_path)) == [("lock", "clock")] * is_stall
+    capture = m.play(3000).write(tmp_path)
+    assert stalls(*capture) == [("lock", "clock")] * is_stall
+    assert len(run("lock-report", "--format=json", *capture).json()["locks"]) == is_stall
+
+
+def test_a_thread_that_shares_an_interpreter_with_a_server_does_not_serve_it(tmp_path):
+    waiting = []
+
+    def handle(m, name):
+        yield from m.run(0.1)
+        waiting.append(name)
+        yield from m.block(CONDITION)
+        yield from m.run(0.5)
+        m.wake("store", SIGNAL)
+
+    def export(m):
+        def give_way():
+            while waiting:
+                m.wake(waiting.pop(0), SIGNAL)
+                yield from m.block(CONDITION)
+        return (m.run, 100), (give_way,)
+    assert stalls(*sessions(handle, export, 2).play(2000).write(tmp_path)) == [("lock", "store")]

@@ -40,7 +40,9 @@ static void write_locks(struct trace *trace)
 	SCOPED(query) query;
 	query_init_from_trace(&query, trace, (struct stack_style){0});
 	SCOPED(lock_report) report = {0};
-	locks_report(&query, HOLDERS_BY_THREAD, &report, NULL);
+	SCOPED(graph) graph;
+	graph_init(&graph, &query);
+	locks_report(&graph, HOLDERS_BY_THREAD, &report, NULL);
 	FILE *out = create("locks.json");
 	lock_report_write_json(out, &report);
 	fclose(out);

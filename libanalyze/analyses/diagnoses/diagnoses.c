@@ -49,6 +49,18 @@ static void add_victims(const struct examination *examination, const struct loss
 	vec_sort(&diagnosis->victims, longer_delay_first);
 }
 
+static bool is_culprit_or_victim(const struct graph *graph, const struct diagnosis *diagnosis,
+                                 thread_id thread)
+{
+	VEC_EACH (victim, &diagnosis->victims)
+		if (victim->thread == thread)
+			return true;
+	thread_id culprit = diagnosis->cause.culprit.thread;
+	return thread == culprit || (diagnosis->cause.kind == CAUSE_DEPENDENCY &&
+	                             diagnosis->cause.culprit.threads > 1 && culprit != NO_THREAD &&
+	                             graph->roles.of[thread].role == graph->roles.of[culprit].role);
+}
+
 /* Gives each diagnosis from `first` on the threads that its delay mostly came through. */
 static void add_via(const struct examination *examination, struct diagnosis_report *report,
                     size_t first)
@@ -61,10 +73,9 @@ static void add_via(const struct examination *examination, struct diagnosis_repo
 		uint64_t known =
 			via->slots[i].value ? int_map_get(&of_cause, via->slots[i].key >> 32) : 0;
 		struct diagnosis *diagnosis = known ? &report->diagnoses.items[known - 1] : NULL;
-		thread_id thread = (thread_id)via->slots[i].key,
-			  culprit = diagnosis ? diagnosis->cause.culprit.thread : NO_THREAD;
-		if (diagnosis && thread != culprit &&
-		    via->slots[i].value >= diagnosis->cause.delay_ns / 100)
+		thread_id thread = (thread_id)via->slots[i].key;
+		if (diagnosis && via->slots[i].value >= diagnosis->cause.delay_ns / 100 &&
+		    !is_culprit_or_victim(examination->graph, diagnosis, thread))
 			vec_push(&diagnosis->via, victim_of(examination->graph, thread,
 			                                    via->slots[i].value, &report->strings));
 	}

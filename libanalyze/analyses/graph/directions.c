@@ -24,6 +24,7 @@ struct side {
 	uint64_t amid_idling; /* it waited for input itself while this one waited */
 	uint64_t relayed;     /* it woke the other, which at once answered a client of its own */
 	uint64_t forwarded;   /* it woke the other on a reply from a server of its own */
+	uint64_t calls;       /* it woke the other, and then waited for it */
 	bool has_new_thread, has_event_loop;
 };
 
@@ -182,6 +183,11 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 	sender->socket_wakes += is_socket;
 	sender->into_reads += is_socket && !(edge_signs(graph, receiver, wait) & SIGN_EVENT_LOOP);
 	note_meanwhile(graph, receiver, wait, sender);
+	const struct graph_thread *own = &graph->threads[wait->on];
+	size_t next = graph_edge_after(graph, wait->on, wait->end);
+	sender->calls +=
+		next < own->edges.count && own->edges.items[next].on != NO_THREAD &&
+		graph->roles.of[own->edges.items[next].on].role == graph->roles.of[receiver].role;
 }
 
 /* A thread that is woken by one side and at once wakes a third passes the message on. */
@@ -229,6 +235,12 @@ static bool converse(const struct side *a, const struct side *b)
 	return is_mutual(a, b) || b->socket_wakes;
 }
 
+/* Threads that wake another and go about their business have released a lock, and asked nothing. */
+static bool only_releases(const struct side *a, const struct side *b)
+{
+	return !b->socket_wakes && 2 * a->calls < a->wakes;
+}
+
 static bool has_called(const struct study *study, const struct side *a, const struct side *b)
 {
 	return role_of(study, a)->pid != role_of(study, b)->pid &&
@@ -261,7 +273,8 @@ static bool started_worker(const struct study *study, const struct side *a, cons
 
 static bool is_relayed_to(const struct study *study, const struct side *a, const struct side *b)
 {
-	return converse(a, b) && (2 * b->relayed > b->wakes || 2 * b->forwarded > b->wakes);
+	return converse(a, b) && !only_releases(a, b) &&
+	       (2 * b->relayed > b->wakes || 2 * b->forwarded > b->wakes);
 }
 
 /* Servers are there before their clients, unless they start a thread for each connection. */
@@ -289,7 +302,7 @@ static bool speaks_first(const struct study *study, const struct side *a, const 
  */
 static bool is_one_of_many(const struct study *study, const struct side *a, const struct side *b)
 {
-	if (!is_usual(b->amid_others, b->wakes))
+	if (!is_usual(b->amid_others, b->wakes) || only_releases(a, b))
 		return false;
 	if (is_usual(b->amid_idling, b->amid_others))
 		return is_mutual(a, b) && b->has_event_loop && 2 * b->into_reads > b->wakes &&

@@ -180,9 +180,12 @@ static void judge_last_wait(struct search *search, struct edge *wait, const stru
 		struct message last = last_receiver(graph, *request);
 		const struct edge *idle = final_wait(graph, last.to, last.time);
 		bool is_long = edge_ns(wait) >= SILENCE_NS;
-		if ((is_long || wait[-(wait > graph->threads[search->thread].edges.items)].rule ==
-		                        WAIT_TIMER) &&
-		    blame_lost_worker(graph, last, wait))
+		/* Any capture cuts some requests off, but this one follows one that timed out. */
+		bool is_retry = wait > graph->threads[search->thread].edges.items &&
+		                wait[-1].rule == WAIT_TIMER &&
+		                edge_interval(graph, search->thread, wait - 1)->stack ==
+		                        sleep.interval->stack;
+		if ((is_long || is_retry) && blame_lost_worker(graph, last, wait))
 			return;
 		wait->on = wait->object = last.to;
 		wait->rule = !idle || !idle->ends_turn ? WAIT_REPLY

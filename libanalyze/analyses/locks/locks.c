@@ -1,4 +1,5 @@
 #include "analyses/locks.h"
+#include "model/thresholds.h"
 
 #include "base/int_map.h"
 #include "base/text.h"
@@ -16,6 +17,7 @@ struct reporting {
 	struct line_builder *builder;
 	const struct lock_index *index;
 	struct holder_sums sums;
+	bool *is_lock; /* by lock_id */
 };
 
 static const struct lock_wait *member(const struct reporting *reporting,
@@ -143,7 +145,7 @@ static void report_lock(struct reporting *reporting, lock_id id)
 	if (!lock.waits)
 		return;
 	lock.name = arena_copy(&reporting->report->names, slice_of(identity->name));
-	if (identity->category == WAIT_FOR_LOCK) {
+	if (reporting->is_lock[id]) {
 		account_victims(reporting, group);
 		find_holders(reporting, id, &lock);
 		find_inversions(reporting->index, reporting->query, id, &lock);
@@ -176,7 +178,7 @@ static bool *leave_out_lightest(struct reporting *reporting)
 	vec_sort(&all, heavier_id_first);
 	uint64_t locks_seen = 0, signals_seen = 0;
 	VEC_EACH (lock, &all) {
-		bool is_lock = lock_index_identity(index, lock->id)->category == WAIT_FOR_LOCK;
+		bool is_lock = reporting->is_lock[lock->id];
 		if (++*(is_lock ? &locks_seen : &signals_seen) <= report->most_listed)
 			continue;
 		struct locks *locks = is_lock ? &report->locks : &report->signals;
@@ -214,11 +216,48 @@ static void note_false_sharing(struct locks *locks)
 	}
 }
 
-void locks_report(struct query *query, enum holder_detail detail, struct lock_report *report,
+/* What looks like a lock by itself may be an idle pool or a pause. The flags are to be freed. */
+static bool *find_true_locks(const struct graph *graph)
+{
+	uint32_t count = lock_index_count(graph->locks);
+	AUTO_FREE int64_t *balance_ns = NEW_ARRAY(int64_t, count);
+	for (thread_id id = 0; id < graph->history->threads.count; id++)
+		VEC_EACH (edge, &graph->threads[id].edges) {
+			bool is_other = edge->rule == WAIT_POOL ||
+			                wait_rules[edge->rule].kind == CAUSE_PAUSE;
+			if (edge->object != NO_ID && (is_other || edge->rule == WAIT_LOCK))
+				balance_ns[lock_index_describe(graph->locks, edge->object).lock] +=
+					(int64_t)(edge->end - edge->start) * (is_other ? -1 : 1);
+		}
+	bool *is_lock = NEW_ARRAY(bool, count);
+	for (lock_id id = 0; id < count; id++)
+		is_lock[id] = lock_index_identity(graph->locks, id)->category == WAIT_FOR_LOCK &&
+		              balance_ns[id] >= 0;
+	return is_lock;
+}
+
+static void add_held_up_requests(const struct graph *graph, struct findings *findings)
+{
+	uint64_t ns = 0;
+	for (thread_id id = 0; id < graph->history->threads.count; id++)
+		VEC_EACH (edge, &graph->threads[id].edges)
+			if (edge->rule == WAIT_HELD_UP && query_takes_thread(graph->query, id))
+				ns += window_clip(graph->query->window, edge->start, edge->end);
+	if (ns >= NOTABLE_WAIT_NS)
+		findings_add(findings, "held-up-requests", "trace-report names who held them up",
+		             "requests waited %s for signals, which are not counted here but may "
+		             "be locks",
+		             format_duration(ns).text);
+}
+
+void locks_report(const struct graph *graph, enum holder_detail detail, struct lock_report *report,
                   struct line_builder *builder)
 {
-	OWNED(lock_index) index = lock_index_create(query->history);
-	struct reporting reporting = {query, report, detail, builder, .index = index};
+	struct query *query = graph->query;
+	const struct lock_index *index = graph->locks;
+	AUTO_FREE bool *is_lock = find_true_locks(graph);
+	struct reporting reporting = {query,   report,         detail,
+	                              builder, .index = index, .is_lock = is_lock};
 	AUTO_FREE bool *is_left_out = leave_out_lightest(&reporting);
 	for (lock_id id = 0; id < lock_index_count(index); id++)
 		if (!is_left_out[id] && lock_index_identity(index, id)->category != WAIT_OTHER)
@@ -230,6 +269,7 @@ void locks_report(struct query *query, enum holder_detail detail, struct lock_re
 
 	note_false_sharing(&report->locks);
 	lock_index_add_limits(index, query, &report->limits);
+	add_held_up_requests(graph, &report->limits);
 	if (!report->locks.list.count)
 		add_user_spinning(query, &report->limits);
 }
