@@ -20,7 +20,8 @@ enum stack_sign {
 	SIGN_BARRIER = 1 << 11,
 	SIGN_SCHEDULER = 1 << 12, /* a runtime's thread that looks for tasks to run */
 	SIGN_RESOLVER = 1 << 13,
-	SIGN_TEAM = 1 << 14, /* in an OpenMP library without names: at a barrier, or idle */
+	SIGN_TEAM = 1 << 14, /* innermost in OpenMP's library: at a barrier, or idle */
+	SIGN_MPI = 1 << 15,
 	SIGN_JAVA_PARK = 1 << 20,
 	SIGN_PYTHON_LOCK = 1 << 21,
 	SIGN_PYTHON_QUEUE = 1 << 22,

@@ -82,13 +82,20 @@ static const struct sign_row user_rows[] = {
 	{"getaddrinfo", SIGN_RESOLVER},
 };
 
+/* Each matches any module whose path contains it. These libraries wait by polling. */
+static const struct sign_row module_rows[] = {
+	{"libgomp", SIGN_TEAM}, {"libomp.", SIGN_TEAM},    {"libmpich", SIGN_MPI},
+	{"libmpi.", SIGN_MPI},  {"libopen-pal", SIGN_MPI}, {"libucp.", SIGN_MPI},
+	{"libuct.", SIGN_MPI},
+};
+
 static unsigned signs_of(const struct frame *frame)
 {
+	for (size_t i = 0; frame->module && i < COUNT_OF(module_rows); i++)
+		if (strstr(frame->module, module_rows[i].pattern))
+			return module_rows[i].signs;
 	if (!frame->function)
-		return frame->module && (strstr(frame->module, "libgomp") ||
-		                         strstr(frame->module, "libomp"))
-		               ? SIGN_TEAM
-		               : 0;
+		return 0;
 	if (frame->kind == FRAME_KERNEL) {
 		const struct sign_row *row = row_of_frame(PATTERN_TABLE(kernel_rows), frame, NULL);
 		return row ? row->signs : 0;
@@ -106,7 +113,8 @@ unsigned read_signs(struct frames frames, struct sign_cache *cache)
 	for (uint32_t i = 0; i < frames.count; i++) {
 		uint32_t *known = vec_slot(&cache->by_frame, frames.items[i]->id);
 		*known = *known ?: signs_of(frames.items[i]) | IS_READ;
-		signs |= *known;
+		/* OpenMP's library also calls the program's work. */
+		signs = (signs & ~SIGN_TEAM) | *known;
 	}
 	return signs & ~IS_READ;
 }

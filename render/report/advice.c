@@ -106,7 +106,7 @@ static const struct advice {
 	[WAIT_SERIAL] =
 		{"it was the only job running while a CPU idled; at other times several ran",
                  "make that step faster, split it, or start it earlier beside the others"},
-	[WAIT_BARRIER] = {"the others were let go when it arrived, and a CPU idled meanwhile",
+	[WAIT_BARRIER] = {"the others went on when it arrived, and a CPU idled or polled meanwhile",
                           "share the work out more evenly, or in smaller pieces"},
 	[WAIT_TIMED_OUT] = {"the waits were for an answer, and their own timer ended them",
                             FIND_SERVER},

@@ -674,3 +674,58 @@ def test_a_thread_that_shares_an_interpreter_with_a_server_does_not_serve_it(tmp
                 yield from m.block(CONDITION)
         return (m.run, 100), (give_way,)
     assert stalls(*sessions(handle, export, 2).play(2000).write(tmp_path)) == [("lock", "store")]
+
+
+def test_a_fetch_by_another_worker_is_no_lock(tmp_path):
+    def delegate(m, name):
+        m.wake("session-9", SIGNAL)
+        yield from m.block(CONDITION)
+
+    def done():
+        m.wake("session-0", SIGNAL)
+        yield from ()
+    m = sessions(delegate)
+    m.start("session-9 pid=700", m.repeat((m.block, CONDITION), (m.run, 50), (done,)))
+    assert causes(*m.play(1000).write(tmp_path)) == [("dependency", "session-9")]
+
+
+@pytest.mark.parametrize("wait, expected", [(POLL, []), (SLEEP, ["hang"])])
+def test_a_pools_last_leader_keeps_its_lock(tmp_path, wait, expected):
+    m = Machine()
+    lock = Lock(m)
+
+    def worker():
+        for _ in range(5):
+            yield from lock.hold((m.run, 1))
+        yield from lock.hold((m.block, f"main;{wait}"))
+    m.start("worker-1", worker()).start("worker-2 process=worker-1", worker())
+    assert [kind for kind, _ in stalls(*m.play(2000).write(tmp_path))] == expected
+
+
+def test_a_reader_whose_input_piles_up_is_not_idle(tmp_path):
+    m = Machine()
+    pipe, forwarder = Pipe(m), Server(m, SEND, wait=POLL)
+    m.start("app", m.repeat((m.run, 1), (pipe.write,)))
+    m.start("relay", m.repeat((pipe.read,), (m.run, 0.1), (forwarder.call,)))
+    m.start("shipper", forwarder.work((m.sleep, 40)))
+    assert causes(*m.play(1000).write(tmp_path)) == [("dependency", "shipper")]
+
+
+@pytest.mark.parametrize("stack, module, is_stall", [
+    ("main;poll", "libmpich.so.12", True), ("main;poll", "libgomp.so.1", True),
+    ("poll;work", "libgomp.so.1", False)])
+def test_ranks_that_poll_for_a_straggler(tmp_path, stack, module, is_stall):
+    m = Machine()
+    m.start("rank-0", m.repeat((m.run, 10, "main;work", 2), (m.run, 90, stack, 18)))
+    m.start("rank-1 process=rank-0", m.repeat((m.run, 100, "main;work", 20)))
+    capture = renamed(m.play(1000), tmp_path, " poll", f" [unknown] (/usr/lib/{module})")
+    assert stalls(capture) == [("straggler", "rank-1")] * is_stall
+
+
+@pytest.mark.parametrize("sleeps, is_timeout", [((46, 118, 230, 440), True),
+                                                ((100, 140, 200, 280, 390, 620), False),
+                                                ((10, 40, 160, 640), False)])
+def test_a_backoff_with_jitter_on_a_futex(tmp_path, sleeps, is_timeout):
+    m = Machine()
+    m.start("sync", m.repeat(*[(m.sleep, ms, f"main;{CONDITION}") for ms in sleeps]))
+    assert stalls(*m.play(4000).write(tmp_path)) == [("timeout", None)] * is_timeout

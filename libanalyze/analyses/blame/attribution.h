@@ -18,10 +18,11 @@ struct context {
 };
 
 enum context_flag {
-	IS_AWAITED = 1,     /* some thread waits for a reply, a lock or its turn */
-	IS_OF_CHILDREN = 2, /* the victim waits for a child... */
-	SKIPS_STALLS = 4,   /* ...which is the victim of its own stalls */
-	IS_REQUEST = 8,     /* whatever the victim waits for, it needs */
+	IS_AWAITED = 1,        /* some thread waits for a reply, a lock or its turn */
+	IS_OF_CHILDREN = 2,    /* the victim waits for a child... */
+	SKIPS_STALLS = 4,      /* ...which is the victim of its own stalls */
+	IS_REQUEST = 8,        /* whatever the victim waits for, it needs */
+	IS_BEHIND_READER = 16, /* its input is piling up, so the reader is not idle */
 };
 
 /* The first threads between a victim and a root, and then NO_THREAD. */

@@ -24,6 +24,20 @@ bool is_within_request(struct graph *graph, thread_id thread, const struct edge 
 	return false;
 }
 
+/* Whether it took that one of its own kind from the pool, and so waits for its own work. */
+static bool has_delegated(struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	const struct edge *edges = graph->threads[wait->on].edges.items;
+	size_t after = graph_edge_after(graph, wait->on, wait->end - 1);
+	for (size_t back = 1; back <= MIN(after, MAX_STEPS); back++) {
+		const struct edge *edge = &edges[after - back];
+		if (edge->ends_turn && sleep_of(graph, wait->on, edge).reason == REASON_FUTEX)
+			return edge->on == thread &&
+			       graph->roles.of[wait->on].role == graph->roles.of[thread].role;
+	}
+	return false;
+}
+
 void find_held_up_requests(struct graph *graph)
 {
 	for (thread_id id = 0; id < thread_count(graph); id++)
@@ -33,7 +47,9 @@ void find_held_up_requests(struct graph *graph)
 			    graph->roles.of[edge->on].program == graph->roles.of[id].program &&
 			    sleep_of(graph, id, edge).reason == REASON_FUTEX &&
 			    is_within_request(graph, id, edge)) {
-				edge->rule = WAIT_HELD_UP;
+				edge->rule =
+					has_delegated(graph, id, edge) ? WAIT_REPLY : WAIT_HELD_UP;
+				edge->object = NO_ID;
 				edge->ends_turn = false;
 			}
 }

@@ -5,6 +5,13 @@
 #include "base/majority.h"
 #include "steps.h"
 
+static bool listens(struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	return edge && wait_rules[edge->rule].sort == SORT_IDLE &&
+	       (sleep_of(graph, thread, edge).purpose == PURPOSE_ACCEPT ||
+	        edge_signs(graph, thread, edge) & SIGN_EVENT_LOOP);
+}
+
 static bool waits_for_work(struct graph *graph, thread_id thread, const struct edge *edge)
 {
 	struct sleep sleep = sleep_of(graph, thread, edge);
@@ -12,8 +19,7 @@ static bool waits_for_work(struct graph *graph, thread_id thread, const struct e
 	if (wait_rules[edge->rule].sort != SORT_IDLE ||
 	    (edge->on != NO_THREAD && roles_descends_from(&graph->roles, edge->on, thread)))
 		return false;
-	return edge->rule == WAIT_REQUEST || sleep.purpose == PURPOSE_ACCEPT ||
-	       edge_signs(graph, thread, edge) & SIGN_EVENT_LOOP ||
+	return edge->rule == WAIT_REQUEST || listens(graph, thread, edge) ||
 	       (sleep.purpose == PURPOSE_RECEIVE && sleep.reason != REASON_NET) ||
 	       (edge->rule == WAIT_TURNS && sleep.reason != REASON_FUTEX &&
 	        graph->roles.of[edge->on].pid == graph->roles.of[thread].pid);
@@ -22,6 +28,7 @@ static bool waits_for_work(struct graph *graph, thread_id thread, const struct e
 struct lock_study {
 	struct majority waiters, roles, holders;
 	uint64_t held_ns, idle_ns, busy_ns;
+	uint64_t listening_ns; /* the part of idle_ns in which any client could have woken it */
 	uint64_t waits, rests; /* the second: those that followed a wait for something else */
 };
 
@@ -33,10 +40,7 @@ static void study_holding(struct graph *graph, const struct holding *holding,
 	study->held_ns += holding->end - holding->start;
 	bool is_outsider =
 		graph->roles.of[holding->thread].role != majority_leader(&study->roles).candidate;
-	/* Threads that wait for nothing but a thread with a timer get their jobs from it. */
-	bool may_feed = is_outsider && kind == LOCK_HANDOFF &&
-	                !has_share(study->rests, CHANCE_SHARE, study->waits);
-	if (kind == LOCK_SESSION || (is_outsider && !may_feed)) {
+	if (kind == LOCK_SESSION || (is_outsider && kind != LOCK_HANDOFF)) {
 		study->busy_ns += holding->end - holding->start;
 		return;
 	}
@@ -45,10 +49,16 @@ static void study_holding(struct graph *graph, const struct holding *holding,
 	struct step step;
 	for (int steps = 0; steps < MAX_STEPS && graph_next(&cursor, &step); steps++) {
 		uint64_t ns = step.slice.end - step.slice.start;
-		if (step.edge && (may_feed ? step.edge->rule == WAIT_TIMER
-		                           : waits_for_work(graph, holding->thread, step.edge)))
+		bool is_listening = listens(graph, holding->thread, step.edge);
+		/* Threads that wait for nothing but a thread with a timer get their jobs from it.
+		 */
+		bool feeds = is_listening || (step.edge && step.edge->rule == WAIT_TIMER &&
+		                              !has_share(study->rests, CHANCE_SHARE, study->waits));
+		study->listening_ns += is_listening ? ns : 0;
+		if (is_outsider ? feeds
+		                : step.edge && waits_for_work(graph, holding->thread, step.edge))
 			study->idle_ns += ns;
-		else if (!step.edge ||
+		else if (is_outsider || !step.edge ||
 		         (step.slice.interval->stack &&
 		          history_reason(graph->history, step.slice.interval) != REASON_FUTEX))
 			study->busy_ns += ns;
@@ -81,6 +91,33 @@ static bool is_pool(const struct lock_study *study)
 {
 	return study->idle_ns / IDLE_PER_BUSY > study->busy_ns &&
 	       has_share(study->idle_ns, CHANCE_SHARE, study->held_ns - study->idle_ns);
+}
+
+/* A pool's leader keeps the lock while it listens, and to the end if no more requests come. */
+static bool follows_leader(struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	if (edge->on == NO_THREAD || edge->object == NO_ID ||
+	    graph->roles.of[edge->on].role != graph->roles.of[thread].role ||
+	    lock_index_describe(graph->locks, edge->object).kind == LOCK_SESSION)
+		return false;
+	const struct edge *own = graph_edge_at(graph, edge->on, edge->start + edge_ns(edge) / 2);
+	return listens(graph, edge->on, own) && 2 * edge_ns(own) > edge_ns(edge) &&
+	       (own->rule == WAIT_REQUEST || edge_interval(graph, edge->on, own)->is_open);
+}
+
+static bool is_idle_in_pool(struct graph *graph, thread_id thread, const struct edge *edge,
+                            const struct lock_study *studies)
+{
+	if ((edge->rule == WAIT_STUCK || edge->rule == WAIT_LOCK) &&
+	    follows_leader(graph, thread, edge))
+		return true;
+	if (!edge_is_on_lock(edge))
+		return false;
+	const struct lock_study *study =
+		&studies[lock_index_describe(graph->locks, edge->object).lock];
+	/* A holder that waits for its own client may be in the middle of a transaction. */
+	return is_pool(study) && (2 * study->listening_ns > study->idle_ns ||
+	                          !is_within_request(graph, thread, edge));
 }
 
 /*
@@ -139,10 +176,7 @@ void study_locks(struct graph *graph)
 	find_main_holders(graph, studies);
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (edge, &graph->threads[id].edges)
-			if (edge_is_on_lock(edge) &&
-			    is_pool(&studies[lock_index_describe(graph->locks, edge->object)
-			                             .lock]) &&
-			    !is_within_request(graph, id, edge)) {
+			if (is_idle_in_pool(graph, id, edge, studies)) {
 				edge->rule = WAIT_POOL;
 				edge->ends_turn = true;
 			}

@@ -5,9 +5,10 @@
 static enum wait_rule rule_of_sample(struct graph *graph, stack_id stack)
 {
 	unsigned signs = graph_signs(graph, stack);
-	return signs & SIGN_COLLECTOR ? WAIT_COLLECTING
-	       : signs & SIGN_SPIN    ? WAIT_SPIN
-	                              : WAIT_RUNNING;
+	return signs & SIGN_COLLECTOR           ? WAIT_COLLECTING
+	       : signs & SIGN_SPIN              ? WAIT_SPIN
+	       : signs & (SIGN_TEAM | SIGN_MPI) ? WAIT_BARRIER
+	                                        : WAIT_RUNNING;
 }
 
 /* It is cut to the time since the thread's last sleep. */
@@ -33,15 +34,20 @@ static int by_end(const void *a, const void *b)
 	return COMPARE(((const struct edge *)a)->end, ((const struct edge *)b)->end);
 }
 
-/* Returns whether it spun in most of its samples. */
-static bool add_edges_of(struct graph *graph, thread_id thread)
+struct polling {
+	uint64_t spins, at_barriers; /* samples */
+};
+
+static struct polling add_edges_of(struct graph *graph, thread_id thread)
 {
 	const struct thread_history *past = &graph->history->threads.items[thread];
 	AUTO_VEC struct route found = {0};
-	uint64_t previous = past->start, spins = 0;
+	uint64_t previous = past->start;
+	struct polling polling = {0};
 	VEC_EACH (sample, &past->samples) {
 		enum wait_rule rule = rule_of_sample(graph, sample->stack);
-		spins += rule == WAIT_SPIN;
+		polling.spins += rule == WAIT_SPIN;
+		polling.at_barriers += rule == WAIT_BARRIER;
 		if (rule != WAIT_RUNNING)
 			add_edge(graph, thread,
 			         (struct edge){sample->time, previous, NO_THREAD, NO_ID,
@@ -53,7 +59,7 @@ static bool add_edges_of(struct graph *graph, thread_id thread)
 		vec_push(&graph->threads[thread].edges, *edge);
 	if (found.edges.count)
 		vec_sort(&graph->threads[thread].edges, by_end);
-	return 2 * spins > past->samples.count;
+	return polling;
 }
 
 /* The holder of a spin lock is not recorded. It is the thread that was preempted, and did not spin.
@@ -67,22 +73,44 @@ static void name_holder(struct graph *graph, struct edge *spin, thread_id suspec
 		spin->on = suspect;
 }
 
+/* Those that poll wait for the one of their team that works the most, if that is at work then. */
+static void name_straggler(struct graph *graph, thread_id thread, struct edge *poll,
+                           thread_id suspect)
+{
+	const struct edge *own = graph_edge_at(graph, suspect, poll->start + edge_ns(poll) / 2);
+	if (suspect != thread && (!own || own->rule == WAIT_DISK))
+		poll->on = suspect;
+	else
+		poll->rule = WAIT_UNDER_WAY;
+}
+
 void add_sampled_edges(struct graph *graph)
 {
 	const struct trace *trace = graph->history->trace;
 	/* By the leader of each process. */
 	AUTO_FREE struct weighed_id *most_preempted =
 		NEW_ARRAY(struct weighed_id, thread_count(graph));
+	/* By program, as a team may be several processes. */
+	AUTO_FREE struct weighed_id *busiest =
+		NEW_ARRAY(struct weighed_id, graph->roles.group_count);
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		struct weighed_id *most = &most_preempted[graph->roles.of[id].leader];
 		uint64_t ns = trace_thread_totals(trace, id).ns[STATE_PREEMPTED];
-		if (!add_edges_of(graph, id) && ns > most->weight)
+		uint64_t samples = graph->history->threads.items[id].samples.count;
+		struct polling polling = add_edges_of(graph, id);
+		if (2 * polling.spins <= samples && ns > most->weight)
 			*most = (struct weighed_id){ns, id};
+		struct weighed_id *worker = &busiest[graph->roles.of[id].program];
+		if (samples && samples - polling.at_barriers >= worker->weight)
+			*worker = (struct weighed_id){samples - polling.at_barriers, id};
 	}
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		const struct weighed_id *most = &most_preempted[graph->roles.of[id].leader];
 		VEC_EACH (edge, &graph->threads[id].edges)
 			if (edge->rule == WAIT_SPIN && most->weight)
 				name_holder(graph, edge, most->id);
+			else if (edge->rule == WAIT_BARRIER)
+				name_straggler(graph, id, edge,
+				               busiest[graph->roles.of[id].program].id);
 	}
 }

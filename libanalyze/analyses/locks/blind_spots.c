@@ -146,12 +146,11 @@ void lock_index_find_backoffs(const struct lock_index *index, thread_id thread,
 		             WAKE_TIMER))
 			continue;
 		uint64_t ns = sleep.end - sleep.start, previous_ns = previous.end - previous.start;
-		/* Java sleeps on a futex, as do timer queues, so there each must be twice the last.
-		 */
+		/* Java sleeps on a futex, as do timer queues, so there each must about double. */
 		if (!previous.interval || sleep.interval->stack != previous.interval->stack ||
 		    ns < previous_ns - previous_ns / 4 ||
 		    (reason == REASON_FUTEX &&
-		     ns - 2 * previous_ns + previous_ns / 4 > previous_ns / 2) ||
+		     (ns < previous_ns + previous_ns / 2 || ns / 3 > previous_ns)) ||
 		    (sleep.start - previous.end > previous_ns / 4 &&
 		     !barely_ran(history, thread, previous.end, sleep.start)) ||
 		    lock_index_wait(index, &sleep).category == WAIT_FOR_LOCK) {
