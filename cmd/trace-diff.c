@@ -265,12 +265,7 @@ static const struct command command = {
 		(const struct option_group[]){
 			{"Comparison", diff_options, &settings},
 			{"Unit of work", unit_options, &settings},
-			{"Threads", thread_options, &settings.analysis},
-			{"Time", time_options, &settings.analysis},
-			{"Stacks", stack_options, &settings.analysis},
-			{NULL, site_options, &settings.analysis},
-			{"Symbols", symbol_options, &settings.analysis},
-			{"Input", capture_options, &settings.analysis},
+			REPORT_OPTION_GROUPS(&settings.analysis),
 			{0},
 		},
 	.options_name_input = options_name_input,

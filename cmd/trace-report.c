@@ -137,12 +137,7 @@ static const struct command command = {
 		(const struct option_group[]){
 			{"Report", report_options, &settings},
 			{NULL, html_options, &settings.html_megabytes},
-			{"Threads", thread_options, &settings.analysis},
-			{"Time", time_options, &settings.analysis},
-			{"Stacks", stack_options, &settings.analysis},
-			{NULL, site_options, &settings.analysis},
-			{"Symbols", symbol_options, &settings.analysis},
-			{"Input", capture_options, &settings.analysis},
+			REPORT_OPTION_GROUPS(&settings.analysis),
 			{0},
 		},
 	.reads_captures = true,

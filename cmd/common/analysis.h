@@ -25,6 +25,15 @@ extern const struct option_spec site_options[];    /* --depth */
 extern const struct option_spec symbol_options[];  /* --symfs ... --debuginfod */
 extern const struct option_spec capture_options[]; /* --formats-from -f */
 
+/* What every command takes that follows waits to their causes. */
+#define REPORT_OPTION_GROUPS(options)                                                              \
+	{"Threads", thread_options, options}, {"Time", time_options, options},                     \
+		{"Stacks", stack_options, options}, {NULL, site_options, options},                 \
+		{"Symbols", symbol_options, options},                                              \
+	{                                                                                          \
+		"Input", capture_options, options                                                  \
+	}
+
 /* A command's part in reading one capture. */
 struct analysis {
 	unsigned needs;   /* evidence without which it fails */
