@@ -19,7 +19,8 @@ matched by kind, program and function, whatever their threads, pids, containers 
 
 It is the selected threads, or all of a recording of chosen processes. Of a whole machine's twelve
 busiest programs, it is the recorded command; or else a client or a job rather than a server, and
-of those the one that changed most. A program includes the processes that it starts.
+of those the one that changed most. A program that starts during the capture, or is the recorded
+command, includes its children. An older one that mostly waits for its children gives way to them.
 
 ## The unit
 
@@ -29,7 +30,8 @@ Without an option, *per* is the first of these that fits:
 	The work begins and ends in every capture, with about as many requests.
 
 *request*
-	It is a client. Requests are counted from wakeups, so a few may be missed.
+	It is a client. Requests are counted from wakeups, so some may be missed, and an
+	answer in two pieces may count twice. *--per* gives the true numbers.
 
 *wakeup*
 	It is a server whose clients were not recorded. Each wakeup for input counts.

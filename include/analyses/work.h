@@ -51,6 +51,7 @@ struct work {
 	uint64_t elapsed_ns, running_ns, busy_ns, asleep_ns, lost_ns;
 	bool is_whole;    /* it begins and ends within the capture */
 	bool is_launched; /* by the recorder */
+	bool is_wrapper;  /* it mostly waits for children that are a work of their own */
 	bool is_server;   /* of a client that the capture has too */
 };
 

@@ -37,7 +37,8 @@ static struct json_object *draw(const struct profile *profile, const struct chan
 	FILE *memory = open_memstream(&svg, &length);
 	if (memory)
 		flame_write(memory, profile,
-		            &(struct flame_options){.title = "Time by cause", .changes = frames});
+		            &(struct flame_options){.title = "Time by cause, with noise",
+		                                    .changes = frames});
 	if (!memory || fclose(memory) != 0)
 		memory_exhausted();
 	return json_object_new_string(svg);

@@ -51,7 +51,7 @@ void append_change_cause(struct buffer *line, const struct work_change *change)
 		buffer_puts(line, "in brief waits for a CPU");
 	else
 		append_cause(line, cause);
-	buffer_puts(line, change->is_diffuse ? ", in no one function" : "");
+	buffer_puts(line, change->is_diffuse ? ", in no one named function" : "");
 }
 
 static void append_amount(struct buffer *line, const struct change *time, enum profile_column side)

@@ -356,6 +356,75 @@ def test_a_job_that_idled_for_longer_is_the_work_beside_a_steady_client(save):
     assert (report["outcome"], report["program"]) == ("unknown", "batch")
 
 
+def test_an_old_parent_gives_way_to_the_children_that_it_waits_for(save):
+    def machine(disk_ms):
+        story = Story().at(0, "cpu1 sw idle R>other").at(100, "cpu0 sw idle R>runner")
+        story.at(120, "runner forks app", "runner sched_wakeup_new app",
+                 f"cpu0 sw runner S>app [main;{SYSCALL};kernel_wait4_[k];do_wait_[k]]")
+        steps = [("run", 50, "parse"), ("disk", disk_ms, "load"), ("run", 50, "parse")]
+        end = perform(story, "app", 120, steps)
+        story.at(end, "app exits", f"app wakes runner target=0 [main;{SYSCALL};do_exit_[k]]",
+                 "cpu0 sw app X>runner")
+        end = perform(story, "runner", end, [("run", disk_ms // 10, "log")])
+        return save(story.at(end, "runner exits", "cpu0 sw runner X>idle"))
+    report = diff(machine(10), machine(300))
+    assert report["program"] == "app" and first(report) == ("slower", "disk", 10, 300)
+    assert "other-work" not in findings(report)
+
+
+def test_a_wait_for_a_server_that_idles_counts_and_names_it(save):
+    report = diff(*(save(service(20, ("run", 1, "lookup"), ("poll", ms, "listen"),
+                                 ("run", 1, "send"), think=9)) for ms in (1, 8)))
+    change = report["changes"][0]
+    assert first(report) == ("slower", "dependency", 2, 9) and "server" in change["summary"]
+
+
+def test_a_wait_for_a_reader_that_sleeps_names_it(save):
+    def piped(ms):
+        story = job(("run", 50, "parse"), ("pause", ms), ("run", 50, "parse"))
+        story.at(0, "cpu1 sw idle R>reader").sleep("reader", 1, 50 + ms, f"main;{SLEEP}", cpu=1)
+        return save(story.sleep("app", 50, 50 + ms, f"main;{SYSCALL};pipe_write_[k]",
+                                waker="reader", by=f"main;{SYSCALL};pipe_read_[k]"))
+    report = diff("--comm=app", piped(5), piped(200))
+    assert first(report) == ("slower", "dependency", 5, 200)
+    assert "waiting for reader" in report["verdict"]
+
+
+def test_a_request_to_two_servers_counts_once(save):
+    story, now = Story().at(0, "cpu0 sw idle R>client"), 1
+    for cpu, name in enumerate(["users", "orders"], 1):
+        story.at(0, f"cpu{cpu} sw idle R>{name}").at(.1, f"cpu{cpu} sw {name} S>idle [main;{POLL}]")
+    for n in range(21):
+        call = SEND if n else f"{SYSCALL};unix_stream_connect_[k]"
+        for cpu, name in enumerate(["users", "orders"], 1):
+            story.at(now, f"client wakes {name} target={cpu} [main;{call}]",
+                     f"cpu{cpu} sw idle R>{name}")
+            story.sleep("client", now, now + 2, f"main;{RECEIVE}", waker=name, by=f"main;{SEND}")
+            story.at(now + 2, f"cpu{cpu} sw {name} S>idle [main;{POLL}]")
+            now += 3
+    report = diff(save(story), save(story))
+    assert (report["per"], report["after_units"]) == ("request", 21)
+
+
+@pytest.mark.parametrize("count, ms, per", [(44, 9, "run"), (48, 9, "request"), (44, 4, "request")])
+def test_whole_runs_with_about_as_many_requests_are_one_job(save, count, ms, per):
+    """Unless their lengths agree better than their counts do."""
+    def whole(count, ms, think):
+        story = service(count, ("run", ms, "lookup"), think=think)
+        story.statements = [(us + 100_000, text) for us, text in story.statements]
+        return save(story.at(0, "cpu2 sw idle R>other").at(2000, "cpu2 sw other S>idle"))
+    assert diff(whole(40, 4, 5), whole(count, ms, 4))["per"] == per
+
+
+def test_waits_that_may_be_idle_do_not_make_a_loop_slower(save):
+    def loop(stack):
+        story = Story().at(0, "cpu0 sw idle R>app").at(1, f"app wakes log target=1 [main;{SEND}]")
+        story.sleep("app", 2, 3, f"main;{POLL}")
+        return save(story.at(10, f"cpu0 sw app S>idle [{stack}]").at(800, "cpu1 sw idle R>log"))
+    report = diff("--comm=app", "--time=+0,+0.7", loop(f"main;{POLL}"), loop("main"))
+    assert first(report)[:2] == ("unknown", "unknown")
+
+
 def test_a_busy_program_on_one_side_alone_forbids_an_all_clear(save):
     report = diff(*(save(beside(service(20, ("run", 2, "lookup"), think=9), name, 300))
                     for name in ("old", "new")))

@@ -204,7 +204,9 @@ static struct claim claim_of(const struct choice *choice, const struct work *wor
 	VEC_EACH (run, &choice->runs) {
 		units = fmin(units, run->units);
 		claim.lasts |= has_share(run->work->elapsed_ns, CHANCE_SHARE, run->capture->ns);
-		claim.standing = run->work->is_server ? OF_SERVER : claim.standing;
+		/* What delays a child is told in the child's own work. */
+		if (run->work->is_server || run->work->is_wrapper)
+			claim.standing = OF_SERVER;
 	}
 
 	claim.standing = claim.work.is_launched ? OF_COMMAND : claim.standing;
@@ -212,9 +214,8 @@ static struct claim claim_of(const struct choice *choice, const struct work *wor
 		units * (double)ns_of_weight(MAX(all.mean[COLUMN_BEFORE], all.mean[COLUMN_AFTER]));
 	claim.has_changed = exceeds(&own, SAME_WORK_SHARE, own.mean[COLUMN_BEFORE]) ||
 	                    exceeds(&all, 2 * SAME_WORK_SHARE, all.mean[COLUMN_BEFORE]);
-	claim.change_ns = claim.has_changed ? units * (double)ns_of_weight(change_size(&all))
-	                                    : 0; /* A job that took much longer has changed, even if
-	                                            no wait of its own shows why. */
+	claim.change_ns = claim.has_changed ? units * (double)ns_of_weight(change_size(&all)) : 0;
+	/* A job that took much longer has changed, even if no wait of its own shows why. */
 	bool is_prolonged = choice->is_fixed && choice->in_length > SAME_WORK_SHARE;
 	/* Any other change of a server is its clients'. */
 	claim.has_changed = is_prolonged || (claim.has_changed && claim.standing > OF_SERVER);

@@ -92,8 +92,8 @@ static void describe(const struct measurements *measurements, const struct choic
 {
 	enum profile_column side = larger_side(&change->time);
 	const struct diagnosis *whole = &measurements->causes.diagnoses.items[part->diagnosis];
-	bool is_new =
-		part->sort == PART_WAIT && change->time.mean[side] > 2 * change->time.mean[!side];
+	bool is_new = part->sort == PART_WAIT && part->cause.kind == whole->cause.kind &&
+	              change->time.mean[side] > 2 * change->time.mean[!side];
 	change->cause = is_new ? whole->cause : part->cause;
 	change->next = whole->next;
 	change->is_noise = is_noise(choice, part);
@@ -318,7 +318,8 @@ static void judge(const struct choice *choice, double limit, struct work_diff *d
 		findings_add(&diff->findings, "uneven-runs", "record more of them",
 		             "the runs of one side differ as much as the sides do");
 	bool may_do_less = !knows_load && first && first->cause.rule == WAIT_RUNNING;
-	if (!exceeds(&total, margin, total.mean[!larger_side(&total)]))
+	bool may_idle = !knows_load && first && first->cause.kind == CAUSE_UNKNOWN;
+	if (may_idle || !exceeds(&total, margin, total.mean[!larger_side(&total)]))
 		diff->outcome = is_blind || is_uneven || choice->has_stranger || !knows_load
 		                        ? DIFF_UNKNOWN
 		                        : DIFF_SAME;

@@ -27,10 +27,11 @@ void measurements_deinit(struct measurements *measurements)
 /* What one thread did in the window. */
 struct conduct {
 	uint64_t busy_ns, idle_ns, asleep_ns, awaited_ns, lost_ns;
+	uint64_t delegated_ns; /* waiting for selected children that work under another head */
 	uint64_t requests, wakeups, naps;
-	struct window active; /* from its first run to its last */
+	struct window active;                         /* from its first run to its last */
 	uint64_t pauses, paused_ns, longest_pause_ns; /* idle, between its runs */
-	thread_id head; /* the process that it works under */
+	thread_id head;                               /* the process that it works under */
 };
 
 /* Whether a wait ended as a connection was made or closed. */
@@ -97,29 +98,38 @@ static uint64_t count_requests(struct graph *graph, thread_id thread)
 	return most;
 }
 
-static void observe(struct graph *graph, thread_id thread, struct conduct *conducts)
+static void observe(struct graph *graph, const bool *is_victim, thread_id thread,
+                    struct conduct *conducts)
 {
 	struct conduct *own = &conducts[thread];
 	struct window window = graph->query->window;
 	struct graph_cursor cursor = graph_seek(graph, thread, window.from, window.to);
-	uint64_t pause = 0; for (struct step step; graph_next(&cursor, &step);) {
+	uint64_t pause = 0;
+	for (struct step step; graph_next(&cursor, &step);) {
 		const struct edge *edge = step.edge;
 		uint64_t ns = step.slice.end - step.slice.start;
 		if (!edge) {
-			pause = own->active.to ? pause : 0; own->pauses += pause > 0; own->paused_ns += pause; own->longest_pause_ns = MAX(own->longest_pause_ns, pause); pause = 0;
+			pause = own->active.to ? pause : 0;
+			own->pauses += pause > 0;
+			own->paused_ns += pause;
+			own->longest_pause_ns = MAX(own->longest_pause_ns, pause);
+			pause = 0;
 			own->active = (struct window){own->active.to ? own->active.from
 			                                             : step.slice.start,
 			                              step.slice.end};
 			own->busy_ns += ns;
 		} else if (edge->rule == WAIT_CHILD || edge->rule == WAIT_SERIAL) {
 			conducts[edge->on].awaited_ns += ns;
+			if (is_victim[edge->on] && conducts[edge->on].head != own->head)
+				own->delegated_ns += ns;
 		} else if (edge->rule == WAIT_LOST) {
 			own->lost_ns += ns;
 		} else if (wait_rules[edge->rule].sort != SORT_IDLE) {
 			own->busy_ns += ns;
 		} else {
 			*(edge->rule == WAIT_TIMER ? &own->asleep_ns : &own->idle_ns) += ns;
-			pause += ns; own->naps += edge->rule == WAIT_IDLE &&
+			pause += ns;
+			own->naps += edge->rule == WAIT_IDLE &&
 			             history_ended_outside(graph->history, step.slice.interval);
 			own->wakeups += !edge->continues &&
 			                (edge->rule == WAIT_PACKET || edge->rule == WAIT_OUTSIDE ||
@@ -189,7 +199,7 @@ static void sum_up(const struct crew *crew, const struct conduct *conducts, stru
 	const struct trace *trace = graph->history->trace;
 	const struct conduct *busiest = &conducts[crew->head];
 	struct window active = {NO_TIME, 0};
-	uint64_t serving_ns = 0;
+	uint64_t serving_ns = 0, delegated_ns = 0;
 	for (thread_id id = 0; id < graph->history->threads.count; id++) {
 		const struct conduct *own = &conducts[id];
 		thread_id client = graph->roles.of[id].client;
@@ -203,6 +213,7 @@ static void sum_up(const struct crew *crew, const struct conduct *conducts, stru
 		work->requests +=
 			client == NO_THREAD || !crew->is_member[client] ? own->requests : 0;
 		work->wakeups += own->wakeups;
+		delegated_ns += own->delegated_ns;
 		work->naps += own->naps;
 		work->lost_ns += own->lost_ns;
 		work->asleep_ns += own->asleep_ns;
@@ -212,9 +223,10 @@ static void sum_up(const struct crew *crew, const struct conduct *conducts, stru
 		return;
 	work->elapsed_ns = active.to - active.from;
 	work->is_server = 2 * serving_ns > work->busy_ns;
-	bool begins =
-		graph->roles.of[crew->head].is_new || work->is_launched ||
-		active.from - window.from > MAX(LEAST_DELAY_NS, busiest->paused_ns / MAX(busiest->pauses, 1));
+	work->is_wrapper = delegated_ns > work->busy_ns + work->asleep_ns;
+	bool begins = graph->roles.of[crew->head].is_new || work->is_launched ||
+	              active.from - window.from >
+	                      MAX(LEAST_DELAY_NS, busiest->paused_ns / MAX(busiest->pauses, 1));
 	bool ends = scheduler_has_exited(graph->history->trace->scheduler, crew->head) ||
 	            window.to - active.to > MAX(SHORTEST_TIMEOUT_NS, 2 * busiest->longest_pause_ns);
 	work->is_whole = begins && ends && !selection_limits_time(graph->query->selection);
@@ -304,10 +316,13 @@ void measure_work(struct graph *graph, struct requests *requests, struct measure
 		/* A recorder's `sleep` only sets the length of the capture. */
 		if (!capture->has_one_work && is_launched(graph, capture->command, id))
 			is_victim[id] &= strcmp(thread_actor(trace, id).comm, "sleep") != 0;
+		conducts[id].head = head_of(graph, capture->command, id);
+	}
+	for (thread_id id = 0; id < count; id++) {
 		if (!is_victim[id])
 			continue;
-		observe(graph, id, conducts);
-		thread_id head = conducts[id].head = head_of(graph, capture->command, id);
+		observe(graph, is_victim, id, conducts);
+		thread_id head = conducts[id].head;
 		struct weighed_id *program = vec_slot(&programs, roles[head].role);
 		program->id = program->weight ? program->id : head;
 		program->weight += conducts[id].busy_ns;

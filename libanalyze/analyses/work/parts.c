@@ -90,6 +90,14 @@ static bool find_sort(const struct sorting *sorting, const struct cause_key *cau
 	                       is_member(sorting, suspect->thread))));
 }
 
+/* An idle reader or child is no stall's culprit, but the work did wait for it. */
+static bool awaits_idler(const struct sorting *sorting, const struct cause_key *cause,
+                         const struct suspect_key *suspect)
+{
+	return cause->kind == CAUSE_OTHER && wait_rules[suspect->rule].sort == SORT_IDLE &&
+	       suspect->thread != NO_THREAD && !is_member(sorting, suspect->thread);
+}
+
 /* Running time and sleep are matched by their code, whichever thread it runs in. */
 static void name_part(const struct sorting *sorting, const struct cause_key *cause,
                       const struct suspect_key *suspect, struct work_part *part)
@@ -102,6 +110,8 @@ static void name_part(const struct sorting *sorting, const struct cause_key *cau
 	stack_id site = NO_STACK;
 	if (part->sort == PART_RUNNING) {
 		buffer_printf(&key, "running;%s", program);
+	} else if (awaits_idler(sorting, cause, suspect)) {
+		buffer_printf(&key, "idler;%s", program);
 	} else if (suspect->rule == WAIT_TIMER) {
 		buffer_puts(&key, "sleep");
 		site = suspect->stack;
@@ -279,11 +289,15 @@ static void add_cause(struct sorting *sorting, uint32_t index)
 	}
 	for (size_t i = 0; i < shares.count; i++) {
 		struct work_part *part = &work->parts.items[first + i];
-		if (has_share(part->ns, DESCRIBED_SHARE, whole->ns) &&
-		    shares.items[i].ns < whole->ns)
+		const struct suspect_key *who =
+			&blame->suspects.items[shares.items[i].suspects.items[0]].key;
+		bool is_for_idler = awaits_idler(sorting, &whole->key, who);
+		if (is_for_idler || (has_share(part->ns, DESCRIBED_SHARE, whole->ns) &&
+		                     shares.items[i].ns < whole->ns))
 			part->cause =
 				blame_describe_part(blame, &shares.items[i], sorting->strings);
-		part->cause.kind = cause.kind;
+		part->cause.kind = is_for_idler ? CAUSE_DEPENDENCY : cause.kind;
+		part->cause.rule = is_for_idler ? who->rule : part->cause.rule;
 		vec_deinit(&shares.items[i].suspects);
 		work->named_ns += part->function && part->cause.culprit.activity.site.is_in_program
 		                          ? part->ns
