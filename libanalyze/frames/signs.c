@@ -76,6 +76,10 @@ static const struct sign_row user_rows[] = {
 	{"Barrier::wait", SIGN_BARRIER}, /* Rust */
 	{"Barrier.wait", SIGN_BARRIER},  /* Python */
 	{"CyclicBarrier.", SIGN_BARRIER},
+	{"array::Channel<T>::send", SIGN_FULL_QUEUE}, /* Rust */
+	{"array::Channel<T>>::send", SIGN_FULL_QUEUE},
+	{"BlockingQueue.put(", SIGN_FULL_QUEUE}, /* Java */
+	{"py::Queue.put", SIGN_FULL_QUEUE},
 	{"runtime.futex", SIGN_SCHEDULER}, /* Go */
 	{"tokio::runtime", SIGN_SCHEDULER},
 	{"res_context_send", SIGN_RESOLVER},
@@ -122,9 +126,11 @@ unsigned read_signs(struct frames frames, struct sign_cache *cache)
 /* By the start of the name. A proxy is both, and is not listed. */
 enum program_sort program_sort_of(const char *name)
 {
-	static const char *const servers[] = {"postgres",     "mysqld",        "mariadbd",
-	                                      "mongod",       "memcached",     "php-fpm",
-	                                      "redis-server", "valkey-server", NULL},
+	static const char *const servers[] = {"postgres",     "mysqld",
+	                                      "mariadbd",     "mongod",
+	                                      "memcached",    "php-fpm",
+	                                      "redis-server", "valkey-server",
+	                                      "etcd",         NULL},
 				 *const clients[] = {
 					 "pgbench",         "psql",      "sysbench", "wrk",
 					 "redis-benchmark", "redis-cli", "curl",     NULL};

@@ -729,3 +729,15 @@ def test_a_backoff_with_jitter_on_a_futex(tmp_path, sleeps, is_timeout):
     m = Machine()
     m.start("sync", m.repeat(*[(m.sleep, ms, f"main;{CONDITION}") for ms in sleeps]))
     assert stalls(*m.play(4000).write(tmp_path)) == [("timeout", None)] * is_timeout
+
+
+@pytest.mark.parametrize("pause, kind", [("run", "dependency"), ("sleep", "backpressure")])
+@pytest.mark.parametrize("wait", [
+    f"{SYSCALL};pipe_write_[k]", f"std::sync::mpmc::array::Channel<T>::send;{CONDITION}"])
+def test_a_writer_that_keeps_time_is_stalled_by_a_reader_that_limits_its_rate(tmp_path, wait,
+                                                                              pause, kind):
+    m = Machine()
+    pipe = Pipe(m, wait)
+    m.start("feed", m.repeat((getattr(m, pause), 5), (pipe.write,)))
+    m.start("limiter", m.repeat((pipe.read,), (m.sleep, 50, f"main;{PPOLL}")))
+    assert causes(*m.play(1000).write(tmp_path)) == [(kind, "limiter")]

@@ -308,8 +308,9 @@ static enum cause_kind kind_of_edge(const struct root *root)
 	if (is_victims_own(root))
 		return flags & IS_REQUEST && edge->rule == WAIT_PACKET ? meaning->awaited_kind
 		                                                       : meaning->kind;
-	/* A child or a reader that has nothing to do keeps nobody waiting. */
-	return edge->ends_turn && meaning->sort == SORT_IDLE      ? CAUSE_OTHER
+	/* A child that has nothing to do keeps nobody waiting. */
+	return edge->ends_turn && meaning->sort == SORT_IDLE && !(flags & IS_BEHIND_READER)
+	               ? CAUSE_OTHER
 	       : flags & IS_AWAITED || meaning->sort == SORT_IDLE ? meaning->awaited_kind
 	                                                          : meaning->kind;
 }

@@ -166,9 +166,10 @@ static void visit(struct attribution *attribution, const struct step *step, stru
 	if (((is_victim && context.flags & IS_REQUEST) || context.flags & IS_BEHIND_READER) &&
 	    (edge->rule == WAIT_TURNS || edge->rule == WAIT_FUTEX))
 		sort = SORT_NEED;
-	context.flags &= ~IS_BEHIND_READER;
-	context.flags |=
-		edge->rule == WAIT_ROOM || edge->rule == WAIT_BACKPRESSURE ? IS_BEHIND_READER : 0;
+	if (edge->rule == WAIT_ROOM || edge->rule == WAIT_BACKPRESSURE)
+		context.flags |= IS_BEHIND_READER;
+	else if (edge->rule != WAIT_TURNS)
+		context.flags &= ~IS_BEHIND_READER;
 	/* What a holder waits for is its own affair: it need not have kept the lock meanwhile. */
 	bool is_holder = context.cause != NO_ID && wait_rules[context.rule].kind == CAUSE_LOCK;
 	if (edge->rule == WAIT_ROOM && context.flags & (IS_AWAITED | IS_REQUEST))

@@ -129,6 +129,9 @@ static enum wait_rule judge_child(const struct wait *wait)
 static enum wait_rule judge_writer(const struct wait *wait)
 {
 	const struct sleep *sleep = &wait->sleep;
+	if (wait->waker != NO_THREAD &&
+	    graph_signs(wait->graph, sleep->interval->stack) & SIGN_FULL_QUEUE)
+		return WAIT_ROOM;
 	if (sleep->purpose != PURPOSE_SEND)
 		return NO_VERDICT;
 	bool was_given_up = sleep->cause == WAKE_CLOSE || sleep->cause == WAKE_EXIT ||

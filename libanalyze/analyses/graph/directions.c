@@ -403,11 +403,25 @@ static void settle_futexes(struct graph *graph, thread_id id)
 		}
 }
 
+/* A writer that sleeps between its writes keeps to a schedule. One that never does is in a
+ * pipeline. */
+static bool keeps_time(struct graph *graph, thread_id id)
+{
+	uint64_t sleeps = 0, blocked_writes = 0;
+	VEC_EACH (edge, &graph->threads[id].edges) {
+		sleeps += edge->rule == WAIT_TIMER &&
+		          sleep_of(graph, id, edge).reason == REASON_SLEEP;
+		blocked_writes += edge->rule == WAIT_ROOM;
+	}
+	return blocked_writes && 2 * sleeps > blocked_writes;
+}
+
 static void judge_thread(struct study *study, thread_id id)
 {
 	struct graph *graph = study->graph;
 	role_id program = graph->roles.of[id].program;
-	bool is_server = study->accepts[program] || study->serves[program];
+	bool is_server = study->accepts[program] || study->serves[program],
+	     is_expected = is_server || keeps_time(graph, id);
 	VEC_EACH (edge, &graph->threads[id].edges) {
 		if (edge->rule == WAIT_TURNS) {
 			edge->rule = judge_message(study, id, edge);
@@ -427,7 +441,7 @@ static void judge_thread(struct study *study, thread_id id)
 			edge->ends_turn = true;
 		}
 		/* A server that stands still keeps its clients waiting, recorded or not. */
-		if (edge->rule == WAIT_ROOM && is_server &&
+		if (edge->rule == WAIT_ROOM && is_expected &&
 		    (edge->on == NO_THREAD || direction(graph, id, edge->on) >= 0))
 			edge->rule = WAIT_BACKPRESSURE;
 	}
