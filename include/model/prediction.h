@@ -20,6 +20,7 @@ struct baseline {
 struct limit {
 	enum limit_sort { LIMIT_RUNNING, LIMIT_CPUS, LIMIT_SCHEDULE, LIMIT_WAIT } sort;
 	enum wait_rule rule; /* of LIMIT_WAIT */
+	uint32_t thread;     /* in the capture's history */
 	const char *comm;
 };
 

@@ -71,8 +71,8 @@ static void append_outcome(struct buffer *line, const struct prediction *predict
 		              prediction->is_bound ? " at best" : "");
 	if (prediction_gains_latency(prediction))
 		buffer_printf(line,
-		              ". It gains latency more than elapsed time: between its pauses it is "
-		              "busy for %s%.0f%% less",
+		              ". It pauses between pieces of work, so the gain is in latency: each "
+		              "piece takes %s%.0f%% less time",
 		              prediction->is_bound ? "up to " : "",
 		              100 * (1 - (double)prediction->busy_ns / (double)work->busy_ns));
 	else if (work->is_ongoing && gain_of(prediction) >= CLEAR_LEAD && prediction->predicted_ns)

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from support.machine import CONDITION, SIGNAL, WAIT, Lock, Machine, Pipe, Server
-from support.stories import MS, RECEIVE, SLEEP, Story
+from support.stories import MS, RECEIVE, SLEEP, SYSCALL, Story
 from support.tools import run
 from test_html_report import data_of
 
@@ -299,3 +299,142 @@ def test_a_job_that_was_confined_to_one_cpu(tmp_path):
     result = run("what-if", "--format=json", "--comm=app", "--cpus=2", *story.write(tmp_path))
     assert result.json()["cpus"] == 1
     assert result.json()["predictions"][0]["predicted_ns"] == about(1000)
+
+
+def test_a_dispatcher_is_done_once_it_has_passed_a_request_on(tmp_path):
+    def shape(p):
+        front, back = Server(p), Server(p)
+        p.start("web", front.work()).start("worker process=web", back.work())
+
+        def pass_on():
+            front.calls[-1]["client"] = None
+            back.send((p.cold, 1), (p.load, 100), (p.cold, 1))["client"] = "app"
+            yield from p.cold(.1)
+
+        def ask():
+            front.send((p.cold, 4), (pass_on,))
+            yield from p.cold(2)
+            yield from p.block(f"main;ask;{RECEIVE}")
+        p.job("app", [(p.cold, 4), (ask,)] * 10)
+    assert predicted(tmp_path, Program(shape), "--remove=1")["predicted_ns"] == about(100)
+
+
+def test_a_queue_goes_whatever_held_up_its_server(tmp_path):
+    def shape(p):
+        server = Server(p)
+        p.start("db", server.work())
+        for n in range(4):
+            p.job(f"app-{n}", [(p.cold, 1 + n / 10), (
+                server.call, (p.cold, 1), (p.doze, 40), (p.cold, 1), (p.preempted, 10, "hog"),
+                (p.cold, 1))] * 10)
+    assert predicted(tmp_path, Program(shape), "--remove=1")["predicted_ns"] == about(543, .05)
+
+
+def test_a_client_does_not_wait_for_what_its_server_collects_later(tmp_path):
+    def shape(p):
+        web, db = Server(p), Server(p)
+        p.start("web", web.work()).start("db", db.work())
+
+        def begin():
+            db.send((p.cold, 900))
+            yield from p.cold(1)
+        p.job("app", [(p.cold, 2), (web.call, (p.cold, 1), (db.call, (p.cold, 5)), (p.cold, 1)),
+                      (p.cold, 2), (web.call, (p.cold, 1), (begin,)), (p.load, 988), (p.cold, 2)])
+        p.job("user", [(p.sleep, 100), (p.cold, 1), (
+            web.call, (p.cold, 1), (p.block, f"main;ask;{RECEIVE}"), (p.cold, 1))])
+    assert predicted(tmp_path, Program(shape), "--comm=app", "--faster=load:10")[
+        "predicted_ns"] == about(114)
+
+
+def test_no_server_is_busier_than_all_the_time(tmp_path):
+    def shape(p):
+        server = Server(p)
+        p.start("db", server.work())
+        for n in range(4):
+            p.job(f"app-{n}", [(p.cold, 1 + 12 * n)] + [
+                (p.load, 100), (p.cold, .1), (server.call, (p.cold, 10)), (p.cold, .1)] * 10)
+    prediction = predicted(tmp_path, Program(shape), "--remove=1")
+    assert (prediction["predicted_ns"], prediction["then_limited_by"]) == (
+        about(400), "db's CPU time")
+
+
+def test_a_lock_that_was_hardly_waited_for_is_no_limit(tmp_path):
+    """A thread takes it after a wait and hands it on much later, as if it had held it meanwhile."""
+    def shape(p):
+        lock = Lock(p)
+        for n in range(2):
+            p.job(f"app-{n}" + (" process=app-0" if n else ""), [(p.cold, 1 + n)] + [
+                each for turn in range(6) for each in (
+                    (lock.hold, (p.cold, 4)), (p.hot, 200 if (turn + n) % 2 else 205))])
+    assert predicted(tmp_path, Program(shape), "--comm=app", "--faster=hot:4")[
+        "predicted_ns"] == about(Program(shape, factor=4).end, .1)
+
+
+def test_a_timer_that_only_interrupts_a_wait_takes_no_time(tmp_path):
+    def shape(p):
+        def finish():
+            p.wake("app", SIGNAL)
+            yield from p.cold(.01)
+        p.job("app", [(p.sleep, 100, f"main;{CONDITION}"), (p.cold, .01)] * 9
+              + [(p.block, f"main;{CONDITION}"), (p.cold, 50)])
+        p.job("zip process=app", [(p.hot, 950), (finish,)])
+    assert predicted(tmp_path, Program(shape), "--comm=app", "--faster=hot:2")[
+        "predicted_ns"] == about(525)
+
+
+def test_a_request_that_was_cut_off_ties_nobody_to_its_server(tmp_path):
+    program = Program(lambda p: None)
+    server, cold = Server(program), program.cold
+    program.start("db", server.work())
+
+    def drop():
+        server.calls[-1]["client"] = None
+        yield from cold(1)
+    for n in range(4):
+        calls = [(cold, 1 + n / 10), (server.call, (cold, 1), (program.doze, 50), (cold, 1))] * 10
+        ending = [(cold, 250)] if n else [(cold, 200), (server.call, (drop,))]
+        program.job(f"app-{n}", calls + ending)
+    program.play(2600)
+    assert predicted(tmp_path, program, "--remove=1")["predicted_ns"] == about(533 + 250, .05)
+
+
+def test_the_gain_of_a_lock_is_told_of_its_waiters_by_one_name(tmp_path):
+    def shape(p):
+        lock = Lock(p)
+        p.job("shell", [(p.side_by_side, {
+            "backup": [(lock.hold, (p.sleep, 900), (p.cold, 1)), (p.sleep, 100)],
+            **{f"app-{n}": [(p.cold, 5), (lock.hold, (p.cold, 1)), (p.cold, 50 + 50 * n)]
+               for n in range(2)}})])
+    gain = report(tmp_path, Program(shape))["diagnoses"][0]["gain"]
+    assert (gain["work"], gain["predicted_ns"], gain["then_limited_by"]) == (
+        "app-0", about(107), "app-0's CPU time")
+
+
+@pytest.mark.parametrize("doubtful_ms, ms", [(300, 12), (900, 1513)])
+def test_a_bound_allows_that_lesser_unexplained_waits_are_for_the_lock(tmp_path, doubtful_ms, ms):
+    def shape(p):
+        lock = Lock(p, name=None)
+
+        def post():
+            p.wake("app", f"syscall;{SYSCALL};futex_wake_[k]")
+            yield from p.cold(1)
+        p.job("app", [(p.cold, 5), (lock.hold, (p.cold, 2)),
+                      (p.block, f"main;other;syscall;{SYSCALL};futex_wait_[k]"), (p.cold, 5)])
+        p.job("saver", [(lock.hold, (p.sleep, 605), (p.cold, 1))])
+        p.job("feeder", [(p.cold, 608 + doubtful_ms), (post,)])
+    assert predicted(tmp_path, Program(shape), "--remove=1")["predicted_ns"] == about(ms)
+
+
+def test_programs_that_were_not_recorded_leave_fewer_cpus(tmp_path):
+    """Two threads take turns on one CPU and then on the other, while a stranger has the second."""
+    story = Story("app-1", "app-2 process=app-1")
+    for cpu in range(2):
+        story.at(1000 * cpu, f"cpu{cpu} sw hog R>app-1")
+        for turn in range(1, 100):
+            story.at(1000 * cpu + 10 * turn, f"cpu{cpu} sw app-{2 - turn % 2} R>app-{1 + turn % 2}")
+        story.at(1000 * cpu + 999.9, f"cpu{cpu} sw app-2 R>hog")
+    paths = story.write(tmp_path, tasks=["app-1", "app-2"],
+                        recorded="sched_switch sched_waking switch-events")
+    result = run("what-if", "--format=json", "--cpus=3", *paths).json()
+    assert (result["cpus"], result["replayed_ns"]) == (2, about(2000))
+    assert result["predictions"][0]["predicted_ns"] == about(1000)

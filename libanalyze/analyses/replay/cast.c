@@ -72,6 +72,17 @@ static bool has_ended(const struct cast *cast, thread_id thread)
 	return past->intervals.count && !past->intervals.items[past->intervals.count - 1].is_open;
 }
 
+/* A parent that also waits for a lock's holder takes as long as the holder, lock or no lock. */
+static bool has_started_holder(const struct cast *cast, thread_id parent, const struct cause *cause,
+                               const bool *is_of_job)
+{
+	if ((cause->kind != CAUSE_LOCK && cause->kind != CAUSE_PRIORITY_INVERSION) ||
+	    cause->culprit.thread == NO_THREAD)
+		return false;
+	const struct thread_role *holder = &cast->graph->roles.of[cause->culprit.thread];
+	return holder->creator == parent && !is_of_job[holder->crew];
+}
+
 /* A job is all of a crew, and the parents that wait for it and then end. */
 static void mark_job(const struct cast *cast, const struct diagnosis *diagnosis, bool *is_work)
 {
@@ -87,7 +98,9 @@ static void mark_job(const struct cast *cast, const struct diagnosis *diagnosis,
 		for (thread_id up = id; is_of_job[roles[id].crew] && !is_work[up];
 		     up = roles[up].creator) {
 			is_work[up] = true;
-			if (!reaping_of(cast, up) || !has_ended(cast, roles[up].creator))
+			if (!reaping_of(cast, up) || !has_ended(cast, roles[up].creator) ||
+			    has_started_holder(cast, roles[up].creator, &diagnosis->cause,
+			                       is_of_job))
 				break;
 		}
 }
@@ -120,7 +133,7 @@ static void mark_work(const struct cast *cast, const struct diagnosis *diagnosis
 		mark_job(cast, &(struct diagnosis){.victims = {&busiest, 1, 1}}, is_work);
 }
 
-/* A thread's time without the idling before it was set to work and after it was done. */
+/* A thread's time without the idling at either end, and without a request that was cut off. */
 static struct window working_time(const struct cast *cast, thread_id thread)
 {
 	const struct thread_history *past = past_of(cast, thread);
@@ -136,7 +149,7 @@ static struct window working_time(const struct cast *cast, thread_id thread)
 			break;
 	}
 	const struct edge *last = edges->count ? &edges->items[edges->count - 1] : NULL;
-	if (last && is_idle(last) && last->end == past->end)
+	if (last && (is_idle(last) || last->rule == WAIT_UNDER_WAY) && last->end == past->end)
 		time.to = last->start;
 	return (struct window){MAX(time.from, asked.from), MIN(time.to, asked.to)};
 }
@@ -215,8 +228,10 @@ static void add_helpers_of(struct cast *cast, thread_id thread)
 	add_helper(cast, starter_of(cast, thread));
 	VEC_EACH (edge, &graph->threads[thread].edges) {
 		uint64_t ns = window_clip(cast->window, edge->start, edge->end);
-		/* A helper's other clients are no part of this work. */
-		if (!ns || !keeps_order(edge) || has_strand(cast, edge->on) ||
+		/* Nobody ended a wait that was cut off. A helper's other clients are no part of
+		 * this work. */
+		if (!ns || edge_interval(graph, thread, edge)->is_open || !keeps_order(edge) ||
+		    has_strand(cast, edge->on) ||
 		    (edge->rule == WAIT_REQUEST && cast->of[thread].part != PART_WORK) ||
 		    (is_idle(edge) && graph_is_client(graph, thread, edge->on)))
 			continue;

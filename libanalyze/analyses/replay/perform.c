@@ -92,17 +92,12 @@ static double began(const struct stage *stage, const struct strand *strand, uint
 	return act > strand->first ? stage->ended[act - 1] : (double)strand->start_ns;
 }
 
-static const char *name_of(const struct stage *stage, thread_id thread)
-{
-	return thread_actor(stage->script->cast.graph->history->trace, thread).comm;
-}
-
 /* Walks the longest chain backwards from the end of a strand. */
 static struct limit find_limit(const struct stage *stage, const struct strand *strand)
 {
 	const struct script *script = stage->script;
 	SCOPED(int_map) sums = {0};
-	struct limit limit = {.comm = name_of(stage, strand->thread)};
+	struct limit limit = {.thread = strand->thread};
 	uint64_t most = 0;
 	for (uint32_t at = strand->end; at-- > strand->first;) {
 		const struct act *act = &script->acts.items[at];
@@ -125,7 +120,7 @@ static struct limit find_limit(const struct stage *stage, const struct strand *s
 		int_map_add(&sums, key, (uint64_t)ns);
 		if (int_map_get(&sums, key) > most) {
 			most = int_map_get(&sums, key);
-			limit = (struct limit){sort, act->rule, name_of(stage, act->thread)};
+			limit = (struct limit){sort, act->rule, .thread = act->thread};
 		}
 	}
 	return limit;
@@ -186,7 +181,7 @@ static void respect_capacities(const struct stage *stage, struct performance *pe
 			continue;
 		performance->elapsed_ns = ns;
 		performance->limit = (struct limit){i < locks ? LIMIT_WAIT : LIMIT_RUNNING,
-		                                    WAIT_LOCK, name_of(stage, uses[i].thread)};
+		                                    WAIT_LOCK, .thread = uses[i].thread};
 	}
 }
 

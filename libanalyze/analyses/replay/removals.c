@@ -143,11 +143,32 @@ static void hasten_stragglers(const struct script *script, const struct diagnosi
 	}
 }
 
-/* Lets a writer go on at once: the cues at the end of its wait for room are void. */
+/* Lets a thread go on at once: the cues at the end of its wait are void. */
 static void cancel_wait(const struct script *script, uint32_t act, struct staging *staging)
 {
 	for (act++; act < script->acts.count && script->acts.items[act].sort == ACT_WAIT; act++)
 		staging->ns[act] = -1;
+}
+
+/* Some waits for a lock may not be known as such. A bound must allow that they go with it. */
+static void remove_doubtful_waits(const struct script *script, const struct losses *lost,
+                                  struct staging *staging)
+{
+	SCOPED(int_map) lost_ns = {0};
+	SCOPED(int_map) doubtful_ns = {0};
+	VEC_EACH (loss, &lost->list)
+		int_map_add(&lost_ns, script->acts.items[loss->act].thread, loss->ns);
+	VEC_EACH (act, &script->acts)
+		if (act->rule == WAIT_FUTEX)
+			int_map_add(&doubtful_ns, act->thread, act->end - act->start);
+	for (uint32_t i = 0; i < script->acts.count; i++) {
+		const struct act *act = &script->acts.items[i];
+		if (act->rule != WAIT_FUTEX ||
+		    int_map_get(&doubtful_ns, act->thread) > int_map_get(&lost_ns, act->thread))
+			continue;
+		staging->ns[i] = 0;
+		cancel_wait(script, i, staging);
+	}
 }
 
 void stage_removal(const struct script *script, const struct diagnosis *diagnosis,
@@ -161,8 +182,13 @@ void stage_removal(const struct script *script, const struct diagnosis *diagnosi
 		own_queue_ns += is_found_again(script, act) ? loss->ns : 0;
 		if (act->sort == ACT_FREE && kind == CAUSE_BACKPRESSURE)
 			cancel_wait(script, loss->act, staging);
-		staging->ns[loss->act] = MAX(staging->ns[loss->act] - (double)loss->ns, 0);
+		/* With enough servers, it does not matter what held up the requests in front. */
+		bool is_gone = kind == CAUSE_QUEUE && wait_rules[act->rule].kind == CAUSE_QUEUE;
+		staging->ns[loss->act] =
+			is_gone ? 0 : MAX(staging->ns[loss->act] - (double)loss->ns, 0);
 	}
+	if (kind == CAUSE_LOCK)
+		remove_doubtful_waits(script, lost, staging);
 	if (kind == CAUSE_STRAGGLER)
 		hasten_stragglers(script, diagnosis, staging);
 	bool is_for_cpu = kind == CAUSE_CPU_CONTENTION || kind == CAUSE_PINNED,

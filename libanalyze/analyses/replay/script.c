@@ -92,9 +92,11 @@ static uint64_t end_of_turn(struct graph *graph, thread_id server, uint64_t time
 
 /*
  * A client may ask several servers at once. It needs each answer by the end of the wait in which
- * that came, though an answer that was already there woke nobody.
+ * that came, though an answer that was already there woke nobody. After `until`, the client is
+ * busy with other work.
  */
-static void add_errand(struct writer *writer, thread_id client, const struct message *request)
+static void add_errand(struct writer *writer, thread_id client, const struct message *request,
+                       uint64_t until)
 {
 	struct graph *graph = writer->graph;
 	const edge_list *edges = &graph->threads[client].edges;
@@ -104,22 +106,27 @@ static void add_errand(struct writer *writer, thread_id client, const struct mes
 		return;
 	size_t first = graph_edge_after(graph, client, request->time), wait = first, next = first;
 	uint64_t done = end_of_turn(graph, server, request->time);
-	bool is_answered = false, is_for_reply = false;
+	bool is_answered = false, is_for_reply = false, is_with_others = false;
 	/* Each round looks at the edges of one wait. */
 	while (next < MIN(edges->count, first + LOOK_AHEAD) && edges->items[next].start < done &&
 	       !is_answered) {
-		is_for_reply = false;
+		is_for_reply = is_with_others = false;
 		for (wait = next;
 		     next < edges->count && (next == wait || edges->items[next].continues);
 		     next++) {
 			const struct edge *part = &edges->items[next];
 			is_for_reply |= part->rule == WAIT_REPLY && !part->is_shared;
-			is_answered |= part->on == server && part->rule == WAIT_REPLY;
+			bool is_service = part->on == server && part->rule == WAIT_REPLY;
+			is_answered |= is_service;
+			is_with_others |= !is_service && part->on != NO_THREAD;
 		}
 	}
-	if (!is_for_reply)
+	/* While a request is queued or passed on, its server's time is not spent on it. */
+	if (!is_for_reply || (is_answered && is_with_others))
 		return;
 	uint64_t joined = edges->items[next - 1].end;
+	if (joined > until)
+		return;
 	if (is_answered ? edges->items[wait].start < request->time + LEAST_ERRAND_NS
 	                : done > joined || done < request->time + LEAST_ERRAND_NS)
 		return;
@@ -133,13 +140,13 @@ static void add_errand(struct writer *writer, thread_id client, const struct mes
 	add_cue(writer, (struct cue){joined, link + 1, false});
 }
 
-static void write_run(struct writer *writer, const struct time_slice *run)
+static void write_run(struct writer *writer, const struct time_slice *run, uint64_t until)
 {
 	struct graph_thread *own = &writer->graph->threads[run->thread];
 	own->message_hint = vec_first_later(&own->messages, own->message_hint, run->start);
 	for (size_t i = own->message_hint;
 	     i < own->messages.count && own->messages.items[i].time <= run->end; i++)
-		add_errand(writer, run->thread, &own->messages.items[i]);
+		add_errand(writer, run->thread, &own->messages.items[i], until);
 	if (run->interval->cpu >= 0)
 		int_map_add(&writer->used_cpus, run->interval->cpu, run->end - run->start);
 	write_act(writer, (struct act){run->start, run->end, run->thread, NO_ID, ACT_RUN,
@@ -188,7 +195,7 @@ static void write_time(struct writer *writer, thread_id thread, struct window ti
 			write_time(writer, edge->on, (struct window){act.start, act.end},
 			           depth + 1);
 		} else if (!edge && slice->interval->state == STATE_RUNNING) {
-			write_run(writer, slice);
+			write_run(writer, slice, time.to);
 		} else if (!edge && act.end - act.start >= SLIGHT_NS) {
 			writer->queued = (struct act){.thread = thread};
 			history_divide_runnable(graph->history, slice, write_share, writer);

@@ -23,6 +23,7 @@ struct replay {
 	VEC(const struct diagnosis *) diagnoses; /* those that `script.lost` has */
 	struct performance unchanged;
 	struct baseline work;
+	thread_id named; /* whose name the work has */
 };
 
 static void replay_deinit(struct replay *replay)
@@ -75,6 +76,7 @@ static void describe_work(struct replay *replay)
 		                    (past->intervals.items[past->intervals.count - 1].is_open &&
 		                     past->end - cast->of[id].end < work->elapsed_ns / PACED_PART);
 	}
+	replay->named = named;
 	work->name = arena_string(replay->strings, thread_actor(trace, named).comm);
 	uint64_t paused_ns = 0;
 	VEC_EACH (act, &script->acts)
@@ -118,7 +120,16 @@ static bool has_waits_that_may_grow(const struct script *script, const struct st
 static struct prediction predict(const struct replay *replay, const struct staging *staging)
 {
 	struct performance changed = perform(&replay->script, staging);
-	changed.limit.comm = arena_string(replay->strings, changed.limit.comm);
+	const struct cast *cast = &replay->script.cast;
+	const struct thread_role *roles = cast->graph->roles.of;
+	thread_id limiting = changed.limit.thread;
+	/* The work goes by one name, whichever of its like threads happens to end last. */
+	changed.limit.comm =
+		cast->of[limiting].part == PART_WORK &&
+				roles[limiting].role == roles[replay->named].role
+			? replay->work.name
+			: arena_string(replay->strings,
+	                               thread_actor(cast->graph->history->trace, limiting).comm);
 	return (struct prediction){
 		replay->work,
 		.predicted_ns =
