@@ -182,9 +182,10 @@ def test_the_verdict_names_the_better_cure(tmp_path):
     assert verdict.endswith("But diagnosis 2 is more worth fixing: it would save about 600 ms.")
 
 
-def test_a_straggler_gives_way_to_the_next(tmp_path):
-    program = Program(lambda p: ranks(p, lambda n: [(p.cold, [20, 100, 70][n])]))
-    assert predicted(tmp_path, program, "--remove=1")["predicted_ns"] == about(705)
+@pytest.mark.parametrize("work, ms", [([20, 100, 70], 705), ([20, 110, 20], 505)])
+def test_a_straggler_gives_way_to_the_next_or_to_an_even_split(tmp_path, work, ms):
+    program = Program(lambda p: ranks(p, lambda n: [(p.cold, work[n])]))
+    assert predicted(tmp_path, program, "--remove=1")["predicted_ns"] == about(ms)
 
 
 def test_an_answer_that_was_there_already_is_still_needed(tmp_path):

@@ -91,17 +91,19 @@ static int by_straggler_and_end(const void *a, const void *b)
 	return COMPARE(left->straggler, right->straggler) ?: COMPARE(left->end, right->end) ?: COMPARE(left->start, right->start);
 }
 
+/* Of the runs in that time, only `share_of_runs` goes. */
 static void cut_time(const struct script *script, const struct strand *strand, struct window time,
-                     struct staging *staging)
+                     double share_of_runs, struct staging *staging)
 {
 	const struct act *acts = script->acts.items;
 	size_t at = strand->first + first_later(acts + strand->first, sizeof *acts,
 	                                        strand->end - strand->first, 0, time.from);
 	for (at -= at > strand->first; at < strand->end && acts[at].start < time.to; at++)
 		if (staging->ns[at] > 0)
-			staging->ns[at] *=
-				1 - (double)window_clip(time, acts[at].start, acts[at].end) /
-					    (double)(acts[at].end - acts[at].start);
+			staging->ns[at] *= 1 - (acts[at].sort == ACT_RUN ? share_of_runs : 1) *
+			                               (double)window_clip(time, acts[at].start,
+			                                                   acts[at].end) /
+			                               (double)(acts[at].end - acts[at].start);
 }
 
 /* The others still wait for a straggler, but it is no later than the last of them. */
@@ -126,20 +128,29 @@ static void hasten_stragglers(const struct script *script, const struct diagnosi
 	vec_sort(&leads, by_straggler_and_end);
 	for (size_t i = 0; i < leads.count;) {
 		struct lead alone = leads.items[i];
+		double waited_ns = 0, threads = 1;
 		for (; i < leads.count && leads.items[i].straggler == alone.straggler &&
 		       leads.items[i].start < alone.end;
-		     i++)
+		     i++, threads++) {
 			alone.start = MAX(alone.start, leads.items[i].start);
+			waited_ns += (double)(alone.end - leads.items[i].start);
+		}
 		if (!strand_of[alone.straggler])
 			continue;
 		struct window time = {alone.start, alone.end};
-		cut_time(script, strand_of[alone.straggler], time, staging);
+		/* Work before a barrier is only shared out, so all arrive no sooner than their
+		 * mean. */
+		double share =
+			diagnosis->key->rule == WAIT_SERIAL
+				? 1
+				: MIN(1, waited_ns / threads / (double)(time.to - time.from));
+		cut_time(script, strand_of[alone.straggler], time, share, staging);
 		/* A serial step is a process, whose time may be that of its own children. */
 		for (size_t j = 0;
 		     diagnosis->key->rule == WAIT_SERIAL && j < script->cast.threads.count; j++)
 			if (roles_descends_from(&graph->roles, script->cast.threads.items[j],
 			                        alone.straggler))
-				cut_time(script, &script->strands.items[j], time, staging);
+				cut_time(script, &script->strands.items[j], time, 1, staging);
 	}
 }
 
