@@ -512,7 +512,8 @@ def test_a_sleep_within_a_request_is_a_lock_though_it_looks_like_a_signal(tmp_pa
             names(first["victims"])) == ("lock", "store", "compact", ["client-0"])
 
 
-def test_a_worker_that_waits_for_a_client_to_hang_up_takes_no_other(tmp_path):
+@pytest.mark.parametrize("linger, word", [(RECEIVE, SEND), (PPOLL, f"{SYSCALL};sock_close_[k]")])
+def test_a_worker_that_waits_for_a_client_to_hang_up_takes_no_other(tmp_path, linger, word):
     m = Machine()
     line = []
 
@@ -523,7 +524,7 @@ def test_a_worker_that_waits_for_a_client_to_hang_up_takes_no_other(tmp_path):
             m.wake("worker" if len(line) == 1 else None, CONNECT)
             yield from m.block(f"main;ask;{RECEIVE}")
             yield from m.run(0.5)
-            m.wake("worker", SEND)
+            m.wake("worker", word)
 
     def worker():
         while True:
@@ -531,7 +532,7 @@ def test_a_worker_that_waits_for_a_client_to_hang_up_takes_no_other(tmp_path):
                 yield from m.block(f"main;{ACCEPT}")
             yield from m.run(100)
             m.wake(line[0], SEND)
-            yield from m.block(f"main;linger;{RECEIVE}")
+            yield from m.block(f"main;linger;{linger}")
             line.pop(0)
     m.start("worker", worker())
     for n in range(4):

@@ -29,15 +29,17 @@ static void take(struct walk *walk, uint64_t start, enum wait_rule rule, thread_
 	walk->rest.end = part.start;
 }
 
-/* A thread that reads from the connection of another client is not free to take this one's. */
+/* A thread that waits for another client to speak or to hang up is not free to take this one. */
 static bool is_tied_to_another(struct walk *walk, thread_id thread, const struct edge *edge)
 {
 	const struct thread_role *roles = walk->graph->roles.of;
 	struct sleep sleep = sleep_of(walk->graph, thread, edge);
 	return edge->rule == WAIT_REQUEST && walk->client != NO_THREAD &&
 	       edge->on != walk->client && edge->on != NO_THREAD &&
-	       roles[edge->on].role == roles[walk->client].role && sleep.reason == REASON_NET &&
-	       sleep.purpose == PURPOSE_RECEIVE;
+	       roles[edge->on].role == roles[walk->client].role &&
+	       ((sleep.reason == REASON_NET && sleep.purpose == PURPOSE_RECEIVE) ||
+	        (sleep.cause == WAKE_CLOSE &&
+	         !(edge_signs(walk->graph, thread, edge) & SIGN_EVENT_LOOP)));
 }
 
 /* The wait with which a thread's present piece of work began; NULL if that was before the request.
