@@ -90,7 +90,7 @@ static void a_record_line_loses_options_in_any_spelling(void **state)
 	for (size_t i = 0; i < COUNT_OF(words); i++)
 		vec_push(&info.command_line, words[i]);
 	AUTO_FREE char *line = perf_line(&info, NEED_LARGER_BUFFERS | NEED_EVERY_EVENT);
-	assert_string_equal(line, "perf record -ag -e x -m 64M sh -c 'a; b'");
+	assert_string_equal(line, "perf record -ag -e x -m 64M -- COMMAND");
 	assert_string_equal(record_line_value(&info, "freq"), "5");
 	assert_string_equal(record_line_value(&info, "count"), "3");
 	assert_null(record_line_value(&info, "pid"));
@@ -107,7 +107,7 @@ static void a_stack_dump_displaces_a_choice_of_registers(void **state)
 		vec_push(&info.command_line, words[i]);
 	info.architecture = ARCH_X86_64;
 	AUTO_FREE char *line = perf_line(&info, NEED_LOCK_ADDRESSES | NEED_STACK_DUMPS);
-	assert_string_equal(line, "perf record -e x --call-graph dwarf,8192 -m 64M app");
+	assert_string_equal(line, "perf record -e x --call-graph dwarf,8192 -m 64M -- COMMAND");
 }
 
 int main(void)

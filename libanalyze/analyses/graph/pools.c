@@ -52,8 +52,10 @@ static void study_holding(struct graph *graph, const struct holding *holding,
 		bool is_listening = listens(graph, holding->thread, step.edge);
 		/* Threads that wait for nothing but a thread with a timer get their jobs from it.
 		 */
-		bool feeds = is_listening || (step.edge && step.edge->rule == WAIT_TIMER &&
-		                              !has_share(study->rests, CHANCE_SHARE, study->waits));
+		bool feeds = (is_listening &&
+		              (step.edge->on != NO_THREAD || step.edge->rule == WAIT_PACKET)) ||
+		             (step.edge && step.edge->rule == WAIT_TIMER &&
+		              !has_share(study->rests, CHANCE_SHARE, study->waits));
 		study->listening_ns += is_listening ? ns : 0;
 		if (is_outsider ? feeds
 		                : step.edge && waits_for_work(graph, holding->thread, step.edge))

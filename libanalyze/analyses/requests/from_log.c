@@ -223,7 +223,7 @@ struct error *requests_from_log(const struct query *query, const struct request_
 			log->name,
 			is_absent ? "no request's thread is in the capture"
 				  : "most requests' threads slept throughout, so the clock or the "
-		                    "ids are wrong");
+				    "ids are wrong");
 	if (!requests->list.count)
 		return error_new("%s: no request matches the selection", log->name);
 	/* A log usually covers more time than a capture, so those outside are only counted. */

@@ -15,8 +15,8 @@ struct choice {
 	unsigned shown, differing; /* capture_shows bits */
 	bool is_fixed;     /* each capture has all of the same job, so its sleeps prolong it */
 	bool has_stranger; /* a busier program is missing from some captures */
-	double in_length; /* by how much the longer side's work outlasts the other's */
-bool counts_sleep;
+	double in_length;  /* by how much the longer side's work outlasts the other's */
+	bool counts_sleep;
 	bool counts_ticking; /* there is nothing else to it */
 	bool is_crowded;    /* by other programs, which decides how the work queues behind itself */
 	bool is_driven;     /* it is a load generator, whose own time is no part of a request */
