@@ -65,6 +65,8 @@ static bool is_culprit_or_victim(const struct graph *graph, const struct diagnos
 static void add_via(const struct examination *examination, struct diagnosis_report *report,
                     size_t first)
 {
+	if (!report->diagnoses.items)
+		return;
 	SCOPED(int_map) of_cause = {0};
 	for (size_t i = first; i < report->diagnoses.count; i++)
 		int_map_set(&of_cause, report->diagnoses.items[i].blamed_cause, i + 1);
