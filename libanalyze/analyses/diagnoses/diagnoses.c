@@ -65,8 +65,6 @@ static bool is_culprit_or_victim(const struct graph *graph, const struct diagnos
 static void add_via(const struct examination *examination, struct diagnosis_report *report,
                     size_t first)
 {
-	if (!report->diagnoses.items)
-		return;
 	SCOPED(int_map) of_cause = {0};
 	for (size_t i = first; i < report->diagnoses.count; i++)
 		int_map_set(&of_cause, report->diagnoses.items[i].blamed_cause, i + 1);
@@ -74,9 +72,11 @@ static void add_via(const struct examination *examination, struct diagnosis_repo
 	for (size_t i = 0; via->slots && i <= via->mask; i++) {
 		uint64_t known =
 			via->slots[i].value ? int_map_get(&of_cause, via->slots[i].key >> 32) : 0;
-		struct diagnosis *diagnosis = known ? &report->diagnoses.items[known - 1] : NULL;
+		if (!known)
+			continue;
+		struct diagnosis *diagnosis = &report->diagnoses.items[known - 1];
 		thread_id thread = (thread_id)via->slots[i].key;
-		if (diagnosis && via->slots[i].value >= diagnosis->cause.delay_ns / 100 &&
+		if (via->slots[i].value >= diagnosis->cause.delay_ns / 100 &&
 		    !is_culprit_or_victim(examination->graph, diagnosis, thread))
 			vec_push(&diagnosis->via, victim_of(examination->graph, thread,
 			                                    via->slots[i].value, &report->strings));
