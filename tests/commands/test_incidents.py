@@ -193,7 +193,7 @@ def test_a_loop_that_collects_its_own_garbage(tmp_path):
     assert (first["kind"], first["delay_ns"]) == ("pause", 400 * MS)
 
 
-def barrier(wait, last_step, has_spare_cpu=True):
+def barrier(wait, last_step, has_spare_cpu=True, others_ms=10):
     m, arrived = Machine(), []
 
     def meet():
@@ -204,7 +204,7 @@ def barrier(wait, last_step, has_spare_cpu=True):
         while arrived:
             m.wake(arrived.pop(), SIGNAL)
     for n in range(4):
-        work = (getattr(m, last_step), 100) if n == 2 else (m.run, 10)
+        work = (getattr(m, last_step), 100) if n == 2 else (m.run, others_ms)
         m.start(f"rank-{n}" + " process=rank-0" * (n > 0), m.repeat(work, (meet,)))
     story = m.play(1000)
     if not has_spare_cpu:
@@ -223,7 +223,7 @@ BARRIER = f"pthread_barrier_wait;{SYSCALL};futex_wait_[k]"
 @pytest.mark.parametrize("story, is_stall", [
     (barrier(BARRIER, "run"), True), (barrier(BARRIER, "sleep"), True),
     (barrier(CONDITION, "run"), True), (barrier(CONDITION, "sleep"), False),
-    (barrier(BARRIER, "run", False), False)])
+    (barrier(BARRIER, "run", False), False), (barrier(CONDITION, "run", others_ms=0.1), False)])
 def test_the_last_one_at_a_barrier(tmp_path, story, is_stall):
     found = [d for d in report(*story.write(tmp_path))["diagnoses"] if d["kind"] == "straggler"]
     assert [(name_of(d["culprit"]), d["delay_ns"])

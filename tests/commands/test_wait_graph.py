@@ -295,16 +295,10 @@ def test_a_small_share_is_a_fault_if_it_leaves_a_cpu_idle(tmp_path, runners, is_
     assert bool(causes(*story.write(tmp_path))) == is_listed
 
 
-def test_a_kernel_thread_that_others_wake_is_idle(tmp_path):
+def test_a_kernel_thread_is_idle_wherever_it_waits_for_chores(tmp_path):
     m = Machine()
-    chores = Server(m, CONNECT, idle="kthread_[k];unheard_of_[k]")
-    m.start("flusher kernel=1", chores.work((m.run, 1)))
-
-    def app():
-        while True:
-            yield from m.sleep(100)
-            chores.send()
-    m.start("app", app())
+    m.start("flusher kernel=1", m.repeat(
+        (m.sleep, 100, "kthread_[k];unheard_of_[k]", "D", PACKET), (m.run, 1)))
     rows = run("thread-states", "--intervals", "--format=tsv", "--comm=flusher",
                *m.play(1000).write(tmp_path)).tsv()
     assert {row["cause"] for row in rows if row["state"] == "blocked"} == {"idle"}
@@ -316,3 +310,42 @@ def test_hot_threads_of_one_name_are_told_apart(tmp_path):
         m.start(name, m.repeat((m.run, ms, "main;spin"), (m.sleep, 100 - ms)))
     text = run("trace-report", *m.play(1000).write(tmp_path)).out
     assert text.count("of the CPU time: web (tid ") == 2 and "cc1, 2 threads" in text
+
+
+def test_the_first_piece_of_an_answer_is_no_answer_to_another(tmp_path):
+    m = Machine()
+    front = Server(m)
+
+    def relay():
+        m.wake("backend", CONNECT)
+        for _ in range(2):
+            yield from m.block(f"main;{POLL}")
+            yield from m.run(0.1)
+
+    def backend():
+        yield from m.block(f"main;{POLL}")
+        for ms in 100, 10:
+            yield from m.run(ms)
+            m.wake("proxy", SEND)
+    m.start("backend", m.repeat((backend,))).start("proxy", front.work((m.run, 0.1), (relay,)))
+    m.start("client", m.repeat((m.sleep, 5), (front.call,)))
+    assert causes(*m.play(1000).write(tmp_path)) == [("dependency", "backend")]
+
+
+def test_a_client_whose_request_comes_next_is_not_to_blame(tmp_path):
+    m = Machine()
+
+    def ask(think_ms):
+        yield from m.sleep(think_ms, f"main;think;{SLEEP}")
+        m.wake("server", CONNECT)
+        yield from m.block(f"main;{RECEIVE}")
+
+    def answer_in_pairs():
+        for _ in range(2):
+            yield from m.block(f"main;{POLL}")
+            yield from m.run(0.1)
+        for client in "client-1", "client-2":
+            m.wake(client, SEND)
+    m.start("server", m.repeat((answer_in_pairs,)))
+    m.start("client-1", m.repeat((ask, 5))).start("client-2", m.repeat((ask, 100)))
+    assert "client-2" not in [name for _, name in causes(*m.play(1000).write(tmp_path))]
