@@ -236,7 +236,10 @@ struct error *analyse_captures(struct invocation *invocation, struct analysis_op
 {
 	struct reading reading = {
 		.invocation = invocation, .options = options, .analysis = analysis};
+	SCOPED(symbol_cache) cache = {0};
+	options->symbols.cache = &cache;
 	struct error *error = analyse_all(&reading);
+	options->symbols.cache = NULL;
 	error_destroy(reading.mismatch);
 	selection_deinit(&options->selection);
 	return error;

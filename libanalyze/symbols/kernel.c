@@ -31,6 +31,37 @@ static struct kernel_source *source_create(const char *path, struct image *image
 	return source;
 }
 
+void symbol_cache_deinit(struct symbol_cache *cache)
+{
+	source_destroy(cache->kallsyms);
+}
+
+static bool is_cached(const struct kernel *kernel, const char *path)
+{
+	const struct symbol_cache *cache = kernel->finder->settings.cache;
+	return cache && cache->kallsyms && strcmp(cache->kallsyms->path, path) == 0;
+}
+
+static struct kernel_source *take_cached(struct kernel *kernel)
+{
+	struct kernel_source *source = MOVE(kernel->finder->settings.cache->kallsyms);
+	source->shift = 0;
+	return source;
+}
+
+/* Parsing kallsyms takes longer than the rest of a small capture, and the next may need it too. */
+static void leave_in_cache(struct kernel *kernel)
+{
+	struct symbol_cache *cache = kernel->finder->settings.cache;
+	struct kernel_source **kept = &kernel->named_kallsyms;
+	VEC_EACH (source, &kernel->sources)
+		kept = *kept || (*source)->image ? kept : source;
+	if (!cache || !*kept)
+		return;
+	source_destroy(cache->kallsyms);
+	cache->kallsyms = MOVE(*kept);
+}
+
 /* A thread's function: from a path to a source, or to NULL unless a usable file is there. */
 static void *load_kallsyms(void *path)
 {
@@ -59,14 +90,16 @@ static struct kernel_source *read_kallsyms(struct kernel *kernel, char *path)
 	AUTO_FREE char *owned = path;
 	if (kernel->ahead.path && strcmp(kernel->ahead.path, path) == 0)
 		return finish_read_ahead(&kernel->ahead);
-	return load_kallsyms(path);
+	return is_cached(kernel, path) ? take_cached(kernel) : load_kallsyms(path);
 }
 
 struct error *kernel_init(struct kernel *kernel, struct finder *finder)
 {
 	*kernel = (struct kernel){.finder = finder};
 	const char *kallsyms = finder->settings.kallsyms, *vmlinux = finder->settings.vmlinux;
-	if (kallsyms) {
+	if (kallsyms && is_cached(kernel, kallsyms)) {
+		kernel->named_kallsyms = take_cached(kernel);
+	} else if (kallsyms) {
 		struct kernel_source *source = kernel->named_kallsyms =
 			source_create(kallsyms, NULL);
 		TRY(read_named(kallsyms, &source->text));
@@ -83,11 +116,14 @@ struct error *kernel_init(struct kernel *kernel, struct finder *finder)
 				vmlinux, image->file->damage ?: "it is stripped");
 		kernel->named_vmlinux = source_create(vmlinux, image);
 	}
+	kernel->is_usable = true;
 	return NULL;
 }
 
 void kernel_deinit(struct kernel *kernel)
 {
+	if (kernel->is_usable)
+		leave_in_cache(kernel);
 	VEC_EACH (source, &kernel->sources)
 		source_destroy(*source);
 	vec_deinit(&kernel->sources);
@@ -310,7 +346,8 @@ void kernel_read_ahead(struct kernel *kernel)
 		return;
 	ahead->was_considered = true;
 	ahead->path = threads_are_wanted() ? likeliest_kallsyms(kernel) : NULL;
-	if (ahead->path && !background_start(&ahead->loading, load_kallsyms, ahead->path))
+	if (ahead->path && (is_cached(kernel, ahead->path) ||
+	                    !background_start(&ahead->loading, load_kallsyms, ahead->path)))
 		free(MOVE(ahead->path));
 }
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Callable
 
-from support.tools import run
+from support.tools import TESTDATA, run
 
 from .shapes import write_ftrace
 from .writer import Writer
@@ -72,6 +72,15 @@ class Inputs:
         waiters = self.scaled(waiters, least=10)
         return self.recorded(f"readers-{waiters}.data", ["-g"], self.program("readers"), waiters,
                              20 * waiters)
+
+    def servers(self, compressed: bool = False) -> Path:
+        """Recorded in a guest, so that it can cover the whole machine. It is never scaled."""
+        def record(path: Path) -> None:
+            recipe, cache = TESTDATA / "recipe", f"LAB_CACHE={self.folder}"
+            execute("env", cache, recipe / "build-guest", "trixie")
+            execute("env", cache, "GUEST_TIMEOUT=900", recipe / "run-in-guest", "trixie",
+                    recipe / "servers/busy.plan", path, f"lab={recipe / 'servers'}")
+        return self.cached("servers", record) / f"servers{'-z' * compressed}.data"
 
     def requests(self, capture: Path, count: int) -> Path:
         """A log that divides each thread's time into equal requests."""

@@ -17,6 +17,12 @@ Row = list[tuple[Job, list[Goal]]]
 HANDOFFS, DWARF_HANDOFFS, SMALL_HANDOFFS = 500_000, 150_000, 1000
 MACHINE_EVENTS = 2_000_000
 FLAMEGRAPH_PL = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
+# Each command that reads captures, with its formats other than the default.
+FORMATS = {"offcpu-fold": "", "oncpu-fold": "", "wall-fold": "", "trace-info": "tsv json",
+           "thread-states": "tsv json trace svg", "wait-hist": "tsv json svg",
+           "lock-report": "tsv json folded", "critical-path": "json folded",
+           "trace-report": "json html", "request-report": "json folded html",
+           "trace-diff": "json folded html", "what-if": "json"}
 LINEAR, NEARLY_LINEAR = time_within(11), time_within(12)
 
 
@@ -29,9 +35,14 @@ def on_one_thread(command: str, capture: Path) -> Job:
                [capture])
 
 
-def peer(words: str, *paths: Path) -> Job:
-    label = Path(words).name.removesuffix(" -i")
+def peer(words: str, *paths: Path, label: str = "") -> Job:
+    label = label or Path(words).name.removesuffix(" -i")
     return Job(f"`{label}`", [*words.split(), *paths], list(paths))
+
+
+def piped(job: Job) -> Job:
+    *command, capture = job.command
+    return Job(f"{job.label}, piped", ["sh", "-c", 'cat "$0" | "$@"', capture, *command], [capture])
 
 
 def samply(capture: Path) -> Job:
@@ -174,11 +185,10 @@ def growth(command: str, goals: list[Goal], inputs: Inputs) -> Row:
 
 def growth_from_pipe(inputs: Inputs) -> Row:
     """ten times the events, from a pipe"""
-    def piped(capture: Path, note: str) -> Job:
-        return Job(f"`cat \\| offcpu-fold`{note}",
-                   ["sh", "-c", 'cat "$1" | "$0"', BIN / "offcpu-fold", capture], [capture])
-    return with_floor((piped(inputs.busy(10 * HANDOFFS), ""), []),
-                      (piped(inputs.busy(HANDOFFS), ", a tenth"), [LINEAR, memory_within(2)]))
+    whole, tenth = inputs.busy(10 * HANDOFFS), inputs.busy(HANDOFFS)
+    return with_floor((piped(ours("offcpu-fold", whole)), []),
+                      (piped(ours("offcpu-fold", tenth, note=", a tenth")),
+                       [LINEAR, memory_within(2)]))
 
 
 def readers(command: str, inputs: Inputs) -> Row:
@@ -191,6 +201,34 @@ def readers(command: str, inputs: Inputs) -> Row:
 def on_shape(command: str, capture: Path, *options: object, note: str = "") -> Job:
     symbols = ("--kallsyms", capture.parent / "kallsyms", "--symfs", capture.parent / "symfs")
     return ours(command, capture, options=symbols + options, note=note)
+
+
+def servers(command: str, against: str, inputs: Inputs) -> Row:
+    """a minute of PostgreSQL, nginx and Redis under load, recorded in a guest"""
+    capture = inputs.servers()
+    return with_floor((on_shape(command, capture), []), (piped(on_shape(command, capture)), []),
+                      (on_shape(command, inputs.servers(compressed=True), note=", `-z`"), []),
+                      (peer(f"perf {against} --symfs {capture.parent / 'symfs'} --kallsyms "
+                            f"{capture.parent / 'kallsyms'} -i", capture,
+                            label=f"perf {against}"), []))
+
+
+def every_format(inputs: Inputs) -> Row:
+    """every command in every format, on those servers"""
+    capture = inputs.servers()
+    needs = {"critical-path": ["--comm=pgbench"], "trace-diff": [capture],
+             "request-report": ["--comm=redis-server", "--between=do_epoll_wait"]}
+    return [(on_shape(command, capture, *needs.get(command, []), *filter(None, [option]),
+                      note=f" `{option}`" if option else ""), [])
+            for command, formats in FORMATS.items()
+            for option in ["", *(f"--format={name}" for name in formats.split())]]
+
+
+def fleet(inputs: Inputs) -> Row:
+    """200 small captures of one kernel"""
+    capture = inputs.busy(SMALL_HANDOFFS)
+    return [(ours("trace-report", *[capture] * 200, note=", of 200"), []),
+            (ours("trace-report", capture), [])]
 
 
 def big_machine(inputs: Inputs, times: int = 1) -> Path:
@@ -250,7 +288,11 @@ ROWS = {
         offcpu, states, histogram, dwarf, compressed, text, ftrace, small, flame, diff)},
     "locks": partial(blame, "lock-report"),
     "path": partial(blame, "critical-path"),
-    **{row.__name__: row for row in (report, regression, replay, requests, record)},
+    **{row.__name__: row for row in (report, regression, replay, requests, fleet, record)},
+    "servers-fold": partial(servers, "offcpu-fold", "script"),
+    "servers-states": partial(servers, "thread-states", "sched timehist -s"),
+    "servers-report": partial(servers, "trace-report", "sched timehist -s"),
+    "servers-formats": every_format,
     "grow-file": partial(growth, "offcpu-fold", [LINEAR, memory_within(2)]),
     "grow-pipe": growth_from_pipe,
     "grow-locks": partial(growth, "lock-report", [LINEAR]),

@@ -52,6 +52,15 @@ def test_symbols_of_another_boot_are_relocated(tmp_path, kallsyms, slide):
     assert record(tmp_path, KERNEL_BASE + slide).stacks("--kallsyms", kallsyms) == NAMED
 
 
+def test_kallsyms_is_read_once_for_captures_of_several_boots(tmp_path):
+    captures = []
+    for number, slide in enumerate([0x2a00000, 0, -0x200000]):
+        (tmp_path / str(number)).mkdir()
+        captures.append(record(tmp_path / str(number), KERNEL_BASE + slide).save())
+    result = run("oncpu-fold", "--root=none", "--kallsyms=/dev/stdin", *captures, stdin=KALLSYMS)
+    assert set(result.folded()) == NAMED
+
+
 @pytest.mark.parametrize("content", [
     b"\xef\xbb\xbf" + KALLSYMS.replace("\n", "\r\n").encode(), KALLSYMS.rstrip().encode(),
     KALLSYMS.replace("\t", "    ").replace("\n", " \n\n").encode(),

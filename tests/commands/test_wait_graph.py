@@ -298,7 +298,7 @@ def test_a_small_share_is_a_fault_if_it_leaves_a_cpu_idle(tmp_path, runners, is_
 def test_a_kernel_thread_is_idle_wherever_it_waits_for_chores(tmp_path):
     m = Machine()
     m.start("flusher kernel=1", m.repeat(
-        (m.sleep, 100, "kthread_[k];unheard_of_[k]", "D", PACKET), (m.run, 1)))
+        (m.sleep, 100, "kthread_[k];unheard_of_[k]", "D", PACKET), (m.run, 1, "kthread_[k]")))
     rows = run("thread-states", "--intervals", "--format=tsv", "--comm=flusher",
                *m.play(1000).write(tmp_path)).tsv()
     assert {row["cause"] for row in rows if row["state"] == "blocked"} == {"idle"}
