@@ -23,9 +23,9 @@ struct line_builder {
 	struct stack_style style;
 	VEC(uint32_t) names; /* the line so far; lower its count to back up */
 
-	/* Private: name ids plus one. */
-	VEC(uint32_t) frame_names;
-	uint32_t state_names[STATE_COUNT][REASON_COUNT];
+	/* Private: the ids of names. */
+	VEC(optional_id) frame_names;
+	optional_id state_names[STATE_COUNT][REASON_COUNT];
 };
 
 void line_builder_deinit(struct line_builder *builder);

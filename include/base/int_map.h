@@ -2,7 +2,8 @@
 #pragma once
 
 #include <stddef.h>
-#include <stdint.h>
+
+#include "base/optional_id.h"
 
 struct int_map {
 	struct int_map_slot {
@@ -54,11 +55,22 @@ static inline void int_map_add(struct int_map *map, uint64_t key, uint64_t amoun
 	int_map_set(map, key, int_map_get(map, key) + amount);
 }
 
-/* Numbers keys 0, 1, 2, ... as they first come. The map holds each number plus one. */
+/* For a map of ids, in which an absent key reads as NO_ID, and setting that removes it. */
+static inline uint32_t int_map_id(const struct int_map *map, uint64_t key)
+{
+	return id_in((optional_id){int_map_get(map, key)});
+}
+
+static inline void int_map_set_id(struct int_map *map, uint64_t key, uint32_t id)
+{
+	int_map_set(map, key, optional_of(id).successor);
+}
+
+/* Gives keys the ids 0, 1, 2, ... as they first come. */
 static inline size_t int_map_place(struct int_map *map, uint64_t key)
 {
-	uint64_t known = int_map_get(map, key);
-	if (!known)
-		int_map_set(map, key, known = map->count + 1);
-	return known - 1;
+	uint32_t id = int_map_id(map, key);
+	if (id == NO_ID)
+		int_map_set_id(map, key, id = map->count);
+	return id;
 }

@@ -4,9 +4,8 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/optional_id.h"
 #include "base/vec.h"
-
-#define NO_ID UINT32_MAX
 
 struct interner {
 	VEC(struct slice) keys; /* by id; each is NUL-terminated, aligned to 8 and never moves */

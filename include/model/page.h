@@ -101,7 +101,7 @@ struct page {
 	uint64_t start, end;
 	struct profile frames;  /* only its names are used, for threads and cgroups too */
 	struct interner nodes;  /* of struct stack_node, by node_id less one */
-	VEC(uint32_t) sites;    /* by node_id: the name plus one of the program's innermost frame */
+	VEC(optional_id) sites; /* by node_id: the name of the program's innermost frame */
 	VEC(uint8_t) roles;     /* by name: name_roles(), of those in nodes */
 	struct interner labels; /* of struct page_label */
 	VEC(struct page_thread) threads;

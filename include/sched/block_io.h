@@ -18,8 +18,8 @@ struct block_tracker {
 	void (*deliver)(void *context, const struct block_request *request);
 	void *context;
 
-	struct int_map device_numbers; /* each plus one */
-	VEC(struct int_map) pending;   /* by device number: from a position to a slot plus one */
+	struct int_map device_numbers;
+	VEC(struct int_map) pending; /* by device number: from a position to a slot */
 	VEC(struct block_slot) slots;
 	VEC(uint32_t) free_slots;
 	uint64_t lost_until;

@@ -10,7 +10,7 @@
 
 /* A zeroed one is empty. */
 struct child_exits {
-	struct int_map places; /* by pid: an index into `processes`, plus one */
+	struct int_map places; /* by pid: an index into `processes` */
 	VEC(struct latest_exits {
 		struct task_exit {
 			const struct thread *thread; /* NULL until there is one */

@@ -51,7 +51,7 @@ struct history {
 	struct trace *trace;
 	VEC(struct thread_history) threads; /* by thread_id */
 	VEC(struct waker) wakeups;          /* by wakeup_id: the one table of who woke whom */
-	VEC(uint32_t) awaited; /* by wakeup_id: a thread_id plus one, where it is not the waker */
+	VEC(optional_id) awaited; /* by wakeup_id: a thread_id, where it is not the waker */
 	VEC(struct past_request) requests; /* by their ends */
 	struct wait_table *lock_waits;     /* may be NULL without HISTORY_LOCK_WAITS */
 };
@@ -149,8 +149,9 @@ static inline thread_id history_awaited(const struct history *history,
 {
 	if (!state_may_be_blocked(interval->state))
 		return NO_THREAD;
-	if (interval->wakeup < history->awaited.count && history->awaited.items[interval->wakeup])
-		return history->awaited.items[interval->wakeup] - 1;
+	if (interval->wakeup < history->awaited.count &&
+	    holds_id(history->awaited.items[interval->wakeup]))
+		return id_in(history->awaited.items[interval->wakeup]);
 	return history_waker(history, interval)->thread;
 }
 

@@ -30,7 +30,7 @@ struct sites {
 	struct site_table {
 		struct int_map first_of_hash;  /* the first stack that had the site */
 		VEC(stack_id) representatives; /* by stack; NO_STACK until it is known */
-		struct int_map description_of; /* by representative: an index plus one */
+		struct int_map description_of; /* by representative: an index */
 	} tables[SITE_DEPTH_COUNT];
 	VEC(struct call_site) descriptions;
 	struct arena arena;

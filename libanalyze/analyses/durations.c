@@ -30,7 +30,7 @@ struct durations {
 	enum grouping by;
 	VEC(struct tally) tallies;
 	VEC(struct measurement) pending;
-	struct int_map tally_numbers; /* by thread and class; each plus one */
+	struct int_map tally_numbers; /* by thread and class */
 	struct block_tracker block_tracker;
 	bool wait_is_wanted; /* in any of its intervals so far */
 };
@@ -46,14 +46,11 @@ unsigned durations_evidence(enum quantity of)
 static struct tally *tally_for(struct durations *durations, const struct measurement *measurement)
 {
 	uint64_t key = pair_key(measurement->thread, measurement->class);
-	uint64_t number = int_map_get(&durations->tally_numbers, key);
-	if (!number) {
+	size_t number = int_map_place(&durations->tally_numbers, key);
+	if (number == durations->tallies.count)
 		vec_push(&durations->tallies, (struct tally){.thread = measurement->thread,
 		                                             .class = measurement->class});
-		number = durations->tallies.count;
-		int_map_set(&durations->tally_numbers, key, number);
-	}
-	return &durations->tallies.items[number - 1];
+	return &durations->tallies.items[number];
 }
 
 static void record(struct durations *durations, const struct measurement *measurement)

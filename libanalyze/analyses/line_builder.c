@@ -61,10 +61,11 @@ static void push_frames(struct line_builder *builder, struct frames frames)
 {
 	for (uint32_t i = 0; i < frames.count; i++) {
 		const struct frame *frame = frames.items[i];
-		uint32_t *known = vec_slot(&builder->frame_names, frame->id);
-		if (!*known)
-			*known = profile_name_of_text(builder->profile, slice_of(frame->label)) + 1;
-		vec_push(&builder->names, *known - 1);
+		optional_id *known = vec_slot(&builder->frame_names, frame->id);
+		if (!holds_id(*known))
+			*known = optional_of(
+				profile_name_of_text(builder->profile, slice_of(frame->label)));
+		vec_push(&builder->names, id_in(*known));
 	}
 }
 
@@ -98,13 +99,13 @@ void line_push_state(struct line_builder *builder, enum thread_state state, enum
 		detail = reason_name(reason);
 	}
 
-	uint32_t *known = &builder->state_names[state][reason];
-	if (!*known) {
+	optional_id *known = &builder->state_names[state][reason];
+	if (!holds_id(*known)) {
 		AUTO_FREE char *frame = detail ? string_format("[%s:%s]", kind, detail)
 		                               : string_format("[%s]", kind);
-		*known = profile_name(builder->profile, slice_of(frame)) + 1;
+		*known = optional_of(profile_name(builder->profile, slice_of(frame)));
 	}
-	vec_push(&builder->names, *known - 1);
+	vec_push(&builder->names, id_in(*known));
 }
 
 void line_push_cause(struct line_builder *builder, const struct runnable_share *share,

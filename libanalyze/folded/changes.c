@@ -75,13 +75,13 @@ static void measure_totals(struct frame_sums *sums)
 {
 	const struct comparison *comparison = sums->comparison;
 	AUTO_FREE weight *rows = new_rows(comparison, sums->name_count);
-	AUTO_FREE uint32_t *last_path = NEW_ARRAY(uint32_t, sums->name_count); /* plus one */
+	AUTO_FREE optional_id *last_path = NEW_ARRAY(optional_id, sums->name_count);
 	for (uint32_t id = 0; id < profile_path_count(&comparison->profile); id++) {
 		struct path path = profile_path(&comparison->profile, id);
 		for (uint32_t level = 0; level < path.depth; level++) {
-			if (last_path[path.names[level]] != id + 1)
+			if (id_in(last_path[path.names[level]]) != id)
 				add_to_row(comparison, rows, path.names[level], id);
-			last_path[path.names[level]] = id + 1;
+			last_path[path.names[level]] = optional_of(id);
 		}
 	}
 	for (uint32_t name = 0; name < sums->name_count; name++) {

@@ -54,7 +54,7 @@ enum role {
 
 struct name_plan {
 	unsigned roles;
-	uint32_t renamed[2]; /* its id in the result, plus one: as a callee, and as a root */
+	optional_id renamed[2]; /* its id in the result: as a callee, and as a root */
 };
 
 struct rewriter {
@@ -157,9 +157,9 @@ static void append_masked(struct buffer *out, struct slice name)
 
 static uint32_t rename_frame(struct rewriter *rewriter, uint32_t id, bool is_root)
 {
-	uint32_t *renamed = &rewriter->plans[id].renamed[is_root];
-	if (*renamed)
-		return *renamed - 1;
+	optional_id *renamed = &rewriter->plans[id].renamed[is_root];
+	if (holds_id(*renamed))
+		return id_in(*renamed);
 
 	SCOPED(buffer) masked = {0};
 	SCOPED(buffer) unnumbered = {0};
@@ -174,8 +174,8 @@ static uint32_t rename_frame(struct rewriter *rewriter, uint32_t id, bool is_roo
 		append_unnumbered(&unnumbered, name);
 		name = buffer_slice(&unnumbered);
 	}
-	*renamed = profile_name(&rewriter->to, name) + 1;
-	return *renamed - 1;
+	*renamed = optional_of(profile_name(&rewriter->to, name));
+	return id_in(*renamed);
 }
 
 /* The depth that is left once a cycle that has just been repeated is taken off. */

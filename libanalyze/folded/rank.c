@@ -8,8 +8,8 @@ struct tally {
 	struct ranking *ranking;
 	struct name_info *names;
 	struct place {
-		uint32_t row, last_path; /* both plus one */
-	} * places;                      /* by name id */
+		optional_id row, last_path;
+	} * places; /* by name id */
 
 	/* The stack in hand. */
 	uint32_t id, self_level;
@@ -60,15 +60,15 @@ static void count_frame(struct tally *tally, uint32_t level, bool is_self)
 {
 	uint32_t name = tally->path.names[level];
 	struct place *place = &tally->places[name];
-	if (!place->row) {
+	if (!holds_id(place->row)) {
 		vec_push(&tally->ranking->frames,
 		         (struct ranked_frame){.name = interner_key(&tally->profile->names, name)});
-		place->row = tally->ranking->frames.count;
+		place->row = optional_of(tally->ranking->frames.count - 1);
 	}
-	struct ranked_frame *frame = &tally->ranking->frames.items[place->row - 1];
-	if (place->last_path != tally->id + 1)
+	struct ranked_frame *frame = &tally->ranking->frames.items[id_in(place->row)];
+	if (id_in(place->last_path) != tally->id)
 		add(tally, frame, MEASURE_TOTAL);
-	place->last_path = tally->id + 1;
+	place->last_path = optional_of(tally->id);
 	if (is_self)
 		add(tally, frame, MEASURE_SELF);
 }

@@ -144,7 +144,7 @@ static void merge_times(struct page *page, struct page_thread *thread)
 {
 	struct stack_times *times = &thread->times;
 	uint64_t whole_ns = MAX(times->bin_ns / WHOLE_WAITS_PER_BIN, times->pruned_below);
-	SCOPED(int_map) latest = {0}; /* by stack and label: an index plus one */
+	SCOPED(int_map) latest = {0}; /* by stack and label: an index */
 	struct stack_time *list = times->list.items;
 	size_t kept = 0;
 	for (size_t i = 0; i < times->list.count; i++) {
@@ -155,16 +155,17 @@ static void merge_times(struct page *page, struct page_thread *thread)
 		}
 		if (time.amount < times->pruned_below)
 			prune(page, thread, &time);
-		uint64_t key = pair_key(time.stack, time.label), known = int_map_get(&latest, key);
-		struct stack_time *sum = known ? &list[known - 1] : NULL;
+		uint64_t key = pair_key(time.stack, time.label);
+		uint32_t known = int_map_id(&latest, key);
+		struct stack_time *sum = known == NO_ID ? NULL : &list[known];
 		if (sum && (sum->start - page->start) / times->bin_ns ==
 		                   (time.start - page->start) / times->bin_ns) {
 			sum->start = MIN(sum->start, time.start);
 			sum->end = MAX(sum->end, time.end);
 			sum->amount += time.amount;
 		} else {
+			int_map_set_id(&latest, key, kept);
 			list[kept++] = time;
-			int_map_set(&latest, key, kept);
 		}
 	}
 	times->list.count = kept;

@@ -18,12 +18,7 @@ void block_tracker_deinit(struct block_tracker *tracker)
 
 static struct int_map *pending_on(struct block_tracker *tracker, uint32_t device)
 {
-	uint64_t number = int_map_get(&tracker->device_numbers, device);
-	if (!number) {
-		number = tracker->pending.count + 1;
-		int_map_set(&tracker->device_numbers, device, number);
-	}
-	return vec_slot(&tracker->pending, number - 1);
+	return vec_slot(&tracker->pending, int_map_place(&tracker->device_numbers, device));
 }
 
 /*
@@ -59,22 +54,22 @@ static uint32_t take_slot(struct block_tracker *tracker)
 static void place(struct block_tracker *tracker, struct int_map *pending, uint64_t position,
                   uint32_t index, uint64_t now)
 {
-	uint64_t displaced = int_map_get(pending, position);
-	if (displaced)
-		release(tracker, displaced - 1, now, false);
-	int_map_set(pending, position, index + 1);
+	uint32_t displaced = int_map_id(pending, position);
+	if (displaced != NO_ID)
+		release(tracker, displaced, now, false);
+	int_map_set_id(pending, position, index);
 }
 
 static void on_issue(struct block_tracker *tracker, const struct event *event, thread_id current)
 {
 	struct int_map *pending = pending_on(tracker, event->block.device);
-	uint64_t position = position_of(event), found = int_map_get(pending, position);
+	uint64_t position = position_of(event);
+	uint32_t found = int_map_id(pending, position);
 
 	/* The driver handed it back, so the device's time starts again. */
-	bool is_requeued =
-		found && event->block.sector_count &&
-		tracker->slots.items[found - 1].sectors_left == event->block.sector_count;
-	uint32_t index = is_requeued ? found - 1 : take_slot(tracker);
+	bool is_requeued = found != NO_ID && event->block.sector_count &&
+	                   tracker->slots.items[found].sectors_left == event->block.sector_count;
+	uint32_t index = is_requeued ? found : take_slot(tracker);
 	if (!is_requeued)
 		place(tracker, pending, position, index, event->time);
 
@@ -105,21 +100,21 @@ static void on_stray_completion(struct block_tracker *tracker, const struct even
 static void on_completion(struct block_tracker *tracker, const struct event *event)
 {
 	struct int_map *pending = pending_on(tracker, event->block.device);
-	uint64_t position = position_of(event), found = int_map_get(pending, position);
-	if (!found) {
+	uint64_t position = position_of(event);
+	uint32_t found = int_map_id(pending, position);
+	if (found == NO_ID) {
 		on_stray_completion(tracker, event);
 		return;
 	}
-	int_map_set(pending, position, 0);
+	int_map_set_id(pending, position, NO_ID);
 
-	struct block_slot *slot = &tracker->slots.items[found - 1];
+	struct block_slot *slot = &tracker->slots.items[found];
 	uint32_t done = event->block.sector_count;
 	if (done < slot->sectors_left) {
 		slot->sectors_left -= done;
-		place(tracker, pending, position + done, found - 1, event->time);
+		place(tracker, pending, position + done, found, event->time);
 	} else {
-		release(tracker, found - 1, event->time,
-		        slot->request.start >= tracker->lost_until);
+		release(tracker, found, event->time, slot->request.start >= tracker->lost_until);
 	}
 }
 

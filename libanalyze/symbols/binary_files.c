@@ -204,12 +204,11 @@ static bool read_jit_map(struct jit_map *map, char *path)
 
 const struct jit_map *finder_jit_map(struct finder *finder, int32_t pid)
 {
-	uint64_t known = int_map_get(&finder->jit_map_of_pid, (uint32_t)pid);
-	if (known)
-		return finder->jit_maps.items[known - 1];
+	size_t place = int_map_place(&finder->jit_map_of_pid, (uint32_t)pid);
+	if (place < finder->jit_maps.count)
+		return finder->jit_maps.items[place];
 	struct jit_map *map = NEW(struct jit_map);
 	vec_push(&finder->jit_maps, map);
-	int_map_set(&finder->jit_map_of_pid, (uint32_t)pid, finder->jit_maps.count);
 
 	const char *symfs = finder->settings.symfs;
 	AUTO_FREE char *name = string_format("perf-%d.map", pid);

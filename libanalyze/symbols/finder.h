@@ -32,7 +32,7 @@ struct finder {
 	struct interner paths;
 	VEC(struct image *) images; /* by the path's id; NULL if there is no such file */
 	VEC(struct jit_map *) jit_maps;
-	struct int_map jit_map_of_pid; /* indexes plus one */
+	struct int_map jit_map_of_pid;
 	VEC(struct used_file) used;
 };
 

@@ -315,8 +315,8 @@ static void find_levels(struct namer *namer, const struct site *site,
 
 const char *namer_source_line(struct namer *namer, uint32_t site_id, uint32_t level)
 {
-	uint64_t known = int_map_get(&namer->line_of_site, pair_key(site_id, level));
-	if (!known) {
+	uint32_t known = int_map_id(&namer->line_of_site, pair_key(site_id, level));
+	if (known == NO_ID) {
 		const struct site *site = namer_site(namer, site_id);
 		struct description description = describe(namer, site);
 		AUTO_VEC struct source_levels levels = {0};
@@ -328,10 +328,10 @@ const char *namer_source_line(struct namer *namer, uint32_t site_id, uint32_t le
 			append_frame_text(&text, module_name(slice_of(found->file)));
 			buffer_printf(&text, ":%d", found->line);
 		}
-		known = intern(&namer->line_texts, slice_of(buffer_string(&text))) + 1;
-		int_map_set(&namer->line_of_site, pair_key(site_id, level), known);
+		known = intern(&namer->line_texts, slice_of(buffer_string(&text)));
+		int_map_set_id(&namer->line_of_site, pair_key(site_id, level), known);
 	}
-	struct slice line = interner_key(&namer->line_texts, known - 1);
+	struct slice line = interner_key(&namer->line_texts, known);
 	return line.length ? line.data : NULL;
 }
 

@@ -23,7 +23,7 @@ struct namer {
 
 	struct interner sites, kernel_names;
 	VEC(struct frames) frames_of_site; /* by the site's id; empty until it is named */
-	struct int_map line_of_site;       /* by site and level: an id of `line_texts` plus one */
+	struct int_map line_of_site;       /* by site and level: an id of `line_texts` */
 	struct interner line_texts;
 	struct interner frame_keys;
 	VEC(struct frame *) frames; /* by id */

@@ -70,14 +70,13 @@ static void add_functions(struct die_index *index, void *unit)
 static const struct die_index *index_for(struct source_lines *lines, void *owner,
                                          void fill(struct die_index *index, void *owner))
 {
-	uint64_t known = int_map_get(&lines->index_of, (uintptr_t)owner);
-	if (known)
-		return lines->indexes.items[known - 1];
+	size_t place = int_map_place(&lines->index_of, (uintptr_t)owner);
+	if (place < lines->indexes.count)
+		return lines->indexes.items[place];
 	struct die_index *index = NEW(struct die_index);
 	fill(index, owner);
 	symbol_table_finish(&index->ranges);
 	vec_push(&lines->indexes, index);
-	int_map_set(&lines->index_of, (uintptr_t)owner, lines->indexes.count);
 	return index;
 }
 

@@ -20,7 +20,7 @@ struct source_levels {
 /* Indexes by address, built as they are needed. A zeroed one is empty. */
 struct source_lines {
 	VEC(struct die_index *) indexes;
-	struct int_map index_of; /* by the address of a Dwarf or of one of its units; plus one */
+	struct int_map index_of; /* by the address of a Dwarf or of one of its units */
 };
 
 void source_lines_deinit(struct source_lines *lines);

@@ -21,7 +21,7 @@ struct space *spaces_start(struct spaces *spaces, int32_t pid)
 	struct space *space = NEW(struct space);
 	*space = (struct space){(uint32_t)spaces->list.count, pid, ++spaces->epochs, NULL};
 	vec_push(&spaces->list, space);
-	int_map_set(&spaces->by_pid, (uint32_t)pid, spaces->list.count);
+	int_map_set_id(&spaces->by_pid, (uint32_t)pid, spaces->list.count - 1);
 	return space;
 }
 

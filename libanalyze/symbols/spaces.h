@@ -26,7 +26,7 @@ struct spaces {
 	struct space kernel; /* its modules and generated code */
 	struct kernel_layout layout;
 	VEC(struct space *) list; /* by id */
-	struct int_map by_pid;    /* ids plus one */
+	struct int_map by_pid;
 	uint32_t epochs;
 	bool is_64_bit; /* of the recording kernel */
 };
@@ -39,8 +39,8 @@ struct space *spaces_start(struct spaces *spaces, int32_t pid);
 
 static inline struct space *spaces_current(struct spaces *spaces, int32_t pid)
 {
-	uint64_t found = int_map_get(&spaces->by_pid, (uint32_t)pid);
-	return found ? spaces->list.items[found - 1] : spaces_start(spaces, pid);
+	uint32_t found = int_map_id(&spaces->by_pid, (uint32_t)pid);
+	return found == NO_ID ? spaces_start(spaces, pid) : spaces->list.items[found];
 }
 
 /* NULL if there is none. It lasts until the next event. */

@@ -164,11 +164,7 @@ static inline stack_id intern_raw(struct stacks *stacks, const struct space *spa
 
 static struct deferral *deferral_of(struct stacks *stacks, int32_t tid)
 {
-	uint64_t known = int_map_get(&stacks->deferral_of_tid, (uint32_t)tid);
-	if (known)
-		return &stacks->deferrals.items[known - 1];
-	int_map_set(&stacks->deferral_of_tid, (uint32_t)tid, stacks->deferrals.count + 1);
-	return vec_slot(&stacks->deferrals, stacks->deferrals.count);
+	return vec_slot(&stacks->deferrals, int_map_place(&stacks->deferral_of_tid, (uint32_t)tid));
 }
 
 /* A stack of its own, like `kernel_half` until the user half arrives, if it ever does. */

@@ -45,7 +45,7 @@ struct stacks {
 	VEC(struct stack_parts) parts; /* by stack id */
 
 	VEC(struct deferral) deferrals;
-	struct int_map deferral_of_tid; /* indexes plus one */
+	struct int_map deferral_of_tid;
 	struct int_map
 		unfinished; /* stacks that await their user half, to their amounts plus one */
 	bool has_checked_call_sites;

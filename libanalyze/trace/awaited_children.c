@@ -42,7 +42,7 @@ static void find_for_parent(struct history *history, thread_id parent)
 			continue;
 		uint64_t start = interval_start(past, interval);
 		if (start >= since) {
-			*vec_slot(&history->awaited, interval->wakeup) = slowest + 1;
+			*vec_slot(&history->awaited, interval->wakeup) = optional_of(slowest);
 			continue;
 		}
 		slowest = history_waker(history, interval)->thread;

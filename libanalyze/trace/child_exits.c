@@ -23,10 +23,8 @@ void child_exits_add(struct child_exits *exits, const struct scheduler *schedule
 	int32_t pid = is_process ? thread->parent_pid : thread->pid;
 	if (pid <= 0)
 		return;
-	if (!int_map_get(&exits->places, pid))
-		int_map_set(&exits->places, pid, exits->processes.count + 1);
 	struct latest_exits *latest =
-		vec_slot(&exits->processes, int_map_get(&exits->places, pid) - 1);
+		vec_slot(&exits->processes, int_map_place(&exits->places, pid));
 	*(is_process ? &latest->of_child : &latest->of_thread) =
 		(struct task_exit){thread, id, time};
 }
@@ -34,8 +32,8 @@ void child_exits_add(struct child_exits *exits, const struct scheduler *schedule
 const struct latest_exits *child_exits_for(const struct child_exits *exits,
                                            const struct thread *waiter)
 {
-	uint64_t place = int_map_get(&exits->places, waiter->pid);
-	return place ? &exits->processes.items[place - 1] : NULL;
+	uint32_t place = int_map_id(&exits->places, waiter->pid);
+	return place == NO_ID ? NULL : &exits->processes.items[place];
 }
 
 /* Nobody waits for a task that does not exist yet. */

@@ -160,13 +160,13 @@ struct call_site sites_describe(struct sites *sites, stack_id stack, enum site_d
 	depth = MIN(depth, SITE_BRIEF);
 	stack = sites_representative(sites, stack, depth);
 	struct int_map *description_of = &sites->tables[depth].description_of;
-	uint64_t known = int_map_get(description_of, stack);
-	if (known)
-		return sites->descriptions.items[known - 1];
+	uint32_t known = int_map_id(description_of, stack);
+	if (known != NO_ID)
+		return sites->descriptions.items[known];
 	struct call_site site = build_site(sites, stack, depth);
 	site.frames = (const void *)arena_copy(&sites->arena, built_bytes(sites));
 	vec_push(&sites->descriptions, site);
-	int_map_set(description_of, stack, sites->descriptions.count);
+	int_map_set_id(description_of, stack, sites->descriptions.count - 1);
 	return site;
 }
 

@@ -21,7 +21,7 @@ struct reader {
 	uint32_t stacks_of;
 	struct input *input;
 	const char *text_end;
-	VEC(uint32_t) source_indexes; /* in `info.sources`, plus one, by the worker's id */
+	VEC(optional_id) source_indexes; /* in `info.sources`, by the worker's id */
 	struct ftrace_frames frames;
 	struct outline outline;
 	struct omissions omissions;
@@ -123,11 +123,11 @@ static struct slice marker_text(const struct ftrace_entry *entry)
 
 static uint32_t source_index(struct reader *reader, const struct parsed_entry *parsed)
 {
-	uint32_t *known = vec_slot(&reader->source_indexes, parsed->source_id);
-	if (!*known)
-		*known = 1 + ftrace_source_describe(&reader->capture.info, parsed->entry.name,
-		                                    parsed->source);
-	return *known - 1;
+	optional_id *known = vec_slot(&reader->source_indexes, parsed->source_id);
+	if (!holds_id(*known))
+		*known = optional_of(ftrace_source_describe(&reader->capture.info,
+		                                            parsed->entry.name, parsed->source));
+	return id_in(*known);
 }
 
 /* The blocked thread's stack, as far as the event tells it. */
@@ -306,7 +306,7 @@ static struct error *prepare(struct reader *reader, bool is_page, uint64_t clock
 	entries.clock_hz = clock_hz;
 	TRY(read_outline(reader, entries));
 	for (uint32_t id = 0; id < info->sources.count; id++)
-		vec_push(&reader->source_indexes, id + 1);
+		vec_push(&reader->source_indexes, optional_of(id));
 	info->finds_sources_late = reader->outline.is_skimmed;
 	reader->text_end = slice_end(entries.rest);
 

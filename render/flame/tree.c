@@ -17,7 +17,7 @@ struct builder {
 	double position[SIDE_COUNT];       /* how much lies to the left */
 	/* Weights that follow one another on a frame share a row where they can. */
 	size_t first_open_row;
-	struct int_map row_of_key; /* plus one */
+	struct int_map row_of_key;
 };
 
 static void builder_deinit(struct builder *builder)
@@ -121,11 +121,12 @@ static struct flame_row *open_row(struct builder *builder, struct flame_row want
 {
 	struct flame_tree *tree = builder->tree;
 	uint64_t key = pair_key(wanted.state_name, wanted.type << 8 | wanted.state << 1 | side);
-	size_t known = int_map_get(&builder->row_of_key, key);
-	if (known > builder->first_open_row && tree->rows.items[known - 1].frame == wanted.frame)
-		return &tree->rows.items[known - 1];
+	uint32_t known = int_map_id(&builder->row_of_key, key);
+	if (known != NO_ID && known >= builder->first_open_row &&
+	    tree->rows.items[known].frame == wanted.frame)
+		return &tree->rows.items[known];
 	vec_push(&tree->rows, wanted);
-	int_map_set(&builder->row_of_key, key, tree->rows.count);
+	int_map_set_id(&builder->row_of_key, key, tree->rows.count - 1);
 	return &tree->rows.items[tree->rows.count - 1];
 }
 

@@ -190,10 +190,10 @@ static void append_nodes(const struct track_writer *writer)
 	}
 	buffer_puts(writer->data, "],\"sites\":[");
 	for (node_id id = 1; id < page->sites.count; id++) {
-		if (!page->sites.items[id])
+		if (!holds_id(page->sites.items[id]))
 			continue;
 		append_number(writer->data, id);
-		append_number(writer->data, page->sites.items[id] - 1);
+		append_number(writer->data, id_in(page->sites.items[id]));
 	}
 	buffer_puts(writer->data, "]\n");
 }

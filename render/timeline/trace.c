@@ -62,22 +62,22 @@ static void write_name(struct writer *writer, const char *what, const struct jso
 static void write_names(struct writer *writer)
 {
 	const struct timeline *timeline = writer->timeline;
-	SCOPED(int_map) namesakes = {0}; /* from a pid to a track plus one */
+	SCOPED(int_map) namesakes = {0}; /* from a pid to a track */
 	for (size_t i = 0; i < timeline->tracks.count; i++) {
 		const struct json_track *ids = &writer->ids[i];
 		if (ids->tid == ids->pid || !int_map_get(&namesakes, ids->pid))
-			int_map_set(&namesakes, ids->pid, i + 1);
+			int_map_set_id(&namesakes, ids->pid, i);
 	}
 	for (size_t i = 0; i < timeline->tracks.count; i++) {
 		const struct json_track *ids = &writer->ids[i];
 		if (!timeline->tracks.items[i].slices.count)
 			continue;
-		uint64_t namesake = int_map_get(&namesakes, ids->pid);
-		if (namesake) {
-			struct json_track process = writer->ids[namesake - 1];
+		uint32_t namesake = int_map_id(&namesakes, ids->pid);
+		if (namesake != NO_ID) {
+			struct json_track process = writer->ids[namesake];
 			process.tid = ids->tid;
 			write_name(writer, "process", &process);
-			int_map_set(&namesakes, ids->pid, 0);
+			int_map_set_id(&namesakes, ids->pid, NO_ID);
 		}
 		write_name(writer, "thread", ids);
 	}

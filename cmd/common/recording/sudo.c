@@ -10,7 +10,7 @@
 #include "symbols/stacks.h"
 
 /* 0 if it is not set. */
-static uint32_t id_in(const char *variable)
+static uint32_t id_from_environment(const char *variable)
 {
 	uint64_t id;
 	return parse_decimal(slice_of(getenv(variable) ?: ""), &id) && id < UINT32_MAX ? id : 0;
@@ -18,7 +18,7 @@ static uint32_t id_in(const char *variable)
 
 bool runs_under_sudo(void)
 {
-	return geteuid() == 0 && id_in("SUDO_UID");
+	return geteuid() == 0 && id_from_environment("SUDO_UID");
 }
 
 /* Checks and changes one and the same file, whatever happens to its name meanwhile. */
@@ -31,8 +31,9 @@ static bool give_at(int folder, const char *name, mode_t type)
 	bool is_done = fstat(file, &status) == 0;
 	if (is_done && (status.st_mode & S_IFMT) == type && status.st_uid == 0 &&
 	    (type == S_IFDIR || status.st_nlink == 1))
-		is_done = fchownat(file, "", id_in("SUDO_UID"), id_in("SUDO_GID") ?: (gid_t)-1,
-		                   AT_EMPTY_PATH) == 0;
+		is_done =
+			fchownat(file, "", id_from_environment("SUDO_UID"),
+		                 id_from_environment("SUDO_GID") ?: (gid_t)-1, AT_EMPTY_PATH) == 0;
 	close(file);
 	return is_done;
 }

@@ -71,7 +71,7 @@ struct graph {
 	struct graph_lock *of_lock;   /* by lock_id */
 
 	/* Private. */
-	struct int_map kernel_threads; /* by comm_id: a thread_id plus one */
+	struct int_map kernel_threads; /* by comm_id */
 	struct interner pair_keys;
 	VEC(int8_t) pair_clients; /* by pair: 1 or -1 for the side that is the client, else 0 */
 	struct sign_cache frame_signs;

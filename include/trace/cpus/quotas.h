@@ -32,7 +32,7 @@ struct holdup {
 enum holdup_end { ENDED_NO_HOLDUP, ENDED_WITHOUT_REFILL, ENDED_AFTER_REFILL };
 
 struct group_member {
-	uint32_t queue; /* the latest that it was in, plus one; 0 if none */
+	optional_id queue; /* the latest that it was in */
 	bool is_waiting;
 	enum holdup_end ending; /* when it left that queue to run */
 	uint64_t ran_ns;        /* since it was last woken */

@@ -30,7 +30,7 @@ struct wait_table {
 		uint32_t id; /* equal for one name, or else one caller; 0 if unread */
 	}) kernel_locks;     /* by stacks_kernel_half() */
 	struct interner kernel_lock_names;
-	struct int_map host_of_space; /* a runtime_id plus one; beyond them for none */
+	struct int_map host_of_space; /* a runtime_id, or RUNTIME_COUNT for none */
 	VEC(struct word_facts {
 		struct clue clue;
 		const char *symbol; /* or NULL */

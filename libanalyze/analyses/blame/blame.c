@@ -90,10 +90,11 @@ static size_t place_of_loss(struct blame *blame, uint32_t index, thread_id threa
 		else
 			high = middle;
 	}
-	uint64_t known = int_map_get(&blame->loss_places, pair_key(index, thread));
-	if (!known)
-		int_map_set(&blame->loss_places, pair_key(index, thread), blame->losses.count + 1);
-	return known ? known - 1 : blame->losses.count;
+	uint32_t known = int_map_id(&blame->loss_places, pair_key(index, thread));
+	if (known == NO_ID)
+		int_map_set_id(&blame->loss_places, pair_key(index, thread),
+		               known = blame->losses.count);
+	return known;
 }
 
 void add_loss(struct blame *blame, uint32_t cause, const struct sufferer *sufferer,

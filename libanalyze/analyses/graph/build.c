@@ -23,7 +23,7 @@ static void divide_at_kernel_thread(struct graph *graph, thread_id thread, const
 		history_waker(graph->history, edge_interval(graph, thread, wait));
 	thread_id waker = woke->thread;
 	if (woke->kind == WAKER_INTERRUPT && woke->comm && wait->rule != WAIT_TIMER)
-		waker = int_map_get(&graph->kernel_threads, woke->comm) - 1;
+		waker = int_map_id(&graph->kernel_threads, woke->comm);
 	struct edge early = *wait, late = *wait;
 	if (waker != NO_THREAD && graph->roles.of[waker].is_background &&
 	    !graph->roles.of[thread].is_background && wait_rules[wait->rule].kind != CAUSE_LOCK &&
@@ -66,7 +66,7 @@ static void divide_waits(struct graph *graph)
 		const struct thread *thread =
 			scheduler_thread(graph->history->trace->scheduler, id);
 		if (thread->is_kernel)
-			int_map_set(&graph->kernel_threads, thread->comm, id + 1);
+			int_map_set_id(&graph->kernel_threads, thread->comm, id);
 	}
 	AUTO_FREE struct route *divided = NEW_ARRAY(struct route, thread_count(graph));
 	for (thread_id id = 0; id < thread_count(graph); id++)

@@ -82,8 +82,8 @@ static stack_id longest_sleep(const struct query *query, thread_id thread, enum 
 	return longest.interval ? longest.interval->stack : NO_STACK;
 }
 
-/* Sets, for each runtime that runs tasks in the query's threads, one such thread plus one. */
-static void find_task_runners(const struct query *query, uint32_t runners[RUNTIME_COUNT])
+/* Sets, for each runtime that runs tasks in the query's threads, one such thread. */
+static void find_task_runners(const struct query *query, optional_id runners[RUNTIME_COUNT])
 {
 	const struct trace *trace = query->history->trace;
 	for (thread_id id = 0; id < query->history->threads.count; id++) {
@@ -95,26 +95,26 @@ static void find_task_runners(const struct query *query, uint32_t runners[RUNTIM
 		stack_id polling = longest_sleep(query, id, REASON_POLL);
 		for (size_t i = 0; i < RUNTIME_COUNT; i++) {
 			const struct tasks *tasks = &runtimes[i].tasks;
-			if (!runners[i] &&
+			if (!holds_id(runners[i]) &&
 			    (has_function(parked, tasks->function) ||
 			     (tasks->thread &&
 			      slice_starts_with(slice_of(thread_actor(trace, id).comm),
 			                        tasks->thread)) ||
 			     (tasks->module &&
 			      stacks_process_maps(trace->stacks, polling, tasks->module))))
-				runners[i] = id + 1;
+				runners[i] = optional_of(id);
 		}
 	}
 }
 
 static void add_task_runners(const struct query *query, struct findings *findings)
 {
-	uint32_t runners[RUNTIME_COUNT] = {0};
+	optional_id runners[RUNTIME_COUNT] = {0};
 	find_task_runners(query, runners);
 	for (size_t i = 0; i < RUNTIME_COUNT; i++) {
-		if (!runners[i])
+		if (!holds_id(runners[i]))
 			continue;
-		struct actor actor = thread_actor(query->history->trace, runners[i] - 1);
+		struct actor actor = thread_actor(query->history->trace, id_in(runners[i]));
 		SCOPED(buffer) name = {0}, fix = {0};
 		text_append_printable(&name, slice_of(actor.comm));
 		buffer_printf(&fix, "use %s", runtimes[i].tasks.tool);

@@ -12,7 +12,7 @@ struct node_key {
 	uint32_t family, place;
 	int32_t pid;
 	thread_id thread;
-	uint32_t comm; /* plus one; 0 for any */
+	optional_id comm; /* unless any will do */
 	stack_id site;
 	uint32_t kernel_lock, convoy, is_unexplained;
 };
@@ -97,7 +97,7 @@ static struct node_key key_of(struct wait_table *table, const struct lock_wait *
 	}
 	if (wait->kind == LOCK_SESSION) {
 		key.pid = thread->parent_pid;
-		key.comm = thread->comm + 1;
+		key.comm = optional_of(thread->comm);
 		return key;
 	}
 	key.pid = wait->kind == LOCK_FILE ? UNKNOWN_ID : thread->pid;
@@ -114,7 +114,7 @@ static struct node_key key_of(struct wait_table *table, const struct lock_wait *
 		return key;
 	}
 	key.place = NO_ID;
-	key.comm = clues.has_program_frame ? 0 : wait->comm + 1;
+	key.comm = optional_of(clues.has_program_frame ? NO_ID : wait->comm);
 	key.site = sites_representative(&table->sites, wait->stack, SITE_CALLER);
 	return key;
 }
@@ -273,16 +273,17 @@ static void list_members(struct lock_groups *groups, const struct lock_log *log)
 		next += group->count;
 		group->count = 0;
 	}
-	AUTO_FREE uint32_t *first_of_word = NEW_ARRAY(uint32_t, log->words.count); /* plus one */
+	AUTO_FREE optional_id *first_of_word = NEW_ARRAY(optional_id, log->words.count);
 	for (uint32_t i = 0; i < wait_count; i++) {
 		struct lock_group *group = &groups->list.items[groups->group_of[i]];
 		group->members[group->count++] = i;
 		if (group->is_chained)
 			continue;
-		uint32_t *first = &first_of_word[log->waits.items[i].word];
-		*first = *first ?: i + 1;
+		optional_id *first = &first_of_word[log->waits.items[i].word];
+		if (!holds_id(*first))
+			*first = optional_of(i);
 		groups->queue_of[i] =
-			group->clue.kind == LOCK_FILE ? *first - 1 : group->members[0];
+			group->clue.kind == LOCK_FILE ? id_in(*first) : group->members[0];
 	}
 	VEC_EACH (group, &groups->list)
 		if ((group->is_chained || group->clue.kind == LOCK_FILE) &&

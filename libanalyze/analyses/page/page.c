@@ -74,7 +74,7 @@ static uint32_t name_of(struct page *page, const char *text)
 	return text ? profile_name(&page->frames, slice_of(text)) : NO_ID;
 }
 
-/* From a pid to the thread that names its process, plus one: the leader, or else the first. */
+/* From a pid to the thread that names its process: the leader, or else the first. */
 static struct int_map find_leaders(const struct scheduler *scheduler)
 {
 	struct int_map leaders = {0};
@@ -82,7 +82,7 @@ static struct int_map find_leaders(const struct scheduler *scheduler)
 		const struct thread *thread = scheduler_thread(scheduler, id);
 		if (thread->pid > 0 &&
 		    (thread->tid == thread->pid || !int_map_get(&leaders, thread->pid)))
-			int_map_set(&leaders, thread->pid, id + 1);
+			int_map_set_id(&leaders, thread->pid, id);
 	}
 	return leaders;
 }
@@ -92,9 +92,9 @@ static struct page_thread describe_thread(struct page *page, const struct graph 
 {
 	const struct trace *trace = graph->history->trace;
 	const struct thread *thread = scheduler_thread(trace->scheduler, id);
-	uint64_t leader = thread->pid > 0 ? int_map_get(leaders, thread->pid) : id + 1;
-	const char *process = scheduler_comm(trace->scheduler,
-	                                     scheduler_thread(trace->scheduler, leader - 1)->comm);
+	thread_id leader = thread->pid > 0 ? int_map_id(leaders, thread->pid) : id;
+	const char *process =
+		scheduler_comm(trace->scheduler, scheduler_thread(trace->scheduler, leader)->comm);
 	const char *cgroup = capture_cgroup(trace->info, thread->cgroup);
 	return (struct page_thread){
 		.id = id,

@@ -51,7 +51,7 @@ static void name_site(struct stack_tree *tree, node_id node, stack_id stack)
 		return;
 	uint32_t name = profile_name_of_text(&tree->page->frames, slice_of(site.frames[0]));
 	if (node != ROOT_NODE && *vec_slot(&tree->has_name, name))
-		*vec_slot(&tree->page->sites, node) = name + 1;
+		*vec_slot(&tree->page->sites, node) = optional_of(name);
 }
 
 node_id stack_tree_add(struct stack_tree *tree, stack_id stack)
@@ -59,12 +59,12 @@ node_id stack_tree_add(struct stack_tree *tree, stack_id stack)
 	if (stack == NO_STACK)
 		return ROOT_NODE;
 	stack = stacks_settled(tree->builder->trace->stacks, stack);
-	node_id *known = vec_slot(&tree->nodes, stack);
-	if (!*known) {
-		*known = add_frames(tree, line_resolve(tree->builder, stack)) + 1;
-		name_site(tree, *known - 1, stack);
+	optional_id *known = vec_slot(&tree->nodes, stack);
+	if (!holds_id(*known)) {
+		*known = optional_of(add_frames(tree, line_resolve(tree->builder, stack)));
+		name_site(tree, id_in(*known), stack);
 	}
-	return *known - 1;
+	return id_in(*known);
 }
 
 node_id stack_tree_add_interrupt(struct stack_tree *tree, stack_id stack)

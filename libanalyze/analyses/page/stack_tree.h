@@ -11,8 +11,8 @@ struct stack_tree {
 	struct line_builder *builder; /* of the page's names */
 	size_t room;                  /* about the bytes left for nodes and their names */
 
-	VEC(node_id) nodes; /* by stack_id, plus one */
-	VEC(bool) has_name; /* by name: some node has it */
+	VEC(optional_id) nodes; /* by stack_id */
+	VEC(bool) has_name;     /* by name: some node has it */
 };
 
 void stack_tree_deinit(struct stack_tree *tree);

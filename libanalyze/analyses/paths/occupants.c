@@ -25,9 +25,10 @@ static uint32_t key_id(struct occupants *occupants, struct occupant_key key)
 {
 	if (key.thread == NO_THREAD || key.throttled_cgroup)
 		return intern(&occupants->keys, BYTES_OF(key));
-	uint32_t *known = vec_slot(&occupants->key_of_thread, key.thread);
-	*known = *known ?: intern(&occupants->keys, BYTES_OF(key)) + 1;
-	return *known - 1;
+	optional_id *known = vec_slot(&occupants->key_of_thread, key.thread);
+	if (!holds_id(*known))
+		*known = optional_of(intern(&occupants->keys, BYTES_OF(key)));
+	return id_in(*known);
 }
 
 void occupants_charge(struct occupants *occupants, const struct runnable_share *share,

@@ -10,8 +10,7 @@ struct occupants {
 	struct query *query;
 	struct interner keys;
 	VEC(struct occupant_tally) tallies; /* by key */
-	VEC(uint32_t)
-	key_of_thread; /* plus one; a shortcut for a thread that was simply in front */
+	VEC(optional_id) key_of_thread;     /* a shortcut for a thread that was simply in front */
 	struct runnable_split split;
 	uint64_t interrupted_ns;
 	struct interner handlers; /* pointers to their names */

@@ -20,7 +20,7 @@ struct stage {
 	uint32_t *next;                /* by strand: its present act */
 	double *ended;                 /* by act */
 	struct link {
-		uint32_t signal, signaller, waiter; /* an act and two strands, each plus one */
+		optional_id signal, signaller, waiter; /* an act and two strands */
 	} * links;
 	VEC(uint32_t) ready;
 };
@@ -37,11 +37,12 @@ static void advance(struct stage *stage, uint32_t strand)
 		                    : stage->staging->ns[*at];
 		if (act->sort == ACT_SIGNAL) {
 			struct link *link = &stage->links[act->other];
-			*link = (struct link){*at + 1, strand + 1, link->waiter};
-			if (link->waiter)
-				vec_push(&stage->ready, link->waiter - 1);
-		} else if (act->sort == ACT_WAIT && ns >= 0 && !stage->links[act->other].signal) {
-			stage->links[act->other].waiter = strand + 1;
+			*link = (struct link){optional_of(*at), optional_of(strand), link->waiter};
+			if (holds_id(link->waiter))
+				vec_push(&stage->ready, id_in(link->waiter));
+		} else if (act->sort == ACT_WAIT && ns >= 0 &&
+		           !holds_id(stage->links[act->other].signal)) {
+			stage->links[act->other].waiter = optional_of(strand);
 			return;
 		} else if (ns >= 1) {
 			bool runs = act->sort == ACT_RUN;
@@ -105,8 +106,8 @@ static struct limit find_limit(const struct stage *stage, const struct strand *s
 		if (ns <= 0)
 			continue;
 		if (act->sort == ACT_WAIT) {
-			strand = &script->strands.items[stage->links[act->other].signaller - 1];
-			at = stage->links[act->other].signal - 1;
+			strand = &script->strands.items[id_in(stage->links[act->other].signaller)];
+			at = id_in(stage->links[act->other].signal);
 			continue;
 		}
 		enum limit_sort sort = act->sort == ACT_UNTIL ? LIMIT_SCHEDULE

@@ -8,7 +8,7 @@
 /* The threads that an id may mean. A reused id has several, one after the other. */
 struct thread_finder {
 	const struct history *history;
-	struct int_map latest;       /* by id: a thread_id plus one */
+	struct int_map latest;       /* by id: a thread_id */
 	thread_id *earlier;          /* by thread: the one that had its id before, or NO_THREAD */
 	struct int_map is_ambiguous; /* by pid, or for UNKNOWN_ID */
 };
@@ -32,8 +32,8 @@ static void thread_finder_init(struct thread_finder *finder, const struct query 
 		int32_t key;
 		if (!logged_id_of(query, log, id, &key))
 			continue;
-		finder->earlier[id] = int_map_get(&finder->latest, key) - 1;
-		int_map_set(&finder->latest, key, id + 1);
+		finder->earlier[id] = int_map_id(&finder->latest, key);
+		int_map_set_id(&finder->latest, key, id);
 		/* Threads that slept throughout served nothing, and do not count. */
 		if (by_pid && finder->earlier[id] != NO_THREAD &&
 		    history->threads.items[finder->earlier[id]].end > thread->start)
@@ -43,7 +43,7 @@ static void thread_finder_init(struct thread_finder *finder, const struct query 
 
 static thread_id find_thread(const struct thread_finder *finder, int32_t id, uint64_t end)
 {
-	thread_id thread = int_map_get(&finder->latest, id) - 1;
+	thread_id thread = int_map_id(&finder->latest, id);
 	while (thread != NO_THREAD && finder->history->threads.items[thread].start > end &&
 	       finder->earlier[thread] != NO_THREAD)
 		thread = finder->earlier[thread];

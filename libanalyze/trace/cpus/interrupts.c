@@ -7,7 +7,7 @@
 enum { SOFT, HARD, LEVEL_COUNT };
 
 struct cpu_interrupts {
-	uint32_t handlers[LEVEL_COUNT]; /* each plus one; 0 if none runs */
+	optional_id handlers[LEVEL_COUNT]; /* that are running */
 	uint64_t since;
 };
 
@@ -77,13 +77,13 @@ void interrupts_add_event(struct interrupts *interrupts, const struct event *eve
 	bool enters = event->kind == EVENT_IRQ_ENTER || event->kind == EVENT_SOFTIRQ_ENTER;
 	/* A handler that is entered twice has lost its exit, and its length with it. */
 	if (enters)
-		cpu->handlers[level] = cpu->handlers[HARD] = 0;
-	uint32_t running = cpu->handlers[HARD] ?: cpu->handlers[SOFT];
-	if (running && current != NO_THREAD)
-		charge(interrupts, current, running - 1, event->time, event->time - cpu->since,
+		cpu->handlers[level] = cpu->handlers[HARD] = optional_of(NO_ID);
+	uint32_t running = id_in(cpu->handlers[holds_id(cpu->handlers[HARD]) ? HARD : SOFT]);
+	if (running != NO_ID && current != NO_THREAD)
+		charge(interrupts, current, running, event->time, event->time - cpu->since,
 		       trace_clip(interrupts->trace, cpu->since, event->time));
-	cpu->handlers[HARD] = 0;
-	cpu->handlers[level] = enters ? handler_of(interrupts, event) + 1 : 0;
+	cpu->handlers[HARD] = optional_of(NO_ID);
+	cpu->handlers[level] = optional_of(enters ? handler_of(interrupts, event) : NO_ID);
 	cpu->since = event->time;
 }
 

@@ -52,7 +52,7 @@ struct group_queue {
 
 /* A member's time on a CPU. */
 struct group_run {
-	uint32_t queue; /* plus one; 0 if none runs */
+	optional_id queue; /* unless none runs */
 	thread_id thread;
 	uint64_t start;
 	bool leaves_others_waiting;
@@ -132,11 +132,12 @@ static struct group_queue *queue_of(struct quotas *quotas, group_id group, int32
 static struct group_queue *join_queue(struct quotas *quotas, struct group_member *member,
                                       group_id group, int32_t cpu)
 {
-	struct group_queue *queue = member->queue ? &quotas->queues.items[member->queue - 1] : NULL;
+	struct group_queue *queue =
+		holds_id(member->queue) ? &quotas->queues.items[id_in(member->queue)] : NULL;
 	if (queue && queue->group == group && queue->cpu == cpu)
 		return queue;
 	queue = queue_of(quotas, group, cpu);
-	member->queue = queue - quotas->queues.items + 1;
+	member->queue = optional_of(queue - quotas->queues.items);
 	member->ending = ENDED_NO_HOLDUP;
 	return queue;
 }
@@ -144,9 +145,10 @@ static struct group_queue *join_queue(struct quotas *quotas, struct group_member
 void quotas_prefetch(const void *context, thread_id thread)
 {
 	const struct quotas *quotas = context;
-	uint32_t queue = thread < quotas->members.count ? quotas->members.items[thread].queue : 0;
-	if (queue)
-		prefetch_bytes(&quotas->queues.items[queue - 1], sizeof(struct group_queue));
+	uint32_t queue =
+		thread < quotas->members.count ? id_in(quotas->members.items[thread].queue) : NO_ID;
+	if (queue != NO_ID)
+		prefetch_bytes(&quotas->queues.items[queue], sizeof(struct group_queue));
 }
 
 static void restart_holdup(struct group_queue *queue, uint64_t time)
@@ -185,7 +187,7 @@ void quotas_dequeue(struct quotas *quotas, thread_id thread, enum dequeuing how,
 	struct group_member *member = vec_slot(&quotas->members, thread);
 	if (!member->is_waiting)
 		return;
-	struct group_queue *queue = &quotas->queues.items[member->queue - 1];
+	struct group_queue *queue = &quotas->queues.items[id_in(member->queue)];
 	member->is_waiting = false;
 	member->ending = ENDED_NO_HOLDUP;
 	queue->waiting--;
@@ -211,8 +213,9 @@ void quotas_begin_run(struct quotas *quotas, thread_id thread, group_id group, i
 	quotas_dequeue(quotas, thread, DEQUEUED_UNSEEN, time);
 	struct group_member *member = &quotas->members.items[thread];
 	/* Having moved, it cannot show any more of the queue that it came from. */
-	if (member->ending != ENDED_NO_HOLDUP && quotas->queues.items[member->queue - 1].cpu != cpu)
-		restart_holdup(&quotas->queues.items[member->queue - 1], time);
+	if (member->ending != ENDED_NO_HOLDUP &&
+	    quotas->queues.items[id_in(member->queue)].cpu != cpu)
+		restart_holdup(&quotas->queues.items[id_in(member->queue)], time);
 	struct group_queue *queue = join_queue(quotas, member, group, cpu);
 	queue->is_running = true;
 	*vec_slot(&quotas->runs, cpu) =
@@ -236,10 +239,10 @@ static bool is_passing_run(struct group_queue *queue, const struct group_run *ru
 void quotas_end_run(struct quotas *quotas, int32_t cpu, bool is_runnable, uint64_t time)
 {
 	struct group_run *run = vec_slot(&quotas->runs, cpu);
-	if (!run->queue)
+	if (!holds_id(run->queue))
 		return;
-	struct group_queue *queue = &quotas->queues.items[run->queue - 1];
-	run->queue = 0;
+	struct group_queue *queue = &quotas->queues.items[id_in(run->queue)];
+	run->queue = optional_of(NO_ID);
 	queue->is_running = false;
 	uint64_t *ran_ns = &quotas->members.items[run->thread].ran_ns;
 	*ran_ns += time - run->start;

@@ -57,7 +57,7 @@ struct link {
 
 struct member {
 	uint32_t wakes, takes;
-	uint32_t last_chain; /* plus one */
+	optional_id last_chain;
 };
 
 struct search {
@@ -292,8 +292,8 @@ static void count_wait(struct search *search, uint32_t id)
 		class->monitor_waits++;
 		int_map_add(&search->backs_off, pair_key(link->class, wait->thread), 1);
 	}
-	class->has_cycle |= search->members[wait->thread].last_chain == link->chain + 1;
-	search->members[wait->thread].last_chain = link->chain + 1;
+	class->has_cycle |= id_in(search->members[wait->thread].last_chain) == link->chain;
+	search->members[wait->thread].last_chain = optional_of(link->chain);
 	if (link->predecessor != NO_ID || link->is_turn) {
 		class->handoffs++;
 		int_map_add(&search->handoffs_in_class, pair_key(link->class, wait->thread), 1);

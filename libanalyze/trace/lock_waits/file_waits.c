@@ -46,7 +46,7 @@ struct replay {
 	VEC(struct grant) grants;
 	VEC(struct contest) contests;
 	VEC(struct refusal) refusals;
-	struct int_map refusal_of_thread; /* indexes plus one */
+	struct int_map refusal_of_thread;
 };
 
 static void replay_deinit(struct replay *replay)
@@ -172,8 +172,8 @@ static bool is_granted(const struct replay *replay, struct range range, bool to_
 
 static struct refusal *pending_refusal(struct replay *replay)
 {
-	uint64_t known = int_map_get(&replay->refusal_of_thread, replay->request->thread);
-	struct refusal *refusal = known ? &replay->refusals.items[known - 1] : NULL;
+	uint32_t known = int_map_id(&replay->refusal_of_thread, replay->request->thread);
+	struct refusal *refusal = known == NO_ID ? NULL : &replay->refusals.items[known];
 	return refusal && refusal->is_pending ? refusal : NULL;
 }
 
@@ -276,12 +276,8 @@ static void refuse(struct replay *replay, struct range range)
 	else
 		*contest = (struct contest){range, contest->word, .has_unseen_holder = true};
 
-	if (!int_map_get(&replay->refusal_of_thread, request->thread)) {
-		vec_push(&replay->refusals, (struct refusal){0});
-		int_map_set(&replay->refusal_of_thread, request->thread, replay->refusals.count);
-	}
-	refusal = &replay->refusals
-	                   .items[int_map_get(&replay->refusal_of_thread, request->thread) - 1];
+	refusal = vec_slot(&replay->refusals,
+	                   int_map_place(&replay->refusal_of_thread, request->thread));
 	if (!refusal->is_pending)
 		refusal->wait = (struct lock_wait){
 			.start = request->time, .thread = request->thread, .word = contest->word};

@@ -26,8 +26,8 @@ struct wake_call {
 
 struct lock_caller {
 	struct futex_call call;
-	bool has_slept;       /* in `call` */
-	uint32_t recent_wait; /* its index plus one, until the thread's next futex call */
+	bool has_slept;                    /* in `call` */
+	optional_id recent_wait;           /* until the thread's next futex call */
 	VEC(struct lock_wait) contentions; /* begun and not yet ended, outermost first */
 };
 
@@ -177,7 +177,7 @@ static void add_futex_sleep(struct lock_log *log, const struct interval *interva
 		adopt_wake_call(log, &wait, call->address);
 	vec_push(&log->waits, wait);
 	caller->has_slept = true;
-	caller->recent_wait = log->waits.count;
+	caller->recent_wait = optional_of(log->waits.count - 1);
 }
 
 void lock_log_add_interval(struct lock_log *log, const struct interval *interval)
@@ -216,7 +216,7 @@ void lock_log_add_interval(struct lock_log *log, const struct interval *interval
 
 static struct lock_wait *recent_wait(struct lock_log *log, const struct lock_caller *caller)
 {
-	return caller->recent_wait ? &log->waits.items[caller->recent_wait - 1] : NULL;
+	return holds_id(caller->recent_wait) ? &log->waits.items[id_in(caller->recent_wait)] : NULL;
 }
 
 static void enter_futex(struct lock_log *log, const struct event *event, thread_id thread,
@@ -238,7 +238,7 @@ static void enter_futex(struct lock_log *log, const struct event *event, thread_
 	}
 	caller->call = futex_waits(call.operation) ? call : (struct futex_call){0};
 	caller->has_slept = false;
-	caller->recent_wait = 0;
+	caller->recent_wait = optional_of(NO_ID);
 }
 
 static void leave_futex(struct lock_log *log, struct lock_caller *caller, int64_t result)

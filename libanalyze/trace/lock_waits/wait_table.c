@@ -32,15 +32,15 @@ static const struct runtime *host_of(struct wait_table *table, stack_id stack)
 		if (runtime && runtime->host_module)
 			return runtime;
 	}
-	uint64_t known = int_map_get(&table->host_of_space, stacks_space(stacks, stack));
-	for (size_t i = 0; !known && i < RUNTIME_COUNT; i++)
+	uint32_t known = int_map_id(&table->host_of_space, stacks_space(stacks, stack));
+	for (size_t i = 0; known == NO_ID && i < RUNTIME_COUNT; i++)
 		if (runtimes[i].host_module &&
 		    stacks_process_maps(stacks, stack, runtimes[i].host_module))
-			known = i + 1;
-	known = known ?: RUNTIME_COUNT + 1;
+			known = i;
+	known = MIN(known, RUNTIME_COUNT);
 	if (stack != NO_STACK)
-		int_map_set(&table->host_of_space, stacks_space(stacks, stack), known);
-	return known <= RUNTIME_COUNT ? &runtimes[known - 1] : NULL;
+		int_map_set_id(&table->host_of_space, stacks_space(stacks, stack), known);
+	return known < RUNTIME_COUNT ? &runtimes[known] : NULL;
 }
 
 struct stack_clues wait_table_clues(struct wait_table *table, stack_id stack)
