@@ -27,6 +27,9 @@ id in brackets.
 *unanswered-requests*
 	A local server took a request and slept on it for the last second or more, perhaps for a lock.
 
+*possible-timeouts*
+	A timer ended the waits on one descriptor, and nothing shows whether an answer was due.
+
 *unknown-waits*, *uncertain-time*
 	Much waiting is in kernel code whose purpose is not known, or much of the capture is missing.
 

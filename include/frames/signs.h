@@ -13,7 +13,10 @@ enum stack_sign {
 	SIGN_CACHED_READ = 1 << 5,  /* through the page cache */
 	SIGN_MEMORY_LIMIT = 1 << 6, /* reclaim on behalf of a cgroup's limit */
 	SIGN_ACCEPT = 1 << 7,
-	/* In a program or its runtime. */
+	SIGN_POLL = 1 << 17,
+	SIGN_SELECT = 1 << 18,
+	SIGN_BUSY_WAIT = 1 << 19, /* for a lock, or for work */
+				  /* In a program or its runtime. */
 	SIGN_SPIN = 1 << 8,
 	SIGN_SAFEPOINT = 1 << 9,  /* stopped by its runtime */
 	SIGN_COLLECTOR = 1 << 10, /* collects garbage while the program stands still */

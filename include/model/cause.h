@@ -112,6 +112,7 @@ enum wait_sort {
 	ROW(OUTSIDE, "unrecorded-waker", IDLE, UNKNOWN, UNKNOWN)                                   \
                                                                                                    \
 	ROW(UNANSWERED, "unanswered", END, UNKNOWN, UNKNOWN)                                       \
+	ROW(MAYBE_TIMED_OUT, "pause-or-timeout", END, UNKNOWN, UNKNOWN)                            \
 	ROW(UNREAD, "unread-output", END, UNKNOWN, UNKNOWN)                                        \
 	ROW(FUTEX, "unexplained-futex", END, UNKNOWN, UNKNOWN)                                     \
 	ROW(UNINTERRUPTIBLE, "uninterruptible", END, UNKNOWN, UNKNOWN)                             \

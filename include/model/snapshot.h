@@ -77,8 +77,9 @@ struct snapshot_file {
 
 	/* Of sockets. */
 	bool listens;
-	bool was_accepted; /* it has the address of a listener */
-	bool has_unread;   /* data, or calls to accept */
+	bool is_connecting; /* it has called, and had no answer */
+	bool was_accepted;  /* it has the address of a listener */
+	bool has_unread;    /* data, or calls to accept */
 	const char *remote;
 	uint64_t peer; /* the inode at the other end, or of the listener that has yet to accept */
 	bool peer_has_unread; /* what this end sent, or its call, still waits there */

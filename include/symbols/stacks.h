@@ -54,6 +54,9 @@ const char *stacks_data_symbol(struct stacks *stacks, stack_id seen_from, uint64
  */
 const char *stacks_source_line(struct stacks *stacks, stack_id id, uint32_t user_depth);
 
+/* Whether its innermost user address follows an instruction that is made for spin loops. */
+bool stacks_follow_spin_hint(struct stacks *stacks, stack_id id);
+
 /* A small number that is equal for stacks with the same kernel half. */
 uint32_t stacks_kernel_half(const struct stacks *stacks, stack_id id);
 

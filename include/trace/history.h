@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "trace/call_arguments.h"
 #include "trace/cpus/runnable.h"
 #include "trace/trace.h"
 
@@ -52,8 +53,9 @@ struct history {
 	VEC(struct thread_history) threads; /* by thread_id */
 	VEC(struct waker) wakeups;          /* by wakeup_id: the one table of who woke whom */
 	VEC(optional_id) awaited; /* by wakeup_id: a thread_id, where it is not the waker */
-	VEC(struct past_request) requests; /* by their ends */
-	struct wait_table *lock_waits;     /* may be NULL without HISTORY_LOCK_WAITS */
+	VEC(struct past_request) requests;       /* by their ends */
+	VEC(struct largest_arguments) arguments; /* by stack_id */
+	struct wait_table *lock_waits;           /* may be NULL without HISTORY_LOCK_WAITS */
 };
 
 /* Building. */

@@ -28,11 +28,23 @@ static const struct field stack_fields[] = {FIELD(kernel), FIELD(pc), FIELD(word
 #undef OWNER
 
 #define OWNER struct snapshot_file
-static const struct field file_fields[] = {
-	FIELD(descriptor), FIELD(kind),    FIELD(inode),           FIELD(device),
-	FIELD(path),       FIELD(reads),   FIELD(writes),          FIELD(holds_lock),
-	FIELD(blocker),    FIELD(listens), FIELD(was_accepted),    FIELD(has_unread),
-	FIELD(remote),     FIELD(peer),    FIELD(peer_has_unread), {0}};
+static const struct field file_fields[] = {FIELD(descriptor),
+                                           FIELD(kind),
+                                           FIELD(inode),
+                                           FIELD(device),
+                                           FIELD(path),
+                                           FIELD(reads),
+                                           FIELD(writes),
+                                           FIELD(holds_lock),
+                                           FIELD(blocker),
+                                           FIELD(listens),
+                                           FIELD(was_accepted),
+                                           FIELD(has_unread),
+                                           FIELD(remote),
+                                           FIELD(peer),
+                                           FIELD(peer_has_unread),
+                                           FIELD(is_connecting),
+                                           {0}};
 #undef OWNER
 
 #define OWNER struct snapshot_mapping

@@ -2,6 +2,7 @@
 
 #include "binary_files.h"
 #include "debug_files.h"
+#include "symbols/stacks.h"
 
 /* Some byte pattern of a call precedes about one x86 address in ten, so a lone call proves little.
  */
@@ -12,7 +13,12 @@ enum { POINTS_PER_MISFIT = 10 };
 
 enum { LONGEST_CALL = 7 };
 
-enum instruction { INSTRUCTION_OTHER, INSTRUCTION_CALL, INSTRUCTION_SYSTEM_CALL };
+enum instruction {
+	INSTRUCTION_OTHER,
+	INSTRUCTION_CALL,
+	INSTRUCTION_SYSTEM_CALL,
+	INSTRUCTION_SPIN_HINT, /* pause; or yield, wfe or isb */
+};
 
 struct score {
 	uint32_t points, misfits;
@@ -48,6 +54,8 @@ static enum instruction x86_instruction_before(const uint8_t *end)
 {
 	if ((end[-2] == 0x0f && end[-1] == 0x05) || (end[-2] == 0xcd && end[-1] == 0x80))
 		return INSTRUCTION_SYSTEM_CALL;
+	if (end[-2] == 0xf3 && end[-1] == 0x90)
+		return INSTRUCTION_SPIN_HINT;
 	for (int length = 2; length <= LONGEST_CALL; length++) {
 		const uint8_t *start = end - length;
 		if (is_x86_indirect_call(start[0], start[1]) &&
@@ -73,6 +81,8 @@ static enum instruction arm64_instruction_before(const uint8_t *end)
 	uint32_t word = end[-4] | end[-3] << 8 | end[-2] << 16 | (uint32_t)end[-1] << 24;
 	if (word == 0xd4000001)
 		return INSTRUCTION_SYSTEM_CALL;
+	if (word == 0xd503203f || word == 0xd503205f || word == 0xd5033fdf)
+		return INSTRUCTION_SPIN_HINT;
 	bool is_bl = (word & 0xfc000000) == 0x94000000, is_blr = (word & 0xfefff000) == 0xd63f0000;
 	return is_bl || is_blr ? INSTRUCTION_CALL : INSTRUCTION_OTHER;
 }
@@ -172,4 +182,18 @@ void call_sites_check(struct stacks *stacks)
 	VEC_EACH (binary, &stacks->spaces.binaries.list)
 		if ((*binary)->outcome == SEARCH_UNVERIFIED || (*binary)->outcome == SEARCH_UNDATED)
 			settle(&stacks->finder, *binary, *vec_slot(&trial.scores, (*binary)->id));
+}
+
+bool stacks_follow_spin_hint(struct stacks *stacks, stack_id id)
+{
+	if (stacks->info->has_named_frames || id == NO_STACK)
+		return false;
+	call_sites_check(stacks);
+	struct chain_sites sites = chain_sites(stacks, stacks->parts.items[id].user);
+	const struct site *site = sites.count ? namer_site(&stacks->namer, sites.ids[0]) : NULL;
+	const struct image *image =
+		site && site->kind == SITE_USER && site->binary && site->binary->kind == BINARY_FILE
+			? finder_image(&stacks->finder, site->binary)
+			: NULL;
+	return image && instruction_before(image->file, site->offset) == INSTRUCTION_SPIN_HINT;
 }

@@ -46,6 +46,9 @@ static void on_event(void *context, const struct event *event, thread_id current
 	if (event->kind == EVENT_BLOCK_ISSUE || event->kind == EVENT_BLOCK_COMPLETE ||
 	    event->kind == EVENT_LOST)
 		block_tracker_feed(&builder->disks, event, current);
+	if (event->kind == EVENT_SWITCH && stack != NO_STACK && event->stack->register_mask)
+		note_arguments(vec_slot(&history->arguments, stack), event->stack,
+		               history->trace->info->architecture);
 	if (event->kind == EVENT_SAMPLE && event->time >= builder->kept.from &&
 	    event->time <= builder->kept.to)
 		history_add_sample(history, event, current, stack);

@@ -190,7 +190,8 @@ static void add_crowd(struct examination *examination, struct diagnosis_report *
 	for (uint32_t i = 0; i < blame->losses.count; i++)
 		if (!examination->is_listed[i] &&
 		    blame->causes.items[blame->losses.items[i].cause].key.kind ==
-		            CAUSE_CPU_CONTENTION)
+		            CAUSE_CPU_CONTENTION &&
+		    !is_own_crowd(examination, &blame->losses.items[i]))
 			vec_push(&rest.losses, i);
 	keep_notable(examination, rest.losses.items, rest.losses.count, &notable);
 	if (!notable.losses.count)

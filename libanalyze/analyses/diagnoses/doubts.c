@@ -46,6 +46,12 @@ static void report_doubt(struct examination *examination, enum wait_rule rule,
 		             "waiting for a "
 		             "lock, or the request may be a long poll",
 		             server.data, waiter.data, longest.text);
+	} else if (rule == WAIT_MAYBE_TIMED_OUT) {
+		findings_add(trace->findings, "possible-timeouts",
+		             "look for timeouts in its log, or watch its sockets with ss -tuap",
+		             "%s waited on one descriptor until its timer ran out, for %s in all: "
+		             "it may be a periodic job, or its calls may get no answer",
+		             waiter.data, sum.text);
 	} else if (rule == WAIT_UNREAD) {
 		findings_add(trace->findings, "unread-output",
 		             "find who has the other end (lsof, ss -p), and why it does not read",

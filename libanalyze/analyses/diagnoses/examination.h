@@ -29,6 +29,9 @@ struct examination {
 void examine(struct examination *examination);
 void examination_deinit(struct examination *examination);
 
+/* Whether it waited for a CPU only behind its own kind. */
+bool is_own_crowd(const struct examination *examination, const struct loss *loss);
+
 struct loss_list {
 	VEC(uint32_t) losses;
 };

@@ -21,8 +21,7 @@ static const struct cause_key *key_of(const struct examination *examination,
 	return &examination->blame.causes.items[loss->cause].key;
 }
 
-/* Whether it waited for a CPU only behind its own kind. */
-static bool is_own_crowd(const struct examination *examination, const struct loss *loss)
+bool is_own_crowd(const struct examination *examination, const struct loss *loss)
 {
 	const struct cause_key *key = key_of(examination, loss);
 	const struct thread_role *roles = examination->graph->roles.of, *own = &roles[loss->thread];

@@ -34,20 +34,48 @@ static int by_end(const void *a, const void *b)
 	return COMPARE(((const struct edge *)a)->end, ((const struct edge *)b)->end);
 }
 
+static bool waits_busily(struct graph *graph, stack_id stack)
+{
+	return graph_signs(graph, stack) & SIGN_BUSY_WAIT ||
+	       stacks_follow_spin_hint(graph->history->trace->stacks, stack);
+}
+
 struct polling {
 	uint64_t spins, at_barriers; /* samples */
 };
 
-static struct polling add_edges_of(struct graph *graph, thread_id thread)
+static struct polling count_polling(struct graph *graph, thread_id thread)
+{
+	struct polling polling = {0};
+	VEC_EACH (sample, &graph->history->threads.items[thread].samples) {
+		enum wait_rule rule = rule_of_sample(graph, sample->stack);
+		polling.spins += rule == WAIT_SPIN || (graph->roles.of[thread].is_starved &&
+		                                       waits_busily(graph, sample->stack));
+		polling.at_barriers += rule == WAIT_BARRIER;
+	}
+	return polling;
+}
+
+/* Idle workers wait busily too, so an unnamed loop is a lock's only if it starves an unequal. */
+static bool may_hold_lock_of(const struct graph *graph, thread_id suspect, thread_id thread)
+{
+	const struct cpu_log *cpus = graph->history->trace->cpus;
+	const struct thread_role *roles = graph->roles.of;
+	uint64_t end = graph->history->threads.items[thread].end;
+	return roles[suspect].is_starved && !roles[suspect].is_housekeeper &&
+	       (roles[suspect].role != roles[thread].role ||
+	        cpu_log_priority(cpus, suspect, end) > cpu_log_priority(cpus, thread, end));
+}
+
+static void add_edges_of(struct graph *graph, thread_id thread, bool has_holder)
 {
 	const struct thread_history *past = &graph->history->threads.items[thread];
 	AUTO_VEC struct route found = {0};
 	uint64_t previous = past->start;
-	struct polling polling = {0};
 	VEC_EACH (sample, &past->samples) {
 		enum wait_rule rule = rule_of_sample(graph, sample->stack);
-		polling.spins += rule == WAIT_SPIN;
-		polling.at_barriers += rule == WAIT_BARRIER;
+		if (rule == WAIT_RUNNING && has_holder && waits_busily(graph, sample->stack))
+			rule = WAIT_SPIN;
 		if (rule != WAIT_RUNNING)
 			add_edge(graph, thread,
 			         (struct edge){sample->time, previous, NO_THREAD, NO_ID,
@@ -59,7 +87,6 @@ static struct polling add_edges_of(struct graph *graph, thread_id thread)
 		vec_push(&graph->threads[thread].edges, *edge);
 	if (found.edges.count)
 		vec_sort(&graph->threads[thread].edges, by_end);
-	return polling;
 }
 
 /* The holder of a spin lock is not recorded. It is the thread that was preempted, and did not spin.
@@ -97,12 +124,16 @@ void add_sampled_edges(struct graph *graph)
 		struct weighed_id *most = &most_preempted[graph->roles.of[id].leader];
 		uint64_t ns = trace_thread_totals(trace, id).ns[STATE_PREEMPTED];
 		uint64_t samples = graph->history->threads.items[id].samples.count;
-		struct polling polling = add_edges_of(graph, id);
+		struct polling polling = count_polling(graph, id);
 		if (2 * polling.spins <= samples && ns > most->weight)
 			*most = (struct weighed_id){ns, id};
 		struct weighed_id *worker = &busiest[graph->roles.of[id].program];
 		if (samples && samples - polling.at_barriers >= worker->weight)
 			*worker = (struct weighed_id){samples - polling.at_barriers, id};
+	}
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		const struct weighed_id *most = &most_preempted[graph->roles.of[id].leader];
+		add_edges_of(graph, id, most->weight && may_hold_lock_of(graph, most->id, id));
 	}
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		const struct weighed_id *most = &most_preempted[graph->roles.of[id].leader];

@@ -1,23 +1,6 @@
 /* Waits for an answer that did not come: a timer ended them, or the end of the capture did. */
 #include "frames/runtimes.h"
-#include "steps.h"
-
-/* How the waits at one of a thread's call sites usually end. */
-enum { BY_REPLY = 1, BY_REQUEST = 2 };
-
-struct search {
-	struct graph *graph;
-	thread_id thread;
-	bool idles_elsewhere;       /* so a timeout in poll is not what paces it */
-	struct int_map endings;     /* by stack */
-	struct int_map last_server; /* by stack: the index of the latest edge that a reply ended */
-};
-
-static void search_deinit(struct search *search)
-{
-	int_map_deinit(&search->endings);
-	int_map_deinit(&search->last_server);
-}
+#include "timers.h"
 
 /* The request that a thread sent just before a wait, if that woke a server; or NULL. */
 static const struct message *request_before(struct graph *graph, thread_id thread,
@@ -152,38 +135,19 @@ static size_t join_resumed(struct graph *graph, thread_id thread, struct edge *w
 	return last - wait;
 }
 
-static void judge_timer(struct search *search, struct edge *wait, const struct message *request)
+static void judge_last_wait(const struct habits *habits, struct edge *wait,
+                            const struct message *request)
 {
-	struct graph *graph = search->graph;
-	struct sleep sleep = sleep_of(graph, search->thread, wait);
-	unsigned signs = graph_signs(graph, sleep.interval->stack);
-	bool only_hears_replies = search->idles_elsewhere &&
-	                          int_map_get(&search->endings, sleep.interval->stack) == BY_REPLY;
-	bool reads_socket = sleep.reason == REASON_NET && sleep.purpose == PURPOSE_RECEIVE &&
-	                    graph->roles.of[search->thread].client == NO_THREAD &&
-	                    !(int_map_get(&search->endings, sleep.interval->stack) & BY_REQUEST);
-	if (edge_ns(wait) < SHORTEST_TIMEOUT_NS ||
-	    !(signs & SIGN_RESOLVER || reads_socket ||
-	      (!(signs & SIGN_EVENT_LOOP) && (request || only_hears_replies))))
-		return;
-	wait->rule = WAIT_TIMED_OUT;
-	wait->ends_turn = false;
-	if (request)
-		blame_lost_worker(graph, last_receiver(graph, *request), wait);
-}
-
-static void judge_last_wait(struct search *search, struct edge *wait, const struct message *request)
-{
-	struct graph *graph = search->graph;
-	struct sleep sleep = sleep_of(graph, search->thread, wait);
+	struct graph *graph = habits->graph;
+	struct sleep sleep = sleep_of(graph, habits->thread, wait);
 	if (request) {
 		struct message last = last_receiver(graph, *request);
 		const struct edge *idle = final_wait(graph, last.to, last.time);
 		bool is_long = edge_ns(wait) >= SILENCE_NS;
 		/* Any capture cuts some requests off, but this one follows one that timed out. */
-		bool is_retry = wait > graph->threads[search->thread].edges.items &&
+		bool is_retry = wait > graph->threads[habits->thread].edges.items &&
 		                wait[-1].rule == WAIT_TIMER &&
-		                edge_interval(graph, search->thread, wait - 1)->stack ==
+		                edge_interval(graph, habits->thread, wait - 1)->stack ==
 		                        sleep.interval->stack;
 		if ((is_long || is_retry) && blame_lost_worker(graph, last, wait))
 			return;
@@ -195,10 +159,9 @@ static void judge_last_wait(struct search *search, struct edge *wait, const stru
 		return;
 	}
 	/* Its request woke nobody, so the server that answered last time was busy. */
-	size_t known = int_map_get(&search->last_server, sleep.interval->stack);
-	if (!known || sleep.purpose != PURPOSE_RECEIVE)
+	thread_id server = int_map_id(&habits->last_server, sleep.interval->stack);
+	if (server == NO_THREAD || sleep.purpose != PURPOSE_RECEIVE)
 		return;
-	thread_id server = graph->threads[search->thread].edges.items[known - 1].on;
 	const struct edge *asleep = graph_edge_at(graph, server, wait->end - 1);
 	if (edge_ns(wait) >= SILENCE_NS && asleep &&
 	    sleep_of(graph, server, asleep).purpose != PURPOSE_FUTEX &&
@@ -210,34 +173,10 @@ static void judge_last_wait(struct search *search, struct edge *wait, const stru
 	}
 }
 
-static void note_endings(struct search *search)
-{
-	struct graph *graph = search->graph;
-	VEC_EACH (edge, &graph->threads[search->thread].edges) {
-		enum wait_purpose purpose = sleep_of(graph, search->thread, edge).purpose;
-		search->idles_elsewhere |= purpose == PURPOSE_SLEEP || purpose == PURPOSE_FUTEX ||
-		                           purpose == PURPOSE_ACCEPT;
-		if (edge->rule != WAIT_REPLY && edge->rule != WAIT_REQUEST &&
-		    edge->rule != WAIT_TURNS && edge->rule != WAIT_PACKET)
-			continue;
-		bool is_prompt = edge->rule != WAIT_REQUEST &&
-		                 has_share(SHORTEST_TIMEOUT_NS, 2, edge_ns(edge));
-		stack_id stack = edge_interval(graph, search->thread, edge)->stack;
-		int_map_set(
-			&search->endings, stack,
-			int_map_get(&search->endings, stack) |
-				(edge->rule == WAIT_REPLY || is_prompt ? BY_REPLY : BY_REQUEST));
-		if (edge->rule == WAIT_REPLY)
-			int_map_set(&search->last_server, stack,
-			            edge - graph->threads[search->thread].edges.items + 1);
-	}
-}
-
 static void judge_thread(struct graph *graph, thread_id thread)
 {
-	SCOPED(search) search = {graph, .thread = thread};
+	SCOPED(habits) habits = {0};
 	struct graph_thread *own = &graph->threads[thread];
-	bool has_endings = false;
 	for (size_t i = 0; i < own->edges.count; i++) {
 		struct edge *wait = &own->edges.items[i];
 		if (wait->rule != WAIT_TIMER && i + 1 < own->edges.count)
@@ -246,16 +185,19 @@ static void judge_thread(struct graph *graph, thread_id thread)
 			history_reason(graph->history, edge_interval(graph, thread, wait));
 		if (reason != REASON_POLL && reason != REASON_NET)
 			continue;
-		if (!has_endings)
-			note_endings(&search);
-		has_endings = true;
+		if (!habits.graph)
+			habits_init(&habits, graph, thread);
 		const struct message *request = request_before(graph, thread, wait);
 		for (size_t joined = request ? join_resumed(graph, thread, wait) : 0; joined--; i++)
 			wait++->rule = WAIT_RUNNING;
-		if (wait->rule == WAIT_TIMER)
-			judge_timer(&search, wait, request);
-		else if (wait->rule == WAIT_IDLE && edge_interval(graph, thread, wait)->is_open)
-			judge_last_wait(&search, wait, request);
+		if (wait->rule == WAIT_TIMER) {
+			wait->rule = judge_timer(&habits, wait, request);
+			wait->ends_turn &= wait->rule == WAIT_TIMER;
+			if (wait->rule == WAIT_TIMED_OUT && request)
+				blame_lost_worker(graph, last_receiver(graph, *request), wait);
+		} else if (wait->rule == WAIT_IDLE && edge_interval(graph, thread, wait)->is_open) {
+			judge_last_wait(&habits, wait, request);
+		}
 	}
 	size_t kept = 0;
 	VEC_EACH (edge, &own->edges)

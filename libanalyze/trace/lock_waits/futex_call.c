@@ -1,5 +1,7 @@
 #include "trace/lock_waits/futex_call.h"
 
+#include "trace/call_arguments.h"
+
 /* Smaller first arguments are descriptors and the like. */
 enum { LOWEST_USER_ADDRESS = 0x10000 };
 
@@ -15,28 +17,15 @@ struct futex_call futex_call_of_event(const struct event *event)
 	};
 }
 
-/* Where a system call's first four arguments are, in perf's numbering of registers. */
-struct argument_registers {
-	unsigned address, operation, value, timeout;
-};
-
 struct futex_call futex_call_of_registers(const struct raw_stack *stack,
                                           enum architecture architecture)
 {
-	static const struct argument_registers x86_64 = {5, 4, 3, 18}, x86_32 = {1, 2, 3, 4},
-					       arm = {0, 1, 2, 3};
-	if (architecture == ARCH_OTHER)
-		return (struct futex_call){0};
-	const struct argument_registers *at =
-		architecture == ARCH_ARM64 || architecture == ARCH_ARM ? &arm
-		: architecture == ARCH_I386 || stack->is_32_bit        ? &x86_32
-								       : &x86_64;
 	uint64_t address, operation, value = 0, timeout = 0;
-	if (!raw_stack_register(stack, at->address, &address) ||
-	    !raw_stack_register(stack, at->operation, &operation) || !futex_waits(operation))
+	if (!call_argument(stack, architecture, 0, &address) ||
+	    !call_argument(stack, architecture, 1, &operation) || !futex_waits(operation))
 		return (struct futex_call){0};
-	bool has_value = raw_stack_register(stack, at->value, &value);
-	raw_stack_register(stack, at->timeout, &timeout);
+	bool has_value = call_argument(stack, architecture, 2, &value);
+	call_argument(stack, architecture, 3, &timeout);
 	return (struct futex_call){BY_REGISTERS, address,   operation,   value,
 	                           NO_STACK,     has_value, timeout != 0};
 }

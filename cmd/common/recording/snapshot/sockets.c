@@ -14,7 +14,7 @@
 struct known_socket {
 	uint64_t inode, network, peer;
 	const char *local, *remote;
-	bool is_tcp, listens, has_unread, awaits_accept;
+	bool is_tcp, listens, is_connecting, has_unread, awaits_accept;
 };
 
 static struct known_socket *add_socket(struct look *look, struct known_socket socket)
@@ -98,6 +98,7 @@ static void read_table(struct look *look, int folder, const char *path, uint64_t
 			next_word(&line);
 		socket.inode = next_number(&line, 10);
 		socket.listens = socket.is_tcp && state == TCP_LISTEN;
+		socket.is_connecting = socket.is_tcp && state == TCP_SYN_SENT;
 		socket.awaits_accept =
 			!socket.inode && (state == TCP_ESTABLISHED || state == TCP_CLOSE_WAIT);
 		add_socket(look, socket);
@@ -201,6 +202,7 @@ void look_at_socket(struct look *look, struct snapshot_file *file)
 			    : socket_of(look, own->peer);
 	file->path = own->local;
 	file->listens = own->listens;
+	file->is_connecting = own->is_connecting;
 	file->has_unread = own->has_unread;
 	if (own->listens)
 		return;

@@ -1,0 +1,142 @@
+/*
+ * A wait for input that its own timer ended is a timeout, or the pause of a periodic job. The rest
+ * of what the thread did, and how many descriptors it watched, tell them apart.
+ */
+#include "timers.h"
+
+#include "trace/sleepers.h"
+
+static unsigned endings_at(const struct habits *habits, stack_id stack)
+{
+	return int_map_get(&habits->endings, stack);
+}
+
+static void note_ending(struct habits *habits, stack_id stack, enum ending ending)
+{
+	int_map_set(&habits->endings, stack, endings_at(habits, stack) | ending);
+}
+
+/* What the snapshot, if it saw a thread in this wait, shows of its process's calls. */
+static void note_sockets(struct habits *habits, const struct edge *wait, stack_id stack)
+{
+	const struct snapshot_process *process;
+	if (!trace_sleeper(habits->graph->history->trace, habits->thread, wait->start, wait->end,
+	                   &process))
+		return;
+	bool has_called = false;
+	VEC_EACH (file, &process->files) {
+		has_called |= file->kind == FILE_SOCKET && !file->listens && !file->was_accepted;
+		if (file->is_connecting)
+			note_ending(habits, stack, SEEN_CONNECTING);
+	}
+	if (!has_called)
+		note_ending(habits, stack, SEEN_WITHOUT_CALL);
+}
+
+void habits_init(struct habits *habits, struct graph *graph, thread_id thread)
+{
+	*habits = (struct habits){graph, .thread = thread};
+	VEC_EACH (edge, &graph->threads[thread].edges) {
+		struct sleep sleep = sleep_of(graph, thread, edge);
+		stack_id stack = sleep.interval->stack;
+		habits->idles_elsewhere |= sleep.purpose == PURPOSE_SLEEP ||
+		                           sleep.purpose == PURPOSE_FUTEX ||
+		                           sleep.purpose == PURPOSE_ACCEPT;
+		note_sockets(habits, edge, stack);
+		if (edge->rule != WAIT_REPLY && edge->rule != WAIT_REQUEST &&
+		    edge->rule != WAIT_TURNS && edge->rule != WAIT_PACKET)
+			continue;
+		bool is_prompt = edge->rule != WAIT_REQUEST &&
+		                 has_share(SHORTEST_TIMEOUT_NS, 2, edge_ns(edge));
+		note_ending(habits, stack,
+		            edge->rule == WAIT_REPLY || is_prompt ? BY_REPLY : BY_REQUEST);
+		if (edge->rule == WAIT_REPLY)
+			int_map_set_id(&habits->last_server, stack, edge->on);
+	}
+}
+
+void habits_deinit(struct habits *habits)
+{
+	int_map_deinit(&habits->endings);
+	int_map_deinit(&habits->last_server);
+}
+
+/* Libraries make a call on one socket time out by polling that alone. */
+enum watched { WATCHES_UNKNOWN, WATCHES_NOTHING, WATCHES_ONE, WATCHES_SOME };
+
+static enum watched watched_at(struct graph *graph, stack_id stack)
+{
+	const struct history *history = graph->history;
+	unsigned signs = graph_signs(graph, stack);
+	if (stack >= history->arguments.count || !history->arguments.items[stack].are_known ||
+	    !(signs & (SIGN_POLL | SIGN_SELECT)))
+		return WATCHES_UNKNOWN;
+	const uint32_t *values = history->arguments.items[stack].values;
+	uint32_t count = values[signs & SIGN_POLL ? 1 : 0];
+	return !count                            ? WATCHES_NOTHING
+	       : signs & SIGN_POLL && count == 1 ? WATCHES_ONE
+	                                         : WATCHES_SOME;
+}
+
+/* Whether it sent a request before it slept again, as one does that retries or fails over. */
+static bool asks_next(const struct habits *habits, const struct edge *wait)
+{
+	const struct graph_thread *own = &habits->graph->threads[habits->thread];
+	size_t next = message_after(habits->graph, habits->thread, wait->end);
+	return next < own->messages.count &&
+	       graph_is_client(habits->graph, habits->thread, own->messages.items[next].to) &&
+	       (wait + 1 == own->edges.items + own->edges.count ||
+	        own->messages.items[next].time <= wait[1].start + DELIVERY_NS);
+}
+
+/* Whether a command that was started meanwhile waited like this to its end. */
+static bool gives_up(const struct habits *habits, stack_id stack)
+{
+	struct graph *graph = habits->graph;
+	const struct thread_role *role = &graph->roles.of[habits->thread];
+	const edge_list *edges = &graph->threads[habits->thread].edges;
+	const struct past_interval *last =
+		edge_interval(graph, habits->thread, &edges->items[edges->count - 1]);
+	return role->is_new && role->leader == habits->thread && last->stack == stack &&
+	       !last->is_open;
+}
+
+static enum wait_rule judge_poll(const struct habits *habits, const struct edge *wait,
+                                 stack_id stack)
+{
+	enum watched watched = watched_at(habits->graph, stack);
+	unsigned endings = endings_at(habits, stack);
+	if (watched == WATCHES_NOTHING || endings & BY_REQUEST)
+		return WAIT_TIMER;
+	if (endings & BY_REPLY)
+		return habits->idles_elsewhere || watched == WATCHES_ONE ? WAIT_TIMED_OUT
+		                                                         : WAIT_TIMER;
+	if (endings & SEEN_CONNECTING)
+		return WAIT_TIMED_OUT;
+	if (watched == WATCHES_UNKNOWN || endings & SEEN_WITHOUT_CALL ||
+	    habits->graph->roles.of[habits->thread].client != NO_THREAD)
+		return WAIT_TIMER;
+	if (gives_up(habits, stack))
+		return WAIT_TIMED_OUT;
+	static const enum wait_rule by_signs[] = {WAIT_TIMER, WAIT_MAYBE_TIMED_OUT, WAIT_TIMED_OUT};
+	return by_signs[watched == WATCHES_ONE ? asks_next(habits, wait) + habits->idles_elsewhere
+	                                       : 0];
+}
+
+enum wait_rule judge_timer(const struct habits *habits, const struct edge *wait, bool has_asked)
+{
+	struct graph *graph = habits->graph;
+	struct sleep sleep = sleep_of(graph, habits->thread, wait);
+	stack_id stack = sleep.interval->stack;
+	unsigned signs = graph_signs(graph, stack);
+	bool reads_socket = sleep.reason == REASON_NET && sleep.purpose == PURPOSE_RECEIVE &&
+	                    graph->roles.of[habits->thread].client == NO_THREAD &&
+	                    !(endings_at(habits, stack) & BY_REQUEST);
+	if (edge_ns(wait) < SHORTEST_TIMEOUT_NS)
+		return WAIT_TIMER;
+	if (signs & SIGN_RESOLVER || reads_socket)
+		return WAIT_TIMED_OUT;
+	return signs & SIGN_EVENT_LOOP ? WAIT_TIMER
+	       : has_asked             ? WAIT_TIMED_OUT
+	                               : judge_poll(habits, wait, stack);
+}
