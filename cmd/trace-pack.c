@@ -9,7 +9,8 @@ static struct error *write_pack(void *context, struct trace *trace)
 {
 	struct packing *packing = context;
 	TRY(packing_write(packing, trace));
-	return trace->snapshot ? snapshot_file_pack(trace->snapshot, packing->pack) : NULL;
+	return trace->snapshot ? snapshot_file_pack(trace->snapshot, trace->info, packing->pack)
+	                       : NULL;
 }
 
 static struct error *run(struct invocation *invocation)

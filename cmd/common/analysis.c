@@ -158,7 +158,7 @@ static struct error *analyse_one(struct reading *reading, const char *path, bool
 	SCOPED(trace) trace = {0};
 	TRY(trace_init(&trace, &capture->info, &options->selection, &options->symbols, stacks_of));
 	trace.findings = &findings;
-	if (snapshot_file_read(path, options->symbols.pack, trace.info, &snapshot, &findings))
+	if (snapshot_file_read(path, options->symbols.pack, &capture->info, &snapshot, &findings))
 		trace.snapshot = &snapshot;
 	if (analysis->history && cpu_log_wants_names(trace.info))
 		TRY(trace_open_stacks(&trace, &options->symbols));

@@ -1,5 +1,6 @@
 #include "snapshot_file.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -8,9 +9,7 @@
 #include "render/snapshot.h"
 #include "symbols/settings.h"
 
-#define PACK_KEY "snapshot of %s"
-
-/* The name that perf wrote to, as the snapshot spells it. The caller frees it. */
+/* The name that perf wrote to, as the snapshot spells it. Empty if perf kept no arguments. */
 static char *recorded_name(const struct capture_info *info)
 {
 	struct buffer name = {0};
@@ -34,28 +33,38 @@ static char *find_beside(const char *path)
 	return NULL;
 }
 
-static char *find_in_pack(const char *pack_path, const char *name)
+static char *pack_key(const struct capture_info *info)
+{
+	AUTO_FREE char *name = recorded_name(info);
+	return *name ? string_format("snapshot of %s", name)
+	             : string_format("snapshot at %" PRIu64, info->clock_reference.wall_time);
+}
+
+static char *find_in_pack(const char *pack_path, const struct capture_info *info)
 {
 	OWNED(pack) pack = NULL;
-	AUTO_FREE char *key = string_format(PACK_KEY, name);
+	AUTO_FREE char *key = pack_key(info);
 	if (pack_path)
 		error_destroy(pack_open(pack_path, &pack));
 	return pack_find(pack, key);
 }
 
-bool snapshot_file_read(const char *path, const char *pack_path, const struct capture_info *info,
+bool snapshot_file_read(const char *path, const char *pack_path, struct capture_info *info,
                         struct snapshot *snapshot, struct findings *findings)
 {
 	AUTO_FREE char *name = recorded_name(info);
-	AUTO_FREE char *found = find_beside(path) ?: find_in_pack(pack_path, name);
+	AUTO_FREE char *found = find_beside(path) ?: find_in_pack(pack_path, info);
 	if (!found || info->is_cut_short)
 		return false;
 	OWNED(input) input = NULL;
 	struct error *error = input_open(found, NULL, &input) ?: snapshot_read(input, snapshot);
-	if (!error && strcmp(snapshot->capture, name) != 0)
+	/* Without a name, only its time can show that it is another's. */
+	if (!error && *name && strcmp(snapshot->capture, name) != 0)
 		error = error_new("%s: belongs to another capture", found);
-	if (!error)
+	if (!error) {
+		info->has_snapshot = info->starts_delayed = true;
 		return true;
+	}
 	findings_add(findings, "unusable-snapshot", NULL,
 	             "%s; without it, waits that began before the recording cannot be seen",
 	             error->message);
@@ -63,7 +72,8 @@ bool snapshot_file_read(const char *path, const char *pack_path, const struct ca
 	return false;
 }
 
-struct error *snapshot_file_pack(const struct snapshot *snapshot, struct pack *pack)
+struct error *snapshot_file_pack(const struct snapshot *snapshot, const struct capture_info *info,
+                                 struct pack *pack)
 {
 	AUTO_FREE char *text = NULL;
 	size_t length = 0;
@@ -73,6 +83,6 @@ struct error *snapshot_file_pack(const struct snapshot *snapshot, struct pack *p
 	snapshot_write(out, snapshot);
 	if (fclose(out) != 0)
 		memory_exhausted();
-	AUTO_FREE char *key = string_format(PACK_KEY, snapshot->capture);
+	AUTO_FREE char *key = pack_key(info);
 	return pack_add(pack, key, "capture" SNAPSHOT_SUFFIX, (struct slice){text, length});
 }

@@ -10,7 +10,8 @@
  * Returns whether the capture at `path` has one. One that is damaged, newer or another capture's
  * gives a finding instead. `pack_path` may be NULL.
  */
-bool snapshot_file_read(const char *path, const char *pack_path, const struct capture_info *info,
+bool snapshot_file_read(const char *path, const char *pack_path, struct capture_info *info,
                         struct snapshot *snapshot, struct findings *findings);
 
-struct error *snapshot_file_pack(const struct snapshot *snapshot, struct pack *pack);
+struct error *snapshot_file_pack(const struct snapshot *snapshot, const struct capture_info *info,
+                                 struct pack *pack);

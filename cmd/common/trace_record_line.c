@@ -24,7 +24,8 @@ bool is_from_trace_record(const struct capture_info *info)
 	const char *control = record_line_value(info, "control") ?: "";
 	bool is_older =
 		record_line_has(info, "quiet") && slice_starts_with(slice_of(control), "fd:");
-	return info->format == CAPTURE_PERF_DATA && (marked_target(info) || is_older);
+	return info->format == CAPTURE_PERF_DATA &&
+	       (marked_target(info) || is_older || info->has_snapshot);
 }
 
 static bool takes_machine(const struct capture_info *info, unsigned needs)
@@ -73,7 +74,9 @@ static void append_sizes(struct buffer *line, const struct capture_info *info, u
 char *trace_record_line(const struct capture_info *info, unsigned needs)
 {
 	const char *target = marked_target(info);
-	bool ran_command = target && strstr(target, "command");
+	/* Some builds of perf keep none of their arguments. */
+	bool ran_command = target ? strstr(target, "command") != NULL
+	                          : info->command_line.count < 2 && !takes_machine(info, needs);
 	struct slice pids = slice_of(record_line_value(info, "pid") ?: "");
 	if (target)
 		slice_split(&pids, ','); /* the first is trace-record's own */

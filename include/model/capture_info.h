@@ -85,6 +85,7 @@ struct capture_info {
 	bool leaves_out_children; /* new threads were not traced, as with -t or --per-thread */
 	bool has_switch_records;  /* --switch-events */
 	bool has_monotonic_clock;
+	bool has_snapshot;       /* so trace-record made it */
 	bool starts_delayed;     /* the events were turned on some time after the records */
 	const char *listed_tids; /* the only threads traced, with commas between; else NULL */
 

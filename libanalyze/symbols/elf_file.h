@@ -57,5 +57,8 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
 /* Pushes its functions and variables. The names last as long as the file. */
 void elf_file_add_symbols(struct elf_file *file, struct symbol_table *table);
 
+/* Likewise the functions that the Go runtime knows. */
+void elf_file_add_go_symbols(const struct elf_file *file, struct symbol_table *table);
+
 /* Likewise "NAME@plt" for the stubs through which it calls other files. */
 void elf_file_add_stubs(struct elf_file *file, struct symbol_table *table);

@@ -138,6 +138,7 @@ void elf_file_add_symbols(struct elf_file *file, struct symbol_table *table)
 	}
 	add_section(file, elf_file_section(file, ".dynsym"), elf_file_section(file, ".gnu.version"),
 	            table);
+	elf_file_add_go_symbols(file, table);
 	if (!file->mini_debug)
 		file->mini_debug = unpack_mini_debug(file);
 	if (file->mini_debug && !file->mini_debug->damage)

@@ -69,6 +69,20 @@ def test_a_pack_carries_it(deadlock, tmp_path):
         "offcpu-fold", deadlock).out
 
 
+def test_it_is_used_where_perf_kept_none_of_its_arguments(deadlock, tmp_path):
+    data = bytearray(Path(deadlock).read_bytes())
+    word = data.rindex(b"record\0" + bytes(57))
+    first = data.rindex(b"\x40\0\0\0/", 0, word)
+    data[first - 4:first] = (1).to_bytes(4, "little")  # the number of words
+    for name in "x.data", "moved.data":
+        (tmp_path / name).write_bytes(data)
+    shutil.copy(f"{deadlock}.snapshot", tmp_path / "x.data.snapshot")
+    assert len(run("trace-info", "--format=json", tmp_path / "x.data").json()["command_line"]) == 1
+    run("trace-pack", tmp_path / "x.data", "-o", tmp_path / "pack")
+    assert states(tmp_path / "x.data") == states(deadlock) == states(
+        "--pack", tmp_path / "pack", tmp_path / "moved.data")
+
+
 def test_it_is_found_through_a_redirection(deadlock):
     with open(deadlock) as capture:
         piped = subprocess.run([BIN / "offcpu-fold"], stdin=capture, capture_output=True, text=True)

@@ -286,6 +286,15 @@ static bool is_behind_own_program(const struct graph *graph, const struct diagno
 }
 
 /* A hog also waits behind itself, and behind the server that it starves. That is the same fault. */
+static bool is_hogs_complaint(const struct graph *graph, const struct diagnosis *diagnosis)
+{
+	if (!is_for_cpu(diagnosis))
+		return diagnosis->cause.crowd;
+	return is_behind_own_program(graph, diagnosis) ||
+	       (never_sleeps(graph, diagnosis->victims.items[0].thread) &&
+	        !never_sleeps(graph, diagnosis->cause.culprit.thread));
+}
+
 static void drop_hogs_complaints(const struct graph *graph, struct diagnosis_report *report,
                                  size_t first)
 {
@@ -299,11 +308,8 @@ static void drop_hogs_complaints(const struct graph *graph, struct diagnosis_rep
 	size_t kept = first;
 	for (size_t i = first; i < report->diagnoses.count; i++) {
 		thread_id victim = diagnoses[i].victims.items[0].thread;
-		if (is_for_cpu(&diagnoses[i]) &&
-		    int_map_get(&hogs, graph->roles.of[victim].program) &&
-		    (is_behind_own_program(graph, &diagnoses[i]) ||
-		     (never_sleeps(graph, victim) &&
-		      !never_sleeps(graph, diagnoses[i].cause.culprit.thread))))
+		if (int_map_get(&hogs, graph->roles.of[victim].program) &&
+		    is_hogs_complaint(graph, &diagnoses[i]))
 			diagnosis_deinit(&diagnoses[i]);
 		else
 			diagnoses[kept++] = diagnoses[i];

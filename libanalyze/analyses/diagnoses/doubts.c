@@ -104,7 +104,8 @@ static bool add_limits_of_locks(struct examination *examination, uint64_t futex_
 {
 	struct graph *graph = examination->graph;
 	struct trace *trace = graph->history->trace;
-	/* Tasks that wait matter in a program that was asked about, or that keeps a client waiting.
+	/* Tasks that wait matter in a program that was asked about, or that keeps a client waiting
+	 * and is not on a CPU meanwhile.
 	 */
 	bool minds_tasks = has_dependency || trace->info->scope == SCOPE_TASKS ||
 	                   selection_limits_threads(graph->query->selection),
@@ -195,8 +196,9 @@ void add_doubts(struct examination *examination, const struct diagnosis *listed,
 	bool has_dependency = false;
 	for (size_t i = 0; i < count; i++) {
 		add_limits_of(examination, &listed[i].cause);
-		has_dependency |=
-			listed[i].cause.kind == CAUSE_DEPENDENCY && !listed[i].cause.is_of_children;
+		has_dependency |= listed[i].cause.kind == CAUSE_DEPENDENCY &&
+		                  !listed[i].cause.is_of_children &&
+		                  listed[i].cause.rule != WAIT_RUNNING;
 	}
 	if (examination->has_stacks && !examination->has_reasons)
 		findings_add(trace->findings, "unresolved-symbols",

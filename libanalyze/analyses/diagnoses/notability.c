@@ -113,7 +113,7 @@ static bool is_notable(const struct examination *examination, const struct loss 
 
 /*
  * Leaves out a hog's own threads if it also harms others, and a server's threads if its clients
- * lost more.
+ * stand for a good part of their loss.
  */
 static void drop_insiders(const struct examination *examination, struct loss_list *notable)
 {
@@ -130,8 +130,8 @@ static void drop_insiders(const struct examination *examination, struct loss_lis
 		const struct thread_role *own = &roles[all[*loss].thread];
 		thread_id client = roles[own->leader].process_client;
 		bool is_server = client != NO_THREAD && roles[client].program != own->program &&
-		                 int_map_get(&of_program, roles[client].program) >
-		                         int_map_get(&of_program, own->program);
+		                 has_share(int_map_get(&of_program, roles[client].program),
+		                           CULPRIT_SHARE, int_map_get(&of_program, own->program));
 		if (!is_server && !(has_outsider && is_own_crowd(examination, &all[*loss])))
 			notable->losses.items[kept++] = *loss;
 	}

@@ -227,7 +227,10 @@ static void add_edge(struct wait *wait, struct edge edge)
 	wait->edge = NULL;
 	if (edge.rule == WAIT_ROOM || edge.rule == WAIT_REMOTE || edge.rule == WAIT_PACKET ||
 	    edge.rule == WAIT_UNHELD_LOCK)
-		edge.on = edge.rule == WAIT_ROOM ? wait->waker : NO_THREAD;
+		edge.on = edge.rule == WAIT_ROOM && edge.on != NO_THREAD &&
+		                          !role_of(wait, edge.on)->is_background
+		                  ? edge.on
+		                  : NO_THREAD;
 	edge.object = wait->lock.category != WAIT_OTHER && edge.rule != WAIT_REPLY ? wait->lock.id
 	                                                                           : NO_ID;
 	edge.ends_turn = wait->sleep.reason == REASON_POLL && edge.rule != WAIT_LOCK &&

@@ -42,6 +42,14 @@ static bool is_tied_to_another(struct walk *walk, thread_id thread, const struct
 	         !(edge_signs(walk->graph, thread, edge) & SIGN_EVENT_LOOP)));
 }
 
+/* The other end took the last answer, or hung up after it. No request came with that. */
+static bool winds_up(struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	struct sleep sleep = sleep_of(graph, thread, edge);
+	return sleep.reason == REASON_NET && sleep.purpose == PURPOSE_RECEIVE &&
+	       (sleep.cause == WAKE_CLOSE || sleep.cause == WAKE_ROOM);
+}
+
 /* The wait with which a thread's present piece of work began; NULL if that was before the request.
  */
 static const struct edge *turn_of(struct walk *walk, thread_id thread)
@@ -56,7 +64,8 @@ static const struct edge *turn_of(struct walk *walk, thread_id thread)
 		const struct edge *edge = &own->edges.items[after - back];
 		if (edge->end <= walk->rest.start)
 			break;
-		if (edge->ends_turn && !is_tied_to_another(walk, thread, edge))
+		if (edge->ends_turn && !is_tied_to_another(walk, thread, edge) &&
+		    !winds_up(walk->graph, thread, edge))
 			return edge;
 	}
 	return NULL;

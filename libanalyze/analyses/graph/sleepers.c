@@ -44,6 +44,14 @@ static thread_id blocked_in_cycle(const struct graph *graph, thread_id thread)
 	return blocked ? scheduler_find(trace->scheduler, blocked->tid) : NO_THREAD;
 }
 
+/* A reader that is at work may take long to use up what it read last. */
+static bool is_at_work(const struct graph *graph, thread_id thread)
+{
+	struct thread_totals totals = trace_thread_totals(graph->history->trace, thread);
+	uint64_t ns = totals.ns[STATE_RUNNING] + states_runnable(totals.ns);
+	return ns && has_share(ns, CHANCE_SHARE, totals_span(&totals));
+}
+
 static enum wait_rule judge_hold(const struct graph *graph, thread_id thread, struct edge *edge)
 {
 	struct snapshot_hold hold;
@@ -62,6 +70,13 @@ static enum wait_rule judge_hold(const struct graph *graph, thread_id thread, st
 	if (hung != NO_THREAD && (hold.is_unread || is_asked_about) &&
 	    !(hold.call == CALL_CHILD && hold.process->is_recorded))
 		rule = WAIT_HUNG_PEER;
+	else if (is_long && holder != NO_THREAD && hold.call == CALL_WRITE &&
+	         is_at_work(graph, holder))
+		rule = is_asked_about || !slept_throughout(graph, thread) ||
+		                       snapshot_listens(graph->history->trace->snapshot,
+		                                        graph->roles.of[thread].pid)
+		               ? WAIT_ROOM
+		               : WAIT_IDLE;
 	else if (is_long && holder != NO_THREAD &&
 	         (hold.call == CALL_WRITE ||
 	          (has_called && hold.call != CALL_POLL && hold.is_unread)))
