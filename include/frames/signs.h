@@ -26,6 +26,7 @@ enum stack_sign {
 	SIGN_TEAM = 1 << 14, /* innermost in OpenMP's library: at a barrier, or idle */
 	SIGN_MPI = 1 << 15,
 	SIGN_FULL_QUEUE = 1 << 16, /* adds to a queue of bounded size */
+	SIGN_TAKES_LOCK = 1 << 23, /* innermost, by its name */
 	SIGN_JAVA_PARK = 1 << 20,
 	SIGN_PYTHON_LOCK = 1 << 21,
 	SIGN_PYTHON_QUEUE = 1 << 22,

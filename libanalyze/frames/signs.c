@@ -91,6 +91,13 @@ static const struct sign_row user_rows[] = {
 	{"tokio::runtime", SIGN_SCHEDULER},
 	{"res_context_send", SIGN_RESOLVER},
 	{"getaddrinfo", SIGN_RESOLVER},
+	{"acquire", SIGN_TAKES_LOCK},
+	{"Acquire", SIGN_TAKES_LOCK},
+	{"Lock", SIGN_TAKES_LOCK},
+	{"_lock", SIGN_TAKES_LOCK},
+	{"::lock", SIGN_TAKES_LOCK},
+	{".lock", SIGN_TAKES_LOCK},
+
 };
 
 /* Each matches any module whose path contains it. These libraries wait by polling. */
@@ -124,8 +131,8 @@ unsigned read_signs(struct frames frames, struct sign_cache *cache)
 	for (uint32_t i = 0; i < frames.count; i++) {
 		uint32_t *known = vec_slot(&cache->by_frame, frames.items[i]->id);
 		*known = *known ?: signs_of(frames.items[i]) | IS_READ;
-		/* OpenMP's library also calls the program's work. */
-		signs = (signs & ~SIGN_TEAM) | *known;
+		/* Both sorts of function also call the program's work. */
+		signs = (signs & ~(SIGN_TEAM | SIGN_TAKES_LOCK)) | *known;
 	}
 	return signs & ~IS_READ;
 }

@@ -2,7 +2,6 @@
 
 #include "binary_files.h"
 #include "debug_files.h"
-#include "symbols/stacks.h"
 
 /* Some byte pattern of a call precedes about one x86 address in ten, so a lone call proves little.
  */
@@ -184,12 +183,10 @@ void call_sites_check(struct stacks *stacks)
 			settle(&stacks->finder, *binary, *vec_slot(&trial.scores, (*binary)->id));
 }
 
-bool stacks_follow_spin_hint(struct stacks *stacks, stack_id id)
+bool chain_follows_spin_hint(struct stacks *stacks, uint32_t chain)
 {
-	if (stacks->info->has_named_frames || id == NO_STACK)
-		return false;
 	call_sites_check(stacks);
-	struct chain_sites sites = chain_sites(stacks, stacks->parts.items[id].user);
+	struct chain_sites sites = chain_sites(stacks, chain);
 	const struct site *site = sites.count ? namer_site(&stacks->namer, sites.ids[0]) : NULL;
 	const struct image *image =
 		site && site->kind == SITE_USER && site->binary && site->binary->kind == BINARY_FILE

@@ -321,6 +321,12 @@ uint32_t stacks_space(const struct stacks *stacks, stack_id id)
 	return stacks->parts.items[id].space;
 }
 
+bool stacks_follow_spin_hint(struct stacks *stacks, stack_id id)
+{
+	return !stacks->info->has_named_frames && id != NO_STACK &&
+	       chain_follows_spin_hint(stacks, stacks->parts.items[id].user);
+}
+
 bool stacks_process_maps(const struct stacks *stacks, stack_id seen_from, const char *part)
 {
 	if (stacks->info->has_named_frames || seen_from == NO_STACK)

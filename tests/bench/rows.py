@@ -35,8 +35,8 @@ def on_one_thread(command: str, capture: Path) -> Job:
                [capture])
 
 
-def peer(words: str, *paths: Path, label: str = "") -> Job:
-    label = label or Path(words).name.removesuffix(" -i")
+def peer(words: str, *paths: Path) -> Job:
+    label = Path(words).name.removesuffix(" -i")
     return Job(f"`{label}`", [*words.split(), *paths], list(paths))
 
 
@@ -203,14 +203,11 @@ def on_shape(command: str, capture: Path, *options: object, note: str = "") -> J
     return ours(command, capture, options=symbols + options, note=note)
 
 
-def servers(command: str, against: str, inputs: Inputs) -> Row:
+def servers(command: str, inputs: Inputs) -> Row:
     """a minute of PostgreSQL, nginx and Redis under load, recorded in a guest"""
     capture = inputs.servers()
     return with_floor((on_shape(command, capture), []), (piped(on_shape(command, capture)), []),
-                      (on_shape(command, inputs.servers(compressed=True), note=", `-z`"), []),
-                      (peer(f"perf {against} --symfs {capture.parent / 'symfs'} --kallsyms "
-                            f"{capture.parent / 'kallsyms'} -i", capture,
-                            label=f"perf {against}"), []))
+                      (on_shape(command, inputs.servers(compressed=True), note=", `-z`"), []))
 
 
 def every_format(inputs: Inputs) -> Row:
@@ -289,9 +286,9 @@ ROWS = {
     "locks": partial(blame, "lock-report"),
     "path": partial(blame, "critical-path"),
     **{row.__name__: row for row in (report, regression, replay, requests, fleet, record)},
-    "servers-fold": partial(servers, "offcpu-fold", "script"),
-    "servers-states": partial(servers, "thread-states", "sched timehist -s"),
-    "servers-report": partial(servers, "trace-report", "sched timehist -s"),
+    "servers-fold": partial(servers, "offcpu-fold"),
+    "servers-states": partial(servers, "thread-states"),
+    "servers-report": partial(servers, "trace-report"),
     "servers-formats": every_format,
     "grow-file": partial(growth, "offcpu-fold", [LINEAR, memory_within(2)]),
     "grow-pipe": growth_from_pipe,

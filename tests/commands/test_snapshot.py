@@ -184,6 +184,17 @@ def test_sockets_have_their_peers_and_listeners(tmp_path, family):
     assert ours[inodes[0]]["was_accepted"] and ours[inodes[1]]["listens"]
 
 
+def test_a_call_that_gets_no_answer_is_seen(tmp_path):
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as server, \
+            socket.create_connection(server.getsockname()), socket.socket() as call:
+        call.setblocking(False)
+        call.connect_ex(server.getsockname())
+        record(tmp_path, "-p", os.getpid(), "true")
+        files = process_of(tmp_path / "perf.data", os.getpid())["files"]
+        assert [each["descriptor"] for each in files if each.get("is_connecting")] == [
+            call.fileno()]
+
+
 def test_labels_hold_titles_and_files_but_no_other_argument(tmp_path):
     need_perf()
     (tmp_path / "job.py").write_text("import time; time.sleep(.3)")

@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support.stories import DISK, MS, RECEIVE, SEND, SLEEP, Story
+from support.stories import DISK, MS, RECEIVE, SEND, SLEEP, SYSCALL, Story
 from support.synth import START_NS
 from support.tools import TESTDATA, run
 
@@ -75,6 +75,30 @@ def test_a_full_pipe_or_the_kernel_must_have_held_a_thread_for_long(tmp_path, ms
         sleeper(902, "backup", "io_schedule", "D")], ms=ms))
     assert (("never-read", "shipper") in found) == is_hang
     assert (("stuck-in-kernel", "backup") in found) == is_hang
+
+
+@pytest.mark.parametrize("files, options, expected", [
+    ([], [], []), ([], ["--comm=feed"], [("dependency", "parser")]),
+    ([socket(8, 0, descriptor=4, listens=True)], [], [("backpressure", "parser")])])
+def test_a_reader_at_work_is_no_hang(tmp_path, files, options, expected):
+    pipe = {"descriptor": 3, "kind": PIPE, "inode": 7}
+    story = Story("parser tid=901").at(0, "sw idle R>parser").at(2000, "parser sample [main;parse]")
+    result = report(tmp_path, [
+        sleeper(900, "feed", "pipe_write", call=WRITE, files=[{**pipe, "writes": True}, *files]),
+        sleeper(901, "parser", state="R", files=[{**pipe, "reads": True}])], *options, story=story)
+    assert [(each["kind"], each["culprit"]["comm"]) for each in result["diagnoses"]] == expected
+
+
+@pytest.mark.parametrize("files, outcome", [
+    ([socket(8, 0, is_connecting=True)], "stall"), ([socket(8, 0)], "unknown"),
+    ([socket(8, 0, listens=True)], "no-stall")])
+def test_sockets_tell_a_timeout_from_a_pause(tmp_path, files, outcome):
+    story, poll = Story("app tid=900"), f"main;{SYSCALL};do_poll_[k]"
+    for start in range(0, 2000, 500):
+        story.sleep("app", start + 1, start + 10, SLEEP)
+        story.sleep("app", start + 11, start + 500, poll, registers="di=4096 si=1")
+    result = report(tmp_path, [sleeper(900, "app", "do_poll", call=POLL, files=files)], story=story)
+    assert result["outcome"] == outcome
 
 
 @pytest.mark.parametrize("server, client", ["ab", "ba"])

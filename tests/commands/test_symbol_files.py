@@ -4,6 +4,7 @@ import fcntl
 import lzma
 import os
 import random
+import struct
 import re
 import shutil
 import threading
@@ -248,6 +249,20 @@ def test_mini_debug_information(app, tmp_path):
     mini.write_bytes(lzma.compress(mini.read_bytes()))
     tool("objcopy", "--add-section", f".gnu_debugdata={mini}", app.path)
     assert_named(record(app, tmp_path, inode=0))
+
+
+@pytest.mark.parametrize("magic, in_module, is_named", [
+    (0xfffffff0, False, True), (0xfffffff1, True, True), (0xfffffffa, False, False)],
+    ids=["1.18", "1.26", "1.16"])
+def test_the_table_that_a_stripped_go_program_keeps(app, tmp_path, magic, in_module, is_named):
+    code, inner = app.symbols["outer"], app.symbols["inner"] - app.symbols["outer"]
+    names, rows = b"outer\0inner\0", struct.pack("<9I", 0, 20, inner, 28, 2 * inner, 0, 0, inner, 6)
+    (tmp_path / "table").write_bytes(names.join([struct.pack(
+        "<I4B8Q", magic, 0, 0, 1, 8, 2, 0, 0 if in_module else code, 72, 0, 0, 0, 84), rows]))
+    (tmp_path / "module").write_bytes(bytes(22 * 8) + struct.pack("<Q", code * in_module))
+    tool("objcopy", "--strip-all", "--add-section", f".gopclntab={tmp_path}/table",
+         "--add-section", f".go.module={tmp_path}/module", app.path)
+    assert record(app, tmp_path, inode=0).stacks() == ({"outer;inner"} if is_named else UNNAMED)
 
 
 @pytest.mark.parametrize("length", [0, 20, 5000])

@@ -386,7 +386,7 @@ def test_a_wait_for_a_reader_that_sleeps_names_it(save):
         return save(story.sleep("app", 50, 50 + ms, f"main;{SYSCALL};pipe_write_[k]",
                                 waker="reader", by=f"main;{SYSCALL};pipe_read_[k]"))
     report = diff("--comm=app", piped(5), piped(200))
-    assert first(report) == ("slower", "dependency", 5, 200)
+    assert first(report) == ("slower", "backpressure", 5, 200)
     assert "waiting for reader" in report["verdict"]
 
 

@@ -63,10 +63,11 @@ class Machine:
         self.resume(self.current, self.now + ms)
         yield
 
-    def sleep(self, ms, stack=f"main;nap;{SLEEP}", state="S", by=TIMER, what="sleep"):
+    def sleep(self, ms, stack=f"main;nap;{SLEEP}", state="S", by=TIMER, what="sleep",
+              registers=""):
         self.doing(what)
         self.story.sleep(self.current, self.now, round(self.now + ms, 6), stack,
-                         self.cpus[self.current], state, by=by)
+                         self.cpus[self.current], state, by=by, registers=registers)
         self.resume(self.current, self.now + ms)
         yield
 

@@ -21,9 +21,10 @@ class Story:
         self.statements += [(round(ms * 1000, 3), statement) for statement in statements]
         return self
 
-    def sleep(self, thread, start, end, stack, cpu=0, state="S", waker=None, by=TIMER):
+    def sleep(self, thread, start, end, stack, cpu=0, state="S", waker=None, by=TIMER,
+              registers=""):
         """The thread leaves its CPU idle, and has it back as soon as it is woken."""
-        self.at(start, f"cpu{cpu} sw {thread} {state}>idle [{stack}]")
+        self.at(start, f"cpu{cpu} sw {thread} {state}>idle {registers} [{stack}]")
         context = f"{waker} " if waker else f"cpu{cpu} idle "
         return self.at(end, f"{context}wakes {thread} target={cpu}"
                        f"{'' if waker else ', hard irq'} [{by}]", f"cpu{cpu} sw idle R>{thread}")

@@ -172,7 +172,7 @@ static struct service *find_services(const struct blame *blame, const bool *is_v
 		VEC_EACH (edge, &graph->threads[id].edges)
 			if (is_victim[id] &&
 			    (edge->rule == WAIT_REPLY || edge->rule == WAIT_KERNEL_THREAD ||
-			     (edge->rule == WAIT_ROOM && blame->keeps_own_time)) &&
+			     edge->rule == WAIT_ROOM) &&
 			    edge->on != NO_THREAD && edge->on != id &&
 			    window_clip(window, edge->start, edge->end) &&
 			    !is_counted_further_out(graph, is_victim, id, edge))

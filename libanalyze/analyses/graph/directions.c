@@ -416,6 +416,15 @@ static bool keeps_time(struct graph *graph, thread_id id)
 	return blocked_writes && 2 * sleeps > blocked_writes;
 }
 
+/* A job's pipeline is healthy while its reader works, and not while that only lets time pass. */
+static bool is_job_behind_sleeper(struct graph *graph, thread_id writer, const struct edge *wait)
+{
+	if (wait->on == NO_THREAD || !graph->roles.of[writer].is_new)
+		return false;
+	const struct edge *own = graph_edge_at(graph, wait->on, wait->start + edge_ns(wait) / 2);
+	return own && own->rule == WAIT_TIMER;
+}
+
 static void judge_thread(struct study *study, thread_id id)
 {
 	struct graph *graph = study->graph;
@@ -441,7 +450,8 @@ static void judge_thread(struct study *study, thread_id id)
 			edge->ends_turn = true;
 		}
 		/* A server that stands still keeps its clients waiting, recorded or not. */
-		if (edge->rule == WAIT_ROOM && is_expected &&
+		if (edge->rule == WAIT_ROOM &&
+		    (is_expected || is_job_behind_sleeper(graph, id, edge)) &&
 		    (edge->on == NO_THREAD || direction(graph, id, edge->on) >= 0))
 			edge->rule = WAIT_BACKPRESSURE;
 	}

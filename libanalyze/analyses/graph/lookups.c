@@ -75,3 +75,17 @@ bool graph_is_idle(struct graph *graph, const struct time_slice *slice)
 		graph_edge_at(graph, slice->thread, interval_start(past, interval));
 	return edge && wait_rules[edge->rule].sort == SORT_IDLE && !edge->is_awaited;
 }
+
+enum watched watched_at(struct graph *graph, stack_id stack)
+{
+	const struct history *history = graph->history;
+	unsigned signs = graph_signs(graph, stack);
+	if (stack >= history->arguments.count || !history->arguments.items[stack].are_known ||
+	    !(signs & (SIGN_POLL | SIGN_SELECT)))
+		return WATCHES_UNKNOWN;
+	const uint32_t *values = history->arguments.items[stack].values;
+	uint32_t count = values[signs & SIGN_POLL ? 1 : 0];
+	return !count                            ? WATCHES_NOTHING
+	       : signs & SIGN_POLL && count == 1 ? WATCHES_ONE
+	                                         : WATCHES_SOME;
+}

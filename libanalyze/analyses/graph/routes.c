@@ -46,8 +46,21 @@ static bool is_tied_to_another(struct walk *walk, thread_id thread, const struct
 static bool winds_up(struct graph *graph, thread_id thread, const struct edge *edge)
 {
 	struct sleep sleep = sleep_of(graph, thread, edge);
-	return sleep.reason == REASON_NET && sleep.purpose == PURPOSE_RECEIVE &&
+	return ((sleep.reason == REASON_NET && sleep.purpose == PURPOSE_RECEIVE) ||
+	        watched_at(graph, sleep.interval->stack) == WATCHES_ONE) &&
 	       (sleep.cause == WAKE_CLOSE || sleep.cause == WAKE_ROOM);
+}
+
+/* It answered another client, and then waited on that one's connection until it lost patience. */
+static bool keeps_alive(struct walk *walk, thread_id thread, const struct edge *edge)
+{
+	size_t sent = message_after(walk->graph, thread, edge->start);
+	const struct message *last =
+		sent ? &walk->graph->threads[thread].messages.items[sent - 1] : NULL;
+	return edge->rule == WAIT_TIMER && last && last->is_reply && last->to != walk->client &&
+	       walk->client != NO_THREAD &&
+	       watched_at(walk->graph, edge_interval(walk->graph, thread, edge)->stack) ==
+	               WATCHES_ONE;
 }
 
 /* The wait with which a thread's present piece of work began; NULL if that was before the request.
@@ -106,6 +119,32 @@ static uint64_t previous_answer(struct walk *walk, thread_id thread, uint64_t si
 	return since;
 }
 
+/* Whether it answers another client before it sleeps again. */
+static bool answers_another_next(struct walk *walk, thread_id thread)
+{
+	const struct graph_thread *own = &walk->graph->threads[thread];
+	const struct thread_role *roles = walk->graph->roles.of;
+	size_t sleep = graph_edge_after(walk->graph, thread, walk->rest.end),
+	       first = message_after(walk->graph, thread, walk->rest.end);
+	uint64_t until = sleep < own->edges.count ? own->edges.items[sleep].start : NO_TIME;
+	for (size_t i = first; i < MIN(own->messages.count, first + MAX_STEPS); i++) {
+		struct message answer = own->messages.items[i];
+		if (answer.time > until)
+			break;
+		if (answer.is_reply && roles[answer.to].pid != roles[thread].pid &&
+		    is_for_another(walk, thread, answer))
+			return true;
+	}
+	return false;
+}
+
+static bool is_from_own_process(const struct graph *graph, thread_id thread,
+                                const struct edge *turn)
+{
+	return turn->on != NO_THREAD &&
+	       graph->roles.of[turn->on].pid == graph->roles.of[thread].pid;
+}
+
 /* A request comes from the client, or through a thread that serves it. */
 static bool may_have_passed_on(const struct walk *walk, thread_id sender, thread_id receiver)
 {
@@ -126,7 +165,9 @@ static bool may_have_passed_on(const struct walk *walk, thread_id sender, thread
 static thread_id before_turn(struct walk *walk, thread_id thread, const struct edge *turn)
 {
 	enum wait_rule rule = WAIT_UNDER_WAY;
-	if (turn->rule == WAIT_TIMER)
+	if (keeps_alive(walk, thread, turn))
+		rule = WAIT_QUEUE;
+	else if (turn->rule == WAIT_TIMER)
 		rule = edge_ns(&walk->rest) >= SILENCE_NS ? WAIT_GAVE_UP : WAIT_DEFERRED;
 	else if (turn->rule == WAIT_PACKET || turn->rule == WAIT_OUTSIDE)
 		rule = WAIT_REMOTE;
@@ -172,14 +213,15 @@ void graph_route(struct graph *graph, thread_id client, thread_id server, const 
 		take(&walk, answer, WAIT_REPLY, thread);
 		/* A proxy that hands it over as soon as another request is done had kept it
 		 * waiting. */
-		bool was_held =
-			has_dispatched && answer > start && turn && turn->rule == WAIT_REPLY;
+		bool was_held = has_dispatched && turn && turn->rule == WAIT_REPLY &&
+		                (answer > start || answers_another_next(&walk, thread));
 		take(&walk, was_held ? 0 : start, WAIT_QUEUE, thread);
 		/* A reply that was there already woke nobody, so the one that did stands in for it.
 		 */
 		if (answer > start && turn && turn->rule == WAIT_REPLY && client != NO_THREAD)
 			walk.requester = graph_next_client(graph, thread, start);
-		has_dispatched = !turn || turn->rule == WAIT_REQUEST;
+		has_dispatched = !turn || turn->rule == WAIT_REQUEST ||
+		                 (has_dispatched && is_from_own_process(graph, thread, turn));
 		thread = turn ? before_turn(&walk, thread, turn) : first_waker(graph, thread);
 		thread = thread == client ? NO_THREAD : thread;
 	}

@@ -36,8 +36,23 @@ static int by_end(const void *a, const void *b)
 
 static bool waits_busily(struct graph *graph, stack_id stack)
 {
-	return graph_signs(graph, stack) & SIGN_BUSY_WAIT ||
+	return graph_signs(graph, stack) & (SIGN_BUSY_WAIT | SIGN_TAKES_LOCK) ||
 	       stacks_follow_spin_hint(graph->history->trace->stacks, stack);
+}
+
+/* Whether it spent most of the time in which it could have run waiting for a CPU. */
+static bool is_kept_from_cpu(const struct graph *graph, thread_id thread)
+{
+	struct thread_totals totals = trace_thread_totals(graph->history->trace, thread);
+	return has_share(totals.ns[STATE_PREEMPTED], STARVED_SHARE,
+	                 totals.ns[STATE_PREEMPTED] + totals.ns[STATE_RUNNING]);
+}
+
+static bool is_preempted_at(struct graph *graph, thread_id thread, uint64_t time)
+{
+	const struct past_interval *then =
+		history_seek(graph->history, thread, time, time + 1).next;
+	return then && then->state == STATE_PREEMPTED;
 }
 
 struct polling {
@@ -47,10 +62,11 @@ struct polling {
 static struct polling count_polling(struct graph *graph, thread_id thread)
 {
 	struct polling polling = {0};
+	bool may_hold = is_kept_from_cpu(graph, thread);
 	VEC_EACH (sample, &graph->history->threads.items[thread].samples) {
 		enum wait_rule rule = rule_of_sample(graph, sample->stack);
-		polling.spins += rule == WAIT_SPIN || (graph->roles.of[thread].is_starved &&
-		                                       waits_busily(graph, sample->stack));
+		polling.spins +=
+			rule == WAIT_SPIN || (may_hold && waits_busily(graph, sample->stack));
 		polling.at_barriers += rule == WAIT_BARRIER;
 	}
 	return polling;
@@ -62,19 +78,21 @@ static bool may_hold_lock_of(const struct graph *graph, thread_id suspect, threa
 	const struct cpu_log *cpus = graph->history->trace->cpus;
 	const struct thread_role *roles = graph->roles.of;
 	uint64_t end = graph->history->threads.items[thread].end;
-	return roles[suspect].is_starved && !roles[suspect].is_housekeeper &&
+	return is_kept_from_cpu(graph, suspect) && !roles[suspect].is_housekeeper &&
 	       (roles[suspect].role != roles[thread].role ||
 	        cpu_log_priority(cpus, suspect, end) > cpu_log_priority(cpus, thread, end));
 }
 
-static void add_edges_of(struct graph *graph, thread_id thread, bool has_holder)
+static void add_edges_of(struct graph *graph, thread_id thread, thread_id holder)
 {
 	const struct thread_history *past = &graph->history->threads.items[thread];
 	AUTO_VEC struct route found = {0};
 	uint64_t previous = past->start;
 	VEC_EACH (sample, &past->samples) {
 		enum wait_rule rule = rule_of_sample(graph, sample->stack);
-		if (rule == WAIT_RUNNING && has_holder && waits_busily(graph, sample->stack))
+		if (rule == WAIT_RUNNING && holder != NO_THREAD &&
+		    is_preempted_at(graph, holder, sample->time) &&
+		    waits_busily(graph, sample->stack))
 			rule = WAIT_SPIN;
 		if (rule != WAIT_RUNNING)
 			add_edge(graph, thread,
@@ -94,9 +112,7 @@ static void add_edges_of(struct graph *graph, thread_id thread, bool has_holder)
 static void name_holder(struct graph *graph, struct edge *spin, thread_id suspect)
 {
 	uint64_t middle = spin->start + edge_ns(spin) / 2;
-	struct history_cursor cursor = history_seek(graph->history, suspect, middle, middle + 1);
-	if (cursor.next && cursor.next->state == STATE_PREEMPTED &&
-	    !graph_edge_at(graph, suspect, middle))
+	if (is_preempted_at(graph, suspect, middle) && !graph_edge_at(graph, suspect, middle))
 		spin->on = suspect;
 }
 
@@ -133,7 +149,9 @@ void add_sampled_edges(struct graph *graph)
 	}
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		const struct weighed_id *most = &most_preempted[graph->roles.of[id].leader];
-		add_edges_of(graph, id, most->weight && may_hold_lock_of(graph, most->id, id));
+		add_edges_of(graph, id,
+		             most->weight && may_hold_lock_of(graph, most->id, id) ? most->id
+		                                                                   : NO_THREAD);
 	}
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		const struct weighed_id *most = &most_preempted[graph->roles.of[id].leader];

@@ -82,6 +82,10 @@ static inline unsigned edge_signs(struct graph *graph, thread_id thread, const s
 	return graph_signs(graph, edge_interval(graph, thread, edge)->stack);
 }
 
+/* Libraries make a call on one socket time out by polling that alone. */
+enum watched { WATCHES_UNKNOWN, WATCHES_NOTHING, WATCHES_ONE, WATCHES_SOME };
+enum watched watched_at(struct graph *graph, stack_id stack);
+
 /* The index of the first message that a thread sent after `time`, or their count. */
 static inline size_t message_after(struct graph *graph, thread_id thread, uint64_t time)
 {

@@ -61,23 +61,6 @@ void habits_deinit(struct habits *habits)
 	int_map_deinit(&habits->last_server);
 }
 
-/* Libraries make a call on one socket time out by polling that alone. */
-enum watched { WATCHES_UNKNOWN, WATCHES_NOTHING, WATCHES_ONE, WATCHES_SOME };
-
-static enum watched watched_at(struct graph *graph, stack_id stack)
-{
-	const struct history *history = graph->history;
-	unsigned signs = graph_signs(graph, stack);
-	if (stack >= history->arguments.count || !history->arguments.items[stack].are_known ||
-	    !(signs & (SIGN_POLL | SIGN_SELECT)))
-		return WATCHES_UNKNOWN;
-	const uint32_t *values = history->arguments.items[stack].values;
-	uint32_t count = values[signs & SIGN_POLL ? 1 : 0];
-	return !count                            ? WATCHES_NOTHING
-	       : signs & SIGN_POLL && count == 1 ? WATCHES_ONE
-	                                         : WATCHES_SOME;
-}
-
 /* Whether it sent a request before it slept again, as one does that retries or fails over. */
 static bool asks_next(const struct habits *habits, const struct edge *wait)
 {
