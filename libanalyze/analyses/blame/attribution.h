@@ -66,6 +66,7 @@ struct attribution {
 		uint32_t cause, suspect;
 		bool has_cause, has_suspect;
 	} * last_roots;
+	VEC(struct runnable_share) shares; /* of the wait in hand */
 	bool marks_awaited;
 	verdict_fn *deliver; /* may be NULL */
 	void *receiver;

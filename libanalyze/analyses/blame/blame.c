@@ -45,6 +45,7 @@ void blame_deinit(struct blame *blame)
 	vec_deinit(&attribution->crowd_causes);
 	vec_deinit(&attribution->demands);
 	vec_deinit(&attribution->levels);
+	vec_deinit(&attribution->shares);
 	interner_deinit(&attribution->contexts);
 	free(attribution->is_on_path);
 	free(attribution->last_roots);

@@ -209,9 +209,8 @@ static bool is_meant_to_wait(const struct root *root)
 static const struct cause_key ordinary = {
 	.role = NO_ID, .kind = CAUSE_OTHER, .rule = WAIT_ORDINARY};
 
-static void charge_share(void *whole, const struct runnable_share *share)
+static void charge_share(struct root root, const struct runnable_share *share)
 {
-	struct root root = *(const struct root *)whole;
 	const struct graph *graph = root.attribution->graph;
 	const struct thread_role *roles = graph->roles.of, *own = &roles[root.step->slice.thread];
 	root.share = share;
@@ -246,6 +245,39 @@ static void charge_share(void *whole, const struct runnable_share *share)
 	charge_as(&root, key, share->end - share->start);
 }
 
+static void keep_share(void *context, const struct runnable_share *share)
+{
+	struct attribution *attribution = context;
+	vec_push(&attribution->shares, *share);
+	if (share->occupant == NO_THREAD)
+		return;
+	prefetch_bytes(&attribution->graph->roles.of[share->occupant], sizeof(struct thread_role));
+	prefetch_bytes(&attribution->last_roots[share->occupant], sizeof(struct last_root));
+	__builtin_prefetch(
+		&attribution->graph->history->threads.items[share->occupant].samples.count);
+}
+
+/* On a large machine each thread in front is a cache miss, so they are all fetched together. */
+static void charge_shares(struct root *root)
+{
+	struct attribution *attribution = root->attribution;
+	const struct thread_role *roles = attribution->graph->roles.of;
+	attribution->shares.count = 0;
+	history_divide_runnable(attribution->graph->history, &root->step->slice, keep_share,
+	                        attribution);
+	VEC_EACH (share, &attribution->shares) {
+		if (share->occupant == NO_THREAD ||
+		    !attribution->last_roots[share->occupant].has_suspect)
+			continue;
+		__builtin_prefetch(&roles[roles[share->occupant].family].program);
+		prefetch_bytes(&attribution->blame->suspects
+		                        .items[attribution->last_roots[share->occupant].suspect],
+		               sizeof(struct suspect));
+	}
+	VEC_EACH (share, &attribution->shares)
+		charge_share(*root, share);
+}
+
 static void charge_runnable(struct root *root)
 {
 	const struct graph *graph = root->attribution->graph;
@@ -256,7 +288,7 @@ static void charge_runnable(struct root *root)
 	     !(root->attribution->blame->keeps_own_time && root->context->cause == NO_ID)))
 		charge_as(root, ordinary, slice->end - slice->start);
 	else
-		history_divide_runnable(graph->history, slice, charge_share, root);
+		charge_shares(root);
 }
 
 static void charge_running(struct root *root)
