@@ -3,5 +3,5 @@
 PYTHON ?= /usr/bin/python3
 
 .PHONY: bench
-bench: $(PROGRAMS) | $(BUILD)/found/bench
+bench: $(PROGRAMS) $(BUILD)/drivers/count_events | $(BUILD)/found/bench
 	@OFFCPU_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)

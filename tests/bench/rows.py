@@ -3,7 +3,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
-from support.tools import BIN
+from support.tools import BIN, BUILD
 
 from . import shapes
 from .goals import Goal, extra_per_interval, faster, memory_under, memory_within, time_within
@@ -54,6 +54,10 @@ def with_floor(*row: tuple[Job, list[Goal]]) -> Row:
     return [*row, (peer("cat", *row[0][0].inputs), [])]
 
 
+def decoding(capture: Path) -> tuple[Job, list[Goal]]:
+    return Job("decoding alone", [BUILD / "drivers/count_events", capture], [capture]), []
+
+
 def offcpu(inputs: Inputs) -> Row:
     """frame-pointer stacks"""
     capture = inputs.busy(HANDOFFS)
@@ -68,7 +72,7 @@ def states(inputs: Inputs) -> Row:
     capture = inputs.busy(HANDOFFS)
     return with_floor((ours("thread-states", capture), []),
                       (on_one_thread("thread-states", capture), []),
-                      (peer("perf sched timehist -s -i", capture), [faster(8)]))
+                      (peer("perf sched timehist -s -i", capture), [faster(8)]), decoding(capture))
 
 
 def histogram(inputs: Inputs) -> Row:
@@ -236,7 +240,8 @@ def machine_against_perf(command: str, times: float, inputs: Inputs) -> Row:
     """128 CPUs, 20,000 threads and 500 cgroups"""
     capture = big_machine(inputs)
     return with_floor((on_shape(command, capture), []),
-                      (peer("perf sched timehist -s -i", capture), [faster(times)]))
+                      (peer("perf sched timehist -s -i", capture), [faster(times)]),
+                      decoding(capture))
 
 
 def machine_window(inputs: Inputs) -> Row:
