@@ -95,7 +95,7 @@ static void charge(const struct root *root, uint32_t cause, uint64_t ns)
 	struct suspect_key key = root->suspect;
 	key.cause = cause;
 	key.victim = attribution->requester;
-	if (attribution->marks_awaited || !ns)
+	if (!ns)
 		return;
 	struct lead lead = {rule_names_culprit(key.rule) ? key.thread : NO_THREAD, ns};
 	if (attribution->sufferer)
@@ -437,6 +437,8 @@ static struct suspect_key suspect_in(const struct context *context, thread_id th
 void charge_root(struct attribution *attribution, const struct step *step,
                  const struct context *context, const struct via *via)
 {
+	if (attribution->marks_awaited)
+		return;
 	const struct time_slice *slice = &step->slice;
 	struct root root = {attribution,
 	                    context,
@@ -459,6 +461,8 @@ void charge_root(struct attribution *attribution, const struct step *step,
 void charge_unseen(struct attribution *attribution, thread_id thread, uint64_t ns,
                    const struct context *context, const struct via *via)
 {
+	if (attribution->marks_awaited)
+		return;
 	struct root root = {attribution, context, via, NULL,
 	                    .suspect = suspect_in(context, thread)};
 	bool is_known = thread != NO_THREAD || context->cause != NO_ID;
