@@ -26,6 +26,7 @@ struct blamed_cause {
 	uint64_t ns;
 	uint64_t pinned_ns;             /* the part in which another CPU idled */
 	VEC(uint32_t) losses, suspects; /* indexes */
+	uint64_t *brief_ns; /* by bucket, for all victims: parts too many for `in_time`; or NULL */
 
 	/* Private. */
 	uint32_t in_order; /* the first so many losses are in the order of their victims */

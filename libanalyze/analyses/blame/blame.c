@@ -1,5 +1,6 @@
 /* Chooses the time that is walked, and keeps the victims' sums. */
 #include "attribution.h"
+#include "model/thresholds.h"
 
 static const struct via nobody = {{NO_THREAD, NO_THREAD, NO_THREAD}};
 
@@ -27,6 +28,7 @@ void blame_deinit(struct blame *blame)
 	VEC_EACH (cause, &blame->causes) {
 		vec_deinit(&cause->losses);
 		vec_deinit(&cause->suspects);
+		free(cause->brief_ns);
 	}
 	vec_deinit(&blame->causes);
 	vec_deinit(&blame->losses);
@@ -59,6 +61,12 @@ static void add_to_bucket(struct blame *blame, uint32_t loss, struct window wait
 		MIN((middle - blame->buckets.from) /
 	                    ((blame->buckets.to - blame->buckets.from) / TIME_BUCKETS + 1),
 	            TIME_BUCKETS - 1);
+	struct blamed_cause *cause = &blame->causes.items[blame->losses.items[loss].cause];
+	if (ns < ORDINARY_CPU_WAIT_NS && cause->ns > LEAST_DELAY_NS) {
+		cause->brief_ns = cause->brief_ns ?: NEW_ARRAY(uint64_t, TIME_BUCKETS);
+		cause->brief_ns[bucket] += ns;
+		return;
+	}
 	struct timed_loss *last =
 		blame->in_time.count ? &blame->in_time.items[blame->in_time.count - 1] : NULL;
 	if (last && last->loss == loss && last->bucket == bucket)

@@ -224,10 +224,13 @@ static void add_crowd(struct examination *examination, struct diagnosis_report *
 }
 
 /* Looks again at the time in which a cause was worst for the victims that were left out. */
-static void add_burst(struct examination *whole, uint32_t index, struct diagnosis_report *report)
+static void add_burst(struct examination *whole, struct weighed_id unlisted,
+                      struct diagnosis_report *report)
 {
+	uint32_t index = unlisted.id;
 	SCOPED(examination)
-	part = {whole->graph, whole->is_victim, find_burst(whole, index), .is_of_burst = true};
+	part = {whole->graph, whole->is_victim, find_burst(whole, index, unlisted.weight),
+	        .is_of_burst = true};
 	if (part.window.from == part.window.to)
 		return;
 	examine(&part);
@@ -264,7 +267,7 @@ static void add_bursts(struct examination *examination, struct diagnosis_report 
 	}
 	vec_sort(&unlisted, heavier_id_first);
 	for (size_t i = 0; i < MIN(unlisted.count, MAX_BURSTS); i++)
-		add_burst(examination, unlisted.items[i].id, report);
+		add_burst(examination, unlisted.items[i], report);
 }
 
 static bool never_sleeps(const struct graph *graph, thread_id thread)

@@ -41,7 +41,8 @@ void keep_notable(struct examination *examination, const uint32_t *losses, size_
                   struct loss_list *notable);
 
 /* The time in which a cause was worst for the victims that are not listed; or an empty one. */
-struct window find_burst(const struct examination *examination, uint32_t cause);
+struct window find_burst(const struct examination *examination, uint32_t cause,
+                         uint64_t unlisted_ns);
 
 /* Says what keeps the capture from an all-clear, and what it could not check. */
 void add_doubts(struct examination *examination, const struct diagnosis *listed, size_t count);

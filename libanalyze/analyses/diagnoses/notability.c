@@ -166,7 +166,8 @@ void keep_notable(struct examination *examination, const uint32_t *losses, size_
 }
 
 /* A burst is the run of buckets whose losses exceed twice their average by the most in all. */
-struct window find_burst(const struct examination *examination, uint32_t cause)
+struct window find_burst(const struct examination *examination, uint32_t cause,
+                         uint64_t unlisted_ns)
 {
 	struct window window = examination->window, best = {0};
 	double lost[TIME_BUCKETS] = {0}, bar = 0, excess = 0, best_excess = 0;
@@ -175,7 +176,13 @@ struct window find_burst(const struct examination *examination, uint32_t cause)
 		    examination->is_listed[timed->loss])
 			continue;
 		lost[timed->bucket] += (double)timed->ns;
-		bar += (double)timed->ns * 2 / TIME_BUCKETS;
+	}
+	const struct blamed_cause *whole = &examination->blame.causes.items[cause];
+	for (uint32_t bucket = 0; bucket < TIME_BUCKETS; bucket++) {
+		if (whole->brief_ns)
+			lost[bucket] += (double)whole->brief_ns[bucket] * (double)unlisted_ns /
+			                (double)whole->ns;
+		bar += lost[bucket] * 2 / TIME_BUCKETS;
 	}
 	uint64_t start = window.from, end = start;
 	for (uint32_t bucket = 0; bucket < TIME_BUCKETS; bucket++) {

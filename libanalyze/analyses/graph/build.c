@@ -58,6 +58,11 @@ static void divide_thread(struct graph *graph, struct siblings *siblings, thread
 	vec_trim(&route->edges);
 }
 
+static struct slice bytes_of(const edge_list *edges)
+{
+	return (struct slice){(const char *)edges->items, edges->count * sizeof *edges->items};
+}
+
 /* Routes read the whole waits of other threads, so no thread's edges are replaced until the end. */
 static void divide_waits(struct graph *graph)
 {
@@ -69,9 +74,14 @@ static void divide_waits(struct graph *graph)
 			int_map_set_id(&graph->kernel_threads, thread->comm, id);
 	}
 	AUTO_FREE struct route *divided = NEW_ARRAY(struct route, thread_count(graph));
-	for (thread_id id = 0; id < thread_count(graph); id++)
-		divide_thread(graph, siblings, id, &divided[id]);
 	for (thread_id id = 0; id < thread_count(graph); id++) {
+		divide_thread(graph, siblings, id, &divided[id]);
+		if (slice_equals(bytes_of(&divided[id].edges), bytes_of(&graph->threads[id].edges)))
+			free(MOVE(divided[id].edges.items));
+	}
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		if (!divided[id].edges.items)
+			continue;
 		vec_deinit(&graph->threads[id].edges);
 		graph->threads[id].edges = divided[id].edges;
 	}
