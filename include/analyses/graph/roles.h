@@ -25,7 +25,7 @@ struct thread_role {
 	bool is_starved;     /* it is runnable for most of its life */
 
 	/* From the wakeups. */
-	bool sends_to_loopback, has_server;
+	bool sends_to_loopback, has_server, has_event_loop;
 	thread_id client;         /* one of the threads that it answered, or NO_THREAD */
 	thread_id process_client; /* in a leader: the same for any thread of its process */
 };

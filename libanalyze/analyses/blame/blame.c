@@ -160,13 +160,13 @@ static bool is_counted_further_out(struct graph *graph, const bool *is_victim, t
                                    const struct edge *edge)
 {
 	const struct thread_role *role = &graph->roles.of[thread];
-	if (edge->rule == WAIT_CHILD) {
+	if (edge->rule == WAIT_CHILD || edge->rule == WAIT_SERIAL) {
 		const struct edge *outer =
 			role->creator != NO_THREAD && is_victim[role->creator]
 				? graph_edge_at(graph, role->creator, edge->start)
 				: NULL;
 		return outer && outer->on == thread &&
-		       (outer->rule == WAIT_CHILD || outer->rule == WAIT_SERIAL);
+		       (outer->rule == edge->rule || outer->rule == WAIT_SERIAL);
 	}
 	return edge->is_shared && role->client != NO_THREAD && is_victim[role->client];
 }
@@ -181,7 +181,7 @@ static struct service *find_services(const struct blame *blame, const bool *is_v
 		VEC_EACH (edge, &graph->threads[id].edges)
 			if (is_victim[id] &&
 			    (edge->rule == WAIT_REPLY || edge->rule == WAIT_KERNEL_THREAD ||
-			     edge->rule == WAIT_ROOM) &&
+			     edge->rule == WAIT_ROOM || edge->rule == WAIT_BACKPRESSURE) &&
 			    edge->on != NO_THREAD && edge->on != id &&
 			    window_clip(window, edge->start, edge->end) &&
 			    !is_counted_further_out(graph, is_victim, id, edge))

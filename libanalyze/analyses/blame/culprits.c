@@ -334,6 +334,9 @@ struct cause blame_describe_part(struct blame *blame, const struct blamed_cause 
 	name_lock(&lineup, &cause, strings);
 	if (is_named)
 		name_culprit(&lineup, &cause, strings);
+	/* All who queue behind a deadlock do so because of each of its threads. */
+	if (cause.rule == WAIT_DEADLOCK)
+		cause.culprit.share = 1;
 	name_activity(&lineup, &cause, strings);
 	vec_deinit(&lineup.list);
 	if (!rule_names_culprit(cause.rule) && is_named) {

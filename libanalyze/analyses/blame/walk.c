@@ -126,13 +126,25 @@ static void follow_contention(struct attribution *attribution, const struct step
 	enter_lock(attribution, step->edge->object, slice->start, slice->end, &context, via);
 }
 
+/* A build's step is the program inside the shell, and a slow reader the last stage of its relay. */
+static bool passes_blame_on(const struct graph *graph, const struct step *step,
+                            const struct context *context)
+{
+	const struct edge *edge = step->edge;
+	if (context->rule == WAIT_SERIAL)
+		return edge->rule == WAIT_CHILD;
+	int32_t pid = graph->roles.of[step->slice.thread].pid;
+	return context->rule == WAIT_BACKPRESSURE &&
+	       (graph->roles.of[edge->on].pid == pid ||
+	        scheduler_thread(graph->history->trace->scheduler, edge->on)->parent_pid == pid);
+}
+
 static void follow_need(struct attribution *attribution, const struct step *step,
                         struct context context, struct via via)
 {
 	const struct edge *edge = step->edge;
-	/* A build's step is the program that does its work, and not the shell around that. */
-	bool is_wrapper = context.rule == WAIT_SERIAL && edge->rule == WAIT_CHILD;
-	if (context.cause != NO_ID && context.blamed == NO_THREAD && !is_wrapper) {
+	if (context.cause != NO_ID && context.blamed == NO_THREAD &&
+	    !passes_blame_on(attribution->graph, step, &context)) {
 		context.blamed = step->slice.thread;
 		context.stack = step->slice.interval->stack;
 	}

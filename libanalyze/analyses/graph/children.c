@@ -10,6 +10,8 @@ struct siblings {
 			int32_t alive; /* from then on; at first, the difference */
 		}) changes;
 		uint64_t lone_ns, parallel_ns;
+		thread_id outermost;    /* it, or the ancestor that runs the same program, as in
+		                           recursive make */
 	} * parents;                    /* by the leader of each process */
 	bool *is_counted, *may_be_step; /* by thread_id */
 };
@@ -47,30 +49,53 @@ static bool is_job(struct graph *graph, thread_id child, bool may_sleep)
 	       (may_sleep || 2 * asleep_ns < life_ns);
 }
 
+static thread_id parent_of(const struct graph *graph, const struct int_map *leaders, thread_id id)
+{
+	int32_t pid = scheduler_thread(graph->history->trace->scheduler, id)->parent_pid;
+	return pid > 0 ? int_map_id(leaders, pid) : NO_THREAD;
+}
+
+static thread_id outermost_namesake(const struct graph *graph, const struct int_map *leaders,
+                                    thread_id id)
+{
+	thread_id found = id, ancestor = id;
+	for (int steps = 0; steps < MAX_STEPS && ancestor != NO_THREAD; steps++) {
+		found = graph->roles.of[ancestor].program == graph->roles.of[id].program ? ancestor
+		                                                                         : found;
+		ancestor = parent_of(graph, leaders, ancestor);
+	}
+	return found;
+}
+
 struct siblings *siblings_create(struct graph *graph)
 {
 	struct siblings *siblings = NEW_ARRAY(struct siblings, 1);
 	*siblings = (struct siblings){graph, NEW_ARRAY(struct parent, thread_count(graph)),
 	                              NEW_ARRAY(bool, thread_count(graph)),
 	                              NEW_ARRAY(bool, thread_count(graph))};
-	const struct scheduler *scheduler = graph->history->trace->scheduler;
 	SCOPED(int_map) leaders = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
-		int_map_set(&leaders, graph->roles.of[id].pid, graph->roles.of[id].leader + 1);
+		int_map_set_id(&leaders, graph->roles.of[id].pid, graph->roles.of[id].leader);
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		const struct thread_history *past = &graph->history->threads.items[id];
-		int32_t pid = scheduler_thread(scheduler, id)->parent_pid;
-		uint64_t known = pid > 0 ? int_map_get(&leaders, pid) : 0;
-		siblings->may_be_step[id] = known && known - 1 != id && past->intervals.count &&
-		                            is_job(graph, id, true);
+		thread_id parent = parent_of(graph, &leaders, id);
+		siblings->may_be_step[id] = parent != NO_THREAD && parent != id &&
+		                            past->intervals.count && is_job(graph, id, true);
 		siblings->is_counted[id] = siblings->may_be_step[id] && is_job(graph, id, false);
 		if (!siblings->is_counted[id])
 			continue;
-		vec_push(&siblings->parents[known - 1].changes, (struct change){past->start, 1});
-		vec_push(&siblings->parents[known - 1].changes, (struct change){past->end, -1});
+		vec_push(&siblings->parents[parent].changes, (struct change){past->start, 1});
+		vec_push(&siblings->parents[parent].changes, (struct change){past->end, -1});
 	}
-	for (thread_id id = 0; id < thread_count(graph); id++)
+	for (thread_id id = 0; id < thread_count(graph); id++) {
 		count_alive(&siblings->parents[id]);
+		siblings->parents[id].outermost = outermost_namesake(graph, &leaders, id);
+	}
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		struct parent *outermost = &siblings->parents[siblings->parents[id].outermost];
+		outermost->parallel_ns =
+			MAX(outermost->parallel_ns, siblings->parents[id].parallel_ns);
+	}
 	return siblings;
 }
 
@@ -93,7 +118,8 @@ void divide_wait_for_child(struct siblings *siblings, thread_id thread, const st
 	struct edge shared = *wait, serial = *wait;
 	/* The change before the child's own end says who else was alive, and since when. */
 	size_t last = vec_first_later(&parent->changes, 0, MIN(wait->end, child->end) - 1);
-	if (parent->parallel_ns && has_share(parent->parallel_ns, CHANCE_SHARE, parent->lone_ns) &&
+	uint64_t parallel_ns = siblings->parents[parent->outermost].parallel_ns;
+	if (parallel_ns && has_share(parallel_ns, CHANCE_SHARE, parent->lone_ns) &&
 	    siblings->may_be_step[wait->on] &&
 	    (last ? parent->changes.items[last - 1].alive : 0) == siblings->is_counted[wait->on]) {
 		uint64_t since = MAX(wait->start, last ? parent->changes.items[last - 1].time : 0);

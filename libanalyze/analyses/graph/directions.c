@@ -170,6 +170,8 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 	sender->has_new_thread |= graph->roles.of[wait->on].is_new;
 	other->has_new_thread |= graph->roles.of[receiver].is_new;
 	other->has_event_loop |= (edge_signs(graph, receiver, wait) & SIGN_EVENT_LOOP) != 0;
+	graph->roles.of[receiver].has_event_loop |=
+		(edge_signs(graph, receiver, wait) & SIGN_EVENT_LOOP) != 0;
 	graph->roles.of[wait->on].sends_to_loopback |= sleep.waker->kind == WAKER_LOOPBACK;
 	if (sleep.cause == WAKE_ROOM) {
 		sender->room_wakes++;
@@ -314,8 +316,11 @@ static bool is_one_of_many(const struct study *study, const struct side *a, cons
 static bool talks_to_server(const struct study *study, const struct side *a, const struct side *b)
 {
 	role_id own = role_of(study, a)->program, other = role_of(study, b)->program;
-	return b->socket_wakes && !b->relayed && !study->serves[own] && !study->accepts[own] &&
-	       (study->serves[other] || study->accepts[other]) && !a->has_event_loop;
+	/* A request would have woken a server that had nothing to do. */
+	bool is_only_fed = !a->wakes && 2 * b->amid_idling > b->wakes;
+	return b->socket_wakes && !is_only_fed && !b->relayed && !study->serves[own] &&
+	       !study->accepts[own] && (study->serves[other] || study->accepts[other]) &&
+	       !a->has_event_loop;
 }
 
 /* The first sign that speaks for one side alone decides. */
@@ -386,43 +391,55 @@ static enum wait_rule judge_message(struct study *study, thread_id receiver,
 	return brings_request(graph, wait) ? WAIT_REQUEST : WAIT_FUTEX;
 }
 
-/* A worker whose futex nearly always brings a request is idle in its few other waits there, too. */
-static void settle_futexes(struct graph *graph, thread_id id)
+/* A pool whose futexes nearly always bring a request is idle in its few other waits there, too. */
+static void settle_futexes(struct graph *graph)
 {
-	uint64_t fed = 0, unexplained = 0;
-	VEC_EACH (edge, &graph->threads[id].edges) {
-		fed += edge->rule == WAIT_REQUEST && edge->object != NO_ID;
-		unexplained += edge->rule == WAIT_FUTEX && !edge_interval(graph, id, edge)->is_open;
-	}
-	if (!fed || has_share(unexplained, 2 * CHANCE_SHARE, fed + unexplained))
-		return;
-	VEC_EACH (edge, &graph->threads[id].edges)
-		if (edge->rule == WAIT_FUTEX) {
-			edge->rule = edge->on == NO_THREAD ? WAIT_IDLE : WAIT_TURNS;
-			edge->ends_turn = true;
+	AUTO_FREE struct {
+		uint64_t fed, unexplained;
+	} *crews = NEW_ARRAY(__typeof__(*crews), graph->roles.group_count);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (edge, &graph->threads[id].edges) {
+			crews[graph->roles.of[id].crew].fed +=
+				edge->rule == WAIT_REQUEST && edge->object != NO_ID;
+			crews[graph->roles.of[id].crew].unexplained +=
+				edge->rule == WAIT_FUTEX &&
+				!edge_interval(graph, id, edge)->is_open;
 		}
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		uint64_t fed = crews[graph->roles.of[id].crew].fed,
+			 unexplained = crews[graph->roles.of[id].crew].unexplained;
+		if (!fed || has_share(unexplained, 2 * CHANCE_SHARE, fed + unexplained))
+			continue;
+		VEC_EACH (edge, &graph->threads[id].edges)
+			if (edge->rule == WAIT_FUTEX) {
+				edge->rule = edge->on == NO_THREAD ? WAIT_IDLE : WAIT_TURNS;
+				edge->ends_turn = true;
+			}
+	}
 }
 
-/* A writer that sleeps between its writes keeps to a schedule. One that never does is in a
- * pipeline. */
-static bool keeps_time(struct graph *graph, thread_id id)
+static bool is_behind_sleeper(struct graph *graph, const struct edge *wait)
 {
-	uint64_t sleeps = 0, blocked_writes = 0;
+	uint64_t middle = wait->start + edge_ns(wait) / 2;
+	for (int hops = 0; hops < MAX_STEPS && wait && wait->rule != WAIT_TIMER; hops++)
+		wait = wait->on == NO_THREAD ? NULL : graph_edge_at(graph, wait->on, middle);
+	return wait && wait->rule == WAIT_TIMER;
+}
+
+/*
+ * In a healthy pipeline, the writer goes as fast as it can and the last reader is at work. One that
+ * sleeps between its writes keeps to a schedule.
+ */
+static bool is_in_pipeline(struct graph *graph, thread_id id)
+{
+	uint64_t sleeps = 0, blocked_writes = 0, behind_sleeper = 0;
 	VEC_EACH (edge, &graph->threads[id].edges) {
 		sleeps += edge->rule == WAIT_TIMER &&
 		          sleep_of(graph, id, edge).reason == REASON_SLEEP;
 		blocked_writes += edge->rule == WAIT_ROOM;
+		behind_sleeper += edge->rule == WAIT_ROOM && is_behind_sleeper(graph, edge);
 	}
-	return blocked_writes && 2 * sleeps > blocked_writes;
-}
-
-/* A job's pipeline is healthy while its reader works, and not while that only lets time pass. */
-static bool is_job_behind_sleeper(struct graph *graph, thread_id writer, const struct edge *wait)
-{
-	if (wait->on == NO_THREAD || !graph->roles.of[writer].is_new)
-		return false;
-	const struct edge *own = graph_edge_at(graph, wait->on, wait->start + edge_ns(wait) / 2);
-	return own && own->rule == WAIT_TIMER;
+	return !blocked_writes || 2 * MAX(sleeps, behind_sleeper) <= blocked_writes;
 }
 
 static void judge_thread(struct study *study, thread_id id)
@@ -430,7 +447,7 @@ static void judge_thread(struct study *study, thread_id id)
 	struct graph *graph = study->graph;
 	role_id program = graph->roles.of[id].program;
 	bool is_server = study->accepts[program] || study->serves[program],
-	     is_expected = is_server || keeps_time(graph, id);
+	     is_expected = is_server || !is_in_pipeline(graph, id);
 	VEC_EACH (edge, &graph->threads[id].edges) {
 		if (edge->rule == WAIT_TURNS) {
 			edge->rule = judge_message(study, id, edge);
@@ -450,8 +467,7 @@ static void judge_thread(struct study *study, thread_id id)
 			edge->ends_turn = true;
 		}
 		/* A server that stands still keeps its clients waiting, recorded or not. */
-		if (edge->rule == WAIT_ROOM &&
-		    (is_expected || is_job_behind_sleeper(graph, id, edge)) &&
+		if (edge->rule == WAIT_ROOM && is_expected &&
 		    (edge->on == NO_THREAD || direction(graph, id, edge->on) >= 0))
 			edge->rule = WAIT_BACKPRESSURE;
 	}
@@ -482,9 +498,8 @@ void find_directions(struct graph *graph)
 	       (sign_fn *const[]){is_relayed_to, is_newcomer, speaks_first, is_one_of_many, NULL});
 	each_message(&study, note_relay);
 	decide(&study, (sign_fn *const[]){is_relayed_to, talks_to_server, NULL});
-	for (thread_id id = 0; id < thread_count(graph); id++) {
+	for (thread_id id = 0; id < thread_count(graph); id++)
 		judge_thread(&study, id);
-		settle_futexes(graph, id);
-	}
+	settle_futexes(graph);
 	vec_deinit(&study.pairs);
 }

@@ -138,9 +138,12 @@ static enum wait_rule judge_signal(struct graph *graph, thread_id thread, const 
 	    release.to == thread ||
 	    graph->roles.of[release.to].role != graph->roles.of[thread].role)
 		return WAIT_IDLE;
+	/* An event loop that wakes its helpers is not one of their number. */
 	if (is_broadcast(graph, release, thread))
-		return was_busy(graph, release.to, wait->start, release.time) ? WAIT_BARRIER
-		                                                              : WAIT_IDLE;
+		return !graph->roles.of[release.to].has_event_loop &&
+		                       was_busy(graph, release.to, wait->start, release.time)
+		               ? WAIT_BARRIER
+		               : WAIT_IDLE;
 	return passes_permit(graph, thread, wait, release) ? WAIT_PERMIT : WAIT_IDLE;
 }
 

@@ -9,7 +9,7 @@
 enum { CONTENTION_PER_GAP = 10 };
 
 /* Sleeps are a backoff once so many were each a third longer, and they grew so much in all. */
-enum { MIN_INCREASES = 3, MIN_GROWTH = 6 };
+enum { MIN_INCREASES = 3, MIN_GROWTH = 6, MIN_DOUBLINGS = 2 };
 
 /* Fewer CPU samples in a spin lock may be chance. */
 enum { LEAST_SPIN_SAMPLES = 10 };
@@ -126,6 +126,13 @@ static void add_task_runners(const struct query *query, struct findings *finding
 	}
 }
 
+/* So exactly that it is hardly chance. */
+static bool is_double(uint64_t ns, uint64_t previous_ns)
+{
+	return previous_ns >= NS_PER_MS && ns / 2 > previous_ns - previous_ns / 20 &&
+	       ns / 2 < previous_ns + previous_ns / 20;
+}
+
 void lock_index_find_backoffs(const struct lock_index *index, thread_id thread,
                               struct window window,
                               void (*deliver)(void *context, const struct time_slice *sleeps),
@@ -134,7 +141,7 @@ void lock_index_find_backoffs(const struct lock_index *index, thread_id thread,
 	struct history *history = index->history;
 	struct time_slice previous = {0};
 	uint64_t run_start = 0, first_ns = 0;
-	unsigned increases = 0;
+	unsigned increases = 0, doublings = 0;
 	struct history_cursor cursor = history_seek(history, thread, window.from, window.to);
 	for (struct time_slice sleep; history_next(&cursor, &sleep);) {
 		enum wait_reason reason = slice_is_sleep(&sleep)
@@ -155,13 +162,15 @@ void lock_index_find_backoffs(const struct lock_index *index, thread_id thread,
 		     !barely_ran(history, thread, previous.end, sleep.start)) ||
 		    lock_index_wait(index, &sleep).category == WAIT_FOR_LOCK) {
 			run_start = sleep.start;
-			increases = 0;
+			increases = doublings = 0;
 			first_ns = ns;
 		} else {
 			increases += previous_ns >= NS_PER_MS && ns > previous_ns + previous_ns / 3;
+			doublings = is_double(ns, previous_ns) ? doublings + 1 : 0;
 		}
 		/* Go's monitor thread backs off in the same way while it has nothing to do. */
-		if (increases >= MIN_INCREASES && ns >= MIN_GROWTH * first_ns &&
+		if (((increases >= MIN_INCREASES && ns >= MIN_GROWTH * first_ns) ||
+		     doublings >= MIN_DOUBLINGS) &&
 		    !has_function(stacks_resolve(history->trace->stacks, sleep.interval->stack),
 		                  runtimes[RUNTIME_GO].tasks.function)) {
 			deliver(context, &(struct time_slice){thread, NULL, run_start, sleep.end});

@@ -4,6 +4,7 @@
  */
 #include "base/int_map.h"
 #include "base/time_search.h"
+#include "model/thresholds.h"
 #include "trace/lock_waits/other_waits.h"
 
 /* A session that signals wake more often than this, per request, is being fed work by them. */
@@ -67,6 +68,16 @@ static bool may_be_resumed(struct wait_table *table, const struct past_interval 
 	       (history_ended_outside(history, sleep) && has_telling_site(table, sleep->stack));
 }
 
+/* A deep stack shows that it is the same wait, even where the check between took a while. */
+static bool resumes(struct wait_table *table, const struct time_slice *poll,
+                    const struct time_slice *next)
+{
+	return next->interval->stack == poll->interval->stack &&
+	       (barely_ran(table->history, poll->thread, poll->end, next->start) ||
+	        (!has_share(next->start - poll->end, CHANCE_SHARE, next->end - poll->start) &&
+	         has_telling_site(table, poll->interval->stack)));
+}
+
 /* Steps to a thread's next sleep in poll. Timers may interrupt one, to look for deadlocks. */
 static bool next_poll(struct wait_table *table, struct history_cursor *cursor,
                       struct time_slice *poll)
@@ -80,8 +91,7 @@ static bool next_poll(struct wait_table *table, struct history_cursor *cursor,
 		while (may_be_resumed(table, poll->interval) && history_next(&ahead, &next)) {
 			if (!slice_is_sleep(&next))
 				continue;
-			if (next.interval->stack != poll->interval->stack ||
-			    !barely_ran(history, poll->thread, poll->end, next.start))
+			if (!resumes(table, poll, &next))
 				break;
 			next.start = poll->start;
 			*poll = next;
