@@ -40,6 +40,10 @@ struct sign_cache {
 /* The stack_signs of some frames. */
 unsigned read_signs(struct frames frames, struct sign_cache *cache);
 
+/* What the title that a database's session gives itself says of its locks. */
+enum title_sign { TITLE_PLAIN, TITLE_AWAITS_LOCK, TITLE_KEEPS_LOCKS };
+enum title_sign title_sign_of(const char *title);
+
 /* What a well-known program is to those that it talks to. */
 enum program_sort { PROGRAM_CLIENT = -1, PROGRAM_UNKNOWN, PROGRAM_SERVER };
 enum program_sort program_sort_of(const char *name);

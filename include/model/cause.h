@@ -67,6 +67,7 @@ enum wait_sort {
 	ROW(POOL, "idle-pool", IDLE, OTHER, OTHER)                                                 \
 	ROW(DEADLOCK, "deadlock", END, HANG, HANG)                                                 \
 	ROW(STUCK, "lock-never-released", END, HANG, HANG)                                         \
+	ROW(STUCK_SESSION, "session-awaits-lock", END, HANG, HANG)                                 \
 	ROW(STOPPED, "stopped", END, HANG, HANG)                                                   \
 	ROW(HUNG_PEER, "hung-peer", END, HANG, HANG)                                               \
 	ROW(NO_READER, "never-read", END, HANG, HANG)                                              \

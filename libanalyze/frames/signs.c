@@ -137,6 +137,22 @@ unsigned read_signs(struct frames frames, struct sign_cache *cache)
 	return signs & ~IS_READ;
 }
 
+enum title_sign title_sign_of(const char *title)
+{
+	static const struct {
+		const char *start, *end;
+		enum title_sign sign;
+	} rows[] = {
+		{"postgres: ", " waiting", TITLE_AWAITS_LOCK},
+		{"postgres: ", " idle in transaction", TITLE_KEEPS_LOCKS},
+	};
+	for (size_t i = 0; i < COUNT_OF(rows); i++)
+		if (slice_starts_with(slice_of(title), rows[i].start) &&
+		    slice_ends_with(slice_of(title), rows[i].end))
+			return rows[i].sign;
+	return TITLE_PLAIN;
+}
+
 /* By the start of the name. A proxy is both, and is not listed. */
 enum program_sort program_sort_of(const char *name)
 {

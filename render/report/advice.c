@@ -43,6 +43,9 @@ static const struct advice {
                  "take the locks in one order everywhere, and release them on every path"},
 	[WAIT_STUCK] = {"the wait lasted to the end, and far longer than any other for that lock",
                         FIND_HOLDER},
+	[WAIT_STUCK_SESSION] = {"the titles of the database's processes, in the snapshot",
+                                "end the transaction in front, which pg_blocking_pids() names, and "
+                                "set idle_in_transaction_session_timeout"},
 	[WAIT_STOPPED] = {"the thread left its CPU in a stopped state",
                           "continue it (kill -CONT), and find what stopped it: a debugger, a "
                           "signal, a paused container"},

@@ -151,6 +151,9 @@ static const struct phrase {
 	[WAIT_STUCK] =
 		{"in a wait for %l that never ended, probably held by %c",
                  "in a wait for %l that never ended, whose holder the capture does not show"},
+	[WAIT_STUCK_SESSION] =
+		{"in a wait for a database lock that never ended, probably held by %c",
+                 "in a wait for a database lock that never ended"},
 	[WAIT_HUNG_PEER] = {"waiting for %d, which cannot answer", NULL},
 	[WAIT_NO_READER] = {"waiting on %s that is not read by %d", NULL},
 	[WAIT_IN_KERNEL] = {"stuck in the kernel's %s throughout, in calls by %c", NULL},

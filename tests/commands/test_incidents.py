@@ -153,7 +153,7 @@ def test_a_pool_that_one_of_its_namesakes_feeds_is_idle(tmp_path):
 def test_a_full_pipe_is_a_stall_if_others_wait_for_the_writer(tmp_path, wait, others, kind):
     m = Machine()
     pipe, server = Pipe(m, wait), Server(m, SEND)
-    m.start("shipper", m.repeat((pipe.read,), (m.sleep, 50)))
+    m.start("shipper", m.repeat((pipe.read,), (m.run, 50)))
     if others == "clients":
         m.start("web", server.work((m.run, 1), (pipe.write,)))
         m.start("wrk", m.repeat((m.sleep, 2), (server.call,)))
@@ -294,13 +294,14 @@ ANSWER = (2, f"main;resolve;{PPOLL}", "S", PACKET)
     (patient((500, f"main;resolve;{PPOLL}"), ANSWER), False),
     (patient((500, f"main;resolve;{PPOLL}"), (80, *ANSWER[1:]), (30,)), False),
     (patient((500, f"main;{POLL}"), (2, f"main;{POLL}", "S", PACKET), (30,)), False),
+    (patient((200,), (400,), (800,)), True), (patient((200,), (440,), (800,)), False),
     (patient((40,), (80,), (160,), (320,)), True), (patient((80,), (80,), (80,)), False),
     (patient((10,), (30,), (90,), (270,), (50,), (700,), (20,)), False),
     (patient(*[(ms, f"main;{CONDITION}") for ms in (40, 80, 160, 320)]), True),
     (patient(*[(ms, f"main;{CONDITION}") for ms in (40, 60, 200, 320)]), False)],
     ids=["read", "a short timer", "connect", "resolver", "failover", "a heartbeat",
-         "an idle server", "an event loop", "backoff", "a steady loop", "by chance",
-         "Java's backoff", "a queue of timers"])
+         "an idle server", "an event loop", "doubling", "not quite", "backoff", "a steady loop",
+         "by chance", "Java's backoff", "a queue of timers"])
 def test_timeouts(tmp_path, story, is_timeout):
     assert stalls(*story.write(tmp_path)) == [("timeout", None)] * is_timeout
 
@@ -559,6 +560,16 @@ def test_a_named_pipe_says_nothing_of_who_is_the_server(tmp_path):
     assert causes(*m.play(1000).write(tmp_path)) == [("dependency", "server")]
 
 
+def test_a_hog_behind_a_crowd_of_others_is_no_victim_either(tmp_path):
+    story, others = Story("hog"), ["cron", "ntp", "dbus", "udev", "mail"]
+    story.at(0, "sw idle R>hog")
+    for start in range(0, 2000, 100):
+        story.at(start + 1, "hog wakes web target=0").at(start + 50, "sw hog R>web [main]")
+        for n, (leaver, comer) in enumerate(zip(["web", *others], [*others, "hog"])):
+            story.at(start + 51 + 9 * n, f"sw {leaver} S>{comer} [main;{SLEEP}]")
+    assert stalls(*story.write(tmp_path)) == [("cpu-contention", "hog")]
+
+
 def test_a_hog_that_queues_behind_itself_is_no_victim(tmp_path):
     story = Story("zip tid=700", "zip-2 comm=zip pid=700")
     story.at(0, "cpu0 sw idle R>zip", "cpu1 sw idle R>spin")
@@ -690,6 +701,21 @@ def test_a_fetch_by_another_worker_is_no_lock(tmp_path):
     assert causes(*m.play(1000).write(tmp_path)) == [("dependency", "session-9")]
 
 
+def test_a_fetch_that_waits_for_a_poller_is_no_lock_either(tmp_path):
+    def delegate(m, name):
+        m.wake("session-9", SIGNAL)
+        yield from m.block(CONDITION)
+
+    def tell(name):
+        m.wake(name, SIGNAL)
+        yield from ()
+    m = sessions(delegate)
+    m.start("session-9 pid=700", m.repeat((m.block, CONDITION), (m.run, 1), (tell, "poller"),
+                                          (m.block, CONDITION), (m.run, 1), (tell, "session-0")))
+    m.start("poller pid=700", m.repeat((m.block, CONDITION), (m.run, 50), (tell, "session-9")))
+    assert stalls(*m.play(1000).write(tmp_path)) == []
+
+
 @pytest.mark.parametrize("wait, expected", [(POLL, []), (SLEEP, ["hang"])])
 def test_a_pools_last_leader_keeps_its_lock(tmp_path, wait, expected):
     m = Machine()
@@ -708,7 +734,7 @@ def test_a_reader_whose_input_piles_up_is_not_idle(tmp_path):
     pipe, forwarder = Pipe(m), Server(m, SEND, wait=POLL)
     m.start("app", m.repeat((m.run, 1), (pipe.write,)))
     m.start("relay", m.repeat((pipe.read,), (m.run, 0.1), (forwarder.call,)))
-    m.start("shipper", forwarder.work((m.sleep, 40)))
+    m.start("shipper", forwarder.work((m.run, 40)))
     assert causes(*m.play(1000).write(tmp_path)) == [("dependency", "shipper")]
 
 
@@ -735,10 +761,9 @@ def test_a_backoff_with_jitter_on_a_futex(tmp_path, sleeps, is_timeout):
 @pytest.mark.parametrize("pause, kind", [("run", "dependency"), ("sleep", "backpressure")])
 @pytest.mark.parametrize("wait", [
     f"{SYSCALL};pipe_write_[k]", f"std::sync::mpmc::array::Channel<T>::send;{CONDITION}"])
-def test_a_writer_that_keeps_time_is_stalled_by_a_reader_that_limits_its_rate(tmp_path, wait,
-                                                                              pause, kind):
+def test_a_writer_that_keeps_time_is_stalled_by_a_slow_reader(tmp_path, wait, pause, kind):
     m = Machine()
     pipe = Pipe(m, wait)
     m.start("feed", m.repeat((getattr(m, pause), 5), (pipe.write,)))
-    m.start("limiter", m.repeat((pipe.read,), (m.sleep, 50, f"main;{PPOLL}")))
-    assert causes(*m.play(1000).write(tmp_path)) == [(kind, "limiter")]
+    m.start("packer", m.repeat((pipe.read,), (m.run, 50)))
+    assert causes(*m.play(1000).write(tmp_path)) == [(kind, "packer")]

@@ -1,9 +1,10 @@
 """Faults whose waits look like those of a healthy program, and what tells the two apart."""
 import pytest
-from support.machine import CONNECT, PACKET, WAIT, Machine, Pipe, Server
-from support.reports import finding_ids, name_of, names, report, stalls
+from support.machine import CONDITION, CONNECT, PACKET, SIGNAL, WAIT, Machine, Pipe, Server
+from support.reports import causes, finding_ids, name_of, names, report, stalls
 from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, Story
 from support.synth.symbols import CALL_OFFSET, PAGE
+from support.tools import run
 
 PPOLL, SELECT = f"{SYSCALL};do_poll_[k]", f"{SYSCALL};do_select_[k]"
 ACCEPT = f"{SYSCALL};inet_csk_accept_[k]"
@@ -233,3 +234,148 @@ def test_tasks_hide_nothing_while_their_server_runs(tmp_path, step, outcome):
             m.repeat((m.sleep, 100, f"runtime.notesleep;{SYSCALL};futex_wait_[k]")))
     m.start("client", m.repeat((m.sleep, 10), (server.call,)))
     assert report(*m.play(2000).write(tmp_path))["outcome"] == outcome
+
+
+def test_a_relay_passes_the_blame_on_to_its_last_stage(tmp_path):
+    m = Machine()
+    pipe, helper = Pipe(m), Server(m, SIGNAL, CONDITION, SIGNAL, CONDITION)
+    m.start("app", m.repeat((m.run, 1), (pipe.write,)))
+    m.start("input", m.repeat((pipe.read,), (m.run, 0.1), (helper.call,)))
+    m.start("output process=input", helper.work((m.sleep, 40)))
+    assert stalls(*m.play(1000).write(tmp_path)) == [("backpressure", "output")]
+
+
+@pytest.mark.parametrize("answers, is_timeout", [(False, True), (True, False)])
+def test_an_event_loop_that_hangs_up_on_its_server(tmp_path, answers, is_timeout):
+    m = Machine()
+
+    def server():
+        yield from m.block(f"main;{ACCEPT}")
+        yield from m.run(1)
+        if answers:
+            m.wake("loop", SEND)
+        yield from m.block(f"main;{RECEIVE}")
+
+    def call():
+        yield from m.sleep(20)
+        m.wake("replica", CONNECT)
+        if answers:
+            yield from m.block(f"main;{POLL}")
+        yield from m.sleep(600, f"main;{POLL}")
+        yield from m.run(.1)
+        m.wake("replica", CLOSE)
+    m.start("replica", m.repeat((server,))).start("loop", m.repeat((call,)))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("timeout", None)] * is_timeout
+
+
+@pytest.mark.parametrize("has_event_loop", [False, True])
+def test_helpers_that_an_event_loop_wakes_are_at_no_barrier(tmp_path, has_event_loop):
+    m = Machine()
+
+    def lead():
+        yield from m.block(f"main;{POLL if has_event_loop else RECEIVE}")
+        yield from m.run(100)
+        for n in 1, 2, 3:
+            m.wake(f"node-{n}", SIGNAL)
+
+    def feed():
+        yield from m.sleep(110)
+        m.wake("node-0", SEND)
+    m.start("node-0", m.repeat((lead,))).start("feed", m.repeat((feed,)))
+    for n in 1, 2, 3:
+        m.start(f"node-{n} process=node-0", m.repeat((m.block, f"main;{CONDITION}"), (m.run, 10)))
+    assert bool(stalls(*m.play(2000).write(tmp_path))) != has_event_loop
+
+
+@pytest.mark.parametrize("inner, is_serial", [("make", True), ("sh", False)])
+def test_a_serial_step_in_a_recursive_build(tmp_path, inner, is_serial):
+    m = Machine()
+
+    def job(parent, ms):
+        yield from m.run(ms)
+        m.exit(parent)
+
+    def stage(name, jobs, ms):
+        for n, each in enumerate(jobs):
+            m.start(each, job(name, ms + n), "forks")
+        for _ in jobs:
+            yield from m.block(f"main;{WAIT}")
+        m.exit("make")
+
+    def build():
+        for name, comm, jobs, ms in [("a", "make", ["schema"], 600),
+                                     ("b", inner, ["cc1", "cc2"], 400)]:
+            m.start(f"{name} comm={comm}", stage(name, jobs, ms), "forks")
+            yield from m.block(f"main;{WAIT}")
+        yield from m.sleep(1000)
+    found = [each for each in report(*m.start("make", build()).play(1010).write(tmp_path))[
+        "diagnoses"] if each["is_stall"] and name_of(each["culprit"]) == "schema"]
+    assert [each["delay_ns"] for each in found] == [600 * MS] * is_serial
+
+
+def test_a_reader_of_a_servers_log_is_not_its_client(tmp_path):
+    m = Machine()
+
+    def serve():
+        yield from m.sleep(50, f"main;{ACCEPT}", "S", PACKET)
+        yield from m.run(50)
+        m.wake("logger", SEND)
+        yield from m.run(2)
+    m.start("logger", m.repeat((m.block, f"main;{RECEIVE}"), (m.run, 1)))
+    m.start("server", m.repeat((serve,)))
+    assert "server" not in [name for _, name in causes(*m.play(2000).write(tmp_path))]
+
+
+BARE_WAIT, BARE_WAKE = f"syscall;{SYSCALL};futex_wait_[k]", f"syscall;{SYSCALL};futex_wake_[k]"
+
+
+def test_a_worker_that_is_seldom_needed_is_as_idle_as_its_pool(tmp_path):
+    m = Machine()
+    workers = Server(m, BARE_WAKE, BARE_WAIT)
+
+    def accept():
+        yield from m.sleep(40, f"main;{ACCEPT}", by=PACKET)
+        yield from m.run(.1)
+        workers.send()
+    m.start("acceptor", m.repeat((accept,)))
+    m.start("exec-1 process=acceptor", workers.work((m.sleep, 2)))
+    m.start("exec-2 process=acceptor", m.repeat((m.sleep, 700, f"main;{BARE_WAIT}"), (m.run, 1)))
+    assert report(*m.play(2000).write(tmp_path))["outcome"] == "no-stall"
+
+
+@pytest.mark.parametrize("wait, by_request, is_awaited", [
+    (CONDITION, False, True), (CONDITION, True, False),
+    (f"runtime.futex;{SYSCALL};futex_wait_[k]", False, False)])
+def test_a_thread_that_is_given_work_waits_for_no_reply(tmp_path, wait, by_request, is_awaited):
+    m = Machine()
+
+    def loop():
+        if by_request:
+            yield from m.block(f"main;{POLL}")
+        else:
+            yield from m.run(100)
+        yield from m.run(.1)
+        m.wake("app", SIGNAL)
+        yield from m.block(f"main;{POLL}")
+        yield from m.run(.1)
+        m.wake("client", SEND)
+
+    def step():
+        yield from m.block(f"main;{wait}")
+        yield from m.run(1)
+        m.wake("loop", f"{SYSCALL};pipe_write_[k]")
+
+    def app():
+        m.start("loop process=app", m.repeat((loop,)), "spawns")
+        yield from m.repeat((step,))
+
+    def call():
+        yield from m.sleep(100)
+        m.wake("loop", CONNECT)
+        yield from m.block(f"main;{RECEIVE}")
+    m.start("app", app())
+    if by_request:
+        m.start("client", m.repeat((call,)))
+    rows = run("thread-states", "--intervals", "--format=tsv", "--comm=app",
+               *m.play(2000).write(tmp_path)).tsv()
+    assert ("dependency" in {row["cause"] for row in rows}) == is_awaited

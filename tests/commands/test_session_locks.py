@@ -82,6 +82,16 @@ def test_a_timer_that_checks_for_deadlocks_does_not_end_the_wait(tmp_path):
     assert charged(tmp_path, case) == {102: 290}
 
 
+@pytest.mark.parametrize("site, check_us, waited_us", [
+    ("main;lock_row;wait", 4000, 100_000), ("main;lock_row;wait", 20_000, 20_000),
+    ("wait", 4000, 36_000)])
+def test_a_slow_check_ends_the_wait_unless_the_call_site_tells(tmp_path, site, check_us, waited_us):
+    case = Server("h", "w").request(3, "h").request(80, "w").request(90, "w")
+    case.pause(110, 60_110, "w", f"{site};{POLL}")
+    case.signalled(60_110 + check_us, 100_110, "w", "h", site).reply(100_120, "w")
+    assert charged(tmp_path, case) == {102: waited_us}
+
+
 @pytest.mark.parametrize("site, open_us", [("main;lock_row;wait", 100), ("lock_row;wait", None)])
 def test_a_telling_call_site_also_finds_the_wait_that_has_not_ended(tmp_path, site, open_us):
     case = lone_waiter(site=site).add(f"500 sw w S>idle [{site};{POLL}] / 600 h sample")

@@ -101,6 +101,19 @@ def test_sockets_tell_a_timeout_from_a_pause(tmp_path, files, outcome):
     assert result["outcome"] == outcome
 
 
+@pytest.mark.parametrize("idlers, ms, expected", [
+    (1, 1000, [("session-awaits-lock", "holder")]), (2, 1000, [("session-awaits-lock", None)]),
+    (1, 800, [])])
+def test_a_session_whose_title_says_that_it_waits(tmp_path, idlers, ms, expected):
+    def session(pid, name, doing, parent=899):
+        return sleeper(pid, name, "ep_poll", parent=parent, label=f"postgres: shop [local] {doing}")
+    assert rules(report(tmp_path, [
+        session(900, "waiter", "SELECT waiting"), session(901, "idler", "idle"),
+        session(902, "stranger", "idle in transaction", parent=1),
+        *(session(903 + n, "holder", "idle in transaction") for n in range(idlers))],
+        ms=ms)) == expected
+
+
 @pytest.mark.parametrize("server, client", ["ab", "ba"])
 def test_the_one_that_accepted_is_the_server(tmp_path, server, client):
     """Each works for 100 ms and then wakes the other, so the events show no direction."""

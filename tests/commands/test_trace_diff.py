@@ -387,7 +387,7 @@ def test_a_wait_for_a_reader_that_sleeps_names_it(save):
                                 waker="reader", by=f"main;{SYSCALL};pipe_read_[k]"))
     report = diff("--comm=app", piped(5), piped(200))
     assert first(report) == ("slower", "backpressure", 5, 200)
-    assert "waiting for reader" in report["verdict"]
+    assert "read too slowly by reader" in report["verdict"]
 
 
 def test_a_request_to_two_servers_counts_once(save):

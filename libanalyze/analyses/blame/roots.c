@@ -359,6 +359,7 @@ static const struct ending {
 	[WAIT_BACKPRESSURE] = {.blames = BLAMES_OTHER_OR_NOBODY},
 	[WAIT_UNHELD_LOCK] = {.blames = BLAMES_OTHER_OR_NOBODY},
 	[WAIT_STUCK] = {BLAMES_OTHER_OR_NOBODY, .is_by_waiter = true},
+	[WAIT_STUCK_SESSION] = {BLAMES_OTHER_OR_NOBODY, .is_by_waiter = true},
 	[WAIT_NO_RETURN] = {BLAMES_OTHER_OR_WAITER, .is_by_waiter = true},
 	[WAIT_HUNG_PEER] = {.blames = BLAMES_OTHER_OR_WAITER},
 	[WAIT_NO_READER] = {.blames = BLAMES_OTHER_OR_WAITER},
@@ -389,7 +390,10 @@ static struct cause_key key_of_edge(const struct root *root, enum cause_kind kin
 		&graph->roles.of[is_by_waiter ? root->step->slice.thread : suspect->thread];
 	const char *cgroup =
 		kind == CAUSE_MEMORY || suspect->rule == WAIT_IO_LIMIT ? role->cgroup : NULL;
-	bool is_by_site = kind == CAUSE_DEPENDENCY || kind == CAUSE_SLEEP || kind == CAUSE_TIMEOUT;
+	/* An event loop's stack does not say which call gave up. */
+	bool is_by_site =
+		kind == CAUSE_DEPENDENCY || kind == CAUSE_SLEEP ||
+		(kind == CAUSE_TIMEOUT && !(graph_signs(graph, suspect->stack) & SIGN_EVENT_LOOP));
 	return (struct cause_key){
 		.name = cgroup,
 		.role = cgroup                 ? NO_ID

@@ -362,6 +362,19 @@ static bool brings_request(struct graph *graph, const struct edge *wait)
 	return false;
 }
 
+/* A thread of its own process woke it, but not with anything that it had asked for. */
+static bool is_given_work(struct graph *graph, thread_id receiver, const struct edge *wait)
+{
+	if (graph->roles.of[receiver].pid != graph->roles.of[wait->on].pid ||
+	    sleep_of(graph, receiver, wait).reason != REASON_FUTEX)
+		return false;
+	const struct edge *before = edge_before(graph, wait->on, wait->end - 1);
+	return edge_signs(graph, receiver, wait) & SIGN_SCHEDULER ||
+	       (before && before->on != NO_THREAD &&
+	        graph->roles.of[before->on].pid != graph->roles.of[receiver].pid &&
+	        graph_is_client(graph, before->on, wait->on) && brings_request(graph, wait));
+}
+
 static enum wait_rule judge_message(struct study *study, thread_id receiver,
                                     const struct edge *wait)
 {
@@ -381,9 +394,10 @@ static enum wait_rule judge_message(struct study *study, thread_id receiver,
 	 * workers. */
 	const struct thread_role *role = &graph->roles.of[receiver],
 				 *sender = &graph->roles.of[wait->on];
-	if (side > 0 && (role->pid != sender->pid || role->role != role->program ||
-	                 role->leader == receiver || role->role == sender->role ||
-	                 sender->creator == receiver || sleep.reason != REASON_FUTEX))
+	if (side > 0 && !is_given_work(graph, receiver, wait) &&
+	    (role->pid != sender->pid || role->role != role->program || role->leader == receiver ||
+	     role->role == sender->role || sender->creator == receiver ||
+	     sleep.reason != REASON_FUTEX))
 		return WAIT_REPLY;
 	if (wait->object == NO_ID ||
 	    lock_index_describe(graph->locks, wait->object).category != WAIT_UNEXPLAINED)

@@ -31,7 +31,8 @@ static bool has_delegated(struct graph *graph, thread_id thread, const struct ed
 	size_t after = graph_edge_after(graph, wait->on, wait->end - 1);
 	for (size_t back = 1; back <= MIN(after, MAX_STEPS); back++) {
 		const struct edge *edge = &edges[after - back];
-		if (edge->ends_turn && sleep_of(graph, wait->on, edge).reason == REASON_FUTEX)
+		if (edge->ends_turn && (edge->on == thread || edge->end < wait->start) &&
+		    sleep_of(graph, wait->on, edge).reason == REASON_FUTEX)
 			return edge->on == thread &&
 			       graph->roles.of[wait->on].role == graph->roles.of[thread].role;
 	}

@@ -89,11 +89,31 @@ static enum wait_rule judge_hold(const struct graph *graph, thread_id thread, st
 	return rule;
 }
 
+/* The one other session of a server that idles with its locks; or NO_THREAD. */
+static thread_id idle_holder(const struct graph *graph, const struct snapshot_process *waiter)
+{
+	struct trace *trace = graph->history->trace;
+	int32_t holder = 0;
+	VEC_EACH (process, &trace->snapshot->processes) {
+		if (process->parent != waiter->parent || process->is_gone ||
+		    process->pid == holder || title_sign_of(process->label) != TITLE_KEEPS_LOCKS)
+			continue;
+		if (holder)
+			return NO_THREAD;
+		holder = process->pid;
+	}
+	return holder ? scheduler_find(trace->scheduler, holder) : NO_THREAD;
+}
+
 enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct edge *edge)
 {
 	const struct snapshot_process *process;
 	if (!trace_sleeper(graph->history->trace, thread, edge->start, edge->end, &process))
 		return NO_VERDICT;
+	if (edge_ns(edge) >= SILENCE_NS && title_sign_of(process->label) == TITLE_AWAITS_LOCK) {
+		edge->on = idle_holder(graph, process);
+		return WAIT_STUCK_SESSION;
+	}
 	enum wait_rule rule = judge_hold(graph, thread, edge);
 	if (rule != NO_VERDICT)
 		return rule;

@@ -224,6 +224,47 @@ static void queue_behind_deadlock(struct graph *graph, thread_id thread, struct 
 	}
 }
 
+/* The timer that made a client act at `time`, in that thread or in those of its own that woke it.
+ */
+static struct edge *timer_behind(struct graph *graph, thread_id *thread, uint64_t time)
+{
+	int32_t pid = graph->roles.of[*thread].pid;
+	for (int hops = 0; hops < MAX_STEPS; hops++) {
+		struct edge *before = edge_before(graph, *thread, time);
+		if (!before || before->rule == WAIT_TIMER)
+			return before;
+		if (before->on == NO_THREAD || graph->roles.of[before->on].pid != pid)
+			break;
+		*thread = before->on;
+		time = before->end - 1;
+	}
+	return NULL;
+}
+
+/* An event loop has many timers. One that makes it hang up on a silent server was its patience. */
+static void find_hangups(struct graph *graph, thread_id server)
+{
+	const struct graph_thread *own = &graph->threads[server];
+	for (size_t i = 1; i < own->edges.count; i++) {
+		const struct edge *wait = &own->edges.items[i];
+		if (wait->rule != WAIT_REQUEST || edge_ns(wait) < SHORTEST_TIMEOUT_NS ||
+		    sleep_of(graph, server, wait).cause != WAKE_CLOSE ||
+		    message_after(graph, server, wait[-1].end) !=
+		            message_after(graph, server, wait->end - 1))
+			continue;
+		thread_id client = wait->on;
+		struct edge *timer = timer_behind(graph, &client, wait->end);
+		if (timer && wait[-1].on != NO_THREAD &&
+		    graph->roles.of[wait[-1].on].pid == graph->roles.of[client].pid &&
+		    edge_signs(graph, client, timer) & SIGN_EVENT_LOOP &&
+		    has_share(edge_ns(timer), 1 - CHANCE_SHARE, edge_ns(wait)) &&
+		    graph->roles.of[client].client == NO_THREAD) {
+			timer->rule = WAIT_TIMED_OUT;
+			timer->ends_turn = false;
+		}
+	}
+}
+
 struct backoffs {
 	VEC(struct time_slice) runs;
 };
@@ -269,5 +310,6 @@ void find_timeouts(struct graph *graph)
 		queue_behind_deadlock(graph, id, &deadlocked);
 		judge_thread(graph, id);
 		find_backoffs(graph, id);
+		find_hangups(graph, id);
 	}
 }

@@ -129,7 +129,7 @@ static void add_task_runners(const struct query *query, struct findings *finding
 /* So exactly that it is hardly chance. */
 static bool is_double(uint64_t ns, uint64_t previous_ns)
 {
-	return previous_ns >= NS_PER_MS && ns / 2 > previous_ns - previous_ns / 20 &&
+	return ns >= SHORTEST_TIMEOUT_NS && ns / 2 > previous_ns - previous_ns / 20 &&
 	       ns / 2 < previous_ns + previous_ns / 20;
 }
 
