@@ -563,7 +563,7 @@ def test_a_named_pipe_says_nothing_of_who_is_the_server(tmp_path):
 def test_a_hog_behind_a_crowd_of_others_is_no_victim_either(tmp_path):
     story, others = Story("hog"), ["cron", "ntp", "dbus", "udev", "mail"]
     story.at(0, "sw idle R>hog")
-    for start in range(0, 2000, 100):
+    for start in range(0, 2000, 120):
         story.at(start + 1, "hog wakes web target=0").at(start + 50, "sw hog R>web [main]")
         for n, (leaver, comer) in enumerate(zip(["web", *others], [*others, "hog"])):
             story.at(start + 51 + 9 * n, f"sw {leaver} S>{comer} [main;{SLEEP}]")

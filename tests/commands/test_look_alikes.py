@@ -1,6 +1,6 @@
 """Faults whose waits look like those of a healthy program, and what tells the two apart."""
 import pytest
-from support.machine import CONDITION, CONNECT, PACKET, SIGNAL, WAIT, Machine, Pipe, Server
+from support.machine import CONDITION, CONNECT, PACKET, SIGNAL, WAIT, Lock, Machine, Pipe, Server
 from support.reports import causes, finding_ids, name_of, names, report, stalls
 from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, Story
 from support.synth.symbols import CALL_OFFSET, PAGE
@@ -261,7 +261,7 @@ def test_an_event_loop_that_hangs_up_on_its_server(tmp_path, answers, is_timeout
         m.wake("replica", CONNECT)
         if answers:
             yield from m.block(f"main;{POLL}")
-        yield from m.sleep(600, f"main;{POLL}")
+        yield from m.sleep(600, f"main;task_{int(m.now)};{POLL}")
         yield from m.run(.1)
         m.wake("replica", CLOSE)
     m.start("replica", m.repeat((server,))).start("loop", m.repeat((call,)))
@@ -366,7 +366,7 @@ def test_a_thread_that_is_given_work_waits_for_no_reply(tmp_path, wait, by_reque
         m.wake("loop", f"{SYSCALL};pipe_write_[k]")
 
     def app():
-        m.start("loop process=app", m.repeat((loop,)), "spawns")
+        m.start("loop", m.repeat((loop,)), "spawns")
         yield from m.repeat((step,))
 
     def call():
@@ -379,3 +379,28 @@ def test_a_thread_that_is_given_work_waits_for_no_reply(tmp_path, wait, by_reque
     rows = run("thread-states", "--intervals", "--format=tsv", "--comm=app",
                *m.play(2000).write(tmp_path)).tsv()
     assert ("dependency" in {row["cause"] for row in rows}) == is_awaited
+
+
+def test_a_burst_of_brief_waits(tmp_path):
+    m = Machine()
+
+    def work():
+        yield from m.run(10_000)
+        for _ in range(2500):
+            yield from m.disk(.6)
+            yield from m.run(.2)
+        yield from m.run(10_000)
+        yield from m.sleep(1)
+    only, = report(*m.start("app", work()).play(22_002).write(tmp_path))["diagnoses"]
+    assert (only["kind"], only["delay_ns"]) == ("disk", pytest.approx(1500 * MS, rel=.03))
+
+
+def test_a_deadlock_is_to_blame_for_all_who_queue_behind_it(tmp_path):
+    m = Machine()
+    first, second = Lock(m, "first"), Lock(m, "second")
+    m.start("close", m.repeat((first.hold, (m.run, 5), (second.hold,))))
+    m.start("roll process=close", m.repeat((second.hold, (m.run, 5), (first.hold,))))
+    for n in range(8):
+        m.start(f"rpc-{n} process=close", m.repeat((m.sleep, 20), (first.hold,)))
+    summary = report(*m.play(2000).write(tmp_path))["diagnoses"][0]["summary"]
+    assert "deadlock" in summary and "% of it" not in summary

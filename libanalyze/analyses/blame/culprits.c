@@ -325,6 +325,7 @@ struct cause blame_describe_part(struct blame *blame, const struct blamed_cause 
 	bool is_named = has_share(rank(&lineup, thread_of).ns, CULPRIT_SHARE, cause.delay_ns);
 	narrow(&lineup, is_telling);
 	cause.rule = rank(&lineup, rule_of).top[0].trait;
+	is_named |= cause.rule == WAIT_DEADLOCK;
 	cause.is_estimate = cause.kind == CAUSE_INTERRUPTS && !interrupts_are_traced(trace->info);
 	*(cause.kind == CAUSE_INTERRUPTS ? &cause.subject : &cause.culprit.cgroup) =
 		arena_string(strings, blamed->key.name);
