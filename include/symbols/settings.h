@@ -16,7 +16,7 @@ struct symbol_cache {
 void symbol_cache_deinit(struct symbol_cache *cache);
 
 struct symbol_settings {
-	struct symbol_cache *cache; /* may be NULL */
+	struct symbol_cache *cache;                                  /* may be NULL */
 	const char *symfs, *kallsyms, *vmlinux, *buildid_dir, *pack; /* each may be NULL */
 	bool debuginfod;
 	bool inline_frames, lines, addrs;

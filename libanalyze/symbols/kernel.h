@@ -23,7 +23,7 @@ struct read_ahead {
 
 struct kernel {
 	struct finder *finder;
-	bool is_usable; /* kernel_init() succeeded */
+	bool is_usable;                                       /* kernel_init() succeeded */
 	struct kernel_source *named_kallsyms, *named_vmlinux; /* until their turn comes */
 	struct read_ahead ahead;
 	unsigned places_tried;
