@@ -329,8 +329,7 @@ def test_an_event_loops_own_timers_do_not_cut_its_wait_for_a_reply(tmp_path):
     assert first_of(m.play(1050), tmp_path)["delay_ns"] == 800 * MS
 
 
-@pytest.mark.parametrize("wait, kind", [(CONDITION, "hang"), (POLL, "timeout")])
-def test_workers_that_never_come_back(tmp_path, wait, kind):
+def lost_workers(wait):
     m = Machine()
     front, workers = Server(m, idle=ACCEPT), Server(m, SIGNAL, CONDITION)
 
@@ -347,7 +346,22 @@ def test_workers_that_never_come_back(tmp_path, wait, kind):
     m.start("acceptor", accept())
     for n in range(4):
         m.start(f"exec-{n} process=acceptor", workers.work((m.run, 1), (m.block, f"main;{wait}")))
-    first = first_of(m.start("browser", m.repeat((m.sleep, 50), (request,))).play(2120), tmp_path)
+    return m.start("browser", m.repeat((m.sleep, 50), (request,)))
+
+
+@pytest.mark.parametrize("retry_ms, is_named", [(1000, True), (700, False)])
+def test_java_threads_that_retry_monitors_are_what_the_workers_wait_for(tmp_path, retry_ms,
+                                                                        is_named):
+    m = lost_workers(CONDITION)
+    for name in "settle", "refund":
+        m.start(f"{name} process=acceptor", m.repeat((m.sleep, retry_ms, f"main;{CONDITION}")))
+    first = report(*m.play(2120).write(tmp_path, program="/lib/libjvm.so"))["diagnoses"][0]
+    assert (first["kind"], name_of(first["culprit"]) == "settle") == ("hang", is_named)
+
+
+@pytest.mark.parametrize("wait, kind", [(CONDITION, "hang"), (POLL, "timeout")])
+def test_workers_that_never_come_back(tmp_path, wait, kind):
+    first = first_of(lost_workers(wait).play(2120), tmp_path)
     assert (first["kind"], names(first["victims"])) == (kind, ["browser"])
     assert first["delay_ns"] == pytest.approx(2000 * MS, rel=.01)
 

@@ -60,7 +60,8 @@ static void divide_thread(struct graph *graph, struct siblings *siblings, thread
 
 static struct slice bytes_of(const edge_list *edges)
 {
-	return (struct slice){(const char *)edges->items, edges->count * sizeof *edges->items};
+	return (struct slice){edges->items ? (const char *)edges->items : "",
+	                      edges->count * sizeof *edges->items};
 }
 
 /* Routes read the whole waits of other threads, so no thread's edges are replaced until the end. */
