@@ -26,6 +26,7 @@ struct thread_role {
 
 	/* From the wakeups. */
 	bool sends_to_loopback, has_server, has_event_loop;
+	bool calls_once;          /* between two of its answers, it mostly makes one long call */
 	thread_id client;         /* one of the threads that it answered, or NO_THREAD */
 	thread_id process_client; /* in a leader: the same for any thread of its process */
 };

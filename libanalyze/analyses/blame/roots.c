@@ -421,7 +421,9 @@ static void charge_edge(struct root *root)
 		suspect->holder = NO_THREAD;
 	}
 	suspect->rule = edge->rule == WAIT_PACKET ? WAIT_REMOTE : edge->rule;
-	if (endings[edge->rule].blames != BLAMES_WAITER && edge->on != NO_THREAD)
+	/* Whom a holder waits for is no culprit, unless that is a stall of its own. */
+	bool is_holders = root->context->cause != NO_ID && !cause_is_stall(kind);
+	if (endings[edge->rule].blames != BLAMES_WAITER && edge->on != NO_THREAD && !is_holders)
 		suspect_other(root, edge->on);
 	else if (endings[edge->rule].blames == BLAMES_OTHER_OR_NOBODY)
 		suspect->thread = NO_THREAD;

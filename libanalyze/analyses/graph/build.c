@@ -105,6 +105,7 @@ void graph_init(struct graph *graph, struct query *query)
 	find_held_up_requests(graph);
 	find_bystanders(graph);
 	study_disks(graph);
+	count_calls(graph);
 	divide_waits(graph);
 	follow_to_hung_peers(graph);
 }

@@ -347,21 +347,6 @@ static void each_message(struct study *study,
 				note(study, id, edge);
 }
 
-/* Whether a signal came straight from a thread that a connection or a request had just woken. */
-static bool brings_request(struct graph *graph, const struct edge *wait)
-{
-	const struct edge *own = wait;
-	for (int hops = 0; hops < MAX_STEPS && own->on != NO_THREAD; hops++) {
-		thread_id sender = own->on;
-		own = edge_before(graph, sender, own->end - 1);
-		if (!own || has_share(wait->end - own->end, CHANCE_SHARE, edge_ns(wait)))
-			break;
-		if (edge_signs(graph, sender, own) & (SIGN_ACCEPT | SIGN_EVENT_LOOP))
-			return true;
-	}
-	return false;
-}
-
 /* A thread of its own process woke it, but not with anything that it had asked for. */
 static bool is_given_work(struct graph *graph, thread_id receiver, const struct edge *wait)
 {

@@ -47,6 +47,7 @@ void find_held_up_requests(struct graph *graph)
 			    edge->on != NO_THREAD &&
 			    graph->roles.of[edge->on].program == graph->roles.of[id].program &&
 			    sleep_of(graph, id, edge).reason == REASON_FUTEX &&
+			    !(edge_signs(graph, id, edge) & SIGN_SCHEDULER) &&
 			    is_within_request(graph, id, edge)) {
 				edge->rule =
 					has_delegated(graph, id, edge) ? WAIT_REPLY : WAIT_HELD_UP;

@@ -89,3 +89,17 @@ enum watched watched_at(struct graph *graph, stack_id stack)
 	       : signs & SIGN_POLL && count == 1 ? WATCHES_ONE
 	                                         : WATCHES_SOME;
 }
+
+bool brings_request(struct graph *graph, const struct edge *wait)
+{
+	const struct edge *own = wait;
+	for (int hops = 0; hops < MAX_STEPS && own->on != NO_THREAD; hops++) {
+		thread_id sender = own->on;
+		own = edge_before(graph, sender, own->end - 1);
+		if (!own || has_share(wait->end - own->end, CHANCE_SHARE, edge_ns(wait)))
+			break;
+		if (edge_signs(graph, sender, own) & (SIGN_ACCEPT | SIGN_EVENT_LOOP))
+			return true;
+	}
+	return false;
+}

@@ -115,6 +115,12 @@ static bool is_idle_in_pool(struct graph *graph, thread_id thread, const struct 
 		return true;
 	if (!edge_is_on_lock(edge))
 		return false;
+	/* A lock that is known only from its hand-offs takes in other waits at its call site. */
+	if (lock_index_describe(graph->locks, edge->object).kind == LOCK_HANDOFF &&
+	    edge->on != NO_THREAD &&
+	    graph->roles.of[edge->on].role != graph->roles.of[thread].role &&
+	    brings_request(graph, edge))
+		return true;
 	const struct lock_study *study =
 		&studies[lock_index_describe(graph->locks, edge->object).lock];
 	/* A holder that waits for its own client may be in the middle of a transaction. */

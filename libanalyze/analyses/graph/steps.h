@@ -29,6 +29,9 @@ void find_bystanders(struct graph *graph);
 /* Tells the waits for a disk apart. */
 void study_disks(struct graph *graph);
 
+/* Whether a signal came straight from a thread that a connection or a request had just woken. */
+bool brings_request(struct graph *graph, const struct edge *wait);
+
 /* Whether the client that a thread answers next was waiting throughout one of its waits. */
 bool is_within_request(struct graph *graph, thread_id thread, const struct edge *wait);
 
@@ -36,6 +39,9 @@ bool is_within_request(struct graph *graph, thread_id thread, const struct edge 
 enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct edge *edge);
 /* Finds the timeouts whose request lies unread with a process that is stopped or deadlocked. */
 void follow_to_hung_peers(struct graph *graph);
+
+/* Sets `calls_once` in the roles, for graph_route(). */
+void count_calls(struct graph *graph);
 
 /* These append the edges that a wait divides into, in order of time. */
 void graph_route(struct graph *graph, thread_id client, thread_id server, const struct edge *wait,

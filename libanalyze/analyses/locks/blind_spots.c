@@ -148,15 +148,16 @@ void lock_index_find_backoffs(const struct lock_index *index, thread_id thread,
 		                                  ? history_reason(history, sleep.interval)
 		                                  : REASON_NONE;
 		if (reason != REASON_SLEEP &&
-		    (reason != REASON_FUTEX ||
+		    ((reason != REASON_FUTEX && reason != REASON_POLL) ||
 		     trace_wake_cause(history->trace, history_waker(history, sleep.interval)) !=
 		             WAKE_TIMER))
 			continue;
 		uint64_t ns = sleep.end - sleep.start, previous_ns = previous.end - previous.start;
-		/* Java sleeps on a futex, as do timer queues, so there each must about double. */
+		/* Java sleeps on a futex and Node in poll, as do queues of timers, so there each
+		 * must about double. */
 		if (!previous.interval || sleep.interval->stack != previous.interval->stack ||
 		    ns < previous_ns - previous_ns / 4 ||
-		    (reason == REASON_FUTEX &&
+		    (reason != REASON_SLEEP &&
 		     (ns < previous_ns + previous_ns / 2 || ns / 3 > previous_ns)) ||
 		    (sleep.start - previous.end > previous_ns / 4 &&
 		     !barely_ran(history, thread, previous.end, sleep.start)) ||

@@ -154,6 +154,18 @@ static void hasten_stragglers(const struct script *script, const struct diagnosi
 	}
 }
 
+/* A reader that keeps up is done when its writer is. */
+static void hasten_reader(const struct script *script, thread_id reader, const struct losses *lost,
+                          struct staging *staging)
+{
+	VEC_EACH (strand, &script->strands) {
+		for (size_t i = 0; strand->thread == reader && i < lost->list.count; i++) {
+			const struct act *act = &script->acts.items[lost->list.items[i].act];
+			cut_time(script, strand, (struct window){act->start, act->end}, 1, staging);
+		}
+	}
+}
+
 /* Lets a thread go on at once: the cues at the end of its wait are void. */
 static void cancel_wait(const struct script *script, uint32_t act, struct staging *staging)
 {
@@ -200,6 +212,8 @@ void stage_removal(const struct script *script, const struct diagnosis *diagnosi
 	}
 	if (kind == CAUSE_LOCK)
 		remove_doubtful_waits(script, lost, staging);
+	if (kind == CAUSE_BACKPRESSURE)
+		hasten_reader(script, diagnosis->cause.culprit.thread, lost, staging);
 	if (kind == CAUSE_STRAGGLER)
 		hasten_stragglers(script, diagnosis, staging);
 	bool is_for_cpu = kind == CAUSE_CPU_CONTENTION || kind == CAUSE_PINNED,
