@@ -138,6 +138,63 @@ def test_a_semaphore_with_too_few_permits(tmp_path, name, permits, is_stall):
     assert [kind for kind, _ in stalls(*m.play(2000).write(tmp_path))] == ["queue"] * is_stall
 
 
+def test_a_permit_that_looks_like_a_lock_joins_the_others(tmp_path):
+    m = Machine()
+    permits = Lock(m, "turn", 1, CONDITION, SIGNAL), Lock(m, None, 2, CONDITION, SIGNAL)
+    for n in range(12):
+        m.start(f"worker-{n}" + " process=worker-0" * (n > 0),
+                m.repeat((m.run, 2 + n / 3), (permits[n > 3].hold, (m.sleep, 50))))
+    assert [kind for kind, _ in stalls(*m.play(2000).write(tmp_path))] == ["queue"]
+
+
+def test_a_hand_off_by_a_dispatcher_is_work_and_no_lock(tmp_path):
+    m = Machine()
+    turn = Lock(m, "turn", 1, CONDITION, SIGNAL)
+
+    def dispatch():
+        yield from m.sleep(60, f"main;{POLL}", by=PACKET)
+        yield from m.run(.1)
+        m.wake(turn.waiters.popleft() if turn.waiters else None, SIGNAL)
+
+    def work(n):
+        for _ in range(5):
+            yield from m.run(.2 + n / 10)
+            yield from turn.hold((m.run, 1))
+        yield from m.sleep(30)
+        while True:
+            turn.free = 0
+            turn.waiters.append(m.current)
+            yield from m.block(f"main;take;{CONDITION}", registers="di=turn si=128")
+            yield from m.run(5)
+    m.start("loop", m.repeat((dispatch,)))
+    for n in range(4):
+        m.start(f"worker-{n} process=loop", work(n))
+    assert stalls(*m.play(3000).write(tmp_path)) == []
+
+
+def test_a_holder_stays_the_culprit_while_its_server_sleeps(tmp_path):
+    m = Machine()
+    lock, server = Lock(m), Server(m)
+    m.start("db", server.work((m.sleep, 100, f"main;{POLL}")))
+    m.start("app", m.repeat((m.run, 1), (lock.hold, (server.call,))))
+    m.start("reader process=app", m.repeat((m.run, 2), (lock.hold, (m.run, 1))))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("lock", "app")]
+
+
+def test_a_schedulers_thread_is_held_up_by_no_lock(tmp_path):
+    def park(m, name):
+        yield from m.run(0.1)
+        yield from m.block(f"runtime.futex;{SYSCALL};futex_wait_[k]")
+        yield from m.run(0.1)
+
+    def poller(m):
+        def hand_over():
+            m.wake("session-0", SIGNAL)
+            yield from ()
+        return (m.run, 100), (hand_over,)
+    assert stalls(*sessions(park, poller).play(1000).write(tmp_path)) == []
+
+
 def test_a_pool_that_one_of_its_namesakes_feeds_is_idle(tmp_path):
     m = Machine()
     jobs = Server(m, SIGNAL, CONDITION, SIGNAL, CONDITION)
@@ -294,14 +351,15 @@ ANSWER = (2, f"main;resolve;{PPOLL}", "S", PACKET)
     (patient((500, f"main;resolve;{PPOLL}"), ANSWER), False),
     (patient((500, f"main;resolve;{PPOLL}"), (80, *ANSWER[1:]), (30,)), False),
     (patient((500, f"main;{POLL}"), (2, f"main;{POLL}", "S", PACKET), (30,)), False),
+    (patient(*[(ms, f"main;{POLL}") for ms in (200, 400, 800)]), True),
     (patient((200,), (400,), (800,)), True), (patient((200,), (440,), (800,)), False),
     (patient((40,), (80,), (160,), (320,)), True), (patient((80,), (80,), (80,)), False),
     (patient((10,), (30,), (90,), (270,), (50,), (700,), (20,)), False),
     (patient(*[(ms, f"main;{CONDITION}") for ms in (40, 80, 160, 320)]), True),
     (patient(*[(ms, f"main;{CONDITION}") for ms in (40, 60, 200, 320)]), False)],
     ids=["read", "a short timer", "connect", "resolver", "failover", "a heartbeat",
-         "an idle server", "an event loop", "doubling", "not quite", "backoff", "a steady loop",
-         "by chance", "Java's backoff", "a queue of timers"])
+         "an idle server", "an event loop", "Node's backoff", "doubling", "not quite", "backoff",
+         "a steady loop", "by chance", "Java's backoff", "a queue of timers"])
 def test_timeouts(tmp_path, story, is_timeout):
     assert stalls(*story.write(tmp_path)) == [("timeout", None)] * is_timeout
 

@@ -1,4 +1,6 @@
 """Faults whose waits look like those of a healthy program, and what tells the two apart."""
+import itertools
+
 import pytest
 from support.machine import CONDITION, CONNECT, PACKET, SIGNAL, WAIT, Lock, Machine, Pipe, Server
 from support.reports import causes, finding_ids, name_of, names, report, stalls
@@ -83,7 +85,7 @@ def test_daemons_are_not_to_blame_for_a_programs_own_crowd(tmp_path):
     assert stalls(*story.write(tmp_path)) == []
 
 
-def pool_behind_proxy(after_answer):
+def pool_behind_proxy(after_answer, is_awake=lambda turn: False):
     """The one worker has a backlog, and takes leave of each connection before the next."""
     m, inbox, backlog = Machine(), [], []
 
@@ -97,16 +99,19 @@ def pool_behind_proxy(after_answer):
                 m.wake(client, SEND)
                 yield from m.run(.1)
                 m.wake("worker", after_answer)
-            else:
+            elif client:
                 backlog.append(client)
                 if m.doings["worker"][-1][1] == "accept":
                     m.wake("worker", CONNECT)
 
     def worker():
-        while True:
+        for turn in itertools.count():
             while not backlog:
                 yield from m.block(f"main;{ACCEPT}", "accept")
             yield from m.sleep(60)
+            if is_awake(turn):
+                m.wake("nudger", SIGNAL)
+                yield from m.run(.05)
             inbox.append((backlog.pop(0), True))
             m.wake("proxy", SEND)
             yield from m.block(f"main;{RECEIVE}")
@@ -117,7 +122,12 @@ def pool_behind_proxy(after_answer):
             inbox.append((name, False))
             m.wake("proxy", CONNECT)
             yield from m.block(f"main;{RECEIVE}")
-    m.start("worker", worker()).start("proxy", proxy())
+
+    def nudge():
+        yield from m.block(f"main;{CONDITION}")
+        inbox.append((None, None))
+        m.wake("proxy", SIGNAL)
+    m.start("worker", worker()).start("proxy", proxy()).start("nudger", m.repeat((nudge,)))
     for n in range(6):
         m.start(f"client-{n}", client(f"client-{n}", 3 + 1.7 * n))
     return m.play(2000)
@@ -126,6 +136,13 @@ def pool_behind_proxy(after_answer):
 @pytest.mark.parametrize("after_answer, culprit", [(CLOSE, "worker"), (SEND, "proxy")])
 def test_a_hangup_hands_over_no_request(tmp_path, after_answer, culprit):
     assert stalls(*pool_behind_proxy(after_answer).write(tmp_path)) == [("queue", culprit)]
+
+
+def test_an_answer_that_woke_nobody_still_ends_a_request(tmp_path):
+    capture = pool_behind_proxy(CLOSE, lambda turn: turn % 4 == 3).write(tmp_path)
+    served = [each["delay_ns"] for each in report("--time=+0.5,+1.5", *capture)["diagnoses"]
+              if each["kind"] == "dependency"]
+    assert sum(served) < 1050 * MS  # one worker serves for one second
 
 
 @pytest.mark.parametrize("dispatcher", ["proxy-0", "proxy-1"])

@@ -262,6 +262,15 @@ def test_a_reader_that_keeps_up(tmp_path):
     assert predicted(tmp_path, Program(shape), "--remove=1")["predicted_ns"] == about(200)
 
 
+def test_a_reader_that_is_part_of_the_work_keeps_up_too(tmp_path):
+    def shape(p):
+        pipe = Pipe(p)
+        p.job("app", [(p.side_by_side, {"dump": [(p.cold, 10), (pipe.write,)] * 40,
+                                        "limiter": [(pipe.read,), (p.sleep, 80)] * 40})])
+    # The writer's 400 ms remain, and the last two pieces are still to be read after it.
+    assert predicted(tmp_path, Program(shape), "--remove=1")["predicted_ns"] < 700 * MS
+
+
 def test_a_replay_that_misses_the_recording_predicts_nothing(tmp_path):
     """The parent waits for a server, whose time is set by a client that is no part of the work."""
     def shape(p):
