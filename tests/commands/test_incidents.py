@@ -10,6 +10,7 @@ from support.tools import run
 
 PPOLL = f"{SYSCALL};do_poll_[k]"
 ACCEPT = f"{SYSCALL};inet_csk_accept_[k]"
+BARE_WAIT, BARE_WAKE = f"syscall;{SYSCALL};futex_wait_[k]", f"syscall;{SYSCALL};futex_wake_[k]"
 
 
 def first_of(story, folder):
@@ -138,38 +139,43 @@ def test_a_semaphore_with_too_few_permits(tmp_path, name, permits, is_stall):
     assert [kind for kind, _ in stalls(*m.play(2000).write(tmp_path))] == ["queue"] * is_stall
 
 
-def test_a_permit_that_looks_like_a_lock_joins_the_others(tmp_path):
+@pytest.mark.parametrize("locks, permits, kind", [(1, 1, "lock"), (1, 2, "queue"), (2, 1, "lock")])
+def test_hand_offs_without_names_are_a_semaphores_if_they_overlap(tmp_path, locks, permits, kind):
     m = Machine()
-    permits = Lock(m, "turn", 1, CONDITION, SIGNAL), Lock(m, None, 2, CONDITION, SIGNAL)
-    for n in range(12):
+    turns = [Lock(m, f"turn_{n}", permits, BARE_WAIT, BARE_WAKE) for n in range(locks)]
+    for n in range(8):
         m.start(f"worker-{n}" + " process=worker-0" * (n > 0),
-                m.repeat((m.run, 2 + n / 3), (permits[n > 3].hold, (m.sleep, 50))))
-    assert [kind for kind, _ in stalls(*m.play(2000).write(tmp_path))] == ["queue"]
+                m.repeat((m.run, 2 + n / 3), (turns[n % locks].hold, (m.sleep, 50))))
+    assert [kind for kind, _ in stalls(*m.play(2000).write(tmp_path))] == [kind]
 
 
 def test_a_hand_off_by_a_dispatcher_is_work_and_no_lock(tmp_path):
-    m = Machine()
-    turn = Lock(m, "turn", 1, CONDITION, SIGNAL)
+    m, idlers, batons = Machine(), [], [0]
+
+    def pass_on():
+        batons[0] -= 1
+        m.wake(idlers.pop(0), BARE_WAKE)
 
     def dispatch():
-        yield from m.sleep(60, f"main;{POLL}", by=PACKET)
+        yield from m.run(60)
+        yield from m.sleep(1, f"main;{POLL}", by=PACKET)
         yield from m.run(.1)
-        m.wake(turn.waiters.popleft() if turn.waiters else None, SIGNAL)
+        batons[0] = 5
+        pass_on()
 
-    def work(n):
-        for _ in range(5):
-            yield from m.run(.2 + n / 10)
-            yield from turn.hold((m.run, 1))
-        yield from m.sleep(30)
-        while True:
-            turn.free = 0
-            turn.waiters.append(m.current)
-            yield from m.block(f"main;take;{CONDITION}", registers="di=turn si=128")
-            yield from m.run(5)
+    def work():
+        idlers.append(m.current)
+        yield from m.block(f"main;{BARE_WAIT}")
+        yield from m.run(2)
+        if batons[0]:
+            pass_on()
     m.start("loop", m.repeat((dispatch,)))
     for n in range(4):
-        m.start(f"worker-{n} process=loop", work(n))
-    assert stalls(*m.play(3000).write(tmp_path)) == []
+        m.start(f"worker-{n} process=loop", m.repeat((work,)))
+    rows = run("thread-states", "--intervals", "--format=tsv", "--comm=worker",
+               *m.play(3000).write(tmp_path)).tsv()
+    assert {row["cause"] for row in rows if row["waker_tid"] == "101"
+            and row["state"] == "blocked"} == {"idle"}
 
 
 def test_a_holder_stays_the_culprit_while_its_server_sleeps(tmp_path):

@@ -110,11 +110,6 @@ static uint64_t group_of(const struct thread_role *role, bool is_in_request)
 	return pair_key(role->program, 2 * role->role + is_in_request);
 }
 
-static uint64_t place_of(const struct graph *graph, thread_id thread, const struct edge *edge)
-{
-	return pair_key(graph->roles.of[thread].crew, edge_interval(graph, thread, edge)->stack);
-}
-
 /* Whether a release let another waiter go to work too, at the same moment. */
 static bool is_broadcast(struct graph *graph, struct message release, thread_id waiter)
 {
@@ -152,35 +147,11 @@ static enum wait_rule judge_signal(struct graph *graph, thread_id thread, const 
 	return passes_permit(graph, thread, wait, release) ? WAIT_PERMIT : WAIT_IDLE;
 }
 
-/* Each permit of a semaphore goes from thread to thread, and may have been taken for a lock. */
-static void join_permits(struct graph *graph, const struct int_map *permit_ns)
-{
-	SCOPED(int_map) lock_ns = {0};
-	for (int pass = 0; permit_ns->count && pass < 2; pass++)
-		for (thread_id id = 0; id < thread_count(graph); id++)
-			VEC_EACH (edge, &graph->threads[id].edges) {
-				if ((edge->rule != WAIT_LOCK && edge->rule != WAIT_UNHELD_LOCK) ||
-				    edge->object == NO_ID ||
-				    lock_index_describe(graph->locks, edge->object).kind !=
-				            LOCK_HANDOFF)
-					continue;
-				uint64_t key = place_of(graph, id, edge);
-				if (!pass) {
-					int_map_add(&lock_ns, key, edge_ns(edge));
-				} else if (edge->on != NO_THREAD &&
-				           has_share(int_map_get(permit_ns, key), CULPRIT_SHARE,
-				                     int_map_get(&lock_ns, key))) {
-					edge->rule = WAIT_PERMIT;
-					edge->object = NO_ID;
-				}
-			}
-}
-
 /* One wait may look like either by chance, so most of a role's waiting for its peers must agree. */
 void find_peer_waits(struct graph *graph)
 {
 	AUTO_VEC VEC(struct peer_wait) waits = {0};
-	SCOPED(int_map) all_ns = {0}, barrier_ns = {0}, permit_ns = {0}, permit_places = {0};
+	SCOPED(int_map) all_ns = {0}, barrier_ns = {0}, permit_ns = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (edge, &graph->threads[id].edges) {
 			if (edge_ns(edge) < ORDINARY_CPU_WAIT_NS || !is_from_peer(graph, id, edge))
@@ -212,9 +183,5 @@ void find_peer_waits(struct graph *graph)
 								       : WAIT_UNDER_WAY;
 		edge->on = wait->release.to;
 		edge->ends_turn = false;
-		if (edge->rule == WAIT_PERMIT)
-			int_map_add(&permit_places, place_of(graph, wait->thread, edge),
-			            edge_ns(edge));
 	}
-	join_permits(graph, &permit_places);
 }

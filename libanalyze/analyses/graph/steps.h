@@ -22,6 +22,8 @@ void find_timeouts(struct graph *graph);
 void study_locks(struct graph *graph);
 /* Finds the barriers and the semaphores among the signals that equals send each other. */
 void find_peer_waits(struct graph *graph);
+/* Finds the semaphores among the locks that are known only from their hand-offs. */
+void find_permits(struct graph *graph);
 /* Finds the signals for which a server's thread waited while its client waited for it. */
 void find_held_up_requests(struct graph *graph);
 /* Finds the unexplained waits in a server that no request can have waited for. */
