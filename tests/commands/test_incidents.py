@@ -413,6 +413,11 @@ def lost_workers(wait):
     return m.start("browser", m.repeat((m.sleep, 50), (request,)))
 
 
+def test_a_request_that_is_cut_off_after_others_timed_out_counts_too(tmp_path):
+    first = first_of(lost_workers(CONDITION).play(2650), tmp_path)
+    assert (first["kind"], first["delay_ns"]) == ("hang", pytest.approx(2500 * MS, rel=.01))
+
+
 @pytest.mark.parametrize("retry_ms, is_named", [(1000, True), (700, False)])
 def test_java_threads_that_retry_monitors_are_what_the_workers_wait_for(tmp_path, retry_ms,
                                                                         is_named):

@@ -135,6 +135,19 @@ static size_t join_resumed(struct graph *graph, thread_id thread, struct edge *w
 	return last - wait;
 }
 
+/* Any capture cuts some requests off, but the one before this, perhaps with a pause, timed out. */
+static bool follows_timeout(struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	stack_id stack = edge_interval(graph, thread, wait)->stack;
+	size_t earlier = wait - graph->threads[thread].edges.items;
+	for (size_t back = 1; back <= MIN(earlier, 2); back++) {
+		struct sleep sleep = sleep_of(graph, thread, wait - back);
+		if (sleep.interval->stack == stack)
+			return sleep.cause == WAKE_TIMER;
+	}
+	return false;
+}
+
 static void judge_last_wait(const struct habits *habits, struct edge *wait,
                             const struct message *request)
 {
@@ -144,12 +157,8 @@ static void judge_last_wait(const struct habits *habits, struct edge *wait,
 		struct message last = last_receiver(graph, *request);
 		const struct edge *idle = final_wait(graph, last.to, last.time);
 		bool is_long = edge_ns(wait) >= SILENCE_NS;
-		/* Any capture cuts some requests off, but this one follows one that timed out. */
-		bool is_retry = wait > graph->threads[habits->thread].edges.items &&
-		                wait[-1].rule == WAIT_TIMER &&
-		                edge_interval(graph, habits->thread, wait - 1)->stack ==
-		                        sleep.interval->stack;
-		if ((is_long || is_retry) && blame_lost_worker(graph, last, wait))
+		if ((is_long || follows_timeout(graph, habits->thread, wait)) &&
+		    blame_lost_worker(graph, last, wait))
 			return;
 		wait->on = wait->object = last.to;
 		wait->rule = !idle || !idle->ends_turn ? WAIT_REPLY
