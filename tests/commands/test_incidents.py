@@ -187,6 +187,20 @@ def test_a_holder_stays_the_culprit_while_its_server_sleeps(tmp_path):
     assert stalls(*m.play(2000).write(tmp_path)) == [("lock", "app")]
 
 
+def test_requests_that_a_broadcast_lets_go_are_at_no_barrier(tmp_path):
+    arrived = []
+
+    def meet(m, name):
+        yield from m.run(100 if name == "session-0" else 5)
+        if name != "session-0":
+            arrived.append(name)
+            yield from m.block(f"main;{CONDITION}")
+        while name == "session-0" and arrived:
+            m.wake(arrived.pop(), SIGNAL)
+        yield from m.run(2)
+    assert stalls(*sessions(meet, clients=4).play(2000).write(tmp_path)) == [("queue", "session-0")]
+
+
 def test_a_schedulers_thread_is_held_up_by_no_lock(tmp_path):
     def park(m, name):
         yield from m.run(0.1)

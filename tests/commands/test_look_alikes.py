@@ -145,6 +145,39 @@ def test_an_answer_that_woke_nobody_still_ends_a_request(tmp_path):
     assert sum(served) < 1050 * MS  # one worker serves for one second
 
 
+def test_workers_that_nudge_each_other_do_not_share_a_request(tmp_path):
+    m = Machine()
+    backlog, answers, turns = [], [], []
+
+    def proxy():
+        yield from m.block(f"main;{POLL}")
+        yield from m.run(.1)
+        while answers:
+            m.wake(answers.pop(), SEND)
+
+    def work(name, other):
+        if name == "worker-2" or turns:
+            yield from m.block(f"main;{CONDITION}")
+        turns.append(name)
+        yield from m.sleep(60)
+        answers.append(backlog.pop(0))
+        m.wake(other, SIGNAL)
+        yield from m.run(.1)
+        m.wake("proxy", SEND)
+
+    def ask(name):
+        yield from m.sleep(3)
+        backlog.append(name)
+        m.wake("proxy", CONNECT)
+        yield from m.block(f"main;{RECEIVE}")
+    m.start("proxy", m.repeat((proxy,))).start("worker-1", m.repeat((work, "worker-1", "worker-2")))
+    m.start("worker-2 process=worker-1", m.repeat((work, "worker-2", "worker-1")))
+    for n in range(4):
+        m.start(f"client-{n}", m.repeat((ask, f"client-{n}")))
+    first = report("--time=+0.5,+1.5", *m.play(2000).write(tmp_path))["diagnoses"][0]
+    assert (first["kind"], first["delay_ns"]) == ("queue", pytest.approx(2950 * MS, rel=.03))
+
+
 @pytest.mark.parametrize("dispatcher", ["proxy-0", "proxy-1"])
 def test_a_proxy_that_hands_on_the_next_request_before_it_answers(tmp_path, dispatcher):
     m, inbox, waiting, job = Machine(), [], [], []
@@ -421,3 +454,11 @@ def test_a_deadlock_is_to_blame_for_all_who_queue_behind_it(tmp_path):
         m.start(f"rpc-{n} process=close", m.repeat((m.sleep, 20), (first.hold,)))
     summary = report(*m.play(2000).write(tmp_path))["diagnoses"][0]["summary"]
     assert "deadlock" in summary and "% of it" not in summary
+
+
+def test_a_writer_that_polls_for_room_behind_a_sleeping_reader(tmp_path):
+    m = Machine()
+    pipe = Pipe(m, POLL)
+    m.start("relay", m.repeat((m.run, 1), (pipe.write,)))
+    m.start("sink", m.repeat((pipe.read,), (m.sleep, 50)))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("backpressure", "sink")]

@@ -445,8 +445,7 @@ static void judge_thread(struct study *study, thread_id id)
 {
 	struct graph *graph = study->graph;
 	role_id program = graph->roles.of[id].program;
-	bool is_server = study->accepts[program] || study->serves[program],
-	     is_expected = is_server || !is_in_pipeline(graph, id);
+	bool is_server = study->accepts[program] || study->serves[program];
 	VEC_EACH (edge, &graph->threads[id].edges) {
 		if (edge->rule == WAIT_TURNS) {
 			edge->rule = judge_message(study, id, edge);
@@ -465,11 +464,13 @@ static void judge_thread(struct study *study, thread_id id)
 		} else if (edge->rule == WAIT_IDLE) {
 			edge->ends_turn = true;
 		}
-		/* A server that stands still keeps its clients waiting, recorded or not. */
+	}
+	/* A server that stands still keeps its clients waiting, recorded or not. */
+	bool is_expected = is_server || !is_in_pipeline(graph, id);
+	VEC_EACH (edge, &graph->threads[id].edges)
 		if (edge->rule == WAIT_ROOM && is_expected &&
 		    (edge->on == NO_THREAD || direction(graph, id, edge->on) >= 0))
 			edge->rule = WAIT_BACKPRESSURE;
-	}
 	VEC_EACH (message, &graph->threads[id].messages) {
 		message->is_reply = graph_is_client(graph, message->to, id);
 		graph->roles.of[message->to].has_server |= message->is_reply;

@@ -138,12 +138,14 @@ static enum wait_rule judge_signal(struct graph *graph, thread_id thread, const 
 	    release.to == thread ||
 	    graph->roles.of[release.to].role != graph->roles.of[thread].role)
 		return WAIT_IDLE;
-	/* An event loop that wakes its helpers is not one of their number. */
-	if (is_broadcast(graph, release, thread))
-		return !graph->roles.of[release.to].has_event_loop &&
-		                       was_busy(graph, release.to, wait->start, release.time)
-		               ? WAIT_BARRIER
-		               : WAIT_IDLE;
+	if (is_broadcast(graph, release, thread)) {
+		/* An event loop that wakes its helpers is not one of their number. */
+		if (graph->roles.of[release.to].has_event_loop ||
+		    !was_busy(graph, release.to, wait->start, release.time))
+			return WAIT_IDLE;
+		/* Requests do not meet at barriers, but some semaphores wake all their waiters. */
+		return is_within_request(graph, thread, wait) ? WAIT_PERMIT : WAIT_BARRIER;
+	}
 	return passes_permit(graph, thread, wait, release) ? WAIT_PERMIT : WAIT_IDLE;
 }
 

@@ -13,6 +13,8 @@ struct walk {
 	struct route *route;
 	thread_id visited[MAX_STEPS];
 	size_t visited_count;
+	role_id worker; /* the role of the latest thread that calls once... */
+	unsigned calls; /* ...and how many of its calls have been passed */
 };
 
 /* Explains the rest from `start` on. */
@@ -146,14 +148,18 @@ void count_calls(struct graph *graph)
 
 /* An answer wakes nobody if the proxy is awake. It came after the call before the last; or `since`.
  */
-static uint64_t unseen_answer(struct walk *walk, thread_id thread, uint64_t since)
+static uint64_t unseen_answer(struct walk *walk, thread_id thread, uint64_t since, bool is_busy)
 {
+	/* Workers that hand each other an interpreter lock only seem to hand on the request. */
+	bool follows_peer = walk->worker == walk->graph->roles.of[thread].role;
+	walk->worker = walk->graph->roles.of[thread].role;
+	walk->calls = follows_peer ? walk->calls : 0;
 	const struct edge *edges = walk->graph->threads[thread].edges.items;
 	size_t after = graph_edge_after(walk->graph, thread, walk->rest.end);
-	unsigned calls = 0;
 	for (size_t back = 1; back <= MIN(after, MAX_STEPS) && edges[after - back].end > since;
 	     back++)
-		if (is_long_call(&edges[after - back]) && ++calls == 2)
+		if (is_long_call(&edges[after - back]) && ++walk->calls > 1 &&
+		    (is_busy || follows_peer))
 			return edges[after - back].end;
 	return since;
 }
@@ -240,6 +246,8 @@ void graph_route(struct graph *graph, thread_id client, thread_id server, const 
 	walk.rest = *wait;
 	walk.route = route;
 	walk.visited_count = 0;
+	walk.worker = NO_ID;
+	walk.calls = 0;
 	size_t first = route->edges.count;
 	bool has_dispatched = false; /* this thread handed the request to the one before */
 	for (thread_id thread = server; thread != NO_THREAD && walk.visited_count < MAX_STEPS &&
@@ -249,9 +257,8 @@ void graph_route(struct graph *graph, thread_id client, thread_id server, const 
 		uint64_t born = graph->history->threads.items[thread].start,
 			 start = MAX(turn ? turn->end : born, walk.rest.start),
 			 answer = previous_answer(&walk, thread, start);
-		if (graph->roles.of[thread].calls_once && thread != server &&
-		    (!turn || answer > start))
-			answer = unseen_answer(&walk, thread, answer);
+		if (graph->roles.of[thread].calls_once && thread != server)
+			answer = unseen_answer(&walk, thread, answer, !turn || answer > start);
 		take(&walk, answer, WAIT_REPLY, thread);
 		/* A proxy that hands it over as soon as another request is done had kept it
 		 * waiting. */
