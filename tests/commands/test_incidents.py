@@ -2,15 +2,11 @@
 import re
 
 import pytest
-from support.machine import (CONDITION, CONNECT, DEVICE, PACKET, SIGNAL, WAIT, Lock, Machine, Pipe,
-                             Server)
+from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, DEVICE, PACKET,
+                             PPOLL, SIGNAL, WAIT, Lock, Machine, Pipe, Server)
 from support.reports import causes, finding_ids, name_of, names, report, stalls
 from support.stories import DISK, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, Story
 from support.tools import run
-
-PPOLL = f"{SYSCALL};do_poll_[k]"
-ACCEPT = f"{SYSCALL};inet_csk_accept_[k]"
-BARE_WAIT, BARE_WAKE = f"syscall;{SYSCALL};futex_wait_[k]", f"syscall;{SYSCALL};futex_wake_[k]"
 
 
 def first_of(story, folder):
@@ -202,17 +198,8 @@ def test_requests_that_a_broadcast_lets_go_are_at_no_barrier(tmp_path):
 
 
 def test_a_schedulers_thread_is_held_up_by_no_lock(tmp_path):
-    def park(m, name):
-        yield from m.run(0.1)
-        yield from m.block(f"runtime.futex;{SYSCALL};futex_wait_[k]")
-        yield from m.run(0.1)
-
-    def poller(m):
-        def hand_over():
-            m.wake("session-0", SIGNAL)
-            yield from ()
-        return (m.run, 100), (hand_over,)
-    assert stalls(*sessions(park, poller).play(1000).write(tmp_path)) == []
+    m = session_woken_by_store(f"runtime.futex;{SYSCALL};futex_wait_[k]")
+    assert stalls(*m.play(1000).write(tmp_path)) == []
 
 
 def test_a_pool_that_one_of_its_namesakes_feeds_is_idle(tmp_path):
@@ -592,18 +579,23 @@ def sessions(inside, between=None, clients=1):
     return m.start("store tid=700", m.repeat(*between(m)) if between else m.sleep(9000))
 
 
-def test_a_sleep_within_a_request_is_a_lock_though_it_looks_like_a_signal(tmp_path):
+def session_woken_by_store(wait, *work):
+    """Each request sleeps at `wait` until the store has run for 100 ms, at `work` if given."""
     def read(m, name):
         yield from m.run(0.1)
-        yield from m.block(f"main;{CONDITION}")
+        yield from m.block(wait)
         yield from m.run(0.1)
 
-    def compact(m):
+    def store(m):
         def release():
             m.wake("session-0", SIGNAL)
             yield from ()
-        return (m.run, 100, "main;compact"), (release,)
-    capture = sessions(read, compact).play(1000).write(tmp_path)
+        return (m.run, 100, *work), (release,)
+    return sessions(read, store)
+
+
+def test_a_sleep_within_a_request_is_a_lock_though_it_looks_like_a_signal(tmp_path):
+    capture = session_woken_by_store(f"main;{CONDITION}", "main;compact").play(1000).write(tmp_path)
     first = report(*capture)["diagnoses"][0]
     assert "held-up-requests" in run("lock-report", *capture).err
     assert (first["kind"], name_of(first["culprit"]), first["culprit"]["site"][-1],

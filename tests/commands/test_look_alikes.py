@@ -2,14 +2,14 @@
 import itertools
 
 import pytest
-from support.machine import CONDITION, CONNECT, PACKET, SIGNAL, WAIT, Lock, Machine, Pipe, Server
+from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PACKET, PPOLL,
+                             SIGNAL, WAIT, Lock, Machine, Pipe, Server)
 from support.reports import causes, finding_ids, name_of, names, report, stalls
 from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, Story
 from support.synth.symbols import CALL_OFFSET, PAGE
 from support.tools import run
 
-PPOLL, SELECT = f"{SYSCALL};do_poll_[k]", f"{SYSCALL};do_select_[k]"
-ACCEPT = f"{SYSCALL};inet_csk_accept_[k]"
+SELECT = f"{SYSCALL};do_select_[k]"
 CLOSE = f"{SYSCALL};sock_close_[k]"
 
 
@@ -374,9 +374,6 @@ def test_a_reader_of_a_servers_log_is_not_its_client(tmp_path):
     m.start("logger", m.repeat((m.block, f"main;{RECEIVE}"), (m.run, 1)))
     m.start("server", m.repeat((serve,)))
     assert "server" not in [name for _, name in causes(*m.play(2000).write(tmp_path))]
-
-
-BARE_WAIT, BARE_WAKE = f"syscall;{SYSCALL};futex_wait_[k]", f"syscall;{SYSCALL};futex_wake_[k]"
 
 
 def test_a_worker_that_is_seldom_needed_is_as_idle_as_its_pool(tmp_path):

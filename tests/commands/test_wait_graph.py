@@ -1,11 +1,9 @@
 """The wait graph: exact, counted once, and the same in every report."""
 import pytest
-from support.machine import CONDITION, CONNECT, PACKET, SIGNAL, Lock, Machine, Server
+from support.machine import CONDITION, CONNECT, PACKET, PPOLL, SIGNAL, Lock, Machine, Server
 from support.reports import causes, finding_ids, name_of, names, report
 from support.stories import DISK, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, Story
 from support.tools import incident, run, weight_under
-
-PPOLL = f"{SYSCALL};do_poll_[k]"
 
 
 def test_a_periodic_load_is_added_up_exactly(tmp_path):

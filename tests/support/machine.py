@@ -6,10 +6,13 @@ import itertools
 from .stories import DISK, FUTEX, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, UNLOCK, Story
 
 CONNECT = f"{SYSCALL};unix_stream_connect_[k]"
+ACCEPT = f"{SYSCALL};inet_csk_accept_[k]"
+PPOLL = f"{SYSCALL};do_poll_[k]"
 DEVICE = "asm_common_interrupt_[k];handle_edge_irq_[k]"
 PACKET = "asm_common_interrupt_[k];net_rx_action_[k]"
 CONDITION = f"pthread_cond_wait;{SYSCALL};futex_wait_[k]"
 SIGNAL = f"pthread_cond_signal;{SYSCALL};futex_wake_[k]"
+BARE_WAIT, BARE_WAKE = f"syscall;{SYSCALL};futex_wait_[k]", f"syscall;{SYSCALL};futex_wake_[k]"
 EXIT = f"{SYSCALL};do_exit_[k]"
 WAIT = f"{SYSCALL};do_wait_[k]"
 
