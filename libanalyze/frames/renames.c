@@ -2,11 +2,9 @@
 
 #include <ctype.h>
 
-#define DIGITS "0123456789"
-
-#include <ctype.h>
-
 #include "model/frame_name.h"
+
+#define DIGITS "0123456789"
 
 enum { MAX_GROUPS = 10 };
 

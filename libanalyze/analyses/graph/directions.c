@@ -169,9 +169,9 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 	other->thread = receiver;
 	sender->has_new_thread |= graph->roles.of[wait->on].is_new;
 	other->has_new_thread |= graph->roles.of[receiver].is_new;
-	other->has_event_loop |= (edge_signs(graph, receiver, wait) & SIGN_EVENT_LOOP) != 0;
-	graph->roles.of[receiver].has_event_loop |=
-		(edge_signs(graph, receiver, wait) & SIGN_EVENT_LOOP) != 0;
+	bool is_event_loop = edge_signs(graph, receiver, wait) & SIGN_EVENT_LOOP;
+	other->has_event_loop |= is_event_loop;
+	graph->roles.of[receiver].has_event_loop |= is_event_loop;
 	graph->roles.of[wait->on].sends_to_loopback |= sleep.waker->kind == WAKER_LOOPBACK;
 	if (sleep.cause == WAKE_ROOM) {
 		sender->room_wakes++;
@@ -183,7 +183,7 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 	sender->connects += takes_connection(graph, &sleep);
 	sender->closes += sleep.cause == WAKE_CLOSE || (sleep.cause == WAKE_EXIT && is_socket);
 	sender->socket_wakes += is_socket;
-	sender->into_reads += is_socket && !(edge_signs(graph, receiver, wait) & SIGN_EVENT_LOOP);
+	sender->into_reads += is_socket && !is_event_loop;
 	note_meanwhile(graph, receiver, wait, sender);
 	const struct graph_thread *own = &graph->threads[wait->on];
 	size_t next = graph_edge_after(graph, wait->on, wait->end);

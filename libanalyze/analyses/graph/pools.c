@@ -115,14 +115,13 @@ static bool is_idle_in_pool(struct graph *graph, thread_id thread, const struct 
 		return true;
 	if (!edge_is_on_lock(edge))
 		return false;
+	struct indexed_wait wait = lock_index_describe(graph->locks, edge->object);
 	/* A lock that is known only from its hand-offs takes in other waits at its call site. */
-	if (lock_index_describe(graph->locks, edge->object).kind == LOCK_HANDOFF &&
-	    edge->on != NO_THREAD &&
+	if (wait.kind == LOCK_HANDOFF && edge->on != NO_THREAD &&
 	    graph->roles.of[edge->on].role != graph->roles.of[thread].role &&
 	    brings_request(graph, edge))
 		return true;
-	const struct lock_study *study =
-		&studies[lock_index_describe(graph->locks, edge->object).lock];
+	const struct lock_study *study = &studies[wait.lock];
 	/* A holder that waits for its own client may be in the middle of a transaction. */
 	return is_pool(study) && (2 * study->listening_ns > study->idle_ns ||
 	                          !is_within_request(graph, thread, edge));

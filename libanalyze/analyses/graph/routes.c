@@ -56,11 +56,12 @@ static bool winds_up(struct graph *graph, thread_id thread, const struct edge *e
 /* It answered another client, and then waited on that one's connection until it lost patience. */
 static bool keeps_alive(struct walk *walk, thread_id thread, const struct edge *edge)
 {
+	if (edge->rule != WAIT_TIMER || walk->client == NO_THREAD)
+		return false;
 	size_t sent = message_after(walk->graph, thread, edge->start);
 	const struct message *last =
 		sent ? &walk->graph->threads[thread].messages.items[sent - 1] : NULL;
-	return edge->rule == WAIT_TIMER && last && last->is_reply && last->to != walk->client &&
-	       walk->client != NO_THREAD &&
+	return last && last->is_reply && last->to != walk->client &&
 	       watched_at(walk->graph, edge_interval(walk->graph, thread, edge)->stack) ==
 	               WATCHES_ONE;
 }
