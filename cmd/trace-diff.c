@@ -125,16 +125,12 @@ static void add_capture(struct job *job, const struct capture_info *info)
 	SCOPED(buffer) command = {0};
 	for (size_t i = record_line_command(info); i < info->command_line.count; i++)
 		buffer_printf(&command, "%s ", info->command_line.items[i]);
+	size_t divisor = divisors == COLUMN_COUNT ? side : index;
+	double units = divisors ? weight_to_double(settings.per.list.items[divisor]) : 0;
 	vec_push(&all->captures,
-	         (struct measured_capture){
-			 arena_string(&all->causes.strings, info->name),
-			 arena_copy(&all->causes.strings, buffer_slice(&command)), side,
-			 .given_units =
-				 divisors ? weight_to_double(
-						    settings.per.list.items[divisors == COLUMN_COUNT
-	                                                                            ? side
-	                                                                            : index])
-					  : 0});
+	         (struct measured_capture){arena_string(&all->causes.strings, info->name),
+	                                   arena_copy(&all->causes.strings, buffer_slice(&command)),
+	                                   side, .given_units = units});
 }
 
 static struct error *end(void *context, struct trace *trace)

@@ -6,13 +6,6 @@
 enum { INDENT = 13, MAX_LISTED_VICTIMS = 4 };
 
 /* Writes the line so far, and empties it. */
-static void flush(FILE *out, const char *label, struct buffer *line)
-{
-	if (line->length)
-		write_wrapped(out, label, INDENT, line->data);
-	buffer_truncate(line, 0);
-}
-
 static void append_victims(struct buffer *line, const struct victim *victims, size_t count)
 {
 	for (size_t i = 0; i < MIN(count, MAX_LISTED_VICTIMS); i++) {
@@ -51,21 +44,21 @@ static void write_diagnosis(FILE *out, const struct diagnosis_report *report, si
 	/* The verdict has said this of the first. */
 	if (rank)
 		append_cause(&line, cause);
-	flush(out, "   cause", &line);
+	flush_wrapped(out, "   cause", INDENT, &line);
 	append_victims(&line, diagnosis->victims.items, diagnosis->victims.count);
-	flush(out, "   delayed", &line);
+	flush_wrapped(out, "   delayed", INDENT, &line);
 	append_victims(&line, diagnosis->via.items, diagnosis->via.count);
-	flush(out, "   through", &line);
+	flush_wrapped(out, "   through", INDENT, &line);
 	buffer_printf(&line, "%s for ", format_duration(diagnosis->worst.victim.delay_ns).text);
 	append_name(&line, diagnosis->worst.victim.actor.comm);
 	buffer_printf(&line, " at %s, %s into the capture",
 	              format_timestamp(diagnosis->worst.start).text,
 	              format_duration(diagnosis->worst.start - capture->first_event).text);
-	flush(out, "   worst", &line);
+	flush_wrapped(out, "   worst", INDENT, &line);
 	append_evidence(&line, diagnosis);
-	flush(out, "   evidence", &line);
+	flush_wrapped(out, "   evidence", INDENT, &line);
 	append_gain(&line, &diagnosis->gain);
-	flush(out, "   gain", &line);
+	flush_wrapped(out, "   gain", INDENT, &line);
 	write_wrapped(out, "   cure", INDENT, cause_cure(cause));
 	write_command(out, "   next", INDENT, diagnosis->next);
 }
@@ -79,7 +72,7 @@ static void write_time_use(FILE *out, const struct examined_capture *capture, bo
 	for (size_t i = 0; i < time.count; i++)
 		buffer_printf(&line, "%s%s %s", i ? ", " : ": ",
 		              format_duration(time.parts[i].ns).text, time.parts[i].words);
-	flush(out, "Time", &line);
+	flush_wrapped(out, "Time", INDENT, &line);
 	shows_hottest &= has_share(capture->running_ns, NOTABLE_SHARE_OF_CAPTURE,
 	                           capture->end - capture->start);
 	for (size_t i = 0; shows_hottest && i < capture->hottest.count; i++) {
@@ -87,7 +80,7 @@ static void write_time_use(FILE *out, const struct examined_capture *capture, bo
 		buffer_printf(&line, "%s of the CPU time: ",
 		              format_share((double)use->ns, (double)capture->running_ns).text);
 		append_time_use(&line, use);
-		flush(out, i ? "" : "Hottest", &line);
+		flush_wrapped(out, i ? "" : "Hottest", INDENT, &line);
 	}
 }
 
@@ -115,6 +108,6 @@ void diagnosis_report_write_text(FILE *out, const struct diagnosis_report *repor
 	append_unchecked(&line, &all);
 	buffer_puts(&line,
 	            line.length && report->captures.count > 1 ? " (in one capture or more)" : "");
-	flush(out, "Not checked", &line);
+	flush_wrapped(out, "Not checked", INDENT, &line);
 	write_findings(out, &report->findings, INDENT);
 }

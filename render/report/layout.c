@@ -31,6 +31,13 @@ void write_command(FILE *out, const char *label, int indent, const char *command
 	fprintf(out, "%-*s%s\n", indent, label, buffer_string(&printable));
 }
 
+void flush_wrapped(FILE *out, const char *label, int indent, struct buffer *line)
+{
+	if (line->length)
+		write_wrapped(out, label, indent, line->data);
+	buffer_truncate(line, 0);
+}
+
 void write_findings(FILE *out, const struct findings *findings, int indent)
 {
 	VEC_EACH (finding, &findings->list) {

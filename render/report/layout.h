@@ -12,4 +12,7 @@ void write_wrapped(FILE *out, const char *label, int indent, const char *text);
 /* The same for a command, which stays on one line so that it can be pasted. */
 void write_command(FILE *out, const char *label, int indent, const char *command);
 
+/* write_wrapped() for `line`, unless that is empty. It is empty afterwards. */
+void flush_wrapped(FILE *out, const char *label, int indent, struct buffer *line);
+
 void write_findings(FILE *out, const struct findings *findings, int indent);

@@ -181,13 +181,6 @@ void append_diff_basis(struct buffer *line, const struct work_diff *diff)
 	              units[diff->unit].words);
 }
 
-static void flush(FILE *out, const char *label, struct buffer *line)
-{
-	if (line->length)
-		write_wrapped(out, label, INDENT, line->data);
-	buffer_truncate(line, 0);
-}
-
 /* Noise that decides the outcome is listed in full. */
 static bool is_apart(const struct work_diff *diff, const struct work_change *change)
 {
@@ -200,11 +193,11 @@ static void write_change(FILE *out, size_t rank, const struct work_change *chang
 	fprintf(out, "\n%zu. %s%s, %s\n", rank, cause_kind_name(change->cause.kind),
 	        change->is_noise ? " (the machine's noise)" : "", format_delta(&change->time).text);
 	append_change_cause(&line, change);
-	flush(out, "   cause", &line);
+	flush_wrapped(out, "   cause", INDENT, &line);
 	append_change_amounts(&line, change);
-	flush(out, "   time", &line);
+	flush_wrapped(out, "   time", INDENT, &line);
 	append_change_waits(&line, change);
-	flush(out, "   waits", &line);
+	flush_wrapped(out, "   waits", INDENT, &line);
 	write_command(out, "   next", INDENT, change->next);
 }
 
@@ -233,7 +226,7 @@ void work_diff_write_text(FILE *out, const struct work_diff *diff, uint64_t limi
 		append_change_cause(&line, change);
 		buffer_puts(&line, ": ");
 		append_change_amounts(&line, change);
-		flush(out, noisy++ ? "" : "Noise", &line);
+		flush_wrapped(out, noisy++ ? "" : "Noise", INDENT, &line);
 	}
 	append_amounts(&line, &diff->own);
 	if (diff->all.mean[COLUMN_BEFORE] + diff->all.mean[COLUMN_AFTER] >
@@ -241,9 +234,9 @@ void work_diff_write_text(FILE *out, const struct work_diff *diff, uint64_t limi
 		buffer_puts(&line, "; with the machine's noise, ");
 		append_amounts(&line, &diff->all);
 	}
-	flush(out, "Total", &line);
+	flush_wrapped(out, "Total", INDENT, &line);
 	append_diff_basis(&line, diff);
-	flush(out, "Compared", &line);
+	flush_wrapped(out, "Compared", INDENT, &line);
 	write_findings(out, &diff->findings, INDENT);
 }
 
