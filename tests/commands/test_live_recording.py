@@ -23,6 +23,7 @@ int main(int argc, char **argv) {
     if (argc > 2) getchar();
 }"""
 HOLES = {"truncated", "lost-records", "overwritten"}
+PERF = "$(pgrep -x -P $PPID perf)"  # in a shell that trace-record runs
 
 
 @pytest.fixture(scope="module")
@@ -112,12 +113,21 @@ def test_perf_outranks_the_command_which_keeps_its_own_priority(tmp_path, naps):
     if subprocess.run(["nice", "-n", "-40", "nice"], capture_output=True).stdout != b"-20\n":
         skip_on_this_machine("priorities cannot be raised")
     shown = record(tmp_path, "--call-graph=fp", "sh", "-c",
-                   "nice; ps -o ni=,comm= --ppid $PPID").out
+                   "nice; ps -o ni=,comm= --ppid $PPID;"
+                   f"cat /proc/{PERF}/autogroup || echo nice -20").out
     assert int(shown.split()[0]) == os.nice(0) and "-20 perf" in shown
+    assert shown.endswith("nice -20\n")
 
+
+def test_a_storm_of_switches_is_kept_though_perf_cannot_write_meanwhile(tmp_path, naps):
+    """200,000 hand-offs take about 85 MB, which may all fall to one CPU."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+    if os.geteuid() or min(memory // 32, 1 << 30) < os.cpu_count() << 27:
+        skip_on_this_machine("buffers of 128 MB are not affordable")
     busy = compile_c((ROOT / "tests/bench/busy.c").read_text(), tmp_path / "busy",
                      "-fno-omit-frame-pointer")
-    assert "none lost" in record(tmp_path, busy, 300000, 5).err
+    storm = f"kill -STOP {PERF}; {busy} 200000 5; kill -CONT {PERF}"
+    assert "none lost" in record(tmp_path, "--call-graph=fp", "sh", "-c", storm).err
 
 
 def test_the_end_of_a_burst_is_written(tmp_path):

@@ -37,11 +37,12 @@ static uint64_t memory_size(void)
 	return (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
 }
 
+/* perf is woken when a buffer is half full; the rest lasts a busy CPU a second of a slow disk. */
 uint64_t buffer_size_wanted(bool has_stack_dumps)
 {
 	uint64_t affordable =
 		buffer_size_within(MIN(memory_size() / SHARE_OF_MEMORY, LARGEST_TOTAL));
-	return MIN((has_stack_dumps ? 256 : 32) * MIB, affordable);
+	return MIN((has_stack_dumps ? 256 : 128) * MIB, affordable);
 }
 
 uint64_t buffer_size_to_hold(uint64_t bytes)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -76,11 +77,21 @@ static void add_target(struct words *line, const struct tracer *tracer,
 	words_add(line, "cat");
 }
 
+/* perf must get a CPU beside any number of busy threads, or its buffers overflow. */
+static void outrank_others(void)
+{
+	setpriority(PRIO_PROCESS, 0, HIGHEST_PRIORITY);
+	/* Where the kernel groups threads by session, only the session's priority counts. */
+	int group = open("/proc/self/autogroup", O_WRONLY | O_CLOEXEC);
+	if (group >= 0)
+		dprintf(group, "%d", HIGHEST_PRIORITY);
+	close_descriptor(&group);
+}
+
 static _Noreturn void become_perf(const struct words *line, int echo, int complaints, int orders)
 {
-	/* It must get a CPU beside any number of busy threads, or its buffers overflow. */
-	setsid();
-	setpriority(PRIO_PROCESS, 0, HIGHEST_PRIORITY);
+	if (setsid() > 0)
+		outrank_others();
 	int sources[] = {echo, echo, complaints, orders, orders};
 	for (size_t i = 0; i < COUNT_OF(sources); i++)
 		sources[i] = fcntl(sources[i], F_DUPFD_CLOEXEC, (int)COUNT_OF(sources));
