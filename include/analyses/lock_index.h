@@ -74,7 +74,15 @@ const struct lock_identity *lock_index_identity(const struct lock_index *index, 
  */
 struct indexed_wait lock_index_wait(const struct lock_index *index, const struct time_slice *slice);
 
-struct indexed_wait lock_index_describe(const struct lock_index *index, uint32_t wait);
+/* The ids of waits are below this. */
+uint32_t lock_index_wait_count(const struct lock_index *index);
+lock_id lock_index_lock(const struct lock_index *index, uint32_t wait);
+
+static inline const struct lock_identity *lock_index_awaited(const struct lock_index *index,
+                                                             uint32_t wait)
+{
+	return lock_index_identity(index, lock_index_lock(index, wait));
+}
 
 struct holdings {
 	const struct holding *items;

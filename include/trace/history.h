@@ -39,6 +39,7 @@ struct thread_history {
 	VEC(struct cpu_sample) samples;
 	size_t interval_hint, sample_hint; /* where the last searches ended */
 	wakeup_id latest_wakeup;
+	uint32_t spare_wakeups; /* the places after that one which are its own */
 };
 
 /* A disk's request, from its issue to its completion. */

@@ -21,6 +21,20 @@ void history_deinit(struct history *history)
 	vec_deinit(&history->arguments);
 }
 
+/* Analyses read a thread's wakeups in a row, so each thread takes room for several at a time. */
+static wakeup_id next_wakeup(struct history *history, struct thread_history *past)
+{
+	enum { INTERVALS_PER_PLACE = 8, MOST_PLACES = 256 };
+	if (past->spare_wakeups) {
+		past->spare_wakeups--;
+		return past->latest_wakeup + 1;
+	}
+	wakeup_id first = history->wakeups.count;
+	past->spare_wakeups = MIN(past->intervals.count / INTERVALS_PER_PLACE, MOST_PLACES);
+	vec_slot(&history->wakeups, first + past->spare_wakeups);
+	return first;
+}
+
 /* A thread is often woken in the same way many times in a row. */
 static wakeup_id add_wakeup(struct history *history, struct thread_history *past,
                             const struct waker *waker)
@@ -28,8 +42,8 @@ static wakeup_id add_wakeup(struct history *history, struct thread_history *past
 	if (waker->kind == WAKER_UNKNOWN)
 		return NO_WAKEUP;
 	if (memcmp(waker, &history->wakeups.items[past->latest_wakeup], sizeof *waker) != 0) {
-		past->latest_wakeup = history->wakeups.count;
-		vec_push(&history->wakeups, *waker);
+		past->latest_wakeup = next_wakeup(history, past);
+		history->wakeups.items[past->latest_wakeup] = *waker;
 	}
 	return past->latest_wakeup;
 }

@@ -137,6 +137,10 @@ void history_builder_finish(struct history_builder *builder)
 	uint32_t thread_count = scheduler_thread_count(trace->scheduler);
 	if (thread_count)
 		vec_slot(&history->threads, thread_count - 1);
+	/* What is built next then takes the room that these had grown into. */
+	VEC_EACH (past, &history->threads)
+		if (past->intervals.count)
+			vec_trim(&past->intervals);
 	find_awaited_children(history);
 	if (!(builder->parts & HISTORY_LOCK_WAITS))
 		return;

@@ -72,7 +72,7 @@ struct graph {
 
 	/* Private. */
 	struct int_map kernel_threads; /* by comm_id */
-	struct interner pair_keys;
+	struct int_map pair_places;
 	VEC(int8_t) pair_clients; /* by pair: 1 or -1 for the side that is the client, else 0 */
 	struct sign_cache frame_signs;
 	VEC(uint32_t) stack_signs;

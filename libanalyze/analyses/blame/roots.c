@@ -415,9 +415,8 @@ static void charge_edge(struct root *root)
 	enum cause_kind kind = kind_of_edge(root);
 	if (edge_is_on_lock(edge) || (kind == CAUSE_DISK && !suspect->has_lock)) {
 		suspect->has_lock = edge_is_on_lock(edge);
-		suspect->object = suspect->has_lock
-		                          ? lock_index_describe(graph->locks, edge->object).lock
-		                          : edge->object;
+		suspect->object = suspect->has_lock ? lock_index_lock(graph->locks, edge->object)
+		                                    : edge->object;
 		suspect->holder = NO_THREAD;
 	}
 	suspect->rule = edge->rule == WAIT_PACKET ? WAIT_REMOTE : edge->rule;

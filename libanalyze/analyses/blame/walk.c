@@ -119,7 +119,7 @@ static void follow_contention(struct attribution *attribution, const struct step
 	}
 	context.cause = NO_ID;
 	context.holder = NO_THREAD;
-	context.lock = lock_index_describe(graph->locks, step->edge->object).lock;
+	context.lock = lock_index_lock(graph->locks, step->edge->object);
 	context.priority =
 		MIN(context.priority, cpu_log_priority(graph->history->trace->cpus, slice->thread,
 	                                               step->edge->start));

@@ -121,7 +121,7 @@ void graph_deinit(struct graph *graph)
 	free(graph->of_lock);
 	roles_deinit(&graph->roles);
 	lock_index_destroy(graph->locks);
-	interner_deinit(&graph->pair_keys);
+	int_map_deinit(&graph->pair_places);
 	vec_deinit(&graph->pair_clients);
 	int_map_deinit(&graph->kernel_threads);
 	vec_deinit(&graph->frame_signs.by_frame);

@@ -7,12 +7,6 @@
 
 enum pair_level { BETWEEN_PROGRAMS, BETWEEN_ROLES, BETWEEN_PROCESSES, BETWEEN_THREADS };
 
-/* The two sides are programs if those differ, else roles, and so on. It has no padding. */
-struct pair_key {
-	enum pair_level level;
-	uint32_t sides[2]; /* in rising order */
-};
-
 /* What one side of a pair did to the other. */
 struct side {
 	thread_id thread; /* one of its own */
@@ -39,28 +33,36 @@ struct study {
 	bool *accepts, *serves; /* by program */
 };
 
-/* Returns which side of the pair `thread` is on. */
-static int key_of(const struct graph *graph, thread_id thread, thread_id other,
-                  struct pair_key *key)
+/* The two sides are programs if those differ, else roles, and so on. */
+struct pair_key {
+	uint64_t both;
+	enum pair_level level;
+	bool side; /* that the first thread is on */
+};
+
+static struct pair_key key_between(enum pair_level level, uint32_t own, uint32_t other)
+{
+	enum { SIDE_BITS = 31 };
+	uint64_t low = MIN(own, other) & INT32_MAX, high = MAX(own, other) & INT32_MAX;
+	return (struct pair_key){((uint64_t)level << SIDE_BITS | low) << SIDE_BITS | high, level,
+	                         own > other};
+}
+
+static struct pair_key key_of(const struct graph *graph, thread_id thread, thread_id other)
 {
 	const struct thread_role *a = &graph->roles.of[thread], *b = &graph->roles.of[other];
-	*key = a->program != b->program
-	               ? (struct pair_key){BETWEEN_PROGRAMS, {a->program, b->program}}
-	       : a->role != b->role ? (struct pair_key){BETWEEN_ROLES, {a->role, b->role}}
-	       : a->pid != b->pid   ? (struct pair_key){BETWEEN_PROCESSES, {a->pid, b->pid}}
-	                            : (struct pair_key){BETWEEN_THREADS, {thread, other}};
-	int side = key->sides[0] > key->sides[1];
-	*key = (struct pair_key){key->level, {key->sides[side], key->sides[!side]}};
-	return side;
+	return a->program != b->program ? key_between(BETWEEN_PROGRAMS, a->program, b->program)
+	       : a->role != b->role     ? key_between(BETWEEN_ROLES, a->role, b->role)
+	       : a->pid != b->pid       ? key_between(BETWEEN_PROCESSES, a->pid, b->pid)
+	                                : key_between(BETWEEN_THREADS, thread, other);
 }
 
 /* 1 if `thread` is the client of `other`, -1 if it is its server, and 0 if that is not known. */
 static int direction(const struct graph *graph, thread_id thread, thread_id other)
 {
-	struct pair_key key;
-	int side = key_of(graph, thread, other, &key);
-	uint32_t id = interner_find(&graph->pair_keys, BYTES_OF(key));
-	return id == NO_ID ? 0 : graph->pair_clients.items[id] * (side ? -1 : 1);
+	struct pair_key key = key_of(graph, thread, other);
+	uint32_t id = int_map_id(&graph->pair_places, key.both);
+	return id == NO_ID ? 0 : graph->pair_clients.items[id] * (key.side ? -1 : 1);
 }
 
 bool graph_is_client(const struct graph *graph, thread_id thread, thread_id other)
@@ -72,15 +74,14 @@ bool graph_is_client(const struct graph *graph, thread_id thread, thread_id othe
 static struct side *sides_of(struct study *study, thread_id receiver, thread_id sender,
                              struct side **other)
 {
-	struct pair_key key;
-	int side = key_of(study->graph, sender, receiver, &key);
-	uint32_t id = intern(&study->graph->pair_keys, BYTES_OF(key));
+	struct pair_key key = key_of(study->graph, sender, receiver);
+	size_t id = int_map_place(&study->graph->pair_places, key.both);
 	struct pair *pair = vec_slot(&study->pairs, id);
 	const struct thread_role *role = &study->graph->roles.of[sender];
 	vec_slot(&study->graph->pair_clients, id);
 	pair->is_of_pool = key.level == BETWEEN_THREADS && role->role != role->program;
-	*other = &pair->sides[!side];
-	return &pair->sides[side];
+	*other = &pair->sides[!key.side];
+	return &pair->sides[key.side];
 }
 
 static int by_time(const void *a, const void *b)
@@ -385,7 +386,7 @@ static enum wait_rule judge_message(struct study *study, thread_id receiver,
 	     sleep.reason != REASON_FUTEX))
 		return WAIT_REPLY;
 	if (wait->object == NO_ID ||
-	    lock_index_describe(graph->locks, wait->object).category != WAIT_UNEXPLAINED)
+	    lock_index_awaited(graph->locks, wait->object)->category != WAIT_UNEXPLAINED)
 		return WAIT_TURNS;
 	return brings_request(graph, wait) ? WAIT_REQUEST : WAIT_FUTEX;
 }

@@ -22,15 +22,14 @@ static bool is_handoff(const struct graph *graph, thread_id thread, const struct
 	       graph->roles.of[edge->on].crew == graph->roles.of[thread].crew &&
 	       (edge->rule == WAIT_PERMIT ||
 	        (edge->rule == WAIT_LOCK &&
-	         lock_index_describe(graph->locks, edge->object).kind == LOCK_HANDOFF));
+	         lock_index_awaited(graph->locks, edge->object)->kind == LOCK_HANDOFF));
 }
 
 /* A lock, if it has an address; else the waiter's crew and stack. */
 static uint64_t place_of(const struct graph *graph, thread_id thread, const struct edge *edge)
 {
-	lock_id lock = edge->rule == WAIT_LOCK
-	                       ? lock_index_describe(graph->locks, edge->object).lock
-	                       : NO_ID;
+	lock_id lock =
+		edge->rule == WAIT_LOCK ? lock_index_lock(graph->locks, edge->object) : NO_ID;
 	return lock != NO_ID && lock_index_identity(graph->locks, lock)->evidence != BY_WAKER_CHAIN
 	               ? pair_key(NO_ID, lock)
 	               : pair_key(graph->roles.of[thread].crew,

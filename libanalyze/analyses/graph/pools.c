@@ -74,7 +74,7 @@ static void study_waits(struct graph *graph, struct lock_study *studies)
 			if (!edge_is_on_lock(edge))
 				continue;
 			struct lock_study *study =
-				&studies[lock_index_describe(graph->locks, edge->object).lock];
+				&studies[lock_index_lock(graph->locks, edge->object)];
 			stack_id site = sites_representative(&graph->query->sites,
 			                                     edge_interval(graph, id, edge)->stack,
 			                                     SITE_CALLER);
@@ -89,6 +89,20 @@ static void study_waits(struct graph *graph, struct lock_study *studies)
 		}
 }
 
+/* Queue by queue, and not lock by lock, so that each thread's past is read in one sweep. */
+static void study_holdings(struct graph *graph, struct lock_study *studies)
+{
+	for (uint32_t wait = 0; wait < lock_index_wait_count(graph->locks); wait++) {
+		lock_id lock = lock_index_lock(graph->locks, wait);
+		if (lock_index_queue(graph->locks, wait) != wait || !studies[lock].waits)
+			continue;
+		struct holdings holdings = lock_index_holdings(graph->locks, wait, 0);
+		for (size_t i = 0; i < holdings.count; i++)
+			study_holding(graph, &holdings.items[i], &studies[lock],
+			              lock_index_identity(graph->locks, lock)->kind);
+	}
+}
+
 static bool is_pool(const struct lock_study *study)
 {
 	return study->idle_ns / IDLE_PER_BUSY > study->busy_ns &&
@@ -100,7 +114,7 @@ static bool follows_leader(struct graph *graph, thread_id thread, const struct e
 {
 	if (edge->on == NO_THREAD || edge->object == NO_ID ||
 	    graph->roles.of[edge->on].role != graph->roles.of[thread].role ||
-	    lock_index_describe(graph->locks, edge->object).kind == LOCK_SESSION)
+	    lock_index_awaited(graph->locks, edge->object)->kind == LOCK_SESSION)
 		return false;
 	const struct edge *own = graph_edge_at(graph, edge->on, edge->start + edge_ns(edge) / 2);
 	return listens(graph, edge->on, own) && 2 * edge_ns(own) > edge_ns(edge) &&
@@ -115,13 +129,14 @@ static bool is_idle_in_pool(struct graph *graph, thread_id thread, const struct 
 		return true;
 	if (!edge_is_on_lock(edge))
 		return false;
-	struct indexed_wait wait = lock_index_describe(graph->locks, edge->object);
+	lock_id lock = lock_index_lock(graph->locks, edge->object);
 	/* A lock that is known only from its hand-offs takes in other waits at its call site. */
-	if (wait.kind == LOCK_HANDOFF && edge->on != NO_THREAD &&
+	if (lock_index_identity(graph->locks, lock)->kind == LOCK_HANDOFF &&
+	    edge->on != NO_THREAD &&
 	    graph->roles.of[edge->on].role != graph->roles.of[thread].role &&
 	    brings_request(graph, edge))
 		return true;
-	const struct lock_study *study = &studies[wait.lock];
+	const struct lock_study *study = &studies[lock];
 	/* A holder that waits for its own client may be in the middle of a transaction. */
 	return is_pool(study) && (2 * study->listening_ns > study->idle_ns ||
 	                          !is_within_request(graph, thread, edge));
@@ -175,11 +190,8 @@ void study_locks(struct graph *graph)
 		graph->of_lock[id] = (struct graph_lock){
 			waiter.candidate >> 32, is_named ? (stack_id)waiter.candidate : NO_STACK,
 			NO_THREAD};
-		struct holdings holdings = lock_index_all_holdings(graph->locks, id);
-		enum lock_kind kind = lock_index_identity(graph->locks, id)->kind;
-		for (size_t i = 0; i < holdings.count; i++)
-			study_holding(graph, &holdings.items[i], &studies[id], kind);
 	}
+	study_holdings(graph, studies);
 	find_main_holders(graph, studies);
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (edge, &graph->threads[id].edges)

@@ -221,7 +221,7 @@ static void queue_behind_deadlock(struct graph *graph, thread_id thread, struct 
 	const struct graph_thread *own = &graph->threads[thread];
 	struct edge *last = own->edges.count ? &own->edges.items[own->edges.count - 1] : NULL;
 	if (!last || (last->rule != WAIT_DEADLOCK && last->rule != WAIT_STUCK) ||
-	    lock_index_describe(graph->locks, last->object).kind != LOCK_MONITOR ||
+	    lock_index_awaited(graph->locks, last->object)->kind != LOCK_MONITOR ||
 	    keeps_retrying_monitor(graph, thread))
 		return;
 	uint32_t pid = graph->roles.of[thread].pid;

@@ -25,7 +25,7 @@ static struct unexplained measure_unexplained(const struct lock_index *index,
 	struct unexplained sum = {0};
 	uint64_t longest_ns = 0;
 	for (uint32_t id = 0; index->table && id < index->table->log->waits.count; id++) {
-		enum wait_category category = lock_index_describe(index, id).category;
+		enum wait_category category = lock_index_awaited(index, id)->category;
 		uint64_t ns =
 			category == WAIT_FOR_SIGNAL ? 0 : selected_ns(query, wait_by_id(index, id));
 		*(category == WAIT_UNEXPLAINED ? &sum.ns : &sum.contended_ns) += ns;

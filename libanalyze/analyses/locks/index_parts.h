@@ -23,6 +23,8 @@ void identify_locks(struct lock_index *index);
 void find_holdings(struct lock_index *index);
 void find_hangs(struct lock_index *index);
 
+struct indexed_wait lock_index_describe(const struct lock_index *index, uint32_t wait);
+
 static inline const struct lock_wait *wait_by_id(const struct lock_index *index, uint32_t id)
 {
 	return &index->table->log->waits.items[id];

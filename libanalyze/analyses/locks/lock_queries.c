@@ -12,6 +12,16 @@ const struct lock_identity *lock_index_identity(const struct lock_index *index, 
 	return &index->identities[lock];
 }
 
+uint32_t lock_index_wait_count(const struct lock_index *index)
+{
+	return index->table ? index->table->log->waits.count : 0;
+}
+
+lock_id lock_index_lock(const struct lock_index *index, uint32_t wait)
+{
+	return index->groups.group_of[wait];
+}
+
 struct indexed_wait lock_index_describe(const struct lock_index *index, uint32_t wait)
 {
 	lock_id lock = index->groups.group_of[wait];

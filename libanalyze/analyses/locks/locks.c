@@ -226,7 +226,7 @@ static bool *find_true_locks(const struct graph *graph)
 			bool is_other = edge->rule == WAIT_POOL ||
 			                wait_rules[edge->rule].kind == CAUSE_PAUSE;
 			if (edge->object != NO_ID && (is_other || edge->rule == WAIT_LOCK))
-				balance_ns[lock_index_describe(graph->locks, edge->object).lock] +=
+				balance_ns[lock_index_lock(graph->locks, edge->object)] +=
 					(int64_t)(edge->end - edge->start) * (is_other ? -1 : 1);
 		}
 	bool *is_lock = NEW_ARRAY(bool, count);

@@ -189,7 +189,7 @@ static void write_time(struct writer *writer, thread_id thread, struct window ti
 			act.sort = treatment(writer, thread, edge, !depth);
 			act.is_pause = !depth && wait_rules[edge->rule].sort == SORT_IDLE;
 			if (edge->rule == WAIT_LOCK)
-				act.other = lock_index_describe(graph->locks, edge->object).lock;
+				act.other = lock_index_lock(graph->locks, edge->object);
 		}
 		if (act.sort == ACT_SERVED && depth < MAX_DEPTH) {
 			write_time(writer, edge->on, (struct window){act.start, act.end},

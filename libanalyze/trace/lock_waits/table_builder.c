@@ -76,6 +76,20 @@ static bool join_overlaps(struct wait_table *table)
 	return has_joined;
 }
 
+/* Chains are found in order of time, but all that comes later reads one thread at a time. */
+static void store_by_thread(struct wait_table *table)
+{
+	struct lock_log *log = table->log;
+	struct lock_wait *sorted = reallocate(NULL, log->waits.count, sizeof *sorted);
+	for (uint32_t i = 0; i < log->waits.count; i++) {
+		sorted[i] = log->waits.items[table->by_thread[i]];
+		table->by_thread[i] = i;
+	}
+	free(log->waits.items);
+	log->waits.items = sorted;
+	log->waits.capacity = log->waits.count;
+}
+
 static int by_word(const void *a, const void *b)
 {
 	const struct lock_release *left = a, *right = b;
@@ -105,5 +119,6 @@ void wait_table_build(struct wait_table *table, struct lock_log *log, struct his
 	if (can_deduce_wakers(log->trace->info))
 		deduce_wakers(table, occupancy);
 	find_convoys(table);
+	store_by_thread(table);
 	find_stuck_processes(table);
 }
