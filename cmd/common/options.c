@@ -149,6 +149,9 @@ struct error *options_parse(const struct option_group *groups, enum option_style
 		const struct bound_option *option = find_option(&tables, code);
 		if (!option)
 			return explain_refusal(&tables, argv[optind - 1]);
+		if (style == OPTIONS_FIRST && optarg == argv[optind - 1] && !strcmp(optarg, "--"))
+			return error_usage("%s needs a value before --: %s", argv[optind - 2],
+			                   option->spec->argument);
 		TRY(error_prefix(option->spec->parse(option->spec, optarg, option->target), "--%s",
 		                 option->spec->name));
 		vec_push(&given->list, (struct given_option){option->spec, optarg});

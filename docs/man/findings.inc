@@ -39,6 +39,9 @@ id in brackets.
 *silent-server*
 	Requests timed out, and whoever should have answered left no event.
 
+*unopened-pipe*
+	A thread waited throughout for the other end of a named pipe to be opened.
+
 *unread-output*
 	A thread's last sleep was a write of over a second, for which no reader made room.
 
@@ -83,7 +86,8 @@ id in brackets.
 	Totals from *perf record --off-cpu* have no times, and are left out.
 
 *parked-threads*
-	Java or Python threads outside any pool were parked throughout, perhaps in a deadlock.
+	Java or Python threads outside any pool were parked throughout, perhaps in a deadlock, or a
+	program's only thread was.
 
 *silent-threads*
 	Few or none of the chosen threads ran or woke, and no snapshot says why.

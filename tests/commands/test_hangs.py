@@ -311,6 +311,27 @@ def test_python_locks_are_no_all_clear(tmp_path):
     assert finding(capture, "parked-threads")["fix"] == f"py-spy dump --pid {process.pid}"
 
 
+@pytest.mark.parametrize("has_other_thread", [False, True])
+def test_a_python_thread_that_takes_its_own_lock_again(tmp_path, has_other_thread):
+    need_perf()
+    with python(f"""import threading, time
+            if {has_other_thread}: threading.Thread(target=time.sleep, args=[999]).start()
+            lock = threading.Lock(); lock.acquire(); print(flush=True); lock.acquire()
+            """) as process:
+        result = report(attach(tmp_path, process, seconds=1))
+    assert ("parked-threads" in {each["id"] for each in result["findings"]}) != has_other_thread
+    assert has_other_thread or result["outcome"] == "unknown"
+
+
+def test_a_named_pipe_whose_other_end_nobody_opens(tmp_path):
+    need_perf()
+    os.mkfifo(tmp_path / "jobs")
+    with asleep("sh", "-c", "echo; echo job >jobs", cwd=tmp_path) as writer:
+        capture = attach(tmp_path, writer, seconds=1)
+    assert report(capture)["outcome"] == "unknown"
+    assert f"sh (tid {writer.pid})" in finding(capture, "unopened-pipe")["message"]
+
+
 def test_python_threads_that_pile_up_behind_a_deadlock_are_no_pool(tmp_path):
     need_perf()
     with python("""import threading, time

@@ -197,3 +197,8 @@ def test_a_corrected_line_says_how_much_larger_its_capture_is(tmp_path):
     """An event takes about 110 bytes, and 260 with its stack."""
     arguments = Capture("0 sw app S>idle / 9 idle wakes app / 10 sw idle R>app").write(tmp_path)
     assert "about 2 times as large [no-stacks]" in run("offcpu-fold", *arguments).err
+
+
+def test_the_dashes_before_the_command_are_no_value(tmp_path):
+    complaint = run("trace-record", "--pack", "--", "true", status=2, cwd=tmp_path).err
+    assert "--pack needs a value" in complaint and not list(tmp_path.iterdir())

@@ -59,6 +59,12 @@ static void report_doubt(struct examination *examination, enum wait_rule rule,
 		             "reader was seen to "
 		             "make room",
 		             waiter.data, longest.text);
+	} else if (rule == WAIT_NO_PARTNER) {
+		findings_add(trace->findings, "unopened-pipe",
+		             "start the program that should open the other end",
+		             "%s waited throughout to open a named pipe: it is hung, unless it "
+		             "serves whoever opens that next",
+		             waiter.data);
 	} else if (rule == WAIT_UNINTERRUPTIBLE) {
 		findings_need(trace->findings, "unexplained-waits",
 		              capture_has_stacks(trace->info, SWITCH_STACKS) ? 0 : NEED_STACKS,

@@ -20,7 +20,7 @@ static bool is_of_pool(unsigned signs, const struct snapshot_thread *thread,
 	       !slice_starts_with(slice_of(thread->name), "Thread-");
 }
 
-/* Warns, and returns true, if two or more threads were parked: fewer cannot be a deadlock. */
+/* Warns, and returns true, if several threads were parked, or one that has no other to wake it. */
 static bool add_process(struct graph *graph, const struct snapshot_process *process)
 {
 	struct trace *trace = graph->history->trace;
@@ -52,15 +52,17 @@ static bool add_process(struct graph *graph, const struct snapshot_process *proc
 		text_append_printable(&names, slice_of(thread->name));
 		buffer_printf(&names, " (tid %d)", thread->tid);
 	}
-	if (count > 1)
+	bool may_be_stuck = count > 1 || (count && process->threads.count == 1);
+	if (may_be_stuck)
 		findings_add(trace->findings, "parked-threads",
 		             all_signs & SIGN_JAVA_PARK
 		                     ? format_short("jcmd %d Thread.print -l", process->pid).text
 		                     : format_short("py-spy dump --pid %d", process->pid).text,
-		             "%s%s were parked throughout, for a lock or for work: only their "
+		             "%s%s %s parked throughout, for a lock or for work: only the "
 		             "runtime can tell",
-		             names.data, count > MOST_NAMED ? " and others" : "");
-	return count > 1;
+		             names.data, count > MOST_NAMED ? " and others" : "",
+		             count > 1 ? "were" : "was");
+	return may_be_stuck;
 }
 
 bool add_parked_threads(struct graph *graph)

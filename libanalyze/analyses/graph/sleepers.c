@@ -125,6 +125,9 @@ enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct
 		return NO_VERDICT;
 	if (is_in_kernel)
 		return edge_ns(edge) >= SILENCE_NS ? WAIT_IN_KERNEL : NO_VERDICT;
+	if (sleep.reason == REASON_PIPE && sleep.purpose == PURPOSE_ACCEPT &&
+	    graph_is_asked_about(graph, thread))
+		return WAIT_NO_PARTNER;
 	bool may_matter = graph_is_asked_about(graph, thread) || sleep.purpose == PURPOSE_SEND ||
 	                  (sleep.reason == REASON_STOPPED && has_waiting_clients(process));
 	return may_matter ? NO_VERDICT : WAIT_IDLE;
