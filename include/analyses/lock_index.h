@@ -102,12 +102,6 @@ struct holdings lock_index_all_holdings(const struct lock_index *index, lock_id 
  */
 uint64_t lock_index_held_until(const struct lock_index *index, uint32_t wait);
 
-/* Delivers the runs of a thread's sleeps that lengthen, with next to nothing between them. */
-void lock_index_find_backoffs(const struct lock_index *index, thread_id thread,
-                              struct window window,
-                              void (*deliver)(void *context, const struct time_slice *sleeps),
-                              void *context);
-
 struct hangs lock_index_hangs(const struct lock_index *index);
 
 /* Adds the findings that keep "no contention" from being an all-clear for the query's threads. */

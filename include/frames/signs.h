@@ -6,30 +6,32 @@
 enum stack_sign {
 	/* In the kernel. */
 	SIGN_EVENT_LOOP = 1 << 0, /* a way to wait that only event loops use */
-	SIGN_SOCKET = 1 << 1,
-	SIGN_SYNC = 1 << 2,
-	SIGN_DIRTY_LIMIT = 1 << 3,
-	SIGN_IO_LIMIT = 1 << 4,
-	SIGN_CACHED_READ = 1 << 5,  /* through the page cache */
-	SIGN_MEMORY_LIMIT = 1 << 6, /* reclaim on behalf of a cgroup's limit */
-	SIGN_ACCEPT = 1 << 7,
-	SIGN_POLL = 1 << 17,
-	SIGN_SELECT = 1 << 18,
-	SIGN_BUSY_WAIT = 1 << 19, /* for a lock, or for work */
-				  /* In a program or its runtime. */
-	SIGN_SPIN = 1 << 8,
-	SIGN_SAFEPOINT = 1 << 9,  /* stopped by its runtime */
-	SIGN_COLLECTOR = 1 << 10, /* collects garbage while the program stands still */
-	SIGN_BARRIER = 1 << 11,
-	SIGN_SCHEDULER = 1 << 12, /* a runtime's thread that looks for tasks to run */
-	SIGN_RESOLVER = 1 << 13,
-	SIGN_TEAM = 1 << 14, /* innermost in OpenMP's library: at a barrier, or idle */
-	SIGN_MPI = 1 << 15,
-	SIGN_FULL_QUEUE = 1 << 16, /* adds to a queue of bounded size */
-	SIGN_TAKES_LOCK = 1 << 23, /* innermost, by its name */
-	SIGN_JAVA_PARK = 1 << 20,
-	SIGN_PYTHON_LOCK = 1 << 21,
-	SIGN_PYTHON_QUEUE = 1 << 22,
+	SIGN_POLL = 1 << 1,
+	SIGN_SELECT = 1 << 2,
+	SIGN_SOCKET = 1 << 3,
+	SIGN_ACCEPT = 1 << 4,
+	SIGN_SYNC = 1 << 5,
+	SIGN_DIRTY_LIMIT = 1 << 6,
+	SIGN_IO_LIMIT = 1 << 7,
+	SIGN_CACHED_READ = 1 << 8,  /* through the page cache */
+	SIGN_MEMORY_LIMIT = 1 << 9, /* reclaim on behalf of a cgroup's limit */
+	SIGN_BUSY_WAIT = 1 << 10,   /* for a lock, or for work */
+
+	/* In a program or its runtime. */
+	SIGN_SPIN = 1 << 11,
+	SIGN_TAKES_LOCK = 1 << 12, /* innermost, by its name */
+	SIGN_SAFEPOINT = 1 << 13,  /* stopped by its runtime */
+	SIGN_COLLECTOR = 1 << 14,  /* collects garbage while the program stands still */
+	SIGN_BARRIER = 1 << 15,
+	SIGN_TEAM = 1 << 16, /* innermost in OpenMP's library: at a barrier, or idle */
+	SIGN_MPI = 1 << 17,
+	SIGN_SCHEDULER = 1 << 18,      /* a runtime's thread that looks for tasks to run */
+	SIGN_NAPS_WHEN_IDLE = 1 << 19, /* for longer and longer */
+	SIGN_RESOLVER = 1 << 20,
+	SIGN_FULL_QUEUE = 1 << 21, /* adds to a queue of bounded size */
+	SIGN_JAVA_PARK = 1 << 22,
+	SIGN_PYTHON_LOCK = 1 << 23,
+	SIGN_PYTHON_QUEUE = 1 << 24,
 };
 
 /* A zeroed one is empty. */

@@ -22,6 +22,18 @@
 #define SILENCE_NS (900 * NS_PER_MS)
 /* Wakeups are lost to races and to busy threads, so evidence below this share is chance. */
 #define CHANCE_SHARE 0.1
+/* So little of some waiting changes nothing about its cause, and is not worth a new recording. */
+#define MINOR_SHARE 0.05
+/* Far more than a retry loop runs between its sleeps, even under emulation, and less than work. */
+#define RETRY_WORK_NS NS_PER_MS
+/* Shorter sleeps vary with the timer's slack, so their growth says nothing. */
+#define LEAST_BACKOFF_NS NS_PER_MS
+/* Sleeps are a backoff once so many were each a third longer, and they grew so much in all... */
+#define BACKOFF_INCREASES 3
+#define BACKOFF_GROWTH 6
+/* ...or once they doubled so many times: exactly, or with jitter in so many series. */
+#define BACKOFF_DOUBLINGS 2
+#define BACKOFF_REPEATS 3
 /* A pool's lock is idle if its holders wait for work this many times as long as they work. */
 #define IDLE_PER_BUSY 4
 /* Short-lived processes act for their parent, if it starts this many. */
@@ -29,6 +41,37 @@
 /* A cgroup is one hog if none of its programs has this share of its CPU time: three or more work.
  */
 #define LEADING_PROGRAM_SHARE 0.4
+
+/* Knowing a lock. */
+
+/* Any capture, and any process that ends normally, cuts a few shorter waits off... */
+#define SHORTEST_HANG_NS (100 * NS_PER_MS)
+/* ...and a hang is also this many times longer than any wait for that lock that did end. */
+#define HANG_PER_LONGEST_WAIT 2
+/* Hand-offs are a habit from this many, or this many for each thread, if one wake in so many is. */
+#define MIN_HANDOFFS 5
+#define MIN_OWN_HANDOFFS 3
+#define MAX_WAKES_PER_HANDOFF 3
+/* A thread is one of the waiters if it takes a hand-off for every so many wakes that it gives. */
+#define MAX_WAKES_PER_TAKE 8
+/* Wakes are one batch of jobs if they are closer than one part in so many of the wait. */
+#define WAIT_PER_BATCH 8
+/* An unrecorded timeout shows only when the thread next runs, which may be a time slice later. */
+#define LATENESS_NS (4500 * NS_PER_US)
+/* A session with fewer requests for each signal that wakes it is being fed work by those. */
+#define MIN_REQUESTS_PER_SIGNAL 2
+/* A shorter stack may show no more than the routine that all of a server's sleeps share. */
+#define MIN_TELLING_FRAMES 3
+/* A mutex belongs to an idle pool if its waiters idled this many times longer just before. */
+#define IDLE_PER_CONTENDED 100
+/* Threads that start or end collide on the kernel's locks for less than this. */
+#define KERNEL_LOCK_NOISE_NS (50 * NS_PER_MS)
+/* Less waiting that may be for a lock is not worth a warning. */
+#define LEAST_GAP_NS (100 * NS_PER_MS)
+/* Fewer CPU samples in a spin lock may be chance. */
+#define LEAST_SPIN_SAMPLES 10
+/* A holder's focus is the innermost function within which it spent this share of the time. */
+#define FOCUS_SHARE 0.7
 
 /* Listing a cause. */
 
@@ -58,6 +101,8 @@
 /* The kernel refills quotas this often by default, give or take a tick or two. */
 #define USUAL_PERIOD_NS (100 * NS_PER_MS)
 #define PERIOD_TOLERANCE_NS (8 * NS_PER_MS)
+/* Fewer waits may keep to that period by chance. */
+#define LEAST_REGULAR_WAITS 4
 
 /* Comparing captures. */
 

@@ -87,7 +87,8 @@ static const struct sign_row user_rows[] = {
 	{"array::Channel<T>>::send", SIGN_FULL_QUEUE},
 	{"BlockingQueue.put(", SIGN_FULL_QUEUE}, /* Java */
 	{"py::Queue.put", SIGN_FULL_QUEUE},
-	{"runtime.futex", SIGN_SCHEDULER}, /* Go */
+	{"runtime.futex", SIGN_SCHEDULER | SIGN_NAPS_WHEN_IDLE}, /* Go */
+	{"runtime.usleep", SIGN_NAPS_WHEN_IDLE},
 	{"tokio::runtime", SIGN_SCHEDULER},
 	{"res_context_send", SIGN_RESOLVER},
 	{"getaddrinfo", SIGN_RESOLVER},
@@ -97,7 +98,6 @@ static const struct sign_row user_rows[] = {
 	{"_lock", SIGN_TAKES_LOCK},
 	{"::lock", SIGN_TAKES_LOCK},
 	{".lock", SIGN_TAKES_LOCK},
-
 };
 
 /* Each matches any module whose path contains it. These libraries wait by polling. */

@@ -49,7 +49,7 @@ void snapshot_index(struct snapshot *snapshot)
 	snapshot->uses.count = 0;
 	for (uint32_t index = 0; index < snapshot->processes.count; index++) {
 		struct snapshot_process *process = &snapshot->processes.items[index];
-		int_map_set(&snapshot->by_pid, (uint32_t)process->pid, index + 1);
+		int_map_set_id(&snapshot->by_pid, (uint32_t)process->pid, index);
 		for (uint32_t i = 0; i < process->threads.count; i++)
 			int_map_set(&snapshot->by_tid, (uint32_t)process->threads.items[i].tid,
 			            pair_key(index + 1, i));
@@ -62,8 +62,8 @@ void snapshot_index(struct snapshot *snapshot)
 
 const struct snapshot_process *snapshot_process(const struct snapshot *snapshot, int32_t pid)
 {
-	uint64_t place = snapshot ? int_map_get(&snapshot->by_pid, (uint32_t)pid) : 0;
-	return place ? &snapshot->processes.items[place - 1] : NULL;
+	uint32_t place = snapshot ? int_map_id(&snapshot->by_pid, (uint32_t)pid) : NO_ID;
+	return place == NO_ID ? NULL : &snapshot->processes.items[place];
 }
 
 const struct snapshot_thread *snapshot_thread(const struct snapshot *snapshot, int32_t tid,

@@ -1,10 +1,6 @@
 #include "trace/awaited_children.h"
 
-/*
- * A child that took less than this part of its life to be waited for held nothing up: it may be a
- * helper that ran until it was told to stop.
- */
-enum { NEGLIGIBLE_PART = 20 };
+#include "model/thresholds.h"
 
 static bool is_ended_by_child_exit(struct history *history, const struct thread *parent,
                                    const struct past_interval *interval)
@@ -47,8 +43,9 @@ static void find_for_parent(struct history *history, thread_id parent)
 		}
 		slowest = history_waker(history, interval)->thread;
 		since = independent_since(history, slowest, parent);
+		/* One that is hardly waited for may be a helper that ran until told to stop. */
 		if (since > start ||
-		    interval->end - start < (interval->end - since) / NEGLIGIBLE_PART)
+		    !has_share(interval->end - start, MINOR_SHARE, interval->end - since))
 			since = NO_TIME;
 	}
 }

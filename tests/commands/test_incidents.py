@@ -847,6 +847,17 @@ def test_a_backoff_with_jitter_on_a_futex(tmp_path, sleeps, is_timeout):
     assert stalls(*m.play(4000).write(tmp_path)) == [("timeout", None)] * is_timeout
 
 
+@pytest.mark.parametrize("sleeps, series, is_timeout", [
+    ((80, 190, 340), 3, True), ((80, 190, 340), 2, False), ((190, 340), 9, False),
+    ((20, 47, 85), 9, False), ((80, 190, 340, 310, 310), 3, False)],
+    ids=["again and again", "twice", "one doubling", "short", "a minority"])
+def test_a_short_backoff_with_jitter_in_an_event_loop(tmp_path, sleeps, series, is_timeout):
+    m = Machine()
+    m.start("node", m.repeat(*[(m.sleep, ms, f"main;{POLL}") for ms in sleeps]))
+    story = m.play(series * sum(sleeps) + 1)
+    assert stalls(*story.write(tmp_path)) == [("timeout", None)] * is_timeout
+
+
 @pytest.mark.parametrize("pause, kind", [("run", "dependency"), ("sleep", "backpressure")])
 @pytest.mark.parametrize("wait", [
     f"{SYSCALL};pipe_write_[k]", f"std::sync::mpmc::array::Channel<T>::send;{CONDITION}"])

@@ -3,15 +3,10 @@
 
 #include "base/text.h"
 #include "frames/kernel_locks.h"
+#include "model/thresholds.h"
 #include "trace/history.h"
 #include "trace/lock_waits/lock_kinds.h"
 #include "trace/sites.h"
-
-/* Any capture, and any process that ends normally, cuts a few short waits off. */
-#define SHORTEST_HANG_NS (100 * NS_PER_MS)
-
-/* A hang is this many times longer than any wait of its kind that did end. */
-enum { HANG_PER_LONGEST_WAIT = 2 };
 
 /* Between taking a lock and releasing it, a thread may sleep on a few other futexes. */
 enum { MAX_SLEEPS_WHILE_HOLDING = 4 };

@@ -5,7 +5,7 @@
 #include "trace/cpus/cpu_log.h"
 
 /* Each burst costs another look at part of the history. */
-enum { MAX_BURSTS = 4, MAX_VIA = 8, LEAST_REGULAR_WAITS = 4 };
+enum { MAX_BURSTS = 4, MAX_VIA = 8 };
 
 static int longer_delay_first(const void *a, const void *b)
 {
@@ -67,14 +67,13 @@ static void add_via(const struct examination *examination, struct diagnosis_repo
 {
 	SCOPED(int_map) of_cause = {0};
 	for (size_t i = first; i < report->diagnoses.count; i++)
-		int_map_set(&of_cause, report->diagnoses.items[i].blamed_cause, i + 1);
+		int_map_set_id(&of_cause, report->diagnoses.items[i].blamed_cause, i);
 	const struct int_map *via = &examination->blame.via_ns;
 	for (size_t i = 0; via->slots && i <= via->mask; i++) {
-		uint64_t known =
-			via->slots[i].value ? int_map_get(&of_cause, via->slots[i].key >> 32) : 0;
-		if (!known)
+		uint32_t known = int_map_id(&of_cause, via->slots[i].key >> 32);
+		if (!via->slots[i].value || known == NO_ID)
 			continue;
-		struct diagnosis *diagnosis = &report->diagnoses.items[known - 1];
+		struct diagnosis *diagnosis = &report->diagnoses.items[known];
 		thread_id thread = (thread_id)via->slots[i].key;
 		if (via->slots[i].value >= diagnosis->cause.delay_ns / 100 &&
 		    !is_culprit_or_victim(examination->graph, diagnosis, thread))

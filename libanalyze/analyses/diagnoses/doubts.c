@@ -120,8 +120,7 @@ static bool add_limits_of_locks(struct examination *examination, uint64_t futex_
 	lock_index_add_limits(graph->locks, graph->query, &limits);
 	VEC_EACH (limit, &limits.list) {
 		bool is_of_futexes = !strcmp(limit->id, "unexplained-futex");
-		if (!strcmp(limit->id, "retry-loops") ||
-		    (is_of_futexes && futex_ns < SHORTEST_TIMEOUT_NS))
+		if (is_of_futexes && futex_ns < SHORTEST_TIMEOUT_NS)
 			continue;
 		findings_append(trace->findings, limit);
 		has_doubt |= is_of_futexes || minds_tasks;

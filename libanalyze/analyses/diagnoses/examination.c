@@ -149,8 +149,8 @@ void list_hottest(struct examination *examination, struct arena *strings)
 			}
 			sum->what = what;
 			sum->ns += ns / count;
-			sum->threads += int_map_get(&last_thread, place) != id + 1;
-			int_map_set(&last_thread, place, id + 1);
+			sum->threads += int_map_id(&last_thread, place) != id;
+			int_map_set_id(&last_thread, place, id);
 		}
 	}
 	for (size_t place = 0; place < capture->hottest.count; place++) {

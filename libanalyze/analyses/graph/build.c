@@ -64,6 +64,26 @@ static struct slice bytes_of(const edge_list *edges)
 	                      edges->count * sizeof *edges->items};
 }
 
+/* Finds the roles that mostly make one long call between two answers, for graph_route(). */
+static void count_calls(struct graph *graph)
+{
+	AUTO_FREE int64_t *excess = NEW_ARRAY(int64_t, graph->roles.group_count);
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		const struct graph_thread *own = &graph->threads[id];
+		size_t at = 0;
+		VEC_EACH (message, &own->messages) {
+			unsigned calls = 0;
+			for (; message->is_reply && at < own->edges.count &&
+			       own->edges.items[at].end <= message->time;
+			     at++)
+				calls += is_long_call(&own->edges.items[at]);
+			excess[graph->roles.of[id].role] += !calls ? 0 : calls == 1 ? 1 : -1;
+		}
+	}
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		graph->roles.of[id].calls_once = excess[graph->roles.of[id].role] > 0;
+}
+
 /* Routes read the whole waits of other threads, so no thread's edges are replaced until the end. */
 static void divide_waits(struct graph *graph)
 {

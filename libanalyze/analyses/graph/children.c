@@ -49,20 +49,13 @@ static bool is_job(struct graph *graph, thread_id child, bool may_sleep)
 	       (may_sleep || 2 * asleep_ns < life_ns);
 }
 
-static thread_id parent_of(const struct graph *graph, const struct int_map *leaders, thread_id id)
-{
-	int32_t pid = scheduler_thread(graph->history->trace->scheduler, id)->parent_pid;
-	return pid > 0 ? int_map_id(leaders, pid) : NO_THREAD;
-}
-
-static thread_id outermost_namesake(const struct graph *graph, const struct int_map *leaders,
-                                    thread_id id)
+static thread_id outermost_namesake(const struct graph *graph, thread_id id)
 {
 	thread_id found = id, ancestor = id;
 	for (int steps = 0; steps < MAX_STEPS && ancestor != NO_THREAD; steps++) {
 		found = graph->roles.of[ancestor].program == graph->roles.of[id].program ? ancestor
 		                                                                         : found;
-		ancestor = parent_of(graph, leaders, ancestor);
+		ancestor = graph->roles.of[ancestor].parent;
 	}
 	return found;
 }
@@ -73,12 +66,9 @@ struct siblings *siblings_create(struct graph *graph)
 	*siblings = (struct siblings){graph, NEW_ARRAY(struct parent, thread_count(graph)),
 	                              NEW_ARRAY(bool, thread_count(graph)),
 	                              NEW_ARRAY(bool, thread_count(graph))};
-	SCOPED(int_map) leaders = {0};
-	for (thread_id id = 0; id < thread_count(graph); id++)
-		int_map_set_id(&leaders, graph->roles.of[id].pid, graph->roles.of[id].leader);
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		const struct thread_history *past = &graph->history->threads.items[id];
-		thread_id parent = parent_of(graph, &leaders, id);
+		thread_id parent = graph->roles.of[id].parent;
 		siblings->may_be_step[id] = parent != NO_THREAD && parent != id &&
 		                            past->intervals.count && is_job(graph, id, true);
 		siblings->is_counted[id] = siblings->may_be_step[id] && is_job(graph, id, false);
@@ -89,7 +79,7 @@ struct siblings *siblings_create(struct graph *graph)
 	}
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		count_alive(&siblings->parents[id]);
-		siblings->parents[id].outermost = outermost_namesake(graph, &leaders, id);
+		siblings->parents[id].outermost = outermost_namesake(graph, id);
 	}
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		struct parent *outermost = &siblings->parents[siblings->parents[id].outermost];

@@ -95,13 +95,13 @@ static void find_families(struct roles *roles, const struct history *history)
 		if (int_map_get(&children, roles->of[role->family].program) < LEAST_STORM)
 			role->family = role->leader;
 		else if (role->family != role->leader)
-			int_map_set(&usual_parent, role->program, role->family + 1);
+			int_map_set_id(&usual_parent, role->program, role->family);
 	/* The first of a storm were started before the capture. */
 	for (thread_id id = 0; id < history->threads.count; id++) {
-		uint64_t parent = int_map_get(&usual_parent, roles->of[id].program);
-		if (parent && !roles->of[id].is_new &&
+		thread_id parent = int_map_id(&usual_parent, roles->of[id].program);
+		if (parent != NO_THREAD && !roles->of[id].is_new &&
 		    history->threads.items[id].end < scheduler_end_time(history->trace->scheduler))
-			roles->of[id].family = parent - 1;
+			roles->of[id].family = parent;
 	}
 }
 
@@ -149,10 +149,12 @@ void roles_init(struct roles *roles, const struct history *history)
 		const char *program = thread_actor(trace, role->leader).comm;
 		role->is_background |= !strcmp(program, trace->info->recorder) ||
 		                       !strcmp(program, OWN_RECORDER_COMM);
-		/* Without sched_wakeup_new, only the parent's process is known. */
 		int32_t parent = scheduler_thread(trace->scheduler, id)->parent_pid;
-		if (role->is_new && role->creator == NO_THREAD && int_map_get(&places, parent))
-			role->creator = *vec_slot(&leaders, int_map_place(&places, parent));
+		uint32_t place = parent > 0 ? int_map_id(&places, parent) : NO_ID;
+		role->parent = place == NO_ID ? NO_THREAD : *vec_slot(&leaders, place);
+		/* Without sched_wakeup_new, only the parent's process is known. */
+		if (role->is_new && role->creator == NO_THREAD)
+			role->creator = role->parent;
 	}
 	roles->group_count = interner_count(&roles->names) + crews.count;
 	find_families(roles, history);

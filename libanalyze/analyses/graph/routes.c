@@ -122,31 +122,6 @@ static uint64_t previous_answer(struct walk *walk, thread_id thread, uint64_t si
 	return since;
 }
 
-static bool is_long_call(const struct edge *edge)
-{
-	return !edge->ends_turn && edge_ns(edge) >= LONG_QUEUE_NS &&
-	       (edge->rule == WAIT_REPLY || edge->rule == WAIT_REMOTE || edge->rule == WAIT_TIMER);
-}
-
-void count_calls(struct graph *graph)
-{
-	AUTO_FREE int64_t *excess = NEW_ARRAY(int64_t, graph->roles.group_count);
-	for (thread_id id = 0; id < thread_count(graph); id++) {
-		const struct graph_thread *own = &graph->threads[id];
-		size_t at = 0;
-		VEC_EACH (message, &own->messages) {
-			unsigned calls = 0;
-			for (; message->is_reply && at < own->edges.count &&
-			       own->edges.items[at].end <= message->time;
-			     at++)
-				calls += is_long_call(&own->edges.items[at]);
-			excess[graph->roles.of[id].role] += !calls ? 0 : calls == 1 ? 1 : -1;
-		}
-	}
-	for (thread_id id = 0; id < thread_count(graph); id++)
-		graph->roles.of[id].calls_once = excess[graph->roles.of[id].role] > 0;
-}
-
 /* An answer wakes nobody if the proxy is awake. It came after the call before the last; or `since`.
  */
 static uint64_t unseen_answer(struct walk *walk, thread_id thread, uint64_t since, bool is_busy)

@@ -18,6 +18,8 @@ void add_sampled_edges(struct graph *graph);
 void find_directions(struct graph *graph);
 /* Finds the waits for an answer that a timer ended, or nothing. */
 void find_timeouts(struct graph *graph);
+/* One of its rules, for the timers that are left. */
+void find_backoffs(struct graph *graph, thread_id thread);
 /* Finds the locks that are an idle pool's, and fills `of_lock`. */
 void study_locks(struct graph *graph);
 /* Finds the barriers and the semaphores among the signals that equals send each other. */
@@ -42,9 +44,6 @@ enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct
 /* Finds the timeouts whose request lies unread with a process that is stopped or deadlocked. */
 void follow_to_hung_peers(struct graph *graph);
 
-/* Sets `calls_once` in the roles, for graph_route(). */
-void count_calls(struct graph *graph);
-
 /* These append the edges that a wait divides into, in order of time. */
 void graph_route(struct graph *graph, thread_id client, thread_id server, const struct edge *wait,
                  struct route *route);
@@ -63,6 +62,12 @@ static inline thread_id thread_count(const struct graph *graph)
 static inline uint64_t edge_ns(const struct edge *edge)
 {
 	return edge->end - edge->start;
+}
+
+static inline bool is_long_call(const struct edge *edge)
+{
+	return !edge->ends_turn && edge_ns(edge) >= LONG_QUEUE_NS &&
+	       (edge->rule == WAIT_REPLY || edge->rule == WAIT_REMOTE || edge->rule == WAIT_TIMER);
 }
 
 /* All that is known of one sleep. */

@@ -274,42 +274,6 @@ static void find_hangups(struct graph *graph, thread_id server)
 	}
 }
 
-struct backoffs {
-	VEC(struct time_slice) runs;
-};
-
-static void keep_run(void *backoffs, const struct time_slice *sleeps)
-{
-	vec_push(&((struct backoffs *)backoffs)->runs, *sleeps);
-}
-
-static void sum_timers(struct graph *graph, const struct time_slice *time, struct int_map *by_stack)
-{
-	struct graph_cursor cursor = graph_seek(graph, time->thread, time->start, time->end);
-	for (struct step step; graph_next(&cursor, &step);)
-		if (step.edge && step.edge->rule == WAIT_TIMER)
-			int_map_add(by_stack, step.slice.interval->stack, edge_ns(step.edge));
-}
-
-/* Random sleeps lengthen by chance now and then, so most of those at a call site must. */
-static void find_backoffs(struct graph *graph, thread_id thread)
-{
-	AUTO_VEC struct backoffs found = {0};
-	lock_index_find_backoffs(graph->locks, thread, ALL_TIME, keep_run, &found);
-	if (!found.runs.count)
-		return;
-	SCOPED(int_map) all_ns = {0}, growing_ns = {0};
-	sum_timers(graph, &(struct time_slice){thread, NULL, 0, NO_TIME}, &all_ns);
-	VEC_EACH (run, &found.runs)
-		sum_timers(graph, run, &growing_ns);
-	VEC_EACH (edge, &graph->threads[thread].edges) {
-		stack_id stack = edge_interval(graph, thread, edge)->stack;
-		if (edge->rule == WAIT_TIMER &&
-		    2 * int_map_get(&growing_ns, stack) > int_map_get(&all_ns, stack))
-			edge->rule = WAIT_BACKOFF;
-	}
-}
-
 void find_timeouts(struct graph *graph)
 {
 	SCOPED(int_map) deadlocked = {0};

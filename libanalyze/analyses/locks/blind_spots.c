@@ -1,18 +1,11 @@
 /* Says where finding no contention proves nothing. */
+#include "blind_spots.h"
+
 #include "base/text.h"
+#include "base/weighed_id.h"
 #include "charges.h"
 #include "frames/signs.h"
 #include "model/thresholds.h"
-
-/* Less than this, or than one part in so many of the contention that was found, is no gap. */
-#define LEAST_GAP_NS (100 * NS_PER_MS)
-enum { CONTENTION_PER_GAP = 10 };
-
-/* Sleeps are a backoff once so many were each a third longer, and they grew so much in all. */
-enum { MIN_INCREASES = 3, MIN_GROWTH = 6, MIN_DOUBLINGS = 2 };
-
-/* Fewer CPU samples in a spin lock may be chance. */
-enum { LEAST_SPIN_SAMPLES = 10 };
 
 struct unexplained {
 	uint64_t ns, contended_ns;
@@ -34,7 +27,7 @@ static struct unexplained measure_unexplained(const struct lock_index *index,
 			sum.longest = wait_by_id(index, id);
 		}
 	}
-	if (sum.ns < MAX(LEAST_GAP_NS, sum.contended_ns / CONTENTION_PER_GAP))
+	if (sum.ns < LEAST_GAP_NS || !has_share(sum.ns, CHANCE_SHARE, sum.contended_ns))
 		return (struct unexplained){0};
 	return sum;
 }
@@ -126,91 +119,6 @@ static void add_task_runners(const struct query *query, struct findings *finding
 	}
 }
 
-/* So exactly that it is hardly chance. */
-static bool is_double(uint64_t ns, uint64_t previous_ns)
-{
-	return ns >= SHORTEST_TIMEOUT_NS && ns / 2 > previous_ns - previous_ns / 20 &&
-	       ns / 2 < previous_ns + previous_ns / 20;
-}
-
-void lock_index_find_backoffs(const struct lock_index *index, thread_id thread,
-                              struct window window,
-                              void (*deliver)(void *context, const struct time_slice *sleeps),
-                              void *context)
-{
-	struct history *history = index->history;
-	struct time_slice previous = {0};
-	uint64_t run_start = 0, first_ns = 0;
-	unsigned increases = 0, doublings = 0;
-	struct history_cursor cursor = history_seek(history, thread, window.from, window.to);
-	for (struct time_slice sleep; history_next(&cursor, &sleep);) {
-		enum wait_reason reason = slice_is_sleep(&sleep)
-		                                  ? history_reason(history, sleep.interval)
-		                                  : REASON_NONE;
-		if (reason != REASON_SLEEP &&
-		    ((reason != REASON_FUTEX && reason != REASON_POLL) ||
-		     trace_wake_cause(history->trace, history_waker(history, sleep.interval)) !=
-		             WAKE_TIMER))
-			continue;
-		uint64_t ns = sleep.end - sleep.start, previous_ns = previous.end - previous.start;
-		/* Java sleeps on a futex and Node in poll, as do queues of timers, so there each
-		 * must about double. */
-		if (!previous.interval || sleep.interval->stack != previous.interval->stack ||
-		    ns < previous_ns - previous_ns / 4 ||
-		    (reason != REASON_SLEEP &&
-		     (ns < previous_ns + previous_ns / 2 || ns / 3 > previous_ns)) ||
-		    (sleep.start - previous.end > previous_ns / 4 &&
-		     !barely_ran(history, thread, previous.end, sleep.start)) ||
-		    lock_index_wait(index, &sleep).category == WAIT_FOR_LOCK) {
-			run_start = sleep.start;
-			increases = doublings = 0;
-			first_ns = ns;
-		} else {
-			increases += previous_ns >= NS_PER_MS && ns > previous_ns + previous_ns / 3;
-			doublings = is_double(ns, previous_ns) ? doublings + 1 : 0;
-		}
-		/* Go's monitor thread backs off in the same way while it has nothing to do. */
-		if (((increases >= MIN_INCREASES && ns >= MIN_GROWTH * first_ns) ||
-		     doublings >= MIN_DOUBLINGS) &&
-		    !has_function(stacks_resolve(history->trace->stacks, sleep.interval->stack),
-		                  runtimes[RUNTIME_GO].tasks.function)) {
-			deliver(context, &(struct time_slice){thread, NULL, run_start, sleep.end});
-			run_start = sleep.end;
-		}
-		previous = sleep;
-	}
-}
-
-static void add_length(void *ns, const struct time_slice *sleeps)
-{
-	*(uint64_t *)ns += sleeps->end - sleeps->start;
-}
-
-static void add_retry_loops(const struct lock_index *index, const struct query *query,
-                            struct findings *findings)
-{
-	uint64_t total_ns = 0, most_ns = 0;
-	thread_id worst = NO_THREAD;
-	for (thread_id id = 0; id < query->history->threads.count; id++) {
-		uint64_t ns = 0;
-		if (query_takes_thread(query, id))
-			lock_index_find_backoffs(index, id, query->window, add_length, &ns);
-		total_ns += ns;
-		worst = ns > most_ns ? id : worst;
-		most_ns = MAX(most_ns, ns);
-	}
-	if (total_ns < LEAST_GAP_NS)
-		return;
-	const struct trace *trace = query->history->trace;
-	SCOPED(buffer) name = {0};
-	text_append_printable(&name, slice_of(thread_actor(trace, worst).comm));
-	findings_need(findings, "retry-loops",
-	              capture_source(trace->info, EVENT_POSIX_LOCK) ? 0 : NEED_FILE_LOCKS,
-	              "%s went on sleeps that grow longer each time, as in %s: it may be polling "
-	              "for a lock",
-	              format_duration(total_ns).text, buffer_string(&name));
-}
-
 void lock_index_add_limits(const struct lock_index *index, const struct query *query,
                            struct findings *findings)
 {
@@ -218,7 +126,43 @@ void lock_index_add_limits(const struct lock_index *index, const struct query *q
 		return;
 	add_unexplained(index, query, findings);
 	add_task_runners(query, findings);
-	add_retry_loops(index, query, findings);
+}
+
+/* The selected time under a rule, and the thread that has the most of it. */
+static struct weighed_id sum_rule(const struct graph *graph, enum wait_rule rule)
+{
+	struct weighed_id sum = {0, NO_THREAD};
+	uint64_t most_ns = 0;
+	for (thread_id id = 0; id < graph->history->threads.count; id++) {
+		uint64_t ns = 0;
+		VEC_EACH (edge, &graph->threads[id].edges)
+			if (edge->rule == rule && query_takes_thread(graph->query, id))
+				ns += window_clip(graph->query->window, edge->start, edge->end);
+		sum = (struct weighed_id){sum.weight + ns, ns > most_ns ? id : sum.id};
+		most_ns = MAX(most_ns, ns);
+	}
+	return sum;
+}
+
+void add_lookalikes(const struct graph *graph, struct findings *findings)
+{
+	const struct trace *trace = graph->history->trace;
+	struct weighed_id backoffs = sum_rule(graph, WAIT_BACKOFF),
+			  held_up = sum_rule(graph, WAIT_HELD_UP);
+	if (backoffs.weight >= LEAST_GAP_NS) {
+		SCOPED(buffer) name = {0};
+		text_append_printable(&name, slice_of(thread_actor(trace, backoffs.id).comm));
+		findings_need(findings, "retry-loops",
+		              capture_source(trace->info, EVENT_POSIX_LOCK) ? 0 : NEED_FILE_LOCKS,
+		              "%s went on sleeps that grow longer each time, as in %s: it may be "
+		              "polling for a lock",
+		              format_duration(backoffs.weight).text, buffer_string(&name));
+	}
+	if (held_up.weight >= NOTABLE_WAIT_NS)
+		findings_add(findings, "held-up-requests", "trace-report names who held them up",
+		             "requests waited %s for signals, which are not counted here but may "
+		             "be locks",
+		             format_duration(held_up.weight).text);
 }
 
 void add_user_spinning(const struct query *query, struct findings *findings)

@@ -23,6 +23,3 @@ void charge_holders(const struct lock_index *index, struct query *query, lock_id
 
 /* The nanoseconds of a wait that the user asked about. */
 uint64_t selected_ns(const struct query *query, const struct lock_wait *wait);
-
-/* Warns if a thread spins on a lock in user code, which leaves no wait to report. */
-void add_user_spinning(const struct query *query, struct findings *findings);

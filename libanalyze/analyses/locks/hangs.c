@@ -95,17 +95,17 @@ static void find_certain_cycles(struct lock_index *index)
 	struct hang *hangs = index->hangs.items;
 	for (uint32_t i = 0; i < index->hangs.count; i++)
 		if (hangs[i].is_certain)
-			int_map_set(&hang_of_thread, hangs[i].thread, i + 1);
-	for (uint64_t first = 1; first <= index->hangs.count; first++) {
-		uint64_t at = hangs[first - 1].is_certain ? first : 0;
-		for (; at && !int_map_get(&walk_of_hang, at);
-		     at = int_map_get(&hang_of_thread, hangs[at - 1].suspect))
-			int_map_set(&walk_of_hang, at, first);
-		if (!at || int_map_get(&walk_of_hang, at) != first)
+			int_map_set_id(&hang_of_thread, hangs[i].thread, i);
+	for (uint32_t first = 0; first < index->hangs.count; first++) {
+		uint32_t at = hangs[first].is_certain ? first : NO_ID;
+		for (; at != NO_ID && int_map_id(&walk_of_hang, at) == NO_ID;
+		     at = int_map_id(&hang_of_thread, hangs[at].suspect))
+			int_map_set_id(&walk_of_hang, at, first);
+		if (at == NO_ID || int_map_id(&walk_of_hang, at) != first)
 			continue;
-		for (uint32_t cycle = at - 1; hangs[at - 1].cycle == NO_ID;
-		     at = int_map_get(&hang_of_thread, hangs[at - 1].suspect))
-			hangs[at - 1].cycle = cycle;
+		for (uint32_t cycle = at; hangs[at].cycle == NO_ID;
+		     at = int_map_id(&hang_of_thread, hangs[at].suspect))
+			hangs[at].cycle = cycle;
 	}
 }
 
@@ -118,11 +118,11 @@ static void find_cycles(struct lock_index *index)
 		if (hangs[i].is_certain || int_map_get(&seen_locks, hangs[i].wait.lock))
 			continue;
 		int_map_set(&seen_locks, hangs[i].wait.lock, 1);
-		uint64_t first = int_map_get(&first_of_process, process_of(index, &hangs[i]));
-		if (first)
-			hangs[i].cycle = hangs[first - 1].cycle = first - 1;
+		uint32_t first = int_map_id(&first_of_process, process_of(index, &hangs[i]));
+		if (first == NO_ID)
+			int_map_set_id(&first_of_process, process_of(index, &hangs[i]), i);
 		else
-			int_map_set(&first_of_process, process_of(index, &hangs[i]), i + 1);
+			hangs[i].cycle = hangs[first].cycle = first;
 	}
 }
 

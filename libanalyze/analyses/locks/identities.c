@@ -4,14 +4,8 @@
 #include "base/text.h"
 #include "index_parts.h"
 #include "model/snapshot.h"
+#include "model/thresholds.h"
 #include "trace/lock_waits/futex_call.h"
-
-/* A mutex belongs to an idle pool if its waiters idled this many times longer just before. */
-enum { IDLE_PER_CONTENDED = 100 };
-
-/* Waiting is noise below this time, and below one part in so many of the capture. */
-#define MOST_NOISE_NS (50 * NS_PER_MS)
-enum { SPAN_PER_NOISE = 20 };
 
 /* Threads that a condition wakes together then collide briefly on its mutex. */
 static bool only_ends_idleness(const struct lock_index *index, const struct lock_group *group)
@@ -52,7 +46,7 @@ static bool is_background_noise(const struct lock_index *index, const struct loc
 		      wait_by_id(index, group->members[i])->start;
 	const struct scheduler *scheduler = index->history->trace->scheduler;
 	uint64_t span = scheduler_end_time(scheduler) - scheduler_start_time(scheduler);
-	return ns < MIN(MOST_NOISE_NS, span / SPAN_PER_NOISE);
+	return ns < KERNEL_LOCK_NOISE_NS && !has_share(ns, NOTABLE_SHARE_OF_CAPTURE, span);
 }
 
 static enum wait_category classify(const struct lock_index *index, const struct lock_group *group)

@@ -2,11 +2,8 @@
 
 #include "charges.h"
 #include "lock_shares.h"
+#include "model/thresholds.h"
 #include "trace/cpus/cpu_log.h"
-
-/* Below this time, or one part in so many of the lock's waiting, it is ordinary scheduling. */
-#define LEAST_INVERSION_NS NS_PER_MS
-enum { WAITING_PER_INVERSION = 20 };
 
 enum { PRIORITY_COUNT = 141 };
 
@@ -94,7 +91,8 @@ void find_inversions(const struct lock_index *index, struct query *query, lock_i
 	}
 	VEC_EACH (entry, &search.in_front.entries)
 		lock->inverted_ns += entry->ns;
-	if (lock->inverted_ns < MAX(LEAST_INVERSION_NS, lock->wait_ns / WAITING_PER_INVERSION))
+	if (lock->inverted_ns < ORDINARY_CPU_WAIT_NS ||
+	    !has_share(lock->inverted_ns, MINOR_SHARE, lock->wait_ns))
 		lock->inverted_ns = 0;
 	else
 		list_shares(&search.in_front, &lock->inversions);

@@ -1,10 +1,8 @@
 #include "analyses/locks.h"
 #include "analyses/overview.h"
 #include "base/text.h"
+#include "model/thresholds.h"
 #include "trace/lock_waits/wait_table.h"
-
-/* Below this share of the waiting, a gap in the evidence is not worth recording again for. */
-#define NOTABLE_SHARE 0.05
 
 static bool has_source(const struct query *query, enum event_kind kind)
 {
@@ -55,7 +53,7 @@ static struct gaps measure_gaps(const struct query *query, const struct lock_rep
 
 static bool is_notable(const struct gaps *gaps, uint64_t ns)
 {
-	return ns >= NS_PER_MS && (double)ns >= NOTABLE_SHARE * (double)gaps->total_ns;
+	return ns >= NS_PER_MS && has_share(ns, MINOR_SHARE, gaps->total_ns);
 }
 
 void locks_advise(const struct query *query, const struct lock_report *report,

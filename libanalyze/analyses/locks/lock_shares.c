@@ -1,9 +1,7 @@
 #include "lock_shares.h"
 
 #include "base/index_sort.h"
-
-/* A holder's focus is the innermost function within which it spent this share of the time. */
-#define FOCUS_SHARE 0.7
+#include "model/thresholds.h"
 
 static struct lock_share share_of(const struct tally *tally, const struct tally_entry *entry)
 {
@@ -120,7 +118,7 @@ static const char *focus_of_first(const struct charge_book *book, uint64_t holde
 	for (uint32_t i = heaviest.count; i-- > 0;) {
 		const char *function = heaviest.items[i]->function;
 		if (is_program_frame(heaviest.items[i]) &&
-		    (double)time_within(book, function) >= FOCUS_SHARE * (double)holder_ns)
+		    has_share(time_within(book, function), FOCUS_SHARE, holder_ns))
 			return function;
 	}
 	return NULL;

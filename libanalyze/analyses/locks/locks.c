@@ -1,9 +1,9 @@
 #include "analyses/locks.h"
-#include "model/thresholds.h"
 
 #include "base/int_map.h"
 #include "base/text.h"
 #include "base/weighed_id.h"
+#include "blind_spots.h"
 #include "charges.h"
 #include "inversions.h"
 #include "lock_shares.h"
@@ -236,20 +236,6 @@ static bool *find_true_locks(const struct graph *graph)
 	return is_lock;
 }
 
-static void add_held_up_requests(const struct graph *graph, struct findings *findings)
-{
-	uint64_t ns = 0;
-	for (thread_id id = 0; id < graph->history->threads.count; id++)
-		VEC_EACH (edge, &graph->threads[id].edges)
-			if (edge->rule == WAIT_HELD_UP && query_takes_thread(graph->query, id))
-				ns += window_clip(graph->query->window, edge->start, edge->end);
-	if (ns >= NOTABLE_WAIT_NS)
-		findings_add(findings, "held-up-requests", "trace-report names who held them up",
-		             "requests waited %s for signals, which are not counted here but may "
-		             "be locks",
-		             format_duration(ns).text);
-}
-
 void locks_report(const struct graph *graph, enum holder_detail detail, struct lock_report *report,
                   struct line_builder *builder)
 {
@@ -269,7 +255,7 @@ void locks_report(const struct graph *graph, enum holder_detail detail, struct l
 
 	note_false_sharing(&report->locks);
 	lock_index_add_limits(index, query, &report->limits);
-	add_held_up_requests(graph, &report->limits);
+	add_lookalikes(graph, &report->limits);
 	if (!report->locks.list.count)
 		add_user_spinning(query, &report->limits);
 }

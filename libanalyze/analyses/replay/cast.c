@@ -42,7 +42,7 @@ static bool keeps_order(const struct edge *edge)
 
 static uint64_t active_ns(const struct cast *cast, thread_id thread)
 {
-	struct window window = cast->graph->query->window;
+	struct window window = cast->asked;
 	uint64_t ns = window_clip(window, past_of(cast, thread)->start, past_of(cast, thread)->end);
 	VEC_EACH (edge, &cast->graph->threads[thread].edges)
 		ns -= is_idle(edge) ? MIN(ns, window_clip(window, edge->start, edge->end)) : 0;
@@ -138,7 +138,7 @@ static struct window working_time(const struct cast *cast, thread_id thread)
 {
 	const struct thread_history *past = past_of(cast, thread);
 	const edge_list *edges = &cast->graph->threads[thread].edges;
-	struct window time = {past->start, past->end}, asked = cast->graph->query->window;
+	struct window time = {past->start, past->end}, asked = cast->asked;
 	for (size_t i = 0; i < edges->count && !cast->graph->roles.of[thread].is_new; i++) {
 		const struct edge *edge = &edges->items[i];
 		if (!is_idle(edge) || edge->rule == WAIT_TIMER ||
@@ -160,10 +160,11 @@ static void enlist(struct cast *cast, thread_id thread, enum part part, uint64_t
 	vec_push(&cast->threads, thread);
 }
 
-void cast_init(struct cast *cast, struct graph *graph, const struct diagnosis *diagnosis)
+void cast_init(struct cast *cast, struct graph *graph, struct window asked,
+               const struct diagnosis *diagnosis)
 {
 	thread_id count = graph->history->threads.count;
-	*cast = (struct cast){graph, {NO_TIME, 0}, .of = NEW_ARRAY(struct member, count)};
+	*cast = (struct cast){graph, asked, {NO_TIME, 0}, .of = NEW_ARRAY(struct member, count)};
 	AUTO_FREE bool *is_work = NEW_ARRAY(bool, count);
 	AUTO_FREE uint64_t *active = NEW_ARRAY(uint64_t, count);
 	mark_work(cast, diagnosis, is_work);

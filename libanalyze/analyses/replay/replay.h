@@ -22,7 +22,7 @@ struct cue {
 
 struct cast {
 	struct graph *graph;
-	struct window window;
+	struct window asked, window; /* the latter is the part in which the work went on */
 	struct member {
 		enum part part;
 		bool is_paced, has_cued_start;
@@ -35,7 +35,8 @@ struct cast {
 
 /* The work is the selection; or else the job of a diagnosis's victims; or with NULL the main job.
  */
-void cast_init(struct cast *cast, struct graph *graph, const struct diagnosis *diagnosis);
+void cast_init(struct cast *cast, struct graph *graph, struct window asked,
+               const struct diagnosis *diagnosis);
 /* Adds the helpers and the cues. */
 void cast_complete(struct cast *cast);
 void cast_deinit(struct cast *cast);

@@ -249,7 +249,7 @@ struct error *forecast_changes(struct graph *graph, struct diagnosis_report *rep
 	     i++)
 		if (can_be_removed(&diagnoses[i]))
 			vec_push(&replay.diagnoses, &diagnoses[i]);
-	cast_init(&replay.script.cast, graph, count ? diagnoses : NULL);
+	cast_init(&replay.script.cast, graph, graph->query->window, count ? diagnoses : NULL);
 	if (!replay.script.cast.work_count)
 		return error_new("%s: the threads did no work that could be replayed", name);
 	if (!prepare(&replay, UINT32_MAX / 2))
@@ -279,17 +279,16 @@ static void replay_for_gains(struct replay *replay, struct diagnosis_report *rep
 {
 	struct cast *cast = &replay->script.cast;
 	struct graph *graph = cast->graph;
-	struct window asked = graph->query->window, whole = cast->window;
+	struct window whole = cast->window;
 	size_t acts = 0;
 	VEC_EACH (thread, &cast->threads)
 		acts += ACTS_PER_INTERVAL * graph->history->threads.items[*thread].intervals.count;
 	if (acts > budget) {
 		uint64_t margin = (uint64_t)((double)(whole.to - whole.from) *
 		                             (1 - (double)budget / (double)acts) / 2);
-		graph->query->window = (struct window){whole.from + margin, whole.to - margin};
 		cast_deinit(cast);
-		cast_init(cast, graph, replay->diagnoses.items[0]);
-		graph->query->window = asked;
+		cast_init(cast, graph, (struct window){whole.from + margin, whole.to - margin},
+		          replay->diagnoses.items[0]);
 	}
 	if (!cast->work_count || !prepare(replay, budget) || !replay->work.is_faithful)
 		return;
@@ -319,7 +318,7 @@ void add_gains(struct graph *graph, struct diagnosis_report *report)
 	while (left.count) {
 		SCOPED(replay) replay = {.strings = &report->strings};
 		const struct cast *cast = &replay.script.cast;
-		cast_init(&replay.script.cast, graph, left.items[0]);
+		cast_init(&replay.script.cast, graph, graph->query->window, left.items[0]);
 		size_t kept = 0;
 		for (size_t i = 0; i < left.count; i++)
 			if (!i ||

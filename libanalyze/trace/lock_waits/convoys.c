@@ -3,19 +3,6 @@
 #include "base/time_search.h"
 #include "trace/lock_waits/retries.h"
 
-/* Hand-offs are a habit from this many, or this many for each thread, if they end a third of the
- * waits or more. */
-enum { MIN_HANDOFFS = 5, MIN_OWN_HANDOFFS = 3, MAX_WAKES_PER_HANDOFF = 3 };
-
-/* A thread is one of the waiters if it takes a hand-off for every so many wakes that it gives. */
-enum { MAX_WAKES_PER_TAKE = 8 };
-
-/* Wakes are one batch if they are closer than one part in so many of the wait. */
-enum { WAIT_PER_BATCH = 8 };
-
-/* A thread that only waits for work runs for less than one part in so many of its time. */
-enum { IDLE_SPAN_PER_RUN = 10 };
-
 /*
  * A chain begins when some thread wakes a waiter, and goes on while each woken thread wakes one
  * that was waiting too. The same threads may wait for jobs and for a lock in one place, so waits
@@ -399,7 +386,7 @@ static bool only_takes_jobs(struct search *search, thread_id thread)
 			return false;
 	}
 	return search->members[thread].wakes < MIN_HANDOFFS &&
-	       running_ns < (past->end - past->start) / IDLE_SPAN_PER_RUN;
+	       !has_share(running_ns, CHANCE_SHARE, past->end - past->start);
 }
 
 static void judge_thread(struct search *search, thread_id thread)

@@ -106,17 +106,16 @@ static void adopt_addresses(struct kernel_search *search)
 		if (!lock_kind_is_kernel(waits[i].kind) || waits[i].kind == LOCK_KERNEL_SPINLOCK)
 			continue;
 		vec_push(&all, waits[i]);
-		int_map_set(&next_word, thread_and_lock(table, &waits[i]), waits[i].word + 1);
+		int_map_set_id(&next_word, thread_and_lock(table, &waits[i]), waits[i].word);
 	}
 	/* What was found is in this order already. */
 	vec_sort(&all, by_thread_and_end);
 	size_t next = all.count;
 	for (size_t i = table->log->waits.count; all.count && i-- > search->first_found;) {
 		for (; next && by_thread_and_end(&all.items[next - 1], &waits[i]) >= 0; next--)
-			int_map_set(&next_word, thread_and_lock(table, &all.items[next - 1]),
-			            all.items[next - 1].word + 1);
-		uint64_t word = int_map_get(&next_word, thread_and_lock(table, &waits[i]));
-		waits[i].word = word ? word - 1 : NO_ID;
+			int_map_set_id(&next_word, thread_and_lock(table, &all.items[next - 1]),
+			               all.items[next - 1].word);
+		waits[i].word = int_map_id(&next_word, thread_and_lock(table, &waits[i]));
 	}
 }
 

@@ -1,7 +1,5 @@
 #include "trace/lock_waits/retries.h"
-
-/* An unrecorded timeout shows only when the thread next runs, which may be a time slice later. */
-#define LATENESS_NS (4500 * NS_PER_US)
+#include "model/thresholds.h"
 
 /* A retry may first sleep on the small mutex that guards its condition. */
 enum { SLEEPS_BETWEEN_RETRIES = 2 };

@@ -7,12 +7,6 @@
 #include "model/thresholds.h"
 #include "trace/lock_waits/other_waits.h"
 
-/* A session that signals wake more often than this, per request, is being fed work by them. */
-enum { MIN_REQUESTS_PER_SIGNAL = 2 };
-
-/* A shorter stack may show no more than the routine that all of a server's sleeps share. */
-enum { MIN_TELLING_FRAMES = 3 };
-
 struct session {
 	VEC(uint64_t) requests; /* when a client woke it, or may have */
 	VEC(uint64_t) replies;  /* when it woke a client; those on other machines do not show */

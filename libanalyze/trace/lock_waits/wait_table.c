@@ -2,8 +2,7 @@
 
 #include "base/time_search.h"
 
-/* Far more than a retry loop needs, even under emulation, and less than most real work. */
-#define BRIEF_RUN_NS NS_PER_MS
+/* The search gives up after so many intervals. */
 enum { BRIEF_RUN_INTERVALS = 16 };
 
 void wait_table_deinit(struct wait_table *table)
@@ -98,7 +97,7 @@ bool barely_ran(struct history *history, thread_id thread, uint64_t from, uint64
 		if (interval->state == STATE_RUNNING)
 			running += slice.end - slice.start;
 		enum wait_reason reason = history_reason(history, interval);
-		if (running > BRIEF_RUN_NS || intervals == BRIEF_RUN_INTERVALS ||
+		if (running > RETRY_WORK_NS || intervals == BRIEF_RUN_INTERVALS ||
 		    (reason != REASON_NONE && reason != REASON_FUTEX))
 			return false;
 	}
