@@ -39,6 +39,9 @@ id in brackets.
 *silent-server*
 	Requests timed out, and whoever should have answered left no event.
 
+*unknown-direction*
+	A thread waited long on a socket whose other end was held up, and nothing shows which is the client.
+
 *unopened-pipe*
 	A thread waited throughout for the other end of a named pipe to be opened.
 

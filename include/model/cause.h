@@ -116,6 +116,7 @@ enum wait_sort {
 	ROW(MAYBE_TIMED_OUT, "pause-or-timeout", END, UNKNOWN, UNKNOWN)                            \
 	ROW(UNREAD, "unread-output", END, UNKNOWN, UNKNOWN)                                        \
 	ROW(NO_PARTNER, "unopened-pipe", END, UNKNOWN, UNKNOWN)                                    \
+	ROW(UNDIRECTED, "request-or-reply", END, UNKNOWN, UNKNOWN)                                 \
 	ROW(FUTEX, "unexplained-futex", END, UNKNOWN, UNKNOWN)                                     \
 	ROW(UNINTERRUPTIBLE, "uninterruptible", END, UNKNOWN, UNKNOWN)                             \
 	ROW(LOST, "uncertain", END, UNKNOWN, UNKNOWN)                                              \

@@ -19,70 +19,79 @@ struct doubt {
 	const struct loss *worst;
 };
 
-static void report_doubt(struct examination *examination, enum wait_rule rule,
-                         const struct doubt *doubt)
+/* The socket's other end and the thread there, as far as they are known. */
+static void append_peer(struct buffer *text, struct graph *graph, const struct loss *loss)
 {
-	struct graph *graph = examination->graph;
 	struct trace *trace = graph->history->trace;
-	const struct loss *worst = doubt->worst;
-	SCOPED(buffer) waiter = {0}, server = {0};
-	append_thread(&waiter, trace, worst->thread);
-	const struct edge *edge = graph_edge_at(graph, worst->thread, worst->worst.to - 1);
-	struct short_text longest = format_duration(worst->worst_ns),
-			  sum = format_duration(doubt->notable_ns);
+	const struct edge *edge = graph_edge_at(graph, loss->thread, loss->worst.to - 1);
 	struct snapshot_hold hold = {0};
 	thread_id holder;
-	if (edge && trace_find_hold(trace, worst->thread, edge->start, edge->end, &hold, &holder) &&
+	if (edge && trace_find_hold(trace, loss->thread, edge->start, edge->end, &hold, &holder) &&
 	    hold.file && *hold.file->remote) {
-		text_append_printable(&server, slice_of(hold.file->remote));
-		buffer_puts(&server, edge->on == NO_THREAD ? "" : " of ");
+		text_append_printable(text, slice_of(hold.file->remote));
+		buffer_puts(text, edge->on == NO_THREAD ? "" : " of ");
 	}
-	if (rule == WAIT_UNANSWERED && edge && (edge->on != NO_THREAD || server.length)) {
-		if (edge->on != NO_THREAD)
-			append_thread(&server, trace, edge->on);
-		findings_add(trace->findings, "unanswered-requests",
-		             "record until the answer comes, or ask the server who holds its locks",
-		             "%s had not answered %s after %s, when the capture ended. It may be "
-		             "waiting for a "
-		             "lock, or the request may be a long poll",
-		             server.data, waiter.data, longest.text);
-	} else if (rule == WAIT_MAYBE_TIMED_OUT) {
-		findings_add(trace->findings, "possible-timeouts",
-		             "look for timeouts in its log, or watch its sockets with ss -tuap",
-		             "%s waited on one descriptor until its timer ran out, for %s in all: "
-		             "it may be a periodic job, or its calls may get no answer",
-		             waiter.data, sum.text);
-	} else if (rule == WAIT_UNREAD) {
-		findings_add(trace->findings, "unread-output",
-		             "find who has the other end (lsof, ss -p), and why it does not read",
-		             "%s waited %s to write to a full pipe, socket or terminal, and no "
-		             "reader was seen to "
-		             "make room",
-		             waiter.data, longest.text);
-	} else if (rule == WAIT_NO_PARTNER) {
-		findings_add(trace->findings, "unopened-pipe",
-		             "start the program that should open the other end",
-		             "%s waited throughout to open a named pipe: it is hung, unless it "
-		             "serves whoever opens that next",
-		             waiter.data);
-	} else if (rule == WAIT_UNINTERRUPTIBLE) {
-		findings_need(trace->findings, "unexplained-waits",
-		              capture_has_stacks(trace->info, SWITCH_STACKS) ? 0 : NEED_STACKS,
-		              "%s of uninterruptible waiting has no known reason: it may be for a "
-		              "disk, memory or a "
-		              "kernel lock",
-		              sum.text);
-	} else if (rule == WAIT_LOST) {
-		findings_add(trace->findings, "uncertain-time", NULL,
-		             "what %s and others did for %s is not in the capture", waiter.data,
-		             sum.text);
-	} else if (examination->has_reasons) {
-		findings_add(
-			trace->findings, "unknown-waits",
-			"offcpu-fold --reason none shows their stacks",
-			"%s of waiting, as by %s, is in kernel code whose purpose is not known",
-			sum.text, waiter.data);
+	if (edge && edge->on != NO_THREAD)
+		append_thread(text, trace, edge->on);
+	else if (!hold.file || !*hold.file->remote)
+		buffer_puts(text, "its peer");
+}
+
+/* $w is the thread with the longest wait, $p its peer, $l that wait's length, and $s the sum. */
+static const struct wording {
+	const char *id, *fix, *message;
+} wordings[WAIT_RULE_COUNT] = {
+	[WAIT_UNANSWERED] = {"unanswered-requests",
+                             "record until the answer comes, or ask the server who holds its locks",
+                             "$p had not answered $w after $l, when the capture ended. It may be "
+                             "waiting for a lock, or the request may be a long poll"},
+	[WAIT_MAYBE_TIMED_OUT] =
+		{"possible-timeouts",
+                 "look for timeouts in its log, or watch its sockets with ss -tuap",
+                 "$w waited on one descriptor until its timer ran out, for $s in "
+                 "all: it may be a periodic job, or its calls may get no answer"},
+	[WAIT_UNREAD] = {"unread-output",
+                         "find who has the other end (lsof, ss -p), and why it does not read",
+                         "$w waited $l to write to a full pipe, socket or terminal, and no reader "
+                         "was seen to make room"},
+	[WAIT_NO_PARTNER] = {"unopened-pipe", "start the program that should open the other end",
+                             "$w waited throughout to open a named pipe: it is hung, unless it "
+                             "serves whoever opens that next"},
+	[WAIT_UNDIRECTED] = {"unknown-direction",
+                             "record with trace-record, and keep FILE.snapshot beside the capture: "
+                             "it shows who listens",
+                             "$w waited $l for $p, while another thread there was at work: that "
+                             "is a stall if it is the client, which the capture does not show"},
+	[WAIT_UNINTERRUPTIBLE] = {"unexplained-waits", NULL,
+                                  "$s of uninterruptible waiting has no known reason: it may be "
+                                  "for a disk, memory or a kernel lock"},
+	[WAIT_LOST] = {"uncertain-time", NULL,
+                       "what $w and others did for $s is not in the capture"},
+	[WAIT_UNKNOWN] = {"unknown-waits", "offcpu-fold --reason none shows their stacks",
+                          "$s of waiting, as by $w, is in kernel code whose purpose is not known"},
+};
+
+static void report_doubt(struct graph *graph, enum wait_rule rule, const struct doubt *doubt)
+{
+	struct trace *trace = graph->history->trace;
+	const struct wording *wording = &wordings[rule];
+	SCOPED(buffer) text = {0};
+	for (const char *c = wording->message; *c; c++) {
+		if (*c != '$')
+			buffer_putc(&text, *c);
+		else if (*++c == 'w')
+			append_thread(&text, trace, doubt->worst->thread);
+		else if (*c == 'p')
+			append_peer(&text, graph, doubt->worst);
+		else
+			buffer_puts(&text, format_duration(*c == 'l' ? doubt->worst->worst_ns
+			                                             : doubt->notable_ns)
+			                           .text);
 	}
+	if (rule == WAIT_UNINTERRUPTIBLE && !capture_has_stacks(trace->info, SWITCH_STACKS))
+		findings_need(trace->findings, wording->id, NEED_STACKS, "%s", text.data);
+	else
+		findings_add(trace->findings, wording->id, wording->fix, "%s", text.data);
 }
 
 static void weigh_doubts(struct examination *examination, struct doubt doubts[WAIT_RULE_COUNT])
@@ -216,9 +225,11 @@ void add_doubts(struct examination *examination, const struct diagnosis *listed,
 		if (rule == WAIT_LOST && !has_share(capture->uncertain_ns, NOTABLE_SHARE_OF_WORK,
 		                                    capture->end - capture->start))
 			continue;
-		if (!doubts[rule].worst || rule == WAIT_FUTEX || rule == WAIT_OUTSIDE)
+		if (!doubts[rule].worst || !wordings[rule].id)
 			continue;
-		report_doubt(examination, rule, &doubts[rule]);
+		/* Without kernel names, every wait is unknown, as was said above. */
+		if (rule != WAIT_UNKNOWN || examination->has_reasons)
+			report_doubt(examination->graph, rule, &doubts[rule]);
 		capture->has_doubt = true;
 	}
 	capture->unexplained_ns = doubts[WAIT_UNINTERRUPTIBLE].notable_ns;

@@ -2,8 +2,9 @@
  * Who is whose client. A client that waits for its reply and a server that waits for its next
  * request look alike, one wait at a time, so all that two sides did to each other decides.
  */
+#include "directions.h"
+
 #include "model/snapshot.h"
-#include "steps.h"
 
 enum pair_level { BETWEEN_PROGRAMS, BETWEEN_ROLES, BETWEEN_PROCESSES, BETWEEN_THREADS };
 
@@ -19,7 +20,8 @@ struct side {
 	uint64_t relayed;     /* it woke the other, which at once answered a client of its own */
 	uint64_t forwarded;   /* it woke the other on a reply from a server of its own */
 	uint64_t calls;       /* it woke the other, and then waited for it */
-	bool has_new_thread, has_event_loop;
+	uint64_t on_timer;    /* it woke the other straight after a sleep of its own */
+	bool has_new_thread, has_event_loop, has_several_threads;
 };
 
 struct pair {
@@ -57,8 +59,7 @@ static struct pair_key key_of(const struct graph *graph, thread_id thread, threa
 	                                : key_between(BETWEEN_THREADS, thread, other);
 }
 
-/* 1 if `thread` is the client of `other`, -1 if it is its server, and 0 if that is not known. */
-static int direction(const struct graph *graph, thread_id thread, thread_id other)
+int direction(const struct graph *graph, thread_id thread, thread_id other)
 {
 	struct pair_key key = key_of(graph, thread, other);
 	uint32_t id = int_map_id(&graph->pair_places, key.both);
@@ -166,6 +167,7 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 	struct graph *graph = study->graph;
 	struct sleep sleep = sleep_of(graph, receiver, wait);
 	struct side *other, *sender = sides_of(study, receiver, wait->on, &other);
+	sender->has_several_threads |= sender->wakes && sender->thread != wait->on;
 	sender->thread = wait->on;
 	other->thread = receiver;
 	sender->has_new_thread |= graph->roles.of[wait->on].is_new;
@@ -188,6 +190,7 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 	note_meanwhile(graph, receiver, wait, sender);
 	const struct graph_thread *own = &graph->threads[wait->on];
 	size_t next = graph_edge_after(graph, wait->on, wait->end);
+	sender->on_timer += next && own->edges.items[next - 1].rule == WAIT_TIMER;
 	sender->calls +=
 		next < own->edges.count && own->edges.items[next].on != NO_THREAD &&
 		graph->roles.of[own->edges.items[next].on].role == graph->roles.of[receiver].role;
@@ -197,13 +200,10 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 static void note_relay(struct study *study, thread_id receiver, const struct edge *wait)
 {
 	struct graph *graph = study->graph;
-	const struct graph_thread *own = &graph->threads[receiver];
-	size_t next = message_after(graph, receiver, wait->end);
-	if (next == own->messages.count ||
-	    (wait + 1 < own->edges.items + own->edges.count &&
-	     wait[1].start + DELIVERY_NS < own->messages.items[next].time))
+	const struct message *next = next_at_once(graph, receiver, wait->end);
+	if (!next)
 		return;
-	thread_id third = own->messages.items[next].to;
+	thread_id third = next->to;
 	if (graph->roles.of[third].program == graph->roles.of[wait->on].program)
 		return;
 	struct side *other;
@@ -314,6 +314,16 @@ static bool is_one_of_many(const struct study *study, const struct side *a, cons
 	       (b->socket_wakes && (a->wakes || 2 * b->in_bursts < b->amid_others));
 }
 
+/* Threads that each read one socket, and whom one event loop hears, unless that calls them. */
+static bool are_heard_by_loop(const struct study *study, const struct side *a, const struct side *b)
+{
+	role_id own = role_of(study, a)->program;
+	return own != role_of(study, b)->program && is_mutual(a, b) && a->has_several_threads &&
+	       !a->has_event_loop && b->has_event_loop && 2 * b->into_reads > b->wakes &&
+	       !study->accepts[own] && !study->serves[own] &&
+	       (2 * a->on_timer > a->wakes || 2 * b->on_timer <= b->wakes);
+}
+
 static bool talks_to_server(const struct study *study, const struct side *a, const struct side *b)
 {
 	role_id own = role_of(study, a)->program, other = role_of(study, b)->program;
@@ -339,6 +349,14 @@ static void decide(struct study *study, sign_fn *const *signs)
 	}
 }
 
+static bool has_undecided(const struct study *study)
+{
+	for (size_t i = 0; i < study->pairs.count; i++)
+		if (!study->graph->pair_clients.items[i] && !study->pairs.items[i].is_of_pool)
+			return true;
+	return false;
+}
+
 static void each_message(struct study *study,
                          void (*note)(struct study *, thread_id, const struct edge *))
 {
@@ -348,159 +366,37 @@ static void each_message(struct study *study,
 				note(study, id, edge);
 }
 
-/* A thread of its own process woke it, but not with anything that it had asked for. */
-static bool is_given_work(struct graph *graph, thread_id receiver, const struct edge *wait)
+bool only_makes_room(struct study *study, thread_id writer, thread_id reader)
 {
-	if (graph->roles.of[receiver].pid != graph->roles.of[wait->on].pid ||
-	    sleep_of(graph, receiver, wait).reason != REASON_FUTEX)
-		return false;
-	const struct edge *before = edge_before(graph, wait->on, wait->end - 1);
-	return edge_signs(graph, receiver, wait) & SIGN_SCHEDULER ||
-	       (before && before->on != NO_THREAD &&
-	        graph->roles.of[before->on].pid != graph->roles.of[receiver].pid &&
-	        graph_is_client(graph, before->on, wait->on) && brings_request(graph, wait));
-}
-
-static enum wait_rule judge_message(struct study *study, thread_id receiver,
-                                    const struct edge *wait)
-{
-	struct graph *graph = study->graph;
-	struct sleep sleep = sleep_of(graph, receiver, wait);
-	int side = direction(graph, receiver, wait->on);
 	struct side *own;
-	/* A writer that polls for room hears nothing else from its reader. */
-	if (sleep.cause == WAKE_ROOM && sleep.purpose == PURPOSE_POLL) {
-		const struct side *reader = sides_of(study, receiver, wait->on, &own);
-		if (!is_usual(reader->wakes, reader->room_wakes))
-			return WAIT_ROOM;
-	}
-	if (sleep.purpose == PURPOSE_ACCEPT || sleep.cause == WAKE_CONNECT || side < 0)
-		return WAIT_REQUEST;
-	/* Threads without names of their own share a role, but only a creator waits for its
-	 * workers. */
-	const struct thread_role *role = &graph->roles.of[receiver],
-				 *sender = &graph->roles.of[wait->on];
-	if (side > 0 && !is_given_work(graph, receiver, wait) &&
-	    (role->pid != sender->pid || role->role != role->program || role->leader == receiver ||
-	     role->role == sender->role || sender->creator == receiver ||
-	     sleep.reason != REASON_FUTEX))
-		return WAIT_REPLY;
-	if (wait->object == NO_ID ||
-	    lock_index_awaited(graph->locks, wait->object)->category != WAIT_UNEXPLAINED)
-		return WAIT_TURNS;
-	return brings_request(graph, wait) ? WAIT_REQUEST : WAIT_FUTEX;
+	const struct side *other = sides_of(study, writer, reader, &own);
+	return !is_usual(other->wakes, other->room_wakes);
 }
 
-/* A pool whose futexes nearly always bring a request is idle in its few other waits there, too. */
-static void settle_futexes(struct graph *graph)
+bool is_server(const struct study *study, thread_id thread)
 {
-	AUTO_FREE struct {
-		uint64_t fed, unexplained;
-	} *crews = NEW_ARRAY(__typeof__(*crews), graph->roles.group_count);
-	for (thread_id id = 0; id < thread_count(graph); id++)
-		VEC_EACH (edge, &graph->threads[id].edges) {
-			crews[graph->roles.of[id].crew].fed +=
-				edge->rule == WAIT_REQUEST && edge->object != NO_ID;
-			crews[graph->roles.of[id].crew].unexplained +=
-				edge->rule == WAIT_FUTEX &&
-				!edge_interval(graph, id, edge)->is_open;
-		}
-	for (thread_id id = 0; id < thread_count(graph); id++) {
-		uint64_t fed = crews[graph->roles.of[id].crew].fed,
-			 unexplained = crews[graph->roles.of[id].crew].unexplained;
-		if (!fed || has_share(unexplained, 2 * CHANCE_SHARE, fed + unexplained))
-			continue;
-		VEC_EACH (edge, &graph->threads[id].edges)
-			if (edge->rule == WAIT_FUTEX) {
-				edge->rule = edge->on == NO_THREAD ? WAIT_IDLE : WAIT_TURNS;
-				edge->ends_turn = true;
-			}
-	}
-}
-
-static bool is_behind_sleeper(struct graph *graph, const struct edge *wait)
-{
-	uint64_t middle = wait->start + edge_ns(wait) / 2;
-	for (int hops = 0; hops < MAX_STEPS && wait && wait->rule != WAIT_TIMER; hops++)
-		wait = wait->on == NO_THREAD ? NULL : graph_edge_at(graph, wait->on, middle);
-	return wait && wait->rule == WAIT_TIMER;
-}
-
-/*
- * In a healthy pipeline, the writer goes as fast as it can and the last reader is at work. One that
- * sleeps between its writes keeps to a schedule.
- */
-static bool is_in_pipeline(struct graph *graph, thread_id id)
-{
-	uint64_t sleeps = 0, blocked_writes = 0, behind_sleeper = 0;
-	VEC_EACH (edge, &graph->threads[id].edges) {
-		sleeps += edge->rule == WAIT_TIMER &&
-		          sleep_of(graph, id, edge).reason == REASON_SLEEP;
-		blocked_writes += edge->rule == WAIT_ROOM;
-		behind_sleeper += edge->rule == WAIT_ROOM && is_behind_sleeper(graph, edge);
-	}
-	return !blocked_writes || 2 * MAX(sleeps, behind_sleeper) <= blocked_writes;
-}
-
-static void judge_thread(struct study *study, thread_id id)
-{
-	struct graph *graph = study->graph;
-	role_id program = graph->roles.of[id].program;
-	bool is_server = study->accepts[program] || study->serves[program];
-	VEC_EACH (edge, &graph->threads[id].edges) {
-		if (edge->rule == WAIT_TURNS) {
-			edge->rule = judge_message(study, id, edge);
-			edge->is_shared = edge->rule == WAIT_REPLY &&
-			                  edge_signs(graph, id, edge) & SIGN_EVENT_LOOP;
-			edge->ends_turn = edge->is_shared ||
-			                  (edge->rule != WAIT_REPLY && edge->rule != WAIT_ROOM);
-			edge->object = edge->rule == WAIT_REPLY ? NO_ID : edge->object;
-		} else if (edge->rule == WAIT_PACKET || edge->rule == WAIT_OUTSIDE) {
-			bool reads = sleep_of(graph, id, edge).purpose == PURPOSE_RECEIVE;
-			edge->rule = reads && !is_server &&
-			                             sleep_of(graph, id, edge).reason == REASON_NET
-			                     ? WAIT_REMOTE
-			                     : edge->rule;
-			edge->ends_turn |= !reads;
-		} else if (edge->rule == WAIT_IDLE) {
-			edge->ends_turn = true;
-		}
-	}
-	/* A server that stands still keeps its clients waiting, recorded or not. */
-	bool is_expected = is_server || !is_in_pipeline(graph, id);
-	VEC_EACH (edge, &graph->threads[id].edges)
-		if (edge->rule == WAIT_ROOM && is_expected &&
-		    (edge->on == NO_THREAD || direction(graph, id, edge->on) >= 0))
-			edge->rule = WAIT_BACKPRESSURE;
-	VEC_EACH (message, &graph->threads[id].messages) {
-		message->is_reply = graph_is_client(graph, message->to, id);
-		graph->roles.of[message->to].has_server |= message->is_reply;
-		graph->roles.of[id].has_server |=
-			!message->is_reply && graph_is_client(graph, id, message->to);
-		if (message->is_reply &&
-		    graph->roles.of[message->to].pid != graph->roles.of[id].pid)
-			graph->roles.of[id].client =
-				graph->roles.of[graph->roles.of[id].leader].process_client =
-					message->to;
-	}
+	role_id program = study->graph->roles.of[thread].program;
+	return study->accepts[program] || study->serves[program];
 }
 
 void find_directions(struct graph *graph)
 {
+	/* Each round passes on what the one before has settled. */
+	static sign_fn *const rounds[][5] = {
+		{has_called, connects, is_known_client, started_worker},
+		{is_relayed_to, is_newcomer, speaks_first, is_one_of_many},
+		{is_relayed_to, talks_to_server, are_heard_by_loop},
+		{is_relayed_to},
+	};
 	size_t programs = interner_count(&graph->roles.names);
 	AUTO_FREE bool *accepts = NEW_ARRAY(bool, programs), *serves = NEW_ARRAY(bool, programs);
 	struct study study = {graph, .accepts = accepts, .serves = serves};
 	list_messages(&study);
-	each_message(&study, note_message);
-	decide(&study,
-	       (sign_fn *const[]){has_called, connects, is_known_client, started_worker, NULL});
-	each_message(&study, note_relay);
-	decide(&study,
-	       (sign_fn *const[]){is_relayed_to, is_newcomer, speaks_first, is_one_of_many, NULL});
-	each_message(&study, note_relay);
-	decide(&study, (sign_fn *const[]){is_relayed_to, talks_to_server, NULL});
-	for (thread_id id = 0; id < thread_count(graph); id++)
-		judge_thread(&study, id);
-	settle_futexes(graph);
+	for (size_t round = 0; round < COUNT_OF(rounds) && (!round || has_undecided(&study));
+	     round++) {
+		each_message(&study, round ? note_relay : note_message);
+		decide(&study, rounds[round]);
+	}
+	judge_messages(graph, &study);
 	vec_deinit(&study.pairs);
 }

@@ -90,13 +90,25 @@ enum watched watched_at(struct graph *graph, stack_id stack)
 	                                         : WATCHES_SOME;
 }
 
+const struct message *next_at_once(struct graph *graph, thread_id thread, uint64_t time)
+{
+	const struct graph_thread *own = &graph->threads[thread];
+	size_t next = message_after(graph, thread, time),
+	       sleep = graph_edge_after(graph, thread, time);
+	if (next == own->messages.count ||
+	    (sleep < own->edges.count &&
+	     own->edges.items[sleep].start + DELIVERY_NS < own->messages.items[next].time))
+		return NULL;
+	return &own->messages.items[next];
+}
+
 bool brings_request(struct graph *graph, const struct edge *wait)
 {
 	const struct edge *own = wait;
 	for (int hops = 0; hops < MAX_STEPS && own->on != NO_THREAD; hops++) {
 		thread_id sender = own->on;
 		own = edge_before(graph, sender, own->end - 1);
-		if (!own || has_share(wait->end - own->end, CHANCE_SHARE, edge_ns(wait)))
+		if (!own || own->end <= wait->start)
 			break;
 		if (edge_signs(graph, sender, own) & (SIGN_ACCEPT | SIGN_EVENT_LOOP))
 			return true;

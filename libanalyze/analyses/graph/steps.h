@@ -33,7 +33,10 @@ void find_bystanders(struct graph *graph);
 /* Tells the waits for a disk apart. */
 void study_disks(struct graph *graph);
 
-/* Whether a signal came straight from a thread that a connection or a request had just woken. */
+/* The first message that a thread sent after `time`, if it did not sleep first; or NULL. */
+const struct message *next_at_once(struct graph *graph, thread_id thread, uint64_t time);
+
+/* Whether a signal came from a thread that a connection or a request woke during the wait. */
 bool brings_request(struct graph *graph, const struct edge *wait);
 
 /* Whether the client that a thread answers next was waiting throughout one of its waits. */

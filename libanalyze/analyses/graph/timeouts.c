@@ -26,14 +26,10 @@ static const struct message *request_before(struct graph *graph, thread_id threa
 static struct message last_receiver(struct graph *graph, struct message request)
 {
 	for (int hops = 0; hops < MAX_STEPS; hops++) {
-		const struct graph_thread *own = &graph->threads[request.to];
-		size_t next = message_after(graph, request.to, request.time),
-		       sleep = graph_edge_after(graph, request.to, request.time);
-		if (next == own->messages.count || own->messages.items[next].is_reply ||
-		    (sleep < own->edges.count &&
-		     own->edges.items[sleep].start + DELIVERY_NS < own->messages.items[next].time))
+		const struct message *next = next_at_once(graph, request.to, request.time);
+		if (!next || next->is_reply)
 			break;
-		request = own->messages.items[next];
+		request = *next;
 	}
 	return request;
 }

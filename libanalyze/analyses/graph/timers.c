@@ -64,12 +64,8 @@ void habits_deinit(struct habits *habits)
 /* Whether it sent a request before it slept again, as one does that retries or fails over. */
 static bool asks_next(const struct habits *habits, const struct edge *wait)
 {
-	const struct graph_thread *own = &habits->graph->threads[habits->thread];
-	size_t next = message_after(habits->graph, habits->thread, wait->end);
-	return next < own->messages.count &&
-	       graph_is_client(habits->graph, habits->thread, own->messages.items[next].to) &&
-	       (wait + 1 == own->edges.items + own->edges.count ||
-	        own->messages.items[next].time <= wait[1].start + DELIVERY_NS);
+	const struct message *next = next_at_once(habits->graph, habits->thread, wait->end);
+	return next && graph_is_client(habits->graph, habits->thread, next->to);
 }
 
 /* Whether a command that was started meanwhile waited like this to its end. */

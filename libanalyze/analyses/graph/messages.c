@@ -1,0 +1,169 @@
+/* What each wait for a message was for, once it is known who is whose client. */
+#include "directions.h"
+
+/* A thread of its own process woke it, but not with anything that it had asked for. */
+static bool is_given_work(struct graph *graph, thread_id receiver, const struct edge *wait)
+{
+	if (graph->roles.of[receiver].pid != graph->roles.of[wait->on].pid ||
+	    sleep_of(graph, receiver, wait).reason != REASON_FUTEX)
+		return false;
+	const struct edge *before = edge_before(graph, wait->on, wait->end - 1);
+	return edge_signs(graph, receiver, wait) & SIGN_SCHEDULER ||
+	       (before && before->on != NO_THREAD &&
+	        graph->roles.of[before->on].pid != graph->roles.of[receiver].pid &&
+	        graph_is_client(graph, before->on, wait->on) && brings_request(graph, wait));
+}
+
+static enum wait_rule judge_message(struct graph *graph, struct study *study, thread_id receiver,
+                                    const struct edge *wait)
+{
+	struct sleep sleep = sleep_of(graph, receiver, wait);
+	int side = direction(graph, receiver, wait->on);
+	if (sleep.cause == WAKE_ROOM && sleep.purpose == PURPOSE_POLL &&
+	    only_makes_room(study, receiver, wait->on))
+		return WAIT_ROOM;
+	if (sleep.purpose == PURPOSE_ACCEPT || sleep.cause == WAKE_CONNECT || side < 0)
+		return WAIT_REQUEST;
+	/* Threads without names of their own share a role, but only a creator waits for its
+	 * workers. */
+	const struct thread_role *role = &graph->roles.of[receiver],
+				 *sender = &graph->roles.of[wait->on];
+	if (side > 0 && !is_given_work(graph, receiver, wait) &&
+	    (role->pid != sender->pid || role->role != role->program || role->leader == receiver ||
+	     role->role == sender->role || sender->creator == receiver ||
+	     sleep.reason != REASON_FUTEX))
+		return WAIT_REPLY;
+	if (wait->object == NO_ID ||
+	    lock_index_awaited(graph->locks, wait->object)->category != WAIT_UNEXPLAINED)
+		return WAIT_TURNS;
+	return brings_request(graph, wait) ? WAIT_REQUEST : WAIT_FUTEX;
+}
+
+/* A pool whose futexes nearly always bring a request is idle in its few other waits there, too. */
+static void settle_futexes(struct graph *graph)
+{
+	AUTO_FREE struct {
+		uint64_t fed, unexplained;
+	} *crews = NEW_ARRAY(__typeof__(*crews), graph->roles.group_count);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (edge, &graph->threads[id].edges) {
+			crews[graph->roles.of[id].crew].fed +=
+				edge->rule == WAIT_REQUEST && edge->object != NO_ID;
+			crews[graph->roles.of[id].crew].unexplained +=
+				edge->rule == WAIT_FUTEX &&
+				!edge_interval(graph, id, edge)->is_open;
+		}
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		uint64_t fed = crews[graph->roles.of[id].crew].fed,
+			 unexplained = crews[graph->roles.of[id].crew].unexplained;
+		if (!fed || has_share(unexplained, 2 * CHANCE_SHARE, fed + unexplained))
+			continue;
+		VEC_EACH (edge, &graph->threads[id].edges)
+			if (edge->rule == WAIT_FUTEX) {
+				edge->rule = edge->on == NO_THREAD ? WAIT_IDLE : WAIT_TURNS;
+				edge->ends_turn = true;
+			}
+	}
+}
+
+/* Halfway through a wait, the timer or the wait for a thread at work that its chain ends in. */
+static const struct edge *end_of_chain(struct graph *graph, const struct edge *wait)
+{
+	uint64_t middle = wait->start + edge_ns(wait) / 2;
+	for (int hops = 0; hops < MAX_STEPS && wait->rule != WAIT_TIMER; hops++) {
+		if (wait->on == NO_THREAD)
+			return NULL;
+		const struct edge *next = graph_edge_at(graph, wait->on, middle);
+		if (!next)
+			return history_seek(graph->history, wait->on, middle, middle + 1).next
+			               ? wait
+			               : NULL;
+		wait = next;
+	}
+	return wait->rule == WAIT_TIMER ? wait : NULL;
+}
+
+static bool is_behind_sleeper(struct graph *graph, const struct edge *wait)
+{
+	const struct edge *last = end_of_chain(graph, wait);
+	return last && last->rule == WAIT_TIMER;
+}
+
+/* A long silence on a socket whose other end has stopped for a third thread's work. */
+static bool may_await_reply(struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	if (wait->rule != WAIT_TURNS || edge_ns(wait) < NOTABLE_WAIT_NS ||
+	    sleep_of(graph, thread, wait).reason != REASON_NET)
+		return false;
+	const struct edge *last = end_of_chain(graph, wait);
+	return last && last != wait && last->rule != WAIT_TIMER &&
+	       graph->roles.of[last->on].pid == graph->roles.of[wait->on].pid;
+}
+
+/*
+ * In a healthy pipeline, the writer goes as fast as it can and the last reader is at work. One that
+ * sleeps between its writes keeps to a schedule.
+ */
+static bool is_in_pipeline(struct graph *graph, thread_id id)
+{
+	uint64_t sleeps = 0, blocked_writes = 0, behind_sleeper = 0;
+	VEC_EACH (edge, &graph->threads[id].edges) {
+		sleeps += edge->rule == WAIT_TIMER &&
+		          sleep_of(graph, id, edge).reason == REASON_SLEEP;
+		blocked_writes += edge->rule == WAIT_ROOM;
+		behind_sleeper += edge->rule == WAIT_ROOM && is_behind_sleeper(graph, edge);
+	}
+	return !blocked_writes || 2 * MAX(sleeps, behind_sleeper) <= blocked_writes;
+}
+
+static void judge_thread(struct graph *graph, struct study *study, thread_id id)
+{
+	bool serves = is_server(study, id);
+	VEC_EACH (edge, &graph->threads[id].edges) {
+		if (edge->rule == WAIT_TURNS) {
+			edge->rule = judge_message(graph, study, id, edge);
+			edge->is_shared = edge->rule == WAIT_REPLY &&
+			                  edge_signs(graph, id, edge) & SIGN_EVENT_LOOP;
+			edge->ends_turn = edge->is_shared ||
+			                  (edge->rule != WAIT_REPLY && edge->rule != WAIT_ROOM);
+			edge->object = edge->rule == WAIT_REPLY ? NO_ID : edge->object;
+		} else if (edge->rule == WAIT_PACKET || edge->rule == WAIT_OUTSIDE) {
+			bool reads = sleep_of(graph, id, edge).purpose == PURPOSE_RECEIVE;
+			edge->rule =
+				reads && !serves && sleep_of(graph, id, edge).reason == REASON_NET
+					? WAIT_REMOTE
+					: edge->rule;
+			edge->ends_turn |= !reads;
+		} else if (edge->rule == WAIT_IDLE) {
+			edge->ends_turn = true;
+		}
+	}
+	/* A server that stands still keeps its clients waiting, recorded or not. */
+	bool is_expected = serves || !is_in_pipeline(graph, id);
+	VEC_EACH (edge, &graph->threads[id].edges)
+		if (edge->rule == WAIT_ROOM && is_expected &&
+		    (edge->on == NO_THREAD || direction(graph, id, edge->on) >= 0))
+			edge->rule = WAIT_BACKPRESSURE;
+	VEC_EACH (message, &graph->threads[id].messages) {
+		message->is_reply = graph_is_client(graph, message->to, id);
+		graph->roles.of[message->to].has_server |= message->is_reply;
+		graph->roles.of[id].has_server |=
+			!message->is_reply && graph_is_client(graph, id, message->to);
+		if (message->is_reply &&
+		    graph->roles.of[message->to].pid != graph->roles.of[id].pid)
+			graph->roles.of[id].client =
+				graph->roles.of[graph->roles.of[id].leader].process_client =
+					message->to;
+	}
+}
+
+void judge_messages(struct graph *graph, struct study *study)
+{
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		judge_thread(graph, study, id);
+	settle_futexes(graph);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (edge, &graph->threads[id].edges)
+			if (may_await_reply(graph, id, edge))
+				edge->rule = WAIT_UNDIRECTED;
+}
