@@ -57,6 +57,9 @@ const char *stacks_source_line(struct stacks *stacks, stack_id id, uint32_t user
 /* Whether its innermost user address follows an instruction that is made for spin loops. */
 bool stacks_follow_spin_hint(struct stacks *stacks, stack_id id);
 
+/* A number that is equal for stacks with one innermost user instruction; NO_ID if none is known. */
+uint32_t stacks_leaf(struct stacks *stacks, stack_id id);
+
 /* A small number that is equal for stacks with the same kernel half. */
 uint32_t stacks_kernel_half(const struct stacks *stacks, stack_id id);
 

@@ -327,6 +327,15 @@ bool stacks_follow_spin_hint(struct stacks *stacks, stack_id id)
 	       chain_follows_spin_hint(stacks, stacks->parts.items[id].user);
 }
 
+uint32_t stacks_leaf(struct stacks *stacks, stack_id id)
+{
+	if (stacks->info->has_named_frames || id == NO_STACK)
+		return NO_ID;
+	struct chain_sites sites =
+		chain_sites(stacks, stacks->parts.items[stacks_settled(stacks, id)].user);
+	return sites.count ? sites.ids[0] : NO_ID;
+}
+
 bool stacks_process_maps(const struct stacks *stacks, stack_id seen_from, const char *part)
 {
 	if (stacks->info->has_named_frames || seen_from == NO_STACK)

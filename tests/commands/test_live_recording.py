@@ -6,6 +6,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support.live import (compile_c, finding_ids, in_own_mounts, need_perf, record, recorder,
@@ -236,3 +237,43 @@ def test_the_cost_is_estimated_from_the_events(tmp_path, naps):
 
     few, many = microseconds("--light", naps, 100), microseconds("--light", naps, 2000)
     assert 5 * few < many < microseconds("--call-graph=fp", naps, 2000) / 2
+
+
+JOBS = """
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+static int word;
+static pthread_mutex_t mutex;
+static void *work(void *unused) {
+    for (;; usleep(1000))
+        if (IS_MUTEX) pthread_mutex_lock(&mutex), pthread_mutex_unlock(&mutex);
+        else syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, NULL);
+}
+int main(void) {
+    pthread_create(&(pthread_t){0}, NULL, work, NULL);
+    for (int i = 0; i < 10; i++, usleep(10000)) {
+        pthread_mutex_lock(&mutex), usleep(30000), pthread_mutex_unlock(&mutex);
+        syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1);
+    }
+}"""
+
+
+@pytest.mark.parametrize("is_mutex", [0, 1])
+def test_without_the_c_library_a_bare_futex_is_still_no_mutex(tmp_path, is_mutex):
+    need_perf()
+    program = compile_c(JOBS, tmp_path / "jobs", f"-DIS_MUTEX={is_mutex}")
+    original = re.search(r"/\S*/libc\.so\.6", subprocess.check_output(["ldd", program], text=True))
+    if not original:
+        skip_on_this_machine("the C library is not glibc")
+    # Under another build id, which nothing on this machine has names for.
+    copy = tmp_path / "libc.so.6"
+    code = Path(original[0]).read_bytes()
+    note = code.index(b"\x03\0\0\0GNU\0") + 8
+    copy.write_bytes(code[:note] + b"none" + code[note + 4:])
+    record(tmp_path, "--call-graph=fp", "env", f"LD_LIBRARY_PATH={tmp_path}", program)
+    copy.unlink()
+    result = run("lock-report", "--format=json", tmp_path / "perf.data").json()
+    assert any(lock["kind"] == "mutex" and lock["wait_ns"] > 20_000_000
+               for lock in result["locks"]) == is_mutex

@@ -59,6 +59,31 @@ static struct clue *shared_clue(struct wait_table *table, const struct lock_wait
 	return clues->is_blind ? NULL : &clues->pooled;
 }
 
+static bool ends_in_unnamed_glibc(struct wait_table *table, stack_id stack)
+{
+	struct stack_clues clues = wait_table_clues(table, stack);
+	return clues.ends_in_glibc && clues.has_unnamed_leaf;
+}
+
+/* Without its name, syscall(2) looks like glibc's wait for a mutex. But it also wakes. */
+static void find_raw_calls(struct wait_table *table)
+{
+	struct stacks *stacks = table->log->trace->stacks;
+	SCOPED(int_map) waking_leaves = {0};
+	VEC_EACH (wait, &table->log->waits)
+		if (lock_kind_is_futex(wait->kind) &&
+		    ends_in_unnamed_glibc(table, wait->wake_stack))
+			int_map_set(&waking_leaves, stacks_leaf(stacks, wait->wake_stack), true);
+	int_map_set(&waking_leaves, NO_ID, false);
+	VEC_EACH (wait, &table->log->waits) {
+		if (!waking_leaves.count || !ends_in_unnamed_glibc(table, wait->stack) ||
+		    !int_map_get(&waking_leaves, stacks_leaf(stacks, wait->stack)))
+			continue;
+		table->clues.items[wait->stack].ends_in_glibc = false;
+		table->clues.items[wait->stack].ends_in_raw_call = true;
+	}
+}
+
 static void read_own_clues(struct wait_table *table)
 {
 	VEC_EACH (wait, &table->log->waits) {
@@ -91,6 +116,7 @@ static void read_own_clues(struct wait_table *table)
 
 void classify_futex_waits(struct wait_table *table)
 {
+	find_raw_calls(table);
 	read_own_clues(table);
 	VEC_EACH (wait, &table->log->waits) {
 		const struct clue *shared =
