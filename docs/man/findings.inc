@@ -52,7 +52,7 @@ id in brackets.
 	Nothing else was found, but waits on sockets were ended by something outside the recording.
 
 *unexplained-futex*, *retry-loops*, *tasks-not-threads*
-	Contention may be missed: futex waits, or sleeps that lengthen, may be for locks (from 100 ms);
+	Contention may be missed: futex waits, or sleeps that lengthen, may be for locks;
 	goroutines, tokio or asyncio tasks, or virtual threads wait without blocking a thread.
 
 *held-up-requests*

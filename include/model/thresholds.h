@@ -36,6 +36,10 @@
 #define BACKOFF_REPEATS 3
 /* A pool's lock is idle if its holders wait for work this many times as long as they work. */
 #define IDLE_PER_BUSY 4
+/* A call polls its socket and a pipe or two that may cancel it. An event loop polls more. */
+#define LEAST_LOOP_DESCRIPTORS 4
+/* A loop that wakes this many threads for each message of theirs is waking a pool of servers. */
+#define LEAST_HERD 3
 /* Short-lived processes act for their parent, if it starts this many. */
 #define LEAST_STORM 5
 /* A cgroup is one hog if none of its programs has this share of its CPU time: three or more work.

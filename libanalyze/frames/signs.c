@@ -72,6 +72,7 @@ static const struct sign_row user_rows[] = {
 	{"garbage_collect", SIGN_COLLECTOR}, /* Ruby */
 	{"gc_marks", SIGN_COLLECTOR},
 	{"zend_gc_collect_cycles", SIGN_COLLECTOR}, /* PHP */
+	{"zend_std_get_gc", SIGN_COLLECTOR},
 	{"luaC_fullgc", SIGN_COLLECTOR},
 	{"GC_stopped_mark", SIGN_COLLECTOR}, /* Boehm */
 	{"pthread_barrier_wait", SIGN_BARRIER},

@@ -1,6 +1,9 @@
 """Who is the client, where all were connected before the capture and no snapshot says."""
+import itertools
+
 import pytest
-from support.machine import BARE_WAIT, BARE_WAKE, CONDITION, PPOLL, SIGNAL, Lock, Machine, Server
+from support.machine import (BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PPOLL, SIGNAL, Lock, Machine,
+                             Server)
 from support.reports import finding_ids, name_of, names, report
 from support.stories import POLL, RECEIVE, SEND
 
@@ -10,14 +13,14 @@ def leading(m, tmp_path, until=2000):
     return [({name[:4] for name in names(d["victims"])}, name_of(d["culprit"])) for d in first]
 
 
-def front(m, *work, users=2, think="sleep", hears=POLL, wait=RECEIVE):
+def front(m, *work, users=2, think="sleep", hears=POLL, wait=RECEIVE, registers=""):
     """A listener that hands each request to the worker of its connection, which answers it."""
     requests = []
 
     def listen():
         while True:
             while not requests:
-                yield from m.block(f"main;listen;{hears}")
+                yield from m.block(f"main;listen;{hears}", registers=registers)
             m.wake(f"work-{requests.pop()}", SIGNAL)
             yield from m.run(.01)
 
@@ -91,3 +94,63 @@ def test_a_worker_that_slept_before_the_request_came_was_idle(tmp_path, since_re
     m.start("poller", m.repeat((poll,)))
     m.start("worker process=poller", m.repeat((m.block, BARE_WAIT), (m.run, 20)))
     assert report(*m.play(2000).write(tmp_path))["outcome"] == outcome
+
+
+@pytest.mark.parametrize("descriptors, is_known", [(4, True), (3, False)])
+def test_a_poll_of_many_descriptors_is_an_event_loop(tmp_path, descriptors, is_known):
+    m = Machine()
+    front(m, (m.run, 50), hears=PPOLL, registers=f"di=0x5000 si={descriptors}")
+    assert [victims for victims, _ in leading(m, tmp_path)] == [{"user"}] * is_known
+
+
+@pytest.mark.parametrize("woken, is_known", [(2, True), (4, False)])
+def test_a_herd_that_each_message_wakes_is_no_clients(tmp_path, woken, is_known):
+    """One of them takes it, and answers after a timer."""
+    m, turns = Machine(), itertools.cycle(range(woken))
+    taker = []
+
+    def loop():
+        yield from m.run(50)
+        taker[:] = [f"peer-{next(turns)}"]
+        for n in range(woken):
+            m.wake(f"peer-{n}", SEND)
+        yield from m.block(f"main;{POLL}")
+
+    def peer():
+        yield from m.block(f"main;{RECEIVE}")
+        yield from m.run(.1)
+        if m.current in taker:
+            yield from m.sleep(10)
+            m.wake("loop", SEND)
+    m.start("loop", m.repeat((loop,)))
+    for n in range(woken):
+        m.start(f"peer-{n}", m.repeat((peer,)))
+    assert bool(leading(m, tmp_path)) == is_known
+
+
+def test_a_server_that_grows_its_pool_is_no_newcomer(tmp_path):
+    m = Machine()
+    service = Server(m, SEND, idle=RECEIVE)
+
+    def grow():
+        yield from m.sleep(1800)
+        m.start("extra comm=old", service.work((m.sleep, 10)), "spawns")
+        yield from m.sleep(9000)
+    m.start("old", service.work((m.sleep, 10))).start("boss process=old comm=old", grow())
+    m.start("user", m.repeat((m.sleep, 50), (service.call,)))
+    assert leading(m, tmp_path) == []
+
+
+def test_an_answer_is_followed_past_a_wakeup_within_the_proxy(tmp_path):
+    m = Machine()
+    backend, proxy = Server(m, CONNECT), Server(m, SEND, idle=RECEIVE)
+
+    def tell_logger():
+        yield from m.run(.1)
+        m.wake("logger", SIGNAL)
+        yield from m.run(.1)
+    m.start("back", backend.work((m.sleep, 50)))
+    m.start("proxy", proxy.work((backend.call,), (tell_logger,)))
+    m.start("logger process=proxy", m.repeat((m.block, f"main;{CONDITION}"), (m.run, .01)))
+    m.start("user", m.repeat((m.sleep, 10), (proxy.call,)))
+    assert leading(m, tmp_path) == [({"user"}, "back")]

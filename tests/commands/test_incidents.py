@@ -257,6 +257,15 @@ def test_a_loop_that_collects_its_own_garbage(tmp_path):
     assert (first["kind"], first["delay_ns"]) == ("pause", 400 * MS)
 
 
+@pytest.mark.parametrize("between, ms", [("0x7000", 60), ("render", 20)])
+def test_unnamed_code_between_a_collectors_samples_is_its_own(tmp_path, between, ms):
+    m, collect = Machine(), "main;zend_gc_collect_cycles"
+    m.start("php", m.repeat((m.run, 20, "main;serve", 2), (m.run, 10, collect),
+                            (m.run, 40, f"main;{between}", 4), (m.run, 10, collect), (m.sleep, 20)))
+    first = first_of(m.play(1000), tmp_path)
+    assert (first["kind"], first["delay_ns"]) == ("pause", 10 * ms * MS)
+
+
 def barrier(wait, last_step, has_spare_cpu=True, others_ms=10):
     m, arrived = Machine(), []
 
@@ -532,6 +541,18 @@ def test_a_storm_of_short_processes_names_their_parent(tmp_path, children, paren
         story.at(70 * n + 60, f"c{n} exits", f"cpu0 sw c{n} X>api")
     first = first_of(story, tmp_path)
     assert (name_of(first["culprit"]), name_of(first["origin"])) == ("date", parent)
+
+
+def test_a_long_lived_one_of_a_storm_is_no_victim_of_it(tmp_path):
+    story = Story("api cgroup=/", "make cgroup=/")
+    story.at(0, "cpu0 sw idle R>api", "cpu1 sw idle R>make")
+    story.at(.5, "cpu1 make forks big comm=cc1", "cpu1 make sched_wakeup_new big target=0")
+    for n in range(10):
+        story.at(70 * n + 1, f"cpu1 make forks c{n} comm=cc1",
+                 f"cpu1 make sched_wakeup_new c{n} target=0", f"cpu0 sw api R>c{n}")
+        story.at(70 * n + 60, f"c{n} exits", f"cpu0 sw c{n} X>big")
+        story.at(70 * n + 62, "cpu0 sw big R>api")
+    assert names(first_of(story, tmp_path)["victims"]) == ["api"]
 
 
 def test_packets_that_wait_for_a_starved_kernel_thread(tmp_path):

@@ -189,7 +189,7 @@ static uint64_t interval_ns(const struct root *root)
 	                      slice->interval);
 }
 
-/* Its own server works for it meanwhile, or it was meant to yield. */
+/* Its own server works for it meanwhile, no request needs it yet, or it was meant to yield. */
 static bool is_meant_to_wait(const struct root *root)
 {
 	const struct graph *graph = root->attribution->graph;
@@ -202,6 +202,8 @@ static bool is_meant_to_wait(const struct root *root)
 	                      ? interval_ns(root) < NOTABLE_WAIT_NS
 	                      : own >= BACKGROUND_PRIORITY && own != UNKNOWN_PRIORITY;
 	return (graph->roles.of[thread].has_server && graph_is_client(graph, thread, front)) ||
+	       (graph->roles.of[front].has_server && is_victims_own(root) &&
+	        graph_is_client(graph, front, thread)) ||
 	       (yields && root->context->cause == NO_ID &&
 	        cpu_log_priority(cpus, front, root->share->start) < own);
 }
@@ -317,12 +319,11 @@ static void charge_running(struct root *root)
 		slice->end - slice->start - lost.ns);
 }
 
-/* Makes the thread that an edge blames the suspect, with what it was doing halfway. */
-static void suspect_other(struct root *root, thread_id thread)
+/* Makes the thread that an edge blames the suspect, with what it was doing at a moment. */
+static void suspect_other(struct root *root, thread_id thread, uint64_t time)
 {
 	struct history *history = root->attribution->graph->history;
-	uint64_t middle = root->time.from + (root->time.to - root->time.from) / 2;
-	const struct past_interval *then = history_seek(history, thread, middle, middle + 1).next;
+	const struct past_interval *then = history_seek(history, thread, time, time + 1).next;
 	root->suspect.thread = thread;
 	stack_id found = trace_found_stack(history->trace, thread);
 	root->suspect.stack = then ? then->stack : found;
@@ -350,6 +351,7 @@ static enum cause_kind kind_of_edge(const struct root *root)
 /* How the edges that lead no further are charged. Without a row, it is to the thread that waits. */
 static const struct ending {
 	enum { BLAMES_WAITER, BLAMES_OTHER_OR_WAITER, BLAMES_OTHER_OR_NOBODY } blames;
+	bool ends_with_sleep;       /* of the other, which served others before that */
 	enum wait_rule summed_with; /* WAIT_RUNNING: with no other rule */
 	bool is_by_waiter;          /* one cause for each program that waits, whoever is to blame */
 } endings[WAIT_RULE_COUNT] = {
@@ -365,9 +367,9 @@ static const struct ending {
 	[WAIT_NO_READER] = {.blames = BLAMES_OTHER_OR_WAITER},
 	[WAIT_NEIGHBOUR_IO] = {.blames = BLAMES_OTHER_OR_WAITER},
 	[WAIT_DIRTY_LIMIT] = {.blames = BLAMES_OTHER_OR_WAITER},
-	[WAIT_DEFERRED] = {.blames = BLAMES_OTHER_OR_WAITER},
-	[WAIT_GAVE_UP] = {.blames = BLAMES_OTHER_OR_WAITER},
-	[WAIT_REMOTE] = {.blames = BLAMES_OTHER_OR_WAITER},
+	[WAIT_DEFERRED] = {.blames = BLAMES_OTHER_OR_WAITER, .ends_with_sleep = true},
+	[WAIT_GAVE_UP] = {.blames = BLAMES_OTHER_OR_WAITER, .ends_with_sleep = true},
+	[WAIT_REMOTE] = {.blames = BLAMES_OTHER_OR_WAITER, .ends_with_sleep = true},
 	[WAIT_DEADLOCK] = {.summed_with = WAIT_STUCK},
 	[WAIT_COLLECTING] = {.summed_with = WAIT_PAUSE},
 	[WAIT_REFAULT] = {.summed_with = WAIT_MEMORY},
@@ -423,7 +425,10 @@ static void charge_edge(struct root *root)
 	/* Whom a holder waits for is no culprit, unless that is a stall of its own. */
 	bool is_holders = root->context->cause != NO_ID && !cause_is_stall(kind);
 	if (endings[edge->rule].blames != BLAMES_WAITER && edge->on != NO_THREAD && !is_holders)
-		suspect_other(root, edge->on);
+		suspect_other(root, edge->on,
+		              endings[edge->rule].ends_with_sleep
+		                      ? edge->end - 1
+		                      : root->time.from + (root->time.to - root->time.from) / 2);
 	else if (endings[edge->rule].blames == BLAMES_OTHER_OR_NOBODY)
 		suspect->thread = NO_THREAD;
 	charge_as(root, key_of_edge(root, kind), root->time.to - root->time.from);

@@ -114,7 +114,7 @@ static void weigh_doubts(struct examination *examination, struct doubt doubts[WA
 }
 
 /* Returns whether any of them forbids an all-clear. */
-static bool add_limits_of_locks(struct examination *examination, uint64_t futex_ns,
+static bool add_limits_of_locks(struct examination *examination, bool minds_futexes,
                                 bool has_dependency)
 {
 	struct graph *graph = examination->graph;
@@ -129,7 +129,7 @@ static bool add_limits_of_locks(struct examination *examination, uint64_t futex_
 	lock_index_add_limits(graph->locks, graph->query, &limits);
 	VEC_EACH (limit, &limits.list) {
 		bool is_of_futexes = !strcmp(limit->id, "unexplained-futex");
-		if (is_of_futexes && futex_ns < SHORTEST_TIMEOUT_NS)
+		if (is_of_futexes && !minds_futexes)
 			continue;
 		findings_append(trace->findings, limit);
 		has_doubt |= is_of_futexes || minds_tasks;
@@ -234,7 +234,7 @@ void add_doubts(struct examination *examination, const struct diagnosis *listed,
 	}
 	capture->unexplained_ns = doubts[WAIT_UNINTERRUPTIBLE].notable_ns;
 	capture->has_doubt |=
-		add_limits_of_locks(examination, doubts[WAIT_FUTEX].all_ns, has_dependency);
+		add_limits_of_locks(examination, doubts[WAIT_FUTEX].worst, has_dependency);
 	if (!count && doubts[WAIT_OUTSIDE].worst) {
 		findings_need(
 			trace->findings, "unrecorded-peers", NEED_WHOLE_MACHINE,

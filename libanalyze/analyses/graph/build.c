@@ -128,6 +128,7 @@ void graph_init(struct graph *graph, struct query *query)
 	study_disks(graph);
 	count_calls(graph);
 	divide_waits(graph);
+	find_others_work(graph);
 	follow_to_hung_peers(graph);
 }
 

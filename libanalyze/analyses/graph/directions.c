@@ -21,6 +21,7 @@ struct side {
 	uint64_t forwarded;   /* it woke the other on a reply from a server of its own */
 	uint64_t calls;       /* it woke the other, and then waited for it */
 	uint64_t on_timer;    /* it woke the other straight after a sleep of its own */
+	int64_t newness;      /* the messages of its threads that are new, less the others' */
 	bool has_new_thread, has_event_loop, has_several_threads;
 };
 
@@ -119,13 +120,16 @@ static void list_messages(struct study *study)
 				vec_push(&graph->threads[edge->on].messages,
 				         (struct message){edge->end, .to = id});
 		}
-		/* A thread's first sleep may have begun before the capture, and has no edge. */
+		/* A sleep that began before the capture has no edge, and a thread may be started
+		 * for a request. */
 		const struct past_interval *first = past->intervals.items;
-		if (first && first->end == past->start && state_may_be_blocked(first->state) &&
-		    history_waker(graph->history, first)->thread != NO_THREAD)
-			vec_push(&graph->threads[history_waker(graph->history, first)->thread]
-			                  .messages,
-			         (struct message){first->end, .to = id});
+		thread_id waker = first_waker(graph, id);
+		if (waker != NO_THREAD &&
+		    (graph->roles.of[id].is_new
+		             ? graph->roles.of[waker].program == graph->roles.of[id].program
+		             : first->end == past->start && state_may_be_blocked(first->state)))
+			vec_push(&graph->threads[waker].messages,
+			         (struct message){past->start, .to = id});
 	}
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		vec_sort(&graph->threads[id].messages, by_time);
@@ -162,6 +166,12 @@ static void note_meanwhile(struct graph *graph, thread_id receiver, const struct
 	sender->amid_idling += idled_during(graph, receiver, wait);
 }
 
+static void note_age(struct side *side, const struct thread_role *role)
+{
+	side->has_new_thread |= role->is_new;
+	side->newness += role->is_new ? 1 : -1;
+}
+
 static void note_message(struct study *study, thread_id receiver, const struct edge *wait)
 {
 	struct graph *graph = study->graph;
@@ -170,11 +180,12 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 	sender->has_several_threads |= sender->wakes && sender->thread != wait->on;
 	sender->thread = wait->on;
 	other->thread = receiver;
-	sender->has_new_thread |= graph->roles.of[wait->on].is_new;
-	other->has_new_thread |= graph->roles.of[receiver].is_new;
+	note_age(sender, &graph->roles.of[wait->on]);
+	note_age(other, &graph->roles.of[receiver]);
 	bool is_event_loop = edge_signs(graph, receiver, wait) & SIGN_EVENT_LOOP;
-	other->has_event_loop |= is_event_loop;
 	graph->roles.of[receiver].has_event_loop |= is_event_loop;
+	is_event_loop |= watched_at(graph, sleep.interval->stack) == WATCHES_MANY;
+	other->has_event_loop |= is_event_loop;
 	graph->roles.of[wait->on].sends_to_loopback |= sleep.waker->kind == WAKER_LOOPBACK;
 	if (sleep.cause == WAKE_ROOM) {
 		sender->room_wakes++;
@@ -196,14 +207,28 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 		graph->roles.of[own->edges.items[next].on].role == graph->roles.of[receiver].role;
 }
 
+/* Whom outside its process a thread wakes at once, from one of its messages on; or NO_THREAD. */
+static thread_id first_outsider(struct graph *graph, thread_id thread, const struct message *next)
+{
+	for (int steps = 0; next && steps < MAX_STEPS; steps++) {
+		if (graph->roles.of[next->to].pid != graph->roles.of[thread].pid)
+			return next->to;
+		next = next_at_once(graph, thread, next->time);
+	}
+	return NO_THREAD;
+}
+
 /* A thread that is woken by one side and at once wakes a third passes the message on. */
 static void note_relay(struct study *study, thread_id receiver, const struct edge *wait)
 {
 	struct graph *graph = study->graph;
 	const struct message *next = next_at_once(graph, receiver, wait->end);
+	thread_id outsider = graph->roles.of[wait->on].pid == graph->roles.of[receiver].pid
+	                             ? NO_THREAD
+	                             : first_outsider(graph, receiver, next);
 	if (!next)
 		return;
-	thread_id third = next->to;
+	thread_id third = outsider == NO_THREAD ? next->to : outsider;
 	if (graph->roles.of[third].program == graph->roles.of[wait->on].program)
 		return;
 	struct side *other;
@@ -230,6 +255,13 @@ static bool is_usual(uint64_t count, uint64_t of)
 static bool is_mutual(const struct side *a, const struct side *b)
 {
 	return is_usual(2 * MIN(a->wakes, b->wakes), MAX(a->wakes, b->wakes));
+}
+
+/* An event loop that mostly idles is woken by each request, unless it wakes a herd of servers. */
+static bool answers_each(const struct side *a, const struct side *b)
+{
+	return is_mutual(a, b) && b->has_event_loop && 2 * b->into_reads > b->wakes &&
+	       b->wakes < LEAST_HERD * a->wakes;
 }
 
 /* Otherwise one side feeds the other through a pipe or a queue. */
@@ -284,7 +316,7 @@ static bool is_relayed_to(const struct study *study, const struct side *a, const
 static bool is_newcomer(const struct study *study, const struct side *a, const struct side *b)
 {
 	return role_of(study, a)->pid != role_of(study, b)->pid && converse(a, b) &&
-	       a->has_new_thread && !study->accepts[role_of(study, a)->program] &&
+	       a->newness > 0 && !study->accepts[role_of(study, a)->program] &&
 	       !roles_descends_from(&study->graph->roles, a->thread, b->thread) &&
 	       (!b->has_new_thread || study->accepts[role_of(study, b)->program]);
 }
@@ -308,8 +340,7 @@ static bool is_one_of_many(const struct study *study, const struct side *a, cons
 	if (!is_usual(b->amid_others, b->wakes) || only_releases(a, b))
 		return false;
 	if (is_usual(b->amid_idling, b->amid_others))
-		return is_mutual(a, b) && b->has_event_loop && 2 * b->into_reads > b->wakes &&
-		       !study->accepts[role_of(study, a)->program];
+		return answers_each(a, b) && !study->accepts[role_of(study, a)->program];
 	return is_mutual(a, b) ||
 	       (b->socket_wakes && (a->wakes || 2 * b->in_bursts < b->amid_others));
 }
@@ -318,9 +349,8 @@ static bool is_one_of_many(const struct study *study, const struct side *a, cons
 static bool are_heard_by_loop(const struct study *study, const struct side *a, const struct side *b)
 {
 	role_id own = role_of(study, a)->program;
-	return own != role_of(study, b)->program && is_mutual(a, b) && a->has_several_threads &&
-	       !a->has_event_loop && b->has_event_loop && 2 * b->into_reads > b->wakes &&
-	       !study->accepts[own] && !study->serves[own] &&
+	return own != role_of(study, b)->program && answers_each(a, b) && a->has_several_threads &&
+	       !a->has_event_loop && !study->accepts[own] && !study->serves[own] &&
 	       (2 * a->on_timer > a->wakes || 2 * b->on_timer <= b->wakes);
 }
 

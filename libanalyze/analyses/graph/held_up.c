@@ -29,14 +29,15 @@ static bool has_delegated(struct graph *graph, thread_id thread, const struct ed
 {
 	const struct edge *edges = graph->threads[wait->on].edges.items;
 	size_t after = graph_edge_after(graph, wait->on, wait->end - 1);
+	if (graph->roles.of[wait->on].role != graph->roles.of[thread].role)
+		return false;
 	for (size_t back = 1; back <= MIN(after, MAX_STEPS); back++) {
 		const struct edge *edge = &edges[after - back];
 		if (edge->ends_turn && (edge->on == thread || edge->end < wait->start) &&
 		    sleep_of(graph, wait->on, edge).reason == REASON_FUTEX)
-			return edge->on == thread &&
-			       graph->roles.of[wait->on].role == graph->roles.of[thread].role;
+			return edge->on == thread;
 	}
-	return false;
+	return after <= MAX_STEPS && first_waker(graph, wait->on) == thread;
 }
 
 void find_held_up_requests(struct graph *graph)
@@ -59,6 +60,7 @@ void find_held_up_requests(struct graph *graph)
 /*
  * In a server whose clients are seen, threads that neither wake other threads nor are woken by them
  * hold up no request. Such are the threads of a timer's pool, which pass on the duty to keep time.
+ * And a wait that the capture cut off says no more than those of its length that ended.
  */
 void find_bystanders(struct graph *graph)
 {
@@ -76,8 +78,10 @@ void find_bystanders(struct graph *graph)
 		}
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (edge, &graph->threads[id].edges)
-			if (edge->rule == WAIT_FUTEX && !has_contact[roles[id].crew] &&
-			    roles[roles[id].leader].process_client != NO_THREAD &&
-			    edge_ns(edge) / 2 < longest_ns[roles[id].crew])
+			if (edge->rule == WAIT_FUTEX &&
+			    edge_ns(edge) / 2 < longest_ns[roles[id].crew] &&
+			    (edge_interval(graph, id, edge)->is_open ||
+			     (!has_contact[roles[id].crew] &&
+			      roles[roles[id].leader].process_client != NO_THREAD)))
 				edge->rule = WAIT_IDLE;
 }

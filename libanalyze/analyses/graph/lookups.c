@@ -86,7 +86,9 @@ enum watched watched_at(struct graph *graph, stack_id stack)
 	const uint32_t *values = history->arguments.items[stack].values;
 	uint32_t count = values[signs & SIGN_POLL ? 1 : 0];
 	return !count                            ? WATCHES_NOTHING
-	       : signs & SIGN_POLL && count == 1 ? WATCHES_ONE
+	       : !(signs & SIGN_POLL)            ? WATCHES_SOME
+	       : count == 1                      ? WATCHES_ONE
+	       : count >= LEAST_LOOP_DESCRIPTORS ? WATCHES_MANY
 	                                         : WATCHES_SOME;
 }
 

@@ -96,11 +96,14 @@ static void find_families(struct roles *roles, const struct history *history)
 			role->family = role->leader;
 		else if (role->family != role->leader)
 			int_map_set_id(&usual_parent, role->program, role->family);
-	/* The first of a storm were started before the capture. */
+	/* The first of a storm were started before the capture, and a few live long. */
 	for (thread_id id = 0; id < history->threads.count; id++) {
 		thread_id parent = int_map_id(&usual_parent, roles->of[id].program);
-		if (parent != NO_THREAD && !roles->of[id].is_new &&
-		    history->threads.items[id].end < scheduler_end_time(history->trace->scheduler))
+		if (parent != NO_THREAD &&
+		    (roles->of[id].is_new ? roles->of[id].family == roles->of[id].leader &&
+		                                    roles_descends_from(roles, id, parent)
+		                          : history->threads.items[id].end <
+		                                    scheduler_end_time(history->trace->scheduler)))
 			roles->of[id].family = parent;
 	}
 }

@@ -182,6 +182,33 @@ static bool may_have_passed_on(const struct walk *walk, thread_id sender, thread
 	       roles[sender].client != NO_THREAD;
 }
 
+/* Whether a proxy passed the request on when it came, and heard nothing from that server since. */
+static bool went_unanswered(struct walk *walk, thread_id proxy)
+{
+	struct graph *graph = walk->graph;
+	const struct edge *woken = edge_before(graph, proxy, walk->rest.start + DELIVERY_NS);
+	const struct message *request = woken ? next_at_once(graph, proxy, woken->end) : NULL;
+	if (!request || !graph_is_client(graph, proxy, request->to))
+		return false;
+	const struct graph_thread *own = &graph->threads[proxy];
+	size_t first = graph_edge_after(graph, proxy, request->time);
+	for (size_t i = first; i < MIN(own->edges.count, first + MAX_STEPS); i++) {
+		const struct edge *edge = &own->edges.items[i];
+		if (edge->end >= walk->rest.end)
+			return true;
+		if (edge->rule == WAIT_REPLY && edge->on != NO_THREAD &&
+		    graph->roles.of[edge->on].pid == graph->roles.of[request->to].pid)
+			break;
+	}
+	return false;
+}
+
+static bool lost_patience(struct walk *walk, thread_id thread)
+{
+	uint64_t ns = edge_ns(&walk->rest);
+	return ns >= SILENCE_NS || (ns >= SHORTEST_TIMEOUT_NS && went_unanswered(walk, thread));
+}
+
 /* Explains the time before a turn began, or returns the thread that the request was with then. */
 static thread_id before_turn(struct walk *walk, thread_id thread, const struct edge *turn)
 {
@@ -189,7 +216,7 @@ static thread_id before_turn(struct walk *walk, thread_id thread, const struct e
 	if (keeps_alive(walk, thread, turn))
 		rule = WAIT_QUEUE;
 	else if (turn->rule == WAIT_TIMER)
-		rule = edge_ns(&walk->rest) >= SILENCE_NS ? WAIT_GAVE_UP : WAIT_DEFERRED;
+		rule = lost_patience(walk, thread) ? WAIT_GAVE_UP : WAIT_DEFERRED;
 	else if (turn->rule == WAIT_PACKET || turn->rule == WAIT_OUTSIDE)
 		rule = WAIT_REMOTE;
 	else if (turn->rule == WAIT_IDLE && turn->on == NO_THREAD)
@@ -202,14 +229,6 @@ static thread_id before_turn(struct walk *walk, thread_id thread, const struct e
 	}
 	take(walk, 0, rule, rule == WAIT_UNDER_WAY ? NO_THREAD : thread);
 	return NO_THREAD;
-}
-
-/* The thread that started it, or that ended a sleep which began before the capture. */
-static thread_id first_waker(const struct graph *graph, thread_id thread)
-{
-	const struct thread_history *past = &graph->history->threads.items[thread];
-	return past->intervals.count ? history_waker(graph->history, past->intervals.items)->thread
-	                             : NO_THREAD;
 }
 
 void graph_route(struct graph *graph, thread_id client, thread_id server, const struct edge *wait,

@@ -83,17 +83,34 @@ static bool may_hold_lock_of(const struct graph *graph, thread_id suspect, threa
 	        cpu_log_priority(cpus, suspect, end) > cpu_log_priority(cpus, thread, end));
 }
 
+static bool is_in_unnamed_code(struct graph *graph, stack_id stack)
+{
+	struct frames user = stacks_resolve(graph->history->trace->stacks, stack).user;
+	return user.count && !user.items[user.count - 1]->function;
+}
+
 static void add_edges_of(struct graph *graph, thread_id thread, thread_id holder)
 {
 	const struct thread_history *past = &graph->history->threads.items[thread];
 	AUTO_VEC struct route found = {0};
 	uint64_t previous = past->start;
+	/* A stripped collector has names for a few of its functions, and fills the time between. */
+	uint64_t collected = 0;
 	VEC_EACH (sample, &past->samples) {
 		enum wait_rule rule = rule_of_sample(graph, sample->stack);
 		if (rule == WAIT_RUNNING && holder != NO_THREAD &&
 		    is_preempted_at(graph, holder, sample->time) &&
 		    waits_busily(graph, sample->stack))
 			rule = WAIT_SPIN;
+		if (rule == WAIT_COLLECTING && collected &&
+		    edge_before(graph, thread, collected) ==
+		            edge_before(graph, thread, sample->time))
+			previous = collected;
+		if (rule == WAIT_COLLECTING)
+			collected = sample->time;
+		else if (collected &&
+		         (rule != WAIT_RUNNING || !is_in_unnamed_code(graph, sample->stack)))
+			collected = 0;
 		if (rule != WAIT_RUNNING)
 			add_edge(graph, thread,
 			         (struct edge){sample->time, previous, NO_THREAD, NO_ID,

@@ -44,6 +44,8 @@ bool is_within_request(struct graph *graph, thread_id thread, const struct edge 
 
 /* One of the rules of classify_waits(), for a wait that the snapshot saw. It may set `on`. */
 enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct edge *edge);
+/* Finds the parts of routes that looked like service, but were spent on another request. */
+void find_others_work(struct graph *graph);
 /* Finds the timeouts whose request lies unread with a process that is stopped or deadlocked. */
 void follow_to_hung_peers(struct graph *graph);
 
@@ -99,7 +101,7 @@ static inline unsigned edge_signs(struct graph *graph, thread_id thread, const s
 }
 
 /* Libraries make a call on one socket time out by polling that alone. */
-enum watched { WATCHES_UNKNOWN, WATCHES_NOTHING, WATCHES_ONE, WATCHES_SOME };
+enum watched { WATCHES_UNKNOWN, WATCHES_NOTHING, WATCHES_ONE, WATCHES_SOME, WATCHES_MANY };
 enum watched watched_at(struct graph *graph, stack_id stack);
 
 /* The index of the first message that a thread sent after `time`, or their count. */
@@ -107,6 +109,14 @@ static inline size_t message_after(struct graph *graph, thread_id thread, uint64
 {
 	struct graph_thread *own = &graph->threads[thread];
 	return own->message_hint = vec_first_later(&own->messages, own->message_hint, time);
+}
+
+/* The thread that started it, or that ended a sleep which began before the capture. */
+static inline thread_id first_waker(const struct graph *graph, thread_id thread)
+{
+	const struct thread_history *past = &graph->history->threads.items[thread];
+	return past->intervals.count ? history_waker(graph->history, past->intervals.items)->thread
+	                             : NO_THREAD;
 }
 
 /* A thread's last edge that was over by `time`, or NULL. */

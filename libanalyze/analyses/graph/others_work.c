@@ -1,0 +1,109 @@
+/*
+ * A route takes a server's work since its last answer for the service of one request. These rules
+ * find where that work was for someone else.
+ */
+#include "steps.h"
+
+/* Whether a backend had been at that work since before the client could have sent its request. */
+static bool began_before_request(struct graph *graph, thread_id client, const struct edge *part)
+{
+	const struct thread_role *roles = graph->roles.of;
+	const struct edge *first = graph->threads[client].edges.items, *wait = part;
+	while (wait > first && wait->continues)
+		wait--;
+	/* One that has asked several servers may have asked this one earlier. */
+	if (wait == first || (wait[-1].rule == WAIT_REPLY && wait[-1].on != NO_THREAD &&
+	                      roles[wait[-1].on].pid != roles[part->object].pid))
+		return false;
+	const struct graph_thread *backend = &graph->threads[part->on];
+	size_t at = graph_edge_after(graph, part->on, wait[-1].end - 1);
+	for (size_t i = at; i < MIN(backend->edges.count, at + MAX_STEPS); i++)
+		if (backend->edges.items[i].start < part->end - 1 &&
+		    backend->edges.items[i].ends_turn)
+			return false;
+	return graph->history->threads.items[part->on].start < wait[-1].end;
+}
+
+static bool is_for_backend(const struct graph *graph, const struct edge *part)
+{
+	return part->rule == WAIT_REPLY && part->object != NO_ID && !part->is_shared &&
+	       edge_ns(part) >= LONG_QUEUE_NS &&
+	       graph->roles.of[part->on].pid != graph->roles.of[part->object].pid;
+}
+
+/* A route may pick another's call by chance, so most of a role's waiting must agree. */
+static void find_waits_for_others_calls(struct graph *graph)
+{
+	AUTO_FREE int64_t *excess_ns = NEW_ARRAY(int64_t, graph->roles.group_count);
+	AUTO_VEC VEC(struct early {
+		struct edge *part;
+		role_id role;
+	}) found = {0};
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (part, &graph->threads[id].edges) {
+			if (!is_for_backend(graph, part))
+				continue;
+			role_id role = graph->roles.of[id].role;
+			bool is_early = began_before_request(graph, id, part);
+			excess_ns[role] += (int64_t)edge_ns(part) * (is_early ? 1 : -1);
+			if (is_early)
+				vec_push(&found, (struct early){part, role});
+		}
+	VEC_EACH (early, &found)
+		if (excess_ns[early->role] > 0) {
+			early->part->rule = WAIT_HELD_UP;
+			early->part->on = early->part->object;
+			early->part->object = NO_ID;
+		}
+}
+
+static int by_server_and_start(const void *a, const void *b)
+{
+	const struct edge *left = *(struct edge *const *)a, *right = *(struct edge *const *)b;
+	return COMPARE(left->on, right->on) ?: COMPARE(left->start, right->start) ?: COMPARE(left->end, right->end);
+}
+
+/* One that sleeps may be waiting for many requests at once. */
+static bool server_computes(struct graph *graph, const struct edge *part)
+{
+	const edge_list *sleeps = &graph->threads[part->on].edges;
+	size_t first = graph_edge_after(graph, part->on, part->start), at = first;
+	uint64_t asleep_ns = 0;
+	for (; at < sleeps->count && sleeps->items[at].start < part->end; at++) {
+		if (at == first + MAX_STEPS)
+			return false;
+		asleep_ns += window_clip((struct window){part->start, part->end},
+		                         sleeps->items[at].start, sleeps->items[at].end);
+	}
+	return 2 * asleep_ns < edge_ns(part);
+}
+
+/* A thread computes for one request at a time, so of those that claim the same time, the first has
+ * it. */
+static void find_shared_service(struct graph *graph)
+{
+	const struct thread_role *roles = graph->roles.of;
+	AUTO_VEC VEC(struct edge *) parts = {0};
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (part, &graph->threads[id].edges)
+			if (part->rule == WAIT_REPLY && part->on != NO_THREAD && !part->is_shared &&
+			    edge_ns(part) >= LONG_QUEUE_NS &&
+			    roles[part->on].pid != roles[id].pid && server_computes(graph, part))
+				vec_push(&parts, part);
+	vec_sort(&parts, by_server_and_start);
+	const struct edge *served = NULL;
+	VEC_EACH (each, &parts) {
+		struct edge *part = *each;
+		if (served && served->on == part->on &&
+		    served->end > part->start + edge_ns(part) / 2)
+			part->rule = WAIT_QUEUE;
+		else
+			served = part;
+	}
+}
+
+void find_others_work(struct graph *graph)
+{
+	find_waits_for_others_calls(graph);
+	find_shared_service(graph);
+}

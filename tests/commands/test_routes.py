@@ -1,0 +1,140 @@
+"""Where a request was while its client waited, when servers work on several at once."""
+import pytest
+from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, SIGNAL, Machine,
+                             Server)
+from support.reports import causes, name_of, names, report, stalls
+from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, Story
+
+
+def user(m, server, think_ms=10):
+    return m.repeat((m.sleep, think_ms), (server.call,))
+
+
+@pytest.mark.parametrize("upstream, ms, kind", [
+    ("is silent", 400, "timeout"), ("is silent", 90, "dependency"),
+    ("answers", 400, "dependency"), ("is not asked", 400, "dependency")])
+def test_a_proxy_that_gives_up_on_its_upstream(tmp_path, upstream, ms, kind):
+    m = Machine()
+    proxy, backend = Server(m), Server(m, idle=ACCEPT)
+
+    def forward():
+        yield from m.run(.1)
+        if upstream != "is not asked":
+            backend.send()
+        if upstream == "answers":
+            yield from m.block(f"main;{POLL}")
+        yield from m.sleep(ms, f"main;{POLL}")
+
+    def ignore():
+        while True:
+            backend.idlers.append("node")
+            yield from m.block(f"main;{ACCEPT}")
+            yield from m.run(1)
+            if upstream == "answers":
+                m.wake("proxy", SEND)
+    m.start("node", ignore()).start("proxy", proxy.work((forward,))).start("user", user(m, proxy))
+    assert causes(*m.play(2000).write(tmp_path))[0][0] == kind
+
+
+def test_an_answer_on_a_timer_is_not_what_the_server_did_halfway(tmp_path):
+    m = Machine()
+    server = Server(m)
+    m.start("loop", server.work((m.sleep, 190, f"main;{POLL}"), (m.run, 20),
+                                (m.sleep, 190, f"main;{POLL}"))).start("user", user(m, server))
+    only, = report(*m.play(2000).write(tmp_path))["diagnoses"]
+    assert "waiting for input" in only["summary"]
+
+
+def test_a_worker_that_hands_its_request_to_a_silent_one_of_its_kind(tmp_path):
+    story = Story("work-1", "work-2 process=work-1", "user")
+    story.at(0, "cpu0 sw idle R>work-1", "cpu2 sw idle R>user")
+    story.sleep("work-1", 1, 10, f"main;{POLL}", 0, waker="user", by=CONNECT)
+    story.at(11, f"cpu0 work-1 wakes work-2 target=1 [main;{SIGNAL}]", "cpu1 sw idle R>work-2")
+    story.sleep("work-1", 12, 500, f"main;{CONDITION}", 0, waker="work-2", by=SIGNAL)
+    story.sleep("user", 10.5, 501, f"main;{RECEIVE}", 2, waker="work-1", by=SEND)
+    assert causes(*story.write(tmp_path)) == [("dependency", "work-2")]
+
+
+@pytest.mark.parametrize("caller, expected", [("ticker", ("lock", "api")),
+                                              ("user", ("dependency", "store"))])
+def test_requests_that_stand_still_until_a_call_for_another_is_over(tmp_path, caller, expected):
+    """As behind a goroutine's lock. The call begins 20 ms before the request, or is made for it."""
+    story = Story("api", "store", "user")
+    story.at(0, "cpu0 sw idle R>api", "cpu1 sw idle R>store", "cpu2 sw idle R>user")
+    for at in range(0, 2000, 500):
+        call = at + (30 if caller == "ticker" else 51)
+        story.sleep("store", at + 1, call, f"main;{ACCEPT}", 1, waker="api", by=CONNECT)
+        story.sleep("store", call + 1, at + 450, f"main;{SLEEP}", 1)
+        story.sleep("user", at + 1, at + 49, f"main;{SLEEP}", 2)
+        story.sleep("api", at + 31, at + 50, f"main;{POLL}", 0, waker="user", by=CONNECT)
+        story.sleep("api", at + 52, at + 451, f"main;{POLL}", 0, waker="store", by=SEND)
+        story.sleep("user", at + 50.5, at + 452, f"main;{RECEIVE}", 2, waker="api", by=SEND)
+    assert causes(*story.write(tmp_path))[0] == expected
+
+
+@pytest.mark.parametrize("work, expected", [("run", [("queue", "loop")]), ("sleep", [])])
+def test_a_long_turn_whose_answer_goes_out_last(tmp_path, work, expected):
+    m = Machine()
+    server = Server(m)
+
+    def loop():
+        while True:
+            server.idlers.append("loop")
+            yield from m.block(f"main;{POLL}")
+            yield from getattr(m, work)(300)
+            while server.backlog:
+                m.wake(server.backlog.pop()["client"], SEND)
+    m.start("loop", loop()).start("scan", user(m, server, 100)).start("app", user(m, server, 110))
+    capture = m.play(1650).write(tmp_path)
+    assert stalls(*capture) == expected
+    if expected:
+        queue, = [d for d in report(*capture)["diagnoses"] if d["is_stall"]]
+        assert (names(queue["victims"]), queue["delay_ns"]) == (["app"], 4 * 290 * MS)
+
+
+def test_a_thread_that_is_started_for_a_request_and_never_comes_back(tmp_path):
+    m = Machine()
+    server = Server(m, idle=ACCEPT)
+
+    def accept():
+        for n in range(9):
+            server.idlers.append("api")
+            yield from m.block(f"main;{ACCEPT}")
+            yield from m.run(.1)
+            m.start(f"conn-{n}", m.repeat((m.run, .1), (m.block, f"main;{CONDITION}")), "spawns")
+            yield from m.run(.1)
+
+    def ask():
+        server.send()
+        yield from m.sleep(1000, f"main;{RECEIVE}")
+    m.start("api", accept()).start("user", m.repeat((m.sleep, 10), (ask,)))
+    first = report(*m.play(3100).write(tmp_path))["diagnoses"][0]
+    assert first["kind"] == "hang" and name_of(first["culprit"]).startswith("conn-")
+
+
+@pytest.mark.parametrize("front, is_stall", [("user", False), ("stranger", True)])
+def test_a_servers_chores_may_wait_behind_its_own_client(tmp_path, front, is_stall):
+    story = Story("api cgroup=/", "tick process=api cgroup=/", "user cgroup=/", "stranger cgroup=/")
+    story.at(0, "cpu0 sw idle R>api", "cpu1 sw idle R>user")
+    story.sleep("api", 1, 5, f"main;{POLL}", 0, waker="user", by=CONNECT)
+    story.sleep("user", 5.5, 7, f"main;{RECEIVE}", 1, waker="api", by=SEND)
+    story.at(8, f"cpu0 sw api S>idle [main;{POLL}]", f"cpu1 sw user S>tick [main;{SLEEP}]")
+    for at in range(10, 1000, 20):
+        story.at(at, f"cpu1 sw tick R>{front}").at(at + 18, f"cpu1 sw {front} S>tick [{SLEEP}]")
+    assert [name for _, name in stalls(*story.write(tmp_path))] == [front] * is_stall
+
+
+@pytest.mark.parametrize("waits, last_ms, outcome", [
+    ([30] * 5, 0, "no-stall"), ([30] * 30, 0, "unknown"), ([200], 300, "no-stall"),
+    ([100], 300, "unknown")], ids=["a little", "much", "cut off", "longer than any"])
+def test_unexplained_futexes_matter_if_a_stall_of_their_size_would(tmp_path, waits, last_ms,
+                                                                   outcome):
+    story, now = Story("worker", "boss process=worker"), 1
+    story.at(0, "cpu0 sw idle R>worker", "cpu1 sw idle R>boss")
+    for ms in waits:
+        story.sleep("worker", now, now + ms, f"main;{BARE_WAIT}", 0, waker="boss", by=BARE_WAKE)
+        now += ms + 5
+    if last_ms:
+        story.at(3000 - last_ms, f"cpu0 sw worker S>idle [main;{BARE_WAIT}]")
+    story.at(3000, "boss sample [main]")
+    assert report(*story.write(tmp_path))["outcome"] == outcome
