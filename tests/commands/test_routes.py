@@ -138,3 +138,25 @@ def test_unexplained_futexes_matter_if_a_stall_of_their_size_would(tmp_path, wai
         story.at(3000 - last_ms, f"cpu0 sw worker S>idle [main;{BARE_WAIT}]")
     story.at(3000, "boss sample [main]")
     assert report(*story.write(tmp_path))["outcome"] == outcome
+
+
+@pytest.mark.parametrize("done, expected", [(451.5, "mine"), (470, "other")])
+def test_of_answers_that_come_together_the_clients_own_is_followed(tmp_path, done, expected):
+    """Only the first wakes the proxy. A worker that is not done by then has sent none of them."""
+    story = Story("proxy", "work-1", "work-2", "user")
+    story.at(0, "cpu0 sw idle R>proxy", "cpu1 sw idle R>work-1", "cpu2 sw idle R>user",
+             "cpu3 sw idle R>work-2")
+    for at in range(0, 2000, 500):
+        story.sleep("work-1", at + 1, at + 60, f"main;{ACCEPT}", 1, waker="proxy", by=CONNECT)
+        story.sleep("work-1", at + 61, at + 450, f"main;other;{SLEEP}", 1)
+        if not at:
+            story.sleep("work-2", 1, 51, f"main;{ACCEPT}", 3, waker="proxy", by=CONNECT)
+        story.sleep("work-2", at + 52, at + done - 1, f"main;mine;{SLEEP}", 3)
+        story.sleep("work-2", at + done, at + 551, f"main;{ACCEPT}", 3, waker="proxy", by=CONNECT)
+        story.sleep("work-1", at + 451.2, at + 500, f"main;{ACCEPT}", 1)
+        story.sleep("user", at + 1, at + 49, f"main;{SLEEP}", 2)
+        story.sleep("proxy", at + 31, at + 50, f"main;{POLL}", 0, waker="user", by=CONNECT)
+        story.sleep("proxy", at + 62, at + 451, f"main;{POLL}", 0, waker="work-1", by=SEND)
+        story.sleep("user", at + 50.5, at + 452, f"main;{RECEIVE}", 2, waker="proxy", by=SEND)
+    first = report("--comm=user", *story.write(tmp_path))["diagnoses"][0]
+    assert expected in first["culprit"]["stack"]

@@ -104,6 +104,25 @@ const struct message *next_at_once(struct graph *graph, thread_id thread, uint64
 	return &own->messages.items[next];
 }
 
+const struct message *passed_on(struct graph *graph, thread_id client, uint64_t asleep_at)
+{
+	size_t sent = message_after(graph, client, asleep_at);
+	const struct message *request =
+		sent ? &graph->threads[client].messages.items[sent - 1] : NULL;
+	const struct edge *before = edge_before(graph, client, asleep_at);
+	if (!request || (before && request->time < before->end))
+		return NULL;
+	int32_t server = graph->roles.of[request->to].pid;
+	for (int hops = 0; hops < MAX_STEPS; hops++) {
+		request = next_at_once(graph, request->to, request->time);
+		if (!request || request->is_reply)
+			break;
+		if (graph->roles.of[request->to].pid != server)
+			return request;
+	}
+	return NULL;
+}
+
 bool brings_request(struct graph *graph, const struct edge *wait)
 {
 	const struct edge *own = wait;

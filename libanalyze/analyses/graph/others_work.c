@@ -15,6 +15,8 @@ static bool began_before_request(struct graph *graph, thread_id client, const st
 	if (wait == first || (wait[-1].rule == WAIT_REPLY && wait[-1].on != NO_THREAD &&
 	                      roles[wait[-1].on].pid != roles[part->object].pid))
 		return false;
+	if (passed_on(graph, client, wait->start))
+		return false;
 	const struct graph_thread *backend = &graph->threads[part->on];
 	size_t at = graph_edge_after(graph, part->on, wait[-1].end - 1);
 	for (size_t i = at; i < MIN(backend->edges.count, at + MAX_STEPS); i++)

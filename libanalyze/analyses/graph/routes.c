@@ -10,6 +10,7 @@ struct walk {
 	thread_id requester; /* the client, or another whose request stands in for its own */
 	struct edge
 		rest; /* the part of the wait that is not yet explained, which is its beginning */
+	uint64_t answered; /* the end of the whole wait */
 	struct route *route;
 	thread_id visited[MAX_STEPS];
 	size_t visited_count;
@@ -209,6 +210,36 @@ static bool lost_patience(struct walk *walk, thread_id thread)
 	return ns >= SILENCE_NS || (ns >= SHORTEST_TIMEOUT_NS && went_unanswered(walk, thread));
 }
 
+/* When a server that was woken at `time` next waited for a request; or NO_TIME. */
+static uint64_t end_of_service(struct graph *graph, thread_id server, uint64_t time,
+                               uint64_t not_before)
+{
+	const struct graph_thread *own = &graph->threads[server];
+	size_t first = graph_edge_after(graph, server, time);
+	for (size_t i = first; i < MIN(own->edges.count, first + MAX_STEPS); i++) {
+		const struct edge *edge = &own->edges.items[i];
+		if (edge->ends_turn && !edge->is_shared && edge->start >= not_before)
+			return edge->start;
+		if (edge->ends_turn && !edge->is_shared && edge->end >= not_before)
+			break;
+	}
+	return NO_TIME;
+}
+
+/* Of answers that come together, only the first wakes a proxy. The client's may be another. */
+static thread_id true_backend(struct walk *walk, const struct edge *turn)
+{
+	if (turn->rule != WAIT_REPLY || walk->client == NO_THREAD || walk->visited_count > 1 ||
+	    edge_ns(&walk->rest) < LONG_QUEUE_NS)
+		return turn->on;
+	const struct message *request = passed_on(walk->graph, walk->client, walk->rest.start);
+	if (!request ||
+	    walk->graph->roles.of[request->to].role != walk->graph->roles.of[turn->on].role)
+		return turn->on;
+	uint64_t done = end_of_service(walk->graph, request->to, request->time, request->time);
+	return done >= turn->end && done <= walk->answered + DELIVERY_NS ? request->to : turn->on;
+}
+
 /* Explains the time before a turn began, or returns the thread that the request was with then. */
 static thread_id before_turn(struct walk *walk, thread_id thread, const struct edge *turn)
 {
@@ -224,7 +255,7 @@ static thread_id before_turn(struct walk *walk, thread_id thread, const struct e
 	else if (turn->on != NO_THREAD && turn->on != walk->client &&
 	         !walk->graph->roles.of[turn->on].is_background) {
 		if (turn->rule != WAIT_REQUEST || may_have_passed_on(walk, turn->on, thread))
-			return turn->on;
+			return true_backend(walk, turn);
 		rule = WAIT_REPLY;
 	}
 	take(walk, 0, rule, rule == WAIT_UNDER_WAY ? NO_THREAD : thread);
@@ -239,6 +270,7 @@ void graph_route(struct graph *graph, thread_id client, thread_id server, const 
 	walk.client = walk.requester = client;
 	walk.server = server;
 	walk.rest = *wait;
+	walk.answered = wait->end;
 	walk.route = route;
 	walk.visited_count = 0;
 	walk.worker = NO_ID;
@@ -281,22 +313,6 @@ void graph_route(struct graph *graph, thread_id client, thread_id server, const 
 		parts[low] = parts[high];
 		parts[high] = swapped;
 	}
-}
-
-/* When a server that was woken at `time` next waited for a request; or NO_TIME. */
-static uint64_t end_of_service(struct graph *graph, thread_id server, uint64_t time,
-                               uint64_t not_before)
-{
-	const struct graph_thread *own = &graph->threads[server];
-	size_t first = graph_edge_after(graph, server, time);
-	for (size_t i = first; i < MIN(own->edges.count, first + MAX_STEPS); i++) {
-		const struct edge *edge = &own->edges.items[i];
-		if (edge->ends_turn && !edge->is_shared && edge->start >= not_before)
-			return edge->start;
-		if (edge->ends_turn && !edge->is_shared && edge->end >= not_before)
-			break;
-	}
-	return NO_TIME;
 }
 
 /* A log's times are too coarse to find the wakeup of a reply by, but a backend's service fits them.

@@ -36,6 +36,9 @@ void study_disks(struct graph *graph);
 /* The first message that a thread sent after `time`, if it did not sleep first; or NULL. */
 const struct message *next_at_once(struct graph *graph, thread_id thread, uint64_t time);
 
+/* How a server handed what a client asked before it slept to another process at once; or NULL. */
+const struct message *passed_on(struct graph *graph, thread_id client, uint64_t asleep_at);
+
 /* Whether a signal came from a thread that a connection or a request woke during the wait. */
 bool brings_request(struct graph *graph, const struct edge *wait);
 
