@@ -20,7 +20,8 @@ matched by kind, program and function, whatever their threads, pids, containers 
 It is the selected threads, or all of a recording of chosen processes. Of a whole machine's twelve
 busiest programs, it is the recorded command; or else a client or a job rather than a server, and
 of those the one that changed most. A program that starts during the capture, or is the recorded
-command, includes its children. An older one that mostly waits for its children gives way to them.
+command, includes its children. An older one that mostly waits for its children gives way to them,
+and one that spends most of its time stalling another gives way to that.
 
 ## The unit
 
@@ -34,19 +35,25 @@ Without an option, *per* is the first of these that fits:
 	answer in two pieces may count twice. *--per* gives the true numbers.
 
 *wakeup*
-	It is a server whose clients were not recorded. Each wakeup for input counts.
+	It is a server whose clients were not recorded. Each wakeup for input counts. If it
+	waits for input for under a fifth of its time, most requests need no wakeup: give *--per*.
 
 *second*, *cpu-second*
 	Nothing can be counted; the latter is for threads that never idle.
 
 Sleep counts where it delays the work: not between a load generator's requests, nor in a thread that
-only ticks.
+only ticks, nor after the end of the run if every capture ends so.
 
 ## Noise
 
-Waiting for a CPU briefly, or behind other programs, is noise. So is waiting behind the work's own threads on a
-machine that others crowd, waiting for perf's own locks, and the CPU time of a client that paces
+Waiting for a CPU briefly, or behind other programs, is noise, also where a lock's holder or a
+server did that waiting. So is waiting for perf's own locks, and the CPU time of a client that paces
 itself, unless it doubles.
+
+On a machine that others crowd, so are the turns of the work's own threads: waiting behind each other
+for a CPU or an interpreter's lock, and a collector's waiting for its helpers. The CPU time of those
+threads still counts. To gate on a loss of parallelism, use a quiet machine.
+
 Noise decides the outcome only if it is the largest change and has a culprit.
 
 A machine's speed varies, so the outcome is *same* within 25%. The margin is 10% if the largest change
@@ -115,7 +122,7 @@ and *elapsed_ns*. *without_noise* has the first two again.
 	Another program changed too, or a busier one is missing from some captures.
 
 *uneven-runs*, *unknown-load*, *unknown-waits*, *unrecorded-peers*, *unexplained-change*
-	The spread hides a large growth; there is no unit of work; waiting cannot be told from idling; reads from outside, which may be
+	The spread hides a large growth; there is no unit of work, or no true count; waiting cannot be told from idling; reads from outside, which may be
 	for requests and so are noise, grew; or the run took longer than its changes explain. The outcome is then *unknown* rather than *same*.
 
 # EXAMPLES

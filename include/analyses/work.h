@@ -30,6 +30,8 @@ struct work_part {
 	bool is_in_recorder; /* a wait in perf's own kernel code, as while a new thread gets its
 	                        events */
 	bool is_on_own_cpu;  /* its own threads ran, or were in front of it */
+	bool is_turn;        /* its threads waited for each other in the runtime, and not asleep */
+	bool is_after_end;   /* of a whole run */
 	bool is_outside;     /* a recording of the work's own processes would not show its root */
 };
 
@@ -48,11 +50,14 @@ struct work {
 	uint64_t wakeups;             /* by input from outside */
 	uint64_t
 		naps; /* other idle waits that nothing recorded ended, as a timed one for a futex */
+	uint64_t unasked_ns; /* the time that those wakeups ended */
+	uint64_t asked_ns;   /* the rest of the time of the threads that had them */
 	uint64_t elapsed_ns, running_ns, busy_ns, asleep_ns, lost_ns;
 	bool is_whole;    /* it begins and ends within the capture */
+	bool ends_asleep; /* it is whole, and sleeps from its end to the capture's */
 	bool is_launched; /* by the recorder */
 	bool is_wrapper;  /* it mostly waits for children that are a work of their own */
-	bool is_server;   /* of a client that the capture has too */
+	bool is_server;   /* of a client that the capture has too, or what mostly stalls one */
 };
 
 enum capture_shows {
@@ -72,6 +77,7 @@ struct measured_capture {
 	enum profile_column side;
 	unsigned shows;
 	bool has_one_work; /* so it is compared whatever its name */
+	bool is_crowded;   /* by programs that it leaves out */
 	uint64_t ns;
 	double given_units; /* or 0 */
 	VEC(struct work) works;

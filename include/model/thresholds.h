@@ -66,6 +66,8 @@
 /* Counts of requests this close are equal, and this close they may be: wakeups miss some. */
 #define EXACT_COUNT_SHARE 0.02
 #define ROUGH_COUNT_SHARE 0.15
+/* A server that waits for less of its time finds most requests there already, without a wakeup. */
+#define LEAST_IDLE_SHARE 0.2
 /* A function is a change of its own if its samples differ by so many standard deviations. */
 #define SAMPLING_DEVIATIONS 3
 /* Two single runs of one build differ by this much on a shared machine, whose speed varies... */

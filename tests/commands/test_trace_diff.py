@@ -1,10 +1,13 @@
 """trace-diff, on the bundled runs of two builds and on cases whose times are known."""
+import json
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
-from support.stories import DISK, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, Story
+from support.stories import (DISK, FUTEX, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, UNLOCK,
+                             Story)
 from support.synth import FORMS, START_NS
 from support.tools import BIN, ENVIRONMENT, TESTDATA, bundled, run, weight_under
 
@@ -244,17 +247,140 @@ def test_reads_from_outside_may_be_idle_and_hide_no_change(save):
     assert report["outcome"] == "unknown" and "unrecorded-peers" in findings(report)
 
 
+def lone_server(save, count, *steps, idle_ms=20):
+    story = Story().at(0, "cpu0 sw idle R>app").at(.1, f"app wakes log target=1 [main;{SEND}]")
+    perform(story, "app", 0, [*steps, ("poll", idle_ms, "listen")] * count + [("run", 1, "parse")])
+    return save(story, tasks=["app"], recorded=OF_TASKS)
+
+
 def test_a_server_alone_is_compared_per_wakeup(save):
     def server(count, *steps):
-        story = Story().at(0, "cpu0 sw idle R>app").at(.1, f"app wakes log target=1 [main;{SEND}]")
-        perform(story, "app", 0, [*steps, ("poll", 20, "listen")] * count + [("run", 1, "parse")])
-        return save(story, tasks=["app"], recorded=OF_TASKS)
+        return lone_server(save, count, *steps)
     report = diff(server(100, ("run", 2, "parse")),
                   server(40, ("run", 1, "parse"), ("sleep", 3, "audit"), ("run", 1, "parse")))
     assert (report["per"], *first(report)) == ("wakeup", "slower", "sleep", 0, 3)
-    report = diff(server(40, ("run", 2, "parse")),
-                  server(40, ("run", 1, "parse"), ("park", 3, "audit"), ("run", 1, "parse")))
-    assert report["outcome"] == "unknown" and "unknown-waits" in findings(report)
+    captures = (server(40, ("run", 2, "parse")),
+                server(40, ("run", 1, "parse"), ("park", 3, "audit"), ("run", 1, "parse")))
+    for report in diff(*captures), diff("--per=40,40", *captures):
+        assert report["outcome"] == "unknown" and "unknown-waits" in findings(report)
+
+
+@pytest.mark.parametrize("idle_ms, outcome", [(3, "same"), (2, "unknown")])
+def test_the_wakeups_of_a_server_that_seldom_idles_count_no_requests(save, idle_ms, outcome):
+    """Beside 10 ms of work, it idles for 23% or 17% of its time."""
+    capture = lone_server(save, 20, ("run", 10, "parse"), idle_ms=idle_ms)
+    assert diff(capture, capture)["outcome"] == outcome
+    assert diff("--per=20,20", capture, capture)["outcome"] == "same"
+
+
+def test_missed_requests_may_explain_more_cpu_time_but_no_new_wait(save):
+    before = lone_server(save, 20, ("run", 10, "parse"), idle_ms=1)
+    report = diff(before, lone_server(save, 10, ("run", 20, "parse"), idle_ms=1))
+    assert report["outcome"] == "unknown" and "unknown-load" in findings(report)
+    after = lone_server(save, 20, ("run", 5, "parse"), ("sleep", 9, "audit"), ("run", 5, "parse"),
+                        idle_ms=1)
+    assert first(diff(before, after)) == ("slower", "sleep", 0, 9)
+
+
+def contended(*holders_steps, lock=FUTEX, unlock=UNLOCK, hog_ms=0):
+    """From 10 ms on, `app` waits for its helper's steps, if there are any."""
+    held = sum(step[1] for step in holders_steps)
+    story = job(("run", 10, "parse"), ("pause", held), ("run", 45, "parse"),
+                *[("behind", hog_ms, "hog")] * (hog_ms > 0), ("run", 45, "parse"),
+                helper=[("run", 10, "load"), *holders_steps, ("run", 1, "load")])
+    return story.sleep("app", 10, 10 + held, f"main;{lock}", waker="helper", by=f"main;{unlock}")
+
+
+def test_the_brief_preemptions_of_a_holder_are_noise(save):
+    before = contended(("run", 41, "load"))
+    after = contended(*[("run", 1, "load"), ("behind", .5, "hog")] * 40, ("run", 1, "load"))
+    report = diff(save(before), save(after))
+    assert first(report) == ("same", "cpu-contention", 0, 40)
+    assert report["without_noise"]["after_ns"] == report["without_noise"]["before_ns"]
+
+
+TAKE_GIL = f"take_gil;pthread_cond_timedwait;{SYSCALL};futex_wait_[k]"
+DROP_GIL = f"drop_gil;pthread_cond_signal;{SYSCALL};futex_wake_[k]"
+
+
+@pytest.mark.parametrize("lock, unlock, step, hog_ms, is_noise", [
+    (TAKE_GIL, DROP_GIL, "run", 20, True), (TAKE_GIL, DROP_GIL, "run", 0, False),
+    (TAKE_GIL, DROP_GIL, "sleep", 20, False), (FUTEX, UNLOCK, "run", 20, False),
+    (f"Heap::CollectGarbage;{WAITS['park']}", DROP_GIL, "run", 20, True),
+    (f"Heap::CollectGarbage;{WAITS['park']}", DROP_GIL, "run", 0, False)],
+    ids=["gil", "gil, alone", "gil, asleep", "mutex", "collector", "collector, alone"])
+def test_turns_in_a_runtime_are_noise_only_on_a_crowded_machine(save, lock, unlock, step, hog_ms,
+                                                                is_noise):
+    captures = (save(contended(("run", 1, "load"), (step, ms, "load"), ("run", 1, "load"),
+                               lock=lock, unlock=unlock, hog_ms=hog_ms)) for ms in (10, 40))
+    assert [c["is_noise"] for c in diff(*captures)["changes"] if c["kind"] in ("lock", "pause")
+            and c["after_ns"] - c["before_ns"] == 30 * MS] == [is_noise]
+
+
+@pytest.mark.parametrize("others_share, is_noise", [(.28, False), (.32, True)])
+def test_the_snapshot_shows_a_crowd_that_was_never_in_front(tmp_path, others_share, is_noise):
+    def capture(ms):
+        story = job(("run", 50, "parse"), ("behind", ms, "twin"), ("run", 50, "parse"))
+        arguments = story.at(0, "app spawns twin").write(tmp_path, tasks=["app", "twin"],
+                                                         recorded=OF_TASKS)
+        span = (100 + ms) * MS
+        cpus = run("trace-info", "--format=json", *arguments).json()["cpus"]
+        Path(f"{arguments[-1]}.snapshot").write_text(json.dumps({
+            "format": "offcpu-tools snapshot", "version": 1, "launched": START_NS,
+            "start": START_NS, "end": START_NS + span, "processes": [],
+            "busy_ns": round(span + others_share * cpus * span)}))
+        return arguments
+    changes = diff(*capture(20), capture(60)[-1])["changes"]
+    assert [c["is_noise"] for c in changes if c["kind"] == "cpu-contention"] == [is_noise]
+
+
+def test_the_programs_of_a_recording_match_whichever_is_the_busiest(save):
+    def pair(ms):
+        story = beside(job(("run", 50, "parse"), ("disk", 10, "load"), ("run", 1, "parse")),
+                       "other", ms)
+        return save(story.at(ms, "other exits", "cpu2 sw other X>idle"), tasks=["app", "other"],
+                    recorded=OF_TASKS)
+    report = diff(pair(58), pair(64))
+    assert [c["after_ns"] - c["before_ns"] for c in report["changes"]
+            if c["after_ns"] != c["before_ns"]] == [6 * MS]
+
+
+def resting(disk_ms, rest):
+    """It wakes at 100 ms, does its work, and then rests until the capture ends at 1 s."""
+    story = Story().at(0, "cpu1 sw idle R>other").at(1, f"cpu1 sw other S>idle [main;{POLL}]")
+    steps = [("run", 50, "parse"), ("disk", disk_ms, "load"), ("run", 50, "parse")]
+    end = perform(story.at(100, "cpu0 sw idle R>app"), "app", 100, steps)
+    return story.at(end, f"cpu0 sw app S>idle [main;rest;{rest}]").at(1000, "cpu1 sw idle R>other")
+
+
+def test_a_sleep_after_the_end_of_every_run_only_fills_the_capture(save):
+    report = diff(save(resting(10, SLEEP)), save(resting(200, SLEEP)))
+    assert first(report) == ("slower", "disk", 10, 200) and report["after_ns"] == 300 * MS
+    report = diff(save(resting(10, POLL)), save(resting(10, SLEEP)))
+    assert first(report) == ("slower", "sleep", 0, 790)
+
+
+def test_a_stall_that_outlasts_the_capture_is_part_of_the_run(save):
+    def machine(state, wait):
+        story = resting(10, SLEEP).at(110, "app spawns helper", "cpu2 sw idle R>helper",
+                                      "app sched_wakeup_new helper target=2")
+        return save(story.at(150, f"cpu2 sw helper {state}>idle [main;{wait}]"))
+    changes = diff(machine("S", POLL), machine("D", DISK))["changes"]
+    assert 850 * MS in [c["after_ns"] - c["before_ns"] for c in changes]
+
+
+def test_a_job_that_stalls_another_gives_way_to_it(save):
+    def piped(ms):
+        story = job(("run", 50, "parse"), ("pause", ms), ("run", 50, "parse"))
+        story.at(0, "cpu1 sw idle R>init", "init forks reader", "init sched_wakeup_new reader",
+                 f"cpu1 sw init S>reader [main;{POLL}]")
+        end = perform(story, "reader", 0, [("run", 40, "read"), ("sleep", ms + 9, "confirm"),
+                                           ("run", 1 + ms // 4, "read")], cpu=1)
+        story.at(end, "reader exits", "cpu1 sw reader X>idle")
+        return save(story.sleep("app", 50, 50 + ms, f"main;{SYSCALL};pipe_write_[k]",
+                                waker="reader", by=f"main;{SYSCALL};pipe_read_[k]"))
+    report = diff(piped(4), piped(200))
+    assert report["program"] == "app" and first(report) == ("slower", "backpressure", 4, 200)
 
 
 @pytest.mark.parametrize("hog_ms, is_noise", [(5, False), (40, True)])

@@ -13,6 +13,8 @@ void choice_deinit(struct choice *choice)
 
 bool counts_part(const struct choice *choice, const struct work_part *part)
 {
+	if (part->is_after_end && choice->ends_asleep)
+		return false;
 	if (choice->differing & SHOWS_WAITS)
 		return part->sort >= PART_OWN_CROWD ||
 		       (part->sort == PART_RUNNING && !part->is_outside);
@@ -61,14 +63,17 @@ static void choose_unit(const struct measurements *measurements, struct choice *
 		is_whole &= work->is_whole;
 		asks &= work->requests >= LEAST_REQUESTS;
 		serves &= work->wakeups >= LEAST_REQUESTS && work->wakeups >= work->requests / 4;
+		choice->is_saturated |= !has_share(work->unasked_ns, LEAST_IDLE_SHARE,
+		                                   work->unasked_ns + work->asked_ns);
 		is_one_command &=
 			work->is_launched && !strcmp(run->capture->command, first->command);
 		only_ticks &= !has_share(time_in(work, PART_WAIT, PART_RUNNING), CHANCE_SHARE,
 		                         work->elapsed_ns);
+		uint64_t behind_others_ns = time_in(work, PART_NOISE, PART_NOISE);
 		choice->is_crowded |=
-			time_in(work, PART_NOISE, PART_NOISE) &&
-			has_share(time_in(work, PART_NOISE, PART_NOISE), CROWDED_SHARE_OF_WORK,
-		                  time_in(work, PART_OWN_CROWD, PART_NOISE));
+			run->capture->is_crowded ||
+			(behind_others_ns && has_share(behind_others_ns, CROWDED_SHARE_OF_WORK,
+		                                       time_in(work, PART_OWN_CROWD, PART_NOISE)));
 		requests[side] += (double)(serves ? work->wakeups : work->requests);
 		elapsed[side] += (double)work->elapsed_ns;
 		load[side] += (double)time_in(work, PART_WAIT, PART_RUNNING) /
@@ -148,6 +153,7 @@ static bool gather(const struct measurements *measurements, const char *name, st
 	unsigned seen = 0;
 	bool has_names = false, lacks_names = false;
 	choice->shown = ~0u;
+	choice->ends_asleep = true;
 	VEC_EACH (capture, &measurements->captures) {
 		bool is_nameless =
 			capture->has_one_work && measurements->captures.items->has_one_work;
@@ -160,6 +166,7 @@ static bool gather(const struct measurements *measurements, const char *name, st
 			choice->first = *found;
 		vec_push(&choice->runs, (struct chosen){capture, .work = found});
 		choice->shown &= capture->shows;
+		choice->ends_asleep &= found->ends_asleep;
 		seen |= capture->shows;
 		has_names |=
 			found->named_ns && has_share(found->named_ns, CULPRIT_SHARE,

@@ -17,6 +17,8 @@ struct choice {
 	bool has_stranger; /* a busier program is missing from some captures */
 	double in_length;  /* by how much the longer side's work outlasts the other's */
 	bool counts_sleep;
+	bool ends_asleep;    /* in every capture, so that sleep is no part of the job */
+	bool is_saturated;   /* it seldom waits for input, so its wakeups miss requests */
 	bool counts_ticking; /* there is nothing else to it */
 	bool is_crowded;    /* by other programs, which decides how the work queues behind itself */
 	bool is_driven;     /* it is a load generator, whose own time is no part of a request */
@@ -35,7 +37,7 @@ static inline bool is_noise(const struct choice *choice, const struct work_part 
 {
 	return part->sort >= PART_NOISE || part->is_in_recorder ||
 	       (part->cause.rule == WAIT_REMOTE && choice->may_be_server) ||
-	       (part->sort == PART_OWN_CROWD && choice->is_crowded) ||
+	       ((part->sort == PART_OWN_CROWD || part->is_turn) && choice->is_crowded) ||
 	       (part->is_on_own_cpu && choice->is_driven);
 }
 

@@ -219,6 +219,11 @@ static void note_recordings(const struct choice *choice, struct findings *findin
 		             list.data);
 }
 
+static bool misses_requests(const struct choice *choice)
+{
+	return choice->unit == PER_WAKEUP && choice->is_saturated;
+}
+
 /* Returns whether the work may have become slower in a way that its changes leave out. */
 static bool note_blind_spots(const struct choice *choice, double margin, struct work_diff *diff)
 {
@@ -244,12 +249,18 @@ static bool note_blind_spots(const struct choice *choice, double margin, struct 
 	VEC_EACH (run, &choice->runs)
 		naps[run->capture->side] += (double)run->work->naps / run->units /
 		                            (double)diff->sides[run->capture->side].captures;
-	if (choice->unit == PER_WAKEUP && 2 * naps[COLUMN_AFTER] > 1 &&
-	    naps[COLUMN_BEFORE] < CHANCE_SHARE * naps[COLUMN_AFTER])
+	if ((choice->unit == PER_WAKEUP || choice->unit == PER_GIVEN) &&
+	    2 * naps[COLUMN_AFTER] > 1 && naps[COLUMN_BEFORE] < CHANCE_SHARE * naps[COLUMN_AFTER])
 		findings_add(
 			&diff->findings, "unknown-waits", "record both with trace-record",
 			"%s has a new wait in most requests, and what ends it was not recorded",
 			diff->program);
+	if (misses_requests(choice))
+		findings_add(&diff->findings, "unknown-load",
+		             "say what got done, with --per or --requests",
+		             "%s is so busy that most requests need no wakeup, so how many it "
+		             "served is not known",
+		             diff->program);
 	VEC_EACH (change, &diff->changes)
 		if (change->is_noise && change->cause.rule == WAIT_REMOTE &&
 		    change_delta(&change->time) > 0 &&
@@ -319,7 +330,14 @@ static void judge(const struct choice *choice, double limit, struct work_diff *d
 		             "the runs of one side differ as much as the sides do");
 	bool may_do_less = !knows_load && first && first->cause.rule == WAIT_RUNNING;
 	bool may_idle = !knows_load && first && first->cause.kind == CAUSE_UNKNOWN;
-	if (may_idle || !exceeds(&total, margin, total.mean[!larger_side(&total)]))
+	/* A count that is too low makes all CPU time seem to grow, but makes up no wait. */
+	signed_weight in_waits = 0;
+	VEC_EACH (change, &diff->changes)
+		in_waits += change->is_noise || change->cause.rule == WAIT_RUNNING
+		                    ? 0
+		                    : change_delta(&change->time);
+	bool may_do_more = misses_requests(choice) && 2 * in_waits < change_delta(&diff->own);
+	if (may_idle || may_do_more || !exceeds(&total, margin, total.mean[!larger_side(&total)]))
 		diff->outcome = is_blind || is_uneven || choice->has_stranger || !knows_load
 		                        ? DIFF_UNKNOWN
 		                        : DIFF_SAME;

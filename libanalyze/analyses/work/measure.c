@@ -2,6 +2,7 @@
 #include "../requests/figures.h"
 #include "analyses/diagnoses.h"
 #include "base/weighed_id.h"
+#include "model/snapshot.h"
 #include "model/thresholds.h"
 #include "parts.h"
 #include "sched/coverage.h"
@@ -29,7 +30,9 @@ struct conduct {
 	uint64_t busy_ns, idle_ns, asleep_ns, awaited_ns, lost_ns;
 	uint64_t delegated_ns; /* waiting for selected children that work under another head */
 	uint64_t requests, wakeups, naps;
-	struct window active;                         /* from its first run to its last */
+	uint64_t unasked_ns;  /* the time that those wakeups ended */
+	uint64_t last_busy;   /* when it last ran, or waited for more than work */
+	struct window active; /* from its first run to its last */
 	uint64_t pauses, paused_ns, longest_pause_ns; /* idle, between its runs */
 	thread_id head;                               /* the process that it works under */
 };
@@ -108,6 +111,8 @@ static void observe(struct graph *graph, const bool *is_victim, thread_id thread
 	for (struct step step; graph_next(&cursor, &step);) {
 		const struct edge *edge = step.edge;
 		uint64_t ns = step.slice.end - step.slice.start;
+		if (!edge || wait_rules[edge->rule].sort != SORT_IDLE)
+			own->last_busy = step.slice.end;
 		if (!edge) {
 			pause = own->active.to ? pause : 0;
 			own->pauses += pause > 0;
@@ -131,10 +136,12 @@ static void observe(struct graph *graph, const bool *is_victim, thread_id thread
 			pause += ns;
 			own->naps += edge->rule == WAIT_IDLE &&
 			             history_ended_outside(graph->history, step.slice.interval);
-			own->wakeups += !edge->continues &&
-			                (edge->rule == WAIT_PACKET || edge->rule == WAIT_OUTSIDE ||
-			                 (edge->rule == WAIT_REQUEST &&
-			                  !query_takes_thread(graph->query, edge->on)));
+			bool is_for_input = edge->rule == WAIT_PACKET ||
+			                    edge->rule == WAIT_OUTSIDE ||
+			                    (edge->rule == WAIT_REQUEST &&
+			                     !query_takes_thread(graph->query, edge->on));
+			own->wakeups += is_for_input && !edge->continues;
+			own->unasked_ns += is_for_input ? ns : 0;
 		}
 	}
 	own->requests = count_requests(graph, thread);
@@ -191,18 +198,20 @@ static void list_busy_roles(const struct crew *crew, const struct conduct *condu
 			                      crew_role_name(crew, sum - sums)));
 }
 
-/* Work that goes on beyond the capture is no quieter at its ends than in between. */
-static void sum_up(const struct crew *crew, const struct conduct *conducts, struct window window,
-                   struct work *work)
+/* Returns when a whole run ended, or else the end of the window. */
+static uint64_t sum_up(const struct crew *crew, const struct conduct *conducts,
+                       struct window window, struct work *work)
 {
 	const struct graph *graph = crew->graph;
 	const struct trace *trace = graph->history->trace;
 	const struct conduct *busiest = &conducts[crew->head];
 	struct window active = {NO_TIME, 0};
-	uint64_t serving_ns = 0, delegated_ns = 0;
+	uint64_t serving_ns = 0, delegated_ns = 0, last_busy = 0;
 	for (thread_id id = 0; id < graph->history->threads.count; id++) {
 		const struct conduct *own = &conducts[id];
 		thread_id client = graph->roles.of[id].client;
+		if (crew->is_member[id])
+			last_busy = MAX(last_busy, own->last_busy);
 		if (!crew->is_member[id] || !own->active.to)
 			continue;
 		active = (struct window){MIN(active.from, own->active.from),
@@ -213,6 +222,8 @@ static void sum_up(const struct crew *crew, const struct conduct *conducts, stru
 		work->requests +=
 			client == NO_THREAD || !crew->is_member[client] ? own->requests : 0;
 		work->wakeups += own->wakeups;
+		work->unasked_ns += own->unasked_ns;
+		work->asked_ns += own->wakeups ? own->busy_ns + own->asleep_ns : 0;
 		delegated_ns += own->delegated_ns;
 		work->naps += own->naps;
 		work->lost_ns += own->lost_ns;
@@ -220,16 +231,30 @@ static void sum_up(const struct crew *crew, const struct conduct *conducts, stru
 		work->running_ns += trace_thread_totals(trace, id).ns[STATE_RUNNING];
 	}
 	if (!active.to)
-		return;
+		return window.to;
 	work->elapsed_ns = active.to - active.from;
 	work->is_server = 2 * serving_ns > work->busy_ns;
 	work->is_wrapper = delegated_ns > work->busy_ns + work->asleep_ns;
+	/* Work that goes on beyond the capture is no quieter at its ends than in between. */
 	bool begins = graph->roles.of[crew->head].is_new || work->is_launched ||
 	              active.from - window.from >
 	                      MAX(LEAST_DELAY_NS, busiest->paused_ns / MAX(busiest->pauses, 1));
 	bool ends = scheduler_has_exited(graph->history->trace->scheduler, crew->head) ||
 	            window.to - active.to > MAX(SHORTEST_TIMEOUT_NS, 2 * busiest->longest_pause_ns);
 	work->is_whole = begins && ends && !selection_limits_time(graph->query->selection);
+	return work->is_whole ? last_busy : window.to;
+}
+
+static void add_time_after_end(const struct crew *crew, struct window time, struct work *work)
+{
+	size_t first = work->parts.count;
+	SCOPED(blame) blame = {crew->graph, .keeps_own_time = true};
+	blame_threads(&blame, crew->is_member, time);
+	add_parts(crew, &blame, work);
+	for (size_t i = first; i < work->parts.count; i++) {
+		work->parts.items[i].is_after_end = true;
+		work->ends_asleep |= work->parts.items[i].sort == PART_SLEEP;
+	}
 }
 
 static void add_work(struct crew *crew, const struct conduct *conducts, struct window window,
@@ -246,7 +271,7 @@ static void add_work(struct crew *crew, const struct conduct *conducts, struct w
 			is_launched(graph, capture->command, crew->head) ||
 			(capture->command[0] && !(capture->shows & SHOWS_MACHINE) &&
 	                 scheduler_has_exited(graph->history->trace->scheduler, crew->head))};
-	sum_up(crew, conducts, window, &work);
+	uint64_t end = sum_up(crew, conducts, window, &work);
 	list_busy_roles(crew, conducts, &work);
 	SCOPED(blame) blame = {graph, .keeps_own_time = true, .sums_ordinary = true};
 	if (requests) {
@@ -257,9 +282,11 @@ static void add_work(struct crew *crew, const struct conduct *conducts, struct w
 			              (struct window){request->start, request->end},
 			              request->is_shared, requests->rounding_ns);
 	} else {
-		blame_threads(&blame, crew->is_member, window);
+		blame_threads(&blame, crew->is_member, (struct window){window.from, end});
 	}
 	add_parts(crew, &blame, &work);
+	if (!requests && end < window.to)
+		add_time_after_end(crew, (struct window){end, window.to}, &work);
 	vec_push(&capture->works, work);
 }
 
@@ -290,6 +317,33 @@ static unsigned what_it_shows(const struct graph *graph)
 	return shows;
 }
 
+/* Others that take a CPU leave the work's threads to share the rest, and may never be in front. */
+static bool is_crowded_unseen(const struct graph *graph)
+{
+	const struct trace *trace = graph->history->trace;
+	if (!trace->snapshot || trace->info->scope != SCOPE_TASKS)
+		return false;
+	uint64_t seen_ns = 0;
+	for (thread_id id = 0; id < graph->history->threads.count; id++)
+		seen_ns += trace_thread_totals(trace, id).ns[STATE_RUNNING];
+	const struct snapshot *snapshot = trace->snapshot;
+	return trace->info->cpu_count && snapshot->busy_ns > seen_ns &&
+	       has_share(snapshot->busy_ns - seen_ns, CROWDED_SHARE_OF_WORK,
+	                 trace->info->cpu_count * (snapshot->end - snapshot->start));
+}
+
+/* The one work is named as in the first capture, whichever of its programs is the busiest here. */
+static void keep_lead(const struct graph *graph, const struct measurements *measurements,
+                      struct weighed_id *programs, size_t count)
+{
+	const struct measured_capture *first = measurements->captures.items;
+	for (size_t i = 0; first->works.count && i < count && programs[i].weight; i++)
+		if (!strcmp(interner_key(&graph->roles.names, graph->roles.of[programs[i].id].role)
+		                    .data,
+		            first->works.items[0].name))
+			programs[0] = programs[i];
+}
+
 void measure_work(struct graph *graph, struct requests *requests, struct measurements *measurements)
 {
 	const struct trace *trace = graph->history->trace;
@@ -302,6 +356,7 @@ void measure_work(struct graph *graph, struct requests *requests, struct measure
 		MIN(scheduler_end_time(trace->scheduler), graph->query->window.to)};
 	capture->ns = window.to - MIN(window.from, window.to);
 	capture->shows = what_it_shows(graph);
+	capture->is_crowded = is_crowded_unseen(graph);
 	capture->has_one_work = requests || !(capture->shows & SHOWS_MACHINE) ||
 	                        selection_limits_threads(graph->query->selection);
 
@@ -328,7 +383,10 @@ void measure_work(struct graph *graph, struct requests *requests, struct measure
 		program->weight += conducts[id].busy_ns;
 	}
 	vec_sort(&programs, heavier_id_first);
+	if (capture->has_one_work)
+		keep_lead(graph, measurements, programs.items, programs.count);
 
+	AUTO_FREE uint64_t *stalled_ns = NEW_ARRAY(uint64_t, count);
 	AUTO_FREE bool *is_member = NEW_ARRAY(bool, count);
 	for (size_t i = 0; i < MIN(programs.count, capture->has_one_work ? 1 : MAX_WORKS) &&
 	                   programs.items[i].weight;
@@ -338,11 +396,22 @@ void measure_work(struct graph *graph, struct requests *requests, struct measure
 		                    is_member,
 		                    programs.items[i].id,
 		                    roles[programs.items[i].id].role,
-		                    capture->has_one_work};
+		                    capture->has_one_work,
+		                    stalled_ns};
 		for (thread_id id = 0; id < count; id++)
 			is_member[id] =
 				is_victim[id] && (capture->has_one_work ||
 			                          roles[conducts[id].head].role == crew.program);
 		add_work(&crew, conducts, window, requests);
+	}
+	/* A delay is its outermost waiter's, though the program at its root has it too. */
+	for (size_t i = 0; i < capture->works.count; i++) {
+		struct work *work = &capture->works.items[i];
+		uint64_t ns = 0;
+		for (thread_id id = 0; id < count; id++)
+			ns += roles[conducts[id].head].role == roles[programs.items[i].id].role
+			              ? stalled_ns[id]
+			              : 0;
+		work->is_server |= 2 * ns > work->busy_ns + work->asleep_ns;
 	}
 }

@@ -32,6 +32,13 @@ static bool is_for_cpu(const struct suspect_key *suspect)
 	       (state_is_runnable(suspect->state) && suspect->rule != WAIT_THROTTLED);
 }
 
+/* The thread in front was itself waiting for a CPU, too briefly for that to be a cause. */
+static bool awaits_preempted(const struct suspect_key *suspect)
+{
+	return wait_rules[suspect->rule].sort == SORT_CONTENTION &&
+	       suspect->state == STATE_PREEMPTED;
+}
+
 static bool is_member(const struct sorting *sorting, thread_id thread)
 {
 	return thread != NO_THREAD && sorting->crew->is_member[thread];
@@ -73,7 +80,7 @@ static bool find_sort(const struct sorting *sorting, const struct cause_key *cau
 	*sort = PART_WAIT;
 	if (cause->kind == CAUSE_CPU_CONTENTION)
 		*sort = role && sorting->is_helper[role->program] ? PART_OWN_CROWD : PART_NOISE;
-	else if (is_light && is_for_cpu(suspect))
+	else if (is_light ? is_for_cpu(suspect) : awaits_preempted(suspect))
 		*sort = PART_ORDINARY;
 	else if (cause->rule == WAIT_RUNNING)
 		*sort = PART_RUNNING;
@@ -152,6 +159,11 @@ static void name_part(const struct sorting *sorting, const struct cause_key *cau
 			starts_with_any_of(kernel.items[i]->function, recorder_functions);
 	part->is_on_own_cpu = (part->sort == PART_RUNNING || part->sort == PART_OWN_CROWD) &&
 	                      is_member(sorting, suspect->thread);
+	/* An interpreter's lock is its one CPU, and a collector waits for its helpers to get one.
+	 */
+	part->is_turn = is_member(sorting, suspect->thread) &&
+	                (suspect->state == STATE_RUNNING ? cause->lock_kind == LOCK_GIL
+	                                                 : suspect->rule == WAIT_COLLECTING);
 	part->is_outside = part->sort < PART_OWN_CROWD && cause->kind != CAUSE_DISK &&
 	                   ((role && !is_member(sorting, suspect->thread)) ||
 	                    cause->rule == WAIT_REMOTE || cause->kind == CAUSE_OTHER);
@@ -220,36 +232,24 @@ static uint32_t add_diagnosis(const struct sorting *sorting, uint32_t index)
 	return causes->diagnoses.count - 1;
 }
 
-/* A run without a sample is as likely to be in any function as one with, so samples share out all.
- */
-static uint64_t share_by_samples(const struct suspect *suspect, uint64_t *ns_left,
-                                 uint64_t *samples_left)
-{
-	uint64_t ns = suspect->samples
-	                      ? (unsigned __int128)*ns_left * suspect->samples / *samples_left
-	                      : 0;
-	*ns_left -= ns;
-	*samples_left -= suspect->samples;
-	return ns;
-}
-
 static void add_cause(struct sorting *sorting, uint32_t index)
 {
 	struct blame *blame = sorting->blame;
 	const struct blamed_cause *whole = &blame->causes.items[index];
 	struct work *work = sorting->work;
-	uint64_t ns_left = 0, samples_left = 0;
+	uint64_t all_ns = 0, samples = 0, served = 0;
 	enum part_sort sort;
 	VEC_EACH (id, &whole->suspects) {
 		const struct suspect *suspect = &blame->suspects.items[*id];
 		if (find_sort(sorting, &whole->key, &suspect->key, &sort)) {
-			ns_left += suspect->ns;
-			samples_left += suspect->samples;
+			all_ns += suspect->ns;
+			samples += suspect->samples;
 		}
 	}
-	if (!ns_left)
+	if (!all_ns)
 		return;
-	bool is_sampled = samples_left && whole->key.rule == WAIT_RUNNING;
+	/* A run without a sample is as likely to be in any function as one with. */
+	bool is_sampled = samples && whole->key.rule == WAIT_RUNNING;
 	uint32_t diagnosis = add_diagnosis(sorting, index);
 	struct cause cause = sorting->crew->measurements->causes.diagnoses.items[diagnosis].cause;
 	size_t first = work->parts.count;
@@ -258,13 +258,17 @@ static void add_cause(struct sorting *sorting, uint32_t index)
 	VEC_EACH (id, &whole->suspects) {
 		const struct suspect *suspect = &blame->suspects.items[*id];
 		struct suspect_key who = suspect->key;
-		uint64_t ns = is_sampled ? 0 : suspect->ns;
 		if (!find_sort(sorting, &whole->key, &who, &sort) ||
-		    (is_sampled && !(ns = share_by_samples(suspect, &ns_left, &samples_left))))
+		    (is_sampled && !suspect->samples))
 			continue;
+		uint64_t ns = is_sampled
+		                      ? weight_scale(all_ns, served + suspect->samples, samples) -
+		                                weight_scale(all_ns, served, samples)
+		                      : suspect->ns;
+		served += suspect->samples;
 		who.stack = sort == PART_RUNNING && !is_sampled ? NO_STACK : who.stack;
 		const uint32_t key[] = {
-			sort,
+			sort, who.state == STATE_RUNNING,
 			who.thread == NO_THREAD ? NO_ID : blame->graph->roles.of[who.thread].role,
 			sites_representative(&blame->graph->query->sites,
 		                             sort >= PART_OWN_CROWD ? NO_STACK : who.stack,
@@ -277,6 +281,9 @@ static void add_cause(struct sorting *sorting, uint32_t index)
 				.diagnosis = diagnosis, .cause = cause};
 			name_part(sorting, &whole->key, &who, part);
 		}
+		if (sort == PART_WAIT && cause_is_stall(whole->key.kind) && part->is_outside &&
+		    who.thread != NO_THREAD && !work->is_server && !work->is_wrapper)
+			sorting->crew->stalled_ns[who.thread] += ns;
 		part->ns += ns;
 		part->samples += suspect->samples;
 		struct blamed_cause *share = vec_slot(&shares, place);

@@ -8,8 +8,10 @@ struct crew {
 	struct measurements *measurements;
 	bool *is_member; /* by thread_id */
 	thread_id head;
-	role_id program; /* of `head` */
-	bool is_chosen;  /* by the user, and not one of a machine's programs */
+	role_id program;      /* of `head` */
+	bool is_chosen;       /* by the user, and not one of a machine's programs */
+	uint64_t *stalled_ns; /* by thread_id: how long it stalled the clients and jobs of other
+	                         crews */
 };
 
 /* The work's own program has no name, as two builds of it may have two. */
