@@ -405,13 +405,11 @@ void measure_work(struct graph *graph, struct requests *requests, struct measure
 		add_work(&crew, conducts, window, requests);
 	}
 	/* A delay is its outermost waiter's, though the program at its root has it too. */
-	for (size_t i = 0; i < capture->works.count; i++) {
-		struct work *work = &capture->works.items[i];
+	VEC_EACH (work, &capture->works) {
+		role_id program = interner_find(&graph->roles.names, slice_of(work->name));
 		uint64_t ns = 0;
 		for (thread_id id = 0; id < count; id++)
-			ns += roles[conducts[id].head].role == roles[programs.items[i].id].role
-			              ? stalled_ns[id]
-			              : 0;
+			ns += roles[conducts[id].head].role == program ? stalled_ns[id] : 0;
 		work->is_server |= 2 * ns > work->busy_ns + work->asleep_ns;
 	}
 }
