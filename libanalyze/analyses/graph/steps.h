@@ -18,6 +18,8 @@ void add_sampled_edges(struct graph *graph);
 void find_directions(struct graph *graph);
 /* Finds the waits for an answer that a timer ended, or nothing. */
 void find_timeouts(struct graph *graph);
+/* One of its rules, for the timers that are left. */
+void find_backoffs(struct graph *graph, thread_id thread);
 /* Finds the locks that are an idle pool's, and fills `of_lock`. */
 void study_locks(struct graph *graph);
 /* Finds the barriers and the semaphores among the signals that equals send each other. */
@@ -31,7 +33,10 @@ void find_bystanders(struct graph *graph);
 /* Tells the waits for a disk apart. */
 void study_disks(struct graph *graph);
 
-/* Whether a signal came straight from a thread that a connection or a request had just woken. */
+/* The first message that a thread sent after `time`, if it did not sleep first; or NULL. */
+const struct message *next_at_once(struct graph *graph, thread_id thread, uint64_t time);
+
+/* Whether a signal came from a thread that a connection or a request woke during the wait. */
 bool brings_request(struct graph *graph, const struct edge *wait);
 
 /* Whether the client that a thread answers next was waiting throughout one of its waits. */
@@ -41,9 +46,6 @@ bool is_within_request(struct graph *graph, thread_id thread, const struct edge 
 enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct edge *edge);
 /* Finds the timeouts whose request lies unread with a process that is stopped or deadlocked. */
 void follow_to_hung_peers(struct graph *graph);
-
-/* Sets `calls_once` in the roles, for graph_route(). */
-void count_calls(struct graph *graph);
 
 /* These append the edges that a wait divides into, in order of time. */
 void graph_route(struct graph *graph, thread_id client, thread_id server, const struct edge *wait,
@@ -63,6 +65,12 @@ static inline thread_id thread_count(const struct graph *graph)
 static inline uint64_t edge_ns(const struct edge *edge)
 {
 	return edge->end - edge->start;
+}
+
+static inline bool is_long_call(const struct edge *edge)
+{
+	return !edge->ends_turn && edge_ns(edge) >= LONG_QUEUE_NS &&
+	       (edge->rule == WAIT_REPLY || edge->rule == WAIT_REMOTE || edge->rule == WAIT_TIMER);
 }
 
 /* All that is known of one sleep. */
