@@ -51,7 +51,7 @@ server did that waiting. So is waiting for perf's own locks, and the CPU time of
 itself, unless it doubles.
 
 On a machine that others crowd, so are the turns of the work's own threads: waiting behind each other
-for a CPU or an interpreter's lock, and a collector's waiting for its helpers. The CPU time of those
+for a CPU or an interpreter's lock, and a collector's waiting for a CPU or for its helpers. The CPU time of those
 threads still counts. To gate on a loss of parallelism, use a quiet machine.
 
 Noise decides the outcome only if it is the largest change and has a culprit.

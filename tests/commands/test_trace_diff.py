@@ -317,6 +317,16 @@ def test_turns_in_a_runtime_are_noise_only_on_a_crowded_machine(save, lock, unlo
             and c["after_ns"] - c["before_ns"] == 30 * MS] == [is_noise]
 
 
+def test_the_preemptions_of_a_collector_are_noise_on_a_crowded_machine(save):
+    def collecting(run_ms, behind_ms):
+        collect = "run", run_ms, "Heap::CollectGarbage"
+        return save(job(("run", 40, "parse"), ("behind", 20, "hog"), ("run", 40, "parse"), collect,
+                        ("behind", behind_ms, "hog"), collect, ("run", 1, "parse")))
+    report = diff(collecting(10, 5), collecting(10, 80))
+    assert first(report) == ("same", "pause", 5, 80) and report["changes"][0]["is_noise"]
+    assert first(diff(collecting(10, 5), collecting(40, 5))) == ("slower", "pause", 20, 80)
+
+
 @pytest.mark.parametrize("others_share, is_noise", [(.28, False), (.32, True)])
 def test_the_snapshot_shows_a_crowd_that_was_never_in_front(tmp_path, others_share, is_noise):
     def capture(ms):

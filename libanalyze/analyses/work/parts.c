@@ -1,7 +1,7 @@
 /* Groups the suspects of a work's blame under names that another capture has too. */
 #include "parts.h"
 
-#include <ctype.h>
+#include <math.h>
 
 #include "analyses/line_builder.h"
 #include "base/weighed_id.h"
@@ -312,10 +312,56 @@ static void add_cause(struct sorting *sorting, uint32_t index)
 	}
 }
 
+/* The share of a thread's sampled collections in which it waited for a CPU. */
+static double preempted_share(struct graph *graph, thread_id thread)
+{
+	uint64_t ns = 0, preempted_ns = 0;
+	VEC_EACH (edge, &graph->threads[thread].edges) {
+		if (edge->rule != WAIT_COLLECTING ||
+		    edge_interval(graph, thread, edge)->state != STATE_RUNNING)
+			continue;
+		ns += edge->end - edge->start;
+		struct history_cursor cursor =
+			history_seek(graph->history, thread, edge->start, edge->end);
+		for (struct time_slice slice; history_next(&cursor, &slice);)
+			preempted_ns += state_is_runnable(slice.interval->state)
+			                        ? slice.end - slice.start
+			                        : 0;
+	}
+	return (double)preempted_ns / (double)MAX(ns, 1);
+}
+
+/* A pause lasts through its collector's preemptions, which depend on the machine. */
+static void set_preemptions_apart(struct blame *blame)
+{
+	AUTO_FREE struct known_share {
+		double share;
+		bool is_known;
+	} *shares = NEW_ARRAY(struct known_share, blame->graph->history->threads.count);
+	for (size_t i = 0, count = blame->suspects.count; i < count; i++) {
+		struct suspect rest = blame->suspects.items[i];
+		if (rest.key.rule != WAIT_COLLECTING || rest.key.state != STATE_RUNNING)
+			continue;
+		struct known_share *own = &shares[rest.key.thread];
+		if (!own->is_known)
+			*own = (struct known_share){preempted_share(blame->graph, rest.key.thread),
+			                            true};
+		rest.ns = llround((double)rest.ns * own->share);
+		rest.samples = 0;
+		rest.key.state = STATE_PREEMPTED;
+		if (!rest.ns)
+			continue;
+		blame->suspects.items[i].ns -= rest.ns;
+		vec_push(&blame->causes.items[rest.key.cause].suspects, blame->suspects.count);
+		vec_push(&blame->suspects, rest);
+	}
+}
+
 void add_parts(const struct crew *crew, struct blame *blame, struct work *work)
 {
 	struct graph *graph = crew->graph;
 	const struct thread_role *roles = graph->roles.of;
+	set_preemptions_apart(blame);
 	AUTO_FREE bool *is_helper = NEW_ARRAY(bool, interner_count(&graph->roles.names));
 	for (thread_id id = 0; id < graph->history->threads.count; id++)
 		is_helper[roles[id].program] |= crew->is_member[id];
