@@ -351,8 +351,8 @@ static enum cause_kind kind_of_edge(const struct root *root)
 /* How the edges that lead no further are charged. Without a row, it is to the thread that waits. */
 static const struct ending {
 	enum { BLAMES_WAITER, BLAMES_OTHER_OR_WAITER, BLAMES_OTHER_OR_NOBODY } blames;
-	bool ends_with_sleep;       /* of the other, which served others before that */
 	enum wait_rule summed_with; /* WAIT_RUNNING: with no other rule */
+	bool ends_with_sleep;       /* of the other, which served others before that */
 	bool is_by_waiter;          /* one cause for each program that waits, whoever is to blame */
 } endings[WAIT_RULE_COUNT] = {
 	[WAIT_SPIN] = {.blames = BLAMES_OTHER_OR_NOBODY},
