@@ -32,11 +32,14 @@ Without an option, *per* is the first of these that fits:
 
 *request*
 	It is a client. Requests are counted from wakeups, so some may be missed, and an
-	answer in two pieces may count twice. *--per* gives the true numbers.
+	answer in two pieces may count twice. *--per* gives the true numbers. Or it is a server
+	that woke as many unrecorded clients, or started as many threads, on both sides.
 
 *wakeup*
-	It is a server whose clients were not recorded. Each wakeup for input counts. If it
-	waits for input for under a fifth of its time, most requests need no wakeup: give *--per*.
+	It is any other server whose clients were not recorded. Each wakeup for input counts.
+	If it waits for input for under a fifth of its time, most requests need no wakeup: give
+	*--per*. Where its answers or new threads would make it slower, and its wakeups do not,
+	the outcome is *unknown*.
 
 *second*, *cpu-second*
 	Nothing can be counted; the latter is for threads that never idle.
@@ -50,9 +53,9 @@ Waiting for a CPU briefly, or behind other programs, is noise, also where a lock
 server did that waiting. So is waiting for perf's own locks, and the CPU time of a client that paces
 itself, unless it doubles.
 
-On a machine that others crowd, so are the turns of the work's own threads: waiting behind each other
-for a CPU or an interpreter's lock, and a collector's waiting for a CPU or for its helpers. The CPU time of those
-threads still counts. To gate on a loss of parallelism, use a quiet machine.
+On a machine that others crowd, so are the turns of the work's own threads: waiting behind each
+other for a CPU or an interpreter's lock, and a collector's waiting for a CPU or for its helpers. The
+CPU time of those threads still counts. To gate on a loss of parallelism, use a quiet machine.
 
 Noise decides the outcome only if it is the largest change and has a culprit.
 
@@ -122,8 +125,10 @@ and *elapsed_ns*. *without_noise* has the first two again.
 	Another program changed too, or a busier one is missing from some captures.
 
 *uneven-runs*, *unknown-load*, *unknown-waits*, *unrecorded-peers*, *unexplained-change*
-	The spread hides a large growth; there is no unit of work, or no true count; waiting cannot be told from idling; reads from outside, which may be
-	for requests and so are noise, grew; or the run took longer than its changes explain. The outcome is then *unknown* rather than *same*.
+	The spread hides a large growth; there is no unit of work, or no true count; waiting cannot
+	be told from idling; reads from outside, which may be for requests and so are noise, grew;
+	or the run took longer than its changes explain. The outcome is then *unknown* rather than
+	*same*.
 
 # EXAMPLES
 

@@ -35,6 +35,9 @@ struct work_part {
 	bool is_outside;     /* a recording of the work's own processes would not show its root */
 };
 
+/* What a server does about once for each request of a client that was not recorded. */
+enum serving_sign { SIGN_OF_INPUT, SIGN_OF_ANSWER, SIGN_OF_NEW_THREAD, SERVING_SIGN_COUNT };
+
 /* A program with the processes that it started, or whatever the user chose. */
 struct work {
 	const char *name, *comm; /* the first is stable */
@@ -47,11 +50,10 @@ struct work {
 	VEC(const char *) busy_roles; /* those that do more than sleep, or that are waited for */
 	uint64_t named_ns;            /* of running time, in the program's own functions */
 	uint64_t requests;            /* that it made, or that were given */
-	uint64_t wakeups;             /* by input from outside */
-	uint64_t
-		naps; /* other idle waits that nothing recorded ended, as a timed one for a futex */
-	uint64_t unasked_ns; /* the time that those wakeups ended */
-	uint64_t asked_ns;   /* the rest of the time of the threads that had them */
+	uint64_t served[SERVING_SIGN_COUNT];
+	uint64_t unasked_ns; /* waiting for input from outside */
+	uint64_t asked_ns;   /* the rest of the time of the threads that did so */
+	uint64_t naps;       /* other idle waits that nothing recorded ended, as timed futexes */
 	uint64_t elapsed_ns, running_ns, busy_ns, asleep_ns, lost_ns;
 	bool is_whole;    /* it begins and ends within the capture */
 	bool ends_asleep; /* it is whole, and sleeps from its end to the capture's */

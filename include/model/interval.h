@@ -66,6 +66,7 @@ struct thread {
 	int32_t parent_pid;           /* of the thread that created it; 0 if that is unknown */
 	comm_id comm;                 /* the latest */
 	uint32_t cgroup;              /* the latest, for capture_cgroup(); or NO_CGROUP */
+	uint32_t outside_wakes;       /* how often it woke a program's thread that is not traced */
 	bool is_kernel;
 	bool is_traced; /* false: known only as a waker or a CPU's occupant, and has no intervals */
 	uint64_t start, end; /* of the intervals so far; equal for a silent thread */

@@ -58,5 +58,7 @@ void on_wake(struct scheduler *scheduler, const struct event *event, struct task
 		                       stack};
 
 	trace_if_all_are(scheduler, wakee, SCOPE_SYSTEM);
+	if (!wakee->thread.is_traced && !wakee->thread.is_kernel && waker.thread != NO_THREAD)
+		current->thread.outside_wakes++;
 	tracker_wake(&scheduler->tracker, wakee, event, waker);
 }

@@ -77,10 +77,11 @@ def test_a_build_waits_for_its_slowest_child_all_along(tmp_path):
         390 + 399 + 199, 0, 0, 199]
 
 
-def test_a_helper_that_is_hardly_waited_for_takes_no_blame(tmp_path):
+@pytest.mark.parametrize("end, weights", [(1040, [990, 39]), (1070, [0, 990 + 69])])
+def test_a_helper_that_is_hardly_waited_for_takes_no_blame(tmp_path, end, weights):
     capture = record(tmp_path, in_order(
-        child("helper", 10, 1040, 1), child("work", 10, 1000, 2), wait(10, 1000), wait(1001, 1040)))
-    assert [weight_under(path(capture), name) for name in ("work", "helper")] == [990, 39]
+        child("helper", 10, end, 1), child("work", 10, 1000, 2), wait(10, 1000), wait(1001, end)))
+    assert [weight_under(path(capture), name) for name in ("work", "helper")] == weights
 
 
 def test_a_server_is_waited_for_only_once_it_is_told_to_stop(tmp_path):

@@ -2,10 +2,11 @@
 import itertools
 
 import pytest
-from support.machine import (BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PPOLL, SIGNAL, Lock, Machine,
-                             Server)
+from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PACKET, PPOLL,
+                             SIGNAL, Lock, Machine, Server)
 from support.reports import finding_ids, name_of, names, report
 from support.stories import POLL, RECEIVE, SEND
+from support.tools import run
 
 
 def leading(m, tmp_path, until=2000):
@@ -154,3 +155,27 @@ def test_an_answer_is_followed_past_a_wakeup_within_the_proxy(tmp_path):
     m.start("logger process=proxy", m.repeat((m.block, f"main;{CONDITION}"), (m.run, .01)))
     m.start("user", m.repeat((m.sleep, 10), (proxy.call,)))
     assert leading(m, tmp_path) == [({"user"}, "back")]
+
+
+@pytest.mark.parametrize("naps_first", [False, True])
+def test_a_thread_that_signals_as_soon_as_it_starts_was_awaited(tmp_path, naps_first):
+    """Python's Thread.start() waits so. A thread that did more first may have held a lock."""
+    m, numbers = Machine(), itertools.count()
+
+    def handle():
+        if naps_first:
+            yield from m.sleep(10)
+        yield from m.run(10)
+        m.wake("server", BARE_WAKE)
+        yield from m.run(5)
+        m.exit()
+
+    def accept():
+        yield from m.sleep(10, f"main;{ACCEPT}", by=PACKET)
+        m.start(f"server{next(numbers)}", handle(), "spawns")
+        yield from m.block(f"main;start;{BARE_WAIT}")
+        yield from m.run(1)
+    m.start("server", m.repeat((accept,)))
+    rows = run("thread-states", "--intervals", "--format=tsv", *m.play(600).write(tmp_path)).tsv()
+    first = next(row for row in rows if row["stack"].startswith("main;start"))
+    assert (first["cause"] == "dependency") != naps_first

@@ -93,6 +93,16 @@ def test_what_behaviour_cannot_settle_is_no_lock_and_no_all_clear(tmp_path, case
     assert any(signal["may_be_lock"] for signal in report["signals"])
 
 
+@pytest.mark.parametrize("gap_ms, is_lock", [(5, False), (9, True)])
+def test_wakes_that_are_close_for_the_length_of_the_wait_are_a_batch(tmp_path, gap_ms, is_lock):
+    """w2 wakes three that have waited for about 50 to 70 ms."""
+    case = Rounds("w4", "w5").chains(order=WORKERS)
+    for base in range(0, 400 * MS, 100 * MS):
+        for step, name in enumerate(["w4", "w5"], 1):
+            case.block(base + 20 * MS, base + (70 + step * gap_ms) * MS, name, BLIND, "w2", SIGNAL)
+    assert bool(analyse(tmp_path, case)[0]["locks"]) == is_lock
+
+
 def test_workers_that_jobs_pass_by_are_a_pool(tmp_path):
     case = Rounds()
     for job in range(12):

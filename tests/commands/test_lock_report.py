@@ -239,6 +239,7 @@ def timed_sleeps(timeouts_ms, source=None, signal="pthread_cond_signal"):
 @pytest.mark.parametrize("program, source, timeouts_ms, kind, wait_us", [
     ("python3.11", None, [5, 5, 5], "gil", 15530),
     ("libpython3.12.so.1.0", None, [50, 5], "gil", 5510),
+    ("python3.11", None, [9, 9], "gil", 18520),  # a time slice late
     ("libjvm.so", None, [1, 8], "monitor", 9520),
     ("libjvm.so", None, [3, 1, 8, 64], "monitor", 73530),
     ("libjvm.so", "di,si", [1, 8], "monitor", 9520),
@@ -384,6 +385,12 @@ def test_a_wait_open_at_the_end_is_a_possible_hang(report):
     assert (wait["comm"], wait["tid"], wait["lock"], wait["since_ns"], wait["wait_ns"]) == (
         "w", 102, "lock", START_NS + 10 * US, 490 * US)
     assert wait["stack"][:2] == ["main", "get"]
+
+
+@pytest.mark.parametrize("wait_ms, hangs", [(90, 0), (110, 1)])
+def test_the_end_of_a_long_capture_cuts_short_waits_off(report, wait_ms, hangs):
+    case = LockCase("h", "w").sleep(1_000_000 - wait_ms * 1000, "w", "main;get", "lock")
+    assert len(report(case.add("1000000 h sample"))["open_waits"]) == hangs
 
 
 def test_killing_a_deadlocked_process_releases_nothing(report):

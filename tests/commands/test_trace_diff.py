@@ -282,6 +282,38 @@ def test_missed_requests_may_explain_more_cpu_time_but_no_new_wait(save):
     assert first(diff(before, after)) == ("slower", "sleep", 0, 9)
 
 
+def batching_server(save, wakeups, requests, run_ms, sign):
+    """Its requests come in equal batches. It answers each, or starts a thread for each."""
+    story, now = Story().at(0, "cpu0 sw idle R>app"), 0
+    threads = [f"handler-{n}" for n in range(requests)] * (sign == "thread")
+    for n in range(requests):
+        now = perform(story, "app", now, [("run", run_ms, "parse")])
+        if threads:
+            story.at(now, f"app spawns {threads[n]}", f"app sched_wakeup_new {threads[n]} target=1",
+                     f"cpu1 sw idle R>{threads[n]}").at(now + .001, f"cpu1 sw {threads[n]} X>idle")
+        else:
+            story.at(now, f"app wakes user target=1 [main;{SEND}]")
+        if (n + 1) % (requests // wakeups) == 0:
+            now = perform(story, "app", now, [("poll", 20 * run_ms, "listen")])
+    return save(story, tasks=["app", *threads], recorded=f"{OF_TASKS} sched_wakeup_new")
+
+
+@pytest.mark.parametrize("sign", ["answer", "thread"])
+def test_a_count_that_repeats_is_that_of_the_requests(save, sign):
+    """The same 60 requests need twice the wakeups, and twice the CPU time."""
+    report = diff(batching_server(save, 30, 60, 2, sign), batching_server(save, 60, 60, 4, sign))
+    assert (report["per"], *first(report)) == ("request", "slower", "running", 2, 4)
+
+
+@pytest.mark.parametrize("run_ms, outcome", [(4, "unknown"), (2, "faster")])
+def test_counts_that_disagree_give_no_all_clear_to_what_one_of_them_calls_slower(save, run_ms,
+                                                                                 outcome):
+    report = diff(batching_server(save, 30, 60, 2, "answer"),
+                  batching_server(save, 80, 80, run_ms, "answer"))
+    assert report["outcome"] == outcome
+    assert ("unknown-load" in findings(report)) == (outcome == "unknown")
+
+
 def contended(*holders_steps, lock=FUTEX, unlock=UNLOCK, hog_ms=0):
     """From 10 ms on, `app` waits for its helper's steps, if there are any."""
     held = sum(step[1] for step in holders_steps)

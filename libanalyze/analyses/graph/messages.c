@@ -14,6 +14,23 @@ static bool is_given_work(struct graph *graph, thread_id receiver, const struct 
 	        graph_is_client(graph, before->on, wait->on) && brings_request(graph, wait));
 }
 
+/* Whether a thread that it started woke it, before doing anything else. */
+static bool awaits_start(struct graph *graph, thread_id receiver, const struct edge *wait)
+{
+	if (graph->roles.of[wait->on].creator != receiver ||
+	    graph->threads[wait->on].messages.count == 0 ||
+	    graph->threads[wait->on].messages.items[0].time != wait->end)
+		return false;
+	VEC_EACH (edge, &graph->threads[wait->on].edges) {
+		if (edge->end >= wait->end)
+			break;
+		if (wait_rules[edge->rule].kind != CAUSE_LOCK &&
+		    sleep_of(graph, wait->on, edge).reason != REASON_FUTEX)
+			return false;
+	}
+	return true;
+}
+
 static enum wait_rule judge_message(struct graph *graph, struct study *study, thread_id receiver,
                                     const struct edge *wait)
 {
@@ -36,7 +53,9 @@ static enum wait_rule judge_message(struct graph *graph, struct study *study, th
 	if (wait->object == NO_ID ||
 	    lock_index_awaited(graph->locks, wait->object)->category != WAIT_UNEXPLAINED)
 		return WAIT_TURNS;
-	return brings_request(graph, wait) ? WAIT_REQUEST : WAIT_FUTEX;
+	return brings_request(graph, wait)           ? WAIT_REQUEST
+	       : awaits_start(graph, receiver, wait) ? WAIT_REPLY
+	                                             : WAIT_FUTEX;
 }
 
 /* A pool whose futexes nearly always bring a request is idle in its few other waits there, too. */

@@ -52,6 +52,39 @@ static double disparity(const double sums[COLUMN_COUNT], const size_t counts[COL
 	return fmax(ratio, 1 / ratio) - 1;
 }
 
+/* How a sign's count after compares with that before; 0 if it misses most requests. */
+static double growth_of(const struct choice *choice, enum serving_sign sign)
+{
+	double means[COLUMN_COUNT] = {0};
+	VEC_EACH (run, &choice->runs) {
+		const uint64_t *served = run->work->served;
+		enum profile_column side = run->capture->side;
+		if (served[sign] < MAX(LEAST_REQUESTS, served[SIGN_OF_INPUT] / 2))
+			return 0;
+		means[side] += (double)served[sign] / (double)choice->scales.run_count[side];
+	}
+	return means[COLUMN_AFTER] / means[COLUMN_BEFORE];
+}
+
+/* Each sign misses some requests, by chance. One whose count repeats has missed none. */
+static void choose_sign(struct choice *choice)
+{
+	double of_input = growth_of(choice, SIGN_OF_INPUT);
+	/* Jobs start threads and wake others too, but only a server waits for input. */
+	VEC_EACH (run, &choice->runs)
+		if (!run->work->served[SIGN_OF_INPUT])
+			return;
+	for (enum serving_sign sign = SERVING_SIGN_COUNT - 1; sign > SIGN_OF_INPUT; sign--) {
+		double growth = growth_of(choice, sign);
+		if (fabs(growth - 1) <= EXACT_COUNT_SHARE) {
+			choice->sign = sign;
+			choice->overcount = 0;
+			return;
+		}
+		choice->overcount = fmax(choice->overcount, growth ? of_input / growth - 1 : 0);
+	}
+}
+
 static void choose_unit(const struct measurements *measurements, struct choice *choice)
 {
 	const struct measured_capture *first = measurements->captures.items;
@@ -62,7 +95,7 @@ static void choose_unit(const struct measurements *measurements, struct choice *
 		enum profile_column side = run->capture->side;
 		is_whole &= work->is_whole;
 		asks &= work->requests >= LEAST_REQUESTS;
-		serves &= work->wakeups >= LEAST_REQUESTS && work->wakeups >= work->requests / 4;
+		serves &= work->served[choice->sign] >= MAX(LEAST_REQUESTS, work->requests / 4);
 		choice->is_saturated |= !has_share(work->unasked_ns, LEAST_IDLE_SHARE,
 		                                   work->unasked_ns + work->asked_ns);
 		is_one_command &=
@@ -74,11 +107,10 @@ static void choose_unit(const struct measurements *measurements, struct choice *
 			run->capture->is_crowded ||
 			(behind_others_ns && has_share(behind_others_ns, CROWDED_SHARE_OF_WORK,
 		                                       time_in(work, PART_OWN_CROWD, PART_NOISE)));
-		requests[side] += (double)(serves ? work->wakeups : work->requests);
+		requests[side] += (double)(serves ? work->served[choice->sign] : work->requests);
 		elapsed[side] += (double)work->elapsed_ns;
 		load[side] += (double)time_in(work, PART_WAIT, PART_RUNNING) /
 		              (double)MAX(run->capture->ns, 1);
-		choice->scales.run_count[side]++;
 	}
 	/* What sets a job is its number of requests or its length, whichever differs less. */
 	double in_requests = disparity(requests, choice->scales.run_count),
@@ -103,18 +135,18 @@ static void choose_unit(const struct measurements *measurements, struct choice *
 		                       : PER_SECOND;
 }
 
-static double count_units(enum work_unit unit, const struct chosen *run)
+static double count_units(const struct choice *choice, const struct chosen *run)
 {
 	const struct work *work = run->work;
 	const double units[] = {
 		[PER_RUN] = 1,
 		[PER_REQUEST] = (double)work->requests,
-		[PER_WAKEUP] = (double)work->wakeups,
+		[PER_WAKEUP] = (double)work->served[choice->sign],
 		[PER_SECOND] = (double)run->capture->ns / NS_PER_S,
 		[PER_CPU_SECOND] = (double)work->running_ns / NS_PER_S,
 		[PER_GIVEN] = run->capture->given_units,
 	};
-	return fmax(units[unit], 1e-6);
+	return fmax(units[choice->unit], 1e-6);
 }
 
 /* A client that paces itself spends an uneven amount of CPU time on watching the clock. */
@@ -165,6 +197,7 @@ static bool gather(const struct measurements *measurements, const char *name, st
 		if (!choice->runs.count)
 			choice->first = *found;
 		vec_push(&choice->runs, (struct chosen){capture, .work = found});
+		choice->scales.run_count[capture->side]++;
 		choice->shown &= capture->shows;
 		choice->ends_asleep &= found->ends_asleep;
 		seen |= capture->shows;
@@ -178,9 +211,10 @@ static bool gather(const struct measurements *measurements, const char *name, st
 	choice->differing = seen & ~choice->shown;
 	if (has_names && lacks_names && !(choice->differing & SHOWS_SAMPLES))
 		choice->differing |= SHOWS_FUNCTIONS;
+	choose_sign(choice);
 	choose_unit(measurements, choice);
 	VEC_EACH (run, &choice->runs) {
-		run->units = count_units(choice->unit, run);
+		run->units = count_units(choice, run);
 		vec_push(&choice->scales.runs,
 		         (struct run){run->capture->side, .numerator = WEIGHT_ONE,
 		                      .denominator = (weight)(run->units * WEIGHT_ONE)});

@@ -12,6 +12,8 @@ struct choice {
 	}) runs;
 	struct work first; /* borrowed from the first capture */
 	enum work_unit unit;
+	enum serving_sign sign; /* that counts a server's requests */
+	double overcount; /* by this share, another sign finds fewer of them after than before */
 	unsigned shown, differing; /* capture_shows bits */
 	bool is_fixed;     /* each capture has all of the same job, so its sleeps prolong it */
 	bool has_stranger; /* a busier program is missing from some captures */

@@ -221,7 +221,15 @@ static void note_recordings(const struct choice *choice, struct findings *findin
 
 static bool misses_requests(const struct choice *choice)
 {
-	return choice->unit == PER_WAKEUP && choice->is_saturated;
+	return choice->unit == PER_WAKEUP && choice->sign == SIGN_OF_INPUT && choice->is_saturated;
+}
+
+/* Whether it is slower by another count of its requests, and not by the chosen one. */
+static bool may_hide_growth(const struct choice *choice, const struct change *own, double margin)
+{
+	double after = (double)own->mean[COLUMN_AFTER],
+	       bar = (1 + margin) * (double)own->mean[COLUMN_BEFORE];
+	return choice->unit == PER_WAKEUP && after <= bar && after * (1 + choice->overcount) > bar;
 }
 
 /* Returns whether the work may have become slower in a way that its changes leave out. */
@@ -260,6 +268,12 @@ static bool note_blind_spots(const struct choice *choice, double margin, struct 
 		             "say what got done, with --per or --requests",
 		             "%s is so busy that most requests need no wakeup, so how many it "
 		             "served is not known",
+		             diff->program);
+	else if (may_hide_growth(choice, &diff->own, margin))
+		findings_add(&diff->findings, "unknown-load",
+		             "say what got done, with --per or --requests",
+		             "the wakeups that %s got and gave do not agree on how many requests "
+		             "it served",
 		             diff->program);
 	VEC_EACH (change, &diff->changes)
 		if (change->is_noise && change->cause.rule == WAIT_REMOTE &&
@@ -352,7 +366,8 @@ struct error *compare_work(const struct measurements *measurements, double limit
 {
 	SCOPED(choice) choice = {0};
 	TRY(choose_work(measurements, &choice, &diff->findings));
-	diff->unit = choice.unit;
+	diff->unit = choice.unit == PER_WAKEUP && choice.sign != SIGN_OF_INPUT ? PER_REQUEST
+	                                                                       : choice.unit;
 	VEC_EACH (run, &choice.runs) {
 		struct diff_side *side = &diff->sides[run->capture->side];
 		side->name = side->name ?: run->capture->name;

@@ -221,7 +221,12 @@ static uint64_t sum_up(const struct crew *crew, const struct conduct *conducts,
 		serving_ns += client != NO_THREAD && !crew->is_member[client] ? own->busy_ns : 0;
 		work->requests +=
 			client == NO_THREAD || !crew->is_member[client] ? own->requests : 0;
-		work->wakeups += own->wakeups;
+		work->served[SIGN_OF_INPUT] += own->wakeups;
+		if (!selection_limits_time(graph->query->selection)) {
+			work->served[SIGN_OF_ANSWER] +=
+				scheduler_thread(trace->scheduler, id)->outside_wakes;
+			work->served[SIGN_OF_NEW_THREAD] += graph->roles.of[id].is_new;
+		}
 		work->unasked_ns += own->unasked_ns;
 		work->asked_ns += own->wakeups ? own->busy_ns + own->asleep_ns : 0;
 		delegated_ns += own->delegated_ns;
