@@ -47,6 +47,7 @@ enum wait_purpose {
 	PURPOSE_SLEEP,
 	PURPOSE_CHILD,
 	PURPOSE_FUTEX,
+	PURPOSE_SEMAPHORE, /* of System V */
 	PURPOSE_SIGNAL,
 	PURPOSE_GRACE_PERIOD, /* of RCU: a kernel lock that no one thread holds */
 };

@@ -16,6 +16,7 @@ enum stack_sign {
 	SIGN_CACHED_READ = 1 << 8,  /* through the page cache */
 	SIGN_MEMORY_LIMIT = 1 << 9, /* reclaim on behalf of a cgroup's limit */
 	SIGN_BUSY_WAIT = 1 << 10,   /* for a lock, or for work */
+	SIGN_SUSPENDED = 1 << 25,   /* until a handler of a signal has run */
 
 	/* In a program or its runtime. */
 	SIGN_SPIN = 1 << 11,
@@ -49,3 +50,6 @@ enum title_sign title_sign_of(const char *title);
 /* What a well-known program is to those that it talks to. */
 enum program_sort { PROGRAM_CLIENT = -1, PROGRAM_UNKNOWN, PROGRAM_SERVER };
 enum program_sort program_sort_of(const char *name);
+
+/* Whether it is a server whose clients expect a prompt answer to whatever they ask. */
+bool has_no_long_polls(const char *name);

@@ -68,6 +68,7 @@ enum wait_sort {
 	ROW(DEADLOCK, "deadlock", END, HANG, HANG)                                                 \
 	ROW(STUCK, "lock-never-released", END, HANG, HANG)                                         \
 	ROW(STUCK_SESSION, "session-awaits-lock", END, HANG, HANG)                                 \
+	ROW(STUCK_SEMAPHORE, "semaphore-never-released", END, HANG, HANG)                          \
 	ROW(STOPPED, "stopped", END, HANG, HANG)                                                   \
 	ROW(HUNG_PEER, "hung-peer", END, HANG, HANG)                                               \
 	ROW(NO_READER, "never-read", END, HANG, HANG)                                              \
@@ -118,6 +119,7 @@ enum wait_sort {
 	ROW(NO_PARTNER, "unopened-pipe", END, UNKNOWN, UNKNOWN)                                    \
 	ROW(UNDIRECTED, "request-or-reply", END, UNKNOWN, UNKNOWN)                                 \
 	ROW(FUTEX, "unexplained-futex", END, UNKNOWN, UNKNOWN)                                     \
+	ROW(SEMAPHORE, "unexplained-semaphore", END, UNKNOWN, UNKNOWN)                             \
 	ROW(UNINTERRUPTIBLE, "uninterruptible", END, UNKNOWN, UNKNOWN)                             \
 	ROW(LOST, "uncertain", END, UNKNOWN, UNKNOWN)                                              \
 	ROW(UNKNOWN, "unknown", END, UNKNOWN, UNKNOWN)

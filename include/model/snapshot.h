@@ -26,6 +26,7 @@ enum snapshot_call {
 	CALL_POLL,
 	CALL_CHILD,
 	CALL_CONNECT,
+	CALL_SEMAPHORE, /* of System V, which `owner` took as a lock */
 };
 
 static inline bool call_is_futex(uint64_t call)

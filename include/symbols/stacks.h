@@ -69,6 +69,9 @@ uint32_t stacks_space(const struct stacks *stacks, stack_id id);
 /* Whether that process maps a file whose base name contains `part`. Text captures never say so. */
 bool stacks_process_maps(const struct stacks *stacks, stack_id seen_from, const char *part);
 
+/* Equal for processes of one executable file, taken to be their lowest mapping; or NULL. */
+const void *stacks_executable(const struct stacks *stacks, stack_id seen_from);
+
 /* Notes that the output rests on a stack by `amount`, in any one unit. */
 void stacks_account(struct stacks *stacks, stack_id id, uint64_t amount);
 

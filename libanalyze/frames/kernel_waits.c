@@ -223,8 +223,8 @@ static const struct wait_function wait_functions[] = {
 	{"ksys_msgsnd", REASON_IPC, PURPOSE_SEND},           /* 6.1-7.3 */
 	{"do_mq_timedsend", REASON_IPC, PURPOSE_SEND},       /* 6.1-7.3 */
 	{"eventfd_write", REASON_IPC, PURPOSE_SEND},         /* 6.1-7.3 */
-	{"do_semtimedop", REASON_IPC},                       /* 6.1-7.3 */
-	{"sys_semtimedop", REASON_IPC},                      /* 6.1-7.3 */
+	{"do_semtimedop", REASON_IPC, PURPOSE_SEMAPHORE},    /* 6.1-7.3 */
+	{"sys_semtimedop", REASON_IPC, PURPOSE_SEMAPHORE},   /* 6.1-7.3 */
 	{"binder_wait_for_work", REASON_IPC, PURPOSE_RECEIVE},
 	{"binder_thread_read", REASON_IPC, PURPOSE_RECEIVE},
 	{"binder_ioctl*", REASON_IPC},

@@ -19,6 +19,8 @@ static const struct sign_row kernel_rows[] = {
 	{"do_select", SIGN_SELECT},
 	{"core_sys_select", SIGN_SELECT},
 	{"sys_sched_yield", SIGN_BUSY_WAIT},
+	{"sigsuspend", SIGN_SUSPENDED},
+	{"sys_rt_sigsuspend", SIGN_SUSPENDED},
 	{"sys_accept*", SIGN_ACCEPT},
 	{"inet_csk_accept", SIGN_ACCEPT},
 	{"sys_connect", SIGN_SOCKET},
@@ -154,18 +156,22 @@ enum title_sign title_sign_of(const char *title)
 	return TITLE_PLAIN;
 }
 
-/* By the start of the name. A proxy is both, and is not listed. */
+/* By the start of the name. */
+bool has_no_long_polls(const char *name)
+{
+	static const char *const servers[] = {"postgres",  "mysqld",  "mariadbd",
+	                                      "memcached", "php-fpm", NULL};
+	return starts_with_any_of(name, servers);
+}
+
+/* Likewise. A proxy is both, and is not listed. */
 enum program_sort program_sort_of(const char *name)
 {
-	static const char *const servers[] = {"postgres",     "mysqld",
-	                                      "mariadbd",     "mongod",
-	                                      "memcached",    "php-fpm",
-	                                      "redis-server", "valkey-server",
-	                                      "etcd",         NULL},
-				 *const clients[] = {
-					 "pgbench",         "psql",      "sysbench", "wrk",
-					 "redis-benchmark", "redis-cli", "curl",     NULL};
-	return starts_with_any_of(name, servers)   ? PROGRAM_SERVER
-	       : starts_with_any_of(name, clients) ? PROGRAM_CLIENT
-	                                           : PROGRAM_UNKNOWN;
+	static const char *const servers[] = {"mongod", "redis-server", "valkey-server", "etcd",
+	                                      NULL};
+	static const char *const clients[] = {"pgbench",         "psql",      "sysbench", "wrk",
+	                                      "redis-benchmark", "redis-cli", "curl",     NULL};
+	return has_no_long_polls(name) || starts_with_any_of(name, servers) ? PROGRAM_SERVER
+	       : starts_with_any_of(name, clients)                          ? PROGRAM_CLIENT
+	                                                                    : PROGRAM_UNKNOWN;
 }

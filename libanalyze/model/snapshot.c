@@ -200,11 +200,11 @@ bool snapshot_find_hold(const struct snapshot *snapshot, int32_t tid, struct sna
 {
 	const struct snapshot_process *process;
 	const struct snapshot_thread *thread = snapshot_thread(snapshot, tid, &process);
-	if (!thread || thread->call > CALL_CONNECT ||
+	if (!thread || thread->call > CALL_SEMAPHORE ||
 	    snapshot_task_state(process, thread) == TASK_STOPPED)
 		return false;
 	*hold = (struct snapshot_hold){.call = (enum snapshot_call)thread->call};
-	if (call_is_futex(thread->call)) {
+	if (call_is_futex(thread->call) || thread->call == CALL_SEMAPHORE) {
 		hold->thread = snapshot_thread(snapshot, thread->owner, &hold->process);
 		hold->holders = hold->thread != NULL;
 		return thread->call != CALL_FUTEX;

@@ -348,6 +348,15 @@ bool stacks_process_maps(const struct stacks *stacks, stack_id seen_from, const 
 	return false;
 }
 
+const void *stacks_executable(const struct stacks *stacks, stack_id seen_from)
+{
+	if (stacks->info->has_named_frames || seen_from == NO_STACK)
+		return NULL;
+	const struct space *space = stacks->spaces.list.items[stacks->parts.items[seen_from].space];
+	const struct mapping *lowest = mapping_from(space->mappings, 0);
+	return lowest ? lowest->binary : NULL;
+}
+
 const char *stacks_data_symbol(struct stacks *stacks, stack_id seen_from, uint64_t address)
 {
 	if (stacks->info->has_named_frames)

@@ -46,6 +46,9 @@ static const struct advice {
 	[WAIT_STUCK_SESSION] = {"the titles of the database's processes, in the snapshot",
                                 "end the transaction in front, which pg_blocking_pids() names, and "
                                 "set idle_in_transaction_session_timeout"},
+	[WAIT_STUCK_SEMAPHORE] =
+		{"the wait lasted to the end, and the snapshot found who took the semaphore last",
+                 FIND_HOLDER},
 	[WAIT_STOPPED] = {"the thread left its CPU in a stopped state",
                           "continue it (kill -CONT), and find what stopped it: a debugger, a "
                           "signal, a paused container"},
@@ -63,10 +66,10 @@ static const struct advice {
                             "in Java, threads that only wake once a second are retrying a monitor",
                             "dump the threads while it lasts (jcmd PID Thread.print, py-spy dump, "
                             "gdb), and see what they wait for"},
-	[WAIT_PAUSE] =
-		{"the threads waited while the JVM stopped them all, which it calls a safepoint",
-                 "see which operations stop the threads (-Xlog:safepoint,gc); for "
-                 "collections, " SMALLER_HEAP},
+	[WAIT_PAUSE] = {"the threads waited while their runtime stopped them all, which it calls a "
+                        "safepoint",
+                        "see what stops the threads (in a JVM, -Xlog:safepoint,gc); for "
+                        "collections, " SMALLER_HEAP},
 	[WAIT_COLLECTING] =
 		{"the collector's functions or threads ran while the program stood still",
                  SMALLER_HEAP},

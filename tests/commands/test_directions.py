@@ -5,7 +5,7 @@ import pytest
 from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PACKET, PPOLL,
                              SIGNAL, Lock, Machine, Server)
 from support.reports import finding_ids, name_of, names, report
-from support.stories import POLL, RECEIVE, SEND
+from support.stories import POLL, RECEIVE, SEND, SYSCALL
 from support.tools import run
 
 
@@ -49,9 +49,10 @@ def front(m, *work, users=2, think="sleep", hears=POLL, wait=RECEIVE, registers=
 @pytest.mark.parametrize("work, options, is_known", [
     ("run", {}, True), ("run", {"think": "run"}, True), ("sleep", {}, True),
     ("sleep", {"think": "run"}, False), ("run", {"users": 1}, False),
-    ("run", {"hears": PPOLL}, False), ("run", {"wait": POLL}, False)],
+    ("run", {"hears": PPOLL}, True), ("run", {"hears": PPOLL, "wait": PPOLL}, False),
+    ("run", {"wait": POLL}, False)],
     ids=["users think", "no timers", "both have timers", "the loop's timers start it", "one user",
-         "no event loop", "two event loops"])
+         "a poll hears two readers", "no event loop", "two event loops"])
 def test_threads_that_one_event_loop_hears_are_its_clients(tmp_path, work, options, is_known):
     m = Machine()
     found = leading(front(m, (getattr(m, work), 50), **options), tmp_path)
@@ -100,7 +101,7 @@ def test_a_worker_that_slept_before_the_request_came_was_idle(tmp_path, since_re
 @pytest.mark.parametrize("descriptors, is_known", [(4, True), (3, False)])
 def test_a_poll_of_many_descriptors_is_an_event_loop(tmp_path, descriptors, is_known):
     m = Machine()
-    front(m, (m.run, 50), hears=PPOLL, registers=f"di=0x5000 si={descriptors}")
+    front(m, (m.run, 50), hears=PPOLL, wait=PPOLL, registers=f"di=0x5000 si={descriptors}")
     assert [victims for victims, _ in leading(m, tmp_path)] == [{"user"}] * is_known
 
 
@@ -179,3 +180,54 @@ def test_a_thread_that_signals_as_soon_as_it_starts_was_awaited(tmp_path, naps_f
     rows = run("thread-states", "--intervals", "--format=tsv", *m.play(600).write(tmp_path)).tsv()
     first = next(row for row in rows if row["stack"].startswith("main;start"))
     assert (first["cause"] == "dependency") != naps_first
+
+
+def test_a_lone_thread_that_such_a_loop_hears_is_its_client_too(tmp_path):
+    m = Machine()
+    loop = Server(m, SEND, idle=PPOLL)
+    m.start("admin", m.repeat((m.sleep, 400), (loop.call, (m.run, 300))))
+    m.start("loop", loop.work())
+    for n in range(2):
+        m.start(f"user-{n}", m.repeat((m.sleep, 5 + n), (loop.call, (m.run, .1))))
+    first = report(*m.play(3000).write(tmp_path))["diagnoses"][0]
+    assert (first["kind"], name_of(first["culprit"]), name_of(first["origin"])) == (
+        "queue", "loop", "admin")
+
+
+@pytest.mark.parametrize("leaves, expected", [(True, [({"user"}, "session")]), (False, [])])
+def test_the_side_that_exits_was_the_client(tmp_path, leaves, expected):
+    m = Machine()
+    service = Server(m, SEND, idle=RECEIVE)
+
+    def user():
+        for _ in range(10):
+            yield from m.run(20)
+            yield from service.call((m.run, 100))
+        if leaves:
+            m.exit()
+        else:
+            yield from m.sleep(5000)
+    assert leading(m.start("session", service.work()).start("user", user()), tmp_path) == expected
+
+
+def test_a_client_that_hangs_up_on_a_worker_is_not_its_backend(tmp_path):
+    """As soon as the visitor has hung up, the one worker answers the crawler that has queued."""
+    m = Machine()
+
+    def web():
+        while True:
+            yield from m.block(f"main;linger;{PPOLL}")
+            yield from m.run(.1)
+            m.wake("crawler", SEND)
+            yield from m.run(100)
+            m.wake("visitor", SEND)
+
+    def visitor():
+        while True:
+            yield from m.run(5)
+            m.wake("web", f"{SYSCALL};sock_close_[k]")
+            yield from m.block(f"main;{RECEIVE}")
+    m.start("web", web()).start("visitor", visitor())
+    m.start('crawler comm="curl"', m.repeat((m.block, f"main;{RECEIVE}"), (m.run, 1)))
+    found = report("--comm=visitor", *m.play(2000).write(tmp_path))["diagnoses"]
+    assert [name_of(each["culprit"]) for each in found] == ["web"]

@@ -1,9 +1,11 @@
 """Real processes that hang, and what trace-report says of them with a snapshot and without."""
 import contextlib
+import ctypes
 import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import time
@@ -113,6 +115,23 @@ def test_a_file_lock_is_followed_outside_the_recording(tmp_path, call):
     assert hang["culprit"]["pid"] == holder.pid and hang["victims"][0]["pid"] == waiter.pid
     assert f"{path} that never ended, held by" in hang["summary"] and "asleep" in hang["summary"]
     assert any("nanosleep" in frame for frame in hang["culprit"]["stack"])
+
+
+def test_a_semaphore_is_followed_to_the_process_that_took_it(tmp_path):
+    need_perf()
+    libc = ctypes.CDLL(None)
+    number = libc.semget(0, 1, 0o600)
+    take = f"ctypes.CDLL(None).semop({number}, struct.pack('Hhh', 0, -1, 0x1000), 1); "  # SEM_UNDO
+    try:
+        libc.semop(number, struct.pack("Hhh", 0, 1, 0), 1)
+        with python(f"import ctypes, struct, time; {take} print(flush=True); time.sleep(999)"
+                    ) as holder, \
+                python(f"import ctypes, struct; print(flush=True); {take}") as waiter:
+            hang = hang_in(attach(tmp_path, waiter, seconds=1))
+    finally:
+        libc.semctl(number, 0, 0)  # IPC_RMID
+    assert hang["culprit"]["pid"] == holder.pid and hang["victims"][0]["pid"] == waiter.pid
+    assert "System V semaphore that never ended, held by" in hang["summary"]
 
 
 def test_a_file_lock_that_a_child_inherited(tmp_path):

@@ -459,3 +459,105 @@ def test_a_writer_that_polls_for_room_behind_a_sleeping_reader(tmp_path):
     m.start("relay", m.repeat((m.run, 1), (pipe.write,)))
     m.start("sink", m.repeat((pipe.read,), (m.sleep, 50)))
     assert stalls(*m.play(2000).write(tmp_path)) == [("backpressure", "sink")]
+
+
+@pytest.mark.parametrize("last_word, is_timeout", [(CLOSE, False), (SEND, True)])
+def test_a_kept_connection_that_expires_is_no_timeout(tmp_path, last_word, is_timeout):
+    m = Machine()
+    server = Server(m, idle=ACCEPT)
+
+    def worker():
+        while True:
+            server.idlers.append("web")
+            yield from m.block(f"main;{ACCEPT}")
+            yield from m.run(1)
+            m.wake("crawler", SEND)
+            yield from poll(m, 1000, 1)
+            yield from m.run(.1)
+            m.wake("crawler", last_word)
+    m.start("web", worker())
+    m.start("crawler", m.repeat((m.run, 1), (server.call,), (m.block, f"main;{RECEIVE}")))
+    assert stalls(*m.play(4000).write(tmp_path)) == [("timeout", None)] * is_timeout
+
+
+@pytest.mark.parametrize("call, sender, is_pause", [
+    ("sigsuspend", "trim process=session", True), ("sigsuspend", "trim", False),
+    ("do_sigtimedwait", "trim process=session", False)])
+def test_a_thread_that_its_own_process_suspends(tmp_path, call, sender, is_pause):
+    story = Story("session", sender).at(0, "cpu0 sw idle R>session", "cpu1 sw idle R>trim")
+    story.sleep("session", 10, 410, f"main;{SYSCALL};{call}_[k]", waker="trim",
+                by=f"{SYSCALL};complete_signal_[k]")
+    assert stalls(*story.write(tmp_path)) == [("pause", "trim")] * is_pause
+
+
+@pytest.mark.parametrize("sleeps, birth, lost_ms", [
+    ((1000, 2000, 4000), "forks", 3900), ((1000, 2000, 4000), None, 0),
+    ((1000, 2400, 4000), "forks", 0), ((100, 100, 1000, 2000, 4000), "forks", 0)],
+    ids=["a command", "a daemon", "not exactly", "not from the start"])
+def test_one_doubling_is_a_backoff_in_a_command(tmp_path, sleeps, birth, lost_ms):
+    """The sleep that the capture cuts off counts too."""
+    m = Machine()
+
+    def shell():
+        yield from m.run(100)
+        m.start("fetch", m.repeat(*[(poll, m, ms, 0, TIMER, SELECT) for ms in sleeps]), birth)
+        yield from m.block(f"main;{WAIT}")
+    found = report("--comm=fetch", *m.start("sh", shell()).play(4000).write(tmp_path))["diagnoses"]
+    assert sum(each["delay_ns"] for each in found if each["kind"] == "timeout") == lost_ms * MS
+
+
+def test_a_timer_thread_that_others_wake_early_holds_no_lock(tmp_path):
+    m = Machine()
+
+    def nudge(name):
+        m.wake(name, BARE_WAKE)
+        yield from m.run(.01)
+    for n in range(3):
+        m.start(f"worker-{n} pid=700", m.repeat((m.block, BARE_WAIT), (m.run, .1),
+                                                (nudge, f"worker-{n + 1}")))
+    m.start("clock tid=700", m.repeat((m.block, CONDITION), (m.sleep, 20, CONDITION),
+                                      (nudge, "worker-0")))
+    m.start("session pid=700", m.repeat((m.sleep, 200), (nudge, "clock")))
+    assert stalls(*m.play(3000).write(tmp_path)) == []
+
+
+def test_a_spin_lock_in_shared_memory(tmp_path):
+    story = Story("match", "flusher prio=139")
+    story.at(0, "sw idle R>flusher", "flusher sample [main;sum]")
+    story.at(1, "sw flusher R>match [main;sum]")
+    for ms in range(10, 510, 10):
+        story.at(ms, "match sample [main;shm_lock]")
+    story.at(501, f"sw match S>flusher [main;{SLEEP}]")
+    assert stalls(*story.write(tmp_path)) == [("lock", "flusher")]
+
+
+SEMAPHORE = f"semop;{SYSCALL};do_semtimedop_[k]"
+
+
+@pytest.mark.parametrize("before, ms, outcome", [
+    ("run", 1000, "unknown"), ("run", 800, "no-stall"), ("job", 1000, "no-stall"),
+    ("accept", 1000, "no-stall")])
+def test_a_semaphore_that_never_comes(tmp_path, before, ms, outcome):
+    story = Story("ship", "boss").at(0, "cpu0 sw idle R>ship", "cpu1 sw idle R>boss")
+    if before != "run":
+        story.sleep("ship", 1, 9, SEMAPHORE if before == "job" else ACCEPT, waker="boss",
+                    by=SYSCALL)
+    story.at(10, f"cpu0 sw ship S>idle [main;{SEMAPHORE}]").at(10 + ms, "boss sample [main]")
+    assert report(*story.write(tmp_path))["outcome"] == outcome
+
+
+def test_a_semaphore_within_a_request_is_a_lock(tmp_path):
+    m = Machine()
+    server, lock = Server(m), Lock(m, None, wait=SEMAPHORE, post=SYSCALL)
+    m.start("php-0", server.work((lock.hold, (m.run, 1))))
+    m.start("php-1", m.repeat((m.sleep, 100), (lock.hold, (m.run, 300))))
+    m.start("user", m.repeat((m.sleep, 10), (server.call,)))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("lock", "php-1")]
+
+
+@pytest.mark.parametrize("running_ms, silent, outcome", [
+    (40, 3, "unknown"), (60, 3, "no-stall"), (40, 0, "no-stall")])
+def test_a_machine_that_stands_still_may_be_hung(tmp_path, running_ms, silent, outcome):
+    story = Story("cron", *(f"server-{n}" for n in range(silent))).at(0, "sw idle R>cron")
+    story.sleep("cron", running_ms, 1000, f"main;{SLEEP}")
+    assert report(*story.write(tmp_path))["outcome"] == outcome

@@ -3,11 +3,13 @@ import json
 from pathlib import Path
 
 import pytest
+from support.machine import CONNECT
+from support.stories import POLL as EPOLL
 from support.stories import DISK, MS, RECEIVE, SEND, SLEEP, SYSCALL, Story
 from support.synth import START_NS
 from support.tools import TESTDATA, run
 
-OTHER, READ, WRITE, POLL = 0, 5, 6, 8
+OTHER, READ, WRITE, FILE_LOCK, POLL, SEMAPHORE = 0, 5, 6, 7, 8, 11
 PIPE, SOCKET = 1, 2
 
 
@@ -157,3 +159,51 @@ def test_one_of_the_first_version_still_opens():
     first = run("trace-report", "--format=json",
                 TESTDATA / "stored/snapshot-1/hung.data").json()["diagnoses"][0]
     assert first["culprit"]["comm"] == "sleep" and first["subject"] == "/run/job.lock"
+
+
+@pytest.mark.parametrize("server, outcome", [("mariadbd", "unknown"), ("broker", "no-stall")])
+def test_a_database_has_no_long_polls(tmp_path, server, outcome):
+    assert report(tmp_path, [
+        sleeper(900, server, "do_poll", files=[socket(1, 2, was_accepted=True)]),
+        sleeper(901, "shop", "tcp_recvmsg", call=READ, files=[socket(2, 1)])])["outcome"] == outcome
+
+
+@pytest.mark.parametrize("name, expected", [("apache", []),
+                                            ("cron", [("semaphore-never-released", "cron")])])
+def test_workers_queue_for_a_semaphore_behind_the_one_that_listens(tmp_path, name, expected):
+    listener = [socket(8, 0, listens=True)]
+    waiter = sleeper(901, "apache", "do_semtimedop", call=SEMAPHORE, files=listener)
+    waiter["threads"][0]["owner"] = 900
+    assert rules(report(tmp_path, [sleeper(900, name, "do_poll", call=POLL, files=listener),
+                                   waiter])) == expected
+
+
+def impatient(calls):
+    story = Story("reader tid=902", "proxy tid=901").at(0, "sw idle R>reader")
+    for start in 0, 1000:
+        if calls:
+            story.sleep("proxy", start, start + 1, EPOLL, cpu=1, waker="reader", by=CONNECT)
+        story.sleep("reader", start + 2, start + 999, RECEIVE)
+    return story
+
+
+def test_timeouts_lead_through_a_proxy_to_frozen_workers(tmp_path):
+    listener = [socket(1, 0, listens=True, has_unread=True)]
+    result = report(tmp_path, [
+        *(sleeper(pid, "php", files=listener, is_frozen=True) for pid in (898, 899)),
+        sleeper(901, "proxy", state="R", files=[socket(2, 1, peer_has_unread=True)])],
+        story=impatient(True))
+    assert rules(result)[0] == ("hung-peer", "php")
+    assert result["diagnoses"][0]["victims"][0]["comm"] == "reader"
+
+
+def test_timeouts_lead_to_the_lock_that_their_server_waits_for(tmp_path):
+    lock = {"descriptor": 3, "inode": 7, "path": "/run/a.lock"}
+    listener = socket(1, 0, descriptor=4, listens=True, has_unread=True)
+    first = report(tmp_path, [
+        sleeper(899, "sync", files=[{**lock, "holds_lock": True}]),
+        sleeper(900, "api", "locks_lock_inode_wait", call=FILE_LOCK, files=[lock, listener]),
+        sleeper(902, "reader", state="R", files=[socket(2, 1, peer_has_unread=True)])],
+        story=impatient(False))["diagnoses"][0]
+    assert (first["kind"], first["culprit"]["comm"]) == ("hang", "sync")
+    assert first["victims"][0]["comm"] == "reader"

@@ -20,6 +20,7 @@ struct thread_role {
 	 */
 	thread_id family;
 	bool is_new;         /* it started during the capture */
+	bool has_ended;      /* its process exited during the capture */
 	bool is_background;  /* a kernel thread, or the recorder */
 	bool is_housekeeper; /* a runtime's own thread, such as a compiler or a collector */
 	bool is_in_team;     /* its cgroup uses CPUs through several programs alike */

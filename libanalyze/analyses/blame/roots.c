@@ -362,6 +362,7 @@ static const struct ending {
 	[WAIT_UNHELD_LOCK] = {.blames = BLAMES_OTHER_OR_NOBODY},
 	[WAIT_STUCK] = {BLAMES_OTHER_OR_NOBODY, .is_by_waiter = true},
 	[WAIT_STUCK_SESSION] = {BLAMES_OTHER_OR_NOBODY, .is_by_waiter = true},
+	[WAIT_STUCK_SEMAPHORE] = {BLAMES_OTHER_OR_NOBODY, .is_by_waiter = true},
 	[WAIT_NO_RETURN] = {BLAMES_OTHER_OR_WAITER, .is_by_waiter = true},
 	[WAIT_HUNG_PEER] = {.blames = BLAMES_OTHER_OR_WAITER},
 	[WAIT_NO_READER] = {.blames = BLAMES_OTHER_OR_WAITER},

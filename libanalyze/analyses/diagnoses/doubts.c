@@ -62,6 +62,10 @@ static const struct wording {
                              "it shows who listens",
                              "$w waited $l for $p, while another thread there was at work: that "
                              "is a stall if it is the client, which the capture does not show"},
+	[WAIT_SEMAPHORE] = {"unexplained-semaphore",
+                            "ipcs -s -i ID shows which process took it last",
+                            "$w waited $l for a System V semaphore, and did not get it: that is a "
+                            "hang if it is a lock"},
 	[WAIT_UNINTERRUPTIBLE] = {"unexplained-waits", NULL,
                                   "$s of uninterruptible waiting has no known reason: it may be "
                                   "for a disk, memory or a kernel lock"},
@@ -191,13 +195,28 @@ static void add_limits_of(struct examination *examination, const struct cause *c
 		             "stopped or hung since before the capture");
 }
 
-/* In a recording or a selection of a few programs. */
+/* Whether no request was answered and no program had work. An idle machine looks like a hung one.
+ */
+static bool stands_still(const struct examination *examination)
+{
+	const struct graph *graph = examination->graph;
+	const struct examined_capture *capture = &examination->capture;
+	for (thread_id id = 0; id < graph->history->threads.count; id++)
+		if (graph->roles.of[id].has_server)
+			return false;
+	return !graph->history->trace->snapshot &&
+	       !has_share(capture->running_ns + capture->waiting_ns, MINOR_SHARE,
+	                  capture->end - capture->start);
+}
+
+/* In a recording or a selection of a few programs, or on a machine that stands still. */
 static bool is_mostly_silent(const struct examination *examination)
 {
 	const struct graph *graph = examination->graph;
+	bool minds_all = stands_still(examination);
 	int64_t excess = 0;
 	for (thread_id id = 0; id < graph->history->threads.count; id++)
-		if (examination->is_victim[id] && graph_is_asked_about(graph, id) &&
+		if (examination->is_victim[id] && (minds_all || graph_is_asked_about(graph, id)) &&
 		    !graph->roles.of[id].is_housekeeper)
 			excess += graph->history->threads.items[id].intervals.count ? -1 : 1;
 	return excess > 0;

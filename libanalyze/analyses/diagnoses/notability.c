@@ -111,6 +111,14 @@ static bool is_notable(const struct examination *examination, const struct loss 
 	        is_large(examination, kind, share, lost_ns[own->crew], working_ns[own->crew]));
 }
 
+static bool is_hog(const struct examination *examination, const struct loss *loss)
+{
+	const struct cause_key *key = key_of(examination, loss);
+	return is_own_crowd(examination, loss) ||
+	       (key->rule == WAIT_NEIGHBOUR_IO &&
+	        key->role == examination->graph->roles.of[loss->thread].program);
+}
+
 /*
  * Leaves out a hog's own threads if it also harms others, and a server's threads if its clients
  * stand for a good part of their loss.
@@ -122,7 +130,7 @@ static void drop_insiders(const struct examination *examination, struct loss_lis
 	SCOPED(int_map) of_program = {0};
 	bool has_outsider = examination->is_of_burst;
 	VEC_EACH (loss, &notable->losses) {
-		has_outsider |= !is_own_crowd(examination, &all[*loss]);
+		has_outsider |= !is_hog(examination, &all[*loss]);
 		int_map_add(&of_program, roles[all[*loss].thread].program, all[*loss].ns);
 	}
 	size_t kept = 0;
@@ -132,7 +140,7 @@ static void drop_insiders(const struct examination *examination, struct loss_lis
 		bool is_server = client != NO_THREAD && roles[client].program != own->program &&
 		                 has_share(int_map_get(&of_program, roles[client].program),
 		                           CULPRIT_SHARE, int_map_get(&of_program, own->program));
-		if (!is_server && !(has_outsider && is_own_crowd(examination, &all[*loss])))
+		if (!is_server && !(has_outsider && is_hog(examination, &all[*loss])))
 			notable->losses.items[kept++] = *loss;
 	}
 	notable->losses.count = kept;

@@ -8,6 +8,7 @@ struct series {
 	uint64_t first_ns, ns; /* the latter since it was last counted */
 	uint64_t vague_ns;     /* likewise */
 	unsigned increases, doublings, exact_doublings;
+	bool is_first; /* it began with the first timer of a command that was started meanwhile */
 };
 
 /* The sleeps at one stack. */
@@ -56,7 +57,7 @@ static void add_sleep(struct series *series, const struct edge *edge, struct sle
 	series->exact_doublings =
 		exactly_doubles(ns, previous_ns) ? series->exact_doublings + 1 : 0;
 	if ((series->increases >= BACKOFF_INCREASES && ns >= BACKOFF_GROWTH * series->first_ns) ||
-	    series->exact_doublings >= BACKOFF_DOUBLINGS) {
+	    series->exact_doublings >= (series->is_first ? 1 : BACKOFF_DOUBLINGS)) {
 		place->clear_ns += series->ns;
 		series->ns = 0;
 	}
@@ -89,11 +90,13 @@ void find_backoffs(struct graph *graph, thread_id thread)
 	SCOPED(int_map) of_stack = {0};
 	AUTO_VEC VEC(struct sleeps) places = {0};
 	struct series series = {0};
+	const struct thread_role *role = &graph->roles.of[thread];
 	VEC_EACH (edge, &graph->threads[thread].edges) {
 		if (!may_be_retry(graph, thread, edge))
 			continue;
 		if (!continues(graph, thread, series.last, edge))
-			series = (struct series){0};
+			series = (struct series){.is_first = !series.last && role->is_new &&
+			                                     role->leader == thread};
 		stack_id stack = edge_interval(graph, thread, edge)->stack;
 		add_sleep(&series, edge, vec_slot(&places, int_map_place(&of_stack, stack)));
 	}
@@ -104,7 +107,12 @@ void find_backoffs(struct graph *graph, thread_id thread)
 		return;
 	VEC_EACH (edge, &graph->threads[thread].edges) {
 		uint32_t place = int_map_id(&of_stack, edge_interval(graph, thread, edge)->stack);
-		if (edge->rule == WAIT_TIMER && place != NO_ID && backs_off(&places.items[place]))
+		bool is_cut_off = edge->rule == WAIT_IDLE &&
+		                  edge != graph->threads[thread].edges.items &&
+		                  edge[-1].rule == WAIT_BACKOFF &&
+		                  edge_interval(graph, thread, edge)->is_open;
+		if ((edge->rule == WAIT_TIMER || is_cut_off) && place != NO_ID &&
+		    backs_off(&places.items[place]))
 			edge->rule = WAIT_BACKOFF;
 	}
 }

@@ -122,6 +122,7 @@ void graph_init(struct graph *graph, struct query *query)
 	find_timeouts(graph);
 	study_locks(graph);
 	find_peer_waits(graph);
+	find_rounds(graph);
 	find_permits(graph);
 	find_held_up_requests(graph);
 	find_bystanders(graph);

@@ -53,8 +53,14 @@ static enum wait_rule judge_pause(const struct wait *wait)
 	unsigned signs = graph_signs(wait->graph, wait->sleep.interval->stack);
 	if (signs & SIGN_COLLECTOR)
 		return WAIT_COLLECTING;
-	return signs & SIGN_SAFEPOINT || is_named(wait, wait->waker, STOPPING_THREAD) ? WAIT_PAUSE
-	                                                                              : NO_VERDICT;
+	/* Mono, Boehm's collector and D stop a thread with one signal and resume it with another.
+	 */
+	bool is_resumed = signs & SIGN_SUSPENDED && wait->sleep.cause == WAKE_SIGNAL &&
+	                  wait->waker != NO_THREAD &&
+	                  role_of(wait, wait->waker)->pid == role_of(wait, wait->thread)->pid;
+	return is_resumed || signs & SIGN_SAFEPOINT || is_named(wait, wait->waker, STOPPING_THREAD)
+	               ? WAIT_PAUSE
+	               : NO_VERDICT;
 }
 
 static enum wait_rule judge_lock(const struct wait *wait)

@@ -13,7 +13,8 @@ struct side {
 	thread_id thread; /* one of its own */
 	uint64_t wakes, first_wake, connects, closes;
 	uint64_t socket_wakes, room_wakes;
-	uint64_t into_reads;  /* of a thread that waited on that one socket alone */
+	uint64_t into_reads; /* of a thread that waited on that one socket alone */
+	uint64_t into_polls;
 	uint64_t amid_others; /* it woke others of that side while this one waited... */
 	uint64_t in_bursts;   /* ...just before, as a broadcast does */
 	uint64_t amid_idling; /* it waited for input itself while this one waited */
@@ -140,7 +141,9 @@ static bool idled_during(struct graph *graph, thread_id receiver, const struct e
 {
 	const struct edge *first = graph->threads[wait->on].edges.items,
 			  *own = edge_before(graph, wait->on, wait->end);
-	for (int back = 0; own && back < MAX_STEPS && own->start > wait->start; back++) {
+	for (int back = 0; own && back < MAX_STEPS &&
+	                   (own->start > wait->start || own->end > wait->start + DELIVERY_NS);
+	     back++) {
 		if (own->ends_turn || own->rule == WAIT_PACKET)
 			return own->on != receiver;
 		if (own->rule == WAIT_TURNS)
@@ -177,7 +180,9 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 	struct graph *graph = study->graph;
 	struct sleep sleep = sleep_of(graph, receiver, wait);
 	struct side *other, *sender = sides_of(study, receiver, wait->on, &other);
-	sender->has_several_threads |= sender->wakes && sender->thread != wait->on;
+	bool follows_peer = sender->wakes && sender->thread != wait->on,
+	     is_to_same = other->thread == receiver;
+	sender->has_several_threads |= follows_peer;
 	sender->thread = wait->on;
 	other->thread = receiver;
 	note_age(sender, &graph->roles.of[wait->on]);
@@ -198,13 +203,21 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 	sender->closes += sleep.cause == WAKE_CLOSE || (sleep.cause == WAKE_EXIT && is_socket);
 	sender->socket_wakes += is_socket;
 	sender->into_reads += is_socket && !is_event_loop;
+	sender->into_polls += sleep.purpose == PURPOSE_POLL;
 	note_meanwhile(graph, receiver, wait, sender);
 	const struct graph_thread *own = &graph->threads[wait->on];
 	size_t next = graph_edge_after(graph, wait->on, wait->end);
 	sender->on_timer += next && own->edges.items[next - 1].rule == WAIT_TIMER;
-	sender->calls +=
-		next < own->edges.count && own->edges.items[next].on != NO_THREAD &&
-		graph->roles.of[own->edges.items[next].on].role == graph->roles.of[receiver].role;
+	if (next == own->edges.count)
+		return;
+	const struct edge *then = &own->edges.items[next];
+	sender->calls += then->on != NO_THREAD &&
+	                 graph->roles.of[then->on].role == graph->roles.of[receiver].role;
+	/* Threads that block in reads have a connection each, so a poll that hears two is a loop.
+	 */
+	other->has_event_loop |= follows_peer && is_to_same && is_socket &&
+	                         sleep.purpose == PURPOSE_POLL &&
+	                         sleep_of(graph, wait->on, then).purpose == PURPOSE_RECEIVE;
 }
 
 /* Whom outside its process a thread wakes at once, from one of its messages on; or NO_THREAD. */
@@ -226,7 +239,8 @@ static void note_relay(struct study *study, thread_id receiver, const struct edg
 	thread_id outsider = graph->roles.of[wait->on].pid == graph->roles.of[receiver].pid
 	                             ? NO_THREAD
 	                             : first_outsider(graph, receiver, next);
-	if (!next)
+	/* One that hangs up frees a worker for the next in line. */
+	if (!next || sleep_of(graph, receiver, wait).cause == WAKE_CLOSE)
 		return;
 	thread_id third = outsider == NO_THREAD ? next->to : outsider;
 	if (graph->roles.of[third].program == graph->roles.of[wait->on].program)
@@ -321,6 +335,15 @@ static bool is_newcomer(const struct study *study, const struct side *a, const s
 	       (!b->has_new_thread || study->accepts[role_of(study, b)->program]);
 }
 
+/* They are there after their clients, too. */
+static bool leaves_first(const struct study *study, const struct side *a, const struct side *b)
+{
+	const struct thread_role *own = role_of(study, a);
+	return own->has_ended && b->socket_wakes && !study->accepts[own->program] &&
+	       !role_of(study, b)->has_ended &&
+	       !roles_descends_from(&study->graph->roles, a->thread, b->thread);
+}
+
 /* A client both begins a conversation and ends it, though its first word may wake nobody. */
 static bool speaks_first(const struct study *study, const struct side *a, const struct side *b)
 {
@@ -362,6 +385,13 @@ static bool talks_to_server(const struct study *study, const struct side *a, con
 	return b->socket_wakes && !is_only_fed && !b->relayed && !study->serves[own] &&
 	       !study->accepts[own] && (study->serves[other] || study->accepts[other]) &&
 	       !a->has_event_loop;
+}
+
+/* Of a server that is itself known only from weak signs, a blocking read may be a call. */
+static bool is_polled_by_server(const struct study *study, const struct side *a,
+                                const struct side *b)
+{
+	return 2 * a->into_polls > a->wakes && talks_to_server(study, a, b);
 }
 
 /* The first sign that speaks for one side alone decides. */
@@ -412,11 +442,11 @@ bool is_server(const struct study *study, thread_id thread)
 void find_directions(struct graph *graph)
 {
 	/* Each round passes on what the one before has settled. */
-	static sign_fn *const rounds[][5] = {
+	static sign_fn *const rounds[][6] = {
 		{has_called, connects, is_known_client, started_worker},
-		{is_relayed_to, is_newcomer, speaks_first, is_one_of_many},
+		{is_relayed_to, is_newcomer, speaks_first, leaves_first, is_one_of_many},
 		{is_relayed_to, talks_to_server, are_heard_by_loop},
-		{is_relayed_to},
+		{is_relayed_to, is_polled_by_server},
 	};
 	size_t programs = interner_count(&graph->roles.names);
 	AUTO_FREE bool *accepts = NEW_ARRAY(bool, programs), *serves = NEW_ARRAY(bool, programs);

@@ -47,7 +47,8 @@ void find_held_up_requests(struct graph *graph)
 			if ((edge->rule == WAIT_TURNS || edge->rule == WAIT_FUTEX) &&
 			    edge->on != NO_THREAD &&
 			    graph->roles.of[edge->on].program == graph->roles.of[id].program &&
-			    sleep_of(graph, id, edge).reason == REASON_FUTEX &&
+			    (sleep_of(graph, id, edge).reason == REASON_FUTEX ||
+			     is_on_semaphore(graph, id, edge)) &&
 			    !(edge_signs(graph, id, edge) & SIGN_SCHEDULER) &&
 			    is_within_request(graph, id, edge)) {
 				edge->rule =

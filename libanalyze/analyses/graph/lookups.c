@@ -136,3 +136,15 @@ bool brings_request(struct graph *graph, const struct edge *wait)
 	}
 	return false;
 }
+
+bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to)
+{
+	uint64_t idle_ns = 0;
+	struct graph_cursor cursor = graph_seek(graph, thread, from, to);
+	struct step step;
+	for (int steps = 0; steps < MAX_STEPS && graph_next(&cursor, &step); steps++)
+		if (step.edge &&
+		    (step.edge->ends_turn || wait_rules[step.edge->rule].sort == SORT_IDLE))
+			idle_ns += step.slice.end - step.slice.start;
+	return 2 * idle_ns < to - from;
+}

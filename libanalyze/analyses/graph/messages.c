@@ -135,10 +135,17 @@ static bool is_in_pipeline(struct graph *graph, thread_id id)
 	return !blocked_writes || 2 * MAX(sleeps, behind_sleeper) <= blocked_writes;
 }
 
+/* A semaphore is as often a lock as a queue of jobs, unless it has been seen to bring one. */
+static bool comes_to_stop(const struct graph *graph, thread_id id, const struct edge *edge)
+{
+	return edge_ns(edge) >= SILENCE_NS && edge->interval && is_on_semaphore(graph, id, edge);
+}
+
 static void judge_thread(struct graph *graph, struct study *study, thread_id id)
 {
-	bool serves = is_server(study, id);
+	bool serves = is_server(study, id), was_posted_to = false;
 	VEC_EACH (edge, &graph->threads[id].edges) {
+		was_posted_to |= edge->rule == WAIT_TURNS && is_on_semaphore(graph, id, edge);
 		if (edge->rule == WAIT_TURNS) {
 			edge->rule = judge_message(graph, study, id, edge);
 			edge->is_shared = edge->rule == WAIT_REPLY &&
@@ -154,7 +161,9 @@ static void judge_thread(struct graph *graph, struct study *study, thread_id id)
 					: edge->rule;
 			edge->ends_turn |= !reads;
 		} else if (edge->rule == WAIT_IDLE) {
-			edge->ends_turn = true;
+			edge->ends_turn =
+				serves || was_posted_to || !comes_to_stop(graph, id, edge);
+			edge->rule = edge->ends_turn ? WAIT_IDLE : WAIT_SEMAPHORE;
 		}
 	}
 	/* A server that stands still keeps its clients waiting, recorded or not. */

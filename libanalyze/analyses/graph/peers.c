@@ -17,7 +17,7 @@ static bool is_from_peer(struct graph *graph, thread_id thread, const struct edg
 				 *other = &graph->roles.of[edge->on];
 	struct sleep sleep = sleep_of(graph, thread, edge);
 	return own->program == other->program &&
-	       (sleep.reason == REASON_FUTEX || (sleep.reason == REASON_IPC && !sleep.purpose)) &&
+	       (sleep.reason == REASON_FUTEX || sleep.purpose == PURPOSE_SEMAPHORE) &&
 	       (own->role == other->role ||
 	        edge_signs(graph, thread, edge) & (SIGN_BARRIER | SIGN_TEAM));
 }
@@ -55,19 +55,6 @@ static bool goes_to_work(struct graph *graph, thread_id thread, const struct edg
 	return wait + 1 == own->edges.items + own->edges.count ||
 	       !is_from_peer(graph, thread, wait + 1) ||
 	       !barely_ran(graph->history, thread, wait->end, wait[1].start);
-}
-
-/* Whether a thread spent most of a time at work, and not asleep on a timer or for input. */
-static bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to)
-{
-	uint64_t idle_ns = 0;
-	struct graph_cursor cursor = graph_seek(graph, thread, from, to);
-	struct step step;
-	for (int steps = 0; steps < MAX_STEPS && graph_next(&cursor, &step); steps++)
-		if (step.edge &&
-		    (step.edge->ends_turn || wait_rules[step.edge->rule].sort == SORT_IDLE))
-			idle_ns += step.slice.end - step.slice.start;
-	return 2 * idle_ns < to - from;
 }
 
 /* A permit goes round: its holder got it from a third thread, and the waiter gives it to a fourth.

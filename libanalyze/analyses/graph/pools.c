@@ -32,6 +32,22 @@ struct lock_study {
 	uint64_t waits, rests; /* the second: those that followed a wait for something else */
 };
 
+/* A thread that runs timers is woken early whenever another sets one. */
+static bool keeps_time(struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	const edge_list *own = &graph->threads[thread].edges;
+	if (!edge || wait_rules[edge->rule].sort != SORT_IDLE)
+		return false;
+	stack_id stack = edge_interval(graph, thread, edge)->stack;
+	for (const struct edge *next = edge;
+	     next < own->items + own->count && next < edge + MAX_STEPS &&
+	     edge_interval(graph, thread, next)->stack == stack;
+	     next++)
+		if (next->rule == WAIT_TIMER)
+			return true;
+	return false;
+}
+
 /* A supposed holder that sleeps on a futex, or with no stack, may still be in the queue. */
 static void study_holding(struct graph *graph, const struct holding *holding,
                           struct lock_study *study, enum lock_kind kind)
@@ -54,7 +70,7 @@ static void study_holding(struct graph *graph, const struct holding *holding,
 		 */
 		bool feeds = (is_listening &&
 		              (step.edge->on != NO_THREAD || step.edge->rule == WAIT_PACKET)) ||
-		             (step.edge && step.edge->rule == WAIT_TIMER &&
+		             (keeps_time(graph, holding->thread, step.edge) &&
 		              !has_share(study->rests, CHANCE_SHARE, study->waits));
 		study->listening_ns += is_listening ? ns : 0;
 		if (is_outsider ? feeds
@@ -65,6 +81,13 @@ static void study_holding(struct graph *graph, const struct holding *holding,
 		          history_reason(graph->history, step.slice.interval) != REASON_FUTEX))
 			study->busy_ns += ns;
 	}
+}
+
+/* Whether one thread ended both this wait and the one before, at one place. */
+static bool is_resumed(const struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	return edge[-1].on == edge->on && edge_interval(graph, thread, edge - 1)->stack ==
+	                                          edge_interval(graph, thread, edge)->stack;
 }
 
 static void study_waits(struct graph *graph, struct lock_study *studies)
@@ -85,7 +108,8 @@ static void study_waits(struct graph *graph, struct lock_study *studies)
 			study->rests += edge != graph->threads[id].edges.items &&
 			                !edge_is_on_lock(edge - 1) &&
 			                edge_interval(graph, id, edge - 1)->stack &&
-			                wait_rules[edge[-1].rule].kind != CAUSE_DISK;
+			                wait_rules[edge[-1].rule].kind != CAUSE_DISK &&
+			                !is_resumed(graph, id, edge);
 		}
 }
 

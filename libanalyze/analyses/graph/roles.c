@@ -147,6 +147,7 @@ void roles_init(struct roles *roles, const struct history *history)
 		struct thread_role *role = &roles->of[id];
 		role->leader = *vec_slot(&leaders, int_map_place(&places, role->pid));
 		role->program = roles->of[role->leader].role;
+		role->has_ended = scheduler_has_exited(trace->scheduler, role->leader);
 		role->crew = interner_count(&roles->names) +
 		             int_map_place(&crews, pair_key(role->role, role->pid));
 		const char *program = thread_actor(trace, role->leader).comm;

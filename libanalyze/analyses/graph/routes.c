@@ -54,17 +54,20 @@ static bool winds_up(struct graph *graph, thread_id thread, const struct edge *e
 	       (sleep.cause == WAKE_CLOSE || sleep.cause == WAKE_ROOM);
 }
 
-/* It answered another client, and then waited on that one's connection until it lost patience. */
-static bool keeps_alive(struct walk *walk, thread_id thread, const struct edge *edge)
+/* The client that it answered, and on whose connection it then waited in vain; or NO_THREAD. */
+static thread_id kept_alive(struct walk *walk, thread_id thread, const struct edge *edge)
 {
 	if (edge->rule != WAIT_TIMER || walk->client == NO_THREAD)
-		return false;
+		return NO_THREAD;
 	size_t sent = message_after(walk->graph, thread, edge->start);
 	const struct message *last =
 		sent ? &walk->graph->threads[thread].messages.items[sent - 1] : NULL;
-	return last && last->is_reply && last->to != walk->client &&
-	       watched_at(walk->graph, edge_interval(walk->graph, thread, edge)->stack) ==
-	               WATCHES_ONE;
+	return last && last->is_reply &&
+	                       watched_at(walk->graph,
+	                                  edge_interval(walk->graph, thread, edge)->stack) ==
+	                               WATCHES_ONE
+	               ? last->to
+	               : NO_THREAD;
 }
 
 /* The wait with which a thread's present piece of work began; NULL if that was before the request.
@@ -244,8 +247,11 @@ static thread_id true_backend(struct walk *walk, const struct edge *turn)
 static thread_id before_turn(struct walk *walk, thread_id thread, const struct edge *turn)
 {
 	enum wait_rule rule = WAIT_UNDER_WAY;
-	if (keeps_alive(walk, thread, turn))
+	thread_id kept = kept_alive(walk, thread, turn);
+	if (kept != NO_THREAD && kept != walk->client)
 		rule = WAIT_QUEUE;
+	else if (kept != NO_THREAD && sleep_of(walk->graph, kept, &walk->rest).cause == WAKE_CLOSE)
+		rule = WAIT_UNDER_WAY;
 	else if (turn->rule == WAIT_TIMER)
 		rule = lost_patience(walk, thread) ? WAIT_GAVE_UP : WAIT_DEFERRED;
 	else if (turn->rule == WAIT_PACKET || turn->rule == WAIT_OUTSIDE)

@@ -144,37 +144,71 @@ static void name_straggler(struct graph *graph, thread_id thread, struct edge *p
 		poll->rule = WAIT_UNDER_WAY;
 }
 
+/* The threads that were preempted the longest, and did not spin. */
+struct suspects {
+	struct int_map places; /* by a process's leader, or by an executable */
+	VEC(struct weighed_id) list;
+};
+
+static void suspects_deinit(struct suspects *suspects)
+{
+	int_map_deinit(&suspects->places);
+	vec_deinit(&suspects->list);
+}
+
+/* A lock in shared memory is held in another process of the same executable. */
+static struct weighed_id *suspect_among(struct suspects *suspects, const struct graph *graph,
+                                        thread_id thread, bool is_shared)
+{
+	const struct thread_history *past = &graph->history->threads.items[thread];
+	uint64_t executable = is_shared && past->samples.count
+	                              ? (uintptr_t)stacks_executable(
+						graph->history->trace->stacks,
+						past->samples.items[past->samples.count - 1].stack)
+	                              : 0;
+	uint64_t key = executable ?: 2 * (uint64_t)graph->roles.of[thread].leader + 1;
+	return vec_slot(&suspects->list, int_map_place(&suspects->places, key));
+}
+
+static thread_id suspect_of(struct suspects *suspects, const struct graph *graph, thread_id thread)
+{
+	struct weighed_id most = *suspect_among(suspects, graph, thread, false);
+	if (!most.weight || most.id == thread)
+		most = *suspect_among(suspects, graph, thread, true);
+	return most.weight ? most.id : NO_THREAD;
+}
+
 void add_sampled_edges(struct graph *graph)
 {
-	const struct trace *trace = graph->history->trace;
-	/* By the leader of each process. */
-	AUTO_FREE struct weighed_id *most_preempted =
-		NEW_ARRAY(struct weighed_id, thread_count(graph));
+	SCOPED(suspects) suspects = {0};
 	/* By program, as a team may be several processes. */
 	AUTO_FREE struct weighed_id *busiest =
 		NEW_ARRAY(struct weighed_id, graph->roles.group_count);
 	for (thread_id id = 0; id < thread_count(graph); id++) {
-		struct weighed_id *most = &most_preempted[graph->roles.of[id].leader];
-		uint64_t ns = trace_thread_totals(trace, id).ns[STATE_PREEMPTED];
+		uint64_t ns = trace_thread_totals(graph->history->trace, id).ns[STATE_PREEMPTED];
 		uint64_t samples = graph->history->threads.items[id].samples.count;
 		struct polling polling = count_polling(graph, id);
-		if (2 * polling.spins <= samples && ns > most->weight)
-			*most = (struct weighed_id){ns, id};
+		for (int is_shared = 0; is_shared < 2; is_shared++) {
+			struct weighed_id *most = suspect_among(&suspects, graph, id, is_shared);
+			if (2 * polling.spins <= samples && ns > most->weight)
+				*most = (struct weighed_id){ns, id};
+		}
 		struct weighed_id *worker = &busiest[graph->roles.of[id].program];
 		if (samples && samples - polling.at_barriers >= worker->weight)
 			*worker = (struct weighed_id){samples - polling.at_barriers, id};
 	}
 	for (thread_id id = 0; id < thread_count(graph); id++) {
-		const struct weighed_id *most = &most_preempted[graph->roles.of[id].leader];
+		thread_id suspect = suspect_of(&suspects, graph, id);
 		add_edges_of(graph, id,
-		             most->weight && may_hold_lock_of(graph, most->id, id) ? most->id
-		                                                                   : NO_THREAD);
+		             suspect != NO_THREAD && may_hold_lock_of(graph, suspect, id)
+		                     ? suspect
+		                     : NO_THREAD);
 	}
 	for (thread_id id = 0; id < thread_count(graph); id++) {
-		const struct weighed_id *most = &most_preempted[graph->roles.of[id].leader];
+		thread_id suspect = suspect_of(&suspects, graph, id);
 		VEC_EACH (edge, &graph->threads[id].edges)
-			if (edge->rule == WAIT_SPIN && most->weight)
-				name_holder(graph, edge, most->id);
+			if (edge->rule == WAIT_SPIN && suspect != NO_THREAD)
+				name_holder(graph, edge, suspect);
 			else if (edge->rule == WAIT_BARRIER)
 				name_straggler(graph, id, edge,
 				               busiest[graph->roles.of[id].program].id);

@@ -29,9 +29,10 @@ static thread_id hung_holder(const struct graph *graph, const struct snapshot_ho
 {
 	struct trace *trace = graph->history->trace;
 	bool is_own = call_is_futex(hold->call);
+	/* Workers that share a listener are frozen together. */
+	bool is_alone = hold->holders == 1 || (hold->holders && hold->process->is_frozen);
 	const struct snapshot_thread *hung =
-		hold->holders == 1 && !is_own ? snapshot_hung_thread(trace->snapshot, hold->process)
-					      : NULL;
+		is_alone && !is_own ? snapshot_hung_thread(trace->snapshot, hold->process) : NULL;
 	return hung ? scheduler_find(trace->scheduler, hung->tid) : NO_THREAD;
 }
 
@@ -52,6 +53,15 @@ static bool is_at_work(const struct graph *graph, thread_id thread)
 	return ns && has_share(ns, CHANCE_SHARE, totals_span(&totals));
 }
 
+/* Apache's idle workers queue behind the one that listens. */
+static bool leads_pool(const struct graph *graph, thread_id holder, thread_id waiter)
+{
+	struct trace *trace = graph->history->trace;
+	const struct thread_role *role = &graph->roles.of[holder];
+	return role->program == graph->roles.of[waiter].program &&
+	       snapshot_listens(trace->snapshot, role->pid);
+}
+
 static enum wait_rule judge_hold(const struct graph *graph, thread_id thread, struct edge *edge)
 {
 	struct snapshot_hold hold;
@@ -70,6 +80,8 @@ static enum wait_rule judge_hold(const struct graph *graph, thread_id thread, st
 	if (hung != NO_THREAD && (hold.is_unread || is_asked_about) &&
 	    !(hold.call == CALL_CHILD && hold.process->is_recorded))
 		rule = WAIT_HUNG_PEER;
+	else if (is_long && holder != NO_THREAD && hold.call == CALL_SEMAPHORE)
+		rule = leads_pool(graph, holder, thread) ? WAIT_POOL : WAIT_STUCK_SEMAPHORE;
 	else if (is_long && holder != NO_THREAD && hold.call == CALL_WRITE &&
 	         is_at_work(graph, holder))
 		rule = is_asked_about || !slept_throughout(graph, thread) ||
@@ -81,7 +93,8 @@ static enum wait_rule judge_hold(const struct graph *graph, thread_id thread, st
 	         (hold.call == CALL_WRITE ||
 	          (has_called && hold.call != CALL_POLL && hold.is_unread)))
 		rule = WAIT_NO_READER;
-	else if (is_long && has_called && hold.call == CALL_READ && is_asked_about &&
+	else if (is_long && has_called && hold.call == CALL_READ &&
+	         (is_asked_about || (hold.process && has_no_long_polls(hold.process->name))) &&
 	         slept_throughout(graph, thread))
 		rule = WAIT_UNANSWERED;
 	if (rule != NO_VERDICT)
@@ -133,14 +146,57 @@ enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct
 	return may_matter ? NO_VERDICT : WAIT_IDLE;
 }
 
-/* The hung process to which a thread's own has sent what lies unread; or NO_THREAD. */
-static thread_id hung_peer_of(const struct graph *graph, thread_id thread)
+/* A thread of a process that waits to the end for a lock; or NO_THREAD. */
+static thread_id stuck_thread(const struct graph *graph, const struct snapshot_process *process)
 {
+	VEC_EACH (thread, &process->threads) {
+		thread_id id = scheduler_find(graph->history->trace->scheduler, thread->tid);
+		const edge_list *own = id == NO_THREAD ? NULL : &graph->threads[id].edges;
+		if (own && own->count &&
+		    (own->items[own->count - 1].rule == WAIT_STUCK ||
+		     own->items[own->count - 1].rule == WAIT_DEADLOCK))
+			return id;
+	}
+	return NO_THREAD;
+}
+
+/* The hung process to which a thread's own has sent what lies unread; or NO_THREAD. */
+static thread_id hung_peer_of(const struct graph *graph, thread_id thread, struct int_map *known)
+{
+	if (thread >= thread_count(graph))
+		return NO_THREAD;
 	struct snapshot_hold hold;
-	return snapshot_find_unread(graph->history->trace->snapshot, graph->roles.of[thread].pid,
-	                            &hold)
-	               ? hung_holder(graph, &hold)
-	               : NO_THREAD;
+	int32_t pid = graph->roles.of[thread].pid;
+	if (!int_map_get(known, (uint32_t)pid)) {
+		thread_id peer = NO_THREAD;
+		if (snapshot_find_unread(graph->history->trace->snapshot, pid, &hold) &&
+		    hold.holders) {
+			peer = hung_holder(graph, &hold);
+			if (peer == NO_THREAD && hold.holders == 1)
+				peer = stuck_thread(graph, hold.process);
+		}
+		int_map_set(known, (uint32_t)pid, pair_key(1, peer));
+	}
+	return (thread_id)int_map_get(known, (uint32_t)pid);
+}
+
+static void follow_timeout(struct graph *graph, thread_id thread, struct edge *edge,
+                           struct int_map *known)
+{
+	thread_id peer = hung_peer_of(graph, edge->rule == WAIT_GAVE_UP ? edge->on : thread, known);
+	/* The request may have got as far as a proxy. */
+	if (peer == NO_THREAD && edge->rule == WAIT_TIMED_OUT)
+		peer = hung_peer_of(graph, edge->object, known);
+	if (peer == NO_THREAD)
+		return;
+	/* It cannot be the cause of what failed while it still ran. */
+	const struct edge *stuck = graph_edge_at(graph, peer, edge->end - 1);
+	if (graph->history->threads.items[peer].intervals.count &&
+	    !(stuck && edge_interval(graph, peer, stuck)->is_open))
+		return;
+	edge->rule = stuck && stuck->rule == WAIT_STUCK ? WAIT_REPLY : WAIT_HUNG_PEER;
+	edge->on = peer;
+	edge->object = NO_ID;
 }
 
 void follow_to_hung_peers(struct graph *graph)
@@ -150,28 +206,10 @@ void follow_to_hung_peers(struct graph *graph)
 	SCOPED(int_map) peers = {0}, awaited = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		VEC_EACH (edge, &graph->threads[id].edges) {
-			thread_id caller = edge->rule == WAIT_GAVE_UP     ? edge->on
-			                   : edge->rule == WAIT_TIMED_OUT ? id
-			                                                  : NO_THREAD;
-			if (caller != NO_THREAD && !int_map_get(&peers, caller))
-				int_map_set(&peers, caller,
-				            pair_key(1, hung_peer_of(graph, caller)));
-			thread_id peer = caller == NO_THREAD
-			                         ? NO_THREAD
-			                         : (thread_id)int_map_get(&peers, caller);
-			/* It cannot be the cause of what failed while it still ran. */
-			const struct edge *stuck =
-				peer == NO_THREAD ? NULL
-						  : graph_edge_at(graph, peer, edge->end - 1);
-			if (peer != NO_THREAD &&
-			    (!graph->history->threads.items[peer].intervals.count ||
-			     (stuck && edge_interval(graph, peer, stuck)->is_open))) {
-				edge->rule = WAIT_HUNG_PEER;
-				edge->on = peer;
-			}
+			if (edge->rule == WAIT_GAVE_UP || edge->rule == WAIT_TIMED_OUT)
+				follow_timeout(graph, id, edge, &peers);
 			if (edge->rule == WAIT_HUNG_PEER)
-				int_map_set(&awaited, (uint32_t)graph->roles.of[edge->on].pid,
-				            true);
+				int_map_set(&awaited, graph->roles.of[edge->on].program, true);
 		}
 	}
 	/* A delay counts once, and that of a stopped server is its clients'. */
@@ -179,6 +217,6 @@ void follow_to_hung_peers(struct graph *graph)
 		VEC_EACH (edge, &graph->threads[id].edges)
 			if (edge->rule == WAIT_STOPPED && slept_throughout(graph, id) &&
 			    !graph_is_asked_about(graph, id) &&
-			    int_map_get(&awaited, (uint32_t)graph->roles.of[id].pid))
+			    int_map_get(&awaited, graph->roles.of[id].program))
 				edge->rule = WAIT_IDLE;
 }

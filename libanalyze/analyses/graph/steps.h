@@ -24,6 +24,8 @@ void find_backoffs(struct graph *graph, thread_id thread);
 void study_locks(struct graph *graph);
 /* Finds the barriers and the semaphores among the signals that equals send each other. */
 void find_peer_waits(struct graph *graph);
+/* Finds the workers that wait for the last of their number, as a third thread deals in rounds. */
+void find_rounds(struct graph *graph);
 /* Finds the semaphores among the locks that are known only from their hand-offs. */
 void find_permits(struct graph *graph);
 /* Finds the signals for which a server's thread waited while its client waited for it. */
@@ -41,6 +43,9 @@ const struct message *passed_on(struct graph *graph, thread_id client, uint64_t 
 
 /* Whether a signal came from a thread that a connection or a request woke during the wait. */
 bool brings_request(struct graph *graph, const struct edge *wait);
+
+/* Whether a thread spent most of a time at work, and not asleep on a timer or for input. */
+bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to);
 
 /* Whether the client that a thread answers next was waiting throughout one of its waits. */
 bool is_within_request(struct graph *graph, thread_id thread, const struct edge *wait);
@@ -96,6 +101,14 @@ static inline struct sleep sleep_of(const struct graph *graph, thread_id thread,
 	return (struct sleep){interval, history_reason(graph->history, interval),
 	                      trace_wait_purpose(trace, interval->stack, interval->task_state),
 	                      waker, trace_wake_cause(trace, waker)};
+}
+
+static inline bool is_on_semaphore(const struct graph *graph, thread_id thread,
+                                   const struct edge *edge)
+{
+	const struct past_interval *interval = edge_interval(graph, thread, edge);
+	return trace_wait_purpose(graph->history->trace, interval->stack, interval->task_state) ==
+	       PURPOSE_SEMAPHORE;
 }
 
 static inline unsigned edge_signs(struct graph *graph, thread_id thread, const struct edge *edge)

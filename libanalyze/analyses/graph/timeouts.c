@@ -198,8 +198,11 @@ static void judge_thread(struct graph *graph, thread_id thread)
 		if (wait->rule == WAIT_TIMER) {
 			wait->rule = judge_timer(&habits, wait, request);
 			wait->ends_turn &= wait->rule == WAIT_TIMER;
-			if (wait->rule == WAIT_TIMED_OUT && request)
-				blame_lost_worker(graph, last_receiver(graph, *request), wait);
+			if (wait->rule == WAIT_TIMED_OUT && request) {
+				struct message last = last_receiver(graph, *request);
+				wait->object = last.to;
+				blame_lost_worker(graph, last, wait);
+			}
 		} else if (wait->rule == WAIT_IDLE && edge_interval(graph, thread, wait)->is_open) {
 			judge_last_wait(&habits, wait, request);
 		}

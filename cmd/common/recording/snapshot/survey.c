@@ -132,8 +132,8 @@ static void note_wants(struct round *round, const struct snapshot_process *proce
 			int_map_set(&round->wanted_inodes, file->peer ?: file->inode, true);
 		if (thread->call == CALL_CHILD)
 			int_map_set(&round->wanted_parents, process->pid, true);
-		if (thread->call == CALL_MUTEX && thread->owner &&
-		    !snapshot_thread(round->look->snapshot, thread->owner, NULL)) {
+		if ((thread->call == CALL_MUTEX || thread->call == CALL_SEMAPHORE) &&
+		    thread->owner && !snapshot_thread(round->look->snapshot, thread->owner, NULL)) {
 			struct slice leader = value_of(
 				look_read(round->look, AT_FDCWD,
 			                  format_short("/proc/%d/status", thread->owner).text),

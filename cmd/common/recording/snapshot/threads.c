@@ -1,6 +1,8 @@
 /* Where each thread of a process stands, and what it waits on. */
 #include <inttypes.h>
 #include <linux/futex.h>
+#include <sys/sem.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -204,6 +206,27 @@ static void find_owner(struct reader *reader, struct snapshot_thread *thread)
 	                                                                 : owner);
 }
 
+/*
+ * A semaphore that is taken with SEM_UNDO is a lock, and the process that changed it last has it.
+ * Its id means something only in the waiter's namespace.
+ */
+static void find_taker(struct reader *reader, struct snapshot_thread *thread,
+                       const uint64_t arguments[ARGUMENTS])
+{
+	struct sembuf change;
+	struct stat ours, theirs;
+	if (read_memory(reader, thread->tid, arguments[1], &change, sizeof change) !=
+	            sizeof change ||
+	    change.sem_op >= 0 || !(change.sem_flg & SEM_UNDO) ||
+	    stat("/proc/self/ns/ipc", &ours) != 0 ||
+	    fstatat(reader->folder, "ns/ipc", &theirs, 0) != 0 || ours.st_ino != theirs.st_ino)
+		return;
+	int taker = semctl((int)arguments[0], change.sem_num, GETPID);
+	thread->call = CALL_SEMAPHORE;
+	thread->subject = arguments[0];
+	thread->owner = MAX(taker, 0);
+}
+
 static enum snapshot_call call_of(int64_t number, const uint64_t arguments[ARGUMENTS])
 {
 	switch (number) {
@@ -271,6 +294,8 @@ static uint64_t read_call(struct reader *reader, struct snapshot_thread *thread)
 		thread->subject = arguments[0];
 	if (number == SYS_wait4 && (int32_t)arguments[0] > 0)
 		thread->owner = (int32_t)arguments[0];
+	if (number == SYS_semop || number == SYS_semtimedop)
+		find_taker(reader, thread, arguments);
 	if (thread->call == CALL_FUTEX) {
 		thread->operation = (uint32_t)arguments[1];
 		thread->value = (uint32_t)arguments[2];
