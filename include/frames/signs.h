@@ -49,7 +49,10 @@ enum title_sign title_sign_of(const char *title);
 
 /* What a well-known program is to those that it talks to. */
 enum program_sort { PROGRAM_CLIENT = -1, PROGRAM_UNKNOWN, PROGRAM_SERVER };
-enum program_sort program_sort_of(const char *name);
-
-/* Whether it is a server whose clients expect a prompt answer to whatever they ask. */
-bool has_no_long_polls(const char *name);
+/* Whether its clients may wait without end for news, and all be well. */
+enum long_polls { POLLS_UNKNOWN, POLLS_USUAL, POLLS_NEVER };
+struct program_meaning {
+	enum program_sort sort;
+	enum long_polls polls;
+};
+struct program_meaning program_meaning_of(const char *name);

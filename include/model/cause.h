@@ -99,6 +99,7 @@ enum wait_sort {
 	ROW(CHILD, "child", NEED, DEPENDENCY, DEPENDENCY)                                          \
 	ROW(SERIAL, "serial-step", CONTENTION, STRAGGLER, STRAGGLER)                               \
 	ROW(BARRIER, "barrier", CONTENTION, STRAGGLER, STRAGGLER)                                  \
+	ROW(ROUND, "last-of-round", CONTENTION, STRAGGLER, STRAGGLER)                              \
 	ROW(TIMED_OUT, "timed-out", END, TIMEOUT, TIMEOUT)                                         \
 	ROW(GAVE_UP, "server-gave-up", END, TIMEOUT, TIMEOUT)                                      \
 	ROW(BACKOFF, "backoff", END, TIMEOUT, TIMEOUT)                                             \

@@ -156,22 +156,36 @@ enum title_sign title_sign_of(const char *title)
 	return TITLE_PLAIN;
 }
 
-/* By the start of the name. */
-bool has_no_long_polls(const char *name)
-{
-	static const char *const servers[] = {"postgres",  "mysqld",  "mariadbd",
-	                                      "memcached", "php-fpm", NULL};
-	return starts_with_any_of(name, servers);
-}
+/* By the start of the name. A proxy is both server and client, and is not listed. */
+static const struct program_row {
+	const char *name;
+	struct program_meaning meaning;
+} programs[] = {
+	{"postgres", {PROGRAM_SERVER, POLLS_NEVER}},
+	{"mysqld", {PROGRAM_SERVER, POLLS_NEVER}},
+	{"mariadbd", {PROGRAM_SERVER, POLLS_NEVER}},
+	{"memcached", {PROGRAM_SERVER, POLLS_NEVER}},
+	{"php-fpm", {PROGRAM_SERVER, POLLS_NEVER}},
+	{"mongod", {PROGRAM_SERVER, POLLS_USUAL}},
+	{"redis-server", {PROGRAM_SERVER, POLLS_USUAL}},
+	{"valkey-server", {PROGRAM_SERVER, POLLS_USUAL}},
+	{"etcd", {PROGRAM_SERVER, POLLS_USUAL}},
+	{"beanstalkd", {.polls = POLLS_USUAL}},
+	{"mosquitto", {.polls = POLLS_USUAL}},
+	{"dbus-", {.polls = POLLS_USUAL}},
+	{"pgbench", {.sort = PROGRAM_CLIENT}},
+	{"psql", {.sort = PROGRAM_CLIENT}},
+	{"sysbench", {.sort = PROGRAM_CLIENT}},
+	{"wrk", {.sort = PROGRAM_CLIENT}},
+	{"redis-benchmark", {.sort = PROGRAM_CLIENT}},
+	{"redis-cli", {.sort = PROGRAM_CLIENT}},
+	{"curl", {.sort = PROGRAM_CLIENT}},
+};
 
-/* Likewise. A proxy is both, and is not listed. */
-enum program_sort program_sort_of(const char *name)
+struct program_meaning program_meaning_of(const char *name)
 {
-	static const char *const servers[] = {"mongod", "redis-server", "valkey-server", "etcd",
-	                                      NULL};
-	static const char *const clients[] = {"pgbench",         "psql",      "sysbench", "wrk",
-	                                      "redis-benchmark", "redis-cli", "curl",     NULL};
-	return has_no_long_polls(name) || starts_with_any_of(name, servers) ? PROGRAM_SERVER
-	       : starts_with_any_of(name, clients)                          ? PROGRAM_CLIENT
-	                                                                    : PROGRAM_UNKNOWN;
+	for (size_t i = 0; i < COUNT_OF(programs); i++)
+		if (slice_starts_with(slice_of(name), programs[i].name))
+			return programs[i].meaning;
+	return (struct program_meaning){0};
 }

@@ -8,6 +8,7 @@
 #define FIND_HOLDER "find the holder while it lasts: trace-record's snapshot, lslocks or a debugger"
 #define SMALLER_HEAP                                                                               \
 	"allocate less, give the heap more room, or choose a collector with shorter pauses"
+#define EVEN_SHARES "share the work out more evenly, or in smaller pieces"
 #define FASTER_DISK "read or write less, cache the reads, or use a faster disk"
 #define MORE_MEMORY "raise the memory limit (memory.high, memory.max), add memory, or allocate less"
 #define FASTER_READER "make the reader keep up, or let the writer buffer or drop what does not fit"
@@ -113,7 +114,9 @@ static const struct advice {
 		{"it was the only job running while a CPU idled; at other times several ran",
                  "make that step faster, split it, or start it earlier beside the others"},
 	[WAIT_BARRIER] = {"the others went on when it arrived, and a CPU idled or polled meanwhile",
-                          "share the work out more evenly, or in smaller pieces"},
+                          EVEN_SHARES},
+	[WAIT_ROUND] = {"the other workers were done, and got more work only when it had finished",
+                        EVEN_SHARES},
 	[WAIT_TIMED_OUT] = {"the waits were for an answer, and their own timer ended them",
                             FIND_SERVER},
 	[WAIT_GAVE_UP] = {"the server answered only when a timer of its own ran out", FIND_SERVER},

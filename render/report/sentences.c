@@ -188,6 +188,7 @@ static const struct phrase {
 	[WAIT_ROOM] = {NULL, "behind a full pipe or socket"},
 	[WAIT_SERIAL] = {"waiting, with a CPU idle, for the serial step %d", NULL},
 	[WAIT_BARRIER] = {"waiting at a barrier, with a CPU to spare, for %d", NULL},
+	[WAIT_ROUND] = {"waiting, with a CPU to spare, for the last of the workers, %d", NULL},
 	[WAIT_TIMED_OUT] = {NULL, "waiting for answers that never came, until %s timed out"},
 	[WAIT_GAVE_UP] = {NULL, "waiting for answers that came only when %s timed out"},
 	[WAIT_BACKOFF] = {NULL, "asleep between the retries of %s"},

@@ -561,3 +561,49 @@ def test_a_machine_that_stands_still_may_be_hung(tmp_path, running_ms, silent, o
     story = Story("cron", *(f"server-{n}" for n in range(silent))).at(0, "sw idle R>cron")
     story.sleep("cron", running_ms, 1000, f"main;{SLEEP}")
     assert report(*story.write(tmp_path))["outcome"] == outcome
+
+
+@pytest.mark.parametrize("descriptors, kind", [(1, "timeout"), (2, "dependency")])
+def test_a_worker_whose_own_call_times_out_within_a_request(tmp_path, descriptors, kind):
+    m = Machine()
+    server = Server(m)
+    m.start("worker", server.work((poll, m, 450, descriptors), (m.run, 1)))
+    m.start("user", m.repeat((m.sleep, 50), (server.call,)))
+    assert causes(*m.play(3000).write(tmp_path))[0][0] == kind
+
+
+@pytest.mark.parametrize("way, outcome", [(SEND, "stall"),
+                                          (f"{SYSCALL};pipe_write_[k]", "unknown")])
+def test_a_question_that_a_silent_server_never_answers(tmp_path, way, outcome):
+    m = Machine()
+
+    def ask():
+        m.wake("resolver", way)
+        yield from poll(m, 500, 1)
+    m.start("resolver", m.repeat((m.block, f"main;{PPOLL}"), (m.run, .1)))
+    m.start("checker", m.repeat((m.sleep, 100), (m.run, 1), (ask,)))
+    assert report(*m.play(3000).write(tmp_path))["outcome"] == outcome
+
+
+FULL_SOCKET = f"main;{SYSCALL};tcp_sendmsg_[k];sk_stream_wait_memory_[k]"
+
+
+@pytest.mark.parametrize("has_client, kind", [(True, "backpressure"), (False, "dependency")])
+def test_a_full_socket_whose_reader_is_not_seen(tmp_path, has_client, kind):
+    m = Machine()
+    server, write = Server(m), (m.sleep, 200, FULL_SOCKET, "S", PACKET)
+    if has_client:
+        m.start("web", server.work(write)).start("user", m.repeat((m.sleep, 10), (server.call,)))
+    else:
+        m.start("web", m.repeat((m.sleep, 10, f"main;{ACCEPT}", "S", PACKET), write))
+    assert causes(*m.play(2000).write(tmp_path)) == [(kind, None)]
+
+
+def test_a_loops_calls_to_another_machine_are_one_cause(tmp_path):
+    m = Machine()
+    server = Server(m)
+    m.start("proxy", server.work())
+    m.start("user", m.repeat(*[
+        (server.call, (m.sleep, 300, f"main;{site};{POLL}", "S", PACKET), (m.run, 1))
+        for site in ("accept", "dial")], (m.sleep, 10)))
+    assert causes(*m.play(3000).write(tmp_path)) == [("dependency", None)]

@@ -1,40 +1,43 @@
 """One thread deals work out to several, and gathers their results before it deals again."""
 import pytest
-from support.machine import Machine
+from support.machine import BARE_WAIT, BARE_WAKE, Machine
 from support.reports import name_of, names, report, stalls
 from support.stories import MS, SYSCALL
 
-READ, WRITE = f"main;{SYSCALL};pipe_read_[k]", f"{SYSCALL};pipe_write_[k]"
+PIPE = f"main;{SYSCALL};pipe_read_[k]", f"{SYSCALL};pipe_write_[k]"
 
 
-def rounds(*work_ms, slow="run", at_once=True, collector="boss"):
+def rounds(*work_ms, slow="run", at_once=True, collector="boss", pause=0):
     m, pending = Machine(), set()
+    wait, wake = (BARE_WAIT, BARE_WAKE) if pause else PIPE
 
     def shard(name, ms):
         while True:
-            yield from m.block(READ)
+            yield from m.block(wait)
             yield from getattr(m, slow if ms == max(work_ms) else "run")(ms)
             pending.remove(name)
             if not pending:
-                m.wake(collector, WRITE)
+                m.wake(collector, wake)
 
     def collect():
         while True:
-            yield from m.block(READ)
+            yield from m.block(wait)
             yield from m.run(.1)
-            m.wake("boss", WRITE)
+            m.wake("boss", wake)
 
     def deal():
         while True:
+            yield from m.sleep(pause) if pause else ()
             for n in range(len(work_ms)):
                 yield from m.run(.1)
                 pending.add(f"shard-{n}")
-                m.wake(f"shard-{n}", WRITE)
+                m.wake(f"shard-{n}", wake)
                 if not at_once or n + 1 == len(work_ms):
-                    yield from m.block(READ)
+                    yield from m.block(wait)
     for n, ms in enumerate(work_ms):
-        m.start(f"shard-{n}", shard(f"shard-{n}", ms))
-    return m.start("boss", deal()).start("results process=boss", collect())
+        m.start(f"shard-{n} pid=700" if pause else f"shard-{n}", shard(f"shard-{n}", ms))
+    m.start("boss tid=700", deal())
+    return m if collector == "boss" else m.start("results process=boss", collect())
 
 
 @pytest.mark.parametrize("collector", ["boss", "results"])
@@ -42,8 +45,8 @@ def test_those_that_are_done_wait_for_the_last(tmp_path, collector):
     capture = rounds(20, 200, 20, collector=collector).play(2010).write(tmp_path)
     first = report(*capture)["diagnoses"][0]
     assert (first["kind"], name_of(first["culprit"])) == ("straggler", "shard-1")
-    assert sorted(names(first["victims"])) == ["shard-0", "shard-2"]
-    assert first["delay_ns"] == pytest.approx(10 * 2 * 180 * MS, rel=.01)
+    assert names(first["victims"]) == ["boss"]
+    assert first["delay_ns"] == pytest.approx(10 * 200 * MS, rel=.01)
 
 
 def test_two_workers_are_enough(tmp_path):
@@ -56,3 +59,14 @@ def test_two_workers_are_enough(tmp_path):
     ids=["even shares", "the last one sleeps", "one after another", "a herd", "brief"])
 def test_what_only_looks_like_it(tmp_path, machine):
     assert stalls(*machine.play(2000).write(tmp_path)) == []
+
+
+def test_even_rounds_over_unnamed_futexes_leave_no_doubt(tmp_path):
+    assert report(*rounds(50, 51, 52, pause=90).play(3000).write(tmp_path))["outcome"] == "no-stall"
+
+
+def test_the_last_ones_work_is_at_best_shared_among_the_cpus(tmp_path):
+    """The machine has five: one for each thread, and one that idles."""
+    gain = report(*rounds(20, 200).play(2010).write(tmp_path))["diagnoses"][0]["gain"]
+    assert gain["is_bound"]
+    assert gain["predicted_ns"] == pytest.approx(gain["elapsed_ns"] / 5, rel=.1)

@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support.machine import CONNECT
+from support.machine import CONNECT, PACKET
 from support.stories import POLL as EPOLL
 from support.stories import DISK, MS, RECEIVE, SEND, SLEEP, SYSCALL, Story
 from support.synth import START_NS
@@ -161,11 +161,29 @@ def test_one_of_the_first_version_still_opens():
     assert first["culprit"]["comm"] == "sleep" and first["subject"] == "/run/job.lock"
 
 
-@pytest.mark.parametrize("server, outcome", [("mariadbd", "unknown"), ("broker", "no-stall")])
-def test_a_database_has_no_long_polls(tmp_path, server, outcome):
+@pytest.mark.parametrize("server, answers_others, outcome", [
+    ("mariadbd", True, "unknown"), ("redis-server", False, "no-stall"), ("app", True, "no-stall"),
+    ("app", False, "unknown")])
+def test_a_call_that_was_never_answered_may_be_a_long_poll(tmp_path, server, answers_others,
+                                                           outcome):
+    story = Story(f'server tid=900 comm="{server}"', "other").at(0, "cpu1 sw idle R>other")
+    story.sleep("server", 0, 1000, EPOLL, waker="other", by=CONNECT).at(1999, "other sample [main]")
+    if answers_others:
+        story.sleep("other", 1000.5, 1001, RECEIVE, cpu=1, waker="server", by=SEND)
     assert report(tmp_path, [
-        sleeper(900, server, "do_poll", files=[socket(1, 2, was_accepted=True)]),
-        sleeper(901, "shop", "tcp_recvmsg", call=READ, files=[socket(2, 1)])])["outcome"] == outcome
+        sleeper(900, server, state="R", files=[socket(1, 2, was_accepted=True)]),
+        sleeper(901, "shop", "tcp_recvmsg", call=READ, files=[socket(2, 1)])],
+        story=story)["outcome"] == outcome
+
+
+def test_the_reader_that_no_wakeup_shows_is_the_one_with_unread_data(tmp_path):
+    story = Story("web tid=900", "parser tid=901").at(0, "cpu1 sw idle R>parser")
+    story.sleep("web", 1, 500, f"main;{SYSCALL};sk_stream_wait_memory_[k]", by=PACKET)
+    first = report(tmp_path, [
+        sleeper(900, "web", state="R", files=[socket(2, 1, peer_has_unread=True)]),
+        sleeper(901, "parser", state="R", files=[socket(1, 2, was_accepted=True)])],
+        story=story)["diagnoses"][0]
+    assert first["culprit"]["comm"] == "parser"
 
 
 @pytest.mark.parametrize("name, expected", [("apache", []),

@@ -393,10 +393,10 @@ static struct cause_key key_of_edge(const struct root *root, enum cause_kind kin
 		&graph->roles.of[is_by_waiter ? root->step->slice.thread : suspect->thread];
 	const char *cgroup =
 		kind == CAUSE_MEMORY || suspect->rule == WAIT_IO_LIMIT ? role->cgroup : NULL;
-	/* An event loop's stack does not say which call gave up. */
-	bool is_by_site =
-		kind == CAUSE_DEPENDENCY || kind == CAUSE_SLEEP ||
-		(kind == CAUSE_TIMEOUT && !(graph_signs(graph, suspect->stack) & SIGN_EVENT_LOOP));
+	/* An event loop's stack does not say which call gave up, or went to another machine. */
+	bool is_by_site = kind == CAUSE_TIMEOUT || suspect->rule == WAIT_REMOTE
+	                          ? !(graph_signs(graph, suspect->stack) & SIGN_EVENT_LOOP)
+	                          : kind == CAUSE_DEPENDENCY || kind == CAUSE_SLEEP;
 	return (struct cause_key){
 		.name = cgroup,
 		.role = cgroup                 ? NO_ID

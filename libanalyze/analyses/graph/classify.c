@@ -144,9 +144,11 @@ static enum wait_rule judge_writer(const struct wait *wait)
 	                    sleep->cause == WAKE_SIGNAL || sleep->waker->kind == WAKER_UNKNOWN;
 	if (was_given_up && wait->ns >= SILENCE_NS)
 		return WAIT_UNREAD;
-	return wait->waker != NO_THREAD      ? WAIT_ROOM
-	       : sleep->reason == REASON_NET ? WAIT_REMOTE
-	                                     : WAIT_ROOM;
+	/* An acknowledgement that a timer sent makes room too, so even a local reader may not show.
+	 */
+	if (wait->waker == NO_THREAD && sleep->reason == REASON_NET)
+		wait->edge->on = lagging_reader(wait->graph, wait->thread);
+	return WAIT_ROOM;
 }
 
 /* These calls are requests by their nature. */

@@ -148,3 +148,11 @@ bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to)
 			idle_ns += step.slice.end - step.slice.start;
 	return 2 * idle_ns < to - from;
 }
+
+const struct message *message_before(struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	const struct graph_thread *own = &graph->threads[thread];
+	size_t after = message_after(graph, thread, wait->start);
+	const struct message *last = after ? &own->messages.items[after - 1] : NULL;
+	return last && (wait == own->edges.items || last->time >= wait[-1].end) ? last : NULL;
+}

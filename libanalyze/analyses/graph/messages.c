@@ -166,11 +166,12 @@ static void judge_thread(struct graph *graph, struct study *study, thread_id id)
 			edge->rule = edge->ends_turn ? WAIT_IDLE : WAIT_SEMAPHORE;
 		}
 	}
-	/* A server that stands still keeps its clients waiting, recorded or not. */
+	/* A server that stands still keeps its clients waiting, unless it writes to one of them. */
 	bool is_expected = serves || !is_in_pipeline(graph, id);
 	VEC_EACH (edge, &graph->threads[id].edges)
 		if (edge->rule == WAIT_ROOM && is_expected &&
-		    (edge->on == NO_THREAD || direction(graph, id, edge->on) >= 0))
+		    (edge->on == NO_THREAD ? sleep_of(graph, id, edge).reason != REASON_NET
+		                           : direction(graph, id, edge->on) >= 0))
 			edge->rule = WAIT_BACKPRESSURE;
 	VEC_EACH (message, &graph->threads[id].messages) {
 		message->is_reply = graph_is_client(graph, message->to, id);

@@ -1,14 +1,14 @@
 /*
  * A thread that deals work out to several equals, and gathers all their results before it deals
- * again, is a barrier to them. Those that are done early wait for the last.
+ * again, is as slow as the last of them, while the others idle.
  */
 #include "steps.h"
 #include "trace/lock_waits/wait_table.h"
 
-static bool is_for_input(const struct edge *edge)
+static bool is_for_message(const struct edge *edge)
 {
-	return edge->on != NO_THREAD &&
-	       (edge->rule == WAIT_TURNS || edge->rule == WAIT_REQUEST || edge->rule == WAIT_FUTEX);
+	return edge->on != NO_THREAD && (edge->rule == WAIT_TURNS || edge->rule == WAIT_REQUEST ||
+	                                 edge->rule == WAIT_REPLY || edge->rule == WAIT_FUTEX);
 }
 
 /* Whether the dealer woke another of the worker's role without sleeping in between. */
@@ -27,28 +27,26 @@ static bool is_dealt_with_others(struct graph *graph, thread_id worker, const st
 	return false;
 }
 
-/* A thread's wait for a message that took up most of another wait; or NULL. */
-static const struct edge *main_wait(struct graph *graph, thread_id thread, const struct edge *outer)
+/* A thread's wait for a message that mostly coincides with another wait; or NULL. */
+static struct edge *wait_beside(struct graph *graph, thread_id thread, const struct edge *other)
 {
-	const struct edge *wait = graph_edge_at(graph, thread, outer->start + edge_ns(outer) / 2);
-	return wait &&
-	                       (is_for_input(wait) ||
-	                        (wait->rule == WAIT_REPLY && wait->on != NO_THREAD)) &&
-	                       wait->end <= outer->end &&
-	                       2 * (wait->end - MAX(wait->start, outer->start)) > edge_ns(outer)
+	struct edge *wait = graph_edge_at(graph, thread, other->start + edge_ns(other) / 2);
+	return wait && is_for_message(wait) && wait->end <= other->end &&
+	                       2 * (wait->end - MAX(wait->start, other->start)) >
+	                               MAX(edge_ns(other), edge_ns(wait))
 	               ? wait
 	               : NULL;
 }
 
 /* The worker's equal that was at work when it finished, and that the dealer then waited for. */
-static thread_id last_of_round(struct graph *graph, thread_id worker, const struct edge *wait)
+static thread_id last_of_round(struct graph *graph, thread_id worker, const struct edge *wait,
+                               const struct edge *gathering)
 {
 	const struct thread_role *roles = graph->roles.of;
-	const struct edge *gathering = main_wait(graph, wait->on, wait);
 	/* Results may come through a thread of the dealer's that collects them. */
-	if (gathering && roles[gathering->on].role != roles[worker].role &&
+	if (roles[gathering->on].role != roles[worker].role &&
 	    roles[gathering->on].pid == roles[wait->on].pid)
-		gathering = main_wait(graph, gathering->on, wait);
+		gathering = wait_beside(graph, gathering->on, wait);
 	if (!gathering || gathering->on == worker ||
 	    roles[gathering->on].role != roles[worker].role)
 		return NO_THREAD;
@@ -57,6 +55,24 @@ static thread_id last_of_round(struct graph *graph, thread_id worker, const stru
 	                       was_busy(graph, gathering->on, wait->start, gathering->end)
 	               ? gathering->on
 	               : NO_THREAD;
+}
+
+/* A lock's holder wakes several too, but does not go on to wait for one of them. */
+static void explain_futexes(struct graph *graph, thread_id worker, struct edge *wait)
+{
+	const edge_list *own = &graph->threads[wait->on].edges;
+	size_t at = graph_edge_after(graph, wait->on, wait->end);
+	struct edge *next = at < own->count ? &own->items[at] : NULL;
+	if (!next || !is_for_message(next) ||
+	    graph->roles.of[next->on].role != graph->roles.of[worker].role)
+		return;
+	if (wait->rule == WAIT_FUTEX)
+		wait->rule = WAIT_REQUEST;
+	if (next->rule == WAIT_FUTEX) {
+		next->rule = WAIT_REPLY;
+		next->object = NO_ID;
+		next->ends_turn = false;
+	}
 }
 
 /* One of a herd that a single request wakes only looks, and sleeps again. */
@@ -69,23 +85,27 @@ static bool gets_work(struct graph *graph, thread_id worker, const struct edge *
 
 void find_rounds(struct graph *graph)
 {
-	AUTO_VEC VEC(struct early {
-		struct edge *wait;
+	AUTO_VEC VEC(struct round {
+		struct edge *gathering;
 		thread_id last;
 	}) found = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (wait, &graph->threads[id].edges) {
-			if (edge_ns(wait) < LONG_QUEUE_NS || !is_for_input(wait) ||
-			    !is_dealt_with_others(graph, id, wait) || !gets_work(graph, id, wait) ||
+			if (edge_ns(wait) < LONG_QUEUE_NS || !is_for_message(wait) ||
+			    wait->rule == WAIT_REPLY || !is_dealt_with_others(graph, id, wait) ||
+			    !gets_work(graph, id, wait) ||
 			    edge_signs(graph, id, wait) & SIGN_SCHEDULER)
 				continue;
-			thread_id last = last_of_round(graph, id, wait);
+			explain_futexes(graph, id, wait);
+			struct edge *gathering = wait_beside(graph, wait->on, wait);
+			thread_id last =
+				gathering ? last_of_round(graph, id, wait, gathering) : NO_THREAD;
 			if (last != NO_THREAD && had_spare_cpu(graph, wait->start, wait->end))
-				vec_push(&found, (struct early){wait, last});
+				vec_push(&found, (struct round){gathering, last});
 		}
-	VEC_EACH (early, &found) {
-		early->wait->rule = WAIT_BARRIER;
-		early->wait->on = early->last;
-		early->wait->ends_turn = false;
+	VEC_EACH (round, &found) {
+		round->gathering->rule = WAIT_ROUND;
+		round->gathering->on = round->last;
+		round->gathering->ends_turn = round->gathering->is_shared = false;
 	}
 }

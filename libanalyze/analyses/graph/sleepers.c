@@ -94,8 +94,7 @@ static enum wait_rule judge_hold(const struct graph *graph, thread_id thread, st
 	          (has_called && hold.call != CALL_POLL && hold.is_unread)))
 		rule = WAIT_NO_READER;
 	else if (is_long && has_called && hold.call == CALL_READ &&
-	         (is_asked_about || (hold.process && has_no_long_polls(hold.process->name))) &&
-	         slept_throughout(graph, thread))
+	         (is_asked_about || holder != NO_THREAD) && slept_throughout(graph, thread))
 		rule = WAIT_UNANSWERED;
 	if (rule != NO_VERDICT)
 		edge->on = rule == WAIT_HUNG_PEER ? hung : holder;
@@ -144,6 +143,16 @@ enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct
 	bool may_matter = graph_is_asked_about(graph, thread) || sleep.purpose == PURPOSE_SEND ||
 	                  (sleep.reason == REASON_STOPPED && has_waiting_clients(process));
 	return may_matter ? NO_VERDICT : WAIT_IDLE;
+}
+
+thread_id lagging_reader(const struct graph *graph, thread_id writer)
+{
+	struct trace *trace = graph->history->trace;
+	struct snapshot_hold hold;
+	return snapshot_find_unread(trace->snapshot, graph->roles.of[writer].pid, &hold) &&
+	                       hold.holders == 1 && hold.process->threads.count == 1
+	               ? scheduler_find(trace->scheduler, hold.process->threads.items[0].tid)
+	               : NO_THREAD;
 }
 
 /* A thread of a process that waits to the end for a lock; or NO_THREAD. */
@@ -199,6 +208,18 @@ static void follow_timeout(struct graph *graph, thread_id thread, struct edge *e
 	edge->object = NO_ID;
 }
 
+/* A server that is not known for long polls has them if it answers others meanwhile. */
+static bool may_be_long_poll(const struct graph *graph, const struct edge *call)
+{
+	if (call->on == NO_THREAD)
+		return true;
+	thread_id server = graph->roles.of[call->on].leader;
+	enum long_polls polls =
+		program_meaning_of(thread_actor(graph->history->trace, server).comm).polls;
+	return polls == POLLS_UNKNOWN ? graph->roles.of[server].process_client != NO_THREAD
+	                              : polls == POLLS_USUAL;
+}
+
 void follow_to_hung_peers(struct graph *graph)
 {
 	if (!graph->history->trace->snapshot)
@@ -212,11 +233,15 @@ void follow_to_hung_peers(struct graph *graph)
 				int_map_set(&awaited, graph->roles.of[edge->on].program, true);
 		}
 	}
-	/* A delay counts once, and that of a stopped server is its clients'. */
-	for (thread_id id = 0; id < thread_count(graph); id++)
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		if (!slept_throughout(graph, id) || graph_is_asked_about(graph, id))
+			continue;
+		/* A delay counts once, and that of a stopped server is its clients'. */
 		VEC_EACH (edge, &graph->threads[id].edges)
-			if (edge->rule == WAIT_STOPPED && slept_throughout(graph, id) &&
-			    !graph_is_asked_about(graph, id) &&
-			    int_map_get(&awaited, graph->roles.of[id].program))
+			if (edge->rule == WAIT_STOPPED
+			            ? int_map_get(&awaited, graph->roles.of[id].program)
+			            : edge->rule == WAIT_UNANSWERED &&
+			                      may_be_long_poll(graph, edge))
 				edge->rule = WAIT_IDLE;
+	}
 }

@@ -24,7 +24,7 @@ void find_backoffs(struct graph *graph, thread_id thread);
 void study_locks(struct graph *graph);
 /* Finds the barriers and the semaphores among the signals that equals send each other. */
 void find_peer_waits(struct graph *graph);
-/* Finds the workers that wait for the last of their number, as a third thread deals in rounds. */
+/* Finds the waits for the last of several workers that were given their work together. */
 void find_rounds(struct graph *graph);
 /* Finds the semaphores among the locks that are known only from their hand-offs. */
 void find_permits(struct graph *graph);
@@ -37,6 +37,10 @@ void study_disks(struct graph *graph);
 
 /* The first message that a thread sent after `time`, if it did not sleep first; or NULL. */
 const struct message *next_at_once(struct graph *graph, thread_id thread, uint64_t time);
+
+/* The last message that a thread sent between one of its waits and the one before; or NULL. */
+const struct message *message_before(struct graph *graph, thread_id thread,
+                                     const struct edge *wait);
 
 /* How a server handed what a client asked before it slept to another process at once; or NULL. */
 const struct message *passed_on(struct graph *graph, thread_id client, uint64_t asleep_at);
@@ -52,6 +56,8 @@ bool is_within_request(struct graph *graph, thread_id thread, const struct edge 
 
 /* One of the rules of classify_waits(), for a wait that the snapshot saw. It may set `on`. */
 enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct edge *edge);
+/* The thread with which, says the snapshot, what a writer sent lies unread; or NO_THREAD. */
+thread_id lagging_reader(const struct graph *graph, thread_id writer);
 /* Finds the parts of routes that looked like service, but were spent on another request. */
 void find_others_work(struct graph *graph);
 /* Finds the timeouts whose request lies unread with a process that is stopped or deadlocked. */

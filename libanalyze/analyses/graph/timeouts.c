@@ -6,11 +6,8 @@
 static const struct message *request_before(struct graph *graph, thread_id thread,
                                             const struct edge *wait)
 {
-	const struct graph_thread *own = &graph->threads[thread];
-	size_t after = message_after(graph, thread, wait->start);
-	const struct message *last = after ? &own->messages.items[after - 1] : NULL;
-	if (!last || (wait > own->edges.items && last->time < wait[-1].end) ||
-	    !graph_is_client(graph, thread, last->to))
+	const struct message *last = message_before(graph, thread, wait);
+	if (!last || !graph_is_client(graph, thread, last->to))
 		return NULL;
 	/* A client that was still running may have read the answer without being woken. */
 	const struct graph_thread *server = &graph->threads[last->to];

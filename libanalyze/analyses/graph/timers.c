@@ -68,6 +68,25 @@ static bool asks_next(const struct habits *habits, const struct edge *wait)
 	return next && graph_is_client(habits->graph, habits->thread, next->to);
 }
 
+/* Whether it woke another process through a socket just before, which is not known as its client.
+ */
+static bool has_sent(const struct habits *habits, const struct edge *wait)
+{
+	struct graph *graph = habits->graph;
+	const struct message *last = message_before(graph, habits->thread, wait);
+	const struct edge *woken = last ? edge_before(graph, last->to, last->time) : NULL;
+	return woken && !last->is_reply &&
+	       graph->roles.of[last->to].pid != graph->roles.of[habits->thread].pid &&
+	       graph_signs(graph, sleep_of(graph, last->to, woken).waker->stack) & SIGN_SOCKET;
+}
+
+/* After an answer, a server may poll for the next request on that connection. */
+static bool delays_answer(const struct habits *habits, const struct edge *wait)
+{
+	const struct message *last = message_before(habits->graph, habits->thread, wait);
+	return !(last && last->is_reply) && is_within_request(habits->graph, habits->thread, wait);
+}
+
 /* Whether a command that was started meanwhile waited like this to its end. */
 static bool gives_up(const struct habits *habits, stack_id stack)
 {
@@ -90,7 +109,7 @@ static enum wait_rule judge_poll(const struct habits *habits, const struct edge 
 	if (endings & BY_REPLY)
 		return habits->idles_elsewhere || watched == WATCHES_ONE ? WAIT_TIMED_OUT
 		                                                         : WAIT_TIMER;
-	if (endings & SEEN_CONNECTING)
+	if (endings & SEEN_CONNECTING || (watched == WATCHES_ONE && delays_answer(habits, wait)))
 		return WAIT_TIMED_OUT;
 	if (watched == WATCHES_UNKNOWN || endings & SEEN_WITHOUT_CALL ||
 	    habits->graph->roles.of[habits->thread].client != NO_THREAD)
@@ -98,8 +117,8 @@ static enum wait_rule judge_poll(const struct habits *habits, const struct edge 
 	if (gives_up(habits, stack))
 		return WAIT_TIMED_OUT;
 	static const enum wait_rule by_signs[] = {WAIT_TIMER, WAIT_MAYBE_TIMED_OUT, WAIT_TIMED_OUT};
-	return by_signs[watched == WATCHES_ONE ? asks_next(habits, wait) + habits->idles_elsewhere
-	                                       : 0];
+	bool asks = asks_next(habits, wait) || (habits->idles_elsewhere && has_sent(habits, wait));
+	return by_signs[watched == WATCHES_ONE ? asks + habits->idles_elsewhere : 0];
 }
 
 enum wait_rule judge_timer(const struct habits *habits, const struct edge *wait, bool has_asked)

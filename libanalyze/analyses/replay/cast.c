@@ -29,7 +29,7 @@ static bool is_for_child(const struct edge *edge)
 /* The graph calls a barrier ordinary while no CPU idles, but still names the last to arrive. */
 static bool is_at_barrier(const struct edge *edge)
 {
-	return edge->rule == WAIT_BARRIER ||
+	return edge->rule == WAIT_BARRIER || edge->rule == WAIT_ROUND ||
 	       (edge->rule == WAIT_UNDER_WAY && edge->on != NO_THREAD);
 }
 

@@ -139,10 +139,11 @@ static void hasten_stragglers(const struct script *script, const struct diagnosi
 			continue;
 		struct window time = {alone.start, alone.end};
 		/* Work before a barrier is only shared out, so all arrive no sooner than their
-		 * mean. */
+		 * mean, or than all CPUs allow. */
 		double share =
-			diagnosis->key->rule == WAIT_SERIAL
-				? 1
+			diagnosis->key->rule == WAIT_SERIAL ? 1
+			: diagnosis->key->rule == WAIT_ROUND
+				? 1 - 1.0 / MAX(script->machine_cpus, 2)
 				: MIN(1, waited_ns / threads / (double)(time.to - time.from));
 		cut_time(script, strand_of[alone.straggler], time, share, staging);
 		/* A serial step is a process, whose time may be that of its own children. */
