@@ -42,6 +42,10 @@ id in brackets.
 *unknown-direction*
 	A thread waited long on a socket whose other end was held up, and nothing shows which is the client.
 
+*unexplained-semaphore*
+	A thread began to wait for a System V semaphore, and never got it. The
+	capture does not show whether that is a lock or a queue of jobs.
+
 *unopened-pipe*
 	A thread waited throughout for the other end of a named pipe to be opened.
 

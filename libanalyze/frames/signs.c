@@ -179,6 +179,7 @@ static const struct program_row {
 	{"wrk", {.sort = PROGRAM_CLIENT}},
 	{"redis-benchmark", {.sort = PROGRAM_CLIENT}},
 	{"redis-cli", {.sort = PROGRAM_CLIENT}},
+	{"wget", {.sort = PROGRAM_CLIENT}},
 	{"curl", {.sort = PROGRAM_CLIENT}},
 };
 

@@ -49,7 +49,7 @@ static const struct advice {
                                 "set idle_in_transaction_session_timeout"},
 	[WAIT_STUCK_SEMAPHORE] =
 		{"the wait lasted to the end, and the snapshot found who took the semaphore last",
-                 FIND_HOLDER},
+                 "end or restart the holder, and make it release the semaphore on every path"},
 	[WAIT_STOPPED] = {"the thread left its CPU in a stopped state",
                           "continue it (kill -CONT), and find what stopped it: a debugger, a "
                           "signal, a paused container"},
@@ -67,8 +67,8 @@ static const struct advice {
                             "in Java, threads that only wake once a second are retrying a monitor",
                             "dump the threads while it lasts (jcmd PID Thread.print, py-spy dump, "
                             "gdb), and see what they wait for"},
-	[WAIT_PAUSE] = {"the threads waited while their runtime stopped them all, which it calls a "
-                        "safepoint",
+	[WAIT_PAUSE] = {"the threads waited while their runtime stopped them all, as it does to "
+                        "collect garbage",
                         "see what stops the threads (in a JVM, -Xlog:safepoint,gc); for "
                         "collections, " SMALLER_HEAP},
 	[WAIT_COLLECTING] =

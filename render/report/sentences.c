@@ -154,8 +154,9 @@ static const struct phrase {
 	[WAIT_STUCK_SESSION] =
 		{"in a wait for a database lock that never ended, probably held by %c",
                  "in a wait for a database lock that never ended"},
-	[WAIT_STUCK_SEMAPHORE] = {"in a wait for a System V semaphore that never ended, held by %d",
-                                  NULL},
+	[WAIT_STUCK_SEMAPHORE] =
+		{"in a wait for a System V semaphore that never ended, held by the process %n",
+                 NULL},
 	[WAIT_HUNG_PEER] = {"waiting for %d, which cannot answer", NULL},
 	[WAIT_NO_READER] = {"waiting on %s that is not read by %d", NULL},
 	[WAIT_IN_KERNEL] = {"stuck in the kernel's %s throughout, in calls by %c", NULL},

@@ -131,7 +131,7 @@ def test_a_semaphore_is_followed_to_the_process_that_took_it(tmp_path):
     finally:
         libc.semctl(number, 0, 0)  # IPC_RMID
     assert hang["culprit"]["pid"] == holder.pid and hang["victims"][0]["pid"] == waiter.pid
-    assert "System V semaphore that never ended, held by" in hang["summary"]
+    assert "System V semaphore that never ended, held by the process" in hang["summary"]
 
 
 def test_a_file_lock_that_a_child_inherited(tmp_path):

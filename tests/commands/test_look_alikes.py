@@ -490,20 +490,22 @@ def test_a_thread_that_its_own_process_suspends(tmp_path, call, sender, is_pause
     assert stalls(*story.write(tmp_path)) == [("pause", "trim")] * is_pause
 
 
-@pytest.mark.parametrize("sleeps, birth, lost_ms", [
-    ((1000, 2000, 4000), "forks", 3900), ((1000, 2000, 4000), None, 0),
-    ((1000, 2400, 4000), "forks", 0), ((100, 100, 1000, 2000, 4000), "forks", 0)],
-    ids=["a command", "a daemon", "not exactly", "not from the start"])
-def test_one_doubling_is_a_backoff_in_a_command(tmp_path, sleeps, birth, lost_ms):
+@pytest.mark.parametrize("name, sleeps, lost_ms", [
+    ("curl", (1000, 2000, 4000), 4000), ("python3", (1000, 2000, 4000), 0),
+    ("curl", (1000, 2400, 4000), 0)])
+def test_one_doubling_is_a_backoff_in_a_known_client(tmp_path, name, sleeps, lost_ms):
     """The sleep that the capture cuts off counts too."""
     m = Machine()
-
-    def shell():
-        yield from m.run(100)
-        m.start("fetch", m.repeat(*[(poll, m, ms, 0, TIMER, SELECT) for ms in sleeps]), birth)
-        yield from m.block(f"main;{WAIT}")
-    found = report("--comm=fetch", *m.start("sh", shell()).play(4000).write(tmp_path))["diagnoses"]
+    m.start(name, m.repeat(*[(poll, m, ms, 0, TIMER, SELECT) for ms in sleeps]))
+    found = report(*m.play(4000).write(tmp_path))["diagnoses"]
     assert sum(each["delay_ns"] for each in found if each["kind"] == "timeout") == lost_ms * MS
+
+
+def test_a_worker_that_a_sleeper_signals_is_idle(tmp_path):
+    story = Story("session", "boss process=session").sleep("boss", 5, 409, f"main;{SLEEP}", 1)
+    story.sleep("session", 10, 410, f"main;{SYSCALL};sigsuspend_[k]", waker="boss",
+                by=f"{SYSCALL};complete_signal_[k]")
+    assert stalls(*story.write(tmp_path)) == []
 
 
 def test_a_timer_thread_that_others_wake_early_holds_no_lock(tmp_path):
@@ -572,16 +574,18 @@ def test_a_worker_whose_own_call_times_out_within_a_request(tmp_path, descriptor
     assert causes(*m.play(3000).write(tmp_path))[0][0] == kind
 
 
-@pytest.mark.parametrize("way, outcome", [(SEND, "stall"),
-                                          (f"{SYSCALL};pipe_write_[k]", "unknown")])
-def test_a_question_that_a_silent_server_never_answers(tmp_path, way, outcome):
+@pytest.mark.parametrize("way, pauses, outcome", [
+    (SEND, 9, "stall"), (SEND, 1, "unknown"), (f"{SYSCALL};pipe_write_[k]", 9, "unknown")])
+def test_a_question_that_a_silent_server_never_answers(tmp_path, way, pauses, outcome):
     m = Machine()
 
-    def ask():
-        m.wake("resolver", way)
-        yield from poll(m, 500, 1)
-    m.start("resolver", m.repeat((m.block, f"main;{PPOLL}"), (m.run, .1)))
-    m.start("checker", m.repeat((m.sleep, 100), (m.run, 1), (ask,)))
+    def check():
+        for turn in itertools.count():
+            yield from m.sleep(100) if turn < pauses else ()
+            yield from m.run(1)
+            m.wake("resolver", way)
+            yield from poll(m, 500, 1)
+    m.start("resolver", m.repeat((m.block, f"main;{PPOLL}"), (m.run, .1))).start("checker", check())
     assert report(*m.play(3000).write(tmp_path))["outcome"] == outcome
 
 

@@ -55,8 +55,9 @@ def test_two_workers_are_enough(tmp_path):
 
 @pytest.mark.parametrize("machine", [
     rounds(190, 200, 195), rounds(20, 200, 20, slow="sleep"), rounds(20, 200, 20, at_once=False),
-    rounds(.5, 200, .5), rounds(2, 25, 2)],
-    ids=["even shares", "the last one sleeps", "one after another", "a herd", "brief"])
+    rounds(.5, 200, .5), rounds(2, 25, 2), rounds(20, 200, 199, 198)],
+    ids=["even shares", "the last one sleeps", "one after another", "a herd", "brief",
+         "most are slow"])
 def test_what_only_looks_like_it(tmp_path, machine):
     assert stalls(*machine.play(2000).write(tmp_path)) == []
 
@@ -66,7 +67,7 @@ def test_even_rounds_over_unnamed_futexes_leave_no_doubt(tmp_path):
 
 
 def test_the_last_ones_work_is_at_best_shared_among_the_cpus(tmp_path):
-    """The machine has five: one for each thread, and one that idles."""
+    """The machine has four: one for each thread, and one that idles."""
     gain = report(*rounds(20, 200).play(2010).write(tmp_path))["diagnoses"][0]["gain"]
     assert gain["is_bound"]
-    assert gain["predicted_ns"] == pytest.approx(gain["elapsed_ns"] / 5, rel=.1)
+    assert gain["predicted_ns"] == pytest.approx(gain["elapsed_ns"] / 4, rel=.1)

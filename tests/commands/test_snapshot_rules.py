@@ -176,24 +176,27 @@ def test_a_call_that_was_never_answered_may_be_a_long_poll(tmp_path, server, ans
         story=story)["outcome"] == outcome
 
 
-def test_the_reader_that_no_wakeup_shows_is_the_one_with_unread_data(tmp_path):
+@pytest.mark.parametrize("others, reader", [
+    ([], "parser"), ([socket(5, 0, descriptor=4, remote="10.0.0.9:514")], None)])
+def test_the_reader_that_no_wakeup_shows_is_the_one_with_unread_data(tmp_path, others, reader):
     story = Story("web tid=900", "parser tid=901").at(0, "cpu1 sw idle R>parser")
     story.sleep("web", 1, 500, f"main;{SYSCALL};sk_stream_wait_memory_[k]", by=PACKET)
-    first = report(tmp_path, [
-        sleeper(900, "web", state="R", files=[socket(2, 1, peer_has_unread=True)]),
+    assert rules(report(tmp_path, [
+        sleeper(900, "web", state="R", files=[socket(2, 1, peer_has_unread=True), *others]),
         sleeper(901, "parser", state="R", files=[socket(1, 2, was_accepted=True)])],
-        story=story)["diagnoses"][0]
-    assert first["culprit"]["comm"] == "parser"
+        story=story))[0][1] == reader
 
 
-@pytest.mark.parametrize("name, expected", [("apache", []),
-                                            ("cron", [("semaphore-never-released", "cron")])])
-def test_workers_queue_for_a_semaphore_behind_the_one_that_listens(tmp_path, name, expected):
+@pytest.mark.parametrize("name, kernel, call, is_hang", [
+    ("apache", "do_poll", POLL, False), ("cron", "do_poll", POLL, True),
+    ("apache", "do_nanosleep", OTHER, True), ("apache", "do_semtimedop", SEMAPHORE, False)],
+    ids=["a pool's leader", "another program", "it does not listen", "a queue of jobs"])
+def test_the_last_to_change_a_semaphore_holds_it(tmp_path, name, kernel, call, is_hang):
     listener = [socket(8, 0, listens=True)]
     waiter = sleeper(901, "apache", "do_semtimedop", call=SEMAPHORE, files=listener)
     waiter["threads"][0]["owner"] = 900
-    assert rules(report(tmp_path, [sleeper(900, name, "do_poll", call=POLL, files=listener),
-                                   waiter])) == expected
+    found = rules(report(tmp_path, [sleeper(900, name, kernel, call=call, files=listener), waiter]))
+    assert found == [("semaphore-never-released", name)] * is_hang
 
 
 def impatient(calls):
@@ -215,13 +218,18 @@ def test_timeouts_lead_through_a_proxy_to_frozen_workers(tmp_path):
     assert result["diagnoses"][0]["victims"][0]["comm"] == "reader"
 
 
-def test_timeouts_lead_to_the_lock_that_their_server_waits_for(tmp_path):
+@pytest.mark.parametrize("is_at_work", [False, True])
+def test_timeouts_lead_to_the_lock_that_their_server_waits_for(tmp_path, is_at_work):
     lock = {"descriptor": 3, "inode": 7, "path": "/run/a.lock"}
     listener = socket(1, 0, descriptor=4, listens=True, has_unread=True)
-    first = report(tmp_path, [
-        sleeper(899, "sync", files=[{**lock, "holds_lock": True}]),
-        sleeper(900, "api", "locks_lock_inode_wait", call=FILE_LOCK, files=[lock, listener]),
-        sleeper(902, "reader", state="R", files=[socket(2, 1, peer_has_unread=True)])],
-        story=impatient(False))["diagnoses"][0]
-    assert (first["kind"], first["culprit"]["comm"]) == ("hang", "sync")
-    assert first["victims"][0]["comm"] == "reader"
+    api = sleeper(900, "api", "locks_lock_inode_wait", call=FILE_LOCK, files=[lock, listener])
+    story = impatient(False)
+    if is_at_work:
+        api["threads"].append({"tid": 903, "name": "serve", "state": "R"})
+        story.threads.append("thread serve pid=900 tid=903")
+        story.at(0, "cpu2 sw idle R>serve")
+    found = report(tmp_path, [
+        sleeper(899, "sync", files=[{**lock, "holds_lock": True}]), api,
+        sleeper(902, "reader", state="R", files=[socket(2, 1, peer_has_unread=True)])], "-p902",
+        story=story)
+    assert rules(found) == [("timed-out", None) if is_at_work else ("lock-never-released", "sync")]

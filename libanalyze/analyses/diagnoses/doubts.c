@@ -63,7 +63,7 @@ static const struct wording {
                              "$w waited $l for $p, while another thread there was at work: that "
                              "is a stall if it is the client, which the capture does not show"},
 	[WAIT_SEMAPHORE] = {"unexplained-semaphore",
-                            "ipcs -s -i ID shows which process took it last",
+                            "list them with ipcs -s; ipcs -s -i ID shows who took one last",
                             "$w waited $l for a System V semaphore, and did not get it: that is a "
                             "hang if it is a lock"},
 	[WAIT_UNINTERRUPTIBLE] = {"unexplained-waits", NULL,

@@ -8,7 +8,7 @@ struct series {
 	uint64_t first_ns, ns; /* the latter since it was last counted */
 	uint64_t vague_ns;     /* likewise */
 	unsigned increases, doublings, exact_doublings;
-	bool is_first; /* it began with the first timer of a command that was started meanwhile */
+	bool is_of_client; /* a well-known one, which sleeps only to try again */
 };
 
 /* The sleeps at one stack. */
@@ -57,7 +57,7 @@ static void add_sleep(struct series *series, const struct edge *edge, struct sle
 	series->exact_doublings =
 		exactly_doubles(ns, previous_ns) ? series->exact_doublings + 1 : 0;
 	if ((series->increases >= BACKOFF_INCREASES && ns >= BACKOFF_GROWTH * series->first_ns) ||
-	    series->exact_doublings >= (series->is_first ? 1 : BACKOFF_DOUBLINGS)) {
+	    series->exact_doublings >= (series->is_of_client ? 1 : BACKOFF_DOUBLINGS)) {
 		place->clear_ns += series->ns;
 		series->ns = 0;
 	}
@@ -90,13 +90,15 @@ void find_backoffs(struct graph *graph, thread_id thread)
 	SCOPED(int_map) of_stack = {0};
 	AUTO_VEC VEC(struct sleeps) places = {0};
 	struct series series = {0};
-	const struct thread_role *role = &graph->roles.of[thread];
 	VEC_EACH (edge, &graph->threads[thread].edges) {
 		if (!may_be_retry(graph, thread, edge))
 			continue;
 		if (!continues(graph, thread, series.last, edge))
-			series = (struct series){.is_first = !series.last && role->is_new &&
-			                                     role->leader == thread};
+			series = (struct series){
+				.is_of_client =
+					program_meaning_of(
+						thread_actor(graph->history->trace, thread).comm)
+						.sort == PROGRAM_CLIENT};
 		stack_id stack = edge_interval(graph, thread, edge)->stack;
 		add_sleep(&series, edge, vec_slot(&places, int_map_place(&of_stack, stack)));
 	}

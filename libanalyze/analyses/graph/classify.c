@@ -14,6 +14,7 @@ struct wait {
 	thread_id waker;            /* a thread of some program, or NO_THREAD */
 	struct indexed_wait lock;   /* its category is WAIT_OTHER if there is none */
 	const struct int_map *hung; /* the rule for each wait that never ended, by its id */
+	struct int_map *readers;    /* for lagging_reader() */
 };
 
 static const struct thread_role *role_of(const struct wait *wait, thread_id thread)
@@ -39,6 +40,19 @@ static enum wait_rule judge_lost_time(const struct wait *wait)
 	return is_lost && wait->lock.category != WAIT_FOR_LOCK ? WAIT_LOST : NO_VERDICT;
 }
 
+/* Mono, Boehm's collector and D stop the other threads with a signal, work, and send another. */
+static bool is_stopped_by_peer(const struct wait *wait)
+{
+	if (wait->sleep.cause != WAKE_SIGNAL || wait->waker == NO_THREAD ||
+	    role_of(wait, wait->waker)->pid != role_of(wait, wait->thread)->pid)
+		return false;
+	uint64_t middle = wait->edge->start + wait->ns / 2;
+	const struct past_interval *then =
+		history_seek(wait->graph->history, wait->waker, middle, middle + 1).next;
+	return then && (!state_may_be_blocked(then->state) ||
+	                history_reason(wait->graph->history, then) == REASON_FUTEX);
+}
+
 /* A runtime's own threads wait for chores, and no request waits for them but in a pause. */
 static enum wait_rule judge_pause(const struct wait *wait)
 {
@@ -53,12 +67,8 @@ static enum wait_rule judge_pause(const struct wait *wait)
 	unsigned signs = graph_signs(wait->graph, wait->sleep.interval->stack);
 	if (signs & SIGN_COLLECTOR)
 		return WAIT_COLLECTING;
-	/* Mono, Boehm's collector and D stop a thread with one signal and resume it with another.
-	 */
-	bool is_resumed = signs & SIGN_SUSPENDED && wait->sleep.cause == WAKE_SIGNAL &&
-	                  wait->waker != NO_THREAD &&
-	                  role_of(wait, wait->waker)->pid == role_of(wait, wait->thread)->pid;
-	return is_resumed || signs & SIGN_SAFEPOINT || is_named(wait, wait->waker, STOPPING_THREAD)
+	return (signs & SIGN_SUSPENDED && is_stopped_by_peer(wait)) || signs & SIGN_SAFEPOINT ||
+	                       is_named(wait, wait->waker, STOPPING_THREAD)
 	               ? WAIT_PAUSE
 	               : NO_VERDICT;
 }
@@ -147,7 +157,7 @@ static enum wait_rule judge_writer(const struct wait *wait)
 	/* An acknowledgement that a timer sent makes room too, so even a local reader may not show.
 	 */
 	if (wait->waker == NO_THREAD && sleep->reason == REASON_NET)
-		wait->edge->on = lagging_reader(wait->graph, wait->thread);
+		wait->edge->on = lagging_reader(wait->graph, wait->thread, wait->readers);
 	return WAIT_ROOM;
 }
 
@@ -305,13 +315,13 @@ static void classify_thread(struct wait *wait)
 
 void classify_waits(struct graph *graph)
 {
-	SCOPED(int_map) hung = {0};
+	SCOPED(int_map) hung = {0}, readers = {0};
 	struct hangs hangs = lock_index_hangs(graph->locks);
 	for (size_t i = 0; i < hangs.count; i++)
 		int_map_set(&hung, hangs.items[i].wait.id,
 		            hangs.items[i].cycle == NO_ID ? WAIT_STUCK : WAIT_DEADLOCK);
 	for (thread_id id = 0; id < thread_count(graph); id++)
-		classify_thread(&(struct wait){graph, id, .hung = &hung});
+		classify_thread(&(struct wait){graph, id, .hung = &hung, .readers = &readers});
 	for (size_t i = 0; i < hangs.count; i++) {
 		const struct hang *hang = &hangs.items[i];
 		struct edge *edge = graph_edge_at(graph, hang->thread, hang->wait.start);

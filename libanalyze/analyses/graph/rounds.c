@@ -11,20 +11,26 @@ static bool is_for_message(const struct edge *edge)
 	                                 edge->rule == WAIT_REPLY || edge->rule == WAIT_FUTEX);
 }
 
-/* Whether the dealer woke another of the worker's role without sleeping in between. */
-static bool is_dealt_with_others(struct graph *graph, thread_id worker, const struct edge *wait)
+/* How many of the worker's role the dealer woke without sleeping in between. */
+static unsigned count_dealt(struct graph *graph, thread_id worker, const struct edge *wait)
 {
 	const struct graph_thread *dealer = &graph->threads[wait->on];
-	const struct edge *turn = edge_before(graph, wait->on, wait->end - 1);
-	size_t at = message_after(graph, wait->on, wait->end - 1);
-	for (size_t i = at - (at > 0); i < MIN(at + 2, dealer->messages.count); i++) {
-		const struct message *other = &dealer->messages.items[i];
-		if (other->to != worker &&
-		    graph->roles.of[other->to].role == graph->roles.of[worker].role &&
-		    edge_before(graph, wait->on, other->time - 1) == turn)
-			return true;
+	size_t sleep = graph_edge_after(graph, wait->on, wait->end - 1),
+	       first = sleep ? message_after(graph, wait->on,
+	                                     dealer->edges.items[sleep - 1].end - 1)
+	                     : 0;
+	uint64_t until = sleep < dealer->edges.count
+	                         ? dealer->edges.items[sleep].start + DELIVERY_NS
+	                         : NO_TIME;
+	unsigned count = 1;
+	for (size_t i = first; i < MIN(first + MAX_STEPS, dealer->messages.count) &&
+	                       dealer->messages.items[i].time <= until;
+	     i++) {
+		thread_id other = dealer->messages.items[i].to;
+		count += other != worker &&
+		         graph->roles.of[other].role == graph->roles.of[worker].role;
 	}
-	return false;
+	return count;
 }
 
 /* A thread's wait for a message that mostly coincides with another wait; or NULL. */
@@ -83,29 +89,46 @@ static bool gets_work(struct graph *graph, thread_id worker, const struct edge *
 	       !barely_ran(graph->history, worker, wait->end, wait[1].start);
 }
 
+/* A worker that was done while the dealer waited for another. */
+struct early_finish {
+	struct edge *gathering;
+	thread_id last;
+	unsigned dealt;
+};
+
+static void study_wait(struct graph *graph, thread_id worker, struct edge *wait,
+                       struct early_finish *found)
+{
+	found->dealt = count_dealt(graph, worker, wait);
+	if (found->dealt < 2 || !gets_work(graph, worker, wait) ||
+	    edge_signs(graph, worker, wait) & SIGN_SCHEDULER)
+		return;
+	explain_futexes(graph, worker, wait);
+	found->gathering = wait_beside(graph, wait->on, wait);
+	if (found->gathering && had_spare_cpu(graph, wait->start, wait->end))
+		found->last = last_of_round(graph, worker, wait, found->gathering);
+}
+
 void find_rounds(struct graph *graph)
 {
-	AUTO_VEC VEC(struct round {
-		struct edge *gathering;
-		thread_id last;
-	}) found = {0};
+	AUTO_VEC VEC(struct early_finish) finishes = {0};
+	SCOPED(int_map) done = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (wait, &graph->threads[id].edges) {
-			if (edge_ns(wait) < LONG_QUEUE_NS || !is_for_message(wait) ||
-			    wait->rule == WAIT_REPLY || !is_dealt_with_others(graph, id, wait) ||
-			    !gets_work(graph, id, wait) ||
-			    edge_signs(graph, id, wait) & SIGN_SCHEDULER)
+			struct early_finish found = {.last = NO_THREAD};
+			if (edge_ns(wait) >= LONG_QUEUE_NS && is_for_message(wait) &&
+			    wait->rule != WAIT_REPLY)
+				study_wait(graph, id, wait, &found);
+			if (found.last == NO_THREAD)
 				continue;
-			explain_futexes(graph, id, wait);
-			struct edge *gathering = wait_beside(graph, wait->on, wait);
-			thread_id last =
-				gathering ? last_of_round(graph, id, wait, gathering) : NO_THREAD;
-			if (last != NO_THREAD && had_spare_cpu(graph, wait->start, wait->end))
-				vec_push(&found, (struct round){gathering, last});
+			vec_push(&finishes, found);
+			int_map_add(&done, (uintptr_t)found.gathering, 1);
 		}
-	VEC_EACH (round, &found) {
-		round->gathering->rule = WAIT_ROUND;
-		round->gathering->on = round->last;
-		round->gathering->ends_turn = round->gathering->is_shared = false;
-	}
+	/* It is a straggler once half of them are done. */
+	VEC_EACH (finish, &finishes)
+		if (2 * int_map_get(&done, (uintptr_t)finish->gathering) >= finish->dealt) {
+			finish->gathering->rule = WAIT_ROUND;
+			finish->gathering->on = finish->last;
+			finish->gathering->ends_turn = finish->gathering->is_shared = false;
+		}
 }

@@ -53,13 +53,29 @@ static bool is_at_work(const struct graph *graph, thread_id thread)
 	return ns && has_share(ns, CHANCE_SHARE, totals_span(&totals));
 }
 
-/* Apache's idle workers queue behind the one that listens. */
-static bool leads_pool(const struct graph *graph, thread_id holder, thread_id waiter)
+/*
+ * One that is a queue of jobs was last changed by a worker that waits for it again. And Apache's
+ * idle workers queue behind the one that listens.
+ */
+static enum wait_rule judge_semaphore(const struct graph *graph, thread_id waiter,
+                                      const struct snapshot_hold *hold, thread_id holder)
 {
 	struct trace *trace = graph->history->trace;
-	const struct thread_role *role = &graph->roles.of[holder];
-	return role->program == graph->roles.of[waiter].program &&
-	       snapshot_listens(trace->snapshot, role->pid);
+	const struct snapshot_thread *own = snapshot_thread(
+		trace->snapshot, scheduler_thread(trace->scheduler, waiter)->tid, NULL);
+	if (hold->process->pid == graph->roles.of[waiter].pid ||
+	    (hold->thread->call == CALL_SEMAPHORE && hold->thread->subject == own->subject))
+		return NO_VERDICT;
+	const struct thread_history *past = &graph->history->threads.items[holder];
+	stack_id stack = past->intervals.count
+	                         ? past->intervals.items[past->intervals.count - 1].stack
+	                         : trace_found_stack(trace, holder);
+	enum wait_purpose purpose = trace_wait_purpose(trace, stack, TASK_SLEEPING);
+	return graph->roles.of[holder].program == graph->roles.of[waiter].program &&
+	                       snapshot_listens(trace->snapshot, hold->process->pid) &&
+	                       (purpose == PURPOSE_ACCEPT || purpose == PURPOSE_POLL)
+	               ? WAIT_POOL
+	               : WAIT_STUCK_SEMAPHORE;
 }
 
 static enum wait_rule judge_hold(const struct graph *graph, thread_id thread, struct edge *edge)
@@ -81,7 +97,7 @@ static enum wait_rule judge_hold(const struct graph *graph, thread_id thread, st
 	    !(hold.call == CALL_CHILD && hold.process->is_recorded))
 		rule = WAIT_HUNG_PEER;
 	else if (is_long && holder != NO_THREAD && hold.call == CALL_SEMAPHORE)
-		rule = leads_pool(graph, holder, thread) ? WAIT_POOL : WAIT_STUCK_SEMAPHORE;
+		rule = judge_semaphore(graph, thread, &hold, holder);
 	else if (is_long && holder != NO_THREAD && hold.call == CALL_WRITE &&
 	         is_at_work(graph, holder))
 		rule = is_asked_about || !slept_throughout(graph, thread) ||
@@ -145,28 +161,50 @@ enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct
 	return may_matter ? NO_VERDICT : WAIT_IDLE;
 }
 
-thread_id lagging_reader(const struct graph *graph, thread_id writer)
+/* Whether a full socket can only be the one that is known to be unread. */
+static bool has_one_outlet(const struct snapshot_process *process)
 {
-	struct trace *trace = graph->history->trace;
-	struct snapshot_hold hold;
-	return snapshot_find_unread(trace->snapshot, graph->roles.of[writer].pid, &hold) &&
-	                       hold.holders == 1 && hold.process->threads.count == 1
-	               ? scheduler_find(trace->scheduler, hold.process->threads.items[0].tid)
-	               : NO_THREAD;
+	unsigned outlets = 0;
+	VEC_EACH (file, &process->files)
+		outlets += file->peer_has_unread ||
+		           (!file->peer && *file->remote && *file->remote != '*');
+	return outlets == 1;
 }
 
-/* A thread of a process that waits to the end for a lock; or NO_THREAD. */
+thread_id lagging_reader(const struct graph *graph, thread_id writer, struct int_map *known)
+{
+	struct trace *trace = graph->history->trace;
+	int32_t pid = graph->roles.of[writer].pid;
+	if (!int_map_get(known, (uint32_t)pid)) {
+		struct snapshot_hold hold;
+		bool is_known = snapshot_find_unread(trace->snapshot, pid, &hold) &&
+		                hold.holders == 1 && hold.process->threads.count == 1 &&
+		                has_one_outlet(snapshot_process(trace->snapshot, pid));
+		int_map_set(known, (uint32_t)pid,
+		            pair_key(1, is_known
+		                                ? scheduler_find(trace->scheduler,
+		                                                 hold.process->threads.items[0].tid)
+		                                : NO_THREAD));
+	}
+	return (thread_id)int_map_get(known, (uint32_t)pid);
+}
+
+/* A thread that waits to the end for a lock, in a process where none is at work; or NO_THREAD. */
 static thread_id stuck_thread(const struct graph *graph, const struct snapshot_process *process)
 {
+	thread_id stuck = NO_THREAD;
 	VEC_EACH (thread, &process->threads) {
 		thread_id id = scheduler_find(graph->history->trace->scheduler, thread->tid);
-		const edge_list *own = id == NO_THREAD ? NULL : &graph->threads[id].edges;
-		if (own && own->count &&
-		    (own->items[own->count - 1].rule == WAIT_STUCK ||
-		     own->items[own->count - 1].rule == WAIT_DEADLOCK))
-			return id;
+		if (id == NO_THREAD)
+			continue;
+		const edge_list *own = &graph->threads[id].edges;
+		enum wait_rule last = own->count ? own->items[own->count - 1].rule : NO_VERDICT;
+		if (last == WAIT_STUCK || last == WAIT_DEADLOCK)
+			stuck = MIN(stuck, id);
+		else if (is_at_work(graph, id))
+			return NO_THREAD;
 	}
-	return NO_THREAD;
+	return stuck;
 }
 
 /* The hung process to which a thread's own has sent what lies unread; or NO_THREAD. */

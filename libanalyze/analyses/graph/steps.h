@@ -57,7 +57,7 @@ bool is_within_request(struct graph *graph, thread_id thread, const struct edge 
 /* One of the rules of classify_waits(), for a wait that the snapshot saw. It may set `on`. */
 enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct edge *edge);
 /* The thread with which, says the snapshot, what a writer sent lies unread; or NO_THREAD. */
-thread_id lagging_reader(const struct graph *graph, thread_id writer);
+thread_id lagging_reader(const struct graph *graph, thread_id writer, struct int_map *known);
 /* Finds the parts of routes that looked like service, but were spent on another request. */
 void find_others_work(struct graph *graph);
 /* Finds the timeouts whose request lies unread with a process that is stopped or deadlocked. */

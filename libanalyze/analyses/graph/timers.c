@@ -39,9 +39,8 @@ void habits_init(struct habits *habits, struct graph *graph, thread_id thread)
 	VEC_EACH (edge, &graph->threads[thread].edges) {
 		struct sleep sleep = sleep_of(graph, thread, edge);
 		stack_id stack = sleep.interval->stack;
-		habits->idles_elsewhere |= sleep.purpose == PURPOSE_SLEEP ||
-		                           sleep.purpose == PURPOSE_FUTEX ||
-		                           sleep.purpose == PURPOSE_ACCEPT;
+		habits->pauses += sleep.purpose == PURPOSE_SLEEP ||
+		                  sleep.purpose == PURPOSE_FUTEX || sleep.purpose == PURPOSE_ACCEPT;
 		note_sockets(habits, edge, stack);
 		if (edge->rule != WAIT_REPLY && edge->rule != WAIT_REQUEST &&
 		    edge->rule != WAIT_TURNS && edge->rule != WAIT_PACKET)
@@ -107,8 +106,7 @@ static enum wait_rule judge_poll(const struct habits *habits, const struct edge 
 	if (watched == WATCHES_NOTHING || endings & BY_REQUEST)
 		return WAIT_TIMER;
 	if (endings & BY_REPLY)
-		return habits->idles_elsewhere || watched == WATCHES_ONE ? WAIT_TIMED_OUT
-		                                                         : WAIT_TIMER;
+		return habits->pauses || watched == WATCHES_ONE ? WAIT_TIMED_OUT : WAIT_TIMER;
 	if (endings & SEEN_CONNECTING || (watched == WATCHES_ONE && delays_answer(habits, wait)))
 		return WAIT_TIMED_OUT;
 	if (watched == WATCHES_UNKNOWN || endings & SEEN_WITHOUT_CALL ||
@@ -117,8 +115,8 @@ static enum wait_rule judge_poll(const struct habits *habits, const struct edge 
 	if (gives_up(habits, stack))
 		return WAIT_TIMED_OUT;
 	static const enum wait_rule by_signs[] = {WAIT_TIMER, WAIT_MAYBE_TIMED_OUT, WAIT_TIMED_OUT};
-	bool asks = asks_next(habits, wait) || (habits->idles_elsewhere && has_sent(habits, wait));
-	return by_signs[watched == WATCHES_ONE ? asks + habits->idles_elsewhere : 0];
+	bool asks = asks_next(habits, wait) || (habits->pauses > 1 && has_sent(habits, wait));
+	return by_signs[watched == WATCHES_ONE ? asks + (habits->pauses > 0) : 0];
 }
 
 enum wait_rule judge_timer(const struct habits *habits, const struct edge *wait, bool has_asked)

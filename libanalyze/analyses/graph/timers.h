@@ -8,7 +8,7 @@ enum ending { BY_REPLY = 1, BY_REQUEST = 2, SEEN_CONNECTING = 4, SEEN_WITHOUT_CA
 struct habits {
 	struct graph *graph; /* NULL until they are known */
 	thread_id thread;
-	bool idles_elsewhere;       /* so a timeout in poll is not what paces it */
+	unsigned pauses;            /* so a timeout in poll is not what paces it */
 	struct int_map endings;     /* by stack: those of all its waits */
 	struct int_map last_server; /* by stack: the thread that sent the latest reply */
 };
