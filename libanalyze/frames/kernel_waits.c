@@ -234,8 +234,10 @@ static const struct wait_function wait_functions[] = {
 	{"request_wait_answer", REASON_IPC, PURPOSE_REQUEST, DISK_ONLY}, /* 6.12-7.3 */
 	{"fuse_*", REASON_IPC, .overrides = DISK_ONLY},                  /* 6.12-7.3 */
 
-	{"n_tty_read", REASON_TTY, PURPOSE_RECEIVE},       /* 6.1-7.3 */
-	{"tty_read", REASON_TTY, PURPOSE_RECEIVE},         /* 6.1-7.3 */
+	{"n_tty_read", REASON_TTY, PURPOSE_RECEIVE},   /* 6.1-7.3 */
+	{"tty_read", REASON_TTY, PURPOSE_RECEIVE},     /* 6.1-7.3 */
+	{"syslog_print", REASON_TTY, PURPOSE_RECEIVE}, /* 7.3 */
+	{"devkmsg_read", REASON_TTY, PURPOSE_RECEIVE},
 	{"n_tty_write", REASON_TTY, PURPOSE_SEND},         /* 6.1-7.3 */
 	{"tty_write", REASON_TTY, PURPOSE_SEND},           /* 6.1-7.3 */
 	{"tty_wait_until_sent", REASON_TTY, PURPOSE_SEND}, /* 6.1-7.3 */

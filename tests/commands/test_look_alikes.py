@@ -611,3 +611,21 @@ def test_a_loops_calls_to_another_machine_are_one_cause(tmp_path):
         (server.call, (m.sleep, 300, f"main;{site};{POLL}", "S", PACKET), (m.run, 1))
         for site in ("accept", "dial")], (m.sleep, 10)))
     assert causes(*m.play(3000).write(tmp_path)) == [("dependency", None)]
+
+
+def test_backoffs_that_the_capture_cuts_off_do_not_outvote_a_whole_one(tmp_path):
+    m = Machine()
+    m.start("sync", m.repeat(*[(m.sleep, ms) for ms in (960, 60, 240, 480, 960, 60, 240, 480)]))
+    assert stalls(*m.play(3481).write(tmp_path)) == [("timeout", None)]
+
+
+def test_a_caller_that_wakes_a_pool_and_waits_for_it_has_no_lock(tmp_path):
+    m = Machine()
+
+    def nudge(name):
+        m.wake(name, BARE_WAKE)
+        yield from m.run(.01)
+    m.start("pool pid=700", m.repeat((m.block, BARE_WAIT), (m.run, 33), (nudge, "calc")))
+    m.start("calc tid=700", m.repeat((m.sleep, 150), (m.run, .1), (nudge, "pool"),
+                                     (m.block, BARE_WAIT)))
+    assert stalls(*m.play(3000).write(tmp_path)) == []

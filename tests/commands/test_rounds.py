@@ -1,6 +1,6 @@
 """One thread deals work out to several, and gathers their results before it deals again."""
 import pytest
-from support.machine import BARE_WAIT, BARE_WAKE, Machine
+from support.machine import BARE_WAIT, BARE_WAKE, CONDITION, SIGNAL, Lock, Machine
 from support.reports import name_of, names, report, stalls
 from support.stories import MS, SYSCALL
 
@@ -71,3 +71,55 @@ def test_the_last_ones_work_is_at_best_shared_among_the_cpus(tmp_path):
     gain = report(*rounds(20, 200).play(2010).write(tmp_path))["diagnoses"][0]["gain"]
     assert gain["is_bound"]
     assert gain["predicted_ns"] == pytest.approx(gain["elapsed_ns"] / 4, rel=.1)
+
+
+def process_pool(*work_ms):
+    """As Python's: one worker reads the jobs, and the others queue behind it on a semaphore."""
+    m, jobs, pending = Machine(), [], []
+    turn = Lock(m, None, wait=BARE_WAIT, post=BARE_WAKE)
+    read, write = PIPE
+
+    def take(mine):
+        while not jobs:
+            pending.append(m.current)
+            yield from m.block(read)
+        yield from m.run(.05)
+        mine.append(jobs.pop())
+
+    def work():
+        while True:
+            mine = []
+            yield from turn.hold((take, mine))
+            yield from m.run(mine[0])
+            done.append(mine[0])
+            m.wake("results", write)
+            yield from m.run(.05)
+
+    def collect():
+        while True:
+            yield from m.block(read)
+            yield from m.run(.05)
+            if len(done) == len(work_ms):
+                m.wake("main", BARE_WAKE)
+
+    def feed():
+        yield from m.block(f"main;{CONDITION}")
+        yield from m.run(.05)
+        jobs.extend(work_ms)
+        m.wake(pending.pop(), write)
+
+    def call():
+        done.clear()
+        m.wake("tasks", SIGNAL)
+        yield from m.block(BARE_WAIT)
+    done = []
+    for n in range(len(work_ms)):
+        m.start(f"worker-{n}", work())
+    m.start("main", m.repeat((m.sleep, 20), (m.run, .1), (call,)))
+    return m.start("tasks process=main", m.repeat((feed,))).start("results process=main", collect())
+
+
+def test_a_pool_of_processes_behind_helper_threads(tmp_path):
+    assert report(*process_pool(50, 51).play(3000).write(tmp_path))["outcome"] == "no-stall"
+    first = report(*process_pool(20, 400).play(3000).write(tmp_path))["diagnoses"][0]
+    assert (first["kind"], names(first["victims"])) == ("straggler", ["main"])

@@ -1,4 +1,6 @@
 """Where a request was while its client waited, when servers work on several at once."""
+import itertools
+
 import pytest
 from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, SIGNAL, Machine,
                              Server)
@@ -160,3 +162,57 @@ def test_of_answers_that_come_together_the_clients_own_is_followed(tmp_path, don
         story.sleep("user", at + 50.5, at + 452, f"main;{RECEIVE}", 2, waker="proxy", by=SEND)
     first = report("--comm=user", *story.write(tmp_path))["diagnoses"][0]
     assert expected in first["culprit"]["stack"]
+
+
+@pytest.mark.parametrize("connections, calls, kind", [(4, 1, "queue"), (1, 1, "dependency"),
+                                                      (1, 2, "dependency")])
+def test_a_backlog_of_one_event_loops_requests(tmp_path, connections, calls, kind):
+    m, backlog = Machine(), []
+
+    def bench():
+        backlog.extend([None] * (connections - 1))
+        while True:
+            yield from m.run(2)
+            backlog.append(None)
+            m.wake("front", CONNECT)
+            yield from m.block(f"main;{POLL}")
+
+    def front():
+        yield from m.block(f"main;{POLL}")
+        yield from m.run(.1)
+        m.wake("worker", SIGNAL)
+
+    def worker():
+        while not backlog:
+            yield from m.block(f"main;{CONDITION}")
+        backlog.pop()
+        for _ in range(calls):
+            yield from m.run(.1)
+            yield from m.sleep(100)
+        yield from m.run(.1)
+        m.wake("bench", SEND)
+    m.start("front", m.repeat((front,))).start("worker process=front", m.repeat((worker,)))
+    first = report(*m.start("bench", bench()).play(3000).write(tmp_path))["diagnoses"][0]
+    assert (first["kind"], name_of(first["culprit"])) == (kind, "worker")
+
+
+def test_a_new_thread_that_greets_its_creator_and_then_hangs(tmp_path):
+    m, numbers = Machine(), itertools.count()
+
+    def handle():
+        yield from m.run(.1)
+        m.wake("web", SIGNAL)
+        yield from m.run(.1)
+        yield from m.block(f"main;{CONDITION}")
+
+    def web():
+        yield from m.block(f"main;{POLL}")
+        yield from m.run(.1)
+        m.start(f"handler-{next(numbers)}", handle(), "spawns")
+        yield from m.block(f"main;{CONDITION}")
+
+    def ask():
+        m.wake("web", CONNECT)
+        yield from m.sleep(1000, f"main;{RECEIVE}")
+    m.start("web", m.repeat((web,))).start("user", m.repeat((m.sleep, 10), (m.run, 1), (ask,)))
+    assert report(*m.play(3500).write(tmp_path))["diagnoses"][0]["kind"] == "hang"

@@ -7,7 +7,7 @@ struct series {
 	const struct edge *last;
 	uint64_t first_ns, ns; /* the latter since it was last counted */
 	uint64_t vague_ns;     /* likewise */
-	unsigned increases, doublings, exact_doublings;
+	unsigned count, increases, doublings, exact_doublings;
 	bool is_of_client; /* a well-known one, which sleeps only to try again */
 };
 
@@ -46,6 +46,7 @@ static void add_sleep(struct series *series, const struct edge *edge, struct sle
 {
 	uint64_t ns = edge_ns(edge), previous_ns = series->last ? edge_ns(series->last) : 0;
 	series->last = edge;
+	series->count++;
 	series->first_ns = series->first_ns ?: ns;
 	series->ns += ns;
 	series->vague_ns += ns;
@@ -85,23 +86,36 @@ static bool may_be_retry(struct graph *graph, thread_id thread, const struct edg
 	return reason == REASON_SLEEP || reason == REASON_FUTEX || reason == REASON_POLL;
 }
 
+/* A few sleeps at either end of the capture may be part of a backoff, and count for neither side.
+ */
+static void leave_out_if_cut(const struct series *series, struct sleeps *place)
+{
+	place->ns -= series->count <= BACKOFF_INCREASES ? MIN(series->ns, series->vague_ns) : 0;
+}
+
 void find_backoffs(struct graph *graph, thread_id thread)
 {
 	SCOPED(int_map) of_stack = {0};
 	AUTO_VEC VEC(struct sleeps) places = {0};
 	struct series series = {0};
+	size_t latest = 0, series_count = 0;
 	VEC_EACH (edge, &graph->threads[thread].edges) {
 		if (!may_be_retry(graph, thread, edge))
 			continue;
-		if (!continues(graph, thread, series.last, edge))
+		if (!continues(graph, thread, series.last, edge)) {
+			if (series_count++ == 1)
+				leave_out_if_cut(&series, &places.items[latest]);
 			series = (struct series){
 				.is_of_client =
 					program_meaning_of(
 						thread_actor(graph->history->trace, thread).comm)
 						.sort == PROGRAM_CLIENT};
-		stack_id stack = edge_interval(graph, thread, edge)->stack;
-		add_sleep(&series, edge, vec_slot(&places, int_map_place(&of_stack, stack)));
+		}
+		latest = int_map_place(&of_stack, edge_interval(graph, thread, edge)->stack);
+		add_sleep(&series, edge, vec_slot(&places, latest));
 	}
+	if (series_count > 1 && series.increases)
+		leave_out_if_cut(&series, &places.items[latest]);
 	bool has_any = false;
 	VEC_EACH (place, &places)
 		has_any |= backs_off(place);

@@ -104,8 +104,48 @@ static void find_shared_service(struct graph *graph)
 	}
 }
 
+/* Whether a worker's next long call came before it had waited for work. */
+static bool goes_straight_on(struct graph *graph, thread_id worker, uint64_t time)
+{
+	const edge_list *own = &graph->threads[worker].edges;
+	size_t first = graph_edge_after(graph, worker, time);
+	for (size_t i = first; i < MIN(own->count, first + MAX_STEPS) && !own->items[i].ends_turn;
+	     i++)
+		if (is_long_call(&own->items[i]))
+			return true;
+	return false;
+}
+
+/*
+ * An event loop's wait belongs to none of its requests. But it has one in a queue, if its last came
+ * while the worker was in a long call, woke no other worker, and the worker then goes straight on.
+ */
+static bool has_backlog(struct graph *graph, thread_id client, const struct edge *part)
+{
+	const struct thread_role *roles = graph->roles.of;
+	size_t sent = message_after(graph, client, part->start);
+	const struct message *request =
+		sent ? &graph->threads[client].messages.items[sent - 1] : NULL;
+	if (!request || request->to == part->on || roles[request->to].pid != roles[part->on].pid ||
+	    roles[client].pid == roles[part->on].pid)
+		return false;
+	const struct edge *call = graph_edge_at(graph, part->on, request->time);
+	return call && is_long_call(call) && !next_at_once(graph, request->to, request->time) &&
+	       goes_straight_on(graph, part->on, part->end);
+}
+
+static void find_backlogs(struct graph *graph)
+{
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (part, &graph->threads[id].edges)
+			if (part->rule == WAIT_REPLY && part->is_shared && part->on != NO_THREAD &&
+			    edge_ns(part) >= LONG_QUEUE_NS && has_backlog(graph, id, part))
+				part->rule = WAIT_QUEUE;
+}
+
 void find_others_work(struct graph *graph)
 {
 	find_waits_for_others_calls(graph);
 	find_shared_service(graph);
+	find_backlogs(graph);
 }

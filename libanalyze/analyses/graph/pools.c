@@ -145,6 +145,52 @@ static bool follows_leader(struct graph *graph, thread_id thread, const struct e
 	       (own->rule == WAIT_REQUEST || edge_interval(graph, edge->on, own)->is_open);
 }
 
+/* Whether a thread only listened to a pipe, with nothing asked of its writer. */
+static bool awaits_pipe(struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	if (edge->on == NO_THREAD || sleep_of(graph, thread, edge).reason != REASON_PIPE ||
+	    !waits_for_work(graph, thread, edge))
+		return false;
+	const struct message *sent = message_before(graph, thread, edge);
+	return !sent || sent->to != edge->on;
+}
+
+/* Python's pools of processes queue behind the worker that reads the jobs, and hear of results from
+ * the thread that reads those. */
+static bool is_behind_pipe(struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	const struct edge *edge = wait;
+	thread_id waker = wait->on;
+	for (int hops = 0; hops < MAX_STEPS && waker != NO_THREAD; hops++) {
+		edge = edge_before(graph, waker, edge->end - 1);
+		if (!edge || edge->end <= wait->start)
+			break;
+		if (awaits_pipe(graph, waker, edge))
+			return true;
+		/* An interpreter's lock comes in between. */
+		if (edge->rule == WAIT_LOCK)
+			continue;
+		if (graph->roles.of[waker].role != graph->roles.of[thread].role ||
+		    sleep_of(graph, waker, edge).reason != REASON_FUTEX)
+			break;
+		waker = edge->on;
+	}
+	return false;
+}
+
+/* It gave work to an idle thread, and waited for that one's pool. That only looks like a hand-off.
+ */
+static bool is_call(struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	if (wait->rule != WAIT_LOCK || wait->on == NO_THREAD ||
+	    lock_index_awaited(graph->locks, wait->object)->kind != LOCK_HANDOFF)
+		return false;
+	const struct message *sent = message_before(graph, thread, wait);
+	const struct thread_role *roles = graph->roles.of;
+	return sent && roles[sent->to].role == roles[wait->on].role &&
+	       roles[sent->to].role != roles[thread].role;
+}
+
 static bool is_idle_in_pool(struct graph *graph, thread_id thread, const struct edge *edge,
                             const struct lock_study *studies)
 {
@@ -152,7 +198,7 @@ static bool is_idle_in_pool(struct graph *graph, thread_id thread, const struct 
 	    follows_leader(graph, thread, edge))
 		return true;
 	if (!edge_is_on_lock(edge))
-		return false;
+		return edge->rule == WAIT_FUTEX && is_behind_pipe(graph, thread, edge);
 	lock_id lock = lock_index_lock(graph->locks, edge->object);
 	/* A lock that is known only from its hand-offs takes in other waits at its call site. */
 	if (lock_index_identity(graph->locks, lock)->kind == LOCK_HANDOFF &&
@@ -222,5 +268,8 @@ void study_locks(struct graph *graph)
 			if (is_idle_in_pool(graph, id, edge, studies)) {
 				edge->rule = WAIT_POOL;
 				edge->ends_turn = true;
+			} else if (is_call(graph, id, edge)) {
+				edge->rule = WAIT_REPLY;
+				edge->object = NO_ID;
 			}
 }

@@ -7,60 +7,89 @@
 
 static bool is_for_message(const struct edge *edge)
 {
-	return edge->on != NO_THREAD && (edge->rule == WAIT_TURNS || edge->rule == WAIT_REQUEST ||
-	                                 edge->rule == WAIT_REPLY || edge->rule == WAIT_FUTEX);
+	return edge->on != NO_THREAD &&
+	       (edge->rule == WAIT_TURNS || edge->rule == WAIT_REQUEST ||
+	        edge->rule == WAIT_REPLY || edge->rule == WAIT_FUTEX || edge->rule == WAIT_POOL);
 }
 
-/* How many of the worker's role the dealer woke without sleeping in between. */
-static unsigned count_dealt(struct graph *graph, thread_id worker, const struct edge *wait)
+/* When each worker was woken for input, in order of role and time. */
+struct deals {
+	VEC(struct deal {
+		uint64_t time;
+		role_id role;
+		thread_id worker;
+	}) list;
+};
+
+static int by_role_and_time(const void *a, const void *b)
 {
-	const struct graph_thread *dealer = &graph->threads[wait->on];
-	size_t sleep = graph_edge_after(graph, wait->on, wait->end - 1),
-	       first = sleep ? message_after(graph, wait->on,
-	                                     dealer->edges.items[sleep - 1].end - 1)
-	                     : 0;
-	uint64_t until = sleep < dealer->edges.count
-	                         ? dealer->edges.items[sleep].start + DELIVERY_NS
-	                         : NO_TIME;
-	unsigned count = 1;
-	for (size_t i = first; i < MIN(first + MAX_STEPS, dealer->messages.count) &&
-	                       dealer->messages.items[i].time <= until;
-	     i++) {
-		thread_id other = dealer->messages.items[i].to;
-		count += other != worker &&
-		         graph->roles.of[other].role == graph->roles.of[worker].role;
-	}
-	return count;
+	const struct deal *left = a, *right = b;
+	return COMPARE(left->role, right->role) ?: COMPARE(left->time, right->time) ?: COMPARE(left->worker, right->worker);
 }
 
-/* A thread's wait for a message that mostly coincides with another wait; or NULL. */
-static struct edge *wait_beside(struct graph *graph, thread_id thread, const struct edge *other)
+/* How many of a worker's role were woken at about the end of its wait. */
+static unsigned count_dealt(const struct deals *deals, role_id role, thread_id worker,
+                            const struct edge *wait)
 {
-	struct edge *wait = graph_edge_at(graph, thread, other->start + edge_ns(other) / 2);
-	return wait && is_for_message(wait) && wait->end <= other->end &&
-	                       2 * (wait->end - MAX(wait->start, other->start)) >
-	                               MAX(edge_ns(other), edge_ns(wait))
-	               ? wait
-	               : NULL;
+	const struct deal key = {wait->end, role, worker}, *first = deals->list.items,
+			  *own = bsearch(&key, first, deals->list.count, sizeof key,
+	                                 by_role_and_time);
+	size_t at = own - first;
+	uint64_t slack = (uint64_t)(CHANCE_SHARE * (double)edge_ns(wait));
+	SCOPED(int_map) workers = {0};
+	for (size_t i = at - MIN(at, MAX_STEPS); i < MIN(at + MAX_STEPS, deals->list.count); i++)
+		if (first[i].role == role && first[i].time + slack >= wait->end &&
+		    first[i].time <= wait->end + slack)
+			int_map_set(&workers, first[i].worker, true);
+	return workers.count;
 }
 
-/* The worker's equal that was at work when it finished, and that the dealer then waited for. */
-static thread_id last_of_round(struct graph *graph, thread_id worker, const struct edge *wait,
-                               const struct edge *gathering)
+/* A worker's wait for its next job. */
+struct rest {
+	struct edge *wait;
+	struct edge *gathering; /* a dealer's wait meanwhile for the `last` of them; or NULL */
+	thread_id worker, last;
+	unsigned dealt;
+};
+
+static bool mostly_coincide(const struct edge *a, const struct edge *b)
+{
+	return 2 * window_clip((struct window){a->start, a->end}, b->start, b->end) >
+	       MAX(edge_ns(a), edge_ns(b));
+}
+
+/*
+ * Follows a worker's wait, through the threads that deal and gather, to an equal that was at work
+ * when it finished. Of those threads, the main one or else the first has the delay.
+ */
+static bool find_last(struct graph *graph, thread_id worker, const struct edge *wait,
+                      struct rest *found)
 {
 	const struct thread_role *roles = graph->roles.of;
-	/* Results may come through a thread of the dealer's that collects them. */
-	if (roles[gathering->on].role != roles[worker].role &&
-	    roles[gathering->on].pid == roles[wait->on].pid)
-		gathering = wait_beside(graph, gathering->on, wait);
-	if (!gathering || gathering->on == worker ||
-	    roles[gathering->on].role != roles[worker].role)
-		return NO_THREAD;
-	const struct edge *before = graph_edge_at(graph, gathering->on, wait->start);
-	return !(before && before->ends_turn) &&
-	                       was_busy(graph, gathering->on, wait->start, gathering->end)
-	               ? gathering->on
-	               : NO_THREAD;
+	const struct edge *edge = wait;
+	int32_t dealer = UNKNOWN_ID;
+	for (int hops = 0; hops < MAX_STEPS; hops++) {
+		thread_id thread = edge->on;
+		struct edge *own = graph_edge_at(graph, thread, wait->start + edge_ns(wait) / 2);
+		bool is_equal = roles[thread].role == roles[worker].role;
+		if (!own || !is_for_message(own) || own->end > edge->end) {
+			const struct edge *before = graph_edge_at(graph, thread, wait->start);
+			found->last = thread;
+			return is_equal && thread != worker && found->gathering &&
+			       !(before && before->ends_turn) &&
+			       was_busy(graph, thread, wait->start, edge->end);
+		}
+		edge = own;
+		if (is_equal)
+			continue;
+		if ((found->gathering && roles[thread].pid != dealer) ||
+		    !mostly_coincide(own, wait))
+			break;
+		dealer = roles[thread].pid;
+		if (!found->gathering || roles[thread].leader == thread)
+			found->gathering = own;
+	}
+	return false;
 }
 
 /* A lock's holder wakes several too, but does not go on to wait for one of them. */
@@ -89,46 +118,58 @@ static bool gets_work(struct graph *graph, thread_id worker, const struct edge *
 	       !barely_ran(graph->history, worker, wait->end, wait[1].start);
 }
 
-/* A worker that was done while the dealer waited for another. */
-struct early_finish {
-	struct edge *gathering;
-	thread_id last;
-	unsigned dealt;
-};
-
-static void study_wait(struct graph *graph, thread_id worker, struct edge *wait,
-                       struct early_finish *found)
+static bool is_for_input(const struct edge *wait)
 {
-	found->dealt = count_dealt(graph, worker, wait);
-	if (found->dealt < 2 || !gets_work(graph, worker, wait) ||
-	    edge_signs(graph, worker, wait) & SIGN_SCHEDULER)
-		return;
-	explain_futexes(graph, worker, wait);
-	found->gathering = wait_beside(graph, wait->on, wait);
-	if (found->gathering && had_spare_cpu(graph, wait->start, wait->end))
-		found->last = last_of_round(graph, worker, wait, found->gathering);
+	return is_for_message(wait) && wait->rule != WAIT_REPLY;
+}
+
+static void list_deals(struct graph *graph, const struct int_map *roles, struct deals *deals)
+{
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		role_id role = graph->roles.of[id].role;
+		if (!int_map_get(roles, role))
+			continue;
+		VEC_EACH (wait, &graph->threads[id].edges)
+			if (is_for_input(wait))
+				vec_push(&deals->list, (struct deal){wait->end, role, id});
+	}
+	vec_sort(&deals->list, by_role_and_time);
 }
 
 void find_rounds(struct graph *graph)
 {
-	AUTO_VEC VEC(struct early_finish) finishes = {0};
-	SCOPED(int_map) done = {0};
+	AUTO_VEC VEC(struct rest) rests = {0};
+	SCOPED(int_map) roles = {0}, done = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (wait, &graph->threads[id].edges) {
-			struct early_finish found = {.last = NO_THREAD};
-			if (edge_ns(wait) >= LONG_QUEUE_NS && is_for_message(wait) &&
-			    wait->rule != WAIT_REPLY)
-				study_wait(graph, id, wait, &found);
-			if (found.last == NO_THREAD)
+			if (edge_ns(wait) < LONG_QUEUE_NS || !is_for_input(wait) ||
+			    edge_signs(graph, id, wait) & SIGN_SCHEDULER ||
+			    !gets_work(graph, id, wait))
 				continue;
-			vec_push(&finishes, found);
-			int_map_add(&done, (uintptr_t)found.gathering, 1);
+			struct rest rest = {wait, .worker = id};
+			if (!find_last(graph, id, wait, &rest) ||
+			    !had_spare_cpu(graph, wait->start, wait->end))
+				rest.gathering = NULL;
+			if (!rest.gathering && wait->rule != WAIT_FUTEX)
+				continue;
+			vec_push(&rests, rest);
+			int_map_set(&roles, graph->roles.of[id].role, true);
 		}
+	AUTO_VEC struct deals deals = {0};
+	list_deals(graph, &roles, &deals);
+	VEC_EACH (rest, &rests) {
+		rest->dealt = count_dealt(&deals, graph->roles.of[rest->worker].role, rest->worker,
+		                          rest->wait);
+		if (rest->dealt > 1)
+			explain_futexes(graph, rest->worker, rest->wait);
+		int_map_add(&done, (uintptr_t)rest->gathering, 1);
+	}
 	/* It is a straggler once half of them are done. */
-	VEC_EACH (finish, &finishes)
-		if (2 * int_map_get(&done, (uintptr_t)finish->gathering) >= finish->dealt) {
-			finish->gathering->rule = WAIT_ROUND;
-			finish->gathering->on = finish->last;
-			finish->gathering->ends_turn = finish->gathering->is_shared = false;
+	VEC_EACH (rest, &rests)
+		if (rest->gathering && rest->dealt > 1 &&
+		    2 * int_map_get(&done, (uintptr_t)rest->gathering) >= rest->dealt) {
+			rest->gathering->rule = WAIT_ROUND;
+			rest->gathering->on = rest->last;
+			rest->gathering->ends_turn = rest->gathering->is_shared = false;
 		}
 }

@@ -24,7 +24,8 @@ static struct message last_receiver(struct graph *graph, struct message request)
 {
 	for (int hops = 0; hops < MAX_STEPS; hops++) {
 		const struct message *next = next_at_once(graph, request.to, request.time);
-		if (!next || next->is_reply)
+		/* A new thread only tells its creator that it has started. */
+		if (!next || next->is_reply || next->to == graph->roles.of[request.to].creator)
 			break;
 		request = *next;
 	}
