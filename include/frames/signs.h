@@ -16,23 +16,24 @@ enum stack_sign {
 	SIGN_CACHED_READ = 1 << 8,  /* through the page cache */
 	SIGN_MEMORY_LIMIT = 1 << 9, /* reclaim on behalf of a cgroup's limit */
 	SIGN_BUSY_WAIT = 1 << 10,   /* for a lock, or for work */
-	SIGN_SUSPENDED = 1 << 25,   /* until a handler of a signal has run */
+	SIGN_SUSPENDED = 1 << 11,   /* until a handler of a signal has run */
 
 	/* In a program or its runtime. */
-	SIGN_SPIN = 1 << 11,
-	SIGN_TAKES_LOCK = 1 << 12, /* innermost, by its name */
-	SIGN_SAFEPOINT = 1 << 13,  /* stopped by its runtime */
-	SIGN_COLLECTOR = 1 << 14,  /* collects garbage while the program stands still */
-	SIGN_BARRIER = 1 << 15,
-	SIGN_TEAM = 1 << 16, /* innermost in OpenMP's library: at a barrier, or idle */
-	SIGN_MPI = 1 << 17,
-	SIGN_SCHEDULER = 1 << 18,      /* a runtime's thread that looks for tasks to run */
-	SIGN_NAPS_WHEN_IDLE = 1 << 19, /* for longer and longer */
-	SIGN_RESOLVER = 1 << 20,
-	SIGN_FULL_QUEUE = 1 << 21, /* adds to a queue of bounded size */
-	SIGN_JAVA_PARK = 1 << 22,
-	SIGN_PYTHON_LOCK = 1 << 23,
-	SIGN_PYTHON_QUEUE = 1 << 24,
+	SIGN_SPIN = 1 << 12,
+	SIGN_TAKES_LOCK = 1 << 13, /* innermost, by its name */
+	SIGN_SAFEPOINT = 1 << 14,  /* stopped by its runtime */
+	SIGN_COLLECTOR = 1 << 15,  /* collects garbage while the program stands still */
+	SIGN_BARRIER = 1 << 16,
+	SIGN_TEAM = 1 << 17, /* innermost in OpenMP's library: at a barrier, or idle */
+	SIGN_MPI = 1 << 18,
+	SIGN_SCHEDULER = 1 << 19,      /* a runtime's thread that looks for tasks to run */
+	SIGN_NAPS_WHEN_IDLE = 1 << 20, /* for longer and longer */
+	SIGN_RESOLVER = 1 << 21,
+	SIGN_FULL_QUEUE = 1 << 22, /* adds to a queue of bounded size */
+	SIGN_JAVA_PARK = 1 << 23,
+	SIGN_PYTHON_LOCK = 1 << 24,
+	SIGN_PYTHON_QUEUE = 1 << 25,
+	SIGN_CHORE = 1 << 26, /* a runtime's work beside the program */
 };
 
 /* A zeroed one is empty. */
@@ -54,5 +55,6 @@ enum long_polls { POLLS_UNKNOWN, POLLS_USUAL, POLLS_NEVER };
 struct program_meaning {
 	enum program_sort sort;
 	enum long_polls polls;
+	bool is_shell;
 };
 struct program_meaning program_meaning_of(const char *name);

@@ -68,7 +68,9 @@ static const struct sign_row user_rows[] = {
 	{"VM_ParallelGC", SIGN_COLLECTOR},
 	{"VM_G1Collect", SIGN_COLLECTOR},
 	{"Heap::CollectGarbage", SIGN_COLLECTOR}, /* V8 */
-	{"gc_collect_main", SIGN_COLLECTOR},      /* CPython */
+	{"ConcurrentMarking::RunM", SIGN_CHORE},
+	{"PlatformWorkerThread", SIGN_CHORE},
+	{"gc_collect_main", SIGN_COLLECTOR}, /* CPython */
 	{"gc_collect_region", SIGN_COLLECTOR},
 	{"_PyGC_Collect", SIGN_COLLECTOR},
 	{"garbage_collect", SIGN_COLLECTOR}, /* Ruby */
@@ -156,20 +158,21 @@ enum title_sign title_sign_of(const char *title)
 	return TITLE_PLAIN;
 }
 
-/* By the start of the name. A proxy is both server and client, and is not listed. */
+/* By the start of the name, or all of a shell's. A proxy is both server and client, and is not
+ * listed. */
 static const struct program_row {
 	const char *name;
 	struct program_meaning meaning;
 } programs[] = {
-	{"postgres", {PROGRAM_SERVER, POLLS_NEVER}},
-	{"mysqld", {PROGRAM_SERVER, POLLS_NEVER}},
-	{"mariadbd", {PROGRAM_SERVER, POLLS_NEVER}},
-	{"memcached", {PROGRAM_SERVER, POLLS_NEVER}},
-	{"php-fpm", {PROGRAM_SERVER, POLLS_NEVER}},
-	{"mongod", {PROGRAM_SERVER, POLLS_USUAL}},
-	{"redis-server", {PROGRAM_SERVER, POLLS_USUAL}},
-	{"valkey-server", {PROGRAM_SERVER, POLLS_USUAL}},
-	{"etcd", {PROGRAM_SERVER, POLLS_USUAL}},
+	{"postgres", {PROGRAM_SERVER, .polls = POLLS_NEVER}},
+	{"mysqld", {PROGRAM_SERVER, .polls = POLLS_NEVER}},
+	{"mariadbd", {PROGRAM_SERVER, .polls = POLLS_NEVER}},
+	{"memcached", {PROGRAM_SERVER, .polls = POLLS_NEVER}},
+	{"php-fpm", {PROGRAM_SERVER, .polls = POLLS_NEVER}},
+	{"mongod", {PROGRAM_SERVER, .polls = POLLS_USUAL}},
+	{"redis-server", {PROGRAM_SERVER, .polls = POLLS_USUAL}},
+	{"valkey-server", {PROGRAM_SERVER, .polls = POLLS_USUAL}},
+	{"etcd", {PROGRAM_SERVER, .polls = POLLS_USUAL}},
 	{"beanstalkd", {.polls = POLLS_USUAL}},
 	{"mosquitto", {.polls = POLLS_USUAL}},
 	{"dbus-", {.polls = POLLS_USUAL}},
@@ -179,6 +182,10 @@ static const struct program_row {
 	{"wrk", {.sort = PROGRAM_CLIENT}},
 	{"redis-benchmark", {.sort = PROGRAM_CLIENT}},
 	{"redis-cli", {.sort = PROGRAM_CLIENT}},
+	{"sh", {.is_shell = true}},
+	{"bash", {.is_shell = true}},
+	{"dash", {.is_shell = true}},
+	{"zsh", {.is_shell = true}},
 	{"wget", {.sort = PROGRAM_CLIENT}},
 	{"curl", {.sort = PROGRAM_CLIENT}},
 };
@@ -186,7 +193,9 @@ static const struct program_row {
 struct program_meaning program_meaning_of(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(programs); i++)
-		if (slice_starts_with(slice_of(name), programs[i].name))
+		if (programs[i].meaning.is_shell
+		            ? !strcmp(name, programs[i].name)
+		            : slice_starts_with(slice_of(name), programs[i].name))
 			return programs[i].meaning;
 	return (struct program_meaning){0};
 }

@@ -629,3 +629,41 @@ def test_a_caller_that_wakes_a_pool_and_waits_for_it_has_no_lock(tmp_path):
     m.start("calc tid=700", m.repeat((m.sleep, 150), (m.run, .1), (nudge, "pool"),
                                      (m.block, BARE_WAIT)))
     assert stalls(*m.play(3000).write(tmp_path)) == []
+
+
+@pytest.mark.parametrize("parent, is_step", [("sh", False), ("make", True)])
+def test_a_script_that_sleeps_between_its_pipelines_has_no_serial_step(tmp_path, parent, is_step):
+    m = Machine()
+
+    def job(step, ms):
+        yield from step(ms)
+        m.exit(parent)
+
+    def script():
+        m.start("gzip", job(m.run, 99), "forks").start("wc", job(m.run, 100), "forks")
+        for _ in range(2):
+            yield from m.block(f"main;{WAIT}")
+        m.start("sleep", job(m.sleep, 900), "forks")
+        yield from m.block(f"main;{WAIT}")
+    assert stalls(*m.start(parent, script()).play(1001).write(tmp_path)) == [
+        ("straggler", "sleep")] * is_step
+
+
+@pytest.mark.parametrize("function, is_stall", [
+    ("v8::internal::ConcurrentMarking::RunMajor", False), ("render", True)])
+def test_a_runtimes_helpers_may_queue_behind_each_other(tmp_path, function, is_stall):
+    story = Story("web", *(f"node-{n} process=web" for n in range(3))).at(0, "sw idle R>node-0")
+    for turn in range(1, 200):
+        story.at(10 * turn, f"node-{(turn - 1) % 3} sample [main;{function}]",
+                 f"sw node-{(turn - 1) % 3} R>node-{turn % 3} [main]")
+    assert bool(stalls(*story.write(tmp_path))) == is_stall
+
+
+@pytest.mark.parametrize("lines, outcome", [(9, "unknown"), (10, "no-stall")])
+def test_a_trickle_through_a_pipe_is_a_sign_of_life(tmp_path, lines, outcome):
+    m = Machine()
+    pipe = Pipe(m)
+    m.story.threads += [f"thread server-{n}" for n in range(5)]
+    m.start("grep", m.repeat((pipe.read,), (m.run, .1)))
+    m.start("tail", m.repeat((m.sleep, 100), (pipe.write,)))
+    assert report(*m.play(100 * lines + 50).write(tmp_path))["outcome"] == outcome

@@ -216,3 +216,32 @@ def test_a_new_thread_that_greets_its_creator_and_then_hangs(tmp_path):
         yield from m.sleep(1000, f"main;{RECEIVE}")
     m.start("web", m.repeat((web,))).start("user", m.repeat((m.sleep, 10), (m.run, 1), (ask,)))
     assert report(*m.play(3500).write(tmp_path))["diagnoses"][0]["kind"] == "hang"
+
+
+@pytest.mark.parametrize("asks", [True, False])
+def test_a_lone_worker_that_never_idles_has_a_backlog_unless_it_streams(tmp_path, asks):
+    m = Machine()
+    backend = Server(m)
+
+    def stream():
+        yield from m.sleep(100)
+        m.wake("php-fpm", SEND)
+
+    def answer():
+        yield from m.run(.1)
+        m.wake("wrk", SEND)
+        yield from m.run(.1)
+    m.start("erp", backend.work((m.sleep, 100)) if asks else m.repeat((stream,)))
+    m.start("php-fpm", m.repeat((backend.call,) if asks else (m.block, f"main;{RECEIVE}"),
+                                (answer,)))
+    m.start("wrk", m.repeat((m.block, f"main;{POLL}"), (m.run, 1)))
+    assert stalls(*m.play(3000).write(tmp_path)) == [("queue", "php-fpm")] * asks
+
+
+@pytest.mark.parametrize("parked, is_hang", [("runtime.futex", False), ("take", True)])
+def test_a_parked_thread_of_a_scheduler_is_no_lost_worker(tmp_path, parked, is_hang):
+    m = Machine()
+    server = Server(m)
+    m.start("web", server.work((m.run, 1), (m.block, f"main;{parked};{BARE_WAIT}")))
+    m.start("user", user(m, server))
+    assert ("hang" in dict(stalls(*m.play(2000).write(tmp_path)))) == is_hang

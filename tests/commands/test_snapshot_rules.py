@@ -233,3 +233,10 @@ def test_timeouts_lead_to_the_lock_that_their_server_waits_for(tmp_path, is_at_w
         sleeper(902, "reader", state="R", files=[socket(2, 1, peer_has_unread=True)])], "-p902",
         story=story)
     assert rules(found) == [("timed-out", None) if is_at_work else ("lock-never-released", "sync")]
+
+
+@pytest.mark.parametrize("files, outcome", [([], "no-stall"),
+                                            ([socket(8, 0, listens=True)], "unknown")])
+def test_a_server_should_not_wait_to_open_a_named_pipe(tmp_path, files, outcome):
+    waiter = sleeper(900, "web", "wait_for_partner fifo_open", files=files)
+    assert report(tmp_path, [waiter])["outcome"] == outcome

@@ -195,15 +195,19 @@ static void add_limits_of(struct examination *examination, const struct cause *c
 		             "stopped or hung since before the capture");
 }
 
-/* Whether no request was answered and no program had work. An idle machine looks like a hung one.
- */
+/* Whether no program had work, or fed another. An idle machine looks like a hung one. */
 static bool stands_still(const struct examination *examination)
 {
 	const struct graph *graph = examination->graph;
 	const struct examined_capture *capture = &examination->capture;
-	for (thread_id id = 0; id < graph->history->threads.count; id++)
-		if (graph->roles.of[id].has_server)
-			return false;
+	const struct thread_role *roles = graph->roles.of;
+	for (thread_id id = 0; id < graph->history->threads.count; id++) {
+		unsigned sent = 0;
+		VEC_EACH (message, &graph->threads[id].messages)
+			if (message->is_reply ||
+			    (roles[message->to].pid != roles[id].pid && ++sent == LEAST_REQUESTS))
+				return false;
+	}
 	return !graph->history->trace->snapshot &&
 	       !has_share(capture->running_ns + capture->waiting_ns, MINOR_SHARE,
 	                  capture->end - capture->start);

@@ -69,8 +69,12 @@ struct siblings *siblings_create(struct graph *graph)
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		const struct thread_history *past = &graph->history->threads.items[id];
 		thread_id parent = graph->roles.of[id].parent;
-		siblings->may_be_step[id] = parent != NO_THREAD && parent != id &&
-		                            past->intervals.count && is_job(graph, id, true);
+		/* A script that sleeps keeps to a schedule. */
+		siblings->may_be_step[id] =
+			parent != NO_THREAD && parent != id && past->intervals.count &&
+			is_job(graph, id,
+		               !program_meaning_of(thread_actor(graph->history->trace, parent).comm)
+		                        .is_shell);
 		siblings->is_counted[id] = siblings->may_be_step[id] && is_job(graph, id, false);
 		if (!siblings->is_counted[id])
 			continue;

@@ -104,34 +104,49 @@ static void find_shared_service(struct graph *graph)
 	}
 }
 
-/* Whether a worker's next long call came before it had waited for work. */
-static bool goes_straight_on(struct graph *graph, thread_id worker, uint64_t time)
+/* A worker's next long call, if that came before it had waited for work; or NULL. */
+static const struct edge *call_straight_after(struct graph *graph, thread_id worker, uint64_t time)
 {
 	const edge_list *own = &graph->threads[worker].edges;
 	size_t first = graph_edge_after(graph, worker, time);
 	for (size_t i = first; i < MIN(own->count, first + MAX_STEPS) && !own->items[i].ends_turn;
 	     i++)
 		if (is_long_call(&own->items[i]))
-			return true;
-	return false;
+			return &own->items[i];
+	return NULL;
 }
 
-/*
- * An event loop's wait belongs to none of its requests. But it has one in a queue, if its last came
- * while the worker was in a long call, woke no other worker, and the worker then goes straight on.
- */
-static bool has_backlog(struct graph *graph, thread_id client, const struct edge *part)
+/* Whether a client's last request came during a worker's long call, and was handed to nobody. */
+static bool was_left_waiting(struct graph *graph, thread_id client, const struct edge *part)
 {
 	const struct thread_role *roles = graph->roles.of;
 	size_t sent = message_after(graph, client, part->start);
 	const struct message *request =
 		sent ? &graph->threads[client].messages.items[sent - 1] : NULL;
-	if (!request || request->to == part->on || roles[request->to].pid != roles[part->on].pid ||
-	    roles[client].pid == roles[part->on].pid)
+	if (!request || request->to == part->on || roles[request->to].pid != roles[part->on].pid)
 		return false;
 	const struct edge *call = graph_edge_at(graph, part->on, request->time);
-	return call && is_long_call(call) && !next_at_once(graph, request->to, request->time) &&
-	       goes_straight_on(graph, part->on, part->end);
+	return call && is_long_call(call) && !next_at_once(graph, request->to, request->time);
+}
+
+/* Whether the worker itself answers, and sends a backend one new request for each answer. */
+static bool asks_for_each(struct graph *graph, const struct edge *part, const struct edge *next)
+{
+	return part->object == NO_ID && next->rule == WAIT_REPLY && next->on != NO_THREAD &&
+	       graph->roles.of[part->on].calls_once &&
+	       graph->roles.of[next->on].pid != graph->roles.of[part->on].pid &&
+	       message_before(graph, part->on, next);
+}
+
+/*
+ * An event loop's wait belongs to none of its requests. But it has one in a queue if the worker
+ * goes straight on to what can only be another.
+ */
+static bool has_backlog(struct graph *graph, thread_id client, const struct edge *part)
+{
+	const struct edge *next = call_straight_after(graph, part->on, part->end);
+	return next && graph->roles.of[client].pid != graph->roles.of[part->on].pid &&
+	       (was_left_waiting(graph, client, part) || asks_for_each(graph, part, next));
 }
 
 static void find_backlogs(struct graph *graph)

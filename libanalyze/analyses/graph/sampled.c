@@ -56,7 +56,7 @@ static bool is_preempted_at(struct graph *graph, thread_id thread, uint64_t time
 }
 
 struct polling {
-	uint64_t spins, at_barriers; /* samples */
+	uint64_t spins, at_barriers, chores; /* samples */
 };
 
 static struct polling count_polling(struct graph *graph, thread_id thread)
@@ -67,6 +67,7 @@ static struct polling count_polling(struct graph *graph, thread_id thread)
 		enum wait_rule rule = rule_of_sample(graph, sample->stack);
 		polling.spins +=
 			rule == WAIT_SPIN || (may_hold && waits_busily(graph, sample->stack));
+		polling.chores += !!(graph_signs(graph, sample->stack) & SIGN_CHORE);
 		polling.at_barriers += rule == WAIT_BARRIER;
 	}
 	return polling;
@@ -188,6 +189,9 @@ void add_sampled_edges(struct graph *graph)
 		uint64_t ns = trace_thread_totals(graph->history->trace, id).ns[STATE_PREEMPTED];
 		uint64_t samples = graph->history->threads.items[id].samples.count;
 		struct polling polling = count_polling(graph, id);
+		/* Node's helpers have the name of its main thread. */
+		graph->roles.of[id].is_housekeeper |=
+			2 * polling.chores > samples && graph->roles.of[id].leader != id;
 		for (int is_shared = 0; is_shared < 2; is_shared++) {
 			struct weighed_id *most = suspect_among(&suspects, graph, id, is_shared);
 			if (2 * polling.spins <= samples && ns > most->weight)

@@ -154,7 +154,8 @@ enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct
 	if (is_in_kernel)
 		return edge_ns(edge) >= SILENCE_NS ? WAIT_IN_KERNEL : NO_VERDICT;
 	if (sleep.reason == REASON_PIPE && sleep.purpose == PURPOSE_ACCEPT &&
-	    graph_is_asked_about(graph, thread))
+	    (graph_is_asked_about(graph, thread) ||
+	     snapshot_listens(graph->history->trace->snapshot, process->pid)))
 		return WAIT_NO_PARTNER;
 	bool may_matter = graph_is_asked_about(graph, thread) || sleep.purpose == PURPOSE_SEND ||
 	                  (sleep.reason == REASON_STOPPED && has_waiting_clients(process));

@@ -99,6 +99,7 @@ static bool blame_lost_worker(struct graph *graph, struct message request, struc
 	if (wait_rules[last->rule].sort == SORT_IDLE || last->rule == WAIT_FUTEX) {
 		if (purpose == PURPOSE_POLL || purpose == PURPOSE_ACCEPT ||
 		    purpose == PURPOSE_RECEIVE || purpose == PURPOSE_SLEEP ||
+		    edge_signs(graph, request.to, last) & SIGN_SCHEDULER ||
 		    (usual && purpose != PURPOSE_FUTEX &&
 		     sleep_of(graph, request.to, usual).purpose == purpose))
 			return false;
