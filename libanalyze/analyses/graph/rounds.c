@@ -5,6 +5,9 @@
 #include "steps.h"
 #include "trace/lock_waits/wait_table.h"
 
+/* Between a worker and the last, there are a few threads of the dealer and of the pool. */
+enum { MOST_HELPERS = 8 };
+
 static bool is_for_message(const struct edge *edge)
 {
 	return edge->on != NO_THREAD &&
@@ -68,7 +71,7 @@ static bool find_last(struct graph *graph, thread_id worker, const struct edge *
 	const struct thread_role *roles = graph->roles.of;
 	const struct edge *edge = wait;
 	int32_t dealer = UNKNOWN_ID;
-	for (int hops = 0; hops < MAX_STEPS; hops++) {
+	for (int hops = 0; hops < MOST_HELPERS; hops++) {
 		thread_id thread = edge->on;
 		struct edge *own = graph_edge_at(graph, thread, wait->start + edge_ns(wait) / 2);
 		bool is_equal = roles[thread].role == roles[worker].role;
