@@ -513,13 +513,17 @@ def test_a_timer_thread_that_others_wake_early_holds_no_lock(tmp_path):
 
     def nudge(name):
         m.wake(name, BARE_WAKE)
+        yield from ()
+
+    def signal():
+        m.wake("clock", SIGNAL)
         yield from m.run(.01)
     for n in range(3):
         m.start(f"worker-{n} pid=700", m.repeat((m.block, BARE_WAIT), (m.run, .1),
                                                 (nudge, f"worker-{n + 1}")))
-    m.start("clock tid=700", m.repeat((m.block, CONDITION), (m.sleep, 20, CONDITION),
-                                      (nudge, "worker-0")))
-    m.start("session pid=700", m.repeat((m.sleep, 200), (nudge, "clock")))
+    m.start("clock tid=700", m.repeat((m.block, CONDITION), (m.run, .1), (m.sleep, 20, CONDITION),
+                                      (nudge, "worker-0"), (m.sleep, .01, CONDITION)))
+    m.start("session pid=700", m.repeat((m.sleep, 200), (m.run, .1), (signal,)))
     assert stalls(*m.play(3000).write(tmp_path)) == []
 
 
@@ -620,14 +624,32 @@ def test_backoffs_that_the_capture_cuts_off_do_not_outvote_a_whole_one(tmp_path)
 
 
 def test_a_caller_that_wakes_a_pool_and_waits_for_it_has_no_lock(tmp_path):
-    m = Machine()
+    """The worker that it wakes forks a task for the other, and joins that."""
+    m, turns, first = Machine(), itertools.cycle([0, 1]), []
 
     def nudge(name):
         m.wake(name, BARE_WAKE)
         yield from m.run(.01)
-    m.start("pool pid=700", m.repeat((m.block, BARE_WAIT), (m.run, 33), (nudge, "calc")))
-    m.start("calc tid=700", m.repeat((m.sleep, 150), (m.run, .1), (nudge, "pool"),
-                                     (m.block, BARE_WAIT)))
+
+    def work(n):
+        yield from m.block(BARE_WAIT)
+        yield from m.run(.3)
+        if first == [n]:
+            yield from nudge(f"pool-{1 - n}")
+            yield from m.run(30)
+            yield from m.block(BARE_WAIT)
+            yield from m.run(.1)
+        else:
+            yield from m.run(32)
+        yield from nudge("calc" if first == [n] else f"pool-{1 - n}")
+
+    def call():
+        first[:] = [next(turns)]
+        yield from nudge(f"pool-{first[0]}")
+        yield from m.block(BARE_WAIT)
+    for n in range(2):
+        m.start(f'pool-{n} pid=700 comm="ForkJoinPool-{n}"', m.repeat((work, n)))
+    m.start("calc tid=700", m.repeat((m.sleep, 150), (m.run, .1), (call,)))
     assert stalls(*m.play(3000).write(tmp_path)) == []
 
 
