@@ -67,6 +67,10 @@ struct attribution {
 		bool has_cause, has_suspect;
 	} * last_roots;
 	VEC(struct runnable_share) shares; /* of the wait in hand */
+	struct addition {
+		uint64_t *sum, ns;
+	} due[16]; /* to buckets; made by the end of blame_threads() */
+	size_t additions;
 	bool marks_awaited;
 	verdict_fn *deliver; /* may be NULL */
 	void *receiver;

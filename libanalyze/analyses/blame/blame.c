@@ -54,6 +54,17 @@ void blame_deinit(struct blame *blame)
 	free(attribution);
 }
 
+/* With many causes each bucket is a cache miss, so it is fetched now and added to later. */
+static void add_soon(struct attribution *attribution, uint64_t *sum, uint64_t ns)
+{
+	struct addition *due =
+		&attribution->due[attribution->additions++ % COUNT_OF(attribution->due)];
+	if (due->sum)
+		*due->sum += due->ns;
+	*due = (struct addition){sum, ns};
+	__builtin_prefetch(sum);
+}
+
 static void add_to_bucket(struct blame *blame, uint32_t loss, struct window wait, uint64_t ns)
 {
 	uint64_t middle = MAX(wait.from + (wait.to - wait.from) / 2, blame->buckets.from);
@@ -64,7 +75,7 @@ static void add_to_bucket(struct blame *blame, uint32_t loss, struct window wait
 	struct blamed_cause *cause = &blame->causes.items[blame->losses.items[loss].cause];
 	if (ns < ORDINARY_CPU_WAIT_NS && cause->ns > LEAST_DELAY_NS) {
 		cause->brief_ns = cause->brief_ns ?: NEW_ARRAY(uint64_t, TIME_BUCKETS);
-		cause->brief_ns[bucket] += ns;
+		add_soon(blame->attribution, &cause->brief_ns[bucket], ns);
 		return;
 	}
 	struct timed_loss *last =
@@ -235,6 +246,8 @@ void blame_threads(struct blame *blame, const bool *is_victim, struct window win
 		vec_deinit(&services[id].times);
 	}
 	settle_demands(attribution);
+	for (size_t i = 0; i < COUNT_OF(attribution->due); i++)
+		add_soon(attribution, NULL, 0);
 }
 
 /* Returns the time that the route covers. */
