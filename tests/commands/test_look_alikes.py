@@ -275,11 +275,12 @@ def test_a_servers_own_threads_are_victims_unless_its_clients_stand_for_them(tmp
     assert found == victims if victims else "pool-0" in found
 
 
-@pytest.mark.parametrize("step, outcome", [("run", "no-stall"), ("sleep", "unknown")])
-def test_tasks_hide_nothing_while_their_server_runs(tmp_path, step, outcome):
+@pytest.mark.parametrize("step, ms, outcome", [
+    ("run", 40, "no-stall"), ("sleep", 40, "unknown"), ("sleep", 20, "no-stall")])
+def test_tasks_hide_a_queue_only_in_a_long_sleep_of_their_server(tmp_path, step, ms, outcome):
     m = Machine()
     server = Server(m)
-    m.start("api", server.work((getattr(m, step), 20)))
+    m.start("api", server.work((getattr(m, step), ms)))
     m.start("sysmon process=api",
             m.repeat((m.sleep, 100, f"runtime.notesleep;{SYSCALL};futex_wait_[k]")))
     m.start("client", m.repeat((m.sleep, 10), (server.call,)))
@@ -689,3 +690,49 @@ def test_a_trickle_through_a_pipe_is_a_sign_of_life(tmp_path, lines, outcome):
     m.start("grep", m.repeat((pipe.read,), (m.run, .1)))
     m.start("tail", m.repeat((m.sleep, 100), (pipe.write,)))
     assert report(*m.play(100 * lines + 50).write(tmp_path))["outcome"] == outcome
+
+
+@pytest.mark.parametrize("second_wait_ms, is_barrier", [(10, True), (50, False)])
+def test_a_barrier_whose_waiters_meet_again_at_its_lock(tmp_path, second_wait_ms, is_barrier):
+    """As in Python. Those that go back to a long sleep were only looking for work."""
+    m = Machine()
+
+    def release():
+        for n in 1, 2:
+            m.wake(f"shard-{n}", BARE_WAKE)
+        yield from ()
+    m.start("shard-0", m.repeat((m.run, 300), (release,), (m.run, second_wait_ms), (release,)))
+    for n in 1, 2:
+        m.start(f"shard-{n}", m.repeat((m.block, BARE_WAIT), (m.run, .1), (m.block, BARE_WAIT),
+                                       (m.run, 5)))
+    assert stalls(*m.play(3000).write(tmp_path)) == [("straggler", "shard-0")] * is_barrier
+
+
+def test_idle_workers_that_pass_a_new_request_along_hold_no_lock(tmp_path):
+    """As in Varnish, where the worker that takes a request wakes another to fetch for it."""
+    m = Machine()
+    server = Server(m)
+
+    def wake(name):
+        yield from m.run(.2)
+        m.wake(name, BARE_WAKE)
+
+    def wait():
+        yield from m.block(f"main;{BARE_WAIT}", registers="di=4096 si=128")
+
+    def listen():
+        server.idlers.append("poller")
+        yield from m.block(f"main;{POLL}")
+
+    def answer():
+        yield from m.run(2)
+        m.wake(server.backlog.pop()["client"], SEND)
+    m.start("poller", m.repeat((listen,), (wake, "worker-0"), (m.run, 40)))
+    m.start("worker-0 process=poller", m.repeat(
+        (wait,), (wake, "worker-1"), (m.run, 1), (m.sleep, 1, PPOLL), (m.run, .1), (wait,),
+        (answer,), (m.sleep, 50, PPOLL), (m.run, .1)))
+    m.start("worker-1 process=poller", m.repeat(
+        (wait,), (m.run, 2), (m.sleep, 2, PPOLL), (wake, "worker-0"), (m.run, .1),
+        (m.sleep, 2, PPOLL), (m.run, .1)))
+    m.start("user", m.repeat((m.sleep, 100), (server.call,)))
+    assert stalls(*m.play(3000).write(tmp_path)) == []

@@ -57,9 +57,11 @@ def test_a_worker_that_hands_its_request_to_a_silent_one_of_its_kind(tmp_path):
     assert causes(*story.write(tmp_path)) == [("dependency", "work-2")]
 
 
-@pytest.mark.parametrize("caller, expected", [("ticker", ("lock", "api")),
-                                              ("user", ("dependency", "store"))])
-def test_requests_that_stand_still_until_a_call_for_another_is_over(tmp_path, caller, expected):
+@pytest.mark.parametrize("caller, listens, expected", [
+    ("ticker", True, ("lock", "api")), ("ticker", False, ("queue", "api")),
+    ("user", True, ("dependency", "store"))])
+def test_requests_that_stand_still_until_a_call_for_another_is_over(tmp_path, caller, listens,
+                                                                    expected):
     """As behind a goroutine's lock. The call begins 20 ms before the request, or is made for it."""
     story = Story("api", "store", "user")
     story.at(0, "cpu0 sw idle R>api", "cpu1 sw idle R>store", "cpu2 sw idle R>user")
@@ -68,8 +70,10 @@ def test_requests_that_stand_still_until_a_call_for_another_is_over(tmp_path, ca
         story.sleep("store", at + 1, call, f"main;{ACCEPT}", 1, waker="api", by=CONNECT)
         story.sleep("store", call + 1, at + 450, f"main;{SLEEP}", 1)
         story.sleep("user", at + 1, at + 49, f"main;{SLEEP}", 2)
-        story.sleep("api", at + 31, at + 50, f"main;{POLL}", 0, waker="user", by=CONNECT)
-        story.sleep("api", at + 52, at + 451, f"main;{POLL}", 0, waker="store", by=SEND)
+        if listens or not at:
+            story.sleep("api", at + 31, at + 50, f"main;{POLL}", 0, waker="user", by=CONNECT)
+        story.sleep("api", at + (52 if listens or not at else 31), at + 451, f"main;{POLL}", 0,
+                    waker="store", by=SEND)
         story.sleep("user", at + 50.5, at + 452, f"main;{RECEIVE}", 2, waker="api", by=SEND)
     assert causes(*story.write(tmp_path))[0] == expected
 
@@ -245,3 +249,81 @@ def test_a_parked_thread_of_a_scheduler_is_no_lost_worker(tmp_path, parked, is_h
     m.start("web", server.work((m.run, 1), (m.block, f"main;{parked};{BARE_WAIT}")))
     m.start("user", user(m, server))
     assert ("hang" in dict(stalls(*m.play(2000).write(tmp_path)))) == is_hang
+
+
+@pytest.mark.parametrize("users", [1, 3])
+def test_a_proxys_queue_before_a_backend_that_answers_on_timers(tmp_path, users):
+    """The proxy has one connection. Each call takes 100 ms, and a user rests for 30."""
+    m, waiting, answers, queued = Machine(), [], [], []
+
+    def ask():
+        waiting.append((m.current, m.now))
+        m.wake("proxy", CONNECT)
+        yield from m.block(f"main;{RECEIVE}")
+
+    def forward():
+        yield from m.block(f"main;{POLL}")
+        yield from m.run(.1)
+        if answers:
+            name, ms = answers.pop()
+            m.wake(name, SEND)
+            queued.append(ms)
+            waiting.pop(0)
+        yield from m.run(.1)
+        if waiting:
+            m.wake("api", CONNECT)
+
+    def serve():
+        yield from m.block(f"main;{POLL}")
+        name, since = waiting[0]
+        queued_ms = m.now - since
+        yield from m.sleep(100, f"main;{POLL}")
+        answers.append((name, queued_ms))
+        m.wake("proxy", SEND)
+    m.start("proxy", m.repeat((forward,))).start("api", m.repeat((serve,)))
+    for n in range(users):
+        m.start(f"user-{n}", m.repeat((m.sleep, 30 + n), (ask,)))
+    found = report(*m.play(3000).write(tmp_path))["diagnoses"]
+    assert [(each["kind"], name_of(each["culprit"]), each["delay_ns"])
+            for each in found if each["is_stall"]] == [
+        ("queue", "proxy", pytest.approx(sum(queued) * MS, rel=.05))] * (users > 1)
+
+
+@pytest.mark.parametrize("delays, is_timeout", [((0, 400), True), ((0, 90), False),
+                                                ((400,), False)])
+def test_a_proxy_that_passes_some_requests_on_only_after_a_timer(tmp_path, delays, is_timeout):
+    m, delays = Machine(), itertools.cycle(delays)
+    proxy, backend = Server(m), Server(m, wait=POLL)
+
+    def forward():
+        yield from m.run(2)
+        if ms := next(delays):
+            yield from m.sleep(ms, f"main;{POLL}")
+        yield from m.run(2)
+        yield from backend.call()
+    m.start("api", backend.work((m.run, 2))).start("proxy", proxy.work((forward,), (m.run, 1)))
+    m.start("user", user(m, proxy))
+    assert stalls(*m.play(2100).write(tmp_path)) == [("timeout", None)] * is_timeout
+
+
+def test_a_backends_answer_that_an_event_loop_passes_on(tmp_path):
+    """The loop holds no lock, and is no victim beside the client."""
+    m = Machine()
+    front, backend = Server(m, idle=ACCEPT), Server(m)
+
+    def fetch():
+        yield from m.run(.1)
+        backend.send()["client"] = "waiter"
+        yield from m.block(f"main;{CONDITION}")
+        yield from m.run(.1)
+
+    def wait():
+        yield from m.block(f"main;{POLL}")
+        yield from m.run(.1)
+        m.wake("cache", SIGNAL)
+        yield from m.run(.1)
+    m.start("postgres", backend.work((m.run, 50))).start("cache", front.work((fetch,)))
+    m.start("waiter process=cache", m.repeat((wait,))).start("user", user(m, front, 100))
+    assert [(each["kind"], name_of(each["culprit"]), names(each["victims"]))
+            for each in report(*m.play(2000).write(tmp_path))["diagnoses"]] == [
+        ("dependency", "postgres", ["user"])]

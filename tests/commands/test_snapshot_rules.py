@@ -187,6 +187,19 @@ def test_the_reader_that_no_wakeup_shows_is_the_one_with_unread_data(tmp_path, o
         story=story))[0][1] == reader
 
 
+@pytest.mark.parametrize("busy, reader", [(1, "sink-0"), (2, None)])
+def test_of_several_threads_the_reader_is_the_one_that_works(tmp_path, busy, reader):
+    story = Story("web tid=900", "sink-0 tid=901", "sink-1 tid=902 pid=901")
+    for n in range(busy):
+        story.at(0, f"cpu{n + 1} sw idle R>sink-{n}")
+    story.sleep("web", 1, 500, f"main;{SYSCALL};sk_stream_wait_memory_[k]", by=PACKET)
+    sink = sleeper(901, "sink-0", state="R", files=[socket(1, 2, was_accepted=True)])
+    sink["threads"].append({**sink["threads"][0], "tid": 902, "name": "sink-1"})
+    assert rules(report(tmp_path, [
+        sleeper(900, "web", state="R", files=[socket(2, 1, peer_has_unread=True)]), sink],
+        story=story))[0][1] == reader
+
+
 @pytest.mark.parametrize("name, kernel, call, is_hang", [
     ("apache", "do_poll", POLL, False), ("cron", "do_poll", POLL, True),
     ("apache", "do_nanosleep", OTHER, True), ("apache", "do_semtimedop", SEMAPHORE, False)],

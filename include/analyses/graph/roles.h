@@ -14,6 +14,7 @@ struct thread_role {
 	uint32_t crew;     /* equal for one role in one process; these follow the role_ids */
 	int32_t pid;       /* its tid, if the capture has no pids */
 	thread_id leader;  /* the first thread of its process */
+	thread_id sibling; /* the next one in its process, from the leader on; or NO_THREAD */
 	thread_id parent;  /* the leader of its process's parent, or NO_THREAD */
 	thread_id creator; /* the thread that started it during the capture; or NO_THREAD */
 	/* For one of many short-lived processes, the ancestor that starts them; otherwise `leader`.

@@ -179,7 +179,11 @@ static bool is_counted_further_out(struct graph *graph, const bool *is_victim, t
 		return outer && outer->on == thread &&
 		       (outer->rule == edge->rule || outer->rule == WAIT_SERIAL);
 	}
-	return edge->is_shared && role->client != NO_THREAD && is_victim[role->client];
+	if (!edge->is_shared)
+		return false;
+	thread_id client = role->client != NO_THREAD ? role->client
+	                                             : graph->roles.of[role->leader].process_client;
+	return client != NO_THREAD && is_victim[client];
 }
 
 static struct service *find_services(const struct blame *blame, const bool *is_victim,

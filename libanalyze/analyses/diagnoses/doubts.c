@@ -124,7 +124,7 @@ static bool add_limits_of_locks(struct examination *examination, bool minds_fute
 	struct graph *graph = examination->graph;
 	struct trace *trace = graph->history->trace;
 	/* Tasks that wait matter in a program that was asked about, or that keeps a client waiting
-	 * and is not on a CPU meanwhile.
+	 * for long and is not on a CPU meanwhile.
 	 */
 	bool minds_tasks = has_dependency || trace->info->scope == SCOPE_TASKS ||
 	                   selection_limits_threads(graph->query->selection),
@@ -235,7 +235,8 @@ void add_doubts(struct examination *examination, const struct diagnosis *listed,
 		add_limits_of(examination, &listed[i].cause);
 		has_dependency |= listed[i].cause.kind == CAUSE_DEPENDENCY &&
 		                  !listed[i].cause.is_of_children &&
-		                  listed[i].cause.rule != WAIT_RUNNING;
+		                  listed[i].cause.rule != WAIT_RUNNING &&
+		                  listed[i].worst.victim.delay_ns >= LONG_QUEUE_NS;
 	}
 	if (examination->has_stacks && !examination->has_reasons)
 		findings_add(trace->findings, "unresolved-symbols",

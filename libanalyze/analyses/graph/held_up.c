@@ -40,6 +40,19 @@ static bool has_delegated(struct graph *graph, thread_id thread, const struct ed
 	return after <= MAX_STEPS && first_waker(graph, wait->on) == thread;
 }
 
+/* Whether it called a backend, or had an event loop call one, and that loop passed on the answer.
+ */
+static bool has_called_through(struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	const struct message *call = message_before(graph, thread, wait);
+	const struct edge *answer = edge_before(graph, wait->on, wait->end - 1);
+	const struct thread_role *roles = graph->roles.of;
+	return call && answer && answer->on != NO_THREAD && answer->end > wait->start &&
+	       roles[answer->on].pid != roles[thread].pid &&
+	       edge_signs(graph, wait->on, answer) & SIGN_EVENT_LOOP &&
+	       (call->to == wait->on || roles[call->to].pid == roles[answer->on].pid);
+}
+
 void find_held_up_requests(struct graph *graph)
 {
 	for (thread_id id = 0; id < thread_count(graph); id++)
@@ -51,8 +64,10 @@ void find_held_up_requests(struct graph *graph)
 			     is_on_semaphore(graph, id, edge)) &&
 			    !(edge_signs(graph, id, edge) & SIGN_SCHEDULER) &&
 			    is_within_request(graph, id, edge)) {
-				edge->rule =
-					has_delegated(graph, id, edge) ? WAIT_REPLY : WAIT_HELD_UP;
+				edge->rule = has_delegated(graph, id, edge) ||
+				                             has_called_through(graph, id, edge)
+				                     ? WAIT_REPLY
+				                     : WAIT_HELD_UP;
 				edge->object = NO_ID;
 				edge->ends_turn = false;
 			}

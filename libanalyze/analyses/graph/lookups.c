@@ -123,7 +123,7 @@ const struct message *passed_on(struct graph *graph, thread_id client, uint64_t 
 	return NULL;
 }
 
-bool brings_request(struct graph *graph, const struct edge *wait)
+const struct edge *input_behind(struct graph *graph, const struct edge *wait)
 {
 	const struct edge *own = wait;
 	for (int hops = 0; hops < MAX_STEPS && own->on != NO_THREAD; hops++) {
@@ -132,9 +132,9 @@ bool brings_request(struct graph *graph, const struct edge *wait)
 		if (!own || own->end <= wait->start)
 			break;
 		if (edge_signs(graph, sender, own) & (SIGN_ACCEPT | SIGN_EVENT_LOOP))
-			return true;
+			return own;
 	}
-	return false;
+	return NULL;
 }
 
 bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to)

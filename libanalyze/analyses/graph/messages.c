@@ -11,7 +11,7 @@ static bool is_given_work(struct graph *graph, thread_id receiver, const struct 
 	return edge_signs(graph, receiver, wait) & SIGN_SCHEDULER ||
 	       (before && before->on != NO_THREAD &&
 	        graph->roles.of[before->on].pid != graph->roles.of[receiver].pid &&
-	        graph_is_client(graph, before->on, wait->on) && brings_request(graph, wait));
+	        graph_is_client(graph, before->on, wait->on) && input_behind(graph, wait));
 }
 
 /* Whether a thread that it started woke it, before doing anything else. */
@@ -53,7 +53,7 @@ static enum wait_rule judge_message(struct graph *graph, struct study *study, th
 	if (wait->object == NO_ID ||
 	    lock_index_awaited(graph->locks, wait->object)->category != WAIT_UNEXPLAINED)
 		return WAIT_TURNS;
-	return brings_request(graph, wait)           ? WAIT_REQUEST
+	return input_behind(graph, wait)             ? WAIT_REQUEST
 	       : awaits_start(graph, receiver, wait) ? WAIT_REPLY
 	                                             : WAIT_FUTEX;
 }

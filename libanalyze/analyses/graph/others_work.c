@@ -4,13 +4,20 @@
  */
 #include "steps.h"
 
+static const struct edge *first_part(const struct graph *graph, thread_id client,
+                                     const struct edge *part)
+{
+	while (part > graph->threads[client].edges.items && part->continues)
+		part--;
+	return part;
+}
+
 /* Whether a backend had been at that work since before the client could have sent its request. */
 static bool began_before_request(struct graph *graph, thread_id client, const struct edge *part)
 {
 	const struct thread_role *roles = graph->roles.of;
-	const struct edge *first = graph->threads[client].edges.items, *wait = part;
-	while (wait > first && wait->continues)
-		wait--;
+	const struct edge *first = graph->threads[client].edges.items,
+			  *wait = first_part(graph, client, part);
 	/* One that has asked several servers may have asked this one earlier. */
 	if (wait == first || (wait[-1].rule == WAIT_REPLY && wait[-1].on != NO_THREAD &&
 	                      roles[wait[-1].on].pid != roles[part->object].pid))
@@ -40,6 +47,7 @@ static void find_waits_for_others_calls(struct graph *graph)
 	AUTO_VEC VEC(struct early {
 		struct edge *part;
 		role_id role;
+		bool was_heard; /* a server that sleeps through a request is in a blocking call */
 	}) found = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (part, &graph->threads[id].edges) {
@@ -49,11 +57,14 @@ static void find_waits_for_others_calls(struct graph *graph)
 			bool is_early = began_before_request(graph, id, part);
 			excess_ns[role] += (int64_t)edge_ns(part) * (is_early ? 1 : -1);
 			if (is_early)
-				vec_push(&found, (struct early){part, role});
+				vec_push(&found, (struct early){part, role,
+				                                message_before(graph, id,
+				                                               first_part(graph, id,
+				                                                          part))});
 		}
 	VEC_EACH (early, &found)
 		if (excess_ns[early->role] > 0) {
-			early->part->rule = WAIT_HELD_UP;
+			early->part->rule = early->was_heard ? WAIT_HELD_UP : WAIT_QUEUE;
 			early->part->on = early->part->object;
 			early->part->object = NO_ID;
 		}

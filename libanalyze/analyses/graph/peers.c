@@ -51,10 +51,17 @@ static struct message release_of(struct graph *graph, const struct edge *wait)
 /* Whether the thread went on to do some work, and did not just look and sleep again. */
 static bool goes_to_work(struct graph *graph, thread_id thread, const struct edge *wait)
 {
-	const struct graph_thread *own = &graph->threads[thread];
-	return wait + 1 == own->edges.items + own->edges.count ||
-	       !is_from_peer(graph, thread, wait + 1) ||
-	       !barely_ran(graph->history, thread, wait->end, wait[1].start);
+	const edge_list *own = &graph->threads[thread].edges;
+	const struct edge *next = wait + 1;
+	for (; next < own->items + own->count && is_from_peer(graph, thread, next) &&
+	       barely_ran(graph->history, thread, next[-1].end, next->start);
+	     next++)
+		/* On its way out of a barrier, it may meet the others at that barrier's own lock.
+		 */
+		if (next == wait + MAX_STEPS ||
+		    has_share(next->end - wait->end, CHANCE_SHARE, edge_ns(wait)))
+			return false;
+	return true;
 }
 
 /* A permit goes round: its holder got it from a third thread, and the waiter gives it to a fourth.

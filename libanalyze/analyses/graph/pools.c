@@ -201,10 +201,11 @@ static bool is_idle_in_pool(struct graph *graph, thread_id thread, const struct 
 		return edge->rule == WAIT_FUTEX && is_behind_pipe(graph, thread, edge);
 	lock_id lock = lock_index_lock(graph->locks, edge->object);
 	/* A lock that is known only from its hand-offs takes in other waits at its call site. */
-	if (lock_index_identity(graph->locks, lock)->kind == LOCK_HANDOFF &&
-	    edge->on != NO_THREAD &&
-	    graph->roles.of[edge->on].role != graph->roles.of[thread].role &&
-	    brings_request(graph, edge))
+	const struct edge *input = lock_index_identity(graph->locks, lock)->kind == LOCK_HANDOFF
+	                                   ? input_behind(graph, edge)
+	                                   : NULL;
+	if (input && (graph->roles.of[edge->on].role != graph->roles.of[thread].role ||
+	              (input->rule == WAIT_REQUEST && !is_within_request(graph, thread, edge))))
 		return true;
 	const struct lock_study *study = &studies[lock];
 	/* A holder that waits for its own client may be in the middle of a transaction. */

@@ -61,6 +61,7 @@ static struct thread_role describe(struct roles *roles, const struct history *hi
 		.is_housekeeper = keeps_house(comm),
 		.is_starved =
 			has_share(states_runnable(totals.ns), STARVED_SHARE, totals_span(&totals)),
+		.sibling = NO_THREAD,
 		.client = NO_THREAD,
 		.process_client = NO_THREAD,
 	};
@@ -146,6 +147,10 @@ void roles_init(struct roles *roles, const struct history *history)
 	for (thread_id id = 0; id < count; id++) {
 		struct thread_role *role = &roles->of[id];
 		role->leader = *vec_slot(&leaders, int_map_place(&places, role->pid));
+		if (role->leader != id) {
+			role->sibling = roles->of[role->leader].sibling;
+			roles->of[role->leader].sibling = id;
+		}
 		role->program = roles->of[role->leader].role;
 		role->has_ended = scheduler_has_exited(trace->scheduler, role->leader);
 		role->crew = interner_count(&roles->names) +

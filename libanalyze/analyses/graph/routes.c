@@ -7,15 +7,17 @@
 struct walk {
 	struct graph *graph;
 	thread_id client, server;
-	thread_id requester; /* the client, or another whose request stands in for its own */
+	thread_id requester;     /* the client, or another whose request stands in for its own */
+	const struct edge *wait; /* among the client's edges, if there is a client */
 	struct edge
 		rest; /* the part of the wait that is not yet explained, which is its beginning */
 	uint64_t answered; /* the end of the whole wait */
 	struct route *route;
 	thread_id visited[MAX_STEPS];
 	size_t visited_count;
-	role_id worker; /* the role of the latest thread that calls once... */
-	unsigned calls; /* ...and how many of its calls have been passed */
+	bool has_dispatched; /* the thread in hand gave the request to the one before */
+	role_id worker;      /* the role of the latest thread that calls once... */
+	unsigned calls;      /* ...and how many of its calls have been passed */
 };
 
 /* Explains the rest from `start` on. */
@@ -207,10 +209,64 @@ static bool went_unanswered(struct walk *walk, thread_id proxy)
 	return false;
 }
 
+/* Whether the client's request woke the server, which woke no other process for it. */
+static bool was_kept(struct walk *walk)
+{
+	return walk->client != NO_THREAD && message_before(walk->graph, walk->client, walk->wait) &&
+	       !passed_on(walk->graph, walk->client, walk->rest.start);
+}
+
+/* A program that sleeps before each of its calls does so on purpose. A proxy is trying again. */
+static bool is_late_attempt(struct walk *walk, thread_id proxy)
+{
+	struct graph *graph = walk->graph;
+	if (!walk->has_dispatched || !was_kept(walk))
+		return false;
+	const edge_list *own = &graph->threads[proxy].edges;
+	size_t at = graph_edge_after(graph, proxy, walk->rest.end);
+	for (size_t i = at - MIN(at, MAX_STEPS); i < MIN(own->count, at + MAX_STEPS); i++) {
+		const struct message *next = own->items[i].rule == WAIT_REQUEST
+		                                     ? next_at_once(graph, proxy, own->items[i].end)
+		                                     : NULL;
+		if (next && graph->roles.of[next->to].pid != graph->roles.of[proxy].pid &&
+		    graph_is_client(graph, proxy, next->to))
+			return true;
+	}
+	return false;
+}
+
 static bool lost_patience(struct walk *walk, thread_id thread)
 {
 	uint64_t ns = edge_ns(&walk->rest);
-	return ns >= SILENCE_NS || (ns >= SHORTEST_TIMEOUT_NS && went_unanswered(walk, thread));
+	return ns >= SILENCE_NS || (ns >= SHORTEST_TIMEOUT_NS && (went_unanswered(walk, thread) ||
+	                                                          is_late_attempt(walk, thread)));
+}
+
+/*
+ * A timer says nothing of when its request came. If the server in front kept that for a while, it
+ * is taken to be the latest that came from there. Returns the wait that it ended, or NULL.
+ */
+static const struct edge *late_arrival(struct walk *walk, thread_id backend)
+{
+	struct graph *graph = walk->graph;
+	const struct thread_role *roles = graph->roles.of;
+	if (roles[backend].pid == roles[walk->server].pid || edge_ns(&walk->rest) < LONG_QUEUE_NS ||
+	    !was_kept(walk))
+		return NULL;
+	const struct edge *latest = NULL;
+	thread_id id = roles[backend].leader;
+	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+		size_t after = graph_edge_after(graph, id, walk->rest.end);
+		for (size_t back = 1; back <= MIN(after, MAX_STEPS); back++) {
+			const struct edge *edge = &graph->threads[id].edges.items[after - back];
+			if (edge->end <= (latest ? latest->end : walk->rest.start))
+				break;
+			if (edge->rule == WAIT_REQUEST &&
+			    roles[edge->on].pid == roles[walk->server].pid)
+				latest = edge;
+		}
+	}
+	return latest;
 }
 
 /* When a server that was woken at `time` next waited for a request; or NO_TIME. */
@@ -275,14 +331,15 @@ void graph_route(struct graph *graph, thread_id client, thread_id server, const 
 	walk.graph = graph;
 	walk.client = walk.requester = client;
 	walk.server = server;
+	walk.wait = wait;
 	walk.rest = *wait;
 	walk.answered = wait->end;
 	walk.route = route;
 	walk.visited_count = 0;
 	walk.worker = NO_ID;
 	walk.calls = 0;
+	walk.has_dispatched = false;
 	size_t first = route->edges.count;
-	bool has_dispatched = false; /* this thread handed the request to the one before */
 	for (thread_id thread = server; thread != NO_THREAD && walk.visited_count < MAX_STEPS &&
 	                                walk.rest.start < walk.rest.end;) {
 		walk.visited[walk.visited_count++] = thread;
@@ -295,17 +352,25 @@ void graph_route(struct graph *graph, thread_id client, thread_id server, const 
 		take(&walk, answer, WAIT_REPLY, thread);
 		/* A proxy that hands it over as soon as another request is done had kept it
 		 * waiting. */
-		bool was_held = has_dispatched && turn && turn->rule == WAIT_REPLY &&
+		bool was_held = walk.has_dispatched && turn && turn->rule == WAIT_REPLY &&
 		                (answer > start || answers_another_next(&walk, thread));
 		take(&walk, was_held ? 0 : start, WAIT_QUEUE, thread);
 		/* A reply that was there already woke nobody, so the one that did stands in for it.
 		 */
 		if (answer > start && turn && turn->rule == WAIT_REPLY && client != NO_THREAD)
 			walk.requester = graph_next_client(graph, thread, start);
-		has_dispatched = !turn || turn->rule == WAIT_REQUEST ||
-		                 (has_dispatched && is_from_own_process(graph, thread, turn));
-		thread = turn ? before_turn(&walk, thread, turn) : first_waker(graph, thread);
-		thread = thread == client ? NO_THREAD : thread;
+		const struct edge *arrival =
+			turn && turn->rule == WAIT_TIMER ? late_arrival(&walk, thread) : NULL;
+		if (arrival) {
+			take(&walk, arrival->end, WAIT_DEFERRED, thread);
+			turn = arrival;
+		}
+		thread_id before =
+			turn ? before_turn(&walk, thread, turn) : first_waker(graph, thread);
+		walk.has_dispatched =
+			!turn || turn->rule == WAIT_REQUEST ||
+			(walk.has_dispatched && is_from_own_process(graph, thread, turn));
+		thread = before == client ? NO_THREAD : before;
 	}
 	take(&walk, 0, WAIT_UNDER_WAY, NO_THREAD);
 	struct edge *parts = route->edges.items;

@@ -1,5 +1,6 @@
 /* The rules for waits that the snapshot saw: hangs that may have begun before the capture. */
 #include "trace/sleepers.h"
+#include "base/weighed_id.h"
 #include "steps.h"
 
 /* On a whole machine, threads sleep for days without fault. Not so in a program that seems hung. */
@@ -172,6 +173,23 @@ static bool has_one_outlet(const struct snapshot_process *process)
 	return outlets == 1;
 }
 
+/* The thread that did most of a process's own work; or NO_THREAD. */
+static thread_id main_worker(const struct graph *graph, const struct snapshot_process *process)
+{
+	struct trace *trace = graph->history->trace;
+	struct weighed_id most = {0, NO_THREAD};
+	uint64_t all_ns = 0;
+	VEC_EACH (thread, &process->threads) {
+		thread_id id = scheduler_find(trace->scheduler, thread->tid);
+		if (id == NO_THREAD || graph->roles.of[id].is_housekeeper)
+			continue;
+		uint64_t ns = trace_thread_totals(trace, id).ns[STATE_RUNNING];
+		all_ns += ns;
+		most = ns >= most.weight ? (struct weighed_id){ns, id} : most;
+	}
+	return process->threads.count == 1 || 2 * most.weight > all_ns ? most.id : NO_THREAD;
+}
+
 thread_id lagging_reader(const struct graph *graph, thread_id writer, struct int_map *known)
 {
 	struct trace *trace = graph->history->trace;
@@ -179,13 +197,10 @@ thread_id lagging_reader(const struct graph *graph, thread_id writer, struct int
 	if (!int_map_get(known, (uint32_t)pid)) {
 		struct snapshot_hold hold;
 		bool is_known = snapshot_find_unread(trace->snapshot, pid, &hold) &&
-		                hold.holders == 1 && hold.process->threads.count == 1 &&
+		                hold.holders == 1 &&
 		                has_one_outlet(snapshot_process(trace->snapshot, pid));
 		int_map_set(known, (uint32_t)pid,
-		            pair_key(1, is_known
-		                                ? scheduler_find(trace->scheduler,
-		                                                 hold.process->threads.items[0].tid)
-		                                : NO_THREAD));
+		            pair_key(1, is_known ? main_worker(graph, hold.process) : NO_THREAD));
 	}
 	return (thread_id)int_map_get(known, (uint32_t)pid);
 }

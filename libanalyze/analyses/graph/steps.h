@@ -45,8 +45,8 @@ const struct message *message_before(struct graph *graph, thread_id thread,
 /* How a server handed what a client asked before it slept to another process at once; or NULL. */
 const struct message *passed_on(struct graph *graph, thread_id client, uint64_t asleep_at);
 
-/* Whether a signal came from a thread that a connection or a request woke during the wait. */
-bool brings_request(struct graph *graph, const struct edge *wait);
+/* The sleep in an event loop or in accept whose end, during a wait, led to its signal; or NULL. */
+const struct edge *input_behind(struct graph *graph, const struct edge *wait);
 
 /* Whether a thread spent most of a time at work, and not asleep on a timer or for input. */
 bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to);
