@@ -4,7 +4,7 @@ import itertools
 import pytest
 from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PACKET, PPOLL,
                              SIGNAL, Lock, Machine, Server)
-from support.reports import finding_ids, name_of, names, report
+from support.reports import finding_ids, name_of, names, report, stalls
 from support.stories import POLL, RECEIVE, SEND, SYSCALL
 from support.tools import run
 
@@ -231,3 +231,24 @@ def test_a_client_that_hangs_up_on_a_worker_is_not_its_backend(tmp_path):
     m.start('crawler comm="curl"', m.repeat((m.block, f"main;{RECEIVE}"), (m.run, 1)))
     found = report("--comm=visitor", *m.play(2000).write(tmp_path))["diagnoses"]
     assert [name_of(each["culprit"]) for each in found] == ["web"]
+
+
+@pytest.mark.parametrize("wait, is_known", [(PPOLL, True), (POLL, False)])
+def test_a_worker_that_polls_for_its_backend_is_not_idle(tmp_path, wait, is_known):
+    """It never waits for its users, so they wake nobody. An event loop would have heard them."""
+    m = Machine()
+    web, backend = Server(m), Server(m, wait=wait)
+    m.start("erp", backend.work((m.sleep, 100)))
+    for n in range(3):
+        m.start(f"user-{n}", m.repeat((web.call,), (m.sleep, 10)))
+    m.start("web", web.work((m.run, 1, f"main;{ACCEPT}"), (backend.call,), (m.sleep, 5)))
+    assert (stalls(*m.play(2000).write(tmp_path)) == [("queue", "web")]) == is_known
+
+
+def test_what_a_server_awaits_outside_its_event_loop_is_a_backend(tmp_path):
+    m = Machine()
+    web, backend = Server(m, SEND), Server(m, SEND, idle=RECEIVE, wait=PPOLL)
+    m.start("auth", backend.work((m.run, 50)))
+    m.start("web", web.work((m.run, 1, f"main;{ACCEPT}"), (backend.call,), (m.run, .1)))
+    m.start("user", m.repeat((m.sleep, 10), (web.call,)))
+    assert leading(m, tmp_path) == [({"user"}, "auth")]

@@ -136,6 +136,16 @@ static void list_messages(struct study *study)
 		vec_sort(&graph->threads[id].messages, by_time);
 }
 
+/* Outside an event loop, a poll for the process that a thread woke last is as good as a read. */
+static bool is_call_in_poll(struct graph *graph, thread_id thread, const struct edge *poll)
+{
+	size_t sent = message_after(graph, thread, poll->start);
+	return poll->rule == WAIT_TURNS && sent &&
+	       graph->roles.of[graph->threads[thread].messages.items[sent - 1].to].pid ==
+	               graph->roles.of[poll->on].pid &&
+	       !(edge_signs(graph, thread, poll) & SIGN_EVENT_LOOP);
+}
+
 /* Whether the sender waited for input from someone else while the receiver waited. */
 static bool idled_during(struct graph *graph, thread_id receiver, const struct edge *wait)
 {
@@ -144,7 +154,8 @@ static bool idled_during(struct graph *graph, thread_id receiver, const struct e
 	for (int back = 0; own && back < MAX_STEPS &&
 	                   (own->start > wait->start || own->end > wait->start + DELIVERY_NS);
 	     back++) {
-		if (own->ends_turn || own->rule == WAIT_PACKET)
+		if ((own->ends_turn && !is_call_in_poll(graph, wait->on, own)) ||
+		    own->rule == WAIT_PACKET)
 			return own->on != receiver;
 		if (own->rule == WAIT_TURNS)
 			return own->on != receiver && graph->roles.of[own->on].program ==
@@ -389,11 +400,20 @@ static bool talks_to_server(const struct study *study, const struct side *a, con
 	       !a->has_event_loop;
 }
 
-/* Of a server that is itself known only from weak signs, a blocking read may be a call. */
-static bool is_polled_by_server(const struct study *study, const struct side *a,
-                                const struct side *b)
+/* What a server with an event loop awaits outside that may be an answer, as the next round shows.
+ */
+static bool is_plainly_served(const struct study *study, const struct side *a, const struct side *b)
 {
-	return 2 * a->into_polls > a->wakes && talks_to_server(study, a, b);
+	return talks_to_server(study, a, b) &&
+	       !(role_of(study, b)->has_event_loop && 2 * a->into_reads > a->wakes);
+}
+
+/* Of a server that is itself known only from weak signs, a blocking read may be a call. */
+static bool is_heard_by_server(const struct study *study, const struct side *a,
+                               const struct side *b)
+{
+	return (2 * a->into_polls > a->wakes || study->accepts[role_of(study, b)->program]) &&
+	       talks_to_server(study, a, b);
 }
 
 /* The first sign that speaks for one side alone decides. */
@@ -447,8 +467,8 @@ void find_directions(struct graph *graph)
 	static sign_fn *const rounds[][6] = {
 		{has_called, connects, is_known_client, started_worker},
 		{is_relayed_to, is_newcomer, speaks_first, leaves_first, is_one_of_many},
-		{is_relayed_to, talks_to_server, are_heard_by_loop},
-		{is_relayed_to, is_polled_by_server},
+		{is_relayed_to, is_plainly_served, are_heard_by_loop},
+		{is_relayed_to, is_heard_by_server},
 	};
 	size_t programs = interner_count(&graph->roles.names);
 	AUTO_FREE bool *accepts = NEW_ARRAY(bool, programs), *serves = NEW_ARRAY(bool, programs);
