@@ -60,6 +60,7 @@ static const struct sign_row user_rows[] = {
 	{"_queue_SimpleQueue_get", SIGN_PYTHON_QUEUE},
 	{"PyThread_acquire_lock", SIGN_PYTHON_LOCK},
 	{"_PyMutex_Lock", SIGN_PYTHON_LOCK},
+	{"_PyParkingLot_Park", SIGN_PYTHON_LOCK},
 	{"GC_suspend_handler", SIGN_SAFEPOINT},  /* Boehm */
 	{"Heap::do_collection", SIGN_COLLECTOR}, /* HotSpot */
 	{"MarkSweep::", SIGN_COLLECTOR},
@@ -105,11 +106,12 @@ static const struct sign_row user_rows[] = {
 	{".lock", SIGN_TAKES_LOCK},
 };
 
-/* Each matches any module whose path contains it. These libraries wait by polling. */
+/* Each matches any module whose path contains it. All but the last wait by polling. */
 static const struct sign_row module_rows[] = {
-	{"libgomp", SIGN_TEAM}, {"libomp.", SIGN_TEAM},    {"libmpich", SIGN_MPI},
-	{"libmpi.", SIGN_MPI},  {"libopen-pal", SIGN_MPI}, {"libucp.", SIGN_MPI},
-	{"libuct.", SIGN_MPI},
+	{"libgomp", SIGN_TEAM},    {"libomp.", SIGN_TEAM},
+	{"libmpich", SIGN_MPI},    {"libmpi.", SIGN_MPI},
+	{"libopen-pal", SIGN_MPI}, {"libucp.", SIGN_MPI},
+	{"libuct.", SIGN_MPI},     {"_queue.cpython", SIGN_PYTHON_QUEUE},
 };
 
 static unsigned signs_of(const struct frame *frame)

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from support.hangs import hangs  # noqa: F401  (a fixture)
 from support.hangs import asleep, attach, has_settled, python, record_on_dead_mount
-from support.live import in_own_mounts, need_perf, recorder, started, until
+from support.live import compile_c, in_own_mounts, need_perf, recorder, started, until
 from support.skips import need_tools, skip_on_this_machine
 from support.tools import run
 
@@ -328,6 +328,41 @@ def test_python_locks_are_no_all_clear(tmp_path):
         capture = attach(tmp_path, process, seconds=1)
     assert report(capture)["outcome"] == "unknown"
     assert finding(capture, "parked-threads")["fix"] == f"py-spy dump --pid {process.pid}"
+
+
+@pytest.mark.parametrize("module, outcome", [("_thread", "unknown"), ("_queue", "no-stall")])
+def test_a_stripped_python_3_13_names_only_its_parking_lot(tmp_path, module, outcome):
+    need_perf()
+    library = compile_c("void _PyParkingLot_Park(void); void *get(void *p) { for (;;) "
+                        "_PyParkingLot_Park(); }", tmp_path / f"{module}.cpython-313.so",
+                        "-shared", "-fPIC")
+    program = compile_c("""
+        #include <pthread.h>
+        #include <semaphore.h>
+        #include <stdio.h>
+        #include <unistd.h>
+        void *get(void *);
+        void _PyParkingLot_Park(void) { sem_t own; sem_init(&own, 0, 0); sem_wait(&own); }
+        int main(void) {
+            for (int i = 0; i < 2; i++) pthread_create(&(pthread_t){0}, 0, get, 0);
+            puts(""); fflush(stdout); sleep(999);
+        }""", tmp_path / "python", "-rdynamic", "-Wl,--no-as-needed", library)
+    with asleep(program) as process:
+        assert report(attach(tmp_path, process, seconds=1))["outcome"] == outcome
+
+
+def test_the_parked_threads_of_a_server_that_owes_an_answer_are_named(tmp_path):
+    need_perf()
+    with python(f"""import socket, threading
+            listener = socket.socket(socket.AF_UNIX); listener.bind("{tmp_path}/s")
+            listener.listen(); locks = [threading.Lock() for _ in "ab"]
+            for lock in locks: lock.acquire(); threading.Thread(target=lock.acquire).start()
+            print(flush=True); peer = listener.accept()[0]; peer.recv(1); listener.accept()
+            """) as server, python(f"""import socket
+            peer = socket.socket(socket.AF_UNIX); peer.connect("{tmp_path}/s")
+            peer.send(b"?"); print(flush=True); peer.recv(1)""") as client:
+        capture = attach(tmp_path, client, seconds=1.2)
+    assert finding(capture, "parked-threads")["fix"] == f"py-spy dump --pid {server.pid}"
 
 
 @pytest.mark.parametrize("has_other_thread", [False, True])

@@ -21,7 +21,8 @@ static bool is_of_pool(unsigned signs, const struct snapshot_thread *thread,
 }
 
 /* Warns, and returns true, if several threads were parked, or one that has no other to wake it. */
-static bool add_process(struct graph *graph, const struct snapshot_process *process)
+static bool add_process(struct graph *graph, const struct snapshot_process *process,
+                        bool owes_answer)
 {
 	struct trace *trace = graph->history->trace;
 	SCOPED(int_map) waiters = {0};
@@ -38,7 +39,8 @@ static bool add_process(struct graph *graph, const struct snapshot_process *proc
 	VEC_EACH (thread, &process->threads) {
 		thread_id id = scheduler_find(trace->scheduler, thread->tid);
 		if (id == NO_THREAD || thread->is_timed || thread->owner ||
-		    !graph_is_asked_about(graph, id) || graph->roles.of[id].is_housekeeper)
+		    !(owes_answer || graph_is_asked_about(graph, id)) ||
+		    graph->roles.of[id].is_housekeeper)
 			continue;
 		unsigned signs = graph_signs(graph, trace_found_stack(trace, id)) &
 		                 (SIGN_JAVA_PARK | SIGN_PYTHON_LOCK | SIGN_PYTHON_QUEUE);
@@ -68,8 +70,18 @@ static bool add_process(struct graph *graph, const struct snapshot_process *proc
 bool add_parked_threads(struct graph *graph)
 {
 	const struct snapshot *snapshot = graph->history->trace->snapshot;
+	SCOPED(int_map) owing = {0};
+	for (thread_id id = 0; snapshot && id < graph->history->threads.count; id++) {
+		const edge_list *own = &graph->threads[id].edges;
+		const struct edge *last = own->count ? &own->items[own->count - 1] : NULL;
+		if (last && last->rule == WAIT_UNANSWERED && last->on != NO_THREAD)
+			int_map_set(&owing, graph->roles.of[last->on].pid, true);
+	}
 	unsigned found = 0;
-	for (size_t i = 0; snapshot && i < snapshot->processes.count && found < MOST_PROCESSES; i++)
-		found += add_process(graph, &snapshot->processes.items[i]);
+	for (size_t i = 0; snapshot && i < snapshot->processes.count && found < MOST_PROCESSES;
+	     i++) {
+		const struct snapshot_process *process = &snapshot->processes.items[i];
+		found += add_process(graph, process, int_map_get(&owing, process->pid));
+	}
 	return found;
 }
