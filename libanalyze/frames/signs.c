@@ -71,6 +71,7 @@ static const struct sign_row user_rows[] = {
 	{"Heap::CollectGarbage", SIGN_COLLECTOR}, /* V8 */
 	{"ConcurrentMarking::RunM", SIGN_CHORE},
 	{"PlatformWorkerThread", SIGN_CHORE},
+	{"Platform::CallOnWorkerThread", SIGN_CHORE},
 	{"gc_collect_main", SIGN_COLLECTOR}, /* CPython */
 	{"gc_collect_region", SIGN_COLLECTOR},
 	{"_PyGC_Collect", SIGN_COLLECTOR},

@@ -50,9 +50,11 @@ def front(m, *work, users=2, think="sleep", hears=POLL, wait=RECEIVE, registers=
     ("run", {}, True), ("run", {"think": "run"}, True), ("sleep", {}, True),
     ("sleep", {"think": "run"}, False), ("run", {"users": 1}, False),
     ("run", {"hears": PPOLL}, True), ("run", {"hears": PPOLL, "wait": PPOLL}, False),
-    ("run", {"wait": POLL}, False)],
+    ("run", {"wait": POLL}, True), ("run", {"wait": POLL, "think": "run"}, False),
+    ("sleep", {"wait": POLL}, False)],
     ids=["users think", "no timers", "both have timers", "the loop's timers start it", "one user",
-         "a poll hears two readers", "no event loop", "two event loops"])
+         "a poll hears two readers", "no event loop", "two event loops, and one has timers",
+         "two without timers", "two with timers"])
 def test_threads_that_one_event_loop_hears_are_its_clients(tmp_path, work, options, is_known):
     m = Machine()
     found = leading(front(m, (getattr(m, work), 50), **options), tmp_path)
@@ -252,3 +254,19 @@ def test_what_a_server_awaits_outside_its_event_loop_is_a_backend(tmp_path):
     m.start("web", web.work((m.run, 1, f"main;{ACCEPT}"), (backend.call,), (m.run, .1)))
     m.start("user", m.repeat((m.sleep, 10), (web.call,)))
     assert leading(m, tmp_path) == [({"user"}, "auth")]
+
+
+@pytest.mark.parametrize("wait, victim", [(POLL, "reac"), (CONDITION, "pool")])
+def test_no_lock_is_awaited_in_a_poll(tmp_path, wait, victim):
+    """The reactor goes about its business after it wakes the worker, as a lock's holder does."""
+    m = Machine()
+    backend = Server(m)
+
+    def wake(name):
+        yield from m.run(.1)
+        m.wake(name, SIGNAL)
+    m.start("erp", backend.work((m.run, 100)))
+    m.start("reactor", m.repeat((m.sleep, 5), (wake, "pool"), (m.sleep, 1), (m.block, wait)))
+    m.start("pool process=reactor",
+            m.repeat((m.block, CONDITION), (backend.call,), (wake, "reactor")))
+    assert leading(m, tmp_path) == [({victim}, "erp")]

@@ -708,7 +708,8 @@ def test_a_barrier_whose_waiters_meet_again_at_its_lock(tmp_path, second_wait_ms
     assert stalls(*m.play(3000).write(tmp_path)) == [("straggler", "shard-0")] * is_barrier
 
 
-def test_idle_workers_that_pass_a_new_request_along_hold_no_lock(tmp_path):
+@pytest.mark.parametrize("last_request_ms", [3000, 2000])
+def test_idle_workers_that_pass_a_new_request_along_hold_no_lock(tmp_path, last_request_ms):
     """As in Varnish, where the worker that takes a request wakes another to fetch for it."""
     m = Machine()
     server = Server(m)
@@ -734,5 +735,10 @@ def test_idle_workers_that_pass_a_new_request_along_hold_no_lock(tmp_path):
     m.start("worker-1 process=poller", m.repeat(
         (wait,), (m.run, 2), (m.sleep, 2, PPOLL), (wake, "worker-0"), (m.run, .1),
         (m.sleep, 2, PPOLL), (m.run, .1)))
-    m.start("user", m.repeat((m.sleep, 100), (server.call,)))
-    assert stalls(*m.play(3000).write(tmp_path)) == []
+
+    def use():
+        while m.now < last_request_ms:
+            yield from m.sleep(100)
+            yield from server.call()
+        yield from m.sleep(1000)
+    assert stalls(*m.start("user", use()).play(last_request_ms + 170).write(tmp_path)) == []

@@ -327,3 +327,49 @@ def test_a_backends_answer_that_an_event_loop_passes_on(tmp_path):
     assert [(each["kind"], name_of(each["culprit"]), names(each["victims"]))
             for each in report(*m.play(2000).write(tmp_path))["diagnoses"]] == [
         ("dependency", "postgres", ["user"])]
+
+
+@pytest.mark.parametrize("upstream, is_timeout", [("is silent", True), ("answers", False),
+                                                  ("is not asked", False)])
+def test_a_proxy_whose_threads_share_a_call(tmp_path, upstream, is_timeout):
+    m = Machine()
+    proxy, backend = Server(m), Server(m, idle=ACCEPT)
+
+    def forward():
+        yield from m.run(.1)
+        m.wake("dialer", SIGNAL)
+        yield from m.sleep(400, f"main;{POLL}")
+
+    def dial():
+        yield from m.block(f"main;{CONDITION}")
+        yield from m.run(5)
+        if upstream != "is not asked":
+            backend.send()
+        if upstream == "answers":
+            yield from m.block(f"main;{POLL}")
+
+    def ignore():
+        backend.idlers.append("node")
+        yield from m.block(f"main;{ACCEPT}")
+        yield from m.run(1)
+        if upstream == "answers":
+            m.wake("dialer", SEND)
+    m.start("node", m.repeat((ignore,))).start("proxy", proxy.work((forward,)))
+    m.start("dialer process=proxy", m.repeat((dial,))).start("user", user(m, proxy))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("timeout", None)] * is_timeout
+
+
+def test_a_proxy_that_gives_up_and_asks_a_backup_with_timers(tmp_path):
+    m = Machine()
+    proxy, primary, backup = Server(m), Server(m), Server(m, wait=POLL)
+
+    def forward():
+        yield from m.run(.1)
+        primary.send()
+        yield from m.sleep(400, f"main;{POLL}")
+        yield from m.run(.1)
+        yield from backup.call()
+    m.start("primary", primary.work((m.run, 1)))
+    m.start("backup", backup.work((m.sleep, 5, f"main;{POLL}")))
+    m.start("proxy", proxy.work((forward,))).start("user", user(m, proxy))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("timeout", None)]

@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support.machine import CONNECT, PACKET
+from support.machine import BARE_WAIT, CONNECT, PACKET, Machine
 from support.stories import POLL as EPOLL
 from support.stories import DISK, MS, RECEIVE, SEND, SLEEP, SYSCALL, Story
 from support.synth import START_NS
@@ -253,3 +253,21 @@ def test_timeouts_lead_to_the_lock_that_their_server_waits_for(tmp_path, is_at_w
 def test_a_server_should_not_wait_to_open_a_named_pipe(tmp_path, files, outcome):
     waiter = sleeper(900, "web", "wait_for_partner fifo_open", files=files)
     assert report(tmp_path, [waiter])["outcome"] == outcome
+
+
+@pytest.mark.parametrize("parked, files, is_hang", [
+    (1, [], False), (2, [], True), (1, [socket(8, 0, was_accepted=True)], True)])
+def test_workers_behind_the_lock_of_a_channel_whose_reader_is_parked(tmp_path, parked, files,
+                                                                     is_hang):
+    m = Machine()
+
+    def work(wait, address):
+        yield from m.run(1)
+        yield from m.block(f"main;std::{wait};{BARE_WAIT}", registers=f"di={address} si=128")
+    for n in range(4):
+        m.start(f"worker-{n} tid={900 + n} pid=900",
+                work("recv;pthread_cond_wait", 4096 + 64 * n) if n < parked else
+                work("futex::Mutex::lock_contended", 8192))
+    result = report(tmp_path, [sleeper(900, "worker-0", state="R", files=files)],
+                    story=m.play(2000))
+    assert [each["kind"] for each in result["diagnoses"]] == ["hang"] * is_hang

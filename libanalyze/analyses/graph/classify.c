@@ -116,7 +116,9 @@ static enum wait_rule judge_resource(const struct wait *wait)
 
 static enum wait_rule judge_background(const struct wait *wait)
 {
-	return role_of(wait, wait->thread)->is_background || wait->sleep.reason == REASON_IDLE
+	return role_of(wait, wait->thread)->is_background || wait->sleep.reason == REASON_IDLE ||
+	                       (wait->sleep.reason == REASON_FUTEX &&
+	                        graph_signs(wait->graph, wait->sleep.waker->stack) & SIGN_CHORE)
 	               ? WAIT_IDLE
 	               : NO_VERDICT;
 }

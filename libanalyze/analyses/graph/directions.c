@@ -295,10 +295,11 @@ static bool converse(const struct side *a, const struct side *b)
 	return is_mutual(a, b) || b->socket_wakes;
 }
 
-/* Threads that wake another and go about their business have released a lock, and asked nothing. */
+/* Threads that wake another and go about their business have released a lock, and asked nothing. No
+ * lock is awaited in a poll. */
 static bool only_releases(const struct side *a, const struct side *b)
 {
-	return !b->socket_wakes && 2 * a->calls < a->wakes;
+	return !b->socket_wakes && 2 * b->into_polls <= b->wakes && 2 * a->calls < a->wakes;
 }
 
 static bool has_called(const struct study *study, const struct side *a, const struct side *b)
@@ -416,6 +417,15 @@ static bool is_heard_by_server(const struct study *study, const struct side *a,
 	       talks_to_server(study, a, b);
 }
 
+/* Of two event loops, one speaks when its timers fire, and the other when it is spoken to. */
+static bool sets_the_pace(const struct study *study, const struct side *a, const struct side *b)
+{
+	role_id own = role_of(study, a)->program;
+	return a->has_event_loop && b->has_event_loop && a->socket_wakes && is_mutual(a, b) &&
+	       !study->accepts[own] && !study->serves[own] && 2 * a->on_timer > a->wakes &&
+	       2 * b->on_timer <= b->wakes;
+}
+
 /* The first sign that speaks for one side alone decides. */
 static void decide(struct study *study, sign_fn *const *signs)
 {
@@ -468,7 +478,7 @@ void find_directions(struct graph *graph)
 		{has_called, connects, is_known_client, started_worker},
 		{is_relayed_to, is_newcomer, speaks_first, leaves_first, is_one_of_many},
 		{is_relayed_to, is_plainly_served, are_heard_by_loop},
-		{is_relayed_to, is_heard_by_server},
+		{is_relayed_to, is_heard_by_server, sets_the_pace},
 	};
 	size_t programs = interner_count(&graph->roles.names);
 	AUTO_FREE bool *accepts = NEW_ARRAY(bool, programs), *serves = NEW_ARRAY(bool, programs);

@@ -91,6 +91,16 @@ static bool server_computes(struct graph *graph, const struct edge *part)
 	return 2 * asleep_ns < edge_ns(part);
 }
 
+/* Whether the server's own timer had begun that work, well before the request was sent. */
+static bool is_behind_chore(struct graph *graph, const struct edge *part)
+{
+	const struct edge *turn = edge_before(graph, part->on, part->start);
+	return !part->continues && turn && turn->rule == WAIT_TIMER && turn->ends_turn &&
+	       has_share(part->start - turn->end, MINOR_SHARE, edge_ns(part)) &&
+	       message_after(graph, part->on, turn->end) ==
+	               message_after(graph, part->on, part->start);
+}
+
 /* A thread computes for one request at a time, so of those that claim the same time, the first has
  * it. */
 static void find_shared_service(struct graph *graph)
@@ -98,11 +108,16 @@ static void find_shared_service(struct graph *graph)
 	const struct thread_role *roles = graph->roles.of;
 	AUTO_VEC VEC(struct edge *) parts = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
-		VEC_EACH (part, &graph->threads[id].edges)
-			if (part->rule == WAIT_REPLY && part->on != NO_THREAD && !part->is_shared &&
-			    edge_ns(part) >= LONG_QUEUE_NS &&
-			    roles[part->on].pid != roles[id].pid && server_computes(graph, part))
+		VEC_EACH (part, &graph->threads[id].edges) {
+			if (part->rule != WAIT_REPLY || part->on == NO_THREAD ||
+			    edge_ns(part) < LONG_QUEUE_NS || roles[part->on].pid == roles[id].pid ||
+			    !server_computes(graph, part))
+				continue;
+			if (is_behind_chore(graph, part))
+				part->rule = WAIT_QUEUE;
+			else if (!part->is_shared)
 				vec_push(&parts, part);
+		}
 	vec_sort(&parts, by_server_and_start);
 	const struct edge *served = NULL;
 	VEC_EACH (each, &parts) {
@@ -140,10 +155,13 @@ static bool was_left_waiting(struct graph *graph, thread_id client, const struct
 	return call && is_long_call(call) && !next_at_once(graph, request->to, request->time);
 }
 
-/* Whether the worker itself answers, and sends a backend one new request for each answer. */
+/* Whether the worker itself answers a client or a proxy, and sends a backend one new request for
+ * each answer. */
 static bool asks_for_each(struct graph *graph, const struct edge *part, const struct edge *next)
 {
-	return part->object == NO_ID && next->rule == WAIT_REPLY && next->on != NO_THREAD &&
+	return (part->object == NO_ID ||
+	        graph->roles.of[part->object].pid != graph->roles.of[part->on].pid) &&
+	       (next->rule == WAIT_REPLY || next->rule == WAIT_DEFERRED) && next->on != NO_THREAD &&
 	       graph->roles.of[part->on].calls_once &&
 	       graph->roles.of[next->on].pid != graph->roles.of[part->on].pid &&
 	       message_before(graph, part->on, next);

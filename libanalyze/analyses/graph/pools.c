@@ -3,6 +3,7 @@
  * work, and that queue is no stall.
  */
 #include "base/majority.h"
+#include "model/snapshot.h"
 #include "steps.h"
 
 static bool listens(struct graph *graph, thread_id thread, const struct edge *edge)
@@ -30,6 +31,7 @@ struct lock_study {
 	uint64_t held_ns, idle_ns, busy_ns;
 	uint64_t listening_ns; /* the part of idle_ns in which any client could have woken it */
 	uint64_t waits, rests; /* the second: those that followed a wait for something else */
+	bool was_stuck, has_parked_holder;
 };
 
 /* A thread that runs timers is woken early whenever another sets one. */
@@ -191,9 +193,54 @@ static bool is_call(struct graph *graph, thread_id thread, const struct edge *wa
 	       roles[sent->to].role != roles[thread].role;
 }
 
-static bool is_idle_in_pool(struct graph *graph, thread_id thread, const struct edge *edge,
-                            const struct lock_study *studies)
+/* A wait that the capture cut off is taken for what the thread's last one at that place was. */
+static bool is_back_in_pool(const struct graph *graph, thread_id thread, const struct edge *edge)
 {
+	const struct past_interval *sleep = edge_interval(graph, thread, edge);
+	size_t earlier = edge - graph->threads[thread].edges.items;
+	for (size_t back = 1; sleep->is_open && wait_rules[edge->rule].kind == CAUSE_LOCK &&
+	                      back <= MIN(earlier, MAX_STEPS);
+	     back++)
+		if (edge_interval(graph, thread, edge - back)->stack == sleep->stack)
+			return edge[-back].rule == WAIT_POOL;
+	return false;
+}
+
+/*
+ * Rust's pools lock their channel while they wait for a job, and its mutexes name no owner. So all
+ * workers but one stay behind the lock, and that one is parked. No client may be connected.
+ */
+static bool is_behind_parked_peer(struct graph *graph, thread_id thread, lock_id lock)
+{
+	const struct thread_role *roles = graph->roles.of;
+	unsigned parked = 0;
+	for (thread_id id = roles[thread].leader; id != NO_THREAD; id = roles[id].sibling) {
+		const edge_list *own = &graph->threads[id].edges;
+		const struct edge *last = own->count ? &own->items[own->count - 1] : NULL;
+		if (roles[id].role != roles[thread].role ||
+		    (last && edge_is_on_lock(last) &&
+		     lock_index_lock(graph->locks, last->object) == lock))
+			continue;
+		if (!last || last->rule != WAIT_IDLE ||
+		    sleep_of(graph, id, last).reason != REASON_FUTEX)
+			return false;
+		parked++;
+	}
+	const struct snapshot_process *process =
+		snapshot_process(graph->history->trace->snapshot, roles[thread].pid);
+	if (!process || parked != 1)
+		return false;
+	VEC_EACH (file, &process->files)
+		if (file->was_accepted)
+			return false;
+	return true;
+}
+
+static bool is_idle_in_pool(struct graph *graph, thread_id thread, const struct edge *edge,
+                            struct lock_study *studies)
+{
+	if (is_back_in_pool(graph, thread, edge))
+		return true;
 	if ((edge->rule == WAIT_STUCK || edge->rule == WAIT_LOCK) &&
 	    follows_leader(graph, thread, edge))
 		return true;
@@ -207,7 +254,13 @@ static bool is_idle_in_pool(struct graph *graph, thread_id thread, const struct 
 	if (input && (graph->roles.of[edge->on].role != graph->roles.of[thread].role ||
 	              (input->rule == WAIT_REQUEST && !is_within_request(graph, thread, edge))))
 		return true;
-	const struct lock_study *study = &studies[lock];
+	struct lock_study *study = &studies[lock];
+	if (edge->rule == WAIT_STUCK && edge->on == NO_THREAD && !study->was_stuck) {
+		study->was_stuck = true;
+		study->has_parked_holder = is_behind_parked_peer(graph, thread, lock);
+	}
+	if (edge->rule == WAIT_STUCK && study->has_parked_holder)
+		return true;
 	/* A holder that waits for its own client may be in the middle of a transaction. */
 	return is_pool(study) && (2 * study->listening_ns > study->idle_ns ||
 	                          !is_within_request(graph, thread, edge));

@@ -113,9 +113,14 @@ static void explain_futexes(struct graph *graph, thread_id worker, struct edge *
 	}
 }
 
-/* One of a herd that a single request wakes only looks, and sleeps again. */
+/* One of a herd that a single request wakes only looks, and sleeps again. A listener hands it on.
+ */
 static bool gets_work(struct graph *graph, thread_id worker, const struct edge *wait)
 {
+	const struct message *next = next_at_once(graph, worker, wait->end);
+	if (next && edge_signs(graph, worker, wait) & SIGN_EVENT_LOOP &&
+	    graph->roles.of[next->to].pid == graph->roles.of[worker].pid)
+		return false;
 	const edge_list *own = &graph->threads[worker].edges;
 	return wait + 1 == own->items + own->count || !wait[1].ends_turn ||
 	       !barely_ran(graph->history, worker, wait->end, wait[1].start);

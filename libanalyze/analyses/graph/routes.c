@@ -188,32 +188,74 @@ static bool may_have_passed_on(const struct walk *walk, thread_id sender, thread
 	       roles[sender].client != NO_THREAD;
 }
 
+/* The latest wait in one thread's process that another's ended during some time; or NULL. */
+static const struct edge *last_woken_by(struct graph *graph, thread_id receiver,
+                                        enum wait_rule rule, thread_id sender, struct window time)
+{
+	const struct thread_role *roles = graph->roles.of;
+	const struct edge *latest = NULL;
+	thread_id id = roles[receiver].leader;
+	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+		size_t after = graph_edge_after(graph, id, time.to);
+		for (size_t back = 1; back <= MIN(after, MAX_STEPS); back++) {
+			const struct edge *edge = &graph->threads[id].edges.items[after - back];
+			if (edge->end <= (latest ? latest->end : time.from))
+				break;
+			if (edge->rule == rule && edge->on != NO_THREAD &&
+			    roles[edge->on].pid == roles[sender].pid)
+				latest = edge;
+		}
+	}
+	return latest;
+}
+
+/* The first request that a thread's process sent to another during some time; or NULL. */
+static const struct message *first_call(struct graph *graph, thread_id sender, struct window time)
+{
+	const struct thread_role *roles = graph->roles.of;
+	const struct message *first = NULL;
+	thread_id id = roles[sender].leader;
+	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+		const struct graph_thread *own = &graph->threads[id];
+		size_t at = message_after(graph, id, time.from);
+		for (size_t i = at; i < MIN(own->messages.count, at + MAX_STEPS); i++) {
+			const struct message *sent = &own->messages.items[i];
+			if (sent->time > (first ? first->time : time.to))
+				break;
+			if (roles[sent->to].pid != roles[id].pid &&
+			    graph_is_client(graph, id, sent->to))
+				first = sent;
+		}
+	}
+	return first;
+}
+
 /* Whether a proxy passed the request on when it came, and heard nothing from that server since. */
 static bool went_unanswered(struct walk *walk, thread_id proxy)
 {
 	struct graph *graph = walk->graph;
 	const struct edge *woken = edge_before(graph, proxy, walk->rest.start + DELIVERY_NS);
-	const struct message *request = woken ? next_at_once(graph, proxy, woken->end) : NULL;
-	if (!request || !graph_is_client(graph, proxy, request->to))
-		return false;
-	const struct graph_thread *own = &graph->threads[proxy];
-	size_t first = graph_edge_after(graph, proxy, request->time);
-	for (size_t i = first; i < MIN(own->edges.count, first + MAX_STEPS); i++) {
-		const struct edge *edge = &own->edges.items[i];
-		if (edge->end >= walk->rest.end)
-			return true;
-		if (edge->rule == WAIT_REPLY && edge->on != NO_THREAD &&
-		    graph->roles.of[edge->on].pid == graph->roles.of[request->to].pid)
-			break;
-	}
-	return false;
+	uint64_t start = walk->rest.start,
+		 from = woken && woken->end + DELIVERY_NS > start ? MIN(woken->end, start) : start;
+	const struct message *request = first_call(
+		graph, proxy,
+		(struct window){from - 1,
+	                        start + (uint64_t)(CHANCE_SHARE * (double)edge_ns(&walk->rest))});
+	return request && !last_woken_by(graph, proxy, WAIT_REPLY, request->to,
+	                                 (struct window){request->time, walk->rest.end - 1});
 }
 
-/* Whether the client's request woke the server, which woke no other process for it. */
+/* Whether the client's request woke the server, which woke none of the route's processes for it. */
 static bool was_kept(struct walk *walk)
 {
-	return walk->client != NO_THREAD && message_before(walk->graph, walk->client, walk->wait) &&
-	       !passed_on(walk->graph, walk->client, walk->rest.start);
+	if (walk->client == NO_THREAD || !message_before(walk->graph, walk->client, walk->wait))
+		return false;
+	const struct thread_role *roles = walk->graph->roles.of;
+	const struct message *request = passed_on(walk->graph, walk->client, walk->rest.start);
+	for (size_t i = 0; request && i < walk->visited_count; i++)
+		if (roles[walk->visited[i]].pid == roles[request->to].pid)
+			return false;
+	return true;
 }
 
 /* A program that sleeps before each of its calls does so on purpose. A proxy is trying again. */
@@ -238,6 +280,11 @@ static bool is_late_attempt(struct walk *walk, thread_id proxy)
 static bool lost_patience(struct walk *walk, thread_id thread)
 {
 	uint64_t ns = edge_ns(&walk->rest);
+	/* A helper that asked its own process for nothing is only handed a job. */
+	if (walk->client != NO_THREAD &&
+	    is_from_own_process(walk->graph, walk->client, walk->wait) &&
+	    !message_before(walk->graph, walk->client, walk->wait))
+		return false;
 	return ns >= SILENCE_NS || (ns >= SHORTEST_TIMEOUT_NS && (went_unanswered(walk, thread) ||
 	                                                          is_late_attempt(walk, thread)));
 }
@@ -248,25 +295,12 @@ static bool lost_patience(struct walk *walk, thread_id thread)
  */
 static const struct edge *late_arrival(struct walk *walk, thread_id backend)
 {
-	struct graph *graph = walk->graph;
-	const struct thread_role *roles = graph->roles.of;
-	if (roles[backend].pid == roles[walk->server].pid || edge_ns(&walk->rest) < LONG_QUEUE_NS ||
-	    !was_kept(walk))
-		return NULL;
-	const struct edge *latest = NULL;
-	thread_id id = roles[backend].leader;
-	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
-		size_t after = graph_edge_after(graph, id, walk->rest.end);
-		for (size_t back = 1; back <= MIN(after, MAX_STEPS); back++) {
-			const struct edge *edge = &graph->threads[id].edges.items[after - back];
-			if (edge->end <= (latest ? latest->end : walk->rest.start))
-				break;
-			if (edge->rule == WAIT_REQUEST &&
-			    roles[edge->on].pid == roles[walk->server].pid)
-				latest = edge;
-		}
-	}
-	return latest;
+	const struct thread_role *roles = walk->graph->roles.of;
+	return roles[backend].pid != roles[walk->server].pid &&
+	                       edge_ns(&walk->rest) >= LONG_QUEUE_NS && was_kept(walk)
+	               ? last_woken_by(walk->graph, backend, WAIT_REQUEST, walk->server,
+	                               (struct window){walk->rest.start, walk->rest.end})
+	               : NULL;
 }
 
 /* When a server that was woken at `time` next waited for a request; or NO_TIME. */

@@ -20,6 +20,8 @@ void find_directions(struct graph *graph);
 void find_timeouts(struct graph *graph);
 /* One of its rules, for the timers that are left. */
 void find_backoffs(struct graph *graph, thread_id thread);
+/* Another: a timer that fired while the thread's server was busy did not end its wait for that. */
+void join_ticks(struct graph *graph, thread_id loop);
 /* Finds the locks that are an idle pool's, and fills `of_lock`. */
 void study_locks(struct graph *graph);
 /* Finds the barriers and the semaphores among the signals that equals send each other. */
@@ -86,7 +88,8 @@ static inline uint64_t edge_ns(const struct edge *edge)
 static inline bool is_long_call(const struct edge *edge)
 {
 	return !edge->ends_turn && edge_ns(edge) >= LONG_QUEUE_NS &&
-	       (edge->rule == WAIT_REPLY || edge->rule == WAIT_REMOTE || edge->rule == WAIT_TIMER);
+	       (edge->rule == WAIT_REPLY || edge->rule == WAIT_DEFERRED ||
+	        edge->rule == WAIT_REMOTE || edge->rule == WAIT_TIMER);
 }
 
 /* All that is known of one sleep. */

@@ -282,5 +282,6 @@ void find_timeouts(struct graph *graph)
 		judge_thread(graph, id);
 		find_backoffs(graph, id);
 		find_hangups(graph, id);
+		join_ticks(graph, id);
 	}
 }

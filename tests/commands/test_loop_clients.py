@@ -1,0 +1,88 @@
+"""Clients that are event loops, whose timers go on while their requests wait."""
+import pytest
+from support.machine import BARE_WAIT, CONDITION, CONNECT, SIGNAL, Machine, Server
+from support.reports import causes, names, report, stalls
+from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, Story
+
+
+@pytest.mark.parametrize("turn, first_tick, expected", [
+    ("another's request", 40, [("queue", 4 * 360)]), ("a timer", 40, [("queue", 4 * 360)]),
+    ("a timer", 10, []), ("none", 40, [])])
+def test_ticks_during_a_long_turn(tmp_path, turn, first_tick, expected):
+    """A turn takes 400 ms. A timer that fires just before a request may have been a brief one."""
+    story = Story("web", "wrk", "signup")
+    story.at(0, "cpu0 sw idle R>web", "cpu1 sw idle R>wrk", "cpu2 sw idle R>signup")
+    story.sleep("web", 1, 5, f"main;{POLL}", 0, waker="wrk", by=CONNECT)
+    for at in range(100, 2100, 500):
+        if turn == "another's request":
+            story.sleep("web", at - 90, at, f"main;{POLL}", 0, waker="signup", by=CONNECT)
+            story.sleep("signup", at + .1, at + 400, f"main;{RECEIVE}", 2, waker="web", by=SEND)
+            story.sleep("signup", at + 401, at + 499, f"main;{SLEEP}", 2)
+        elif turn == "a timer":
+            story.sleep("web", at - 90, at, f"main;{POLL}", 0)
+        else:
+            story.sleep("web", at - 90, at + 399, f"main;{POLL}", 0)
+        ticks = [at - 90, at + first_tick, *range(at + 100, at + 400, 100), at + 390]
+        for start, end in zip(ticks, ticks[1:]):
+            story.sleep("wrk", start + .1, end, f"main;{POLL}", 1)
+        story.sleep("wrk", at + 390.1, at + 401, f"main;{POLL}", 1, waker="web", by=SEND)
+    found = [each for each in report(*story.write(tmp_path))["diagnoses"] if each["is_stall"]]
+    assert [(each["kind"], names(each["victims"]), each["delay_ns"]) for each in found] == [
+        (kind, ["wrk"], pytest.approx(ms * MS, rel=.01)) for kind, ms in expected]
+
+
+@pytest.mark.parametrize("front, is_queue", [("proxy", True), ("main process=php-fpm", False)])
+def test_a_worker_that_goes_straight_on_to_a_backend_with_timers(tmp_path, front, is_queue):
+    """What it tells a thread of its own need not be an answer."""
+    m, name = Machine(), front.split()[0]
+    backend = Server(m)
+
+    def answer(receiver):
+        yield from m.run(.1)
+        m.wake(receiver, SEND)
+        yield from m.run(.1)
+    m.start("erp", backend.work((m.sleep, 100, f"main;{POLL}")))
+    m.start("php-fpm", m.repeat((backend.call,), (answer, name)))
+    m.start(front, m.repeat((m.block, f"main;{POLL}"), (answer, "wrk")))
+    m.start("wrk", m.repeat((m.block, f"main;{POLL}"), (m.run, 1)))
+    found = report(*m.play(3000).write(tmp_path))["diagnoses"]
+    assert [names(each["victims"]) for each in found if each["is_stall"]] == [["wrk"]] * is_queue
+
+
+def test_a_listener_and_its_worker_are_no_round(tmp_path):
+    m = Machine()
+
+    def wake(name, stack):
+        yield from m.run(2)
+        m.wake(name, stack)
+    m.start("web-0", m.repeat((m.block, f"main;{POLL}"), (wake, "web-1", SIGNAL)))
+    m.start("web-1 process=web-0", m.repeat((m.block, f"main;{CONDITION}"), (m.run, 100),
+                                            (wake, "wrk", SEND)))
+    m.start("wrk", m.repeat((wake, "web-0", CONNECT), (m.block, f"main;{POLL}")))
+    assert causes(*m.play(2000).write(tmp_path)) == [("dependency", "web-1")]
+
+
+@pytest.mark.parametrize("signal, asks, expected", [
+    (SIGNAL, True, [("timeout", None)]), (SIGNAL, False, []),
+    (f"node::NodePlatform::CallOnWorkerThread;{SIGNAL}", True, [])])
+def test_a_helper_that_a_timer_gives_a_job_has_not_timed_out(tmp_path, signal, asks, expected):
+    m = Machine()
+
+    def wake(name, stack):
+        yield from m.run(.1)
+        m.wake(name, stack)
+
+    def clock():
+        for turn in range(4):
+            if asks or not turn:
+                yield from m.block(f"main;{POLL}")
+            yield from m.sleep(1000, f"main;{POLL}")
+            yield from wake("helper", signal)
+
+    def helper():
+        m.start("clock", clock(), "spawns")
+        yield from m.run(1)
+        yield from wake("clock", SIGNAL)
+        yield from m.sleep(1)
+        yield from m.repeat(*[(wake, "clock", SIGNAL)] * asks, (m.block, f"main;{BARE_WAIT}"))
+    assert stalls(*m.start("helper", helper()).play(3500).write(tmp_path)) == expected
