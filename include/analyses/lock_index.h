@@ -104,6 +104,9 @@ uint64_t lock_index_held_until(const struct lock_index *index, uint32_t wait);
 
 struct hangs lock_index_hangs(const struct lock_index *index);
 
-/* Adds the findings that keep "no contention" from being an all-clear for the query's threads. */
-void lock_index_add_limits(const struct lock_index *index, const struct query *query,
-                           struct findings *findings);
+/* Where finding no contention proves nothing. Each returns whether it added a finding. */
+bool add_unexplained_futexes(const struct lock_index *index, const struct query *query,
+                             struct findings *findings);
+/* Of the processes with these `pids`, or else of the query's threads. */
+bool add_task_runners(const struct query *query, const struct int_map *pids,
+                      struct findings *findings);

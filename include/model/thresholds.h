@@ -96,6 +96,8 @@
 #define NOTABLE_WAIT_NS (250 * NS_PER_MS)
 /* Every busy server has a queue. It is a fault once a request has stood in it for this long. */
 #define LONG_QUEUE_NS (30 * NS_PER_MS)
+/* Requests take a steady time if their mean is this share of the longest. */
+#define STEADY_SHARE 0.75
 /* A long capture dilutes a fault. One that lasts this long is judged by its own time... */
 #define SHORTEST_BURST_NS NS_PER_S
 /* ...and listed if it took this share of the work then. */

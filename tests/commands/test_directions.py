@@ -270,3 +270,40 @@ def test_no_lock_is_awaited_in_a_poll(tmp_path, wait, victim):
     m.start("pool process=reactor",
             m.repeat((m.block, CONDITION), (backend.call,), (wake, "reactor")))
     assert leading(m, tmp_path) == [({victim}, "erp")]
+
+
+def test_a_new_command_is_the_client_though_a_thread_of_its_own_prompts_it(tmp_path):
+    m, numbers = Machine(), itertools.count()
+
+    def wake(name, stack):
+        yield from m.run(.1)
+        m.wake(name, stack)
+
+    def parse(name):
+        yield from m.run(.1)
+        yield from wake(name, SIGNAL)
+        yield from m.block(CONDITION)
+        yield from m.run(20)
+        yield from wake(name, SIGNAL)
+
+    def dig(name):
+        m.start(f"parse-{name[4:]}", parse(name), "spawns")
+        yield from m.block(CONDITION)
+        yield from wake(f"parse-{name[4:]}", SIGNAL)
+        yield from m.block(CONDITION)
+        yield from wake("dns", SEND)
+        yield from m.block(f"main;{POLL}")
+        m.exit()
+
+    def script():
+        yield from m.sleep(10)
+        name = f"dig-{next(numbers)}"
+        m.start(name, dig(name), "forks")
+        yield from m.sleep(200)
+
+    def answer():
+        yield from m.block(f"main;{PPOLL}")
+        yield from m.run(100)
+        m.wake(max((name for name in m.cpus if name[:3] == "dig")), SEND)
+    m.start("dns", m.repeat((answer,))).start("script", m.repeat((script,)))
+    assert leading(m, tmp_path) == [({"dig-"}, "dns")]

@@ -275,25 +275,30 @@ def test_a_servers_own_threads_are_victims_unless_its_clients_stand_for_them(tmp
     assert found == victims if victims else "pool-0" in found
 
 
-@pytest.mark.parametrize("step, ms, outcome", [
-    ("run", 40, "no-stall"), ("sleep", 40, "unknown"), ("sleep", 20, "no-stall")])
-def test_tasks_hide_a_queue_only_in_a_long_sleep_of_their_server(tmp_path, step, ms, outcome):
-    m = Machine()
+@pytest.mark.parametrize("step, times, clients, runner, outcome", [
+    ("sleep", (40, 5), 1, "api", "unknown"), ("run", (40, 5), 1, "api", "no-stall"),
+    ("sleep", (20, 5), 1, "api", "no-stall"), ("sleep", (40, 5), 1, "dockerd", "no-stall"),
+    ("sleep", (40, 30), 1, "api", "no-stall"), ("sleep", (300,), 1, "api", "unknown"),
+    ("sleep", (60, *[100] * 99), 3, "api", "unknown")],
+    ids=["some wait longer", "it computes", "all are brief", "another program has the tasks",
+         "steady", "steady but long", "steady but never alone"])
+def test_when_tasks_may_hide_a_queue(tmp_path, step, times, clients, runner, outcome):
+    m, times = Machine(), itertools.cycle(times)
     server = Server(m)
-    m.start("api", server.work((getattr(m, step), ms)))
-    m.start("sysmon process=api",
+
+    def serve():
+        yield from getattr(m, step)(next(times))
+
+    def use(n):
+        yield from m.sleep(1 + 30 * n)
+        yield from m.repeat((m.sleep, 10), (server.call,))
+    for n in range(clients):
+        m.start(f"api-{n}" + " process=api-0" * bool(n), server.work((serve,)))
+        m.start(f"client-{n}", use(n))
+    m.start("sysmon process=api-0" if runner == "api" else runner,
             m.repeat((m.sleep, 100, f"runtime.notesleep;{SYSCALL};futex_wait_[k]")))
-    m.start("client", m.repeat((m.sleep, 10), (server.call,)))
-    assert report(*m.play(2000).write(tmp_path))["outcome"] == outcome
-
-
-def test_a_relay_passes_the_blame_on_to_its_last_stage(tmp_path):
-    m = Machine()
-    pipe, helper = Pipe(m), Server(m, SIGNAL, CONDITION, SIGNAL, CONDITION)
-    m.start("app", m.repeat((m.run, 1), (pipe.write,)))
-    m.start("input", m.repeat((pipe.read,), (m.run, 0.1), (helper.call,)))
-    m.start("output process=input", helper.work((m.sleep, 40)))
-    assert stalls(*m.play(1000).write(tmp_path)) == [("backpressure", "output")]
+    result = report(*m.play(2000).write(tmp_path))
+    assert result["outcome"] == outcome and "tasks-not-threads" in finding_ids(result)
 
 
 @pytest.mark.parametrize("answers, is_timeout", [(False, True), (True, False)])

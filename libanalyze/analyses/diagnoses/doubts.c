@@ -6,6 +6,9 @@
 #include "trace/cpus/cpu_log.h"
 #include "trace/sleepers.h"
 
+/* It keeps a search linear in the victims. */
+enum { MOST_TRIES = 64 };
+
 static void append_thread(struct buffer *text, const struct trace *trace, thread_id thread)
 {
 	struct actor actor = thread_actor(trace, thread);
@@ -117,28 +120,61 @@ static void weigh_doubts(struct examination *examination, struct doubt doubts[WA
 	}
 }
 
-/* Returns whether any of them forbids an all-clear. */
-static bool add_limits_of_locks(struct examination *examination, bool minds_futexes,
-                                bool has_dependency)
+/* Whether one of the first victim's long waits began while no other victim waited. */
+static bool was_served_alone(struct graph *graph, const struct diagnosis *diagnosis)
 {
-	struct graph *graph = examination->graph;
-	struct trace *trace = graph->history->trace;
-	/* Tasks that wait matter in a program that was asked about, or that keeps a client waiting
-	 * for long and is not on a CPU meanwhile.
-	 */
-	bool minds_tasks = has_dependency || trace->info->scope == SCOPE_TASKS ||
-	                   selection_limits_threads(graph->query->selection),
-	     has_doubt = false;
-	SCOPED(findings) limits = {0};
-	lock_index_add_limits(graph->locks, graph->query, &limits);
-	VEC_EACH (limit, &limits.list) {
-		bool is_of_futexes = !strcmp(limit->id, "unexplained-futex");
-		if (is_of_futexes && !minds_futexes)
+	const struct victim *first = diagnosis->victims.items;
+	size_t tries = 0;
+	VEC_EACH (edge, &graph->threads[first->thread].edges) {
+		if (wait_rules[edge->rule].kind != CAUSE_DEPENDENCY || edge->is_shared ||
+		    !has_share(edge->end - edge->start, STEADY_SHARE,
+		               diagnosis->worst.victim.delay_ns))
 			continue;
-		findings_append(trace->findings, limit);
-		has_doubt |= is_of_futexes || minds_tasks;
+		bool is_alone = true;
+		VEC_EACH (other, &diagnosis->victims) {
+			const struct edge *then = graph_edge_at(graph, other->thread, edge->start);
+			is_alone &=
+				other == first || !then || wait_rules[then->rule].sort == SORT_IDLE;
+		}
+		if (is_alone || ++tries == MOST_TRIES)
+			return is_alone;
 	}
-	return has_doubt;
+	return false;
+}
+
+/*
+ * Tasks may queue for a lock while their server is asleep. They do not if each request takes the
+ * same short time, even with none in front of it.
+ */
+static bool may_hide_queue(struct graph *graph, const struct diagnosis *diagnosis)
+{
+	const struct cause *cause = &diagnosis->cause;
+	uint64_t worst_ns = diagnosis->worst.victim.delay_ns;
+	if (cause->kind != CAUSE_DEPENDENCY || cause->is_of_children ||
+	    cause->rule == WAIT_RUNNING || worst_ns < LONG_QUEUE_NS)
+		return false;
+	return worst_ns >= NOTABLE_WAIT_NS ||
+	       !has_share(cause->delay_ns, STEADY_SHARE, cause->count * worst_ns) ||
+	       !was_served_alone(graph, diagnosis);
+}
+
+/* Tasks forbid an all-clear in a program that was asked about, or that a client waits for. */
+static bool add_hidden_tasks(struct graph *graph, const struct diagnosis *listed, size_t count)
+{
+	struct trace *trace = graph->history->trace;
+	SCOPED(int_map) awaited = {0};
+	for (size_t i = 0; i < count; i++) {
+		if (!may_hide_queue(graph, &listed[i]))
+			continue;
+		int_map_set(&awaited, listed[i].cause.culprit.activity.actor.pid, true);
+		VEC_EACH (via, &listed[i].via)
+			int_map_set(&awaited, via->actor.pid, true);
+	}
+	if (awaited.count && add_task_runners(graph->query, &awaited, trace->findings))
+		return true;
+	return add_task_runners(graph->query, NULL, trace->findings) &&
+	       (trace->info->scope == SCOPE_TASKS ||
+	        selection_limits_threads(graph->query->selection));
 }
 
 static unsigned unchecked_kinds(const struct examination *examination)
@@ -230,14 +266,8 @@ void add_doubts(struct examination *examination, const struct diagnosis *listed,
 {
 	struct trace *trace = examination->graph->history->trace;
 	struct examined_capture *capture = &examination->capture;
-	bool has_dependency = false;
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++)
 		add_limits_of(examination, &listed[i].cause);
-		has_dependency |= listed[i].cause.kind == CAUSE_DEPENDENCY &&
-		                  !listed[i].cause.is_of_children &&
-		                  listed[i].cause.rule != WAIT_RUNNING &&
-		                  listed[i].worst.victim.delay_ns >= LONG_QUEUE_NS;
-	}
 	if (examination->has_stacks && !examination->has_reasons)
 		findings_add(trace->findings, "unresolved-symbols",
 		             "give --kallsyms, a copy of that machine's /proc/kallsyms, or --pack",
@@ -257,8 +287,10 @@ void add_doubts(struct examination *examination, const struct diagnosis *listed,
 		capture->has_doubt = true;
 	}
 	capture->unexplained_ns = doubts[WAIT_UNINTERRUPTIBLE].notable_ns;
-	capture->has_doubt |=
-		add_limits_of_locks(examination, doubts[WAIT_FUTEX].worst, has_dependency);
+	capture->has_doubt |= doubts[WAIT_FUTEX].worst &&
+	                      add_unexplained_futexes(examination->graph->locks,
+	                                              examination->graph->query, trace->findings);
+	capture->has_doubt |= add_hidden_tasks(examination->graph, listed, count);
 	if (!count && doubts[WAIT_OUTSIDE].worst) {
 		findings_need(
 			trace->findings, "unrecorded-peers", NEED_WHOLE_MACHINE,

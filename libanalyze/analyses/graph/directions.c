@@ -476,7 +476,7 @@ void find_directions(struct graph *graph)
 	/* Each round passes on what the one before has settled. */
 	static sign_fn *const rounds[][6] = {
 		{has_called, connects, is_known_client, started_worker},
-		{is_relayed_to, is_newcomer, speaks_first, leaves_first, is_one_of_many},
+		{is_newcomer, is_relayed_to, speaks_first, leaves_first, is_one_of_many},
 		{is_relayed_to, is_plainly_served, are_heard_by_loop},
 		{is_relayed_to, is_heard_by_server, sets_the_pace},
 	};

@@ -32,12 +32,12 @@ static struct unexplained measure_unexplained(const struct lock_index *index,
 	return sum;
 }
 
-static void add_unexplained(const struct lock_index *index, const struct query *query,
-                            struct findings *findings)
+bool add_unexplained_futexes(const struct lock_index *index, const struct query *query,
+                             struct findings *findings)
 {
 	struct unexplained sum = measure_unexplained(index, query);
 	if (!sum.longest)
-		return;
+		return false;
 	const struct trace *trace = index->history->trace;
 	struct stack_clues clues = wait_table_clues(index->table, sum.longest->stack);
 	SCOPED(buffer) message = {0};
@@ -52,6 +52,7 @@ static void add_unexplained(const struct lock_index *index, const struct query *
 	else
 		findings_need(findings, "unexplained-futex", NEED_STACK_DUMPS | NEED_WAKERS, "%s",
 		              buffer_string(&message));
+	return true;
 }
 
 static bool has_function(struct stack stack, const char *prefix)
@@ -75,12 +76,14 @@ static stack_id longest_sleep(const struct query *query, thread_id thread, enum 
 	return longest.interval ? longest.interval->stack : NO_STACK;
 }
 
-/* Sets, for each runtime that runs tasks in the query's threads, one such thread. */
-static void find_task_runners(const struct query *query, optional_id runners[RUNTIME_COUNT])
+/* Sets, for each runtime that runs tasks in those threads, one such thread. */
+static void find_task_runners(const struct query *query, const struct int_map *pids,
+                              optional_id runners[RUNTIME_COUNT])
 {
 	const struct trace *trace = query->history->trace;
 	for (thread_id id = 0; id < query->history->threads.count; id++) {
-		if (!query_takes_thread(query, id) ||
+		if (!(pids ? int_map_get(pids, thread_actor(trace, id).pid)
+		           : query_takes_thread(query, id)) ||
 		    !query->history->threads.items[id].intervals.count)
 			continue;
 		struct stack parked =
@@ -100,13 +103,16 @@ static void find_task_runners(const struct query *query, optional_id runners[RUN
 	}
 }
 
-static void add_task_runners(const struct query *query, struct findings *findings)
+bool add_task_runners(const struct query *query, const struct int_map *pids,
+                      struct findings *findings)
 {
+	bool has_any = false;
 	optional_id runners[RUNTIME_COUNT] = {0};
-	find_task_runners(query, runners);
+	find_task_runners(query, pids, runners);
 	for (size_t i = 0; i < RUNTIME_COUNT; i++) {
 		if (!holds_id(runners[i]))
 			continue;
+		has_any = true;
 		struct actor actor = thread_actor(query->history->trace, id_in(runners[i]));
 		SCOPED(buffer) name = {0}, fix = {0};
 		text_append_printable(&name, slice_of(actor.comm));
@@ -117,15 +123,7 @@ static void add_task_runners(const struct query *query, struct findings *finding
 			"no scheduler capture shows those waits",
 			buffer_string(&name), actor.pid, runtimes[i].tasks.name);
 	}
-}
-
-void lock_index_add_limits(const struct lock_index *index, const struct query *query,
-                           struct findings *findings)
-{
-	if (!index->table)
-		return;
-	add_unexplained(index, query, findings);
-	add_task_runners(query, findings);
+	return has_any;
 }
 
 /* The selected time under a rule, and the thread that has the most of it. */
