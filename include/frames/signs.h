@@ -33,7 +33,8 @@ enum stack_sign {
 	SIGN_JAVA_PARK = 1 << 23,
 	SIGN_PYTHON_LOCK = 1 << 24,
 	SIGN_PYTHON_QUEUE = 1 << 25,
-	SIGN_CHORE = 1 << 26, /* a runtime's work beside the program */
+	SIGN_CHORE = 1 << 26,        /* a runtime's work beside the program */
+	SIGN_SESSION_LOCK = 1 << 27, /* a database session waits for another's lock */
 };
 
 /* A zeroed one is empty. */
@@ -56,5 +57,6 @@ struct program_meaning {
 	enum program_sort sort;
 	enum long_polls polls;
 	bool is_shell;
+	bool is_proxy; /* it has clients, and may have servers */
 };
 struct program_meaning program_meaning_of(const char *name);

@@ -109,6 +109,7 @@ enum wait_sort {
                                                                                                    \
 	ROW(REQUEST, "waits-for-a-request", IDLE, OTHER, OTHER)                                    \
 	ROW(TURNS, "take-turns", IDLE, OTHER, DEPENDENCY)                                          \
+	ROW(UNDIRECTED, "request-or-reply", IDLE, UNKNOWN, DEPENDENCY)                             \
 	ROW(TIMER, "timer", IDLE, SLEEP, DEPENDENCY)                                               \
 	ROW(PACKET, "packet", IDLE, OTHER, DEPENDENCY)                                             \
 	ROW(IDLE, "idle", IDLE, OTHER, OTHER)                                                      \
@@ -118,7 +119,6 @@ enum wait_sort {
 	ROW(MAYBE_TIMED_OUT, "pause-or-timeout", END, UNKNOWN, UNKNOWN)                            \
 	ROW(UNREAD, "unread-output", END, UNKNOWN, UNKNOWN)                                        \
 	ROW(NO_PARTNER, "unopened-pipe", END, UNKNOWN, UNKNOWN)                                    \
-	ROW(UNDIRECTED, "request-or-reply", END, UNKNOWN, UNKNOWN)                                 \
 	ROW(FUTEX, "unexplained-futex", END, UNKNOWN, UNKNOWN)                                     \
 	ROW(SEMAPHORE, "unexplained-semaphore", END, UNKNOWN, UNKNOWN)                             \
 	ROW(UNINTERRUPTIBLE, "uninterruptible", END, UNKNOWN, UNKNOWN)                             \
@@ -133,6 +133,12 @@ extern const struct rule_meaning {
 	enum wait_sort sort;
 	enum cause_kind kind, awaited_kind;
 } wait_rules[WAIT_RULE_COUNT];
+
+/* The wait was for a message, and it is not known whether a request or a reply. */
+static inline bool rule_takes_turns(enum wait_rule rule)
+{
+	return rule == WAIT_TURNS || rule == WAIT_UNDIRECTED;
+}
 
 /* Otherwise the thread at such a root is only the place where the trouble shows. */
 static inline bool rule_names_culprit(enum wait_rule rule)

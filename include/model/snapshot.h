@@ -112,8 +112,9 @@ struct snapshot_process {
 struct snapshot_cgroup {
 	const char *path;
 	uint64_t quota_ns, period_ns, memory_max, memory_high;
-	const char *io_max;                       /* the kernel's lines, with "; " between */
-	uint64_t throttled_periods, throttled_ns; /* from start to end */
+	const char *io_max; /* the kernel's lines, with "; " between */
+	/* From start to end. Refaults are pages of files that were dropped and read again. */
+	uint64_t throttled_periods, throttled_ns, refaults;
 };
 
 struct snapshot_device {

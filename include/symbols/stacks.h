@@ -54,7 +54,7 @@ const char *stacks_data_symbol(struct stacks *stacks, stack_id seen_from, uint64
  */
 const char *stacks_source_line(struct stacks *stacks, stack_id id, uint32_t user_depth);
 
-/* Whether its innermost user address follows an instruction that is made for spin loops. */
+/* Whether its innermost user address follows an instruction for spin loops, or is in one. */
 bool stacks_follow_spin_hint(struct stacks *stacks, stack_id id);
 
 /* A number that is equal for stacks with one innermost user instruction; NO_ID if none is known. */

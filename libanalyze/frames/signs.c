@@ -53,6 +53,7 @@ static const struct sign_row user_rows[] = {
 	{"SpinLock", SIGN_SPIN},
 	{"Spinlock", SIGN_SPIN},
 	{"perform_spin_delay", SIGN_SPIN}, /* PostgreSQL */
+	{"ProcSleep", SIGN_SESSION_LOCK},
 	{"SafepointSynchronize::block", SIGN_SAFEPOINT},
 	{"VMThread::wait_until_executed", SIGN_SAFEPOINT},
 	{"Parker::park", SIGN_JAVA_PARK},
@@ -161,8 +162,7 @@ enum title_sign title_sign_of(const char *title)
 	return TITLE_PLAIN;
 }
 
-/* By the start of the name, or all of a shell's. A proxy is both server and client, and is not
- * listed. */
+/* By the start of the name, or all of a shell's. */
 static const struct program_row {
 	const char *name;
 	struct program_meaning meaning;
@@ -176,6 +176,14 @@ static const struct program_row {
 	{"redis-server", {PROGRAM_SERVER, .polls = POLLS_USUAL}},
 	{"valkey-server", {PROGRAM_SERVER, .polls = POLLS_USUAL}},
 	{"etcd", {PROGRAM_SERVER, .polls = POLLS_USUAL}},
+	{"nginx", {.is_proxy = true}},
+	{"haproxy", {.is_proxy = true}},
+	{"envoy", {.is_proxy = true}},
+	{"caddy", {.is_proxy = true}},
+	{"lighttpd", {.is_proxy = true}},
+	{"apache2", {.is_proxy = true}},
+	{"httpd", {.is_proxy = true}},
+	{"pgbouncer", {.is_proxy = true}},
 	{"beanstalkd", {.polls = POLLS_USUAL}},
 	{"mosquitto", {.polls = POLLS_USUAL}},
 	{"dbus-", {.polls = POLLS_USUAL}},

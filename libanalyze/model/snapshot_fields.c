@@ -80,6 +80,7 @@ static const struct field cgroup_fields[] = {FIELD(path),
                                              FIELD(io_max),
                                              FIELD(throttled_periods),
                                              FIELD(throttled_ns),
+                                             FIELD(refaults),
                                              {0}};
 #undef OWNER
 

@@ -183,6 +183,33 @@ void call_sites_check(struct stacks *stacks)
 			settle(&stacks->finder, *binary, *vec_slot(&trial.scores, (*binary)->id));
 }
 
+/* A load, a test and a jump back to the load, which nothing but another thread can end. */
+static bool x86_polling_loop_at(const struct elf_file *file, uint64_t start, uint64_t offset)
+{
+	enum { LONGEST = 16, LOAD = 0x8b, LOAD_BYTE = 0xb6, EXCHANGE = 0x87, TEST = 0x85 };
+	struct slice bytes = elf_file_bytes(file);
+	if (start > offset || bytes.length < LONGEST || start > bytes.length - LONGEST)
+		return false;
+	const uint8_t *first = (const uint8_t *)bytes.data + start,
+		      *load = first + (*first == 0x0f);
+	bool follows_list = (load[1] >> 3 & 7) == (load[1] & 7);
+	bool is_load = load > first ? *load == LOAD_BYTE : *load == LOAD || *load == EXCHANGE;
+	if (!is_load || load[1] >> 6 == 3 || follows_list)
+		return false;
+	const uint8_t *test = load + x86_indirect_call_length(load[1], load[2]), *end = test + 4;
+	return (*test | 1) == TEST && test[2] >> 4 == 7 && (int8_t)test[3] == first - end &&
+	       offset - start < (uint64_t)(end - first);
+}
+
+static bool is_in_polling_loop(const struct elf_file *file, uint64_t offset)
+{
+	for (uint64_t back = 0; file->header.e_machine == EM_X86_64 && back <= LONGEST_CALL + 3;
+	     back++)
+		if (x86_polling_loop_at(file, offset - back, offset))
+			return true;
+	return false;
+}
+
 bool chain_follows_spin_hint(struct stacks *stacks, uint32_t chain)
 {
 	call_sites_check(stacks);
@@ -192,5 +219,6 @@ bool chain_follows_spin_hint(struct stacks *stacks, uint32_t chain)
 		site && site->kind == SITE_USER && site->binary && site->binary->kind == BINARY_FILE
 			? finder_image(&stacks->finder, site->binary)
 			: NULL;
-	return image && instruction_before(image->file, site->offset) == INSTRUCTION_SPIN_HINT;
+	return image && (instruction_before(image->file, site->offset) == INSTRUCTION_SPIN_HINT ||
+	                 is_in_polling_loop(image->file, site->offset));
 }

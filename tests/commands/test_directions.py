@@ -3,7 +3,7 @@ import itertools
 
 import pytest
 from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PACKET, PPOLL,
-                             SIGNAL, Lock, Machine, Server)
+                             SIGNAL, Lock, Machine, Pipe, Server)
 from support.reports import finding_ids, name_of, names, report, stalls
 from support.stories import POLL, RECEIVE, SEND, SYSCALL
 from support.tools import run
@@ -307,3 +307,31 @@ def test_a_new_command_is_the_client_though_a_thread_of_its_own_prompts_it(tmp_p
         m.wake(max((name for name in m.cpus if name[:3] == "dig")), SEND)
     m.start("dns", m.repeat((answer,))).start("script", m.repeat((script,)))
     assert leading(m, tmp_path) == [({"dig-"}, "dns")]
+
+
+@pytest.mark.parametrize("step, ms, outcome", [
+    ("run", 40, "unknown"), ("run", 20, "no-stall"), ("sleep", 40, "no-stall")])
+def test_waits_of_unknown_direction_for_a_busy_peer(tmp_path, step, ms, outcome):
+    m = Machine()
+    peer = Server(m, SEND, idle=RECEIVE)
+    m.start("left", peer.work((getattr(m, step), ms)))
+    m.start("right", m.repeat((m.run, 1), (peer.call,)))
+    assert report(*m.play(2000).write(tmp_path))["outcome"] == outcome
+
+
+@pytest.mark.parametrize("writer, expected", [("nginx", [("backpressure", "parser")]), ("cat", [])])
+def test_a_well_known_proxy_has_clients(tmp_path, writer, expected):
+    m = Machine()
+    pipe = Pipe(m)
+    m.start(writer, m.repeat((m.run, 1), (pipe.write,)))
+    m.start("parser", m.repeat((pipe.read,), (m.run, 50)))
+    assert stalls(*m.play(2000).write(tmp_path)) == expected
+
+
+@pytest.mark.parametrize("hears, is_known", [(PPOLL, True), (RECEIVE, False)])
+def test_an_event_loop_whose_timers_set_the_pace_of_a_poll(tmp_path, hears, is_known):
+    m = Machine()
+    server = Server(m, SEND, idle=hears, wait=POLL)
+    m.start("hub", server.work((m.run, 20)))
+    m.start("user", m.repeat((m.sleep, 10, f"main;{POLL}"), (server.call,)))
+    assert leading(m, tmp_path) == [({"user"}, "hub")] * is_known

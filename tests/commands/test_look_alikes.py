@@ -58,6 +58,20 @@ def test_a_command_that_gives_up(tmp_path, descriptors, call, is_timeout):
     ("acquire", "flusher", 400, False), ("acquire", "worker-2", 0, False),
     ("acquire", "worker-2 prio=139", 0, True)])
 def test_a_loop_without_the_name_of_a_spin_lock(tmp_path, stack, holder, holder_ms, is_lock):
+    assert spins(tmp_path, stack, holder, holder_ms, "f390", 2) == is_lock
+
+
+@pytest.mark.parametrize("code, sampled_at, is_lock", [
+    ("8b05fd5f0000 85c0 75f6", 0, True), ("8b05fd5f0000 85c0 75f6", 8, True),
+    ("0fb607 84c0 75f9", 3, True), ("8707 85c0 75fa", 2, True), ("8b07 85c0 75fa", 6, False),
+    ("8b07 85c0 75f0", 0, False), ("8b00 85c0 75fa", 0, False), ("8907 85c0 75fa", 0, False)],
+    ids=["a load", "at its jump", "of a byte", "an exchange", "after the loop", "a longer loop",
+         "along a list", "a store"])
+def test_a_loop_that_only_polls_memory(tmp_path, code, sampled_at, is_lock):
+    assert spins(tmp_path, "pausing", "flusher", 0, code, sampled_at) == is_lock
+
+
+def spins(tmp_path, stack, holder, holder_ms, instructions, sampled_at):
     name = holder.split()[0]
     story = Story("worker-1", f"{holder} process=worker-1").at(0, f"sw idle R>{name}")
     story.at(0, f"{name} sample [pausing]").at(holder_ms + 1, f"sw {name} R>worker-1 [sum]")
@@ -68,9 +82,9 @@ def test_a_loop_without_the_name_of_a_spin_lock(tmp_path, stack, holder, holder_
         story.at(holder_ms + ms, f"{name} sample [sum]")
     capture = story.write(tmp_path)
     with next(tmp_path.rglob("program")).open("r+b") as code:
-        code.seek(PAGE + CALL_OFFSET - 2)  # of the first function that was sampled
-        code.write(b"\xf3\x90")
-    assert (("lock", name) in stalls(*capture)) == is_lock
+        code.seek(PAGE + CALL_OFFSET - sampled_at)  # of the first function that was sampled
+        code.write(bytes.fromhex(instructions))
+    return ("lock", name) in stalls(*capture)
 
 
 def test_daemons_are_not_to_blame_for_a_programs_own_crowd(tmp_path):

@@ -1,8 +1,8 @@
 """Clients that are event loops, whose timers go on while their requests wait."""
 import pytest
-from support.machine import BARE_WAIT, CONDITION, CONNECT, SIGNAL, Machine, Server
+from support.machine import BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, SIGNAL, Lock, Machine, Server
 from support.reports import causes, names, report, stalls
-from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, Story
+from support.stories import FUTEX, MS, POLL, RECEIVE, SEND, SLEEP, UNLOCK, Story
 
 
 @pytest.mark.parametrize("turn, first_tick, expected", [
@@ -86,3 +86,35 @@ def test_a_helper_that_a_timer_gives_a_job_has_not_timed_out(tmp_path, signal, a
         yield from m.sleep(1)
         yield from m.repeat(*[(wake, "clock", SIGNAL)] * asks, (m.block, f"main;{BARE_WAIT}"))
     assert stalls(*m.start("helper", helper()).play(3500).write(tmp_path)) == expected
+
+
+@pytest.mark.parametrize("request_at, next_call, is_queue", [
+    (20, "at once", True), (20, "when asked", False), (-1, "at once", False)])
+def test_a_proxy_that_keeps_a_loops_request_until_its_backend_is_free(tmp_path, request_at,
+                                                                      next_call, is_queue):
+    story = Story("proxy", "api", "wrk")
+    story.at(0, "cpu0 sw idle R>proxy", "cpu1 sw idle R>api", "cpu2 sw idle R>wrk")
+    story.sleep("proxy", 1, 5, f"main;{POLL}", 0, waker="wrk", by=CONNECT)
+    for at in range(100, 2100, 100):
+        story.sleep("api", at - 5, at, f"main;{RECEIVE}", 1, waker="proxy", by=CONNECT)
+        if request_at > 0:
+            story.sleep("proxy", at + 1, at + request_at, f"main;{POLL}", 0, waker="wrk", by=SEND)
+        story.sleep("proxy", at + max(request_at, 0) + 1, at + 94, f"main;{POLL}", 0, waker="api",
+                    by=SEND)
+        if next_call == "when asked":
+            story.sleep("proxy", at + 97, at + 99, f"main;{POLL}", 0, waker="wrk", by=SEND)
+        story.sleep("wrk", at + max(request_at, 0) + .5, at + 96, f"main;{POLL}", 2, waker="proxy",
+                    by=SEND)
+    assert stalls(*story.write(tmp_path)) == [("queue", "proxy")] * is_queue
+
+
+@pytest.mark.parametrize("wait, post, is_lock", [(BARE_WAIT, BARE_WAKE, False),
+                                                 (FUTEX, UNLOCK, True)], ids=["unnamed", "a mutex"])
+def test_callers_that_take_turns_at_polling_hold_no_lock(tmp_path, wait, post, is_lock):
+    """As in gRPC, where one of the threads that await answers polls for them all."""
+    m = Machine()
+    server, turn = Server(m, wait=POLL), Lock(m, None, wait=wait, post=post)
+    m.start("svc", server.work((m.sleep, 50)))
+    for n in range(3):
+        m.start(f"caller-{n} pid=700", m.repeat((m.sleep, 5 + n), (turn.hold, (server.call,))))
+    assert ("lock" in dict(stalls(*m.play(3000).write(tmp_path)))) == is_lock

@@ -123,3 +123,19 @@ def test_a_pool_of_processes_behind_helper_threads(tmp_path):
     assert report(*process_pool(50, 51).play(3000).write(tmp_path))["outcome"] == "no-stall"
     first = report(*process_pool(20, 400).play(3000).write(tmp_path))["diagnoses"][0]
     assert (first["kind"], names(first["victims"])) == ("straggler", ["main"])
+
+
+def test_workers_that_have_their_parents_name(tmp_path):
+    m = Machine()
+    read, write = PIPE
+
+    def wake(*threads):
+        yield from m.run(.1)
+        for name in threads:
+            m.wake(name, write)
+
+    def deal():
+        m.start("etl-1", m.repeat((m.block, read), (m.run, 20)), "forks")
+        m.start("etl-2", m.repeat((m.block, read), (m.run, 200), (wake, "etl-0")), "forks")
+        yield from m.repeat((wake, "etl-1", "etl-2"), (m.block, read))
+    assert stalls(*m.start("etl-0", deal()).play(2000).write(tmp_path)) == [("straggler", "etl-2")]

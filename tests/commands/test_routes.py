@@ -373,3 +373,33 @@ def test_a_proxy_that_gives_up_and_asks_a_backup_with_timers(tmp_path):
     m.start("backup", backup.work((m.sleep, 5, f"main;{POLL}")))
     m.start("proxy", proxy.work((forward,))).start("user", user(m, proxy))
     assert stalls(*m.play(2000).write(tmp_path)) == [("timeout", None)]
+
+
+@pytest.mark.parametrize("call_at, expected", [(30, ("lock", "api")),
+                                               (51, ("dependency", "store"))])
+def test_requests_that_stand_still_behind_a_call_to_a_backend_with_timers(tmp_path, call_at,
+                                                                          expected):
+    story = Story("api", "store", "user")
+    story.at(0, "cpu0 sw idle R>api", "cpu1 sw idle R>store", "cpu2 sw idle R>user")
+    for at in range(0, 2000, 500):
+        story.sleep("store", at + 1, at + call_at, f"main;{POLL}", 1, waker="api", by=CONNECT)
+        story.sleep("store", at + call_at + 1, at + 450, f"main;{POLL}", 1)
+        story.sleep("user", at + 1, at + 49, f"main;{SLEEP}", 2)
+        story.sleep("api", at + 31, at + 50, f"main;{POLL}", 0, waker="user", by=CONNECT)
+        story.sleep("api", at + 52, at + 451, f"main;{POLL}", 0, waker="store", by=SEND)
+        story.sleep("user", at + 50.5, at + 452, f"main;{RECEIVE}", 2, waker="api", by=SEND)
+    assert causes(*story.write(tmp_path))[0] == expected
+
+
+@pytest.mark.parametrize("site, outcome, kinds", [("ProcSleep", "stall", ["hang"]),
+                                                  ("wait", "unknown", [])])
+def test_a_session_that_only_a_peer_wakes_after_the_request(tmp_path, site, outcome, kinds):
+    story = Story("db-1", "db-2", "user")
+    story.at(0, "cpu0 sw idle R>db-1", "cpu1 sw idle R>db-2", "cpu2 sw idle R>user")
+    story.sleep("db-1", 1, 10, f"main;{POLL}", 0, waker="user", by=CONNECT)
+    story.at(10.5, f"cpu2 sw user S>idle [main;{RECEIVE}]")
+    story.sleep("db-2", 1, 19, f"main;{SLEEP}", 1)
+    story.sleep("db-1", 11, 20, f"main;{CONDITION}", 0, waker="db-2", by=SIGNAL)
+    story.at(21, f"cpu0 sw db-1 S>idle [main;{site};{POLL}]").at(3000, "db-2 sample [main]")
+    result = report(*story.write(tmp_path))
+    assert (result["outcome"], [each["kind"] for each in result["diagnoses"]]) == (outcome, kinds)

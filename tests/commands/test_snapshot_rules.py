@@ -271,3 +271,13 @@ def test_workers_behind_the_lock_of_a_channel_whose_reader_is_parked(tmp_path, p
     result = report(tmp_path, [sleeper(900, "worker-0", state="R", files=files)],
                     story=m.play(2000))
     assert [each["kind"] for each in result["diagnoses"]] == ["hang"] * is_hang
+
+
+@pytest.mark.parametrize("refaults, kind", [(6, "memory"), (5, "disk")])
+def test_reads_that_a_cgroup_counted_as_refaults(tmp_path, refaults, kind):
+    story = Story("index cgroup=/shop/app")
+    for at in range(0, 2000, 200):
+        story.sleep("index", at + 1, at + 200, "main;filemap_fault_[k];io_schedule_[k]", state="D")
+    result = report(tmp_path, [], story=story,
+                    cgroups=[{"path": "/shop", "memory_max": 1 << 20, "refaults": refaults}])
+    assert result["diagnoses"][0]["kind"] == kind

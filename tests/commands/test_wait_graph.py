@@ -347,3 +347,14 @@ def test_a_client_whose_request_comes_next_is_not_to_blame(tmp_path):
     m.start("server", m.repeat((answer_in_pairs,)))
     m.start("client-1", m.repeat((ask, 5))).start("client-2", m.repeat((ask, 100)))
     assert "client-2" not in [name for _, name in causes(*m.play(1000).write(tmp_path))]
+
+
+@pytest.mark.parametrize("last, expected", [("mesh-1 process=mesh-0", [("straggler", "mesh-1")]),
+                                            ("mesh-1", [])])
+def test_only_a_thread_of_its_process_is_deduced_to_end_a_futex(tmp_path, last, expected):
+    story = Story("mesh-0", last).at(0, "cpu0 sw idle R>mesh-0", "cpu1 sw idle R>mesh-1")
+    for at in range(0, 1500, 300):
+        story.at(at + 10, f"cpu0 sw mesh-0 S>idle [pthread_barrier_wait;{SYSCALL};futex_wait_[k]]")
+        story.at(at + 300, "cpu0 idle sched_wakeup mesh-0, hard irq [sched_ttwu_pending_[k]]",
+                 "cpu0 sw idle R>mesh-0")
+    assert causes(*story.write(tmp_path, recorded="sched_switch sched_wakeup")) == expected

@@ -137,7 +137,7 @@ static void charge_contention(struct root *root, uint64_t ns)
 		                                     root->time.to - 1);
 	else if (wait_rules[context->rule].kind == CAUSE_LOCK && edge &&
 	         (edge->rule == WAIT_REQUEST ||
-	          (edge->rule == WAIT_TURNS && suspect->reason != REASON_FUTEX)))
+	          (rule_takes_turns(edge->rule) && suspect->reason != REASON_FUTEX)))
 		suspect->origin = edge->on;
 	suspect->rule = context->rule;
 	charge(root, context->cause, ns);

@@ -176,11 +176,11 @@ static void visit(struct attribution *attribution, const struct step *step, stru
 		add_via(&via, edge->object);
 	bool is_victim = !attribution->levels.count && attribution->sufferer;
 	if (((is_victim && context.flags & IS_REQUEST) || context.flags & IS_BEHIND_READER) &&
-	    (edge->rule == WAIT_TURNS || edge->rule == WAIT_FUTEX))
+	    (rule_takes_turns(edge->rule) || edge->rule == WAIT_FUTEX))
 		sort = SORT_NEED;
 	if (edge->rule == WAIT_ROOM || edge->rule == WAIT_BACKPRESSURE)
 		context.flags |= IS_BEHIND_READER;
-	else if (edge->rule != WAIT_TURNS)
+	else if (!rule_takes_turns(edge->rule))
 		context.flags &= ~IS_BEHIND_READER;
 	/* What a holder waits for is its own affair: it need not have kept the lock meanwhile. */
 	bool is_holder = context.cause != NO_ID && wait_rules[context.rule].kind == CAUSE_LOCK;

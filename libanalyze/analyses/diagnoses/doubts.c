@@ -63,7 +63,7 @@ static const struct wording {
 	[WAIT_UNDIRECTED] = {"unknown-direction",
                              "record with trace-record, and keep FILE.snapshot beside the capture: "
                              "it shows who listens",
-                             "$w waited $l for $p, while another thread there was at work: that "
+                             "$w waited $l for $p, which was busy or held up meanwhile: that "
                              "is a stall if it is the client, which the capture does not show"},
 	[WAIT_SEMAPHORE] = {"unexplained-semaphore",
                             "list them with ipcs -s; ipcs -s -i ID shows who took one last",
@@ -168,7 +168,8 @@ static bool add_hidden_tasks(struct graph *graph, const struct diagnosis *listed
 			continue;
 		int_map_set(&awaited, listed[i].cause.culprit.activity.actor.pid, true);
 		VEC_EACH (via, &listed[i].via)
-			int_map_set(&awaited, via->actor.pid, true);
+			int_map_add(&awaited, via->actor.pid,
+			            graph->roles.of[via->thread].has_event_loop);
 	}
 	if (awaited.count && add_task_runners(graph->query, &awaited, trace->findings))
 		return true;

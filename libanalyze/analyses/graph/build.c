@@ -130,6 +130,7 @@ void graph_init(struct graph *graph, struct query *query)
 	count_calls(graph);
 	divide_waits(graph);
 	find_others_work(graph);
+	find_undirected_waits(graph);
 	follow_to_hung_peers(graph);
 }
 

@@ -88,6 +88,16 @@ static enum wait_rule judge_found(const struct wait *wait)
 	return judge_sleeper(wait->graph, wait->thread, wait->edge);
 }
 
+/* A session's lock that no release shows. */
+static enum wait_rule judge_session(const struct wait *wait)
+{
+	if (wait->sleep.reason != REASON_POLL ||
+	    !(graph_signs(wait->graph, wait->sleep.interval->stack) & SIGN_SESSION_LOCK))
+		return NO_VERDICT;
+	return wait->sleep.interval->is_open && wait->ns >= SILENCE_NS ? WAIT_STUCK_SESSION
+	                                                               : WAIT_UNHELD_LOCK;
+}
+
 /* The kernel's stack names the resource. */
 static enum wait_rule judge_resource(const struct wait *wait)
 {
@@ -221,10 +231,11 @@ static enum wait_rule judge_input(const struct wait *wait)
 static enum wait_rule judge(const struct wait *wait)
 {
 	static enum wait_rule (*const rules[])(const struct wait *) = {
-		judge_lost_time, judge_pause,           judge_lock,    judge_found,
-		judge_resource,  judge_background,      judge_child,   judge_writer,
-		judge_call,      judge_uninterruptible, judge_message, judge_interrupt,
-		judge_outsider,  judge_input,
+		judge_lost_time,  judge_pause,           judge_lock,
+		judge_found,      judge_session,         judge_resource,
+		judge_background, judge_child,           judge_writer,
+		judge_call,       judge_uninterruptible, judge_message,
+		judge_interrupt,  judge_outsider,        judge_input,
 	};
 	for (size_t i = 0; i < COUNT_OF(rules); i++) {
 		enum wait_rule rule = rules[i](wait);

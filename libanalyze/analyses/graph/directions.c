@@ -109,7 +109,9 @@ static void list_messages(struct study *study)
 		const struct thread_history *past = &graph->history->threads.items[id];
 		if (graph->roles.of[id].leader == id)
 			*accepts |= snapshot_listens(graph->history->trace->snapshot,
-			                             graph->roles.of[id].pid);
+			                             graph->roles.of[id].pid) ||
+			            program_meaning_of(thread_actor(graph->history->trace, id).comm)
+			                    .is_proxy;
 		VEC_EACH (sample, &past->samples)
 			*accepts |= (graph_signs(graph, sample->stack) & SIGN_ACCEPT) != 0;
 		VEC_EACH (edge, &graph->threads[id].edges) {
@@ -421,9 +423,9 @@ static bool is_heard_by_server(const struct study *study, const struct side *a,
 static bool sets_the_pace(const struct study *study, const struct side *a, const struct side *b)
 {
 	role_id own = role_of(study, a)->program;
-	return a->has_event_loop && b->has_event_loop && a->socket_wakes && is_mutual(a, b) &&
-	       !study->accepts[own] && !study->serves[own] && 2 * a->on_timer > a->wakes &&
-	       2 * b->on_timer <= b->wakes;
+	return a->has_event_loop && 2 * a->into_polls > a->wakes && a->socket_wakes &&
+	       is_mutual(a, b) && !study->accepts[own] && !study->serves[own] &&
+	       2 * a->on_timer > a->wakes && 2 * b->on_timer <= b->wakes;
 }
 
 /* The first sign that speaks for one side alone decides. */

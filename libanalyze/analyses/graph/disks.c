@@ -1,5 +1,6 @@
 /* A wait for a disk looks the same whoever is to blame. Its stack and the disk's requests tell. */
 #include "base/majority.h"
+#include "model/snapshot.h"
 #include "steps.h"
 
 struct disk_study {
@@ -15,6 +16,20 @@ static void disk_study_deinit(struct disk_study *study)
 	int_map_deinit(&study->blamed_ns);
 }
 
+/* What the snapshot counted in the nearest cgroup above a thread that has any. */
+static uint64_t refaults_of(const struct graph *graph, thread_id thread)
+{
+	AUTO_FREE char *path = string_copy(slice_of(graph->roles.of[thread].cgroup ?: ""));
+	for (char *end = strchr(path, '\0'); end && end > path; end = strrchr(path, '/')) {
+		*end = '\0';
+		const struct snapshot_cgroup *cgroup =
+			snapshot_cgroup(graph->history->trace->snapshot, path);
+		if (cgroup && cgroup->refaults)
+			return cgroup->refaults;
+	}
+	return 0;
+}
+
 /* All writers are throttled alike, but the big one spends the most time in its calls. */
 static void note_limits(struct disk_study *study)
 {
@@ -22,7 +37,7 @@ static void note_limits(struct disk_study *study)
 	uint64_t most_ns = 0;
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		unsigned signs = 0;
-		uint64_t dirty_ns = 0;
+		uint64_t dirty_ns = 0, reads = 0;
 		VEC_EACH (sample, &graph->history->threads.items[id].samples)
 			signs |= graph_signs(graph, sample->stack);
 		VEC_EACH (edge, &graph->threads[id].edges) {
@@ -30,9 +45,11 @@ static void note_limits(struct disk_study *study)
 			                       ? edge_signs(graph, id, edge)
 			                       : 0;
 			dirty_ns += own & SIGN_DIRTY_LIMIT ? edge_ns(edge) : 0;
+			reads += !!(own & SIGN_CACHED_READ);
 			signs |= own;
 		}
-		if (signs & SIGN_MEMORY_LIMIT)
+		/* Reclaim is often too quick for any sample to fall in it. */
+		if (signs & SIGN_MEMORY_LIMIT || (reads && 2 * refaults_of(graph, id) > reads))
 			int_map_set(&study->at_limit, graph->roles.of[id].pid, 1);
 		if (dirty_ns > most_ns) {
 			most_ns = dirty_ns;

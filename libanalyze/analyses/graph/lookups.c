@@ -156,3 +156,43 @@ const struct message *message_before(struct graph *graph, thread_id thread, cons
 	const struct message *last = after ? &own->messages.items[after - 1] : NULL;
 	return last && (wait == own->edges.items || last->time >= wait[-1].end) ? last : NULL;
 }
+
+const struct edge *last_woken_by(struct graph *graph, thread_id receiver, enum wait_rule rule,
+                                 thread_id sender, struct window time)
+{
+	const struct thread_role *roles = graph->roles.of;
+	const struct edge *latest = NULL;
+	thread_id id = roles[receiver].leader;
+	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+		size_t after = graph_edge_after(graph, id, time.to);
+		for (size_t back = 1; back <= MIN(after, MAX_STEPS); back++) {
+			const struct edge *edge = &graph->threads[id].edges.items[after - back];
+			if (edge->end <= (latest ? latest->end : time.from))
+				break;
+			if (edge->rule == rule && edge->on != NO_THREAD &&
+			    roles[edge->on].pid == roles[sender].pid)
+				latest = edge;
+		}
+	}
+	return latest;
+}
+
+const struct message *first_call(struct graph *graph, thread_id sender, struct window time)
+{
+	const struct thread_role *roles = graph->roles.of;
+	const struct message *first = NULL;
+	thread_id id = roles[sender].leader;
+	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+		const struct graph_thread *own = &graph->threads[id];
+		size_t at = message_after(graph, id, time.from);
+		for (size_t i = at; i < MIN(own->messages.count, at + MAX_STEPS); i++) {
+			const struct message *sent = &own->messages.items[i];
+			if (sent->time > (first ? first->time : time.to))
+				break;
+			if (roles[sent->to].pid != roles[id].pid &&
+			    graph_is_client(graph, id, sent->to))
+				first = sent;
+		}
+	}
+	return first;
+}

@@ -108,15 +108,20 @@ static bool is_behind_sleeper(struct graph *graph, const struct edge *wait)
 	return last && last->rule == WAIT_TIMER;
 }
 
-/* A long silence on a socket whose other end has stopped for a third thread's work. */
+/* A long silence on a socket whose other end is at work, or has stopped for another's work. */
 static bool may_await_reply(struct graph *graph, thread_id thread, const struct edge *wait)
 {
-	if (wait->rule != WAIT_TURNS || edge_ns(wait) < NOTABLE_WAIT_NS ||
-	    sleep_of(graph, thread, wait).reason != REASON_NET)
+	if (wait->rule != WAIT_TURNS || edge_ns(wait) < LONG_QUEUE_NS ||
+	    graph->roles.of[wait->on].pid == graph->roles.of[thread].pid)
+		return false;
+	struct sleep sleep = sleep_of(graph, thread, wait);
+	if (sleep.reason != REASON_NET && !(graph_signs(graph, sleep.waker->stack) & SIGN_SOCKET))
 		return false;
 	const struct edge *last = end_of_chain(graph, wait);
-	return last && last != wait && last->rule != WAIT_TIMER &&
-	       graph->roles.of[last->on].pid == graph->roles.of[wait->on].pid;
+	if (last && last != wait && last->rule != WAIT_TIMER && edge_ns(wait) >= NOTABLE_WAIT_NS &&
+	    graph->roles.of[last->on].pid == graph->roles.of[wait->on].pid)
+		return true;
+	return was_busy(graph, wait->on, wait->start, wait->end);
 }
 
 /*
@@ -191,6 +196,10 @@ void judge_messages(struct graph *graph, struct study *study)
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		judge_thread(graph, study, id);
 	settle_futexes(graph);
+}
+
+void find_undirected_waits(struct graph *graph)
+{
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (edge, &graph->threads[id].edges)
 			if (may_await_reply(graph, id, edge))

@@ -24,6 +24,9 @@ static bool began_before_request(struct graph *graph, thread_id client, const st
 		return false;
 	if (passed_on(graph, client, wait->start))
 		return false;
+	if (part->rule == WAIT_DEFERRED)
+		return !last_woken_by(graph, part->on, WAIT_REQUEST, part->object,
+		                      (struct window){wait[-1].end, part->end});
 	const struct graph_thread *backend = &graph->threads[part->on];
 	size_t at = graph_edge_after(graph, part->on, wait[-1].end - 1);
 	for (size_t i = at; i < MIN(backend->edges.count, at + MAX_STEPS); i++)
@@ -35,7 +38,7 @@ static bool began_before_request(struct graph *graph, thread_id client, const st
 
 static bool is_for_backend(const struct graph *graph, const struct edge *part)
 {
-	return part->rule == WAIT_REPLY && part->object != NO_ID && !part->is_shared &&
+	return (part->rule == WAIT_REPLY || part->rule == WAIT_DEFERRED) && part->object != NO_ID &&
 	       edge_ns(part) >= LONG_QUEUE_NS &&
 	       graph->roles.of[part->on].pid != graph->roles.of[part->object].pid;
 }
@@ -51,7 +54,7 @@ static void find_waits_for_others_calls(struct graph *graph)
 	}) found = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (part, &graph->threads[id].edges) {
-			if (!is_for_backend(graph, part))
+			if (!is_for_backend(graph, part) || part->is_shared)
 				continue;
 			role_id role = graph->roles.of[id].role;
 			bool is_early = began_before_request(graph, id, part);
@@ -178,13 +181,39 @@ static bool has_backlog(struct graph *graph, thread_id client, const struct edge
 	       (was_left_waiting(graph, client, part) || asks_for_each(graph, part, next));
 }
 
+/* Whether a proxy kept the loop's last request back, and called the backend as soon as it was free.
+ */
+static bool was_kept_in_proxy(struct graph *graph, thread_id client, const struct edge *part)
+{
+	const struct thread_role *roles = graph->roles.of;
+	const struct message *request =
+		message_before(graph, client, first_part(graph, client, part));
+	if (!request || roles[request->to].pid != roles[part->object].pid ||
+	    first_call(graph, part->object, (struct window){request->time - 1, part->end}))
+		return false;
+	const struct message *next = first_call(
+		graph, part->object, (struct window){part->end, part->end + LONG_QUEUE_NS});
+	return next && roles[next->to].program == roles[part->on].program &&
+	       !last_woken_by(graph, part->object, WAIT_REQUEST, client,
+	                      (struct window){part->end, next->time});
+}
+
 static void find_backlogs(struct graph *graph)
 {
 	for (thread_id id = 0; id < thread_count(graph); id++)
-		VEC_EACH (part, &graph->threads[id].edges)
-			if (part->rule == WAIT_REPLY && part->is_shared && part->on != NO_THREAD &&
-			    edge_ns(part) >= LONG_QUEUE_NS && has_backlog(graph, id, part))
+		VEC_EACH (part, &graph->threads[id].edges) {
+			if (!part->is_shared || part->on == NO_THREAD ||
+			    edge_ns(part) < LONG_QUEUE_NS)
+				continue;
+			if (part->rule == WAIT_REPLY && has_backlog(graph, id, part)) {
 				part->rule = WAIT_QUEUE;
+			} else if (is_for_backend(graph, part) &&
+			           was_kept_in_proxy(graph, id, part)) {
+				part->rule = WAIT_QUEUE;
+				part->on = part->object;
+				part->object = NO_ID;
+			}
+		}
 }
 
 void find_others_work(struct graph *graph)

@@ -75,8 +75,11 @@ static void study_holding(struct graph *graph, const struct holding *holding,
 		             (keeps_time(graph, holding->thread, step.edge) &&
 		              !has_share(study->rests, CHANCE_SHARE, study->waits));
 		study->listening_ns += is_listening ? ns : 0;
+		/* Callers may hand on the duty to poll for all their answers. */
+		bool polls = kind == LOCK_HANDOFF && step.edge && step.edge->is_shared;
 		if (is_outsider ? feeds
-		                : step.edge && waits_for_work(graph, holding->thread, step.edge))
+		                : polls || (step.edge &&
+		                            waits_for_work(graph, holding->thread, step.edge)))
 			study->idle_ns += ns;
 		else if (is_outsider || !step.edge ||
 		         (step.slice.interval->stack &&

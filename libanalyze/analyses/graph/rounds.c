@@ -15,6 +15,14 @@ static bool is_for_message(const struct edge *edge)
 	        edge->rule == WAIT_REPLY || edge->rule == WAIT_FUTEX || edge->rule == WAIT_POOL);
 }
 
+/* A parent's threads may have the name of its workers. */
+static bool is_equal_of(const struct graph *graph, thread_id worker, thread_id other)
+{
+	const struct thread_role *roles = graph->roles.of;
+	return roles[other].role == roles[worker].role &&
+	       roles[other].leader != roles[worker].parent;
+}
+
 /* When each worker was woken for input, in order of role and time. */
 struct deals {
 	VEC(struct deal {
@@ -31,9 +39,10 @@ static int by_role_and_time(const void *a, const void *b)
 }
 
 /* How many of a worker's role were woken at about the end of its wait. */
-static unsigned count_dealt(const struct deals *deals, role_id role, thread_id worker,
+static unsigned count_dealt(const struct graph *graph, const struct deals *deals, thread_id worker,
                             const struct edge *wait)
 {
+	role_id role = graph->roles.of[worker].role;
 	const struct deal key = {wait->end, role, worker}, *first = deals->list.items,
 			  *own = bsearch(&key, first, deals->list.count, sizeof key,
 	                                 by_role_and_time);
@@ -41,8 +50,8 @@ static unsigned count_dealt(const struct deals *deals, role_id role, thread_id w
 	uint64_t slack = (uint64_t)(CHANCE_SHARE * (double)edge_ns(wait));
 	SCOPED(int_map) workers = {0};
 	for (size_t i = at - MIN(at, MAX_STEPS); i < MIN(at + MAX_STEPS, deals->list.count); i++)
-		if (first[i].role == role && first[i].time + slack >= wait->end &&
-		    first[i].time <= wait->end + slack)
+		if (is_equal_of(graph, worker, first[i].worker) &&
+		    first[i].time + slack >= wait->end && first[i].time <= wait->end + slack)
 			int_map_set(&workers, first[i].worker, true);
 	return workers.count;
 }
@@ -74,7 +83,7 @@ static bool find_last(struct graph *graph, thread_id worker, const struct edge *
 	for (int hops = 0; hops < MOST_HELPERS; hops++) {
 		thread_id thread = edge->on;
 		struct edge *own = graph_edge_at(graph, thread, wait->start + edge_ns(wait) / 2);
-		bool is_equal = roles[thread].role == roles[worker].role;
+		bool is_equal = is_equal_of(graph, worker, thread);
 		if (!own || !is_for_message(own) || own->end > edge->end) {
 			const struct edge *before = graph_edge_at(graph, thread, wait->start);
 			found->last = thread;
@@ -166,8 +175,7 @@ void find_rounds(struct graph *graph)
 	AUTO_VEC struct deals deals = {0};
 	list_deals(graph, &roles, &deals);
 	VEC_EACH (rest, &rests) {
-		rest->dealt = count_dealt(&deals, graph->roles.of[rest->worker].role, rest->worker,
-		                          rest->wait);
+		rest->dealt = count_dealt(graph, &deals, rest->worker, rest->wait);
 		if (rest->dealt > 1)
 			explain_futexes(graph, rest->worker, rest->wait);
 		int_map_add(&done, (uintptr_t)rest->gathering, 1);

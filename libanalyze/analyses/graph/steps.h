@@ -47,6 +47,13 @@ const struct message *message_before(struct graph *graph, thread_id thread,
 /* How a server handed what a client asked before it slept to another process at once; or NULL. */
 const struct message *passed_on(struct graph *graph, thread_id client, uint64_t asleep_at);
 
+/* The latest wait in one thread's process that another's ended during some time; or NULL. */
+const struct edge *last_woken_by(struct graph *graph, thread_id receiver, enum wait_rule rule,
+                                 thread_id sender, struct window time);
+
+/* The first request that a thread's process sent to another during some time; or NULL. */
+const struct message *first_call(struct graph *graph, thread_id sender, struct window time);
+
 /* The sleep in an event loop or in accept whose end, during a wait, led to its signal; or NULL. */
 const struct edge *input_behind(struct graph *graph, const struct edge *wait);
 
@@ -62,6 +69,8 @@ enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct
 thread_id lagging_reader(const struct graph *graph, thread_id writer, struct int_map *known);
 /* Finds the parts of routes that looked like service, but were spent on another request. */
 void find_others_work(struct graph *graph);
+/* Finds the waits of unknown direction that are a stall if the thread is the client. */
+void find_undirected_waits(struct graph *graph);
 /* Finds the timeouts whose request lies unread with a process that is stopped or deadlocked. */
 void follow_to_hung_peers(struct graph *graph);
 

@@ -36,12 +36,17 @@ static struct message last_receiver(struct graph *graph, struct message request)
 static struct edge *final_wait(struct graph *graph, thread_id thread, uint64_t time)
 {
 	const struct graph_thread *own = &graph->threads[thread];
+	const struct thread_role *roles = graph->roles.of;
 	size_t first = graph_edge_after(graph, thread, time);
 	for (size_t i = first; i < MIN(own->edges.count, first + MAX_STEPS); i++) {
 		struct edge *edge = &own->edges.items[i];
 		if (edge_interval(graph, thread, edge)->is_open)
 			return edge;
-		if (edge->ends_turn && edge->rule != WAIT_TIMER)
+		/* Sessions of one server wake each other for locks, and not for work. */
+		bool is_by_peer = edge->on != NO_THREAD &&
+		                  roles[edge->on].role == roles[thread].role &&
+		                  roles[edge->on].pid != roles[thread].pid;
+		if (edge->ends_turn && edge->rule != WAIT_TIMER && !is_by_peer)
 			break;
 	}
 	return NULL;

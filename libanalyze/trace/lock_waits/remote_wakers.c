@@ -150,9 +150,13 @@ void deduce_senders(struct history *history, struct occupancy *occupancy)
 			enum wait_reason reason = history_reason(history, wait);
 			thread_id sender =
 				reason == REASON_NET || reason == REASON_POLL ||
-						reason == REASON_PIPE
+						reason == REASON_PIPE || reason == REASON_FUTEX
 					? deduce_sender(history, occupancy, id, wait, &usual)
 					: NO_THREAD;
+			if (sender != NO_THREAD && reason == REASON_FUTEX &&
+			    scheduler_thread(history->trace->scheduler, sender)->pid !=
+			            scheduler_thread(history->trace->scheduler, id)->pid)
+				continue;
 			if (sender != NO_THREAD)
 				history_add_waker(
 					history, id, wait->end,

@@ -40,6 +40,12 @@ static void read_limits(struct look *look, int folder, const char *path,
 		cgroup.throttled_periods -= earlier->throttled_periods;
 		cgroup.throttled_ns -= earlier->throttled_ns;
 	}
+	if (cgroup.memory_max || cgroup.memory_high)
+		cgroup.refaults = number_in(value_of(look_read(look, folder, "memory.stat"),
+		                                     "workingset_refault_file "));
+	if (before)
+		cgroup.refaults =
+			earlier ? cgroup.refaults - MIN(cgroup.refaults, earlier->refaults) : 0;
 	vec_push(&look->snapshot->cgroups, cgroup);
 }
 
