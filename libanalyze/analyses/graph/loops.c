@@ -15,7 +15,8 @@ static uint64_t busy_since(struct graph *graph, thread_id server, uint64_t time)
 	return after > MAX_STEPS ? edges[after - MAX_STEPS].start : 0;
 }
 
-static bool is_tick_before(struct graph *graph, thread_id loop, const struct edge *tick, const struct edge *wait)
+static bool is_tick_before(struct graph *graph, thread_id loop, const struct edge *tick,
+                           const struct edge *wait)
 {
 	return tick->rule == WAIT_TIMER &&
 	       edge_interval(graph, loop, tick)->stack == edge_interval(graph, loop, wait)->stack &&
@@ -31,10 +32,13 @@ void join_ticks(struct graph *graph, thread_id loop)
 	size_t kept = 0;
 	VEC_EACH (edge, own) {
 		struct edge wait = *edge;
-		uint64_t since = wait.is_shared && wait.rule == WAIT_REPLY && wait.on != NO_THREAD && roles[wait.on].pid != roles[loop].pid
+		uint64_t since = wait.is_shared && wait.rule == WAIT_REPLY &&
+		                                 wait.on != NO_THREAD &&
+		                                 roles[wait.on].pid != roles[loop].pid
 		                         ? busy_since(graph, wait.on, wait.end - 1)
 		                         : wait.end;
-		while (wait.end - since >= LONG_QUEUE_NS && kept && own->items[kept - 1].start >= since &&
+		while (wait.end - since >= LONG_QUEUE_NS && kept &&
+		       own->items[kept - 1].start >= since &&
 		       is_tick_before(graph, loop, &own->items[kept - 1], &wait))
 			wait.start = own->items[--kept].start;
 		own->items[kept++] = wait;

@@ -2,23 +2,7 @@
  * A wait for a server is both service and queueing. This walks back from the reply to the thread
  * that did the work. What that thread did before it answered the previous request is the queue.
  */
-#include "steps.h"
-
-struct walk {
-	struct graph *graph;
-	thread_id client, server;
-	thread_id requester;     /* the client, or another whose request stands in for its own */
-	const struct edge *wait; /* among the client's edges, if there is a client */
-	struct edge
-		rest; /* the part of the wait that is not yet explained, which is its beginning */
-	uint64_t answered; /* the end of the whole wait */
-	struct route *route;
-	thread_id visited[MAX_STEPS];
-	size_t visited_count;
-	bool has_dispatched; /* the thread in hand gave the request to the one before */
-	role_id worker;      /* the role of the latest thread that calls once... */
-	unsigned calls;      /* ...and how many of its calls have been passed */
-};
+#include "routes.h"
 
 /* Explains the rest from `start` on. */
 static void take(struct walk *walk, uint64_t start, enum wait_rule rule, thread_id on)
@@ -186,79 +170,6 @@ static bool may_have_passed_on(const struct walk *walk, thread_id sender, thread
 	return roles[sender].program == roles[walk->server].program ||
 	       roles[sender].program == roles[receiver].program ||
 	       roles[sender].client != NO_THREAD;
-}
-
-/* Whether a proxy passed the request on when it came, and heard nothing from that server since. */
-static bool went_unanswered(struct walk *walk, thread_id proxy)
-{
-	struct graph *graph = walk->graph;
-	const struct edge *woken = edge_before(graph, proxy, walk->rest.start + DELIVERY_NS);
-	uint64_t start = walk->rest.start,
-		 from = woken && woken->end + DELIVERY_NS > start ? MIN(woken->end, start) : start;
-	const struct message *request = first_call(
-		graph, proxy,
-		(struct window){from - 1,
-	                        start + (uint64_t)(CHANCE_SHARE * (double)edge_ns(&walk->rest))});
-	return request && !last_woken_by(graph, proxy, WAIT_REPLY, request->to,
-	                                 (struct window){request->time, walk->rest.end - 1});
-}
-
-/* Whether the client's request woke the server, which woke none of the route's processes for it. */
-static bool was_kept(struct walk *walk)
-{
-	if (walk->client == NO_THREAD || !message_before(walk->graph, walk->client, walk->wait))
-		return false;
-	const struct thread_role *roles = walk->graph->roles.of;
-	const struct message *request = passed_on(walk->graph, walk->client, walk->rest.start);
-	for (size_t i = 0; request && i < walk->visited_count; i++)
-		if (roles[walk->visited[i]].pid == roles[request->to].pid)
-			return false;
-	return true;
-}
-
-/* A program that sleeps before each of its calls does so on purpose. A proxy is trying again. */
-static bool is_late_attempt(struct walk *walk, thread_id proxy)
-{
-	struct graph *graph = walk->graph;
-	if (!walk->has_dispatched || !was_kept(walk))
-		return false;
-	const edge_list *own = &graph->threads[proxy].edges;
-	size_t at = graph_edge_after(graph, proxy, walk->rest.end);
-	for (size_t i = at - MIN(at, MAX_STEPS); i < MIN(own->count, at + MAX_STEPS); i++) {
-		const struct message *next = own->items[i].rule == WAIT_REQUEST
-		                                     ? next_at_once(graph, proxy, own->items[i].end)
-		                                     : NULL;
-		if (next && graph->roles.of[next->to].pid != graph->roles.of[proxy].pid &&
-		    graph_is_client(graph, proxy, next->to))
-			return true;
-	}
-	return false;
-}
-
-static bool lost_patience(struct walk *walk, thread_id thread)
-{
-	uint64_t ns = edge_ns(&walk->rest);
-	/* A helper that asked its own process for nothing is only handed a job. */
-	if (walk->client != NO_THREAD &&
-	    is_from_own_process(walk->graph, walk->client, walk->wait) &&
-	    !message_before(walk->graph, walk->client, walk->wait))
-		return false;
-	return ns >= SILENCE_NS || (ns >= SHORTEST_TIMEOUT_NS && (went_unanswered(walk, thread) ||
-	                                                          is_late_attempt(walk, thread)));
-}
-
-/*
- * A timer says nothing of when its request came. If the server in front kept that for a while, it
- * is taken to be the latest that came from there. Returns the wait that it ended, or NULL.
- */
-static const struct edge *late_arrival(struct walk *walk, thread_id backend)
-{
-	const struct thread_role *roles = walk->graph->roles.of;
-	return roles[backend].pid != roles[walk->server].pid &&
-	                       edge_ns(&walk->rest) >= LONG_QUEUE_NS && was_kept(walk)
-	               ? last_woken_by(walk->graph, backend, WAIT_REQUEST, walk->server,
-	                               (struct window){walk->rest.start, walk->rest.end})
-	               : NULL;
 }
 
 /* When a server that was woken at `time` next waited for a request; or NO_TIME. */

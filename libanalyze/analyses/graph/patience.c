@@ -1,0 +1,72 @@
+/* What it means for a route that a timer woke a server before it answered. */
+#include "routes.h"
+
+/* Whether a proxy passed the request on when it came, and heard nothing from that server since. */
+static bool went_unanswered(struct walk *walk, thread_id proxy)
+{
+	struct graph *graph = walk->graph;
+	const struct edge *woken = edge_before(graph, proxy, walk->rest.start + DELIVERY_NS);
+	struct window early = {walk->rest.start - 1,
+	                       walk->rest.start +
+	                               (uint64_t)(CHANCE_SHARE * (double)edge_ns(&walk->rest))};
+	/* A client may get to its own sleep only after the proxy has begun. */
+	if (woken && woken->end + DELIVERY_NS > early.from)
+		early.from = MIN(woken->end - 1, early.from);
+	const struct message *request = first_call(graph, proxy, early);
+	return request && !last_woken_by(graph, proxy, WAIT_REPLY, request->to,
+	                                 (struct window){request->time, walk->rest.end - 1});
+}
+
+/* Whether the client's request woke the server, which woke none of the route's processes for it. */
+static bool was_kept(struct walk *walk)
+{
+	if (walk->client == NO_THREAD || !message_before(walk->graph, walk->client, walk->wait))
+		return false;
+	const struct thread_role *roles = walk->graph->roles.of;
+	const struct message *request = passed_on(walk->graph, walk->client, walk->rest.start);
+	for (size_t i = 0; request && i < walk->visited_count; i++)
+		if (roles[walk->visited[i]].pid == roles[request->to].pid)
+			return false;
+	return true;
+}
+
+/* A program that sleeps before each of its calls does so on purpose. A proxy is trying again. */
+static bool is_late_attempt(struct walk *walk, thread_id proxy)
+{
+	struct graph *graph = walk->graph;
+	if (!walk->has_dispatched || !was_kept(walk))
+		return false;
+	const edge_list *own = &graph->threads[proxy].edges;
+	size_t at = graph_edge_after(graph, proxy, walk->rest.end);
+	for (size_t i = at - MIN(at, MAX_STEPS); i < MIN(own->count, at + MAX_STEPS); i++) {
+		const struct message *next = own->items[i].rule == WAIT_REQUEST
+		                                     ? next_at_once(graph, proxy, own->items[i].end)
+		                                     : NULL;
+		if (next && graph->roles.of[next->to].pid != graph->roles.of[proxy].pid &&
+		    graph_is_client(graph, proxy, next->to))
+			return true;
+	}
+	return false;
+}
+
+bool lost_patience(struct walk *walk, thread_id thread)
+{
+	const struct thread_role *roles = walk->graph->roles.of;
+	uint64_t ns = edge_ns(&walk->rest);
+	/* A helper that asked its own process for nothing is only handed a job. */
+	if (walk->client != NO_THREAD && roles[walk->client].pid == roles[walk->server].pid &&
+	    !message_before(walk->graph, walk->client, walk->wait))
+		return false;
+	return ns >= SILENCE_NS || (ns >= SHORTEST_TIMEOUT_NS && (went_unanswered(walk, thread) ||
+	                                                          is_late_attempt(walk, thread)));
+}
+
+const struct edge *late_arrival(struct walk *walk, thread_id backend)
+{
+	const struct thread_role *roles = walk->graph->roles.of;
+	return roles[backend].pid != roles[walk->server].pid &&
+	                       edge_ns(&walk->rest) >= LONG_QUEUE_NS && was_kept(walk)
+	               ? last_woken_by(walk->graph, backend, WAIT_REQUEST, walk->server,
+	                               (struct window){walk->rest.start, walk->rest.end})
+	               : NULL;
+}
