@@ -335,3 +335,21 @@ def test_an_event_loop_whose_timers_set_the_pace_of_a_poll(tmp_path, hears, is_k
     m.start("hub", server.work((m.run, 20)))
     m.start("user", m.repeat((m.sleep, 10, f"main;{POLL}"), (server.call,)))
     assert leading(m, tmp_path) == [({"user"}, "hub")] * is_known
+
+
+@pytest.mark.parametrize("ms, outcome", [(300, "unknown"), (200, "no-stall")])
+def test_a_long_wait_behind_a_librarys_own_threads(tmp_path, ms, outcome):
+    """As in ZeroMQ. Nothing says which way the messages go, but the worker has a known backend."""
+    m = Machine()
+    backend = Server(m)
+
+    def wake(name, stack=f"{SYSCALL};eventfd_write_[k]"):
+        yield from m.run(.1)
+        m.wake(name, stack)
+    m.start("erp", backend.work((m.sleep, ms)))
+    m.start("zq", m.repeat((m.block, f"main;{POLL}"), (backend.call,), (wake, "relay")))
+    m.start("relay process=zq", m.repeat((m.block, f"main;{POLL}"), (m.run, 2), (wake, "io", SEND)))
+    m.start("io", m.repeat((m.block, f"main;{POLL}"), (wake, "zq", SEND),
+                           (m.block, f"main;{POLL}"), (wake, "caller")))
+    m.start("caller process=io", m.repeat((m.run, 5), (wake, "io"), (m.block, f"main;{PPOLL}")))
+    assert report(*m.play(2000).write(tmp_path))["outcome"] == outcome

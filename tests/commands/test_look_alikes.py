@@ -5,7 +5,7 @@ import pytest
 from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PACKET, PPOLL,
                              SIGNAL, WAIT, Lock, Machine, Pipe, Server)
 from support.reports import causes, finding_ids, name_of, names, report, stalls
-from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, Story
+from support.stories import FUTEX, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, Story
 from support.synth.symbols import CALL_OFFSET, PAGE
 from support.tools import run
 
@@ -761,3 +761,29 @@ def test_idle_workers_that_pass_a_new_request_along_hold_no_lock(tmp_path, last_
             yield from server.call()
         yield from m.sleep(1000)
     assert stalls(*m.start("user", use()).play(last_request_ms + 170).write(tmp_path)) == []
+
+
+def test_a_barriers_waiters_that_wake_now_and_then(tmp_path):
+    m = Machine()
+
+    def release():
+        yield from m.run(320)
+        for n in 1, 2:
+            m.wake(f"tile-{n}", SIGNAL)
+    m.start("tile-0", m.repeat((release,)))
+    for n in 1, 2:
+        m.start(f"tile-{n} process=tile-0", m.repeat(
+            (m.run, 10), (m.sleep, 100, CONDITION), (m.run, .1), (m.sleep, 200, CONDITION),
+            (m.run, .1), (m.block, CONDITION)))
+    only, = report(*m.play(1601).write(tmp_path))["diagnoses"]
+    assert (only["kind"], only["delay_ns"]) == ("straggler", pytest.approx(10 * 310 * MS, rel=.01))
+
+
+@pytest.mark.parametrize("sender, is_lock", [("trim process=worker", False), ("trim", True)])
+def test_a_collectors_signal_is_no_sign_of_a_lock(tmp_path, sender, is_lock):
+    story = Story("worker", sender).at(0, "cpu0 sw idle R>worker", "cpu1 sw idle R>trim")
+    for at in range(0, 1000, 100):
+        story.sleep("worker", at + 10, at + 90, f"main;{FUTEX}", waker="trim",
+                    registers=f"di={4096 + at} si=128", by=f"{SYSCALL};complete_signal_[k]")
+        story.sleep("worker", at + 95, at + 100, f"main;{SLEEP}")
+    assert bool(stalls(*story.write(tmp_path))) == is_lock

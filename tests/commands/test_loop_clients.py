@@ -1,6 +1,9 @@
 """Clients that are event loops, whose timers go on while their requests wait."""
+import itertools
+
 import pytest
-from support.machine import BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, SIGNAL, Lock, Machine, Server
+from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PPOLL, SIGNAL, Lock,
+                             Machine, Server)
 from support.reports import causes, names, report, stalls
 from support.stories import FUTEX, MS, POLL, RECEIVE, SEND, SLEEP, UNLOCK, Story
 
@@ -118,3 +121,61 @@ def test_callers_that_take_turns_at_polling_hold_no_lock(tmp_path, wait, post, i
     for n in range(3):
         m.start(f"caller-{n} pid=700", m.repeat((m.sleep, 5 + n), (turn.hold, (server.call,))))
     assert ("lock" in dict(stalls(*m.play(3000).write(tmp_path)))) == is_lock
+
+
+def test_a_loop_that_leaves_its_polling_to_a_helper_is_idle_meanwhile(tmp_path):
+    """As Tcl's. Each user's request goes on to a backend at once, and takes 80 ms there."""
+    m, events = Machine(), []
+
+    def wake(name, stack):
+        yield from m.run(.05)
+        m.wake(name, stack)
+
+    def loop():
+        m.start("notifier", m.repeat((m.block, f"main;{CONDITION}"), (m.block, f"main;{PPOLL}"),
+                                     (wake, "kiosk", SIGNAL)), "spawns")
+        while True:
+            yield from wake("notifier", SIGNAL)
+            yield from m.block(f"main;{CONDITION}")
+            yield from wake(*events.pop())
+
+    def tell(receiver, stack):
+        events.append((receiver, stack))
+        m.wake("notifier", stack)
+        yield from m.block(f"main;{RECEIVE}")
+
+    def use(n):
+        yield from m.sleep(1 + 31 * n)
+        yield from m.repeat((m.sleep, 19), (tell, f"rates-{n}", CONNECT))
+
+    def serve(n):
+        yield from m.block(f"main;{RECEIVE}")
+        yield from m.repeat((m.sleep, 80), (tell, f"user-{n}", SEND))
+    m.start("kiosk", loop())
+    for n in range(3):
+        m.start(f"rates-{n}", serve(n)).start(f"user-{n}", use(n))
+    assert stalls(*m.play(2000).write(tmp_path)) == []
+
+
+def test_a_backlog_behind_calls_whose_waits_are_divided(tmp_path):
+    """The backend starts a thread for each call."""
+    m, numbers = Machine(), itertools.count()
+    backend = Server(m)
+
+    def handle():
+        yield from m.sleep(100)
+        m.wake("php-fpm", SEND)
+
+    def accept():
+        backend.idlers.append("erp")
+        yield from m.block(f"main;{ACCEPT}")
+        yield from m.run(.5)
+        m.start(f"erp-{next(numbers)}", handle(), "spawns")
+
+    def answer():
+        yield from m.run(.1)
+        m.wake("wrk", SEND)
+        yield from m.run(.1)
+    m.start("erp", m.repeat((accept,))).start("php-fpm", m.repeat((backend.call,), (answer,)))
+    m.start("wrk", m.repeat((m.block, f"main;{POLL}"), (m.run, 1)))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("queue", "php-fpm")]

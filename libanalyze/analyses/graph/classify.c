@@ -40,11 +40,16 @@ static enum wait_rule judge_lost_time(const struct wait *wait)
 	return is_lost && wait->lock.category != WAIT_FOR_LOCK ? WAIT_LOST : NO_VERDICT;
 }
 
+static bool is_signalled_by_peer(const struct wait *wait)
+{
+	return wait->sleep.cause == WAKE_SIGNAL && wait->waker != NO_THREAD &&
+	       role_of(wait, wait->waker)->pid == role_of(wait, wait->thread)->pid;
+}
+
 /* Mono, Boehm's collector and D stop the other threads with a signal, work, and send another. */
 static bool is_stopped_by_peer(const struct wait *wait)
 {
-	if (wait->sleep.cause != WAKE_SIGNAL || wait->waker == NO_THREAD ||
-	    role_of(wait, wait->waker)->pid != role_of(wait, wait->thread)->pid)
+	if (!is_signalled_by_peer(wait))
 		return false;
 	uint64_t middle = wait->edge->start + wait->ns / 2;
 	const struct past_interval *then =
@@ -75,8 +80,16 @@ static enum wait_rule judge_pause(const struct wait *wait)
 
 static enum wait_rule judge_lock(const struct wait *wait)
 {
-	if (wait->lock.category == WAIT_FOR_LOCK)
-		return int_map_get(wait->hung, wait->lock.id) ?: WAIT_LOCK;
+	if (wait->lock.category == WAIT_FOR_LOCK) {
+		/* A collector's signal ends any wait, so it is no sign of a lock. */
+		bool is_interrupted = wait->sleep.reason == REASON_FUTEX &&
+		                      is_signalled_by_peer(wait) &&
+		                      lock_index_held_until(wait->graph->locks, wait->lock.id) <=
+		                              wait->edge->start;
+		return int_map_get(wait->hung, wait->lock.id)
+		               ?: is_interrupted ? NO_VERDICT
+		                                 : WAIT_LOCK;
+	}
 	bool is_lock =
 		wait->sleep.reason == REASON_KERNEL_LOCK || wait->sleep.reason == REASON_FILE_LOCK;
 	return is_lock && wait->sleep.purpose != PURPOSE_GRACE_PERIOD ? WAIT_UNHELD_LOCK
@@ -141,7 +154,7 @@ static enum wait_rule judge_child(const struct wait *wait)
 	const struct thread_role *own = role_of(wait, wait->thread),
 				 *other = role_of(wait, wait->waker);
 	/* A process that exits kills its other threads, whatever they waited for. */
-	if (sleep->cause == WAKE_SIGNAL && other->pid == own->pid)
+	if (is_signalled_by_peer(wait))
 		return WAIT_IDLE;
 	if (sleep->purpose == PURPOSE_CHILD)
 		return WAIT_CHILD;

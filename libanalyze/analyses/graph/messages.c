@@ -108,13 +108,27 @@ static bool is_behind_sleeper(struct graph *graph, const struct edge *wait)
 	return last && last->rule == WAIT_TIMER;
 }
 
+/* Whether the wakeup came, through any relays, from a thread that had just got an answer. */
+static bool follows_call(struct graph *graph, const struct edge *wait)
+{
+	const struct edge *own = wait;
+	for (int hops = 0; hops < MAX_STEPS && own && own->end > wait->start &&
+	                   rule_takes_turns(own->rule) && own->on != NO_THREAD;
+	     hops++)
+		own = edge_before(graph, own->on, own->end - 1);
+	return own && own->end > wait->start && is_long_call(own) && own->rule != WAIT_TIMER;
+}
+
 /* A long silence on a socket whose other end is at work, or has stopped for another's work. */
 static bool may_await_reply(struct graph *graph, thread_id thread, const struct edge *wait)
 {
-	if (wait->rule != WAIT_TURNS || edge_ns(wait) < LONG_QUEUE_NS ||
-	    graph->roles.of[wait->on].pid == graph->roles.of[thread].pid)
+	if (wait->rule != WAIT_TURNS || edge_ns(wait) < LONG_QUEUE_NS)
 		return false;
 	struct sleep sleep = sleep_of(graph, thread, wait);
+	/* A library's own thread may have the socket. */
+	if (graph->roles.of[wait->on].pid == graph->roles.of[thread].pid)
+		return edge_ns(wait) >= NOTABLE_WAIT_NS && sleep.reason == REASON_POLL &&
+		       message_before(graph, thread, wait) && follows_call(graph, wait);
 	if (sleep.reason != REASON_NET && !(graph_signs(graph, sleep.waker->stack) & SIGN_SOCKET))
 		return false;
 	const struct edge *last = end_of_chain(graph, wait);
@@ -191,10 +205,48 @@ static void judge_thread(struct graph *graph, struct study *study, thread_id id)
 	}
 }
 
+/* The poll in which a thread of the same process sat for this one; or NULL. */
+static const struct edge *poll_behind(struct graph *graph, thread_id thread,
+                                      const struct edge *wait)
+{
+	if (wait->rule != WAIT_REPLY || wait->on == NO_THREAD ||
+	    graph->roles.of[wait->on].pid != graph->roles.of[thread].pid)
+		return NULL;
+	const struct edge *poll = edge_before(graph, wait->on, wait->end - 1);
+	return poll && poll->end > wait->start &&
+	                       sleep_of(graph, wait->on, poll).reason == REASON_POLL
+	               ? poll
+	               : NULL;
+}
+
+/* An event loop may leave its polling to a helper, as Tcl's does. Then requests come that way. */
+static void find_delegated_polls(struct graph *graph, thread_id thread)
+{
+	uint64_t polls = 0, requests = 0;
+	VEC_EACH (edge, &graph->threads[thread].edges) {
+		const struct edge *poll = poll_behind(graph, thread, edge);
+		polls += poll != NULL;
+		requests += poll && poll->rule == WAIT_REQUEST &&
+		            graph->roles.of[poll->on].pid != graph->roles.of[thread].pid;
+	}
+	if (!is_usual(requests, polls))
+		return;
+	VEC_EACH (edge, &graph->threads[thread].edges) {
+		const struct edge *poll = poll_behind(graph, thread, edge);
+		if (!poll)
+			continue;
+		edge->is_shared = poll->rule == WAIT_REPLY;
+		edge->rule = edge->is_shared ? WAIT_REPLY : WAIT_REQUEST;
+		edge->ends_turn = true;
+	}
+}
+
 void judge_messages(struct graph *graph, struct study *study)
 {
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		judge_thread(graph, study, id);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		find_delegated_polls(graph, id);
 	settle_futexes(graph);
 }
 

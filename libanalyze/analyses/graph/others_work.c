@@ -167,7 +167,7 @@ static bool asks_for_each(struct graph *graph, const struct edge *part, const st
 	       (next->rule == WAIT_REPLY || next->rule == WAIT_DEFERRED) && next->on != NO_THREAD &&
 	       graph->roles.of[part->on].calls_once &&
 	       graph->roles.of[next->on].pid != graph->roles.of[part->on].pid &&
-	       message_before(graph, part->on, next);
+	       message_before(graph, part->on, first_part(graph, part->on, next));
 }
 
 /*
