@@ -104,6 +104,13 @@ static inline size_t graph_edge_after(struct graph *graph, thread_id thread, uin
 	return own->edge_hint = vec_first_later(&own->edges, own->edge_hint, time);
 }
 
+/* NULL if the thread never waited. */
+static inline struct edge *graph_last_edge(const struct graph *graph, thread_id thread)
+{
+	const edge_list *own = &graph->threads[thread].edges;
+	return own->count ? &own->items[own->count - 1] : NULL;
+}
+
 /* The edge that contains `time`, or NULL. */
 struct edge *graph_edge_at(struct graph *graph, thread_id thread, uint64_t time);
 

@@ -72,8 +72,7 @@ bool add_parked_threads(struct graph *graph)
 	const struct snapshot *snapshot = graph->history->trace->snapshot;
 	SCOPED(int_map) owing = {0};
 	for (thread_id id = 0; snapshot && id < graph->history->threads.count; id++) {
-		const edge_list *own = &graph->threads[id].edges;
-		const struct edge *last = own->count ? &own->items[own->count - 1] : NULL;
+		const struct edge *last = graph_last_edge(graph, id);
 		if (last && last->rule == WAIT_UNANSWERED && last->on != NO_THREAD)
 			int_map_set(&owing, graph->roles.of[last->on].pid, true);
 	}

@@ -109,10 +109,9 @@ void list_messages(struct study *study)
 /* Outside an event loop, a poll for the process that a thread woke last is as good as a read. */
 static bool is_call_in_poll(struct graph *graph, thread_id thread, const struct edge *poll)
 {
-	size_t sent = message_after(graph, thread, poll->start);
+	const struct message *sent = last_message(graph, thread, poll->start);
 	return poll->rule == WAIT_TURNS && sent &&
-	       graph->roles.of[graph->threads[thread].messages.items[sent - 1].to].pid ==
-	               graph->roles.of[poll->on].pid &&
+	       graph->roles.of[sent->to].pid == graph->roles.of[poll->on].pid &&
 	       !(edge_signs(graph, thread, poll) & SIGN_EVENT_LOOP);
 }
 
@@ -139,9 +138,7 @@ static bool idled_during(struct graph *graph, thread_id receiver, const struct e
 static void note_meanwhile(struct graph *graph, thread_id receiver, const struct edge *wait,
                            struct side *sender)
 {
-	size_t own = message_after(graph, wait->on, wait->end - 1);
-	const struct message *previous =
-		own ? &graph->threads[wait->on].messages.items[own - 1] : NULL;
+	const struct message *previous = last_message(graph, wait->on, wait->end - 1);
 	if (previous && previous->time > wait->start &&
 	    graph->roles.of[previous->to].program == graph->roles.of[receiver].program) {
 		sender->amid_others++;

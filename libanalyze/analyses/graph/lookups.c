@@ -106,9 +106,7 @@ const struct message *next_at_once(struct graph *graph, thread_id thread, uint64
 
 const struct message *passed_on(struct graph *graph, thread_id client, uint64_t asleep_at)
 {
-	size_t sent = message_after(graph, client, asleep_at);
-	const struct message *request =
-		sent ? &graph->threads[client].messages.items[sent - 1] : NULL;
+	const struct message *request = last_message(graph, client, asleep_at);
 	const struct edge *before = edge_before(graph, client, asleep_at);
 	if (!request || (before && request->time < before->end))
 		return NULL;
@@ -152,8 +150,7 @@ bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to)
 const struct message *message_before(struct graph *graph, thread_id thread, const struct edge *wait)
 {
 	const struct graph_thread *own = &graph->threads[thread];
-	size_t after = message_after(graph, thread, wait->start);
-	const struct message *last = after ? &own->messages.items[after - 1] : NULL;
+	const struct message *last = last_message(graph, thread, wait->start);
 	return last && (wait == own->edges.items || last->time >= wait[-1].end) ? last : NULL;
 }
 

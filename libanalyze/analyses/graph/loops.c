@@ -18,8 +18,7 @@ static uint64_t busy_since(struct graph *graph, thread_id server, uint64_t time)
 static bool is_tick_before(struct graph *graph, thread_id loop, const struct edge *tick,
                            const struct edge *wait)
 {
-	return tick->rule == WAIT_TIMER &&
-	       edge_interval(graph, loop, tick)->stack == edge_interval(graph, loop, wait)->stack &&
+	return tick->rule == WAIT_TIMER && have_one_stack(graph, loop, tick, wait) &&
 	       wait->start - tick->end < LONG_QUEUE_NS;
 }
 

@@ -49,8 +49,7 @@ static void find_waits_for_others_calls(struct graph *graph)
 	AUTO_FREE int64_t *excess_ns = NEW_ARRAY(int64_t, graph->roles.group_count);
 	AUTO_VEC VEC(struct early {
 		struct edge *part;
-		role_id role;
-		bool was_heard; /* a server that sleeps through a request is in a blocking call */
+		thread_id client;
 	}) found = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (part, &graph->threads[id].edges) {
@@ -60,14 +59,15 @@ static void find_waits_for_others_calls(struct graph *graph)
 			bool is_early = began_before_request(graph, id, part);
 			excess_ns[role] += (int64_t)edge_ns(part) * (is_early ? 1 : -1);
 			if (is_early)
-				vec_push(&found, (struct early){part, role,
-				                                message_before(graph, id,
-				                                               first_part(graph, id,
-				                                                          part))});
+				vec_push(&found, (struct early){part, id});
 		}
 	VEC_EACH (early, &found)
-		if (excess_ns[early->role] > 0) {
-			early->part->rule = early->was_heard ? WAIT_HELD_UP : WAIT_QUEUE;
+		if (excess_ns[graph->roles.of[early->client].role] > 0) {
+			const struct edge *wait = first_part(graph, early->client, early->part);
+			/* A server that sleeps through a request is in a blocking call. */
+			early->part->rule = message_before(graph, early->client, wait)
+			                            ? WAIT_HELD_UP
+			                            : WAIT_QUEUE;
 			early->part->on = early->part->object;
 			early->part->object = NO_ID;
 		}
@@ -149,9 +149,7 @@ static const struct edge *call_straight_after(struct graph *graph, thread_id wor
 static bool was_left_waiting(struct graph *graph, thread_id client, const struct edge *part)
 {
 	const struct thread_role *roles = graph->roles.of;
-	size_t sent = message_after(graph, client, part->start);
-	const struct message *request =
-		sent ? &graph->threads[client].messages.items[sent - 1] : NULL;
+	const struct message *request = last_message(graph, client, part->start);
 	if (!request || request->to == part->on || roles[request->to].pid != roles[part->on].pid)
 		return false;
 	const struct edge *call = graph_edge_at(graph, part->on, request->time);

@@ -147,8 +147,7 @@ static enum wait_rule judge_signal(struct graph *graph, thread_id thread, const 
 static void include_retries(struct graph *graph, thread_id thread, struct edge *wait)
 {
 	for (; wait != graph->threads[thread].edges.items && wait[-1].rule == WAIT_TIMER &&
-	       edge_interval(graph, thread, wait - 1)->stack ==
-	               edge_interval(graph, thread, wait)->stack &&
+	       have_one_stack(graph, thread, wait - 1, wait) &&
 	       wait->start - wait[-1].end < (uint64_t)(CHANCE_SHARE * (double)edge_ns(wait - 1));
 	     wait--) {
 		wait[-1].rule = wait->rule;

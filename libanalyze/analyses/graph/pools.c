@@ -91,8 +91,7 @@ static void study_holding(struct graph *graph, const struct holding *holding,
 /* Whether one thread ended both this wait and the one before, at one place. */
 static bool is_resumed(const struct graph *graph, thread_id thread, const struct edge *edge)
 {
-	return edge[-1].on == edge->on && edge_interval(graph, thread, edge - 1)->stack ==
-	                                          edge_interval(graph, thread, edge)->stack;
+	return edge[-1].on == edge->on && have_one_stack(graph, thread, edge - 1, edge);
 }
 
 static void study_waits(struct graph *graph, struct lock_study *studies)
@@ -216,10 +215,16 @@ static bool is_back_in_pool(const struct graph *graph, thread_id thread, const s
 static bool is_behind_parked_peer(struct graph *graph, thread_id thread, lock_id lock)
 {
 	const struct thread_role *roles = graph->roles.of;
+	const struct snapshot_process *process =
+		snapshot_process(graph->history->trace->snapshot, roles[thread].pid);
+	if (!process)
+		return false;
+	VEC_EACH (file, &process->files)
+		if (file->was_accepted)
+			return false;
 	unsigned parked = 0;
 	for (thread_id id = roles[thread].leader; id != NO_THREAD; id = roles[id].sibling) {
-		const edge_list *own = &graph->threads[id].edges;
-		const struct edge *last = own->count ? &own->items[own->count - 1] : NULL;
+		const struct edge *last = graph_last_edge(graph, id);
 		if (roles[id].role != roles[thread].role ||
 		    (last && edge_is_on_lock(last) &&
 		     lock_index_lock(graph->locks, last->object) == lock))
@@ -229,14 +234,7 @@ static bool is_behind_parked_peer(struct graph *graph, thread_id thread, lock_id
 			return false;
 		parked++;
 	}
-	const struct snapshot_process *process =
-		snapshot_process(graph->history->trace->snapshot, roles[thread].pid);
-	if (!process || parked != 1)
-		return false;
-	VEC_EACH (file, &process->files)
-		if (file->was_accepted)
-			return false;
-	return true;
+	return parked == 1;
 }
 
 static bool is_idle_in_pool(struct graph *graph, thread_id thread, const struct edge *edge,

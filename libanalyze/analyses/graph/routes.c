@@ -45,9 +45,7 @@ static thread_id kept_alive(struct walk *walk, thread_id thread, const struct ed
 {
 	if (edge->rule != WAIT_TIMER || walk->client == NO_THREAD)
 		return NO_THREAD;
-	size_t sent = message_after(walk->graph, thread, edge->start);
-	const struct message *last =
-		sent ? &walk->graph->threads[thread].messages.items[sent - 1] : NULL;
+	const struct message *last = last_message(walk->graph, thread, edge->start);
 	return last && last->is_reply &&
 	                       watched_at(walk->graph,
 	                                  edge_interval(walk->graph, thread, edge)->stack) ==

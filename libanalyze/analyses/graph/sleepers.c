@@ -213,9 +213,8 @@ static thread_id stuck_thread(const struct graph *graph, const struct snapshot_p
 		thread_id id = scheduler_find(graph->history->trace->scheduler, thread->tid);
 		if (id == NO_THREAD)
 			continue;
-		const edge_list *own = &graph->threads[id].edges;
-		enum wait_rule last = own->count ? own->items[own->count - 1].rule : NO_VERDICT;
-		if (last == WAIT_STUCK || last == WAIT_DEADLOCK)
+		const struct edge *last = graph_last_edge(graph, id);
+		if (last && (last->rule == WAIT_STUCK || last->rule == WAIT_DEADLOCK))
 			stuck = MIN(stuck, id);
 		else if (is_at_work(graph, id))
 			return NO_THREAD;

@@ -134,6 +134,12 @@ static inline unsigned edge_signs(struct graph *graph, thread_id thread, const s
 	return graph_signs(graph, edge_interval(graph, thread, edge)->stack);
 }
 
+static inline bool have_one_stack(const struct graph *graph, thread_id thread, const struct edge *a,
+                                  const struct edge *b)
+{
+	return edge_interval(graph, thread, a)->stack == edge_interval(graph, thread, b)->stack;
+}
+
 /* Libraries make a call on one socket time out by polling that alone. */
 enum watched { WATCHES_UNKNOWN, WATCHES_NOTHING, WATCHES_ONE, WATCHES_SOME, WATCHES_MANY };
 enum watched watched_at(struct graph *graph, stack_id stack);
@@ -143,6 +149,14 @@ static inline size_t message_after(struct graph *graph, thread_id thread, uint64
 {
 	struct graph_thread *own = &graph->threads[thread];
 	return own->message_hint = vec_first_later(&own->messages, own->message_hint, time);
+}
+
+/* The last message that a thread had sent by `time`, or NULL. */
+static inline const struct message *last_message(struct graph *graph, thread_id thread,
+                                                 uint64_t time)
+{
+	size_t after = message_after(graph, thread, time);
+	return after ? &graph->threads[thread].messages.items[after - 1] : NULL;
 }
 
 /* The thread that started it, or that ended a sleep which began before the capture. */

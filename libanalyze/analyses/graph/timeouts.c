@@ -125,8 +125,7 @@ static size_t join_resumed(struct graph *graph, thread_id thread, struct edge *w
 	size_t sent = message_after(graph, thread, wait->start);
 	uint64_t next_word = sent < own->messages.count ? own->messages.items[sent].time : NO_TIME;
 	while (last->rule == WAIT_TIMER && last + 1 < end && last[1].start < next_word &&
-	       edge_interval(graph, thread, last + 1)->stack ==
-	               edge_interval(graph, thread, wait)->stack &&
+	       have_one_stack(graph, thread, last + 1, wait) &&
 	       last[1].start - last->end < ORDINARY_CPU_WAIT_NS)
 		last++;
 	if (last->rule != WAIT_REPLY && !edge_interval(graph, thread, last)->is_open)
@@ -221,8 +220,7 @@ static void judge_thread(struct graph *graph, thread_id thread)
 /* A monitor's first waiter is the one that retries. The others only queue behind the deadlock. */
 static void queue_behind_deadlock(struct graph *graph, thread_id thread, struct int_map *by_process)
 {
-	const struct graph_thread *own = &graph->threads[thread];
-	struct edge *last = own->edges.count ? &own->edges.items[own->edges.count - 1] : NULL;
+	struct edge *last = graph_last_edge(graph, thread);
 	if (!last || (last->rule != WAIT_DEADLOCK && last->rule != WAIT_STUCK) ||
 	    lock_index_awaited(graph->locks, last->object)->kind != LOCK_MONITOR ||
 	    keeps_retrying_monitor(graph, thread))
