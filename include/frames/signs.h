@@ -54,8 +54,8 @@ enum program_sort { PROGRAM_CLIENT = -1, PROGRAM_UNKNOWN, PROGRAM_SERVER };
 /* Whether its clients may wait without end for news, and all be well. */
 enum long_polls { POLLS_UNKNOWN, POLLS_USUAL, POLLS_NEVER };
 struct program_meaning {
-	enum program_sort sort;
-	enum long_polls polls;
+	enum program_sort sort : 8;
+	enum long_polls polls : 8;
 	bool is_shell;
 	bool is_proxy; /* it has clients, and may have servers */
 };

@@ -27,13 +27,20 @@ struct edge {
 	 * that passed on the reply, or that last had it. NO_ID if there is none.
 	 */
 	uint32_t object;
-	uint32_t interval;  /* the index of its last sleep, or of its run */
-	uint8_t rule;       /* a wait_rule */
+	uint32_t interval; /* the index of its last sleep, or of its run */
+	uint8_t rule;      /* a wait_rule */
+	/* What that sleep was on and for, and what ended it. */
+	enum wait_reason reason : 8;
+	enum wait_purpose purpose : 4;
+	enum wake_cause wake : 4;
+	bool is_open : 1;   /* the capture ended first */
 	bool continues : 1; /* the wait began with the edge before it */
 	bool ends_turn : 1; /* the thread is between two pieces of work, and takes whatever comes */
 	bool is_shared : 1; /* an event loop waits so for all the requests that it has under way */
 	bool is_awaited : 1; /* another thread waited meanwhile; set by blame_mark_awaited() */
 };
+
+_Static_assert(sizeof(struct edge) == 32, "a large machine has a million edges a second");
 
 static inline bool edge_is_on_lock(const struct edge *edge)
 {
@@ -95,6 +102,18 @@ static inline const struct past_interval *edge_interval(const struct graph *grap
                                                         const struct edge *edge)
 {
 	return &graph->history->threads.items[thread].intervals.items[edge->interval];
+}
+
+static inline stack_id edge_stack(const struct graph *graph, thread_id thread,
+                                  const struct edge *edge)
+{
+	return edge_interval(graph, thread, edge)->stack;
+}
+
+static inline const struct waker *edge_waker(const struct graph *graph, thread_id thread,
+                                             const struct edge *edge)
+{
+	return history_waker(graph->history, edge_interval(graph, thread, edge));
 }
 
 /* The index of a thread's first edge that ends after `time`, or their count. */

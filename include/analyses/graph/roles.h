@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/interner.h"
+#include "frames/signs.h"
 #include "trace/history.h"
 
 /* Threads whose names differ only in their digits have one role: "worker-1", "worker-2". */
@@ -20,9 +21,10 @@ struct thread_role {
 	/* For one of many short-lived processes, the ancestor that starts them; otherwise `leader`.
 	 */
 	thread_id family;
-	bool is_new;         /* it started during the capture */
-	bool has_ended;      /* its process exited during the capture */
-	bool is_background;  /* a kernel thread, or the recorder */
+	struct program_meaning known_as; /* by its own name */
+	bool is_new;                     /* it started during the capture */
+	bool has_ended;                  /* its process exited during the capture */
+	bool is_background;              /* a kernel thread, or the recorder */
 	bool is_housekeeper; /* a runtime's own thread, such as a compiler or a collector */
 	bool is_in_team;     /* its cgroup uses CPUs through several programs alike */
 	bool is_starved;     /* it is runnable for most of its life */

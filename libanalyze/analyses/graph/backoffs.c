@@ -34,9 +34,8 @@ static bool exactly_doubles(uint64_t ns, uint64_t previous_ns)
 static bool continues(struct graph *graph, thread_id thread, const struct edge *last,
                       const struct edge *edge)
 {
-	struct sleep sleep = sleep_of(graph, thread, edge);
-	return last && sleep.interval->stack == edge_interval(graph, thread, last)->stack &&
-	       (sleep.reason == REASON_SLEEP ? 4 * edge_ns(edge) >= 3 * edge_ns(last)
+	return last && edge_stack(graph, thread, edge) == edge_stack(graph, thread, last) &&
+	       (edge->reason == REASON_SLEEP ? 4 * edge_ns(edge) >= 3 * edge_ns(last)
 	                                     : about_doubles(edge_ns(edge), edge_ns(last))) &&
 	       (edge->start - last->end <= edge_ns(last) / 4 ||
 	        barely_ran(graph->history, thread, last->end, edge->start));
@@ -81,9 +80,8 @@ static bool may_be_retry(struct graph *graph, thread_id thread, const struct edg
 {
 	if (edge->rule != WAIT_TIMER || edge_signs(graph, thread, edge) & SIGN_NAPS_WHEN_IDLE)
 		return false;
-	enum wait_reason reason =
-		history_reason(graph->history, edge_interval(graph, thread, edge));
-	return reason == REASON_SLEEP || reason == REASON_FUTEX || reason == REASON_POLL;
+	return edge->reason == REASON_SLEEP || edge->reason == REASON_FUTEX ||
+	       edge->reason == REASON_POLL;
 }
 
 /* A few sleeps at either end of the capture may be part of a backoff, and count for neither side.
@@ -98,6 +96,7 @@ void find_backoffs(struct graph *graph, thread_id thread)
 	SCOPED(int_map) of_stack = {0};
 	AUTO_VEC VEC(struct sleeps) places = {0};
 	struct series series = {0};
+	bool is_client = graph->roles.of[thread].known_as.sort == PROGRAM_CLIENT;
 	size_t latest = 0, series_count = 0;
 	VEC_EACH (edge, &graph->threads[thread].edges) {
 		if (!may_be_retry(graph, thread, edge))
@@ -105,13 +104,9 @@ void find_backoffs(struct graph *graph, thread_id thread)
 		if (!continues(graph, thread, series.last, edge)) {
 			if (series_count++ == 1)
 				leave_out_if_cut(&series, &places.items[latest]);
-			series = (struct series){
-				.is_of_client =
-					program_meaning_of(
-						thread_actor(graph->history->trace, thread).comm)
-						.sort == PROGRAM_CLIENT};
+			series = (struct series){.is_of_client = is_client};
 		}
-		latest = int_map_place(&of_stack, edge_interval(graph, thread, edge)->stack);
+		latest = int_map_place(&of_stack, edge_stack(graph, thread, edge));
 		add_sleep(&series, edge, vec_slot(&places, latest));
 	}
 	if (series_count > 1 && series.increases)
@@ -122,11 +117,10 @@ void find_backoffs(struct graph *graph, thread_id thread)
 	if (!has_any)
 		return;
 	VEC_EACH (edge, &graph->threads[thread].edges) {
-		uint32_t place = int_map_id(&of_stack, edge_interval(graph, thread, edge)->stack);
+		uint32_t place = int_map_id(&of_stack, edge_stack(graph, thread, edge));
 		bool is_cut_off = edge->rule == WAIT_IDLE &&
 		                  edge != graph->threads[thread].edges.items &&
-		                  edge[-1].rule == WAIT_BACKOFF &&
-		                  edge_interval(graph, thread, edge)->is_open;
+		                  edge[-1].rule == WAIT_BACKOFF && edge->is_open;
 		if ((edge->rule == WAIT_TIMER || is_cut_off) && place != NO_ID &&
 		    backs_off(&places.items[place]))
 			edge->rule = WAIT_BACKOFF;

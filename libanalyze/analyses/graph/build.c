@@ -19,8 +19,7 @@ static uint64_t runnable_since(struct history *history, thread_id thread, uint64
 static void divide_at_kernel_thread(struct graph *graph, thread_id thread, const struct edge *wait,
                                     struct route *route)
 {
-	const struct waker *woke =
-		history_waker(graph->history, edge_interval(graph, thread, wait));
+	const struct waker *woke = edge_waker(graph, thread, wait);
 	thread_id waker = woke->thread;
 	if (woke->kind == WAKER_INTERRUPT && woke->comm && wait->rule != WAIT_TIMER)
 		waker = int_map_id(&graph->kernel_threads, woke->comm);

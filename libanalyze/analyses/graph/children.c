@@ -72,9 +72,7 @@ struct siblings *siblings_create(struct graph *graph)
 		/* A script that sleeps keeps to a schedule. */
 		siblings->may_be_step[id] =
 			parent != NO_THREAD && parent != id && past->intervals.count &&
-			is_job(graph, id,
-		               !program_meaning_of(thread_actor(graph->history->trace, parent).comm)
-		                        .is_shell);
+			is_job(graph, id, !graph->roles.of[parent].known_as.is_shell);
 		siblings->is_counted[id] = siblings->may_be_step[id] && is_job(graph, id, false);
 		if (!siblings->is_counted[id])
 			continue;

@@ -9,7 +9,8 @@ struct wait {
 	struct graph *graph;
 	thread_id thread;
 	struct edge *edge;
-	struct sleep sleep;
+	const struct past_interval *interval; /* of its last sleep */
+	const struct waker *ender;
 	uint64_t ns;
 	thread_id waker;            /* a thread of some program, or NO_THREAD */
 	struct indexed_wait lock;   /* its category is WAIT_OTHER if there is none */
@@ -32,7 +33,7 @@ static bool is_named(const struct wait *wait, thread_id thread, const char *pref
 /* Lost records may hide any number of runs, so what began as a stall need not have lasted. */
 static enum wait_rule judge_lost_time(const struct wait *wait)
 {
-	const struct past_interval *interval = wait->sleep.interval;
+	const struct past_interval *interval = wait->interval;
 	bool is_lost = interval->task_state == TASK_RUNNABLE ||
 	               (interval->state == STATE_UNCERTAIN &&
 	                (interval->task_state == TASK_UNKNOWN ||
@@ -42,7 +43,7 @@ static enum wait_rule judge_lost_time(const struct wait *wait)
 
 static bool is_signalled_by_peer(const struct wait *wait)
 {
-	return wait->sleep.cause == WAKE_SIGNAL && wait->waker != NO_THREAD &&
+	return wait->edge->wake == WAKE_SIGNAL && wait->waker != NO_THREAD &&
 	       role_of(wait, wait->waker)->pid == role_of(wait, wait->thread)->pid;
 }
 
@@ -61,15 +62,15 @@ static bool is_stopped_by_peer(const struct wait *wait)
 /* A runtime's own threads wait for chores, and no request waits for them but in a pause. */
 static enum wait_rule judge_pause(const struct wait *wait)
 {
-	if (wait->sleep.reason != REASON_FUTEX && wait->sleep.reason != REASON_SIGNAL &&
-	    (wait->sleep.interval->stack || !role_of(wait, wait->thread)->is_housekeeper))
+	if (wait->edge->reason != REASON_FUTEX && wait->edge->reason != REASON_SIGNAL &&
+	    (wait->interval->stack || !role_of(wait, wait->thread)->is_housekeeper))
 		return NO_VERDICT;
 	if (role_of(wait, wait->thread)->is_housekeeper)
 		return is_named(wait, wait->thread, STOPPING_THREAD) &&
 		                       is_named(wait, wait->waker, COLLECTING_THREAD)
 		               ? WAIT_COLLECTING
 		               : WAIT_IDLE;
-	unsigned signs = graph_signs(wait->graph, wait->sleep.interval->stack);
+	unsigned signs = graph_signs(wait->graph, wait->interval->stack);
 	if (signs & SIGN_COLLECTOR)
 		return WAIT_COLLECTING;
 	return (signs & SIGN_SUSPENDED && is_stopped_by_peer(wait)) || signs & SIGN_SAFEPOINT ||
@@ -82,7 +83,7 @@ static enum wait_rule judge_lock(const struct wait *wait)
 {
 	if (wait->lock.category == WAIT_FOR_LOCK) {
 		/* A collector's signal ends any wait, so it is no sign of a lock. */
-		bool is_interrupted = wait->sleep.reason == REASON_FUTEX &&
+		bool is_interrupted = wait->edge->reason == REASON_FUTEX &&
 		                      is_signalled_by_peer(wait) &&
 		                      lock_index_held_until(wait->graph->locks, wait->lock.id) <=
 		                              wait->edge->start;
@@ -91,8 +92,8 @@ static enum wait_rule judge_lock(const struct wait *wait)
 		                                 : WAIT_LOCK;
 	}
 	bool is_lock =
-		wait->sleep.reason == REASON_KERNEL_LOCK || wait->sleep.reason == REASON_FILE_LOCK;
-	return is_lock && wait->sleep.purpose != PURPOSE_GRACE_PERIOD ? WAIT_UNHELD_LOCK
+		wait->edge->reason == REASON_KERNEL_LOCK || wait->edge->reason == REASON_FILE_LOCK;
+	return is_lock && wait->edge->purpose != PURPOSE_GRACE_PERIOD ? WAIT_UNHELD_LOCK
 	                                                              : NO_VERDICT;
 }
 
@@ -104,18 +105,18 @@ static enum wait_rule judge_found(const struct wait *wait)
 /* A session's lock that no release shows. */
 static enum wait_rule judge_session(const struct wait *wait)
 {
-	if (wait->sleep.reason != REASON_POLL ||
-	    !(graph_signs(wait->graph, wait->sleep.interval->stack) & SIGN_SESSION_LOCK))
+	if (wait->edge->reason != REASON_POLL ||
+	    !(graph_signs(wait->graph, wait->interval->stack) & SIGN_SESSION_LOCK))
 		return NO_VERDICT;
-	return wait->sleep.interval->is_open && wait->ns >= SILENCE_NS ? WAIT_STUCK_SESSION
-	                                                               : WAIT_UNHELD_LOCK;
+	return wait->edge->is_open && wait->ns >= SILENCE_NS ? WAIT_STUCK_SESSION
+	                                                     : WAIT_UNHELD_LOCK;
 }
 
 /* The kernel's stack names the resource. */
 static enum wait_rule judge_resource(const struct wait *wait)
 {
-	enum wait_purpose purpose = wait->sleep.purpose;
-	switch (wait->sleep.reason) {
+	enum wait_purpose purpose = wait->edge->purpose;
+	switch (wait->edge->reason) {
 	case REASON_DISK:
 		return WAIT_DISK;
 	case REASON_MEMORY:
@@ -139,16 +140,16 @@ static enum wait_rule judge_resource(const struct wait *wait)
 
 static enum wait_rule judge_background(const struct wait *wait)
 {
-	return role_of(wait, wait->thread)->is_background || wait->sleep.reason == REASON_IDLE ||
-	                       (wait->sleep.reason == REASON_FUTEX &&
-	                        graph_signs(wait->graph, wait->sleep.waker->stack) & SIGN_CHORE)
+	return role_of(wait, wait->thread)->is_background || wait->edge->reason == REASON_IDLE ||
+	                       (wait->edge->reason == REASON_FUTEX &&
+	                        graph_signs(wait->graph, wait->ender->stack) & SIGN_CHORE)
 	               ? WAIT_IDLE
 	               : NO_VERDICT;
 }
 
 static enum wait_rule judge_child(const struct wait *wait)
 {
-	const struct sleep *sleep = &wait->sleep;
+	const struct edge *sleep = wait->edge;
 	if (wait->waker == NO_THREAD)
 		return sleep->purpose == PURPOSE_CHILD ? WAIT_IDLE : NO_VERDICT;
 	const struct thread_role *own = role_of(wait, wait->thread),
@@ -160,7 +161,7 @@ static enum wait_rule judge_child(const struct wait *wait)
 		return WAIT_CHILD;
 	const struct thread *waker =
 		scheduler_thread(wait->graph->history->trace->scheduler, wait->waker);
-	if (sleep->cause != WAKE_EXIT || (waker->parent_pid != own->pid && other->pid != own->pid))
+	if (sleep->wake != WAKE_EXIT || (waker->parent_pid != own->pid && other->pid != own->pid))
 		return NO_VERDICT;
 	/* A server that forks copies of itself hears of their ends, but does not wait for them. */
 	return sleep->purpose == PURPOSE_POLL && other->program == own->program ? WAIT_IDLE
@@ -169,14 +170,14 @@ static enum wait_rule judge_child(const struct wait *wait)
 
 static enum wait_rule judge_writer(const struct wait *wait)
 {
-	const struct sleep *sleep = &wait->sleep;
+	const struct edge *sleep = wait->edge;
 	if (wait->waker != NO_THREAD &&
-	    graph_signs(wait->graph, sleep->interval->stack) & SIGN_FULL_QUEUE)
+	    graph_signs(wait->graph, wait->interval->stack) & SIGN_FULL_QUEUE)
 		return WAIT_ROOM;
 	if (sleep->purpose != PURPOSE_SEND)
 		return NO_VERDICT;
-	bool was_given_up = sleep->cause == WAKE_CLOSE || sleep->cause == WAKE_EXIT ||
-	                    sleep->cause == WAKE_SIGNAL || sleep->waker->kind == WAKER_UNKNOWN;
+	bool was_given_up = sleep->wake == WAKE_CLOSE || sleep->wake == WAKE_EXIT ||
+	                    sleep->wake == WAKE_SIGNAL || wait->ender->kind == WAKER_UNKNOWN;
 	if (was_given_up && wait->ns >= SILENCE_NS)
 		return WAIT_UNREAD;
 	/* An acknowledgement that a timer sent makes room too, so even a local reader may not show.
@@ -189,17 +190,17 @@ static enum wait_rule judge_writer(const struct wait *wait)
 /* These calls are requests by their nature. */
 static enum wait_rule judge_call(const struct wait *wait)
 {
-	if (wait->sleep.purpose != PURPOSE_CONNECT && wait->sleep.purpose != PURPOSE_REQUEST)
+	if (wait->edge->purpose != PURPOSE_CONNECT && wait->edge->purpose != PURPOSE_REQUEST)
 		return NO_VERDICT;
-	return wait->waker != NO_THREAD          ? WAIT_REPLY
-	       : wait->sleep.cause == WAKE_TIMER ? WAIT_TIMED_OUT
-	                                         : WAIT_REMOTE;
+	return wait->waker != NO_THREAD         ? WAIT_REPLY
+	       : wait->edge->wake == WAKE_TIMER ? WAIT_TIMED_OUT
+	                                        : WAIT_REMOTE;
 }
 
 static enum wait_rule judge_uninterruptible(const struct wait *wait)
 {
-	return wait->sleep.interval->task_state == TASK_UNINTERRUPTIBLE &&
-	                       wait->sleep.reason != REASON_IPC
+	return wait->interval->task_state == TASK_UNINTERRUPTIBLE &&
+	                       wait->edge->reason != REASON_IPC
 	               ? WAIT_UNINTERRUPTIBLE
 	               : NO_VERDICT;
 }
@@ -214,20 +215,20 @@ static enum wait_rule judge_message(const struct wait *wait)
 
 static enum wait_rule judge_interrupt(const struct wait *wait)
 {
-	const struct sleep *sleep = &wait->sleep;
-	if (sleep->cause == WAKE_NETWORK ||
-	    (waker_is_thread(sleep->waker->kind) && sleep->reason == REASON_NET))
+	const struct edge *sleep = wait->edge;
+	if (sleep->wake == WAKE_NETWORK ||
+	    (waker_is_thread(wait->ender->kind) && sleep->reason == REASON_NET))
 		return WAIT_PACKET;
 	/* Without a stack, most interrupts that end a sleep are timers. */
-	bool is_blind = sleep->waker->kind == WAKER_INTERRUPT && !sleep->waker->stack;
-	return sleep->cause == WAKE_TIMER || is_blind ? WAIT_TIMER : NO_VERDICT;
+	bool is_blind = wait->ender->kind == WAKER_INTERRUPT && !wait->ender->stack;
+	return sleep->wake == WAKE_TIMER || is_blind ? WAIT_TIMER : NO_VERDICT;
 }
 
 /* A request and a reply look alike when their sender was not recorded. */
 static enum wait_rule judge_outsider(const struct wait *wait)
 {
-	const struct sleep *sleep = &wait->sleep;
-	return sleep->waker->kind == WAKER_UNKNOWN && !sleep->interval->is_open &&
+	const struct edge *sleep = wait->edge;
+	return wait->ender->kind == WAKER_UNKNOWN && !sleep->is_open &&
 	                       (sleep->reason == REASON_POLL || sleep->reason == REASON_NET) &&
 	                       sleep->purpose != PURPOSE_ACCEPT
 	               ? WAIT_OUTSIDE
@@ -237,8 +238,7 @@ static enum wait_rule judge_outsider(const struct wait *wait)
 /* A wait for input that nobody gave. Without stacks, the report says what it could not check. */
 static enum wait_rule judge_input(const struct wait *wait)
 {
-	return wait->sleep.reason != REASON_NONE || !wait->sleep.interval->stack ? WAIT_IDLE
-	                                                                         : NO_VERDICT;
+	return wait->edge->reason != REASON_NONE || !wait->interval->stack ? WAIT_IDLE : NO_VERDICT;
 }
 
 static enum wait_rule judge(const struct wait *wait)
@@ -261,9 +261,16 @@ static enum wait_rule judge(const struct wait *wait)
 static void add_edge(struct wait *wait, struct edge edge)
 {
 	struct graph *graph = wait->graph;
-	wait->sleep = sleep_of(graph, wait->thread, &edge);
+	struct trace *trace = graph->history->trace;
+	const struct past_interval *interval = wait->interval =
+		edge_interval(graph, wait->thread, &edge);
+	wait->ender = history_waker(graph->history, interval);
+	edge.reason = history_reason(graph->history, interval);
+	edge.purpose = trace_wait_purpose(trace, interval->stack, interval->task_state);
+	edge.wake = trace_wake_cause(trace, wait->ender);
+	edge.is_open = interval->is_open;
 	wait->ns = edge_ns(&edge);
-	edge.on = history_awaited(graph->history, wait->sleep.interval);
+	edge.on = history_awaited(graph->history, interval);
 	wait->waker =
 		edge.on == NO_THREAD || role_of(wait, edge.on)->is_background ? NO_THREAD : edge.on;
 	wait->edge = &edge;
@@ -277,8 +284,8 @@ static void add_edge(struct wait *wait, struct edge edge)
 		                  : NO_THREAD;
 	edge.object = wait->lock.category != WAIT_OTHER && edge.rule != WAIT_REPLY ? wait->lock.id
 	                                                                           : NO_ID;
-	edge.ends_turn = wait->sleep.reason == REASON_POLL && edge.rule != WAIT_LOCK &&
-	                 edge.rule != WAIT_HUNG_PEER;
+	edge.ends_turn =
+		edge.reason == REASON_POLL && edge.rule != WAIT_LOCK && edge.rule != WAIT_HUNG_PEER;
 	struct graph_thread *own = &graph->threads[wait->thread];
 	uint64_t held_until = edge.rule == WAIT_LOCK
 	                              ? lock_index_held_until(graph->locks, edge.object)

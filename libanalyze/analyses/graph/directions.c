@@ -54,10 +54,7 @@ static bool connects(const struct study *study, const struct side *a, const stru
 
 static enum program_sort sort_of(const struct study *study, const struct side *side)
 {
-	return program_meaning_of(
-		       thread_actor(study->graph->history->trace, role_of(study, side)->leader)
-			       .comm)
-	        .sort;
+	return study->graph->roles.of[role_of(study, side)->leader].known_as.sort;
 }
 
 static bool is_known_client(const struct study *study, const struct side *a, const struct side *b)

@@ -62,11 +62,10 @@ static int by_time(const void *a, const void *b)
 }
 
 /* The two ends of a named pipe wait for each other too, but either may open it first. */
-static bool takes_connection(struct graph *graph, const struct sleep *sleep)
+static bool takes_connection(struct graph *graph, thread_id thread, const struct edge *sleep)
 {
 	return (sleep->purpose == PURPOSE_ACCEPT && sleep->reason == REASON_NET) ||
-	       (sleep->cause == WAKE_CONNECT &&
-	        graph_signs(graph, sleep->waker->stack) & SIGN_SOCKET);
+	       (sleep->wake == WAKE_CONNECT && waker_signs(graph, thread, sleep) & SIGN_SOCKET);
 }
 
 void list_messages(struct study *study)
@@ -78,16 +77,14 @@ void list_messages(struct study *study)
 		if (graph->roles.of[id].leader == id)
 			*accepts |= snapshot_listens(graph->history->trace->snapshot,
 			                             graph->roles.of[id].pid) ||
-			            program_meaning_of(thread_actor(graph->history->trace, id).comm)
-			                    .is_proxy;
+			            graph->roles.of[id].known_as.is_proxy;
 		VEC_EACH (sample, &past->samples)
 			*accepts |= (graph_signs(graph, sample->stack) & SIGN_ACCEPT) != 0;
 		VEC_EACH (edge, &graph->threads[id].edges) {
 			if (wait_rules[edge->rule].sort != SORT_IDLE)
 				continue;
-			struct sleep sleep = sleep_of(graph, id, edge);
-			*accepts |= takes_connection(graph, &sleep);
-			if (edge->rule == WAIT_TURNS && sleep.cause != WAKE_ROOM)
+			*accepts |= takes_connection(graph, id, edge);
+			if (edge->rule == WAIT_TURNS && edge->wake != WAKE_ROOM)
 				vec_push(&graph->threads[edge->on].messages,
 				         (struct message){edge->end, .to = id});
 		}
@@ -156,7 +153,6 @@ static void note_age(struct side *side, const struct thread_role *role)
 static void note_message(struct study *study, thread_id receiver, const struct edge *wait)
 {
 	struct graph *graph = study->graph;
-	struct sleep sleep = sleep_of(graph, receiver, wait);
 	struct side *other, *sender = sides_of(study, receiver, wait->on, &other);
 	bool follows_peer = sender->wakes && sender->thread != wait->on,
 	     is_to_same = other->thread == receiver;
@@ -167,21 +163,22 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 	note_age(other, &graph->roles.of[receiver]);
 	bool is_event_loop = edge_signs(graph, receiver, wait) & SIGN_EVENT_LOOP;
 	graph->roles.of[receiver].has_event_loop |= is_event_loop;
-	is_event_loop |= watched_at(graph, sleep.interval->stack) == WATCHES_MANY;
+	is_event_loop |= watched_at(graph, edge_stack(graph, receiver, wait)) == WATCHES_MANY;
 	other->has_event_loop |= is_event_loop;
-	graph->roles.of[wait->on].sends_to_loopback |= sleep.waker->kind == WAKER_LOOPBACK;
-	if (sleep.cause == WAKE_ROOM) {
+	graph->roles.of[wait->on].sends_to_loopback |=
+		edge_waker(graph, receiver, wait)->kind == WAKER_LOOPBACK;
+	if (wait->wake == WAKE_ROOM) {
 		sender->room_wakes++;
 		return;
 	}
 	bool is_socket =
-		sleep.reason == REASON_NET || graph_signs(graph, sleep.waker->stack) & SIGN_SOCKET;
+		wait->reason == REASON_NET || waker_signs(graph, receiver, wait) & SIGN_SOCKET;
 	sender->first_wake = sender->wakes++ ? MIN(sender->first_wake, wait->end) : wait->end;
-	sender->connects += takes_connection(graph, &sleep);
-	sender->closes += sleep.cause == WAKE_CLOSE || (sleep.cause == WAKE_EXIT && is_socket);
+	sender->connects += takes_connection(graph, receiver, wait);
+	sender->closes += wait->wake == WAKE_CLOSE || (wait->wake == WAKE_EXIT && is_socket);
 	sender->socket_wakes += is_socket;
 	sender->into_reads += is_socket && !is_event_loop;
-	sender->into_polls += sleep.purpose == PURPOSE_POLL;
+	sender->into_polls += wait->purpose == PURPOSE_POLL;
 	note_meanwhile(graph, receiver, wait, sender);
 	const struct graph_thread *own = &graph->threads[wait->on];
 	size_t next = graph_edge_after(graph, wait->on, wait->end);
@@ -194,8 +191,7 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 	/* Threads that block in reads have a connection each, so a poll that hears two is a loop.
 	 */
 	other->has_event_loop |= follows_peer && is_to_same && is_socket &&
-	                         sleep.purpose == PURPOSE_POLL &&
-	                         sleep_of(graph, wait->on, then).purpose == PURPOSE_RECEIVE;
+	                         wait->purpose == PURPOSE_POLL && then->purpose == PURPOSE_RECEIVE;
 }
 
 /* Whom outside its process a thread wakes at once, from one of its messages on; or NO_THREAD. */
@@ -218,7 +214,7 @@ static void note_relay(struct study *study, thread_id receiver, const struct edg
 	                             ? NO_THREAD
 	                             : first_outsider(graph, receiver, next);
 	/* One that hangs up frees a worker for the next in line. */
-	if (!next || sleep_of(graph, receiver, wait).cause == WAKE_CLOSE)
+	if (!next || wait->wake == WAKE_CLOSE)
 		return;
 	thread_id third = outsider == NO_THREAD ? next->to : outsider;
 	if (graph->roles.of[third].program == graph->roles.of[wait->on].program)

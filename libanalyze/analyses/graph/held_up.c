@@ -34,7 +34,7 @@ static bool has_delegated(struct graph *graph, thread_id thread, const struct ed
 	for (size_t back = 1; back <= MIN(after, MAX_STEPS); back++) {
 		const struct edge *edge = &edges[after - back];
 		if (edge->ends_turn && (edge->on == thread || edge->end < wait->start) &&
-		    sleep_of(graph, wait->on, edge).reason == REASON_FUTEX)
+		    edge->reason == REASON_FUTEX)
 			return edge->on == thread;
 	}
 	return after <= MAX_STEPS && first_waker(graph, wait->on) == thread;
@@ -60,8 +60,7 @@ void find_held_up_requests(struct graph *graph)
 			if ((edge->rule == WAIT_TURNS || edge->rule == WAIT_FUTEX) &&
 			    edge->on != NO_THREAD &&
 			    graph->roles.of[edge->on].program == graph->roles.of[id].program &&
-			    (sleep_of(graph, id, edge).reason == REASON_FUTEX ||
-			     is_on_semaphore(graph, id, edge)) &&
+			    (edge->reason == REASON_FUTEX || edge->purpose == PURPOSE_SEMAPHORE) &&
 			    !(edge_signs(graph, id, edge) & SIGN_SCHEDULER) &&
 			    is_within_request(graph, id, edge)) {
 				edge->rule = has_delegated(graph, id, edge) ||
@@ -89,14 +88,14 @@ void find_bystanders(struct graph *graph)
 			if (edge->on != NO_THREAD && roles[edge->on].crew != own &&
 			    !roles[edge->on].is_housekeeper && !roles[id].is_housekeeper)
 				has_contact[own] = has_contact[roles[edge->on].crew] = true;
-			if (!edge_interval(graph, id, edge)->is_open)
+			if (!edge->is_open)
 				longest_ns[own] = MAX(longest_ns[own], edge_ns(edge));
 		}
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (edge, &graph->threads[id].edges)
 			if (edge->rule == WAIT_FUTEX &&
 			    edge_ns(edge) / 2 < longest_ns[roles[id].crew] &&
-			    (edge_interval(graph, id, edge)->is_open ||
+			    (edge->is_open ||
 			     (!has_contact[roles[id].crew] &&
 			      roles[roles[id].leader].process_client != NO_THREAD)))
 				edge->rule = WAIT_IDLE;

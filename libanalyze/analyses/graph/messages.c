@@ -5,7 +5,7 @@
 static bool is_given_work(struct graph *graph, thread_id receiver, const struct edge *wait)
 {
 	if (graph->roles.of[receiver].pid != graph->roles.of[wait->on].pid ||
-	    sleep_of(graph, receiver, wait).reason != REASON_FUTEX)
+	    wait->reason != REASON_FUTEX)
 		return false;
 	const struct edge *before = edge_before(graph, wait->on, wait->end - 1);
 	return edge_signs(graph, receiver, wait) & SIGN_SCHEDULER ||
@@ -24,8 +24,7 @@ static bool awaits_start(struct graph *graph, thread_id receiver, const struct e
 	VEC_EACH (edge, &graph->threads[wait->on].edges) {
 		if (edge->end >= wait->end)
 			break;
-		if (wait_rules[edge->rule].kind != CAUSE_LOCK &&
-		    sleep_of(graph, wait->on, edge).reason != REASON_FUTEX)
+		if (wait_rules[edge->rule].kind != CAUSE_LOCK && edge->reason != REASON_FUTEX)
 			return false;
 	}
 	return true;
@@ -34,12 +33,11 @@ static bool awaits_start(struct graph *graph, thread_id receiver, const struct e
 static enum wait_rule judge_message(struct graph *graph, struct study *study, thread_id receiver,
                                     const struct edge *wait)
 {
-	struct sleep sleep = sleep_of(graph, receiver, wait);
 	int side = direction(graph, receiver, wait->on);
-	if (sleep.cause == WAKE_ROOM && sleep.purpose == PURPOSE_POLL &&
+	if (wait->wake == WAKE_ROOM && wait->purpose == PURPOSE_POLL &&
 	    only_makes_room(study, receiver, wait->on))
 		return WAIT_ROOM;
-	if (sleep.purpose == PURPOSE_ACCEPT || sleep.cause == WAKE_CONNECT || side < 0)
+	if (wait->purpose == PURPOSE_ACCEPT || wait->wake == WAKE_CONNECT || side < 0)
 		return WAIT_REQUEST;
 	/* Threads without names of their own share a role, but only a creator waits for its
 	 * workers. */
@@ -48,7 +46,7 @@ static enum wait_rule judge_message(struct graph *graph, struct study *study, th
 	if (side > 0 && !is_given_work(graph, receiver, wait) &&
 	    (role->pid != sender->pid || role->role != role->program || role->leader == receiver ||
 	     role->role == sender->role || sender->creator == receiver ||
-	     sleep.reason != REASON_FUTEX))
+	     wait->reason != REASON_FUTEX))
 		return WAIT_REPLY;
 	if (wait->object == NO_ID ||
 	    lock_index_awaited(graph->locks, wait->object)->category != WAIT_UNEXPLAINED)
@@ -69,8 +67,7 @@ static void settle_futexes(struct graph *graph)
 			crews[graph->roles.of[id].crew].fed +=
 				edge->rule == WAIT_REQUEST && edge->object != NO_ID;
 			crews[graph->roles.of[id].crew].unexplained +=
-				edge->rule == WAIT_FUTEX &&
-				!edge_interval(graph, id, edge)->is_open;
+				edge->rule == WAIT_FUTEX && !edge->is_open;
 		}
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		uint64_t fed = crews[graph->roles.of[id].crew].fed,
@@ -124,12 +121,11 @@ static bool may_await_reply(struct graph *graph, thread_id thread, const struct 
 {
 	if (wait->rule != WAIT_TURNS || edge_ns(wait) < LONG_QUEUE_NS)
 		return false;
-	struct sleep sleep = sleep_of(graph, thread, wait);
 	/* A library's own thread may have the socket. */
 	if (graph->roles.of[wait->on].pid == graph->roles.of[thread].pid)
-		return edge_ns(wait) >= NOTABLE_WAIT_NS && sleep.reason == REASON_POLL &&
+		return edge_ns(wait) >= NOTABLE_WAIT_NS && wait->reason == REASON_POLL &&
 		       message_before(graph, thread, wait) && follows_call(graph, wait);
-	if (sleep.reason != REASON_NET && !(graph_signs(graph, sleep.waker->stack) & SIGN_SOCKET))
+	if (wait->reason != REASON_NET && !(waker_signs(graph, thread, wait) & SIGN_SOCKET))
 		return false;
 	const struct edge *last = end_of_chain(graph, wait);
 	if (last && last != wait && last->rule != WAIT_TIMER && edge_ns(wait) >= NOTABLE_WAIT_NS &&
@@ -146,8 +142,7 @@ static bool is_in_pipeline(struct graph *graph, thread_id id)
 {
 	uint64_t sleeps = 0, blocked_writes = 0, behind_sleeper = 0;
 	VEC_EACH (edge, &graph->threads[id].edges) {
-		sleeps += edge->rule == WAIT_TIMER &&
-		          sleep_of(graph, id, edge).reason == REASON_SLEEP;
+		sleeps += edge->rule == WAIT_TIMER && edge->reason == REASON_SLEEP;
 		blocked_writes += edge->rule == WAIT_ROOM;
 		behind_sleeper += edge->rule == WAIT_ROOM && is_behind_sleeper(graph, edge);
 	}
@@ -155,16 +150,16 @@ static bool is_in_pipeline(struct graph *graph, thread_id id)
 }
 
 /* A semaphore is as often a lock as a queue of jobs, unless it has been seen to bring one. */
-static bool comes_to_stop(const struct graph *graph, thread_id id, const struct edge *edge)
+static bool comes_to_stop(const struct edge *edge)
 {
-	return edge_ns(edge) >= SILENCE_NS && edge->interval && is_on_semaphore(graph, id, edge);
+	return edge_ns(edge) >= SILENCE_NS && edge->interval && edge->purpose == PURPOSE_SEMAPHORE;
 }
 
 static void judge_thread(struct graph *graph, struct study *study, thread_id id)
 {
 	bool serves = is_server(study, id), was_posted_to = false;
 	VEC_EACH (edge, &graph->threads[id].edges) {
-		was_posted_to |= edge->rule == WAIT_TURNS && is_on_semaphore(graph, id, edge);
+		was_posted_to |= edge->rule == WAIT_TURNS && edge->purpose == PURPOSE_SEMAPHORE;
 		if (edge->rule == WAIT_TURNS) {
 			edge->rule = judge_message(graph, study, id, edge);
 			edge->is_shared = edge->rule == WAIT_REPLY &&
@@ -173,15 +168,12 @@ static void judge_thread(struct graph *graph, struct study *study, thread_id id)
 			                  (edge->rule != WAIT_REPLY && edge->rule != WAIT_ROOM);
 			edge->object = edge->rule == WAIT_REPLY ? NO_ID : edge->object;
 		} else if (edge->rule == WAIT_PACKET || edge->rule == WAIT_OUTSIDE) {
-			bool reads = sleep_of(graph, id, edge).purpose == PURPOSE_RECEIVE;
-			edge->rule =
-				reads && !serves && sleep_of(graph, id, edge).reason == REASON_NET
-					? WAIT_REMOTE
-					: edge->rule;
+			bool reads = edge->purpose == PURPOSE_RECEIVE;
+			edge->rule = reads && !serves && edge->reason == REASON_NET ? WAIT_REMOTE
+			                                                            : edge->rule;
 			edge->ends_turn |= !reads;
 		} else if (edge->rule == WAIT_IDLE) {
-			edge->ends_turn =
-				serves || was_posted_to || !comes_to_stop(graph, id, edge);
+			edge->ends_turn = serves || was_posted_to || !comes_to_stop(edge);
 			edge->rule = edge->ends_turn ? WAIT_IDLE : WAIT_SEMAPHORE;
 		}
 	}
@@ -189,7 +181,7 @@ static void judge_thread(struct graph *graph, struct study *study, thread_id id)
 	bool is_expected = serves || !is_in_pipeline(graph, id);
 	VEC_EACH (edge, &graph->threads[id].edges)
 		if (edge->rule == WAIT_ROOM && is_expected &&
-		    (edge->on == NO_THREAD ? sleep_of(graph, id, edge).reason != REASON_NET
+		    (edge->on == NO_THREAD ? edge->reason != REASON_NET
 		                           : direction(graph, id, edge->on) >= 0))
 			edge->rule = WAIT_BACKPRESSURE;
 	VEC_EACH (message, &graph->threads[id].messages) {
@@ -213,10 +205,7 @@ static const struct edge *poll_behind(struct graph *graph, thread_id thread,
 	    graph->roles.of[wait->on].pid != graph->roles.of[thread].pid)
 		return NULL;
 	const struct edge *poll = edge_before(graph, wait->on, wait->end - 1);
-	return poll && poll->end > wait->start &&
-	                       sleep_of(graph, wait->on, poll).reason == REASON_POLL
-	               ? poll
-	               : NULL;
+	return poll && poll->end > wait->start && poll->reason == REASON_POLL ? poll : NULL;
 }
 
 /* An event loop may leave its polling to a helper, as Tcl's does. Then requests come that way. */

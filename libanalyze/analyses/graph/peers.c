@@ -15,9 +15,8 @@ static bool is_from_peer(struct graph *graph, thread_id thread, const struct edg
 		return false;
 	const struct thread_role *own = &graph->roles.of[thread],
 				 *other = &graph->roles.of[edge->on];
-	struct sleep sleep = sleep_of(graph, thread, edge);
 	return own->program == other->program &&
-	       (sleep.reason == REASON_FUTEX || sleep.purpose == PURPOSE_SEMAPHORE) &&
+	       (edge->reason == REASON_FUTEX || edge->purpose == PURPOSE_SEMAPHORE) &&
 	       (own->role == other->role ||
 	        edge_signs(graph, thread, edge) & (SIGN_BARRIER | SIGN_TEAM));
 }
@@ -39,8 +38,7 @@ static struct message release_of(struct graph *graph, const struct edge *wait)
 	for (int hops = 0; hops < MAX_STEPS; hops++) {
 		const struct edge *own = edge_before(graph, release.to, release.time);
 		if (!own || own->end <= wait->start || own->on == NO_THREAD ||
-		    history_reason(graph->history, edge_interval(graph, release.to, own)) !=
-		            REASON_FUTEX ||
+		    own->reason != REASON_FUTEX ||
 		    !barely_ran(graph->history, release.to, own->end, release.time))
 			break;
 		release = (struct message){own->end, .to = own->on};

@@ -32,8 +32,7 @@ static uint64_t place_of(const struct graph *graph, thread_id thread, const stru
 		edge->rule == WAIT_LOCK ? lock_index_lock(graph->locks, edge->object) : NO_ID;
 	return lock != NO_ID && lock_index_identity(graph->locks, lock)->evidence != BY_WAKER_CHAIN
 	               ? pair_key(NO_ID, lock)
-	               : pair_key(graph->roles.of[thread].crew,
-	                          edge_interval(graph, thread, edge)->stack);
+	               : pair_key(graph->roles.of[thread].crew, edge_stack(graph, thread, edge));
 }
 
 static void judge_place(const struct handoff *handoffs, size_t count)

@@ -9,20 +9,19 @@
 static bool listens(struct graph *graph, thread_id thread, const struct edge *edge)
 {
 	return edge && wait_rules[edge->rule].sort == SORT_IDLE &&
-	       (sleep_of(graph, thread, edge).purpose == PURPOSE_ACCEPT ||
+	       (edge->purpose == PURPOSE_ACCEPT ||
 	        edge_signs(graph, thread, edge) & SIGN_EVENT_LOOP);
 }
 
 static bool waits_for_work(struct graph *graph, thread_id thread, const struct edge *edge)
 {
-	struct sleep sleep = sleep_of(graph, thread, edge);
 	/* A command's output is no new job, and a socket may bring the answer to a call. */
 	if (wait_rules[edge->rule].sort != SORT_IDLE ||
 	    (edge->on != NO_THREAD && roles_descends_from(&graph->roles, edge->on, thread)))
 		return false;
 	return edge->rule == WAIT_REQUEST || listens(graph, thread, edge) ||
-	       (sleep.purpose == PURPOSE_RECEIVE && sleep.reason != REASON_NET) ||
-	       (edge->rule == WAIT_TURNS && sleep.reason != REASON_FUTEX &&
+	       (edge->purpose == PURPOSE_RECEIVE && edge->reason != REASON_NET) ||
+	       (edge->rule == WAIT_TURNS && edge->reason != REASON_FUTEX &&
 	        graph->roles.of[edge->on].pid == graph->roles.of[thread].pid);
 }
 
@@ -40,10 +39,10 @@ static bool keeps_time(struct graph *graph, thread_id thread, const struct edge 
 	const edge_list *own = &graph->threads[thread].edges;
 	if (!edge || wait_rules[edge->rule].sort != SORT_IDLE)
 		return false;
-	stack_id stack = edge_interval(graph, thread, edge)->stack;
+	stack_id stack = edge_stack(graph, thread, edge);
 	for (const struct edge *next = edge;
 	     next < own->items + own->count && next < edge + MAX_STEPS &&
-	     edge_interval(graph, thread, next)->stack == stack;
+	     edge_stack(graph, thread, next) == stack;
 	     next++)
 		if (next->rule == WAIT_TIMER)
 			return true;
@@ -102,16 +101,15 @@ static void study_waits(struct graph *graph, struct lock_study *studies)
 				continue;
 			struct lock_study *study =
 				&studies[lock_index_lock(graph->locks, edge->object)];
-			stack_id site = sites_representative(&graph->query->sites,
-			                                     edge_interval(graph, id, edge)->stack,
-			                                     SITE_CALLER);
+			stack_id site = sites_representative(
+				&graph->query->sites, edge_stack(graph, id, edge), SITE_CALLER);
 			majority_vote(&study->waiters, pair_key(graph->roles.of[id].program, site),
 			              edge_ns(edge));
 			majority_vote(&study->roles, graph->roles.of[id].role, edge_ns(edge));
 			study->waits++;
 			study->rests += edge != graph->threads[id].edges.items &&
 			                !edge_is_on_lock(edge - 1) &&
-			                edge_interval(graph, id, edge - 1)->stack &&
+			                edge_stack(graph, id, edge - 1) &&
 			                wait_rules[edge[-1].rule].kind != CAUSE_DISK &&
 			                !is_resumed(graph, id, edge);
 		}
@@ -146,13 +144,13 @@ static bool follows_leader(struct graph *graph, thread_id thread, const struct e
 		return false;
 	const struct edge *own = graph_edge_at(graph, edge->on, edge->start + edge_ns(edge) / 2);
 	return listens(graph, edge->on, own) && 2 * edge_ns(own) > edge_ns(edge) &&
-	       (own->rule == WAIT_REQUEST || edge_interval(graph, edge->on, own)->is_open);
+	       (own->rule == WAIT_REQUEST || own->is_open);
 }
 
 /* Whether a thread only listened to a pipe, with nothing asked of its writer. */
 static bool awaits_pipe(struct graph *graph, thread_id thread, const struct edge *edge)
 {
-	if (edge->on == NO_THREAD || sleep_of(graph, thread, edge).reason != REASON_PIPE ||
+	if (edge->on == NO_THREAD || edge->reason != REASON_PIPE ||
 	    !waits_for_work(graph, thread, edge))
 		return false;
 	const struct message *sent = message_before(graph, thread, edge);
@@ -175,7 +173,7 @@ static bool is_behind_pipe(struct graph *graph, thread_id thread, const struct e
 		if (edge->rule == WAIT_LOCK)
 			continue;
 		if (graph->roles.of[waker].role != graph->roles.of[thread].role ||
-		    sleep_of(graph, waker, edge).reason != REASON_FUTEX)
+		    edge->reason != REASON_FUTEX)
 			break;
 		waker = edge->on;
 	}
@@ -198,12 +196,11 @@ static bool is_call(struct graph *graph, thread_id thread, const struct edge *wa
 /* A wait that the capture cut off is taken for what the thread's last one at that place was. */
 static bool is_back_in_pool(const struct graph *graph, thread_id thread, const struct edge *edge)
 {
-	const struct past_interval *sleep = edge_interval(graph, thread, edge);
 	size_t earlier = edge - graph->threads[thread].edges.items;
-	for (size_t back = 1; sleep->is_open && wait_rules[edge->rule].kind == CAUSE_LOCK &&
+	for (size_t back = 1; edge->is_open && wait_rules[edge->rule].kind == CAUSE_LOCK &&
 	                      back <= MIN(earlier, MAX_STEPS);
 	     back++)
-		if (edge_interval(graph, thread, edge - back)->stack == sleep->stack)
+		if (have_one_stack(graph, thread, edge - back, edge))
 			return edge[-back].rule == WAIT_POOL;
 	return false;
 }
@@ -229,8 +226,7 @@ static bool is_behind_parked_peer(struct graph *graph, thread_id thread, lock_id
 		    (last && edge_is_on_lock(last) &&
 		     lock_index_lock(graph->locks, last->object) == lock))
 			continue;
-		if (!last || last->rule != WAIT_IDLE ||
-		    sleep_of(graph, id, last).reason != REASON_FUTEX)
+		if (!last || last->rule != WAIT_IDLE || last->reason != REASON_FUTEX)
 			return false;
 		parked++;
 	}

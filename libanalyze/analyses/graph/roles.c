@@ -56,6 +56,7 @@ static struct thread_role describe(struct roles *roles, const struct history *hi
 		.pid = thread->pid > 0 ? thread->pid : thread->global_tid,
 		.creator =
 			is_new ? history_waker(history, past->intervals.items)->thread : NO_THREAD,
+		.known_as = program_meaning_of(comm),
 		.is_new = is_new,
 		.is_background = thread->is_kernel,
 		.is_housekeeper = keeps_house(comm),

@@ -22,22 +22,20 @@ static void take(struct walk *walk, uint64_t start, enum wait_rule rule, thread_
 static bool is_tied_to_another(struct walk *walk, thread_id thread, const struct edge *edge)
 {
 	const struct thread_role *roles = walk->graph->roles.of;
-	struct sleep sleep = sleep_of(walk->graph, thread, edge);
 	return edge->rule == WAIT_REQUEST && walk->client != NO_THREAD &&
 	       edge->on != walk->client && edge->on != NO_THREAD &&
 	       roles[edge->on].role == roles[walk->client].role &&
-	       ((sleep.reason == REASON_NET && sleep.purpose == PURPOSE_RECEIVE) ||
-	        (sleep.cause == WAKE_CLOSE &&
+	       ((edge->reason == REASON_NET && edge->purpose == PURPOSE_RECEIVE) ||
+	        (edge->wake == WAKE_CLOSE &&
 	         !(edge_signs(walk->graph, thread, edge) & SIGN_EVENT_LOOP)));
 }
 
 /* The other end took the last answer, or hung up after it. No request came with that. */
 static bool winds_up(struct graph *graph, thread_id thread, const struct edge *edge)
 {
-	struct sleep sleep = sleep_of(graph, thread, edge);
-	return ((sleep.reason == REASON_NET && sleep.purpose == PURPOSE_RECEIVE) ||
-	        watched_at(graph, sleep.interval->stack) == WATCHES_ONE) &&
-	       (sleep.cause == WAKE_CLOSE || sleep.cause == WAKE_ROOM);
+	return ((edge->reason == REASON_NET && edge->purpose == PURPOSE_RECEIVE) ||
+	        watched_at(graph, edge_stack(graph, thread, edge)) == WATCHES_ONE) &&
+	       (edge->wake == WAKE_CLOSE || edge->wake == WAKE_ROOM);
 }
 
 /* The client that it answered, and on whose connection it then waited in vain; or NO_THREAD. */
@@ -47,8 +45,7 @@ static thread_id kept_alive(struct walk *walk, thread_id thread, const struct ed
 		return NO_THREAD;
 	const struct message *last = last_message(walk->graph, thread, edge->start);
 	return last && last->is_reply &&
-	                       watched_at(walk->graph,
-	                                  edge_interval(walk->graph, thread, edge)->stack) ==
+	                       watched_at(walk->graph, edge_stack(walk->graph, thread, edge)) ==
 	                               WATCHES_ONE
 	               ? last->to
 	               : NO_THREAD;
@@ -207,7 +204,7 @@ static thread_id before_turn(struct walk *walk, thread_id thread, const struct e
 	thread_id kept = kept_alive(walk, thread, turn);
 	if (kept != NO_THREAD && kept != walk->client)
 		rule = WAIT_QUEUE;
-	else if (kept != NO_THREAD && sleep_of(walk->graph, kept, &walk->rest).cause == WAKE_CLOSE)
+	else if (kept != NO_THREAD && walk->rest.wake == WAKE_CLOSE)
 		rule = WAIT_UNDER_WAY;
 	else if (turn->rule == WAIT_TIMER)
 		rule = lost_patience(walk, thread) ? WAIT_GAVE_UP : WAIT_DEFERRED;

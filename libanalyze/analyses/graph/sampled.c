@@ -22,6 +22,7 @@ static void add_edge(struct graph *graph, thread_id thread, struct edge edge, st
 		return;
 	edge.interval = history_seek(graph->history, thread, edge.end - 1, edge.end).next -
 	                past->intervals.items;
+	edge.is_open = edge_interval(graph, thread, &edge)->is_open;
 	struct edge *last = found->edges.count ? &found->edges.items[found->edges.count - 1] : NULL;
 	if (last && last->end == edge.start && last->rule == edge.rule)
 		last->end = edge.end;

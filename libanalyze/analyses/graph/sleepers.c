@@ -146,20 +146,20 @@ enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct
 	enum wait_rule rule = judge_hold(graph, thread, edge);
 	if (rule != NO_VERDICT)
 		return rule;
-	struct sleep sleep = sleep_of(graph, thread, edge);
-	bool is_in_kernel = sleep.purpose == PURPOSE_REQUEST ||
-	                    (sleep.interval->task_state == TASK_UNINTERRUPTIBLE &&
-	                     sleep.purpose != PURPOSE_CHILD);
+	bool is_in_kernel =
+		edge->purpose == PURPOSE_REQUEST ||
+		(edge_interval(graph, thread, edge)->task_state == TASK_UNINTERRUPTIBLE &&
+	         edge->purpose != PURPOSE_CHILD);
 	if (!slept_throughout(graph, thread))
 		return NO_VERDICT;
 	if (is_in_kernel)
 		return edge_ns(edge) >= SILENCE_NS ? WAIT_IN_KERNEL : NO_VERDICT;
-	if (sleep.reason == REASON_PIPE && sleep.purpose == PURPOSE_ACCEPT &&
+	if (edge->reason == REASON_PIPE && edge->purpose == PURPOSE_ACCEPT &&
 	    (graph_is_asked_about(graph, thread) ||
 	     snapshot_listens(graph->history->trace->snapshot, process->pid)))
 		return WAIT_NO_PARTNER;
-	bool may_matter = graph_is_asked_about(graph, thread) || sleep.purpose == PURPOSE_SEND ||
-	                  (sleep.reason == REASON_STOPPED && has_waiting_clients(process));
+	bool may_matter = graph_is_asked_about(graph, thread) || edge->purpose == PURPOSE_SEND ||
+	                  (edge->reason == REASON_STOPPED && has_waiting_clients(process));
 	return may_matter ? NO_VERDICT : WAIT_IDLE;
 }
 
@@ -253,8 +253,7 @@ static void follow_timeout(struct graph *graph, thread_id thread, struct edge *e
 		return;
 	/* It cannot be the cause of what failed while it still ran. */
 	const struct edge *stuck = graph_edge_at(graph, peer, edge->end - 1);
-	if (graph->history->threads.items[peer].intervals.count &&
-	    !(stuck && edge_interval(graph, peer, stuck)->is_open))
+	if (graph->history->threads.items[peer].intervals.count && !(stuck && stuck->is_open))
 		return;
 	edge->rule = stuck && stuck->rule == WAIT_STUCK ? WAIT_REPLY : WAIT_HUNG_PEER;
 	edge->on = peer;
@@ -267,8 +266,7 @@ static bool may_be_long_poll(const struct graph *graph, const struct edge *call)
 	if (call->on == NO_THREAD)
 		return true;
 	thread_id server = graph->roles.of[call->on].leader;
-	enum long_polls polls =
-		program_meaning_of(thread_actor(graph->history->trace, server).comm).polls;
+	enum long_polls polls = graph->roles.of[server].known_as.polls;
 	return polls == POLLS_UNKNOWN ? graph->roles.of[server].process_client != NO_THREAD
 	                              : polls == POLLS_USUAL;
 }

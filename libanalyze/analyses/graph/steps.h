@@ -101,43 +101,20 @@ static inline bool is_long_call(const struct edge *edge)
 	        edge->rule == WAIT_REMOTE || edge->rule == WAIT_TIMER);
 }
 
-/* All that is known of one sleep. */
-struct sleep {
-	const struct past_interval *interval;
-	enum wait_reason reason;
-	enum wait_purpose purpose;
-	const struct waker *waker;
-	enum wake_cause cause;
-};
-
-static inline struct sleep sleep_of(const struct graph *graph, thread_id thread,
-                                    const struct edge *edge)
-{
-	struct trace *trace = graph->history->trace;
-	const struct past_interval *interval = edge_interval(graph, thread, edge);
-	const struct waker *waker = history_waker(graph->history, interval);
-	return (struct sleep){interval, history_reason(graph->history, interval),
-	                      trace_wait_purpose(trace, interval->stack, interval->task_state),
-	                      waker, trace_wake_cause(trace, waker)};
-}
-
-static inline bool is_on_semaphore(const struct graph *graph, thread_id thread,
-                                   const struct edge *edge)
-{
-	const struct past_interval *interval = edge_interval(graph, thread, edge);
-	return trace_wait_purpose(graph->history->trace, interval->stack, interval->task_state) ==
-	       PURPOSE_SEMAPHORE;
-}
-
 static inline unsigned edge_signs(struct graph *graph, thread_id thread, const struct edge *edge)
 {
-	return graph_signs(graph, edge_interval(graph, thread, edge)->stack);
+	return graph_signs(graph, edge_stack(graph, thread, edge));
+}
+
+static inline unsigned waker_signs(struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	return graph_signs(graph, edge_waker(graph, thread, edge)->stack);
 }
 
 static inline bool have_one_stack(const struct graph *graph, thread_id thread, const struct edge *a,
                                   const struct edge *b)
 {
-	return edge_interval(graph, thread, a)->stack == edge_interval(graph, thread, b)->stack;
+	return edge_stack(graph, thread, a) == edge_stack(graph, thread, b);
 }
 
 /* Libraries make a call on one socket time out by polling that alone. */

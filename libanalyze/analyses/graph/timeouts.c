@@ -14,7 +14,7 @@ static const struct message *request_before(struct graph *graph, thread_id threa
 	size_t sleep = graph_edge_after(graph, last->to, last->time);
 	return sleep < server->edges.count && server->edges.items[sleep].start < wait->start &&
 	                       server->edges.items[sleep].ends_turn &&
-	                       sleep_of(graph, thread, wait).purpose != PURPOSE_RECEIVE
+	                       wait->purpose != PURPOSE_RECEIVE
 	               ? NULL
 	               : last;
 }
@@ -40,7 +40,7 @@ static struct edge *final_wait(struct graph *graph, thread_id thread, uint64_t t
 	size_t first = graph_edge_after(graph, thread, time);
 	for (size_t i = first; i < MIN(own->edges.count, first + MAX_STEPS); i++) {
 		struct edge *edge = &own->edges.items[i];
-		if (edge_interval(graph, thread, edge)->is_open)
+		if (edge->is_open)
 			return edge;
 		/* Sessions of one server wake each other for locks, and not for work. */
 		bool is_by_peer = edge->on != NO_THREAD &&
@@ -59,15 +59,14 @@ static bool keeps_retrying_monitor(struct graph *graph, thread_id thread)
 		runtimes[RUNTIME_HOTSPOT].backoff.timeouts_ms[BACKOFF_LENGTH - 1] * NS_PER_MS;
 	size_t retries = 0;
 	VEC_EACH (edge, &graph->threads[thread].edges) {
-		struct sleep sleep = sleep_of(graph, thread, edge);
-		if (!sleep.interval->stack)
+		if (!edge_stack(graph, thread, edge))
 			continue;
-		if (sleep.reason != REASON_FUTEX ||
-		    (!sleep.interval->is_open &&
-		     (sleep.cause != WAKE_TIMER ||
+		if (edge->reason != REASON_FUTEX ||
+		    (!edge->is_open &&
+		     (edge->wake != WAKE_TIMER ||
 		      edge_ns(edge) - period + NS_PER_MS > PERIOD_TOLERANCE_NS * 4)))
 			return false;
-		retries += !sleep.interval->is_open;
+		retries += !edge->is_open;
 	}
 	return retries && !graph->roles.of[thread].is_housekeeper;
 }
@@ -77,8 +76,7 @@ static bool keeps_retrying_monitor(struct graph *graph, thread_id thread)
 static thread_id deadlocked_beside(struct graph *graph, thread_id worker, const struct edge *wait)
 {
 	thread_id first = NO_THREAD;
-	if (!stacks_process_maps(graph->history->trace->stacks,
-	                         edge_interval(graph, worker, wait)->stack,
+	if (!stacks_process_maps(graph->history->trace->stacks, edge_stack(graph, worker, wait),
 	                         runtimes[RUNTIME_HOTSPOT].host_module))
 		return NO_THREAD;
 	for (thread_id id = 0; id < thread_count(graph); id++) {
@@ -99,14 +97,13 @@ static bool blame_lost_worker(struct graph *graph, struct message request, struc
 	struct edge *last = final_wait(graph, request.to, request.time);
 	if (!last || edge_ns(last) < MIN(SILENCE_NS, edge_ns(wait) / 2))
 		return false;
-	enum wait_purpose purpose = sleep_of(graph, request.to, last).purpose;
+	enum wait_purpose purpose = last->purpose;
 	const struct edge *usual = edge_before(graph, request.to, request.time);
 	if (wait_rules[last->rule].sort == SORT_IDLE || last->rule == WAIT_FUTEX) {
 		if (purpose == PURPOSE_POLL || purpose == PURPOSE_ACCEPT ||
 		    purpose == PURPOSE_RECEIVE || purpose == PURPOSE_SLEEP ||
 		    edge_signs(graph, request.to, last) & SIGN_SCHEDULER ||
-		    (usual && purpose != PURPOSE_FUTEX &&
-		     sleep_of(graph, request.to, usual).purpose == purpose))
+		    (usual && purpose != PURPOSE_FUTEX && usual->purpose == purpose))
 			return false;
 		last->rule = WAIT_NO_RETURN;
 		last->on = deadlocked_beside(graph, request.to, last);
@@ -128,7 +125,7 @@ static size_t join_resumed(struct graph *graph, thread_id thread, struct edge *w
 	       have_one_stack(graph, thread, last + 1, wait) &&
 	       last[1].start - last->end < ORDINARY_CPU_WAIT_NS)
 		last++;
-	if (last->rule != WAIT_REPLY && !edge_interval(graph, thread, last)->is_open)
+	if (last->rule != WAIT_REPLY && !last->is_open)
 		return 0;
 	last->start = wait->start;
 	return last - wait;
@@ -137,13 +134,10 @@ static size_t join_resumed(struct graph *graph, thread_id thread, struct edge *w
 /* Any capture cuts some requests off, but the one before this, perhaps with a pause, timed out. */
 static bool follows_timeout(struct graph *graph, thread_id thread, const struct edge *wait)
 {
-	stack_id stack = edge_interval(graph, thread, wait)->stack;
 	size_t earlier = wait - graph->threads[thread].edges.items;
-	for (size_t back = 1; back <= MIN(earlier, 2); back++) {
-		struct sleep sleep = sleep_of(graph, thread, wait - back);
-		if (sleep.interval->stack == stack)
-			return sleep.cause == WAKE_TIMER;
-	}
+	for (size_t back = 1; back <= MIN(earlier, 2); back++)
+		if (have_one_stack(graph, thread, wait - back, wait))
+			return wait[-back].wake == WAKE_TIMER;
 	return false;
 }
 
@@ -151,7 +145,6 @@ static void judge_last_wait(const struct habits *habits, struct edge *wait,
                             const struct message *request)
 {
 	struct graph *graph = habits->graph;
-	struct sleep sleep = sleep_of(graph, habits->thread, wait);
 	if (request) {
 		struct message last = last_receiver(graph, *request);
 		const struct edge *idle = final_wait(graph, last.to, last.time);
@@ -167,12 +160,12 @@ static void judge_last_wait(const struct habits *habits, struct edge *wait,
 		return;
 	}
 	/* Its request woke nobody, so the server that answered last time was busy. */
-	thread_id server = int_map_id(&habits->last_server, sleep.interval->stack);
-	if (server == NO_THREAD || sleep.purpose != PURPOSE_RECEIVE)
+	thread_id server =
+		int_map_id(&habits->last_server, edge_stack(graph, habits->thread, wait));
+	if (server == NO_THREAD || wait->purpose != PURPOSE_RECEIVE)
 		return;
 	const struct edge *asleep = graph_edge_at(graph, server, wait->end - 1);
-	if (edge_ns(wait) >= SILENCE_NS && asleep &&
-	    sleep_of(graph, server, asleep).purpose != PURPOSE_FUTEX &&
+	if (edge_ns(wait) >= SILENCE_NS && asleep && asleep->purpose != PURPOSE_FUTEX &&
 	    blame_lost_worker(graph, (struct message){wait->start, .to = server}, wait))
 		return;
 	if (!asleep || !asleep->ends_turn) {
@@ -189,9 +182,7 @@ static void judge_thread(struct graph *graph, thread_id thread)
 		struct edge *wait = &own->edges.items[i];
 		if (wait->rule != WAIT_TIMER && i + 1 < own->edges.count)
 			continue;
-		enum wait_reason reason =
-			history_reason(graph->history, edge_interval(graph, thread, wait));
-		if (reason != REASON_POLL && reason != REASON_NET)
+		if (wait->reason != REASON_POLL && wait->reason != REASON_NET)
 			continue;
 		if (!habits.graph)
 			habits_init(&habits, graph, thread);
@@ -206,7 +197,7 @@ static void judge_thread(struct graph *graph, thread_id thread)
 				wait->object = last.to;
 				blame_lost_worker(graph, last, wait);
 			}
-		} else if (wait->rule == WAIT_IDLE && edge_interval(graph, thread, wait)->is_open) {
+		} else if (wait->rule == WAIT_IDLE && wait->is_open) {
 			judge_last_wait(&habits, wait, request);
 		}
 	}
@@ -258,7 +249,7 @@ static void find_hangups(struct graph *graph, thread_id server)
 	for (size_t i = 1; i < own->edges.count; i++) {
 		const struct edge *wait = &own->edges.items[i];
 		if (wait->rule != WAIT_REQUEST || edge_ns(wait) < SHORTEST_TIMEOUT_NS ||
-		    sleep_of(graph, server, wait).cause != WAKE_CLOSE ||
+		    wait->wake != WAKE_CLOSE ||
 		    message_after(graph, server, wait[-1].end) !=
 		            message_after(graph, server, wait->end - 1))
 			continue;

@@ -37,10 +37,9 @@ void habits_init(struct habits *habits, struct graph *graph, thread_id thread)
 {
 	*habits = (struct habits){graph, .thread = thread};
 	VEC_EACH (edge, &graph->threads[thread].edges) {
-		struct sleep sleep = sleep_of(graph, thread, edge);
-		stack_id stack = sleep.interval->stack;
-		habits->pauses += sleep.purpose == PURPOSE_SLEEP ||
-		                  sleep.purpose == PURPOSE_FUTEX || sleep.purpose == PURPOSE_ACCEPT;
+		stack_id stack = edge_stack(graph, thread, edge);
+		habits->pauses += edge->purpose == PURPOSE_SLEEP ||
+		                  edge->purpose == PURPOSE_FUTEX || edge->purpose == PURPOSE_ACCEPT;
 		note_sockets(habits, edge, stack);
 		if (edge->rule != WAIT_REPLY && edge->rule != WAIT_REQUEST &&
 		    edge->rule != WAIT_TURNS && edge->rule != WAIT_PACKET)
@@ -76,7 +75,7 @@ static bool has_sent(const struct habits *habits, const struct edge *wait)
 	const struct edge *woken = last ? edge_before(graph, last->to, last->time) : NULL;
 	return woken && !last->is_reply &&
 	       graph->roles.of[last->to].pid != graph->roles.of[habits->thread].pid &&
-	       graph_signs(graph, sleep_of(graph, last->to, woken).waker->stack) & SIGN_SOCKET;
+	       waker_signs(graph, last->to, woken) & SIGN_SOCKET;
 }
 
 /* After an answer, a server may poll for the next request on that connection. */
@@ -122,10 +121,9 @@ static enum wait_rule judge_poll(const struct habits *habits, const struct edge 
 enum wait_rule judge_timer(const struct habits *habits, const struct edge *wait, bool has_asked)
 {
 	struct graph *graph = habits->graph;
-	struct sleep sleep = sleep_of(graph, habits->thread, wait);
-	stack_id stack = sleep.interval->stack;
+	stack_id stack = edge_stack(graph, habits->thread, wait);
 	unsigned signs = graph_signs(graph, stack);
-	bool reads_socket = sleep.reason == REASON_NET && sleep.purpose == PURPOSE_RECEIVE &&
+	bool reads_socket = wait->reason == REASON_NET && wait->purpose == PURPOSE_RECEIVE &&
 	                    graph->roles.of[habits->thread].client == NO_THREAD &&
 	                    !(endings_at(habits, stack) & BY_REQUEST);
 	if (edge_ns(wait) < SHORTEST_TIMEOUT_NS)

@@ -231,8 +231,7 @@ static void add_helpers_of(struct cast *cast, thread_id thread)
 		uint64_t ns = window_clip(cast->window, edge->start, edge->end);
 		/* Nobody ended a wait that was cut off. A helper's other clients are no part of
 		 * this work. */
-		if (!ns || edge_interval(graph, thread, edge)->is_open || !keeps_order(edge) ||
-		    has_strand(cast, edge->on) ||
+		if (!ns || edge->is_open || !keeps_order(edge) || has_strand(cast, edge->on) ||
 		    (edge->rule == WAIT_REQUEST && cast->of[thread].part != PART_WORK) ||
 		    (is_idle(edge) && graph_is_client(graph, thread, edge->on)))
 			continue;
@@ -281,7 +280,7 @@ static bool is_tick(const struct cast *cast, thread_id thread, const struct edge
 		return false;
 	for (const struct edge *next = edge + 1;
 	     next < end && next < edge + LOOK_AHEAD && next->start - next[-1].end < STIRRING_NS &&
-	     edge_interval(graph, thread, next)->stack == sleep->stack;
+	     edge_stack(graph, thread, next) == sleep->stack;
 	     next++)
 		if (next->rule != WAIT_TIMER)
 			return keeps_order(next) && has_strand(cast, next->on);

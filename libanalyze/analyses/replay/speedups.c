@@ -226,7 +226,7 @@ void list_heavy_functions(const struct script *script, struct function_list *hea
 		if (sort == SORT_CONTENTION && edge->on != NO_THREAD)
 			is_in_front[edge->on] = true;
 		else if (sort == SORT_END || (edge && edge->rule == WAIT_TIMER))
-			weigh(&weighing, edge_interval(graph, act->thread, edge)->stack,
+			weigh(&weighing, edge_stack(graph, act->thread, edge),
 			      act->end - act->start);
 	}
 	for (thread_id id = 0; id < graph->history->threads.count; id++) {

@@ -38,12 +38,9 @@ struct conduct {
 };
 
 /* Whether a wait ended as a connection was made or closed. */
-static bool is_formality(const struct graph *graph, thread_id thread, const struct edge *edge)
+static bool is_formality(const struct edge *edge)
 {
-	enum wake_cause cause =
-		trace_wake_cause(graph->history->trace,
-	                         history_waker(graph->history, edge_interval(graph, thread, edge)));
-	return cause == WAKE_CONNECT || cause == WAKE_CLOSE;
+	return edge->wake == WAKE_CONNECT || edge->wake == WAKE_CLOSE;
 }
 
 /* These give the program that a request went to, NO_ID if that was not recorded, or NO_REQUEST. */
@@ -57,16 +54,15 @@ static uint64_t addressee(struct graph *graph, thread_id thread, struct message 
 	    !graph_is_client(graph, thread, message.to))
 		return NO_REQUEST;
 	const struct edge *wait = graph_edge_at(graph, message.to, message.time - 1);
-	return wait && is_formality(graph, message.to, wait) ? NO_REQUEST
-	                                                     : roles[message.to].program;
+	return wait && is_formality(wait) ? NO_REQUEST : roles[message.to].program;
 }
 
 static uint64_t answerer(const struct graph *graph, thread_id thread, const struct edge *edge)
 {
 	const struct thread_role *roles = graph->roles.of;
-	thread_id waker = history_waker(graph->history, edge_interval(graph, thread, edge))->thread;
+	thread_id waker = edge_waker(graph, thread, edge)->thread;
 	if (edge->continues || !window_clip(graph->query->window, edge->end - 1, edge->end) ||
-	    is_formality(graph, thread, edge))
+	    is_formality(edge))
 		return NO_REQUEST;
 	if (waker == NO_THREAD || roles[waker].is_background)
 		return edge->rule == WAIT_REMOTE ? NO_ID : NO_REQUEST;
