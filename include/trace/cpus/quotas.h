@@ -107,3 +107,5 @@ void quotas_finish(struct quotas *quotas, const struct capture_info *info,
 
 /* Makes a share with a suspicion throttled, if that was confirmed. */
 void quotas_settle(const struct quotas *quotas, struct runnable_share *share);
+/* Whether that would find a suspicion to be throttling. */
+bool quotas_confirm(const struct quotas *quotas, uint32_t suspicion);

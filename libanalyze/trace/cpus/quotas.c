@@ -503,6 +503,12 @@ void quotas_finish(struct quotas *quotas, const struct capture_info *info,
 	}
 }
 
+bool quotas_confirm(const struct quotas *quotas, uint32_t suspicion)
+{
+	return is_confirmed(quotas, &quotas->groups.items[suspected_group(suspicion)],
+	                    suspected_class(suspicion));
+}
+
 void quotas_settle(const struct quotas *quotas, struct runnable_share *share)
 {
 	const struct quota_group *group = &quotas->groups.items[suspected_group(share->suspicion)];

@@ -216,7 +216,10 @@ static void divide_by_occupant(const struct division *division, uint64_t from, u
 {
 	struct cpu_log *log = division->log;
 	const struct queued_time *queued = division->queued;
-	if (queued->asks_only_throttling && !division->is_idling && !is_real_time(division)) {
+	bool is_throttled = log->is_finished && division->suspicion &&
+	                    quotas_confirm(&log->quotas, division->suspicion);
+	if ((queued->asks_only_throttling || is_throttled) && !division->is_idling &&
+	    !is_real_time(division)) {
 		deliver_unknown(division, from, to);
 		return;
 	}
