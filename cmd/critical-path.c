@@ -40,22 +40,19 @@ static void job_deinit(struct job *job)
 	profile_deinit(&job->profile);
 }
 
-static struct error *end(void *context, struct trace *trace)
+static struct error *end(void *context, struct graph *graph)
 {
 	struct job *job = context;
-	SCOPED(query) query;
-	query_init_from_trace(&query, trace, settings.analysis.style);
-	SCOPED(graph) graph;
-	graph_init(&graph, &query);
+	struct trace *trace = graph->history->trace;
 	if (settings.format == FORMAT_FOLDED) {
 		SCOPED(line_builder)
 		builder = {
 			.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
-		paths_fold(&graph, settings.slowest, &builder);
+		paths_fold(graph, settings.slowest, &builder);
 		return NULL;
 	}
 	SCOPED(path_report) report = {0};
-	paths_report(&graph, settings.slowest, &report);
+	paths_report(graph, settings.slowest, &report);
 	const struct explanation *first =
 		report.waits.count ? &report.waits.items[0].explanation : &report.whole;
 	if (states_runnable(first->state_ns) >= first->ns / 5)
@@ -85,7 +82,7 @@ static struct error *run(struct invocation *invocation)
 		.uses = EVIDENCE_SPLIT | EVIDENCE_STACKS | EVIDENCE_TIMES,
 		.history = GRAPH_HISTORY,
 		.observer.context = &job,
-		.end = end,
+		.end_with_graph = end,
 	};
 	TRY(analyse_captures(invocation, &settings.analysis, &analysis));
 	if (settings.format == FORMAT_FOLDED)

@@ -32,23 +32,20 @@ static void job_deinit(struct job *job)
 	profile_deinit(&job->profile);
 }
 
-static struct error *end(void *context, struct trace *trace)
+static struct error *end(void *context, struct graph *graph)
 {
 	struct job *job = context;
+	struct trace *trace = graph->history->trace;
 	TRY(locks_require(trace->history));
-	SCOPED(query) query;
-	query_init_from_trace(&query, trace, settings.analysis.style);
-	SCOPED(graph) graph;
-	graph_init(&graph, &query);
 	SCOPED(line_builder)
 	builder = {.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
 	SCOPED(lock_report) report = {0};
 	if (settings.format == FORMAT_TEXT && settings.limit)
 		report.most_listed = MAX(settings.limit, ENOUGH_LOCKS_TO_READ);
 	bool is_table = settings.format == FORMAT_TSV || settings.format == FORMAT_JSON;
-	locks_report(&graph, is_table ? HOLDERS_BY_THREAD : HOLDERS_BY_NAME, &report,
+	locks_report(graph, is_table ? HOLDERS_BY_THREAD : HOLDERS_BY_NAME, &report,
 	             settings.format == FORMAT_FOLDED ? &builder : NULL);
-	locks_advise(&query, &report, trace->findings);
+	locks_advise(graph->query, &report, trace->findings);
 
 	FILE *out = job->invocation->out;
 	if (settings.format == FORMAT_TEXT)
@@ -70,7 +67,7 @@ static struct error *run(struct invocation *invocation)
 		.uses = EVIDENCE_STATES | EVIDENCE_STACKS | EVIDENCE_WAKERS | EVIDENCE_TIMES,
 		.history = GRAPH_HISTORY,
 		.observer.context = &job,
-		.end = end,
+		.end_with_graph = end,
 	};
 	TRY(analyse_captures(invocation, &settings.analysis, &analysis));
 	if (settings.format == FORMAT_FOLDED)

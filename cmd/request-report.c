@@ -111,21 +111,18 @@ static struct error *find_requests(struct job *job, struct graph *graph, struct 
 	                   buffer_string(&suggestions));
 }
 
-static struct error *end(void *context, struct trace *trace)
+static struct error *end(void *context, struct graph *graph)
 {
 	struct job *job = context;
-	SCOPED(query) query;
-	query_init_from_trace(&query, trace, settings.analysis.style);
-	SCOPED(graph) graph;
-	graph_init(&graph, &query);
+	struct trace *trace = graph->history->trace;
 	SCOPED(requests) requests = {0};
-	TRY(find_requests(job, &graph, &requests));
+	TRY(find_requests(job, graph, &requests));
 	SCOPED(line_builder)
 	builder = {.profile = &job->profile, .trace = trace, .style = settings.analysis.style};
-	requests_explain(&graph, &requests, settings.slowest, &job->report,
+	requests_explain(graph, &requests, settings.slowest, &job->report,
 	                 settings.format == FORMAT_FOLDED ? &builder : NULL);
 	if (settings.format == FORMAT_HTML)
-		html_job_add_requests(&job->html, &graph, &job->report);
+		html_job_add_requests(&job->html, graph, &job->report);
 	return NULL;
 }
 
@@ -172,7 +169,7 @@ static struct error *run(struct invocation *invocation)
 		.history = GRAPH_HISTORY,
 		.observer.context = &job,
 		.begin = begin,
-		.end = end,
+		.end_with_graph = end,
 		.report = keep_findings,
 	};
 	TRY(analyse_captures(invocation, &settings.analysis, &analysis));

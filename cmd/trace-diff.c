@@ -133,20 +133,17 @@ static void add_capture(struct job *job, const struct capture_info *info)
 	                                   side, .given_units = units});
 }
 
-static struct error *end(void *context, struct trace *trace)
+static struct error *end(void *context, struct graph *graph)
 {
 	struct job *job = context;
+	struct trace *trace = graph->history->trace;
 	struct measurements *all = &job->measurements;
 	size_t capture = all->captures.count, first = all->causes.diagnoses.count;
-	SCOPED(query) query;
-	query_init_from_trace(&query, trace, settings.analysis.style);
-	SCOPED(graph) graph;
-	graph_init(&graph, &query);
 	SCOPED(requests) requests = {0};
 	if (all->has_given_requests)
-		TRY(find_requests(&graph, capture, &requests));
+		TRY(find_requests(graph, capture, &requests));
 	add_capture(job, trace->info);
-	measure_work(&graph, all->has_given_requests ? &requests : NULL, all);
+	measure_work(graph, all->has_given_requests ? &requests : NULL, all);
 	if (!all->captures.items[capture].works.count)
 		return error_new(
 			"%s: none of the selected threads ran, so there is nothing to compare",
@@ -221,7 +218,7 @@ static struct error *run(struct invocation *invocation)
 		.uses = EVIDENCE_SPLIT | EVIDENCE_STACKS | EVIDENCE_WAKERS | EVIDENCE_TIMES,
 		.history = GRAPH_HISTORY,
 		.observer.context = &job,
-		.end = end,
+		.end_with_graph = end,
 		.report = keep_findings,
 	};
 	TRY(analyse_captures(invocation, &settings.analysis, &analysis));

@@ -40,20 +40,16 @@ static void job_deinit(struct job *job)
 static void begin(void *context, struct trace *trace)
 {
 	struct job *job = context;
-	if (settings.format == FORMAT_HTML)
-		html_job_begin(&job->html, trace);
+	html_job_begin(&job->html, trace);
 }
 
-static struct error *end(void *context, struct trace *trace)
+static struct error *end(void *context, struct graph *graph)
 {
 	struct job *job = context;
-	SCOPED(query) query;
-	query_init_from_trace(&query, trace, settings.analysis.style);
-	SCOPED(graph) graph;
-	graph_init(&graph, &query);
+	struct trace *trace = graph->history->trace;
 	const char *path = job->invocation->operands.strings.items[job->report.captures.count];
-	diagnose(&graph, &job->report);
-	add_gains(&graph, &job->report);
+	diagnose(graph, &job->report);
+	add_gains(graph, &job->report);
 	VEC_EACH (diagnosis, &job->report.diagnoses) {
 		AUTO_FREE char *next =
 			diagnosis->next ? NULL
@@ -61,7 +57,7 @@ static struct error *end(void *context, struct trace *trace)
 		diagnosis->next = diagnosis->next ?: arena_string(&job->report.strings, next);
 	}
 	if (settings.format == FORMAT_HTML)
-		html_job_add_diagnoses(&job->html, &graph, &job->report);
+		html_job_add_diagnoses(&job->html, graph, &job->report);
 	return NULL;
 }
 
@@ -105,8 +101,8 @@ static struct error *run(struct invocation *invocation)
 		.uses = EVIDENCE_SPLIT | EVIDENCE_STACKS | EVIDENCE_WAKERS | EVIDENCE_TIMES,
 		.history = GRAPH_HISTORY,
 		.observer.context = &job,
-		.begin = begin,
-		.end = end,
+		.begin = settings.format == FORMAT_HTML ? begin : NULL,
+		.end_with_graph = end,
 		.report = keep_findings,
 		.unreadable = &job.report.findings,
 	};

@@ -70,15 +70,11 @@ static void job_deinit(struct job *job)
 	vec_deinit(&job->forecast.predictions);
 }
 
-static struct error *end(void *context, struct trace *trace)
+static struct error *end(void *context, struct graph *graph)
 {
 	struct job *job = context;
-	SCOPED(query) query;
-	query_init_from_trace(&query, trace, settings.analysis.style);
-	SCOPED(graph) graph;
-	graph_init(&graph, &query);
-	diagnose(&graph, &job->report);
-	return forecast_changes(&graph, &job->report, &settings.changes, &job->forecast);
+	diagnose(graph, &job->report);
+	return forecast_changes(graph, &job->report, &settings.changes, &job->forecast);
 }
 
 static void keep_findings(void *context, const struct trace *trace, const struct findings *findings)
@@ -98,7 +94,7 @@ static struct error *run(struct invocation *invocation)
 	                (settings.changes.speedups.count ? EVIDENCE_SAMPLES : 0),
 		.history = GRAPH_HISTORY,
 		.observer.context = &job,
-		.end = end,
+		.end_with_graph = end,
 		.report = keep_findings,
 	};
 	TRY(analyse_captures(invocation, &settings.analysis, &analysis));

@@ -32,7 +32,7 @@ test-sanitized:
 
 # Without address randomization, of which ThreadSanitizer tolerates less than new kernels apply.
 THREADED := $(addprefix $(BUILD)/threaded/bin/,offcpu-fold thread-states trace-report request-report \
-	flamesvg fold-filter)
+	trace-diff what-if flamesvg fold-filter)
 test-threaded: | test-runners
 	$(MAKE) $(THREADED) BUILD=$(BUILD)/threaded CFLAGS='-O1 -g1 -fsanitize=thread'
 	OFFCPU_BUILD=$(abspath $(BUILD)/threaded) $$(setarch -R echo setarch -R) \

@@ -185,7 +185,7 @@ static void sort_in_parallel(struct sorter *whole)
 		leave_pending(idler, group);
 		idler->line_count += group.count;
 	}
-	run_in_parallel(sort_pending, &first, &second);
+	run_in_parallel(sort_pending, (void *[]){&first, &second}, 2);
 }
 
 void sort_folded_lines(struct folded_line *lines, size_t count, const struct interner *names)

@@ -3,9 +3,12 @@
 #include "advice.h"
 #include "base/text.h"
 #include "diagnostics.h"
-#include "parsers/capture.h"
+#include "loading.h"
 #include "parsers/record_line.h"
-#include "snapshot_file.h"
+
+/* Captures after the one in hand are loaded beside it, but no further than this, which bounds the
+ * memory. */
+enum { MOST_LOADINGS = 4, MOST_BYTES_AHEAD = 512 << 20, MOST_EVENTS_AHEAD = 3000000 };
 
 struct reading {
 	struct invocation *invocation;
@@ -13,7 +16,7 @@ struct reading {
 	const struct analysis *analysis;
 	bool has_matched;       /* the selection found something in one of the captures so far */
 	struct error *mismatch; /* why it found nothing in the latest */
-	bool is_readable;       /* the latest capture has all that the analysis needs */
+	struct symbol_cache caches[MOST_LOADINGS];
 	uint64_t off_cpu_ns, removed_ns;
 	unsigned __int128 total_ns;
 };
@@ -28,67 +31,6 @@ static struct error *check_options(const struct analysis_options *options)
 	if (selection->max_wait.is_set && selection->min_wait_ns > selection->max_wait.ns)
 		return error_usage("-m is longer than -M");
 	return NULL;
-}
-
-static struct error *feed_all(struct capture *capture, struct trace *trace)
-{
-	for (;;) {
-		const struct event *event;
-		TRY(capture->next(capture, &event));
-		if (!event)
-			break;
-		if (capture->unread_end - capture->unread > TRACE_FORESIGHT)
-			trace_expect(trace, capture->unread);
-		trace_feed(trace, event);
-	}
-	trace_finish(trace);
-	return NULL;
-}
-
-static struct error *check_match(const struct trace *trace)
-{
-	const struct selection *selection = trace->selection;
-	const char *name = trace->info->name;
-	uint64_t start = scheduler_start_time(trace->scheduler),
-		 end = scheduler_end_time(trace->scheduler);
-	if (selection_limits_time(selection) && !trace->has_started)
-		return error_new("%s: --time needs timestamps, and the capture has none", name);
-	if (trace->from > MIN(end, trace->to) || trace->to < start)
-		return error_new("%s: --time lies outside the capture, which is %s,%s or +0,+%s",
-		                 name, format_timestamp(start).text, format_timestamp(end).text,
-		                 format_timestamp(end - start).text);
-
-	if (selection->cgroup.list.count)
-		TRY(trust_require(trace, EVIDENCE_CGROUPS));
-
-	bool has_thread = !selection_limits_threads(selection);
-	bool has_pids = false;
-	for (thread_id id = 0; id < scheduler_thread_count(trace->scheduler); id++) {
-		has_thread |= trace_selects_thread(trace, id);
-		has_pids |= scheduler_thread(trace->scheduler, id)->pid != UNKNOWN_ID;
-	}
-	if (!has_thread && !has_pids && selection->pids.ids.count && trace->info->may_omit_fields)
-		return error_needing(
-			NEED_PIDS,
-			error_new("%s: the text has no pids; select with -t or --comm, or", name));
-	if (!has_thread)
-		return error_new(
-			"%s: no thread matches the selection; thread-states lists them all", name);
-
-	struct thread_totals totals = trace_selected_totals(trace);
-	if (totals.removed_ns && totals.removed_ns == totals_off_cpu(&totals))
-		return error_new("%s: no wait matches the selection, out of %s off CPU", name,
-		                 format_duration(totals.removed_ns).text);
-	return NULL;
-}
-
-/* A selection fails only if it finds nothing in any of the captures. */
-static struct error *require_match(struct reading *reading, const struct trace *trace, bool is_last)
-{
-	error_destroy(reading->mismatch);
-	reading->mismatch = advice_word_error(trace->info, check_match(trace));
-	reading->has_matched |= !reading->mismatch;
-	return is_last && !reading->has_matched ? MOVE(reading->mismatch) : NULL;
 }
 
 void pass_findings_on(const struct invocation *invocation, const char *name,
@@ -136,67 +78,36 @@ static void report(struct reading *reading, struct capture_info *info, struct tr
 	reading->removed_ns += totals.removed_ns;
 }
 
-static struct error *analyse_one(struct reading *reading, const char *path, bool is_last)
+static struct error *analyse_one(struct reading *reading, struct loading *loading, bool is_last)
 {
-	const struct analysis_options *options = reading->options;
 	const struct analysis *analysis = reading->analysis;
-	SCOPED(findings) findings = {0};
-	uint32_t stacks_of = analysis->observer.stacks_of |
-	                     (analysis->history & ~HISTORY_RECENT ? HISTORY_STACKS : 0);
-	struct capture_settings settings = {
-		.formats_from = options->formats_from,
-		.clock_hz = options->clock_hz,
-		.stacks_of = trace_stacks_needed(&options->selection, stacks_of) |
-	                     (analysis->history ? EVENT_BIT(EVENT_SAMPLE) : 0),
-		.findings = &findings,
-		.progress = &reading->invocation->progress,
-	};
-	OWNED(capture) capture = NULL;
-	TRY(capture_open(path, &settings, &capture));
-
-	SCOPED(snapshot) snapshot = {.shows_command_lines = options->shows_command_lines};
-	SCOPED(trace) trace = {0};
-	TRY(trace_init(&trace, &capture->info, &options->selection, &options->symbols, stacks_of));
-	trace.findings = &findings;
-	if (snapshot_file_read(path, options->symbols.pack, &capture->info, &snapshot, &findings))
-		trace.snapshot = &snapshot;
-	if (analysis->history && cpu_log_wants_names(trace.info))
-		TRY(trace_open_stacks(&trace, &options->symbols));
-	SCOPED(history_builder) history;
-	history_builder_init(&history, &trace, analysis->history);
-	trace_observe(&trace, analysis->observer);
-	if (analysis->begin)
-		analysis->begin(analysis->observer.context, &trace);
-	TRY(feed_all(capture, &trace));
-	reading->invocation->progress.is_analysing = true;
-	reading->total_ns += trace.total_ns;
-	if (reading->total_ns > UINT64_MAX)
-		return error_new(
-			"%s: the threads' total time does not fit in 64 bits of nanoseconds",
-			trace.info->name);
-	TRY(advice_word_error(
-		trace.info,
-		trust_require(&trace, analysis->needs |
-	                                      (options->style.root == ROOT_CGROUP ? EVIDENCE_CGROUPS
-	                                                                          : 0))));
-	reading->is_readable = true;
-	TRY(require_match(reading, &trace, is_last));
-	history_builder_finish(&history);
+	struct trace *trace = &loading->trace;
+	reading->total_ns += trace->total_ns;
+	TRY(check_total_time(trace, reading->total_ns));
+	/* A selection fails only if it finds nothing in any of the captures. */
+	error_destroy(reading->mismatch);
+	reading->mismatch = MOVE(loading->mismatch);
+	reading->has_matched |= !reading->mismatch;
+	if (is_last && !reading->has_matched)
+		return MOVE(reading->mismatch);
+	loading_finish(loading);
+	void *context = analysis->observer.context;
 	if (analysis->end)
-		TRY(advice_word_error(trace.info,
-		                      analysis->end(analysis->observer.context, &trace)));
-	report(reading, &capture->info, &trace, &findings);
+		TRY(advice_word_error(trace->info, analysis->end(context, trace)));
+	if (analysis->end_with_graph)
+		TRY(advice_word_error(trace->info,
+		                      analysis->end_with_graph(context, &loading->graph)));
+	report(reading, &loading->capture->info, trace, &loading->findings);
 	return NULL;
 }
 
-/* Takes an unreadable capture off the operands, if the command can go on without it. */
-static struct error *leave_out(struct reading *reading, size_t index, struct error *error)
+/* Takes the capture in hand off the operands, if the command can go on without it. */
+static struct error *leave_out(struct reading *reading, struct error *error)
 {
 	struct invocation *invocation = reading->invocation;
 	const char **paths = invocation->operands.strings.items;
-	size_t *count = &invocation->operands.strings.count;
-	if (!reading->analysis->unreadable || reading->is_readable || error->is_usage ||
-	    *count == 1)
+	size_t index = invocation->current_operand, *count = &invocation->operands.strings.count;
+	if (!reading->analysis->unreadable || error->is_usage || *count == 1)
 		return error;
 	print_error(error);
 	findings_add(reading->analysis->unreadable, "unreadable", NULL,
@@ -207,19 +118,71 @@ static struct error *leave_out(struct reading *reading, size_t index, struct err
 	return NULL;
 }
 
+static struct error *take_turn(struct reading *reading, struct loading *loading)
+{
+	struct invocation *invocation = reading->invocation;
+	if (!loading_read(loading, UINT64_MAX))
+		return leave_out(reading, MOVE(loading->error));
+	TRY(analyse_one(reading, loading,
+	                invocation->current_operand + 1 == invocation->operands.strings.count));
+	invocation->current_operand++;
+	return NULL;
+}
+
+/* An observer sees one capture after another, and libtracecmd and libdebuginfod keep global state.
+ */
+static bool can_load_ahead(const struct reading *reading, const struct loading *previous,
+                           const char *path)
+{
+	const struct analysis *analysis = reading->analysis;
+	struct stat file;
+	return !analysis->begin && analysis->end_with_graph &&
+	       !reading->options->symbols.debuginfod && !addresses_are_limited() &&
+	       !previous->error && previous->capture->info.format != CAPTURE_TRACE_CMD &&
+	       strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+	       file.st_size <= MOST_BYTES_AHEAD;
+}
+
+static void *load(void *argument)
+{
+	struct loading *loading = argument;
+	if (loading_read(loading, loading->is_ahead ? MOST_EVENTS_AHEAD : UINT64_MAX) &&
+	    !loading->mismatch)
+		loading_finish(loading);
+	return NULL;
+}
+
+/* Loads the next few captures together, and analyses them in their order. */
+static struct error *analyse_next(struct reading *reading)
+{
+	struct invocation *invocation = reading->invocation;
+	const char **paths = invocation->operands.strings.items + invocation->current_operand;
+	size_t most = MIN(invocation->operands.strings.count - invocation->current_operand,
+	                  MIN(thread_limit(), MOST_LOADINGS));
+	struct loading loadings[MOST_LOADINGS];
+	void *begun[MOST_LOADINGS];
+	size_t count = 0;
+	do {
+		struct loading *loading = begun[count] = &loadings[count];
+		*loading = (struct loading){paths[count], reading->options, reading->analysis,
+		                            reading->options->symbols, .is_ahead = count > 0};
+		loading->symbols.cache = &reading->caches[count];
+		loading_open(loading, count ? NULL : &invocation->progress);
+	} while (++count < most && can_load_ahead(reading, &loadings[count - 1], paths[count]));
+	run_in_parallel(load, begun, count);
+	struct error *error = NULL;
+	for (size_t i = 0; i < count; i++) {
+		error = error ?: take_turn(reading, &loadings[i]);
+		loading_deinit(&loadings[i]);
+	}
+	return error;
+}
+
 static struct error *analyse_all(struct reading *reading)
 {
 	TRY(check_options(reading->options));
-	const struct string_list *operands = &reading->invocation->operands;
-	for (size_t *at = &reading->invocation->current_operand; *at < operands->strings.count;) {
-		reading->is_readable = false;
-		struct error *error = analyse_one(reading, operands->strings.items[*at],
-		                                  *at + 1 == operands->strings.count);
-		if (error)
-			TRY(leave_out(reading, *at, error));
-		else
-			++*at;
-	}
+	while (reading->invocation->current_operand < reading->invocation->operands.strings.count)
+		TRY(analyse_next(reading));
 	if (!reading->has_matched)
 		return MOVE(reading->mismatch);
 	if (reading->removed_ns)
@@ -236,10 +199,9 @@ struct error *analyse_captures(struct invocation *invocation, struct analysis_op
 {
 	struct reading reading = {
 		.invocation = invocation, .options = options, .analysis = analysis};
-	SCOPED(symbol_cache) cache = {0};
-	options->symbols.cache = &cache;
 	struct error *error = analyse_all(&reading);
-	options->symbols.cache = NULL;
+	for (size_t i = 0; i < MOST_LOADINGS; i++)
+		symbol_cache_deinit(&reading.caches[i]);
 	error_destroy(reading.mismatch);
 	selection_deinit(&options->selection);
 	return error;

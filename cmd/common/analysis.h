@@ -1,6 +1,7 @@
 /* What all capture commands share: their option groups, and the run from a file to a trace. */
 #pragma once
 
+#include "analyses/graph/graph.h"
 #include "analyses/line_builder.h"
 #include "command.h"
 #include "trace/history_builder.h"
@@ -45,6 +46,8 @@ struct analysis {
 	 * may be NULL. */
 	void (*begin)(void *context, struct trace *trace);
 	struct error *(*end)(void *context, struct trace *trace);
+	/* In place of `end`, with GRAPH_HISTORY. */
+	struct error *(*end_with_graph)(void *context, struct graph *graph);
 	/* Receives the capture's findings in place of standard error. */
 	void (*report)(void *context, const struct trace *trace, const struct findings *findings);
 	/* If set, a capture that cannot be read is noted here, and the others are still analysed.

@@ -122,7 +122,8 @@ would take for a formula gets a leading '.
 
 *OFFCPU_THREADS*
 	1 keeps all work on one thread, as does confinement to one CPU. More adds a worker that reads
-	ahead. The output is the same.
+	ahead, and lets up to four captures, or changes of *what-if*, be worked on at once. The default is the
+	number of CPUs. The output is the same.
 
 *DEBUGINFOD_URLS*
 	The servers that *--debuginfod* asks, through libdebuginfod. 

@@ -4,9 +4,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* False if the process is confined to one CPU, or $OFFCPU_THREADS is 1. Any other number forces it.
- */
-bool threads_are_wanted(void);
+/* $OFFCPU_THREADS, or else the number of CPUs that the process may use. */
+size_t thread_limit(void);
+
+static inline bool threads_are_wanted(void)
+{
+	return thread_limit() > 1;
+}
+
+/* As by ulimit -v. */
+bool addresses_are_limited(void);
 
 /* False if no thread can be had. */
 bool thread_start(pthread_t *thread, void *(*task)(void *), void *argument);
@@ -23,9 +30,8 @@ bool background_start(struct background *background, void *(*task)(void *), void
 /* Waits for the task and returns its result; NULL if none is running. */
 void *background_finish(struct background *background);
 
-/* Does two tasks at once and waits for both; one after the other if no thread is wanted or can be
- * had. */
-void run_in_parallel(void *(*task)(void *), void *first, void *second);
+/* Does a task for each argument, all at once where threads are wanted and can be had. */
+void run_in_parallel(void *(*task)(void *), void *const *arguments, size_t count);
 
 /* For the type of a task's state, so that the two threads write to no cache line in common. */
 #define UNSHARED __attribute__((aligned(UNSHARED_BYTES)))

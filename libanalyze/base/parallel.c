@@ -8,15 +8,22 @@
 
 #include "base/memory.h"
 
-bool threads_are_wanted(void)
+size_t thread_limit(void)
 {
 	const char *setting = getenv("OFFCPU_THREADS");
 	long count = setting ? strtol(setting, NULL, 10) : 0;
 	if (count > 0)
-		return count > 1;
+		return count;
 	/* This fails only where there are too many CPUs for the set. */
 	cpu_set_t allowed;
-	return sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) > 1;
+	return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+	                                                           : CPU_SETSIZE;
+}
+
+bool addresses_are_limited(void)
+{
+	struct rlimit limit;
+	return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }
 
 /*
@@ -26,8 +33,7 @@ bool threads_are_wanted(void)
 static void share_heap_if_limited(void)
 {
 #ifdef M_ARENA_MAX
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+	if (addresses_are_limited())
 		mallopt(M_ARENA_MAX, 1);
 #endif
 }
@@ -66,13 +72,14 @@ void *background_finish(struct background *background)
 	return result;
 }
 
-void run_in_parallel(void *(*task)(void *), void *first, void *second)
+void run_in_parallel(void *(*task)(void *), void *const *arguments, size_t count)
 {
-	struct background other;
-	bool has_thread = background_start(&other, task, second);
-	task(first);
-	if (has_thread)
-		background_finish(&other);
-	else
-		task(second);
+	AUTO_FREE struct background *others = NEW_ARRAY(struct background, count);
+	for (size_t i = 1; i < count; i++)
+		background_start(&others[i], task, arguments[i]);
+	for (size_t i = 0; i < count; i++)
+		if (others[i].is_running)
+			background_finish(&others[i]);
+		else
+			task(arguments[i]);
 }

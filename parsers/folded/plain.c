@@ -220,7 +220,7 @@ static void work_together(struct worker *first, struct worker *second)
 	second->lines = slice_from(first->lines, first->lines.length / 2);
 	slice_split(&second->lines, first->newline);
 	first->lines.length -= second->lines.length;
-	run_in_parallel(work, first, second);
+	run_in_parallel(work, (void *[]){first, second}, 2);
 }
 
 struct error *read_plain(struct source *source, unsigned columns, struct profile *profile,

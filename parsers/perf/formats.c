@@ -1,6 +1,7 @@
 #include "formats.h"
 
 #include <event-parse.h>
+#include <pthread.h>
 
 #include "base/buffer.h"
 #include "format.h"
@@ -68,8 +69,13 @@ static struct tep_event *parse_fields(struct formats *formats, const char *syste
 		create_parser(formats);
 	SCOPED(buffer) plain = {0};
 	struct tep_event *parsed = NULL;
-	if (keep_plain_lines(formats, text, &plain))
-		tep_parse_format(formats->parser, &parsed, plain.data, plain.length, system);
+	if (!keep_plain_lines(formats, text, &plain))
+		return NULL;
+	/* The library has one tokenizer for all its parsers. */
+	static pthread_mutex_t tokenizer = PTHREAD_MUTEX_INITIALIZER;
+	pthread_mutex_lock(&tokenizer);
+	tep_parse_format(formats->parser, &parsed, plain.data, plain.length, system);
+	pthread_mutex_unlock(&tokenizer);
 	return parsed;
 }
 

@@ -1,5 +1,6 @@
 """Workers change no byte of any output. `make test-threaded` runs this under ThreadSanitizer."""
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -99,3 +100,22 @@ def test_a_long_log_of_requests_is_read_beside_the_capture(tmp_path):
     assert on_any_threads(*arguments).json()["requests"] == len(rows.splitlines())
     log.write_text(outside + "307 2.0 1.0\n" * 200_000)
     assert "line 100001: the request ends before" in on_any_threads(*arguments, status=1).err
+
+
+@pytest.mark.parametrize("count", "24")
+def test_several_captures_at_once(tmp_path, count):
+    """One is unreadable."""
+    (tmp_path / "cut.data").write_bytes(b"PERFILE2")
+    names = ["throttle", "flock", "tail", "flock", "throttle"]
+    captures = [incident(name)[-1] for name in names]
+    captures.insert(1, tmp_path / "cut.data")
+    alone, together = (run("trace-report", "--format=json", *incident("tail")[:-1], *captures,
+                           env={"OFFCPU_THREADS": threads}, status=1) for threads in ("1", count))
+    assert (together.raw, together.err) == (alone.raw, alone.err)
+    assert [Path(capture["name"]).stem for capture in together.json()["captures"]] == names
+
+
+def test_a_comparison_and_a_ranking_of_changes():
+    on_any_threads("trace-diff", "--format=json", *incident("flock"), incident("flock")[-1])
+    changes = on_any_threads("what-if", "--format=json", *incident("throttle")).json()
+    assert len(changes["predictions"]) > 2

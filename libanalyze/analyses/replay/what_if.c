@@ -1,6 +1,7 @@
 /* Compares a changed replay with an unchanged one. */
 #include <math.h>
 
+#include "base/parallel.h"
 #include "replay.h"
 
 /* A replay that misses the recording by more than this predicts nothing. */
@@ -8,6 +9,7 @@
 #define TRIAL_FACTOR 2
 enum {
 	MAX_TRIED_DIAGNOSES = 10,
+	MOST_TRIALS_AT_ONCE = 4, /* each takes 16 bytes an act */
 	PACED_PART = 10,
 	/* A report spends on its gains so many acts, and one for every few of the capture's
 	   intervals. */
@@ -117,9 +119,9 @@ static bool has_waits_that_may_grow(const struct script *script, const struct st
 }
 
 /* What the unchanged replay gets wrong is taken to be wrong in the same proportion. */
-static struct prediction predict(const struct replay *replay, const struct staging *staging)
+static struct prediction predict(const struct replay *replay, const struct staging *staging,
+                                 struct performance changed)
 {
-	struct performance changed = perform(&replay->script, staging);
 	const struct cast *cast = &replay->script.cast;
 	const struct thread_role *roles = cast->graph->roles.of;
 	thread_id limiting = changed.limit.thread;
@@ -146,7 +148,7 @@ static struct prediction predict_removal(const struct replay *replay, size_t ind
 	SCOPED(staging) staging = stage_cpus(&replay->script, 0);
 	stage_removal(&replay->script, replay->diagnoses.items[index],
 	              &replay->script.lost.items[index], &staging);
-	return predict(replay, &staging);
+	return predict(replay, &staging, perform(&replay->script, &staging));
 }
 
 /* What a thread would have done after a hang is in no capture. */
@@ -155,10 +157,51 @@ static bool can_be_removed(const struct diagnosis *diagnosis)
 	return diagnosis->cause.kind != CAUSE_HANG;
 }
 
-static struct error *add_prediction(const struct replay *replay,
-                                    const struct diagnosis_report *report,
-                                    const struct change_list *changes, struct forecast *forecast)
+/* Changes that are staged, and wait to be performed together. */
+struct trials {
+	const struct replay *replay;
+	struct forecast *forecast;
+	size_t count;
+	struct trial {
+		const struct script *script;
+		struct staging staging;
+		struct performance performance;
+		const char *change;
+		const struct cause *removed;
+		bool spares_others;
+	} list[MOST_TRIALS_AT_ONCE];
+};
+
+static void *perform_trial(void *argument)
 {
+	struct trial *trial = argument;
+	trial->performance = perform(trial->script, &trial->staging);
+	return NULL;
+}
+
+static void add_predictions(struct trials *trials)
+{
+	void *each[MOST_TRIALS_AT_ONCE];
+	for (size_t i = 0; i < trials->count; i++)
+		each[i] = &trials->list[i];
+	run_in_parallel(perform_trial, each, trials->count);
+	for (struct trial *trial = trials->list; trial < trials->list + trials->count; trial++) {
+		struct prediction prediction =
+			predict(trials->replay, &trial->staging, trial->performance);
+		prediction.change = trial->change;
+		prediction.removed = trial->removed;
+		prediction.spares_others = trial->spares_others;
+		vec_push(&trials->forecast->predictions, prediction);
+		staging_deinit(&trial->staging);
+	}
+	trials->count = 0;
+}
+
+/* It can fail only for a change that the user gave. */
+static struct error *add_trial(struct trials *trials, const struct diagnosis_report *report,
+                               const struct change_list *changes)
+{
+	const struct replay *replay = trials->replay;
 	const struct script *script = &replay->script;
 	SCOPED(staging) staging = stage_cpus(script, changes->cpus);
 	SCOPED(buffer) words = {0};
@@ -177,7 +220,7 @@ static struct error *add_prediction(const struct replay *replay,
 		spares_others |= !script->lost.items[i].list.count;
 	}
 	VEC_EACH (speedup, &changes->speedups) {
-		if (!stage_speedup(script, *speedup, &staging) && !forecast->is_ranking)
+		if (!stage_speedup(script, *speedup, &staging) && !trials->forecast->is_ranking)
 			return error_new(
 				"%s: no stack has the function '%s'; what-if without a change "
 				"lists the heavy ones",
@@ -188,12 +231,14 @@ static struct error *add_prediction(const struct replay *replay,
 		buffer_printf(&words, " --cpus %zu", (size_t)changes->cpus);
 	if (!replay->work.is_faithful)
 		return NULL;
-	struct prediction prediction = predict(replay, &staging);
-	prediction.spares_others = spares_others;
-	prediction.change = arena_string(replay->strings, words.data + 1);
-	if (changes->removed.count == 1 && !changes->speedups.count && !changes->cpus)
-		prediction.removed = removed;
-	vec_push(&forecast->predictions, prediction);
+	bool is_one_removal =
+		changes->removed.count == 1 && !changes->speedups.count && !changes->cpus;
+	trials->list[trials->count++] = (struct trial){
+		script, staging, .change = arena_string(replay->strings, words.data + 1),
+		is_one_removal ? removed : NULL, spares_others};
+	staging.ns = NULL;
+	if (trials->count == MIN(thread_limit(), MOST_TRIALS_AT_ONCE))
+		add_predictions(trials);
 	return NULL;
 }
 
@@ -206,22 +251,18 @@ static int larger_gain_first(const void *a, const void *b)
 	       ?: COMPARE(left->busy_ns, right->busy_ns) ?: strcmp(left->change, right->change);
 }
 
-static struct error *rank_changes(const struct replay *replay,
-                                  const struct diagnosis_report *report, struct forecast *forecast)
+static struct error *try_each_change(struct trials *trials, const struct diagnosis_report *report)
 {
-	VEC_EACH (diagnosis, &replay->diagnoses) {
+	VEC_EACH (diagnosis, &trials->replay->diagnoses) {
 		uint64_t rank = *diagnosis - report->diagnoses.items + 1;
-		TRY(add_prediction(replay, report, &(struct change_list){.removed = {&rank, 1, 1}},
-		                   forecast));
+		TRY(add_trial(trials, report, &(struct change_list){.removed = {&rank, 1, 1}}));
 	}
 	AUTO_VEC struct function_list heavy = {0};
-	list_heavy_functions(&replay->script, &heavy);
+	list_heavy_functions(&trials->replay->script, &heavy);
 	VEC_EACH (name, &heavy.names) {
 		struct speedup speedup = {*name, TRIAL_FACTOR};
-		TRY(add_prediction(replay, report,
-		                   &(struct change_list){.speedups = {&speedup, 1, 1}}, forecast));
+		TRY(add_trial(trials, report, &(struct change_list){.speedups = {&speedup, 1, 1}}));
 	}
-	vec_sort(&forecast->predictions, larger_gain_first);
 	return NULL;
 }
 
@@ -258,8 +299,12 @@ struct error *forecast_changes(struct graph *graph, struct diagnosis_report *rep
 	forecast->work = replay.work;
 	if (forecast->is_ranking && !replay.work.is_faithful)
 		return NULL;
-	return forecast->is_ranking ? rank_changes(&replay, report, forecast)
-	                            : add_prediction(&replay, report, changes, forecast);
+	struct trials trials = {&replay, .forecast = forecast};
+	TRY(forecast->is_ranking ? try_each_change(&trials, report)
+	                         : add_trial(&trials, report, changes));
+	add_predictions(&trials);
+	vec_sort(&forecast->predictions, larger_gain_first);
+	return NULL;
 }
 
 /* Whether a diagnosis took about the same share of the part replayed as of the whole. */
