@@ -141,18 +141,6 @@ static enum wait_rule judge_signal(struct graph *graph, thread_id thread, const 
 	return passes_permit(graph, thread, wait, release) ? WAIT_PERMIT : WAIT_IDLE;
 }
 
-/* A runtime may wake its waiters now and then, only to look for a cancellation. */
-static void include_retries(struct graph *graph, thread_id thread, struct edge *wait)
-{
-	for (; wait != graph->threads[thread].edges.items && wait[-1].rule == WAIT_TIMER &&
-	       have_one_stack(graph, thread, wait - 1, wait) &&
-	       wait->start - wait[-1].end < (uint64_t)(CHANCE_SHARE * (double)edge_ns(wait - 1));
-	     wait--) {
-		wait[-1].rule = wait->rule;
-		wait[-1].on = wait->on;
-	}
-}
-
 /* One wait may look like either by chance, so most of a role's waiting for its peers must agree. */
 void find_peer_waits(struct graph *graph)
 {
@@ -190,6 +178,8 @@ void find_peer_waits(struct graph *graph)
 		edge->on = wait->release.to;
 		edge->ends_turn = false;
 		if (edge->rule == WAIT_BARRIER)
-			include_retries(graph, wait->thread, edge);
+			join_ticks(graph, wait->thread, edge, 0);
 	}
+	for (thread_id id = 0; barrier_ns.count && id < thread_count(graph); id++)
+		drop_joined(graph, id);
 }

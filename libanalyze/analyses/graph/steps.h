@@ -21,7 +21,7 @@ void find_timeouts(struct graph *graph);
 /* One of its rules, for the timers that are left. */
 void find_backoffs(struct graph *graph, thread_id thread);
 /* Another: a timer that fired while the thread's server was busy did not end its wait for that. */
-void join_ticks(struct graph *graph, thread_id loop);
+void find_unseen_requests(struct graph *graph, thread_id loop);
 /* Finds the locks that are an idle pool's, and fills `of_lock`. */
 void study_locks(struct graph *graph);
 /* Finds the barriers and the semaphores among the signals that equals send each other. */
@@ -36,6 +36,12 @@ void find_held_up_requests(struct graph *graph);
 void find_bystanders(struct graph *graph);
 /* Tells the waits for a disk apart. */
 void study_disks(struct graph *graph);
+
+/* Whether a thread went back to sleep where its timer had just woken it. */
+bool follows_tick(const struct graph *graph, thread_id thread, const struct edge *wait);
+/* Extends a wait back over such sleeps, as far as `since`. Their edges stay until drop_joined(). */
+void join_ticks(const struct graph *graph, thread_id thread, struct edge *wait, uint64_t since);
+void drop_joined(struct graph *graph, thread_id thread);
 
 /* The first message that a thread sent after `time`, if it did not sleep first; or NULL. */
 const struct message *next_at_once(struct graph *graph, thread_id thread, uint64_t time);

@@ -114,21 +114,19 @@ static bool blame_lost_worker(struct graph *graph, struct message request, struc
 	return true;
 }
 
-/* An event loop's own timers interrupt its wait for an answer. This joins the pieces. */
-static size_t join_resumed(struct graph *graph, thread_id thread, struct edge *wait)
+/* The wait that the answer to a request ended, or the capture did, after any ticks; else `wait`. */
+static struct edge *resumed_wait(struct graph *graph, thread_id thread, struct edge *wait)
 {
 	const struct graph_thread *own = &graph->threads[thread];
 	struct edge *last = wait, *end = own->edges.items + own->edges.count;
 	size_t sent = message_after(graph, thread, wait->start);
 	uint64_t next_word = sent < own->messages.count ? own->messages.items[sent].time : NO_TIME;
-	while (last->rule == WAIT_TIMER && last + 1 < end && last[1].start < next_word &&
-	       have_one_stack(graph, thread, last + 1, wait) &&
-	       last[1].start - last->end < ORDINARY_CPU_WAIT_NS)
+	while (last + 1 < end && last[1].start < next_word && follows_tick(graph, thread, last + 1))
 		last++;
 	if (last->rule != WAIT_REPLY && !last->is_open)
-		return 0;
-	last->start = wait->start;
-	return last - wait;
+		return wait;
+	join_ticks(graph, thread, last, wait->start);
+	return last;
 }
 
 /* Any capture cuts some requests off, but the one before this, perhaps with a pause, timed out. */
@@ -178,17 +176,15 @@ static void judge_thread(struct graph *graph, thread_id thread)
 {
 	SCOPED(habits) habits = {0};
 	struct graph_thread *own = &graph->threads[thread];
-	for (size_t i = 0; i < own->edges.count; i++) {
-		struct edge *wait = &own->edges.items[i];
-		if (wait->rule != WAIT_TIMER && i + 1 < own->edges.count)
+	VEC_EACH (wait, &own->edges) {
+		if (wait->rule != WAIT_TIMER && wait != graph_last_edge(graph, thread))
 			continue;
 		if (wait->reason != REASON_POLL && wait->reason != REASON_NET)
 			continue;
 		if (!habits.graph)
 			habits_init(&habits, graph, thread);
 		const struct message *request = request_before(graph, thread, wait);
-		for (size_t joined = request ? join_resumed(graph, thread, wait) : 0; joined--; i++)
-			wait++->rule = WAIT_RUNNING;
+		wait = request ? resumed_wait(graph, thread, wait) : wait;
 		if (wait->rule == WAIT_TIMER) {
 			wait->rule = judge_timer(&habits, wait, request);
 			wait->ends_turn &= wait->rule == WAIT_TIMER;
@@ -201,11 +197,7 @@ static void judge_thread(struct graph *graph, thread_id thread)
 			judge_last_wait(&habits, wait, request);
 		}
 	}
-	size_t kept = 0;
-	VEC_EACH (edge, &own->edges)
-		if (edge->rule != WAIT_RUNNING)
-			own->edges.items[kept++] = *edge;
-	own->edges.count = kept;
+	drop_joined(graph, thread);
 }
 
 /* A monitor's first waiter is the one that retries. The others only queue behind the deadlock. */
@@ -276,6 +268,6 @@ void find_timeouts(struct graph *graph)
 		judge_thread(graph, id);
 		find_backoffs(graph, id);
 		find_hangups(graph, id);
-		join_ticks(graph, id);
+		find_unseen_requests(graph, id);
 	}
 }
