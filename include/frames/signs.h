@@ -35,6 +35,9 @@ enum stack_sign {
 	SIGN_PYTHON_QUEUE = 1 << 25,
 	SIGN_CHORE = 1 << 26,        /* a runtime's work beside the program */
 	SIGN_SESSION_LOCK = 1 << 27, /* a database session waits for another's lock */
+
+	/* In a waker's kernel stack. */
+	SIGN_MAKES_ROOM = 1 << 28, /* in a socket, for its writer */
 };
 
 /* A zeroed one is empty. */

@@ -25,6 +25,7 @@ static const struct sign_row kernel_rows[] = {
 	{"inet_csk_accept", SIGN_ACCEPT},
 	{"sys_connect", SIGN_SOCKET},
 	{"inet_stream_connect", SIGN_SOCKET},
+	{"sk_stream_write_space", SIGN_SOCKET | SIGN_MAKES_ROOM},
 	{"sock_*", SIGN_SOCKET},
 	{"tcp_*", SIGN_SOCKET},
 	{"udp*", SIGN_SOCKET},

@@ -179,3 +179,58 @@ def test_a_backlog_behind_calls_whose_waits_are_divided(tmp_path):
     m.start("erp", m.repeat((accept,))).start("php-fpm", m.repeat((backend.call,), (answer,)))
     m.start("wrk", m.repeat((m.block, f"main;{POLL}"), (m.run, 1)))
     assert stalls(*m.play(2000).write(tmp_path)) == [("queue", "php-fpm")]
+
+
+def loop_over_pool(connections, workers, think_ms, work=("sleep", 100), proxy_keeps=False):
+    """One loop sends requests through a proxy. No worker wakes a backend that would show them."""
+    m, inbox, answers = Machine(), [], []
+    pool, kept = Server(m, idle=POLL if proxy_keeps else ACCEPT, request=CONNECT), []
+
+    def tell(name, box, item):
+        yield from m.run(.1)
+        box.append(item)
+        m.wake(name, SEND)
+
+    def client():
+        due = [7 * n + 1 for n in range(connections)]
+        while True:
+            while answers:
+                due.append(m.now + answers.pop())
+            if due and min(due) <= m.now:
+                due.remove(min(due))
+                yield from tell("nginx", inbox, "request")
+            elif due:
+                yield from m.sleep(min(due) - m.now, f"main;{POLL}")
+            else:
+                yield from m.block(f"main;{POLL}")
+
+    def proxy():
+        while True:
+            while inbox:
+                yield from m.run(.1)
+                if inbox.pop(0) == "answer":
+                    yield from tell("wrk", answers, think_ms)
+                else:
+                    kept.append(1)
+                if kept and (pool.idlers or not proxy_keeps):
+                    kept.pop()
+                    pool.send()["client"] = None
+            yield from m.block(f"main;{POLL}")
+    for n in range(workers):
+        m.start(f"app-{n}", pool.work((m.run, .3), (getattr(m, work[0]), *work[1:]),
+                                      (tell, "nginx", inbox, "answer")))
+    return m.start("nginx", proxy()).start("wrk", client()).play(3000)
+
+
+@pytest.mark.parametrize("connections, think_ms, is_queue", [
+    (6, 10, True), (6, 0, True), (2, 10, False), (2, 0, False)])
+def test_a_request_that_comes_when_every_worker_is_in_a_call(tmp_path, connections, think_ms,
+                                                             is_queue):
+    """With a worker for each connection, they are as busy, and nothing queues."""
+    found = stalls(*loop_over_pool(connections, 2, think_ms).write(tmp_path))
+    assert [(kind, name[:3]) for kind, name in found] == [("queue", "app")] * is_queue
+
+
+def test_sessions_that_a_proxy_gives_one_request_at_a_time(tmp_path):
+    story = loop_over_pool(6, 2, 10, ("sleep", 100, f"main;{POLL}"), proxy_keeps=True)
+    assert stalls(*story.write(tmp_path)) == [("queue", "nginx")]

@@ -7,8 +7,11 @@ from support.stories import MS, SYSCALL
 PIPE = f"main;{SYSCALL};pipe_read_[k]", f"{SYSCALL};pipe_write_[k]"
 
 
-def rounds(*work_ms, slow="run", at_once=True, collector="boss", pause=0):
+def rounds(*work_ms, slow="run", at_once=True, collector="boss", pause=0, called=None,
+           are_threads=False):
     m, pending = Machine(), set()
+    keys = " pid=700" if pause or are_threads else ""
+    called = called or [f"shard-{n}" for n in range(len(work_ms))]
     wait, wake = (BARE_WAIT, BARE_WAKE) if pause else PIPE
 
     def shard(name, ms):
@@ -30,12 +33,12 @@ def rounds(*work_ms, slow="run", at_once=True, collector="boss", pause=0):
             yield from m.sleep(pause) if pause else ()
             for n in range(len(work_ms)):
                 yield from m.run(.1)
-                pending.add(f"shard-{n}")
-                m.wake(f"shard-{n}", wake)
+                pending.add(called[n])
+                m.wake(called[n], wake)
                 if not at_once or n + 1 == len(work_ms):
                     yield from m.block(wait)
-    for n, ms in enumerate(work_ms):
-        m.start(f"shard-{n} pid=700" if pause else f"shard-{n}", shard(f"shard-{n}", ms))
+    for name, ms in zip(called, work_ms):
+        m.start(name + keys, shard(name, ms))
     m.start("boss tid=700", deal())
     return m if collector == "boss" else m.start("results process=boss", collect())
 
@@ -51,6 +54,14 @@ def test_those_that_are_done_wait_for_the_last(tmp_path, collector):
 
 def test_two_workers_are_enough(tmp_path):
     assert stalls(*rounds(20, 200).play(2000).write(tmp_path)) == [("straggler", "shard-1")]
+
+
+@pytest.mark.parametrize("first, are_threads, is_team", [
+    ("zone-north", True, True), ("logger", True, False), ("zone-north", False, False)],
+    ids=["threads", "another word", "unrelated processes"])
+def test_workers_that_are_named_after_their_parts(tmp_path, first, are_threads, is_team):
+    machine = rounds(20, 200, are_threads=are_threads, called=[first, "zone-south"])
+    assert stalls(*machine.play(2000).write(tmp_path)) == [("straggler", "zone-south")] * is_team
 
 
 @pytest.mark.parametrize("machine", [

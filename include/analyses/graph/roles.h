@@ -12,6 +12,7 @@ struct thread_role {
 	const char *cgroup; /* NULL for the root, or if it is not known */
 	role_id role;
 	role_id program;   /* the role of its process's first thread */
+	uint32_t stem;     /* equal for roles whose names begin with one word */
 	uint32_t crew;     /* equal for one role in one process; these follow the role_ids */
 	int32_t pid;       /* its tid, if the capture has no pids */
 	thread_id leader;  /* the first thread of its process */

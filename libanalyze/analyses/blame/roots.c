@@ -415,7 +415,10 @@ static void charge_edge(struct root *root)
 	struct graph *graph = root->attribution->graph;
 	const struct edge *edge = root->step->edge;
 	struct suspect_key *suspect = &root->suspect;
-	enum cause_kind kind = kind_of_edge(root);
+	/* A relay whose own reader is not seen is the last that can be named. */
+	bool is_last_relay = edge->rule == WAIT_ROOM && root->context->cause != NO_ID &&
+	                     root->context->rule == WAIT_BACKPRESSURE;
+	enum cause_kind kind = is_last_relay ? CAUSE_DEPENDENCY : kind_of_edge(root);
 	if (edge_is_on_lock(edge) || (kind == CAUSE_DISK && !suspect->has_lock)) {
 		suspect->has_lock = edge_is_on_lock(edge);
 		suspect->object = suspect->has_lock ? lock_index_lock(graph->locks, edge->object)
@@ -430,7 +433,7 @@ static void charge_edge(struct root *root)
 		              endings[edge->rule].ends_with_sleep
 		                      ? edge->end - 1
 		                      : root->time.from + (root->time.to - root->time.from) / 2);
-	else if (endings[edge->rule].blames == BLAMES_OTHER_OR_NOBODY)
+	else if (endings[edge->rule].blames == BLAMES_OTHER_OR_NOBODY && !is_last_relay)
 		suspect->thread = NO_THREAD;
 	charge_as(root, key_of_edge(root, kind), root->time.to - root->time.from);
 }

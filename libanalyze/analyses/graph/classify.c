@@ -168,12 +168,25 @@ static enum wait_rule judge_child(const struct wait *wait)
 	                                                                        : WAIT_CHILD;
 }
 
+/* A socket with a timeout is written to through poll. An event loop has other work meanwhile. */
+static bool polls_to_send(const struct wait *wait)
+{
+	return wait->edge->purpose == PURPOSE_POLL && wait->waker == NO_THREAD &&
+	       graph_signs(wait->graph, wait->ender->stack) & SIGN_MAKES_ROOM &&
+	       !(graph_signs(wait->graph, wait->interval->stack) & SIGN_EVENT_LOOP) &&
+	       watched_at(wait->graph, wait->interval->stack) != WATCHES_MANY;
+}
+
 static enum wait_rule judge_writer(const struct wait *wait)
 {
 	const struct edge *sleep = wait->edge;
 	if (wait->waker != NO_THREAD &&
 	    graph_signs(wait->graph, wait->interval->stack) & SIGN_FULL_QUEUE)
 		return WAIT_ROOM;
+	if (polls_to_send(wait)) {
+		wait->edge->reason = REASON_NET;
+		wait->edge->purpose = PURPOSE_SEND;
+	}
 	if (sleep->purpose != PURPOSE_SEND)
 		return NO_VERDICT;
 	bool was_given_up = sleep->wake == WAKE_CLOSE || sleep->wake == WAKE_EXIT ||
@@ -258,6 +271,15 @@ static enum wait_rule judge(const struct wait *wait)
 	return WAIT_UNKNOWN;
 }
 
+/* On a Unix socket, the peer's reading of a request wakes the one who waits for the answer. */
+static bool was_woken_in_vain(const struct graph *graph, thread_id thread,
+                              const struct edge *before, const struct edge *edge)
+{
+	return before && before->wake == WAKE_ROOM && before->purpose == PURPOSE_RECEIVE &&
+	       have_one_stack(graph, thread, before, edge) &&
+	       !has_share(edge->start - before->start, CHANCE_SHARE, edge_ns(edge));
+}
+
 static void add_edge(struct wait *wait, struct edge edge)
 {
 	struct graph *graph = wait->graph;
@@ -300,6 +322,8 @@ static void add_edge(struct wait *wait, struct edge edge)
 		edge.rule = WAIT_UNHELD_LOCK;
 		edge.on = NO_THREAD;
 	}
+	if (was_woken_in_vain(graph, wait->thread, graph_last_edge(graph, wait->thread), &edge))
+		edge.start = own->edges.items[--own->edges.count].start;
 	vec_push(&own->edges, edge);
 }
 

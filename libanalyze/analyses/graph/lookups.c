@@ -129,7 +129,7 @@ const struct edge *input_behind(struct graph *graph, const struct edge *wait)
 		own = edge_before(graph, sender, own->end - 1);
 		if (!own || own->end <= wait->start)
 			break;
-		if (edge_signs(graph, sender, own) & (SIGN_ACCEPT | SIGN_EVENT_LOOP))
+		if (is_listening(graph, sender, own))
 			return own;
 	}
 	return NULL;

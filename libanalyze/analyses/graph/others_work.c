@@ -4,14 +4,6 @@
  */
 #include "steps.h"
 
-static const struct edge *first_part(const struct graph *graph, thread_id client,
-                                     const struct edge *part)
-{
-	while (part > graph->threads[client].edges.items && part->continues)
-		part--;
-	return part;
-}
-
 /* Whether a backend had been at that work since before the client could have sent its request. */
 static bool began_before_request(struct graph *graph, thread_id client, const struct edge *part)
 {
@@ -34,13 +26,6 @@ static bool began_before_request(struct graph *graph, thread_id client, const st
 		    backend->edges.items[i].ends_turn)
 			return false;
 	return graph->history->threads.items[part->on].start < wait[-1].end;
-}
-
-static bool is_for_backend(const struct graph *graph, const struct edge *part)
-{
-	return (part->rule == WAIT_REPLY || part->rule == WAIT_DEFERRED) && part->object != NO_ID &&
-	       edge_ns(part) >= LONG_QUEUE_NS &&
-	       graph->roles.of[part->on].pid != graph->roles.of[part->object].pid;
 }
 
 /* A route may pick another's call by chance, so most of a role's waiting must agree. */
@@ -133,90 +118,8 @@ static void find_shared_service(struct graph *graph)
 	}
 }
 
-/* A worker's next long call, if that came before it had waited for work; or NULL. */
-static const struct edge *call_straight_after(struct graph *graph, thread_id worker, uint64_t time)
-{
-	const edge_list *own = &graph->threads[worker].edges;
-	size_t first = graph_edge_after(graph, worker, time);
-	for (size_t i = first; i < MIN(own->count, first + MAX_STEPS) && !own->items[i].ends_turn;
-	     i++)
-		if (is_long_call(&own->items[i]))
-			return &own->items[i];
-	return NULL;
-}
-
-/* Whether a client's last request came during a worker's long call, and was handed to nobody. */
-static bool was_left_waiting(struct graph *graph, thread_id client, const struct edge *part)
-{
-	const struct thread_role *roles = graph->roles.of;
-	const struct message *request = last_message(graph, client, part->start);
-	if (!request || request->to == part->on || roles[request->to].pid != roles[part->on].pid)
-		return false;
-	const struct edge *call = graph_edge_at(graph, part->on, request->time);
-	return call && is_long_call(call) && !next_at_once(graph, request->to, request->time);
-}
-
-/* Whether the worker itself answers a client or a proxy, and sends a backend one new request for
- * each answer. */
-static bool asks_for_each(struct graph *graph, const struct edge *part, const struct edge *next)
-{
-	return (part->object == NO_ID ||
-	        graph->roles.of[part->object].pid != graph->roles.of[part->on].pid) &&
-	       (next->rule == WAIT_REPLY || next->rule == WAIT_DEFERRED) && next->on != NO_THREAD &&
-	       graph->roles.of[part->on].calls_once &&
-	       graph->roles.of[next->on].pid != graph->roles.of[part->on].pid &&
-	       message_before(graph, part->on, first_part(graph, part->on, next));
-}
-
-/*
- * An event loop's wait belongs to none of its requests. But it has one in a queue if the worker
- * goes straight on to what can only be another.
- */
-static bool has_backlog(struct graph *graph, thread_id client, const struct edge *part)
-{
-	const struct edge *next = call_straight_after(graph, part->on, part->end);
-	return next && graph->roles.of[client].pid != graph->roles.of[part->on].pid &&
-	       (was_left_waiting(graph, client, part) || asks_for_each(graph, part, next));
-}
-
-/* Whether a proxy kept the loop's last request back, and called the backend as soon as it was free.
- */
-static bool was_kept_in_proxy(struct graph *graph, thread_id client, const struct edge *part)
-{
-	const struct thread_role *roles = graph->roles.of;
-	const struct message *request =
-		message_before(graph, client, first_part(graph, client, part));
-	if (!request || roles[request->to].pid != roles[part->object].pid ||
-	    first_call(graph, part->object, (struct window){request->time - 1, part->end}))
-		return false;
-	const struct message *next = first_call(
-		graph, part->object, (struct window){part->end, part->end + LONG_QUEUE_NS});
-	return next && roles[next->to].program == roles[part->on].program &&
-	       !last_woken_by(graph, part->object, WAIT_REQUEST, client,
-	                      (struct window){part->end, next->time});
-}
-
-static void find_backlogs(struct graph *graph)
-{
-	for (thread_id id = 0; id < thread_count(graph); id++)
-		VEC_EACH (part, &graph->threads[id].edges) {
-			if (!part->is_shared || part->on == NO_THREAD ||
-			    edge_ns(part) < LONG_QUEUE_NS)
-				continue;
-			if (part->rule == WAIT_REPLY && has_backlog(graph, id, part)) {
-				part->rule = WAIT_QUEUE;
-			} else if (is_for_backend(graph, part) &&
-			           was_kept_in_proxy(graph, id, part)) {
-				part->rule = WAIT_QUEUE;
-				part->on = part->object;
-				part->object = NO_ID;
-			}
-		}
-}
-
 void find_others_work(struct graph *graph)
 {
 	find_waits_for_others_calls(graph);
 	find_shared_service(graph);
-	find_backlogs(graph);
 }

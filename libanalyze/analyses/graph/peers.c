@@ -75,8 +75,7 @@ static bool passes_permit(struct graph *graph, thread_id thread, const struct ed
 		const struct edge *edge = &holder->edges.items[before - back];
 		if (is_from_peer(graph, release.to, edge))
 			taken = edge;
-		else if (edge->ends_turn &&
-		         edge_signs(graph, release.to, edge) & (SIGN_EVENT_LOOP | SIGN_ACCEPT))
+		else if (edge->ends_turn && is_listening(graph, release.to, edge))
 			return false;
 	}
 	size_t first = message_after(graph, thread, wait->end);

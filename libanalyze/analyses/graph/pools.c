@@ -9,8 +9,7 @@
 static bool listens(struct graph *graph, thread_id thread, const struct edge *edge)
 {
 	return edge && wait_rules[edge->rule].sort == SORT_IDLE &&
-	       (edge->purpose == PURPOSE_ACCEPT ||
-	        edge_signs(graph, thread, edge) & SIGN_EVENT_LOOP);
+	       is_listening(graph, thread, edge);
 }
 
 static bool waits_for_work(struct graph *graph, thread_id thread, const struct edge *edge)
@@ -66,14 +65,14 @@ static void study_holding(struct graph *graph, const struct holding *holding,
 	struct step step;
 	for (int steps = 0; steps < MAX_STEPS && graph_next(&cursor, &step); steps++) {
 		uint64_t ns = step.slice.end - step.slice.start;
-		bool is_listening = listens(graph, holding->thread, step.edge);
+		bool is_open_to_all = listens(graph, holding->thread, step.edge);
 		/* Threads that wait for nothing but a thread with a timer get their jobs from it.
 		 */
-		bool feeds = (is_listening &&
+		bool feeds = (is_open_to_all &&
 		              (step.edge->on != NO_THREAD || step.edge->rule == WAIT_PACKET)) ||
 		             (keeps_time(graph, holding->thread, step.edge) &&
 		              !has_share(study->rests, CHANCE_SHARE, study->waits));
-		study->listening_ns += is_listening ? ns : 0;
+		study->listening_ns += is_open_to_all ? ns : 0;
 		/* Callers may hand on the duty to poll for all their answers. */
 		bool polls = kind == LOCK_HANDOFF && step.edge && step.edge->is_shared;
 		if (is_outsider ? feeds

@@ -137,9 +137,13 @@ void roles_init(struct roles *roles, const struct history *history)
 	size_t count = history->threads.count;
 	*roles = (struct roles){.of = NEW_ARRAY(struct thread_role, count)};
 	SCOPED(int_map) places = {0}, crews = {0};
+	SCOPED(interner) stems = {0};
 	AUTO_VEC VEC(thread_id) leaders = {0};
 	for (thread_id id = 0; id < count; id++) {
 		roles->of[id] = describe(roles, history, id);
+		struct slice name = interner_key(&roles->names, roles->of[id].role);
+		name.length = strcspn(name.data, "-_");
+		roles->of[id].stem = intern(&stems, name);
 		size_t place = int_map_place(&places, roles->of[id].pid);
 		if (place == leaders.count ||
 		    scheduler_thread(trace->scheduler, id)->tid == roles->of[id].pid)

@@ -23,37 +23,29 @@ static bool is_equal_of(const struct graph *graph, thread_id worker, thread_id o
 	       roles[other].leader != roles[worker].parent;
 }
 
-/* When each worker was woken for input, in order of role and time. */
+/* Workers may also be named after their parts, as "zone-north" and "zone-south" are. */
+static bool is_teammate_of(const struct graph *graph, thread_id worker, thread_id other)
+{
+	const struct thread_role *own = &graph->roles.of[worker], *its = &graph->roles.of[other];
+	return is_equal_of(graph, worker, other) ||
+	       (own->stem == its->stem &&
+	        (own->pid == its->pid ? other != own->leader
+	                              : own->parent == its->parent && own->parent != NO_THREAD));
+}
+
+/* When each worker was woken for input, in order of stem and time. */
 struct deals {
 	VEC(struct deal {
 		uint64_t time;
-		role_id role;
+		uint32_t stem;
 		thread_id worker;
 	}) list;
 };
 
-static int by_role_and_time(const void *a, const void *b)
+static int by_stem_and_time(const void *a, const void *b)
 {
 	const struct deal *left = a, *right = b;
-	return COMPARE(left->role, right->role) ?: COMPARE(left->time, right->time) ?: COMPARE(left->worker, right->worker);
-}
-
-/* How many of a worker's role were woken at about the end of its wait. */
-static unsigned count_dealt(const struct graph *graph, const struct deals *deals, thread_id worker,
-                            const struct edge *wait)
-{
-	role_id role = graph->roles.of[worker].role;
-	const struct deal key = {wait->end, role, worker}, *first = deals->list.items,
-			  *own = bsearch(&key, first, deals->list.count, sizeof key,
-	                                 by_role_and_time);
-	size_t at = own - first;
-	uint64_t slack = (uint64_t)(CHANCE_SHARE * (double)edge_ns(wait));
-	SCOPED(int_map) workers = {0};
-	for (size_t i = at - MIN(at, MAX_STEPS); i < MIN(at + MAX_STEPS, deals->list.count); i++)
-		if (is_equal_of(graph, worker, first[i].worker) &&
-		    first[i].time + slack >= wait->end && first[i].time <= wait->end + slack)
-			int_map_set(&workers, first[i].worker, true);
-	return workers.count;
+	return COMPARE(left->stem, right->stem) ?: COMPARE(left->time, right->time) ?: COMPARE(left->worker, right->worker);
 }
 
 /* A worker's wait for its next job. */
@@ -63,6 +55,28 @@ struct rest {
 	thread_id worker, last;
 	unsigned dealt;
 };
+
+/* How many of a worker's team were woken at about the end of its wait. */
+static unsigned count_dealt(const struct graph *graph, const struct deals *deals,
+                            const struct rest *rest)
+{
+	thread_id worker = rest->worker;
+	const struct edge *wait = rest->wait;
+	bool are_named_apart = rest->gathering && !is_equal_of(graph, worker, rest->last);
+	const struct deal key = {wait->end, graph->roles.of[worker].stem, worker},
+			  *first = deals->list.items,
+			  *own = bsearch(&key, first, deals->list.count, sizeof key,
+	                                 by_stem_and_time);
+	size_t at = own - first;
+	uint64_t slack = (uint64_t)(CHANCE_SHARE * (double)edge_ns(wait));
+	SCOPED(int_map) workers = {0};
+	for (size_t i = at - MIN(at, MAX_STEPS); i < MIN(at + MAX_STEPS, deals->list.count); i++)
+		if ((are_named_apart ? is_teammate_of : is_equal_of)(graph, worker,
+		                                                     first[i].worker) &&
+		    first[i].time + slack >= wait->end && first[i].time <= wait->end + slack)
+			int_map_set(&workers, first[i].worker, true);
+	return workers.count;
+}
 
 static bool mostly_coincide(const struct edge *a, const struct edge *b)
 {
@@ -83,16 +97,15 @@ static bool find_last(struct graph *graph, thread_id worker, const struct edge *
 	for (int hops = 0; hops < MOST_HELPERS; hops++) {
 		thread_id thread = edge->on;
 		struct edge *own = graph_edge_at(graph, thread, wait->start + edge_ns(wait) / 2);
-		bool is_equal = is_equal_of(graph, worker, thread);
 		if (!own || !is_for_message(own) || own->end > edge->end) {
 			const struct edge *before = graph_edge_at(graph, thread, wait->start);
 			found->last = thread;
-			return is_equal && thread != worker && found->gathering &&
-			       !(before && before->ends_turn) &&
+			return is_teammate_of(graph, worker, thread) && thread != worker &&
+			       found->gathering && !(before && before->ends_turn) &&
 			       was_busy(graph, thread, wait->start, edge->end);
 		}
 		edge = own;
-		if (is_equal)
+		if (is_equal_of(graph, worker, thread))
 			continue;
 		if ((found->gathering && roles[thread].pid != dealer) ||
 		    !mostly_coincide(own, wait))
@@ -135,31 +148,27 @@ static bool gets_work(struct graph *graph, thread_id worker, const struct edge *
 	       !barely_ran(graph->history, worker, wait->end, wait[1].start);
 }
 
-static bool is_for_input(const struct edge *wait)
-{
-	return is_for_message(wait) && wait->rule != WAIT_REPLY;
-}
-
-static void list_deals(struct graph *graph, const struct int_map *roles, struct deals *deals)
+static void list_deals(struct graph *graph, const struct int_map *stems, struct deals *deals)
 {
 	for (thread_id id = 0; id < thread_count(graph); id++) {
-		role_id role = graph->roles.of[id].role;
-		if (!int_map_get(roles, role))
+		uint32_t stem = graph->roles.of[id].stem;
+		if (!int_map_get(stems, stem))
 			continue;
 		VEC_EACH (wait, &graph->threads[id].edges)
-			if (is_for_input(wait))
-				vec_push(&deals->list, (struct deal){wait->end, role, id});
+			if (is_for_message(wait))
+				vec_push(&deals->list, (struct deal){wait->end, stem, id});
 	}
-	vec_sort(&deals->list, by_role_and_time);
+	vec_sort(&deals->list, by_stem_and_time);
 }
 
 void find_rounds(struct graph *graph)
 {
 	AUTO_VEC VEC(struct rest) rests = {0};
-	SCOPED(int_map) roles = {0}, done = {0};
+	SCOPED(int_map) stems = {0}, done = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (wait, &graph->threads[id].edges) {
-			if (edge_ns(wait) < LONG_QUEUE_NS || !is_for_input(wait) ||
+			if (edge_ns(wait) < LONG_QUEUE_NS || !is_for_message(wait) ||
+			    wait->rule == WAIT_REPLY ||
 			    edge_signs(graph, id, wait) & SIGN_SCHEDULER ||
 			    !gets_work(graph, id, wait))
 				continue;
@@ -170,12 +179,12 @@ void find_rounds(struct graph *graph)
 			if (!rest.gathering && wait->rule != WAIT_FUTEX)
 				continue;
 			vec_push(&rests, rest);
-			int_map_set(&roles, graph->roles.of[id].role, true);
+			int_map_set(&stems, graph->roles.of[id].stem, true);
 		}
 	AUTO_VEC struct deals deals = {0};
-	list_deals(graph, &roles, &deals);
+	list_deals(graph, &stems, &deals);
 	VEC_EACH (rest, &rests) {
-		rest->dealt = count_dealt(graph, &deals, rest->worker, rest->wait);
+		rest->dealt = count_dealt(graph, &deals, rest);
 		if (rest->dealt > 1)
 			explain_futexes(graph, rest->worker, rest->wait);
 		int_map_add(&done, (uintptr_t)rest->gathering, 1);

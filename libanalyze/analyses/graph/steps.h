@@ -75,6 +75,10 @@ enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct
 thread_id lagging_reader(const struct graph *graph, thread_id writer, struct int_map *known);
 /* Finds the parts of routes that looked like service, but were spent on another request. */
 void find_others_work(struct graph *graph);
+/* Finds the requests that came when every worker of a pool was in a long call. */
+void find_full_pools(struct graph *graph);
+/* Finds the other signs that an event loop has requests in a queue. */
+void find_backlogs(struct graph *graph);
 /* Finds the waits of unknown direction that are a stall if the thread is the client. */
 void find_undirected_waits(struct graph *graph);
 /* Finds the timeouts whose request lies unread with a process that is stopped or deadlocked. */
@@ -117,10 +121,32 @@ static inline unsigned waker_signs(struct graph *graph, thread_id thread, const 
 	return graph_signs(graph, edge_waker(graph, thread, edge)->stack);
 }
 
+/* Any client could have ended the wait. */
+static inline bool is_listening(struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	return edge->purpose == PURPOSE_ACCEPT || edge->wake == WAKE_CONNECT ||
+	       edge_signs(graph, thread, edge) & SIGN_EVENT_LOOP;
+}
+
 static inline bool have_one_stack(const struct graph *graph, thread_id thread, const struct edge *a,
                                   const struct edge *b)
 {
 	return edge_stack(graph, thread, a) == edge_stack(graph, thread, b);
+}
+
+static inline const struct edge *first_part(const struct graph *graph, thread_id client,
+                                            const struct edge *part)
+{
+	while (part > graph->threads[client].edges.items && part->continues)
+		part--;
+	return part;
+}
+
+static inline bool is_for_backend(const struct graph *graph, const struct edge *part)
+{
+	return (part->rule == WAIT_REPLY || part->rule == WAIT_DEFERRED) && part->object != NO_ID &&
+	       edge_ns(part) >= LONG_QUEUE_NS &&
+	       graph->roles.of[part->on].pid != graph->roles.of[part->object].pid;
 }
 
 /* Libraries make a call on one socket time out by polling that alone. */

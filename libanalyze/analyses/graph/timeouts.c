@@ -139,27 +139,44 @@ static bool follows_timeout(struct graph *graph, thread_id thread, const struct 
 	return false;
 }
 
+/* A runtime's own wakeups may hide where a request went. This is a thread like the one that
+ * answered last time, which began to work just after the request, and never answered. */
+static struct message likely_receiver(struct graph *graph, struct message request, thread_id usual)
+{
+	const struct thread_role *roles = graph->roles.of;
+	thread_id id = usual == NO_THREAD ? NO_THREAD : roles[usual].leader;
+	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+		const struct edge *idle = graph_edge_at(graph, id, request.time - 1);
+		if (roles[id].role == roles[usual].role && idle &&
+		    idle->end - request.time < LONG_QUEUE_NS &&
+		    graph_next_client(graph, id, request.time) == NO_THREAD)
+			return (struct message){graph_last_edge(graph, id)->start, .to = id};
+	}
+	return request;
+}
+
 static void judge_last_wait(const struct habits *habits, struct edge *wait,
                             const struct message *request)
 {
 	struct graph *graph = habits->graph;
+	thread_id server =
+		int_map_id(&habits->last_server, edge_stack(graph, habits->thread, wait));
 	if (request) {
 		struct message last = last_receiver(graph, *request);
 		const struct edge *idle = final_wait(graph, last.to, last.time);
 		bool is_long = edge_ns(wait) >= SILENCE_NS;
 		if ((is_long || follows_timeout(graph, habits->thread, wait)) &&
-		    blame_lost_worker(graph, last, wait))
+		    (blame_lost_worker(graph, last, wait) ||
+		     blame_lost_worker(graph, likely_receiver(graph, *request, server), wait)))
 			return;
 		wait->on = wait->object = last.to;
-		wait->rule = !idle || !idle->ends_turn ? WAIT_REPLY
-		             : !is_long                ? WAIT_UNDER_WAY
-		             : last.to == request->to  ? WAIT_UNANSWERED
-		                                       : WAIT_IDLE;
+		wait->rule = !idle || !idle->ends_turn                       ? WAIT_REPLY
+		             : !is_long                                      ? WAIT_UNDER_WAY
+		             : last.to == request->to || server != NO_THREAD ? WAIT_UNANSWERED
+		                                                             : WAIT_IDLE;
 		return;
 	}
 	/* Its request woke nobody, so the server that answered last time was busy. */
-	thread_id server =
-		int_map_id(&habits->last_server, edge_stack(graph, habits->thread, wait));
 	if (server == NO_THREAD || wait->purpose != PURPOSE_RECEIVE)
 		return;
 	const struct edge *asleep = graph_edge_at(graph, server, wait->end - 1);

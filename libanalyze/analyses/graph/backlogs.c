@@ -1,0 +1,166 @@
+/*
+ * A client that has several requests under way waits for whichever answer comes next, so its route
+ * shows only service. The queue shows in what became of its last request.
+ */
+#include "steps.h"
+
+/* A database's session may sleep for a request where it also waits for the next. */
+static bool is_occupied(const struct edge *edge)
+{
+	return edge &&
+	       (is_long_call(edge) || (edge->rule == WAIT_TIMER && edge_ns(edge) >= LONG_QUEUE_NS));
+}
+
+static bool is_served_by_other(const struct graph *graph, thread_id client, const struct edge *part)
+{
+	return (part->rule == WAIT_REPLY || part->rule == WAIT_DEFERRED) && part->on != NO_THREAD &&
+	       graph->roles.of[part->on].pid != graph->roles.of[client].pid;
+}
+
+/* By role: the threads that were seen to serve a long wait. */
+struct pool {
+	VEC(thread_id) workers;
+};
+
+static struct pool *list_pools(const struct graph *graph)
+{
+	struct pool *pools = NEW_ARRAY(struct pool, graph->roles.group_count);
+	AUTO_FREE bool *is_listed = NEW_ARRAY(bool, thread_count(graph));
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (part, &graph->threads[id].edges)
+			if (is_served_by_other(graph, id, part) && !is_listed[part->on]) {
+				is_listed[part->on] = true;
+				vec_push(&pools[graph->roles.of[part->on].role].workers, part->on);
+			}
+	return pools;
+}
+
+static bool is_full(struct graph *graph, const struct pool *pool, uint64_t time)
+{
+	if (pool->workers.count > MAX_STEPS)
+		return false;
+	VEC_EACH (worker, &pool->workers)
+		if (!is_occupied(graph_edge_at(graph, *worker, time)))
+			return false;
+	return true;
+}
+
+/* Whom the next request waited for, if a worker took it up as soon as a call was over; or
+ * NO_THREAD. */
+static thread_id keeper_of_next(const struct graph *graph, thread_id worker,
+                                const struct edge *call)
+{
+	thread_id keeper = call->ends_turn ? NO_THREAD : worker;
+	for (const struct edge *next = call + 1;
+	     next <= graph_last_edge(graph, worker) && next < call + MAX_STEPS &&
+	     next->start - call->end < LONG_QUEUE_NS;
+	     next++) {
+		if (is_occupied(next))
+			return keeper;
+		if (next->rule == WAIT_REQUEST && next->on != NO_THREAD &&
+		    graph->roles.of[next->on].pid != graph->roles.of[worker].pid)
+			keeper = next->on;
+	}
+	return NO_THREAD;
+}
+
+static void judge_arrival(struct graph *graph, const struct pool *pools, thread_id client,
+                          struct edge *part)
+{
+	const struct thread_role *roles = graph->roles.of;
+	const struct edge *call = graph_edge_at(graph, part->on, part->start);
+	if (!is_occupied(call))
+		return;
+	const struct message *request =
+		message_before(graph, client, first_part(graph, client, part));
+	thread_id front = part->object == NO_ID ? part->on : part->object;
+	if (!request || request->time <= call->start || roles[request->to].pid != roles[front].pid)
+		return;
+	thread_id keeper = keeper_of_next(graph, part->on, call);
+	if (keeper == NO_THREAD || !is_full(graph, &pools[roles[part->on].role], request->time))
+		return;
+	part->rule = WAIT_QUEUE;
+	part->on = keeper;
+	part->object = keeper == front ? NO_ID : part->object;
+}
+
+void find_full_pools(struct graph *graph)
+{
+	AUTO_FREE struct pool *pools = list_pools(graph);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (part, &graph->threads[id].edges)
+			if (edge_ns(part) >= LONG_QUEUE_NS && is_served_by_other(graph, id, part))
+				judge_arrival(graph, pools, id, part);
+	for (uint32_t role = 0; role < graph->roles.group_count; role++)
+		vec_deinit(&pools[role].workers);
+}
+
+/* A worker's next long call, if that came before it had waited for work; or NULL. */
+static const struct edge *call_straight_after(struct graph *graph, thread_id worker, uint64_t time)
+{
+	const edge_list *own = &graph->threads[worker].edges;
+	size_t first = graph_edge_after(graph, worker, time);
+	for (size_t i = first; i < MIN(own->count, first + MAX_STEPS) && !own->items[i].ends_turn;
+	     i++)
+		if (is_long_call(&own->items[i]))
+			return &own->items[i];
+	return NULL;
+}
+
+/* Whether the worker itself answers a client or a proxy, and sends a backend one new request for
+ * each answer. */
+static bool asks_for_each(struct graph *graph, const struct edge *part, const struct edge *next)
+{
+	return (part->object == NO_ID ||
+	        graph->roles.of[part->object].pid != graph->roles.of[part->on].pid) &&
+	       (next->rule == WAIT_REPLY || next->rule == WAIT_DEFERRED) && next->on != NO_THREAD &&
+	       graph->roles.of[part->on].calls_once &&
+	       graph->roles.of[next->on].pid != graph->roles.of[part->on].pid &&
+	       message_before(graph, part->on, first_part(graph, part->on, next));
+}
+
+/*
+ * An event loop's wait belongs to none of its requests. But it has one in a queue if the worker
+ * goes straight on to what can only be another.
+ */
+static bool has_backlog(struct graph *graph, thread_id client, const struct edge *part)
+{
+	const struct edge *next = call_straight_after(graph, part->on, part->end);
+	return next && graph->roles.of[client].pid != graph->roles.of[part->on].pid &&
+	       asks_for_each(graph, part, next);
+}
+
+/* Whether a proxy kept the loop's last request back, and called the backend as soon as it was free.
+ */
+static bool was_kept_in_proxy(struct graph *graph, thread_id client, const struct edge *part)
+{
+	const struct thread_role *roles = graph->roles.of;
+	const struct message *request =
+		message_before(graph, client, first_part(graph, client, part));
+	if (!request || roles[request->to].pid != roles[part->object].pid ||
+	    first_call(graph, part->object, (struct window){request->time - 1, part->end}))
+		return false;
+	const struct message *next = first_call(
+		graph, part->object, (struct window){part->end, part->end + LONG_QUEUE_NS});
+	return next && roles[next->to].program == roles[part->on].program &&
+	       !last_woken_by(graph, part->object, WAIT_REQUEST, client,
+	                      (struct window){part->end, next->time});
+}
+
+void find_backlogs(struct graph *graph)
+{
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (part, &graph->threads[id].edges) {
+			if (!part->is_shared || part->on == NO_THREAD ||
+			    edge_ns(part) < LONG_QUEUE_NS)
+				continue;
+			if (part->rule == WAIT_REPLY && has_backlog(graph, id, part)) {
+				part->rule = WAIT_QUEUE;
+			} else if (is_for_backend(graph, part) &&
+			           was_kept_in_proxy(graph, id, part)) {
+				part->rule = WAIT_QUEUE;
+				part->on = part->object;
+				part->object = NO_ID;
+			}
+		}
+}

@@ -1,0 +1,92 @@
+"""Wakeups on sockets that bring no message, or that say more than their waits do."""
+import pytest
+from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PACKET, PPOLL,
+                             SIGNAL, Machine, Pipe, Server)
+from support.reports import report, stalls
+from support.stories import POLL, RECEIVE, SEND, SYSCALL
+
+WINDOW_OPENS = f"{PACKET};sk_stream_write_space_[k]"
+SELECT = f"{SYSCALL};do_select_[k]"
+
+
+def wake(m, name, stack):
+    yield from m.run(.1)
+    m.wake(name, stack)
+
+
+def test_a_caller_that_is_woken_when_its_request_is_read(tmp_path):
+    """The worker goes straight from one answer to the next call, so the loop has a backlog."""
+    m = Machine()
+    backend = Server(m)
+
+    def call():
+        yield from backend.call()
+        yield from m.block(f"main;ask;{RECEIVE}")
+    m.start("erp", backend.work((wake, m, "uwsgi", RECEIVE), (m.sleep, 100)))
+    m.start("uwsgi", m.repeat((call,), (wake, m, "ab", SEND), (m.run, .1)))
+    m.start("ab", m.repeat((m.block, f"main;{POLL}"), (m.run, 1)))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("queue", "uwsgi")]
+
+
+@pytest.mark.parametrize("wait, watched, by, is_full", [
+    (PPOLL, 1, WINDOW_OPENS, True), (PPOLL, 1, PACKET, False),
+    (PPOLL, 9, WINDOW_OPENS, False), (POLL, 1, WINDOW_OPENS, False)],
+    ids=["room", "data", "many descriptors", "an event loop"])
+def test_a_writer_in_poll_that_an_acknowledgement_wakes(tmp_path, wait, watched, by, is_full):
+    m = Machine()
+    server, registers = Server(m, idle=ACCEPT), f"di=4096 si={watched}"
+    m.start("web", server.work((m.run, 1),
+                               (m.sleep, 100, f"main;log;{wait}", "S", by, "room", registers)))
+    m.start("user", m.repeat((m.sleep, 2), (server.call,)))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("backpressure", None)] * is_full
+
+
+def test_a_relay_whose_own_reader_is_not_seen(tmp_path):
+    m = Machine()
+    pipe, server = Pipe(m), Server(m)
+    m.start("socat", m.repeat((pipe.read,), (m.sleep, 50, f"main;{PPOLL}", "S", WINDOW_OPENS)))
+    m.start("web", server.work((m.run, 1), (pipe.write,)))
+    m.start("user", m.repeat((m.sleep, 2), (server.call,)))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("backpressure", "socat")]
+
+
+@pytest.mark.parametrize("sent, outcome", [(CONNECT, "no-stall"), (SEND, "unknown")])
+def test_a_pool_that_a_listener_in_select_feeds_is_idle(tmp_path, sent, outcome):
+    m = Machine()
+    workers = Server(m, BARE_WAKE, BARE_WAIT)
+
+    def dispatch():
+        yield from m.run(.1)
+        workers.send()["client"] = None
+    m.start("exec process=srv", workers.work((m.sleep, 2)))
+    m.start("srv", m.repeat((m.block, f"main;{SELECT}"), (dispatch,)))
+    m.start("user", m.repeat((m.sleep, 40), (wake, m, "srv", sent)))
+    assert report(*m.play(2000).write(tmp_path))["outcome"] == outcome
+
+
+@pytest.mark.parametrize("worker_hangs, outcome", [(True, "stall"), (False, "unknown")])
+def test_a_call_that_is_never_answered_behind_a_runtimes_own_wakeups(tmp_path, worker_hangs,
+                                                                     outcome):
+    """The listener first wakes a timer thread, as Ruby's does. The third call is the last."""
+    m = Machine()
+
+    def listen():
+        for call in range(3):
+            yield from m.block(f"main;{ACCEPT}")
+            yield from wake(m, "clock", SEND)
+            yield from wake(m, "worker" if worker_hangs or call < 2 else None, SIGNAL)
+        yield from m.block(f"main;{ACCEPT}")
+
+    def work():
+        for call in range(3):
+            yield from m.block(f"main;{CONDITION}")
+            yield from m.run(2)
+            m.wake("user" if call < 2 else None, SEND)
+        yield from m.block(f"main;{CONDITION}")
+    m.start("worker process=srv", work()).start("srv", listen())
+    m.start("clock process=srv", m.repeat((m.block, f"main;{POLL}"), (m.run, .1)))
+    m.start("user", m.repeat((m.sleep, 20), (wake, m, "srv", CONNECT),
+                             (m.block, f"main;{RECEIVE}")))
+    result = report(*m.play(3000).write(tmp_path))
+    assert result["outcome"] == outcome
+    assert [each["kind"] for each in result["diagnoses"]] == ["hang"] * worker_hangs
