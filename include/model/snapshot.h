@@ -192,6 +192,8 @@ const struct snapshot_thread *snapshot_blocked_in_cycle(const struct snapshot *s
 
 /* Whether `server` accepted a connection from `client`, or listens where that one has called. */
 bool snapshot_serves(const struct snapshot *snapshot, int32_t server, int32_t client);
+/* The process at the other end of the one connection that a session serves. */
+const struct snapshot_process *snapshot_only_client(const struct snapshot *snapshot, int32_t pid);
 bool snapshot_listens(const struct snapshot *snapshot, int32_t pid);
 
 /* "cc1 parser.c", or "postgres: shop idle"; NULL if it says no more than the process's name. */
@@ -200,3 +202,7 @@ const char *snapshot_label(const struct snapshot *snapshot, int32_t pid);
 const char *snapshot_path(const struct snapshot *snapshot, uint32_t device, uint64_t inode);
 const char *snapshot_device_name(const struct snapshot *snapshot, uint32_t device);
 const struct snapshot_cgroup *snapshot_cgroup(const struct snapshot *snapshot, const char *path);
+/* The nearest one at or above `path`; and after `inner`, which may be NULL, the next above that. */
+const struct snapshot_cgroup *snapshot_cgroup_above(const struct snapshot *snapshot,
+                                                    const char *path,
+                                                    const struct snapshot_cgroup *inner);

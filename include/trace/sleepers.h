@@ -13,6 +13,9 @@ const struct snapshot_thread *trace_sleeper(const struct trace *trace, thread_id
 bool trace_find_hold(const struct trace *trace, thread_id thread, uint64_t start, uint64_t end,
                      struct snapshot_hold *hold, thread_id *holder);
 
+/* The first thread of the one process that is connected to a session; or NO_THREAD. */
+thread_id trace_only_client(const struct trace *trace, thread_id session);
+
 /* TASK_UNKNOWN if the snapshot lacks the thread. */
 enum task_state trace_found_state(const struct trace *trace, thread_id thread);
 

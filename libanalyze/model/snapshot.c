@@ -286,6 +286,22 @@ bool snapshot_serves(const struct snapshot *snapshot, int32_t server, int32_t cl
 	return false;
 }
 
+const struct snapshot_process *snapshot_only_client(const struct snapshot *snapshot, int32_t pid)
+{
+	const struct snapshot_process *session = snapshot_process(snapshot, pid);
+	struct snapshot_hold hold = {.call = CALL_POLL};
+	for (size_t i = 0; session && i < session->files.count; i++) {
+		if (!session->files.items[i].was_accepted)
+			continue;
+		if (hold.file)
+			return NULL;
+		hold.file = &session->files.items[i];
+	}
+	if (hold.file)
+		find_other_end(snapshot, session, &hold);
+	return hold.holders == 1 ? hold.process : NULL;
+}
+
 bool snapshot_listens(const struct snapshot *snapshot, int32_t pid)
 {
 	const struct snapshot_process *process = snapshot_process(snapshot, pid);
@@ -335,4 +351,21 @@ const struct snapshot_cgroup *snapshot_cgroup(const struct snapshot *snapshot, c
 		if (strcmp(snapshot->cgroups.items[i].path, path) == 0)
 			return &snapshot->cgroups.items[i];
 	return NULL;
+}
+
+const struct snapshot_cgroup *snapshot_cgroup_above(const struct snapshot *snapshot,
+                                                    const char *path,
+                                                    const struct snapshot_cgroup *inner)
+{
+	const struct snapshot_cgroup *nearest = NULL;
+	for (size_t i = 0; snapshot && path && i < snapshot->cgroups.count; i++) {
+		const struct snapshot_cgroup *cgroup = &snapshot->cgroups.items[i];
+		size_t length = strlen(cgroup->path);
+		bool contains = length && !strncmp(path, cgroup->path, length) &&
+		                (length == 1 || !path[length] || path[length] == '/');
+		if (contains && (!inner || length < strlen(inner->path)) &&
+		    (!nearest || length > strlen(nearest->path)))
+			nearest = cgroup;
+	}
+	return nearest;
 }

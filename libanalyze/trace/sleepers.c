@@ -24,6 +24,13 @@ bool trace_find_hold(const struct trace *trace, thread_id thread, uint64_t start
 	return true;
 }
 
+thread_id trace_only_client(const struct trace *trace, thread_id session)
+{
+	const struct snapshot_process *client = snapshot_only_client(
+		trace->snapshot, scheduler_thread(trace->scheduler, session)->pid);
+	return client ? scheduler_find(trace->scheduler, client->pid) : NO_THREAD;
+}
+
 enum task_state trace_found_state(const struct trace *trace, thread_id thread)
 {
 	const struct snapshot_process *process;

@@ -438,6 +438,39 @@ def test_java_threads_that_retry_monitors_are_what_the_workers_wait_for(tmp_path
     assert (first["kind"], name_of(first["culprit"]) == "settle") == ("hang", is_named)
 
 
+def test_a_java_worker_that_retries_a_monitor_is_not_the_deadlock(tmp_path):
+    m = lost_workers(CONDITION)
+    for name in "exec-9", "refund":
+        m.start(f"{name} process=acceptor", m.repeat((m.sleep, 1000, f"main;{CONDITION}")))
+    first = report(*m.play(2120).write(tmp_path, program="/lib/libjvm.so"))["diagnoses"][0]
+    assert name_of(first["culprit"]) == "refund"
+
+
+@pytest.mark.parametrize("jobs, before, is_named", [
+    (2, ("sleep", 40), True), (1, ("sleep", 40), False), (2, ("sleep", 900), False),
+    (2, ("fed", 40), False)], ids=["two", "one", "they sleep for long", "they are fed"])
+def test_jobs_that_stop_midway_are_what_the_workers_wait_for(tmp_path, jobs, before, is_named):
+    m = lost_workers(CONDITION)
+
+    def job():
+        if before[0] == "fed":
+            yield from m.block(f"main;{CONDITION}")
+        else:
+            yield from m.sleep(before[1])
+        yield from m.run(1)
+        yield from m.block(f"main;{CONDITION}")
+
+    def feed():
+        yield from m.sleep(before[1])
+        for n in range(jobs * (before[0] == "fed")):
+            m.wake(f"job-{n}", SIGNAL)
+        yield from m.sleep(9000)
+    for n in range(jobs):
+        m.start(f"job-{n} process=acceptor", job())
+    first = first_of(m.start("feeder process=acceptor", feed()).play(2120), tmp_path)
+    assert (first["kind"], name_of(first["culprit"]).startswith("job")) == ("hang", is_named)
+
+
 @pytest.mark.parametrize("wait, kind", [(CONDITION, "hang"), (POLL, "timeout")])
 def test_workers_that_never_come_back(tmp_path, wait, kind):
     first = first_of(lost_workers(wait).play(2120), tmp_path)

@@ -231,6 +231,12 @@ def test_a_request_that_comes_when_every_worker_is_in_a_call(tmp_path, connectio
     assert [(kind, name[:3]) for kind, name in found] == [("queue", "app")] * is_queue
 
 
+def test_a_backlog_lasts_between_the_requests_that_show_it(tmp_path):
+    """Five workers answer every 20 ms, and nine more requests are always waiting."""
+    first = report(*loop_over_pool(14, 5, 10).write(tmp_path))["diagnoses"][0]
+    assert (first["kind"], names(first["victims"])) == ("queue", ["wrk"])
+
+
 def test_sessions_that_a_proxy_gives_one_request_at_a_time(tmp_path):
     story = loop_over_pool(6, 2, 10, ("sleep", 100, f"main;{POLL}"), proxy_keeps=True)
     assert stalls(*story.write(tmp_path)) == [("queue", "nginx")]

@@ -57,13 +57,13 @@ def test_a_worker_that_hands_its_request_to_a_silent_one_of_its_kind(tmp_path):
     assert causes(*story.write(tmp_path)) == [("dependency", "work-2")]
 
 
-@pytest.mark.parametrize("caller, listens, expected", [
-    ("ticker", True, ("lock", "api")), ("ticker", False, ("queue", "api")),
-    ("user", True, ("dependency", "store"))])
-def test_requests_that_stand_still_until_a_call_for_another_is_over(tmp_path, caller, listens,
-                                                                    expected):
+@pytest.mark.parametrize("front, caller, listens, expected", [
+    ("api", "ticker", True, ("lock", "api")), ("api", "ticker", False, ("queue", "api")),
+    ("api", "user", True, ("dependency", "store")), ("nginx", "ticker", True, ("queue", "store"))])
+def test_requests_that_stand_still_until_a_call_for_another_is_over(tmp_path, front, caller,
+                                                                    listens, expected):
     """As behind a goroutine's lock. The call begins 20 ms before the request, or is made for it."""
-    story = Story("api", "store", "user")
+    story = Story(f'api comm="{front}"', "store", "user")
     story.at(0, "cpu0 sw idle R>api", "cpu1 sw idle R>store", "cpu2 sw idle R>user")
     for at in range(0, 2000, 500):
         call = at + (30 if caller == "ticker" else 51)
@@ -403,3 +403,20 @@ def test_a_session_that_only_a_peer_wakes_after_the_request(tmp_path, site, outc
     story.at(21, f"cpu0 sw db-1 S>idle [main;{site};{POLL}]").at(3000, "db-2 sample [main]")
     result = report(*story.write(tmp_path))
     assert (result["outcome"], [each["kind"] for each in result["diagnoses"]]) == (outcome, kinds)
+
+
+def test_a_worker_that_is_held_up_behind_a_busy_proxy(tmp_path):
+    """The proxy's timers cut its own wait short, but the user waits throughout."""
+    story = Story("nginx", "worker pid=700", "refresh pid=700", "user")
+    story.at(0, "cpu0 sw idle R>nginx", "cpu1 sw idle R>worker", "cpu2 sw idle R>refresh",
+             "cpu3 sw idle R>user")
+    for at in range(0, 2000, 500):
+        story.sleep("nginx", at + 1, at + 10, f"main;{POLL}", 0, waker="user", by=CONNECT)
+        story.sleep("worker", at + 1, at + 11, f"main;{ACCEPT}", 1, waker="nginx", by=CONNECT)
+        story.sleep("refresh", at + 5, at + 409, f"main;{SLEEP}", 2)
+        story.sleep("worker", at + 12, at + 410, f"main;{BARE_WAIT}", 1, waker="refresh",
+                    by=BARE_WAKE)
+        story.sleep("nginx", at + 12, at + 200, f"main;{POLL}", 0)
+        story.sleep("nginx", at + 240, at + 411, f"main;{POLL}", 0, waker="worker", by=SEND)
+        story.sleep("user", at + 10.5, at + 412, f"main;{RECEIVE}", 3, waker="nginx", by=SEND)
+    assert stalls(*story.write(tmp_path)) == [("lock", "refresh")]

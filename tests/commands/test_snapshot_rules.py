@@ -116,6 +116,18 @@ def test_a_session_whose_title_says_that_it_waits(tmp_path, idlers, ms, expected
         ms=ms)) == expected
 
 
+@pytest.mark.parametrize("connections, origin", [(1, "migrate"), (2, None)])
+def test_the_client_that_left_its_transaction_open(tmp_path, connections, origin):
+    files = [socket(1 + 2 * n, 2 + 2 * n, was_accepted=True) for n in range(connections)]
+    first = report(tmp_path, [
+        sleeper(900, "waiter", "ep_poll", parent=899, label="postgres: shop SELECT waiting"),
+        sleeper(901, "holder", "ep_poll", parent=899, files=files,
+                label="postgres: shop idle in transaction"),
+        sleeper(902, "migrate", "do_nanosleep", files=[socket(2, 1), socket(4, 3)])],
+        ms=1000)["diagnoses"][0]
+    assert (first["culprit"]["comm"], (first["origin"] or {}).get("comm")) == ("holder", origin)
+
+
 @pytest.mark.parametrize("server, client", ["ab", "ba"])
 def test_the_one_that_accepted_is_the_server(tmp_path, server, client):
     """Each works for 100 ms and then wakes the other, so the events show no direction."""

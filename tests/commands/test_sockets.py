@@ -1,7 +1,7 @@
 """Wakeups on sockets that bring no message, or that say more than their waits do."""
 import pytest
 from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PACKET, PPOLL,
-                             SIGNAL, Machine, Pipe, Server)
+                             SIGNAL, Lock, Machine, Pipe, Server)
 from support.reports import report, stalls
 from support.stories import POLL, RECEIVE, SEND, SYSCALL
 
@@ -28,17 +28,26 @@ def test_a_caller_that_is_woken_when_its_request_is_read(tmp_path):
     assert stalls(*m.play(2000).write(tmp_path)) == [("queue", "uwsgi")]
 
 
-@pytest.mark.parametrize("wait, watched, by, is_full", [
-    (PPOLL, 1, WINDOW_OPENS, True), (PPOLL, 1, PACKET, False),
-    (PPOLL, 9, WINDOW_OPENS, False), (POLL, 1, WINDOW_OPENS, False)],
-    ids=["room", "data", "many descriptors", "an event loop"])
-def test_a_writer_in_poll_that_an_acknowledgement_wakes(tmp_path, wait, watched, by, is_full):
+@pytest.mark.parametrize("wait", [PPOLL, POLL])
+@pytest.mark.parametrize("by, is_full", [(WINDOW_OPENS, True), (PACKET, False)])
+def test_an_answer_that_comes_once_a_socket_has_room(tmp_path, wait, by, is_full):
     m = Machine()
-    server, registers = Server(m, idle=ACCEPT), f"di=4096 si={watched}"
-    m.start("web", server.work((m.run, 1),
-                               (m.sleep, 100, f"main;log;{wait}", "S", by, "room", registers)))
+    server = Server(m, idle=ACCEPT)
+    m.start("web", server.work((m.run, 1), (m.sleep, 100, f"main;log;{wait}", "S", by)))
     m.start("user", m.repeat((m.sleep, 2), (server.call,)))
     assert stalls(*m.play(2000).write(tmp_path)) == [("backpressure", None)] * is_full
+
+
+@pytest.mark.parametrize("wait, watched, kind", [
+    (PPOLL, 1, "backpressure"), (PPOLL, 9, "lock"), (POLL, 1, "lock")],
+    ids=["one socket", "many descriptors", "an event loop"])
+def test_a_holder_in_poll_that_an_acknowledgement_wakes(tmp_path, wait, watched, kind):
+    m = Machine()
+    lock = Lock(m)
+    write = m.sleep, 100, f"main;log;{wait}", "S", WINDOW_OPENS, "room", f"di=4096 si={watched}"
+    m.start("shipper pid=700", m.repeat((lock.hold, write), (m.sleep, 5)))
+    m.start("web tid=700", m.repeat((m.sleep, 2), (lock.hold, (m.run, 1))))
+    assert stalls(*m.play(2000).write(tmp_path))[0][0] == kind
 
 
 def test_a_relay_whose_own_reader_is_not_seen(tmp_path):

@@ -435,6 +435,8 @@ static void charge_edge(struct root *root)
 		                      : root->time.from + (root->time.to - root->time.from) / 2);
 	else if (endings[edge->rule].blames == BLAMES_OTHER_OR_NOBODY && !is_last_relay)
 		suspect->thread = NO_THREAD;
+	if (edge->rule == WAIT_STUCK_SESSION && suspect->thread != NO_THREAD)
+		suspect->origin = trace_only_client(graph->history->trace, suspect->thread);
 	charge_as(root, key_of_edge(root, kind), root->time.to - root->time.from);
 }
 

@@ -50,16 +50,11 @@ static bool append_limit(struct buffer *text, const struct snapshot_cgroup *cgro
 static void add_limit(const struct snapshot *snapshot, struct cause *cause, struct arena *strings)
 {
 	SCOPED(buffer) text = {0};
-	AUTO_FREE char *path = string_copy(slice_of(cause->culprit.cgroup ?: ""));
-	for (char *end = strchr(path, '\0'); end && *path && !text.length;
-	     end = strrchr(path, '/')) {
-		*end = '\0';
-		const struct snapshot_cgroup *cgroup =
-			snapshot_cgroup(snapshot, *path ? path : "/");
-		if (cgroup && append_limit(&text, cgroup, cause) &&
-		    strcmp(path, cause->culprit.cgroup ?: "") != 0)
+	const char *path = cause->culprit.cgroup;
+	const struct snapshot_cgroup *cgroup = NULL;
+	while (!text.length && (cgroup = snapshot_cgroup_above(snapshot, path, cgroup)))
+		if (append_limit(&text, cgroup, cause) && strcmp(path, cgroup->path) != 0)
 			buffer_printf(&text, ", set on %s", cgroup->path);
-	}
 	cause->limit = arena_string(strings, text.data);
 }
 

@@ -47,8 +47,7 @@ static bool is_full(struct graph *graph, const struct pool *pool, uint64_t time)
 
 /* Whom the next request waited for, if a worker took it up as soon as a call was over; or
  * NO_THREAD. */
-static thread_id keeper_of_next(const struct graph *graph, thread_id worker,
-                                const struct edge *call)
+static thread_id keeper_of_next(struct graph *graph, thread_id worker, const struct edge *call)
 {
 	thread_id keeper = call->ends_turn ? NO_THREAD : worker;
 	for (const struct edge *next = call + 1;
@@ -58,39 +57,48 @@ static thread_id keeper_of_next(const struct graph *graph, thread_id worker,
 		if (is_occupied(next))
 			return keeper;
 		if (next->rule == WAIT_REQUEST && next->on != NO_THREAD &&
-		    graph->roles.of[next->on].pid != graph->roles.of[worker].pid)
+		    graph->roles.of[next->on].pid != graph->roles.of[worker].pid &&
+		    !winds_up(graph, worker, next))
 			keeper = next->on;
 	}
 	return NO_THREAD;
 }
 
-static void judge_arrival(struct graph *graph, const struct pool *pools, thread_id client,
-                          struct edge *part)
+/* The backlog lasts from a request that finds the pool full until one that does not. */
+static void follow_backlog(struct graph *graph, const struct pool *pools, thread_id client)
 {
 	const struct thread_role *roles = graph->roles.of;
-	const struct edge *call = graph_edge_at(graph, part->on, part->start);
-	if (!is_occupied(call))
-		return;
-	const struct message *request =
-		message_before(graph, client, first_part(graph, client, part));
-	thread_id front = part->object == NO_ID ? part->on : part->object;
-	if (!request || request->time <= call->start || roles[request->to].pid != roles[front].pid)
-		return;
-	thread_id keeper = keeper_of_next(graph, part->on, call);
-	if (keeper == NO_THREAD || !is_full(graph, &pools[roles[part->on].role], request->time))
-		return;
-	part->rule = WAIT_QUEUE;
-	part->on = keeper;
-	part->object = keeper == front ? NO_ID : part->object;
+	const struct pool *full = NULL;
+	VEC_EACH (part, &graph->threads[client].edges) {
+		if (!is_served_by_other(graph, client, part))
+			continue;
+		const struct edge *call = graph_edge_at(graph, part->on, part->start);
+		if (!is_occupied(call))
+			continue;
+		const struct pool *pool = &pools[roles[part->on].role];
+		const struct message *request =
+			message_before(graph, client, first_part(graph, client, part));
+		thread_id front = part->object == NO_ID ? part->on : part->object;
+		if (request && roles[request->to].pid == roles[front].pid)
+			full = request->time > call->start && is_full(graph, pool, request->time)
+			               ? pool
+			               : NULL;
+		thread_id keeper = full == pool ? keeper_of_next(graph, part->on, call) : NO_THREAD;
+		/* Only an event loop has other requests under way. */
+		full = part->is_shared ? full : NULL;
+		if (keeper == NO_THREAD)
+			continue;
+		part->rule = WAIT_QUEUE;
+		part->on = keeper;
+		part->object = keeper == front ? NO_ID : part->object;
+	}
 }
 
 void find_full_pools(struct graph *graph)
 {
 	AUTO_FREE struct pool *pools = list_pools(graph);
 	for (thread_id id = 0; id < thread_count(graph); id++)
-		VEC_EACH (part, &graph->threads[id].edges)
-			if (edge_ns(part) >= LONG_QUEUE_NS && is_served_by_other(graph, id, part))
-				judge_arrival(graph, pools, id, part);
+		follow_backlog(graph, pools, id);
 	for (uint32_t role = 0; role < graph->roles.group_count; role++)
 		vec_deinit(&pools[role].workers);
 }

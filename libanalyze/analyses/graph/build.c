@@ -148,6 +148,7 @@ void graph_deinit(struct graph *graph)
 	int_map_deinit(&graph->pair_places);
 	vec_deinit(&graph->pair_clients);
 	int_map_deinit(&graph->kernel_threads);
+	int_map_deinit(&graph->lagging_readers);
 	vec_deinit(&graph->frame_signs.by_frame);
 	vec_deinit(&graph->stack_signs);
 }

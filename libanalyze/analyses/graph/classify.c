@@ -15,7 +15,6 @@ struct wait {
 	thread_id waker;            /* a thread of some program, or NO_THREAD */
 	struct indexed_wait lock;   /* its category is WAIT_OTHER if there is none */
 	const struct int_map *hung; /* the rule for each wait that never ended, by its id */
-	struct int_map *readers;    /* for lagging_reader() */
 };
 
 static const struct thread_role *role_of(const struct wait *wait, thread_id thread)
@@ -196,7 +195,7 @@ static enum wait_rule judge_writer(const struct wait *wait)
 	/* An acknowledgement that a timer sent makes room too, so even a local reader may not show.
 	 */
 	if (wait->waker == NO_THREAD && sleep->reason == REASON_NET)
-		wait->edge->on = lagging_reader(wait->graph, wait->thread, wait->readers);
+		wait->edge->on = lagging_reader(wait->graph, wait->thread);
 	return WAIT_ROOM;
 }
 
@@ -372,13 +371,13 @@ static void classify_thread(struct wait *wait)
 
 void classify_waits(struct graph *graph)
 {
-	SCOPED(int_map) hung = {0}, readers = {0};
+	SCOPED(int_map) hung = {0};
 	struct hangs hangs = lock_index_hangs(graph->locks);
 	for (size_t i = 0; i < hangs.count; i++)
 		int_map_set(&hung, hangs.items[i].wait.id,
 		            hangs.items[i].cycle == NO_ID ? WAIT_STUCK : WAIT_DEADLOCK);
 	for (thread_id id = 0; id < thread_count(graph); id++)
-		classify_thread(&(struct wait){graph, id, .hung = &hung, .readers = &readers});
+		classify_thread(&(struct wait){graph, id, .hung = &hung});
 	for (size_t i = 0; i < hangs.count; i++) {
 		const struct hang *hang = &hangs.items[i];
 		struct edge *edge = graph_edge_at(graph, hang->thread, hang->wait.start);

@@ -19,14 +19,11 @@ static void disk_study_deinit(struct disk_study *study)
 /* What the snapshot counted in the nearest cgroup above a thread that has any. */
 static uint64_t refaults_of(const struct graph *graph, thread_id thread)
 {
-	AUTO_FREE char *path = string_copy(slice_of(graph->roles.of[thread].cgroup ?: ""));
-	for (char *end = strchr(path, '\0'); end && end > path; end = strrchr(path, '/')) {
-		*end = '\0';
-		const struct snapshot_cgroup *cgroup =
-			snapshot_cgroup(graph->history->trace->snapshot, path);
-		if (cgroup && cgroup->refaults)
+	const struct snapshot_cgroup *cgroup = NULL;
+	while ((cgroup = snapshot_cgroup_above(graph->history->trace->snapshot,
+	                                       graph->roles.of[thread].cgroup, cgroup)))
+		if (cgroup->refaults)
 			return cgroup->refaults;
-	}
 	return 0;
 }
 

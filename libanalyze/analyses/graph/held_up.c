@@ -4,6 +4,23 @@
  */
 #include "steps.h"
 
+/* A proxy is woken by its other requests meanwhile, but passes the answer on to one that was not.
+ */
+static bool was_awaited_throughout(struct graph *graph, const struct message *reply,
+                                   const struct edge *wait)
+{
+	for (int hops = 0; hops < MAX_STEPS && reply && reply->is_reply; hops++) {
+		const struct edge *call = edge_before(graph, reply->to, reply->time);
+		/* A client may be slow to get to its own sleep. */
+		if (call && !has_share(call->start - MIN(call->start, wait->start), CHANCE_SHARE,
+		                       edge_ns(wait)))
+			return true;
+		reply = call && call->is_shared ? next_at_once(graph, reply->to, reply->time)
+		                                : NULL;
+	}
+	return false;
+}
+
 bool is_within_request(struct graph *graph, thread_id thread, const struct edge *wait)
 {
 	const struct graph_thread *own = &graph->threads[thread];
@@ -15,11 +32,7 @@ bool is_within_request(struct graph *graph, thread_id thread, const struct edge 
 		if (!reply->is_reply ||
 		    graph->roles.of[reply->to].pid == graph->roles.of[thread].pid)
 			continue;
-		const struct edge *call = edge_before(graph, reply->to, reply->time);
-		/* A client may be slow to get to its own sleep. */
-		return reply->time >= wait->end && call &&
-		       !has_share(call->start - MIN(call->start, wait->start), CHANCE_SHARE,
-		                  edge_ns(wait));
+		return reply->time >= wait->end && was_awaited_throughout(graph, reply, wait);
 	}
 	return false;
 }

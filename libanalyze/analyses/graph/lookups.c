@@ -193,3 +193,10 @@ const struct message *first_call(struct graph *graph, thread_id sender, struct w
 	}
 	return first;
 }
+
+bool winds_up(struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	return ((edge->reason == REASON_NET && edge->purpose == PURPOSE_RECEIVE) ||
+	        watched_at(graph, edge_stack(graph, thread, edge)) == WATCHES_ONE) &&
+	       (edge->wake == WAKE_CLOSE || edge->wake == WAKE_ROOM);
+}

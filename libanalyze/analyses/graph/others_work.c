@@ -49,6 +49,11 @@ static void find_waits_for_others_calls(struct graph *graph)
 	VEC_EACH (early, &found)
 		if (excess_ns[graph->roles.of[early->client].role] > 0) {
 			const struct edge *wait = first_part(graph, early->client, early->part);
+			/* A proxy has no lock, so the request was with the backend. */
+			if (graph->roles.of[early->part->object].known_as.is_proxy) {
+				early->part->rule = WAIT_QUEUE;
+				continue;
+			}
 			/* A server that sleeps through a request is in a blocking call. */
 			early->part->rule = message_before(graph, early->client, wait)
 			                            ? WAIT_HELD_UP

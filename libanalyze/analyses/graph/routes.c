@@ -30,14 +30,6 @@ static bool is_tied_to_another(struct walk *walk, thread_id thread, const struct
 	         !(edge_signs(walk->graph, thread, edge) & SIGN_EVENT_LOOP)));
 }
 
-/* The other end took the last answer, or hung up after it. No request came with that. */
-static bool winds_up(struct graph *graph, thread_id thread, const struct edge *edge)
-{
-	return ((edge->reason == REASON_NET && edge->purpose == PURPOSE_RECEIVE) ||
-	        watched_at(graph, edge_stack(graph, thread, edge)) == WATCHES_ONE) &&
-	       (edge->wake == WAKE_CLOSE || edge->wake == WAKE_ROOM);
-}
-
 /* The client that it answered, and on whose connection it then waited in vain; or NO_THREAD. */
 static thread_id kept_alive(struct walk *walk, thread_id thread, const struct edge *edge)
 {
@@ -209,7 +201,8 @@ static thread_id before_turn(struct walk *walk, thread_id thread, const struct e
 	else if (turn->rule == WAIT_TIMER)
 		rule = lost_patience(walk, thread) ? WAIT_GAVE_UP : WAIT_DEFERRED;
 	else if (turn->rule == WAIT_PACKET || turn->rule == WAIT_OUTSIDE)
-		rule = WAIT_REMOTE;
+		rule = waker_signs(walk->graph, thread, turn) & SIGN_MAKES_ROOM ? WAIT_BACKPRESSURE
+		                                                                : WAIT_REMOTE;
 	else if (turn->rule == WAIT_IDLE && turn->on == NO_THREAD)
 		rule = WAIT_DEFERRED;
 	else if (turn->on != NO_THREAD && turn->on != walk->client &&
@@ -218,7 +211,10 @@ static thread_id before_turn(struct walk *walk, thread_id thread, const struct e
 			return true_backend(walk, turn);
 		rule = WAIT_REPLY;
 	}
-	take(walk, 0, rule, rule == WAIT_UNDER_WAY ? NO_THREAD : thread);
+	take(walk, 0, rule,
+	     rule == WAIT_UNDER_WAY      ? NO_THREAD
+	     : rule == WAIT_BACKPRESSURE ? lagging_reader(walk->graph, thread)
+	                                 : thread);
 	return NO_THREAD;
 }
 

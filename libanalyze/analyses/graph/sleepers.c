@@ -190,8 +190,9 @@ static thread_id main_worker(const struct graph *graph, const struct snapshot_pr
 	return process->threads.count == 1 || 2 * most.weight > all_ns ? most.id : NO_THREAD;
 }
 
-thread_id lagging_reader(const struct graph *graph, thread_id writer, struct int_map *known)
+thread_id lagging_reader(struct graph *graph, thread_id writer)
 {
+	struct int_map *known = &graph->lagging_readers;
 	struct trace *trace = graph->history->trace;
 	int32_t pid = graph->roles.of[writer].pid;
 	if (!int_map_get(known, (uint32_t)pid)) {

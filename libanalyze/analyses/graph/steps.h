@@ -63,6 +63,9 @@ const struct message *first_call(struct graph *graph, thread_id sender, struct w
 /* The sleep in an event loop or in accept whose end, during a wait, led to its signal; or NULL. */
 const struct edge *input_behind(struct graph *graph, const struct edge *wait);
 
+/* The other end took the last answer, or hung up after it. No request came with that. */
+bool winds_up(struct graph *graph, thread_id thread, const struct edge *edge);
+
 /* Whether a thread spent most of a time at work, and not asleep on a timer or for input. */
 bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to);
 
@@ -72,7 +75,7 @@ bool is_within_request(struct graph *graph, thread_id thread, const struct edge 
 /* One of the rules of classify_waits(), for a wait that the snapshot saw. It may set `on`. */
 enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct edge *edge);
 /* The thread with which, says the snapshot, what a writer sent lies unread; or NO_THREAD. */
-thread_id lagging_reader(const struct graph *graph, thread_id writer, struct int_map *known);
+thread_id lagging_reader(struct graph *graph, thread_id writer);
 /* Finds the parts of routes that looked like service, but were spent on another request. */
 void find_others_work(struct graph *graph);
 /* Finds the requests that came when every worker of a pool was in a long call. */

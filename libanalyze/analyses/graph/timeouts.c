@@ -1,5 +1,5 @@
 /* Waits for an answer that did not come: a timer ended them, or the end of the capture did. */
-#include "frames/runtimes.h"
+#include "lost_workers.h"
 #include "timers.h"
 
 /* The request that a thread sent just before a wait, if that woke a server; or NULL. */
@@ -32,88 +32,6 @@ static struct message last_receiver(struct graph *graph, struct message request)
 	return request;
 }
 
-/* The wait that a thread is still in at the end, if it has not been woken for work since `time`. */
-static struct edge *final_wait(struct graph *graph, thread_id thread, uint64_t time)
-{
-	const struct graph_thread *own = &graph->threads[thread];
-	const struct thread_role *roles = graph->roles.of;
-	size_t first = graph_edge_after(graph, thread, time);
-	for (size_t i = first; i < MIN(own->edges.count, first + MAX_STEPS); i++) {
-		struct edge *edge = &own->edges.items[i];
-		if (edge->is_open)
-			return edge;
-		/* Sessions of one server wake each other for locks, and not for work. */
-		bool is_by_peer = edge->on != NO_THREAD &&
-		                  roles[edge->on].role == roles[thread].role &&
-		                  roles[edge->on].pid != roles[thread].pid;
-		if (edge->ends_turn && edge->rule != WAIT_TIMER && !is_by_peer)
-			break;
-	}
-	return NULL;
-}
-
-/* HotSpot wakes one waiter of a monitor every second, to look again. Nothing else wakes it. */
-static bool keeps_retrying_monitor(struct graph *graph, thread_id thread)
-{
-	uint64_t period =
-		runtimes[RUNTIME_HOTSPOT].backoff.timeouts_ms[BACKOFF_LENGTH - 1] * NS_PER_MS;
-	size_t retries = 0;
-	VEC_EACH (edge, &graph->threads[thread].edges) {
-		if (!edge_stack(graph, thread, edge))
-			continue;
-		if (edge->reason != REASON_FUTEX ||
-		    (!edge->is_open &&
-		     (edge->wake != WAKE_TIMER ||
-		      edge_ns(edge) - period + NS_PER_MS > PERIOD_TOLERANCE_NS * 4)))
-			return false;
-		retries += !edge->is_open;
-	}
-	return retries && !graph->roles.of[thread].is_housekeeper;
-}
-
-/* Two threads of a worker's process that do so are probably the deadlock that it is stuck behind.
- */
-static thread_id deadlocked_beside(struct graph *graph, thread_id worker, const struct edge *wait)
-{
-	thread_id first = NO_THREAD;
-	if (!stacks_process_maps(graph->history->trace->stacks, edge_stack(graph, worker, wait),
-	                         runtimes[RUNTIME_HOTSPOT].host_module))
-		return NO_THREAD;
-	for (thread_id id = 0; id < thread_count(graph); id++) {
-		if (graph->roles.of[id].pid != graph->roles.of[worker].pid ||
-		    !keeps_retrying_monitor(graph, id))
-			continue;
-		if (first != NO_THREAD)
-			return first;
-		first = id;
-	}
-	return NO_THREAD;
-}
-
-/* If the thread that got a request sleeps to the end, and not for input, the client waits for that.
- */
-static bool blame_lost_worker(struct graph *graph, struct message request, struct edge *wait)
-{
-	struct edge *last = final_wait(graph, request.to, request.time);
-	if (!last || edge_ns(last) < MIN(SILENCE_NS, edge_ns(wait) / 2))
-		return false;
-	enum wait_purpose purpose = last->purpose;
-	const struct edge *usual = edge_before(graph, request.to, request.time);
-	if (wait_rules[last->rule].sort == SORT_IDLE || last->rule == WAIT_FUTEX) {
-		if (purpose == PURPOSE_POLL || purpose == PURPOSE_ACCEPT ||
-		    purpose == PURPOSE_RECEIVE || purpose == PURPOSE_SLEEP ||
-		    edge_signs(graph, request.to, last) & SIGN_SCHEDULER ||
-		    (usual && purpose != PURPOSE_FUTEX && usual->purpose == purpose))
-			return false;
-		last->rule = WAIT_NO_RETURN;
-		last->on = deadlocked_beside(graph, request.to, last);
-		last->ends_turn = false;
-	}
-	wait->rule = WAIT_REPLY;
-	wait->on = wait->object = request.to;
-	return true;
-}
-
 /* The wait that the answer to a request ended, or the capture did, after any ticks; else `wait`. */
 static struct edge *resumed_wait(struct graph *graph, thread_id thread, struct edge *wait)
 {
@@ -139,22 +57,6 @@ static bool follows_timeout(struct graph *graph, thread_id thread, const struct 
 	return false;
 }
 
-/* A runtime's own wakeups may hide where a request went. This is a thread like the one that
- * answered last time, which began to work just after the request, and never answered. */
-static struct message likely_receiver(struct graph *graph, struct message request, thread_id usual)
-{
-	const struct thread_role *roles = graph->roles.of;
-	thread_id id = usual == NO_THREAD ? NO_THREAD : roles[usual].leader;
-	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
-		const struct edge *idle = graph_edge_at(graph, id, request.time - 1);
-		if (roles[id].role == roles[usual].role && idle &&
-		    idle->end - request.time < LONG_QUEUE_NS &&
-		    graph_next_client(graph, id, request.time) == NO_THREAD)
-			return (struct message){graph_last_edge(graph, id)->start, .to = id};
-	}
-	return request;
-}
-
 static void judge_last_wait(const struct habits *habits, struct edge *wait,
                             const struct message *request)
 {
@@ -167,7 +69,7 @@ static void judge_last_wait(const struct habits *habits, struct edge *wait,
 		bool is_long = edge_ns(wait) >= SILENCE_NS;
 		if ((is_long || follows_timeout(graph, habits->thread, wait)) &&
 		    (blame_lost_worker(graph, last, wait) ||
-		     blame_lost_worker(graph, likely_receiver(graph, *request, server), wait)))
+		     blame_likely_worker(graph, server, wait)))
 			return;
 		wait->on = wait->object = last.to;
 		wait->rule = !idle || !idle->ends_turn                       ? WAIT_REPLY
@@ -180,8 +82,10 @@ static void judge_last_wait(const struct habits *habits, struct edge *wait,
 	if (server == NO_THREAD || wait->purpose != PURPOSE_RECEIVE)
 		return;
 	const struct edge *asleep = graph_edge_at(graph, server, wait->end - 1);
-	if (edge_ns(wait) >= SILENCE_NS && asleep && asleep->purpose != PURPOSE_FUTEX &&
-	    blame_lost_worker(graph, (struct message){wait->start, .to = server}, wait))
+	if (edge_ns(wait) >= SILENCE_NS && asleep &&
+	    (asleep->purpose == PURPOSE_FUTEX
+	             ? blame_likely_worker(graph, server, wait)
+	             : blame_lost_worker(graph, (struct message){wait->start, .to = server}, wait)))
 		return;
 	if (!asleep || !asleep->ends_turn) {
 		wait->rule = WAIT_REPLY;
@@ -215,23 +119,6 @@ static void judge_thread(struct graph *graph, thread_id thread)
 		}
 	}
 	drop_joined(graph, thread);
-}
-
-/* A monitor's first waiter is the one that retries. The others only queue behind the deadlock. */
-static void queue_behind_deadlock(struct graph *graph, thread_id thread, struct int_map *by_process)
-{
-	struct edge *last = graph_last_edge(graph, thread);
-	if (!last || (last->rule != WAIT_DEADLOCK && last->rule != WAIT_STUCK) ||
-	    lock_index_awaited(graph->locks, last->object)->kind != LOCK_MONITOR ||
-	    keeps_retrying_monitor(graph, thread))
-		return;
-	uint32_t pid = graph->roles.of[thread].pid;
-	if (!int_map_get(by_process, pid))
-		int_map_set(by_process, pid, pair_key(1, deadlocked_beside(graph, thread, last)));
-	if ((thread_id)int_map_get(by_process, pid) != NO_THREAD) {
-		last->rule = WAIT_STUCK;
-		last->on = (thread_id)int_map_get(by_process, pid);
-	}
 }
 
 /* The timer that made a client act at `time`, in that thread or in those of its own that woke it.
