@@ -31,6 +31,8 @@ struct reader {
 	struct batch *batches[PIPELINE_SLOTS]; /* each is NULL until it is first filled */
 
 	size_t formats_bound;
+	uint64_t lead; /* the bytes that had to be scanned ahead of the merge, when it last ran dry
+	                */
 	bool reports_progress; /* a stream reports its own */
 	bool is_finished;
 };
@@ -129,7 +131,15 @@ static void report_progress(const struct reader *reader)
  * run. */
 static struct error *read_events(struct reader *reader, struct batch *batch)
 {
-	while (!sorter_first(&reader->sorter) && !reader->scanner.is_done)
+	const struct sorter *sorter = &reader->sorter;
+	while (!sorter_first(sorter) && !reader->scanner.is_done) {
+		TRY(scan_further(reader));
+		reader->lead = sorter->bytes_added - sorter->bytes_merged;
+	}
+	/* The caller would idle while a whole round is scanned, so the scan keeps step with the
+	 * merge. */
+	while (sorter->bytes_added - sorter->bytes_merged < reader->lead &&
+	       !reader->scanner.is_done)
 		TRY(scan_further(reader));
 	TRY(merger_fill(&reader->merger, batch));
 	if (reader->reports_progress && reader->sorter.bytes_added)
