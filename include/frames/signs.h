@@ -60,6 +60,7 @@ struct program_meaning {
 	enum program_sort sort : 8;
 	enum long_polls polls : 8;
 	bool is_shell;
-	bool is_proxy; /* it has clients, and may have servers */
+	bool has_backends; /* so a program that is not known may be its server */
+	bool is_proxy;     /* it has clients, and may have servers */
 };
 struct program_meaning program_meaning_of(const char *name);

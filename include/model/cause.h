@@ -91,6 +91,7 @@ enum wait_sort {
 	ROW(REPLY, "reply", NEED, DEPENDENCY, DEPENDENCY)                                          \
 	ROW(QUEUE, "queue", CONTENTION, QUEUE, QUEUE)                                              \
 	ROW(BRIEF_QUEUE, "brief-queue", CONTENTION, QUEUE, QUEUE)                                  \
+	ROW(UNSEEN_QUEUE, "unrecorded-clients", CONTENTION, QUEUE, QUEUE)                          \
 	ROW(PERMIT, "permit", CONTENTION, QUEUE, QUEUE)                                            \
 	ROW(DEFERRED, "answered-on-a-timer", END, DEPENDENCY, DEPENDENCY)                          \
 	ROW(REMOTE, "remote-reply", END, DEPENDENCY, DEPENDENCY)                                   \

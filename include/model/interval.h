@@ -19,6 +19,12 @@ static inline uint64_t window_clip(struct window window, uint64_t start, uint64_
 	return end > start ? end - start : 0;
 }
 
+/* For qsort. */
+static inline int earlier_window_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct window *)a)->from, ((const struct window *)b)->from);
+}
+
 enum thread_state {
 	STATE_RUNNING,
 	STATE_WOKEN,

@@ -194,6 +194,8 @@ const struct snapshot_thread *snapshot_blocked_in_cycle(const struct snapshot *s
 bool snapshot_serves(const struct snapshot *snapshot, int32_t server, int32_t client);
 /* The process at the other end of the one connection that a session serves. */
 const struct snapshot_process *snapshot_only_client(const struct snapshot *snapshot, int32_t pid);
+/* Whether calls or requests lie unread with a process, which may be NULL. */
+bool snapshot_has_waiting_clients(const struct snapshot_process *process);
 bool snapshot_listens(const struct snapshot *snapshot, int32_t pid);
 
 /* "cc1 parser.c", or "postgres: shop idle"; NULL if it says no more than the process's name. */

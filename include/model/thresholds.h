@@ -40,6 +40,9 @@
 #define LEAST_LOOP_DESCRIPTORS 4
 /* A loop that wakes this many threads for each message of theirs is waking a pool of servers. */
 #define LEAST_HERD 3
+/* A server that is busy for as long as so many requests usually take to come has had one of them.
+ */
+#define LEAST_ARRIVALS 3
 /* Short-lived processes act for their parent, if it starts this many. */
 #define LEAST_STORM 5
 /* A cgroup is one hog if none of its programs has this share of its CPU time: three or more work.

@@ -71,7 +71,9 @@ static const struct sign_row user_rows[] = {
 	{"VM_ParallelGC", SIGN_COLLECTOR},
 	{"VM_G1Collect", SIGN_COLLECTOR},
 	{"Heap::CollectGarbage", SIGN_COLLECTOR}, /* V8 */
-	{"ConcurrentMarking::RunM", SIGN_CHORE},
+	{"MarkCompactCollector::", SIGN_COLLECTOR},
+	{"ConcurrentMarking", SIGN_CHORE | SIGN_COLLECTOR},
+	{"internal::Sweeper::", SIGN_CHORE | SIGN_COLLECTOR},
 	{"PlatformWorkerThread", SIGN_CHORE},
 	{"Platform::CallOnWorkerThread", SIGN_CHORE},
 	{"gc_collect_main", SIGN_COLLECTOR}, /* CPython */
@@ -172,7 +174,7 @@ static const struct program_row {
 	{"mysqld", {PROGRAM_SERVER, .polls = POLLS_NEVER}},
 	{"mariadbd", {PROGRAM_SERVER, .polls = POLLS_NEVER}},
 	{"memcached", {PROGRAM_SERVER, .polls = POLLS_NEVER}},
-	{"php-fpm", {PROGRAM_SERVER, .polls = POLLS_NEVER}},
+	{"php-fpm", {PROGRAM_SERVER, .polls = POLLS_NEVER, .has_backends = true}},
 	{"mongod", {PROGRAM_SERVER, .polls = POLLS_USUAL}},
 	{"redis-server", {PROGRAM_SERVER, .polls = POLLS_USUAL}},
 	{"valkey-server", {PROGRAM_SERVER, .polls = POLLS_USUAL}},

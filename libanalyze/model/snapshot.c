@@ -302,6 +302,16 @@ const struct snapshot_process *snapshot_only_client(const struct snapshot *snaps
 	return hold.holders == 1 ? hold.process : NULL;
 }
 
+bool snapshot_has_waiting_clients(const struct snapshot_process *process)
+{
+	for (size_t i = 0; process && i < process->files.count; i++) {
+		const struct snapshot_file *file = &process->files.items[i];
+		if (file->has_unread && (file->listens || file->was_accepted))
+			return true;
+	}
+	return false;
+}
+
 bool snapshot_listens(const struct snapshot *snapshot, int32_t pid)
 {
 	const struct snapshot_process *process = snapshot_process(snapshot, pid);

@@ -104,6 +104,10 @@ static const struct advice {
 	[WAIT_QUEUE] =
 		{"while each request waited, the server was still answering earlier ones",
                  "add workers or connections, or take the slow work out of the server's loop"},
+	[WAIT_UNSEEN_QUEUE] =
+		{"no worker was free, or one turn of the loop lasted for several requests' time; "
+                 "the clients were not recorded, so this is the server's time and not theirs",
+                 NULL},
 	[WAIT_PERMIT] =
 		{"each thread got its turn only when another of its kind had finished",
                  "raise the number of permits or connections, or hold each one for less time"},
@@ -222,7 +226,8 @@ const char *cause_cure(const struct cause *cause)
 	if (cause->rule == WAIT_QUEUE && cause->origin.activity.actor.comm)
 		return "make that client's requests cheaper, or serve them apart from the others, "
 		       "in another thread or process";
-	if (cause->rule == WAIT_QUEUE && cause->culprit.activity.actor.comm)
+	if ((cause->rule == WAIT_QUEUE || cause->rule == WAIT_UNSEEN_QUEUE) &&
+	    cause->culprit.activity.actor.comm)
 		return cause->culprit.activity.state == STATE_BLOCKED
 		               ? "add workers or connections, or shorten what the server waits for "
 		                 "while it has a request"

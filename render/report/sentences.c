@@ -181,6 +181,9 @@ static const struct phrase {
                           NULL},
 	[WAIT_QUEUE] = {"queued behind other requests at %d%o{; the work was mostly for }",
                         "queued behind other requests"},
+	[WAIT_UNSEEN_QUEUE] = {"with no time for new requests, so clients that were not recorded "
+                               "queued behind %d",
+                               "with no time for new requests"},
 	[WAIT_BRIEF_QUEUE] = {"queued briefly behind other requests at %d", "queued briefly"},
 	[WAIT_PERMIT] = {"queued for a semaphore or a pool, in use by %d",
                          "queued for a semaphore or a pool"},
@@ -303,7 +306,11 @@ void append_summary(struct buffer *line, const struct diagnosis *diagnosis)
 	if (diagnosis->victims.count > 1)
 		buffer_printf(line, " and %s",
 		              format_plural(diagnosis->victims.count - 1, "other thread").text);
-	buffer_printf(line, " %s %s ", cause_is_stall(diagnosis->cause.kind) ? "lost" : "spent",
+	buffer_printf(line, " %s %s ",
+	              cause_is_stall(diagnosis->cause.kind) &&
+	                              diagnosis->cause.rule != WAIT_UNSEEN_QUEUE
+	                      ? "lost"
+	                      : "spent",
 	              format_duration(diagnosis->cause.delay_ns).text);
 	if (diagnosis->burst.to)
 		buffer_printf(line, "in a burst of %s, ",

@@ -787,3 +787,24 @@ def test_a_collectors_signal_is_no_sign_of_a_lock(tmp_path, sender, is_lock):
                     registers=f"di={4096 + at} si=128", by=f"{SYSCALL};complete_signal_[k]")
         story.sleep("worker", at + 95, at + 100, f"main;{SLEEP}")
     assert bool(stalls(*story.write(tmp_path))) == is_lock
+
+
+@pytest.mark.parametrize("function, is_awaited, expected", [
+    ("v8::internal::ConcurrentMarking::RunMajor", True, [("pause", "helper")]),
+    ("v8::internal::Sweeper::RawSweep", True, [("pause", "helper")]),
+    ("v8::internal::ConcurrentMarking::RunMajor", False, []), ("deflate", True, [])])
+def test_a_collectors_helper_is_a_pause_only_while_it_is_awaited(tmp_path, function, is_awaited,
+                                                                 expected):
+    m = Machine()
+    server, helper = Server(m), Server(m, SIGNAL, CONDITION, SIGNAL, CONDITION)
+
+    def ask():
+        yield from m.run(1)
+        if is_awaited:
+            yield from helper.call()
+        else:
+            helper.send()["client"] = None
+    m.start("helper process=node", helper.work((m.run, 200, f"main;{function}", 20)))
+    m.start("node", server.work((ask,))).start("user", m.repeat((m.sleep, 300), (server.call,)))
+    assert [each for each in stalls(*m.play(3000).write(tmp_path))
+            if each[0] == "pause"] == expected

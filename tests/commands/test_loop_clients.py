@@ -240,3 +240,19 @@ def test_a_backlog_lasts_between_the_requests_that_show_it(tmp_path):
 def test_sessions_that_a_proxy_gives_one_request_at_a_time(tmp_path):
     story = loop_over_pool(6, 2, 10, ("sleep", 100, f"main;{POLL}"), proxy_keeps=True)
     assert stalls(*story.write(tmp_path)) == [("queue", "nginx")]
+
+
+def test_a_queue_that_only_the_proxy_can_see(tmp_path):
+    """The server keeps the proxy's request until its backend is free, as a pool of goroutines."""
+    threads = "nginx", "api", "store", "wrk"
+    story = Story(*threads)
+    story.at(0, *(f"cpu{n} sw idle R>{name}" for n, name in enumerate(threads)))
+    story.sleep("nginx", 1, 5, f"main;{POLL}", 0, waker="wrk", by=CONNECT)
+    for at in range(100, 2100, 100):
+        story.sleep("store", at - 5, at, f"main;{RECEIVE}", 2, waker="api", by=CONNECT)
+        story.sleep("nginx", at + 1, at + 19, f"main;{POLL}", 0, waker="wrk", by=SEND)
+        story.sleep("api", at + 1, at + 20, f"main;{POLL}", 1, waker="nginx", by=CONNECT)
+        story.sleep("api", at + 21, at + 94, f"main;{POLL}", 1, waker="store", by=SEND)
+        story.sleep("nginx", at + 21, at + 96, f"main;{POLL}", 0, waker="api", by=SEND)
+        story.sleep("wrk", at + 20, at + 97, f"main;{POLL}", 3, waker="nginx", by=SEND)
+    assert stalls(*story.write(tmp_path)) == [("queue", "api")]

@@ -3,7 +3,7 @@ import pytest
 from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PACKET, PPOLL,
                              SIGNAL, Lock, Machine, Pipe, Server)
 from support.reports import report, stalls
-from support.stories import POLL, RECEIVE, SEND, SYSCALL
+from support.stories import POLL, RECEIVE, SEND, SYSCALL, TIMER
 
 WINDOW_OPENS = f"{PACKET};sk_stream_write_space_[k]"
 SELECT = f"{SYSCALL};do_select_[k]"
@@ -99,3 +99,14 @@ def test_a_call_that_is_never_answered_behind_a_runtimes_own_wakeups(tmp_path, w
     result = report(*m.play(3000).write(tmp_path))
     assert result["outcome"] == outcome
     assert [each["kind"] for each in result["diagnoses"]] == ["hang"] * worker_hangs
+
+
+def test_datagrams_that_a_known_server_sends_are_no_answers(tmp_path):
+    """PHP has clients, and servers too. This one never answers."""
+    m = Machine()
+    php = Server(m, idle=ACCEPT)
+    m.start("radius", m.repeat((m.block, f"main;{RECEIVE}"), (m.run, .1)))
+    m.start("php-fpm", php.work((wake, m, "radius", SEND),
+                                (m.sleep, 400, f"main;{PPOLL}", "S", TIMER, "", "di=4096 si=1")))
+    m.start("user", m.repeat((m.sleep, 50), (php.call,)))
+    assert stalls(*m.play(3000).write(tmp_path)) == [("timeout", None)]

@@ -60,6 +60,7 @@ typedef VEC(struct edge) edge_list;
 struct graph_thread {
 	edge_list edges;
 	VEC(struct message) messages;
+	VEC(struct window) backlogs;    /* in which clients that the capture lacks queued for it */
 	size_t edge_hint, message_hint; /* where the last searches ended */
 };
 

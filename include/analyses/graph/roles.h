@@ -31,6 +31,7 @@ struct thread_role {
 	bool is_starved;     /* it is runnable for most of its life */
 
 	/* From the wakeups. */
+	bool accepts; /* its program takes connections, or is a well-known server */
 	bool sends_to_loopback, has_server, has_event_loop;
 	bool calls_once;          /* between two of its answers, it mostly makes one long call */
 	thread_id client;         /* one of the threads that it answered, or NO_THREAD */

@@ -160,11 +160,6 @@ struct service {
 	VEC(struct window) times;
 };
 
-static int by_start(const void *a, const void *b)
-{
-	return COMPARE(((const struct window *)a)->from, ((const struct window *)b)->from);
-}
-
 /* A proxy's waits are those of its clients, and a parent's for its children those of its own
  * parent. */
 static bool is_counted_further_out(struct graph *graph, const bool *is_victim, thread_id thread,
@@ -202,8 +197,12 @@ static struct service *find_services(const struct blame *blame, const bool *is_v
 			    !is_counted_further_out(graph, is_victim, id, edge))
 				vec_push(&services[edge->on].times,
 				         (struct window){edge->start, edge->end});
-	for (thread_id id = 0; id < count; id++)
-		vec_sort(&services[id].times, by_start);
+	for (thread_id id = 0; id < count; id++) {
+		VEC_EACH (time, &graph->threads[id].backlogs)
+			if (window_clip(window, time->from, time->to))
+				vec_push(&services[id].times, *time);
+		vec_sort(&services[id].times, earlier_window_first);
+	}
 	return services;
 }
 
@@ -232,6 +231,23 @@ static uint64_t walk_time(struct attribution *attribution, const bool *is_victim
 	return ns;
 }
 
+/* A server stands in for the clients that the capture lacks, and waits for itself. */
+static void walk_backlogs(struct attribution *attribution, thread_id thread, struct window window)
+{
+	const struct past_interval *any =
+		attribution->graph->history->threads.items[thread].intervals.items;
+	VEC_EACH (time, &attribution->graph->threads[thread].backlogs) {
+		struct edge wait = {MIN(time->to, window.to), MAX(time->from, window.from), thread,
+		                    NO_ID, .rule = WAIT_UNSEEN_QUEUE};
+		attribution->sufferer = &(struct sufferer){thread, nobody, {wait.start, wait.end}};
+		if (wait.start < wait.end)
+			walk_step(attribution,
+			          &(struct step){{thread, any, wait.start, wait.end}, &wait},
+			          outermost(0));
+		attribution->sufferer = NULL;
+	}
+}
+
 void blame_threads(struct blame *blame, const bool *is_victim, struct window window)
 {
 	struct attribution *attribution = attribution_of(blame);
@@ -245,8 +261,10 @@ void blame_threads(struct blame *blame, const bool *is_victim, struct window win
 				          (struct window){from, service->from});
 			from = MAX(from, service->to);
 		}
-		if (is_victim[id])
+		if (is_victim[id]) {
 			walk_time(attribution, is_victim, id, (struct window){from, window.to});
+			walk_backlogs(attribution, id, window);
+		}
 		vec_deinit(&services[id].times);
 	}
 	settle_demands(attribution);

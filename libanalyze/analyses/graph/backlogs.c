@@ -119,12 +119,14 @@ static const struct edge *call_straight_after(struct graph *graph, thread_id wor
  * each answer. */
 static bool asks_for_each(struct graph *graph, const struct edge *part, const struct edge *next)
 {
-	return (part->object == NO_ID ||
+	const struct message *sent =
+		message_before(graph, part->on, first_part(graph, part->on, next));
+	return sent && !sent->is_reply &&
+	       (part->object == NO_ID ||
 	        graph->roles.of[part->object].pid != graph->roles.of[part->on].pid) &&
 	       (next->rule == WAIT_REPLY || next->rule == WAIT_DEFERRED) && next->on != NO_THREAD &&
 	       graph->roles.of[part->on].calls_once &&
-	       graph->roles.of[next->on].pid != graph->roles.of[part->on].pid &&
-	       message_before(graph, part->on, first_part(graph, part->on, next));
+	       graph->roles.of[next->on].pid != graph->roles.of[part->on].pid;
 }
 
 /*
@@ -155,6 +157,17 @@ static bool was_kept_in_proxy(struct graph *graph, thread_id client, const struc
 	                      (struct window){part->end, next->time});
 }
 
+/* A proxy that has found one of its requests in a queue has it from one of its clients. */
+static void take_over_queue(struct graph *graph, struct edge *part)
+{
+	const struct edge *own =
+		graph_edge_at(graph, part->object, part->start + edge_ns(part) / 2);
+	if (own && own->is_shared && own->rule == WAIT_QUEUE) {
+		part->rule = WAIT_QUEUE;
+		part->on = own->on;
+	}
+}
+
 void find_backlogs(struct graph *graph)
 {
 	for (thread_id id = 0; id < thread_count(graph); id++)
@@ -171,4 +184,8 @@ void find_backlogs(struct graph *graph)
 				part->object = NO_ID;
 			}
 		}
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (part, &graph->threads[id].edges)
+			if (part->is_shared && is_for_backend(graph, part))
+				take_over_queue(graph, part);
 }

@@ -131,6 +131,7 @@ void graph_init(struct graph *graph, struct query *query)
 	find_full_pools(graph);
 	find_others_work(graph);
 	find_backlogs(graph);
+	find_unseen_queues(graph);
 	find_undirected_waits(graph);
 	follow_to_hung_peers(graph);
 }
@@ -140,6 +141,7 @@ void graph_deinit(struct graph *graph)
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		vec_deinit(&graph->threads[id].edges);
 		vec_deinit(&graph->threads[id].messages);
+		vec_deinit(&graph->threads[id].backlogs);
 	}
 	free(graph->threads);
 	free(graph->of_lock);

@@ -140,7 +140,7 @@ static enum wait_rule judge_resource(const struct wait *wait)
 static enum wait_rule judge_background(const struct wait *wait)
 {
 	return role_of(wait, wait->thread)->is_background || wait->edge->reason == REASON_IDLE ||
-	                       (wait->edge->reason == REASON_FUTEX &&
+	                       (wait->edge->reason == REASON_FUTEX && wait->waker != NO_THREAD &&
 	                        graph_signs(wait->graph, wait->ender->stack) & SIGN_CHORE)
 	               ? WAIT_IDLE
 	               : NO_VERDICT;

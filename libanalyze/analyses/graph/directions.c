@@ -52,14 +52,16 @@ static bool connects(const struct study *study, const struct side *a, const stru
 	return a->connects > b->connects;
 }
 
-static enum program_sort sort_of(const struct study *study, const struct side *side)
+static struct program_meaning meaning_of(const struct study *study, const struct side *side)
 {
-	return study->graph->roles.of[role_of(study, side)->leader].known_as.sort;
+	return study->graph->roles.of[role_of(study, side)->leader].known_as;
 }
 
 static bool is_known_client(const struct study *study, const struct side *a, const struct side *b)
 {
-	return a->socket_wakes + b->socket_wakes && sort_of(study, a) < sort_of(study, b);
+	struct program_meaning own = meaning_of(study, a), other = meaning_of(study, b);
+	return a->socket_wakes + b->socket_wakes && own.sort < other.sort &&
+	       (!other.has_backends || own.sort == PROGRAM_CLIENT || own.is_proxy);
 }
 
 /* A new thread first tells its creator that it has started, and then works for it. */
@@ -208,6 +210,10 @@ void find_directions(struct graph *graph)
 		(round ? count_relays : count_messages)(&study);
 		decide(&study, rounds[round]);
 	}
+	for (struct thread_role *role = graph->roles.of;
+	     role < graph->roles.of + thread_count(graph); role++)
+		role->accepts = accepts[role->program] || serves[role->program] ||
+		                graph->roles.of[role->leader].known_as.sort == PROGRAM_SERVER;
 	judge_messages(graph, &study);
 	vec_deinit(&study.pairs);
 }

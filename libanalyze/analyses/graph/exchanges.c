@@ -121,7 +121,7 @@ static bool idled_during(struct graph *graph, thread_id receiver, const struct e
 	                   (own->start > wait->start || own->end > wait->start + DELIVERY_NS);
 	     back++) {
 		if ((own->ends_turn && !is_call_in_poll(graph, wait->on, own)) ||
-		    own->rule == WAIT_PACKET)
+		    own->rule == WAIT_PACKET || own->purpose == PURPOSE_ACCEPT)
 			return own->on != receiver;
 		if (own->rule == WAIT_TURNS)
 			return own->on != receiver && graph->roles.of[own->on].program ==

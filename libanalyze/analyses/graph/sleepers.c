@@ -17,14 +17,6 @@ static bool slept_throughout(const struct graph *graph, thread_id thread)
 	return past->intervals.count == 1 && trace_found_stack(graph->history->trace, thread);
 }
 
-static bool has_waiting_clients(const struct snapshot_process *process)
-{
-	VEC_EACH (file, &process->files)
-		if (file->has_unread && (file->listens || file->was_accepted))
-			return true;
-	return false;
-}
-
 /* A thread that is why the holder will never answer: it is stopped or deadlocked. Or NO_THREAD. */
 static thread_id hung_holder(const struct graph *graph, const struct snapshot_hold *hold)
 {
@@ -159,7 +151,7 @@ enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct
 	     snapshot_listens(graph->history->trace->snapshot, process->pid)))
 		return WAIT_NO_PARTNER;
 	bool may_matter = graph_is_asked_about(graph, thread) || edge->purpose == PURPOSE_SEND ||
-	                  (edge->reason == REASON_STOPPED && has_waiting_clients(process));
+	                  (edge->reason == REASON_STOPPED && snapshot_has_waiting_clients(process));
 	return may_matter ? NO_VERDICT : WAIT_IDLE;
 }
 

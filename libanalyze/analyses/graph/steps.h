@@ -82,6 +82,8 @@ void find_others_work(struct graph *graph);
 void find_full_pools(struct graph *graph);
 /* Finds the other signs that an event loop has requests in a queue. */
 void find_backlogs(struct graph *graph);
+/* Finds the times in which a server kept clients on other machines waiting. */
+void find_unseen_queues(struct graph *graph);
 /* Finds the waits of unknown direction that are a stall if the thread is the client. */
 void find_undirected_waits(struct graph *graph);
 /* Finds the timeouts whose request lies unread with a process that is stopped or deadlocked. */

@@ -151,10 +151,10 @@ static struct prediction predict_removal(const struct replay *replay, size_t ind
 	return predict(replay, &staging, perform(&replay->script, &staging));
 }
 
-/* What a thread would have done after a hang is in no capture. */
+/* What a thread would have done after a hang is in no capture, and nor are unrecorded clients. */
 static bool can_be_removed(const struct diagnosis *diagnosis)
 {
-	return diagnosis->cause.kind != CAUSE_HANG;
+	return diagnosis->cause.kind != CAUSE_HANG && diagnosis->cause.rule != WAIT_UNSEEN_QUEUE;
 }
 
 /* Changes that are staged, and wait to be performed together. */
@@ -279,10 +279,12 @@ struct error *forecast_changes(struct graph *graph, struct diagnosis_report *rep
 			return error_new("%s: there is no diagnosis %zu; trace-report lists %zu",
 			                 name, (size_t)*rank, count);
 		if (!can_be_removed(&diagnoses[*rank - 1]))
-			return error_new(
-				"%s: diagnosis %zu is a hang, and the capture cannot show what "
-				"would follow it",
-				name, (size_t)*rank);
+			return error_new("%s: diagnosis %zu %s", name, (size_t)*rank,
+			                 diagnoses[*rank - 1].cause.kind == CAUSE_HANG
+			                         ? "is a hang, and the capture cannot show what "
+			                           "would follow it"
+			                         : "delays clients that were not recorded, so they "
+			                           "cannot be replayed");
 		tried = MAX(tried, *rank);
 	}
 	SCOPED(replay) replay = {.strings = &report->strings};
