@@ -59,11 +59,9 @@ id in brackets.
 	Contention may be missed: futex waits, or sleeps that lengthen, may be for locks;
 	goroutines, tokio or asyncio tasks, or virtual threads wait without blocking a thread.
 
-*held-up-requests*
-	A server slept within requests on what look like signals. *trace-report* counts that as a lock.
-
-*user-spinning*
-	A thread spins on a lock in user code, which *trace-report* counts and *lock-report* does not.
+*held-up-requests*, *user-spinning*, *held-semaphore*
+	A server slept within requests on what look like signals; a thread spun on a lock in user code; a
+	System V semaphore was never released. *trace-report* counts these, and *lock-report* only sums them.
 
 *maybe-throttled*, *no-cgroups*
 	A CPU limit cannot be ruled out; throttling is known by process only.

@@ -140,6 +140,7 @@ struct lock_report {
 	struct locks locks, signals;
 	VEC(struct open_wait) open_waits; /* on locks; longest first */
 	struct findings limits;           /* why finding no contention would be no all-clear */
+	uint64_t uncounted_ns;            /* that `limits` know to be for locks */
 	struct arena names;
 };
 

@@ -75,8 +75,6 @@
 #define KERNEL_LOCK_NOISE_NS (50 * NS_PER_MS)
 /* Less waiting that may be for a lock is not worth a warning. */
 #define LEAST_GAP_NS (100 * NS_PER_MS)
-/* Fewer CPU samples in a spin lock may be chance. */
-#define LEAST_SPIN_SAMPLES 10
 /* A holder's focus is the innermost function within which it spent this share of the time. */
 #define FOCUS_SHARE 0.7
 

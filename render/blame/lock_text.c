@@ -187,16 +187,18 @@ static void append_locks(struct buffer *text, const struct lock_report *report, 
 	uint64_t total = locks->unlisted_ns, shown = 0, all = locks->list.count + locks->unlisted;
 	VEC_EACH (lock, &locks->list)
 		total += lock->wait_ns;
+	bool shows_limits = !locks->list.count || report->uncounted_ns > total;
 	if (locks->list.count)
-		buffer_printf(text, "%s, %s of waiting\n",
+		buffer_printf(text, "%s, %s of waiting%s\n",
 		              format_plural(all, "contended lock").text,
-		              format_duration(total).text);
+		              format_duration(total).text,
+		              shows_limits ? ", but that is the smaller part:" : "");
 	else if (report->limits.list.count)
 		buffer_puts(text,
 		            "Found no lock contention, but this capture cannot rule it out:\n");
 	else
 		buffer_puts(text, "No lock contention. For other waits, try critical-path.\n");
-	for (size_t i = 0; !locks->list.count && i < report->limits.list.count; i++)
+	for (size_t i = 0; shows_limits && i < report->limits.list.count; i++)
 		buffer_printf(text, "  %s\n", report->limits.list.items[i].message);
 
 	size_t count = 0;

@@ -5,7 +5,7 @@ import pytest
 from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PACKET, PPOLL,
                              SIGNAL, WAIT, Lock, Machine, Pipe, Server)
 from support.reports import causes, finding_ids, name_of, names, report, stalls
-from support.stories import FUTEX, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, Story
+from support.stories import FUTEX, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, UNLOCK, Story
 from support.synth.symbols import CALL_OFFSET, PAGE
 from support.tools import run
 
@@ -554,7 +554,20 @@ def test_a_spin_lock_in_shared_memory(tmp_path):
     for ms in range(10, 510, 10):
         story.at(ms, "match sample [main;shm_lock]")
     story.at(501, f"sw match S>flusher [main;{SLEEP}]")
-    assert stalls(*story.write(tmp_path)) == [("lock", "flusher")]
+    capture = story.write(tmp_path)
+    assert stalls(*capture) == [("lock", "flusher")]
+    assert "most of it was for flusher" in run("lock-report", *capture).out
+
+
+def test_lock_report_says_when_its_locks_are_the_smaller_part(tmp_path):
+    story = Story("match", "flusher process=match prio=139").at(0, "sw flusher R>match [main;sum]")
+    for ms in range(10, 510, 10):
+        story.at(ms, "match sample [main;pthread_spin_lock]")
+    story.at(501, f"sw match S>flusher di=table si=128 [main;{FUTEX}]")
+    story.at(503, f"flusher wakes match [main;{UNLOCK}]", f"sw flusher S>match [main;{SLEEP}]")
+    assert run("lock-report", *story.write(tmp_path)).out.startswith(
+        "1 contended lock, 2.00 ms of waiting, but that is the smaller part:\n"
+        "  threads such as match spent 500 ms")
 
 
 SEMAPHORE = f"semop;{SYSCALL};do_semtimedop_[k]"

@@ -222,6 +222,8 @@ def test_the_last_to_change_a_semaphore_holds_it(tmp_path, name, kernel, call, i
     waiter["threads"][0]["owner"] = 900
     found = rules(report(tmp_path, [sleeper(900, name, kernel, call=call, files=listener), waiter]))
     assert found == [("semaphore-never-released", name)] * is_hang
+    locks = run("lock-report", *tmp_path.glob("**/*.data"))
+    assert ("System V semaphore" in locks.out) == is_hang
 
 
 def impatient(calls):

@@ -1,6 +1,7 @@
 /* Says where finding no contention proves nothing. */
 #include "blind_spots.h"
 
+#include "base/majority.h"
 #include "base/text.h"
 #include "base/weighed_id.h"
 #include "charges.h"
@@ -126,70 +127,81 @@ bool add_task_runners(const struct query *query, const struct int_map *pids,
 	return has_any;
 }
 
-/* The selected time under a rule, and the thread that has the most of it. */
-static struct weighed_id sum_rule(const struct graph *graph, enum wait_rule rule)
+/* The selected time under a rule, and the threads that waited and were waited for the most. */
+struct rule_sum {
+	uint64_t ns;
+	struct majority waiters, holders;
+};
+
+static struct rule_sum sum_rule(const struct graph *graph, enum wait_rule rule)
 {
-	struct weighed_id sum = {0, NO_THREAD};
-	uint64_t most_ns = 0;
-	for (thread_id id = 0; id < graph->history->threads.count; id++) {
-		uint64_t ns = 0;
-		VEC_EACH (edge, &graph->threads[id].edges)
-			if (edge->rule == rule && query_takes_thread(graph->query, id))
-				ns += window_clip(graph->query->window, edge->start, edge->end);
-		sum = (struct weighed_id){sum.weight + ns, ns > most_ns ? id : sum.id};
-		most_ns = MAX(most_ns, ns);
-	}
+	struct rule_sum sum = {0};
+	for (thread_id id = 0; id < graph->history->threads.count; id++)
+		VEC_EACH (edge, &graph->threads[id].edges) {
+			if (edge->rule != rule || !query_takes_thread(graph->query, id))
+				continue;
+			uint64_t ns = window_clip(graph->query->window, edge->start, edge->end);
+			sum.ns += ns;
+			majority_vote(&sum.waiters, id, ns);
+			majority_vote(&sum.holders, edge->on, ns);
+		}
 	return sum;
 }
 
-void add_lookalikes(const struct graph *graph, struct findings *findings)
+static void append_comm(struct buffer *text, const struct trace *trace, thread_id thread)
 {
-	const struct trace *trace = graph->history->trace;
-	struct weighed_id backoffs = sum_rule(graph, WAIT_BACKOFF),
-			  held_up = sum_rule(graph, WAIT_HELD_UP);
-	if (backoffs.weight >= LEAST_GAP_NS) {
-		SCOPED(buffer) name = {0};
-		text_append_printable(&name, slice_of(thread_actor(trace, backoffs.id).comm));
-		findings_need(findings, "retry-loops",
-		              capture_source(trace->info, EVENT_POSIX_LOCK) ? 0 : NEED_FILE_LOCKS,
-		              "%s went on sleeps that grow longer each time, as in %s: it may be "
-		              "polling for a lock",
-		              format_duration(backoffs.weight).text, buffer_string(&name));
-	}
-	if (held_up.weight >= NOTABLE_WAIT_NS)
-		findings_add(findings, "held-up-requests", "trace-report names who held them up",
-		             "requests waited %s for signals, which are not counted here but may "
-		             "be locks",
-		             format_duration(held_up.weight).text);
+	text_append_printable(text, slice_of(thread_actor(trace, thread).comm));
 }
 
-void add_user_spinning(const struct query *query, struct findings *findings)
+/* The graph knows these for locks by other signs than hand-offs, so they have no holdings. */
+static const struct unlisted_lock {
+	enum wait_rule rule;
+	uint64_t least_ns;
+	const char *id, *doing;
+} unlisted_locks[] = {
+	{WAIT_HELD_UP, NOTABLE_WAIT_NS, "held-up-requests",
+         "asleep within requests, as behind a lock"},
+	{WAIT_SPIN, LEAST_GAP_NS, "user-spinning", "spinning on a lock"},
+	{WAIT_STUCK_SEMAPHORE, LEAST_GAP_NS, "held-semaphore",
+         "waiting for a System V semaphore that was never released"},
+};
+
+void add_unlisted_locks(const struct graph *graph, struct lock_report *report)
 {
-	struct history *history = query->history;
-	struct sign_cache cache = {0};
-	for (thread_id id = 0; id < history->threads.count; id++) {
-		if (!query_takes_thread(query, id))
+	const struct trace *trace = graph->history->trace;
+	for (const struct unlisted_lock *kind = unlisted_locks;
+	     kind < unlisted_locks + COUNT_OF(unlisted_locks); kind++) {
+		struct rule_sum sum = sum_rule(graph, kind->rule);
+		if (sum.ns < kind->least_ns)
 			continue;
-		struct cpu_samples samples =
-			history_samples(history, &(struct time_slice){id, NULL, query->window.from,
-		                                                      query->window.to});
-		size_t spins = 0;
-		for (size_t i = 0; i < samples.count; i++) {
-			struct stack stack =
-				stacks_resolve(history->trace->stacks, samples.items[i].stack);
-			spins += !!(read_signs(stack.user, &cache) & SIGN_SPIN);
+		SCOPED(buffer) text = {0};
+		buffer_puts(&text, "threads such as ");
+		append_comm(&text, trace, majority_leader(&sum.waiters).candidate);
+		buffer_printf(&text, " spent %s %s, which is not counted here",
+		              format_duration(sum.ns).text, kind->doing);
+		thread_id holder = majority_leader(&sum.holders).candidate;
+		if (holder != NO_THREAD && 2 * majority_leader(&sum.holders).votes > sum.ns) {
+			buffer_puts(&text, "; most of it was for ");
+			append_comm(&text, trace, holder);
+			buffer_printf(&text, " (tid %d)", thread_actor(trace, holder).tid);
 		}
-		if (spins < LEAST_SPIN_SAMPLES ||
-		    !has_share(spins, NOTABLE_SHARE_OF_WORK, samples.count))
-			continue;
-		SCOPED(buffer) name = {0};
-		text_append_printable(&name, slice_of(thread_actor(history->trace, id).comm));
-		findings_add(findings, "user-spinning", "trace-report names the probable holder",
-		             "%s has %s of its CPU samples in a spin lock, whose waits never sleep "
-		             "and are not counted here",
-		             buffer_string(&name),
-		             format_share((double)spins, (double)samples.count).text);
-		break;
+		findings_add(&report->limits, kind->id, "trace-report follows it to its cause",
+		             "%s", text.data);
+		report->uncounted_ns += sum.ns;
 	}
-	vec_deinit(&cache.by_frame);
+}
+
+void add_retry_loops(const struct graph *graph, struct findings *findings)
+{
+	const struct trace *trace = graph->history->trace;
+	struct rule_sum backoffs = sum_rule(graph, WAIT_BACKOFF);
+	if (backoffs.ns < LEAST_GAP_NS)
+		return;
+	SCOPED(buffer) name = {0};
+	append_comm(&name, trace, majority_leader(&backoffs.waiters).candidate);
+	findings_need(findings, "retry-loops",
+	              capture_source(trace->info, EVENT_POSIX_LOCK) ? 0 : NEED_FILE_LOCKS,
+	              "%s went on sleeps that grow longer each time, as in %s: it may be "
+	              "polling for a lock",
+	              format_duration(backoffs.ns).text, buffer_string(&name));
 }

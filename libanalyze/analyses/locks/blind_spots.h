@@ -3,8 +3,8 @@
 
 #include "analyses/graph/graph.h"
 
-/* Warns of backoffs, and of requests that waited for signals. */
-void add_lookalikes(const struct graph *graph, struct findings *findings);
+/* Warns of what trace-report calls a lock, though it has no entry in the report. */
+void add_unlisted_locks(const struct graph *graph, struct lock_report *report);
 
-/* Warns if a thread spins on a lock in user code, which leaves no wait to report. */
-void add_user_spinning(const struct query *query, struct findings *findings);
+/* Warns of backoffs. */
+void add_retry_loops(const struct graph *graph, struct findings *findings);

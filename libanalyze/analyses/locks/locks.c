@@ -254,9 +254,8 @@ void locks_report(const struct graph *graph, enum holder_detail detail, struct l
 	vec_sort(&report->signals.list, by_falling_wait);
 
 	note_false_sharing(&report->locks);
+	add_unlisted_locks(graph, report);
 	add_unexplained_futexes(index, query, &report->limits);
 	add_task_runners(query, NULL, &report->limits);
-	add_lookalikes(graph, &report->limits);
-	if (!report->locks.list.count)
-		add_user_spinning(query, &report->limits);
+	add_retry_loops(graph, &report->limits);
 }
