@@ -315,6 +315,21 @@ def test_when_tasks_may_hide_a_queue(tmp_path, step, times, clients, runner, out
     assert result["outcome"] == outcome and "tasks-not-threads" in finding_ids(result)
 
 
+@pytest.mark.parametrize("wait, outcome", [(POLL, "unknown"), (RECEIVE, "no-stall")])
+def test_tasks_between_a_client_and_its_backend_hide_a_queue_only_in_a_loop(tmp_path, wait,
+                                                                            outcome):
+    m, times = Machine(), itertools.cycle([80, 5])
+    api, backend = Server(m, idle=wait), Server(m, idle=ACCEPT, wait=wait)
+
+    def serve():
+        yield from m.sleep(next(times))
+    m.start("store", backend.work((serve,))).start("api", api.work((m.run, .1), (backend.call,)))
+    m.start("client", m.repeat((m.sleep, 10), (api.call,)))
+    m.start("sysmon process=api",
+            m.repeat((m.sleep, 100, f"runtime.notesleep;{SYSCALL};futex_wait_[k]")))
+    assert report(*m.play(2000).write(tmp_path))["outcome"] == outcome
+
+
 @pytest.mark.parametrize("answers, is_timeout", [(False, True), (True, False)])
 def test_an_event_loop_that_hangs_up_on_its_server(tmp_path, answers, is_timeout):
     m = Machine()

@@ -139,14 +139,15 @@ def test_a_loop_that_leaves_its_polling_to_a_helper_is_idle_meanwhile(tmp_path):
             yield from m.block(f"main;{CONDITION}")
             yield from wake(*events.pop())
 
-    def tell(receiver, stack):
-        events.append((receiver, stack))
+    def tell(receiver, stack, onward=None):
+        events.append((receiver, onward or stack))
         m.wake("notifier", stack)
         yield from m.block(f"main;{RECEIVE}")
 
     def use(n):
         yield from m.sleep(1 + 31 * n)
-        yield from m.repeat((m.sleep, 19), (tell, f"rates-{n}", CONNECT))
+        yield from tell(f"rates-{n}", CONNECT)
+        yield from m.repeat((m.sleep, 19), (tell, f"rates-{n}", SEND, CONNECT))
 
     def serve(n):
         yield from m.block(f"main;{RECEIVE}")

@@ -295,3 +295,9 @@ def test_reads_that_a_cgroup_counted_as_refaults(tmp_path, refaults, kind):
     result = report(tmp_path, [], story=story,
                     cgroups=[{"path": "/shop", "memory_max": 1 << 20, "refaults": refaults}])
     assert result["diagnoses"][0]["kind"] == kind
+
+
+def test_a_thread_that_ran_first_is_not_stuck_in_the_kernel(tmp_path):
+    story = Story("db tid=900").at(0, "sw idle R>db").sleep("db", 500, 2000, DISK, state="D")
+    result = report(tmp_path, [sleeper(900, "db", "io_schedule", "D")], story=story)
+    assert [each["kind"] for each in result["diagnoses"]] == ["disk"]

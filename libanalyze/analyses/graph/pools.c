@@ -86,12 +86,6 @@ static void study_holding(struct graph *graph, const struct holding *holding,
 	}
 }
 
-/* Whether one thread ended both this wait and the one before, at one place. */
-static bool is_resumed(const struct graph *graph, thread_id thread, const struct edge *edge)
-{
-	return edge[-1].on == edge->on && have_one_stack(graph, thread, edge - 1, edge);
-}
-
 static void study_waits(struct graph *graph, struct lock_study *studies)
 {
 	for (thread_id id = 0; id < thread_count(graph); id++)
@@ -109,8 +103,7 @@ static void study_waits(struct graph *graph, struct lock_study *studies)
 			study->rests += edge != graph->threads[id].edges.items &&
 			                !edge_is_on_lock(edge - 1) &&
 			                edge_stack(graph, id, edge - 1) &&
-			                wait_rules[edge[-1].rule].kind != CAUSE_DISK &&
-			                !is_resumed(graph, id, edge);
+			                wait_rules[edge[-1].rule].kind != CAUSE_DISK;
 		}
 }
 

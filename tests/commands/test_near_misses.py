@@ -1,0 +1,137 @@
+"""Scenes that meet all of a rule's conditions but one."""
+import pytest
+from support.machine import ACCEPT, CONDITION, CONNECT, PPOLL, Machine, Server
+from support.reports import causes, name_of, report, stalls
+from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, Story
+
+
+def wake(m, name, stack):
+    yield from m.run(.1)
+    m.wake(name, stack)
+
+
+def test_a_hog_may_be_the_victim_of_something_else(tmp_path):
+    m = Machine()
+    m.story.threads.append("thread zstd-0 tid=700")
+    m.start("web", m.repeat((m.sleep, 50), (m.run, 1), (m.preempted, 100, "zstd-0"), (m.run, 1)))
+    m.start("reader process=zstd-0", m.repeat((m.disk, 400), (m.run, 1)))
+    assert {"disk", "pinned"} <= dict(stalls(*m.play(2000).write(tmp_path))).keys()
+
+
+@pytest.mark.parametrize("caller, is_backoff", [("retry", True), ("runtime.usleep", False)])
+def test_gos_monitor_naps_ever_longer_while_it_is_idle(tmp_path, caller, is_backoff):
+    m = Machine()
+    m.start("app", m.repeat(*((m.sleep, 10 * 2**n, f"main;{caller};{SLEEP}") for n in range(6))))
+    assert stalls(*m.play(3000).write(tmp_path)) == [("timeout", None)] * is_backoff
+
+
+def test_a_backend_that_reads_the_request_late_is_no_slow_reader(tmp_path):
+    """Its reading wakes the caller's poll, as room would. But it also answers."""
+    m = Machine()
+    web, backend = Server(m, idle=ACCEPT), Server(m, wait=PPOLL)
+    m.start("db", backend.work((m.sleep, 100), (wake, m, "web", RECEIVE), (m.run, 1)))
+    m.start("web", web.work((backend.call,), (m.block, f"main;{PPOLL}")))
+    m.start("user", m.repeat((m.sleep, 10), (web.call,)))
+    assert "backpressure" not in dict(causes(*m.play(2000).write(tmp_path)))
+
+
+def test_a_long_wait_for_an_own_thread_that_called_nobody(tmp_path):
+    m = Machine()
+    ring = f"{SYSCALL};eventfd_write_[k]"
+    m.start("io", m.repeat((m.block, f"main;{POLL}"), (m.sleep, 300), (wake, m, "caller", ring)))
+    m.start("caller process=io", m.repeat((wake, m, "io", ring), (m.block, f"main;{PPOLL}")))
+    assert report(*m.play(2000).write(tmp_path))["outcome"] == "no-stall"
+
+
+def test_a_holder_that_has_a_cpu_is_not_why_another_spins(tmp_path):
+    """It was preempted for the first 400 ms, and then runs on the other CPU."""
+    story = Story("match", "flusher prio=139")
+    story.at(0, "cpu0 sw idle R>flusher", "flusher sample [main;sum]")
+    story.at(1, "cpu0 sw flusher R>match [main;sum]").at(401, "cpu1 sw idle R>flusher")
+    for ms in range(10, 610, 10):
+        story.at(ms, "cpu0 match sample [main;shm_lock]")
+    story.at(601, f"cpu0 sw match S>idle [main;{SLEEP}]", f"cpu1 sw flusher S>idle [main;{SLEEP}]")
+    assert report(*story.write(tmp_path))["diagnoses"][0]["delay_ns"] == pytest.approx(
+        400 * MS, rel=.03)
+
+
+def test_a_gateway_that_calls_two_backends_in_turn_holds_nothing_back(tmp_path):
+    m = Machine()
+    gateway = Server(m)
+    first, second = (Server(m, idle=ACCEPT, wait=POLL) for _ in range(2))
+    m.start("auth", first.work((m.sleep, 200))).start("store", second.work((m.sleep, 20)))
+    m.start("gateway", gateway.work((m.run, .1), (first.call,), (m.run, .1), (second.call,),
+                                    (m.run, .1)))
+    m.start("user", m.repeat((m.sleep, 10), (gateway.call,)))
+    assert causes(*m.play(2000).write(tmp_path))[0] == ("dependency", "auth")
+
+
+def test_a_dealer_that_only_looks_in_now_and_then_gathers_nothing(tmp_path):
+    """The slow worker's result comes while the dealer has waited for 30 ms of the 180."""
+    story, pipe = Story("boss", "shard-0", "shard-1"), f"main;{SYSCALL};pipe_read_[k]"
+    write = f"{SYSCALL};pipe_write_[k]"
+    story.at(0, "cpu0 sw idle R>boss", "cpu1 sw idle R>shard-0", "cpu2 sw idle R>shard-1")
+    story.at(0, f"cpu3 sw tick S>idle [main;{SLEEP}]")
+    for at in range(0, 2000, 200):
+        story.sleep("boss", at + 100, at + 130, pipe, 0, waker="shard-1", by=write)
+        story.sleep("boss", at + 1, at + 99, f"main;{SLEEP}", 0)
+        story.sleep("boss", at + 131, at + 199, f"main;{SLEEP}", 0)
+        story.sleep("shard-0", at + 20, at + 200, pipe, 1, waker="boss", by=write)
+        story.sleep("shard-1", at + 190, at + 200.1, pipe, 2, waker="boss", by=write)
+    assert stalls(*story.write(tmp_path)) == []
+
+
+def test_java_threads_that_queue_for_monitors_behind_those_that_retry(tmp_path):
+    m = Machine()
+    enter = f"main;ObjectMonitor::EnterI;{CONDITION}"
+
+    def queue(monitor):
+        yield from m.run(5)
+        yield from m.block(enter, registers=f"di={monitor} si=128")
+    m.start("java tid=700", m.sleep(9000))
+    for n in range(2):
+        m.start(f"exec-{n} pid=700", queue(4096 * (n + 1)))
+    for name in "settle", "refund":
+        m.start(f"{name} pid=700", m.repeat((m.sleep, 1000, f"main;{CONDITION}")))
+    first = report(*m.play(3100).write(tmp_path, program="/lib/libjvm.so"))["diagnoses"][0]
+    assert (first["kind"], name_of(first["culprit"]) in ("settle", "refund")) == ("hang", True)
+
+
+def test_a_proxy_that_passes_a_request_on_at_once_kept_nothing(tmp_path):
+    """The backend is a loop that answers on timers, and a second user's request wakes it."""
+    story = Story("nginx", "node", "user-0", "user-1")
+    story.at(0, *(f"cpu{n} sw idle R>{name}"
+                  for n, name in enumerate(["nginx", "node", "user-0", "user-1"])))
+    for at in range(0, 2000, 400):
+        for n, start in enumerate([at + 10, at + 110]):
+            since, answer = (at + 1, at + 210) if not n else (at + 13, at + 310)
+            story.sleep("nginx", since, start, f"main;{POLL}", 0, waker=f"user-{n}", by=CONNECT)
+            story.sleep("node", since, start + 1, f"main;{POLL}", 1, waker="nginx", by=CONNECT)
+            story.sleep("node", answer - 96, answer, f"main;{POLL}", 1)
+            story.sleep("nginx", answer - 96, answer + 1, f"main;{POLL}", 0, waker="node", by=SEND)
+            story.sleep(f"user-{n}", start + .5, answer + 2, f"main;{RECEIVE}", 2 + n,
+                        waker="nginx", by=SEND)
+    only, = report(*story.write(tmp_path))["diagnoses"]
+    assert (only["kind"], name_of(only["culprit"])) == ("dependency", "node")
+    assert only["delay_ns"] == pytest.approx(10 * 200 * MS, rel=.02)
+
+
+def test_a_backends_own_proxy_did_not_hold_back_the_gateways_next_call(tmp_path):
+    """It answers another client just after the gateway."""
+    m = Machine()
+    gateway = Server(m)
+    proxy = Server(m, wait=POLL)
+    auth, store = (Server(m, idle=ACCEPT, wait=POLL) for _ in range(2))
+
+    def relay():
+        yield from auth.call()
+        yield from wake(m, "gateway", SEND)
+        yield from wake(m, "other", SEND)
+        yield from m.run(.1)
+    m.start("auth", auth.work((m.sleep, 200))).start("store", store.work((m.sleep, 20)))
+    m.start("proxy", proxy.work((m.run, .1), (relay,)))
+    m.start('other comm="curl"', m.repeat((m.block, f"main;{RECEIVE}"), (m.run, 1)))
+    m.start("gateway", gateway.work((m.run, .1), (proxy.call,), (m.run, 1), (store.call,),
+                                    (m.run, .1)))
+    m.start("user", m.repeat((m.sleep, 10), (gateway.call,)))
+    assert causes("--comm=user", *m.play(2000).write(tmp_path))[0] == ("dependency", "auth")
