@@ -1,6 +1,7 @@
 """Scenes that meet all of a rule's conditions but one."""
 import pytest
-from support.machine import ACCEPT, CONDITION, CONNECT, PPOLL, Machine, Server
+from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PPOLL, SIGNAL,
+                             Machine, Server)
 from support.reports import causes, name_of, report, stalls
 from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, Story
 
@@ -135,3 +136,34 @@ def test_a_backends_own_proxy_did_not_hold_back_the_gateways_next_call(tmp_path)
                                     (m.run, .1)))
     m.start("user", m.repeat((m.sleep, 10), (gateway.call,)))
     assert causes("--comm=user", *m.play(2000).write(tmp_path))[0] == ("dependency", "auth")
+
+
+def test_a_server_behind_a_proxy_that_stands_still_until_anothers_call_is_over(tmp_path):
+    threads = "nginx", "api", "store", "user"
+    story = Story(*threads).at(0, *(f"cpu{n} sw idle R>{name}" for n, name in enumerate(threads)))
+    for at in range(0, 2000, 500):
+        story.sleep("store", at + 1, at + 30, f"main;{ACCEPT}", 2, waker="api", by=CONNECT)
+        story.sleep("store", at + 31, at + 450, f"main;{SLEEP}", 2)
+        story.sleep("user", at + 1, at + 49, f"main;{SLEEP}", 3)
+        story.sleep("nginx", at + 1, at + 50, f"main;{POLL}", 0, waker="user", by=CONNECT)
+        story.sleep("api", at + 31, at + 451, f"main;{POLL}", 1, waker="store",
+                    by=SEND)
+        story.sleep("nginx", at + 52, at + 452, f"main;{POLL}", 0, waker="api", by=SEND)
+        story.sleep("user", at + 50.5, at + 453, f"main;{RECEIVE}", 3, waker="nginx", by=SEND)
+    assert stalls(*story.write(tmp_path)) == [("lock", "api")]
+
+
+def test_a_timers_pool_whose_threads_brush_against_each_other(tmp_path):
+    """After each job a worker waits a moment for something else, which is no rest."""
+    m = Machine()
+
+    def work(n):
+        yield from m.block(BARE_WAIT)
+        yield from wake(m, f"worker-{n + 1}", BARE_WAKE)
+        yield from m.sleep(.05, f"main;tidy;{CONDITION}")
+    for n in range(3):
+        m.start(f"worker-{n} pid=700", m.repeat((work, n)))
+    m.start("clock tid=700", m.repeat((m.block, CONDITION), (m.run, .1), (m.sleep, 20, CONDITION),
+                                      (wake, m, "worker-0", BARE_WAKE), (m.sleep, .01, CONDITION)))
+    m.start("session pid=700", m.repeat((m.sleep, 200), (wake, m, "clock", SIGNAL)))
+    assert stalls(*m.play(3000).write(tmp_path)) == []

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
-from support.machine import ACCEPT, PACKET, PPOLL, Machine
+from support.machine import ACCEPT, CONDITION, PACKET, PPOLL, SIGNAL, Machine
 from support.reports import name_of, names, report, stalls
-from support.stories import MS, POLL, RECEIVE, SEND, SYSCALL
+from support.stories import MS, POLL, RECEIVE, SEND, SYSCALL, Story
 from support.synth import START_NS
 from support.tools import run
 
@@ -122,3 +122,47 @@ def test_a_worker_that_hands_its_connections_back_to_a_listener(tmp_path):
     m.start("exec pid=700", m.repeat((packet, m, 99, RECEIVE), (finish,)))
     capture = with_snapshot(m.play(3000).write(tmp_path), [700], has_unread=True)
     assert stalls(*capture) == [("queue", "exec")]
+
+
+@pytest.mark.parametrize("program, is_lock", [("mariadbd", True), ("app", False)])
+def test_a_session_that_sleeps_after_its_packet(tmp_path, program, is_lock):
+    """Any other program may have had a backend's answer, and be waiting for its next job."""
+    m = Machine()
+
+    def commit():
+        yield from m.run(1)
+        m.wake("session", SIGNAL)
+    m.start(f"{program} tid=700", m.sleep(9000))
+    m.start("session pid=700", m.repeat((packet, m, 20, PPOLL), (m.run, 1),
+                                        (m.block, f"main;{CONDITION}"), (m.run, 1)))
+    m.start("batch pid=700", m.repeat((m.sleep, 400), (commit,)))
+    assert stalls(*m.play(3000).write(tmp_path)) == [("lock", "batch")] * is_lock
+
+
+def test_a_pool_of_connections_whose_requests_come_as_packets(tmp_path):
+    story = Story("pgbouncer", "postgres")
+    story.at(0, "cpu0 sw idle R>pgbouncer", "cpu1 sw idle R>postgres")
+    for at in range(0, 2000, 100):
+        story.sleep("postgres", at + .1, at + 1, f"main;read;{POLL}", 1, waker="pgbouncer", by=SEND)
+        story.sleep("postgres", at + 2, at + 99, f"main;{POLL}", 1)
+        story.sleep("pgbouncer", at + 2, at + 20, f"main;{POLL}", 0, by=PACKET)
+        story.sleep("pgbouncer", at + 21, at + 99.5, f"main;{POLL}", 0, waker="postgres", by=SEND)
+    assert stalls(*story.write(tmp_path)) == [("queue", "pgbouncer")]
+
+
+@pytest.mark.parametrize("pause_ms, is_queue", [(5, True), (20, False)])
+def test_a_moment_on_a_futex_frees_no_worker(tmp_path, pause_ms, is_queue):
+    m = Machine()
+
+    def finish():
+        yield from m.run(1)
+        m.wake("listener", f"{SYSCALL};eventfd_write_[k]")
+        yield from m.block(f"main;{CONDITION}")
+
+    def resume():
+        yield from m.run(pause_ms)
+        m.wake("exec", SIGNAL)
+    m.start("listener tid=700", m.repeat((m.block, f"main;{POLL}"), (resume,)))
+    m.start("exec pid=700", m.repeat((m.run, .1), (packet, m, 99, RECEIVE), (finish,)))
+    capture = with_snapshot(m.play(3000).write(tmp_path), [700], has_unread=True)
+    assert stalls(*capture) == [("queue", "exec")] * is_queue

@@ -50,6 +50,17 @@ def test_a_holder_in_poll_that_an_acknowledgement_wakes(tmp_path, wait, watched,
     assert stalls(*m.play(2000).write(tmp_path))[0][0] == kind
 
 
+def test_a_worker_that_waits_for_the_hang_up_before_its_next_call(tmp_path):
+    m = Machine()
+    backend = Server(m)
+    m.start("erp", backend.work((m.sleep, 100)))
+    m.start("php-fpm", m.repeat((backend.call,), (wake, m, "wrk", SEND),
+                                (m.block, f"main;linger;{RECEIVE}"), (m.run, 5)))
+    m.start("wrk", m.repeat((m.block, f"main;{POLL}"), (m.run, 1),
+                            (wake, m, "php-fpm", f"{SYSCALL};sock_close_[k]"), (m.run, .1)))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("queue", "php-fpm")]
+
+
 def test_a_relay_whose_own_reader_is_not_seen(tmp_path):
     m = Machine()
     pipe, server = Pipe(m), Server(m)

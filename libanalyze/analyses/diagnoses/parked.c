@@ -1,6 +1,7 @@
 #include "parked.h"
 
 #include "base/text.h"
+#include "model/thresholds.h"
 #include "trace/sleepers.h"
 
 enum { MOST_NAMED = 6, MOST_PROCESSES = 5 };
@@ -67,6 +68,23 @@ static bool add_process(struct graph *graph, const struct snapshot_process *proc
 	return may_be_stuck;
 }
 
+/* Behind a proxy, no client's wait shows that an answer is owed. */
+static bool is_silent_server(const struct graph *graph, const struct snapshot_process *process)
+{
+	const struct trace *trace = graph->history->trace;
+	bool has_client = false;
+	VEC_EACH (file, &process->files)
+		has_client |= file->was_accepted;
+	VEC_EACH (thread, &process->threads) {
+		thread_id id = scheduler_find(trace->scheduler, thread->tid);
+		if (id != NO_THREAD &&
+		    (graph->threads[id].messages.count ||
+		     trace_thread_totals(trace, id).ns[STATE_RUNNING] > LEAST_DELAY_NS))
+			return false;
+	}
+	return has_client;
+}
+
 bool add_parked_threads(struct graph *graph)
 {
 	const struct snapshot *snapshot = graph->history->trace->snapshot;
@@ -80,7 +98,9 @@ bool add_parked_threads(struct graph *graph)
 	for (size_t i = 0; snapshot && i < snapshot->processes.count && found < MOST_PROCESSES;
 	     i++) {
 		const struct snapshot_process *process = &snapshot->processes.items[i];
-		found += add_process(graph, process, int_map_get(&owing, process->pid));
+		found += add_process(graph, process,
+		                     int_map_get(&owing, process->pid) ||
+		                             is_silent_server(graph, process));
 	}
 	return found;
 }

@@ -69,7 +69,11 @@ static void follow_backlog(struct graph *graph, const struct pool *pools, thread
 {
 	const struct thread_role *roles = graph->roles.of;
 	const struct pool *full = NULL;
+	uint64_t heard = 0; /* a request that a proxy may pass on without waking anyone */
 	VEC_EACH (part, &graph->threads[client].edges) {
+		if ((part->rule == WAIT_REQUEST || part->rule == WAIT_PACKET) &&
+		    part->wake != WAKE_CLOSE && roles[client].known_as.is_proxy)
+			heard = part->end;
 		if (!is_served_by_other(graph, client, part))
 			continue;
 		const struct edge *call = graph_edge_at(graph, part->on, part->start);
@@ -79,10 +83,12 @@ static void follow_backlog(struct graph *graph, const struct pool *pools, thread
 		const struct message *request =
 			message_before(graph, client, first_part(graph, client, part));
 		thread_id front = part->object == NO_ID ? part->on : part->object;
-		if (request && roles[request->to].pid == roles[front].pid)
-			full = request->time > call->start && is_full(graph, pool, request->time)
-			               ? pool
-			               : NULL;
+		uint64_t arrival = request && roles[request->to].pid == roles[front].pid
+		                           ? request->time
+		                           : heard;
+		heard = 0;
+		if (arrival)
+			full = arrival > call->start && is_full(graph, pool, arrival) ? pool : NULL;
 		thread_id keeper = full == pool ? keeper_of_next(graph, part->on, call) : NO_THREAD;
 		/* Only an event loop has other requests under way. */
 		full = part->is_shared ? full : NULL;
@@ -108,10 +114,12 @@ static const struct edge *call_straight_after(struct graph *graph, thread_id wor
 {
 	const edge_list *own = &graph->threads[worker].edges;
 	size_t first = graph_edge_after(graph, worker, time);
-	for (size_t i = first; i < MIN(own->count, first + MAX_STEPS) && !own->items[i].ends_turn;
-	     i++)
+	for (size_t i = first; i < MIN(own->count, first + MAX_STEPS); i++) {
 		if (is_long_call(&own->items[i]))
 			return &own->items[i];
+		if (own->items[i].ends_turn && !winds_up(graph, worker, &own->items[i]))
+			break;
+	}
 	return NULL;
 }
 

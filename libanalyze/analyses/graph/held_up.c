@@ -21,11 +21,23 @@ static bool was_awaited_throughout(struct graph *graph, const struct message *re
 	return false;
 }
 
+/* A database calls nobody, so a packet on a session's own connection is a request. */
+static bool follows_remote_request(struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	struct program_meaning program = graph->roles.of[graph->roles.of[thread].leader].known_as;
+	const struct edge *last = graph_last_edge(graph, thread);
+	return program.sort == PROGRAM_SERVER && !program.has_backends &&
+	       wait[-1].rule == WAIT_PACKET && !is_listening(graph, thread, wait - 1) &&
+	       wait != last && !input_behind(graph, wait);
+}
+
 bool is_within_request(struct graph *graph, thread_id thread, const struct edge *wait)
 {
 	const struct graph_thread *own = &graph->threads[thread];
 	if (wait == own->edges.items)
 		return false;
+	if (follows_remote_request(graph, thread, wait))
+		return true;
 	size_t first = message_after(graph, thread, wait[-1].end);
 	for (size_t i = first; i < MIN(own->messages.count, first + MAX_STEPS); i++) {
 		const struct message *reply = &own->messages.items[i];

@@ -28,6 +28,25 @@ static bool began_before_request(struct graph *graph, thread_id client, const st
 	return graph->history->threads.items[part->on].start < wait[-1].end;
 }
 
+/* The request stood still in the server that had made that call for another. A proxy has no locks.
+ */
+static void blame_caller(struct graph *graph, thread_id client, struct edge *part)
+{
+	const struct thread_role *roles = graph->roles.of;
+	thread_id caller = roles[part->object].known_as.is_proxy
+	                           ? graph_next_client(graph, part->on, part->end - 1)
+	                           : part->object;
+	if (caller == NO_THREAD || roles[caller].known_as.is_proxy) {
+		part->rule = WAIT_QUEUE;
+		return;
+	}
+	/* A server that sleeps through a request is in a blocking call. */
+	part->rule = message_before(graph, client, first_part(graph, client, part)) ? WAIT_HELD_UP
+	                                                                            : WAIT_QUEUE;
+	part->on = caller;
+	part->object = caller == part->object ? NO_ID : part->object;
+}
+
 /* A route may pick another's call by chance, so most of a role's waiting must agree. */
 static void find_waits_for_others_calls(struct graph *graph)
 {
@@ -47,20 +66,8 @@ static void find_waits_for_others_calls(struct graph *graph)
 				vec_push(&found, (struct early){part, id});
 		}
 	VEC_EACH (early, &found)
-		if (excess_ns[graph->roles.of[early->client].role] > 0) {
-			const struct edge *wait = first_part(graph, early->client, early->part);
-			/* A proxy has no lock, so the request was with the backend. */
-			if (graph->roles.of[early->part->object].known_as.is_proxy) {
-				early->part->rule = WAIT_QUEUE;
-				continue;
-			}
-			/* A server that sleeps through a request is in a blocking call. */
-			early->part->rule = message_before(graph, early->client, wait)
-			                            ? WAIT_HELD_UP
-			                            : WAIT_QUEUE;
-			early->part->on = early->part->object;
-			early->part->object = NO_ID;
-		}
+		if (excess_ns[graph->roles.of[early->client].role] > 0)
+			blame_caller(graph, early->client, early->part);
 }
 
 static int by_server_and_start(const void *a, const void *b)

@@ -103,7 +103,9 @@ static void study_waits(struct graph *graph, struct lock_study *studies)
 			study->rests += edge != graph->threads[id].edges.items &&
 			                !edge_is_on_lock(edge - 1) &&
 			                edge_stack(graph, id, edge - 1) &&
-			                wait_rules[edge[-1].rule].kind != CAUSE_DISK;
+			                wait_rules[edge[-1].rule].kind != CAUSE_DISK &&
+			                (edge[-1].reason != REASON_FUTEX ||
+			                 edge_ns(edge - 1) >= LONG_QUEUE_NS);
 		}
 }
 
