@@ -129,18 +129,27 @@ static struct error *take_turn(struct reading *reading, struct loading *loading)
 	return NULL;
 }
 
-/* An observer sees one capture after another, and libtracecmd and libdebuginfod keep global state.
+static bool is_file_within(const char *path, off_t most_bytes)
+{
+	struct stat file;
+	return strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+	       file.st_size <= most_bytes;
+}
+
+/*
+ * An observer sees one capture after another, a pipe of symbols can be read once, and libtracecmd
+ * and libdebuginfod keep global state.
  */
 static bool can_load_ahead(const struct reading *reading, const struct loading *previous,
                            const char *path)
 {
-	const struct analysis *analysis = reading->analysis;
-	struct stat file;
-	return !analysis->begin && analysis->end_with_graph &&
-	       !reading->options->symbols.debuginfod && !addresses_are_limited() &&
-	       !previous->error && previous->capture->info.format != CAPTURE_TRACE_CMD &&
-	       strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
-	       file.st_size <= MOST_BYTES_AHEAD;
+	const struct symbol_settings *symbols = &reading->options->symbols;
+	return !reading->analysis->begin && reading->analysis->end_with_graph &&
+	       !symbols->debuginfod &&
+	       (!symbols->kallsyms || is_file_within(symbols->kallsyms, MOST_BYTES_AHEAD)) &&
+	       !addresses_are_limited() && !previous->error &&
+	       previous->capture->info.format != CAPTURE_TRACE_CMD &&
+	       is_file_within(path, MOST_BYTES_AHEAD);
 }
 
 static void *load(void *argument)

@@ -7,9 +7,10 @@ from support.machine import BARE_WAIT, CONNECT, PACKET, Machine
 from support.stories import POLL as EPOLL
 from support.stories import DISK, MS, RECEIVE, SEND, SLEEP, SYSCALL, Story
 from support.synth import START_NS
+from support.synth.symbols import CALL_OFFSET, PAGE, PROGRAM_BASE
 from support.tools import TESTDATA, run
 
-OTHER, READ, WRITE, FILE_LOCK, POLL, SEMAPHORE = 0, 5, 6, 7, 8, 11
+OTHER, FUTEX, READ, WRITE, FILE_LOCK, POLL, SEMAPHORE = 0, 1, 5, 6, 7, 8, 11
 PIPE, SOCKET = 1, 2
 
 
@@ -301,3 +302,19 @@ def test_a_thread_that_ran_first_is_not_stuck_in_the_kernel(tmp_path):
     story = Story("db tid=900").at(0, "sw idle R>db").sleep("db", 500, 2000, DISK, state="D")
     result = report(tmp_path, [sleeper(900, "db", "io_schedule", "D")], story=story)
     assert [each["kind"] for each in result["diagnoses"]] == ["disk"]
+
+
+@pytest.mark.parametrize("has_client, busy_ms, outcome", [
+    (True, 1, "unknown"), (False, 1, "no-stall"), (True, 100, "no-stall")])
+def test_parked_threads_in_a_silent_server_with_a_connection(tmp_path, has_client, busy_ms,
+                                                             outcome):
+    story = Story("ticker", "uwsgi tid=900").sleep("ticker", 0, 2000, SLEEP, cpu=1)
+    story.at(1, "cpu0 sw idle R>uwsgi", "cpu0 uwsgi sample [PyThread_acquire_lock]")
+    story.at(1 + busy_ms, f"cpu0 sw uwsgi S>idle [{EPOLL}]")
+    server = {"pid": 900, "name": "uwsgi", "is_recorded": True,
+              "files": [socket(1, 2, was_accepted=True)] * has_client,
+              "stacks": [{"kernel": "futex_wait", "pc": PROGRAM_BASE + PAGE + CALL_OFFSET}],
+              "threads": [{"tid": 900, "name": "uwsgi", "state": "S", "call": POLL},
+                          *({"tid": tid, "name": "cart", "state": "S", "call": FUTEX,
+                             "subject": tid, "stack": 1} for tid in (901, 902))]}
+    assert report(tmp_path, [server], story=story)["outcome"] == outcome

@@ -119,3 +119,9 @@ def test_a_comparison_and_a_ranking_of_changes():
     on_any_threads("trace-diff", "--format=json", *incident("flock"), incident("flock")[-1])
     changes = on_any_threads("what-if", "--format=json", *incident("throttle")).json()
     assert len(changes["predictions"]) > 2
+
+
+def test_symbols_from_a_pipe_serve_every_capture():
+    folder = incident("flock")[-1].parent
+    on_any_threads("trace-diff", "--kallsyms=/dev/stdin", f"--symfs={folder / 'symfs'}",
+                   *[folder / "flock.data"] * 2, stdin=(folder / "kallsyms").read_bytes())

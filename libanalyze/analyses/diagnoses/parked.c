@@ -78,7 +78,7 @@ static bool is_silent_server(const struct graph *graph, const struct snapshot_pr
 	VEC_EACH (thread, &process->threads) {
 		thread_id id = scheduler_find(trace->scheduler, thread->tid);
 		if (id != NO_THREAD &&
-		    (graph->threads[id].messages.count ||
+		    (!query_takes_thread(graph->query, id) || graph->threads[id].messages.count ||
 		     trace_thread_totals(trace, id).ns[STATE_RUNNING] > LEAST_DELAY_NS))
 			return false;
 	}

@@ -194,6 +194,6 @@ void find_backlogs(struct graph *graph)
 		}
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (part, &graph->threads[id].edges)
-			if (part->is_shared && is_for_backend(graph, part))
+			if (part->is_shared && part->on != NO_THREAD && is_for_backend(graph, part))
 				take_over_queue(graph, part);
 }
