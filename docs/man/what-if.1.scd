@@ -24,7 +24,8 @@ If the replay with nothing changed misses the recording by over 15%, nothing is 
 ## Changes
 
 *--remove* _N_
-	Take away diagnosis _N_, as *trace-report*(1) numbers them with the same selection.
+	Take away diagnosis _N_, as *trace-report*(1) numbers them with the same selection. A hang cannot be
+	replayed, nor a queue of clients that were not recorded.
 
 *--faster* _FRAME_:_FACTOR_
 	Divide the time in this function and its callees by _FACTOR_, on CPU and asleep. Its waits
