@@ -1,7 +1,7 @@
 /* One capture, from its file to its graph. Several can be loaded at once, each by one thread. */
 #pragma once
 
-#include "analysis.h"
+#include "analysis_plan.h"
 #include "base/parallel.h"
 #include "model/snapshot.h"
 #include "parsers/capture.h"

@@ -28,6 +28,7 @@ static const struct lock_rule cxx_rules[] = {
 	{"std::mutex::", LOCK_MUTEX},
 	{"std::condition_variable", LOCK_CONDVAR},
 	{"__atomic_futex_unsigned", LOCK_CONDVAR},
+	{"thread_pool_generic::submit_task", LOCK_CONDVAR, RULE_PURPOSE}, /* MariaDB 11 */
 	{0},
 };
 

@@ -153,17 +153,16 @@ def test_a_server_behind_a_proxy_that_stands_still_until_anothers_call_is_over(t
     assert stalls(*story.write(tmp_path)) == [("lock", "api")]
 
 
-def test_a_timers_pool_whose_threads_brush_against_each_other(tmp_path):
-    """After each job a worker waits a moment for something else, which is no rest."""
-    m = Machine()
-
-    def work(n):
-        yield from m.block(BARE_WAIT)
-        yield from wake(m, f"worker-{n + 1}", BARE_WAKE)
-        yield from m.sleep(.05, f"main;tidy;{CONDITION}")
+@pytest.mark.parametrize("caller, is_lock", [("tpool::thread_pool_generic::submit_task", False),
+                                             ("release", True)])
+def test_workers_that_submit_tasks_to_each_other_hand_on_no_lock(tmp_path, caller, is_lock):
+    """Only the name tells this from a lock whose holder sleeps."""
+    m, submit = Machine(), f"{caller};{BARE_WAKE}"
     for n in range(3):
-        m.start(f"worker-{n} pid=700", m.repeat((work, n)))
+        m.start(f"worker-{n} pid=700", m.repeat(
+            (m.block, BARE_WAIT), (wake, m, f"worker-{n + 1}", submit),
+            (m.sleep, .05, f"main;tidy;{CONDITION}")))
     m.start("clock tid=700", m.repeat((m.block, CONDITION), (m.run, .1), (m.sleep, 20, CONDITION),
-                                      (wake, m, "worker-0", BARE_WAKE), (m.sleep, .01, CONDITION)))
+                                      (wake, m, "worker-0", submit), (m.sleep, .01, CONDITION)))
     m.start("session pid=700", m.repeat((m.sleep, 200), (wake, m, "clock", SIGNAL)))
-    assert stalls(*m.play(3000).write(tmp_path)) == []
+    assert stalls(*m.play(3000).write(tmp_path)) == [("lock", "clock")] * is_lock

@@ -86,6 +86,13 @@ static void study_holding(struct graph *graph, const struct holding *holding,
 	}
 }
 
+/* A wait for something else than a lock or a disk. */
+static bool is_rest(const struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	return !edge_is_on_lock(edge) && edge_stack(graph, thread, edge) &&
+	       wait_rules[edge->rule].kind != CAUSE_DISK;
+}
+
 static void study_waits(struct graph *graph, struct lock_study *studies)
 {
 	for (thread_id id = 0; id < thread_count(graph); id++)
@@ -101,11 +108,7 @@ static void study_waits(struct graph *graph, struct lock_study *studies)
 			majority_vote(&study->roles, graph->roles.of[id].role, edge_ns(edge));
 			study->waits++;
 			study->rests += edge != graph->threads[id].edges.items &&
-			                !edge_is_on_lock(edge - 1) &&
-			                edge_stack(graph, id, edge - 1) &&
-			                wait_rules[edge[-1].rule].kind != CAUSE_DISK &&
-			                (edge[-1].reason != REASON_FUTEX ||
-			                 edge_ns(edge - 1) >= LONG_QUEUE_NS);
+			                is_rest(graph, id, edge - 1);
 		}
 }
 
