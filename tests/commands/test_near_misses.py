@@ -1,14 +1,9 @@
 """Scenes that meet all of a rule's conditions but one."""
 import pytest
 from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PPOLL, SIGNAL,
-                             Machine, Server)
+                             Machine, Server, wake)
 from support.reports import causes, name_of, report, stalls
 from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, Story
-
-
-def wake(m, name, stack):
-    yield from m.run(.1)
-    m.wake(name, stack)
 
 
 def test_a_hog_may_be_the_victim_of_something_else(tmp_path):

@@ -1,17 +1,12 @@
 """Wakeups on sockets that bring no message, or that say more than their waits do."""
 import pytest
 from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PACKET, PPOLL,
-                             SIGNAL, Lock, Machine, Pipe, Server)
+                             SIGNAL, Lock, Machine, Pipe, Server, wake)
 from support.reports import report, stalls
 from support.stories import POLL, RECEIVE, SEND, SYSCALL, TIMER
 
 WINDOW_OPENS = f"{PACKET};sk_stream_write_space_[k]"
 SELECT = f"{SYSCALL};do_select_[k]"
-
-
-def wake(m, name, stack):
-    yield from m.run(.1)
-    m.wake(name, stack)
 
 
 def test_a_caller_that_is_woken_when_its_request_is_read(tmp_path):

@@ -194,3 +194,9 @@ class Pipe:
         self.is_starved, self.is_full = False, bool(self.writers)
         if self.writers:
             self.machine.wake(self.writers.popleft(), f"{SYSCALL};pipe_read_[k]")
+
+
+def wake(m, name, stack):
+    """A step: runs for a moment, and wakes a thread."""
+    yield from m.run(.1)
+    m.wake(name, stack)

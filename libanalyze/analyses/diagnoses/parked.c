@@ -75,6 +75,8 @@ static bool is_silent_server(const struct graph *graph, const struct snapshot_pr
 	bool has_client = false;
 	VEC_EACH (file, &process->files)
 		has_client |= file->was_accepted;
+	if (!has_client)
+		return false;
 	VEC_EACH (thread, &process->threads) {
 		thread_id id = scheduler_find(trace->scheduler, thread->tid);
 		if (id != NO_THREAD &&
@@ -82,7 +84,7 @@ static bool is_silent_server(const struct graph *graph, const struct snapshot_pr
 		     trace_thread_totals(trace, id).ns[STATE_RUNNING] > LEAST_DELAY_NS))
 			return false;
 	}
-	return has_client;
+	return true;
 }
 
 bool add_parked_threads(struct graph *graph)

@@ -17,7 +17,7 @@ static bool is_served_by_other(const struct graph *graph, thread_id client, cons
 	       graph->roles.of[part->on].pid != graph->roles.of[client].pid;
 }
 
-/* By role: the threads that were seen to serve a long wait. */
+/* By role: the threads that were seen to serve a wait. */
 struct pool {
 	VEC(thread_id) workers;
 };

@@ -34,7 +34,7 @@ static bool exactly_doubles(uint64_t ns, uint64_t previous_ns)
 static bool continues(struct graph *graph, thread_id thread, const struct edge *last,
                       const struct edge *edge)
 {
-	return last && edge_stack(graph, thread, edge) == edge_stack(graph, thread, last) &&
+	return last && have_one_stack(graph, thread, edge, last) &&
 	       (edge->reason == REASON_SLEEP ? 4 * edge_ns(edge) >= 3 * edge_ns(last)
 	                                     : about_doubles(edge_ns(edge), edge_ns(last))) &&
 	       (edge->start - last->end <= edge_ns(last) / 4 ||

@@ -56,8 +56,10 @@ static void find_long_turns(struct graph *graph, thread_id loop)
 	struct graph_thread *own = &graph->threads[loop];
 	uint64_t inputs = 0, idle_ns = 0, since = 0;
 	VEC_EACH (wait, &own->edges) {
+		if (!wait->ends_turn)
+			continue;
 		bool polls = edge_signs(graph, loop, wait) & SIGN_EVENT_LOOP;
-		if (!wait->ends_turn || (!polls && edge_ns(wait) < LONG_QUEUE_NS))
+		if (!polls && edge_ns(wait) < LONG_QUEUE_NS)
 			continue;
 		if (polls && since && wait->start - since >= SHORTEST_TIMEOUT_NS)
 			vec_push(&own->backlogs, (struct window){since, wait->start});
@@ -175,6 +177,17 @@ static bool is_in_backlog(const struct graph *graph, thread_id server, const str
 	return after && middle < own->backlogs.items[after - 1].to;
 }
 
+static bool may_be_queued(const struct graph *graph, const bool *is_front, thread_id client,
+                          const struct edge *part)
+{
+	const struct thread_role *roles = graph->roles.of;
+	if (part->on == NO_THREAD || roles[part->on].pid == roles[client].pid)
+		return false;
+	return part->rule == WAIT_QUEUE ||
+	       (is_in_front(graph, is_front, client) && part->is_shared &&
+	        (part->rule == WAIT_REPLY || part->rule == WAIT_REMOTE));
+}
+
 void find_unseen_queues(struct graph *graph)
 {
 	const struct thread_role *roles = graph->roles.of;
@@ -188,10 +201,7 @@ void find_unseen_queues(struct graph *graph)
 	AUTO_FREE bool *is_awaited = NEW_ARRAY(bool, graph->roles.group_count);
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (part, &graph->threads[id].edges) {
-			if (part->on == NO_THREAD || roles[part->on].pid == roles[id].pid ||
-			    !(part->rule == WAIT_QUEUE ||
-			      (is_in_front(graph, is_front, id) && part->is_shared &&
-			       (part->rule == WAIT_REPLY || part->rule == WAIT_REMOTE))) ||
+			if (!may_be_queued(graph, is_front, id, part) ||
 			    !is_in_backlog(graph, part->on, part))
 				continue;
 			part->rule = WAIT_QUEUE;

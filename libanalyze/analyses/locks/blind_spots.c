@@ -3,7 +3,6 @@
 
 #include "base/majority.h"
 #include "base/text.h"
-#include "base/weighed_id.h"
 #include "charges.h"
 #include "frames/signs.h"
 #include "model/thresholds.h"
@@ -33,6 +32,11 @@ static struct unexplained measure_unexplained(const struct lock_index *index,
 	return sum;
 }
 
+static void append_comm(struct buffer *text, const struct trace *trace, thread_id thread)
+{
+	text_append_printable(text, slice_of(thread_actor(trace, thread).comm));
+}
+
 bool add_unexplained_futexes(const struct lock_index *index, const struct query *query,
                              struct findings *findings)
 {
@@ -43,7 +47,7 @@ bool add_unexplained_futexes(const struct lock_index *index, const struct query 
 	struct stack_clues clues = wait_table_clues(index->table, sum.longest->stack);
 	SCOPED(buffer) message = {0};
 	buffer_printf(&message, "%s of waiting on futexes, as in ", format_duration(sum.ns).text);
-	text_append_printable(&message, slice_of(thread_actor(trace, sum.longest->thread).comm));
+	append_comm(&message, trace, sum.longest->thread);
 	buffer_puts(&message,
 	            ", may be for locks or for work to do: neither stacks nor hand-offs tell");
 	if (clues.host && !clues.has_program_frame)
@@ -146,11 +150,6 @@ static struct rule_sum sum_rule(const struct graph *graph, enum wait_rule rule)
 			majority_vote(&sum.holders, edge->on, ns);
 		}
 	return sum;
-}
-
-static void append_comm(struct buffer *text, const struct trace *trace, thread_id thread)
-{
-	text_append_printable(text, slice_of(thread_actor(trace, thread).comm));
 }
 
 /* The graph knows these for locks by other signs than hand-offs, so they have no holdings. */
