@@ -378,7 +378,7 @@ static struct error *carry_out(struct invocation *invocation, struct recording_r
 	TRY(recording_plan_init(&plan, request, true, has_tracepoints));
 	TRY(recording_plan_try(&plan, request));
 	if (request->ring_ns)
-		TRY(session_size_ring(invocation, &plan, request));
+		TRY(session_size_ring(&plan, request));
 	report_left_out(invocation, &plan);
 	announce(invocation, request, chose_dumps);
 	if (!settings.leaves_runtimes)

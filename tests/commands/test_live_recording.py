@@ -2,7 +2,9 @@
 import os
 import random
 import re
+import resource
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -25,6 +27,7 @@ int main(int argc, char **argv) {
 }"""
 HOLES = {"truncated", "lost-records", "overwritten"}
 PERF = "$(pgrep -x -P $PPID perf)"  # in a shell that trace-record runs
+LIMITED = ["setpriv", "--bounding-set=-ipc_lock"] * (os.geteuid() == 0)
 
 
 @pytest.fixture(scope="module")
@@ -194,10 +197,28 @@ def test_sigusr2_saves_the_ring_and_goes_on(tmp_path, naps):
 def test_a_ring_of_a_time_says_at_once_whether_it_holds_that(tmp_path, naps):
     with started(naps, -1) as busy:
         assert "holds 1 s" in record(tmp_path, "-p", busy.pid, "--ring=1s", "true").err
-        limited = ["setpriv", "--bounding-set=-ipc_lock"] * (os.geteuid() == 0)
-        with started(*limited, BIN / "trace-record", "-p", busy.pid, "--ring=9999999s",
+        with started(*LIMITED, BIN / "trace-record", "-p", busy.pid, "--ring=9999999s",
                      cwd=tmp_path, stderr=subprocess.PIPE) as process:
             assert "cannot keep" in process.stderr.readline()
+
+
+def test_buffers_shrink_when_memory_to_lock_is_gone_after_the_trial(tmp_path, naps):
+    """As when the same user starts another recording just then."""
+    if Path("/proc/sys/kernel/perf_event_paranoid").read_text() == "-1\n":
+        skip_on_this_machine("perf may lock any amount")
+    if resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] < os.cpu_count() << 21:
+        skip_on_this_machine("the buffers are small from the start")
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/perf").write_text(f"""#!/bin/sh
+        case "$*" in *" cat") ulimit -l {os.cpu_count() * 260}; echo >>bin/starts; esac
+        exec {shutil.which("perf")} "$@"
+        """)
+    (tmp_path / "bin/perf").chmod(0o755)
+    subprocess.run([*LIMITED, BIN / "trace-record", "--call-graph=fp", naps, "20"], cwd=tmp_path,
+                   check=True, env={**os.environ, "PATH": f"{tmp_path}/bin:{os.environ['PATH']}"})
+    assert timers(tmp_path / "perf.data") >= 20
+    assert captures(tmp_path) == ["bin", "perf.data"]
+    assert (tmp_path / "bin/starts").read_text().count("\n") > 1
 
 
 def test_a_ring_of_a_time_measures_a_command_while_it_runs(tmp_path, naps):

@@ -65,3 +65,9 @@ uint64_t buffer_size_unprivileged(void)
 	/* Each buffer has a page of its own for a header. */
 	return round_down(size - MIN(size, (uint64_t)getpagesize()));
 }
+
+/* Root in a container has a user's limit. */
+uint64_t buffer_size_below(uint64_t refused)
+{
+	return round_down(MIN(refused / 2, buffer_size_unprivileged()));
+}

@@ -18,3 +18,6 @@ uint64_t buffer_size_to_hold(uint64_t bytes);
 
 /* The largest that a user without CAP_IPC_LOCK may lock in memory. */
 uint64_t buffer_size_unprivileged(void);
+
+/* The size to try when `refused` could not be locked; 0 if none is left. */
+uint64_t buffer_size_below(uint64_t refused);

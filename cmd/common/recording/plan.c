@@ -167,11 +167,7 @@ struct error *recording_plan_try(struct recording_plan *plan,
 		                 "ulimit -l, give perf CAP_IPC_LOCK, or ask for a smaller one",
 		                 request->is_ring ? "ring" : "buffer");
 
-	/* Root in a container has a user's limit, and other recordings use up a part of it. */
-	uint64_t smaller = MIN(plan->buffer_size / 2, buffer_size_unprivileged());
-	refusal = perf_check_permitted(smaller, plan->has_tracepoints);
-	plan->buffer_size = refusal ? 0 : smaller;
-	error_destroy(refusal);
+	plan->buffer_size = buffer_size_below(plan->buffer_size);
 	return NULL;
 }
 

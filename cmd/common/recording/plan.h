@@ -31,6 +31,7 @@ struct recording_plan {
 	unsigned unmet_needs;
 	bool has_tracepoints, compresses, takes_orders;
 	uint64_t buffer_size; /* for each CPU; 0 leaves it to perf */
+	double ring_rate;     /* bytes a second on the busiest CPU, if measured beforehand */
 };
 
 void recording_plan_deinit(struct recording_plan *plan);

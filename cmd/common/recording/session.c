@@ -23,7 +23,7 @@ enum { TICK_MS = 100 };
 
 struct session {
 	const struct invocation *invocation;
-	const struct recording_plan *plan;
+	struct recording_plan *plan;
 	const struct recording_request *request;
 	const char *draft;
 	int signals, pressure; /* descriptors; the second may be -1 */
@@ -86,7 +86,7 @@ static struct error *first_of(struct error *first, struct error *second)
 }
 
 /* The bytes that the busiest CPU records in a second. */
-static struct error *measure_rate(const struct recording_plan *plan,
+static struct error *measure_rate(struct recording_plan *plan,
                                   const struct recording_request *request, double *rate)
 {
 	enum { TRIAL_US = 500000 };
@@ -219,6 +219,11 @@ static bool has_events(const char *draft)
 	return outcome.events;
 }
 
+static bool is_running_already(const struct recording_request *request)
+{
+	return request->whole_machine || request->pids.count;
+}
+
 static struct error *record(struct session *session, struct session_result *result)
 {
 	const struct recording_request *request = session->request;
@@ -230,6 +235,9 @@ static struct error *record(struct session *session, struct session_result *resu
 	error = error ?: watch_pressure(request, &session->pressure);
 	error = error ?: workload_start(&session->workload);
 	bool has_begun = !error;
+	if (has_begun && request->ring_ns && is_running_already(request))
+		say_what_ring_holds(session->invocation, session->plan, request,
+		                    session->plan->ring_rate);
 	if (has_begun && !session->workload.pid)
 		command_note(session->invocation, "recording until Ctrl-C");
 	error = error ?: await_end(session);
@@ -255,7 +263,7 @@ static struct error *record(struct session *session, struct session_result *resu
 	return error;
 }
 
-struct error *session_run(const struct invocation *invocation, const struct recording_plan *plan,
+struct error *session_run(const struct invocation *invocation, struct recording_plan *plan,
                           struct recording_request *request, struct session_result *result)
 {
 	struct session session = {.invocation = invocation,
@@ -284,27 +292,22 @@ struct error *session_run(const struct invocation *invocation, const struct reco
 	return error;
 }
 
-struct error *session_size_ring(const struct invocation *invocation, struct recording_plan *plan,
+struct error *session_size_ring(struct recording_plan *plan,
                                 const struct recording_request *request)
 {
 	const double headroom = 1.5; /* threads move between CPUs, and the load changes */
-	double rate = 0, seconds = (double)request->ring_ns / NS_PER_S;
-	bool is_running = request->whole_machine || request->pids.count;
-	if (is_running) {
+	double seconds = (double)request->ring_ns / NS_PER_S;
+	if (is_running_already(request)) {
 		signals_hold();
-		struct error *error = measure_rate(plan, request, &rate);
+		struct error *error = measure_rate(plan, request, &plan->ring_rate);
 		signals_release();
 		TRY(error);
-		plan->buffer_size =
-			MAX(plan->buffer_size,
-		            buffer_size_to_hold((uint64_t)MIN(headroom * rate * seconds, 1e15)));
+		plan->buffer_size = MAX(plan->buffer_size,
+		                        buffer_size_to_hold((uint64_t)MIN(
+						headroom * plan->ring_rate * seconds, 1e15)));
 	} else {
 		plan->buffer_size =
 			MAX(plan->buffer_size, buffer_size_to_hold(UINT64_C(256) << 20));
 	}
-	TRY(recording_plan_try(plan, request));
-
-	if (is_running)
-		say_what_ring_holds(invocation, plan, request, rate);
-	return NULL;
+	return recording_plan_try(plan, request);
 }

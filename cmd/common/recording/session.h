@@ -12,9 +12,9 @@ struct session_result {
 };
 
 /* Records until the command or the processes end, a signal comes, or the awaited pressure does. */
-struct error *session_run(const struct invocation *invocation, const struct recording_plan *plan,
+struct error *session_run(const struct invocation *invocation, struct recording_plan *plan,
                           struct recording_request *request, struct session_result *result);
 
 /* Sizes a ring that is to hold a given time, by recording for a moment. */
-struct error *session_size_ring(const struct invocation *invocation, struct recording_plan *plan,
+struct error *session_size_ring(struct recording_plan *plan,
                                 const struct recording_request *request);

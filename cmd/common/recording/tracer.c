@@ -14,6 +14,7 @@
 
 #include "../trace_record_line.h"
 #include "base/text.h"
+#include "buffers.h"
 #include "perf_trial.h"
 
 enum { HIGHEST_PRIORITY = -20, ORDERS_FD = 3, REPLIES_FD = 4 };
@@ -109,11 +110,17 @@ static _Noreturn void become_perf(const struct words *line, int echo, int compla
 	_exit(EXIT_FAILURE);
 }
 
+static struct buffer complaints_of(const struct tracer *tracer)
+{
+	struct buffer output = {0};
+	read_file_at(AT_FDCWD, format_short("/proc/self/fd/%d", tracer->complaints).text, &output);
+	return output;
+}
+
 static struct error *explain_failure(const struct tracer *tracer, const char *draft)
 {
 	enum { LEAST_ROOM = 1 << 20 };
-	SCOPED(buffer) output = {0};
-	read_file_at(AT_FDCWD, format_short("/proc/self/fd/%d", tracer->complaints).text, &output);
+	SCOPED(buffer) output = complaints_of(tracer);
 	struct statvfs disk;
 	if (strstr(buffer_string(&output), "No space left") ||
 	    (statvfs(draft, &disk) == 0 && disk.f_blocks &&
@@ -126,9 +133,9 @@ static struct error *explain_failure(const struct tracer *tracer, const char *dr
 	return error_new("perf failed: %.*s", SLICE_ARGS(perf_complaint(&output)));
 }
 
-struct error *tracer_start(struct tracer *tracer, const struct recording_plan *plan,
-                           const struct recording_request *request, pid_t command,
-                           const char *draft)
+static struct error *launch(struct tracer *tracer, const struct recording_plan *plan,
+                            const struct recording_request *request, pid_t command,
+                            const char *draft)
 {
 	*tracer = (struct tracer){
 		.marker = -1, .orders = -1, .complaints = memfd_create("perf", MFD_CLOEXEC)};
@@ -153,6 +160,23 @@ struct error *tracer_start(struct tracer *tracer, const struct recording_plan *p
 	if (tracer->pid < 0)
 		return error_errno("cannot run perf");
 	return ask(tracer->echo, "\n") ? NULL : explain_failure(tracer, draft);
+}
+
+/* A user's recordings share what may be locked, so another can take it after our trial. */
+struct error *tracer_start(struct tracer *tracer, struct recording_plan *plan,
+                           const struct recording_request *request, pid_t command,
+                           const char *draft)
+{
+	for (;; plan->buffer_size = buffer_size_below(plan->buffer_size)) {
+		struct error *error = launch(tracer, plan, request, command, draft);
+		if (!error || request->buffer_size || !plan->buffer_size)
+			return error;
+		SCOPED(buffer) output = complaints_of(tracer);
+		if (!strstr(buffer_string(&output), "error mapping pages"))
+			return error;
+		error_destroy(error);
+		error_destroy(tracer_stop(tracer, draft));
+	}
 }
 
 /* perf answers before it empties its buffers, so the second answer says that it has. */

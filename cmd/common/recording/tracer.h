@@ -16,9 +16,10 @@ struct tracer {
 
 /*
  * Returns once the events are on. `command` is the process that is to become the user's command, or
- * 0. Call tracer_stop() even if it fails.
+ * 0. Buffers whose size the user did not choose shrink until they can be locked. Call tracer_stop()
+ * even if it fails.
  */
-struct error *tracer_start(struct tracer *tracer, const struct recording_plan *plan,
+struct error *tracer_start(struct tracer *tracer, struct recording_plan *plan,
                            const struct recording_request *request, pid_t command,
                            const char *draft);
 
