@@ -70,7 +70,7 @@ test("the locks and the histograms have the commands' figures", () =>
     assert.deepEqual(cells.slice(0, 2), [String(count), formatDuration(p50_ns)]);
     await row.getByRole("button", { name: formatDuration(max_ns) }).click();
     assertNear(
-      report.period("range"),
+      await report.period("range"),
       [worst.start_ns / 1e9, (worst.start_ns + max_ns) / 1e9],
       1e-9,
     );
@@ -135,7 +135,8 @@ test("each slow request opens on the timeline, with the causes that the command 
         await card.locator(".amount").allTextContents(),
         causes.map(({ delay_ns }) => formatDuration(delay_ns)),
       );
-      assertNear(report.period("range"), [start_ns / 1e9, (start_ns + duration_ns) / 1e9], 1e-9);
+      const range = await report.period("range");
+      assertNear(range, [start_ns / 1e9, (start_ns + duration_ns) / 1e9], 1e-9);
       await report.checkFlameAgainstCommand("http-worker");
     }
     await page.locator(".who").getByText("chatty").click();
@@ -196,12 +197,12 @@ test("the wheel zooms around the pointer, a drag pans, and one on the axis choos
     await report.press("0");
     await page.mouse.move(...(await report.place("app", 0.2)));
     await report.settled(() => page.mouse.wheel(0, -300));
-    assertNear(report.period("time"), [100.01, 100.06], 0.0002);
+    assertNear(await report.period("time"), [100.01, 100.06], 0.0002);
     await report.settled(() => report.drag("app", 0.6, 0.4));
-    assertNear(report.period("time"), [100.02, 100.07], 0.0002);
+    assertNear(await report.period("time"), [100.02, 100.07], 0.0002);
     await report.settled(() => report.drag(null, 0.2, 0.4));
-    assertNear(report.period("range"), [100.03, 100.04], 0.0002);
-    assert.equal(report.fields.get("slice"), null);
+    assertNear(await report.period("range"), [100.03, 100.04], 0.0002);
+    assert.equal(await report.field("slice"), null);
   }));
 
 test("the keyboard alone zooms, pans, walks the slices and chooses threads", () =>
@@ -209,7 +210,7 @@ test("the keyboard alone zooms, pans, walks the slices and chooses threads", () 
     await report.press("0");
     await report.settled(() => report.press("w"));
     await report.settled(() => report.press("a"));
-    assertNear(report.period("time"), [100.0125, 100.0625], 1e-9);
+    assertNear(await report.period("time"), [100.0125, 100.0625], 1e-9);
     await page.getByRole("button", { name: "All", exact: true }).focus();
     await report.press("Tab");
     const rows = await report.rows();
@@ -398,17 +399,17 @@ test("in a small window every figure is within reach, and the graph has room", (
 test("a turn of the wheel, or a typed word, is one step for Back", () =>
   using(synthetic("chain"), async () => {
     await report.press("0");
-    const addresses = [page.url()];
+    const addresses = [await report.address()];
     await page.mouse.move(...(await report.place("app", 0.2)));
     for (let notch = 0; notch < 3; notch++) await report.settled(() => page.mouse.wheel(0, -100));
-    addresses.push(page.url());
+    addresses.push(await report.address());
     await page.getByPlaceholder("Find threads").focus();
     for (const letter of "dis") await report.settled(() => report.press(letter));
-    addresses.push(page.url());
+    addresses.push(await report.address());
     await page.getByLabel("Search").pressSequentially("main");
     for (const address of addresses.reverse()) {
       await page.goBack();
-      assert.equal(page.url(), address);
+      assert.equal(await report.address(), address);
     }
   }));
 

@@ -83,6 +83,11 @@ export class Picture {
     await this.page.mouse.click(x + width / 2, y);
   }
 
+  /** page.url() learns of a change only some time after the action that made it. */
+  address() {
+    return this.page.evaluate(() => location.href);
+  }
+
   async press(...keys) {
     for (const key of keys) await this.page.keyboard.press(key);
   }

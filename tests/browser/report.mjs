@@ -32,18 +32,18 @@ export function formatDuration(ns) {
 }
 
 export class Report extends Picture {
-  get fields() {
-    return new URLSearchParams(new URL(this.page.url()).hash.slice(1));
+  async field(key) {
+    return new URLSearchParams(new URL(await this.address()).hash.slice(1)).get(key);
   }
 
   /** In seconds. */
-  period(key) {
-    return this.fields.get(key).split(",").map(Number);
+  async period(key) {
+    return (await this.field(key)).split(",").map(Number);
   }
 
   /** Does something, and waits until it has become the address. */
   async settled(action) {
-    const before = this.page.url();
+    const before = await this.address();
     await action();
     await this.page.waitForFunction((old) => location.href !== old, before);
   }

@@ -670,7 +670,7 @@ test("a page holds two viewers, and one keeps its zoom when its data is replaced
     await page.evaluate(() => window.replaceData());
     assert.equal(await picture.frame("A"), undefined);
     assert.equal((await picture.frame("new")).width, 3 * (await picture.frame("hit")).width);
-    assert.equal(new URL(page.url()).hash, "");
+    assert.equal(new URL(await picture.address()).hash, "");
   });
 });
 
