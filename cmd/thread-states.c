@@ -73,28 +73,23 @@ static struct error *write_totals(struct invocation *invocation)
 	return NULL;
 }
 
-static enum timeline_detail detail_needed(void)
-{
-	return settings.format == FORMAT_SVG ? TIMELINE_CAUSES : TIMELINE_STACKS;
-}
-
-static struct error *list_intervals(void *out, struct trace *trace)
+static struct error *draw_timeline(void *out, struct trace *trace)
 {
 	SCOPED(query) query;
 	query_init_from_trace(&query, trace, options.style);
 	SCOPED(timeline) timeline = {0};
-	timeline_build(&query, detail_needed(), &timeline);
-	if (settings.format < FORMAT_TRACE) {
-		SCOPED(graph) graph;
-		graph_init(&graph, &query);
-		timeline_add_blame(&graph, &timeline);
-	}
-	if (settings.format == FORMAT_TRACE)
-		timeline_write_trace(out, &timeline);
-	else if (settings.format == FORMAT_SVG)
-		timeline_write_svg(out, &timeline);
-	else
-		interval_table_write(out, &timeline, settings.format);
+	bool is_svg = settings.format == FORMAT_SVG;
+	timeline_build(&query, is_svg ? TIMELINE_CAUSES : TIMELINE_STACKS, &timeline);
+	(is_svg ? timeline_write_svg : timeline_write_trace)(out, &timeline);
+	return NULL;
+}
+
+static struct error *list_intervals(void *out, struct graph *graph)
+{
+	SCOPED(timeline) timeline = {0};
+	timeline_build(graph->query, TIMELINE_STACKS, &timeline);
+	timeline_add_blame(graph, &timeline);
+	interval_table_write(out, &timeline, settings.format);
 	return NULL;
 }
 
@@ -102,12 +97,14 @@ static struct error *write_intervals(struct invocation *invocation)
 {
 	if (invocation->operands.strings.count > 1)
 		return error_usage("intervals and timelines come from one capture at a time");
+	bool is_table = settings.format < FORMAT_TRACE;
 	struct analysis analysis = {
 		.needs = EVIDENCE_STATES,
 		.uses = EVIDENCE_SPLIT | EVIDENCE_TIMES,
-		.history = settings.format < FORMAT_TRACE ? GRAPH_HISTORY : HISTORY_CPUS,
+		.history = is_table ? GRAPH_HISTORY : HISTORY_CPUS,
 		.observer.context = invocation->out,
-		.end = list_intervals,
+		.end = is_table ? NULL : draw_timeline,
+		.end_with_graph = is_table ? list_intervals : NULL,
 	};
 	return analyse_captures(invocation, &options, &analysis);
 }

@@ -66,19 +66,6 @@ static void begin(void *context, struct trace *trace)
 		sample_fold_observe(&folding->samples);
 }
 
-static struct error *finish_without_idleness(struct wait_fold *waits, struct line_builder *builder)
-{
-	SCOPED(query) query;
-	query_init_from_trace(&query, waits->trace, builder->style);
-	SCOPED(graph) graph;
-	graph_init(&graph, &query);
-	blame_mark_awaited(&graph);
-	waits->graph = &graph;
-	struct error *error = wait_fold_finish(waits, builder);
-	waits->graph = NULL;
-	return error;
-}
-
 static struct error *end(void *context, struct trace *trace)
 {
 	struct folding *folding = context;
@@ -87,9 +74,7 @@ static struct error *end(void *context, struct trace *trace)
 	           .trace = trace,
 	           .style = folding->options->analysis.style};
 	if (folding->parts & FOLD_WAITS)
-		TRY(folding->options->fold.omits_idle
-		            ? finish_without_idleness(&folding->waits, &builder)
-		            : wait_fold_finish(&folding->waits, &builder));
+		TRY(wait_fold_finish(&folding->waits, &builder));
 	folding->off_cpu_ns += folding->waits.total_ns;
 	folding->idle_ns += folding->waits.idle_ns;
 	if (folding->parts & FOLD_SAMPLES) {
@@ -104,10 +89,22 @@ static struct error *end(void *context, struct trace *trace)
 	return NULL;
 }
 
+static struct error *end_without_idleness(void *context, struct graph *graph)
+{
+	struct folding *folding = context;
+	blame_mark_awaited(graph);
+	folding->waits.graph = graph;
+	return end(folding, graph->history->trace);
+}
+
 static struct analysis plan(struct folding *folding)
 {
 	const struct fold_settings *settings = &folding->options->fold;
-	struct analysis analysis = {.observer.context = folding, .begin = begin, .end = end};
+	struct analysis analysis = {.observer.context = folding, .begin = begin};
+	if (settings->omits_idle)
+		analysis.end_with_graph = end_without_idleness;
+	else
+		analysis.end = end;
 	if (folding->parts & FOLD_WAITS) {
 		analysis.needs = EVIDENCE_STATES | (settings->shows_wakers ? EVIDENCE_WAKERS : 0);
 		analysis.uses = EVIDENCE_STACKS;
