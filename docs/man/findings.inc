@@ -42,6 +42,9 @@ id in brackets.
 *unknown-direction*
 	A thread waited long on a socket whose other end was held up, and nothing shows which is the client.
 
+*slow-answers*
+	No stall was found, but an answer took far longer than most of that client's others.
+
 *unexplained-semaphore*
 	A thread began to wait for a System V semaphore, and never got it. The
 	capture does not show whether that is a lock or a queue of jobs.

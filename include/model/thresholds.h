@@ -95,6 +95,8 @@
 #define LEAST_DELAY_NS (20 * NS_PER_MS)
 /* One wait of this length is noticed, whatever else went well. */
 #define NOTABLE_WAIT_NS (250 * NS_PER_MS)
+/* A healthy server's slowest answers take a few times as long as its usual ones, and no more. */
+#define OUTLIER_PER_USUAL 5
 /* Every busy server has a queue. It is a fault once a request has stood in it for this long. */
 #define LONG_QUEUE_NS (30 * NS_PER_MS)
 /* Requests take a steady time if their mean is this share of the longest. */

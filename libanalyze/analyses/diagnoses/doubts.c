@@ -178,6 +178,48 @@ static bool add_hidden_tasks(struct graph *graph, const struct diagnosis *listed
 	        selection_limits_threads(graph->query->selection));
 }
 
+/* Whether most of a thread's waits for an answer were far shorter than `ns`. */
+static bool usually_waits_less(const struct graph *graph, thread_id thread, uint64_t ns)
+{
+	int64_t excess = 0;
+	uint64_t start = 0;
+	bool is_call = false;
+	VEC_EACH (edge, &graph->threads[thread].edges) {
+		start = edge->continues ? start : edge->start;
+		is_call = (edge->continues && is_call) ||
+		          wait_rules[edge->rule].kind == CAUSE_DEPENDENCY;
+		if (is_call && (edge == graph_last_edge(graph, thread) || !edge[1].continues))
+			excess += (edge->end - start) * OUTLIER_PER_USUAL < ns ? 1 : -1;
+	}
+	return excess > 0;
+}
+
+/* A costly request looks just like one that met a stall for which there is no rule. */
+static bool add_outlier(struct graph *graph, const struct diagnosis *listed, size_t count)
+{
+	const struct victim *outlier = NULL;
+	for (const struct diagnosis *each = listed; each < listed + count; each++) {
+		const struct victim *worst = &each->worst.victim;
+		if (cause_is_stall(each->cause.kind))
+			return false;
+		if (!each->cause.is_of_children &&
+		    worst->delay_ns >= (outlier ? outlier->delay_ns : NOTABLE_WAIT_NS) &&
+		    usually_waits_less(graph, worst->thread, worst->delay_ns))
+			outlier = worst;
+	}
+	if (!outlier)
+		return false;
+	SCOPED(buffer) name = {0};
+	append_thread(&name, graph->history->trace, outlier->thread);
+	findings_add(
+		graph->history->trace->findings, "slow-answers",
+		"see in the server's log which requests were slow; request-report takes it",
+		"%s waited %s for one answer, over %d times as long as for most: that may be a "
+		"costly request, or a retry, a lock or a collection inside the server",
+		name.data, format_duration(outlier->delay_ns).text, OUTLIER_PER_USUAL);
+	return true;
+}
+
 static unsigned unchecked_kinds(const struct examination *examination)
 {
 	const struct trace *trace = examination->graph->history->trace;
@@ -292,6 +334,7 @@ void add_doubts(struct examination *examination, const struct diagnosis *listed,
 	                      add_unexplained_futexes(examination->graph->locks,
 	                                              examination->graph->query, trace->findings);
 	capture->has_doubt |= add_hidden_tasks(examination->graph, listed, count);
+	capture->has_doubt |= count && add_outlier(examination->graph, listed, count);
 	if (!count && doubts[WAIT_OUTSIDE].worst) {
 		findings_need(
 			trace->findings, "unrecorded-peers", NEED_WHOLE_MACHINE,
