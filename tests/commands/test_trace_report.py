@@ -387,7 +387,9 @@ def last_request(end=3000, client_wait=POLL, client_sleeps=1010.1, server_state=
         "passed on"])
 def test_a_server_that_sleeps_on_a_request_forbids_an_all_clear(tmp_path, story, is_unanswered):
     text = " ".join(run("trace-report", *story.write(tmp_path)).out.split())
-    assert ("[unanswered-requests]" in text) == ("cannot tell whether" in text) == is_unanswered
+    assert ("[unanswered-requests]" in text) == is_unanswered
+    is_passed_on = "third (tid 101), on CPU" in text  # and takes far longer than the ones before
+    assert ("cannot tell whether" in text) == (is_unanswered or is_passed_on)
     assert ("server (tid 500) had not answered client (tid 900) after 1.99 s" in text
             ) == is_unanswered
 

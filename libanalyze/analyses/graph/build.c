@@ -128,10 +128,8 @@ void graph_init(struct graph *graph, struct query *query)
 	study_disks(graph);
 	count_calls(graph);
 	divide_waits(graph);
-	find_full_pools(graph);
 	find_others_work(graph);
 	find_backlogs(graph);
-	find_unseen_queues(graph);
 	find_undirected_waits(graph);
 	follow_to_hung_peers(graph);
 }

@@ -78,12 +78,8 @@ enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct
 thread_id lagging_reader(struct graph *graph, thread_id writer);
 /* Finds the parts of routes that looked like service, but were spent on another request. */
 void find_others_work(struct graph *graph);
-/* Finds the requests that came when every worker of a pool was in a long call. */
-void find_full_pools(struct graph *graph);
-/* Finds the other signs that an event loop has requests in a queue. */
+/* Finds the times in which a server could take no request, and the waits for it then. */
 void find_backlogs(struct graph *graph);
-/* Finds the times in which a server kept clients on other machines waiting. */
-void find_unseen_queues(struct graph *graph);
 /* Finds the waits of unknown direction that are a stall if the thread is the client. */
 void find_undirected_waits(struct graph *graph);
 /* Finds the timeouts whose request lies unread with a process that is stopped or deadlocked. */

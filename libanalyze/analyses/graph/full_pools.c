@@ -1,0 +1,193 @@
+/* The backlog of a pool: none of its workers was free, so each went straight on to another request.
+ */
+#include "backlogs.h"
+#include "base/majority.h"
+#include "model/snapshot.h"
+
+struct pool {
+	VEC(thread_id) workers;
+	VEC(struct window) rests;   /* in which a worker was free */
+	VEC(struct window) moments; /* brief waits for a proxy, which heard a request meanwhile */
+	VEC(uint64_t) requests;     /* the ends of the calls that each had a request of their own */
+	size_t calls;
+	struct majority keepers; /* the proxies that had a request ready when a worker was done */
+	bool has_outsiders;
+};
+
+/* A database's session may sleep for a request where it also waits for the next. */
+static bool is_call(struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	if (is_long_call(edge) || edge_ns(edge) < LONG_QUEUE_NS)
+		return is_long_call(edge);
+	const struct message *next =
+		edge->rule == WAIT_TIMER ? next_at_once(graph, thread, edge->end) : NULL;
+	return (next && next->is_reply) ||
+	       (edge->rule == WAIT_PACKET && !is_listening(graph, thread, edge));
+}
+
+static bool awaits_work(struct graph *graph, thread_id thread, const struct edge *edge)
+{
+	if (is_listening(graph, thread, edge))
+		return true;
+	return edge->ends_turn && edge->rule != WAIT_PACKET && !winds_up(graph, thread, edge) &&
+	       (!edge->is_open || edge_ns(edge) >= SILENCE_NS);
+}
+
+/* Whether a request reached a thread's process from outside during a wait. */
+static bool hears_request(struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	const struct thread_role *roles = graph->roles.of;
+	thread_id id = roles[thread].leader;
+	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+		const struct edge *edges = graph->threads[id].edges.items;
+		size_t after = graph_edge_after(graph, id, wait->end);
+		for (size_t back = 1;
+		     back <= MIN(after, MAX_STEPS) && edges[after - back].end > wait->start;
+		     back++) {
+			const struct edge *edge = &edges[after - back];
+			if ((edge->rule == WAIT_PACKET && is_listening(graph, id, edge)) ||
+			    (edge->rule == WAIT_REQUEST && edge->reason != REASON_FUTEX &&
+			     edge->wake != WAKE_CLOSE))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* A worker that streams one answer also goes from call to call, but nobody asks anything. */
+static bool has_own_request(struct graph *graph, thread_id worker, const struct edge *call)
+{
+	const struct thread_role *roles = graph->roles.of;
+	if (hears_request(graph, worker, call))
+		return true;
+	thread_id client = graph_next_client(graph, worker, call->end);
+	if (client == NO_THREAD || roles[client].pid == roles[worker].pid)
+		return false;
+	const struct message *sent = message_before(graph, worker, first_part(graph, worker, call));
+	return (sent && !sent->is_reply && roles[worker].calls_once) ||
+	       hears_request(graph, client, call);
+}
+
+/* Whether a proxy or a dispatcher ended the wait, and not a client itself. */
+static bool is_relayed(const struct graph *graph, const bool *is_front, thread_id worker,
+                       const struct edge *wait)
+{
+	const struct thread_role *roles = graph->roles.of;
+	return wait->on != NO_THREAD && (roles[wait->on].pid == roles[worker].pid ||
+	                                 is_in_front(graph, is_front, wait->on) ||
+	                                 roles[roles[wait->on].leader].process_client != NO_THREAD);
+}
+
+/* Background jobs are never free either. A worker answers a proxy, or its process has requests
+ * waiting. */
+static bool serves_outsiders(const struct graph *graph, const bool *is_front, thread_id thread,
+                             size_t calls)
+{
+	const struct thread_role *roles = graph->roles.of, *leader = &roles[roles[thread].leader];
+	size_t answers = 0, results = 0;
+	VEC_EACH (message, &graph->threads[thread].messages) {
+		answers += message->is_reply && roles[message->to].pid != leader->pid &&
+		           is_in_front(graph, is_front, message->to);
+		results +=
+			roles[message->to].pid == leader->pid && roles[message->to].has_event_loop;
+	}
+	return 2 * answers > calls || (leader->process_client == NO_THREAD &&
+	                               (leader->sibling == NO_THREAD || 2 * results > calls) &&
+	                               snapshot_has_waiting_clients(snapshot_process(
+					       graph->history->trace->snapshot, leader->pid)));
+}
+
+static void add_worker(struct graph *graph, const bool *is_front, thread_id id, struct pool *pool)
+{
+	const struct graph_thread *own = &graph->threads[id];
+	size_t calls = 0;
+	bool takes_requests = false;
+	VEC_EACH (edge, &own->edges) {
+		calls += is_call(graph, id, edge);
+		takes_requests |= edge->rule == WAIT_REQUEST && edge->reason != REASON_FUTEX &&
+		                  edge_stack(graph, id, edge) &&
+		                  !(edge_signs(graph, id, edge) & SIGN_EVENT_LOOP);
+	}
+	if (!calls && !takes_requests)
+		return;
+	pool->has_outsiders |=
+		calls >= LEAST_ARRIVALS && serves_outsiders(graph, is_front, id, calls);
+	pool->calls += calls;
+	vec_push(&pool->workers, id);
+	VEC_EACH (edge, &own->edges) {
+		struct window time = {edge->start, edge->end};
+		if (is_call(graph, id, edge)) {
+			if (has_own_request(graph, id, edge))
+				vec_push(&pool->requests, edge->end);
+		} else if (!awaits_work(graph, id, edge)) {
+			continue;
+		} else if (edge_ns(edge) >= LONG_QUEUE_NS / 3 ||
+		           !is_relayed(graph, is_front, id, edge)) {
+			vec_push(&pool->rests, time);
+		} else if (hears_request(graph, edge->on, edge)) {
+			vec_push(&pool->moments, time);
+		} else if (graph->roles.of[edge->on].pid != graph->roles.of[id].pid) {
+			majority_vote(&pool->keepers, edge->on, 1);
+		}
+	}
+}
+
+static int earlier_first(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* Clients that are seen have their own wait for one long call, so it takes a series. */
+static bool is_backlog(const struct pool *pool, struct window time)
+{
+	size_t requests = vec_first_later(&pool->requests, 0, time.to) -
+	                  vec_first_later(&pool->requests, 0, time.from);
+	if (pool->has_outsiders)
+		return time.to - time.from >= SILENCE_NS;
+	return requests >= LEAST_ARRIVALS * pool->workers.count;
+}
+
+static void find_full_times(struct graph *graph, struct pool *pool)
+{
+	/* Under load a request may come during any moment, so they count only if most calls have
+	 * one. */
+	if (2 * pool->moments.count >= pool->calls)
+		VEC_EACH (time, &pool->moments)
+			vec_push(&pool->rests, *time);
+	struct seat keeper = majority_leader(&pool->keepers);
+	bool is_kept = 2 * keeper.votes > pool->calls;
+	uint64_t from = 0, end = NO_TIME;
+	VEC_EACH (worker, &pool->workers) {
+		from = MAX(from, graph->history->threads.items[*worker].start);
+		end = MIN(end, graph->history->threads.items[*worker].end);
+	}
+	vec_push(&pool->rests, (struct window){end, NO_TIME});
+	vec_sort(&pool->rests, earlier_window_first);
+	vec_sort(&pool->requests, earlier_first);
+	VEC_EACH (rest, &pool->rests) {
+		struct window full = {from, rest->from};
+		if (full.from < full.to && is_backlog(pool, full))
+			VEC_EACH (worker, &pool->workers)
+				vec_push(&graph->threads[*worker].backlogs,
+				         (struct backlog){full,
+				                          is_kept ? keeper.candidate : *worker,
+				                          pool->has_outsiders});
+		from = MAX(from, rest->to);
+	}
+}
+
+void find_full_pools(struct graph *graph, const bool *is_front)
+{
+	AUTO_FREE struct pool *pools = NEW_ARRAY(struct pool, graph->roles.group_count);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		if (graph->roles.of[id].accepts && !graph->threads[id].backlogs.count)
+			add_worker(graph, is_front, id, &pools[graph->roles.of[id].role]);
+	for (struct pool *pool = pools; pool < pools + graph->roles.group_count; pool++) {
+		if (pool->workers.count)
+			find_full_times(graph, pool);
+		vec_deinit(&pool->workers);
+		vec_deinit(&pool->rests);
+		vec_deinit(&pool->moments);
+		vec_deinit(&pool->requests);
+	}
+}
