@@ -43,7 +43,11 @@ id in brackets.
 	A thread waited long on a socket whose other end was held up, and nothing shows which is the client.
 
 *slow-answers*
-	No stall was found, but an answer took far longer than most of that client's others.
+	No stall was found, but one answer took far longer than most, or may have stood in a queue.
+
+*brokered-waits*
+	A thread waited long at a broker for a message from a busy thread. It may be an idle consumer,
+	or a caller whose job stood in a queue.
 
 *unexplained-semaphore*
 	A thread began to wait for a System V semaphore, and never got it. The

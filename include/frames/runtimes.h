@@ -33,10 +33,10 @@ struct backoff {
 
 /* Units of work that wait without blocking a thread. Any one of the signs shows them. */
 struct tasks {
-	const char *name, *tool; /* NULL if it has none */
-	const char *function;    /* a prefix, in a stack that sleeps on a futex */
-	const char *thread;      /* a prefix of a thread's name */
-	const char *module;      /* part of a file's name, in a process that sleeps in poll */
+	const char *name, *tool;    /* NULL if it has none */
+	const char *function;       /* a prefix, in a stack that sleeps on a futex */
+	const char *const *threads; /* prefixes of a thread's name */
+	const char *module;         /* part of a file's name, in a process that sleeps in poll */
 };
 
 /* Each list ends with NULL, and may be NULL. */

@@ -52,15 +52,20 @@ unsigned read_signs(struct frames frames, struct sign_cache *cache);
 enum title_sign { TITLE_PLAIN, TITLE_AWAITS_LOCK, TITLE_KEEPS_LOCKS };
 enum title_sign title_sign_of(const char *title);
 
-/* What a well-known program is to those that it talks to. */
-enum program_sort { PROGRAM_CLIENT = -1, PROGRAM_UNKNOWN, PROGRAM_SERVER };
+/* The tier of a well-known program. Each is the client of those after it. */
+enum program_sort {
+	PROGRAM_CLIENT = -1,
+	PROGRAM_UNKNOWN,
+	PROGRAM_APPLICATION, /* but a program that is not known may be its server, too */
+	PROGRAM_POOLER,
+	PROGRAM_DATABASE,
+};
 /* Whether its clients may wait without end for news, and all be well. */
 enum long_polls { POLLS_UNKNOWN, POLLS_USUAL, POLLS_NEVER };
 struct program_meaning {
 	enum program_sort sort : 8;
 	enum long_polls polls : 8;
 	bool is_shell;
-	bool has_backends; /* so a program that is not known may be its server */
-	bool is_proxy;     /* it has clients, and may have servers */
+	bool is_proxy; /* it has clients, and may have servers */
 };
 struct program_meaning program_meaning_of(const char *name);

@@ -117,6 +117,7 @@ enum wait_sort {
 	ROW(OUTSIDE, "unrecorded-waker", IDLE, UNKNOWN, UNKNOWN)                                   \
                                                                                                    \
 	ROW(UNANSWERED, "unanswered", END, UNKNOWN, UNKNOWN)                                       \
+	ROW(BROKERED, "job-or-result", END, UNKNOWN, UNKNOWN)                                      \
 	ROW(MAYBE_TIMED_OUT, "pause-or-timeout", END, UNKNOWN, UNKNOWN)                            \
 	ROW(UNREAD, "unread-output", END, UNKNOWN, UNKNOWN)                                        \
 	ROW(NO_PARTNER, "unopened-pipe", END, UNKNOWN, UNKNOWN)                                    \

@@ -138,7 +138,7 @@ const struct runtime runtimes[RUNTIME_COUNT] = {
 			.backoff = {LOCK_MONITOR, 2, {1, 8, 64, 512, 1000}},
 			.tasks = {"virtual threads",
                                   "Java Flight Recorder, or jcmd PID Thread.dump_to_file",
-                                  .thread = "VirtualThread-"},
+                                  .threads = LIST("VirtualThread-", "Read-Poller")},
 		},
 	[RUNTIME_CPYTHON] =
 		{
@@ -171,7 +171,7 @@ const struct runtime runtimes[RUNTIME_COUNT] = {
 			.schedulers = LIST("tokio-r"),
 			.rules = rust_rules,
 			.tasks = {"tokio tasks", "tokio-console",
-                                  .function = "tokio::", .thread = "tokio-r"},
+                                  .function = "tokio::", .threads = LIST("tokio-r")},
 		},
 	[RUNTIME_NODE] =
 		{

@@ -124,15 +124,15 @@ def test_a_queue_behind_a_stall_is_that_stall(tmp_path):
     assert "unknown-disk-load" in finding_ids(result)
 
 
-@pytest.mark.parametrize("name, permits, is_stall", [
-    ("worker", 2, True), ("worker", 7, False), ("ForkJoinPool", 2, False)])
-def test_a_semaphore_with_too_few_permits(tmp_path, name, permits, is_stall):
+@pytest.mark.parametrize("name, permits, kinds", [
+    ("worker", 1, ["lock"]), ("worker", 2, ["queue"]), ("worker", 7, []), ("ForkJoinPool", 2, [])])
+def test_a_semaphore_with_too_few_permits(tmp_path, name, permits, kinds):
     m = Machine()
     semaphore = Lock(m, None, permits, CONDITION, SIGNAL)
     for n in range(7):
         m.start(f"{name}-{n}" + f" process={name}-0" * (n > 0),
                 m.repeat((m.run, 2 + n / 3), (semaphore.hold, (m.sleep, 50))))
-    assert [kind for kind, _ in stalls(*m.play(2000).write(tmp_path))] == ["queue"] * is_stall
+    assert [kind for kind, _ in stalls(*m.play(2000).write(tmp_path))] == kinds
 
 
 @pytest.mark.parametrize("locks, permits, kind", [(1, 1, "lock"), (1, 2, "queue"), (2, 1, "lock")])

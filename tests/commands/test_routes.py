@@ -420,3 +420,13 @@ def test_a_worker_that_is_held_up_behind_a_busy_proxy(tmp_path):
         story.sleep("nginx", at + 240, at + 411, f"main;{POLL}", 0, waker="worker", by=SEND)
         story.sleep("user", at + 10.5, at + 412, f"main;{RECEIVE}", 3, waker="nginx", by=SEND)
     assert stalls(*story.write(tmp_path)) == [("lock", "refresh")]
+
+
+@pytest.mark.parametrize("attempts, kind", [(3, "timeout"), (1, "dependency")])
+def test_a_loop_that_calls_its_backend_again_on_timers(tmp_path, attempts, kind):
+    """The backend refuses at once. After the last pause, the loop gives up."""
+    m = Machine()
+    api, backend = Server(m), Server(m, idle=ACCEPT, wait=POLL)
+    attempt = (m.run, .1), (backend.call,), (m.run, .1), (m.sleep, 450 / attempts, f"main;{POLL}")
+    m.start("erp", backend.work((m.run, 1))).start("api", api.work(*attempt * attempts))
+    assert causes(*m.start("user", user(m, api)).play(2000).write(tmp_path))[0][0] == kind

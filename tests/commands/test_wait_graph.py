@@ -1,7 +1,7 @@
 """The wait graph: exact, counted once, and the same in every report."""
 import pytest
 from support.machine import CONDITION, CONNECT, PACKET, PPOLL, SIGNAL, Lock, Machine, Server
-from support.reports import causes, finding_ids, name_of, names, report
+from support.reports import causes, finding_ids, name_of, names, report, stalls
 from support.stories import DISK, MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, Story
 from support.tools import incident, run, weight_under
 
@@ -358,3 +358,22 @@ def test_only_a_thread_of_its_process_is_deduced_to_end_a_futex(tmp_path, last, 
         story.at(at + 300, "cpu0 idle sched_wakeup mesh-0, hard irq [sched_ttwu_pending_[k]]",
                  "cpu0 sw idle R>mesh-0")
     assert causes(*story.write(tmp_path, recorded="sched_switch sched_wakeup")) == expected
+
+
+@pytest.mark.parametrize("cpus, is_stall", [(1, True), (2, False)])
+def test_a_crowd_is_no_stall_on_a_machine_that_mostly_idles(tmp_path, cpus, is_stall):
+    """With a second CPU, that is busy only while `web` waits, for 40% of the time."""
+    story = Story(*(f"{name} cgroup=/" for name in ["web", "other", *"abcd"]))
+    story.at(0, "cpu0 sw idle R>web")
+    for turn, at in enumerate(range(0, 1000, 10)):
+        hog = "abcd"[turn % 4]
+        story.at(at + 6, f"cpu0 sw web R>{hog}").at(at + 10, f"cpu0 sw {hog} S>web [main;{SLEEP}]")
+        if cpus == 2:
+            story.at(at + 6, "cpu1 sw idle R>other")
+            story.at(at + 10, f"cpu1 sw other S>idle [main;{SLEEP}]")
+    assert stalls(*story.write(tmp_path)) == [("cpu-contention", None)] * is_stall
+
+
+@pytest.mark.parametrize("hog, is_stall", [("zip", True), ("perf", False)])
+def test_the_recorder_is_no_culprit(tmp_path, hog, is_stall):
+    assert stalls(*crowded(("web", [hog])).write(tmp_path)) == [("pinned", hog)] * is_stall

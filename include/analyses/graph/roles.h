@@ -26,6 +26,7 @@ struct thread_role {
 	bool is_new;                     /* it started during the capture */
 	bool has_ended;                  /* its process exited during the capture */
 	bool is_background;              /* a kernel thread, or the recorder */
+	bool is_recorder;
 	bool is_housekeeper; /* a runtime's own thread, such as a compiler or a collector */
 	bool is_in_team;     /* its cgroup uses CPUs through several programs alike */
 	bool is_starved;     /* it is runnable for most of its life */

@@ -189,7 +189,10 @@ static uint64_t interval_ns(const struct root *root)
 	                      slice->interval);
 }
 
-/* Its own server works for it meanwhile, no request needs it yet, or it was meant to yield. */
+/*
+ * The recording itself is in its way, its own server works for it meanwhile, no request needs it
+ * yet, or it was meant to yield.
+ */
 static bool is_meant_to_wait(const struct root *root)
 {
 	const struct graph *graph = root->attribution->graph;
@@ -201,7 +204,8 @@ static bool is_meant_to_wait(const struct root *root)
 	bool yields = own < FIRST_NORMAL_PRIORITY
 	                      ? interval_ns(root) < NOTABLE_WAIT_NS
 	                      : own >= BACKGROUND_PRIORITY && own != UNKNOWN_PRIORITY;
-	return (graph->roles.of[thread].has_server && graph_is_client(graph, thread, front)) ||
+	return graph->roles.of[front].is_recorder ||
+	       (graph->roles.of[thread].has_server && graph_is_client(graph, thread, front)) ||
 	       (graph->roles.of[front].has_server && is_victims_own(root) &&
 	        graph_is_client(graph, front, thread)) ||
 	       (yields && root->context->cause == NO_ID &&

@@ -181,6 +181,23 @@ static void add_cause(struct examination *examination, uint32_t index,
 		              &notable, report);
 }
 
+/* Threads that do little and wake each other often meet on a CPU, though the machine mostly idles.
+ */
+static bool only_collide(const struct examination *examination, const struct loss_list *list)
+{
+	const struct blame *blame = &examination->blame;
+	int64_t pinned_excess = 0;
+	VEC_EACH (index, &list->losses) {
+		const struct loss *loss = &blame->losses.items[*index];
+		const struct blamed_cause *cause = &blame->causes.items[loss->cause];
+		pinned_excess += (int64_t)loss->ns * (2 * cause->pinned_ns > cause->ns ? 1 : -1);
+	}
+	struct window window = examination->window;
+	struct cpu_log *cpus = examination->graph->history->trace->cpus;
+	return pinned_excess < 0 &&
+	       2 * cpu_log_spare(cpus, window.from, window.to).ns > window.to - window.from;
+}
+
 /* Threads may be short of CPU behind many programs, of which none is enough to be a culprit. */
 static void add_crowd(struct examination *examination, struct diagnosis_report *report)
 {
@@ -193,7 +210,7 @@ static void add_crowd(struct examination *examination, struct diagnosis_report *
 		    !is_own_crowd(examination, &blame->losses.items[i]))
 			vec_push(&rest.losses, i);
 	keep_notable(examination, rest.losses.items, rest.losses.count, &notable);
-	if (!notable.losses.count)
+	if (!notable.losses.count || only_collide(examination, &notable))
 		return;
 	AUTO_FREE bool *is_in_front = NEW_ARRAY(bool, blame->causes.count);
 	uint32_t crowd = 0;

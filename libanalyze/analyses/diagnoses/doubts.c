@@ -65,6 +65,10 @@ static const struct wording {
                              "it shows who listens",
                              "$w waited $l for $p, which was busy or held up meanwhile: that "
                              "is a stall if it is the client, which the capture does not show"},
+	[WAIT_BROKERED] =
+		{"brokered-waits", "ask the broker how many jobs are in its queue",
+                 "$w waited $l at a broker for a message from $p, which was busy all that time: it "
+                 "is idle if the message is a job, and stood in a queue if it is a result"},
 	[WAIT_SEMAPHORE] = {"unexplained-semaphore",
                             "list them with ipcs -s; ipcs -s -i ID shows who took one last",
                             "$w waited $l for a System V semaphore, and did not get it: that is a "
@@ -195,28 +199,31 @@ static bool usually_waits_less(const struct graph *graph, thread_id thread, uint
 }
 
 /* A costly request looks just like one that met a stall for which there is no rule. */
-static bool add_outlier(struct graph *graph, const struct diagnosis *listed, size_t count)
+static bool add_slow_answer(struct examination *examination, const struct diagnosis *listed,
+                            size_t count)
 {
-	const struct victim *outlier = NULL;
-	for (const struct diagnosis *each = listed; each < listed + count; each++) {
-		const struct victim *worst = &each->worst.victim;
-		if (cause_is_stall(each->cause.kind))
+	const struct loss *queued = examination->dismissed;
+	struct victim slowest = {.thread = queued ? queued->thread : NO_THREAD,
+	                         .delay_ns = queued ? queued->worst_ns : 0};
+	for (size_t i = 0; i < count; i++) {
+		const struct victim *worst = &listed[i].worst.victim;
+		if (cause_is_stall(listed[i].cause.kind))
 			return false;
-		if (!each->cause.is_of_children &&
-		    worst->delay_ns >= (outlier ? outlier->delay_ns : NOTABLE_WAIT_NS) &&
-		    usually_waits_less(graph, worst->thread, worst->delay_ns))
-			outlier = worst;
+		if (!listed[i].cause.is_of_children &&
+		    worst->delay_ns >= MAX(slowest.delay_ns, NOTABLE_WAIT_NS) &&
+		    usually_waits_less(examination->graph, worst->thread, worst->delay_ns))
+			slowest = *worst;
 	}
-	if (!outlier)
+	if (slowest.thread == NO_THREAD)
 		return false;
+	struct trace *trace = examination->graph->history->trace;
 	SCOPED(buffer) name = {0};
-	append_thread(&name, graph->history->trace, outlier->thread);
-	findings_add(
-		graph->history->trace->findings, "slow-answers",
-		"see in the server's log which requests were slow; request-report takes it",
-		"%s waited %s for one answer, over %d times as long as for most: that may be a "
-		"costly request, or a retry, a lock or a collection inside the server",
-		name.data, format_duration(outlier->delay_ns).text, OUTLIER_PER_USUAL);
+	append_thread(&name, trace, slowest.thread);
+	findings_add(trace->findings, "slow-answers",
+	             "see in the server's log which requests were slow; request-report takes it",
+	             "%s waited %s for an answer that was not like the others: it may have been a "
+	             "costly request, or have met a queue, a lock or a retry inside the server",
+	             name.data, format_duration(slowest.delay_ns).text);
 	return true;
 }
 
@@ -281,15 +288,16 @@ static bool stands_still(const struct examination *examination)
 	const struct examined_capture *capture = &examination->capture;
 	const struct thread_role *roles = graph->roles.of;
 	for (thread_id id = 0; id < graph->history->threads.count; id++) {
+		if (has_share(examination->working_ns[roles[id].role], MINOR_SHARE,
+		              capture->end - capture->start))
+			return false;
 		unsigned sent = 0;
 		VEC_EACH (message, &graph->threads[id].messages)
 			if (message->is_reply ||
 			    (roles[message->to].pid != roles[id].pid && ++sent == LEAST_REQUESTS))
 				return false;
 	}
-	return !graph->history->trace->snapshot &&
-	       !has_share(capture->running_ns + capture->waiting_ns, MINOR_SHARE,
-	                  capture->end - capture->start);
+	return !graph->history->trace->snapshot;
 }
 
 /* In a recording or a selection of a few programs, or on a machine that stands still. */
@@ -334,7 +342,7 @@ void add_doubts(struct examination *examination, const struct diagnosis *listed,
 	                      add_unexplained_futexes(examination->graph->locks,
 	                                              examination->graph->query, trace->findings);
 	capture->has_doubt |= add_hidden_tasks(examination->graph, listed, count);
-	capture->has_doubt |= count && add_outlier(examination->graph, listed, count);
+	capture->has_doubt |= add_slow_answer(examination, listed, count);
 	if (!count && doubts[WAIT_OUTSIDE].worst) {
 		findings_need(
 			trace->findings, "unrecorded-peers", NEED_WHOLE_MACHINE,

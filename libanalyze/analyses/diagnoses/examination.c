@@ -62,6 +62,7 @@ void examine(struct examination *examination)
 	struct window window = examination->window;
 	examination->working_ns = NEW_ARRAY(uint64_t, graph->roles.group_count);
 	examination->short_of_cpu_ns = NEW_ARRAY(uint64_t, graph->roles.group_count);
+	examination->slow_calls_ns = NEW_ARRAY(uint64_t, graph->roles.group_count);
 	examination->lost_ns = NEW_ARRAY(uint64_t, graph->roles.group_count);
 	size_t most_edges = 0;
 	for (thread_id id = 0; id < graph->history->threads.count; id++)
@@ -85,10 +86,14 @@ void examine(struct examination *examination)
 		is_blamed[id] = examination->is_victim[id] && !graph->roles.of[id].is_housekeeper;
 	blame_threads(blame, is_blamed, window);
 	examination->is_listed = NEW_ARRAY(bool, blame->losses.count);
-	VEC_EACH (loss, &blame->losses)
-		if (blame->causes.items[loss->cause].key.kind == CAUSE_CPU_CONTENTION)
-			add_to_groups(examination->short_of_cpu_ns, &graph->roles.of[loss->thread],
-			              loss->ns);
+	VEC_EACH (loss, &blame->losses) {
+		const struct thread_role *role = &graph->roles.of[loss->thread];
+		enum cause_kind kind = blame->causes.items[loss->cause].key.kind;
+		if (kind == CAUSE_CPU_CONTENTION)
+			add_to_groups(examination->short_of_cpu_ns, role, loss->ns);
+		else if (kind == CAUSE_DEPENDENCY && loss->worst_ns >= NOTABLE_WAIT_NS)
+			examination->slow_calls_ns[role->role] += loss->ns;
+	}
 }
 
 void examination_deinit(struct examination *examination)
@@ -96,6 +101,7 @@ void examination_deinit(struct examination *examination)
 	blame_deinit(&examination->blame);
 	free(examination->working_ns);
 	free(examination->lost_ns);
+	free(examination->slow_calls_ns);
 	free(examination->short_of_cpu_ns);
 	free(examination->is_listed);
 }

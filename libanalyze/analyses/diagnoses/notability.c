@@ -146,6 +146,15 @@ static void drop_insiders(const struct examination *examination, struct loss_lis
 	notable->losses.count = kept;
 }
 
+/* Of two slow answers that come together, one may seem to have queued behind the other. */
+static bool may_be_mistaken(const struct examination *examination, const struct loss *loss)
+{
+	role_id role = examination->graph->roles.of[loss->thread].role;
+	return key_of(examination, loss)->kind == CAUSE_QUEUE &&
+	       !has_share(examination->lost_ns[role], CROWDED_SHARE_OF_WORK,
+	                  examination->slow_calls_ns[role]);
+}
+
 void keep_notable(struct examination *examination, const uint32_t *losses, size_t count,
                   struct loss_list *notable)
 {
@@ -164,6 +173,10 @@ void keep_notable(struct examination *examination, const uint32_t *losses, size_
 		    (!int_map_get(&acute_roles, roles[loss->thread].role) &&
 		     !is_notable(examination, loss)))
 			continue;
+		if (may_be_mistaken(examination, loss)) {
+			examination->dismissed = loss;
+			continue;
+		}
 		examination->is_listed[losses[i]] = true;
 		vec_push(&notable->losses, losses[i]);
 	}

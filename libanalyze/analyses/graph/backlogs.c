@@ -1,6 +1,25 @@
 /* Finds the servers' backlogs, and the waits of local clients that lie in them. */
 #include "backlogs.h"
 
+bool hears_request(struct graph *graph, thread_id thread, struct window time)
+{
+	const struct thread_role *roles = graph->roles.of;
+	thread_id id = roles[thread].leader;
+	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+		const struct edge *edges = graph->threads[id].edges.items;
+		size_t after = graph_edge_after(graph, id, time.to);
+		for (size_t back = 1;
+		     back <= MIN(after, MAX_STEPS) && edges[after - back].end > time.from; back++) {
+			const struct edge *edge = &edges[after - back];
+			if ((edge->rule == WAIT_PACKET && is_listening(graph, id, edge)) ||
+			    (edge->rule == WAIT_REQUEST && edge->reason != REASON_FUTEX &&
+			     edge->wake != WAKE_CLOSE))
+				return true;
+		}
+	}
+	return false;
+}
+
 static bool *find_fronts(struct graph *graph)
 {
 	const struct thread_role *roles = graph->roles.of;
@@ -40,6 +59,26 @@ static const struct backlog *backlog_during(const struct graph *graph, thread_id
 	return after && middle < server->backlogs.items[after - 1].time.to
 	               ? &server->backlogs.items[after - 1]
 	               : NULL;
+}
+
+/* A client that has a request in a backlog waits for it between its own timers, too. */
+static void add_ticks(struct graph *graph, thread_id client, const struct backlog *backlog)
+{
+	const struct thread_role *roles = graph->roles.of;
+	thread_id id = roles[client].leader;
+	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+		const edge_list *own = &graph->threads[id].edges;
+		for (size_t at = graph_edge_after(graph, id, backlog->time.from);
+		     at < own->count && own->items[at].end <= backlog->time.to; at++) {
+			struct edge *tick = &own->items[at];
+			if (tick->rule != WAIT_TIMER || tick->start < backlog->time.from ||
+			    !(edge_signs(graph, id, tick) & SIGN_EVENT_LOOP))
+				continue;
+			tick->rule = WAIT_QUEUE;
+			tick->on = backlog->keeper;
+			tick->is_shared = true;
+		}
+	}
 }
 
 static bool is_loops_call(const struct graph *graph, const struct edge *part)
@@ -95,11 +134,14 @@ void find_backlogs(struct graph *graph)
 {
 	const struct thread_role *roles = graph->roles.of;
 	AUTO_FREE bool *is_front = find_fronts(graph);
-	for (thread_id id = 0; id < thread_count(graph); id++)
-		if (is_in_front(graph, is_front, id) ||
-		    is_in_front(graph, is_front, roles[id].client))
-			find_long_turns(graph, id);
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		bool has_outsiders = is_in_front(graph, is_front, id) ||
+		                     is_in_front(graph, is_front, roles[id].client);
+		if (has_outsiders || roles[id].client != NO_THREAD)
+			find_long_turns(graph, id, has_outsiders);
+	}
 	find_full_pools(graph, is_front);
+	SCOPED(int_map) counted_until = {0};
 	/* Where a proxy or a local client waits, the delay is theirs. */
 	AUTO_FREE bool *is_awaited = NEW_ARRAY(bool, graph->roles.group_count);
 	for (thread_id id = 0; id < thread_count(graph); id++)
@@ -108,6 +150,13 @@ void find_backlogs(struct graph *graph)
 			if (!backlog)
 				continue;
 			is_awaited[roles[part->on].role] = true;
+			if (part->is_shared &&
+			    roles[roles[id].leader].process_client == NO_THREAD &&
+			    !is_in_front(graph, is_front, id) &&
+			    int_map_get(&counted_until, roles[id].leader) < backlog->time.to) {
+				int_map_set(&counted_until, roles[id].leader, backlog->time.to);
+				add_ticks(graph, id, backlog);
+			}
 			if (part->rule != WAIT_QUEUE)
 				part->on = backlog->keeper;
 			part->rule = WAIT_QUEUE;

@@ -13,6 +13,9 @@ static inline bool is_in_front(const struct graph *graph, const bool *is_front, 
 	return thread != NO_THREAD && is_front[graph->roles.of[thread].leader];
 }
 
+/* Whether a request reached a thread's process from outside during some time. */
+bool hears_request(struct graph *graph, thread_id thread, struct window time);
+
 /* These add to the threads' `backlogs`. */
-void find_long_turns(struct graph *graph, thread_id loop);
+void find_long_turns(struct graph *graph, thread_id loop, bool has_outsiders);
 void find_full_pools(struct graph *graph, const bool *is_front);

@@ -305,8 +305,8 @@ static void add_edge(struct wait *wait, struct edge edge)
 		                  : NO_THREAD;
 	edge.object = wait->lock.category != WAIT_OTHER && edge.rule != WAIT_REPLY ? wait->lock.id
 	                                                                           : NO_ID;
-	edge.ends_turn =
-		edge.reason == REASON_POLL && edge.rule != WAIT_LOCK && edge.rule != WAIT_HUNG_PEER;
+	edge.ends_turn = edge.reason == REASON_POLL && edge.rule != WAIT_LOCK &&
+	                 edge.rule != WAIT_HUNG_PEER && edge.rule != WAIT_CHILD;
 	struct graph_thread *own = &graph->threads[wait->thread];
 	uint64_t held_until = edge.rule == WAIT_LOCK
 	                              ? lock_index_held_until(graph->locks, edge.object)

@@ -47,6 +47,14 @@ static bool has_called(const struct study *study, const struct side *a, const st
 	                       role_of(study, a)->pid);
 }
 
+/* A server that starts another program, which does not call back, waits for that one's output. */
+static bool started_job(const struct study *study, const struct side *a, const struct side *b)
+{
+	return role_of(study, a)->program != role_of(study, b)->program && !b->connects &&
+	       study->accepts[role_of(study, a)->program] &&
+	       roles_descends_from(&study->graph->roles, b->thread, a->thread);
+}
+
 static bool connects(const struct study *study, const struct side *a, const struct side *b)
 {
 	return a->connects > b->connects;
@@ -61,7 +69,7 @@ static bool is_known_client(const struct study *study, const struct side *a, con
 {
 	struct program_meaning own = meaning_of(study, a), other = meaning_of(study, b);
 	return a->socket_wakes + b->socket_wakes && own.sort < other.sort &&
-	       (!other.has_backends || own.sort == PROGRAM_CLIENT || own.is_proxy);
+	       (other.sort != PROGRAM_APPLICATION || own.sort == PROGRAM_CLIENT || own.is_proxy);
 }
 
 /* A new thread first tells its creator that it has started, and then works for it. */
@@ -196,7 +204,7 @@ void find_directions(struct graph *graph)
 {
 	/* Each round passes on what the one before has settled. */
 	static sign_fn *const rounds[][6] = {
-		{has_called, connects, is_known_client, started_worker},
+		{has_called, connects, started_job, is_known_client, started_worker},
 		{is_newcomer, is_relayed_to, speaks_first, leaves_first, is_one_of_many},
 		{is_relayed_to, is_plainly_served, are_heard_by_loop},
 		{is_relayed_to, is_heard_by_server, sets_the_pace},
@@ -213,7 +221,7 @@ void find_directions(struct graph *graph)
 	for (struct thread_role *role = graph->roles.of;
 	     role < graph->roles.of + thread_count(graph); role++)
 		role->accepts = accepts[role->program] || serves[role->program] ||
-		                graph->roles.of[role->leader].known_as.sort == PROGRAM_SERVER;
+		                graph->roles.of[role->leader].known_as.sort > PROGRAM_UNKNOWN;
 	judge_messages(graph, &study);
 	vec_deinit(&study.pairs);
 }

@@ -8,7 +8,7 @@ struct pool {
 	VEC(thread_id) workers;
 	VEC(struct window) rests;   /* in which a worker was free */
 	VEC(struct window) moments; /* brief waits for a proxy, which heard a request meanwhile */
-	VEC(uint64_t) requests;     /* the ends of the calls that each had a request of their own */
+	VEC(uint64_t) requests;     /* when each was answered */
 	size_t calls;
 	struct majority keepers; /* the proxies that had a request ready when a worker was done */
 	bool has_outsiders;
@@ -17,55 +17,60 @@ struct pool {
 /* A database's session may sleep for a request where it also waits for the next. */
 static bool is_call(struct graph *graph, thread_id thread, const struct edge *edge)
 {
-	if (is_long_call(edge) || edge_ns(edge) < LONG_QUEUE_NS)
-		return is_long_call(edge);
+	if (edge->is_shared || edge_ns(edge) < LONG_QUEUE_NS)
+		return false;
 	const struct message *next =
 		edge->rule == WAIT_TIMER ? next_at_once(graph, thread, edge->end) : NULL;
-	return (next && next->is_reply) ||
+	return is_long_call(edge) || (next && next->is_reply) ||
 	       (edge->rule == WAIT_PACKET && !is_listening(graph, thread, edge));
 }
 
+/* A brief wait that no request ended is as likely for the last one's end. */
 static bool awaits_work(struct graph *graph, thread_id thread, const struct edge *edge)
 {
-	if (is_listening(graph, thread, edge))
-		return true;
-	return edge->ends_turn && edge->rule != WAIT_PACKET && !winds_up(graph, thread, edge) &&
-	       (!edge->is_open || edge_ns(edge) >= SILENCE_NS);
-}
-
-/* Whether a request reached a thread's process from outside during a wait. */
-static bool hears_request(struct graph *graph, thread_id thread, const struct edge *wait)
-{
-	const struct thread_role *roles = graph->roles.of;
-	thread_id id = roles[thread].leader;
-	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
-		const struct edge *edges = graph->threads[id].edges.items;
-		size_t after = graph_edge_after(graph, id, wait->end);
-		for (size_t back = 1;
-		     back <= MIN(after, MAX_STEPS) && edges[after - back].end > wait->start;
-		     back++) {
-			const struct edge *edge = &edges[after - back];
-			if ((edge->rule == WAIT_PACKET && is_listening(graph, id, edge)) ||
-			    (edge->rule == WAIT_REQUEST && edge->reason != REASON_FUTEX &&
-			     edge->wake != WAKE_CLOSE))
-				return true;
-		}
-	}
-	return false;
+	if (edge->rule == WAIT_TIMER || edge->rule == WAIT_CHILD || edge->wake == WAKE_CLOSE)
+		return edge->ends_turn && !winds_up(graph, thread, edge) &&
+		       edge_ns(edge) >= SHORTEST_TIMEOUT_NS;
+	return is_listening(graph, thread, edge) ||
+	       (edge->ends_turn && edge->rule != WAIT_PACKET && !winds_up(graph, thread, edge) &&
+	        (!edge->is_open || edge_ns(edge) >= SILENCE_NS));
 }
 
 /* A worker that streams one answer also goes from call to call, but nobody asks anything. */
-static bool has_own_request(struct graph *graph, thread_id worker, const struct edge *call)
+static bool was_asked_for(struct graph *graph, thread_id worker, const struct edge *call,
+                          thread_id client)
 {
 	const struct thread_role *roles = graph->roles.of;
-	if (hears_request(graph, worker, call))
+	struct window time = {call->start, call->end};
+	if (hears_request(graph, worker, time))
 		return true;
-	thread_id client = graph_next_client(graph, worker, call->end);
-	if (client == NO_THREAD || roles[client].pid == roles[worker].pid)
+	if (roles[client].pid == roles[worker].pid)
 		return false;
-	const struct message *sent = message_before(graph, worker, first_part(graph, worker, call));
-	return (sent && !sent->is_reply && roles[worker].calls_once) ||
-	       hears_request(graph, client, call);
+	const struct message *sent = last_message(graph, worker, call->start);
+	return (sent && sent->to != client && !sent->is_reply) ||
+	       (call->on != NO_THREAD && roles_descends_from(&graph->roles, call->on, worker)) ||
+	       hears_request(graph, client, time);
+}
+
+/* Calls that lead to one answer were for one request, and those that lead to none for no request.
+ */
+static void add_call(struct graph *graph, thread_id worker, const struct edge *call,
+                     struct pool *pool)
+{
+	struct message answer = next_answer(graph, worker, call->end);
+	if (answer.to != NO_THREAD && was_asked_for(graph, worker, call, answer.to) &&
+	    (!pool->requests.count ||
+	     pool->requests.items[pool->requests.count - 1] != answer.time))
+		vec_push(&pool->requests, answer.time);
+}
+
+/* Whether the next request came just after the last answer. Threads hand one on sooner than
+ * proxies. */
+static bool is_brief(struct graph *graph, thread_id worker, const struct edge *wait)
+{
+	const struct message *answer = message_before(graph, worker, wait);
+	return wait->end - (answer ? answer->time : wait->start) <
+	       LONG_QUEUE_NS / (wait->reason == REASON_FUTEX ? 3 : 1);
 }
 
 /* Whether a proxy or a dispatcher ended the wait, and not a client itself. */
@@ -97,6 +102,25 @@ static bool serves_outsiders(const struct graph *graph, const bool *is_front, th
 					       graph->history->trace->snapshot, leader->pid)));
 }
 
+/* Adds the long runs that ended with a result for another thread. Returns how many there are. */
+static size_t add_runs(struct graph *graph, thread_id worker, struct pool *pool)
+{
+	size_t runs = 0;
+	uint64_t previous = graph->history->threads.items[worker].start;
+	VEC_EACH (message, &graph->threads[worker].messages) {
+		const struct edge *sleep = edge_before(graph, worker, message->time);
+		struct window run = {MAX(previous, sleep ? sleep->end : 0), message->time};
+		previous = message->time;
+		if (run.to - run.from < LONG_QUEUE_NS ||
+		    !graph->roles.of[message->to].has_event_loop)
+			continue;
+		runs++;
+		if (hears_request(graph, message->to, run))
+			vec_push(&pool->requests, run.to);
+	}
+	return runs;
+}
+
 static void add_worker(struct graph *graph, const bool *is_front, thread_id id, struct pool *pool)
 {
 	const struct graph_thread *own = &graph->threads[id];
@@ -108,26 +132,26 @@ static void add_worker(struct graph *graph, const bool *is_front, thread_id id, 
 		                  edge_stack(graph, id, edge) &&
 		                  !(edge_signs(graph, id, edge) & SIGN_EVENT_LOOP);
 	}
-	if (!calls && !takes_requests)
+	size_t runs = add_runs(graph, id, pool);
+	if (!calls && !runs && !takes_requests)
 		return;
 	pool->has_outsiders |=
 		calls >= LEAST_ARRIVALS && serves_outsiders(graph, is_front, id, calls);
-	pool->calls += calls;
+	pool->calls += calls + runs;
 	vec_push(&pool->workers, id);
 	VEC_EACH (edge, &own->edges) {
 		struct window time = {edge->start, edge->end};
 		if (is_call(graph, id, edge)) {
-			if (has_own_request(graph, id, edge))
-				vec_push(&pool->requests, edge->end);
+			add_call(graph, id, edge, pool);
 		} else if (!awaits_work(graph, id, edge)) {
 			continue;
-		} else if (edge_ns(edge) >= LONG_QUEUE_NS / 3 ||
-		           !is_relayed(graph, is_front, id, edge)) {
+		} else if (!is_brief(graph, id, edge) || !is_relayed(graph, is_front, id, edge)) {
 			vec_push(&pool->rests, time);
-		} else if (hears_request(graph, edge->on, edge)) {
-			vec_push(&pool->moments, time);
-		} else if (graph->roles.of[edge->on].pid != graph->roles.of[id].pid) {
-			majority_vote(&pool->keepers, edge->on, 1);
+		} else {
+			if (hears_request(graph, edge->on, time))
+				vec_push(&pool->moments, time);
+			if (graph->roles.of[edge->on].pid != graph->roles.of[id].pid)
+				majority_vote(&pool->keepers, graph->roles.of[edge->on].leader, 1);
 		}
 	}
 }

@@ -26,9 +26,8 @@ static bool follows_remote_request(struct graph *graph, thread_id thread, const 
 {
 	struct program_meaning program = graph->roles.of[graph->roles.of[thread].leader].known_as;
 	const struct edge *last = graph_last_edge(graph, thread);
-	return program.sort == PROGRAM_SERVER && !program.has_backends &&
-	       wait[-1].rule == WAIT_PACKET && !is_listening(graph, thread, wait - 1) &&
-	       wait != last && !input_behind(graph, wait);
+	return program.sort == PROGRAM_DATABASE && wait[-1].rule == WAIT_PACKET &&
+	       !is_listening(graph, thread, wait - 1) && wait != last && !input_behind(graph, wait);
 }
 
 bool is_within_request(struct graph *graph, thread_id thread, const struct edge *wait)

@@ -16,9 +16,11 @@ static bool another_listens(struct graph *graph, thread_id loop, struct window t
 	return false;
 }
 
-/* A loop that mostly hears a request every few milliseconds has had several during a rare long
- * turn. */
-void find_long_turns(struct graph *graph, thread_id loop)
+/*
+ * Requests came during a rare long turn if the loop mostly hears one every few milliseconds, or if
+ * a proxy heard one. A local client may have waited for its own, unless a timer began the turn.
+ */
+void find_long_turns(struct graph *graph, thread_id loop, bool has_outsiders)
 {
 	struct graph_thread *own = &graph->threads[loop];
 	uint64_t inputs = 0, idle_ns = 0, since = 0;
@@ -28,17 +30,26 @@ void find_long_turns(struct graph *graph, thread_id loop)
 		bool polls = edge_signs(graph, loop, wait) & SIGN_EVENT_LOOP;
 		if (!polls && edge_ns(wait) < LONG_QUEUE_NS)
 			continue;
-		if (polls && since && wait->start - since >= SHORTEST_TIMEOUT_NS)
+		uint64_t start = first_part(graph, loop, wait)->start;
+		if (polls && since && start - since >= SHORTEST_TIMEOUT_NS)
 			vec_push(&own->backlogs,
-			         (struct backlog){{since, wait->start}, loop, true});
+			         (struct backlog){{since, start}, loop, has_outsiders});
 		since = polls ? wait->end : 0;
 		inputs += polls && (wait->rule == WAIT_PACKET || wait->rule == WAIT_REQUEST);
-		idle_ns += edge_ns(wait);
+		idle_ns += wait->end - start;
 	}
+	bool are_rare = !has_share(own->backlogs.count, 2 * CHANCE_SHARE, inputs);
 	size_t kept = 0;
-	VEC_EACH (turn, &own->backlogs)
-		if ((turn->time.to - turn->time.from) * inputs >= LEAST_ARRIVALS * idle_ns &&
-		    !another_listens(graph, loop, turn->time))
+	thread_id client = graph->roles.of[loop].client;
+	VEC_EACH (turn, &own->backlogs) {
+		struct window time = turn->time;
+		bool is_chore = edge_before(graph, loop, time.from)->rule == WAIT_TIMER;
+		bool has_arrivals =
+			(are_rare && (time.to - time.from) * inputs >= LEAST_ARRIVALS * idle_ns) ||
+			(is_chore && client != NO_THREAD && hears_request(graph, client, time));
+		if (has_arrivals && (has_outsiders || is_chore) &&
+		    !another_listens(graph, loop, time))
 			own->backlogs.items[kept++] = *turn;
-	own->backlogs.count = has_share(kept, 2 * CHANCE_SHARE, inputs) ? 0 : kept;
+	}
+	own->backlogs.count = kept;
 }

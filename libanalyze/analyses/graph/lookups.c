@@ -21,7 +21,7 @@ struct edge *graph_edge_at(struct graph *graph, thread_id thread, uint64_t time)
 	                                                                   : NULL;
 }
 
-static struct message next_answer(struct graph *graph, thread_id thread, uint64_t time)
+struct message next_answer(struct graph *graph, thread_id thread, uint64_t time)
 {
 	const struct graph_thread *own = &graph->threads[thread];
 	size_t first = message_after(graph, thread, time);

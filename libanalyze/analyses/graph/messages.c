@@ -162,7 +162,10 @@ static void judge_thread(struct graph *graph, struct study *study, thread_id id)
 		was_posted_to |= edge->rule == WAIT_TURNS && edge->purpose == PURPOSE_SEMAPHORE;
 		if (edge->rule == WAIT_TURNS) {
 			edge->rule = judge_message(graph, study, id, edge);
+			/* Apache and Node poll for a command's output in a loop that does nothing
+			 * else. */
 			edge->is_shared = edge->rule == WAIT_REPLY &&
+			                  !roles_descends_from(&graph->roles, edge->on, id) &&
 			                  edge_signs(graph, id, edge) & SIGN_EVENT_LOOP;
 			edge->ends_turn = edge->is_shared ||
 			                  (edge->rule != WAIT_REPLY && edge->rule != WAIT_ROOM);

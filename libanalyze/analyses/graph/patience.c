@@ -49,6 +49,27 @@ static bool is_late_attempt(struct walk *walk, thread_id proxy)
 	return false;
 }
 
+/* Whether the request was passed on when it came, and later a timer led to another such call. */
+static bool was_retried(struct walk *walk, thread_id caller)
+{
+	struct graph *graph = walk->graph;
+	const struct message *first =
+		walk->client == NO_THREAD ? NULL : passed_on(graph, walk->client, walk->rest.start);
+	const struct edge *edges = graph->threads[caller].edges.items;
+	size_t after = graph_edge_after(graph, caller, walk->rest.end);
+	for (size_t back = 1;
+	     first && back <= MIN(after, MAX_STEPS) && edges[after - back].start > first->time;
+	     back++) {
+		const struct edge *sleep = &edges[after - back];
+		const struct message *again =
+			sleep->rule == WAIT_TIMER ? next_at_once(graph, caller, sleep->end) : NULL;
+		if (again && graph->roles.of[again->to].pid == graph->roles.of[first->to].pid &&
+		    graph->roles.of[again->to].pid != graph->roles.of[caller].pid)
+			return true;
+	}
+	return false;
+}
+
 bool lost_patience(struct walk *walk, thread_id thread)
 {
 	const struct thread_role *roles = walk->graph->roles.of;
@@ -57,8 +78,9 @@ bool lost_patience(struct walk *walk, thread_id thread)
 	if (walk->client != NO_THREAD && roles[walk->client].pid == roles[walk->server].pid &&
 	    !message_before(walk->graph, walk->client, walk->wait))
 		return false;
-	return ns >= SILENCE_NS || (ns >= SHORTEST_TIMEOUT_NS && (went_unanswered(walk, thread) ||
-	                                                          is_late_attempt(walk, thread)));
+	return ns >= SILENCE_NS || (ns >= SHORTEST_TIMEOUT_NS &&
+	                            (went_unanswered(walk, thread) ||
+	                             is_late_attempt(walk, thread) || was_retried(walk, thread)));
 }
 
 const struct edge *late_arrival(struct walk *walk, thread_id backend)

@@ -38,16 +38,23 @@ static uint64_t place_of(const struct graph *graph, thread_id thread, const stru
 static void judge_place(const struct handoff *handoffs, size_t count)
 {
 	SCOPED(int_map) latest_taken = {0};
-	size_t overlaps = 0;
+	size_t overlaps = 0, relays = 0;
 	for (size_t i = 0; i < count; i++) {
 		uint32_t taken = int_map_id(&latest_taken, handoffs[i].edge->on);
 		overlaps += taken != NO_ID && taken + 1 < i;
+		relays += taken != NO_ID && taken + 1 == i;
 		int_map_set_id(&latest_taken, handoffs[i].edge->on, NO_ID);
 		int_map_set_id(&latest_taken, handoffs[i].waiter, i);
 	}
-	for (size_t i = 0; 2 * overlaps > count && i < count; i++) {
-		handoffs[i].edge->rule = WAIT_PERMIT;
-		handoffs[i].edge->object = NO_ID;
+	for (size_t i = 0; i < count; i++) {
+		struct edge *edge = handoffs[i].edge;
+		if (2 * overlaps > count) {
+			edge->rule = WAIT_PERMIT;
+			edge->object = NO_ID;
+		} else if (edge->rule == WAIT_PERMIT && 2 * relays > count) {
+			edge->rule = WAIT_HELD_UP;
+			edge->object = NO_ID;
+		}
 	}
 }
 

@@ -230,6 +230,15 @@ static bool is_behind_parked_peer(struct graph *graph, thread_id thread, lock_id
 	return parked == 1;
 }
 
+/* A lock that is known only from its hand-offs takes in other waits at its call site. */
+static bool brings_job(struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	const struct edge *input = input_behind(graph, wait);
+	if (wait->on != NO_THREAD && graph->roles.of[wait->on].role != graph->roles.of[thread].role)
+		return input || graph->roles.of[wait->on].has_event_loop;
+	return input && input->rule == WAIT_REQUEST && !is_within_request(graph, thread, wait);
+}
+
 static bool is_idle_in_pool(struct graph *graph, thread_id thread, const struct edge *edge,
                             struct lock_study *studies)
 {
@@ -241,12 +250,8 @@ static bool is_idle_in_pool(struct graph *graph, thread_id thread, const struct 
 	if (!edge_is_on_lock(edge))
 		return edge->rule == WAIT_FUTEX && is_behind_pipe(graph, thread, edge);
 	lock_id lock = lock_index_lock(graph->locks, edge->object);
-	/* A lock that is known only from its hand-offs takes in other waits at its call site. */
-	const struct edge *input = lock_index_identity(graph->locks, lock)->kind == LOCK_HANDOFF
-	                                   ? input_behind(graph, edge)
-	                                   : NULL;
-	if (input && (graph->roles.of[edge->on].role != graph->roles.of[thread].role ||
-	              (input->rule == WAIT_REQUEST && !is_within_request(graph, thread, edge))))
+	if (lock_index_identity(graph->locks, lock)->kind == LOCK_HANDOFF &&
+	    brings_job(graph, thread, edge))
 		return true;
 	struct lock_study *study = &studies[lock];
 	if (edge->rule == WAIT_STUCK && edge->on == NO_THREAD && !study->was_stuck) {

@@ -161,8 +161,9 @@ void roles_init(struct roles *roles, const struct history *history)
 		role->crew = interner_count(&roles->names) +
 		             int_map_place(&crews, pair_key(role->role, role->pid));
 		const char *program = thread_actor(trace, role->leader).comm;
-		role->is_background |= !strcmp(program, trace->info->recorder) ||
-		                       !strcmp(program, OWN_RECORDER_COMM);
+		role->is_recorder = !strcmp(program, trace->info->recorder) ||
+		                    !strcmp(program, OWN_RECORDER_COMM);
+		role->is_background |= role->is_recorder;
 		int32_t parent = scheduler_thread(trace->scheduler, id)->parent_pid;
 		uint32_t place = parent > 0 ? int_map_id(&places, parent) : NO_ID;
 		role->parent = place == NO_ID ? NO_THREAD : *vec_slot(&leaders, place);

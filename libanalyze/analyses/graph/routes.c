@@ -189,6 +189,15 @@ static thread_id true_backend(struct walk *walk, const struct edge *turn)
 	return done >= turn->end && done <= walk->answered + DELIVERY_NS ? request->to : turn->on;
 }
 
+/* Whether the client waited long for what a busy client of another kind gave their server. */
+static bool is_brokered(struct walk *walk, thread_id sender)
+{
+	const struct thread_role *roles = walk->graph->roles.of;
+	return edge_ns(&walk->rest) >= NOTABLE_WAIT_NS && walk->client != NO_THREAD &&
+	       roles[sender].program != roles[walk->client].program &&
+	       was_busy(walk->graph, sender, walk->rest.start, walk->rest.end);
+}
+
 /* Explains the time before a turn began, or returns the thread that the request was with then. */
 static thread_id before_turn(struct walk *walk, thread_id thread, const struct edge *turn)
 {
@@ -209,10 +218,11 @@ static thread_id before_turn(struct walk *walk, thread_id thread, const struct e
 	         !walk->graph->roles.of[turn->on].is_background) {
 		if (turn->rule != WAIT_REQUEST || may_have_passed_on(walk, turn->on, thread))
 			return true_backend(walk, turn);
-		rule = WAIT_REPLY;
+		rule = is_brokered(walk, turn->on) ? WAIT_BROKERED : WAIT_REPLY;
 	}
 	take(walk, 0, rule,
 	     rule == WAIT_UNDER_WAY      ? NO_THREAD
+	     : rule == WAIT_BROKERED     ? turn->on
 	     : rule == WAIT_BACKPRESSURE ? lagging_reader(walk->graph, thread)
 	                                 : thread);
 	return NO_THREAD;

@@ -46,6 +46,9 @@ void drop_joined(struct graph *graph, thread_id thread);
 /* The first message that a thread sent after `time`, if it did not sleep first; or NULL. */
 const struct message *next_at_once(struct graph *graph, thread_id thread, uint64_t time);
 
+/* The first reply that a thread sent after `time`. It is to NO_THREAD if there is none. */
+struct message next_answer(struct graph *graph, thread_id thread, uint64_t time);
+
 /* The last message that a thread sent between one of its waits and the one before; or NULL. */
 const struct message *message_before(struct graph *graph, thread_id thread,
                                      const struct edge *wait);

@@ -98,9 +98,7 @@ static void find_task_runners(const struct query *query, const struct int_map *p
 			const struct tasks *tasks = &runtimes[i].tasks;
 			if (!holds_id(runners[i]) &&
 			    (has_function(parked, tasks->function) ||
-			     (tasks->thread &&
-			      slice_starts_with(slice_of(thread_actor(trace, id).comm),
-			                        tasks->thread)) ||
+			     starts_with_any_of(thread_actor(trace, id).comm, tasks->threads) ||
 			     (tasks->module &&
 			      stacks_process_maps(trace->stacks, polling, tasks->module))))
 				runners[i] = optional_of(id);

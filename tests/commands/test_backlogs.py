@@ -1,0 +1,105 @@
+"""Servers that can take no request for a time, behind clients that are event loops."""
+import itertools
+
+import pytest
+from support.machine import ACCEPT, CONDITION, CONNECT, SIGNAL, Machine, Server, wake
+from support.reports import names, report, stalls
+from support.stories import MS, POLL, RECEIVE, SEND, SYSCALL, Story
+
+EVENT = f"{SYSCALL};eventfd_write_[k]"
+
+
+@pytest.mark.parametrize("job_ms, rest_ms, is_queue", [(50, 0, True), (50, 12, False),
+                                                       (20, 0, False)])
+def test_a_helper_that_computes_one_job_after_another(tmp_path, job_ms, rest_ms, is_queue):
+    """As in libuv's pool. A request comes in the middle of each job."""
+    story = Story("node tid=700", "hasher pid=700", "wrk")
+    story.at(0, "cpu0 sw idle R>node", "cpu1 sw idle R>hasher", "cpu2 sw idle R>wrk")
+    for at in range(10, 2000, job_ms + rest_ms):
+        middle, end = at + job_ms / 2, at + job_ms
+        story.sleep("node", at + 2, middle, f"main;{POLL}", 0, waker="wrk", by=CONNECT)
+        story.sleep("node", middle + 1, end, f"main;{POLL}", 0, waker="hasher", by=EVENT)
+        story.sleep("wrk", middle + .5, end + 1, f"main;{POLL}", 2, waker="node", by=SEND)
+        if rest_ms:
+            story.sleep("hasher", end + .1, end + rest_ms, f"main;{CONDITION}", 1, waker="node",
+                        by=SIGNAL)
+    assert stalls(*story.write(tmp_path)) == [("queue", "hasher")] * is_queue
+
+
+@pytest.mark.parametrize("calls, is_queue", [(1, True), (12, False)])
+def test_calls_that_lead_to_one_answer_were_for_one_request(tmp_path, calls, is_queue):
+    m = Machine()
+    backend = Server(m)
+
+    def serve():
+        while True:
+            for _ in range(3 if calls == 1 else 1):
+                for _ in range(calls):
+                    yield from m.run(.1)
+                    yield from backend.call()
+                yield from wake(m, "wrk", SEND)
+            yield from m.block(f"main;{ACCEPT}")
+    m.start("erp", backend.work((m.sleep, 100))).start("php-fpm", serve())
+
+    def client():
+        for answer in itertools.count(1):
+            yield from m.block(f"main;{POLL}")
+            yield from m.run(1)
+            if calls > 1 or answer % 3 == 0:
+                m.wake("php-fpm", CONNECT)
+    found = stalls(*m.start("wrk", client()).play(3000).write(tmp_path))
+    assert found == [("queue", "php-fpm")] * is_queue
+
+
+def test_workers_that_wait_for_their_own_commands(tmp_path):
+    """Apache reads a CGI script's output in epoll, where it hears no other client."""
+    m, numbers = Machine(), itertools.count()
+
+    def script():
+        yield from m.sleep(100)
+        m.wake("apache2", f"{SYSCALL};pipe_write_[k]")
+        yield from m.run(.1)
+        m.exit()
+
+    def serve():
+        m.start(f"cgi-{next(numbers)}", script(), "forks")
+        yield from m.block(f"main;{POLL}")
+        yield from wake(m, "wrk", SEND)
+        yield from m.run(.2)
+    m.start("apache2", m.repeat((serve,)))
+    m.start("wrk", m.repeat((m.block, f"main;{POLL}"), (m.run, 1)))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("queue", "apache2")]
+
+
+def test_a_client_waits_for_a_backlog_between_its_timers_too(tmp_path):
+    """Its threads take turns at polling, as Go's do."""
+    story = Story("php-fpm", "erp", "wrk tid=700", "wrk-1 pid=700")
+    story.at(0, "cpu0 sw idle R>php-fpm", "cpu1 sw idle R>erp", "cpu2 sw idle R>wrk",
+             "cpu3 sw idle R>wrk-1")
+    for at in range(100, 2100, 100):
+        story.sleep("erp", at - .5, at + 1, f"main;{ACCEPT}", 1, waker="php-fpm", by=CONNECT)
+        story.sleep("php-fpm", at + 2, at + 99, f"main;{RECEIVE}", 0, waker="erp", by=SEND)
+        story.sleep("wrk", at, at + 60, f"main;{POLL}", 2)
+        story.sleep("wrk-1", at + 60, at + 100, f"main;{POLL}", 3, waker="php-fpm", by=SEND)
+    first = report(*story.write(tmp_path))["diagnoses"][0]
+    assert (first["kind"], names(first["victims"])) == ("queue", ["wrk", "wrk-1"])
+    assert first["delay_ns"] == pytest.approx(2000 * MS, rel=.05)
+
+
+@pytest.mark.parametrize("begun_by, is_asked, is_queue", [
+    ("timer", True, True), ("timer", False, False), ("request", True, False)])
+def test_a_loop_that_blocks_in_a_chore_while_its_proxy_hears_requests(tmp_path, begun_by, is_asked,
+                                                                      is_queue):
+    story = Story("node", "nginx", "wrk")
+    story.at(0, "cpu0 sw idle R>node", "cpu1 sw idle R>nginx", "cpu2 sw idle R>wrk")
+    for at in range(100, 2100, 500):
+        story.sleep("nginx", at - 90, at - 20, f"main;{POLL}", 1, waker="wrk", by=CONNECT)
+        story.sleep("node", at - 90, at - 19, f"main;{POLL}", 0, waker="nginx", by=CONNECT)
+        waker = {"waker": "nginx", "by": CONNECT} if begun_by == "request" else {}
+        story.sleep("node", at - 18, at, f"main;{POLL}", 0, **waker)
+        story.sleep("node", at + 1, at + 399, f"main;{SYSCALL};do_nanosleep_[k]", 0)
+        if is_asked:
+            story.sleep("nginx", at + 1, at + 40, f"main;{POLL}", 1, waker="wrk", by=CONNECT)
+        story.sleep("nginx", at + 41, at + 400, f"main;{POLL}", 1, waker="node", by=SEND)
+        story.sleep("wrk", at + 41, at + 401, f"main;{POLL}", 2, waker="nginx", by=SEND)
+    assert stalls(*story.write(tmp_path)) == [("queue", "node")] * is_queue
