@@ -6,6 +6,19 @@
 
 #include "base/text.h"
 
+/* Weighing evidence. */
+
+/* Once or twice may be chance. */
+#define LEAST_REPEATS 3
+/* Like things vary by less than this factor: a server's answers, a worker's work and its rest. */
+#define FAR_MORE 4
+/* A part stands for the whole: a function for its thread's time, a mean for the longest wait. */
+#define MOST_SHARE 0.75
+/* Wakeups are lost, and no two runs are alike, so evidence below this share is chance. */
+#define CHANCE_SHARE 0.1
+/* So little of some waiting changes nothing about its cause, and is not worth a new recording. */
+#define MINOR_SHARE 0.05
+
 /* Judging a wait. */
 
 /* Any machine makes a thread wait this long for a CPU... */
@@ -14,35 +27,22 @@
 #define STARVED_SHARE 0.6
 /* From nice 10 on, a thread is meant to get only what others leave. */
 #define BACKGROUND_PRIORITY 130
-/* A wakeup reaches another CPU within microseconds, or a few hundred under emulation. */
+/* A wakeup, from a thread or a timer, is late by microseconds, or a few hundred under emulation. */
 #define DELIVERY_NS NS_PER_MS
 /* A shorter timer paces a loop. From here on, it may be a client's patience. */
 #define SHORTEST_TIMEOUT_NS (100 * NS_PER_MS)
 /* A request that has no answer after this long, or gets one only from a timer, has failed. */
 #define SILENCE_NS (900 * NS_PER_MS)
-/* Wakeups are lost to races and to busy threads, so evidence below this share is chance. */
-#define CHANCE_SHARE 0.1
-/* So little of some waiting changes nothing about its cause, and is not worth a new recording. */
-#define MINOR_SHARE 0.05
 /* Far more than a retry loop runs between its sleeps, even under emulation, and less than work. */
 #define RETRY_WORK_NS NS_PER_MS
-/* Shorter sleeps vary with the timer's slack, so their growth says nothing. */
-#define LEAST_BACKOFF_NS NS_PER_MS
-/* Sleeps are a backoff once so many were each a third longer, and they grew so much in all... */
-#define BACKOFF_INCREASES 3
+/* Sleeps are a backoff once they repeatedly grew by a third, and so much in all... */
 #define BACKOFF_GROWTH 6
-/* ...or once they doubled so many times: exactly, or with jitter in so many series. */
+/* ...or once they doubled so many times: exactly, or with jitter in repeated series. */
 #define BACKOFF_DOUBLINGS 2
-#define BACKOFF_REPEATS 3
-/* A pool's lock is idle if its holders wait for work this many times as long as they work. */
-#define IDLE_PER_BUSY 4
 /* A call polls its socket and a pipe or two that may cancel it. An event loop polls more. */
 #define LEAST_LOOP_DESCRIPTORS 4
 /* A loop that wakes this many threads for each message of theirs is waking a pool of servers. */
 #define LEAST_HERD 3
-/* A server that is busy for as long as so many requests usually take to come has had one of them.
- */
-#define LEAST_ARRIVALS 3
 /* Short-lived processes act for their parent, if it starts this many. */
 #define LEAST_STORM 5
 /* A cgroup is one hog if none of its programs has this share of its CPU time: three or more work.
@@ -55,9 +55,9 @@
 #define SHORTEST_HANG_NS (100 * NS_PER_MS)
 /* ...and a hang is also this many times longer than any wait for that lock that did end. */
 #define HANG_PER_LONGEST_WAIT 2
-/* Hand-offs are a habit from this many, or this many for each thread, if one wake in so many is. */
+/* Hand-offs are a habit from this many, or if each thread repeats them, and one wake in so many is.
+ */
 #define MIN_HANDOFFS 5
-#define MIN_OWN_HANDOFFS 3
 #define MAX_WAKES_PER_HANDOFF 3
 /* A thread is one of the waiters if it takes a hand-off for every so many wakes that it gives. */
 #define MAX_WAKES_PER_TAKE 8
@@ -75,8 +75,6 @@
 #define KERNEL_LOCK_NOISE_NS (50 * NS_PER_MS)
 /* Less waiting that may be for a lock is not worth a warning. */
 #define LEAST_GAP_NS (100 * NS_PER_MS)
-/* A holder's focus is the innermost function within which it spent this share of the time. */
-#define FOCUS_SHARE 0.7
 
 /* Listing a cause. */
 
@@ -88,23 +86,18 @@
 #define OWN_CROWD_SHARE_OF_WORK 0.45
 /* ...or this share, if it left a whole CPU idle throughout, which no load excuses. */
 #define IMBALANCE_SHARE_OF_WORK 0.02
-/* It also took this share of the capture (twice as much for a CPU), or NOTABLE_SUM_NS. */
+/* It also took this share of the capture (twice as much for a CPU), or LASTING_NS. */
 #define NOTABLE_SHARE_OF_CAPTURE 0.05
-#define NOTABLE_SUM_NS NS_PER_S
+/* A long capture dilutes a fault. One that lasts this long is judged by its own time... */
+#define LASTING_NS NS_PER_S
+/* ...and listed if it took this share of the work then. */
+#define BURST_SHARE_OF_WORK 0.4
 /* Nobody is paged for less, however short the capture. */
 #define LEAST_DELAY_NS (20 * NS_PER_MS)
 /* One wait of this length is noticed, whatever else went well. */
 #define NOTABLE_WAIT_NS (250 * NS_PER_MS)
-/* A healthy server's slowest answers take a few times as long as its usual ones, and no more. */
-#define OUTLIER_PER_USUAL 5
 /* Every busy server has a queue. It is a fault once a request has stood in it for this long. */
 #define LONG_QUEUE_NS (30 * NS_PER_MS)
-/* Requests take a steady time if their mean is this share of the longest. */
-#define STEADY_SHARE 0.75
-/* A long capture dilutes a fault. One that lasts this long is judged by its own time... */
-#define SHORTEST_BURST_NS NS_PER_S
-/* ...and listed if it took this share of the work then. */
-#define BURST_SHARE_OF_WORK 0.4
 /* A thread or a program is named as a culprit only for this share of the delay. */
 #define CULPRIT_SHARE 0.3
 /* The kernel refills quotas this often by default, give or take a tick or two. */
@@ -124,10 +117,8 @@
 #define LEAST_IDLE_SHARE 0.2
 /* A function is a change of its own if its samples differ by so many standard deviations. */
 #define SAMPLING_DEVIATIONS 3
-/* Two single runs of one build differ by this much on a shared machine, whose speed varies... */
+/* Two single runs of one build differ by this much on a shared machine, whose speed varies. */
 #define SAME_WORK_SHARE 0.25
-/* ...but by less in their sleeps, in what is new, and in the mean of several runs. */
-#define CLEAR_CHANGE_SHARE 0.1
 
 static inline bool has_share(uint64_t part, double share, uint64_t whole)
 {

@@ -277,8 +277,7 @@ static void add_bursts(struct examination *examination, struct diagnosis_report 
 			ns += examination->is_listed[*loss] ? 0 : blame->losses.items[*loss].ns;
 		enum cause_kind kind = blame->causes.items[index].key.kind;
 		if (cause_is_stall(kind) && kind != CAUSE_STRAGGLER &&
-		    blame->causes.items[index].key.rule != WAIT_BRIEF_QUEUE &&
-		    ns >= SHORTEST_BURST_NS / 2)
+		    blame->causes.items[index].key.rule != WAIT_BRIEF_QUEUE && ns >= LASTING_NS / 2)
 			vec_push(&unlisted, (struct weighed_id){ns, index});
 	}
 	vec_sort(&unlisted, heavier_id_first);

@@ -131,7 +131,7 @@ static bool was_served_alone(struct graph *graph, const struct diagnosis *diagno
 	size_t tries = 0;
 	VEC_EACH (edge, &graph->threads[first->thread].edges) {
 		if (wait_rules[edge->rule].kind != CAUSE_DEPENDENCY || edge->is_shared ||
-		    !has_share(edge->end - edge->start, STEADY_SHARE,
+		    !has_share(edge->end - edge->start, MOST_SHARE,
 		               diagnosis->worst.victim.delay_ns))
 			continue;
 		bool is_alone = true;
@@ -158,7 +158,7 @@ static bool may_hide_queue(struct graph *graph, const struct diagnosis *diagnosi
 	    cause->rule == WAIT_RUNNING || worst_ns < LONG_QUEUE_NS)
 		return false;
 	return worst_ns >= NOTABLE_WAIT_NS ||
-	       !has_share(cause->delay_ns, STEADY_SHARE, cause->count * worst_ns) ||
+	       !has_share(cause->delay_ns, MOST_SHARE, cause->count * worst_ns) ||
 	       !was_served_alone(graph, diagnosis);
 }
 
@@ -193,7 +193,7 @@ static bool usually_waits_less(const struct graph *graph, thread_id thread, uint
 		is_call = (edge->continues && is_call) ||
 		          wait_rules[edge->rule].kind == CAUSE_DEPENDENCY;
 		if (is_call && (edge == graph_last_edge(graph, thread) || !edge[1].continues))
-			excess += (edge->end - start) * OUTLIER_PER_USUAL < ns ? 1 : -1;
+			excess += (edge->end - start) * FAR_MORE < ns ? 1 : -1;
 	}
 	return excess > 0;
 }

@@ -78,7 +78,7 @@ void examine(struct examination *examination)
 	}
 	struct blame *blame = &examination->blame;
 	blame->graph = graph;
-	if (!examination->is_of_burst && window.to - window.from >= 2 * SHORTEST_BURST_NS)
+	if (!examination->is_of_burst && window.to - window.from >= 2 * LASTING_NS)
 		blame->buckets = window;
 	/* A runtime's own threads have no deadline, unless the program waits for them. */
 	AUTO_FREE bool *is_blamed = NEW_ARRAY(bool, graph->history->threads.count);

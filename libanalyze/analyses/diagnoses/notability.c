@@ -6,12 +6,12 @@ static bool is_large(const struct examination *examination, enum cause_kind kind
                      uint64_t lost_ns, uint64_t working_ns)
 {
 	if (examination->is_of_burst)
-		return lost_ns >= SHORTEST_BURST_NS / 2 &&
+		return lost_ns >= LASTING_NS / 2 &&
 		       has_share(lost_ns, MAX(share, BURST_SHARE_OF_WORK), working_ns);
 	uint64_t window_ns = examination->window.to - examination->window.from;
 	uint64_t counted_ns = kind == CAUSE_CPU_CONTENTION ? lost_ns / 2 : lost_ns;
 	return lost_ns >= LEAST_DELAY_NS && has_share(lost_ns, share, working_ns) &&
-	       (counted_ns >= NOTABLE_SUM_NS ||
+	       (counted_ns >= LASTING_NS ||
 	        has_share(counted_ns, NOTABLE_SHARE_OF_CAPTURE, window_ns));
 }
 
@@ -217,5 +217,5 @@ struct window find_burst(const struct examination *examination, uint32_t cause,
 			best = (struct window){start, end};
 		}
 	}
-	return best.to - best.from >= SHORTEST_BURST_NS ? best : (struct window){0};
+	return best.to - best.from >= LASTING_NS ? best : (struct window){0};
 }

@@ -50,13 +50,13 @@ static void add_sleep(struct series *series, const struct edge *edge, struct sle
 	series->ns += ns;
 	series->vague_ns += ns;
 	place->ns += ns;
-	if (previous_ns < LEAST_BACKOFF_NS)
+	if (previous_ns < DELIVERY_NS)
 		return;
 	series->increases += ns > previous_ns + previous_ns / 3;
 	series->doublings = about_doubles(ns, previous_ns) ? series->doublings + 1 : 0;
 	series->exact_doublings =
 		exactly_doubles(ns, previous_ns) ? series->exact_doublings + 1 : 0;
-	if ((series->increases >= BACKOFF_INCREASES && ns >= BACKOFF_GROWTH * series->first_ns) ||
+	if ((series->increases >= LEAST_REPEATS && ns >= BACKOFF_GROWTH * series->first_ns) ||
 	    series->exact_doublings >= (series->is_of_client ? 1 : BACKOFF_DOUBLINGS)) {
 		place->clear_ns += series->ns;
 		series->ns = 0;
@@ -72,7 +72,7 @@ static void add_sleep(struct series *series, const struct edge *edge, struct sle
 static bool backs_off(const struct sleeps *place)
 {
 	return 2 * place->clear_ns > place->ns ||
-	       (place->vague_count >= BACKOFF_REPEATS && 2 * place->vague_ns > place->ns);
+	       (place->vague_count >= LEAST_REPEATS && 2 * place->vague_ns > place->ns);
 }
 
 /* Go's monitor thread backs off in the same way while it has nothing to do. */
@@ -88,7 +88,7 @@ static bool may_be_retry(struct graph *graph, thread_id thread, const struct edg
  */
 static void leave_out_if_cut(const struct series *series, struct sleeps *place)
 {
-	place->ns -= series->count <= BACKOFF_INCREASES ? MIN(series->ns, series->vague_ns) : 0;
+	place->ns -= series->count <= LEAST_REPEATS ? MIN(series->ns, series->vague_ns) : 0;
 }
 
 void find_backoffs(struct graph *graph, thread_id thread)

@@ -136,7 +136,7 @@ static void add_worker(struct graph *graph, const bool *is_front, thread_id id, 
 	if (!calls && !runs && !takes_requests)
 		return;
 	pool->has_outsiders |=
-		calls >= LEAST_ARRIVALS && serves_outsiders(graph, is_front, id, calls);
+		calls >= LEAST_REPEATS && serves_outsiders(graph, is_front, id, calls);
 	pool->calls += calls + runs;
 	vec_push(&pool->workers, id);
 	VEC_EACH (edge, &own->edges) {
@@ -168,7 +168,7 @@ static bool is_backlog(const struct pool *pool, struct window time)
 	                  vec_first_later(&pool->requests, 0, time.from);
 	if (pool->has_outsiders)
 		return time.to - time.from >= SILENCE_NS;
-	return requests >= LEAST_ARRIVALS * pool->workers.count;
+	return requests >= LEAST_REPEATS * pool->workers.count;
 }
 
 static void find_full_times(struct graph *graph, struct pool *pool)

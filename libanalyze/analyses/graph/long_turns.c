@@ -45,7 +45,7 @@ void find_long_turns(struct graph *graph, thread_id loop, bool has_outsiders)
 		struct window time = turn->time;
 		bool is_chore = edge_before(graph, loop, time.from)->rule == WAIT_TIMER;
 		bool has_arrivals =
-			(are_rare && (time.to - time.from) * inputs >= LEAST_ARRIVALS * idle_ns) ||
+			(are_rare && (time.to - time.from) * inputs >= LEAST_REPEATS * idle_ns) ||
 			(is_chore && client != NO_THREAD && hears_request(graph, client, time));
 		if (has_arrivals && (has_outsiders || is_chore) &&
 		    !another_listens(graph, loop, time))

@@ -128,7 +128,7 @@ static void study_holdings(struct graph *graph, struct lock_study *studies)
 
 static bool is_pool(const struct lock_study *study)
 {
-	return study->idle_ns / IDLE_PER_BUSY > study->busy_ns &&
+	return study->idle_ns / FAR_MORE > study->busy_ns &&
 	       has_share(study->idle_ns, CHANCE_SHARE, study->held_ns - study->idle_ns);
 }
 

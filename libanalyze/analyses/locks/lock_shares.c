@@ -118,7 +118,7 @@ static const char *focus_of_first(const struct charge_book *book, uint64_t holde
 	for (uint32_t i = heaviest.count; i-- > 0;) {
 		const char *function = heaviest.items[i]->function;
 		if (is_program_frame(heaviest.items[i]) &&
-		    has_share(time_within(book, function), FOCUS_SHARE, holder_ns))
+		    has_share(time_within(book, function), MOST_SHARE, holder_ns))
 			return function;
 	}
 	return NULL;

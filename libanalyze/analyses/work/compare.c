@@ -301,7 +301,7 @@ static bool is_beyond_chance(const struct work_diff *diff)
 	enum profile_column side = larger_side(&diff->own);
 	VEC_EACH (change, &diff->changes)
 		if (!change->is_noise && larger_side(&change->time) == side)
-			return exceeds(&change->time, CLEAR_CHANGE_SHARE, diff->own.mean[!side]) &&
+			return exceeds(&change->time, CHANCE_SHARE, diff->own.mean[!side]) &&
 			       (change->cause.rule == WAIT_TIMER ||
 			        change->time.mean[side] > 2 * change->time.mean[!side]);
 	return false;
@@ -311,8 +311,8 @@ static void judge(const struct choice *choice, double limit, struct work_diff *d
 {
 	diff->all = total_change(choice, true);
 	diff->own = total_change(choice, false);
-	double margin = fmin(limit, is_beyond_chance(diff) ? CLEAR_CHANGE_SHARE : SAME_WORK_SHARE);
-	bool is_blind = note_blind_spots(choice, fmin(limit, CLEAR_CHANGE_SHARE), diff),
+	double margin = fmin(limit, is_beyond_chance(diff) ? CHANCE_SHARE : SAME_WORK_SHARE);
+	bool is_blind = note_blind_spots(choice, fmin(limit, CHANCE_SHARE), diff),
 	     knows_load = choice->unit != PER_SECOND && choice->unit != PER_CPU_SECOND;
 	if (!knows_load)
 		findings_add(&diff->findings, "unknown-load",

@@ -242,7 +242,7 @@ static bool takes_part(struct search *search, uint32_t id)
 	                       wait->start >= link->previous_start;
 	return int_map_get(&search->backs_off, key) ||
 	       (handoffs * MAX_WAKES_PER_HANDOFF >= int_map_get(&search->waits_in_class, key) &&
-	        (handoffs >= MIN_OWN_HANDOFFS || is_in_one_queue));
+	        (handoffs >= LEAST_REPEATS || is_in_one_queue));
 }
 
 static void weigh_wait(struct search *search, uint32_t id)
