@@ -1,6 +1,7 @@
 #include "call_sites.h"
 
 #include "binary_files.h"
+#include "collectors.h"
 #include "debug_files.h"
 
 /* Some byte pattern of a call precedes about one x86 address in ten, so a lone call proves little.
@@ -210,15 +211,19 @@ static bool is_in_polling_loop(const struct elf_file *file, uint64_t offset)
 	return false;
 }
 
-bool chain_follows_spin_hint(struct stacks *stacks, uint32_t chain)
+enum code_sort chain_code_sort(struct stacks *stacks, uint32_t chain)
 {
 	call_sites_check(stacks);
 	struct chain_sites sites = chain_sites(stacks, chain);
 	const struct site *site = sites.count ? namer_site(&stacks->namer, sites.ids[0]) : NULL;
-	const struct image *image =
+	struct image *image =
 		site && site->kind == SITE_USER && site->binary && site->binary->kind == BINARY_FILE
 			? finder_image(&stacks->finder, site->binary)
 			: NULL;
-	return image && (instruction_before(image->file, site->offset) == INSTRUCTION_SPIN_HINT ||
-	                 is_in_polling_loop(image->file, site->offset));
+	if (!image)
+		return CODE_PLAIN;
+	if (instruction_before(image->file, site->offset) == INSTRUCTION_SPIN_HINT ||
+	    is_in_polling_loop(image->file, site->offset))
+		return CODE_SPINS;
+	return is_in_collector(&stacks->finder, site, image) ? CODE_COLLECTS : CODE_PLAIN;
 }

@@ -3,9 +3,10 @@
 #pragma once
 
 #include "state.h"
+#include "symbols/stacks.h"
 
 /* Settles every doubtful binary that a stack touches, once. Call it only after the last event. */
 void call_sites_check(struct stacks *stacks);
 
-/* Whether its innermost address follows an instruction that is made for spin loops. */
-bool chain_follows_spin_hint(struct stacks *stacks, uint32_t chain);
+/* See stacks_code_sort(). */
+enum code_sort chain_code_sort(struct stacks *stacks, uint32_t chain);

@@ -40,6 +40,7 @@ static void image_destroy(struct image *image)
 		return;
 	dwarf_end(image->dwarf);
 	symbol_table_deinit(&image->symbols);
+	vec_deinit(&image->collectors);
 	elf_file_destroy(image->file);
 	free(image);
 }

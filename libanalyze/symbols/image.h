@@ -6,6 +6,10 @@
 
 #include "elf_file.h"
 
+struct code_range {
+	uint64_t start, end;
+};
+
 struct image {
 	uint32_t id; /* dense */
 	struct elf_file *file;
@@ -15,4 +19,7 @@ struct image {
 	struct image *debug; /* its separate debug file, or NULL */
 	struct symbol_table symbols;
 	Dwarf *dwarf;
+
+	bool has_sought_collectors; /* by is_in_collector() */
+	VEC(struct code_range) collectors;
 };

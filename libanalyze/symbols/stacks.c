@@ -321,10 +321,11 @@ uint32_t stacks_space(const struct stacks *stacks, stack_id id)
 	return stacks->parts.items[id].space;
 }
 
-bool stacks_follow_spin_hint(struct stacks *stacks, stack_id id)
+enum code_sort stacks_code_sort(struct stacks *stacks, stack_id id)
 {
-	return !stacks->info->has_named_frames && id != NO_STACK &&
-	       chain_follows_spin_hint(stacks, stacks->parts.items[id].user);
+	return stacks->info->has_named_frames || id == NO_STACK
+	               ? CODE_PLAIN
+	               : chain_code_sort(stacks, stacks->parts.items[id].user);
 }
 
 uint32_t stacks_leaf(struct stacks *stacks, stack_id id)

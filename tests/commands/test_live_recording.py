@@ -1,5 +1,6 @@
 """trace-record with the real perf and real signals, on programs of our own."""
 import os
+import platform
 import random
 import re
 import resource
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 from support.live import (compile_c, finding_ids, in_own_mounts, need_perf, record, recorder,
                           started, summary, until)
+from support.reports import stalls
 from support.skips import need_tools, skip_on_this_machine
 from support.tools import BIN, ROOT, run
 
@@ -298,3 +300,28 @@ def test_without_the_c_library_a_bare_futex_is_still_no_mutex(tmp_path, is_mutex
     result = run("lock-report", "--format=json", tmp_path / "perf.data").json()
     assert any(lock["kind"] == "mutex" and lock["wait_ns"] > 20_000_000
                for lock in result["locks"]) == is_mutex
+
+
+INTERPRETER = """
+#include <time.h>
+static volatile long marked;
+#define WORK(name) static __attribute__((noinline)) void name(long step) { \\
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 2; clock() < end;) \\
+        for (int i = 0; i < 1000000; i++) marked += step; }
+WORK(collect) WORK(compute)
+void ENTRY(long step) { collect(step); }
+int main(int count, char **words) { count > 1 ? ENTRY(count) : compute(-count); }"""
+
+
+@pytest.mark.parametrize("entry, collects, is_pause", [
+    ("PyGC_Collect", True, True), ("rb_gc_mark", True, True), ("PyGC_Collect", False, False),
+    ("PyRun_String", True, False)])
+def test_the_collector_of_a_stripped_interpreter_is_known_by_its_caller(tmp_path, entry, collects,
+                                                                        is_pause):
+    need_perf()
+    if platform.machine() != "x86_64":
+        pytest.skip("only x86's calls are decoded")
+    program = compile_c(INTERPRETER, tmp_path / "python", f"-DENTRY={entry}", "-rdynamic", "-s",
+                        "-fno-inline")
+    record(tmp_path, "--call-graph=fp", program, *["collect"] * collects)
+    assert ("pause" in dict(stalls(tmp_path / "perf.data"))) == is_pause

@@ -198,6 +198,14 @@ static bool usually_waits_less(const struct graph *graph, thread_id thread, uint
 	return excess > 0;
 }
 
+/* A broker that is awake for its own timer gets its message without a wakeup. */
+static bool is_long_poll(const struct graph *graph, const struct cause *cause)
+{
+	return cause->rule == WAIT_DEFERRED && cause->culprit.thread != NO_THREAD &&
+	       graph->roles.of[graph->roles.of[cause->culprit.thread].leader].known_as.polls ==
+	               POLLS_USUAL;
+}
+
 /* A costly request looks just like one that met a stall for which there is no rule. */
 static bool add_slow_answer(struct examination *examination, const struct diagnosis *listed,
                             size_t count)
@@ -210,6 +218,7 @@ static bool add_slow_answer(struct examination *examination, const struct diagno
 		if (cause_is_stall(listed[i].cause.kind))
 			return false;
 		if (!listed[i].cause.is_of_children &&
+		    !is_long_poll(examination->graph, &listed[i].cause) &&
 		    worst->delay_ns >= MAX(slowest.delay_ns, NOTABLE_WAIT_NS) &&
 		    usually_waits_less(examination->graph, worst->thread, worst->delay_ns))
 			slowest = *worst;

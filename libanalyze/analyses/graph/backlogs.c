@@ -81,26 +81,41 @@ static void add_ticks(struct graph *graph, thread_id client, const struct backlo
 	}
 }
 
+/* The route broke off, at a server that was waiting for other requests. */
+static bool is_for_idle_server(struct graph *graph, const struct edge *part)
+{
+	return part->rule == WAIT_REPLY && !part->is_shared && part->on != NO_THREAD &&
+	       edge_ns(part) >= LONG_QUEUE_NS && !part->is_open &&
+	       !was_busy(graph, part->on, part->start, part->end);
+}
+
 static bool is_loops_call(const struct graph *graph, const struct edge *part)
 {
 	return part->is_shared && part->on != NO_THREAD && is_for_backend(graph, part);
 }
 
-/* Whether a proxy kept the loop's last request back, and called the backend as soon as it was free.
+/*
+ * Whether a proxy that the request woke called nobody until a backend had answered it, and then at
+ * once, unasked.
  */
-static bool was_kept_in_proxy(struct graph *graph, thread_id client, const struct edge *part)
+static bool was_kept_in_proxy(struct graph *graph, thread_id client, const struct edge *part,
+                              thread_id proxy)
 {
 	const struct thread_role *roles = graph->roles.of;
 	const struct message *request =
 		message_before(graph, client, first_part(graph, client, part));
-	if (!request || roles[request->to].pid != roles[part->object].pid ||
-	    first_call(graph, part->object, (struct window){request->time - 1, part->end}))
+	if (!request || roles[request->to].pid != roles[proxy].pid ||
+	    roles[proxy].pid == roles[client].pid)
 		return false;
-	const struct message *next = first_call(
-		graph, part->object, (struct window){part->end, part->end + LONG_QUEUE_NS});
-	return next && roles[next->to].program == roles[part->on].program &&
-	       !last_woken_by(graph, part->object, WAIT_REQUEST, client,
-	                      (struct window){part->end, next->time});
+	const struct message *call = first_call(
+		graph, proxy, (struct window){request->time - 1, part->end + LONG_QUEUE_NS});
+	const struct edge *answer =
+		call ? last_woken_by(graph, proxy, WAIT_REPLY, call->to,
+	                             (struct window){MAX(request->time, call->time - LONG_QUEUE_NS),
+	                                             call->time})
+		     : NULL;
+	return answer && !last_woken_by(graph, proxy, WAIT_REQUEST, client,
+	                                (struct window){answer->end, call->time});
 }
 
 /* A proxy that has found one of its requests in a queue has it from one of its clients. */
@@ -118,12 +133,15 @@ static void take_over_queue(struct graph *graph, struct edge *part)
 static void find_kept_requests(struct graph *graph)
 {
 	for (thread_id id = 0; id < thread_count(graph); id++)
-		VEC_EACH (part, &graph->threads[id].edges)
-			if (is_loops_call(graph, part) && was_kept_in_proxy(graph, id, part)) {
+		VEC_EACH (part, &graph->threads[id].edges) {
+			thread_id proxy = part->object == NO_ID ? part->on : part->object;
+			if ((is_loops_call(graph, part) || is_for_idle_server(graph, part)) &&
+			    was_kept_in_proxy(graph, id, part, proxy)) {
 				part->rule = WAIT_QUEUE;
-				part->on = part->object;
+				part->on = proxy;
 				part->object = NO_ID;
 			}
+		}
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (part, &graph->threads[id].edges)
 			if (is_loops_call(graph, part))

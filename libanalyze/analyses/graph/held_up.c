@@ -77,6 +77,14 @@ static bool has_called_through(struct graph *graph, thread_id thread, const stru
 	       (call->to == wait->on || roles[call->to].pid == roles[answer->on].pid);
 }
 
+/* A thread that works for several clients at once waits for the next while they wait for it. */
+static bool brings_request(struct graph *graph, const struct edge *wait)
+{
+	const struct edge *input = input_behind(graph, wait);
+	return input && input->rule == WAIT_REQUEST &&
+	       input == edge_before(graph, wait->on, wait->end - 1);
+}
+
 void find_held_up_requests(struct graph *graph)
 {
 	for (thread_id id = 0; id < thread_count(graph); id++)
@@ -86,7 +94,7 @@ void find_held_up_requests(struct graph *graph)
 			    graph->roles.of[edge->on].program == graph->roles.of[id].program &&
 			    (edge->reason == REASON_FUTEX || edge->purpose == PURPOSE_SEMAPHORE) &&
 			    !(edge_signs(graph, id, edge) & SIGN_SCHEDULER) &&
-			    is_within_request(graph, id, edge)) {
+			    is_within_request(graph, id, edge) && !brings_request(graph, edge)) {
 				edge->rule = has_delegated(graph, id, edge) ||
 				                             has_called_through(graph, id, edge)
 				                     ? WAIT_REPLY

@@ -9,6 +9,9 @@ unsigned graph_signs(struct graph *graph, stack_id stack)
 		struct stack frames = stacks_resolve(graph->history->trace->stacks, stack);
 		*known = IS_READ | read_signs(frames.user, &graph->frame_signs) |
 		         read_signs(frames.kernel, &graph->frame_signs);
+		if (frames.user.count && !frames.user.items[frames.user.count - 1]->function &&
+		    stacks_code_sort(graph->history->trace->stacks, stack) == CODE_COLLECTS)
+			*known |= SIGN_COLLECTOR;
 	}
 	return *known & ~IS_READ;
 }

@@ -57,7 +57,8 @@ static void find_waits_for_others_calls(struct graph *graph)
 	}) found = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (part, &graph->threads[id].edges) {
-			if (!is_for_backend(graph, part) || part->is_shared)
+			if (!is_for_backend(graph, part) || part->is_shared ||
+			    graph->roles.of[part->object].pid == graph->roles.of[id].pid)
 				continue;
 			role_id role = graph->roles.of[id].role;
 			bool is_early = began_before_request(graph, id, part);

@@ -126,6 +126,15 @@ static thread_id idle_holder(const struct graph *graph, const struct snapshot_pr
 	return holder ? scheduler_find(trace->scheduler, holder) : NO_THREAD;
 }
 
+/* From its clients, or as a job from a broker that it has called. */
+static bool has_unread_input(const struct snapshot_process *process)
+{
+	VEC_EACH (file, &process->files)
+		if (file->kind == FILE_SOCKET && file->has_unread)
+			return true;
+	return false;
+}
+
 enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct edge *edge)
 {
 	const struct snapshot_process *process;
@@ -151,7 +160,7 @@ enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct
 	     snapshot_listens(graph->history->trace->snapshot, process->pid)))
 		return WAIT_NO_PARTNER;
 	bool may_matter = graph_is_asked_about(graph, thread) || edge->purpose == PURPOSE_SEND ||
-	                  (edge->reason == REASON_STOPPED && snapshot_has_waiting_clients(process));
+	                  (edge->reason == REASON_STOPPED && has_unread_input(process));
 	return may_matter ? NO_VERDICT : WAIT_IDLE;
 }
 
@@ -264,6 +273,12 @@ static bool may_be_long_poll(const struct graph *graph, const struct edge *call)
 	                              : polls == POLLS_USUAL;
 }
 
+static bool is_hung_itself(const struct graph *graph, thread_id server)
+{
+	const struct edge *last = server == NO_THREAD ? NULL : graph_last_edge(graph, server);
+	return last && last->rule == WAIT_HUNG_PEER && last->is_open;
+}
+
 void follow_to_hung_peers(struct graph *graph)
 {
 	if (!graph->history->trace->snapshot)
@@ -273,6 +288,9 @@ void follow_to_hung_peers(struct graph *graph)
 		VEC_EACH (edge, &graph->threads[id].edges) {
 			if (edge->rule == WAIT_GAVE_UP || edge->rule == WAIT_TIMED_OUT)
 				follow_timeout(graph, id, edge, &peers);
+			if ((edge->rule == WAIT_NO_READER || edge->rule == WAIT_UNANSWERED) &&
+			    is_hung_itself(graph, edge->on))
+				edge->rule = WAIT_REPLY;
 			if (edge->rule == WAIT_HUNG_PEER)
 				int_map_set(&awaited, graph->roles.of[edge->on].program, true);
 		}
