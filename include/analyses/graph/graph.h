@@ -58,8 +58,10 @@ struct message {
 /* A time in which a server could take no request. */
 struct backlog {
 	struct window time;
-	thread_id keeper;   /* of the requests meanwhile: the server itself, or a proxy before it */
-	bool has_outsiders; /* some of its clients are not in the capture */
+	thread_id keeper; /* of the requests meanwhile: the server itself, or a proxy before it */
+	/* Who is known to have waited: nobody, some client of the capture, or some that it lacks.
+	 */
+	enum demand_for_server { MAY_BE_UNWANTED, WANTED, WANTED_OUTSIDE } demand;
 };
 
 typedef VEC(struct edge) edge_list;

@@ -42,23 +42,34 @@ static bool *find_fronts(struct graph *graph)
 	return is_front;
 }
 
-/* The backlog of the server that an event loop, or a request in a queue, waited for; or NULL. */
-static const struct backlog *backlog_during(const struct graph *graph, thread_id client,
+/* A call that a worker had begun before a request was sent is not for that request. */
+static bool is_behind_call(struct graph *graph, thread_id client, const struct edge *part)
+{
+	const struct edge *call = graph_edge_at(graph, part->on, part->start + edge_ns(part) / 2),
+			  *wait = first_part(graph, client, part);
+	const struct message *request = message_before(graph, client, wait);
+	return request && call && is_long_call(call) &&
+	       first_part(graph, part->on, call)->start < request->time;
+}
+
+/* The backlog in which a client's request stood during part of its wait; or NULL. */
+static const struct backlog *backlog_during(struct graph *graph, thread_id client,
                                             const struct edge *part)
 {
-	bool may_be_queued =
-		part->rule == WAIT_QUEUE ||
-		(part->is_shared && (part->rule == WAIT_REPLY || part->rule == WAIT_REMOTE ||
-	                             part->rule == WAIT_DEFERRED));
-	if (!may_be_queued || part->on == NO_THREAD ||
-	    graph->roles.of[part->on].pid == graph->roles.of[client].pid)
+	if ((part->rule != WAIT_QUEUE && part->rule != WAIT_REPLY && part->rule != WAIT_REMOTE &&
+	     part->rule != WAIT_DEFERRED) ||
+	    part->on == NO_THREAD || graph->roles.of[part->on].pid == graph->roles.of[client].pid)
 		return NULL;
 	const struct graph_thread *server = &graph->threads[part->on];
 	uint64_t middle = part->start + edge_ns(part) / 2;
 	size_t after = vec_first_later(&server->backlogs, 0, middle);
-	return after && middle < server->backlogs.items[after - 1].time.to
-	               ? &server->backlogs.items[after - 1]
-	               : NULL;
+	const struct backlog *backlog = after ? &server->backlogs.items[after - 1] : NULL;
+	if (!backlog || middle >= backlog->time.to)
+		return NULL;
+	bool is_in_it = part->is_shared || part->rule == WAIT_QUEUE
+	                        ? backlog->demand != MAY_BE_UNWANTED
+	                        : is_behind_call(graph, client, part);
+	return is_in_it ? backlog : NULL;
 }
 
 /* A client that has a request in a backlog waits for it between its own timers, too. */
@@ -182,9 +193,11 @@ void find_backlogs(struct graph *graph)
 		}
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		struct graph_thread *own = &graph->threads[id];
-		if (own->backlogs.count &&
-		    (is_awaited[roles[id].role] || !own->backlogs.items->has_outsiders))
-			own->backlogs.count = 0;
+		size_t kept = 0;
+		VEC_EACH (backlog, &own->backlogs)
+			if (backlog->demand == WANTED_OUTSIDE && !is_awaited[roles[id].role])
+				own->backlogs.items[kept++] = *backlog;
+		own->backlogs.count = kept;
 	}
 	find_kept_requests(graph);
 }

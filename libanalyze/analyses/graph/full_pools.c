@@ -64,15 +64,6 @@ static void add_call(struct graph *graph, thread_id worker, const struct edge *c
 		vec_push(&pool->requests, answer.time);
 }
 
-/* Whether the next request came just after the last answer. Threads hand one on sooner than
- * proxies. */
-static bool is_brief(struct graph *graph, thread_id worker, const struct edge *wait)
-{
-	const struct message *answer = message_before(graph, worker, wait);
-	return wait->end - (answer ? answer->time : wait->start) <
-	       LONG_QUEUE_NS / (wait->reason == REASON_FUTEX ? 3 : 1);
-}
-
 /* Whether a proxy or a dispatcher ended the wait, and not a client itself. */
 static bool is_relayed(const struct graph *graph, const bool *is_front, thread_id worker,
                        const struct edge *wait)
@@ -81,6 +72,25 @@ static bool is_relayed(const struct graph *graph, const bool *is_front, thread_i
 	return wait->on != NO_THREAD && (roles[wait->on].pid == roles[worker].pid ||
 	                                 is_in_front(graph, is_front, wait->on) ||
 	                                 roles[roles[wait->on].leader].process_client != NO_THREAD);
+}
+
+/* A request that is relayed just after the last answer may have been there all along. */
+static void add_wait_for_work(struct graph *graph, const bool *is_front, thread_id worker,
+                              const struct edge *wait, struct pool *pool)
+{
+	const struct message *answer = message_before(graph, worker, wait);
+	struct window time = {wait->start, wait->end};
+	/* Threads hand a request on sooner than proxies do. */
+	uint64_t brief_ns = wait->reason == REASON_FUTEX ? LONG_QUEUE_NS / 3 : LONG_QUEUE_NS;
+	if (wait->end - (answer ? answer->time : wait->start) >= brief_ns ||
+	    !is_relayed(graph, is_front, worker, wait)) {
+		vec_push(&pool->rests, time);
+		return;
+	}
+	if (hears_request(graph, wait->on, time))
+		vec_push(&pool->moments, time);
+	if (answer && graph->roles.of[wait->on].pid != graph->roles.of[worker].pid)
+		majority_vote(&pool->keepers, graph->roles.of[wait->on].leader, 1);
 }
 
 /* Background jobs are never free either. A worker answers a proxy, or its process has requests
@@ -139,21 +149,11 @@ static void add_worker(struct graph *graph, const bool *is_front, thread_id id, 
 		calls >= LEAST_REPEATS && serves_outsiders(graph, is_front, id, calls);
 	pool->calls += calls + runs;
 	vec_push(&pool->workers, id);
-	VEC_EACH (edge, &own->edges) {
-		struct window time = {edge->start, edge->end};
-		if (is_call(graph, id, edge)) {
+	VEC_EACH (edge, &own->edges)
+		if (is_call(graph, id, edge))
 			add_call(graph, id, edge, pool);
-		} else if (!awaits_work(graph, id, edge)) {
-			continue;
-		} else if (!is_brief(graph, id, edge) || !is_relayed(graph, is_front, id, edge)) {
-			vec_push(&pool->rests, time);
-		} else {
-			if (hears_request(graph, edge->on, time))
-				vec_push(&pool->moments, time);
-			if (graph->roles.of[edge->on].pid != graph->roles.of[id].pid)
-				majority_vote(&pool->keepers, graph->roles.of[edge->on].leader, 1);
-		}
-	}
+		else if (awaits_work(graph, id, edge))
+			add_wait_for_work(graph, is_front, id, edge, pool);
 }
 
 static int earlier_first(const void *a, const void *b)
@@ -161,14 +161,14 @@ static int earlier_first(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* Clients that are seen have their own wait for one long call, so it takes a series. */
-static bool is_backlog(const struct pool *pool, struct window time)
+/* Clients that are seen may each have had a worker, unless those went from request to request. */
+static enum demand_for_server demand_during(const struct pool *pool, struct window time)
 {
 	size_t requests = vec_first_later(&pool->requests, 0, time.to) -
 	                  vec_first_later(&pool->requests, 0, time.from);
 	if (pool->has_outsiders)
-		return time.to - time.from >= SILENCE_NS;
-	return requests >= LEAST_REPEATS * pool->workers.count;
+		return time.to - time.from >= SILENCE_NS ? WANTED_OUTSIDE : MAY_BE_UNWANTED;
+	return requests >= LEAST_REPEATS * pool->workers.count ? WANTED : MAY_BE_UNWANTED;
 }
 
 static void find_full_times(struct graph *graph, struct pool *pool)
@@ -190,12 +190,12 @@ static void find_full_times(struct graph *graph, struct pool *pool)
 	vec_sort(&pool->requests, earlier_first);
 	VEC_EACH (rest, &pool->rests) {
 		struct window full = {from, rest->from};
-		if (full.from < full.to && is_backlog(pool, full))
+		if (full.from + LONG_QUEUE_NS <= full.to)
 			VEC_EACH (worker, &pool->workers)
 				vec_push(&graph->threads[*worker].backlogs,
 				         (struct backlog){full,
 				                          is_kept ? keeper.candidate : *worker,
-				                          pool->has_outsiders});
+				                          demand_during(pool, full)});
 		from = MAX(from, rest->to);
 	}
 }

@@ -33,7 +33,9 @@ void find_long_turns(struct graph *graph, thread_id loop, bool has_outsiders)
 		uint64_t start = first_part(graph, loop, wait)->start;
 		if (polls && since && start - since >= SHORTEST_TIMEOUT_NS)
 			vec_push(&own->backlogs,
-			         (struct backlog){{since, start}, loop, has_outsiders});
+			         (struct backlog){{since, start},
+			                          loop,
+			                          has_outsiders ? WANTED_OUTSIDE : WANTED});
 		since = polls ? wait->end : 0;
 		inputs += polls && (wait->rule == WAIT_PACKET || wait->rule == WAIT_REQUEST);
 		idle_ns += wait->end - start;
