@@ -45,6 +45,9 @@ id in brackets.
 *slow-answers*
 	No stall was found, but one answer took far longer than most, or may have stood in a queue.
 
+*piled-up-threads*
+	Threads that were started for connections are parked, and have answered nobody.
+
 *brokered-waits*
 	A thread waited long at a broker for a message from a busy thread. It may be an idle consumer,
 	or a caller whose job stood in a queue.

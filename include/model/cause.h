@@ -118,6 +118,7 @@ enum wait_sort {
                                                                                                    \
 	ROW(UNANSWERED, "unanswered", END, UNKNOWN, UNKNOWN)                                       \
 	ROW(BROKERED, "job-or-result", END, UNKNOWN, UNKNOWN)                                      \
+	ROW(PILED_UP, "piled-up", END, UNKNOWN, UNKNOWN)                                           \
 	ROW(MAYBE_TIMED_OUT, "pause-or-timeout", END, UNKNOWN, UNKNOWN)                            \
 	ROW(UNREAD, "unread-output", END, UNKNOWN, UNKNOWN)                                        \
 	ROW(NO_PARTNER, "unopened-pipe", END, UNKNOWN, UNKNOWN)                                    \

@@ -4,7 +4,7 @@ import itertools
 import pytest
 from support.machine import ACCEPT, CONDITION, CONNECT, SIGNAL, Machine, Server, wake
 from support.reports import names, report, stalls
-from support.stories import MS, POLL, RECEIVE, SEND, SYSCALL, Story
+from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, Story
 
 EVENT = f"{SYSCALL};eventfd_write_[k]"
 
@@ -103,3 +103,89 @@ def test_a_loop_that_blocks_in_a_chore_while_its_proxy_hears_requests(tmp_path, 
         story.sleep("nginx", at + 41, at + 400, f"main;{POLL}", 1, waker="node", by=SEND)
         story.sleep("wrk", at + 41, at + 401, f"main;{POLL}", 2, waker="nginx", by=SEND)
     assert stalls(*story.write(tmp_path)) == [("queue", "node")] * is_queue
+
+
+@pytest.mark.parametrize("wait", [POLL, RECEIVE], ids=["a loop", "a blocking client"])
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_a_request_that_waits_for_a_connection_to_a_backend_without_a_pool(tmp_path, wait, is_kept):
+    """The backend has a thread for each call. Another user's request hides the answer's route."""
+    calls = range(100, 2100, 200)
+    story = Story("api", "user-1", "user-2", *(f"erp-{at} pid=900" for at in calls))
+    story.at(0, "cpu0 sw idle R>api", "cpu1 sw idle R>user-1", "cpu2 sw idle R>user-2")
+    for cpu, at in enumerate(calls, 3):
+        erp, call = f"erp-{at}", at + (101 if is_kept else 21)
+        story.at(0, f"cpu{cpu} sw idle R>{erp}")
+        story.sleep(erp, 1, call, f"main;{ACCEPT}", cpu, waker="api", by=CONNECT)
+        story.sleep(erp, call + 1, at + 299, f"main;{SLEEP}", cpu)
+        story.sleep("api", at + 2, at + 20, f"main;{POLL}", 0, waker="user-1", by=CONNECT)
+        if at > 100:
+            story.sleep("api", at + 22, at + 100, f"main;{POLL}", 0, waker=f"erp-{at - 200}",
+                        by=SEND)
+        if wait == RECEIVE:
+            story.sleep("api", at + 102, at + 150, f"main;{POLL}", 0, waker="user-2", by=CONNECT)
+        story.sleep("user-1", at + 20.5, at + (151 if wait == RECEIVE else 100.5), f"main;{wait}",
+                    1, waker="api", by=SEND)
+        story.sleep("user-2", at - 45, at + 149, f"main;{SLEEP}", 2)
+    assert (("queue", "api") in stalls(*story.write(tmp_path))) == is_kept
+
+
+@pytest.mark.parametrize("has_spare", [False, True])
+def test_a_quick_request_behind_a_call_that_began_before_it(tmp_path, has_spare):
+    """The export's answer wakes nobody. Only in a full pool is the route sure of its worker."""
+    story = Story("nginx", "app-1 pid=700", "app-2 pid=700", "acceptor pid=700", "erp", "user")
+    story.at(0, *(f"cpu{cpu} sw idle R>{name}" for cpu, name in enumerate(
+        ["nginx", "app-1", "app-2", "acceptor", "erp", "user"])))
+    for at in range(100, 3100, 600):
+        story.sleep("app-1", at - 50, at, f"main;{RECEIVE}", 1, waker="nginx", by=CONNECT)
+        story.sleep("erp", at - 50, at + 1, f"main;{ACCEPT}", 4, waker="app-1", by=CONNECT)
+        story.sleep("app-1", at + 2, at + 500, f"main;{RECEIVE}", 1, waker="erp", by=SEND)
+        story.sleep("user", at - 90, at + 99, f"main;{SLEEP}", 5)
+        story.sleep("nginx", at + 1, at + 100, f"main;{POLL}", 0, waker="user", by=CONNECT)
+        story.sleep("acceptor", at - 400 * (at > 100), at + 101, f"main;{ACCEPT}", 3,
+                    waker="nginx", by=CONNECT)
+        story.sleep("nginx", at + 102, at + 502, f"main;{POLL}", 0, waker="app-1", by=SEND)
+        story.sleep("user", at + 100.5, at + 503, f"main;{RECEIVE}", 5, waker="nginx", by=SEND)
+        if has_spare:
+            story.sleep("app-2", at - 50, at + 540, f"main;{RECEIVE}", 2, waker="nginx", by=CONNECT)
+    assert (("queue", "app-1") in stalls(*story.write(tmp_path))) == (not has_spare)
+
+
+@pytest.mark.parametrize("backend, is_queue", [("erp", True), ("beanstalkd", False)])
+def test_a_long_poll_is_a_wait_for_work(tmp_path, backend, is_queue):
+    m = Machine()
+    server = Server(m)
+    m.start(backend, server.work((m.sleep, 100)))
+    m.start("php-fpm", m.repeat((m.run, .1), (server.call,), (wake, m, "wrk", SEND)))
+    m.start("wrk", m.repeat((m.block, f"main;{POLL}"), (m.run, 1)))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("queue", "php-fpm")] * is_queue
+
+
+def test_a_worker_that_waits_for_its_client_to_hang_up_is_not_free(tmp_path):
+    m = Machine()
+    backend = Server(m)
+    m.start("erp", backend.work((m.sleep, 100)))
+    m.start("php-fpm", m.repeat((m.run, .1), (backend.call,), (wake, m, "wrk", SEND),
+                                (m.block, f"main;{RECEIVE}")))
+    m.start("wrk", m.repeat((m.block, f"main;{POLL}"),
+                            (wake, m, "php-fpm", f"{SYSCALL};unix_stream_read_generic_[k];"
+                             "sock_wfree_[k];unix_write_space_[k]")))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("queue", "php-fpm")]
+
+
+def test_a_queue_that_only_the_proxy_can_see_in_a_server_without_a_pool(tmp_path):
+    """The server keeps the proxy's request until one of its calls is over."""
+    calls = range(100, 2100, 100)
+    story = Story("nginx", "api", "wrk", *(f"erp-{at} pid=900" for at in calls))
+    story.at(0, "cpu0 sw idle R>nginx", "cpu1 sw idle R>api", "cpu2 sw idle R>wrk")
+    story.sleep("nginx", 1, 5, f"main;{POLL}", 0, waker="wrk", by=CONNECT)
+    for cpu, at in enumerate(calls, 3):
+        erp = f"erp-{at}"
+        story.at(0, f"cpu{cpu} sw idle R>{erp}")
+        story.sleep(erp, 1, at, f"main;{RECEIVE}", cpu, waker="api", by=CONNECT)
+        story.sleep(erp, at + 95, 2500, f"main;{RECEIVE}", cpu)
+        story.sleep("nginx", at + 1, at + 19, f"main;{POLL}", 0, waker="wrk", by=SEND)
+        story.sleep("api", at + 1, at + 20, f"main;{POLL}", 1, waker="nginx", by=CONNECT)
+        story.sleep("api", at + 21, at + 94, f"main;{POLL}", 1, waker=erp, by=SEND)
+        story.sleep("nginx", at + 21, at + 96, f"main;{POLL}", 0, waker="api", by=SEND)
+        story.sleep("wrk", at + 20, at + 97, f"main;{POLL}", 2, waker="nginx", by=SEND)
+    assert ("queue", "api") in stalls(*story.write(tmp_path))

@@ -353,3 +353,12 @@ def test_a_long_wait_behind_a_librarys_own_threads(tmp_path, ms, outcome):
                            (m.block, f"main;{POLL}"), (wake, "caller")))
     m.start("caller process=io", m.repeat((m.run, 5), (wake, "io"), (m.block, f"main;{PPOLL}")))
     assert report(*m.play(2000).write(tmp_path))["outcome"] == outcome
+
+
+@pytest.mark.parametrize("client, server", [("php-fpm", "pgbouncer"), ("pgbouncer", "postgres"),
+                                            ("nginx", "php-fpm")])
+def test_well_known_programs_call_the_next_tier(tmp_path, client, server):
+    m = Machine()
+    calls = Server(m, request=SEND, idle=RECEIVE)
+    m.start(server, calls.work((m.run, 50))).start(client, m.repeat((m.run, 5), (calls.call,)))
+    assert leading(m, tmp_path) == [({client[:4]}, server)]

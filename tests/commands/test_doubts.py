@@ -2,7 +2,7 @@
 import itertools
 
 import pytest
-from support.machine import ACCEPT, CONNECT, Machine, Server
+from support.machine import ACCEPT, CONDITION, CONNECT, Machine, Server
 from support.reports import finding_ids, report
 from support.stories import POLL, RECEIVE, SEND, SLEEP, Story
 
@@ -71,3 +71,46 @@ def test_small_chores_do_not_show_that_a_machine_is_alive(tmp_path):
     for cpu, name in enumerate(chores):
         story.at(0, f"cpu{cpu} sw idle R>{name}").sleep(name, 30, 1000, f"main;{ACCEPT}", cpu)
     assert verdict(story, tmp_path, "silent-threads") == ("unknown", True)
+
+
+@pytest.mark.parametrize("server, is_doubt", [("redis-server", False), ("memcached", True)])
+def test_a_long_wait_at_a_server_that_is_known_for_long_polls(tmp_path, server, is_doubt):
+    m, times = Machine(), itertools.cycle([5] * 4 + [400])
+    broker = Server(m)
+
+    def serve():
+        yield from m.sleep(next(times), f"main;{POLL}")
+    m.start(server, broker.work((serve,))).start("user", m.repeat((m.sleep, 10), (broker.call,)))
+    assert verdict(m.play(2000), tmp_path, "slow-answers") == (
+        "unknown" if is_doubt else "no-stall", is_doubt)
+
+
+@pytest.mark.parametrize("connections, answers, is_doubt", [(4, False, True), (2, False, False),
+                                                            (4, True, False)])
+def test_threads_that_pile_up_behind_a_client_with_no_waits(tmp_path, connections, answers,
+                                                            is_doubt):
+    m = Machine()
+
+    def handle():
+        yield from m.run(1)
+        if answers:
+            m.wake("gateway", SEND)
+        yield from m.run(1)
+        yield from m.block(f"main;{CONDITION}")
+
+    def accept():
+        for number in itertools.count():
+            yield from m.block(f"main;{ACCEPT}")
+            yield from m.run(1)
+            m.start(f"conn-{number}", handle(), "spawns")
+
+    def connect():
+        for _ in range(connections):
+            yield from m.run(50)
+            m.wake("shop", CONNECT)
+            if answers:
+                yield from m.block(f"main;{POLL}")
+        yield from m.run(9000)
+    story = m.start("shop", accept()).start("gateway", connect()).play(2000)
+    assert verdict(story, tmp_path, "piled-up-threads") == (
+        "unknown" if is_doubt else "no-stall", is_doubt)

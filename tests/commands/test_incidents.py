@@ -921,3 +921,12 @@ def test_a_writer_that_keeps_time_is_stalled_by_a_slow_reader(tmp_path, wait, pa
     m.start("feed", m.repeat((getattr(m, pause), 5), (pipe.write,)))
     m.start("packer", m.repeat((pipe.read,), (m.run, 50)))
     assert causes(*m.play(1000).write(tmp_path)) == [(kind, "packer")]
+
+
+@pytest.mark.parametrize("sleeps, is_timeout", [((10, 15, 23, 35, 53, 80), True),
+                                                ((10, 15, 23, 35), False)])
+def test_sleeps_that_grow_by_half_are_a_backoff_once_they_have_grown_much(tmp_path, sleeps,
+                                                                          is_timeout):
+    m = Machine()
+    m.start("sync", m.repeat(*[(m.sleep, ms) for ms in sleeps]))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("timeout", None)] * is_timeout

@@ -257,3 +257,19 @@ def test_a_queue_that_only_the_proxy_can_see(tmp_path):
         story.sleep("nginx", at + 21, at + 96, f"main;{POLL}", 0, waker="api", by=SEND)
         story.sleep("wrk", at + 20, at + 97, f"main;{POLL}", 3, waker="nginx", by=SEND)
     assert stalls(*story.write(tmp_path)) == [("queue", "api")]
+
+
+def test_the_timers_of_a_loop_whose_helper_polls_are_no_queue(tmp_path):
+    """As Tcl's. Two users ask 50 ms apart, and each has its answer after 400 ms."""
+    story = Story("tcl tid=700", "notifier pid=700", "user-1", "user-2")
+    story.at(0, "cpu0 sw idle R>tcl", "cpu1 sw idle R>notifier", "cpu2 sw idle R>user-1",
+             "cpu3 sw idle R>user-2")
+    for at in range(100, 2600, 500):
+        for cpu, user, asked in (2, "user-1", at), (3, "user-2", at + 50):
+            story.sleep("notifier", asked - 40, asked, f"main;{PPOLL}", 1, waker=user, by=CONNECT)
+            story.sleep("tcl", asked - 40, asked + 1, f"main;{CONDITION}", 0, waker="notifier",
+                        by=SIGNAL)
+            story.sleep(user, asked + .5, asked + 401, f"main;{RECEIVE}", cpu, waker="tcl", by=SEND)
+        story.sleep("tcl", at + 52, at + 400, f"main;{CONDITION}", 0)
+        story.sleep("tcl", at + 402, at + 450, f"main;{CONDITION}", 0)
+    assert stalls(*story.write(tmp_path)) == []

@@ -318,3 +318,16 @@ def test_parked_threads_in_a_silent_server_with_a_connection(tmp_path, has_clien
                           *({"tid": tid, "name": "cart", "state": "S", "call": FUTEX,
                              "subject": tid, "stack": 1} for tid in (901, 902))]}
     assert report(tmp_path, [server], story=story)["outcome"] == outcome
+
+
+def test_a_server_that_does_not_read_is_followed_to_what_it_hangs_on(tmp_path):
+    pipe = {"descriptor": 3, "kind": PIPE, "inode": 7, "has_unread": True}
+    accepted = {**socket(1, 2, has_unread=True, was_accepted=True), "descriptor": 4}
+    result = report(tmp_path, [
+        sleeper(900, "tailer", "do_signal_stop", "T", files=[{**pipe, "reads": True}]),
+        sleeper(901, "server", "pipe_write", call=WRITE,
+                files=[{**pipe, "writes": True}, accepted]),
+        sleeper(902, "client", "tcp_recvmsg", call=READ,
+                files=[socket(2, 1, peer_has_unread=True)])])
+    assert rules(result) == [("hung-peer", "tailer")]
+    assert [victim["comm"] for victim in result["diagnoses"][0]["victims"]] == ["client"]

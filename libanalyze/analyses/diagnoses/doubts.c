@@ -69,6 +69,10 @@ static const struct wording {
 		{"brokered-waits", "ask the broker how many jobs are in its queue",
                  "$w waited $l at a broker for a message from $p, which was busy all that time: it "
                  "is idle if the message is a job, and stood in a queue if it is a result"},
+	[WAIT_PILED_UP] = {"piled-up-threads",
+                           "take a dump of the program's threads while it lasts",
+                           "$w and others were each started for a connection, and then slept on a "
+                           "futex for up to $l without answering: they may be behind a deadlock"},
 	[WAIT_SEMAPHORE] = {"unexplained-semaphore",
                             "list them with ipcs -s; ipcs -s -i ID shows who took one last",
                             "$w waited $l for a System V semaphore, and did not get it: that is a "

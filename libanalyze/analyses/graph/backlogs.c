@@ -48,7 +48,7 @@ static bool is_behind_call(struct graph *graph, thread_id client, const struct e
 	const struct edge *call = graph_edge_at(graph, part->on, part->start + edge_ns(part) / 2),
 			  *wait = first_part(graph, client, part);
 	const struct message *request = message_before(graph, client, wait);
-	return request && call && is_long_call(call) &&
+	return request && !request->is_reply && call && is_long_call(call) &&
 	       first_part(graph, part->on, call)->start < request->time;
 }
 

@@ -270,15 +270,6 @@ static enum wait_rule judge(const struct wait *wait)
 	return WAIT_UNKNOWN;
 }
 
-/* On a Unix socket, the peer's reading of a request wakes the one who waits for the answer. */
-static bool was_woken_in_vain(const struct graph *graph, thread_id thread,
-                              const struct edge *before, const struct edge *edge)
-{
-	return before && before->wake == WAKE_ROOM && before->purpose == PURPOSE_RECEIVE &&
-	       have_one_stack(graph, thread, before, edge) &&
-	       !has_share(edge->start - before->start, CHANCE_SHARE, edge_ns(edge));
-}
-
 static void add_edge(struct wait *wait, struct edge edge)
 {
 	struct graph *graph = wait->graph;
@@ -321,8 +312,6 @@ static void add_edge(struct wait *wait, struct edge edge)
 		edge.rule = WAIT_UNHELD_LOCK;
 		edge.on = NO_THREAD;
 	}
-	if (was_woken_in_vain(graph, wait->thread, graph_last_edge(graph, wait->thread), &edge))
-		edge.start = own->edges.items[--own->edges.count].start;
 	vec_push(&own->edges, edge);
 }
 

@@ -14,10 +14,17 @@ struct pool {
 	bool has_outsiders;
 };
 
+/* A consumer asks its broker for the next job. */
+static bool is_long_poll(const struct graph *graph, const struct edge *edge)
+{
+	return edge->rule == WAIT_REPLY && edge->on != NO_THREAD &&
+	       graph->roles.of[graph->roles.of[edge->on].leader].known_as.polls == POLLS_USUAL;
+}
+
 /* A database's session may sleep for a request where it also waits for the next. */
 static bool is_call(struct graph *graph, thread_id thread, const struct edge *edge)
 {
-	if (edge->is_shared || edge_ns(edge) < LONG_QUEUE_NS)
+	if (edge->is_shared || edge_ns(edge) < LONG_QUEUE_NS || is_long_poll(graph, edge))
 		return false;
 	const struct message *next =
 		edge->rule == WAIT_TIMER ? next_at_once(graph, thread, edge->end) : NULL;
@@ -32,6 +39,7 @@ static bool awaits_work(struct graph *graph, thread_id thread, const struct edge
 		return edge->ends_turn && !winds_up(graph, thread, edge) &&
 		       edge_ns(edge) >= SHORTEST_TIMEOUT_NS;
 	return is_listening(graph, thread, edge) ||
+	       (is_long_poll(graph, edge) && edge_ns(edge) >= LONG_QUEUE_NS) ||
 	       (edge->ends_turn && edge->rule != WAIT_PACKET && !winds_up(graph, thread, edge) &&
 	        (!edge->is_open || edge_ns(edge) >= SILENCE_NS));
 }

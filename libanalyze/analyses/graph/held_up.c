@@ -77,7 +77,6 @@ static bool has_called_through(struct graph *graph, thread_id thread, const stru
 	       (call->to == wait->on || roles[call->to].pid == roles[answer->on].pid);
 }
 
-/* A thread that works for several clients at once waits for the next while they wait for it. */
 static bool brings_request(struct graph *graph, const struct edge *wait)
 {
 	const struct edge *input = input_behind(graph, wait);
@@ -85,23 +84,45 @@ static bool brings_request(struct graph *graph, const struct edge *wait)
 	       input == edge_before(graph, wait->on, wait->end - 1);
 }
 
+static bool is_signal_in_request(struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	return (wait->rule == WAIT_TURNS || wait->rule == WAIT_FUTEX) && wait->on != NO_THREAD &&
+	       graph->roles.of[wait->on].program == graph->roles.of[thread].program &&
+	       (wait->reason == REASON_FUTEX || wait->purpose == PURPOSE_SEMAPHORE) &&
+	       !(edge_signs(graph, thread, wait) & SIGN_SCHEDULER) &&
+	       is_within_request(graph, thread, wait);
+}
+
+/*
+ * A thread that takes new requests while it owes an answer is an event loop, though another polls
+ * for it. So its timers end its turns too.
+ */
+static void judge_thread(struct graph *graph, thread_id id)
+{
+	unsigned overlaps = 0;
+	VEC_EACH (edge, &graph->threads[id].edges) {
+		if (!is_signal_in_request(graph, id, edge))
+			continue;
+		if (brings_request(graph, edge)) {
+			overlaps++;
+			continue;
+		}
+		edge->rule = has_delegated(graph, id, edge) || has_called_through(graph, id, edge)
+		                     ? WAIT_REPLY
+		                     : WAIT_HELD_UP;
+		edge->object = NO_ID;
+		edge->ends_turn = false;
+	}
+	if (overlaps < LEAST_REPEATS)
+		return;
+	VEC_EACH (edge, &graph->threads[id].edges)
+		edge->ends_turn |= edge->rule == WAIT_TIMER && edge->reason == REASON_FUTEX;
+}
+
 void find_held_up_requests(struct graph *graph)
 {
 	for (thread_id id = 0; id < thread_count(graph); id++)
-		VEC_EACH (edge, &graph->threads[id].edges)
-			if ((edge->rule == WAIT_TURNS || edge->rule == WAIT_FUTEX) &&
-			    edge->on != NO_THREAD &&
-			    graph->roles.of[edge->on].program == graph->roles.of[id].program &&
-			    (edge->reason == REASON_FUTEX || edge->purpose == PURPOSE_SEMAPHORE) &&
-			    !(edge_signs(graph, id, edge) & SIGN_SCHEDULER) &&
-			    is_within_request(graph, id, edge) && !brings_request(graph, edge)) {
-				edge->rule = has_delegated(graph, id, edge) ||
-				                             has_called_through(graph, id, edge)
-				                     ? WAIT_REPLY
-				                     : WAIT_HELD_UP;
-				edge->object = NO_ID;
-				edge->ends_turn = false;
-			}
+		judge_thread(graph, id);
 }
 
 /*

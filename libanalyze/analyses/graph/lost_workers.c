@@ -128,3 +128,29 @@ void queue_behind_deadlock(struct graph *graph, thread_id thread, struct int_map
 		last->on = (thread_id)int_map_get(by_process, pid);
 	}
 }
+
+/* Whether it was started for a local client's connection, and is parked without having answered. */
+static bool never_answered(struct graph *graph, thread_id thread)
+{
+	const struct thread_role *role = &graph->roles.of[thread];
+	const struct edge *last = graph_last_edge(graph, thread);
+	if (!role->is_new || role->creator == NO_THREAD || !last || last->rule != WAIT_IDLE ||
+	    last->reason != REASON_FUTEX || edge_ns(last) < SILENCE_NS)
+		return false;
+	VEC_EACH (message, &graph->threads[thread].messages)
+		if (graph->roles.of[message->to].pid != role->pid)
+			return false;
+	const struct edge *call =
+		edge_before(graph, role->creator, graph->history->threads.items[thread].start);
+	return call && call->wake == WAKE_CONNECT && call->on != NO_THREAD;
+}
+
+void find_pile_ups(struct graph *graph)
+{
+	AUTO_FREE unsigned *parked = NEW_ARRAY(unsigned, graph->roles.group_count);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		parked[graph->roles.of[id].crew] += never_answered(graph, id);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		if (parked[graph->roles.of[id].crew] >= LEAST_REPEATS && never_answered(graph, id))
+			graph_last_edge(graph, id)->rule = WAIT_PILED_UP;
+}

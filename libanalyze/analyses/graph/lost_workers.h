@@ -18,3 +18,6 @@ bool blame_likely_worker(struct graph *graph, thread_id usual, struct edge *wait
 
 /* A monitor's first waiter is the one that retries. The others only queue behind the deadlock. */
 void queue_behind_deadlock(struct graph *graph, thread_id thread, struct int_map *by_process);
+
+/* Finds the threads that pile up, one for each connection, where no client's wait shows it. */
+void find_pile_ups(struct graph *graph);

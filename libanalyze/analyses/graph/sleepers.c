@@ -126,15 +126,6 @@ static thread_id idle_holder(const struct graph *graph, const struct snapshot_pr
 	return holder ? scheduler_find(trace->scheduler, holder) : NO_THREAD;
 }
 
-/* From its clients, or as a job from a broker that it has called. */
-static bool has_unread_input(const struct snapshot_process *process)
-{
-	VEC_EACH (file, &process->files)
-		if (file->kind == FILE_SOCKET && file->has_unread)
-			return true;
-	return false;
-}
-
 enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct edge *edge)
 {
 	const struct snapshot_process *process;
@@ -160,7 +151,7 @@ enum wait_rule judge_sleeper(const struct graph *graph, thread_id thread, struct
 	     snapshot_listens(graph->history->trace->snapshot, process->pid)))
 		return WAIT_NO_PARTNER;
 	bool may_matter = graph_is_asked_about(graph, thread) || edge->purpose == PURPOSE_SEND ||
-	                  (edge->reason == REASON_STOPPED && has_unread_input(process));
+	                  (edge->reason == REASON_STOPPED && snapshot_has_waiting_clients(process));
 	return may_matter ? NO_VERDICT : WAIT_IDLE;
 }
 
@@ -276,7 +267,7 @@ static bool may_be_long_poll(const struct graph *graph, const struct edge *call)
 static bool is_hung_itself(const struct graph *graph, thread_id server)
 {
 	const struct edge *last = server == NO_THREAD ? NULL : graph_last_edge(graph, server);
-	return last && last->rule == WAIT_HUNG_PEER && last->is_open;
+	return last && wait_rules[last->rule].kind == CAUSE_HANG && last->is_open;
 }
 
 void follow_to_hung_peers(struct graph *graph)

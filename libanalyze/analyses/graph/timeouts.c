@@ -174,4 +174,5 @@ void find_timeouts(struct graph *graph)
 		find_hangups(graph, id);
 		find_unseen_requests(graph, id);
 	}
+	find_pile_ups(graph);
 }
