@@ -79,8 +79,9 @@ def test_a_client_waits_for_a_backlog_between_its_timers_too(tmp_path):
     for at in range(100, 2100, 100):
         story.sleep("erp", at - .5, at + 1, f"main;{ACCEPT}", 1, waker="php-fpm", by=CONNECT)
         story.sleep("php-fpm", at + 2, at + 99, f"main;{RECEIVE}", 0, waker="erp", by=SEND)
-        story.sleep("wrk", at, at + 60, f"main;{POLL}", 2)
-        story.sleep("wrk-1", at + 60, at + 100, f"main;{POLL}", 3, waker="php-fpm", by=SEND)
+        (one, cpu), (other, other_cpu) = [("wrk", 2), ("wrk-1", 3)][::1 if at % 200 else -1]
+        story.sleep(one, at + .1, at + 60, f"main;{POLL}", cpu)
+        story.sleep(other, at + 60, at + 100, f"main;{POLL}", other_cpu, waker="php-fpm", by=SEND)
     first = report(*story.write(tmp_path))["diagnoses"][0]
     assert (first["kind"], names(first["victims"])) == ("queue", ["wrk", "wrk-1"])
     assert first["delay_ns"] == pytest.approx(2000 * MS, rel=.05)
@@ -189,3 +190,38 @@ def test_a_queue_that_only_the_proxy_can_see_in_a_server_without_a_pool(tmp_path
         story.sleep("nginx", at + 21, at + 96, f"main;{POLL}", 0, waker="api", by=SEND)
         story.sleep("wrk", at + 20, at + 97, f"main;{POLL}", 2, waker="nginx", by=SEND)
     assert ("queue", "api") in stalls(*story.write(tmp_path))
+
+
+@pytest.mark.parametrize("change", ["a worker is replaced", "one is added", "another pool idles",
+                                    "the client has idle loops"])
+def test_a_full_pool_stays_full_whatever_happens_beside_it(tmp_path, change):
+    m = Machine()
+    backend, admin = Server(m), Server(m, idle=ACCEPT)
+
+    def work(delay_ms, requests=99):
+        yield from m.run(delay_ms)
+        for _ in range(requests):
+            yield from m.run(.1)
+            yield from backend.call()
+            yield from wake(m, "wrk", SEND)
+        m.exit()
+
+    def fork(at_ms):
+        yield from m.sleep(at_ms)
+        m.start("php-fpm-3", work(1), "forks")
+        yield from m.sleep(9000)
+    for n in range(3):
+        m.start(f"erp-{n} pid=900", backend.work((m.sleep, 100)))
+    m.start("php-fpm-1", work(1, 20 if change == "a worker is replaced" else 99))
+    m.start("php-fpm-2", work(50))
+    m.start("wrk tid=700", m.repeat((m.block, f"main;{POLL}"), (m.run, 1)))
+    if change == "another pool idles":
+        m.start("php-fpm-9", admin.work((m.run, 1)))
+        m.start("curl", m.repeat((m.sleep, 400), (admin.call,)))
+    elif change == "the client has idle loops":
+        m.start("stats pid=700", m.repeat((m.sleep, 50, f"main;{POLL}"), (m.run, .1)))
+    else:
+        m.start("php-fpm-0", fork(2010 if change == "a worker is replaced" else 3700))
+    first = report(*m.play(4000).write(tmp_path))["diagnoses"][0]
+    assert (first["kind"], names(first["victims"])) == ("queue", ["wrk"])
+    assert first["delay_ns"] == pytest.approx(4000 * MS, rel=.1)

@@ -114,3 +114,21 @@ def test_threads_that_pile_up_behind_a_client_with_no_waits(tmp_path, connection
     story = m.start("shop", accept()).start("gateway", connect()).play(2000)
     assert verdict(story, tmp_path, "piled-up-threads") == (
         "unknown" if is_doubt else "no-stall", is_doubt)
+
+
+@pytest.mark.parametrize("waits", [True, False], ids=["blocking clients", "an event loop"])
+def test_a_server_that_takes_requests_and_answers_none(tmp_path, waits):
+    users = [f"user-{n}" for n in range(12 if waits else 1)]
+    story = Story("api", *users, *(f"silent-{n}" for n in range(0 if waits else 9)))
+    story.at(0, *(f"cpu{cpu} sw idle R>{name}" for cpu, name in enumerate(["api", *users])))
+    for turn, at in enumerate(range(100, 1300, 100)):
+        cpu = turn % len(users) + 1
+        story.sleep("api", at - 99.9, at, f"main;{POLL}", 0, waker=users[cpu - 1], by=CONNECT)
+        story.sleep(users[cpu - 1], .1 if waits else at - 99.9, at - .1, f"main;{SLEEP}", cpu)
+        if waits:
+            story.at(at + .1, f"cpu{cpu} sw {users[cpu - 1]} S>idle [main;{RECEIVE}]")
+    story.sleep("api", 1200.1, 3000, f"main;{POLL}", 0)
+    if not waits:
+        story.sleep("user-0", 1200.1, 3000, f"main;{SLEEP}", 1)
+    finding = "unanswered-requests" if waits else "silent-threads"
+    assert verdict(story, tmp_path, finding) == ("unknown", True)

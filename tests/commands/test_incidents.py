@@ -1,4 +1,5 @@
 """Each kind of incident, beside the healthy program that looks most like it."""
+import itertools
 import re
 
 import pytest
@@ -930,3 +931,19 @@ def test_sleeps_that_grow_by_half_are_a_backoff_once_they_have_grown_much(tmp_pa
     m = Machine()
     m.start("sync", m.repeat(*[(m.sleep, ms) for ms in sleeps]))
     assert stalls(*m.play(2000).write(tmp_path)) == [("timeout", None)] * is_timeout
+
+
+def test_a_reader_that_runs_sleep_between_its_lines_is_the_culprit_itself(tmp_path):
+    m, numbers = Machine(), itertools.count()
+    pipe = Pipe(m)
+
+    def nap():
+        yield from m.sleep(50)
+        m.exit("reader")
+
+    def pause():
+        m.start(f"sleep-{next(numbers)}", nap(), "forks")
+        yield from m.block(f"main;{WAIT}")
+    m.start("feed", m.repeat((m.sleep, 5), (pipe.write,)))
+    m.start("reader", m.repeat((pipe.read,), (m.run, .1), (pause,)))
+    assert stalls(*m.play(1000).write(tmp_path)) == [("backpressure", "reader")]

@@ -331,3 +331,19 @@ def test_a_server_that_does_not_read_is_followed_to_what_it_hangs_on(tmp_path):
                 files=[socket(2, 1, peer_has_unread=True)])])
     assert rules(result) == [("hung-peer", "tailer")]
     assert [victim["comm"] for victim in result["diagnoses"][0]["victims"]] == ["client"]
+
+
+@pytest.mark.parametrize("answers_until, expected", [(1900, "queue"), (500, "never-read")])
+def test_a_server_that_still_answers_others_has_a_queue(tmp_path, answers_until, expected):
+    story = Story("server tid=900", "other")
+    story.at(0, "cpu0 sw idle R>server", "cpu1 sw idle R>other")
+    story.sleep("server", 1, 5, f"main;{EPOLL}", 0, waker="other", by=CONNECT)
+    for at in range(100, answers_until, 100):
+        story.sleep("other", at - 94, at, f"main;{RECEIVE}", 1, waker="server", by=SEND)
+    story.at(2000, "cpu0 server sample [main]")
+    server = {"pid": 900, "name": "server", "is_recorded": True,
+              "files": [socket(1, 2, has_unread=True, was_accepted=True)],
+              "threads": [{"tid": 900, "name": "server", "state": "R"}]}
+    client = sleeper(902, "client", "tcp_recvmsg", call=READ,
+                     files=[socket(2, 1, peer_has_unread=True)])
+    assert (expected, "server") in rules(report(tmp_path, [server, client], story=story))

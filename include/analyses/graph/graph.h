@@ -55,21 +55,12 @@ struct message {
 	bool is_reply;
 };
 
-/* A time in which a server could take no request. */
-struct backlog {
-	struct window time;
-	thread_id keeper; /* of the requests meanwhile: the server itself, or a proxy before it */
-	/* Who is known to have waited: nobody, some client of the capture, or some that it lacks.
-	 */
-	enum demand_for_server { MAY_BE_UNWANTED, WANTED, WANTED_OUTSIDE } demand;
-};
-
 typedef VEC(struct edge) edge_list;
 
 struct graph_thread {
 	edge_list edges;
 	VEC(struct message) messages;
-	VEC(struct backlog) backlogs;   /* in which clients that the capture lacks queued for it */
+	VEC(struct window) backlogs;    /* in which clients that the capture lacks queued for it */
 	size_t edge_hint, message_hint; /* where the last searches ended */
 };
 

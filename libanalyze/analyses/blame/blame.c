@@ -198,9 +198,9 @@ static struct service *find_services(const struct blame *blame, const bool *is_v
 				vec_push(&services[edge->on].times,
 				         (struct window){edge->start, edge->end});
 	for (thread_id id = 0; id < count; id++) {
-		VEC_EACH (backlog, &graph->threads[id].backlogs)
-			if (window_clip(window, backlog->time.from, backlog->time.to))
-				vec_push(&services[id].times, backlog->time);
+		VEC_EACH (time, &graph->threads[id].backlogs)
+			if (window_clip(window, time->from, time->to))
+				vec_push(&services[id].times, *time);
 		vec_sort(&services[id].times, earlier_window_first);
 	}
 	return services;
@@ -236,10 +236,9 @@ static void walk_backlogs(struct attribution *attribution, thread_id thread, str
 {
 	const struct past_interval *any =
 		attribution->graph->history->threads.items[thread].intervals.items;
-	VEC_EACH (backlog, &attribution->graph->threads[thread].backlogs) {
-		struct edge wait = {MIN(backlog->time.to, window.to),
-		                    MAX(backlog->time.from, window.from), thread, NO_ID,
-		                    .rule = WAIT_UNSEEN_QUEUE};
+	VEC_EACH (time, &attribution->graph->threads[thread].backlogs) {
+		struct edge wait = {MIN(time->to, window.to), MAX(time->from, window.from), thread,
+		                    NO_ID, .rule = WAIT_UNSEEN_QUEUE};
 		attribution->sufferer = &(struct sufferer){thread, nobody, {wait.start, wait.end}};
 		if (wait.start < wait.end)
 			walk_step(attribution,

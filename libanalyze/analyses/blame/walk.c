@@ -134,7 +134,7 @@ static bool passes_blame_on(const struct graph *graph, const struct step *step,
 	if (context->rule == WAIT_SERIAL)
 		return edge->rule == WAIT_CHILD;
 	int32_t pid = graph->roles.of[step->slice.thread].pid;
-	return context->rule == WAIT_BACKPRESSURE &&
+	return context->rule == WAIT_BACKPRESSURE && edge->rule != WAIT_CHILD &&
 	       (graph->roles.of[edge->on].pid == pid ||
 	        scheduler_thread(graph->history->trace->scheduler, edge->on)->parent_pid == pid);
 }

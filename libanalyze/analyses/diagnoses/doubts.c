@@ -294,7 +294,8 @@ static void add_limits_of(struct examination *examination, const struct cause *c
 		             "stopped or hung since before the capture");
 }
 
-/* Whether no program had work, or fed another. An idle machine looks like a hung one. */
+/* Whether no program had work, or answered or fed another. An idle machine looks like a hung one.
+ */
 static bool stands_still(const struct examination *examination)
 {
 	const struct graph *graph = examination->graph;
@@ -307,7 +308,8 @@ static bool stands_still(const struct examination *examination)
 		unsigned sent = 0;
 		VEC_EACH (message, &graph->threads[id].messages)
 			if (message->is_reply ||
-			    (roles[message->to].pid != roles[id].pid && ++sent == LEAST_REQUESTS))
+			    (roles[message->to].pid != roles[id].pid &&
+			     !graph_is_client(graph, id, message->to) && ++sent == LEAST_REQUESTS))
 				return false;
 	}
 	return !graph->history->trace->snapshot;

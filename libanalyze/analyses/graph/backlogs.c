@@ -42,6 +42,23 @@ static bool *find_fronts(struct graph *graph)
 	return is_front;
 }
 
+void add_backlogs(struct servers *servers, backlog_list list, const thread_id *threads,
+                  size_t count)
+{
+	if (!list.count)
+		return;
+	for (size_t i = 0; i < count; i++)
+		servers->list_of[threads[i]] = optional_of(servers->lists.count);
+	vec_push(&servers->lists, list);
+}
+
+static const backlog_list *backlogs_of(const struct servers *servers, thread_id thread)
+{
+	static const backlog_list none;
+	optional_id place = servers->list_of[thread];
+	return holds_id(place) ? &servers->lists.items[id_in(place)] : &none;
+}
+
 /* A call that a worker had begun before a request was sent is not for that request. */
 static bool is_behind_call(struct graph *graph, thread_id client, const struct edge *part)
 {
@@ -53,40 +70,53 @@ static bool is_behind_call(struct graph *graph, thread_id client, const struct e
 }
 
 /* The backlog in which a client's request stood during part of its wait; or NULL. */
-static const struct backlog *backlog_during(struct graph *graph, thread_id client,
+static const struct backlog *backlog_during(const struct servers *servers, thread_id client,
                                             const struct edge *part)
 {
+	struct graph *graph = servers->graph;
 	if ((part->rule != WAIT_QUEUE && part->rule != WAIT_REPLY && part->rule != WAIT_REMOTE &&
 	     part->rule != WAIT_DEFERRED) ||
 	    part->on == NO_THREAD || graph->roles.of[part->on].pid == graph->roles.of[client].pid)
 		return NULL;
-	const struct graph_thread *server = &graph->threads[part->on];
+	const backlog_list *list = backlogs_of(servers, part->on);
 	uint64_t middle = part->start + edge_ns(part) / 2;
-	size_t after = vec_first_later(&server->backlogs, 0, middle);
-	const struct backlog *backlog = after ? &server->backlogs.items[after - 1] : NULL;
+	size_t after = vec_first_later(list, 0, middle);
+	const struct backlog *backlog = after ? &list->items[after - 1] : NULL;
 	if (!backlog || middle >= backlog->time.to)
 		return NULL;
 	bool is_in_it = part->is_shared || part->rule == WAIT_QUEUE
-	                        ? backlog->demand != MAY_BE_UNWANTED
+	                        ? backlog->demand >= WANTED
 	                        : is_behind_call(graph, client, part);
 	return is_in_it ? backlog : NULL;
 }
 
-/* A client that has a request in a backlog waits for it between its own timers, too. */
-static void add_ticks(struct graph *graph, thread_id client, const struct backlog *backlog)
+static bool awaits_answers(const struct graph *graph, thread_id thread)
+{
+	VEC_EACH (edge, &graph->threads[thread].edges)
+		if (edge->is_shared)
+			return true;
+	return false;
+}
+
+/*
+ * A client that has a request in a backlog waits for it between its own timers too, on any of the
+ * threads that take turns at polling.
+ */
+static void add_ticks(struct graph *graph, const bool *is_caller, thread_id client,
+                      struct window time, thread_id server)
 {
 	const struct thread_role *roles = graph->roles.of;
 	thread_id id = roles[client].leader;
 	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
 		const edge_list *own = &graph->threads[id].edges;
-		for (size_t at = graph_edge_after(graph, id, backlog->time.from);
-		     at < own->count && own->items[at].end <= backlog->time.to; at++) {
+		for (size_t at = graph_edge_after(graph, id, time.from);
+		     is_caller[id] && at < own->count && own->items[at].end <= time.to; at++) {
 			struct edge *tick = &own->items[at];
-			if (tick->rule != WAIT_TIMER || tick->start < backlog->time.from ||
+			if (tick->rule != WAIT_TIMER || tick->start < time.from ||
 			    !(edge_signs(graph, id, tick) & SIGN_EVENT_LOOP))
 				continue;
 			tick->rule = WAIT_QUEUE;
-			tick->on = backlog->keeper;
+			tick->on = server;
 			tick->is_shared = true;
 		}
 	}
@@ -159,45 +189,61 @@ static void find_kept_requests(struct graph *graph)
 				take_over_queue(graph, part);
 }
 
-void find_backlogs(struct graph *graph)
+/* Makes the local clients' waits a queue. Sets `is_awaited` for the roles that have such clients.
+ */
+static void queue_clients(const struct servers *servers, bool *is_awaited)
 {
+	struct graph *graph = servers->graph;
 	const struct thread_role *roles = graph->roles.of;
-	AUTO_FREE bool *is_front = find_fronts(graph);
-	for (thread_id id = 0; id < thread_count(graph); id++) {
-		bool has_outsiders = is_in_front(graph, is_front, id) ||
-		                     is_in_front(graph, is_front, roles[id].client);
-		if (has_outsiders || roles[id].client != NO_THREAD)
-			find_long_turns(graph, id, has_outsiders);
-	}
-	find_full_pools(graph, is_front);
-	SCOPED(int_map) counted_until = {0};
-	/* Where a proxy or a local client waits, the delay is theirs. */
-	AUTO_FREE bool *is_awaited = NEW_ARRAY(bool, graph->roles.group_count);
+	AUTO_FREE bool *is_caller = NEW_ARRAY(bool, thread_count(graph));
+	for (thread_id id = 0; servers->lists.count && id < thread_count(graph); id++)
+		is_caller[id] = awaits_answers(graph, id);
+	SCOPED(interner) counted = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (part, &graph->threads[id].edges) {
-			const struct backlog *backlog = backlog_during(graph, id, part);
+			const struct backlog *backlog = backlog_during(servers, id, part);
 			if (!backlog)
 				continue;
 			is_awaited[roles[part->on].role] = true;
-			if (part->is_shared &&
-			    roles[roles[id].leader].process_client == NO_THREAD &&
-			    !is_in_front(graph, is_front, id) &&
-			    int_map_get(&counted_until, roles[id].leader) < backlog->time.to) {
-				int_map_set(&counted_until, roles[id].leader, backlog->time.to);
-				add_ticks(graph, id, backlog);
-			}
-			if (part->rule != WAIT_QUEUE)
+			if (part->rule != WAIT_QUEUE && backlog->keeper != NO_THREAD)
 				part->on = backlog->keeper;
 			part->rule = WAIT_QUEUE;
 			part->object = part->object == part->on ? NO_ID : part->object;
+			if (!part->is_shared ||
+			    roles[roles[id].leader].process_client != NO_THREAD ||
+			    is_in_front(servers, id))
+				continue;
+			const uintptr_t key[] = {roles[id].leader, (uintptr_t)backlog};
+			size_t known = interner_count(&counted);
+			if (intern(&counted, BYTES_OF(key)) == known)
+				add_ticks(graph, is_caller, id, backlog->time, part->on);
 		}
-	for (thread_id id = 0; id < thread_count(graph); id++) {
-		struct graph_thread *own = &graph->threads[id];
+}
+
+void find_backlogs(struct graph *graph)
+{
+	AUTO_FREE bool *is_front = find_fronts(graph);
+	AUTO_FREE optional_id *list_of = NEW_ARRAY(optional_id, thread_count(graph));
+	struct servers servers = {graph, is_front, .list_of = list_of};
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		find_long_turns(&servers, id);
+	find_full_pools(&servers);
+	AUTO_FREE bool *is_awaited = NEW_ARRAY(bool, graph->roles.group_count);
+	queue_clients(&servers, is_awaited);
+	/* Where no proxy or local client waits, the server stands in for those that do. */
+	VEC_EACH (list, &servers.lists) {
 		size_t kept = 0;
-		VEC_EACH (backlog, &own->backlogs)
-			if (backlog->demand == WANTED_OUTSIDE && !is_awaited[roles[id].role])
-				own->backlogs.items[kept++] = *backlog;
-		own->backlogs.count = kept;
+		VEC_EACH (backlog, list)
+			if (backlog->demand == WANTED_OUTSIDE)
+				list->items[kept++] = *backlog;
+		list->count = kept;
 	}
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		VEC_EACH (backlog, backlogs_of(&servers, id))
+			if (!is_awaited[graph->roles.of[id].role])
+				vec_push(&graph->threads[id].backlogs, backlog->time);
+	VEC_EACH (list, &servers.lists)
+		vec_deinit(list);
+	vec_deinit(&servers.lists);
 	find_kept_requests(graph);
 }

@@ -6,16 +6,34 @@
 
 #include "steps.h"
 
-/* `is_front` is by the leader of each process: whether it mostly hears packets, not local clients.
- */
-static inline bool is_in_front(const struct graph *graph, const bool *is_front, thread_id thread)
+struct backlog {
+	struct window time;
+	thread_id keeper; /* a proxy that had the requests meanwhile; NO_THREAD if the server had */
+	/* Whether a client waited meanwhile, and if that is one that the capture lacks. */
+	enum demand_for_server { UNWANTED, PERHAPS_WANTED, WANTED, WANTED_OUTSIDE } demand;
+};
+
+typedef VEC(struct backlog) backlog_list;
+
+struct servers {
+	struct graph *graph;
+	/* By the leader of each process: whether it mostly hears packets, and not local clients. */
+	bool *is_front;
+	VEC(backlog_list) lists; /* one for each loop or pool that has any */
+	optional_id *list_of;    /* by thread_id */
+};
+
+static inline bool is_in_front(const struct servers *servers, thread_id thread)
 {
-	return thread != NO_THREAD && is_front[graph->roles.of[thread].leader];
+	return thread != NO_THREAD && servers->is_front[servers->graph->roles.of[thread].leader];
 }
 
 /* Whether a request reached a thread's process from outside during some time. */
 bool hears_request(struct graph *graph, thread_id thread, struct window time);
 
-/* These add to the threads' `backlogs`. */
-void find_long_turns(struct graph *graph, thread_id loop, bool has_outsiders);
-void find_full_pools(struct graph *graph, const bool *is_front);
+/* Takes over a list, in order of time, that some threads share. */
+void add_backlogs(struct servers *servers, backlog_list list, const thread_id *threads,
+                  size_t count);
+
+void find_long_turns(struct servers *servers, thread_id loop);
+void find_full_pools(struct servers *servers);

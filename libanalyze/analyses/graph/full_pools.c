@@ -9,7 +9,7 @@ struct pool {
 	VEC(struct window) rests;   /* in which a worker was free */
 	VEC(struct window) moments; /* brief waits for a proxy, which heard a request meanwhile */
 	VEC(uint64_t) requests;     /* when each was answered */
-	size_t calls;
+	size_t calls, founders;     /* the latter: workers that were not started meanwhile */
 	struct majority keepers; /* the proxies that had a request ready when a worker was done */
 	bool has_outsiders;
 };
@@ -73,25 +73,26 @@ static void add_call(struct graph *graph, thread_id worker, const struct edge *c
 }
 
 /* Whether a proxy or a dispatcher ended the wait, and not a client itself. */
-static bool is_relayed(const struct graph *graph, const bool *is_front, thread_id worker,
-                       const struct edge *wait)
+static bool is_relayed(const struct servers *servers, thread_id worker, const struct edge *wait)
 {
+	struct graph *graph = servers->graph;
 	const struct thread_role *roles = graph->roles.of;
-	return wait->on != NO_THREAD && (roles[wait->on].pid == roles[worker].pid ||
-	                                 is_in_front(graph, is_front, wait->on) ||
-	                                 roles[roles[wait->on].leader].process_client != NO_THREAD);
+	return wait->on != NO_THREAD &&
+	       (roles[wait->on].pid == roles[worker].pid || is_in_front(servers, wait->on) ||
+	        roles[roles[wait->on].leader].process_client != NO_THREAD);
 }
 
 /* A request that is relayed just after the last answer may have been there all along. */
-static void add_wait_for_work(struct graph *graph, const bool *is_front, thread_id worker,
+static void add_wait_for_work(const struct servers *servers, thread_id worker,
                               const struct edge *wait, struct pool *pool)
 {
+	struct graph *graph = servers->graph;
 	const struct message *answer = message_before(graph, worker, wait);
 	struct window time = {wait->start, wait->end};
 	/* Threads hand a request on sooner than proxies do. */
 	uint64_t brief_ns = wait->reason == REASON_FUTEX ? LONG_QUEUE_NS / 3 : LONG_QUEUE_NS;
 	if (wait->end - (answer ? answer->time : wait->start) >= brief_ns ||
-	    !is_relayed(graph, is_front, worker, wait)) {
+	    !is_relayed(servers, worker, wait)) {
 		vec_push(&pool->rests, time);
 		return;
 	}
@@ -103,14 +104,14 @@ static void add_wait_for_work(struct graph *graph, const bool *is_front, thread_
 
 /* Background jobs are never free either. A worker answers a proxy, or its process has requests
  * waiting. */
-static bool serves_outsiders(const struct graph *graph, const bool *is_front, thread_id thread,
-                             size_t calls)
+static bool serves_outsiders(const struct servers *servers, thread_id thread, size_t calls)
 {
+	struct graph *graph = servers->graph;
 	const struct thread_role *roles = graph->roles.of, *leader = &roles[roles[thread].leader];
 	size_t answers = 0, results = 0;
 	VEC_EACH (message, &graph->threads[thread].messages) {
 		answers += message->is_reply && roles[message->to].pid != leader->pid &&
-		           is_in_front(graph, is_front, message->to);
+		           is_in_front(servers, message->to);
 		results +=
 			roles[message->to].pid == leader->pid && roles[message->to].has_event_loop;
 	}
@@ -139,8 +140,9 @@ static size_t add_runs(struct graph *graph, thread_id worker, struct pool *pool)
 	return runs;
 }
 
-static void add_worker(struct graph *graph, const bool *is_front, thread_id id, struct pool *pool)
+static void add_worker(const struct servers *servers, thread_id id, struct pool *pool)
 {
+	struct graph *graph = servers->graph;
 	const struct graph_thread *own = &graph->threads[id];
 	size_t calls = 0;
 	bool takes_requests = false;
@@ -153,15 +155,19 @@ static void add_worker(struct graph *graph, const bool *is_front, thread_id id, 
 	size_t runs = add_runs(graph, id, pool);
 	if (!calls && !runs && !takes_requests)
 		return;
-	pool->has_outsiders |=
-		calls >= LEAST_REPEATS && serves_outsiders(graph, is_front, id, calls);
+	pool->has_outsiders |= calls >= LEAST_REPEATS && serves_outsiders(servers, id, calls);
 	pool->calls += calls + runs;
 	vec_push(&pool->workers, id);
+	/* One that is started can take a request. One that was unseen until then had been asleep.
+	 */
+	uint64_t start = graph->history->threads.items[id].start;
+	pool->founders += !graph->roles.of[id].is_new;
+	vec_push(&pool->rests, (struct window){graph->roles.of[id].is_new ? start : 0, start});
 	VEC_EACH (edge, &own->edges)
 		if (is_call(graph, id, edge))
 			add_call(graph, id, edge, pool);
 		else if (awaits_work(graph, id, edge))
-			add_wait_for_work(graph, is_front, id, edge, pool);
+			add_wait_for_work(servers, id, edge, pool);
 }
 
 static int earlier_first(const void *a, const void *b)
@@ -174,12 +180,15 @@ static enum demand_for_server demand_during(const struct pool *pool, struct wind
 {
 	size_t requests = vec_first_later(&pool->requests, 0, time.to) -
 	                  vec_first_later(&pool->requests, 0, time.from);
-	if (pool->has_outsiders)
-		return time.to - time.from >= SILENCE_NS ? WANTED_OUTSIDE : MAY_BE_UNWANTED;
-	return requests >= LEAST_REPEATS * pool->workers.count ? WANTED : MAY_BE_UNWANTED;
+	if (pool->has_outsiders && time.to - time.from >= SILENCE_NS)
+		return WANTED_OUTSIDE;
+	if (!pool->has_outsiders && requests >= LEAST_REPEATS * MAX(pool->founders, 1))
+		return WANTED;
+	/* A server that starts a worker for each request is never full. */
+	return 2 * pool->founders >= pool->workers.count ? PERHAPS_WANTED : UNWANTED;
 }
 
-static void find_full_times(struct graph *graph, struct pool *pool)
+static void find_full_times(struct servers *servers, struct pool *pool)
 {
 	/* Under load a request may come during any moment, so they count only if most calls have
 	 * one. */
@@ -188,35 +197,53 @@ static void find_full_times(struct graph *graph, struct pool *pool)
 			vec_push(&pool->rests, *time);
 	struct seat keeper = majority_leader(&pool->keepers);
 	bool is_kept = 2 * keeper.votes > pool->calls;
-	uint64_t from = 0, end = NO_TIME;
+	uint64_t from = NO_TIME, end = 0;
 	VEC_EACH (worker, &pool->workers) {
-		from = MAX(from, graph->history->threads.items[*worker].start);
-		end = MIN(end, graph->history->threads.items[*worker].end);
+		from = MIN(from, servers->graph->history->threads.items[*worker].start);
+		end = MAX(end, servers->graph->history->threads.items[*worker].end);
 	}
-	vec_push(&pool->rests, (struct window){end, NO_TIME});
+	vec_push(&pool->rests, (struct window){end, end});
 	vec_sort(&pool->rests, earlier_window_first);
 	vec_sort(&pool->requests, earlier_first);
+	backlog_list found = {0};
 	VEC_EACH (rest, &pool->rests) {
 		struct window full = {from, rest->from};
-		if (full.from + LONG_QUEUE_NS <= full.to)
-			VEC_EACH (worker, &pool->workers)
-				vec_push(&graph->threads[*worker].backlogs,
-				         (struct backlog){full,
-				                          is_kept ? keeper.candidate : *worker,
-				                          demand_during(pool, full)});
+		enum demand_for_server demand =
+			full.to > full.from && full.to - full.from >= LONG_QUEUE_NS
+				? demand_during(pool, full)
+				: UNWANTED;
+		if (demand != UNWANTED)
+			vec_push(&found,
+			         (struct backlog){full, is_kept ? keeper.candidate : NO_THREAD,
+			                          demand});
 		from = MAX(from, rest->to);
 	}
+	add_backlogs(servers, found, pool->workers.items, pool->workers.count);
 }
 
-void find_full_pools(struct graph *graph, const bool *is_front)
+/* Workers of one name that answer different programs may be different pools, as PHP-FPM's are. */
+void find_full_pools(struct servers *servers)
 {
-	AUTO_FREE struct pool *pools = NEW_ARRAY(struct pool, graph->roles.group_count);
-	for (thread_id id = 0; id < thread_count(graph); id++)
-		if (graph->roles.of[id].accepts && !graph->threads[id].backlogs.count)
-			add_worker(graph, is_front, id, &pools[graph->roles.of[id].role]);
-	for (struct pool *pool = pools; pool < pools + graph->roles.group_count; pool++) {
+	const struct thread_role *roles = servers->graph->roles.of;
+	SCOPED(int_map) places = {0}, client_of_role = {0};
+	for (thread_id id = 0; id < thread_count(servers->graph); id++)
+		if (roles[id].client != NO_THREAD)
+			int_map_set_id(&client_of_role, roles[id].role, roles[id].client);
+	AUTO_VEC VEC(struct pool) pools = {0};
+	for (thread_id id = 0; id < thread_count(servers->graph); id++) {
+		if (!roles[id].accepts || holds_id(servers->list_of[id]))
+			continue;
+		thread_id any = roles[id].client != NO_THREAD
+		                        ? roles[id].client
+		                        : int_map_id(&client_of_role, roles[id].role);
+		role_id client = any == NO_THREAD ? NO_ID : roles[any].program;
+		add_worker(
+			servers, id,
+			vec_slot(&pools, int_map_place(&places, pair_key(roles[id].role, client))));
+	}
+	VEC_EACH (pool, &pools) {
 		if (pool->workers.count)
-			find_full_times(graph, pool);
+			find_full_times(servers, pool);
 		vec_deinit(&pool->workers);
 		vec_deinit(&pool->rests);
 		vec_deinit(&pool->moments);

@@ -20,11 +20,16 @@ static bool another_listens(struct graph *graph, thread_id loop, struct window t
  * Requests came during a rare long turn if the loop mostly hears one every few milliseconds, or if
  * a proxy heard one. A local client may have waited for its own, unless a timer began the turn.
  */
-void find_long_turns(struct graph *graph, thread_id loop, bool has_outsiders)
+void find_long_turns(struct servers *servers, thread_id loop)
 {
-	struct graph_thread *own = &graph->threads[loop];
+	struct graph *graph = servers->graph;
+	thread_id client = graph->roles.of[loop].client;
+	bool has_outsiders = is_in_front(servers, loop) || is_in_front(servers, client);
+	if (!has_outsiders && client == NO_THREAD)
+		return;
+	AUTO_VEC VEC(struct window) turns = {0};
 	uint64_t inputs = 0, idle_ns = 0, since = 0;
-	VEC_EACH (wait, &own->edges) {
+	VEC_EACH (wait, &graph->threads[loop].edges) {
 		if (!wait->ends_turn)
 			continue;
 		bool polls = edge_signs(graph, loop, wait) & SIGN_EVENT_LOOP;
@@ -32,26 +37,23 @@ void find_long_turns(struct graph *graph, thread_id loop, bool has_outsiders)
 			continue;
 		uint64_t start = first_part(graph, loop, wait)->start;
 		if (polls && since && start - since >= SHORTEST_TIMEOUT_NS)
-			vec_push(&own->backlogs,
-			         (struct backlog){{since, start},
-			                          loop,
-			                          has_outsiders ? WANTED_OUTSIDE : WANTED});
+			vec_push(&turns, (struct window){since, start});
 		since = polls ? wait->end : 0;
 		inputs += polls && (wait->rule == WAIT_PACKET || wait->rule == WAIT_REQUEST);
 		idle_ns += wait->end - start;
 	}
-	bool are_rare = !has_share(own->backlogs.count, 2 * CHANCE_SHARE, inputs);
-	size_t kept = 0;
-	thread_id client = graph->roles.of[loop].client;
-	VEC_EACH (turn, &own->backlogs) {
-		struct window time = turn->time;
+	bool are_rare = !has_share(turns.count, 2 * CHANCE_SHARE, inputs);
+	backlog_list found = {0};
+	VEC_EACH (turn, &turns) {
+		struct window time = *turn;
 		bool is_chore = edge_before(graph, loop, time.from)->rule == WAIT_TIMER;
 		bool has_arrivals =
 			(are_rare && (time.to - time.from) * inputs >= LEAST_REPEATS * idle_ns) ||
 			(is_chore && client != NO_THREAD && hears_request(graph, client, time));
 		if (has_arrivals && (has_outsiders || is_chore) &&
 		    !another_listens(graph, loop, time))
-			own->backlogs.items[kept++] = *turn;
+			vec_push(&found, (struct backlog){time, NO_THREAD,
+			                                  has_outsiders ? WANTED_OUTSIDE : WANTED});
 	}
-	own->backlogs.count = kept;
+	add_backlogs(servers, found, &loop, 1);
 }

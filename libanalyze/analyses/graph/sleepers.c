@@ -264,10 +264,28 @@ static bool may_be_long_poll(const struct graph *graph, const struct edge *call)
 	                              : polls == POLLS_USUAL;
 }
 
-static bool is_hung_itself(const struct graph *graph, thread_id server)
+/* A server that leaves a request unread may hang on something else, or be behind with its work. */
+static void follow_unread(const struct graph *graph, struct edge *wait)
 {
-	const struct edge *last = server == NO_THREAD ? NULL : graph_last_edge(graph, server);
-	return last && wait_rules[last->rule].kind == CAUSE_HANG && last->is_open;
+	const struct thread_role *roles = graph->roles.of;
+	const struct edge *last = graph_last_edge(graph, wait->on);
+	if (last && wait_rules[last->rule].kind == CAUSE_HANG && last->is_open) {
+		wait->rule = WAIT_REPLY;
+		return;
+	}
+	thread_id id = wait->rule == WAIT_NO_READER && wait->purpose == PURPOSE_RECEIVE
+	                       ? roles[wait->on].leader
+	                       : NO_THREAD;
+	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+		const struct graph_thread *worker = &graph->threads[id];
+		if (roles[id].client != NO_THREAD &&
+		    worker->messages.items[worker->messages.count - 1].time + SILENCE_NS >
+		            wait->end) {
+			wait->rule = WAIT_QUEUE;
+			wait->on = id;
+			return;
+		}
+	}
 }
 
 void follow_to_hung_peers(struct graph *graph)
@@ -280,8 +298,8 @@ void follow_to_hung_peers(struct graph *graph)
 			if (edge->rule == WAIT_GAVE_UP || edge->rule == WAIT_TIMED_OUT)
 				follow_timeout(graph, id, edge, &peers);
 			if ((edge->rule == WAIT_NO_READER || edge->rule == WAIT_UNANSWERED) &&
-			    is_hung_itself(graph, edge->on))
-				edge->rule = WAIT_REPLY;
+			    edge->on != NO_THREAD)
+				follow_unread(graph, edge);
 			if (edge->rule == WAIT_HUNG_PEER)
 				int_map_set(&awaited, graph->roles.of[edge->on].program, true);
 		}

@@ -72,10 +72,17 @@ static void judge_last_wait(const struct habits *habits, struct edge *wait,
 		     blame_likely_worker(graph, server, wait)))
 			return;
 		wait->on = wait->object = last.to;
-		wait->rule = !idle || !idle->ends_turn                       ? WAIT_REPLY
-		             : !is_long                                      ? WAIT_UNDER_WAY
-		             : last.to == request->to || server != NO_THREAD ? WAIT_UNANSWERED
-		                                                             : WAIT_IDLE;
+		/* A server that goes on taking requests, but answers none, is not at work on this
+		 * one. */
+		bool is_mute = is_long &&
+		               graph->roles.of[graph->roles.of[last.to].leader].process_client ==
+		                       NO_THREAD &&
+		               !was_busy(graph, last.to, wait->start, wait->end);
+		wait->rule = (idle ? !idle->ends_turn : !is_mute) ? WAIT_REPLY
+		             : !is_long                           ? WAIT_UNDER_WAY
+		             : last.to == request->to || server != NO_THREAD || !idle
+		                     ? WAIT_UNANSWERED
+		                     : WAIT_IDLE;
 		return;
 	}
 	/* Its request woke nobody, so the server that answered last time was busy. */
