@@ -184,6 +184,14 @@ def test_functions_match_without_what_differs_between_builds(save, old, new, is_
     assert all(c["before_ns"] == c["after_ns"] for c in changes) == is_same
 
 
+@pytest.mark.parametrize("after_ms, is_named", [(130, False), (170, True)])
+def test_a_function_changed_only_if_sampling_cannot_explain_it(save, after_ms, is_named):
+    """From 100 samples, 130 is two standard deviations, and 170 over four."""
+    report = diff(*(save(job(("run", ms, "parse"), ("run", 100, "render")))
+                    for ms in (100, after_ms)))
+    assert ("parse" in report["changes"][0]["summary"]) == is_named
+
+
 def test_a_thread_that_only_ticks_is_no_work(save):
     report = diff(*(save(job(("run", ms, "parse"), ticker=True)) for ms in (100, 200)))
     assert [report["before_ns"], report["after_ns"]] == pytest.approx([100 * MS, 200 * MS], rel=.01)
@@ -574,14 +582,16 @@ def test_a_request_to_two_servers_counts_once(save):
     assert (report["per"], report["after_units"]) == ("request", 21)
 
 
-@pytest.mark.parametrize("count, ms, per", [(44, 9, "run"), (48, 9, "request"), (44, 4, "request")])
-def test_whole_runs_with_about_as_many_requests_are_one_job(save, count, ms, per):
-    """Unless their lengths agree better than their counts do."""
+@pytest.mark.parametrize("before, count, ms, per", [
+    (40, 44, 9, "run"), (40, 48, 9, "request"), (40, 44, 4, "request"), (40, 42, 9, "run"),
+    (100, 101, 9, "request")])
+def test_whole_runs_with_about_as_many_requests_are_one_job(save, before, count, ms, per):
+    """Unless their lengths agree better than their counts do, or those are exact."""
     def whole(count, ms, think):
         story = service(count, ("run", ms, "lookup"), think=think)
         story.statements = [(us + 100_000, text) for us, text in story.statements]
         return save(story.at(0, "cpu2 sw idle R>other").at(2000, "cpu2 sw other S>idle"))
-    assert diff(whole(40, 4, 5), whole(count, ms, 4))["per"] == per
+    assert diff(whole(before, 4, 5), whole(count, ms, 4))["per"] == per
 
 
 def test_waits_that_may_be_idle_do_not_make_a_loop_slower(save):

@@ -278,6 +278,13 @@ def test_waits_that_end_by_the_clock_are_not_blamed_on_who_ran(tmp_path, jitter_
     assert [name for _, name in causes(*m.play(2000).write(tmp_path))] == [culprit]
 
 
+@pytest.mark.parametrize("waits, culprit", [(4, "hog"), (6, None)])
+def test_a_few_waits_may_end_by_the_clock_by_chance(tmp_path, waits, culprit):
+    m = Machine()
+    m.start("app", m.repeat((m.run, 20), (m.preempted, 80, "hog")))
+    assert [name for _, name in causes(*m.play(100 * waits + 1).write(tmp_path))] == [culprit]
+
+
 @pytest.mark.parametrize("runners, is_listed", [(30, True), (80, False)])
 def test_a_small_share_is_a_fault_if_it_leaves_a_cpu_idle(tmp_path, runners, is_listed):
     """Two threads queue throughout, beside idle CPUs: one part in 17, or in 42."""
