@@ -1,7 +1,6 @@
 #include "call_sites.h"
 
 #include "binary_files.h"
-#include "collectors.h"
 #include "debug_files.h"
 
 /* Some byte pattern of a call precedes about one x86 address in ten, so a lone call proves little.
@@ -211,19 +210,8 @@ static bool is_in_polling_loop(const struct elf_file *file, uint64_t offset)
 	return false;
 }
 
-enum code_sort chain_code_sort(struct stacks *stacks, uint32_t chain)
+bool code_spins_at(const struct elf_file *file, uint64_t offset)
 {
-	call_sites_check(stacks);
-	struct chain_sites sites = chain_sites(stacks, chain);
-	const struct site *site = sites.count ? namer_site(&stacks->namer, sites.ids[0]) : NULL;
-	struct image *image =
-		site && site->kind == SITE_USER && site->binary && site->binary->kind == BINARY_FILE
-			? finder_image(&stacks->finder, site->binary)
-			: NULL;
-	if (!image)
-		return CODE_PLAIN;
-	if (instruction_before(image->file, site->offset) == INSTRUCTION_SPIN_HINT ||
-	    is_in_polling_loop(image->file, site->offset))
-		return CODE_SPINS;
-	return is_in_collector(&stacks->finder, site, image) ? CODE_COLLECTS : CODE_PLAIN;
+	return instruction_before(file, offset) == INSTRUCTION_SPIN_HINT ||
+	       is_in_polling_loop(file, offset);
 }

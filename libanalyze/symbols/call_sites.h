@@ -3,10 +3,9 @@
 #pragma once
 
 #include "state.h"
-#include "symbols/stacks.h"
 
 /* Settles every doubtful binary that a stack touches, once. Call it only after the last event. */
 void call_sites_check(struct stacks *stacks);
 
-/* See stacks_code_sort(). */
-enum code_sort chain_code_sort(struct stacks *stacks, uint32_t chain);
+/* Whether an offset in a file follows an instruction that is made for spin loops, or is in one. */
+bool code_spins_at(const struct elf_file *file, uint64_t offset);

@@ -8,7 +8,7 @@
 
 /* Each does little but call its runtime's collector, whose time goes to that and its own callees.
  */
-static const char *const entries[] = {"PyGC_Collect", "rb_gc_mark"};
+static const char *const entries[] = {"PyGC_Collect", "rb_gc_mark", "lua_gc"};
 
 enum { LONGEST_FUNCTION = 1 << 16, MOST_FUNCTIONS = 64 };
 enum { CALL = 0xe8, JUMP = 0xe9, CALL_LENGTH = 5 };

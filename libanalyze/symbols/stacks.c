@@ -3,7 +3,9 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "binary_files.h"
 #include "call_sites.h"
+#include "collectors.h"
 #include "sleepers.h"
 
 /* Each stack that waits for its user half is compared with this many before it. */
@@ -323,9 +325,18 @@ uint32_t stacks_space(const struct stacks *stacks, stack_id id)
 
 enum code_sort stacks_code_sort(struct stacks *stacks, stack_id id)
 {
-	return stacks->info->has_named_frames || id == NO_STACK
-	               ? CODE_PLAIN
-	               : chain_code_sort(stacks, stacks->parts.items[id].user);
+	if (stacks->info->has_named_frames || id == NO_STACK)
+		return CODE_PLAIN;
+	call_sites_check(stacks);
+	struct chain_sites sites = chain_sites(stacks, stacks->parts.items[id].user);
+	const struct site *site = sites.count ? namer_site(&stacks->namer, sites.ids[0]) : NULL;
+	struct image *image =
+		site && site->kind == SITE_USER && site->binary && site->binary->kind == BINARY_FILE
+			? finder_image(&stacks->finder, site->binary)
+			: NULL;
+	if (image && code_spins_at(image->file, site->offset))
+		return CODE_SPINS;
+	return image && is_in_collector(&stacks->finder, site, image) ? CODE_COLLECTS : CODE_PLAIN;
 }
 
 uint32_t stacks_leaf(struct stacks *stacks, stack_id id)

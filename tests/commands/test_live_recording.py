@@ -308,14 +308,15 @@ static volatile long marked;
 #define WORK(name) static __attribute__((noinline)) void name(long step) { \\
     for (clock_t end = clock() + CLOCKS_PER_SEC / 2; clock() < end;) \\
         for (int i = 0; i < 1000000; i++) marked += step; }
-WORK(collect) WORK(compute)
+WORK(mark) WORK(compute)
+static void collect(long step) { mark(step); }
 void ENTRY(long step) { collect(step); }
 int main(int count, char **words) { count > 1 ? ENTRY(count) : compute(-count); }"""
 
 
 @pytest.mark.parametrize("entry, collects, is_pause", [
-    ("PyGC_Collect", True, True), ("rb_gc_mark", True, True), ("PyGC_Collect", False, False),
-    ("PyRun_String", True, False)])
+    ("PyGC_Collect", True, True), ("rb_gc_mark", True, True), ("lua_gc", True, True),
+    ("PyGC_Collect", False, False), ("PyRun_String", True, False)])
 def test_the_collector_of_a_stripped_interpreter_is_known_by_its_caller(tmp_path, entry, collects,
                                                                         is_pause):
     need_perf()

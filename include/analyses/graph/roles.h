@@ -48,6 +48,12 @@ struct roles {
 void roles_init(struct roles *roles, const struct history *history);
 void roles_deinit(struct roles *roles);
 
+/* What a thread's process is known as. */
+static inline struct program_meaning roles_program(const struct roles *roles, thread_id thread)
+{
+	return roles->of[roles->of[thread].leader].known_as;
+}
+
 /* Whether `ancestor`'s process started `thread`'s during the capture, directly or not. */
 bool roles_descends_from(const struct roles *roles, thread_id thread, thread_id ancestor);
 

@@ -206,8 +206,7 @@ static bool usually_waits_less(const struct graph *graph, thread_id thread, uint
 static bool is_long_poll(const struct graph *graph, const struct cause *cause)
 {
 	return cause->rule == WAIT_DEFERRED && cause->culprit.thread != NO_THREAD &&
-	       graph->roles.of[graph->roles.of[cause->culprit.thread].leader].known_as.polls ==
-	               POLLS_USUAL;
+	       roles_program(&graph->roles, cause->culprit.thread).polls == POLLS_USUAL;
 }
 
 /* A costly request looks just like one that met a stall for which there is no rule. */

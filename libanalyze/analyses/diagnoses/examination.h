@@ -20,8 +20,8 @@ struct examination {
 	struct blame blame;
 	struct examined_capture capture;
 	uint64_t *working_ns, *short_of_cpu_ns; /* by role and crew */
-	uint64_t *slow_calls_ns;      /* by role: the dependencies that had a notable wait */
 	uint64_t *lost_ns;            /* likewise; all zero between calls of keep_notable() */
+	uint64_t *slow_calls_ns;      /* by role: the dependencies that had a notable wait */
 	bool *is_listed;              /* by loss */
 	const struct loss *dismissed; /* a long wait that only may have been in a queue; or NULL */
 	bool has_waits, has_stacks, has_reasons;

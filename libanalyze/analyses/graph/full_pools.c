@@ -18,7 +18,7 @@ struct pool {
 static bool is_long_poll(const struct graph *graph, const struct edge *edge)
 {
 	return edge->rule == WAIT_REPLY && edge->on != NO_THREAD &&
-	       graph->roles.of[graph->roles.of[edge->on].leader].known_as.polls == POLLS_USUAL;
+	       roles_program(&graph->roles, edge->on).polls == POLLS_USUAL;
 }
 
 /* A database's session may sleep for a request where it also waits for the next. */

@@ -24,7 +24,7 @@ static bool was_awaited_throughout(struct graph *graph, const struct message *re
 /* A database calls nobody, so a packet on a session's own connection is a request. */
 static bool follows_remote_request(struct graph *graph, thread_id thread, const struct edge *wait)
 {
-	struct program_meaning program = graph->roles.of[graph->roles.of[thread].leader].known_as;
+	struct program_meaning program = roles_program(&graph->roles, thread);
 	const struct edge *last = graph_last_edge(graph, thread);
 	return program.sort == PROGRAM_DATABASE && wait[-1].rule == WAIT_PACKET &&
 	       !is_listening(graph, thread, wait - 1) && wait != last && !input_behind(graph, wait);
