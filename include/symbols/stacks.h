@@ -55,8 +55,8 @@ const char *stacks_data_symbol(struct stacks *stacks, stack_id seen_from, uint64
 const char *stacks_source_line(struct stacks *stacks, stack_id id, uint32_t user_depth);
 
 /* What the machine code at its innermost user address does, as far as that shows without a name. */
-enum code_sort { CODE_PLAIN, CODE_SPINS, CODE_COLLECTS };
-enum code_sort stacks_code_sort(struct stacks *stacks, stack_id id);
+bool stacks_code_spins(struct stacks *stacks, stack_id id);
+bool stacks_code_collects(struct stacks *stacks, stack_id id);
 
 /* A number that is equal for stacks with one innermost user instruction; NO_ID if none is known. */
 uint32_t stacks_leaf(struct stacks *stacks, stack_id id);

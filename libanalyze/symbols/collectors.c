@@ -86,9 +86,10 @@ bool is_in_collector(struct finder *finder, const struct site *site, struct imag
 		find_collectors(image, finder_symbols(finder, site->binary, image));
 	image->has_sought_collectors = true;
 	uint64_t address;
+	if (!elf_file_address(image->file, site->offset, &address))
+		return false;
 	VEC_EACH (range, &image->collectors)
-		if (elf_file_address(image->file, site->offset, &address) &&
-		    address >= range->start && address < range->end)
+		if (address >= range->start && address < range->end)
 			return true;
 	return false;
 }

@@ -323,20 +323,32 @@ uint32_t stacks_space(const struct stacks *stacks, stack_id id)
 	return stacks->parts.items[id].space;
 }
 
-enum code_sort stacks_code_sort(struct stacks *stacks, stack_id id)
+/* The file of a stack's innermost user frame, or NULL. */
+static struct image *leaf_image(struct stacks *stacks, stack_id id, const struct site **leaf)
 {
 	if (stacks->info->has_named_frames || id == NO_STACK)
-		return CODE_PLAIN;
+		return NULL;
 	call_sites_check(stacks);
 	struct chain_sites sites = chain_sites(stacks, stacks->parts.items[id].user);
-	const struct site *site = sites.count ? namer_site(&stacks->namer, sites.ids[0]) : NULL;
-	struct image *image =
-		site && site->kind == SITE_USER && site->binary && site->binary->kind == BINARY_FILE
-			? finder_image(&stacks->finder, site->binary)
-			: NULL;
-	if (image && code_spins_at(image->file, site->offset))
-		return CODE_SPINS;
-	return image && is_in_collector(&stacks->finder, site, image) ? CODE_COLLECTS : CODE_PLAIN;
+	const struct site *site = *leaf =
+		sites.count ? namer_site(&stacks->namer, sites.ids[0]) : NULL;
+	return site && site->kind == SITE_USER && site->binary && site->binary->kind == BINARY_FILE
+	               ? finder_image(&stacks->finder, site->binary)
+	               : NULL;
+}
+
+bool stacks_code_spins(struct stacks *stacks, stack_id id)
+{
+	const struct site *leaf;
+	const struct image *image = leaf_image(stacks, id, &leaf);
+	return image && code_spins_at(image->file, leaf->offset);
+}
+
+bool stacks_code_collects(struct stacks *stacks, stack_id id)
+{
+	const struct site *leaf;
+	struct image *image = leaf_image(stacks, id, &leaf);
+	return image && is_in_collector(&stacks->finder, leaf, image);
 }
 
 uint32_t stacks_leaf(struct stacks *stacks, stack_id id)

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Scores trace-report on a kit that `record` has recorded.
 
-The kit's truths.tsv has the columns scene, kind, culprit and story. `kind` is one of trace-report's,
+The kit has truths.tsv, with the columns scene, kind, culprit and story. `kind` is a diagnosis's,
 or `none` for a healthy scene; a|b allows either. `culprit` is a regular expression for the name or
 cgroup of the culprit or the origin, or `-` where nothing on the machine is to blame.
 """

@@ -54,6 +54,19 @@ static inline struct program_meaning roles_program(const struct roles *roles, th
 	return roles->of[roles->of[thread].leader].known_as;
 }
 
+/* Whether it is well known for long polls, so that a wait for it may be one for a job. Takes
+ * NO_THREAD. */
+static inline bool roles_is_broker(const struct roles *roles, thread_id thread)
+{
+	return thread != NO_THREAD && roles_program(roles, thread).polls == POLLS_USUAL;
+}
+
+/* Whether a thread's process answered another. */
+static inline bool roles_has_clients(const struct roles *roles, thread_id thread)
+{
+	return roles->of[roles->of[thread].leader].process_client != NO_THREAD;
+}
+
 /* Whether `ancestor`'s process started `thread`'s during the capture, directly or not. */
 bool roles_descends_from(const struct roles *roles, thread_id thread, thread_id ancestor);
 

@@ -205,8 +205,8 @@ static bool usually_waits_less(const struct graph *graph, thread_id thread, uint
 /* A broker that is awake for its own timer gets its message without a wakeup. */
 static bool is_long_poll(const struct graph *graph, const struct cause *cause)
 {
-	return cause->rule == WAIT_DEFERRED && cause->culprit.thread != NO_THREAD &&
-	       roles_program(&graph->roles, cause->culprit.thread).polls == POLLS_USUAL;
+	return cause->rule == WAIT_DEFERRED &&
+	       roles_is_broker(&graph->roles, cause->culprit.thread);
 }
 
 /* A costly request looks just like one that met a stall for which there is no rule. */

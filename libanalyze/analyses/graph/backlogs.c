@@ -1,25 +1,6 @@
 /* Finds the servers' backlogs, and the waits of local clients that lie in them. */
 #include "backlogs.h"
 
-bool hears_request(struct graph *graph, thread_id thread, struct window time)
-{
-	const struct thread_role *roles = graph->roles.of;
-	thread_id id = roles[thread].leader;
-	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
-		const struct edge *edges = graph->threads[id].edges.items;
-		size_t after = graph_edge_after(graph, id, time.to);
-		for (size_t back = 1;
-		     back <= MIN(after, MAX_STEPS) && edges[after - back].end > time.from; back++) {
-			const struct edge *edge = &edges[after - back];
-			if ((edge->rule == WAIT_PACKET && is_listening(graph, id, edge)) ||
-			    (edge->rule == WAIT_REQUEST && edge->reason != REASON_FUTEX &&
-			     edge->wake != WAKE_CLOSE))
-				return true;
-		}
-	}
-	return false;
-}
-
 static bool *find_fronts(struct graph *graph)
 {
 	const struct thread_role *roles = graph->roles.of;
@@ -105,9 +86,7 @@ static bool awaits_answers(const struct graph *graph, thread_id thread)
 static void add_ticks(struct graph *graph, const bool *is_caller, thread_id client,
                       struct window time, thread_id server)
 {
-	const struct thread_role *roles = graph->roles.of;
-	thread_id id = roles[client].leader;
-	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+	PROCESS_EACH (id, graph, client) {
 		const edge_list *own = &graph->threads[id].edges;
 		for (size_t at = graph_edge_after(graph, id, time.from);
 		     is_caller[id] && at < own->count && own->items[at].end <= time.to; at++) {
@@ -209,8 +188,7 @@ static void queue_clients(const struct servers *servers, bool *is_awaited)
 				part->on = backlog->keeper;
 			part->rule = WAIT_QUEUE;
 			part->object = part->object == part->on ? NO_ID : part->object;
-			if (!part->is_shared ||
-			    roles[roles[id].leader].process_client != NO_THREAD ||
+			if (!part->is_shared || roles_has_clients(&graph->roles, id) ||
 			    is_in_front(servers, id))
 				continue;
 			const uintptr_t key[] = {roles[id].leader, (uintptr_t)backlog};

@@ -28,9 +28,6 @@ static inline bool is_in_front(const struct servers *servers, thread_id thread)
 	return thread != NO_THREAD && servers->is_front[servers->graph->roles.of[thread].leader];
 }
 
-/* Whether a request reached a thread's process from outside during some time. */
-bool hears_request(struct graph *graph, thread_id thread, struct window time);
-
 /* Takes over a list, in order of time, that some threads share. */
 void add_backlogs(struct servers *servers, backlog_list list, const thread_id *threads,
                   size_t count);

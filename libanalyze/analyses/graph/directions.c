@@ -60,14 +60,10 @@ static bool connects(const struct study *study, const struct side *a, const stru
 	return a->connects > b->connects;
 }
 
-static struct program_meaning meaning_of(const struct study *study, const struct side *side)
-{
-	return study->graph->roles.of[role_of(study, side)->leader].known_as;
-}
-
 static bool is_known_client(const struct study *study, const struct side *a, const struct side *b)
 {
-	struct program_meaning own = meaning_of(study, a), other = meaning_of(study, b);
+	struct program_meaning own = roles_program(&study->graph->roles, a->thread),
+			       other = roles_program(&study->graph->roles, b->thread);
 	return a->socket_wakes + b->socket_wakes && own.sort < other.sort &&
 	       (other.sort != PROGRAM_APPLICATION || own.sort == PROGRAM_CLIENT || own.is_proxy);
 }
@@ -221,7 +217,7 @@ void find_directions(struct graph *graph)
 	for (struct thread_role *role = graph->roles.of;
 	     role < graph->roles.of + thread_count(graph); role++)
 		role->accepts = accepts[role->program] || serves[role->program] ||
-		                graph->roles.of[role->leader].known_as.sort > PROGRAM_UNKNOWN;
+		                roles_program(&graph->roles, role->leader).sort > PROGRAM_UNKNOWN;
 	judge_messages(graph, &study);
 	vec_deinit(&study.pairs);
 }

@@ -17,8 +17,7 @@ struct pool {
 /* A consumer asks its broker for the next job. */
 static bool is_long_poll(const struct graph *graph, const struct edge *edge)
 {
-	return edge->rule == WAIT_REPLY && edge->on != NO_THREAD &&
-	       roles_program(&graph->roles, edge->on).polls == POLLS_USUAL;
+	return edge->rule == WAIT_REPLY && roles_is_broker(&graph->roles, edge->on);
 }
 
 /* A database's session may sleep for a request where it also waits for the next. */
@@ -79,7 +78,7 @@ static bool is_relayed(const struct servers *servers, thread_id worker, const st
 	const struct thread_role *roles = graph->roles.of;
 	return wait->on != NO_THREAD &&
 	       (roles[wait->on].pid == roles[worker].pid || is_in_front(servers, wait->on) ||
-	        roles[roles[wait->on].leader].process_client != NO_THREAD);
+	        roles_has_clients(&graph->roles, wait->on));
 }
 
 /* A request that is relayed just after the last answer may have been there all along. */

@@ -148,8 +148,7 @@ void find_bystanders(struct graph *graph)
 		VEC_EACH (edge, &graph->threads[id].edges)
 			if (edge->rule == WAIT_FUTEX &&
 			    edge_ns(edge) / 2 < longest_ns[roles[id].crew] &&
-			    (edge->is_open ||
-			     (!has_contact[roles[id].crew] &&
-			      roles[roles[id].leader].process_client != NO_THREAD)))
+			    (edge->is_open || (!has_contact[roles[id].crew] &&
+			                       roles_has_clients(&graph->roles, id))))
 				edge->rule = WAIT_IDLE;
 }

@@ -4,9 +4,7 @@
 /* As Go's threads do, which hand on the polling when they find work. */
 static bool another_listens(struct graph *graph, thread_id loop, struct window turn)
 {
-	const struct thread_role *roles = graph->roles.of;
-	thread_id id = roles[loop].leader;
-	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+	PROCESS_EACH (id, graph, loop) {
 		const struct edge *wait =
 			graph_edge_at(graph, id, turn.from + (turn.to - turn.from) / 2);
 		if (wait && wait->wake == WAKE_NETWORK &&

@@ -10,7 +10,7 @@ unsigned graph_signs(struct graph *graph, stack_id stack)
 		*known = IS_READ | read_signs(frames.user, &graph->frame_signs) |
 		         read_signs(frames.kernel, &graph->frame_signs);
 		if (frames.user.count && !frames.user.items[frames.user.count - 1]->function &&
-		    stacks_code_sort(graph->history->trace->stacks, stack) == CODE_COLLECTS)
+		    stacks_code_collects(graph->history->trace->stacks, stack))
 			*known |= SIGN_COLLECTOR;
 	}
 	return *known & ~IS_READ;
@@ -157,32 +157,61 @@ const struct message *message_before(struct graph *graph, thread_id thread, cons
 	return last && (wait == own->edges.items || last->time >= wait[-1].end) ? last : NULL;
 }
 
-const struct edge *last_woken_by(struct graph *graph, thread_id receiver, enum wait_rule rule,
-                                 thread_id sender, struct window time)
+typedef bool wait_test(struct graph *graph, thread_id thread, const struct edge *wait,
+                       const void *context);
+
+/* The latest such wait that ended in a thread's process during some time; or NULL. */
+ALWAYS_INLINE const struct edge *last_in_process(struct graph *graph, thread_id thread,
+                                                 struct window time, wait_test *matches,
+                                                 const void *context)
 {
-	const struct thread_role *roles = graph->roles.of;
 	const struct edge *latest = NULL;
-	thread_id id = roles[receiver].leader;
-	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+	PROCESS_EACH (id, graph, thread) {
 		size_t after = graph_edge_after(graph, id, time.to);
 		for (size_t back = 1; back <= MIN(after, MAX_STEPS); back++) {
 			const struct edge *edge = &graph->threads[id].edges.items[after - back];
 			if (edge->end <= (latest ? latest->end : time.from))
 				break;
-			if (edge->rule == rule && edge->on != NO_THREAD &&
-			    roles[edge->on].pid == roles[sender].pid)
+			if (matches(graph, id, edge, context))
 				latest = edge;
 		}
 	}
 	return latest;
 }
 
+static bool is_like(struct graph *graph, thread_id thread, const struct edge *wait,
+                    const void *context)
+{
+	const struct edge *model = context;
+	return wait->rule == model->rule && wait->on != NO_THREAD &&
+	       graph->roles.of[wait->on].pid == graph->roles.of[model->on].pid;
+}
+
+const struct edge *last_woken_by(struct graph *graph, thread_id receiver, enum wait_rule rule,
+                                 thread_id sender, struct window time)
+{
+	return last_in_process(graph, receiver, time, is_like,
+	                       &(struct edge){.on = sender, .rule = rule});
+}
+
+static bool brings_request(struct graph *graph, thread_id thread, const struct edge *wait,
+                           const void *context)
+{
+	return (wait->rule == WAIT_PACKET && is_listening(graph, thread, wait)) ||
+	       (wait->rule == WAIT_REQUEST && wait->reason != REASON_FUTEX &&
+	        wait->wake != WAKE_CLOSE);
+}
+
+bool hears_request(struct graph *graph, thread_id thread, struct window time)
+{
+	return last_in_process(graph, thread, time, brings_request, NULL);
+}
+
 const struct message *first_call(struct graph *graph, thread_id sender, struct window time)
 {
 	const struct thread_role *roles = graph->roles.of;
 	const struct message *first = NULL;
-	thread_id id = roles[sender].leader;
-	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+	PROCESS_EACH (id, graph, sender) {
 		const struct graph_thread *own = &graph->threads[id];
 		size_t at = message_after(graph, id, time.from);
 		for (size_t i = at; i < MIN(own->messages.count, at + MAX_STEPS); i++) {

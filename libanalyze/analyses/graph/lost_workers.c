@@ -101,8 +101,9 @@ bool blame_lost_worker(struct graph *graph, struct message request, struct edge 
 bool blame_likely_worker(struct graph *graph, thread_id usual, struct edge *wait)
 {
 	const struct thread_role *roles = graph->roles.of;
-	thread_id id = usual == NO_THREAD ? NO_THREAD : roles[usual].leader;
-	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+	if (usual == NO_THREAD)
+		return false;
+	PROCESS_EACH (id, graph, usual) {
 		const struct edge *last = graph_last_edge(graph, id);
 		if (roles[id].role == roles[usual].role && last && last->start > wait->start &&
 		    !has_share(last->start - wait->start, CHANCE_SHARE, edge_ns(wait)) &&
@@ -148,9 +149,13 @@ static bool never_answered(struct graph *graph, thread_id thread)
 void find_pile_ups(struct graph *graph)
 {
 	AUTO_FREE unsigned *parked = NEW_ARRAY(unsigned, graph->roles.group_count);
+	AUTO_VEC VEC(thread_id) found = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
-		parked[graph->roles.of[id].crew] += never_answered(graph, id);
-	for (thread_id id = 0; id < thread_count(graph); id++)
-		if (parked[graph->roles.of[id].crew] >= LEAST_REPEATS && never_answered(graph, id))
-			graph_last_edge(graph, id)->rule = WAIT_PILED_UP;
+		if (never_answered(graph, id)) {
+			parked[graph->roles.of[id].crew]++;
+			vec_push(&found, id);
+		}
+	VEC_EACH (id, &found)
+		if (parked[graph->roles.of[*id].crew] >= LEAST_REPEATS)
+			graph_last_edge(graph, *id)->rule = WAIT_PILED_UP;
 }

@@ -38,7 +38,7 @@ static int by_end(const void *a, const void *b)
 static bool waits_busily(struct graph *graph, stack_id stack)
 {
 	return graph_signs(graph, stack) & (SIGN_BUSY_WAIT | SIGN_TAKES_LOCK) ||
-	       stacks_code_sort(graph->history->trace->stacks, stack) == CODE_SPINS;
+	       stacks_code_spins(graph->history->trace->stacks, stack);
 }
 
 /* Whether it spent most of the time in which it could have run waiting for a CPU. */

@@ -256,12 +256,9 @@ static void follow_timeout(struct graph *graph, thread_id thread, struct edge *e
 /* A server that is not known for long polls has them if it answers others meanwhile. */
 static bool may_be_long_poll(const struct graph *graph, const struct edge *call)
 {
-	if (call->on == NO_THREAD)
-		return true;
-	thread_id server = graph->roles.of[call->on].leader;
-	enum long_polls polls = graph->roles.of[server].known_as.polls;
-	return polls == POLLS_UNKNOWN ? graph->roles.of[server].process_client != NO_THREAD
-	                              : polls == POLLS_USUAL;
+	return call->on == NO_THREAD || roles_is_broker(&graph->roles, call->on) ||
+	       (roles_program(&graph->roles, call->on).polls == POLLS_UNKNOWN &&
+	        roles_has_clients(&graph->roles, call->on));
 }
 
 /* A server that leaves a request unread may hang on something else, or be behind with its work. */
@@ -273,10 +270,9 @@ static void follow_unread(const struct graph *graph, struct edge *wait)
 		wait->rule = WAIT_REPLY;
 		return;
 	}
-	thread_id id = wait->rule == WAIT_NO_READER && wait->purpose == PURPOSE_RECEIVE
-	                       ? roles[wait->on].leader
-	                       : NO_THREAD;
-	for (int seen = 0; id != NO_THREAD && seen < MAX_STEPS; id = roles[id].sibling, seen++) {
+	if (wait->rule != WAIT_NO_READER || wait->purpose != PURPOSE_RECEIVE)
+		return;
+	PROCESS_EACH (id, graph, wait->on) {
 		const struct graph_thread *worker = &graph->threads[id];
 		if (roles[id].client != NO_THREAD &&
 		    worker->messages.items[worker->messages.count - 1].time + SILENCE_NS >

@@ -8,6 +8,13 @@
 /* A search through a thread's edges, or along a chain, gives up here. It keeps the work linear. */
 enum { MAX_STEPS = 64 };
 
+/* `id` is each thread of a thread's process in turn, up to MAX_STEPS of them. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `id` is a declarator
+#define PROCESS_EACH(id, graph, thread)                                                            \
+	for (thread_id id = (graph)->roles.of[thread].leader, seen_ = 0;                           \
+	     id != NO_THREAD && seen_ < MAX_STEPS; id = (graph)->roles.of[id].sibling, seen_++)
+// NOLINTEND(bugprone-macro-parentheses)
+
 #define NO_VERDICT WAIT_RULE_COUNT
 
 /* Gives each wait one edge, from what its own stack and its waker show. */
@@ -59,6 +66,9 @@ const struct message *passed_on(struct graph *graph, thread_id client, uint64_t 
 /* The latest wait in one thread's process that another's ended during some time; or NULL. */
 const struct edge *last_woken_by(struct graph *graph, thread_id receiver, enum wait_rule rule,
                                  thread_id sender, struct window time);
+
+/* Whether a request reached a thread's process from outside during some time. */
+bool hears_request(struct graph *graph, thread_id thread, struct window time);
 
 /* The first request that a thread's process sent to another during some time; or NULL. */
 const struct message *first_call(struct graph *graph, thread_id sender, struct window time);

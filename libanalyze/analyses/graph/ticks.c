@@ -49,7 +49,7 @@ static uint64_t busy_since(struct graph *graph, thread_id server, uint64_t time)
 void find_unseen_requests(struct graph *graph, thread_id loop)
 {
 	const struct thread_role *roles = graph->roles.of;
-	if (!roles[loop].has_event_loop || roles[roles[loop].leader].process_client != NO_THREAD)
+	if (!roles[loop].has_event_loop || roles_has_clients(&graph->roles, loop))
 		return;
 	VEC_EACH (wait, &graph->threads[loop].edges) {
 		if (!wait->is_shared || wait->rule != WAIT_REPLY || wait->on == NO_THREAD ||

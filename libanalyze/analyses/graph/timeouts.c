@@ -74,9 +74,7 @@ static void judge_last_wait(const struct habits *habits, struct edge *wait,
 		wait->on = wait->object = last.to;
 		/* A server that goes on taking requests, but answers none, is not at work on this
 		 * one. */
-		bool is_mute = is_long &&
-		               graph->roles.of[graph->roles.of[last.to].leader].process_client ==
-		                       NO_THREAD &&
+		bool is_mute = is_long && !roles_has_clients(&graph->roles, last.to) &&
 		               !was_busy(graph, last.to, wait->start, wait->end);
 		wait->rule = (idle ? !idle->ends_turn : !is_mute) ? WAIT_REPLY
 		             : !is_long                           ? WAIT_UNDER_WAY
