@@ -1,10 +1,11 @@
 /* A woken or preempted slice, cut only where throttling begins and ends. */
 #pragma once
 
-#include "trace/history.h"
+#include "trace/foresight.h"
 
 /* A zeroed one is empty, and one serves for many slices. */
 struct runnable_parts {
+	struct foresight *foresight;       /* may be NULL */
 	VEC(struct runnable_share) shares; /* in order; no two neighbours have the same culprit */
 	VEC(struct runnable_part {
 		uint64_t start;

@@ -166,6 +166,10 @@ static inline enum wait_reason history_reason(struct history *history,
 	               : trace_reason(history->trace, interval->stack, interval->task_state);
 }
 
+/* Of a woken or preempted interval. */
+struct queued_time history_queued_time(const struct history *history, thread_id thread,
+                                       const struct past_interval *stored);
+
 /* Divides a woken or preempted slice by cause. The history needs HISTORY_CPUS. */
 void history_divide_runnable(struct history *history, const struct time_slice *slice,
                              runnable_share_fn *deliver, void *context);

@@ -29,7 +29,7 @@ void runnable_parts_find(struct runnable_parts *parts, struct history *history,
                          const struct time_slice *slice)
 {
 	parts->shares.count = parts->list.count = 0;
-	history_divide_runnable(history, slice, keep_share, parts);
+	foresight_divide(parts->foresight, history, slice, keep_share, parts);
 	const struct runnable_share *shares = parts->shares.items;
 	for (size_t first = 0, end = 0; first < parts->shares.count; first = end) {
 		struct majority fronts = {0};

@@ -173,19 +173,24 @@ static struct interval restore(const struct history *history, thread_id thread,
 	};
 }
 
+struct queued_time history_queued_time(const struct history *history, thread_id thread,
+                                       const struct past_interval *stored)
+{
+	const struct thread_history *past = &history->threads.items[thread];
+	bool is_woken = stored->state == STATE_WOKEN;
+	return (struct queued_time){thread,
+	                            interval_start(past, stored),
+	                            stored->end,
+	                            is_woken ? stored->cpu : queued_cpu_of(past, stored),
+	                            stored->has_moved,
+	                            is_woken,
+	                            false};
+}
+
 void history_divide_runnable(struct history *history, const struct time_slice *slice,
                              runnable_share_fn *deliver, void *context)
 {
-	const struct thread_history *past = &history->threads.items[slice->thread];
-	const struct past_interval *stored = slice->interval;
-	bool is_woken = stored->state == STATE_WOKEN;
-	struct queued_time queued = {slice->thread,
-	                             interval_start(past, stored),
-	                             stored->end,
-	                             is_woken ? stored->cpu : queued_cpu_of(past, stored),
-	                             stored->has_moved,
-	                             is_woken,
-	                             false};
+	struct queued_time queued = history_queued_time(history, slice->thread, slice->interval);
 	cpu_log_divide(history->trace->cpus, &queued, (struct window){slice->start, slice->end},
 	               deliver, context);
 }

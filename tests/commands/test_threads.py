@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from bench import shapes
+from bench.machine import Machine
 from support.perf_file import FINISHED_ROUND, PerfFile, kind_of, patched, record
 from support.synth import FORMS, Capture
 from support.tools import TESTDATA, bundled, incident, run
@@ -80,6 +81,19 @@ def test_an_error_ends_both_threads(tmp_path):
                          ids=lambda arguments: arguments[-1].name)
 def test_real_captures(arguments):
     on_any_threads("trace-report", "--format=json", *arguments)
+
+
+@pytest.mark.parametrize("selection", [[], ["--time=+0.11,+0.83"], ["--comm=^s[a-k]"]])
+def test_the_causes_of_runnable_time_are_found_ahead(tmp_path, selection):
+    """Crowded CPUs, quotas and locks, in several times the intervals from which a worker helps."""
+    machine = Machine(cpus=6, threads=1000, cgroups=20, limited=3)
+    machine.run(100_000).write(tmp_path / "machine")
+    arguments = [*selection, *(f"--{name}={tmp_path / 'machine' / name}"
+                               for name in ("kallsyms", "symfs")), tmp_path / "machine/perf.data"]
+    diagnoses = on_any_threads("trace-report", "--format=json", *arguments).json()["diagnoses"]
+    assert {each["culprit"]["cgroup"] for each in diagnoses if each["kind"] == "throttled"} == {
+        cgroup.path for cgroup in machine.cgroups if cgroup.is_limited}
+    on_any_threads("trace-report", "--format=html", *arguments)
 
 
 def test_a_large_profile(tmp_path):

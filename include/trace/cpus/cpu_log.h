@@ -59,6 +59,10 @@ bool cpu_log_wants_names(const struct capture_info *info);
 /* Call it after trace_finish(). */
 void cpu_log_finish(struct cpu_log *log);
 
+/* A finished log changes only in what its searches remember. A borrower has that to itself. */
+void cpu_log_borrow(struct cpu_log *borrower, const struct cpu_log *log);
+void cpu_log_give_back(struct cpu_log *borrower);
+
 /* The cpu_insights that the capture gives. */
 unsigned cpu_log_insights(const struct cpu_log *log);
 

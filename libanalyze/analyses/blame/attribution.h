@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyses/blame.h"
+#include "trace/foresight.h"
 
 /* What a walk carries down from the victim. It has no padding. */
 struct context {
@@ -67,6 +68,7 @@ struct attribution {
 		bool has_cause, has_suspect;
 	} * last_roots;
 	VEC(struct runnable_share) shares; /* of the wait in hand */
+	struct foresight *foresight;       /* of the victims' own waits; may be NULL */
 	struct addition {
 		uint64_t *sum, ns;
 	} due[16]; /* to buckets; made by the end of blame_threads() */
@@ -103,6 +105,8 @@ void settle_demands(struct attribution *attribution);
 
 /* The cause that a contention edge begins, behind `on`. */
 uint32_t cause_of_contention(struct blame *blame, enum wait_rule rule, thread_id on, lock_id lock);
+/* A shorter wait for a CPU is charged as ordinary, with nobody in front. */
+uint64_t least_divided_ns(const struct blame *blame, thread_id thread, bool is_in_contention);
 /* Charges a step that leads no further. */
 void charge_root(struct attribution *attribution, const struct step *step,
                  const struct context *context, const struct via *via);

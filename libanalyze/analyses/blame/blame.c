@@ -248,11 +248,23 @@ static void walk_backlogs(struct attribution *attribution, thread_id thread, str
 	}
 }
 
+static struct foresight *foresee_victims(const struct blame *blame, const bool *is_victim,
+                                         struct window window)
+{
+	foreseen_threads threads = {0};
+	for (thread_id id = 0; id < blame->graph->history->threads.count; id++)
+		if (is_victim[id])
+			vec_push(&threads,
+			         (struct foreseen_thread){id, least_divided_ns(blame, id, false)});
+	return foresight_create(blame->graph->history, threads, window);
+}
+
 void blame_threads(struct blame *blame, const bool *is_victim, struct window window)
 {
 	struct attribution *attribution = attribution_of(blame);
 	attribution->requester = NO_THREAD;
 	AUTO_FREE struct service *services = find_services(blame, is_victim, window);
+	attribution->foresight = foresee_victims(blame, is_victim, window);
 	for (thread_id id = 0; id < blame->graph->history->threads.count; id++) {
 		uint64_t from = window.from;
 		VEC_EACH (service, &services[id].times) {
@@ -267,6 +279,7 @@ void blame_threads(struct blame *blame, const bool *is_victim, struct window win
 		}
 		vec_deinit(&services[id].times);
 	}
+	foresight_destroy(MOVE(attribution->foresight));
 	settle_demands(attribution);
 	for (size_t i = 0; i < COUNT_OF(attribution->due); i++)
 		add_soon(attribution, NULL, 0);

@@ -269,8 +269,8 @@ static void charge_shares(struct root *root)
 	struct attribution *attribution = root->attribution;
 	const struct thread_role *roles = attribution->graph->roles.of;
 	attribution->shares.count = 0;
-	history_divide_runnable(attribution->graph->history, &root->step->slice, keep_share,
-	                        attribution);
+	foresight_divide(is_victims_own(root) ? attribution->foresight : NULL,
+	                 attribution->graph->history, &root->step->slice, keep_share, attribution);
 	VEC_EACH (share, &attribution->shares) {
 		if (share->occupant == NO_THREAD ||
 		    !attribution->last_roots[share->occupant].has_suspect)
@@ -284,14 +284,18 @@ static void charge_shares(struct root *root)
 		charge_share(*root, share);
 }
 
+uint64_t least_divided_ns(const struct blame *blame, thread_id thread, bool is_in_contention)
+{
+	bool divides_all = blame->graph->roles.of[thread].is_starved ||
+	                   (blame->keeps_own_time && !blame->sums_ordinary && !is_in_contention);
+	return divides_all ? 0 : ORDINARY_CPU_WAIT_NS;
+}
+
 static void charge_runnable(struct root *root)
 {
-	const struct graph *graph = root->attribution->graph;
 	const struct time_slice *slice = &root->step->slice;
-	if (interval_ns(root) < ORDINARY_CPU_WAIT_NS &&
-	    !graph->roles.of[slice->thread].is_starved &&
-	    (root->attribution->blame->sums_ordinary ||
-	     !(root->attribution->blame->keeps_own_time && root->context->cause == NO_ID)))
+	if (interval_ns(root) < least_divided_ns(root->attribution->blame, slice->thread,
+	                                         root->context->cause != NO_ID))
 		charge_as(root, ordinary, slice->end - slice->start);
 	else
 		charge_shares(root);

@@ -217,9 +217,20 @@ void page_build(struct graph *graph, const struct featured_threads *featured, si
 	       count = MIN(candidates.list.count, room);
 	size_t share = share_items(query, candidates.list.items, count, bytes / BYTES_PER_ITEM);
 	blame_mark_awaited(graph);
+	foreseen_threads order = {0};
+	VEC_EACH (candidate, &candidates.list)
+		vec_push(&order, (struct foreseen_thread){.thread = candidate->id});
+	OWNED(foresight) foresight = foresight_create(query->history, order, query->window);
 	SCOPED(track_builder)
-	builder = {page,  query, featured, candidates.is_featured,
-	           graph, &tree, share,    .most_labels = bytes / BYTES_PER_LABEL};
+	builder = {page,
+	           query,
+	           featured,
+	           candidates.is_featured,
+	           graph,
+	           &tree,
+	           share,
+	           .most_labels = bytes / BYTES_PER_LABEL,
+	           .parts.foresight = foresight};
 	for (size_t i = 0; i < count; i++) {
 		const struct candidate *candidate = &candidates.list.items[i];
 		struct page_thread thread = describe_thread(page, graph, &leaders, candidate->id);

@@ -281,6 +281,21 @@ void cpu_log_finish(struct cpu_log *log)
 		log->throttlings.list.count--;
 }
 
+void cpu_log_borrow(struct cpu_log *borrower, const struct cpu_log *log)
+{
+	*borrower = *log;
+	borrower->crowds = (struct crowds){0};
+	borrower->occupancy = (struct occupancy){0};
+	VEC_EACH (cpu, &log->occupancy.cpus)
+		vec_push(&borrower->occupancy.cpus, *cpu);
+}
+
+void cpu_log_give_back(struct cpu_log *borrower)
+{
+	crowds_deinit(&borrower->crowds);
+	vec_deinit(&borrower->occupancy.cpus);
+}
+
 unsigned cpu_log_insights(const struct cpu_log *log)
 {
 	const struct capture_info *info = log->trace->info;
