@@ -25,7 +25,8 @@ id in brackets.
 	Futexes, kernel locks or file locks are told apart by their stacks only.
 
 *unanswered-requests*
-	A local server took a request and slept on it for the last second or more, perhaps for a lock.
+	A local server took a request and slept on it for the last second or more, perhaps for a lock; or it
+	stopped answering a client that went on asking.
 
 *possible-timeouts*
 	A timer ended the waits on one descriptor, and nothing shows whether an answer was due.
@@ -46,7 +47,7 @@ id in brackets.
 	No stall was found, but one answer took far longer than most, or may have stood in a queue.
 
 *piled-up-threads*
-	Threads that were started for connections are parked, and have answered nobody.
+	Threads that were started for connections sleep, and have answered nobody.
 
 *brokered-waits*
 	A thread waited long at a broker for a message from a busy thread. It may be an idle consumer,

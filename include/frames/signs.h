@@ -38,6 +38,7 @@ enum stack_sign {
 
 	/* In a waker's kernel stack. */
 	SIGN_MAKES_ROOM = 1 << 28, /* in a socket, for its writer */
+	SIGN_DATAGRAM = 1 << 29,
 };
 
 /* A zeroed one is empty. */
@@ -66,6 +67,7 @@ struct program_meaning {
 	enum program_sort sort : 8;
 	enum long_polls polls : 8;
 	bool is_shell;
+	bool only_sleeps;
 	bool is_proxy; /* it has clients, and may have servers */
 };
 struct program_meaning program_meaning_of(const char *name);

@@ -117,6 +117,7 @@ enum wait_sort {
 	ROW(OUTSIDE, "unrecorded-waker", IDLE, UNKNOWN, UNKNOWN)                                   \
                                                                                                    \
 	ROW(UNANSWERED, "unanswered", END, UNKNOWN, UNKNOWN)                                       \
+	ROW(FALLEN_SILENT, "server-fell-silent", END, UNKNOWN, UNKNOWN)                            \
 	ROW(BROKERED, "job-or-result", END, UNKNOWN, UNKNOWN)                                      \
 	ROW(PILED_UP, "piled-up", END, UNKNOWN, UNKNOWN)                                           \
 	ROW(MAYBE_TIMED_OUT, "pause-or-timeout", END, UNKNOWN, UNKNOWN)                            \

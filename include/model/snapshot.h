@@ -208,3 +208,9 @@ const struct snapshot_cgroup *snapshot_cgroup(const struct snapshot *snapshot, c
 const struct snapshot_cgroup *snapshot_cgroup_above(const struct snapshot *snapshot,
                                                     const char *path,
                                                     const struct snapshot_cgroup *inner);
+
+/* Whether it has a socket that it opened itself, other than to listen. */
+bool snapshot_has_called(const struct snapshot_process *process);
+
+/* Whether it has a UDP port that it chose, unlike a client's. */
+bool snapshot_takes_datagrams(const struct snapshot *snapshot, int32_t pid);

@@ -28,7 +28,7 @@ static const struct sign_row kernel_rows[] = {
 	{"sk_stream_write_space", SIGN_SOCKET | SIGN_MAKES_ROOM},
 	{"sock_*", SIGN_SOCKET},
 	{"tcp_*", SIGN_SOCKET},
-	{"udp*", SIGN_SOCKET},
+	{"udp*", SIGN_SOCKET | SIGN_DATAGRAM},
 	{"unix_*", SIGN_SOCKET},
 	{"vfs_fsync*", SIGN_SYNC},
 	{"do_fsync", SIGN_SYNC},
@@ -166,7 +166,7 @@ enum title_sign title_sign_of(const char *title)
 	return TITLE_PLAIN;
 }
 
-/* By the start of the name, or all of a shell's. */
+/* By the start of the name, or all of it for a shell and for sleep. */
 static const struct program_row {
 	const char *name;
 	struct program_meaning meaning;
@@ -201,6 +201,7 @@ static const struct program_row {
 	{"bash", {.is_shell = true}},
 	{"dash", {.is_shell = true}},
 	{"zsh", {.is_shell = true}},
+	{"sleep", {.only_sleeps = true}},
 	{"wget", {.sort = PROGRAM_CLIENT}},
 	{"curl", {.sort = PROGRAM_CLIENT}},
 };
@@ -208,7 +209,7 @@ static const struct program_row {
 struct program_meaning program_meaning_of(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(programs); i++)
-		if (programs[i].meaning.is_shell
+		if (programs[i].meaning.is_shell || programs[i].meaning.only_sleeps
 		            ? !strcmp(name, programs[i].name)
 		            : slice_starts_with(slice_of(name), programs[i].name))
 			return programs[i].meaning;

@@ -312,6 +312,28 @@ bool snapshot_has_waiting_clients(const struct snapshot_process *process)
 	return false;
 }
 
+bool snapshot_takes_datagrams(const struct snapshot *snapshot, int32_t pid)
+{
+	enum { FIRST_EPHEMERAL_PORT = 32768 };
+	const struct snapshot_process *process = snapshot_process(snapshot, pid);
+	for (size_t i = 0; process && i < process->files.count; i++) {
+		const struct snapshot_file *file = &process->files.items[i];
+		const char *port = strrchr(file->path, ':');
+		if (port && *file->remote == '*' &&
+		    strtoul(port + 1, NULL, 10) < FIRST_EPHEMERAL_PORT)
+			return true;
+	}
+	return false;
+}
+
+bool snapshot_has_called(const struct snapshot_process *process)
+{
+	VEC_EACH (file, &process->files)
+		if (file->kind == FILE_SOCKET && !file->listens && !file->was_accepted)
+			return true;
+	return false;
+}
+
 bool snapshot_listens(const struct snapshot *snapshot, int32_t pid)
 {
 	const struct snapshot_process *process = snapshot_process(snapshot, pid);

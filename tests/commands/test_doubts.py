@@ -85,10 +85,11 @@ def test_a_long_wait_at_a_server_that_is_known_for_long_polls(tmp_path, server, 
         "unknown" if is_doubt else "no-stall", is_doubt)
 
 
+@pytest.mark.parametrize("sleep", [CONDITION, SLEEP])
 @pytest.mark.parametrize("connections, answers, is_doubt", [(4, False, True), (2, False, False),
                                                             (4, True, False)])
 def test_threads_that_pile_up_behind_a_client_with_no_waits(tmp_path, connections, answers,
-                                                            is_doubt):
+                                                            is_doubt, sleep):
     m = Machine()
 
     def handle():
@@ -96,7 +97,7 @@ def test_threads_that_pile_up_behind_a_client_with_no_waits(tmp_path, connection
         if answers:
             m.wake("gateway", SEND)
         yield from m.run(1)
-        yield from m.block(f"main;{CONDITION}")
+        yield from m.block(f"main;{sleep}")
 
     def accept():
         for number in itertools.count():

@@ -335,6 +335,44 @@ def test_the_serial_step_of_a_parallel_build(tmp_path, story, expected):
     assert stalls(*story.write(tmp_path)) == expected
 
 
+@pytest.mark.parametrize("together, ms, is_serial", [(4, 3000, True), (2, 3000, False),
+                                                     (4, 2000, True), (1, 2000, False)])
+def test_a_serial_step_after_brief_parallel_ones(tmp_path, together, ms, is_serial):
+    """It takes 2.5 s, so the shorter capture ends first."""
+    m = Machine()
+
+    def job(length):
+        yield from m.run(length)
+        m.exit("make")
+
+    def make():
+        for stage in [[f"cc{n}" for n in range(together)], ["link"]]:
+            for n, name in enumerate(stage):
+                m.start(name, job(2500 if name == "link" else 20 + n), "forks")
+            for _ in stage:
+                yield from m.block(f"main;{WAIT}")
+        yield from m.sleep(1000)
+    found = stalls(*m.start("make", make()).play(ms).write(tmp_path))
+    assert found == [("straggler", "link")] * is_serial
+
+
+@pytest.mark.parametrize("child, options, is_listed", [
+    ("sleep", [], False), ("sleep", ["--comm=script"], True), ("sleeper", [], True)])
+def test_a_script_that_sleeps_between_its_rounds(tmp_path, child, options, is_listed):
+    m = Machine()
+
+    def nap():
+        yield from m.sleep(1000)
+        m.exit("script")
+
+    def script():
+        m.start(child, nap(), "forks")
+        yield from m.block(f"main;{WAIT}")
+        yield from m.run(200)
+    found = causes(*options, *m.start("script", script()).play(1100).write(tmp_path))
+    assert found == [("dependency", child)] * is_listed
+
+
 def test_of_nested_parents_the_outermost_counts(tmp_path):
     m = Machine()
 
@@ -575,6 +613,20 @@ def test_a_storm_of_short_processes_names_their_parent(tmp_path, children, paren
         story.at(70 * n + 60, f"c{n} exits", f"cpu0 sw c{n} X>api")
     first = first_of(story, tmp_path)
     assert (name_of(first["culprit"]), name_of(first["origin"])) == ("date", parent)
+
+
+def test_a_storm_that_waits_behind_the_server_it_starves_is_no_victim(tmp_path):
+    """Each of the storm also sleeps for a moment, as on the kernel's locks."""
+    story = Story("db cgroup=/", "xargs cgroup=/")
+    story.at(0, "cpu0 sw idle R>db", "cpu1 sw idle R>xargs")
+    for n, at in enumerate(range(0, 2400, 120)):
+        story.at(at + 1, f"cpu1 xargs forks c{n} comm=md5sum",
+                 f"cpu1 xargs sched_wakeup_new c{n} target=0")
+        story.at(at + 41, f"cpu0 sw db R>c{n}").at(at + 71, f"cpu0 sw c{n} S>db [main;{SLEEP}]")
+        story.sleep("db", at + 72, at + 95, f"main;{POLL}")
+        story.at(at + 90, f"cpu0 idle wakes c{n} target=0, hard irq [{TIMER}]",
+                 f"cpu0 sw idle R>c{n}").at(at + 91, f"c{n} exits", f"cpu0 sw c{n} X>idle")
+    assert stalls(*story.write(tmp_path)) == [("cpu-contention", "md5sum")]
 
 
 def test_a_long_lived_one_of_a_storm_is_no_victim_of_it(tmp_path):

@@ -1,39 +1,12 @@
 """What a snapshot adds to a capture of a whole machine. Both are written by hand."""
-import json
-from pathlib import Path
-
 import pytest
 from support.machine import BARE_WAIT, CONNECT, PACKET, Machine
+from support.snapshots import (FILE_LOCK, FUTEX, OTHER, PIPE, POLL, READ, SEMAPHORE, WRITE,
+                               report, sleeper, socket)
 from support.stories import POLL as EPOLL
 from support.stories import DISK, MS, RECEIVE, SEND, SLEEP, SYSCALL, Story
-from support.synth import START_NS
 from support.synth.symbols import CALL_OFFSET, PAGE, PROGRAM_BASE
 from support.tools import TESTDATA, run
-
-OTHER, FUTEX, READ, WRITE, FILE_LOCK, POLL, SEMAPHORE = 0, 1, 5, 6, 7, 8, 11
-PIPE, SOCKET = 1, 2
-
-
-def sleeper(pid, name, kernel="do_nanosleep", state="S", call=OTHER, files=(), **members):
-    return {"pid": pid, "name": name, "is_recorded": True, "files": list(files), **members,
-            "threads": [{"tid": pid, "name": name, "state": state, "call": call, "subject": 3,
-                         "stack": 1}], "stacks": [{"kernel": kernel}]}
-
-
-def socket(inode, peer, **members):
-    return {"descriptor": 3, "kind": SOCKET, "inode": inode, "peer": peer, **members}
-
-
-def report(folder, processes, *options, story=None, ms=2000, **members):
-    """The snapshot is taken just before the end."""
-    story = story or Story("ticker").sleep("ticker", 0, ms, SLEEP)
-    arguments = story.write(folder)
-    end = START_NS + ms * MS
-    seen = {"seen_from": end - MS, "seen_until": end - MS}
-    Path(f"{arguments[-1]}.snapshot").write_text(json.dumps({
-        "format": "offcpu-tools snapshot", "version": 1, "launched": START_NS, "start": START_NS,
-        "end": end, "processes": [{**seen, **each} for each in processes], **members}))
-    return run("trace-report", "--format=json", *options, *arguments).json()
 
 
 def rules(result):

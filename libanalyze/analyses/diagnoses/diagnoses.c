@@ -285,8 +285,11 @@ static void add_bursts(struct examination *examination, struct diagnosis_report 
 		add_burst(examination, unlisted.items[i], report);
 }
 
+/* A storm of short processes always has one that is ready to run. */
 static bool never_sleeps(const struct graph *graph, thread_id thread)
 {
+	if (graph->roles.of[thread].family != graph->roles.of[thread].leader)
+		return true;
 	struct thread_totals totals = trace_thread_totals(graph->history->trace, thread);
 	return !has_share(totals.ns[STATE_BLOCKED], CHANCE_SHARE, totals_span(&totals));
 }
@@ -335,6 +338,19 @@ static void drop_hogs_complaints(const struct graph *graph, struct diagnosis_rep
 	report->diagnoses.count = kept;
 }
 
+/* Every machine has scripts that sleep between their rounds. */
+static bool is_scripts_pause(const struct examination *examination,
+                             const struct blamed_cause *cause)
+{
+	const struct graph *graph = examination->graph;
+	if (!cause->losses.count || cause->key.role == NO_ID)
+		return false;
+	thread_id script = examination->blame.losses.items[cause->losses.items[0]].thread;
+	return program_meaning_of(interner_key(&graph->roles.names, cause->key.role).data)
+	               .only_sleeps &&
+	       !graph_is_asked_about(graph, script);
+}
+
 static void add_diagnoses(struct examination *examination, struct diagnosis_report *report)
 {
 	const struct blame *blame = &examination->blame;
@@ -348,7 +364,8 @@ static void add_diagnoses(struct examination *examination, struct diagnosis_repo
 	for (size_t i = first; i < report->diagnoses.count; i++)
 		has_answer |= !is_anonymous_crowding(&report->diagnoses.items[i].cause);
 	for (uint32_t index = 0; !has_answer && index < blame->causes.count; index++)
-		if (blame->causes.items[index].key.is_of_children)
+		if (blame->causes.items[index].key.is_of_children &&
+		    !is_scripts_pause(examination, &blame->causes.items[index]))
 			add_cause(examination, index, report);
 	add_via(examination, report, first);
 	add_bursts(examination, report);

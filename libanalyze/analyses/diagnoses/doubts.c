@@ -48,6 +48,10 @@ static const struct wording {
                              "record until the answer comes, or ask the server who holds its locks",
                              "$p had not answered $w after $l, when the capture ended. It may be "
                              "waiting for a lock, or the request may be a long poll"},
+	[WAIT_FALLEN_SILENT] = {"unanswered-requests",
+                                "take a dump of the server's threads while it lasts",
+                                "$p answered nobody for the last $s, though $w went on asking: it "
+                                "may be hung, or waiting for a lock"},
 	[WAIT_MAYBE_TIMED_OUT] =
 		{"possible-timeouts",
                  "look for timeouts in its log, or watch its sockets with ss -tuap",
@@ -69,10 +73,10 @@ static const struct wording {
 		{"brokered-waits", "ask the broker how many jobs are in its queue",
                  "$w waited $l at a broker for a message from $p, which was busy all that time: it "
                  "is idle if the message is a job, and stood in a queue if it is a result"},
-	[WAIT_PILED_UP] = {"piled-up-threads",
-                           "take a dump of the program's threads while it lasts",
-                           "$w and others were each started for a connection, and then slept on a "
-                           "futex for up to $l without answering: they may be behind a deadlock"},
+	[WAIT_PILED_UP] =
+		{"piled-up-threads", "take a dump of the program's threads while it lasts",
+                 "$w and others were each started for a connection, and then slept for up "
+                 "to $l without answering: they may be hung, and their callers time out"},
 	[WAIT_SEMAPHORE] = {"unexplained-semaphore",
                             "list them with ipcs -s; ipcs -s -i ID shows who took one last",
                             "$w waited $l for a System V semaphore, and did not get it: that is a "

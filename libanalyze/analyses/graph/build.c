@@ -43,10 +43,12 @@ static void divide_thread(struct graph *graph, struct siblings *siblings, thread
 	vec_reserve(&route->edges, graph->threads[id].edges.count);
 	VEC_EACH (wait, &graph->threads[id].edges) {
 		size_t first = route->edges.count;
+		thread_id child =
+			wait->rule == WAIT_CHILD ? wait->on : unfinished_child(siblings, id, wait);
 		if (wait->rule == WAIT_REPLY && wait->on != NO_THREAD && wait->object == NO_ID)
 			graph_route(graph, id, wait->on, wait, route);
-		else if (wait->rule == WAIT_CHILD)
-			divide_wait_for_child(siblings, id, wait, route);
+		else if (child != NO_THREAD)
+			divide_wait_for_child(siblings, id, wait, child, route);
 		else
 			divide_at_kernel_thread(graph, id, wait, route);
 		for (size_t i = first; i < route->edges.count; i++) {
@@ -124,12 +126,15 @@ void graph_init(struct graph *graph, struct query *query)
 	find_rounds(graph);
 	find_permits(graph);
 	find_held_up_requests(graph);
+	find_drips(graph);
 	find_bystanders(graph);
 	study_disks(graph);
 	count_calls(graph);
 	divide_waits(graph);
 	find_others_work(graph);
 	find_backlogs(graph);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		find_late_calls(graph, id);
 	find_undirected_waits(graph);
 	follow_to_hung_peers(graph);
 }

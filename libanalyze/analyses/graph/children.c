@@ -7,9 +7,11 @@ struct siblings {
 	struct parent {
 		VEC(struct change {
 			uint64_t time;
-			int32_t alive; /* from then on; at first, the difference */
+			int32_t alive;  /* from then on; at first, the difference */
+			thread_id lone; /* the exclusive or of their ids */
 		}) changes;
 		uint64_t lone_ns, parallel_ns;
+		bool overlaps_often;    /* most of its children started beside another */
 		thread_id outermost;    /* it, or the ancestor that runs the same program, as in
 		                           recursive make */
 	} * parents;                    /* by the leader of each process */
@@ -25,13 +27,17 @@ static int by_time(const void *a, const void *b)
 static void count_alive(struct parent *parent)
 {
 	vec_sort(&parent->changes, by_time);
+	size_t overlaps = 0;
 	for (size_t i = 1; i < parent->changes.count; i++) {
 		struct change *change = &parent->changes.items[i];
 		if (change[-1].alive)
 			*(change[-1].alive > 1 ? &parent->parallel_ns : &parent->lone_ns) +=
 				change->time - change[-1].time;
+		overlaps += change->alive > 0 && change[-1].alive;
 		change->alive += change[-1].alive;
+		change->lone ^= change[-1].lone;
 	}
+	parent->overlaps_often = overlaps >= LEAST_REPEATS && 4 * overlaps >= parent->changes.count;
 }
 
 /* One that waits for input is a helper or a server, and no job. Nor is one that mostly sleeps. */
@@ -76,8 +82,8 @@ struct siblings *siblings_create(struct graph *graph)
 		siblings->is_counted[id] = siblings->may_be_step[id] && is_job(graph, id, false);
 		if (!siblings->is_counted[id])
 			continue;
-		vec_push(&siblings->parents[parent].changes, (struct change){past->start, 1});
-		vec_push(&siblings->parents[parent].changes, (struct change){past->end, -1});
+		vec_push(&siblings->parents[parent].changes, (struct change){past->start, 1, id});
+		vec_push(&siblings->parents[parent].changes, (struct change){past->end, -1, id});
 	}
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		count_alive(&siblings->parents[id]);
@@ -87,6 +93,7 @@ struct siblings *siblings_create(struct graph *graph)
 		struct parent *outermost = &siblings->parents[siblings->parents[id].outermost];
 		outermost->parallel_ns =
 			MAX(outermost->parallel_ns, siblings->parents[id].parallel_ns);
+		outermost->overlaps_often |= siblings->parents[id].overlaps_often;
 	}
 	return siblings;
 }
@@ -101,25 +108,43 @@ void siblings_destroy(struct siblings *siblings)
 	free(siblings);
 }
 
+thread_id unfinished_child(const struct siblings *siblings, thread_id thread,
+                           const struct edge *wait)
+{
+	const struct graph *graph = siblings->graph;
+	if (!wait->is_open || wait->rule != WAIT_IDLE ||
+	    wait == graph->threads[thread].edges.items || wait[-1].rule != WAIT_CHILD ||
+	    (wait->purpose != PURPOSE_CHILD && wait->purpose != PURPOSE_POLL))
+		return NO_THREAD;
+	const struct parent *parent = &siblings->parents[graph->roles.of[thread].leader];
+	size_t last = vec_first_later(&parent->changes, 0, wait->end - 1);
+	return last && parent->changes.items[last - 1].alive == 1
+	               ? parent->changes.items[last - 1].lone
+	               : NO_THREAD;
+}
+
 void divide_wait_for_child(struct siblings *siblings, thread_id thread, const struct edge *wait,
-                           struct route *route)
+                           thread_id step, struct route *route)
 {
 	struct graph *graph = siblings->graph;
 	const struct parent *parent = &siblings->parents[graph->roles.of[thread].leader];
-	const struct thread_history *child = &graph->history->threads.items[wait->on];
+	const struct thread_history *child = &graph->history->threads.items[step];
 	struct edge shared = *wait, serial = *wait;
 	/* The change before the child's own end says who else was alive, and since when. */
 	size_t last = vec_first_later(&parent->changes, 0, MIN(wait->end, child->end) - 1);
-	uint64_t parallel_ns = siblings->parents[parent->outermost].parallel_ns;
-	if (parallel_ns && has_share(parallel_ns, CHANCE_SHARE, parent->lone_ns) &&
-	    siblings->may_be_step[wait->on] &&
-	    (last ? parent->changes.items[last - 1].alive : 0) == siblings->is_counted[wait->on]) {
+	const struct parent *outermost = &siblings->parents[parent->outermost];
+	bool is_parallel = outermost->overlaps_often ||
+	                   (outermost->parallel_ns &&
+	                    has_share(outermost->parallel_ns, CHANCE_SHARE, parent->lone_ns));
+	if (is_parallel && siblings->may_be_step[step] &&
+	    (last ? parent->changes.items[last - 1].alive : 0) == siblings->is_counted[step]) {
 		uint64_t since = MAX(wait->start, last ? parent->changes.items[last - 1].time : 0);
 		if (since < wait->end && had_spare_cpu(graph, since, wait->end))
 			shared.end = since;
 	}
 	serial.start = shared.end;
 	serial.rule = WAIT_SERIAL;
+	serial.on = step;
 	if (shared.start < shared.end)
 		vec_push(&route->edges, shared);
 	if (serial.start < serial.end)

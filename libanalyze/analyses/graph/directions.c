@@ -47,6 +47,13 @@ static bool has_called(const struct study *study, const struct side *a, const st
 	                       role_of(study, a)->pid);
 }
 
+static bool sends_to_port(const struct study *study, const struct side *a, const struct side *b)
+{
+	return 2 * a->datagram_wakes > a->wakes &&
+	       snapshot_takes_datagrams(study->graph->history->trace->snapshot,
+	                                role_of(study, b)->pid);
+}
+
 /* A server that starts another program, which does not call back, waits for that one's output. */
 static bool started_job(const struct study *study, const struct side *a, const struct side *b)
 {
@@ -79,6 +86,13 @@ static bool is_relayed_to(const struct study *study, const struct side *a, const
 {
 	return converse(a, b) && !only_releases(a, b) &&
 	       (2 * b->relayed > b->wakes || 2 * b->forwarded > b->wakes);
+}
+
+/* A worker that takes a request, and asks a third program before it goes on, is that one's client.
+ */
+static bool consults(const struct study *study, const struct side *a, const struct side *b)
+{
+	return b->socket_wakes && is_usual(a->consults, a->wakes);
 }
 
 /* Servers are there before their clients, unless they start a thread for each connection. */
@@ -199,10 +213,10 @@ bool is_server(const struct study *study, thread_id thread)
 void find_directions(struct graph *graph)
 {
 	/* Each round passes on what the one before has settled. */
-	static sign_fn *const rounds[][6] = {
-		{has_called, connects, started_job, is_known_client, started_worker},
-		{is_newcomer, is_relayed_to, speaks_first, leaves_first, is_one_of_many},
-		{is_relayed_to, is_plainly_served, are_heard_by_loop},
+	static sign_fn *const rounds[][7] = {
+		{has_called, connects, sends_to_port, started_job, is_known_client, started_worker},
+		{is_newcomer, is_relayed_to, speaks_first, leaves_first, consults, is_one_of_many},
+		{is_relayed_to, consults, is_plainly_served, are_heard_by_loop},
 		{is_relayed_to, is_heard_by_server, sets_the_pace},
 	};
 	size_t programs = interner_count(&graph->roles.names);

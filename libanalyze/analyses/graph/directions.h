@@ -7,7 +7,7 @@
 struct side {
 	thread_id thread; /* one of its own */
 	uint64_t wakes, first_wake, connects, closes;
-	uint64_t socket_wakes, room_wakes;
+	uint64_t socket_wakes, datagram_wakes, room_wakes;
 	uint64_t into_reads; /* of a thread that waited on that one socket alone */
 	uint64_t into_polls;
 	uint64_t amid_others; /* it woke others of that side while this one waited... */
@@ -15,9 +15,11 @@ struct side {
 	uint64_t amid_idling; /* it waited for input itself while this one waited */
 	uint64_t relayed;     /* it woke the other, which at once answered a client of its own */
 	uint64_t forwarded;   /* it woke the other on a reply from a server of its own */
-	uint64_t calls;       /* it woke the other, and then waited for it */
-	uint64_t on_timer;    /* it woke the other straight after a sleep of its own */
-	int64_t newness;      /* the messages of its threads that are new, less the others' */
+	uint64_t consults; /* it woke the other for a client's request, and waited for nothing else
+	                    */
+	uint64_t calls;    /* it woke the other, and then waited for it */
+	uint64_t on_timer; /* it woke the other straight after a sleep of its own */
+	int64_t newness;   /* the messages of its threads that are new, less the others' */
 	bool has_new_thread, has_event_loop, has_several_threads;
 };
 
@@ -41,7 +43,7 @@ static inline bool is_usual(uint64_t count, uint64_t of)
 void list_messages(struct study *study);
 /* Fills `pairs`. */
 void count_messages(struct study *study);
-/* Adds to `relayed` and `forwarded`, by the directions that are known so far. */
+/* Adds to `relayed`, `forwarded` and `consults`, by the directions that are known so far. */
 void count_relays(struct study *study);
 
 /* 1 if `thread` is the client of `other`, -1 if it is its server, and 0 if that is not known. */

@@ -177,6 +177,7 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 	sender->connects += takes_connection(graph, receiver, wait);
 	sender->closes += wait->wake == WAKE_CLOSE || (wait->wake == WAKE_EXIT && is_socket);
 	sender->socket_wakes += is_socket;
+	sender->datagram_wakes += !!(waker_signs(graph, receiver, wait) & SIGN_DATAGRAM);
 	sender->into_reads += is_socket && !is_event_loop;
 	sender->into_polls += wait->purpose == PURPOSE_POLL;
 	note_meanwhile(graph, receiver, wait, sender);
@@ -205,6 +206,18 @@ static thread_id first_outsider(struct graph *graph, thread_id thread, const str
 	return NO_THREAD;
 }
 
+/* Whether the next thing that it waited for was that process, and outside an event loop. */
+static bool awaits_only(struct graph *graph, thread_id thread, const struct message *sent)
+{
+	const edge_list *own = &graph->threads[thread].edges;
+	size_t at = graph_edge_after(graph, thread, sent->time);
+	const struct edge *wait = at < own->count ? &own->items[at] : NULL;
+	return wait && is_call_in_poll(graph, thread, wait) &&
+	       graph->roles.of[wait->on].pid == graph->roles.of[sent->to].pid &&
+	       (wait->purpose == PURPOSE_RECEIVE ||
+	        watched_at(graph, edge_stack(graph, thread, wait)) == WATCHES_ONE);
+}
+
 /* A thread that is woken by one side and at once wakes a third passes the message on. */
 static void note_relay(struct study *study, thread_id receiver, const struct edge *wait)
 {
@@ -224,6 +237,9 @@ static void note_relay(struct study *study, thread_id receiver, const struct edg
 		sides_of(study, receiver, wait->on, &other)->relayed++;
 	else if (graph_is_client(graph, receiver, wait->on))
 		sides_of(study, third, receiver, &other)->forwarded++;
+	else if (outsider == next->to && graph_is_client(graph, wait->on, receiver) &&
+	         awaits_only(graph, receiver, next))
+		sides_of(study, third, receiver, &other)->consults++;
 }
 
 static void each_message(struct study *study,

@@ -132,7 +132,9 @@ const struct edge *input_behind(struct graph *graph, const struct edge *wait)
 		own = edge_before(graph, sender, own->end - 1);
 		if (!own || own->end <= wait->start)
 			break;
-		if (is_listening(graph, sender, own))
+		if (is_listening(graph, sender, own) ||
+		    (own->rule == WAIT_REQUEST &&
+		     watched_at(graph, edge_stack(graph, sender, own)) >= WATCHES_SOME))
 			return own;
 	}
 	return NULL;
@@ -224,6 +226,17 @@ const struct message *first_call(struct graph *graph, thread_id sender, struct w
 		}
 	}
 	return first;
+}
+
+const struct edge *long_wait_from(const struct graph *graph, thread_id thread,
+                                  const struct edge *wait, int step)
+{
+	const edge_list *own = &graph->threads[thread].edges;
+	size_t at = wait - own->items;
+	for (int steps = 0; at < own->count && steps < MAX_STEPS; steps++, at += step)
+		if (edge_ns(&own->items[at]) >= LONG_QUEUE_NS / FAR_MORE)
+			return &own->items[at];
+	return NULL;
 }
 
 bool winds_up(struct graph *graph, thread_id thread, const struct edge *edge)

@@ -114,6 +114,23 @@ bool blame_likely_worker(struct graph *graph, thread_id usual, struct edge *wait
 	return false;
 }
 
+void blame_lost_workers(struct graph *graph, thread_id server, struct edge *wait)
+{
+	struct message first = {NO_TIME, .to = NO_THREAD};
+	unsigned count = 0;
+	PROCESS_EACH (id, graph, server) {
+		const struct edge *last = graph_last_edge(graph, id);
+		if (!last || !last->is_open || last->reason != REASON_FUTEX ||
+		    last->start < wait->start || edge_ns(last) < SILENCE_NS ||
+		    graph->roles.of[id].is_housekeeper)
+			continue;
+		count++;
+		first = last->start < first.time ? (struct message){last->start, .to = id} : first;
+	}
+	if (count >= LEAST_REPEATS)
+		blame_lost_worker(graph, first, wait);
+}
+
 void queue_behind_deadlock(struct graph *graph, thread_id thread, struct int_map *by_process)
 {
 	struct edge *last = graph_last_edge(graph, thread);
@@ -130,13 +147,15 @@ void queue_behind_deadlock(struct graph *graph, thread_id thread, struct int_map
 	}
 }
 
-/* Whether it was started for a local client's connection, and is parked without having answered. */
+/* Whether it was started for a local client's connection, and sleeps without having answered. */
 static bool never_answered(struct graph *graph, thread_id thread)
 {
 	const struct thread_role *role = &graph->roles.of[thread];
 	const struct edge *last = graph_last_edge(graph, thread);
-	if (!role->is_new || role->creator == NO_THREAD || !last || last->rule != WAIT_IDLE ||
-	    last->reason != REASON_FUTEX || edge_ns(last) < SILENCE_NS)
+	if (!role->is_new || role->creator == NO_THREAD || !last || !last->is_open ||
+	    (last->rule != WAIT_IDLE && last->rule != WAIT_TIMER) ||
+	    (last->reason != REASON_FUTEX && last->reason != REASON_SLEEP) ||
+	    edge_ns(last) < SILENCE_NS)
 		return false;
 	VEC_EACH (message, &graph->threads[thread].messages)
 		if (graph->roles.of[message->to].pid != role->pid)

@@ -21,3 +21,7 @@ void queue_behind_deadlock(struct graph *graph, thread_id thread, struct int_map
 
 /* Finds the threads that pile up, one for each connection, where no client's wait shows it. */
 void find_pile_ups(struct graph *graph);
+
+/* Where a server has answered nothing during a wait: the several that fell asleep for good
+ * meanwhile. */
+void blame_lost_workers(struct graph *graph, thread_id server, struct edge *wait);

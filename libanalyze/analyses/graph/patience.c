@@ -1,4 +1,5 @@
 /* What it means for a route that a timer woke a server before it answered. */
+#include "model/snapshot.h"
 #include "routes.h"
 
 /* Whether a proxy passed the request on when it came, and heard nothing from that server since. */
@@ -70,6 +71,21 @@ static bool was_retried(struct walk *walk, thread_id caller)
 	return false;
 }
 
+/* Otherwise it has nobody to give up on, and its timer is a delay of its own making. */
+static bool may_have_called(const struct graph *graph, thread_id server)
+{
+	const struct snapshot_process *process =
+		snapshot_process(graph->history->trace->snapshot, graph->roles.of[server].pid);
+	if (!process || process->is_gone || roles_program(&graph->roles, server).is_proxy ||
+	    snapshot_has_called(process))
+		return true;
+	PROCESS_EACH (id, graph, server)
+		VEC_EACH (message, &graph->threads[id].messages)
+			if (!message->is_reply && graph->roles.of[message->to].pid != process->pid)
+				return true;
+	return false;
+}
+
 bool lost_patience(struct walk *walk, thread_id thread)
 {
 	const struct thread_role *roles = walk->graph->roles.of;
@@ -78,9 +94,10 @@ bool lost_patience(struct walk *walk, thread_id thread)
 	if (walk->client != NO_THREAD && roles[walk->client].pid == roles[walk->server].pid &&
 	    !message_before(walk->graph, walk->client, walk->wait))
 		return false;
-	return ns >= SILENCE_NS || (ns >= SHORTEST_TIMEOUT_NS &&
-	                            (went_unanswered(walk, thread) ||
-	                             is_late_attempt(walk, thread) || was_retried(walk, thread)));
+	return (ns >= SILENCE_NS && may_have_called(walk->graph, thread)) ||
+	       (ns >= SHORTEST_TIMEOUT_NS &&
+	        (went_unanswered(walk, thread) || is_late_attempt(walk, thread) ||
+	         was_retried(walk, thread)));
 }
 
 const struct edge *late_arrival(struct walk *walk, thread_id backend)

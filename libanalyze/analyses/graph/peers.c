@@ -88,6 +88,25 @@ static bool passes_permit(struct graph *graph, thread_id thread, const struct ed
 	return false;
 }
 
+/*
+ * An interpreter's own lock hides who gave what to whom. But a call that ends in one thread, and
+ * so begins in another, is one of a limited number. One that adds a job to a pool goes on calling.
+ */
+static bool takes_over_call(struct graph *graph, thread_id thread, const struct edge *wait,
+                            struct message release)
+{
+	const struct edge *last = edge_before(graph, release.to, release.time),
+			  *ended = last ? long_wait_from(graph, release.to, last, -1) : NULL,
+			  *begun = long_wait_from(graph, thread, wait + 1, 1);
+	if (!ended || !begun || ended->ends_turn || ended->rule == WAIT_TIMER ||
+	    ended->reason == REASON_FUTEX)
+		return false;
+	const struct edge *next = long_wait_from(graph, release.to, last + 1, 1);
+	stack_id call = edge_stack(graph, release.to, ended);
+	return edge_stack(graph, thread, begun) == call &&
+	       !(next && edge_stack(graph, release.to, next) == call);
+}
+
 struct peer_wait {
 	struct edge *edge;
 	thread_id thread;
@@ -129,6 +148,8 @@ static enum wait_rule judge_signal(struct graph *graph, thread_id thread, const 
 	    release.to == thread ||
 	    graph->roles.of[release.to].role != graph->roles.of[thread].role)
 		return WAIT_IDLE;
+	if (takes_over_call(graph, thread, wait, release))
+		return WAIT_PERMIT;
 	if (is_broadcast(graph, release, thread)) {
 		/* An event loop that wakes its helpers is not one of their number. */
 		if (graph->roles.of[release.to].has_event_loop ||

@@ -29,6 +29,8 @@ void find_timeouts(struct graph *graph);
 void find_backoffs(struct graph *graph, thread_id thread);
 /* Another: a timer that fired while the thread's server was busy did not end its wait for that. */
 void find_unseen_requests(struct graph *graph, thread_id loop);
+/* Another: an event loop's timers hide its wait for a server that has stopped answering. */
+void find_silent_servers(struct graph *graph);
 /* Finds the locks that are an idle pool's, and fills `of_lock`. */
 void study_locks(struct graph *graph);
 /* Finds the barriers and the semaphores among the signals that equals send each other. */
@@ -39,6 +41,8 @@ void find_rounds(struct graph *graph);
 void find_permits(struct graph *graph);
 /* Finds the signals for which a server's thread waited while its client waited for it. */
 void find_held_up_requests(struct graph *graph);
+/* Finds the waits that a busy thread of the same process ends one at a time. */
+void find_drips(struct graph *graph);
 /* Finds the unexplained waits in a server that no request can have waited for. */
 void find_bystanders(struct graph *graph);
 /* Tells the waits for a disk apart. */
@@ -76,6 +80,11 @@ const struct message *first_call(struct graph *graph, thread_id sender, struct w
 /* The sleep in an event loop or in accept whose end, during a wait, led to its signal; or NULL. */
 const struct edge *input_behind(struct graph *graph, const struct edge *wait);
 
+/* The nearest wait from this one on, by steps of 1 or -1, that is not brief as those for an
+ * interpreter's lock are; or NULL. */
+const struct edge *long_wait_from(const struct graph *graph, thread_id thread,
+                                  const struct edge *wait, int step);
+
 /* The other end took the last answer, or hung up after it. No request came with that. */
 bool winds_up(struct graph *graph, thread_id thread, const struct edge *edge);
 
@@ -93,6 +102,8 @@ thread_id lagging_reader(struct graph *graph, thread_id writer);
 void find_others_work(struct graph *graph);
 /* Finds the times in which a server could take no request, and the waits for it then. */
 void find_backlogs(struct graph *graph);
+/* Finds the timers after which a proxy tried again for a client that is an event loop. */
+void find_late_calls(struct graph *graph, thread_id proxy);
 /* Finds the waits of unknown direction that are a stall if the thread is the client. */
 void find_undirected_waits(struct graph *graph);
 /* Finds the timeouts whose request lies unread with a process that is stopped or deadlocked. */
@@ -105,8 +116,11 @@ struct siblings;
 struct siblings *siblings_create(struct graph *graph);
 void siblings_destroy(struct siblings *siblings);
 DEFINE_OWNED(siblings)
+/* The one job that a parent was still waiting for when the capture ended; or NO_THREAD. */
+thread_id unfinished_child(const struct siblings *siblings, thread_id thread,
+                           const struct edge *wait);
 void divide_wait_for_child(struct siblings *siblings, thread_id thread, const struct edge *wait,
-                           struct route *route);
+                           thread_id step, struct route *route);
 
 static inline thread_id thread_count(const struct graph *graph)
 {

@@ -53,7 +53,8 @@ static bool follows_timeout(struct graph *graph, thread_id thread, const struct 
 	size_t earlier = wait - graph->threads[thread].edges.items;
 	for (size_t back = 1; back <= MIN(earlier, 2); back++)
 		if (have_one_stack(graph, thread, wait - back, wait))
-			return wait[-back].wake == WAKE_TIMER;
+			return wait[-back].wake == WAKE_TIMER &&
+			       !(edge_signs(graph, thread, wait) & SIGN_EVENT_LOOP);
 	return false;
 }
 
@@ -180,4 +181,5 @@ void find_timeouts(struct graph *graph)
 		find_unseen_requests(graph, id);
 	}
 	find_pile_ups(graph);
+	find_silent_servers(graph);
 }

@@ -23,13 +23,10 @@ static void note_sockets(struct habits *habits, const struct edge *wait, stack_i
 	if (!trace_sleeper(habits->graph->history->trace, habits->thread, wait->start, wait->end,
 	                   &process))
 		return;
-	bool has_called = false;
-	VEC_EACH (file, &process->files) {
-		has_called |= file->kind == FILE_SOCKET && !file->listens && !file->was_accepted;
+	VEC_EACH (file, &process->files)
 		if (file->is_connecting)
 			note_ending(habits, stack, SEEN_CONNECTING);
-	}
-	if (!has_called)
+	if (!snapshot_has_called(process))
 		note_ending(habits, stack, SEEN_WITHOUT_CALL);
 }
 

@@ -1,0 +1,133 @@
+/*
+ * An event loop goes on with its timers whether it is answered or not, so no wait of its own shows
+ * that a server hangs, or that a proxy gives up on one. What the server does with requests shows
+ * it.
+ */
+#include "lost_workers.h"
+
+/* Of one process. */
+struct service {
+	uint64_t answers, last_answer;
+	uint64_t answered_requests, later_requests;
+	const struct edge *first_unanswered;
+	thread_id listener; /* whose wait that is */
+};
+
+static bool is_outside(const struct graph *graph, thread_id thread, thread_id other)
+{
+	return other != NO_THREAD && graph->roles.of[other].pid != graph->roles.of[thread].pid;
+}
+
+static void count_answers(const struct graph *graph, thread_id thread, struct service *service)
+{
+	VEC_EACH (message, &graph->threads[thread].messages)
+		if (message->is_reply && is_outside(graph, thread, message->to)) {
+			service->answers++;
+			service->last_answer = MAX(service->last_answer, message->time);
+		}
+}
+
+static void count_requests(const struct graph *graph, thread_id thread, struct service *service)
+{
+	VEC_EACH (wait, &graph->threads[thread].edges) {
+		if (wait->rule != WAIT_REQUEST || wait->wake == WAKE_CLOSE ||
+		    !is_outside(graph, thread, wait->on))
+			continue;
+		if (wait->end <= service->last_answer) {
+			service->answered_requests++;
+			continue;
+		}
+		if (!service->later_requests++ || wait->end < service->first_unanswered->end) {
+			service->first_unanswered = wait;
+			service->listener = thread;
+		}
+	}
+}
+
+/* Requests go on coming to a server that used to answer them. */
+static bool has_fallen_silent(const struct graph *graph, const struct service *service)
+{
+	return service->answers >= LEAST_REPEATS &&
+	       FAR_MORE * service->answers > service->answered_requests &&
+	       service->later_requests >= LEAST_REPEATS &&
+	       scheduler_end_time(graph->history->trace->scheduler) -
+	                       service->first_unanswered->end >=
+	               SILENCE_NS;
+}
+
+static void blame_silence(struct graph *graph, const struct service *service)
+{
+	const struct edge *request = service->first_unanswered;
+	struct edge whole = {scheduler_end_time(graph->history->trace->scheduler), request->end,
+	                     service->listener, NO_ID, .rule = WAIT_FALLEN_SILENT};
+	blame_lost_workers(graph, service->listener, &whole);
+	PROCESS_EACH (id, graph, request->on)
+		VEC_EACH (tick, &graph->threads[id].edges)
+			if (tick->rule == WAIT_TIMER && tick->start >= request->end &&
+			    edge_signs(graph, id, tick) & SIGN_EVENT_LOOP) {
+				tick->rule = whole.rule;
+				tick->on = whole.on;
+				tick->object = whole.object;
+				tick->is_shared = true;
+			}
+}
+
+void find_silent_servers(struct graph *graph)
+{
+	const struct thread_role *roles = graph->roles.of;
+	AUTO_FREE struct service *services = NEW_ARRAY(struct service, thread_count(graph));
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		count_answers(graph, id, &services[roles[id].leader]);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		if (services[roles[id].leader].answers)
+			count_requests(graph, id, &services[roles[id].leader]);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		if (has_fallen_silent(graph, &services[id]))
+			blame_silence(graph, &services[id]);
+}
+
+/* The answer that a proxy gives a client at once, as a backend replies soon after a call; or NULL.
+ */
+static const struct message *answer_passed_on(struct graph *graph, thread_id proxy,
+                                              const struct message *call)
+{
+	const edge_list *own = &graph->threads[proxy].edges;
+	size_t first = graph_edge_after(graph, proxy, call->time);
+	for (size_t i = first; i < MIN(own->count, first + MAX_STEPS); i++) {
+		const struct edge *wait = &own->items[i];
+		if (i > first && wait->end > call->time + LONG_QUEUE_NS)
+			break;
+		const struct message *next = next_at_once(graph, proxy, wait->end);
+		if (next && wait->on != NO_THREAD &&
+		    graph->roles.of[wait->on].pid == graph->roles.of[call->to].pid)
+			return next->is_reply ? next : NULL;
+	}
+	return NULL;
+}
+
+/* A proxy also checks on its backends by the clock, but passes those answers on to nobody. */
+void find_late_calls(struct graph *graph, thread_id proxy)
+{
+	if (!roles_program(&graph->roles, proxy).is_proxy)
+		return;
+	AUTO_VEC VEC(struct edge *) late = {0};
+	size_t calls = 0;
+	VEC_EACH (timer, &graph->threads[proxy].edges) {
+		const struct message *call =
+			timer->rule == WAIT_TIMER && edge_ns(timer) >= LONG_QUEUE_NS
+				? next_at_once(graph, proxy, timer->end)
+				: NULL;
+		if (!call || !is_outside(graph, proxy, call->to) ||
+		    !graph_is_client(graph, proxy, call->to))
+			continue;
+		calls++;
+		const struct message *answer = answer_passed_on(graph, proxy, call);
+		/* Any other client has waited all along, and its route finds the timer. */
+		if (answer && graph->roles.of[answer->to].has_event_loop)
+			vec_push(&late, timer);
+	}
+	if (late.count < LEAST_REPEATS || !has_share(late.count, MOST_SHARE, calls))
+		return;
+	VEC_EACH (timer, &late)
+		(*timer)->rule = WAIT_TIMED_OUT;
+}

@@ -1,0 +1,117 @@
+"""Waits within one process that have no names: for a busy thread, or for one of a few calls."""
+import collections
+
+import pytest
+from support.machine import (BARE_WAIT, BARE_WAKE, CONDITION, PPOLL, SIGNAL, Machine,
+                             Server, wake)
+from support.reports import report, stalls
+from support.stories import POLL, SEND, SYSCALL
+
+
+class Outbox:
+    """A full queue. Its reader lets some writers go after each piece."""
+
+    def __init__(self, m, at_once=1, rests=False):
+        self.m, self.writers, store = m, collections.deque(), Server(m)
+        m.start("store", store.work((m.sleep, 80)))
+        work = (m.sleep, 80, f"main;{POLL}") if rests else (store.call,)
+        m.start("uploader pid=700", m.repeat(work, (self.release, at_once)))
+
+    def release(self, count):
+        for _ in range(min(count, len(self.writers))):
+            yield from wake(self.m, self.writers.popleft(), SIGNAL)
+
+    def put(self):
+        self.writers.append(self.m.current)
+        yield from self.m.block(f"main;{CONDITION}")
+
+
+@pytest.mark.parametrize("between, options, is_stall", [
+    ("sleeps", {}, True), ("works", {}, False), ("works, and sleeps", {}, False),
+    ("sleeps", {"at_once": 5}, False), ("sleeps", {"rests": True}, False)])
+def test_writers_that_keep_to_a_schedule(tmp_path, between, options, is_stall):
+    m = Machine()
+    outbox = Outbox(m, **options)
+    steps = [(m.run, 20)] * ("works" in between) + [(m.sleep, 20)] * ("sleeps" in between)
+    for number in range(5):
+        m.start(f"extract-{number} pid=700", m.repeat((outbox.put,), *steps))
+    assert stalls(*m.play(3000).write(tmp_path)) == [("backpressure", "uploader")] * is_stall
+
+
+@pytest.mark.parametrize("at_once, looks_again, kind", [
+    (1, False, "queue"), (5, False, "lock"), (1, True, "lock")])
+def test_requests_that_a_busy_thread_lets_go(tmp_path, at_once, looks_again, kind):
+    """A holder that takes its lock again at once wakes one waiter, who finds it taken."""
+    m = Machine()
+    outbox = Outbox(m, at_once)
+    for number in range(5):
+        web = Server(m)
+        m.start(f"web-{number} pid=700", web.work(*[(outbox.put,)] * (1 + 3 * looks_again)))
+        m.start(f"user-{number}", m.repeat((m.sleep, 20), (web.call,)))
+    assert stalls(*m.play(6000).write(tmp_path))[0] == (kind, "uploader")
+
+
+@pytest.mark.parametrize("goes_on_calling", [False, True], ids=["connections", "a crawler"])
+def test_a_call_that_ends_in_one_thread_and_begins_in_another(tmp_path, goes_on_calling):
+    """Two run at a time, and each that wakes takes an interpreter's lock from its waker."""
+    m, waiters, givers = Machine(), collections.deque(), {}
+    servers = [Server(m) for _ in range(6)]
+
+    def worker(number):
+        name = f"app-{number}"
+        if number >= 2:
+            waiters.append(name)
+            yield from m.block(f"main;{CONDITION}")
+        while True:
+            if name in givers:
+                yield from m.run(2)
+                m.wake(givers.pop(name), SIGNAL)
+            yield from servers[number].call()
+            if number < 2 or not goes_on_calling:
+                givers[waiters[0]] = name
+                yield from wake(m, waiters.popleft(), SIGNAL)
+                yield from m.block(f"main;{CONDITION}")
+            if number < 2 and goes_on_calling:
+                continue
+            yield from m.sleep(50)
+            waiters.append(name)
+            yield from m.block(f"main;{CONDITION}")
+    for number, server in enumerate(servers):
+        m.start(f"db-{number}", server.work((m.sleep, 120)))
+        m.start(f"app-{number} pid=700", worker(number))
+    assert [kind for kind, _ in stalls(*m.play(4000).write(tmp_path))] == (
+        [] if goes_on_calling else ["queue"])
+
+
+def test_sleeps_that_lengthen_at_a_barrier_are_no_backoff(tmp_path):
+    """A runtime may look again at growing intervals, until the last one comes."""
+    m, wait = Machine(), f"main;pthread_barrier_wait;{SYSCALL};futex_wait_[k]"
+    naps = [(m.sleep, 10 * 2 ** n, wait) for n in range(6)]
+    for number in range(2):
+        m.start(f"part-{number} pid=700", m.repeat((m.run, 10), *naps, (m.block, wait)))
+    m.start("part-2 pid=700", m.repeat((m.run, 700), *[(wake, m, f"part-{n}", SIGNAL)
+                                                       for n in range(2)]))
+    assert stalls(*m.play(2805).write(tmp_path)) == [("straggler", "part-2")]
+
+
+@pytest.mark.parametrize("descriptors, is_idle", [(2, True), (1, False)])
+def test_a_pool_that_a_listener_in_poll_wakes_one_after_another(tmp_path, descriptors, is_idle):
+    """One descriptor is a session's own connection, on which it may have sat with a lock."""
+    m, order = Machine(), collections.deque(f"pool-{n}" for n in range(4))
+
+    def listener():
+        while True:
+            yield from m.block(f"main;{PPOLL}", registers=f"di=0 si={descriptors}")
+            order.rotate()
+            yield from wake(m, order[0], BARE_WAKE)
+
+    def worker(name):
+        while True:
+            yield from m.block(BARE_WAIT, registers="di=jobs si=128")
+            if name != order[-1]:
+                yield from wake(m, order[order.index(name) + 1], BARE_WAKE)
+    for name in order:
+        m.start(f"{name} pid=700", worker(name))
+    m.start("listener pid=700", listener())
+    m.start("wrk", m.repeat((m.sleep, 100, f"main;{POLL}"), (wake, m, "listener", SEND)))
+    assert (report(*m.play(3000).write(tmp_path))["outcome"] == "no-stall") == is_idle
