@@ -78,8 +78,12 @@ class Inputs:
         def record(path: Path) -> None:
             recipe, cache = TESTDATA / "recipe", f"LAB_CACHE={self.folder}"
             execute("env", cache, recipe / "build-guest", "trixie")
-            execute("env", cache, "GUEST_TIMEOUT=900", recipe / "run-in-guest", "trixie",
+            boot = ("env", cache, "GUEST_TIMEOUT=900", recipe / "run-in-guest", "trixie",
                     recipe / "servers/busy.plan", path, f"lab={recipe / 'servers'}")
+            try:
+                execute(*boot)
+            except Unavailable:  # QEMU crashes a guest now and then
+                execute(*boot)
         return self.cached("servers", record) / f"servers{'-z' * compressed}.data"
 
     def requests(self, capture: Path, count: int) -> Path:
