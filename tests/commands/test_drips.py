@@ -2,8 +2,7 @@
 import collections
 
 import pytest
-from support.machine import (BARE_WAIT, BARE_WAKE, CONDITION, PPOLL, SIGNAL, Machine,
-                             Server, wake)
+from support.machine import CONDITION, PPOLL, SIGNAL, Machine, Server, wake
 from support.reports import report, stalls
 from support.stories import POLL, SEND, SYSCALL
 
@@ -103,13 +102,15 @@ def test_a_pool_that_a_listener_in_poll_wakes_one_after_another(tmp_path, descri
         while True:
             yield from m.block(f"main;{PPOLL}", registers=f"di=0 si={descriptors}")
             order.rotate()
-            yield from wake(m, order[0], BARE_WAKE)
+            yield from wake(m, order[0], SIGNAL)
+            yield from m.sleep(1)
 
     def worker(name):
         while True:
-            yield from m.block(BARE_WAIT, registers="di=jobs si=128")
+            yield from m.block(CONDITION, registers="di=jobs si=393")
             if name != order[-1]:
-                yield from wake(m, order[order.index(name) + 1], BARE_WAKE)
+                yield from wake(m, order[order.index(name) + 1], SIGNAL)
+            yield from m.run(2)
     for name in order:
         m.start(f"{name} pid=700", worker(name))
     m.start("listener pid=700", listener())
