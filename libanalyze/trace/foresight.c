@@ -21,11 +21,8 @@ struct slot {
 	bool is_last;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the threads apart
 struct foresight {
-	const struct history *history;
-	foreseen_threads threads;
-	struct window window;
-	struct pipeline *pipeline;
 	struct slot slots[PIPELINE_SLOTS];
 
 	/* The worker's. */
@@ -36,6 +33,12 @@ struct foresight {
 	UNSHARED const struct slot *slot;
 	size_t division;
 	uint32_t place;
+	struct pipeline *pipeline;
+
+	/* Constant. */
+	UNSHARED const struct history *history;
+	foreseen_threads threads;
+	struct window window;
 };
 
 static void keep_share(void *slot, const struct runnable_share *share)

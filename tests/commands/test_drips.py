@@ -2,9 +2,9 @@
 import collections
 
 import pytest
-from support.machine import CONDITION, PPOLL, SIGNAL, Machine, Server, wake
+from support.machine import CONDITION, CONNECT, PPOLL, SIGNAL, Lock, Machine, Server, wake
 from support.reports import report, stalls
-from support.stories import POLL, SEND, SYSCALL
+from support.stories import POLL, RECEIVE, SEND, SYSCALL
 
 
 class Outbox:
@@ -31,7 +31,7 @@ class Outbox:
 def test_writers_that_keep_to_a_schedule(tmp_path, between, options, is_stall):
     m = Machine()
     outbox = Outbox(m, **options)
-    steps = [(m.run, 20)] * ("works" in between) + [(m.sleep, 20)] * ("sleeps" in between)
+    steps = [(m.run, 30)] * ("works" in between) + [(m.sleep, 20)] * ("sleeps" in between)
     for number in range(5):
         m.start(f"extract-{number} pid=700", m.repeat((outbox.put,), *steps))
     assert stalls(*m.play(3000).write(tmp_path)) == [("backpressure", "uploader")] * is_stall
@@ -116,3 +116,69 @@ def test_a_pool_that_a_listener_in_poll_wakes_one_after_another(tmp_path, descri
     m.start("listener pid=700", listener())
     m.start("wrk", m.repeat((m.sleep, 100, f"main;{POLL}"), (wake, m, "listener", SEND)))
     assert (report(*m.play(3000).write(tmp_path))["outcome"] == "no-stall") == is_idle
+
+
+@pytest.mark.parametrize("between, is_queue", [("sleep", True), ("run", False)])
+def test_a_backlog_at_a_broker(tmp_path, between, is_queue):
+    """Idle consumers of a slow producer wait in the same way, but work with what they get."""
+    m, waiters = Machine(), collections.deque()
+
+    def broker():
+        while True:
+            yield from m.block(f"main;{POLL}")
+            yield from m.run(.1)
+            if deliveries:
+                m.wake(waiters.popleft(), SEND)
+                m.wake(deliveries.pop(), SEND)
+
+    def worker():
+        yield from m.run(100)
+        deliveries.append("worker")
+        yield from wake(m, "broker", CONNECT)
+        yield from m.block(f"main;{RECEIVE}")
+
+    def clerk(number):
+        yield from m.sleep(1 + number)
+        while True:
+            waiters.append(m.current)
+            yield from wake(m, "broker", CONNECT)
+            yield from m.block(f"main;{RECEIVE}")
+            yield from getattr(m, between)(50)
+    deliveries = []
+    m.start("broker", broker()).start("worker", m.repeat((worker,)))
+    for number in range(6):
+        m.start(f"clerk-{number}", clerk(number))
+    result = report(*m.play(4000).write(tmp_path))
+    assert result["outcome"] == ("stall" if is_queue else "unknown")
+    assert stalls(*m.story.write(tmp_path)) == [("queue", "worker")] * is_queue
+
+
+@pytest.mark.parametrize("permits, kind", [(3, "queue"), (1, "lock")])
+def test_a_pool_that_is_handed_on_like_a_lock_for_each_request(tmp_path, permits, kind):
+    """Each thread takes it once, so only their calls show that several have it at a time."""
+    m = Machine()
+    pool = Lock(m, "pool", permits, wait=CONDITION, post=SIGNAL)
+    for number in range(12):
+        database = Server(m)
+        m.start(f"db-{number}", database.work((m.sleep, 300)))
+        m.start(f"web-{number} pid=700", m.repeat(
+            (m.sleep, 100 * number + 1), (pool.hold, (database.call,))))
+    assert stalls(*m.play(9000).write(tmp_path))[0][0] == kind
+
+
+def test_idle_workers_that_a_newcomer_wakes_together_are_at_no_barrier(tmp_path):
+    """It had slept since before the capture, so they did not wait for its work."""
+    m = Machine()
+
+    def newcomer():
+        for number in range(3):
+            yield from wake(m, f"pool-{number}", SIGNAL)
+        yield from m.run(50)
+
+    def dispatcher():
+        yield from m.sleep(2000)
+        m.start("pool-3 pid=700", newcomer(), "spawns")
+        yield from m.sleep(2000)
+    for number in range(3):
+        m.start(f"pool-{number} pid=700", m.repeat((m.block, f"main;{CONDITION}"), (m.run, 50)))
+    assert stalls(*m.start("main pid=700", dispatcher()).play(2040).write(tmp_path)) == []

@@ -3,7 +3,7 @@ import pytest
 from support import snapshots
 from support.machine import CONDITION, CONNECT, PPOLL, SIGNAL, Machine, Server, wake
 from support.reports import finding_ids, name_of, report, stalls
-from support.stories import POLL, RECEIVE, SEND, SYSCALL, Story
+from support.stories import POLL, RECEIVE, SEND, SLEEP, SYSCALL, Story
 
 DATAGRAM = f"{SYSCALL};udp_sendmsg_[k]"
 
@@ -119,3 +119,70 @@ def test_a_port_that_was_chosen_is_a_servers(tmp_path, port, is_server):
     seen = [snapshots.sleeper(900, "resolver", "udp_recvmsg", files=[bound])]
     result = snapshots.report(tmp_path, seen, story=lossy_lookups(POLL), ms=4000)
     assert (leading(result) == [("timeout", None)]) == is_server
+
+
+@pytest.mark.parametrize("at_once, rounds, change, is_queue", [
+    (2, 6, "", True), (1, 6, "", False), (2, 3, "", False), (2, 6, "asked each time", False),
+    (2, 6, "no answers", False), (2, 6, "on a timer", False)])
+def test_a_burst_that_a_server_works_off_call_by_call(tmp_path, at_once, rounds, change, is_queue):
+    backends = [f"api-{number} pid=700" for number in range(at_once)]
+    story = Story("gate", "wrk", *backends)
+    story.at(0, "cpu0 sw idle R>gate", "cpu1 sw idle R>wrk",
+             *(f"cpu{2 + n} sw idle R>api-{n}" for n in range(at_once)))
+    for start in range(100, 3000, 1000):
+        story.sleep("wrk", start - 90, start - 1, f"main;{POLL}", 1)
+        story.sleep("gate", start - 90, start, f"main;{POLL}", 0, waker="wrk", by=CONNECT)
+        for number, at in enumerate(range(start, start + 100 * rounds, 100)):
+            call = at + (50 if change == "on a timer" and number == 4 else 3)
+            for n in range(at_once):
+                story.sleep(f"api-{n}", at + .5, call + n / 10, f"main;{RECEIVE}", 2 + n,
+                            waker="gate", by=CONNECT)
+                story.sleep(f"api-{n}", call + 1, at + 99, f"main;{SLEEP}", 2 + n)
+            if change == "asked each time" and number:
+                story.sleep("gate", at + 1.5, at + 2, f"main;{POLL}", 0, waker="wrk", by=SEND)
+            story.sleep("gate", call + 1, at + 100, f"main;{POLL}", 0, waker="api-0", by=SEND)
+            if change != "no answers" or number == 0:
+                story.sleep("wrk", at + 2.5, at + 101, f"main;{POLL}", 1, waker="gate", by=SEND)
+    assert stalls(*story.write(tmp_path)) == [("queue", "gate")] * is_queue
+
+
+@pytest.mark.parametrize("answer_ms, is_hang", [(50, True), (1400, False)])
+def test_a_last_wait_that_is_no_longer_than_answers_took(tmp_path, answer_ms, is_hang):
+    m = Machine()
+    shop = Server(m)
+
+    def user():
+        yield from shop.call((m.sleep, answer_ms))
+        yield from m.sleep(1800 - answer_ms)
+        yield from shop.call((m.block, f"main;{CONDITION}"))
+    m.start("shop", shop.work()).start("user", user())
+    assert stalls(*m.play(3000).write(tmp_path)) == [("hang", "shop")] * is_hang
+
+
+@pytest.mark.parametrize("busy_turns, outcome", [(1, "no-stall"), (8, "unknown")])
+def test_a_reader_that_never_speaks_is_no_client_of_an_idle_sender(tmp_path, busy_turns, outcome):
+    m = Machine()
+    turns = [m.run if turn < busy_turns else m.sleep for turn in range(8)]
+    m.start("shipper", m.repeat((m.block, f"main;{RECEIVE}"), (m.run, .1)))
+    m.start("app", m.repeat(*(step for turn in turns
+                              for step in [(turn, 300), (wake, m, "shipper", SEND)])))
+    assert report(*m.play(2500).write(tmp_path))["outcome"] == outcome
+
+
+@pytest.mark.parametrize("is_passed_on, expected", [(False, [("lock", "search")]), (True, [])])
+def test_a_request_that_stands_still_behind_a_proxy(tmp_path, is_passed_on, expected):
+    """The service had called its backend before the request came, unless it passes that on."""
+    story = Story("nginx", "search", "catalog", "user")
+    story.at(0, *(f"cpu{n} sw idle R>{name}"
+                  for n, name in enumerate(["nginx", "search", "catalog", "user"])))
+    for at in range(200, 3000, 700):
+        asked = at + .2 if is_passed_on else at - 60
+        story.sleep("catalog", at - 190, asked, f"main;{POLL}", 2, waker="search", by=CONNECT)
+        story.sleep("catalog", asked + 1, at + 500, f"main;{POLL}", 2)
+        story.sleep("user", at - 190, at - 1, f"main;{SLEEP}", 3)
+        story.sleep("nginx", at - 190, at, f"main;{POLL}", 0, waker="user", by=CONNECT)
+        story.sleep("search", at - 50, at + .1, f"main;{POLL}", 1, waker="nginx", by=CONNECT)
+        for cpu, (name, waker) in enumerate([("nginx", "search"), ("search", "catalog")]):
+            story.sleep(name, at + 1, at + 502 - cpu, f"main;{POLL}", cpu, waker=waker, by=SEND)
+        story.sleep("user", at + .05, at + 503, f"main;{RECEIVE}", 3, waker="nginx", by=SEND)
+    assert stalls(*story.write(tmp_path)) == expected

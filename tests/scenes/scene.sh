@@ -6,6 +6,9 @@ CG=/sys/fs/cgroup
 # The loader goes by the recorder's name, and its path of libraries does not reach perf.
 ln -s /lib64/ld-linux-x86-64.so.2 /run/trace-record
 
+# The kernel patches its code when the last cpuset goes, which can crash QEMU's guest. So one stays.
+mkdir $CG/spare
+
 # run SERVICE COMMAND...: in the background, in the cgroup /scene/SERVICE, until the scene ends.
 run() {
 	mkdir -p "$CG/scene/$1"

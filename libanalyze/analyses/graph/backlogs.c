@@ -40,6 +40,14 @@ static const backlog_list *backlogs_of(const struct servers *servers, thread_id 
 	return holds_id(place) ? &servers->lists.items[id_in(place)] : &none;
 }
 
+static const struct backlog *backlog_at(const struct servers *servers, thread_id thread,
+                                        uint64_t time)
+{
+	const backlog_list *list = backlogs_of(servers, thread);
+	size_t after = vec_first_later(list, 0, time);
+	return after && time < list->items[after - 1].time.to ? &list->items[after - 1] : NULL;
+}
+
 /* A call that a worker had begun before a request was sent is not for that request. */
 static bool is_behind_call(struct graph *graph, thread_id client, const struct edge *part)
 {
@@ -59,11 +67,14 @@ static const struct backlog *backlog_during(const struct servers *servers, threa
 	     part->rule != WAIT_DEFERRED) ||
 	    part->on == NO_THREAD || graph->roles.of[part->on].pid == graph->roles.of[client].pid)
 		return NULL;
-	const backlog_list *list = backlogs_of(servers, part->on);
 	uint64_t middle = part->start + edge_ns(part) / 2;
-	size_t after = vec_first_later(list, 0, middle);
-	const struct backlog *backlog = after ? &list->items[after - 1] : NULL;
-	if (!backlog || middle >= backlog->time.to)
+	const struct backlog *kept = part->is_shared && part->object != NO_ID
+	                                     ? backlog_at(servers, part->object, middle)
+	                                     : NULL;
+	if (kept && kept->keeper == graph->roles.of[part->object].leader)
+		return kept;
+	const struct backlog *backlog = backlog_at(servers, part->on, middle);
+	if (!backlog)
 		return NULL;
 	bool is_in_it = part->is_shared || part->rule == WAIT_QUEUE
 	                        ? backlog->demand >= WANTED
@@ -206,6 +217,8 @@ void find_backlogs(struct graph *graph)
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		find_long_turns(&servers, id);
 	find_full_pools(&servers);
+	for (thread_id id = 0; id < thread_count(graph); id++)
+		find_bursts(&servers, id);
 	AUTO_FREE bool *is_awaited = NEW_ARRAY(bool, graph->roles.group_count);
 	queue_clients(&servers, is_awaited);
 	/* Where no proxy or local client waits, the server stands in for those that do. */

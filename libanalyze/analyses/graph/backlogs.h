@@ -33,4 +33,5 @@ void add_backlogs(struct servers *servers, backlog_list list, const thread_id *t
                   size_t count);
 
 void find_long_turns(struct servers *servers, thread_id loop);
+void find_bursts(struct servers *servers, thread_id leader);
 void find_full_pools(struct servers *servers);

@@ -126,11 +126,11 @@ void graph_init(struct graph *graph, struct query *query)
 	find_rounds(graph);
 	find_permits(graph);
 	find_held_up_requests(graph);
-	find_drips(graph);
 	find_bystanders(graph);
 	study_disks(graph);
 	count_calls(graph);
 	divide_waits(graph);
+	find_drips(graph);
 	find_others_work(graph);
 	find_backlogs(graph);
 	for (thread_id id = 0; id < thread_count(graph); id++)

@@ -1,6 +1,7 @@
 /*
  * A busy thread that lets one waiter go after each of its jobs, while the others sleep on, holds no
- * lock: a release would let them all through. They queue for it, or for room in its queue.
+ * lock: a release would let them all through. They queue for it, or for room in its queue,
+ * in its own process or through a broker.
  */
 #include "steps.h"
 #include "trace/lock_waits/wait_table.h"
@@ -20,7 +21,9 @@ static int by_worker_and_end(const void *a, const void *b)
 static bool is_for_worker(const struct graph *graph, thread_id thread, const struct edge *wait)
 {
 	const struct thread_role *roles = graph->roles.of;
-	return wait->reason == REASON_FUTEX && wait->on != NO_THREAD &&
+	if (wait->rule == WAIT_BROKERED)
+		return true;
+	return wait->rule != WAIT_IDLE && wait->reason == REASON_FUTEX && wait->on != NO_THREAD &&
 	       edge_ns(wait) >= LONG_QUEUE_NS && roles[wait->on].pid == roles[thread].pid &&
 	       roles[wait->on].role != roles[thread].role;
 }
@@ -39,8 +42,11 @@ static enum wait_rule rule_if_dripped(struct graph *graph, thread_id thread,
 	     lock_index_awaited(graph->locks, wait->object)->kind == LOCK_HANDOFF))
 		return WAIT_QUEUE;
 	bool keeps_schedule = next && next->rule == WAIT_TIMER && next->reason == REASON_SLEEP &&
-	                      barely_ran(graph->history, thread, wait->end, next->start) &&
+	                      !has_share(next->start - wait->end, MINOR_SHARE, edge_ns(wait)) &&
 	                      !graph->roles.of[thread].accepts;
+	if (wait->rule == WAIT_BROKERED)
+		return keeps_schedule || is_within_request(graph, thread, wait) ? WAIT_QUEUE
+		                                                                : NO_VERDICT;
 	return (wait->rule == WAIT_TURNS || wait->rule == WAIT_FUTEX) && keeps_schedule
 	               ? WAIT_BACKPRESSURE
 	               : NO_VERDICT;

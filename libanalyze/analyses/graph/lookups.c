@@ -142,8 +142,9 @@ const struct edge *input_behind(struct graph *graph, const struct edge *wait)
 
 bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to)
 {
-	uint64_t idle_ns = 0;
 	struct graph_cursor cursor = graph_seek(graph, thread, from, to);
+	/* Before its first event, it slept or did not exist. */
+	uint64_t idle_ns = cursor.intervals.from - from;
 	struct step step;
 	for (int steps = 0; steps < MAX_STEPS && graph_next(&cursor, &step); steps++)
 		if (step.edge &&
@@ -237,6 +238,17 @@ const struct edge *long_wait_from(const struct graph *graph, thread_id thread,
 		if (edge_ns(&own->items[at]) >= LONG_QUEUE_NS / FAR_MORE)
 			return &own->items[at];
 	return NULL;
+}
+
+const struct edge *call_before(struct graph *graph, thread_id thread, uint64_t time)
+{
+	const struct edge *last = edge_before(graph, thread, time),
+			  *call = last ? long_wait_from(graph, thread, last, -1) : NULL;
+	return call && (call->rule == WAIT_REPLY || call->rule == WAIT_REMOTE) &&
+	                       !call->ends_turn && call->reason != REASON_FUTEX &&
+	                       !has_share(time - call->end, CHANCE_SHARE, edge_ns(call))
+	               ? call
+	               : NULL;
 }
 
 bool winds_up(struct graph *graph, thread_id thread, const struct edge *edge)

@@ -89,6 +89,11 @@ bool blame_lost_worker(struct graph *graph, struct message request, struct edge 
 		    edge_signs(graph, request.to, last) & SIGN_SCHEDULER ||
 		    (usual && purpose != PURPOSE_FUTEX && usual->purpose == purpose))
 			return false;
+		/* A wait that the capture cut off says no more than those of its length that ended.
+		 */
+		if (edge_ns(last) <
+		    graph->roles.of[graph->roles.of[request.to].leader].slowest_answer_ns)
+			return false;
 		last->rule = WAIT_NO_RETURN;
 		last->on = deadlocked_beside(graph, request.to, last);
 		last->ends_turn = false;

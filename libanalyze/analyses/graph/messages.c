@@ -170,6 +170,10 @@ static void judge_thread(struct graph *graph, struct study *study, thread_id id)
 			edge->ends_turn = edge->is_shared ||
 			                  (edge->rule != WAIT_REPLY && edge->rule != WAIT_ROOM);
 			edge->object = edge->rule == WAIT_REPLY ? NO_ID : edge->object;
+			uint64_t *slowest_ns = &graph->roles.of[graph->roles.of[edge->on].leader]
+			                                .slowest_answer_ns;
+			if (edge->rule == WAIT_REPLY && edge->reason != REASON_FUTEX)
+				*slowest_ns = MAX(*slowest_ns, edge_ns(edge));
 		} else if (edge->rule == WAIT_PACKET || edge->rule == WAIT_OUTSIDE) {
 			bool reads = edge->purpose == PURPOSE_RECEIVE;
 			edge->rule = reads && !serves && edge->reason == REASON_NET ? WAIT_REMOTE
@@ -242,10 +246,26 @@ void judge_messages(struct graph *graph, struct study *study)
 	settle_futexes(graph);
 }
 
+/* A client that never wakes its server has one that is never idle. */
+static bool is_only_fed(struct graph *graph, thread_id thread)
+{
+	int64_t excess_ns = 0;
+	if (graph->threads[thread].messages.count)
+		return false;
+	VEC_EACH (edge, &graph->threads[thread].edges)
+		if (edge->rule == WAIT_TURNS)
+			excess_ns += (int64_t)edge_ns(edge) *
+			             (may_await_reply(graph, thread, edge) ? -1 : 1);
+	return excess_ns >= 0;
+}
+
 void find_undirected_waits(struct graph *graph)
 {
-	for (thread_id id = 0; id < thread_count(graph); id++)
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		if (is_only_fed(graph, id))
+			continue;
 		VEC_EACH (edge, &graph->threads[id].edges)
 			if (may_await_reply(graph, id, edge))
 				edge->rule = WAIT_UNDIRECTED;
+	}
 }

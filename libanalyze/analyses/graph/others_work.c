@@ -14,6 +14,9 @@ static bool began_before_request(struct graph *graph, thread_id client, const st
 	if (wait == first || (wait[-1].rule == WAIT_REPLY && wait[-1].on != NO_THREAD &&
 	                      roles[wait[-1].on].pid != roles[part->object].pid))
 		return false;
+	if (part->rule == WAIT_DEFERRED &&
+	    !hears_request(graph, part->on, (struct window){wait[-1].end, part->end}))
+		return true;
 	if (passed_on(graph, client, wait->start))
 		return false;
 	if (part->rule == WAIT_DEFERRED)

@@ -64,7 +64,8 @@ static bool was_retried(struct walk *walk, thread_id caller)
 		const struct edge *sleep = &edges[after - back];
 		const struct message *again =
 			sleep->rule == WAIT_TIMER ? next_at_once(graph, caller, sleep->end) : NULL;
-		if (again && graph->roles.of[again->to].pid == graph->roles.of[first->to].pid &&
+		if (again && !again->is_reply &&
+		    graph->roles.of[again->to].pid == graph->roles.of[first->to].pid &&
 		    graph->roles.of[again->to].pid != graph->roles.of[caller].pid)
 			return true;
 	}

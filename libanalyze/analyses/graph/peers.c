@@ -95,13 +95,11 @@ static bool passes_permit(struct graph *graph, thread_id thread, const struct ed
 static bool takes_over_call(struct graph *graph, thread_id thread, const struct edge *wait,
                             struct message release)
 {
-	const struct edge *last = edge_before(graph, release.to, release.time),
-			  *ended = last ? long_wait_from(graph, release.to, last, -1) : NULL,
+	const struct edge *ended = call_before(graph, release.to, release.time),
 			  *begun = long_wait_from(graph, thread, wait + 1, 1);
-	if (!ended || !begun || ended->ends_turn || ended->rule == WAIT_TIMER ||
-	    ended->reason == REASON_FUTEX)
+	if (!ended || !begun)
 		return false;
-	const struct edge *next = long_wait_from(graph, release.to, last + 1, 1);
+	const struct edge *next = long_wait_from(graph, release.to, ended + 1, 1);
 	stack_id call = edge_stack(graph, release.to, ended);
 	return edge_stack(graph, thread, begun) == call &&
 	       !(next && edge_stack(graph, release.to, next) == call);
@@ -114,7 +112,7 @@ struct peer_wait {
 	uint64_t group;
 };
 
-/* The same threads may wait for a permit within requests, and for work between them. */
+/* The same threads may wait for a permit, within a request or behind a call, and for work. */
 static uint64_t group_of(const struct thread_role *role, bool is_in_request)
 {
 	return pair_key(role->program, 2 * role->role + is_in_request);
@@ -172,7 +170,8 @@ void find_peer_waits(struct graph *graph)
 				continue;
 			struct message release = release_of(graph, edge);
 			enum wait_rule rule = judge_signal(graph, id, edge, release);
-			bool is_in_request = is_within_request(graph, id, edge);
+			bool is_in_request = is_within_request(graph, id, edge) ||
+			                     call_before(graph, release.to, release.time);
 			uint64_t group = group_of(&graph->roles.of[id], is_in_request);
 			vec_push(&waits, (struct peer_wait){edge, id, release, group});
 			/* A fair semaphore also wakes the next in line, who only goes on waiting.

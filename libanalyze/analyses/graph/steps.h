@@ -41,7 +41,7 @@ void find_rounds(struct graph *graph);
 void find_permits(struct graph *graph);
 /* Finds the signals for which a server's thread waited while its client waited for it. */
 void find_held_up_requests(struct graph *graph);
-/* Finds the waits that a busy thread of the same process ends one at a time. */
+/* Finds the waits that a busy thread ends one at a time. */
 void find_drips(struct graph *graph);
 /* Finds the unexplained waits in a server that no request can have waited for. */
 void find_bystanders(struct graph *graph);
@@ -84,6 +84,9 @@ const struct edge *input_behind(struct graph *graph, const struct edge *wait);
  * interpreter's lock are; or NULL. */
 const struct edge *long_wait_from(const struct graph *graph, thread_id thread,
                                   const struct edge *wait, int step);
+
+/* The long call to another program that a thread had only just finished at `time`; or NULL. */
+const struct edge *call_before(struct graph *graph, thread_id thread, uint64_t time);
 
 /* The other end took the last answer, or hung up after it. No request came with that. */
 bool winds_up(struct graph *graph, thread_id thread, const struct edge *edge);

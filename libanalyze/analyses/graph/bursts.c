@@ -1,0 +1,103 @@
+/*
+ * A server with a limit on its calls works a burst of requests off by making the next call whenever
+ * one is answered. Its clients, if they are event loops, see only a trickle of answers.
+ */
+#include "backlogs.h"
+
+struct exchange {
+	uint64_t time;
+	enum exchange_kind { REQUEST, RESULT, ANSWER, CALL } kind;
+};
+
+typedef VEC(struct exchange) exchange_list;
+
+static int by_time(const void *a, const void *b)
+{
+	const struct exchange *left = a, *right = b;
+	return COMPARE(left->time, right->time) ?: COMPARE(left->kind, right->kind);
+}
+
+/* What a thread heard from other processes, and said to them. */
+static void add_exchanges(struct graph *graph, thread_id thread, exchange_list *list)
+{
+	const struct thread_role *roles = graph->roles.of;
+	VEC_EACH (wait, &graph->threads[thread].edges) {
+		thread_id sender = edge_waker(graph, thread, wait)->thread;
+		if (wait->rule == WAIT_PACKET)
+			vec_push(list, (struct exchange){wait->end, REQUEST});
+		else if (wait->ends_turn && sender != NO_THREAD &&
+		         roles[sender].pid != roles[thread].pid && wait->wake != WAKE_CLOSE &&
+		         wait->rule != WAIT_TIMER)
+			vec_push(list,
+			         (struct exchange){wait->end, wait->is_shared ? RESULT : REQUEST});
+	}
+	VEC_EACH (message, &graph->threads[thread].messages)
+		if (roles[message->to].pid != roles[thread].pid &&
+		    (message->is_reply || graph_is_client(graph, thread, message->to)))
+			vec_push(list, (struct exchange){message->time,
+			                                 message->is_reply ? ANSWER : CALL});
+}
+
+/* From a request on, until the next. */
+struct burst {
+	struct window time; /* it ends with the last of the later calls */
+	uint64_t last_result;
+	unsigned prompt_calls, later_calls, answers;
+	bool has_timed_call;
+};
+
+/* One request that is answered in pieces, or a client that asks again unseen, has one call at a
+ * time. */
+static bool was_queued(const struct burst *burst)
+{
+	return burst->prompt_calls > 1 && burst->later_calls >= LEAST_REPEATS &&
+	       2 * burst->answers > burst->later_calls && !burst->has_timed_call;
+}
+
+static void add_to_burst(struct burst *burst, const struct exchange *exchange)
+{
+	if (exchange->kind == RESULT) {
+		burst->last_result = exchange->time;
+	} else if (exchange->kind == ANSWER) {
+		burst->answers++;
+	} else if (exchange->time < burst->time.from + LONG_QUEUE_NS) {
+		burst->prompt_calls++;
+	} else if (exchange->time < burst->last_result + LONG_QUEUE_NS) {
+		burst->later_calls += exchange->time >= burst->time.to + LONG_QUEUE_NS;
+		burst->time.to = exchange->time;
+	} else {
+		burst->has_timed_call = true;
+	}
+}
+
+void find_bursts(struct servers *servers, thread_id leader)
+{
+	struct graph *graph = servers->graph;
+	thread_id client = graph->roles.of[leader].process_client;
+	if (client == NO_THREAD || !graph->roles.of[client].has_event_loop)
+		return;
+	AUTO_VEC exchange_list exchanges = {0};
+	AUTO_VEC VEC(thread_id) threads = {0};
+	PROCESS_EACH (id, graph, leader) {
+		if (holds_id(servers->list_of[id]))
+			return;
+		vec_push(&threads, id);
+		add_exchanges(graph, id, &exchanges);
+	}
+	vec_push(&exchanges, (struct exchange){NO_TIME, REQUEST});
+	vec_sort(&exchanges, by_time);
+	backlog_list found = {0};
+	struct burst burst = {0};
+	VEC_EACH (exchange, &exchanges) {
+		if (exchange->kind != REQUEST) {
+			add_to_burst(&burst, exchange);
+			continue;
+		}
+		if (was_queued(&burst))
+			vec_push(&found, (struct backlog){burst.time, leader, WANTED});
+		/* The rest of a burst comes while its first calls are under way. */
+		unsigned calls = burst.answers ? 0 : burst.prompt_calls;
+		burst = (struct burst){{exchange->time, exchange->time}, .prompt_calls = calls};
+	}
+	add_backlogs(servers, found, threads.items, threads.count);
+}
