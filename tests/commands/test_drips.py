@@ -10,11 +10,13 @@ from support.stories import POLL, RECEIVE, SEND, SYSCALL
 class Outbox:
     """A full queue. Its reader lets some writers go after each piece."""
 
-    def __init__(self, m, at_once=1, rests=False):
+    def __init__(self, m, at_once=1, rests=False, has_chores=False):
         self.m, self.writers, store = m, collections.deque(), Server(m)
         m.start("store", store.work((m.sleep, 80)))
         work = (m.sleep, 80, f"main;{POLL}") if rests else (store.call,)
-        m.start("uploader pid=700", m.repeat(work, (self.release, at_once)))
+        chores = [(wake, m, "Finalizer", SIGNAL)] * has_chores
+        m.start("Finalizer pid=700", m.repeat((m.block, f"main;{CONDITION}"), (m.run, .1)))
+        m.start("uploader pid=700", m.repeat(work, *chores, (self.release, at_once)))
 
     def release(self, count):
         for _ in range(min(count, len(self.writers))):
@@ -27,12 +29,14 @@ class Outbox:
 
 @pytest.mark.parametrize("between, options, is_stall", [
     ("sleeps", {}, True), ("works", {}, False), ("works, and sleeps", {}, False),
+    ("sleeps", {"writers": 1}, False), ("sleeps", {"has_chores": True}, True),
     ("sleeps", {"at_once": 5}, False), ("sleeps", {"rests": True}, False)])
 def test_writers_that_keep_to_a_schedule(tmp_path, between, options, is_stall):
     m = Machine()
+    writers = options.pop("writers", 5)
     outbox = Outbox(m, **options)
     steps = [(m.run, 30)] * ("works" in between) + [(m.sleep, 20)] * ("sleeps" in between)
-    for number in range(5):
+    for number in range(writers):
         m.start(f"extract-{number} pid=700", m.repeat((outbox.put,), *steps))
     assert stalls(*m.play(3000).write(tmp_path)) == [("backpressure", "uploader")] * is_stall
 
@@ -50,8 +54,10 @@ def test_requests_that_a_busy_thread_lets_go(tmp_path, at_once, looks_again, kin
     assert stalls(*m.play(6000).write(tmp_path))[0] == (kind, "uploader")
 
 
-@pytest.mark.parametrize("goes_on_calling", [False, True], ids=["connections", "a crawler"])
-def test_a_call_that_ends_in_one_thread_and_begins_in_another(tmp_path, goes_on_calling):
+@pytest.mark.parametrize("change, is_queue", [
+    ("", True), ("they also idle for long", True), ("the giver calls again", False),
+    ("the taker does other work", False)])
+def test_a_call_that_ends_in_one_thread_and_begins_in_another(tmp_path, change, is_queue):
     """Two run at a time, and each that wakes takes an interpreter's lock from its waker."""
     m, waiters, givers = Machine(), collections.deque(), {}
     servers = [Server(m) for _ in range(6)]
@@ -65,21 +71,26 @@ def test_a_call_that_ends_in_one_thread_and_begins_in_another(tmp_path, goes_on_
             if name in givers:
                 yield from m.run(2)
                 m.wake(givers.pop(name), SIGNAL)
+            if number >= 2 and change == "the taker does other work":
+                yield from m.disk(10)
             yield from servers[number].call()
-            if number < 2 or not goes_on_calling:
-                givers[waiters[0]] = name
-                yield from wake(m, waiters.popleft(), SIGNAL)
-                yield from m.block(f"main;{CONDITION}")
-            if number < 2 and goes_on_calling:
-                continue
-            yield from m.sleep(50)
+            givers[waiters[0]] = name
+            yield from wake(m, waiters.popleft(), SIGNAL)
+            yield from m.block(f"main;{CONDITION}")
+            yield from servers[number].call() if change == "the giver calls again" else m.sleep(50)
             waiters.append(name)
             yield from m.block(f"main;{CONDITION}")
     for number, server in enumerate(servers):
         m.start(f"db-{number}", server.work((m.sleep, 120)))
         m.start(f"app-{number} pid=700", worker(number))
-    assert [kind for kind, _ in stalls(*m.play(4000).write(tmp_path))] == (
-        [] if goes_on_calling else ["queue"])
+    if change == "they also idle for long":
+        spare = [f"app-{number}" for number in range(10, 20)]
+        for name in spare:
+            m.start(f"{name} pid=700", m.repeat((m.block, f"main;{CONDITION}"), (m.run, .1)))
+        m.start("app-20 pid=700", m.repeat(*(step for name in spare for step in [
+            (m.sleep, 100), (wake, m, name, SIGNAL)])))
+    found = [kind for kind, _ in stalls(*m.play(4000).write(tmp_path))]
+    assert ("queue" in found) == is_queue
 
 
 def test_sleeps_that_lengthen_at_a_barrier_are_no_backoff(tmp_path):
@@ -118,7 +129,7 @@ def test_a_pool_that_a_listener_in_poll_wakes_one_after_another(tmp_path, descri
     assert (report(*m.play(3000).write(tmp_path))["outcome"] == "no-stall") == is_idle
 
 
-@pytest.mark.parametrize("between, is_queue", [("sleep", True), ("run", False)])
+@pytest.mark.parametrize("between, is_queue", [("sleep", True), ("run", False), ("serve", True)])
 def test_a_backlog_at_a_broker(tmp_path, between, is_queue):
     """Idle consumers of a slow producer wait in the same way, but work with what they get."""
     m, waiters = Machine(), collections.deque()
@@ -137,33 +148,23 @@ def test_a_backlog_at_a_broker(tmp_path, between, is_queue):
         yield from wake(m, "broker", CONNECT)
         yield from m.block(f"main;{RECEIVE}")
 
-    def clerk(number):
-        yield from m.sleep(1 + number)
-        while True:
-            waiters.append(m.current)
-            yield from wake(m, "broker", CONNECT)
-            yield from m.block(f"main;{RECEIVE}")
-            yield from getattr(m, between)(50)
+    def ask():
+        yield from m.run(1)
+        waiters.append(m.current)
+        yield from wake(m, "broker", CONNECT)
+        yield from m.block(f"main;{RECEIVE}")
     deliveries = []
     m.start("broker", broker()).start("worker", m.repeat((worker,)))
     for number in range(6):
-        m.start(f"clerk-{number}", clerk(number))
+        if between == "serve":
+            web = Server(m)
+            m.start(f"clerk-{number}", web.work((ask,)))
+            m.start(f"user-{number}", m.repeat((m.sleep, 50), (web.call,)))
+        else:
+            m.start(f"clerk-{number}", m.repeat((getattr(m, between), 50 + number), (ask,)))
     result = report(*m.play(4000).write(tmp_path))
     assert result["outcome"] == ("stall" if is_queue else "unknown")
     assert stalls(*m.story.write(tmp_path)) == [("queue", "worker")] * is_queue
-
-
-@pytest.mark.parametrize("permits, kind", [(3, "queue"), (1, "lock")])
-def test_a_pool_that_is_handed_on_like_a_lock_for_each_request(tmp_path, permits, kind):
-    """Each thread takes it once, so only their calls show that several have it at a time."""
-    m = Machine()
-    pool = Lock(m, "pool", permits, wait=CONDITION, post=SIGNAL)
-    for number in range(12):
-        database = Server(m)
-        m.start(f"db-{number}", database.work((m.sleep, 300)))
-        m.start(f"web-{number} pid=700", m.repeat(
-            (m.sleep, 100 * number + 1), (pool.hold, (database.call,))))
-    assert stalls(*m.play(9000).write(tmp_path))[0][0] == kind
 
 
 def test_idle_workers_that_a_newcomer_wakes_together_are_at_no_barrier(tmp_path):
@@ -182,3 +183,46 @@ def test_idle_workers_that_a_newcomer_wakes_together_are_at_no_barrier(tmp_path)
     for number in range(3):
         m.start(f"pool-{number} pid=700", m.repeat((m.block, f"main;{CONDITION}"), (m.run, 50)))
     assert stalls(*m.start("main pid=700", dispatcher()).play(2040).write(tmp_path)) == []
+
+
+def test_a_lock_that_is_held_across_a_call_is_no_pool_of_idle_workers(tmp_path):
+    """Before each hand-off a listener was woken, but it was the holder's own backend."""
+    m = Machine()
+    queue, database = collections.deque(), Server(m)
+    m.start("db", database.work((m.run, 50)))
+
+    def take():
+        queue.append(m.current)
+        if len(queue) > 1:
+            yield from m.block(CONDITION, registers="di=connection si=393")
+        yield from database.call()
+        queue.popleft()
+        yield from wake(m, queue[0], SIGNAL)
+    for number in range(5):
+        m.start(f"job-{number} pid=700", m.repeat((m.sleep, 10 + number), (take,)))
+    assert [kind for kind, _ in stalls(*m.play(3000).write(tmp_path))] == ["lock"]
+
+
+def test_permits_of_which_most_are_held_briefly(tmp_path):
+    m = Machine()
+    pool = Lock(m, "pool", 3, wait=CONDITION, post=SIGNAL)
+    for number in range(36):
+        hold = (m.sleep, 2) if number % 5 else (m.sleep, 200 + 17 * number)
+        m.start(f"web-{number} pid=700", m.repeat((m.sleep, 1 + number), (pool.hold, hold)))
+    assert stalls(*m.play(9000).write(tmp_path))[0][0] == "queue"
+
+
+def test_a_lock_whose_queue_empties_has_one_holder(tmp_path):
+    """The first of each convoy had the lock last in the one before the last."""
+    m = Machine()
+    lock = Lock(m, "table", wait=CONDITION, post=SIGNAL)
+
+    def web(number):
+        for turn in range(18):
+            place = (number + 2 * turn) % 9
+            if place < 5:
+                yield from m.sleep(500 * turn + 1 + place - m.now)
+                yield from lock.hold((m.sleep, 80))
+    for number in range(9):
+        m.start(f"web-{number} pid=700", web(number))
+    assert "queue" not in [kind for kind, _ in stalls(*m.play(9000).write(tmp_path))]

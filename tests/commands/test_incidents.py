@@ -335,9 +335,10 @@ def test_the_serial_step_of_a_parallel_build(tmp_path, story, expected):
     assert stalls(*story.write(tmp_path)) == expected
 
 
-@pytest.mark.parametrize("together, ms, is_serial", [(4, 3000, True), (2, 3000, False),
-                                                     (4, 2000, True), (1, 2000, False)])
-def test_a_serial_step_after_brief_parallel_ones(tmp_path, together, ms, is_serial):
+@pytest.mark.parametrize("together, alone, ms, is_serial", [
+    (4, 0, 3000, True), (2, 0, 3000, False), (4, 3, 3000, False), (4, 0, 2000, True),
+    (1, 0, 2000, False)])
+def test_a_serial_step_after_brief_parallel_ones(tmp_path, together, alone, ms, is_serial):
     """It takes 2.5 s, so the shorter capture ends first."""
     m = Machine()
 
@@ -346,7 +347,8 @@ def test_a_serial_step_after_brief_parallel_ones(tmp_path, together, ms, is_seri
         m.exit("make")
 
     def make():
-        for stage in [[f"cc{n}" for n in range(together)], ["link"]]:
+        for stage in [[f"cc{n}" for n in range(together)],
+                      *([f"ar{n}"] for n in range(alone)), ["link"]]:
             for n, name in enumerate(stage):
                 m.start(name, job(2500 if name == "link" else 20 + n), "forks")
             for _ in stage:

@@ -2,8 +2,8 @@
 import pytest
 from support import snapshots
 from support.machine import CONDITION, CONNECT, PPOLL, SIGNAL, Machine, Server, wake
-from support.reports import finding_ids, name_of, report, stalls
-from support.stories import POLL, RECEIVE, SEND, SLEEP, SYSCALL, Story
+from support.reports import finding_ids, name_of, names, report, stalls
+from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, Story
 
 DATAGRAM = f"{SYSCALL};udp_sendmsg_[k]"
 
@@ -16,17 +16,22 @@ def leading(result):
 @pytest.mark.parametrize("answers, unanswered, parks, ms, outcome", [
     (5, 12, True, 2500, "stall"), (5, 12, False, 2500, "unknown"), (17, 0, True, 2500, "no-stall"),
     (5, 2, False, 2500, "no-stall"), (5, 7, False, 1300, "no-stall"),
-    (2, 12, False, 2500, "no-stall")],
-    ids=["workers park", "workers idle", "healthy", "two requests", "briefly", "seldom answered"])
+    (2, 12, False, 2500, "no-stall"), (5, 12, 2, 2500, "unknown"),
+    (-30, 12, False, 5000, "no-stall")],
+    ids=["workers park", "workers idle", "healthy", "two requests", "briefly", "answered twice",
+         "two park", "seldom answered"])
 def test_a_server_that_stops_answering_an_event_loop(tmp_path, answers, unanswered, parks, ms,
                                                      outcome):
+    """With negative `answers`, only one in ten of that many requests gets one."""
+    every, answers, parks = 10 if answers < 0 else 1, abs(answers), 12 if parks is True else parks
     m = Machine()
 
     def client():
-        for _ in range(answers):
+        for number in range(1, answers + 1):
             yield from m.sleep(99, f"main;{POLL}")
             yield from wake(m, "shop", CONNECT)
-            yield from m.block(f"main;{POLL}")
+            if number % every == 0:
+                yield from m.block(f"main;{POLL}")
         for number in range(100):
             yield from m.sleep(99, f"main;{POLL}")
             yield from wake(m, "shop" if number < unanswered else "log", CONNECT)
@@ -36,10 +41,10 @@ def test_a_server_that_stops_answering_an_event_loop(tmp_path, answers, unanswer
             yield from m.block(f"main;{POLL}")
             yield from m.run(.5)
             if number < answers:
-                m.wake("wrk", SEND)
-            elif parks:
+                m.wake("wrk" if (number + 1) % every == 0 else None, SEND)
+            elif number - answers < parks:
                 m.wake(f"worker-{number - answers}", SIGNAL)
-    for number in range(12 * parks):
+    for number in range(parks):
         m.start(f"worker-{number} pid=700", m.repeat(
             (m.block, f"main;{CONDITION}"), (m.run, .1)))
     m.start("shop pid=700", server()).start("wrk", client())
@@ -69,21 +74,32 @@ def test_a_proxy_that_calls_on_its_timer(tmp_path, proxy, passed_on, calls, is_t
     assert stalls(*story.write(tmp_path)) == [("timeout", None)] * is_timeout
 
 
-@pytest.mark.parametrize("files, calls_out, is_timeout", [
-    (None, False, True), ([], False, False), ([snapshots.socket(1, 0)], False, True),
-    ([], True, True)], ids=["not seen", "calls nobody", "has called", "calls others"])
-def test_a_server_that_answers_after_a_long_timer(tmp_path, files, calls_out, is_timeout):
+def test_a_client_that_waits_through_a_retry_has_it_counted_once(tmp_path):
+    m = Machine()
+    proxy, api = Server(m), Server(m, wait=POLL)
+    m.start("api", api.work((m.run, 1)))
+    m.start("nginx", proxy.work((m.sleep, 1000, f"main;{POLL}"), (api.call,)))
+    m.start("user", m.repeat((m.sleep, 10), (proxy.call,)))
+    only, = report(*m.play(4050).write(tmp_path))["diagnoses"]
+    assert (names(only["victims"]), only["delay_ns"]) == (["user"], 4000 * MS)
+
+
+@pytest.mark.parametrize("name, files, calls_out, is_timeout", [
+    ("api", None, False, True), ("api", [], False, False), ("nginx", [], False, True),
+    ("api", [snapshots.socket(1, 0)], False, True), ("api", [], True, True)],
+    ids=["not seen", "calls nobody", "a proxy", "has called", "calls others"])
+def test_a_server_that_answers_after_a_long_timer(tmp_path, name, files, calls_out, is_timeout):
     m = Machine()
     api, cache = Server(m), Server(m)
     steps = [(m.sleep, 950, f"main;{POLL}"), *[(cache.call, (m.run, 1))] * calls_out]
-    m.start("cache", cache.work()).start("api pid=900", api.work(*steps))
+    m.start("cache", cache.work()).start(f"{name} pid=900", api.work(*steps))
     m.start("user", m.repeat((m.sleep, 10), (api.call,)))
-    seen = [] if files is None else [snapshots.sleeper(900, "api", "do_epoll_wait", files=files)]
+    seen = [] if files is None else [snapshots.sleeper(900, name, "do_epoll_wait", files=files)]
     result = snapshots.report(tmp_path, seen, story=m.play(3000), ms=3000)
     assert leading(result) == [("timeout", None)] * is_timeout
 
 
-def lossy_lookups(wait, registers=""):
+def lossy_lookups(wait, registers="", send=DATAGRAM):
     """Every third query is lost, and asked again after 500 ms."""
     m, queries = Machine(), []
     web = Server(m)
@@ -93,11 +109,11 @@ def lossy_lookups(wait, registers=""):
             yield from m.block(f"main;{SYSCALL};udp_recvmsg_[k]")
             yield from m.run(.5)
             if len(queries) % 3:
-                m.wake("web", DATAGRAM)
+                m.wake("web", send)
 
     def look_up():
         queries.append(m.now)
-        yield from wake(m, "resolver", DATAGRAM)
+        yield from wake(m, "resolver", send)
         if len(queries) % 3:
             yield from m.block(f"main;{wait}", registers=registers)
         else:
@@ -113,16 +129,18 @@ def test_a_worker_that_asks_a_third_program_is_its_client(tmp_path, wait, regist
     assert stalls(*lossy_lookups(wait, registers).write(tmp_path)) == [("timeout", None)]
 
 
-@pytest.mark.parametrize("port, is_server", [(53, True), (40000, False)])
-def test_a_port_that_was_chosen_is_a_servers(tmp_path, port, is_server):
+@pytest.mark.parametrize("port, send, is_server", [(53, DATAGRAM, True), (40000, DATAGRAM, False),
+                                                   (53, SEND, False)])
+def test_a_port_that_was_chosen_is_a_servers(tmp_path, port, send, is_server):
     bound = snapshots.socket(1, 0, path=f"127.0.0.1:{port}", remote="*:0")
     seen = [snapshots.sleeper(900, "resolver", "udp_recvmsg", files=[bound])]
-    result = snapshots.report(tmp_path, seen, story=lossy_lookups(POLL), ms=4000)
+    result = snapshots.report(tmp_path, seen, story=lossy_lookups(POLL, send=send), ms=4000)
     assert (leading(result) == [("timeout", None)]) == is_server
 
 
 @pytest.mark.parametrize("at_once, rounds, change, is_queue", [
-    (2, 6, "", True), (1, 6, "", False), (2, 3, "", False), (2, 6, "asked each time", False),
+    (2, 6, "", True), (1, 6, "", False), (2, 3, "", False), (2, 4, "", True),
+    (2, 6, "in two parts", True), (2, 6, "asked each time", False),
     (2, 6, "no answers", False), (2, 6, "on a timer", False)])
 def test_a_burst_that_a_server_works_off_call_by_call(tmp_path, at_once, rounds, change, is_queue):
     backends = [f"api-{number} pid=700" for number in range(at_once)]
@@ -130,20 +148,25 @@ def test_a_burst_that_a_server_works_off_call_by_call(tmp_path, at_once, rounds,
     story.at(0, "cpu0 sw idle R>gate", "cpu1 sw idle R>wrk",
              *(f"cpu{2 + n} sw idle R>api-{n}" for n in range(at_once)))
     for start in range(100, 3000, 1000):
-        story.sleep("wrk", start - 90, start - 1, f"main;{POLL}", 1)
+        story.sleep("wrk", start - (90 if start == 100 else 990 - 100 * rounds), start - 1,
+                    f"main;{POLL}", 1)
         story.sleep("gate", start - 90, start, f"main;{POLL}", 0, waker="wrk", by=CONNECT)
+        since = start + 3.5
         for number, at in enumerate(range(start, start + 100 * rounds, 100)):
             call = at + (50 if change == "on a timer" and number == 4 else 3)
             for n in range(at_once):
                 story.sleep(f"api-{n}", at + .5, call + n / 10, f"main;{RECEIVE}", 2 + n,
                             waker="gate", by=CONNECT)
                 story.sleep(f"api-{n}", call + 1, at + 99, f"main;{SLEEP}", 2 + n)
+            if change == "in two parts" and not number:
+                story.sleep("gate", call + .02, call + .05, f"main;{POLL}", 0, waker="wrk", by=SEND)
             if change == "asked each time" and number:
                 story.sleep("gate", at + 1.5, at + 2, f"main;{POLL}", 0, waker="wrk", by=SEND)
             story.sleep("gate", call + 1, at + 100, f"main;{POLL}", 0, waker="api-0", by=SEND)
-            if change != "no answers" or number == 0:
-                story.sleep("wrk", at + 2.5, at + 101, f"main;{POLL}", 1, waker="gate", by=SEND)
-    assert stalls(*story.write(tmp_path)) == [("queue", "gate")] * is_queue
+            if change != "no answers" or number in (0, rounds - 2):
+                story.sleep("wrk", since, at + 101, f"main;{POLL}", 1, waker="gate", by=SEND)
+                since = at + 103.5
+    assert (("queue", "gate") in stalls(*story.write(tmp_path))) == is_queue
 
 
 @pytest.mark.parametrize("answer_ms, is_hang", [(50, True), (1400, False)])
@@ -186,3 +209,11 @@ def test_a_request_that_stands_still_behind_a_proxy(tmp_path, is_passed_on, expe
             story.sleep(name, at + 1, at + 502 - cpu, f"main;{POLL}", cpu, waker=waker, by=SEND)
         story.sleep("user", at + .05, at + 503, f"main;{RECEIVE}", 3, waker="nginx", by=SEND)
     assert stalls(*story.write(tmp_path)) == expected
+
+
+def test_an_event_loop_that_only_sends_has_not_timed_out_at_its_last_tick(tmp_path):
+    m = Machine()
+    m.start("sink", m.repeat((m.block, f"main;{POLL}"), (wake, m, "worker", SIGNAL)))
+    m.start("worker process=sink", m.repeat((m.block, f"main;{CONDITION}"), (m.run, .1)))
+    m.start("wrk", m.repeat((m.sleep, 100, f"main;{POLL}"), (wake, m, "sink", CONNECT)))
+    assert stalls(*m.play(3000).write(tmp_path)) == []

@@ -166,7 +166,7 @@ static bool may_hide_queue(struct graph *graph, const struct diagnosis *diagnosi
 	    cause->rule == WAIT_RUNNING || worst_ns < LONG_QUEUE_NS)
 		return false;
 	return worst_ns >= NOTABLE_WAIT_NS ||
-	       cause->count * (worst_ns - LONG_QUEUE_NS) >= cause->delay_ns ||
+	       !has_share(cause->delay_ns, MOST_SHARE, cause->count * worst_ns) ||
 	       !was_served_alone(graph, diagnosis);
 }
 

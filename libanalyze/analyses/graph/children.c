@@ -113,7 +113,7 @@ thread_id unfinished_child(const struct siblings *siblings, thread_id thread,
 {
 	const struct graph *graph = siblings->graph;
 	if (!wait->is_open || wait->rule != WAIT_IDLE ||
-	    wait == graph->threads[thread].edges.items || wait[-1].rule != WAIT_CHILD ||
+
 	    (wait->purpose != PURPOSE_CHILD && wait->purpose != PURPOSE_POLL))
 		return NO_THREAD;
 	const struct parent *parent = &siblings->parents[graph->roles.of[thread].leader];

@@ -42,8 +42,7 @@ static enum wait_rule rule_if_dripped(struct graph *graph, thread_id thread,
 	     lock_index_awaited(graph->locks, wait->object)->kind == LOCK_HANDOFF))
 		return WAIT_QUEUE;
 	bool keeps_schedule = next && next->rule == WAIT_TIMER && next->reason == REASON_SLEEP &&
-	                      !has_share(next->start - wait->end, MINOR_SHARE, edge_ns(wait)) &&
-	                      !graph->roles.of[thread].accepts;
+	                      !has_share(next->start - wait->end, MINOR_SHARE, edge_ns(wait));
 	if (wait->rule == WAIT_BROKERED)
 		return keeps_schedule || is_within_request(graph, thread, wait) ? WAIT_QUEUE
 		                                                                : NO_VERDICT;
@@ -63,7 +62,7 @@ static void judge_worker(struct graph *graph, const struct drip *drips, size_t c
 		                 was_busy(graph, wait->on, wait->start, wait->end);
 		excess_ns += (int64_t)edge_ns(wait) * (drips_too ? 1 : -1);
 	}
-	for (size_t i = 0; excess_ns > 0 && count > LEAST_REPEATS && i < count; i++) {
+	for (size_t i = 0; excess_ns > 0 && i < count; i++) {
 		if (drips[i].rule == NO_VERDICT)
 			continue;
 		drips[i].wait->rule = drips[i].rule;

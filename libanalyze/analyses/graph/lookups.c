@@ -130,7 +130,9 @@ const struct edge *input_behind(struct graph *graph, const struct edge *wait)
 	for (int hops = 0; hops < MAX_STEPS && own->on != NO_THREAD; hops++) {
 		thread_id sender = own->on;
 		own = edge_before(graph, sender, own->end - 1);
-		if (!own || own->end <= wait->start)
+		/* A backend that it called heard only that call. */
+		if (!own || own->end <= wait->start ||
+		    (own->rule == WAIT_REPLY && !own->ends_turn && own->reason != REASON_FUTEX))
 			break;
 		if (is_listening(graph, sender, own) ||
 		    (own->rule == WAIT_REQUEST &&

@@ -35,29 +35,28 @@ static uint64_t place_of(const struct graph *graph, thread_id thread, const stru
 	               : pair_key(graph->roles.of[thread].crew, edge_stack(graph, thread, edge));
 }
 
-/* Whether the giver comes from a call that it had begun by `time`, and so had its permit then. */
-static bool gives_after_call(struct graph *graph, const struct edge *handoff, uint64_t time)
-{
-	const struct edge *call = call_before(graph, handoff->on, handoff->end);
-	return call && call->start < time && call->end > time;
-}
-
-static void judge_place(struct graph *graph, const struct handoff *handoffs, size_t count)
+static void judge_place(const struct handoff *handoffs, size_t count)
 {
 	SCOPED(int_map) latest_taken = {0};
-	size_t overlaps = 0, relays = 0;
+	size_t overlaps = 0, queued_overlaps = 0, relays = 0;
 	for (size_t i = 0; i < count; i++) {
 		uint32_t taken = int_map_id(&latest_taken, handoffs[i].edge->on);
-		overlaps += taken != NO_ID ? taken + 1 < i
-		                           : i && gives_after_call(graph, handoffs[i].edge,
-		                                                   handoffs[i - 1].edge->end);
+		bool overlaps_another = taken != NO_ID && taken + 1 < i;
+		overlaps += overlaps_another;
+		/* Otherwise the giver may have let go since, when nobody was waiting. */
+		queued_overlaps +=
+			overlaps_another && handoffs[i].edge->start < handoffs[i - 1].edge->end;
 		relays += taken != NO_ID && taken + 1 == i;
 		int_map_set_id(&latest_taken, handoffs[i].edge->on, NO_ID);
 		int_map_set_id(&latest_taken, handoffs[i].waiter, i);
 	}
+	/* A permit that is held briefly goes on before any other does. */
+	bool are_several =
+		2 * overlaps > count || (queued_overlaps >= LEAST_REPEATS &&
+	                                 has_share(queued_overlaps, CHANCE_SHARE, count));
 	for (size_t i = 0; i < count; i++) {
 		struct edge *edge = handoffs[i].edge;
-		if (2 * overlaps > count) {
+		if (are_several) {
 			edge->rule = WAIT_PERMIT;
 			edge->object = NO_ID;
 		} else if (edge->rule == WAIT_PERMIT && 2 * relays > count) {
@@ -80,6 +79,6 @@ void find_permits(struct graph *graph)
 		while (end < handoffs.count &&
 		       handoffs.items[end].place == handoffs.items[first].place)
 			end++;
-		judge_place(graph, handoffs.items + first, end - first);
+		judge_place(handoffs.items + first, end - first);
 	}
 }

@@ -86,10 +86,8 @@ void find_silent_servers(struct graph *graph)
 			blame_silence(graph, &services[id]);
 }
 
-/* The answer that a proxy gives a client at once, as a backend replies soon after a call; or NULL.
- */
-static const struct message *answer_passed_on(struct graph *graph, thread_id proxy,
-                                              const struct message *call)
+/* Whether a backend replies soon after a call, and the proxy then answers a client at once. */
+static bool passes_answer_on(struct graph *graph, thread_id proxy, const struct message *call)
 {
 	const edge_list *own = &graph->threads[proxy].edges;
 	size_t first = graph_edge_after(graph, proxy, call->time);
@@ -100,9 +98,9 @@ static const struct message *answer_passed_on(struct graph *graph, thread_id pro
 		const struct message *next = next_at_once(graph, proxy, wait->end);
 		if (next && wait->on != NO_THREAD &&
 		    graph->roles.of[wait->on].pid == graph->roles.of[call->to].pid)
-			return next->is_reply ? next : NULL;
+			return next->is_reply;
 	}
-	return NULL;
+	return false;
 }
 
 /* A proxy also checks on its backends by the clock, but passes those answers on to nobody. */
@@ -121,9 +119,7 @@ void find_late_calls(struct graph *graph, thread_id proxy)
 		    !graph_is_client(graph, proxy, call->to))
 			continue;
 		calls++;
-		const struct message *answer = answer_passed_on(graph, proxy, call);
-		/* Any other client has waited all along, and its route finds the timer. */
-		if (answer && graph->roles.of[answer->to].has_event_loop)
+		if (passes_answer_on(graph, proxy, call))
 			vec_push(&late, timer);
 	}
 	if (late.count < LEAST_REPEATS || !has_share(late.count, MOST_SHARE, calls))

@@ -105,7 +105,7 @@ thread_id lagging_reader(struct graph *graph, thread_id writer);
 void find_others_work(struct graph *graph);
 /* Finds the times in which a server could take no request, and the waits for it then. */
 void find_backlogs(struct graph *graph);
-/* Finds the timers after which a proxy tried again for a client that is an event loop. */
+/* Finds the timers after which a proxy tried again for a client. */
 void find_late_calls(struct graph *graph, thread_id proxy);
 /* Finds the waits of unknown direction that are a stall if the thread is the client. */
 void find_undirected_waits(struct graph *graph);
