@@ -219,10 +219,10 @@ def test_a_lock_whose_queue_empties_has_one_holder(tmp_path):
 
     def web(number):
         for turn in range(18):
-            place = (number + 2 * turn) % 9
+            place = (number + 3 * turn) % 10
             if place < 5:
                 yield from m.sleep(500 * turn + 1 + place - m.now)
                 yield from lock.hold((m.sleep, 80))
-    for number in range(9):
+    for number in range(10):
         m.start(f"web-{number} pid=700", web(number))
     assert "queue" not in [kind for kind, _ in stalls(*m.play(9000).write(tmp_path))]
