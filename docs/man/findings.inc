@@ -29,7 +29,8 @@ id in brackets.
 	stopped answering a client that went on asking.
 
 *possible-timeouts*
-	A timer ended the waits on one descriptor, and nothing shows whether an answer was due.
+	A timer ended the waits on one descriptor, and nothing shows whether an answer was due; or a
+	server's timer brought an answer after about a second or more.
 
 *unknown-waits*, *uncertain-time*
 	Much waiting is in kernel code whose purpose is not known, or much of the capture is missing.

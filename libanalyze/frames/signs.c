@@ -179,6 +179,7 @@ static const struct program_row {
 	{"mongod", {PROGRAM_DATABASE, .polls = POLLS_USUAL}},
 	{"redis-server", {PROGRAM_DATABASE, .polls = POLLS_USUAL}},
 	{"valkey-server", {PROGRAM_DATABASE, .polls = POLLS_USUAL}},
+	{"gearmand", {PROGRAM_DATABASE, .polls = POLLS_USUAL}},
 	{"etcd", {PROGRAM_DATABASE, .polls = POLLS_USUAL}},
 	{"nginx", {.is_proxy = true}},
 	{"haproxy", {.is_proxy = true}},

@@ -3,7 +3,7 @@ import collections
 
 import pytest
 from support.machine import CONDITION, CONNECT, PPOLL, SIGNAL, Lock, Machine, Server, wake
-from support.reports import report, stalls
+from support.reports import causes, report, stalls
 from support.stories import POLL, RECEIVE, SEND, SYSCALL
 
 
@@ -226,3 +226,16 @@ def test_a_lock_whose_queue_empties_has_one_holder(tmp_path):
     for number in range(10):
         m.start(f"web-{number} pid=700", web(number))
     assert "queue" not in [kind for kind, _ in stalls(*m.play(9000).write(tmp_path))]
+
+
+@pytest.mark.parametrize("name, kinds", [("gearmand", []), ("shopd", ["dependency"])])
+def test_a_well_known_broker_is_nobodys_client(tmp_path, name, kinds):
+    """It only seems to wait for its producer's answers, as it was the first to speak."""
+    m = Machine()
+
+    def start():
+        m.start("upload", m.repeat((m.block, f"main;{RECEIVE}"), (m.sleep, 200),
+                                   (wake, m, name, SEND)), "forks")
+        yield from m.repeat((wake, m, "upload", SEND), (m.block, f"main;{RECEIVE}"))
+    found = causes(*m.start(name, start()).play(2000).write(tmp_path))
+    assert [kind for kind, _ in found] == kinds

@@ -425,7 +425,7 @@ def test_timeouts(tmp_path, story, is_timeout):
 def test_a_server_that_answers_when_its_timer_runs_out(tmp_path, ms, kind):
     m = Machine()
     server = Server(m)
-    m.start("proxy", server.work((m.sleep, ms, f"main;{POLL}")))
+    m.start("haproxy", server.work((m.sleep, ms, f"main;{POLL}")))
     m.start("client", m.repeat((m.sleep, 10), (server.call,)))
     first = first_of(m.play(2 * ms + 25), tmp_path)
     assert (first["kind"], first["delay_ns"]) == (kind, 2 * ms * MS)

@@ -76,6 +76,7 @@ def test_a_helper_that_a_timer_gives_a_job_has_not_timed_out(tmp_path, signal, a
         m.wake(name, stack)
 
     def clock():
+        m.wake("upstream", CONNECT)
         for turn in range(4):
             if asks or not turn:
                 yield from m.block(f"main;{POLL}")
@@ -83,6 +84,8 @@ def test_a_helper_that_a_timer_gives_a_job_has_not_timed_out(tmp_path, signal, a
             yield from wake("helper", signal)
 
     def helper():
+        m.start("upstream", m.repeat((m.block, f"main;{POLL}"), (m.run, 1)))
+        yield from m.run(1)
         m.start("clock", clock(), "spawns")
         yield from m.run(1)
         yield from wake("clock", SIGNAL)

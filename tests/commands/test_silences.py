@@ -84,11 +84,11 @@ def test_a_client_that_waits_through_a_retry_has_it_counted_once(tmp_path):
     assert (names(only["victims"]), only["delay_ns"]) == (["user"], 4000 * MS)
 
 
-@pytest.mark.parametrize("name, files, calls_out, is_timeout", [
-    ("api", None, False, True), ("api", [], False, False), ("nginx", [], False, True),
-    ("api", [snapshots.socket(1, 0)], False, True), ("api", [], True, True)],
+@pytest.mark.parametrize("name, files, calls_out, outcome", [
+    ("api", None, False, "unknown"), ("api", [], False, "unknown"), ("nginx", [], False, "stall"),
+    ("api", [snapshots.socket(1, 0)], False, "stall"), ("api", [], True, "stall")],
     ids=["not seen", "calls nobody", "a proxy", "has called", "calls others"])
-def test_a_server_that_answers_after_a_long_timer(tmp_path, name, files, calls_out, is_timeout):
+def test_a_server_that_answers_after_a_long_timer(tmp_path, name, files, calls_out, outcome):
     m = Machine()
     api, cache = Server(m), Server(m)
     steps = [(m.sleep, 950, f"main;{POLL}"), *[(cache.call, (m.run, 1))] * calls_out]
@@ -96,7 +96,8 @@ def test_a_server_that_answers_after_a_long_timer(tmp_path, name, files, calls_o
     m.start("user", m.repeat((m.sleep, 10), (api.call,)))
     seen = [] if files is None else [snapshots.sleeper(900, name, "do_epoll_wait", files=files)]
     result = snapshots.report(tmp_path, seen, story=m.play(3000), ms=3000)
-    assert leading(result) == [("timeout", None)] * is_timeout
+    assert result["outcome"] == outcome
+    assert leading(result) == [("timeout", None)] * (outcome == "stall")
 
 
 def lossy_lookups(wait, registers="", send=DATAGRAM):

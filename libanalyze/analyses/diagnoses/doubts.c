@@ -213,6 +213,27 @@ static bool is_long_poll(const struct graph *graph, const struct cause *cause)
 	       roles_is_broker(&graph->roles, cause->culprit.thread);
 }
 
+/* A call that was dropped leaves no event, so the server may have given up on one. */
+static bool add_timed_answer(struct graph *graph, const struct diagnosis *listed, size_t count)
+{
+	struct trace *trace = graph->history->trace;
+	for (size_t i = 0; i < count; i++) {
+		const struct cause *cause = &listed[i].cause;
+		if (cause->rule != WAIT_DEFERRED || cause->culprit.thread == NO_THREAD ||
+		    is_long_poll(graph, cause) || listed[i].worst.victim.delay_ns < SILENCE_NS)
+			continue;
+		SCOPED(buffer) name = {0};
+		append_thread(&name, trace, cause->culprit.thread);
+		findings_add(trace->findings, "possible-timeouts",
+		             "look for timeouts in its log, or watch its sockets with ss -tuap",
+		             "%s answered after %s, when its own timer ran out: it may be slow by "
+		             "design, or have given up on a call",
+		             name.data, format_duration(listed[i].worst.victim.delay_ns).text);
+		return true;
+	}
+	return false;
+}
+
 /* A costly request looks just like one that met a stall for which there is no rule. */
 static bool add_slow_answer(struct examination *examination, const struct diagnosis *listed,
                             size_t count)
@@ -360,6 +381,7 @@ void add_doubts(struct examination *examination, const struct diagnosis *listed,
 	                      add_unexplained_futexes(examination->graph->locks,
 	                                              examination->graph->query, trace->findings);
 	capture->has_doubt |= add_hidden_tasks(examination->graph, listed, count);
+	capture->has_doubt |= add_timed_answer(examination->graph, listed, count);
 	capture->has_doubt |= add_slow_answer(examination, listed, count);
 	if (!count && doubts[WAIT_OUTSIDE].worst) {
 		findings_need(

@@ -72,22 +72,26 @@ static bool was_retried(struct walk *walk, thread_id caller)
 	return false;
 }
 
-/* Otherwise it has nobody to give up on, and its timer is a delay of its own making. */
-static bool may_have_called(const struct graph *graph, thread_id server)
+/* Otherwise nothing shows whom it could give up on, and its timer may be a delay of its own making.
+ */
+static bool has_called(struct graph *graph, thread_id server, const struct edge *timer)
 {
+	if (watched_at(graph, edge_stack(graph, server, timer)) == WATCHES_ONE)
+		return true;
 	const struct snapshot_process *process =
 		snapshot_process(graph->history->trace->snapshot, graph->roles.of[server].pid);
-	if (!process || process->is_gone || roles_program(&graph->roles, server).is_proxy ||
-	    snapshot_has_called(process))
+	if (roles_program(&graph->roles, server).is_proxy ||
+	    (process && snapshot_has_called(process)))
 		return true;
 	PROCESS_EACH (id, graph, server)
 		VEC_EACH (message, &graph->threads[id].messages)
-			if (!message->is_reply && graph->roles.of[message->to].pid != process->pid)
+			if (!message->is_reply &&
+			    graph->roles.of[message->to].pid != graph->roles.of[server].pid)
 				return true;
 	return false;
 }
 
-bool lost_patience(struct walk *walk, thread_id thread)
+bool lost_patience(struct walk *walk, thread_id thread, const struct edge *timer)
 {
 	const struct thread_role *roles = walk->graph->roles.of;
 	uint64_t ns = edge_ns(&walk->rest);
@@ -95,7 +99,7 @@ bool lost_patience(struct walk *walk, thread_id thread)
 	if (walk->client != NO_THREAD && roles[walk->client].pid == roles[walk->server].pid &&
 	    !message_before(walk->graph, walk->client, walk->wait))
 		return false;
-	return (ns >= SILENCE_NS && may_have_called(walk->graph, thread)) ||
+	return (ns >= SILENCE_NS && has_called(walk->graph, thread, timer)) ||
 	       (ns >= SHORTEST_TIMEOUT_NS &&
 	        (went_unanswered(walk, thread) || is_late_attempt(walk, thread) ||
 	         was_retried(walk, thread)));

@@ -208,7 +208,7 @@ static thread_id before_turn(struct walk *walk, thread_id thread, const struct e
 	else if (kept != NO_THREAD && walk->rest.wake == WAKE_CLOSE)
 		rule = WAIT_UNDER_WAY;
 	else if (turn->rule == WAIT_TIMER)
-		rule = lost_patience(walk, thread) ? WAIT_GAVE_UP : WAIT_DEFERRED;
+		rule = lost_patience(walk, thread, turn) ? WAIT_GAVE_UP : WAIT_DEFERRED;
 	else if (turn->rule == WAIT_PACKET || turn->rule == WAIT_OUTSIDE)
 		rule = waker_signs(walk->graph, thread, turn) & SIGN_MAKES_ROOM ? WAIT_BACKPRESSURE
 		                                                                : WAIT_REMOTE;

@@ -20,7 +20,7 @@ struct walk {
 };
 
 /* Whether the timer that ended a server's sleep was a timeout, and no pause. */
-bool lost_patience(struct walk *walk, thread_id thread);
+bool lost_patience(struct walk *walk, thread_id thread, const struct edge *timer);
 
 /*
  * A timer says nothing of when its request came. If the server in front kept that for a while, it
