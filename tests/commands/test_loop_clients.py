@@ -2,8 +2,8 @@
 import itertools
 
 import pytest
-from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PPOLL, SIGNAL, Lock,
-                             Machine, Server)
+from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PACKET, PPOLL,
+                             SIGNAL, Lock, Machine, Server)
 from support.reports import causes, names, report, stalls
 from support.stories import FUTEX, MS, POLL, RECEIVE, SEND, SLEEP, UNLOCK, Story
 
@@ -276,3 +276,20 @@ def test_the_timers_of_a_loop_whose_helper_polls_are_no_queue(tmp_path):
         story.sleep("tcl", at + 52, at + 400, f"main;{CONDITION}", 0)
         story.sleep("tcl", at + 402, at + 450, f"main;{CONDITION}", 0)
     assert stalls(*story.write(tmp_path)) == []
+
+
+@pytest.mark.parametrize("begun_by, is_queue", [("admin", True), ("wrk", False)])
+def test_a_regular_client_behind_anothers_long_turn(tmp_path, begun_by, is_queue):
+    """Its own request may be the only one, and its answers come after its last timer."""
+    story = Story("web", "wrk", "admin")
+    story.at(0, "cpu0 sw idle R>web", "cpu1 sw idle R>wrk", "cpu2 sw idle R>admin")
+    for at in range(50, 3000, 50):
+        story.sleep("wrk", at - 47, at - .1, f"main;{POLL}", 1)
+        if 1000 < at <= 1800:
+            continue
+        sender = begun_by if at == 1000 else "wrk"
+        story.sleep("web", at - 47, at, f"main;{POLL}", 0, waker=sender, by=CONNECT)
+        if at != 1000:
+            story.sleep("wrk", at + .1, at + 2, f"main;{POLL}", 1, waker="web", by=SEND)
+    story.sleep("web", 1001, 1800, f"main;{RECEIVE}", 0, by=PACKET)
+    assert stalls(*story.write(tmp_path)) == [("queue", "web")] * is_queue

@@ -207,6 +207,11 @@ static void queue_clients(const struct servers *servers, bool *is_awaited)
 			if (intern(&counted, BYTES_OF(key)) == known)
 				add_ticks(graph, is_caller, id, backlog->time, part->on);
 		}
+	VEC_EACH (list, &servers->lists)
+		VEC_EACH (backlog, list)
+			if (holds_id(backlog->regular))
+				add_ticks(graph, is_caller, id_in(backlog->regular), backlog->time,
+				          backlog->keeper);
 }
 
 void find_backlogs(struct graph *graph)

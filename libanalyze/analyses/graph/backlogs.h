@@ -11,6 +11,8 @@ struct backlog {
 	thread_id keeper; /* a proxy that had the requests meanwhile; NO_THREAD if the server had */
 	/* Whether a client waited meanwhile, and if that is one that the capture lacks. */
 	enum demand_for_server { UNWANTED, PERHAPS_WANTED, WANTED, WANTED_OUTSIDE } demand;
+	optional_id
+		regular; /* an event loop that asks the keeper so often that it must have waited */
 };
 
 typedef VEC(struct backlog) backlog_list;

@@ -94,7 +94,7 @@ void find_bursts(struct servers *servers, thread_id leader)
 			continue;
 		}
 		if (was_queued(&burst))
-			vec_push(&found, (struct backlog){burst.time, leader, WANTED});
+			vec_push(&found, (struct backlog){burst.time, leader, .demand = WANTED});
 		/* The rest of a burst comes while its first calls are under way. */
 		unsigned calls = burst.answers ? 0 : burst.prompt_calls;
 		burst = (struct burst){{exchange->time, exchange->time}, .prompt_calls = calls};

@@ -214,7 +214,7 @@ static void find_full_times(struct servers *servers, struct pool *pool)
 		if (demand != UNWANTED)
 			vec_push(&found,
 			         (struct backlog){full, is_kept ? keeper.candidate : NO_THREAD,
-			                          demand});
+			                          .demand = demand});
 		from = MAX(from, rest->to);
 	}
 	add_backlogs(servers, found, pool->workers.items, pool->workers.count);
