@@ -63,11 +63,14 @@ enum program_sort {
 };
 /* Whether its clients may wait without end for news, and all be well. */
 enum long_polls { POLLS_UNKNOWN, POLLS_USUAL, POLLS_NEVER };
+/* Whether it is there to run jobs, and so waits for nothing else. */
+enum job_running { JOBS_UNKNOWN, JOBS_MAYBE_TOGETHER, JOBS_TOGETHER };
 struct program_meaning {
 	enum program_sort sort : 8;
 	enum long_polls polls : 8;
 	bool is_shell;
 	bool only_sleeps;
+	enum job_running jobs : 8;
 	bool is_proxy; /* it has clients, and may have servers */
 };
 struct program_meaning program_meaning_of(const char *name);

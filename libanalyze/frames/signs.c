@@ -166,7 +166,7 @@ enum title_sign title_sign_of(const char *title)
 	return TITLE_PLAIN;
 }
 
-/* By the start of the name, or all of it for a shell and for sleep. */
+/* By the start of the name, or all of it for a command. */
 static const struct program_row {
 	const char *name;
 	struct program_meaning meaning;
@@ -203,6 +203,10 @@ static const struct program_row {
 	{"dash", {.is_shell = true}},
 	{"zsh", {.is_shell = true}},
 	{"sleep", {.only_sleeps = true}},
+	{"make", {.jobs = JOBS_MAYBE_TOGETHER}},
+	{"xargs", {.jobs = JOBS_MAYBE_TOGETHER}},
+	{"ninja", {.jobs = JOBS_TOGETHER}},
+	{"parallel", {.jobs = JOBS_TOGETHER}},
 	{"wget", {.sort = PROGRAM_CLIENT}},
 	{"curl", {.sort = PROGRAM_CLIENT}},
 };
@@ -210,7 +214,8 @@ static const struct program_row {
 struct program_meaning program_meaning_of(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(programs); i++)
-		if (programs[i].meaning.is_shell || programs[i].meaning.only_sleeps
+		if (programs[i].meaning.is_shell || programs[i].meaning.only_sleeps ||
+		                    programs[i].meaning.jobs
 		            ? !strcmp(name, programs[i].name)
 		            : slice_starts_with(slice_of(name), programs[i].name))
 			return programs[i].meaning;

@@ -335,16 +335,17 @@ def test_the_serial_step_of_a_parallel_build(tmp_path, story, expected):
     assert stalls(*story.write(tmp_path)) == expected
 
 
-@pytest.mark.parametrize("together, alone, ms, is_serial", [
-    (4, 0, 3000, True), (2, 0, 3000, False), (4, 3, 3000, False), (4, 0, 2000, True),
-    (1, 0, 2000, False)])
-def test_a_serial_step_after_brief_parallel_ones(tmp_path, together, alone, ms, is_serial):
+@pytest.mark.parametrize("parent, together, alone, ms, is_serial", [
+    ("make", 4, 0, 3000, True), ("make", 2, 0, 3000, False), ("make", 4, 3, 3000, False),
+    ("make", 4, 0, 2000, True), ("make", 1, 0, 2000, False), ("ninja", 1, 0, 2000, True),
+    ("maker", 4, 0, 3000, False), ("xargs", 4, 0, 3000, True), ("parallel", 1, 0, 3000, True)])
+def test_a_serial_step_after_brief_parallel_ones(tmp_path, parent, together, alone, ms, is_serial):
     """It takes 2.5 s, so the shorter capture ends first."""
     m = Machine()
 
     def job(length):
         yield from m.run(length)
-        m.exit("make")
+        m.exit(parent)
 
     def make():
         for stage in [[f"cc{n}" for n in range(together)],
@@ -354,8 +355,23 @@ def test_a_serial_step_after_brief_parallel_ones(tmp_path, together, alone, ms, 
             for _ in stage:
                 yield from m.block(f"main;{WAIT}")
         yield from m.sleep(1000)
-    found = stalls(*m.start("make", make()).play(ms).write(tmp_path))
+    found = stalls(*m.start(parent, make()).play(ms).write(tmp_path))
     assert found == [("straggler", "link")] * is_serial
+
+
+def test_a_step_in_a_shell_that_outlasts_the_capture(tmp_path):
+    """The job runner looks at the time now and then."""
+    m = Machine()
+
+    def shell():
+        m.start("xz", m.run(5000), "forks")
+        yield from m.block(f"main;{WAIT}")
+
+    def runner():
+        m.start("sh", shell(), "forks")
+        yield from m.repeat((m.sleep, 300, f"main;{PPOLL}"))
+    story = m.start("parallel", runner()).play(2000)
+    assert stalls(*story.write(tmp_path)) == [("straggler", "xz")]
 
 
 @pytest.mark.parametrize("child, options, is_listed", [

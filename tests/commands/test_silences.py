@@ -1,7 +1,7 @@
 """Servers that answer late or never, where no client's wait shows why."""
 import pytest
 from support import snapshots
-from support.machine import CONDITION, CONNECT, PPOLL, SIGNAL, Machine, Server, wake
+from support.machine import CONDITION, CONNECT, PPOLL, SIGNAL, Machine, Pipe, Server, wake
 from support.reports import finding_ids, name_of, names, report, stalls
 from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, Story
 
@@ -218,3 +218,64 @@ def test_an_event_loop_that_only_sends_has_not_timed_out_at_its_last_tick(tmp_pa
     m.start("worker process=sink", m.repeat((m.block, f"main;{CONDITION}"), (m.run, .1)))
     m.start("wrk", m.repeat((m.sleep, 100, f"main;{POLL}"), (wake, m, "sink", CONNECT)))
     assert stalls(*m.play(3000).write(tmp_path)) == []
+
+
+def test_requests_that_were_behind_a_lock_before_the_capture_began(tmp_path):
+    """The client is first seen as its answer wakes it."""
+    story = Story("session pid=700", "holder pid=700", "psql")
+    story.at(0, "cpu0 sw idle R>session", "cpu1 sw idle R>holder")
+    story.sleep("session", 1, 400, f"main;{CONDITION}", 0)
+    story.sleep("session", 400.1, 1300, f"main;{CONDITION}", 0, waker="holder", by=SIGNAL)
+    story.at(1301, f"cpu0 session sched_waking psql target=2 [{SEND}]")
+    story.at(1301.1, "cpu2 idle sched_wakeup psql target=2", "cpu2 sw idle R>psql")
+    story.sleep("session", 1302, 1303, f"main;{RECEIVE}", 0, waker="psql", by=CONNECT)
+    assert stalls(*story.write(tmp_path)) == [("lock", "holder")]
+
+
+@pytest.mark.parametrize("apart_ms, is_throughout", [(400, True), (1000, False)])
+def test_requests_that_a_proxy_is_seen_to_keep_now_and_then(tmp_path, apart_ms, is_throughout):
+    """The others reach it while it is awake."""
+    story = Story("proxy", "api-0 pid=700", "api-1 pid=700", "wrk")
+    story.at(0, "cpu0 sw idle R>proxy", "cpu2 sw idle R>wrk", "cpu3 sw idle R>api-0",
+             "cpu4 sw idle R>api-1")
+    story.sleep("proxy", 1, 5, f"main;{POLL}", 0, waker="wrk", by=CONNECT)
+    for at in range(100, 2300, 100):
+        is_seen, turn = (at - 100) % apart_ms == 0, at // 100 % 2
+        story.sleep(f"api-{turn}", max(at - 105, 1), at, f"main;{RECEIVE}", 3 + turn, waker="proxy",
+                    by=CONNECT)
+        if is_seen:
+            story.sleep("proxy", at + 1, at + 20, f"main;{POLL}", 0, waker="wrk", by=SEND)
+        story.sleep("proxy", at + 20 * is_seen + 1, at + 94, f"main;{POLL}", 0,
+                    waker=f"api-{turn}", by=SEND)
+        story.sleep("wrk", at + 20 * is_seen + .5, at + 96, f"main;{POLL}", 2, waker="proxy",
+                    by=SEND)
+    found = report(*story.write(tmp_path))["diagnoses"]
+    assert any(each["kind"] == "queue" and each["delay_ns"] > 1400 * MS
+               for each in found) == is_throughout
+
+
+@pytest.mark.parametrize("is_answered, kind", [(True, []), (False, ["hang"])])
+def test_a_reader_that_asks_a_server_about_each_piece(tmp_path, is_answered, kind):
+    m = Machine()
+    database = Server(m)
+    m.start("db", database.work((m.sleep, 400)))
+    m.start("reader tid=901 pid=901", m.repeat((database.call,) if is_answered else (m.sleep, 400)))
+    m.start("yes tid=900 pid=900", m.repeat((m.run, 1), (m.block, f"{SYSCALL};pipe_write_[k]")))
+    pipe = {"descriptor": 3, "kind": snapshots.PIPE, "inode": 7}
+    seen = [snapshots.sleeper(900, "yes", "pipe_write", call=snapshots.WRITE,
+                              files=[{**pipe, "writes": True}]),
+            snapshots.sleeper(901, "reader", files=[{**pipe, "reads": True}])]
+    result = snapshots.report(tmp_path, seen, story=m.play(2000))
+    assert [each for each, _ in leading(result) if each == "hang"] == kind
+
+
+def test_what_a_slow_reader_has_yet_to_read_is_no_queue_of_clients(tmp_path):
+    m = Machine()
+    pipe = Pipe(m)
+    m.start("vault tid=900 pid=900", m.repeat((pipe.read,), (m.sleep, 50)))
+    m.start("tar", m.repeat((m.run, 1), (pipe.write,)))
+    files = [snapshots.socket(1, 0, listens=True),
+             snapshots.socket(2, 0, was_accepted=True, has_unread=True)]
+    result = snapshots.report(tmp_path, [snapshots.sleeper(900, "vault", files=files)],
+                              story=m.play(2000))
+    assert leading(result) == [("backpressure", "vault")]

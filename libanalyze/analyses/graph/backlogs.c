@@ -160,19 +160,42 @@ static void take_over_queue(struct graph *graph, struct edge *part)
 	}
 }
 
+static void queue_in(struct edge *part, thread_id proxy)
+{
+	part->rule = WAIT_QUEUE;
+	part->on = proxy;
+	part->object = NO_ID;
+}
+
+/* Most requests reach a proxy while it is awake, so two that show stand for the time between. */
+static void queue_between(const struct graph *graph, struct edge *first, const struct edge *last,
+                          thread_id proxy)
+{
+	for (struct edge *part = first + 1; part < last; part++)
+		if (part->rule == WAIT_TIMER ||
+		    ((part->rule == WAIT_REPLY || part->rule == WAIT_DEFERRED) &&
+		     part->object != NO_ID &&
+		     graph->roles.of[part->object].pid == graph->roles.of[proxy].pid)) {
+			part->is_shared = true;
+			queue_in(part, proxy);
+		}
+}
+
 /* A pool of connections has no threads of its own, whose idleness would show. */
 static void find_kept_requests(struct graph *graph)
 {
-	for (thread_id id = 0; id < thread_count(graph); id++)
+	for (thread_id id = 0; id < thread_count(graph); id++) {
+		struct edge *previous = NULL;
 		VEC_EACH (part, &graph->threads[id].edges) {
 			thread_id proxy = part->object == NO_ID ? part->on : part->object;
-			if ((is_loops_call(graph, part) || is_for_idle_server(graph, part)) &&
-			    was_kept_in_proxy(graph, id, part, proxy)) {
-				part->rule = WAIT_QUEUE;
-				part->on = proxy;
-				part->object = NO_ID;
-			}
+			if (!(is_loops_call(graph, part) || is_for_idle_server(graph, part)) ||
+			    !was_kept_in_proxy(graph, id, part, proxy))
+				continue;
+			if (previous && part->is_shared && part->start - previous->end < SILENCE_NS)
+				queue_between(graph, previous, part, proxy);
+			queue_in(previous = part, proxy);
 		}
+	}
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (part, &graph->threads[id].edges)
 			if (is_loops_call(graph, part))
@@ -191,6 +214,9 @@ static void queue_clients(const struct servers *servers, bool *is_awaited)
 	SCOPED(interner) counted = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (part, &graph->threads[id].edges) {
+			/* What lies unread with a slow reader is its writer's. */
+			if (part->rule == WAIT_BACKPRESSURE && part->on != NO_THREAD)
+				is_awaited[roles[part->on].role] = true;
 			const struct backlog *backlog = backlog_during(servers, id, part);
 			if (!backlog)
 				continue;

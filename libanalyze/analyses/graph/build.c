@@ -44,7 +44,7 @@ static void divide_thread(struct graph *graph, struct siblings *siblings, thread
 	VEC_EACH (wait, &graph->threads[id].edges) {
 		size_t first = route->edges.count;
 		thread_id child =
-			wait->rule == WAIT_CHILD ? wait->on : unfinished_child(siblings, id, wait);
+			wait->rule == WAIT_CHILD ? wait->on : lone_child(siblings, id, wait);
 		if (wait->rule == WAIT_REPLY && wait->on != NO_THREAD && wait->object == NO_ID)
 			graph_route(graph, id, wait->on, wait, route);
 		else if (child != NO_THREAD)

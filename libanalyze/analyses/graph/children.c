@@ -40,13 +40,21 @@ static void count_alive(struct parent *parent)
 	parent->overlaps_often = overlaps >= LEAST_REPEATS && 4 * overlaps >= parent->changes.count;
 }
 
+static bool is_shell_of_job(const struct graph *graph, thread_id thread)
+{
+	const struct thread_role *role = &graph->roles.of[thread];
+	return role->known_as.is_shell && role->parent != NO_THREAD &&
+	       graph->roles.of[role->parent].known_as.jobs;
+}
+
 /* One that waits for input is a helper or a server, and no job. Nor is one that mostly sleeps. */
 static bool is_job(struct graph *graph, thread_id child, bool may_sleep)
 {
 	const struct thread_history *past = &graph->history->threads.items[child];
 	uint64_t input_ns = 0, asleep_ns = 0, life_ns = past->end - past->start;
 	VEC_EACH (edge, &graph->threads[child].edges) {
-		input_ns += edge->ends_turn || edge->rule == WAIT_REPLY || edge->rule == WAIT_ROOM
+		input_ns += (edge->ends_turn && !is_shell_of_job(graph, child)) ||
+		                            edge->rule == WAIT_REPLY || edge->rule == WAIT_ROOM
 		                    ? edge_ns(edge)
 		                    : 0;
 		asleep_ns += edge->rule == WAIT_TIMER ? edge_ns(edge) : 0;
@@ -108,15 +116,25 @@ void siblings_destroy(struct siblings *siblings)
 	free(siblings);
 }
 
-thread_id unfinished_child(const struct siblings *siblings, thread_id thread,
-                           const struct edge *wait)
+static bool runs_jobs_together(const struct siblings *siblings, thread_id thread)
 {
-	const struct graph *graph = siblings->graph;
-	if (!wait->is_open || wait->rule != WAIT_IDLE ||
+	const struct roles *roles = &siblings->graph->roles;
+	const struct parent *parent = &siblings->parents[roles->of[thread].leader],
+			    *outermost = &siblings->parents[parent->outermost];
+	enum job_running jobs = roles_program(roles, thread).jobs;
+	return jobs == JOBS_TOGETHER || (jobs && outermost->overlaps_often) ||
+	       (outermost->parallel_ns &&
+	        has_share(outermost->parallel_ns, CHANCE_SHARE, parent->lone_ns));
+}
 
+thread_id lone_child(const struct siblings *siblings, thread_id thread, const struct edge *wait)
+{
+	const struct thread_role *role = &siblings->graph->roles.of[thread];
+	if (wait_rules[wait->rule].sort != SORT_IDLE ||
+	    !(role->known_as.jobs || is_shell_of_job(siblings->graph, thread)) ||
 	    (wait->purpose != PURPOSE_CHILD && wait->purpose != PURPOSE_POLL))
 		return NO_THREAD;
-	const struct parent *parent = &siblings->parents[graph->roles.of[thread].leader];
+	const struct parent *parent = &siblings->parents[role->leader];
 	size_t last = vec_first_later(&parent->changes, 0, wait->end - 1);
 	return last && parent->changes.items[last - 1].alive == 1
 	               ? parent->changes.items[last - 1].lone
@@ -132,15 +150,16 @@ void divide_wait_for_child(struct siblings *siblings, thread_id thread, const st
 	struct edge shared = *wait, serial = *wait;
 	/* The change before the child's own end says who else was alive, and since when. */
 	size_t last = vec_first_later(&parent->changes, 0, MIN(wait->end, child->end) - 1);
-	const struct parent *outermost = &siblings->parents[parent->outermost];
-	bool is_parallel = outermost->overlaps_often ||
-	                   (outermost->parallel_ns &&
-	                    has_share(outermost->parallel_ns, CHANCE_SHARE, parent->lone_ns));
-	if (is_parallel && siblings->may_be_step[step] &&
+	if (runs_jobs_together(siblings, thread) && siblings->may_be_step[step] &&
 	    (last ? parent->changes.items[last - 1].alive : 0) == siblings->is_counted[step]) {
 		uint64_t since = MAX(wait->start, last ? parent->changes.items[last - 1].time : 0);
 		if (since < wait->end && had_spare_cpu(graph, since, wait->end))
 			shared.end = since;
+	}
+	/* The shell around a step passes the blame on to its command. */
+	if (is_shell_of_job(graph, thread)) {
+		shared.rule = WAIT_CHILD;
+		shared.on = step;
 	}
 	serial.start = shared.end;
 	serial.rule = WAIT_SERIAL;

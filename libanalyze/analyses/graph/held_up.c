@@ -11,6 +11,10 @@ static bool was_awaited_throughout(struct graph *graph, const struct message *re
 {
 	for (int hops = 0; hops < MAX_STEPS && reply && reply->is_reply; hops++) {
 		const struct edge *call = edge_before(graph, reply->to, reply->time);
+		/* One that has slept since before the capture is first seen as it wakes. */
+		if (graph->history->threads.items[reply->to].start + DELIVERY_NS > reply->time &&
+		    !graph->roles.of[reply->to].is_new)
+			return true;
 		/* A client may be slow to get to its own sleep. */
 		if (call && !has_share(call->start - MIN(call->start, wait->start), CHANCE_SHARE,
 		                       edge_ns(wait)))

@@ -46,6 +46,21 @@ static bool is_at_work(const struct graph *graph, thread_id thread)
 	return ns && has_share(ns, CHANCE_SHARE, totals_span(&totals));
 }
 
+/* So may one that asks a server about each piece, and gets its answers. */
+static bool is_answered_during(const struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	struct history_cursor cursor = history_seek(graph->history, thread, wait->start, wait->end);
+	struct time_slice slice;
+	for (int steps = 0; steps < MAX_STEPS && history_next(&cursor, &slice); steps++) {
+		thread_id waker = history_awaited(graph->history, slice.interval);
+		if (waker != NO_THREAD &&
+		    graph->roles.of[waker].pid != graph->roles.of[thread].pid &&
+		    !graph->roles.of[waker].is_background)
+			return true;
+	}
+	return false;
+}
+
 /*
  * One that is a queue of jobs was last changed by a worker that waits for it again. And Apache's
  * idle workers queue behind the one that listens.
@@ -92,7 +107,7 @@ static enum wait_rule judge_hold(const struct graph *graph, thread_id thread, st
 	else if (is_long && holder != NO_THREAD && hold.call == CALL_SEMAPHORE)
 		rule = judge_semaphore(graph, thread, &hold, holder);
 	else if (is_long && holder != NO_THREAD && hold.call == CALL_WRITE &&
-	         is_at_work(graph, holder))
+	         (is_at_work(graph, holder) || is_answered_during(graph, holder, edge)))
 		rule = is_asked_about || !slept_throughout(graph, thread) ||
 		                       snapshot_listens(graph->history->trace->snapshot,
 		                                        graph->roles.of[thread].pid)

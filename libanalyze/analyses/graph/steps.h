@@ -119,9 +119,8 @@ struct siblings;
 struct siblings *siblings_create(struct graph *graph);
 void siblings_destroy(struct siblings *siblings);
 DEFINE_OWNED(siblings)
-/* The one job that a parent was still waiting for when the capture ended; or NO_THREAD. */
-thread_id unfinished_child(const struct siblings *siblings, thread_id thread,
-                           const struct edge *wait);
+/* The only job that a parent had at the end of a wait which no exit ended; or NO_THREAD. */
+thread_id lone_child(const struct siblings *siblings, thread_id thread, const struct edge *wait);
 void divide_wait_for_child(struct siblings *siblings, thread_id thread, const struct edge *wait,
                            thread_id step, struct route *route);
 
