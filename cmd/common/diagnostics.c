@@ -121,8 +121,9 @@ static void *show_progress(void *argument)
 	uint64_t analysed_ns = 0;
 	for (uint64_t pause = NS_PER_S; !stops_within(pause); pause = 200 * NS_PER_MS) {
 		uint64_t done = progress->done, total = progress->total;
-		/* Once results are going to the terminal, the meter would overwrite them. */
-		if (isatty(STDOUT_FILENO) && __fwriting(stdout))
+		/* It would overwrite results on the terminal. A stream has no buffer until the
+		 * first. */
+		if (isatty(STDOUT_FILENO) && __fbufsize(stdout))
 			break;
 		if (!done && !total)
 			continue;

@@ -40,9 +40,10 @@ def peer(words: str, *paths: Path) -> Job:
     return Job(f"`{label}`", [*words.split(), *paths], list(paths))
 
 
-def piped(job: Job) -> Job:
+def piped(job: Job, *operands: str) -> Job:
     *command, capture = job.command
-    return Job(f"{job.label}, piped", ["sh", "-c", 'cat "$0" | "$@"', capture, *command], [capture])
+    return Job(f"{job.label}, piped",
+               ["sh", "-c", 'cat "$0" | "$@"', capture, *command, *operands], [capture])
 
 
 def samply(capture: Path) -> Job:
@@ -121,6 +122,7 @@ def flame(inputs: Inputs) -> Row:
     """drawing a flame graph"""
     folded = inputs.folded(0)
     return with_floor((ours("flamesvg", folded), [memory_under(250)]),
+                      (ours("fold-filter", folded), []), (ours("fold-top", folded), []),
                       (peer(FLAMEGRAPH_PL, folded), [faster(70)]),
                       (peer("inferno-flamegraph", folded), [faster(3), memory_within(1)]))
 
@@ -135,7 +137,7 @@ def diff(inputs: Inputs) -> Row:
 
 def on_recording(command: str, capture: Path, note: str = "") -> Job:
     options = ("-p", threads_of(capture)[0]["pid"]) if command == "critical-path" else ()
-    return ours(command, capture, options=options, note=note)
+    return ours(command, *[capture] * (1 + (command == "trace-diff")), options=options, note=note)
 
 
 def blame(command: str, inputs: Inputs) -> Row:
@@ -215,14 +217,20 @@ def servers(command: str, inputs: Inputs) -> Row:
 
 
 def every_format(inputs: Inputs) -> Row:
-    """every command in every format, on those servers"""
+    """every command in every format, and from a pipe and `-z`, on those servers"""
     capture = inputs.servers()
     needs = {"critical-path": ["--comm=pgbench"], "trace-diff": [capture],
              "request-report": ["--comm=redis-server", "--between=do_epoll_wait"]}
-    return [(on_shape(command, capture, *needs.get(command, []), *filter(None, [option]),
-                      note=f" `{option}`" if option else ""), [])
-            for command, formats in FORMATS.items()
-            for option in ["", *(f"--format={name}" for name in formats.split())]]
+    jobs = []
+    for command, formats in FORMATS.items():
+        options = needs.get(command, [])
+        jobs += [on_shape(command, capture, *options),
+                 *(on_shape(command, capture, *options, f"--format={name}", note=f" as {name}")
+                   for name in formats.split()),
+                 piped(on_shape(command, capture, *options), "-"),
+                 on_shape(command, inputs.servers(compressed=True), *options, note=", `-z`")]
+    jobs.append(on_shape("trace-pack", capture, "-o", inputs.folder / "pack"))
+    return [(job, []) for job in jobs]
 
 
 def fleet(inputs: Inputs) -> Row:
@@ -256,6 +264,14 @@ def machine_page(inputs: Inputs) -> Row:
     capture = big_machine(inputs)
     return [(on_shape("trace-report", capture, "--format=html", note=" as HTML"), []),
             (on_shape("trace-report", capture), [time_within(2)])]
+
+
+def machine_others(inputs: Inputs) -> Row:
+    """the other analyses of that machine"""
+    capture = big_machine(inputs)
+    return [(on_shape(command, capture, *options), []) for command, *options in [
+        ["trace-report"], ["lock-report"], ["what-if"], ["trace-diff", capture],
+        ["request-report", "--between=do_epoll_wait"]]]
 
 
 def machine_growth(command: str, goals: list[Goal], inputs: Inputs) -> Row:
@@ -300,11 +316,14 @@ ROWS = {
     "grow-locks": partial(growth, "lock-report", [LINEAR]),
     "grow-path": partial(growth, "critical-path", [LINEAR]),
     "grow-report": partial(growth, "trace-report", [NEARLY_LINEAR]),
+    "grow-replay": partial(growth, "what-if", [NEARLY_LINEAR]),
+    "grow-regression": partial(growth, "trace-diff", [NEARLY_LINEAR]),
     "machine-fold": partial(machine_against_perf, "offcpu-fold", 20),
     "machine-states": partial(machine_against_perf, "thread-states", 12),
     "machine-report": partial(machine_against_perf, "trace-report", 8),
     "machine-window": machine_window,
     "machine-html": machine_page,
+    "machine-others": machine_others,
     "grow-machine-fold": partial(machine_growth, "offcpu-fold", []),
     "grow-machine-states": partial(machine_growth, "thread-states", []),
     "grow-machine-report": partial(machine_growth, "trace-report", [memory_under(800)]),

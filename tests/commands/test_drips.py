@@ -35,7 +35,7 @@ def test_writers_that_keep_to_a_schedule(tmp_path, between, options, is_stall):
     m = Machine()
     writers = options.pop("writers", 5)
     outbox = Outbox(m, **options)
-    steps = [(m.run, 30)] * ("works" in between) + [(m.sleep, 20)] * ("sleeps" in between)
+    steps = [(m.run, 10)] * ("works" in between) + [(m.sleep, 20)] * ("sleeps" in between)
     for number in range(writers):
         m.start(f"extract-{number} pid=700", m.repeat((outbox.put,), *steps))
     assert stalls(*m.play(3000).write(tmp_path)) == [("backpressure", "uploader")] * is_stall

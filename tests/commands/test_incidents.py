@@ -338,7 +338,8 @@ def test_the_serial_step_of_a_parallel_build(tmp_path, story, expected):
 @pytest.mark.parametrize("parent, together, alone, ms, is_serial", [
     ("make", 4, 0, 3000, True), ("make", 2, 0, 3000, False), ("make", 4, 3, 3000, False),
     ("make", 4, 0, 2000, True), ("make", 1, 0, 2000, False), ("ninja", 1, 0, 2000, True),
-    ("maker", 4, 0, 3000, False), ("xargs", 4, 0, 3000, True), ("parallel", 1, 0, 3000, True)])
+    ("maker", 4, 0, 3000, False), ("bash", 4, 0, 3000, False),
+    ("xargs", 4, 0, 3000, True), ("parallel", 1, 0, 3000, True)])
 def test_a_serial_step_after_brief_parallel_ones(tmp_path, parent, together, alone, ms, is_serial):
     """It takes 2.5 s, so the shorter capture ends first."""
     m = Machine()

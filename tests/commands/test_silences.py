@@ -74,6 +74,26 @@ def test_a_proxy_that_calls_on_its_timer(tmp_path, proxy, passed_on, calls, is_t
     assert stalls(*story.write(tmp_path)) == [("timeout", None)] * is_timeout
 
 
+def test_an_upload_whose_workers_come_back_for_more_is_no_hang(tmp_path):
+    m = Machine()
+
+    def client():
+        for number in range(100):
+            yield from m.sleep(99, f"main;{POLL}")
+            yield from wake(m, "store", CONNECT)
+            if number < 5:
+                yield from m.block(f"main;{POLL}")
+
+    def server():
+        for number in range(100):
+            yield from m.block(f"main;{POLL}")
+            yield from wake(m, *(("node", SEND) if number < 5 else (f"w-{number % 16}", SIGNAL)))
+    for number in range(16):
+        m.start(f"w-{number} pid=700", m.repeat((m.block, f"main;{CONDITION}"), (m.run, 2)))
+    assert stalls(*m.start("store pid=700", server()).start("node", client()).play(4000)
+                  .write(tmp_path)) == []
+
+
 def test_a_client_that_waits_through_a_retry_has_it_counted_once(tmp_path):
     m = Machine()
     proxy, api = Server(m), Server(m, wait=POLL)
@@ -141,46 +161,50 @@ def test_a_port_that_was_chosen_is_a_servers(tmp_path, port, send, is_server):
 
 @pytest.mark.parametrize("at_once, rounds, change, is_queue", [
     (2, 6, "", True), (1, 6, "", False), (2, 3, "", False), (2, 4, "", True),
-    (2, 6, "in two parts", True), (2, 6, "asked each time", False),
+    (2, 6, "in two parts", True), (2, 6, "one subscriber", False),
+    (2, 6, "asked each time", False),
     (2, 6, "no answers", False), (2, 6, "on a timer", False)])
 def test_a_burst_that_a_server_works_off_call_by_call(tmp_path, at_once, rounds, change, is_queue):
+    gate = "gate" if change in ("in two parts", "one subscriber") else "nginx"
     backends = [f"api-{number} pid=700" for number in range(at_once)]
-    story = Story("gate", "wrk", *backends)
-    story.at(0, "cpu0 sw idle R>gate", "cpu1 sw idle R>wrk",
+    story = Story(gate, "wrk", *backends)
+    story.at(0, f"cpu0 sw idle R>{gate}", "cpu1 sw idle R>wrk",
              *(f"cpu{2 + n} sw idle R>api-{n}" for n in range(at_once)))
     for start in range(100, 3000, 1000):
         story.sleep("wrk", start - (90 if start == 100 else 990 - 100 * rounds), start - 1,
                     f"main;{POLL}", 1)
-        story.sleep("gate", start - 90, start, f"main;{POLL}", 0, waker="wrk", by=CONNECT)
+        story.sleep(gate, start - 90, start, f"main;{POLL}", 0, waker="wrk", by=CONNECT)
         since = start + 3.5
         for number, at in enumerate(range(start, start + 100 * rounds, 100)):
             call = at + (50 if change == "on a timer" and number == 4 else 3)
             for n in range(at_once):
                 story.sleep(f"api-{n}", at + .5, call + n / 10, f"main;{RECEIVE}", 2 + n,
-                            waker="gate", by=CONNECT)
+                            waker=gate, by=CONNECT)
                 story.sleep(f"api-{n}", call + 1, at + 99, f"main;{SLEEP}", 2 + n)
             if change == "in two parts" and not number:
-                story.sleep("gate", call + .02, call + .05, f"main;{POLL}", 0, waker="wrk", by=SEND)
+                story.sleep(gate, call + .02, call + .05, f"main;{POLL}", 0, waker="wrk", by=SEND)
             if change == "asked each time" and number:
-                story.sleep("gate", at + 1.5, at + 2, f"main;{POLL}", 0, waker="wrk", by=SEND)
-            story.sleep("gate", call + 1, at + 100, f"main;{POLL}", 0, waker="api-0", by=SEND)
+                story.sleep(gate, at + 1.5, at + 2, f"main;{POLL}", 0, waker="wrk", by=SEND)
+            story.sleep(gate, call + 1, at + 100, f"main;{POLL}", 0, waker="api-0", by=SEND)
             if change != "no answers" or number in (0, rounds - 2):
-                story.sleep("wrk", since, at + 101, f"main;{POLL}", 1, waker="gate", by=SEND)
+                story.sleep("wrk", since, at + 101, f"main;{POLL}", 1, waker=gate, by=SEND)
                 since = at + 103.5
-    assert (("queue", "gate") in stalls(*story.write(tmp_path))) == is_queue
+    assert (("queue", gate) in stalls(*story.write(tmp_path))) == is_queue
 
 
-@pytest.mark.parametrize("answer_ms, is_hang", [(50, True), (1400, False)])
-def test_a_last_wait_that_is_no_longer_than_answers_took(tmp_path, answer_ms, is_hang):
+@pytest.mark.parametrize("answers, is_hang", [([50] * 3, True), ([1400] * 3, False),
+                                              ([50, 50, 3000], True)])
+def test_a_last_wait_that_is_no_longer_than_answers_took(tmp_path, answers, is_hang):
     m = Machine()
     shop = Server(m)
 
     def user():
-        yield from shop.call((m.sleep, answer_ms))
-        yield from m.sleep(1800 - answer_ms)
+        for ms in answers:
+            yield from shop.call((m.sleep, ms))
+        yield from m.sleep(4800 - m.now)
         yield from shop.call((m.block, f"main;{CONDITION}"))
     m.start("shop", shop.work()).start("user", user())
-    assert stalls(*m.play(3000).write(tmp_path)) == [("hang", "shop")] * is_hang
+    assert stalls(*m.play(6000).write(tmp_path)) == [("hang", "shop")] * is_hang
 
 
 @pytest.mark.parametrize("busy_turns, outcome", [(1, "no-stall"), (8, "unknown")])

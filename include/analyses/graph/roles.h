@@ -34,10 +34,14 @@ struct thread_role {
 	/* From the wakeups. */
 	bool accepts; /* its program takes connections, or is a well-known server */
 	bool sends_to_loopback, has_server, has_event_loop;
-	bool calls_once;            /* between two of its answers, it mostly makes one long call */
-	thread_id client;           /* one of the threads that it answered, or NO_THREAD */
-	thread_id process_client;   /* in a leader: the same for any thread of its process */
-	uint64_t slowest_answer_ns; /* in a leader: the longest wait for its process that did end */
+	bool calls_once;          /* between two of its answers, it mostly makes one long call */
+	thread_id client;         /* one of the threads that it answered, or NO_THREAD */
+	thread_id process_client; /* in a leader: the same for any thread of its process */
+
+	/* In a leader, of its process. */
+	bool calls_out;        /* it woke another process, other than with an answer */
+	uint32_t slow_answers; /* that came after a silence */
+	uint64_t slowest_answer_ns;
 };
 
 struct roles {

@@ -42,7 +42,7 @@ static void add_exchanges(struct graph *graph, thread_id thread, exchange_list *
 struct burst {
 	struct window time; /* it ends with the last of the later calls */
 	uint64_t last_result;
-	unsigned prompt_calls, later_calls, answers;
+	unsigned requests, prompt_calls, later_calls, answers;
 	bool has_timed_call;
 };
 
@@ -93,11 +93,15 @@ void find_bursts(struct servers *servers, thread_id leader)
 			add_to_burst(&burst, exchange);
 			continue;
 		}
-		if (was_queued(&burst))
+		/* Any other server may keep several calls going for one subscriber. */
+		if (was_queued(&burst) &&
+		    (burst.requests > 1 || graph->roles.of[leader].known_as.is_proxy))
 			vec_push(&found, (struct backlog){burst.time, leader, .demand = WANTED});
 		/* The rest of a burst comes while its first calls are under way. */
-		unsigned calls = burst.answers ? 0 : burst.prompt_calls;
-		burst = (struct burst){{exchange->time, exchange->time}, .prompt_calls = calls};
+		struct burst before = burst.answers ? (struct burst){0} : burst;
+		burst = (struct burst){{exchange->time, exchange->time},
+		                       .requests = before.requests + 1,
+		                       .prompt_calls = before.prompt_calls};
 	}
 	add_backlogs(servers, found, threads.items, threads.count);
 }

@@ -42,7 +42,7 @@ static enum wait_rule rule_if_dripped(struct graph *graph, thread_id thread,
 	     lock_index_awaited(graph->locks, wait->object)->kind == LOCK_HANDOFF))
 		return WAIT_QUEUE;
 	bool keeps_schedule = next && next->rule == WAIT_TIMER && next->reason == REASON_SLEEP &&
-	                      !has_share(next->start - wait->end, MINOR_SHARE, edge_ns(wait));
+	                      FAR_MORE * (next->start - wait->end) < edge_ns(next);
 	if (wait->rule == WAIT_BROKERED)
 		return keeps_schedule || is_within_request(graph, thread, wait) ? WAIT_QUEUE
 		                                                                : NO_VERDICT;

@@ -91,8 +91,10 @@ bool blame_lost_worker(struct graph *graph, struct message request, struct edge 
 			return false;
 		/* A wait that the capture cut off says no more than those of its length that ended.
 		 */
-		if (edge_ns(last) <
-		    graph->roles.of[graph->roles.of[request.to].leader].slowest_answer_ns)
+		const struct thread_role *server =
+			&graph->roles.of[graph->roles.of[request.to].leader];
+		if (server->slow_answers >= LEAST_REPEATS &&
+		    edge_ns(last) < server->slowest_answer_ns)
 			return false;
 		last->rule = WAIT_NO_RETURN;
 		last->on = deadlocked_beside(graph, request.to, last);
@@ -129,6 +131,14 @@ void blame_lost_workers(struct graph *graph, thread_id server, struct edge *wait
 		    last->start < wait->start || edge_ns(last) < SILENCE_NS ||
 		    graph->roles.of[id].is_housekeeper)
 			continue;
+		/* One that came back for a second job is not lost, and so neither are its equals.
+		 */
+		const struct edge *before = last == graph->threads[id].edges.items
+		                                    ? NULL
+		                                    : long_wait_from(graph, id, last - 1, -1);
+		if (before && before->reason == REASON_FUTEX && before->start > wait->start &&
+		    before->on != NO_THREAD && edge_ns(before) >= SILENCE_NS)
+			return;
 		count++;
 		first = last->start < first.time ? (struct message){last->start, .to = id} : first;
 	}

@@ -155,6 +155,15 @@ static bool comes_to_stop(const struct edge *edge)
 	return edge_ns(edge) >= SILENCE_NS && edge->interval && edge->purpose == PURPOSE_SEMAPHORE;
 }
 
+static void note_slow_answer(struct graph *graph, const struct edge *wait)
+{
+	if (wait->rule != WAIT_REPLY || wait->reason == REASON_FUTEX || edge_ns(wait) < SILENCE_NS)
+		return;
+	struct thread_role *server = &graph->roles.of[graph->roles.of[wait->on].leader];
+	server->slow_answers++;
+	server->slowest_answer_ns = MAX(server->slowest_answer_ns, edge_ns(wait));
+}
+
 static void judge_thread(struct graph *graph, struct study *study, thread_id id)
 {
 	bool serves = is_server(study, id), was_posted_to = false;
@@ -170,10 +179,7 @@ static void judge_thread(struct graph *graph, struct study *study, thread_id id)
 			edge->ends_turn = edge->is_shared ||
 			                  (edge->rule != WAIT_REPLY && edge->rule != WAIT_ROOM);
 			edge->object = edge->rule == WAIT_REPLY ? NO_ID : edge->object;
-			uint64_t *slowest_ns = &graph->roles.of[graph->roles.of[edge->on].leader]
-			                                .slowest_answer_ns;
-			if (edge->rule == WAIT_REPLY && edge->reason != REASON_FUTEX)
-				*slowest_ns = MAX(*slowest_ns, edge_ns(edge));
+			note_slow_answer(graph, edge);
 		} else if (edge->rule == WAIT_PACKET || edge->rule == WAIT_OUTSIDE) {
 			bool reads = edge->purpose == PURPOSE_RECEIVE;
 			edge->rule = reads && !serves && edge->reason == REASON_NET ? WAIT_REMOTE
@@ -196,6 +202,9 @@ static void judge_thread(struct graph *graph, struct study *study, thread_id id)
 		graph->roles.of[message->to].has_server |= message->is_reply;
 		graph->roles.of[id].has_server |=
 			!message->is_reply && graph_is_client(graph, id, message->to);
+		graph->roles.of[graph->roles.of[id].leader].calls_out |=
+			!message->is_reply &&
+			graph->roles.of[message->to].pid != graph->roles.of[id].pid;
 		if (message->is_reply &&
 		    graph->roles.of[message->to].pid != graph->roles.of[id].pid)
 			graph->roles.of[id].client =

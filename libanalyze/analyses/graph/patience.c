@@ -76,19 +76,13 @@ static bool was_retried(struct walk *walk, thread_id caller)
  */
 static bool has_called(struct graph *graph, thread_id server, const struct edge *timer)
 {
-	if (watched_at(graph, edge_stack(graph, server, timer)) == WATCHES_ONE)
+	const struct thread_role *leader = &graph->roles.of[graph->roles.of[server].leader];
+	if (leader->calls_out || leader->known_as.is_proxy ||
+	    watched_at(graph, edge_stack(graph, server, timer)) == WATCHES_ONE)
 		return true;
 	const struct snapshot_process *process =
-		snapshot_process(graph->history->trace->snapshot, graph->roles.of[server].pid);
-	if (roles_program(&graph->roles, server).is_proxy ||
-	    (process && snapshot_has_called(process)))
-		return true;
-	PROCESS_EACH (id, graph, server)
-		VEC_EACH (message, &graph->threads[id].messages)
-			if (!message->is_reply &&
-			    graph->roles.of[message->to].pid != graph->roles.of[server].pid)
-				return true;
-	return false;
+		snapshot_process(graph->history->trace->snapshot, leader->pid);
+	return process && snapshot_has_called(process);
 }
 
 bool lost_patience(struct walk *walk, thread_id thread, const struct edge *timer)
