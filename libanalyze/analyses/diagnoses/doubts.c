@@ -224,8 +224,8 @@ static bool add_timed_answer(struct graph *graph, const struct diagnosis *listed
 			continue;
 		SCOPED(buffer) name = {0};
 		append_thread(&name, trace, cause->culprit.thread);
-		findings_add(trace->findings, "possible-timeouts",
-		             "look for timeouts in its log, or watch its sockets with ss -tuap",
+		const struct wording *wording = &wordings[WAIT_MAYBE_TIMED_OUT];
+		findings_add(trace->findings, wording->id, wording->fix,
 		             "%s answered after %s, when its own timer ran out: it may be slow by "
 		             "design, or have given up on a call",
 		             name.data, format_duration(listed[i].worst.victim.delay_ns).text);

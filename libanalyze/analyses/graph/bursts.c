@@ -20,19 +20,17 @@ static int by_time(const void *a, const void *b)
 /* What a thread heard from other processes, and said to them. */
 static void add_exchanges(struct graph *graph, thread_id thread, exchange_list *list)
 {
-	const struct thread_role *roles = graph->roles.of;
 	VEC_EACH (wait, &graph->threads[thread].edges) {
 		thread_id sender = edge_waker(graph, thread, wait)->thread;
 		if (wait->rule == WAIT_PACKET)
 			vec_push(list, (struct exchange){wait->end, REQUEST});
-		else if (wait->ends_turn && sender != NO_THREAD &&
-		         roles[sender].pid != roles[thread].pid && wait->wake != WAKE_CLOSE &&
-		         wait->rule != WAIT_TIMER)
+		else if (wait->ends_turn && is_outside(graph, thread, sender) &&
+		         wait->wake != WAKE_CLOSE && wait->rule != WAIT_TIMER)
 			vec_push(list,
 			         (struct exchange){wait->end, wait->is_shared ? RESULT : REQUEST});
 	}
 	VEC_EACH (message, &graph->threads[thread].messages)
-		if (roles[message->to].pid != roles[thread].pid &&
+		if (is_outside(graph, thread, message->to) &&
 		    (message->is_reply || graph_is_client(graph, thread, message->to)))
 			vec_push(list, (struct exchange){message->time,
 			                                 message->is_reply ? ANSWER : CALL});

@@ -202,14 +202,13 @@ static void judge_thread(struct graph *graph, struct study *study, thread_id id)
 		graph->roles.of[message->to].has_server |= message->is_reply;
 		graph->roles.of[id].has_server |=
 			!message->is_reply && graph_is_client(graph, id, message->to);
-		graph->roles.of[graph->roles.of[id].leader].calls_out |=
-			!message->is_reply &&
-			graph->roles.of[message->to].pid != graph->roles.of[id].pid;
-		if (message->is_reply &&
-		    graph->roles.of[message->to].pid != graph->roles.of[id].pid)
-			graph->roles.of[id].client =
-				graph->roles.of[graph->roles.of[id].leader].process_client =
-					message->to;
+		if (!is_outside(graph, id, message->to))
+			continue;
+		struct thread_role *leader = &graph->roles.of[graph->roles.of[id].leader];
+		if (message->is_reply)
+			graph->roles.of[id].client = leader->process_client = message->to;
+		else
+			leader->calls_out = true;
 	}
 }
 

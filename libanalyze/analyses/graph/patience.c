@@ -66,7 +66,7 @@ static bool was_retried(struct walk *walk, thread_id caller)
 			sleep->rule == WAIT_TIMER ? next_at_once(graph, caller, sleep->end) : NULL;
 		if (again && !again->is_reply &&
 		    graph->roles.of[again->to].pid == graph->roles.of[first->to].pid &&
-		    graph->roles.of[again->to].pid != graph->roles.of[caller].pid)
+		    is_outside(graph, caller, again->to))
 			return true;
 	}
 	return false;

@@ -13,11 +13,6 @@ struct service {
 	thread_id listener; /* whose wait that is */
 };
 
-static bool is_outside(const struct graph *graph, thread_id thread, thread_id other)
-{
-	return other != NO_THREAD && graph->roles.of[other].pid != graph->roles.of[thread].pid;
-}
-
 static void count_answers(const struct graph *graph, thread_id thread, struct service *service)
 {
 	VEC_EACH (message, &graph->threads[thread].messages)

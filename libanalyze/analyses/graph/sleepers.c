@@ -53,9 +53,7 @@ static bool is_answered_during(const struct graph *graph, thread_id thread, cons
 	struct time_slice slice;
 	for (int steps = 0; steps < MAX_STEPS && history_next(&cursor, &slice); steps++) {
 		thread_id waker = history_awaited(graph->history, slice.interval);
-		if (waker != NO_THREAD &&
-		    graph->roles.of[waker].pid != graph->roles.of[thread].pid &&
-		    !graph->roles.of[waker].is_background)
+		if (is_outside(graph, thread, waker) && !graph->roles.of[waker].is_background)
 			return true;
 	}
 	return false;

@@ -129,6 +129,12 @@ static inline thread_id thread_count(const struct graph *graph)
 	return graph->history->threads.count;
 }
 
+/* Whether `other`, which may be NO_THREAD, is in another process than `thread`. */
+static inline bool is_outside(const struct graph *graph, thread_id thread, thread_id other)
+{
+	return other != NO_THREAD && graph->roles.of[other].pid != graph->roles.of[thread].pid;
+}
+
 static inline uint64_t edge_ns(const struct edge *edge)
 {
 	return edge->end - edge->start;
