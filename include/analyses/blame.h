@@ -116,17 +116,19 @@ struct verdict {
 	uint64_t ns;
 	const struct cause_key *key; /* it lasts for the call */
 	uint64_t added_ns;           /* since the last delivery */
+	uint32_t tag;                /* of the time that it is part of */
 };
 
 typedef void verdict_fn(void *context, const struct verdict *verdict);
 
-/* Blames every wait of the query's threads on its own. A wait's sums may be delivered as they grow.
+/*
+ * Blames each wait in some times on its own. A wait's sums may be delivered as they grow, and are
+ * whole only after blame_end_verdicts(), which also frees the blame.
  */
-void blame_each_wait(struct graph *graph, verdict_fn *deliver, void *context);
-
-/* The same for some times of any threads. The slices need no intervals. */
-void blame_waits_in(struct graph *graph, const struct time_slice *times, size_t count,
-                    verdict_fn *deliver, void *context);
+void blame_begin_verdicts(struct blame *blame, struct graph *graph, verdict_fn *deliver,
+                          void *context);
+void blame_waits_in(struct blame *blame, thread_id thread, struct window time, uint32_t tag);
+void blame_end_verdicts(struct blame *blame);
 
 /* Sets `is_awaited` in the edges that any other thread's wait leads to. */
 void blame_mark_awaited(struct graph *graph);

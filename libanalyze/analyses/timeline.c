@@ -148,7 +148,13 @@ void timeline_add_blame(struct graph *graph, struct timeline *timeline)
 	AUTO_FREE uint64_t **largest_ns = NEW_ARRAY(uint64_t *, timeline->tracks.count);
 	for (thread_id id = 0; id < timeline->tracks.count; id++)
 		largest_ns[id] = NEW_ARRAY(uint64_t, timeline->tracks.items[id].slices.count);
-	blame_each_wait(graph, label_slices, &(struct labelling){timeline, 0, largest_ns});
+	struct labelling labelling = {timeline, 0, largest_ns};
+	struct blame blame;
+	blame_begin_verdicts(&blame, graph, label_slices, &labelling);
+	for (thread_id id = 0; id < graph->history->threads.count; id++)
+		if (query_takes_thread(graph->query, id))
+			blame_waits_in(&blame, id, graph->query->window, 0);
+	blame_end_verdicts(&blame);
 	blame_mark_awaited(graph);
 	for (thread_id id = 0; id < timeline->tracks.count; id++) {
 		struct timeline_track *track = &timeline->tracks.items[id];

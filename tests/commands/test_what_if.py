@@ -188,19 +188,31 @@ def test_a_straggler_gives_way_to_the_next_or_to_an_even_split(tmp_path, work, m
     assert predicted(tmp_path, program, "--remove=1")["predicted_ns"] == about(ms)
 
 
-def test_an_answer_that_was_there_already_is_still_needed(tmp_path):
+def two_calls_at_once(quick_step):
     def shape(p):
         slow, quick = Server(p), Server(p)
         p.start("slow", slow.work()).start("quick", quick.work())
 
         def ask():
-            calls = [quick.send((p.cold, 60)), slow.send((p.cold, 1), (p.load, 100), (p.cold, 1))]
+            calls = [quick.send((p.cold, 1), (getattr(p, quick_step), 58), (p.cold, 1)),
+                     slow.send((p.cold, 1), (p.load, 100), (p.cold, 1))]
             while not all("end" in call for call in calls):
                 yield from p.block(f"main;ask;{RECEIVE}")
         quick_wake = p.wake
         p.wake = lambda name, stack: p.current != "quick" and quick_wake(name, stack)
         p.job("app", [(p.cold, 2), (ask,)] * 10)
-    assert predicted(tmp_path, Program(shape), "--remove=1")["predicted_ns"] == about(620)
+    return shape
+
+
+def test_an_answer_that_was_there_already_is_still_needed(tmp_path):
+    program = Program(two_calls_at_once("cold"))
+    assert predicted(tmp_path, program, "--remove=1")["predicted_ns"] == about(620)
+
+
+def test_a_removal_also_hastens_an_answer_that_was_there_already(tmp_path):
+    shape = two_calls_at_once("load")
+    assert predicted(tmp_path, Program(shape), "--remove=1", "--remove=2")["predicted_ns"] \
+        == about(Program(shape, has_disk=False).end, .1)
 
 
 def convoy(inside, outside):

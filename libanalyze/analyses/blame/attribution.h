@@ -36,6 +36,7 @@ struct sufferer {
 	thread_id thread;
 	struct via via;
 	struct window wait;
+	uint32_t tag; /* for its verdicts */
 };
 
 /* A time in which a victim waits behind a thread, or behind whoever holds a lock. */

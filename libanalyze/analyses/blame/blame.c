@@ -141,10 +141,10 @@ void add_loss(struct blame *blame, uint32_t cause, const struct sufferer *suffer
 		loss->lead_ns = lead.ns;
 	}
 	if (blame->attribution->deliver)
-		blame->attribution->deliver(blame->attribution->receiver,
-		                            &(struct verdict){loss->thread, loss->lead,
-		                                              sufferer->wait, whole->key.kind,
-		                                              loss->latest_ns, &whole->key, ns});
+		blame->attribution->deliver(
+			blame->attribution->receiver,
+			&(struct verdict){loss->thread, loss->lead, sufferer->wait, whole->key.kind,
+		                          loss->latest_ns, &whole->key, ns, sufferer->tag});
 	if (loss->latest_ns > loss->worst_ns) {
 		loss->worst_ns = loss->latest_ns;
 		loss->worst = sufferer->wait;
@@ -206,24 +206,27 @@ static struct service *find_services(const struct blame *blame, const bool *is_v
 	return services;
 }
 
-/* `is_victim` is NULL in a request. Returns the time that the thread's intervals cover. */
-static uint64_t walk_time(struct attribution *attribution, const bool *is_victim, thread_id thread,
-                          struct window time)
+/* Walks each wait and run within the sufferer's time. Returns how much of it they cover. */
+static uint64_t walk_time(struct attribution *attribution, const bool *is_victim,
+                          struct sufferer sufferer, unsigned flags)
 {
-	struct graph_cursor cursor = graph_seek(attribution->graph, thread, time.from, time.to);
-	struct sufferer sufferer = {thread, nobody, {.from = cursor.intervals.from}};
+	thread_id thread = sufferer.thread;
+	struct graph_cursor cursor =
+		graph_seek(attribution->graph, thread, sufferer.wait.from, sufferer.wait.to);
+	sufferer.wait.from = cursor.intervals.from;
 	uint64_t ns = cursor.intervals.to - cursor.intervals.from;
-	struct context context = outermost(is_victim ? 0 : IS_REQUEST);
+	struct context context = outermost(flags);
 	attribution->sufferer = &sufferer;
 	for (struct step step; graph_next(&cursor, &step);) {
 		const struct edge *edge = step.edge;
 		if (!edge || !edge->continues)
 			sufferer.wait.from = step.slice.start;
 		sufferer.wait.to = step.slice.end;
-		if (is_victim && edge &&
+		if (!(flags & IS_REQUEST) && edge &&
 		    ((wait_rules[edge->rule].kind == CAUSE_OTHER &&
 		      wait_rules[edge->rule].sort == SORT_IDLE) ||
-		     is_counted_further_out(attribution->graph, is_victim, thread, edge)))
+		     (is_victim &&
+		      is_counted_further_out(attribution->graph, is_victim, thread, edge))))
 			continue;
 		walk_step(attribution, &step, context);
 	}
@@ -239,7 +242,8 @@ static void walk_backlogs(struct attribution *attribution, thread_id thread, str
 	VEC_EACH (time, &attribution->graph->threads[thread].backlogs) {
 		struct edge wait = {MIN(time->to, window.to), MAX(time->from, window.from), thread,
 		                    NO_ID, .rule = WAIT_UNSEEN_QUEUE};
-		attribution->sufferer = &(struct sufferer){thread, nobody, {wait.start, wait.end}};
+		attribution->sufferer =
+			&(struct sufferer){thread, nobody, .wait = {wait.start, wait.end}};
 		if (wait.start < wait.end)
 			walk_step(attribution,
 			          &(struct step){{thread, any, wait.start, wait.end}, &wait},
@@ -269,12 +273,15 @@ void blame_threads(struct blame *blame, const bool *is_victim, struct window win
 		uint64_t from = window.from;
 		VEC_EACH (service, &services[id].times) {
 			if (is_victim[id] && from < service->from)
-				walk_time(attribution, is_victim, id,
-				          (struct window){from, service->from});
+				walk_time(attribution, is_victim,
+				          (struct sufferer){id, nobody,
+				                            .wait = {from, service->from}},
+				          0);
 			from = MAX(from, service->to);
 		}
 		if (is_victim[id]) {
-			walk_time(attribution, is_victim, id, (struct window){from, window.to});
+			walk_time(attribution, is_victim,
+			          (struct sufferer){id, nobody, .wait = {from, window.to}}, 0);
 			walk_backlogs(attribution, id, window);
 		}
 		vec_deinit(&services[id].times);
@@ -296,7 +303,7 @@ static uint64_t walk_route(struct attribution *attribution, thread_id thread, st
 		return 0;
 	AUTO_VEC struct route route = {0};
 	graph_route_logged(graph, thread, time, rounding_ns, &route);
-	struct sufferer sufferer = {thread, nobody, time};
+	struct sufferer sufferer = {thread, nobody, .wait = time};
 	attribution->sufferer = &sufferer;
 	VEC_EACH (edge, &route.edges)
 		walk_step(attribution,
@@ -312,9 +319,9 @@ void blame_request(struct blame *blame, thread_id thread, struct window time, bo
 {
 	struct attribution *attribution = attribution_of(blame);
 	attribution->requester = thread;
+	struct sufferer sufferer = {thread, nobody, .wait = time};
 	uint64_t seen_ns = is_shared ? walk_route(attribution, thread, time, rounding_ns)
-	                             : walk_time(attribution, NULL, thread, time);
-	struct sufferer sufferer = {thread, nobody, time};
+	                             : walk_time(attribution, NULL, sufferer, IS_REQUEST);
 	struct context context = outermost(IS_REQUEST);
 	attribution->sufferer = &sufferer;
 	if (seen_ns < time.to - time.from)
@@ -323,28 +330,24 @@ void blame_request(struct blame *blame, thread_id thread, struct window time, bo
 	settle_demands(attribution);
 }
 
-void blame_waits_in(struct graph *graph, const struct time_slice *times, size_t count,
-                    verdict_fn *deliver, void *context)
+void blame_begin_verdicts(struct blame *blame, struct graph *graph, verdict_fn *deliver,
+                          void *context)
 {
-	SCOPED(blame) blame = {graph, .keeps_own_time = true};
-	struct attribution *attribution = attribution_of(&blame);
+	*blame = (struct blame){graph, .keeps_own_time = true};
+	struct attribution *attribution = attribution_of(blame);
 	attribution->deliver = deliver;
 	attribution->receiver = context;
-	AUTO_FREE bool *none = NEW_ARRAY(bool, graph->history->threads.count);
-	for (size_t i = 0; i < count; i++)
-		walk_time(attribution, none, times[i].thread,
-		          (struct window){times[i].start, times[i].end});
-	settle_demands(attribution);
 }
 
-void blame_each_wait(struct graph *graph, verdict_fn *deliver, void *context)
+void blame_waits_in(struct blame *blame, thread_id thread, struct window time, uint32_t tag)
 {
-	struct window window = graph->query->window;
-	AUTO_VEC VEC(struct time_slice) times = {0};
-	for (thread_id id = 0; id < graph->history->threads.count; id++)
-		if (query_takes_thread(graph->query, id))
-			vec_push(&times, (struct time_slice){id, NULL, window.from, window.to});
-	blame_waits_in(graph, times.items, times.count, deliver, context);
+	walk_time(blame->attribution, NULL, (struct sufferer){thread, nobody, time, tag}, 0);
+}
+
+void blame_end_verdicts(struct blame *blame)
+{
+	settle_demands(blame->attribution);
+	blame_deinit(blame);
 }
 
 void blame_mark_awaited(struct graph *graph)

@@ -3,11 +3,6 @@
 /* A run gets a verdict if a stall, such as interrupts, took this part of it. */
 enum { NOTABLE_PART_OF_RUN = 20 };
 
-struct judging {
-	VEC(struct time_slice) waits;
-	VEC(struct page_track *) tracks; /* by thread_id */
-};
-
 /* Takes the rule and the thread of the edge that covers most of a wait. */
 static void take_edge(struct graph *graph, struct time_slice wait, struct page_verdict *verdict)
 {
@@ -24,8 +19,7 @@ static void take_edge(struct graph *graph, struct time_slice wait, struct page_v
 
 static void take_largest_cause(void *context, const struct verdict *verdict)
 {
-	struct judging *judging = context;
-	struct page_track *track = judging->tracks.items[verdict->victim];
+	struct page_track *track = &((struct page *)context)->threads.items[verdict->tag].track;
 	struct page_span *span =
 		&track->spans.items[vec_first_later(&track->spans, 0, verdict->wait.from)];
 	uint64_t run_ns = span->ns[STATE_RUNNING];
@@ -41,10 +35,9 @@ static void take_largest_cause(void *context, const struct verdict *verdict)
 
 void page_add_verdicts(struct graph *graph, struct page *page)
 {
-	struct judging judging = {0};
+	struct blame blame;
+	blame_begin_verdicts(&blame, graph, take_largest_cause, page);
 	VEC_EACH (thread, &page->threads) {
-		if (thread->id != NO_THREAD)
-			*vec_slot(&judging.tracks, thread->id) = &thread->track;
 		struct time_slice wait = {thread->id, .end = thread->track.start};
 		VEC_EACH (span, &thread->track.spans) {
 			wait.start = wait.end;
@@ -57,11 +50,10 @@ void page_add_verdicts(struct graph *graph, struct page *page)
 				continue;
 			take_edge(graph, wait, &span->verdict);
 			if (!span->ns[SHADE_IDLE])
-				vec_push(&judging.waits, wait);
+				blame_waits_in(&blame, wait.thread,
+				               (struct window){wait.start, wait.end},
+				               thread - page->threads.items);
 		}
 	}
-	blame_waits_in(graph, judging.waits.items, judging.waits.count, take_largest_cause,
-	               &judging);
-	vec_deinit(&judging.waits);
-	vec_deinit(&judging.tracks);
+	blame_end_verdicts(&blame);
 }

@@ -8,7 +8,7 @@ struct matching {
 	struct interner keys;
 	VEC(uint32_t) diagnosis_of_key;
 	uint32_t crowd; /* the diagnosis that has no key, or NO_ID */
-	struct int_map act_at;
+	bool blames_runs, blames_cpus;
 };
 
 /* A child's running is its own, seen from the child, and a dependency, seen from its parent. */
@@ -20,11 +20,6 @@ static struct cause_key from_any_side(struct cause_key key)
 	return key;
 }
 
-static uint64_t moment_key(thread_id thread, uint64_t time)
-{
-	return time + (scatter(thread + 1) << 8);
-}
-
 static void add_verdict(void *context, const struct verdict *verdict)
 {
 	struct matching *matching = context;
@@ -33,23 +28,33 @@ static void add_verdict(void *context, const struct verdict *verdict)
 		 diagnosis = known != NO_ID ? matching->diagnosis_of_key.items[known]
 	                     : key.kind == CAUSE_CPU_CONTENTION ? matching->crowd
 	                                                        : NO_ID;
-	if (diagnosis == NO_ID)
-		return;
-	uint64_t act =
-		int_map_get(&matching->act_at, moment_key(verdict->victim, verdict->wait.from));
-	if (act)
+	if (diagnosis != NO_ID)
 		vec_push(&matching->script->lost.items[diagnosis].list,
-		         (struct act_loss){act - 1, verdict->added_ns});
+		         (struct act_loss){verdict->tag, verdict->added_ns});
+}
+
+/* Most acts are runs and waits for a CPU, which are worth a walk only for some diagnoses. */
+static bool may_be_lost(const struct matching *matching, const struct strand *strand,
+                        const struct act *act)
+{
+	if (act->sort == ACT_RUN)
+		return matching->blames_runs;
+	if (act->sort == ACT_FREE)
+		return act->rule == WAIT_ROOM || wait_rules[act->rule].kind == CAUSE_STRAGGLER;
+	if (act->sort == ACT_QUEUED && act->thread == strand->thread)
+		return matching->blames_cpus;
+	return act->sort <= ACT_QUEUED && act->rule != WAIT_ORDINARY &&
+	       !(act->is_pause && strand->is_work);
 }
 
 void script_blame(struct script *script, const struct diagnosis *const *diagnoses, size_t count)
 {
 	struct matching matching = {script, .crowd = NO_ID};
-	bool blames_runs = false;
 	for (size_t i = 0; i < count; i++) {
 		vec_push(&script->lost, (struct losses){0});
 		enum cause_kind kind = diagnoses[i]->cause.kind;
-		blames_runs |= kind == CAUSE_DEPENDENCY || kind == CAUSE_INTERRUPTS;
+		matching.blames_runs |= kind == CAUSE_DEPENDENCY || kind == CAUSE_INTERRUPTS;
+		matching.blames_cpus |= kind == CAUSE_CPU_CONTENTION || kind == CAUSE_PINNED;
 		if (!diagnoses[i]->key) {
 			matching.crowd = i;
 			continue;
@@ -58,26 +63,18 @@ void script_blame(struct script *script, const struct diagnosis *const *diagnose
 		if (intern(&matching.keys, BYTES_OF(key)) == matching.diagnosis_of_key.count)
 			vec_push(&matching.diagnosis_of_key, i);
 	}
-	AUTO_VEC VEC(struct time_slice) times = {0};
+	struct blame blame;
+	blame_begin_verdicts(&blame, script->cast.graph, add_verdict, &matching);
 	VEC_EACH (strand, &script->strands)
 		for (uint32_t i = strand->first; count && i < strand->end; i++) {
 			const struct act *act = &script->acts.items[i];
-			if (act->sort == ACT_RUN ? !blames_runs
-			    : act->sort == ACT_FREE
-			            ? act->rule != WAIT_ROOM &&
-			                      wait_rules[act->rule].kind != CAUSE_STRAGGLER
-			            : act->sort > ACT_QUEUED || act->rule == WAIT_ORDINARY ||
-			                      (act->is_pause && strand->is_work))
-				continue;
-			vec_push(&times,
-			         (struct time_slice){strand->thread, NULL, act->start, act->end});
-			int_map_set(&matching.act_at, moment_key(strand->thread, act->start),
-			            i + 1);
+			if (may_be_lost(&matching, strand, act))
+				blame_waits_in(&blame, strand->thread,
+				               (struct window){act->start, act->end}, i);
 		}
-	blame_waits_in(script->cast.graph, times.items, times.count, add_verdict, &matching);
+	blame_end_verdicts(&blame);
 	interner_deinit(&matching.keys);
 	vec_deinit(&matching.diagnosis_of_key);
-	int_map_deinit(&matching.act_at);
 }
 
 struct lead {
