@@ -6,9 +6,9 @@
 #include "loading.h"
 #include "parsers/record_line.h"
 
-/* Captures after the one in hand are loaded beside it, but no further than this, which bounds the
- * memory. */
-enum { MOST_LOADINGS = 4, MOST_BYTES_AHEAD = 512 << 20, MOST_EVENTS_AHEAD = 3000000 };
+/* Captures after the one in hand are loaded beside it, a step at a time while memory is to spare.
+ */
+enum { MOST_LOADINGS = 4, EVENTS_PER_STEP = 100000 };
 
 struct reading {
 	struct invocation *invocation;
@@ -129,11 +129,10 @@ static struct error *take_turn(struct reading *reading, struct loading *loading)
 	return NULL;
 }
 
-static bool is_file_within(const char *path, off_t most_bytes)
+static bool is_regular_file(const char *path)
 {
 	struct stat file;
-	return strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
-	       file.st_size <= most_bytes;
+	return strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode);
 }
 
 /*
@@ -145,18 +144,18 @@ static bool can_load_ahead(const struct reading *reading, const struct loading *
 {
 	const struct symbol_settings *symbols = &reading->options->symbols;
 	return !reading->analysis->begin && reading->analysis->end_with_graph &&
-	       !symbols->debuginfod &&
-	       (!symbols->kallsyms || is_file_within(symbols->kallsyms, MOST_BYTES_AHEAD)) &&
+	       !symbols->debuginfod && (!symbols->kallsyms || is_regular_file(symbols->kallsyms)) &&
 	       !addresses_are_limited() && !previous->error &&
-	       previous->capture->info.format != CAPTURE_TRACE_CMD &&
-	       is_file_within(path, MOST_BYTES_AHEAD);
+	       previous->capture->info.format != CAPTURE_TRACE_CMD && is_regular_file(path);
 }
 
 static void *load(void *argument)
 {
 	struct loading *loading = argument;
-	if (loading_read(loading, loading->is_ahead ? MOST_EVENTS_AHEAD : UINT64_MAX) &&
-	    !loading->mismatch)
+	while (!loading_read(loading, EVENTS_PER_STEP))
+		if (loading->error || (loading->is_ahead && !memory_is_to_spare()))
+			return NULL;
+	if (!loading->mismatch)
 		loading_finish(loading);
 	return NULL;
 }

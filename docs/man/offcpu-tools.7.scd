@@ -123,7 +123,8 @@ would take for a formula gets a leading '.
 *OFFCPU_THREADS*
 	1 keeps all work on one thread, as does confinement to one CPU. More adds a worker that reads
 	ahead, and lets up to four captures, or changes of *what-if*, be worked on at once. The default is the
-	number of CPUs. The output is the same.
+	number of CPUs. Captures take turns once 2 GB are needed, or an eighth of the memory of the machine, the
+	container or *ulimit -m*. The output is the same.
 
 *DEBUGINFOD_URLS*
 	The servers that *--debuginfod* asks, through libdebuginfod. 

@@ -15,6 +15,9 @@ static inline bool threads_are_wanted(void)
 /* As by ulimit -v. */
 bool addresses_are_limited(void);
 
+/* Whether the process has so far needed only a small part of the memory that it may have. */
+bool memory_is_to_spare(void);
+
 /* False if no thread can be had. */
 bool thread_start(pthread_t *thread, void *(*task)(void *), void *argument);
 

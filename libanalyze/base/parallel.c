@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <malloc.h>
 #include <sched.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
@@ -24,6 +27,34 @@ bool addresses_are_limited(void)
 {
 	struct rlimit limit;
 	return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+/* UINT64_MAX without such a file, or a number in it. */
+static uint64_t limit_in(const char *path)
+{
+	char text[32] = "";
+	int before = errno;
+	FILE *file = fopen(path, "re");
+	bool is_read = file && fgets(text, sizeof text, file);
+	if (file)
+		fclose(file);
+	errno = before;
+	return (is_read ? strtoull(text, NULL, 10) : 0) ?: UINT64_MAX;
+}
+
+bool memory_is_to_spare(void)
+{
+	/* The cap is for the limits that are not seen here, such as a parent cgroup's. */
+	enum { SMALL_PART = 8, CAP_GB = 16 };
+	uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+		 container = limit_in("/sys/fs/cgroup/memory.max"),
+		 older_container = limit_in("/sys/fs/cgroup/memory/memory.limit_in_bytes");
+	struct rlimit own;
+	struct rusage usage;
+	return getrlimit(RLIMIT_RSS, &own) == 0 && getrusage(RUSAGE_SELF, &usage) == 0 &&
+	       (uint64_t)usage.ru_maxrss * 1024 * SMALL_PART <
+	               MIN(MIN(machine, (uint64_t)CAP_GB << 30),
+	                   MIN(MIN(container, older_container), own.rlim_cur));
 }
 
 /*

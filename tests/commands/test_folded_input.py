@@ -1,14 +1,12 @@
 """The reader that the folded commands share, seen through fold-filter."""
 import gzip
 import lzma
-import subprocess
-import sys
 from fractions import Fraction
 
 import pytest
 import zstandard
 from support.profiles import as_text, lines, random_stacks, summed, write_all
-from support.tools import BIN, TESTDATA, run
+from support.tools import BIN, TESTDATA, output_and_peak, run
 
 CLEAN = "app;main 10\napp;main;read 20\nidle 3\n"
 
@@ -71,14 +69,11 @@ def test_the_last_line_of_a_long_stream_can_settle_the_columns():
 def test_counting_the_columns_does_not_keep_the_file_in_memory(tmp_path):
     path, size = tmp_path / "two-columns", 128 << 20
     path.write_bytes((b"f" * 1019 + b" 1 2\n") * (size // 1024))
-    # A child's peak starts at its parent's, so a small parent takes it.
-    measure = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-               "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
-    *_, before, after, peak_kib = subprocess.check_output(
-        [sys.executable, "-c", measure, BIN / "fold-filter", path]).split()
+    output, peak = output_and_peak(BIN / "fold-filter", path)
+    *_, before, after = output.split()
     path.unlink()
     assert (int(before), int(after)) == (size // 1024, size // 512)
-    assert int(peak_kib) * 1024 < size * 0.75
+    assert peak < size * 0.75
 
 
 def test_fractions_and_exponents():

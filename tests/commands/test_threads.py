@@ -8,7 +8,7 @@ from bench import shapes
 from bench.machine import Machine
 from support.perf_file import FINISHED_ROUND, PerfFile, kind_of, patched, record
 from support.synth import FORMS, Capture
-from support.tools import TESTDATA, bundled, incident, run
+from support.tools import BIN, TESTDATA, bundled, incident, output_and_peak, run
 
 HANDOFFS = 3000
 BUILD_ID, CGROUP = 67, 19
@@ -127,6 +127,17 @@ def test_several_captures_at_once(tmp_path, count):
                            env={"OFFCPU_THREADS": threads}, status=1) for threads in ("1", count))
     assert (together.raw, together.err) == (alone.raw, alone.err)
     assert [Path(capture["name"]).stem for capture in together.json()["captures"]] == names
+
+
+def test_captures_take_turns_where_memory_is_short(tmp_path):
+    shapes.cpus(4, 600_000).write(tmp_path / "shape")
+    command = ["env", "OFFCPU_THREADS=4", BIN / "trace-report", "--format=json",
+               *[tmp_path / "shape/perf.data"] * 4]
+    (together, peak), (in_turn, lower_peak) = (
+        output_and_peak("prlimit", f"--rss={limit}", *command) for limit in ("unlimited", 1 << 20))
+    assert together == in_turn
+    is_sanitized = b"san_init" in (BIN / "trace-report").read_bytes()  # and so keeps what is freed
+    assert is_sanitized or lower_peak < .85 * peak
 
 
 def test_a_comparison_and_a_ranking_of_changes():

@@ -2,6 +2,7 @@
 import json
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -52,6 +53,15 @@ def run(command, *arguments, stdin=b"", status=0, env=None, cwd=None):
     result = Result(done.returncode, done.stdout, done.stderr.decode())
     assert result.status in ((0, 1, 2, 3) if status is None else (status,)), result.err
     return result
+
+
+def output_and_peak(*command):
+    """In bytes of memory. A child's peak starts at its parent's, so a small parent takes it."""
+    measure = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+               "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
+    *lines, peak_kib = subprocess.check_output(
+        [sys.executable, "-c", measure, *command]).splitlines(keepends=True)
+    return b"".join(lines), int(peak_kib) * 1024
 
 
 def bundled(name):
