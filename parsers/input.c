@@ -88,6 +88,13 @@ static struct error *map_file(struct input *input)
 {
 	if (input->size) {
 		void *mapping = mmap(NULL, input->size, PROT_READ, MAP_PRIVATE, input->fd, 0);
+		if (mapping == MAP_FAILED && input->is_unmapped) {
+			errno = 0;
+			return error_new(
+				"%s: a file of this kind must be mapped whole, and ulimit -v "
+				"leaves no room for its %zu MB; raise the limit",
+				input->name, (size_t)(input->size / 1000000));
+		}
 		if (mapping == MAP_FAILED)
 			return error_errno("%s: cannot map it", input->name);
 		input->mapping = mapping;

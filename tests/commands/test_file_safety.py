@@ -248,6 +248,14 @@ def test_a_capture_need_not_fit_the_limit_on_addresses(tmp_path, form):
     assert (done.returncode, done.stdout, done.stderr) == (0, expected.out, expected.err)
 
 
+def test_a_file_that_must_fit_the_limit_on_addresses_says_so(tmp_path):
+    shapes.write_ftrace(tmp_path / "trace", 1000)
+    os.truncate(tmp_path / "trace", 200_000_000)
+    done = run_limited(resource.RLIMIT_AS, 150 << 20, "thread-states", tmp_path / "trace")
+    assert done.returncode == 1 and "trace: " in done.stderr
+    assert "ulimit -v leaves no room for its 200 MB" in done.stderr
+
+
 def test_progress_goes_on_once_the_capture_is_read(tmp_path):
     shapes.runq(3000).write(tmp_path / "shape")
     leader, follower = pty.openpty()
