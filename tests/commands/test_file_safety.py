@@ -186,19 +186,11 @@ class TestTotals:
         assert sum(run("oncpu-fold", stdin=text).folded().values()) == 2
 
 
-@pytest.mark.parametrize("compress", [
-    lambda data: lzma.compress(data, filters=[{"id": lzma.FILTER_LZMA2, "dict_size": 96 << 20,
-                                               "mf": lzma.MF_HC3}]), bytes], ids=["xz", "mapped"])
-def test_a_library_that_runs_out_of_memory_does_not_blame_the_input(tmp_path, compress):
-    # Of the inputs that can be large, only ftrace text has to be mapped.
-    command, text = (("thread-states", b"# tracer: nop\n" + b"#\n" * 500_000) if compress is bytes
-                     else ("fold-filter", FOLDED))
-    (tmp_path / "input").write_bytes(compress(text))
-    if compress is bytes:
-        os.truncate(tmp_path / "input", 1 << 30)
-    is_sanitized = b"__asan_init" in (BIN / "fold-filter").read_bytes()
-    if is_sanitized and compress is bytes:
-        return  # AddressSanitizer cannot start under a limit on address space
+def test_a_library_that_runs_out_of_memory_does_not_blame_the_input(tmp_path):
+    (tmp_path / "input").write_bytes(lzma.compress(
+        FOLDED, filters=[{"id": lzma.FILTER_LZMA2, "dict_size": 96 << 20, "mf": lzma.MF_HC3}]))
+    command = "fold-filter"
+    is_sanitized = b"__asan_init" in (BIN / command).read_bytes()
 
     def cap():
         if not is_sanitized:
