@@ -162,13 +162,19 @@ def test_a_call_that_was_never_answered_may_be_a_long_poll(tmp_path, server, ans
         story=story)["outcome"] == outcome
 
 
-@pytest.mark.parametrize("others, reader", [
-    ([], "parser"), ([socket(5, 0, descriptor=4, remote="10.0.0.9:514")], None)])
-def test_the_reader_that_no_wakeup_shows_is_the_one_with_unread_data(tmp_path, others, reader):
+REMOTE = [socket(5, 0, descriptor=4, remote="10.0.0.9:514")]
+
+
+@pytest.mark.parametrize("others, call, was_accepted, reader", [
+    ([], OTHER, False, "parser"), (REMOTE, OTHER, False, None), (REMOTE, WRITE, False, "parser"),
+    (REMOTE, WRITE, True, None)])
+def test_the_reader_that_no_wakeup_shows_is_the_one_with_unread_data(tmp_path, others, call,
+                                                                     was_accepted, reader):
     story = Story("web tid=900", "parser tid=901").at(0, "cpu1 sw idle R>parser")
     story.sleep("web", 1, 500, f"main;{SYSCALL};sk_stream_wait_memory_[k]", by=PACKET)
     assert rules(report(tmp_path, [
-        sleeper(900, "web", state="R", files=[socket(2, 1, peer_has_unread=True), *others]),
+        sleeper(900, "web", state="R", call=call, files=[
+            socket(2, 1, peer_has_unread=True, was_accepted=was_accepted), *others]),
         sleeper(901, "parser", state="R", files=[socket(1, 2, was_accepted=True)])],
         story=story))[0][1] == reader
 

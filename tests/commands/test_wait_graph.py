@@ -32,7 +32,7 @@ def crowded(*victims, cgroup="/"):
     """Each victim is a name and the hogs that take 5 ms each after every 2 ms of its own."""
     m = Machine()
     for name, hogs in victims:
-        m.story.threads += [f"thread {hog} cgroup={cgroup}" for hog in hogs]
+        m.story.threads += [f"thread {hog} cgroup={cgroup.format(hog)}" for hog in hogs]
         m.start(f"{name} cgroup=/", m.repeat(*[step for hog in hogs for step in [
             (m.run, 2), (m.preempted, 5, hog)]]))
     return m.play(700)
@@ -52,6 +52,16 @@ def test_who_is_named_on_a_crowded_cpu(tmp_path, hogs, cgroup, expected):
     assert [name_of(d["culprit"]) for d in diagnoses] == expected
     assert sum(d["delay_ns"] for d in diagnoses) == 500 * MS
     assert ("the threads of 4 programs" in diagnoses[0]["summary"]) == (expected == [None])
+
+
+@pytest.mark.parametrize("victim, culprit", [("web", "zip"), ("zip-9", "")])
+def test_a_hog_may_be_one_program_in_many_cgroups(tmp_path, victim, culprit):
+    """Unless it only holds up its like, as a fleet of one service does."""
+    m = crowded((victim, [f"zip-{n}" for n in range(5)]), cgroup="/{}")
+    [diagnosis] = report(*m.write(tmp_path))["diagnoses"]
+    assert ((name_of(diagnosis["culprit"]) or "")[:3], diagnosis["delay_ns"]) == (culprit, 500 * MS)
+    assert not (diagnosis["culprit"] or {}).get("cgroup")
+    assert diagnosis["gain"]["predicted_ns"] == pytest.approx(200 * MS, rel=.05)
 
 
 def test_a_hog_that_waits_behind_its_victim_is_no_second_fault(tmp_path):

@@ -80,7 +80,7 @@ struct graph {
 
 	/* Private. */
 	struct int_map kernel_threads;  /* by comm_id */
-	struct int_map lagging_readers; /* by pid */
+	struct int_map lagging_readers; /* by writer */
 	struct int_map pair_places;
 	VEC(int8_t) pair_clients; /* by pair: 1 or -1 for the side that is the client, else 0 */
 	struct sign_cache frame_signs;

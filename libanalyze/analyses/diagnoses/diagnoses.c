@@ -198,6 +198,57 @@ static bool only_collide(const struct examination *examination, const struct los
 	       2 * cpu_log_spare(cpus, window.from, window.to).ns > window.to - window.from;
 }
 
+/* The program that another waited behind, if that is in no diagnosis yet; or NO_ID. */
+static role_id unlisted_program(const struct examination *examination, uint32_t index)
+{
+	const struct loss *loss = &examination->blame.losses.items[index];
+	const struct cause_key *key = &examination->blame.causes.items[loss->cause].key;
+	const struct thread_role *roles = examination->graph->roles.of;
+	return !examination->is_listed[index] && key->kind == CAUSE_CPU_CONTENTION &&
+	                       !key->is_in_own_process &&
+	                       key->role != roles[roles[loss->thread].family].program
+	               ? key->role
+	               : NO_ID;
+}
+
+/* A hog may be one program in many cgroups, of which none is enough to be a culprit. */
+static void add_scattered_hog(struct examination *examination, struct diagnosis_report *report)
+{
+	struct blame *blame = &examination->blame;
+	struct majority programs = {0};
+	for (uint32_t i = 0; i < blame->losses.count; i++)
+		if (unlisted_program(examination, i) != NO_ID)
+			majority_vote(&programs, unlisted_program(examination, i),
+			              blame->losses.items[i].ns);
+	struct blamed_cause all = {.key = {.role = majority_leader(&programs).candidate,
+	                                   .kind = CAUSE_CPU_CONTENTION,
+	                                   .rule = WAIT_RUNNABLE}};
+	VEC_EACH (cause, &blame->causes) {
+		size_t before = all.losses.count;
+		VEC_EACH (loss, &cause->losses)
+			if (unlisted_program(examination, *loss) == all.key.role)
+				vec_push(&all.losses, *loss);
+		if (all.losses.count == before)
+			continue;
+		all.ns += cause->ns;
+		VEC_EACH (suspect, &cause->suspects)
+			vec_push(&all.suspects, *suspect);
+	}
+	AUTO_VEC struct loss_list notable = {0};
+	keep_notable(examination, all.losses.items, all.losses.count, &notable);
+	if (notable.losses.count) {
+		struct cause cause = blame_describe_part(blame, &all, &report->strings);
+		cause.culprit.cgroup = NULL;
+		add_diagnosis(examination,
+		              (struct diagnosis){cause, .blamed_cause = NO_ID,
+		                                 .key = (const void *)arena_copy(
+							 &report->strings, BYTES_OF(all.key))},
+		              &notable, report);
+	}
+	vec_deinit(&all.losses);
+	vec_deinit(&all.suspects);
+}
+
 /* Threads may be short of CPU behind many programs, of which none is enough to be a culprit. */
 static void add_crowd(struct examination *examination, struct diagnosis_report *report)
 {
@@ -358,6 +409,7 @@ static void add_diagnoses(struct examination *examination, struct diagnosis_repo
 	for (uint32_t index = 0; index < blame->causes.count; index++)
 		if (!blame->causes.items[index].key.is_of_children)
 			add_cause(examination, index, report);
+	add_scattered_hog(examination, report);
 	add_crowd(examination, report);
 	/* A supervisor waits for its children all day, so they are the answer of last resort. */
 	bool has_answer = false;

@@ -195,20 +195,30 @@ static thread_id main_worker(const struct graph *graph, const struct snapshot_pr
 	return process->threads.count == 1 || 2 * most.weight > all_ns ? most.id : NO_THREAD;
 }
 
+/* A connection that a thread opened, and was seen to write to, stands for its other writes too. */
+static bool find_outlet(const struct graph *graph, thread_id writer, struct snapshot_hold *hold)
+{
+	const struct trace *trace = graph->history->trace;
+	int32_t pid = graph->roles.of[writer].pid;
+	if (snapshot_find_hold(trace->snapshot, scheduler_thread(trace->scheduler, writer)->tid,
+	                       hold) &&
+	    hold->call == CALL_WRITE && hold->file->kind == FILE_SOCKET &&
+	    !hold->file->was_accepted)
+		return true;
+	return snapshot_find_unread(trace->snapshot, pid, hold) &&
+	       has_one_outlet(snapshot_process(trace->snapshot, pid));
+}
+
 thread_id lagging_reader(struct graph *graph, thread_id writer)
 {
 	struct int_map *known = &graph->lagging_readers;
-	struct trace *trace = graph->history->trace;
-	int32_t pid = graph->roles.of[writer].pid;
-	if (!int_map_get(known, (uint32_t)pid)) {
+	if (!int_map_get(known, writer)) {
 		struct snapshot_hold hold;
-		bool is_known = snapshot_find_unread(trace->snapshot, pid, &hold) &&
-		                hold.holders == 1 &&
-		                has_one_outlet(snapshot_process(trace->snapshot, pid));
-		int_map_set(known, (uint32_t)pid,
+		bool is_known = find_outlet(graph, writer, &hold) && hold.holders == 1;
+		int_map_set(known, writer,
 		            pair_key(1, is_known ? main_worker(graph, hold.process) : NO_THREAD));
 	}
-	return (thread_id)int_map_get(known, (uint32_t)pid);
+	return (thread_id)int_map_get(known, writer);
 }
 
 /* A thread that waits to the end for a lock, in a process where none is at work; or NO_THREAD. */

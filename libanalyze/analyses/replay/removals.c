@@ -24,8 +24,12 @@ static void add_verdict(void *context, const struct verdict *verdict)
 {
 	struct matching *matching = context;
 	struct cause_key key = from_any_side(*verdict->key);
-	uint32_t known = interner_find(&matching->keys, BYTES_OF(key)),
-		 diagnosis = known != NO_ID ? matching->diagnosis_of_key.items[known]
+	uint32_t known = interner_find(&matching->keys, BYTES_OF(key));
+	if (known == NO_ID && key.kind == CAUSE_CPU_CONTENTION) {
+		key.name = NULL; /* a hog in many cgroups */
+		known = interner_find(&matching->keys, BYTES_OF(key));
+	}
+	uint32_t diagnosis = known != NO_ID ? matching->diagnosis_of_key.items[known]
 	                     : key.kind == CAUSE_CPU_CONTENTION ? matching->crowd
 	                                                        : NO_ID;
 	if (diagnosis != NO_ID)
