@@ -170,6 +170,8 @@ static struct error *analyse_next(struct reading *reading)
 	struct loading loadings[MOST_LOADINGS];
 	void *begun[MOST_LOADINGS];
 	size_t count = 0;
+	invocation->progress.file = invocation->current_operand;
+	invocation->progress.files = invocation->operands.strings.count;
 	do {
 		struct loading *loading = begun[count] = &loadings[count];
 		*loading = (struct loading){paths[count], reading->options, reading->analysis,

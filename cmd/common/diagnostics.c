@@ -129,15 +129,18 @@ static void *show_progress(void *argument)
 			continue;
 		meter.is_shown = true;
 		analysed_ns = progress->is_analysing ? analysed_ns + pause : 0;
+		fprintf(stderr, ERASE_LINE "%s: ", program);
+		if (progress->files > 1)
+			fprintf(stderr, "capture %zu of %zu: ", progress->file + 1,
+			        progress->files);
 		if (progress->is_analysing)
-			fprintf(stderr, ERASE_LINE "%s: read it all; analysing for %" PRIu64 " s\r",
-			        program, analysed_ns / NS_PER_S);
+			fprintf(stderr, "read it all; analysing for %" PRIu64 " s\r",
+			        analysed_ns / NS_PER_S);
 		else if (total)
-			fprintf(stderr, ERASE_LINE "%s: read %" PRIu64 "%% of %" PRIu64 " MB\r",
-			        program, 100 * done / total, total / 1000000);
+			fprintf(stderr, "read %" PRIu64 "%% of %" PRIu64 " MB\r",
+			        100 * done / total, total / 1000000);
 		else
-			fprintf(stderr, ERASE_LINE "%s: read %" PRIu64 " MB\r", program,
-			        done / 1000000);
+			fprintf(stderr, "read %" PRIu64 " MB\r", done / 1000000);
 	}
 	return NULL;
 }

@@ -264,19 +264,24 @@ def test_progress_goes_on_once_the_capture_is_read(tmp_path):
     assert b"read it all; analysing for" in shown
 
 
-def test_progress_shows_where_the_results_will_go_to_the_terminal_too(tmp_path):
+@pytest.mark.parametrize("earlier, meter", [(0, b"offcpu-fold: read"),
+                                            (2, b"offcpu-fold: capture 3 of 3: read")])
+def test_progress_shows_where_the_results_will_go_to_the_terminal_too(tmp_path, earlier, meter):
     shapes.runq(3000).write(tmp_path / "shape")
+    command = [BIN / "offcpu-fold", *[tmp_path / "shape/perf.data"] * earlier, "-"]
     leader, follower = pty.openpty()
     # The capture's end does not come until the meter has been seen.
-    with subprocess.Popen([BIN / "offcpu-fold"], stdin=subprocess.PIPE, stdout=follower,
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=follower,
                           stderr=follower) as process:
         process.stdin.write((tmp_path / "shape/perf.data").read_bytes()[:-1000])
         process.stdin.flush()
-        shown = os.read(leader, 1000) if select.select([leader], [], [], 20)[0] else b""
+        shown = b""
+        while meter not in shown and len(shown) < 5000 and select.select([leader], [], [], 20)[0]:
+            shown += os.read(leader, 1000)
         process.kill()
     os.close(leader)
     os.close(follower)
-    assert b"offcpu-fold: read" in shown
+    assert meter in shown
 
 
 def test_debug_information_is_not_dropped_for_lack_of_memory(tmp_path):
