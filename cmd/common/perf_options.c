@@ -10,8 +10,10 @@ const struct perf_option perf_options[] = {
          .kinds = EVENT_BIT(EVENT_WAKEUP)},
 	{NEED_WAKERS, .events = "sched:sched_waking", .per_switch = 0.6F,
          .kinds = EVENT_BIT(EVENT_WAKING)},
-	{NEED_SLEEP_TIMERS, .events = "timer:hrtimer_start", .is_bare = true, .per_switch = 1,
-         .kinds = EVENT_BIT(EVENT_TIMER_START)},
+	/* perf's sampling starts a pinned timer at every switch-in, and no sleep's timer is pinned.
+         */
+	{NEED_SLEEP_TIMERS, .events = "timer:hrtimer_start", .is_bare = true, .filter = "!(mode&2)",
+         .per_switch = 1, .kinds = EVENT_BIT(EVENT_TIMER_START)},
 	{NEED_PERIOD_TIMERS, .events = "timer:hrtimer_expire_entry", .is_bare = true,
          .per_switch = 0.5F},
 	{NEED_CPU_SAMPLES, .events = "cpu-clock/freq=999/", .cheaper_events = "cpu-clock/freq=199/",
@@ -23,6 +25,9 @@ const struct perf_option perf_options[] = {
          .kinds = EVENT_BIT(EVENT_BLOCK_ISSUE)},
 	{NEED_BLOCK_IO, .events = "block:block_rq_complete", .is_bare = true,
          .kinds = EVENT_BIT(EVENT_BLOCK_COMPLETE)},
+	/* Only where a connection is attempted, or that attempt fails. */
+	{NEED_CONNECTS, .events = "sock:inet_sock_set_state", .is_bare = true,
+         .filter = "newstate==2||(oldstate==2&&newstate==7)"},
 	{NEED_INTERRUPTS, .events = "irq:irq_handler_entry,irq:irq_handler_exit", .is_bare = true,
          .per_switch = 0.5F},
 	{NEED_INTERRUPTS, .events = "irq:softirq_entry,irq:softirq_exit", .is_bare = true,

@@ -9,6 +9,7 @@ struct perf_option {
 	unsigned needs;        /* any of these asks for it */
 	const char *events;    /* for -e, with commas between; NULL if it adds none */
 	uint32_t kinds;        /* EVENT_BITs by which a capture shows that it has the events */
+	const char *filter;    /* that trace-record gives its one event; may be NULL */
 	const char *words;     /* other options; NULL if it adds none */
 	const char *displaces; /* options that would defeat it, by long name; may be NULL */
 	const char

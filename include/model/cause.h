@@ -104,6 +104,7 @@ enum wait_sort {
 	ROW(TIMED_OUT, "timed-out", END, TIMEOUT, TIMEOUT)                                         \
 	ROW(GAVE_UP, "server-gave-up", END, TIMEOUT, TIMEOUT)                                      \
 	ROW(BACKOFF, "backoff", END, TIMEOUT, TIMEOUT)                                             \
+	ROW(RETRY, "failed-connections", END, TIMEOUT, TIMEOUT)                                    \
 	ROW(GPU, "gpu", END, DEPENDENCY, DEPENDENCY)                                               \
 	ROW(KERNEL_WORK, "kernel-work", END, OTHER, DEPENDENCY)                                    \
 	ROW(UNDER_WAY, "under-way", END, OTHER, OTHER)                                             \

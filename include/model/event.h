@@ -49,9 +49,10 @@ enum event_kind {
 	EVENT_POSIX_LOCK,          /* posix_lock_inode, after each attempt: `file_lock` */
 	EVENT_FCNTL_SETLK,         /* fcntl_setlk, when the whole call ends: `file_lock` */
 	EVENT_POSIX_LOCKS_REMOVED, /* locks_remove_posix, on closing a file: `file_lock` */
-	EVENT_MARKER,              /* what a program wrote to trace_marker: `marker` */
-	EVENT_TRACEPOINT,          /* any other tracepoint or probe */
-	EVENT_SAMPLE,              /* a sample of an event that is no tracepoint */
+	EVENT_CONNECT,       /* inet_sock_set_state, as an attempt begins or fails: `connect` */
+	EVENT_MARKER,        /* what a program wrote to trace_marker: `marker` */
+	EVENT_TRACEPOINT,    /* any other tracepoint or probe */
+	EVENT_SAMPLE,        /* a sample of an event that is no tracepoint */
 	EVENT_SWITCH_SAMPLE, /* a sample of `context-switches`, taken just before a switch-out */
 	EVENT_OFFCPU_SAMPLE, /* `offcpu-time`: `period` is ns, `time` the switch-in or NO_TIME */
 
@@ -182,6 +183,13 @@ struct file_lock_event {
 	int32_t result;     /* 0, FILE_LOCK_DEFERRED, or a negative errno */
 };
 
+/* An attempt to connect over TCP. It fails if it is refused, or given up. */
+struct connect_event {
+	uint32_t address; /* IPv4; 0 for IPv6 */
+	uint16_t port;
+	bool has_failed;
+};
+
 struct mapping_event {
 	uint64_t start, length, file_offset;
 	struct slice path;
@@ -237,6 +245,7 @@ struct event {
 			struct slice name; /* of an irq's handler */
 		} interrupt;
 		struct file_lock_event file_lock;
+		struct connect_event connect;
 		struct slice marker;
 		struct {
 			int32_t global_tid, old_global_tid;

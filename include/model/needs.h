@@ -21,25 +21,26 @@ enum need {
 	NEED_KERNEL_LOCKS = 1 << 10,    /* contention on the kernel's own locks */
 	NEED_FILE_LOCKS = 1 << 11,      /* flock and fcntl locks */
 	NEED_BLOCK_IO = 1 << 12,        /* requests, from issue to completion */
-	NEED_INTERRUPTS = 1 << 13,      /* entries to and exits from hard and soft interrupts */
-	NEED_PERIOD_TIMERS = 1 << 14,   /* timer expiries, which end a cgroup's throttling */
-	NEED_CGROUPS = 1 << 15,         /* each thread's cgroup */
-	NEED_MONOTONIC_CLOCK = 1 << 16, /* times that programs can read too, and their wall time */
-	NEED_WHOLE_MACHINE = 1 << 17,   /* every task on every CPU */
-	NEED_EVERY_EVENT = 1 << 18,     /* no subsampling */
-	NEED_NO_FILTER = 1 << 19,
-	NEED_LARGER_BUFFERS = 1 << 20,
+	NEED_CONNECTS = 1 << 13,        /* attempts to connect, and their failures */
+	NEED_INTERRUPTS = 1 << 14,      /* entries to and exits from hard and soft interrupts */
+	NEED_PERIOD_TIMERS = 1 << 15,   /* timer expiries, which end a cgroup's throttling */
+	NEED_CGROUPS = 1 << 16,         /* each thread's cgroup */
+	NEED_MONOTONIC_CLOCK = 1 << 17, /* times that programs can read too, and their wall time */
+	NEED_WHOLE_MACHINE = 1 << 18,   /* every task on every CPU */
+	NEED_EVERY_EVENT = 1 << 19,     /* no subsampling */
+	NEED_NO_FILTER = 1 << 20,
+	NEED_LARGER_BUFFERS = 1 << 21,
 
 	/* Other ways of recording or saving. A finding or an error asks for one of these alone. */
-	NEED_BUILD_IDS = 1 << 21,
-	NEED_FEWER_SAMPLES = 1 << 22,
-	NEED_TIME_ORDER = 1 << 23,
-	NEED_TIMESTAMPS = 1 << 24,
-	NEED_DATED_WAITS = 1 << 25,  /* single waits, not totals */
-	NEED_PIDS = 1 << 26,         /* each thread's process */
-	NEED_ADDRESSES = 1 << 27,    /* stacks that we can name ourselves */
-	NEED_CONTEXTS = 1 << 28,     /* whether each event came from an interrupt */
-	NEED_WHOLE_STACKS = 1 << 29, /* with no deferred user half */
+	NEED_BUILD_IDS = 1 << 22,
+	NEED_FEWER_SAMPLES = 1 << 23,
+	NEED_TIME_ORDER = 1 << 24,
+	NEED_TIMESTAMPS = 1 << 25,
+	NEED_DATED_WAITS = 1 << 26,  /* single waits, not totals */
+	NEED_PIDS = 1 << 27,         /* each thread's process */
+	NEED_ADDRESSES = 1 << 28,    /* stacks that we can name ourselves */
+	NEED_CONTEXTS = 1 << 29,     /* whether each event came from an interrupt */
+	NEED_WHOLE_STACKS = 1 << 30, /* with no deferred user half */
 };
 
 /*

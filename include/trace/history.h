@@ -49,12 +49,19 @@ struct past_request {
 	thread_id issuer; /* may be NO_THREAD */
 };
 
+struct past_connect {
+	uint64_t time;
+	thread_id thread; /* that was running; may be NO_THREAD */
+	struct connect_event event;
+};
+
 struct history {
 	struct trace *trace;
 	VEC(struct thread_history) threads; /* by thread_id */
 	VEC(struct waker) wakeups;          /* by wakeup_id: the one table of who woke whom */
 	VEC(optional_id) awaited; /* by wakeup_id: a thread_id, where it is not the waker */
 	VEC(struct past_request) requests;       /* by their ends */
+	VEC(struct past_connect) connects;       /* by time */
 	VEC(struct largest_arguments) arguments; /* by stack_id */
 	struct wait_table *lock_waits;           /* may be NULL without HISTORY_LOCK_WAITS */
 };

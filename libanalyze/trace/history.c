@@ -18,6 +18,7 @@ void history_deinit(struct history *history)
 	vec_deinit(&history->wakeups);
 	vec_deinit(&history->awaited);
 	vec_deinit(&history->requests);
+	vec_deinit(&history->connects);
 	vec_deinit(&history->arguments);
 }
 

@@ -49,9 +49,12 @@ static void on_event(void *context, const struct event *event, thread_id current
 	if (event->kind == EVENT_SWITCH && stack != NO_STACK && event->stack->register_mask)
 		note_arguments(vec_slot(&history->arguments, stack), event->stack,
 		               history->trace->info->architecture);
-	if (event->kind == EVENT_SAMPLE && event->time >= builder->kept.from &&
-	    event->time <= builder->kept.to)
+	bool is_kept = event->time >= builder->kept.from && event->time <= builder->kept.to;
+	if (event->kind == EVENT_SAMPLE && is_kept)
 		history_add_sample(history, event, current, stack);
+	else if (event->kind == EVENT_CONNECT && is_kept)
+		vec_push(&history->connects,
+		         (struct past_connect){event->time, current, event->connect});
 	else if (event->kind != EVENT_SAMPLE && builder->parts & HISTORY_LOCK_WAITS)
 		lock_log_add_event(&builder->lock_log, event, current, stack);
 }

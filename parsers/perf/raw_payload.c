@@ -14,7 +14,8 @@ static struct field find_field(const struct format *format, struct slice names)
 		AUTO_FREE char *terminated = string_format("%.*s", SLICE_ARGS(name));
 		field = format_field(format, terminated);
 		if (index.length) {
-			field.size /= SYSCALL_ARGUMENTS;
+			/* The only shorter array is an address, of bytes. */
+			field.size = field.size / SYSCALL_ARGUMENTS ?: MIN(field.size, 1);
 			field.offset += (index.data[0] - '0') * field.size;
 		}
 	}

@@ -17,13 +17,13 @@ static bool find_field(struct slice text, struct slice names, struct slice *valu
 	return false;
 }
 
-/* One of a system call's arguments, from "ARRAY[01, 00, ...]" of a little-endian machine. */
+/* A system call's argument or an address's byte, from a little-endian "ARRAY[01, 00, ...]". */
 static bool parse_argument(struct slice value, size_t index, uint64_t *number)
 {
 	if (!take_prefix(&value, "ARRAY["))
 		return false;
 	struct slice bytes = slice_split(&value, ']');
-	size_t size = (bytes.length + strlen(", ")) / strlen("00, ") / SYSCALL_ARGUMENTS;
+	size_t size = (bytes.length + strlen(", ")) / strlen("00, ") / SYSCALL_ARGUMENTS ?: 1;
 	*number = 0;
 	for (size_t i = 0; i < (index + 1) * size; i++) {
 		uint64_t byte;
@@ -33,7 +33,7 @@ static bool parse_argument(struct slice value, size_t index, uint64_t *number)
 		if (i >= index * size)
 			*number |= byte << 8 * (i % size);
 	}
-	return size > 0;
+	return true;
 }
 
 static bool parse_number_field(struct slice text, struct slice name, uint64_t *number)

@@ -21,8 +21,9 @@ struct kernel_traits {
 
 struct payload_type {
 	/*
-	 * As the kernel's format has them: "pid", "args[2]", or "flags|fl_flags" if renamed. We can
-	 * do without a priority, so "prio?" reads as UNKNOWN_PRIORITY where the format lacks it.
+	 * As the kernel's format has them: "pid", "args[2]", "daddr[0]", or "flags|fl_flags" if
+	 * renamed. We can do without a priority, so "prio?" reads as UNKNOWN_PRIORITY where the
+	 * format lacks it.
 	 */
 	const char *numbers[MAX_NUMBER_FIELDS], *strings[MAX_STRING_FIELDS];
 	/* The text may go on with further columns of perf script. */
@@ -38,7 +39,7 @@ extern const struct payload_type futex_enter_payload, futex_exit_payload, syscal
 	syscall_exit_payload;
 extern const struct payload_type lock_begin_payload, lock_end_payload, file_lock_payload;
 extern const struct payload_type timer_start_payload, timer_expire_payload, softirq_payload,
-	irq_enter_payload, irq_exit_payload, block_payload;
+	irq_enter_payload, irq_exit_payload, block_payload, socket_state_payload;
 
 /* A switch's prev_state, for a reader that learns its encoding late. Text gives today's bits. */
 uint64_t switch_state_value(const struct field_values *values);

@@ -28,6 +28,7 @@ static const struct tracepoint_type types[] = {
 	{"irq", "irq_handler_exit", EVENT_IRQ_EXIT, &irq_exit_payload},
 	{"block", "block_rq_issue", EVENT_BLOCK_ISSUE, &block_payload},
 	{"block", "block_rq_complete", EVENT_BLOCK_COMPLETE, &block_payload},
+	{"sock", "inet_sock_set_state", EVENT_CONNECT, &socket_state_payload},
 };
 
 const struct tracepoint_type *tracepoint_type_named(struct slice system, struct slice name)

@@ -126,6 +126,8 @@ static const struct advice {
 	[WAIT_GAVE_UP] = {"the server answered only when a timer of its own ran out", FIND_SERVER},
 	[WAIT_BACKOFF] = {"the sleeps grow longer each time, with next to no work between them",
                           "find why the attempts fail: a dead server, or a lock that is polled"},
+	[WAIT_RETRY] = {"each connection was refused or got no answer, and a sleep followed it",
+                        "start the server at that address, or correct the address or the firewall"},
 	[WAIT_GPU] = {"the kernel stacks of the waits are at a fence",
                       "profile the work on the GPU, or do other work meanwhile"},
 	[WAIT_REMOTE] = {"the chain of wakeups ends at a packet whose sender was not recorded",

@@ -68,6 +68,14 @@ def test_the_wall_clock_is_tied_to_the_capture(tmp_path, form):
     assert read(capture.write(tmp_path, **FORMS[form])[-1])[0] == (wall_time, START_NS)
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_only_the_start_and_the_failure_of_a_connection_count(tmp_path, form):
+    case = " / ".join(f"{time} app connect {step} 10.0.200.3 5432"
+                      for time, step in enumerate(["begins", "succeeds", "closes", "fails"]))
+    assert details_of(read(Capture(case).write(tmp_path, **FORMS[form])[-1])[1], "sock:") == [
+        "0a00c803:5432 begins", "", "", "0a00c803:5432 fails"]
+
+
 def test_a_cgroup_in_text_is_no_part_of_the_sampled_frame(tmp_path):
     capture = Capture("thread app cgroup=/api / 0 app sample [work]", stacks=False)
     assert list(run("oncpu-fold", *capture.write(tmp_path, text=True)).folded()) == ["app;work"]

@@ -36,6 +36,9 @@ static void print_details(const struct event *event)
 		printf("%u %.*s", event->interrupt.number, SLICE_ARGS(event->interrupt.name));
 	} else if (event_is_file_lock(event->kind)) {
 		print_file_lock(&event->file_lock);
+	} else if (event->kind == EVENT_CONNECT) {
+		printf("%08x:%u %s", event->connect.address, event->connect.port,
+		       event->connect.has_failed ? "fails" : "begins");
 	}
 }
 

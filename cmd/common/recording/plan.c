@@ -34,9 +34,9 @@ static unsigned needs_of(const struct recording_request *request)
 	/* A period timer fires while its group is off the CPU, where only -a sees it. */
 	needs |= request->whole_machine ? NEED_WHOLE_MACHINE | NEED_PERIOD_TIMERS
 	                                : NEED_SWITCH_INS | NEED_SLEEP_TIMERS;
-	/* So does the end of a disk's request. */
+	/* So do the end of a disk's request, and the refusal of a connection. */
 	if (request->whole_machine)
-		needs |= NEED_BLOCK_IO;
+		needs |= NEED_BLOCK_IO | NEED_CONNECTS;
 	if (request->is_light)
 		needs &= ~(NEED_CPU_SAMPLES | NEED_SLEEP_TIMERS);
 	if (request->call_graph == CALL_GRAPH_DWARF)
@@ -83,10 +83,8 @@ static void offer_events(struct recording_plan *plan, const struct recording_req
 	bool has_stacks = plan->needs & (NEED_STACKS | NEED_STACK_DUMPS);
 	SCOPED(buffer) words = {0};
 	perf_append_events(&words, events, is_bare && has_stacks);
-	/* perf's sampling starts a pinned timer at every switch-in, and no sleep's timer is pinned.
-	 */
-	if (option->kinds == EVENT_BIT(EVENT_TIMER_START) && plan->takes_orders)
-		buffer_puts(&words, " --filter !(mode&2)");
+	if (option->filter && plan->takes_orders)
+		buffer_printf(&words, " --filter %s", option->filter);
 	offer(plan, words.data + 1, option->needs, asks_perf);
 }
 
@@ -130,7 +128,7 @@ struct error *recording_plan_init(struct recording_plan *plan,
 {
 	*plan = (struct recording_plan){.needs = needs_of(request),
 	                                .has_tracepoints = has_tracepoints};
-	/* Where --buildid-mmap works, perf knows our orders, and the kernel our filter. */
+	/* Where --buildid-mmap works, perf knows our orders, and the kernel our filters. */
 	plan->takes_orders = asks_perf && perf_knows("--buildid-mmap");
 	if (!has_tracepoints)
 		plan->needs |= NEED_SWITCH_INS;

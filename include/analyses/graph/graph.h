@@ -24,7 +24,8 @@ struct edge {
 	thread_id on;
 	/*
 	 * For a lock, the id of its indexed_wait; for a disk, the device; for a request, the thread
-	 * that passed on the reply, or that last had it. NO_ID if there is none.
+	 * that passed on the reply, or that last had it; for a retry, one of the history's
+	 * `connects`. NO_ID if there is none.
 	 */
 	uint32_t object;
 	uint32_t interval; /* the index of its last sleep, or of its run */

@@ -1,4 +1,6 @@
 /* Finds the culprit among the suspects of a cause, and says how much of the delay is its own. */
+#include <arpa/inet.h>
+
 #include "analyses/blame.h"
 #include "analyses/line_builder.h"
 #include "model/thresholds.h"
@@ -51,7 +53,8 @@ static uint64_t lock_of(struct graph *graph, const struct suspect_key *suspect)
 	return suspect->has_lock ? suspect->object : ABSTAIN;
 }
 
-static uint64_t device_of(struct graph *graph, const struct suspect_key *suspect)
+/* A device, or the destination of retries. */
+static uint64_t object_of(struct graph *graph, const struct suspect_key *suspect)
 {
 	return suspect->has_lock ? ABSTAIN : or_abstain(suspect->object);
 }
@@ -294,6 +297,14 @@ static void describe_cpus(const struct lineup *lineup, struct cause *cause)
 	}
 }
 
+static void append_destination(struct buffer *text, struct connect_event connect)
+{
+	char address[INET_ADDRSTRLEN];
+	inet_ntop(AF_INET, &(uint32_t){htonl(connect.address)}, address, sizeof address);
+	buffer_printf(text, " to connect to %s:%u", connect.address ? address : "[an IPv6 address]",
+	              connect.port);
+}
+
 struct cause blame_describe(struct blame *blame, uint32_t index, struct arena *strings)
 {
 	return blame_describe_part(blame, &blame->causes.items[index], strings);
@@ -329,9 +340,9 @@ struct cause blame_describe_part(struct blame *blame, const struct blamed_cause 
 	cause.is_estimate = cause.kind == CAUSE_INTERRUPTS && !interrupts_are_traced(trace->info);
 	*(cause.kind == CAUSE_INTERRUPTS ? &cause.subject : &cause.culprit.cgroup) =
 		arena_string(strings, blamed->key.name);
-	struct ranking devices = rank(&lineup, device_of);
-	if (devices.count)
-		cause.subject = name_device(trace->snapshot, devices.top[0].trait, strings);
+	struct ranking objects = rank(&lineup, object_of);
+	if (objects.count && cause.rule != WAIT_RETRY)
+		cause.subject = name_device(trace->snapshot, objects.top[0].trait, strings);
 	name_lock(&lineup, &cause, strings);
 	if (is_named)
 		name_culprit(&lineup, &cause, strings);
@@ -342,10 +353,15 @@ struct cause blame_describe_part(struct blame *blame, const struct blamed_cause 
 	vec_deinit(&lineup.list);
 	if (!rule_names_culprit(cause.rule) && is_named) {
 		const struct activity *place = &cause.culprit.activity;
-		AUTO_FREE char *subject = string_format(
-			"%s%s%s", place->actor.comm, place->site.is_in_program ? " in " : "",
-			place->site.is_in_program ? place->site.frames[0] : "");
-		cause.subject = arena_string(strings, subject);
+		SCOPED(buffer) subject = {0};
+		buffer_puts(&subject, place->actor.comm);
+		if (place->site.is_in_program)
+			buffer_printf(&subject, " in %s", place->site.frames[0]);
+		if (objects.count && cause.rule == WAIT_RETRY)
+			append_destination(
+				&subject,
+				blame->graph->history->connects.items[objects.top[0].trait].event);
+		cause.subject = arena_string(strings, buffer_string(&subject));
 		cause.culprit.activity.actor = nobody.activity.actor;
 		cause.culprit.cgroup = cause.accomplices = NULL;
 	}

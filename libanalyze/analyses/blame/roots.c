@@ -427,7 +427,8 @@ static void charge_edge(struct root *root)
 	bool is_last_relay = edge->rule == WAIT_ROOM && root->context->cause != NO_ID &&
 	                     root->context->rule == WAIT_BACKPRESSURE;
 	enum cause_kind kind = is_last_relay ? CAUSE_DEPENDENCY : kind_of_edge(root);
-	if (edge_is_on_lock(edge) || (kind == CAUSE_DISK && !suspect->has_lock)) {
+	if (edge_is_on_lock(edge) ||
+	    ((kind == CAUSE_DISK || edge->rule == WAIT_RETRY) && !suspect->has_lock)) {
 		suspect->has_lock = edge_is_on_lock(edge);
 		suspect->object = suspect->has_lock ? lock_index_lock(graph->locks, edge->object)
 		                                    : edge->object;

@@ -27,6 +27,8 @@ void find_directions(struct graph *graph);
 void find_timeouts(struct graph *graph);
 /* One of its rules, for the timers that are left. */
 void find_backoffs(struct graph *graph, thread_id thread);
+/* Another: the sleeps between attempts to connect that fail. */
+void find_retries(struct graph *graph);
 /* Another: a timer that fired while the thread's server was busy did not end its wait for that. */
 void find_unseen_requests(struct graph *graph, thread_id loop);
 /* Another: an event loop's timers hide its wait for a server that has stopped answering. */

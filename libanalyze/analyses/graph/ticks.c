@@ -9,7 +9,8 @@
 bool follows_tick(const struct graph *graph, thread_id thread, const struct edge *wait)
 {
 	return wait != graph->threads[thread].edges.items &&
-	       (wait[-1].rule == WAIT_TIMER || wait[-1].rule == WAIT_BACKOFF) &&
+	       (wait[-1].rule == WAIT_TIMER || wait[-1].rule == WAIT_BACKOFF ||
+	        wait[-1].rule == WAIT_RETRY) &&
 	       have_one_stack(graph, thread, wait - 1, wait) &&
 	       wait->start - wait[-1].end < LONG_QUEUE_NS;
 }

@@ -180,6 +180,7 @@ void find_timeouts(struct graph *graph)
 		find_hangups(graph, id);
 		find_unseen_requests(graph, id);
 	}
+	find_retries(graph);
 	find_pile_ups(graph);
 	find_silent_servers(graph);
 }

@@ -36,6 +36,9 @@ PAYLOADS = {
     **dict.fromkeys(FILE_LOCK_EVENTS, "fl=0xffff888000001000 dev={file_device} ino={i_ino:#x} "
                     "fl_blocker=(nil) fl_owner={owner:#x} fl_pid={pid} fl_flags={file_flags} "
                     "fl_type={file_type} fl_start={fl_start} fl_end={fl_end} ret={ret}"),
+    "inet_sock_set_state": "family=AF_INET protocol=IPPROTO_TCP sport=0 dport={dport} "
+    "saddr=127.0.0.1 daddr={address} saddrv6=:: daddrv6=:: oldstate={states[0]} "
+    "newstate={states[1]}",
     "begin": "(401000)",
     "end": "(401000)",
 }
@@ -53,6 +56,7 @@ PLUGIN_STATES = {"R+": "R", "X": "Z", "Z": "X", "P": "x", "I": "W"}
 LOCK_FLAGS = ("SPIN", "READ", "WRITE", "RT", "PERCPU", "MUTEX")
 FILE_LOCK_FLAGS = ("POSIX FLOCK DELEG ACCESS EXISTS LEASE CLOSE SLEEP DOWNGRADE_PENDING "
                    "UNLOCK_PENDING OFDLCK").split()
+TCP_STATES = {1: "TCP_ESTABLISHED", 2: "TCP_SYN_SENT", 7: "TCP_CLOSE"}
 SOFTIRQS = "HI TIMER NET_TX NET_RX BLOCK IRQ_POLL TASKLET SCHED HRTIMER RCU".split()
 
 
@@ -125,6 +129,8 @@ class Printer:
             unsigned_ret=fields.get("ret", 0) % 2**64,
             device=f"{device >> 20},{device & 0xfffff}",
             function_name="function" in fields and fields["function"].name,
+            address=".".join(map(str, fields.get("daddr", ()))),
+            states=[TCP_STATES[fields.get(key, 1)] for key in ("oldstate", "newstate")],
             action=SOFTIRQS[fields.get("vec", 0)],
             file_device="{:#x}:{:#x}".format(*divmod(fields.get("s_dev", 0), 1 << 20)),
             file_type=("F_RDLCK", "F_WRLCK", "F_UNLCK")[fields.get("type", 0)],
