@@ -69,6 +69,7 @@ enum runtime_id {
 	RUNTIME_GO,
 	RUNTIME_RUST,
 	RUNTIME_NODE,
+	RUNTIME_GRPC,
 	RUNTIME_COUNT,
 };
 

@@ -183,6 +183,8 @@ const struct runtime runtimes[RUNTIME_COUNT] = {
 			.naming =
 				"run node with --perf-basic-prof --interpreted-frames-native-stack",
 		},
+	[RUNTIME_GRPC] = {.threads = LIST("grpc_global_tim", "lifeguard"),
+                          .rules = (const struct lock_rule[]){{0}}},
 };
 
 bool starts_with_any_of(const char *name, const char *const *prefixes)

@@ -54,6 +54,21 @@ def test_retries_count_only_while_they_last(tmp_path, failures, then, retried_ms
     assert sum(each["delay_ns"] for each in found) == retried_ms * MS
 
 
+def test_a_backoff_between_failed_connections_names_their_destination(tmp_path):
+    m = Machine()
+    m.start("feed", m.repeat(*(step for ms in (100, 200, 400, 800)
+                               for step in [(connect, m), (m.sleep, ms)])))
+    assert [each["rule"] for each in report(*play(m, tmp_path))["diagnoses"]] == [
+        "failed-connections"]
+
+
+def test_attempts_that_overlap_each_have_a_failure(tmp_path):
+    m = Machine()
+    for name in "feed-1", "feed-2":
+        m.start(name, m.repeat((connect, m), (m.sleep, 200)))
+    assert report(*play(m, tmp_path))["diagnoses"][0]["delay_ns"] == 4000 * MS
+
+
 def test_the_sleep_that_the_capture_cuts_off_is_a_retry_too(tmp_path):
     m = Machine()
 

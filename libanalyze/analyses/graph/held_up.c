@@ -34,6 +34,18 @@ static bool follows_remote_request(struct graph *graph, thread_id thread, const 
 	       !is_listening(graph, thread, wait - 1) && wait != last && !input_behind(graph, wait);
 }
 
+/* An event loop's other answers wake it meanwhile, but its server reads that one connection. */
+static bool is_between_reads(struct graph *graph, thread_id thread, const struct edge *wait,
+                             const struct message *reply)
+{
+	const struct edge *request = wait - 1,
+			  *next = graph_edge_at(graph, thread,
+	                                        reply->time + LONG_QUEUE_NS / FAR_MORE);
+	return request->rule == WAIT_REQUEST && request->reason == REASON_NET &&
+	       request->purpose == PURPOSE_RECEIVE && next &&
+	       have_one_stack(graph, thread, request, next);
+}
+
 bool is_within_request(struct graph *graph, thread_id thread, const struct edge *wait)
 {
 	const struct graph_thread *own = &graph->threads[thread];
@@ -47,7 +59,8 @@ bool is_within_request(struct graph *graph, thread_id thread, const struct edge 
 		if (!reply->is_reply ||
 		    graph->roles.of[reply->to].pid == graph->roles.of[thread].pid)
 			continue;
-		return reply->time >= wait->end && was_awaited_throughout(graph, reply, wait);
+		return reply->time >= wait->end && (was_awaited_throughout(graph, reply, wait) ||
+		                                    is_between_reads(graph, thread, wait, reply));
 	}
 	return false;
 }
@@ -129,6 +142,16 @@ void find_held_up_requests(struct graph *graph)
 		judge_thread(graph, id);
 }
 
+/* Timed sleeps up to the capture's end look like one long wait, unless earlier ones were ticks. */
+static bool is_another_tick(const struct graph *graph, thread_id thread, const struct edge *wait)
+{
+	const struct edge *before =
+		wait->wake == WAKE_TIMER && wait != graph->threads[thread].edges.items
+			? long_wait_from(graph, thread, wait - 1, -1)
+			: NULL;
+	return before && before->rule == WAIT_TIMER && have_one_stack(graph, thread, before, wait);
+}
+
 /*
  * In a server whose clients are seen, threads that neither wake other threads nor are woken by them
  * hold up no request. Such are the threads of a timer's pool, which pass on the duty to keep time.
@@ -150,9 +173,11 @@ void find_bystanders(struct graph *graph)
 		}
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (edge, &graph->threads[id].edges)
-			if (edge->rule == WAIT_FUTEX &&
-			    edge_ns(edge) / 2 < longest_ns[roles[id].crew] &&
-			    (edge->is_open || (!has_contact[roles[id].crew] &&
-			                       roles_has_clients(&graph->roles, id))))
+			if (edge->rule == WAIT_FUTEX && is_another_tick(graph, id, edge))
+				edge->rule = WAIT_TIMER;
+			else if (edge->rule == WAIT_FUTEX &&
+			         edge_ns(edge) / 2 < longest_ns[roles[id].crew] &&
+			         (edge->is_open || (!has_contact[roles[id].crew] &&
+			                            roles_has_clients(&graph->roles, id))))
 				edge->rule = WAIT_IDLE;
 }

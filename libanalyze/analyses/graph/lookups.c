@@ -142,16 +142,43 @@ const struct edge *input_behind(struct graph *graph, const struct edge *wait)
 	return NULL;
 }
 
+struct edge *timer_behind(struct graph *graph, thread_id *thread, uint64_t time)
+{
+	int32_t pid = graph->roles.of[*thread].pid;
+	for (int hops = 0; hops < MAX_STEPS; hops++) {
+		struct edge *before = edge_before(graph, *thread, time);
+		if (!before || before->rule == WAIT_TIMER)
+			return before;
+		if (before->on == NO_THREAD || graph->roles.of[before->on].pid != pid)
+			break;
+		*thread = before->on;
+		time = before->end - 1;
+	}
+	return NULL;
+}
+
+static bool is_rest(const struct edge *edge)
+{
+	return edge && (edge->ends_turn || wait_rules[edge->rule].sort == SORT_IDLE);
+}
+
 bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to)
 {
+	enum { PROBES = 16 };
 	struct graph_cursor cursor = graph_seek(graph, thread, from, to);
 	/* Before its first event, it slept or did not exist. */
 	uint64_t idle_ns = cursor.intervals.from - from;
 	struct step step;
 	for (int steps = 0; steps < MAX_STEPS && graph_next(&cursor, &step); steps++)
-		if (step.edge &&
-		    (step.edge->ends_turn || wait_rules[step.edge->rule].sort == SORT_IDLE))
-			idle_ns += step.slice.end - step.slice.start;
+		idle_ns += is_rest(step.edge) ? step.slice.end - step.slice.start : 0;
+	/* A few moments stand for the rest of a long time. */
+	uint64_t stride =
+		(cursor.intervals.to - MIN(cursor.intervals.from, cursor.intervals.to)) / PROBES;
+	for (int i = 0; stride && i < PROBES; i++)
+		idle_ns += is_rest(graph_edge_at(graph, thread,
+		                                 cursor.intervals.from + i * stride + stride / 2))
+		                   ? stride
+		                   : 0;
 	return 2 * idle_ns < to - from;
 }
 

@@ -50,6 +50,14 @@ static void blame_caller(struct graph *graph, thread_id client, struct edge *par
 	part->object = caller == part->object ? NO_ID : part->object;
 }
 
+/* Whether it came from a program that nobody asks, and that writes by its own clock. */
+static bool is_from_feed(struct graph *graph, const struct edge *part)
+{
+	const struct thread_role *source = &graph->roles.of[graph->roles.of[part->on].leader];
+	return !source->accepts && source->process_client == NO_THREAD &&
+	       !was_busy(graph, part->on, part->start, part->end);
+}
+
 /* A route may pick another's call by chance, so most of a role's waiting must agree. */
 static void find_waits_for_others_calls(struct graph *graph)
 {
@@ -63,6 +71,10 @@ static void find_waits_for_others_calls(struct graph *graph)
 			if (!is_for_backend(graph, part) || part->is_shared ||
 			    graph->roles.of[part->object].pid == graph->roles.of[id].pid)
 				continue;
+			if (is_from_feed(graph, part)) {
+				part->rule = WAIT_IDLE;
+				continue;
+			}
 			role_id role = graph->roles.of[id].role;
 			bool is_early = began_before_request(graph, id, part);
 			excess_ns[role] += (int64_t)edge_ns(part) * (is_early ? 1 : -1);

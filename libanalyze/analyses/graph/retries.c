@@ -66,7 +66,6 @@ static bool is_pause(struct graph *graph, const struct attempt *attempt, const s
 {
 	thread_id thread = attempt->thread;
 	if (wait->rule != WAIT_TIMER && wait->rule != WAIT_BACKOFF &&
-	    wait->rule != WAIT_MAYBE_TIMED_OUT &&
 	    !(wait->is_open && follows_tick(graph, thread, wait)))
 		return false;
 	return !graph->roles.of[thread].accepts ||

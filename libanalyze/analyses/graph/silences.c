@@ -50,35 +50,90 @@ static bool has_fallen_silent(const struct graph *graph, const struct service *s
 	               SILENCE_NS;
 }
 
+/* Forked workers share a socket, and a connection may wake one that another gets to first. */
+static bool is_spare_worker(const struct graph *graph, const struct service *own,
+                            const struct service *program)
+{
+	const struct thread_role *role = &graph->roles.of[own->listener];
+	return role->parent != NO_THREAD &&
+	       graph->roles.of[role->parent].program == role->program &&
+	       program->last_answer > own->first_unanswered->end &&
+	       !has_share(own->later_requests, CHANCE_SHARE, program->answers);
+}
+
+/* Gives the timers of a process's event loop, within a longer wait, the verdict on that. */
+static void judge_ticks(struct graph *graph, thread_id client, const struct edge *whole)
+{
+	PROCESS_EACH (id, graph, client)
+		VEC_EACH (tick, &graph->threads[id].edges)
+			if (tick->rule == WAIT_TIMER && tick->start >= whole->start &&
+			    tick->start < whole->end &&
+			    edge_signs(graph, id, tick) & SIGN_EVENT_LOOP) {
+				tick->rule = whole->rule;
+				tick->on = whole->on;
+				tick->object = whole->object;
+				tick->is_shared = true;
+			}
+}
+
 static void blame_silence(struct graph *graph, const struct service *service)
 {
 	const struct edge *request = service->first_unanswered;
 	struct edge whole = {scheduler_end_time(graph->history->trace->scheduler), request->end,
 	                     service->listener, NO_ID, .rule = WAIT_FALLEN_SILENT};
 	blame_lost_workers(graph, service->listener, &whole);
-	PROCESS_EACH (id, graph, request->on)
-		VEC_EACH (tick, &graph->threads[id].edges)
-			if (tick->rule == WAIT_TIMER && tick->start >= request->end &&
-			    edge_signs(graph, id, tick) & SIGN_EVENT_LOOP) {
-				tick->rule = whole.rule;
-				tick->on = whole.on;
-				tick->object = whole.object;
-				tick->is_shared = true;
-			}
+	judge_ticks(graph, request->on, &whole);
+}
+
+/*
+ * A server never answers, and its client keeps hanging up when a timer fires. One that only
+ * delivers something hangs up at once.
+ */
+static void find_abandoned_calls(struct graph *graph, thread_id server)
+{
+	struct edge whole = {0, NO_TIME, NO_THREAD, server, .rule = WAIT_TIMED_OUT};
+	thread_id client = NO_THREAD;
+	size_t hangups = 0, late_hangups = 0;
+	PROCESS_EACH (id, graph, server)
+		VEC_EACH (wait, &graph->threads[id].edges) {
+			if (wait->rule != WAIT_REQUEST || !is_outside(graph, id, wait->on))
+				continue;
+			whole.start = MIN(whole.start, wait->end);
+			if (wait->wake != WAKE_CLOSE)
+				continue;
+			hangups++;
+			thread_id waker = wait->on;
+			const struct edge *timer = timer_behind(graph, &waker, wait->end);
+			if (!timer ||
+			    hears_request(graph, id, (struct window){timer->start, wait->end}))
+				continue;
+			late_hangups++;
+			whole.end = MAX(whole.end, wait->end);
+			client = waker;
+		}
+	if (late_hangups >= LEAST_REPEATS && 2 * late_hangups > hangups &&
+	    !roles_has_clients(&graph->roles, client))
+		judge_ticks(graph, client, &whole);
 }
 
 void find_silent_servers(struct graph *graph)
 {
 	const struct thread_role *roles = graph->roles.of;
 	AUTO_FREE struct service *services = NEW_ARRAY(struct service, thread_count(graph));
-	for (thread_id id = 0; id < thread_count(graph); id++)
+	AUTO_FREE struct service *programs = NEW_ARRAY(struct service, graph->roles.group_count);
+	for (thread_id id = 0; id < thread_count(graph); id++) {
 		count_answers(graph, id, &services[roles[id].leader]);
+		count_answers(graph, id, &programs[roles[id].program]);
+	}
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		if (services[roles[id].leader].answers)
 			count_requests(graph, id, &services[roles[id].leader]);
 	for (thread_id id = 0; id < thread_count(graph); id++)
-		if (has_fallen_silent(graph, &services[id]))
+		if (has_fallen_silent(graph, &services[id]) &&
+		    !is_spare_worker(graph, &services[id], &programs[roles[id].program]))
 			blame_silence(graph, &services[id]);
+		else if (roles[id].leader == id && !programs[roles[id].program].answers)
+			find_abandoned_calls(graph, id);
 }
 
 /* Whether a backend replies soon after a call, and the proxy then answers a client at once. */

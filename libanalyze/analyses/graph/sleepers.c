@@ -285,7 +285,7 @@ static bool may_be_long_poll(const struct graph *graph, const struct edge *call)
 }
 
 /* A server that leaves a request unread may hang on something else, or be behind with its work. */
-static void follow_unread(const struct graph *graph, struct edge *wait)
+static void follow_unread(const struct graph *graph, struct edge *wait, const optional_id *workers)
 {
 	const struct thread_role *roles = graph->roles.of;
 	const struct edge *last = graph_last_edge(graph, wait->on);
@@ -295,16 +295,32 @@ static void follow_unread(const struct graph *graph, struct edge *wait)
 	}
 	if (wait->rule != WAIT_NO_READER || wait->purpose != PURPOSE_RECEIVE)
 		return;
-	PROCESS_EACH (id, graph, wait->on) {
-		const struct graph_thread *worker = &graph->threads[id];
-		if (roles[id].client != NO_THREAD &&
-		    worker->messages.items[worker->messages.count - 1].time + SILENCE_NS >
-		            wait->end) {
-			wait->rule = WAIT_QUEUE;
-			wait->on = id;
-			return;
-		}
+	if (holds_id(workers[roles[wait->on].leader])) {
+		wait->rule = WAIT_QUEUE;
+		wait->on = id_in(workers[roles[wait->on].leader]);
 	}
+}
+
+/* By the leader of each process: a thread, in it or in a child that listens, which answers to the
+ * end. */
+static optional_id *find_live_workers(const struct graph *graph)
+{
+	const struct trace *trace = graph->history->trace;
+	optional_id *workers = NEW_ARRAY(optional_id, thread_count(graph));
+	for (thread_id id = thread_count(graph); id-- > 0;) {
+		const struct thread_role *role = &graph->roles.of[id];
+		const struct graph_thread *own = &graph->threads[id];
+		uint64_t usual_ns =
+			MAX(SILENCE_NS, graph->roles.of[role->leader].slowest_answer_ns);
+		if (role->client == NO_THREAD ||
+		    own->messages.items[own->messages.count - 1].time + usual_ns <=
+		            scheduler_end_time(trace->scheduler))
+			continue;
+		workers[role->leader] = optional_of(id);
+		if (role->parent != NO_THREAD && snapshot_listens(trace->snapshot, role->pid))
+			workers[role->parent] = optional_of(id);
+	}
+	return workers;
 }
 
 void follow_to_hung_peers(struct graph *graph)
@@ -312,13 +328,14 @@ void follow_to_hung_peers(struct graph *graph)
 	if (!graph->history->trace->snapshot)
 		return;
 	SCOPED(int_map) peers = {0}, awaited = {0};
+	AUTO_FREE optional_id *workers = find_live_workers(graph);
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		VEC_EACH (edge, &graph->threads[id].edges) {
 			if (edge->rule == WAIT_GAVE_UP || edge->rule == WAIT_TIMED_OUT)
 				follow_timeout(graph, id, edge, &peers);
 			if ((edge->rule == WAIT_NO_READER || edge->rule == WAIT_UNANSWERED) &&
 			    edge->on != NO_THREAD)
-				follow_unread(graph, edge);
+				follow_unread(graph, edge, workers);
 			if (edge->rule == WAIT_HUNG_PEER)
 				int_map_set(&awaited, graph->roles.of[edge->on].program, true);
 		}

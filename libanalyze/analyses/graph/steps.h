@@ -79,6 +79,10 @@ bool hears_request(struct graph *graph, thread_id thread, struct window time);
 /* The first request that a thread's process sent to another during some time; or NULL. */
 const struct message *first_call(struct graph *graph, thread_id sender, struct window time);
 
+/* The timer that made a thread act at `time`, or NULL. If it was that of another in its process,
+ * which woke it, `thread` is set to that. */
+struct edge *timer_behind(struct graph *graph, thread_id *thread, uint64_t time);
+
 /* The sleep in an event loop or in accept whose end, during a wait, led to its signal; or NULL. */
 const struct edge *input_behind(struct graph *graph, const struct edge *wait);
 

@@ -32,8 +32,8 @@ static struct message last_receiver(struct graph *graph, struct message request)
 	return request;
 }
 
-/* The wait that the answer to a request ended, or the capture did, after any ticks; else `wait`. */
-static struct edge *resumed_wait(struct graph *graph, thread_id thread, struct edge *wait)
+/* The last of the sleeps, from this one on, between which a thread only looked at its clock. */
+static struct edge *last_tick(struct graph *graph, thread_id thread, struct edge *wait)
 {
 	const struct graph_thread *own = &graph->threads[thread];
 	struct edge *last = wait, *end = own->edges.items + own->edges.count;
@@ -41,10 +41,14 @@ static struct edge *resumed_wait(struct graph *graph, thread_id thread, struct e
 	uint64_t next_word = sent < own->messages.count ? own->messages.items[sent].time : NO_TIME;
 	while (last + 1 < end && last[1].start < next_word && follows_tick(graph, thread, last + 1))
 		last++;
-	if (last->rule != WAIT_REPLY && !last->is_open)
-		return wait;
-	join_ticks(graph, thread, last, wait->start);
 	return last;
+}
+
+/* What looks like a timeout is none if the thread polls again, and is answered without asking. */
+static bool goes_on_waiting(const struct habits *habits, const struct edge *wait,
+                            const struct edge *last)
+{
+	return last->rule == WAIT_REPLY && judge_timer(habits, wait, false) != WAIT_TIMER;
 }
 
 /* Any capture cuts some requests off, but the one before this, perhaps with a pause, timed out. */
@@ -111,7 +115,13 @@ static void judge_thread(struct graph *graph, thread_id thread)
 		if (!habits.graph)
 			habits_init(&habits, graph, thread);
 		const struct message *request = request_before(graph, thread, wait);
-		wait = request ? resumed_wait(graph, thread, wait) : wait;
+		struct edge *resumed = last_tick(graph, thread, wait);
+		/* Without a request that shows, only an answer tells one wait from several. */
+		if (request ? resumed->rule == WAIT_REPLY || resumed->is_open
+		            : wait->rule == WAIT_TIMER && goes_on_waiting(&habits, wait, resumed)) {
+			join_ticks(graph, thread, resumed, wait->start);
+			wait = resumed;
+		}
 		if (wait->rule == WAIT_TIMER) {
 			wait->rule = judge_timer(&habits, wait, request);
 			wait->ends_turn &= wait->rule == WAIT_TIMER;
@@ -125,23 +135,6 @@ static void judge_thread(struct graph *graph, thread_id thread)
 		}
 	}
 	drop_joined(graph, thread);
-}
-
-/* The timer that made a client act at `time`, in that thread or in those of its own that woke it.
- */
-static struct edge *timer_behind(struct graph *graph, thread_id *thread, uint64_t time)
-{
-	int32_t pid = graph->roles.of[*thread].pid;
-	for (int hops = 0; hops < MAX_STEPS; hops++) {
-		struct edge *before = edge_before(graph, *thread, time);
-		if (!before || before->rule == WAIT_TIMER)
-			return before;
-		if (before->on == NO_THREAD || graph->roles.of[before->on].pid != pid)
-			break;
-		*thread = before->on;
-		time = before->end - 1;
-	}
-	return NULL;
 }
 
 /* An event loop has many timers. One that makes it hang up on a silent server was its patience. */

@@ -40,7 +40,7 @@ An ADDRESS is a number or the name of a variable. Any sample may set user regist
 x0=, x1=, ... Each name is a process of its own with a tid from 101 up, unless declared first:
 
     thread NAME [process=OTHER] [tid=N] [pid=N] [global_tid=N] [comm="any name"] [kernel=1]
-                [prio=120] [cgroup=/path]
+                [prio=120] [cgroup=/path] [parent=PID]
 
 Naming any cgroup records as with --all-cgroups. Children inherit priority and cgroup.
 """

@@ -46,13 +46,13 @@ class World:
                 self.perform(statement)
 
     def create(self, name, process=None, tid=None, pid=None, global_tid=None, comm=None, kernel=0,
-               prio=120, cgroup=None):
+               prio=120, cgroup=None, parent=None):
         leader = process and self.task(process)
         if tid is None:
             tid, self.next_tid = self.next_tid, self.next_tid + 1
         task = Task(comm or name, leader.pid if leader else int(pid or tid), int(tid),
                     int(global_tid or tid), bool(int(kernel)), int(prio),
-                    cgroup or (leader.cgroup if leader else "/"))
+                    cgroup or (leader.cgroup if leader else "/"), int(parent or 0))
         return self.become(name, task)
 
     def become(self, name, task):

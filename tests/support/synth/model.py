@@ -18,11 +18,12 @@ class Task:
     kernel: bool = False
     prio: int = field(default=120, compare=False)
     cgroup: str = field(default="/", compare=False)
+    forked_by: int = field(default=0, compare=False)
 
     @property
     def parent(self):
         """As perf lists the tasks that already exist."""
-        return self.pid if self.tid != self.pid else 2 if self.kernel else 1
+        return self.pid if self.tid != self.pid else self.forked_by or (2 if self.kernel else 1)
 
 
 @dataclass(frozen=True)
