@@ -306,3 +306,31 @@ def test_ticks_on_a_futex_up_to_the_end_of_the_capture(tmp_path, earlier, outcom
         story.sleep("main", at, at + 99.9, f"main;serve;{BARE_WAIT}", registers="di=event si=128")
     story.at(2003, f"cpu0 sw main S>idle di=event si=128 [main;serve;{BARE_WAIT}]")
     assert report(*story.at(2050, "cpu1 other sample").write(tmp_path))["outcome"] == outcome
+
+
+@pytest.mark.parametrize("change, is_queue", [
+    ("", True), ("calls at once", False), ("answers last", False), ("calls on a timer", False),
+    ("breaks off", False), ("answers at once", False)])
+def test_requests_that_lead_to_nothing_until_a_result_comes(tmp_path, change, is_queue):
+    """The backend takes 100 ms for each, and has workers to spare."""
+    story = Story("poller pid=700", "gate pid=700", "api-0 pid=800", "api-1 pid=800", "wrk",
+                  "sender process=wrk")
+    story.at(0, *(f"cpu{n} sw idle R>{name}" for n, name in enumerate(
+        ["gate", "wrk", "poller", "sender", "api-0", "api-1", "log"])))
+    story.sleep("api-0", 1, 2, f"main;{ACCEPT}", 4, waker="gate", by=CONNECT)
+    for number, at in enumerate(range(100, 3000, 100)):
+        call, api = at + (35 if change == "calls on a timer" else 2), f"api-{number % 2}"
+        if change != "breaks off" or number % 3:
+            story.sleep(api, at - 60, call, f"main;{RECEIVE}", 4 + number % 2, waker="gate",
+                        by=SEND)
+        story.sleep(api, call + 1, at + 99, f"main;{SLEEP}", 4 + number % 2)
+        story.sleep("poller", at + 1, at + 50, f"main;{POLL}", 2, waker="sender", by=CONNECT)
+        if change == "calls at once":
+            story.sleep("log", at + 40, at + 51, f"main;{ACCEPT}", 6, waker="poller", by=CONNECT)
+        story.sleep("gate", call + 1, at + 99.4, f"main;{POLL}", 0, waker=api, by=SEND)
+        story.sleep("wrk", at + 1, at + 49, f"main;{POLL}", 1)
+        if change == "answers at once":
+            story.sleep("wrk", at + 50.1, at + 51, f"main;{POLL}", 1, waker="poller", by=SEND)
+        if change != "answers last" or number % 20 == 19:
+            story.sleep("wrk", at + 52, at + 100, f"main;{POLL}", 1, waker="gate", by=SEND)
+    assert stalls(*story.write(tmp_path)) == [("queue", "gate")] * is_queue

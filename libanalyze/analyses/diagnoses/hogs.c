@@ -110,13 +110,23 @@ void add_crowd(struct examination *examination, struct diagnosis_report *report)
 	              report);
 }
 
-/* A storm of short processes always has one that is ready to run. */
-static bool never_sleeps(const struct graph *graph, thread_id thread)
+/* A storm of short processes always has one that is ready to run. A server works for its clients.
+ */
+static bool is_batch(const struct graph *graph, thread_id thread)
 {
 	if (graph->roles.of[thread].family != graph->roles.of[thread].leader)
 		return true;
 	struct thread_totals totals = trace_thread_totals(graph->history->trace, thread);
-	return !has_share(totals.ns[STATE_BLOCKED], CHANCE_SHARE, totals_span(&totals));
+	return !roles_has_clients(&graph->roles, thread) &&
+	       !has_share(totals.ns[STATE_BLOCKED], CHANCE_SHARE, totals_span(&totals));
+}
+
+static bool mostly_delays_batch(const struct graph *graph, const struct diagnosis *diagnosis)
+{
+	uint64_t ns = 0;
+	VEC_EACH (victim, &diagnosis->victims)
+		ns += is_batch(graph, victim->thread) ? victim->delay_ns : 0;
+	return 2 * ns > diagnosis->cause.delay_ns;
 }
 
 static bool is_for_cpu(const struct diagnosis *diagnosis)
@@ -125,10 +135,15 @@ static bool is_for_cpu(const struct diagnosis *diagnosis)
 	       diagnosis->cause.culprit.thread != NO_THREAD;
 }
 
-static bool is_behind_own_program(const struct graph *graph, const struct diagnosis *diagnosis)
+static role_id job_of(const struct graph *graph, thread_id thread)
 {
-	return graph->roles.of[diagnosis->victims.items[0].thread].program ==
-	       graph->roles.of[diagnosis->cause.culprit.thread].program;
+	return graph->roles.of[graph->roles.of[thread].family].program;
+}
+
+static bool is_behind_own_job(const struct graph *graph, const struct diagnosis *diagnosis)
+{
+	return job_of(graph, diagnosis->victims.items[0].thread) ==
+	       job_of(graph, diagnosis->cause.culprit.thread);
 }
 
 /* A hog also waits behind itself, and behind the server that it starves. That is the same fault. */
@@ -136,9 +151,9 @@ static bool is_hogs_complaint(const struct graph *graph, const struct diagnosis 
 {
 	if (!is_for_cpu(diagnosis))
 		return diagnosis->cause.crowd;
-	return is_behind_own_program(graph, diagnosis) ||
-	       (never_sleeps(graph, diagnosis->victims.items[0].thread) &&
-	        !never_sleeps(graph, diagnosis->cause.culprit.thread));
+	return is_behind_own_job(graph, diagnosis) ||
+	       (mostly_delays_batch(graph, diagnosis) &&
+	        !is_batch(graph, diagnosis->cause.culprit.thread));
 }
 
 void drop_hogs_complaints(const struct graph *graph, struct diagnosis_report *report, size_t first)
@@ -146,14 +161,12 @@ void drop_hogs_complaints(const struct graph *graph, struct diagnosis_report *re
 	SCOPED(int_map) hogs = {0};
 	struct diagnosis *diagnoses = report->diagnoses.items;
 	for (size_t i = first; i < report->diagnoses.count; i++)
-		if (is_for_cpu(&diagnoses[i]) && !is_behind_own_program(graph, &diagnoses[i]) &&
-		    !never_sleeps(graph, diagnoses[i].victims.items[0].thread))
-			int_map_set(&hogs,
-			            graph->roles.of[diagnoses[i].cause.culprit.thread].program, 1);
+		if (is_for_cpu(&diagnoses[i]) && !is_behind_own_job(graph, &diagnoses[i]) &&
+		    !mostly_delays_batch(graph, &diagnoses[i]))
+			int_map_set(&hogs, job_of(graph, diagnoses[i].cause.culprit.thread), 1);
 	size_t kept = first;
 	for (size_t i = first; i < report->diagnoses.count; i++) {
-		thread_id victim = diagnoses[i].victims.items[0].thread;
-		if (int_map_get(&hogs, graph->roles.of[victim].program) &&
+		if (int_map_get(&hogs, job_of(graph, diagnoses[i].victims.items[0].thread)) &&
 		    is_hogs_complaint(graph, &diagnoses[i]))
 			diagnosis_deinit(&diagnoses[i]);
 		else

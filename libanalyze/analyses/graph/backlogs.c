@@ -71,7 +71,7 @@ static const struct backlog *backlog_during(const struct servers *servers, threa
 	const struct backlog *kept = part->is_shared && part->object != NO_ID
 	                                     ? backlog_at(servers, part->object, middle)
 	                                     : NULL;
-	if (kept && kept->keeper == graph->roles.of[part->object].leader)
+	if (kept && kept->keeper != NO_THREAD && !is_outside(graph, part->object, kept->keeper))
 		return kept;
 	const struct backlog *backlog = backlog_at(servers, part->on, middle);
 	if (!backlog)

@@ -1,5 +1,5 @@
 /*
- * A server with a limit on its calls works a burst of requests off by making the next call whenever
+ * A server with a limit on its calls works its requests off by making the next call whenever
  * one is answered. Its clients, if they are event loops, see only a trickle of answers.
  */
 #include "backlogs.h"
@@ -7,6 +7,7 @@
 struct exchange {
 	uint64_t time;
 	enum exchange_kind { REQUEST, RESULT, ANSWER, CALL } kind;
+	thread_id thread;
 };
 
 typedef VEC(struct exchange) exchange_list;
@@ -23,17 +24,19 @@ static void add_exchanges(struct graph *graph, thread_id thread, exchange_list *
 	VEC_EACH (wait, &graph->threads[thread].edges) {
 		thread_id sender = edge_waker(graph, thread, wait)->thread;
 		if (wait->rule == WAIT_PACKET)
-			vec_push(list, (struct exchange){wait->end, REQUEST});
+			vec_push(list, (struct exchange){wait->end, REQUEST, thread});
 		else if (wait->ends_turn && is_outside(graph, thread, sender) &&
 		         wait->wake != WAKE_CLOSE && wait->rule != WAIT_TIMER)
 			vec_push(list,
-			         (struct exchange){wait->end, wait->is_shared ? RESULT : REQUEST});
+			         (struct exchange){wait->end, wait->is_shared ? RESULT : REQUEST,
+			                           thread});
 	}
 	VEC_EACH (message, &graph->threads[thread].messages)
 		if (is_outside(graph, thread, message->to) &&
 		    (message->is_reply || graph_is_client(graph, thread, message->to)))
-			vec_push(list, (struct exchange){message->time,
-			                                 message->is_reply ? ANSWER : CALL});
+			vec_push(list,
+			         (struct exchange){message->time, message->is_reply ? ANSWER : CALL,
+			                           thread});
 }
 
 /* From a request on, until the next. */
@@ -68,6 +71,73 @@ static void add_to_burst(struct burst *burst, const struct exchange *exchange)
 	}
 }
 
+static void list_bursts(const exchange_list *exchanges, thread_id leader, bool is_proxy,
+                        backlog_list *found)
+{
+	struct burst burst = {0};
+	VEC_EACH (exchange, exchanges) {
+		if (exchange->kind != REQUEST) {
+			add_to_burst(&burst, exchange);
+			continue;
+		}
+		/* Any other server may keep several calls going for one subscriber. */
+		if (was_queued(&burst) && (burst.requests > 1 || is_proxy))
+			vec_push(found, (struct backlog){burst.time, leader, .demand = WANTED});
+		/* The rest of a burst comes while its first calls are under way. */
+		struct burst before = burst.answers ? (struct burst){0} : burst;
+		burst = (struct burst){{exchange->time, exchange->time},
+		                       .requests = before.requests + 1,
+		                       .prompt_calls = before.prompt_calls};
+	}
+}
+
+/* What a server did about one input, before the next. */
+struct reaction {
+	const struct exchange *call; /* or NULL */
+	bool has_answer, is_late;
+};
+
+static struct reaction reaction_to(const struct exchange *input, const struct exchange *end)
+{
+	struct reaction reaction = {0};
+	for (const struct exchange *next = input + 1; next < end && next->kind > RESULT; next++) {
+		reaction.call = next->kind == CALL ? next : reaction.call;
+		reaction.has_answer |= next->kind == ANSWER;
+		reaction.is_late |= next->time - input->time >= LONG_QUEUE_NS;
+	}
+	return reaction;
+}
+
+/* Under steady load, requests lead to nothing, and each result to an answer and the next call. */
+static void list_steady_queues(const exchange_list *exchanges, backlog_list *found)
+{
+	const struct exchange *end = exchanges->items + exchanges->count;
+	struct backlog backlog = {.demand = WANTED};
+	size_t kept = 0, released = 0;
+	uint64_t last_kept = 0;
+	VEC_EACH (input, exchanges) {
+		if (input->kind > RESULT)
+			continue;
+		struct reaction reaction = reaction_to(input, end);
+		bool is_over = reaction.is_late ||
+		               (kept && input->time - last_kept >= SILENCE_NS) ||
+		               (input->kind == REQUEST ? reaction.call != NULL
+		                                       : reaction.has_answer && !reaction.call);
+		if (is_over) {
+			if (MIN(kept, released) >= LEAST_REPEATS)
+				vec_push(found, backlog);
+			kept = released = 0;
+		} else if (input->kind == REQUEST && !reaction.has_answer) {
+			backlog.time.from = kept++ ? backlog.time.from : input->time;
+			last_kept = input->time;
+		} else if (kept && reaction.has_answer && reaction.call) {
+			released++;
+			backlog.time.to = reaction.call->time;
+			backlog.keeper = reaction.call->thread;
+		}
+	}
+}
+
 void find_bursts(struct servers *servers, thread_id leader)
 {
 	struct graph *graph = servers->graph;
@@ -82,24 +152,11 @@ void find_bursts(struct servers *servers, thread_id leader)
 		vec_push(&threads, id);
 		add_exchanges(graph, id, &exchanges);
 	}
-	vec_push(&exchanges, (struct exchange){NO_TIME, REQUEST});
+	vec_push(&exchanges, (struct exchange){NO_TIME, REQUEST, NO_THREAD});
 	vec_sort(&exchanges, by_time);
 	backlog_list found = {0};
-	struct burst burst = {0};
-	VEC_EACH (exchange, &exchanges) {
-		if (exchange->kind != REQUEST) {
-			add_to_burst(&burst, exchange);
-			continue;
-		}
-		/* Any other server may keep several calls going for one subscriber. */
-		if (was_queued(&burst) &&
-		    (burst.requests > 1 || graph->roles.of[leader].known_as.is_proxy))
-			vec_push(&found, (struct backlog){burst.time, leader, .demand = WANTED});
-		/* The rest of a burst comes while its first calls are under way. */
-		struct burst before = burst.answers ? (struct burst){0} : burst;
-		burst = (struct burst){{exchange->time, exchange->time},
-		                       .requests = before.requests + 1,
-		                       .prompt_calls = before.prompt_calls};
-	}
+	list_bursts(&exchanges, leader, graph->roles.of[leader].known_as.is_proxy, &found);
+	if (!found.count)
+		list_steady_queues(&exchanges, &found);
 	add_backlogs(servers, found, threads.items, threads.count);
 }
