@@ -105,6 +105,7 @@ enum wait_sort {
 	ROW(GAVE_UP, "server-gave-up", END, TIMEOUT, TIMEOUT)                                      \
 	ROW(BACKOFF, "backoff", END, TIMEOUT, TIMEOUT)                                             \
 	ROW(RETRY, "failed-connections", END, TIMEOUT, TIMEOUT)                                    \
+	ROW(UNREACHABLE, "unanswered-connections", END, TIMEOUT, TIMEOUT)                          \
 	ROW(GPU, "gpu", END, DEPENDENCY, DEPENDENCY)                                               \
 	ROW(KERNEL_WORK, "kernel-work", END, OTHER, DEPENDENCY)                                    \
 	ROW(UNDER_WAY, "under-way", END, OTHER, OTHER)                                             \
@@ -143,6 +144,12 @@ extern const struct rule_meaning {
 static inline bool rule_takes_turns(enum wait_rule rule)
 {
 	return rule == WAIT_TURNS || rule == WAIT_UNDIRECTED;
+}
+
+/* Its edges have one of the history's `connects`, for their destination. */
+static inline bool rule_is_of_connects(enum wait_rule rule)
+{
+	return rule == WAIT_RETRY || rule == WAIT_UNREACHABLE;
 }
 
 /* Otherwise the thread at such a root is only the place where the trouble shows. */

@@ -185,6 +185,7 @@ struct file_lock_event {
 
 /* An attempt to connect over TCP. It fails if it is refused, or given up. */
 struct connect_event {
+	uint64_t socket;  /* tells attempts apart; 0 in text */
 	uint32_t address; /* IPv4; 0 for IPv6 */
 	uint16_t port;
 	bool has_failed;

@@ -2,7 +2,7 @@
 #include "keys.h"
 #include "payload.h"
 
-enum { OLD_STATE, NEW_STATE, PORT, ADDRESS, ADDRESS_BYTES = 4 };
+enum { SOCKET, OLD_STATE, NEW_STATE, PORT, ADDRESS, ADDRESS_BYTES = 4 };
 enum { STATE_SYN_SENT = 2, STATE_CLOSE = 7 };
 
 static bool find_state(struct slice text, const char *key, uint64_t *state)
@@ -21,6 +21,7 @@ static bool find_state(struct slice text, const char *key, uint64_t *state)
 static bool parse_socket_state(struct slice text, struct field_values *values)
 {
 	struct slice address;
+	values->numbers[SOCKET] = 0;
 	if (!find_value(text, "daddr", &address))
 		return false;
 	for (int i = 0; i < ADDRESS_BYTES; i++)
@@ -41,14 +42,14 @@ static void interpret_socket_state(struct kernel_traits *kernel, const struct fi
 		event->kind = EVENT_TRACEPOINT;
 		return;
 	}
-	event->connect = (struct connect_event){.port = numbers[PORT], .has_failed = has_failed};
+	event->connect = (struct connect_event){numbers[SOCKET], .port = numbers[PORT], has_failed};
 	for (int i = 0; i < ADDRESS_BYTES; i++)
 		event->connect.address =
 			event->connect.address << 8 | (uint8_t)numbers[ADDRESS + i];
 }
 
 const struct payload_type socket_state_payload = {
-	.numbers = {"oldstate", "newstate", "dport", "daddr[0]", "daddr[1]", "daddr[2]",
+	.numbers = {"skaddr", "oldstate", "newstate", "dport", "daddr[0]", "daddr[1]", "daddr[2]",
                     "daddr[3]"},
 	.parse = parse_socket_state,
 	.interpret = interpret_socket_state,

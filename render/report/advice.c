@@ -128,6 +128,9 @@ static const struct advice {
                           "find why the attempts fail: a dead server, or a lock that is polled"},
 	[WAIT_RETRY] = {"each connection was refused or got no answer, and a sleep followed it",
                         "start the server at that address, or correct the address or the firewall"},
+	[WAIT_UNREACHABLE] = {"a request led to each attempt, which was given up without an answer",
+                              "take that address out of the pool, or find what drops its packets; "
+                              "until then, shorten the timeout for connecting"},
 	[WAIT_GPU] = {"the kernel stacks of the waits are at a fence",
                       "profile the work on the GPU, or do other work meanwhile"},
 	[WAIT_REMOTE] = {"the chain of wakeups ends at a packet whose sender was not recorded",

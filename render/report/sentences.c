@@ -197,6 +197,7 @@ static const struct phrase {
 	[WAIT_GAVE_UP] = {NULL, "waiting for answers that came only when %s timed out"},
 	[WAIT_BACKOFF] = {NULL, "asleep between the retries of %s"},
 	[WAIT_RETRY] = {NULL, "asleep between the failed attempts of %s"},
+	[WAIT_UNREACHABLE] = {NULL, "with requests held up by the unanswered attempts of %s"},
 	[WAIT_GPU] = {NULL, "waiting for the GPU, in calls by %s"},
 	[WAIT_REMOTE] = {NULL, "waiting for a server that the capture does not show, called by %s"},
 };

@@ -1,18 +1,18 @@
 """Sleeps between connections that fail."""
 import pytest
-from support.machine import ACCEPT, Machine, Server
+from support.machine import ACCEPT, CONNECT, PACKET, PPOLL, Machine, Server
 from support.reports import report, stalls
-from support.stories import MS, POLL, SLEEP
+from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, TIMER, Story
 
 DEAD, LIVE = "10.1.2.3 5672", "10.1.2.4 5672"
 TIMEOUT = [("timeout", None)]
 
 
 def connect(m, destination=DEAD):
-    m.say(f"{m.current} connect begins {destination}")
+    m.say(f"{m.current} connect begins {destination} socket={m.cpus[m.current]}")
     yield from m.run(1)
-    if destination != LIVE:
-        m.story.at(m.now, f"cpu0 idle connect fails {destination}")
+    m.story.at(m.now, f"cpu0 idle connect {'succeeds' if destination == LIVE else 'fails'} "
+               f"{destination} socket={m.cpus[m.current]}")
 
 
 def play(m, tmp_path, ms=2010):
@@ -102,3 +102,30 @@ def test_a_server_is_stalled_only_within_a_request(tmp_path, stack, has_client, 
         m.start("checker pid=500", m.repeat(*steps))
     m.start("client", m.repeat((m.sleep, 10), (server.call,)))
     assert stalls(*play(m, tmp_path)) == expected
+
+
+@pytest.mark.parametrize("change, lost_ms", [
+    ({}, 4 * 298), ({"ms": 110}, 4 * 108), ({"ms": 90}, 0), ({"end": "succeeds"}, 0),
+    ({"by": TIMER}, 0), ({"wait": PPOLL}, 0), ({"client": POLL}, 4 * 298),
+    ({"client": RECEIVE}, 0)],
+    ids=["remote clients", "110 ms", "90 ms", "slow", "a health check", "no event loop",
+         "a local event loop", "a client that waits"])
+def test_a_proxy_whose_attempts_get_no_answer(tmp_path, change, lost_ms):
+    """Another request comes halfway through each."""
+    ms, wait = change.get("ms", 300), f"main;{change.get('wait', POLL)}"
+    story = Story("nginx", "user").at(0, "cpu0 sw idle R>nginx", "cpu1 sw idle R>user")
+    for at in range(100, 2000, 500):
+        if "client" in change:
+            story.sleep("nginx", at - 50, at, wait, waker="user", by=CONNECT)
+            story.sleep("user", at + 1, at + ms + 1, f"main;{change['client']}", 1,
+                        waker="nginx", by=SEND)
+        else:
+            story.sleep("nginx", at - 50, at, wait, by=change.get("by", PACKET))
+        story.at(at + .5, f"cpu0 nginx connect begins {DEAD}")
+        story.sleep("nginx", at + 1, at + ms / 2, wait, by=PACKET)
+        story.sleep("nginx", at + ms / 2 + 1, at + ms, wait)
+        story.at(at + ms + .5, f"cpu0 nginx connect {change.get('end', 'fails')} {DEAD}")
+    found = report(*story.write(tmp_path))["diagnoses"]
+    assert [(each["subject"], each["delay_ns"], each["gain"]) for each in found
+            if each["rule"] == "unanswered-connections"] == [
+        ("nginx in main to connect to 10.1.2.3:5672", lost_ms * MS, None)] * bool(lost_ms)

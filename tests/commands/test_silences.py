@@ -55,6 +55,20 @@ def test_a_server_that_stops_answering_an_event_loop(tmp_path, answers, unanswer
     assert ("unanswered-requests" in finding_ids(result)) == (outcome == "unknown")
 
 
+def test_the_victim_of_a_silent_server_is_the_client_that_goes_on_asking(tmp_path):
+    """Another client's request is the first to get no answer."""
+    story = Story("shop", "wrk", "admin")
+    story.at(0, "cpu0 sw idle R>shop", "cpu1 sw idle R>wrk", "cpu2 sw idle R>admin")
+    for number, at in enumerate(range(100, 3000, 100)):
+        story.sleep("wrk", at - 90, at - 1, f"main;{POLL}", 1)
+        story.sleep("wrk", at - 95, at - 91, f"main;{SLEEP}", 1)
+        story.sleep("shop", at - 90, at, f"main;{POLL}", 0, waker="admin" if number == 5 else "wrk",
+                    by=CONNECT)
+        if number < 5:
+            story.sleep("wrk", at + 1, at + 2, f"main;{POLL}", 1, waker="shop", by=SEND)
+    assert "unanswered-requests" in finding_ids(report(*story.write(tmp_path)))
+
+
 @pytest.mark.parametrize("proxy, passed_on, calls, is_timeout", [
     ("nginx", 8, 8, True), ("nginx", 5, 8, False), ("nginx", 2, 2, False), ("app", 8, 8, False)],
     ids=["retries", "health checks", "twice", "no proxy"])

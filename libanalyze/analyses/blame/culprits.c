@@ -341,7 +341,7 @@ struct cause blame_describe_part(struct blame *blame, const struct blamed_cause 
 	*(cause.kind == CAUSE_INTERRUPTS ? &cause.subject : &cause.culprit.cgroup) =
 		arena_string(strings, blamed->key.name);
 	struct ranking objects = rank(&lineup, object_of);
-	if (objects.count && cause.rule != WAIT_RETRY)
+	if (objects.count && !rule_is_of_connects(cause.rule))
 		cause.subject = name_device(trace->snapshot, objects.top[0].trait, strings);
 	name_lock(&lineup, &cause, strings);
 	if (is_named)
@@ -357,7 +357,7 @@ struct cause blame_describe_part(struct blame *blame, const struct blamed_cause 
 		buffer_puts(&subject, place->actor.comm);
 		if (place->site.is_in_program)
 			buffer_printf(&subject, " in %s", place->site.frames[0]);
-		if (objects.count && cause.rule == WAIT_RETRY)
+		if (objects.count && rule_is_of_connects(cause.rule))
 			append_destination(
 				&subject,
 				blame->graph->history->connects.items[objects.top[0].trait].event);

@@ -428,7 +428,7 @@ static void charge_edge(struct root *root)
 	                     root->context->rule == WAIT_BACKPRESSURE;
 	enum cause_kind kind = is_last_relay ? CAUSE_DEPENDENCY : kind_of_edge(root);
 	if (edge_is_on_lock(edge) ||
-	    ((kind == CAUSE_DISK || edge->rule == WAIT_RETRY) && !suspect->has_lock)) {
+	    ((kind == CAUSE_DISK || rule_is_of_connects(edge->rule)) && !suspect->has_lock)) {
 		suspect->has_lock = edge_is_on_lock(edge);
 		suspect->object = suspect->has_lock ? lock_index_lock(graph->locks, edge->object)
 		                                    : edge->object;

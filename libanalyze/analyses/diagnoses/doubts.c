@@ -309,7 +309,7 @@ static void add_limits_of(struct examination *examination, const struct cause *c
 		              "that fills it and "
 		              "a cgroup's I/O limit look alike");
 	if (cause->kind == CAUSE_TIMEOUT && cause->rule != WAIT_BACKOFF &&
-	    cause->rule != WAIT_RETRY && examination->capture.silent_threads)
+	    !rule_is_of_connects(cause->rule) && examination->capture.silent_threads)
 		findings_add(trace->findings, "silent-server",
 		             "record with trace-record while it lasts: its snapshot shows what "
 		             "silent threads wait for",

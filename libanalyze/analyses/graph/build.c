@@ -133,6 +133,7 @@ void graph_init(struct graph *graph, struct query *query)
 	find_drips(graph);
 	find_others_work(graph);
 	find_backlogs(graph);
+	find_unreachable_servers(graph);
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		find_late_calls(graph, id);
 	find_undirected_waits(graph);

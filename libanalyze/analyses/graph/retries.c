@@ -1,42 +1,40 @@
-/* A sleep between a connection that failed and the next attempt is a retry, however regular. */
+/* Attempts to connect that fail, and the waits that they cause. */
 #include "steps.h"
 
 struct attempt {
 	struct window time;   /* until the thread's next one, or NO_TIME */
 	uint64_t previous_ns; /* the length of the one before */
+	uint64_t failure;     /* when it failed, or 0 */
 	thread_id thread;
 	uint32_t destination; /* the first of the history's `connects` that has it */
-	uint32_t pending;     /* an earlier attempt there that had not failed, or NO_ID */
-	bool has_failed;
 };
 
 typedef VEC(struct attempt) attempt_list;
 
-/* A failure may be handled in an interrupt, so it goes to the latest attempt at its destination. */
+/* An attempt may end in an interrupt. Without its socket, it is the latest to that destination. */
 static void list_attempts(const struct history *history, attempt_list *attempts)
 {
-	SCOPED(int_map) destinations = {0}, pending = {0}, of_thread = {0};
+	SCOPED(int_map) destinations = {0}, of_socket = {0}, of_thread = {0};
 	VEC_EACH (connect, &history->connects) {
-		uint64_t key = pair_key(connect->event.address, connect->event.port);
-		uint32_t latest = int_map_id(&pending, key);
-		if (int_map_id(&destinations, key) == NO_ID)
-			int_map_set_id(&destinations, key, connect - history->connects.items);
-		if (connect->event.has_failed && latest != NO_ID) {
-			attempts->items[latest].has_failed = true;
-			int_map_set_id(&pending, key, attempts->items[latest].pending);
-		}
+		uint64_t destination = pair_key(connect->event.address, connect->event.port),
+			 socket = connect->event.socket ?: destination;
+		uint32_t begun = int_map_id(&of_socket, socket);
+		if (connect->event.has_failed && begun != NO_ID)
+			attempts->items[begun].failure = connect->time;
 		if (connect->event.has_failed || connect->thread == NO_THREAD)
 			continue;
+		if (int_map_id(&destinations, destination) == NO_ID)
+			int_map_set_id(&destinations, destination,
+			               connect - history->connects.items);
 		struct attempt attempt = {{connect->time, NO_TIME},
 		                          .thread = connect->thread,
-		                          int_map_id(&destinations, key),
-		                          latest};
+		                          int_map_id(&destinations, destination)};
 		uint32_t previous = int_map_id(&of_thread, connect->thread);
 		if (previous != NO_ID) {
 			attempts->items[previous].time.to = connect->time;
 			attempt.previous_ns = connect->time - attempts->items[previous].time.from;
 		}
-		int_map_set_id(&pending, key, attempts->count);
+		int_map_set_id(&of_socket, socket, attempts->count);
 		int_map_set_id(&of_thread, connect->thread, attempts->count);
 		vec_push(attempts, attempt);
 	}
@@ -57,8 +55,8 @@ static bool does_nothing_else(struct graph *graph, const struct attempt *attempt
 static bool is_retried(const struct graph *graph, const struct attempt *attempt)
 {
 	uint64_t end = scheduler_end_time(graph->history->trace->scheduler);
-	return attempt->has_failed && (attempt->time.to != NO_TIME ||
-	                               end - attempt->time.from <= 2 * attempt->previous_ns);
+	return attempt->failure && (attempt->time.to != NO_TIME ||
+	                            end - attempt->time.from <= 2 * attempt->previous_ns);
 }
 
 /* A server checks on its backends by the clock, which delays nobody. */
@@ -94,10 +92,46 @@ void find_retries(struct graph *graph)
 	SCOPED(int_map) failures = {0};
 	VEC_EACH (attempt, &attempts)
 		int_map_add(&failures, graph->roles.of[attempt->thread].program,
-		            attempt->has_failed);
+		            attempt->failure != 0);
 	VEC_EACH (attempt, &attempts)
 		if (int_map_get(&failures, graph->roles.of[attempt->thread].program) >=
 		            LEAST_REPEATS &&
 		    is_retried(graph, attempt) && does_nothing_else(graph, attempt))
 			mark_pauses(graph, attempt);
+}
+
+/* A client that waits for one answer at a time has that wait to show for it. */
+static bool holds_up_request(struct graph *graph, const struct attempt *attempt)
+{
+	const struct thread_role *roles = graph->roles.of;
+	thread_id client = roles[roles[attempt->thread].leader].process_client;
+	const struct edge *input = edge_before(graph, attempt->thread, attempt->time.from);
+	return attempt->failure >= attempt->time.from + SHORTEST_TIMEOUT_NS &&
+	       (client == NO_THREAD || roles[client].has_event_loop) && input &&
+	       (input->rule == WAIT_REQUEST || input->rule == WAIT_PACKET) &&
+	       edge_signs(graph, attempt->thread, input) & SIGN_EVENT_LOOP;
+}
+
+void find_unreachable_servers(struct graph *graph)
+{
+	AUTO_VEC attempt_list attempts = {0};
+	list_attempts(graph->history, &attempts);
+	size_t kept = 0;
+	VEC_EACH (attempt, &attempts)
+		if (holds_up_request(graph, attempt))
+			attempts.items[kept++] = *attempt;
+	attempts.count = kept;
+	SCOPED(int_map) marked_until = {0};
+	VEC_EACH (attempt, &attempts) {
+		edge_list *own = &graph->threads[attempt->thread].edges;
+		uint64_t from =
+			MAX(attempt->time.from, int_map_get(&marked_until, attempt->thread));
+		int_map_set(&marked_until, attempt->thread, MAX(from, attempt->failure));
+		for (size_t i = graph_edge_after(graph, attempt->thread, from);
+		     i < own->count && own->items[i].end <= attempt->failure; i++)
+			if (wait_rules[own->items[i].rule].sort == SORT_IDLE) {
+				own->items[i].rule = WAIT_UNREACHABLE;
+				own->items[i].object = attempt->destination;
+			}
+	}
 }

@@ -3,6 +3,7 @@
  * that a server hangs, or that a proxy gives up on one. What the server does with requests shows
  * it.
  */
+#include "base/majority.h"
 #include "lost_workers.h"
 
 /* Of one process. */
@@ -10,7 +11,8 @@ struct service {
 	uint64_t answers, last_answer;
 	uint64_t answered_requests, later_requests;
 	const struct edge *first_unanswered;
-	thread_id listener; /* whose wait that is */
+	thread_id listener;     /* whose wait that is */
+	struct majority askers; /* of the later requests, by leader */
 };
 
 static void count_answers(const struct graph *graph, thread_id thread, struct service *service)
@@ -32,6 +34,7 @@ static void count_requests(const struct graph *graph, thread_id thread, struct s
 			service->answered_requests++;
 			continue;
 		}
+		majority_vote(&service->askers, graph->roles.of[wait->on].leader, 1);
 		if (!service->later_requests++ || wait->end < service->first_unanswered->end) {
 			service->first_unanswered = wait;
 			service->listener = thread;
@@ -82,7 +85,7 @@ static void blame_silence(struct graph *graph, const struct service *service)
 	struct edge whole = {scheduler_end_time(graph->history->trace->scheduler), request->end,
 	                     service->listener, NO_ID, .rule = WAIT_FALLEN_SILENT};
 	blame_lost_workers(graph, service->listener, &whole);
-	judge_ticks(graph, request->on, &whole);
+	judge_ticks(graph, majority_leader(&service->askers).candidate, &whole);
 }
 
 /*

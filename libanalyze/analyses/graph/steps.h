@@ -113,6 +113,8 @@ void find_others_work(struct graph *graph);
 void find_backlogs(struct graph *graph);
 /* Finds the timers after which a proxy tried again for a client. */
 void find_late_calls(struct graph *graph, thread_id proxy);
+/* Finds the time in which an event loop waited in vain to connect for a request. */
+void find_unreachable_servers(struct graph *graph);
 /* Finds the waits of unknown direction that are a stall if the thread is the client. */
 void find_undirected_waits(struct graph *graph);
 /* Finds the timeouts whose request lies unread with a process that is stopped or deadlocked. */

@@ -88,15 +88,25 @@ static void describe_work(struct replay *replay)
 	work->is_paced = paused_ns > work->elapsed_ns / PACED_PART;
 }
 
+static void *perform_unchanged(void *argument)
+{
+	struct replay *replay = argument;
+	SCOPED(staging) staging = stage_cpus(&replay->script, 0);
+	replay->unchanged = perform(&replay->script, &staging);
+	return NULL;
+}
+
 /* The cast has its work, and `diagnoses` are listed. False if there would be over `most_acts`. */
 static bool prepare(struct replay *replay, size_t most_acts)
 {
 	cast_complete(&replay->script.cast);
 	if (!script_write(&replay->script, most_acts))
 		return false;
+	struct background performer = {0};
+	if (!background_start(&performer, perform_unchanged, replay))
+		perform_unchanged(replay);
 	script_blame(&replay->script, replay->diagnoses.items, replay->diagnoses.count);
-	SCOPED(staging) staging = stage_cpus(&replay->script, 0);
-	replay->unchanged = perform(&replay->script, &staging);
+	background_finish(&performer);
 	describe_work(replay);
 	return true;
 }
@@ -154,7 +164,8 @@ static struct prediction predict_removal(const struct replay *replay, size_t ind
 /* What a thread would have done after a hang is in no capture, and nor are unrecorded clients. */
 static bool can_be_removed(const struct diagnosis *diagnosis)
 {
-	return diagnosis->cause.kind != CAUSE_HANG && diagnosis->cause.rule != WAIT_UNSEEN_QUEUE;
+	return diagnosis->cause.kind != CAUSE_HANG && diagnosis->cause.rule != WAIT_UNSEEN_QUEUE &&
+	       diagnosis->cause.rule != WAIT_UNREACHABLE;
 }
 
 /* Changes that are staged, and wait to be performed together. */
@@ -283,8 +294,8 @@ struct error *forecast_changes(struct graph *graph, struct diagnosis_report *rep
 			                 diagnoses[*rank - 1].cause.kind == CAUSE_HANG
 			                         ? "is a hang, and the capture cannot show what "
 			                           "would follow it"
-			                         : "delays clients that were not recorded, so they "
-			                           "cannot be replayed");
+			                         : "delays clients whose waits were not recorded, "
+			                           "so they cannot be replayed");
 		tried = MAX(tried, *rank);
 	}
 	SCOPED(replay) replay = {.strings = &report->strings};

@@ -23,7 +23,7 @@ root first: [main;read;vfs_read_[k]]. A frame written as 0x... has no symbol.
     A futex_exit RESULT
     A lock_begin ADDRESS, A lock_end ADDRESS    flags=32
     A block_issue SECTOR, A block_complete SECTOR    sectors=8, rwbs=R, major=8, minor=0
-    A connect STEP ADDRESS PORT    STEP is begins, succeeds, fails or closes
+    A connect STEP ADDRESS PORT    STEP is begins, succeeds, fails or closes; socket=0
     A timer EXPIRY             hrtimer_start; function=hrtimer_wakeup, slack=50 (0 for others)
     A timer_expires FUNCTION   hrtimer_expire_entry; timer=ADDRESS
     A softirq_entry VECTOR, A softirq_exit VECTOR

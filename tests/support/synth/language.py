@@ -195,9 +195,10 @@ class World:
     def do_block_complete(self, sector, **keys):
         self.block("block_rq_complete", sector, **keys)
 
-    def do_connect(self, step, address, port):
+    def do_connect(self, step, address, port, socket=0):
         old, new = {"begins": (7, 2), "succeeds": (2, 1), "fails": (2, 7), "closes": (1, 7)}[step]
         self.emit("inet_sock_set_state", {"oldstate": old, "newstate": new, "dport": int(port),
+                                          "skaddr": int(socket),
                                           "daddr": list(map(int, address.split(".")))})
 
     def do_timer(self, expiry, function="hrtimer_wakeup", slack=None):

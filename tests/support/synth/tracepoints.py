@@ -74,8 +74,9 @@ TRACEPOINTS = {
     **dict.fromkeys(FILE_LOCK_EVENTS, FILE_LOCK),
     "begin": PROBE,
     "end": PROBE,
-    "inet_sock_set_state": ("sock", "int oldstate, int newstate, u16 dport, u8 daddr[4]",
-                            '"dport=%hu", dport'),
+    "inet_sock_set_state": (
+        "sock", "pointer skaddr, int oldstate, int newstate, u16 dport, u8 daddr[4]",
+        '"dport=%hu", dport'),
 }
 
 # The C spelling and the struct code. "l" and "L" have the size of the writer's long.
