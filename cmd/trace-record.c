@@ -327,7 +327,7 @@ static struct error *summarise(struct invocation *invocation, const struct recor
 	if (!invocation->is_quiet)
 		progress_start(&invocation->progress);
 	struct error *error =
-		outcome_read(capture, &invocation->findings, &invocation->progress, &outcome);
+		outcome_read(capture, &invocation->findings, invocation->progress.of, &outcome);
 	progress_stop();
 	TRY(error);
 

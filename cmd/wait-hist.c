@@ -114,7 +114,7 @@ static struct error *read_saved(struct invocation *invocation, const char *path,
                                 struct distribution *distribution)
 {
 	OWNED(input) input = NULL;
-	TRY(input_open(path, &invocation->progress, &input));
+	TRY(input_open(path, invocation->progress.of, &input));
 	return distribution_read(input, distribution);
 }
 

@@ -8,7 +8,7 @@
 
 /* Captures after the one in hand are loaded beside it, a step at a time while memory is to spare.
  */
-enum { MOST_LOADINGS = 4, EVENTS_PER_STEP = 100000 };
+enum { EVENTS_PER_STEP = 100000 };
 
 struct reading {
 	struct invocation *invocation;
@@ -121,6 +121,7 @@ static struct error *leave_out(struct reading *reading, struct error *error)
 static struct error *take_turn(struct reading *reading, struct loading *loading)
 {
 	struct invocation *invocation = reading->invocation;
+	invocation->progress.current = invocation->current_operand;
 	if (!loading_read(loading, UINT64_MAX))
 		return leave_out(reading, MOVE(loading->error));
 	TRY(analyse_one(reading, loading,
@@ -170,14 +171,15 @@ static struct error *analyse_next(struct reading *reading)
 	struct loading loadings[MOST_LOADINGS];
 	void *begun[MOST_LOADINGS];
 	size_t count = 0;
-	invocation->progress.file = invocation->current_operand;
-	invocation->progress.files = invocation->operands.strings.count;
+	struct work_progress *progress = &invocation->progress;
+	progress->current = invocation->current_operand;
+	progress->captures = invocation->operands.strings.count;
 	do {
 		struct loading *loading = begun[count] = &loadings[count];
 		*loading = (struct loading){paths[count], reading->options, reading->analysis,
 		                            reading->options->symbols, .is_ahead = count > 0};
 		loading->symbols.cache = &reading->caches[count];
-		loading_open(loading, count ? NULL : &invocation->progress);
+		loading_open(loading, &progress->of[(progress->current + count) % MOST_LOADINGS]);
 	} while (++count < most && can_load_ahead(reading, &loadings[count - 1], paths[count]));
 	run_in_parallel(load, begun, count);
 	struct error *error = NULL;

@@ -1,6 +1,7 @@
 /* The life of every command: options, output, diagnostics and the exit status. */
 #pragma once
 
+#include "diagnostics.h"
 #include "model/findings.h"
 #include "options.h"
 #include "parsers/input.h"
@@ -14,7 +15,7 @@ struct invocation {
 	FILE *out;         /* checked and closed for the command; NULL if it writes a directory */
 	const char *output_path;  /* of -o, or NULL */
 	struct findings findings; /* printed as warnings when the command ends */
-	struct progress progress;
+	struct work_progress progress;
 	bool is_quiet;
 	bool has_warned;   /* in its output, which --strict counts as well */
 	bool gate_tripped; /* set it for exit status 3 */

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <unistd.h>
@@ -24,9 +25,12 @@ static struct {
 	sem_t stop;
 } meter;
 
-/* Safe in a signal handler. */
+/* Safe in a signal handler. Any second thread waits for the end. */
 static _Noreturn void die(const char *cause)
 {
+	static atomic_flag is_dying = ATOMIC_FLAG_INIT;
+	while (atomic_flag_test_and_set(&is_dying))
+		pause();
 	const char *parts[] = {meter.is_shown ? ERASE_LINE : "", program, ": ", cause, "\n"};
 	output_abandon();
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -117,9 +121,11 @@ static bool stops_within(uint64_t ns)
 
 static void *show_progress(void *argument)
 {
-	const struct progress *progress = argument;
+	const struct work_progress *work = argument;
 	uint64_t analysed_ns = 0;
 	for (uint64_t pause = NS_PER_S; !stops_within(pause); pause = 200 * NS_PER_MS) {
+		size_t current = work->current;
+		const struct progress *progress = &work->of[current % MOST_LOADINGS];
 		uint64_t done = progress->done, total = progress->total;
 		/* It would overwrite results on the terminal. A stream has no buffer until the
 		 * first. */
@@ -130,9 +136,8 @@ static void *show_progress(void *argument)
 		meter.is_shown = true;
 		analysed_ns = progress->is_analysing ? analysed_ns + pause : 0;
 		fprintf(stderr, ERASE_LINE "%s: ", program);
-		if (progress->files > 1)
-			fprintf(stderr, "capture %zu of %zu: ", progress->file + 1,
-			        progress->files);
+		if (work->captures > 1)
+			fprintf(stderr, "capture %zu of %zu: ", current + 1, work->captures);
 		if (progress->is_analysing)
 			fprintf(stderr, "read it all; analysing for %" PRIu64 " s\r",
 			        analysed_ns / NS_PER_S);
@@ -145,7 +150,7 @@ static void *show_progress(void *argument)
 	return NULL;
 }
 
-void progress_start(const struct progress *progress)
+void progress_start(const struct work_progress *progress)
 {
 	meter.is_running = isatty(STDERR_FILENO) && sem_init(&meter.stop, 0, 0) == 0 &&
 	                   thread_start(&meter.thread, show_progress, (void *)progress);

@@ -106,8 +106,7 @@ static struct error *conclude(struct loading *loading)
 	struct trace *trace = &loading->trace;
 	trace_finish(trace);
 	loading->stage = LOADING_READ;
-	if (loading->progress)
-		loading->progress->is_analysing = true;
+	loading->progress->is_analysing = true;
 	TRY(check_total_time(trace, trace->total_ns));
 	unsigned needs = loading->analysis->needs |
 	                 (loading->options->style.root == ROOT_CGROUP ? EVIDENCE_CGROUPS : 0);

@@ -33,7 +33,7 @@ void loading_deinit(struct loading *loading);
 
 /* These steps come in this order, and do nothing once there is an `error` or if they are done. */
 
-/* Only one thread at a time may call it. `progress` may be NULL. */
+/* Only one thread at a time may call it. */
 void loading_open(struct loading *loading, struct progress *progress);
 /* False if it failed, or stopped after `most_events`; it can then be called again. */
 bool loading_read(struct loading *loading, uint64_t most_events);

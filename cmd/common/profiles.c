@@ -71,7 +71,7 @@ struct error *profile_reader_read(struct profile_reader *reader, const char *pat
 
 	struct findings *findings = &reader->invocation->findings;
 	OWNED(input) input = NULL;
-	TRY(input_open(path, &reader->invocation->progress, &input));
+	TRY(input_open(path, reader->invocation->progress.of, &input));
 	TRY(folded_read(input, reader->settings->choices, profile, findings));
 
 	const char *name = input_name(input);

@@ -14,8 +14,7 @@ enum { MAX_EXPANSION = 5000, EXPANSION_FLOOR = 64 << 20 };
 /* Bytes of the current input, for another thread to watch. `total` is 0 when unknown. */
 struct progress {
 	_Atomic uint64_t done, total;
-	_Atomic bool is_analysing;  /* it has all been read, and the work goes on */
-	_Atomic size_t file, files; /* the one in hand, from 0, and how many the command has */
+	_Atomic bool is_analysing; /* it has all been read, and the work goes on */
 };
 
 struct input;

@@ -49,8 +49,10 @@ def test_a_worker_that_is_in_a_session_is_not_free(tmp_path, think_ms, stack, is
     assert (queued_ns > 4000 * MS) == is_queue
 
 
-def test_a_server_that_polls_for_all_its_clients_is_free_between_them(tmp_path):
-    """One waits 400 ms for a message, while two others take turns every 10 ms."""
+@pytest.mark.parametrize("chatterers, work_ms", [(1, 1), (2, 12)])
+def test_a_server_that_polls_for_all_its_clients_is_free_between_them(tmp_path, chatterers,
+                                                                      work_ms):
+    """One waits for a message. Meanwhile it mostly idles, or hears others in turn."""
     m = Machine()
     hub = Server(m, idle=PPOLL)
 
@@ -58,10 +60,12 @@ def test_a_server_that_polls_for_all_its_clients_is_free_between_them(tmp_path):
         yield from m.sleep(offset)
         while True:
             for _ in range(20):
-                yield from hub.call((m.run, 1))
+                yield from hub.call((m.run, work_ms))
                 yield from m.sleep(19)
             yield from hub.call((wake, m, "user-0", SEND))
-    m.start("hub", hub.work()).start("user-1", chatter(1)).start("user-2", chatter(11))
+    m.start("hub", hub.work())
+    for number in range(chatterers):
+        m.start(f"user-{number + 1}", chatter(1 + 15 * number))
     m.start("user-0", m.repeat((m.sleep, 15), (m.block, f"main;{RECEIVE}")))
     assert stalls(*m.play(3000).write(tmp_path)) == []
 
@@ -136,8 +140,9 @@ def test_what_a_server_passes_on_from_a_feed_is_no_answer(tmp_path, source, is_i
 
 
 @pytest.mark.parametrize("late, prompt, answers, is_timeout", [
-    (3, 0, False, True), (2, 0, False, False), (3, 3, False, False), (0, 6, False, False),
-    (3, 0, True, False)], ids=["gives up", "twice", "half", "only delivers", "answered once"])
+    (3, 0, False, True), (2, 0, False, False), (3, 8, False, True), (3, 9, False, False),
+    (0, 12, False, False), (3, 0, True, False)],
+    ids=["gives up", "twice", "some overlap", "a quarter", "only delivers", "answered once"])
 def test_an_event_loop_that_hangs_up_on_a_server_that_never_answers(tmp_path, late, prompt,
                                                                     answers, is_timeout):
     """Its other timers tick meanwhile."""
@@ -147,7 +152,7 @@ def test_an_event_loop_that_hangs_up_on_a_server_that_never_answers(tmp_path, la
         if answers:
             yield from wake(m, "licences", CONNECT)
             yield from m.block(f"main;{POLL}")
-        for ticks in [6] * late + [0] * prompt:
+        for ticks in [6] * late + [1] * prompt:
             yield from m.sleep(50, f"main;{POLL}")
             yield from wake(m, "licences", CONNECT)
             yield from m.run(1)
@@ -159,7 +164,16 @@ def test_an_event_loop_that_hangs_up_on_a_server_that_never_answers(tmp_path, la
     m.start("gateway", client())
     found = report(*m.play(3000).write(tmp_path))["diagnoses"]
     assert [(each["kind"], each["delay_ns"]) for each in found if each["is_stall"]] == [
-        ("timeout", 1000 * MS)] * is_timeout
+        ("timeout", 900 * MS)] * is_timeout
+
+
+def test_an_event_loop_that_hangs_up_when_it_is_told_to(tmp_path):
+    m = Machine()
+    m.start("sink", m.repeat((m.block, f"main;{POLL}"), (m.run, .1)))
+    m.start("relay", m.repeat((wake, m, "sink", CONNECT), (m.sleep, 300, f"main;{POLL}"),
+                              (m.block, f"main;{POLL}"), (wake, m, "sink", CLOSE), (m.run, 1)))
+    m.start("clock", m.repeat((m.sleep, 400), (wake, m, "relay", PIPE_WRITE)))
+    assert stalls(*m.play(3000).write(tmp_path)) == []
 
 
 def test_a_proxy_that_hangs_up_on_a_silent_backend_has_its_clients_delay_counted_once(tmp_path):
@@ -199,8 +213,10 @@ def test_a_forked_worker_that_others_get_ahead_of(tmp_path, is_forked, every, ot
     assert ("unanswered-requests" in finding_ids(result)) == is_doubt
 
 
-@pytest.mark.parametrize("read, is_queue", [(RECEIVE, True), (POLL, False)])
-def test_a_thread_for_each_connection_of_an_event_loop(tmp_path, read, is_queue):
+@pytest.mark.parametrize("read, rests, is_queue", [
+    (RECEIVE, False, True), (POLL, False, False), (RECEIVE, True, False)],
+    ids=["threads", "event loops", "long polls"])
+def test_a_thread_for_each_connection_of_an_event_loop(tmp_path, read, rests, is_queue):
     """The client sends four requests at once, and a busy thread lets one go on every 100 ms."""
     m, waiting = Machine(), collections.deque()
     store = Server(m)
@@ -220,14 +236,14 @@ def test_a_thread_for_each_connection_of_an_event_loop(tmp_path, read, is_queue)
             yield from m.run(.1)
 
     def indexer():
-        yield from store.call()
+        yield from m.sleep(100) if rests else store.call()
         yield from wake(m, waiting.popleft(), SIGNAL)
         yield from m.run(1)
     m.start("store", store.work((m.sleep, 100)))
     for number in range(4):
         m.start(f"handler-{number} pid=700", m.repeat((handler,)))
     m.start("indexer pid=700", m.repeat((indexer,))).start("node", m.repeat((client,)))
-    assert (stalls(*m.play(3000).write(tmp_path)) == [("queue", "indexer")]) == is_queue
+    assert stalls(*m.play(3000).write(tmp_path)) == [("queue", "indexer")] * is_queue
 
 
 @pytest.mark.parametrize("is_dispatched, reads_again", [(True, True), (False, False)])
@@ -239,8 +255,8 @@ def test_a_pools_worker_whose_answer_woke_nobody_is_idle(tmp_path, is_dispatched
         read = RECEIVE if reads_again or at % 1000 else POLL
         story.sleep("worker", at + 1, at + 20, f"main;{read}", 0, waker="node", by=CONNECT)
         story.sleep("worker", at + 21, at + 499, f"main;{CONDITION}", 0, waker="boss", by=SIGNAL)
-        story.sleep("boss", at + 1, at + 498, f"main;{POLL}", 1,
-                    **{"waker": "node", "by": CONNECT} if is_dispatched else {})
+        if is_dispatched:
+            story.sleep("boss", at + 1, at + 498, f"main;{POLL}", 1, waker="node", by=CONNECT)
         story.sleep("node", at + 21, at + 497, f"main;{SLEEP}", 2)
         story.sleep("node", at + 498.5, at + 500, f"main;{POLL}", 2, waker="worker", by=SEND)
     assert stalls(*story.write(tmp_path)) == []

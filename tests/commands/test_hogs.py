@@ -1,7 +1,7 @@
 """A hog and the server that it starves wait behind each other. Only one of them is the culprit."""
 from support.machine import CONNECT
 from support.reports import name_of, report, stalls
-from support.stories import POLL, RECEIVE, SEND, SLEEP, Story
+from support.stories import POLL, RECEIVE, SEND, SLEEP, TIMER, Story
 
 
 def served(*threads):
@@ -37,3 +37,19 @@ def test_the_parent_of_a_storm_is_no_victim_of_the_server(tmp_path):
     found = [each for each in report(*story.write(tmp_path))["diagnoses"] if each["is_stall"]]
     assert [(name_of(each["culprit"]), name_of(each["origin"])) for each in found] == [
         ("md5sum", "xargs")]
+
+
+def test_a_bystander_does_not_hide_a_server_that_is_short_of_cpus(tmp_path):
+    story = served("db-1 process=db", "db-2 process=db", "agent cgroup=/monitor")
+    story.at(1, "cpu2 sw idle R>agent").at(2, f"cpu2 sw agent S>idle [main;{SLEEP}]")
+    workers = ["db", "db-1", "db-2"]
+    for turn, at in enumerate(range(20, 3000, 20)):
+        leaver, comer = workers[turn % 3], workers[(turn + 1) % 3]
+        if turn % 25 == 10:
+            story.at(at - 120, f"cpu0 wakes agent target=0, hard irq [{TIMER}]")
+            story.at(at, f"cpu0 sw {leaver} R>agent")
+            story.at(at + 1, f"cpu0 sw agent S>{comer} [main;{SLEEP}]")
+        else:
+            story.at(at, f"cpu0 sw {leaver} R>{comer}")
+    first = report(*story.write(tmp_path))["diagnoses"][0]
+    assert first["victims"][0]["comm"].startswith("db")

@@ -31,9 +31,9 @@ def test_retries_at_a_steady_pace_name_their_destination(tmp_path, stack, destin
 
 
 @pytest.mark.parametrize("destinations, expected", [
-    ([LIVE], []), ([DEAD, LIVE], []), ([LIVE, DEAD], TIMEOUT), ([DEAD, "10.1.2.5 1"], TIMEOUT)],
-    ids=["connects", "falls back", "fails last", "all are down"])
-def test_the_last_attempt_before_a_sleep_decides(tmp_path, destinations, expected):
+    ([LIVE], []), ([DEAD, LIVE], []), ([LIVE, DEAD], []), ([DEAD, "10.1.2.5 1"], TIMEOUT)],
+    ids=["connects", "falls back", "one of several", "all are down"])
+def test_a_round_in_which_an_attempt_succeeds_is_no_retry(tmp_path, destinations, expected):
     m = Machine()
     m.start("feed", m.repeat(*[(connect, m, each) for each in destinations], (m.sleep, 200)))
     assert stalls(*play(m, tmp_path)) == expected
@@ -62,6 +62,18 @@ def test_a_backoff_between_failed_connections_names_their_destination(tmp_path):
         "failed-connections"]
 
 
+def test_a_refusal_that_comes_from_another_machine(tmp_path):
+    m = Machine()
+
+    def attempt():
+        m.say(f"feed connect begins {DEAD}")
+        m.story.at(m.now + 2, f"cpu0 idle connect fails {DEAD}")
+        yield from m.run(.1)
+        yield from m.sleep(2, f"main;{POLL}", by=PACKET)
+    m.start("feed", m.repeat((attempt,), (m.sleep, 200)))
+    assert stalls(*play(m, tmp_path)) == TIMEOUT
+
+
 def test_attempts_that_overlap_each_have_a_failure(tmp_path):
     m = Machine()
     for name in "feed-1", "feed-2":
@@ -88,6 +100,16 @@ def test_a_program_that_goes_on_with_its_work_is_not_stalled(tmp_path):
     m.start("store", store.work((m.run, 1)))
     m.start("feed", m.repeat((connect, m), (store.call,), (m.sleep, 200)))
     assert stalls(*play(m, tmp_path)) == []
+
+
+@pytest.mark.parametrize("work, is_stall", [
+    ((Machine.run, 60), True), ((Machine.run, 70), False),
+    ((Machine.sleep, 5, f"main;{RECEIVE}", "S", PACKET), False)],
+    ids=["a little work", "a quarter is work", "a remote call"])
+def test_a_program_that_has_other_work_is_not_stalled(tmp_path, work, is_stall):
+    m = Machine()
+    m.start("etl", m.repeat((connect, m), (m.run, .5), (work[0], m, *work[1:]), (m.sleep, 200)))
+    assert stalls(*play(m, tmp_path)) == TIMEOUT * is_stall
 
 
 @pytest.mark.parametrize("stack, has_client, expected", [

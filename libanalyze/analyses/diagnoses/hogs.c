@@ -162,7 +162,8 @@ void drop_hogs_complaints(const struct graph *graph, struct diagnosis_report *re
 	struct diagnosis *diagnoses = report->diagnoses.items;
 	for (size_t i = first; i < report->diagnoses.count; i++)
 		if (is_for_cpu(&diagnoses[i]) && !is_behind_own_job(graph, &diagnoses[i]) &&
-		    !mostly_delays_batch(graph, &diagnoses[i]))
+		    !mostly_delays_batch(graph, &diagnoses[i]) &&
+		    !graph->roles.of[diagnoses[i].cause.culprit.thread].accepts)
 			int_map_set(&hogs, job_of(graph, diagnoses[i].cause.culprit.thread), 1);
 	size_t kept = first;
 	for (size_t i = first; i < report->diagnoses.count; i++) {

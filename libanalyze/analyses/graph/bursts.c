@@ -138,6 +138,14 @@ static void list_steady_queues(const exchange_list *exchanges, backlog_list *fou
 	}
 }
 
+static uint64_t total_ns(const backlog_list *list)
+{
+	uint64_t ns = 0;
+	VEC_EACH (backlog, list)
+		ns += backlog->time.to - backlog->time.from;
+	return ns;
+}
+
 void find_bursts(struct servers *servers, thread_id leader)
 {
 	struct graph *graph = servers->graph;
@@ -154,9 +162,10 @@ void find_bursts(struct servers *servers, thread_id leader)
 	}
 	vec_push(&exchanges, (struct exchange){NO_TIME, REQUEST, NO_THREAD});
 	vec_sort(&exchanges, by_time);
-	backlog_list found = {0};
+	backlog_list found = {0}, steady = {0};
 	list_bursts(&exchanges, leader, graph->roles.of[leader].known_as.is_proxy, &found);
-	if (!found.count)
-		list_steady_queues(&exchanges, &found);
-	add_backlogs(servers, found, threads.items, threads.count);
+	list_steady_queues(&exchanges, &steady);
+	bool is_steady = total_ns(&steady) > total_ns(&found);
+	vec_deinit(is_steady ? &found : &steady);
+	add_backlogs(servers, is_steady ? steady : found, threads.items, threads.count);
 }

@@ -34,16 +34,20 @@ static bool follows_remote_request(struct graph *graph, thread_id thread, const 
 	       !is_listening(graph, thread, wait - 1) && wait != last && !input_behind(graph, wait);
 }
 
-/* An event loop's other answers wake it meanwhile, but its server reads that one connection. */
+/*
+ * An event loop's other answers wake it meanwhile, but its server's thread reads that one
+ * connection. If it was let go by a thread that had rested, that was a long poll.
+ */
 static bool is_between_reads(struct graph *graph, thread_id thread, const struct edge *wait,
                              const struct message *reply)
 {
-	const struct edge *request = wait - 1,
-			  *next = graph_edge_at(graph, thread,
-	                                        reply->time + LONG_QUEUE_NS / FAR_MORE);
+	const edge_list *own = &graph->threads[thread].edges;
+	const struct edge *request = wait - 1;
+	size_t next = graph_edge_after(graph, thread, reply->time);
 	return request->rule == WAIT_REQUEST && request->reason == REASON_NET &&
-	       request->purpose == PURPOSE_RECEIVE && next &&
-	       have_one_stack(graph, thread, request, next);
+	       request->purpose == PURPOSE_RECEIVE && next < own->count &&
+	       have_one_stack(graph, thread, request, &own->items[next]) && wait->on != NO_THREAD &&
+	       was_busy(graph, wait->on, wait->start, wait->end);
 }
 
 bool is_within_request(struct graph *graph, thread_id thread, const struct edge *wait)

@@ -157,12 +157,14 @@ struct edge *timer_behind(struct graph *graph, thread_id *thread, uint64_t time)
 	return NULL;
 }
 
-static bool is_rest(const struct edge *edge)
+static bool is_rest(const struct edge *edge, bool counts_sleeps)
 {
-	return edge && (edge->ends_turn || wait_rules[edge->rule].sort == SORT_IDLE);
+	return edge &&
+	       (edge->ends_turn || (counts_sleeps && wait_rules[edge->rule].sort == SORT_IDLE));
 }
 
-bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to)
+bool mostly_rested(struct graph *graph, thread_id thread, uint64_t from, uint64_t to,
+                   bool counts_sleeps)
 {
 	enum { PROBES = 16 };
 	struct graph_cursor cursor = graph_seek(graph, thread, from, to);
@@ -170,16 +172,18 @@ bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to)
 	uint64_t idle_ns = cursor.intervals.from - from;
 	struct step step;
 	for (int steps = 0; steps < MAX_STEPS && graph_next(&cursor, &step); steps++)
-		idle_ns += is_rest(step.edge) ? step.slice.end - step.slice.start : 0;
+		idle_ns +=
+			is_rest(step.edge, counts_sleeps) ? step.slice.end - step.slice.start : 0;
 	/* A few moments stand for the rest of a long time. */
 	uint64_t stride =
 		(cursor.intervals.to - MIN(cursor.intervals.from, cursor.intervals.to)) / PROBES;
 	for (int i = 0; stride && i < PROBES; i++)
 		idle_ns += is_rest(graph_edge_at(graph, thread,
-		                                 cursor.intervals.from + i * stride + stride / 2))
+		                                 cursor.intervals.from + i * stride + stride / 2),
+		                   counts_sleeps)
 		                   ? stride
 		                   : 0;
-	return 2 * idle_ns < to - from;
+	return 2 * idle_ns >= to - from;
 }
 
 const struct message *message_before(struct graph *graph, thread_id thread, const struct edge *wait)
@@ -234,7 +238,7 @@ static bool brings_request(struct graph *graph, thread_id thread, const struct e
 	        wait->wake != WAKE_CLOSE);
 }
 
-bool hears_request(struct graph *graph, thread_id thread, struct window time)
+const struct edge *last_request(struct graph *graph, thread_id thread, struct window time)
 {
 	return last_in_process(graph, thread, time, brings_request, NULL);
 }

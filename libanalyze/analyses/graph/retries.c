@@ -5,6 +5,7 @@ struct attempt {
 	struct window time;   /* until the thread's next one, or NO_TIME */
 	uint64_t previous_ns; /* the length of the one before */
 	uint64_t failure;     /* when it failed, or 0 */
+	bool follows_success;
 	thread_id thread;
 	uint32_t destination; /* the first of the history's `connects` that has it */
 };
@@ -33,6 +34,7 @@ static void list_attempts(const struct history *history, attempt_list *attempts)
 		if (previous != NO_ID) {
 			attempts->items[previous].time.to = connect->time;
 			attempt.previous_ns = connect->time - attempts->items[previous].time.from;
+			attempt.follows_success = !attempts->items[previous].failure;
 		}
 		int_map_set_id(&of_socket, socket, attempts->count);
 		int_map_set_id(&of_thread, connect->thread, attempts->count);
@@ -40,23 +42,36 @@ static void list_attempts(const struct history *history, attempt_list *attempts)
 	}
 }
 
-/* A thread that talks to other programs meanwhile does without this one. */
+/* A thread that works or talks to other programs meanwhile does without this one. */
 static bool does_nothing_else(struct graph *graph, const struct attempt *attempt)
 {
 	const struct graph_thread *own = &graph->threads[attempt->thread];
-	for (size_t i = message_after(graph, attempt->thread, attempt->time.from);
-	     i < own->messages.count && own->messages.items[i].time < attempt->time.to; i++)
+	struct window time = {
+		attempt->time.from,
+		MIN(attempt->time.to, graph->history->threads.items[attempt->thread].end)};
+	uint64_t asleep_ns = 0;
+	for (size_t i = graph_edge_after(graph, attempt->thread, time.from);
+	     i < own->edges.count && own->edges.items[i].start < time.to; i++) {
+		const struct edge *wait = &own->edges.items[i];
+		if (wait->start > attempt->failure &&
+		    (wait->rule == WAIT_REMOTE || wait->rule == WAIT_PACKET))
+			return false;
+		asleep_ns += edge_ns(wait);
+	}
+	size_t first = message_after(graph, attempt->thread, time.from);
+	for (size_t i = first; i < own->messages.count && own->messages.items[i].time < time.to;
+	     i++)
 		if (is_outside(graph, attempt->thread, own->messages.items[i].to))
 			return false;
-	return true;
+	return !attempt->follows_success && asleep_ns &&
+	       has_share(asleep_ns, MOST_SHARE, time.to - time.from);
 }
 
 /* After its last attempt, it has given up unless the capture ends before another is due. */
 static bool is_retried(const struct graph *graph, const struct attempt *attempt)
 {
 	uint64_t end = scheduler_end_time(graph->history->trace->scheduler);
-	return attempt->failure && (attempt->time.to != NO_TIME ||
-	                            end - attempt->time.from <= 2 * attempt->previous_ns);
+	return attempt->time.to != NO_TIME || end - attempt->time.from <= 2 * attempt->previous_ns;
 }
 
 /* A server checks on its backends by the clock, which delays nobody. */
@@ -90,13 +105,18 @@ void find_retries(struct graph *graph)
 	AUTO_VEC attempt_list attempts = {0};
 	list_attempts(graph->history, &attempts);
 	SCOPED(int_map) failures = {0};
-	VEC_EACH (attempt, &attempts)
-		int_map_add(&failures, graph->roles.of[attempt->thread].program,
-		            attempt->failure != 0);
+	size_t kept = 0;
+	VEC_EACH (attempt, &attempts) {
+		if (!attempt->failure || !does_nothing_else(graph, attempt))
+			continue;
+		int_map_add(&failures, graph->roles.of[attempt->thread].program, 1);
+		attempts.items[kept++] = *attempt;
+	}
+	attempts.count = kept;
 	VEC_EACH (attempt, &attempts)
 		if (int_map_get(&failures, graph->roles.of[attempt->thread].program) >=
 		            LEAST_REPEATS &&
-		    is_retried(graph, attempt) && does_nothing_else(graph, attempt))
+		    is_retried(graph, attempt))
 			mark_pauses(graph, attempt);
 }
 

@@ -18,11 +18,13 @@ static void take(struct walk *walk, uint64_t start, enum wait_rule rule, thread_
 	walk->rest.end = part.start;
 }
 
-/* Whether it only paused for the next word of the client that it had just spoken to. */
-static bool is_in_dialogue(struct graph *graph, thread_id thread, const struct edge *edge)
+/* Whether a busy worker only paused for the next word of the client that it had just spoken to. */
+static bool is_in_dialogue(struct walk *walk, thread_id thread, const struct edge *edge)
 {
-	const struct message *last = last_message(graph, thread, edge->end);
-	return edge_ns(edge) < LONG_QUEUE_NS && last && last->to == edge->on;
+	const struct message *last = last_message(walk->graph, thread, edge->end);
+	return edge_ns(edge) < LONG_QUEUE_NS && last && last->to == edge->on &&
+	       edge_ns(&walk->rest) >= LONG_QUEUE_NS &&
+	       !mostly_rested(walk->graph, thread, walk->rest.start, walk->rest.end, false);
 }
 
 /* A thread that waits for another client to speak or to hang up is not free to take this one. */
@@ -33,8 +35,8 @@ static bool is_tied_to_another(struct walk *walk, thread_id thread, const struct
 	       edge->on != walk->client && edge->on != NO_THREAD &&
 	       roles[edge->on].role == roles[walk->client].role &&
 	       ((edge->reason == REASON_NET && edge->purpose == PURPOSE_RECEIVE) ||
-	        ((edge->wake == WAKE_CLOSE || is_in_dialogue(walk->graph, thread, edge)) &&
-	         !(edge_signs(walk->graph, thread, edge) & SIGN_EVENT_LOOP)));
+	        (!(edge_signs(walk->graph, thread, edge) & SIGN_EVENT_LOOP) &&
+	         (edge->wake == WAKE_CLOSE || is_in_dialogue(walk, thread, edge))));
 }
 
 /* The client that it answered, and on whose connection it then waited in vain; or NO_THREAD. */

@@ -67,16 +67,20 @@ static bool is_spare_worker(const struct graph *graph, const struct service *own
 /* Gives the timers of a process's event loop, within a longer wait, the verdict on that. */
 static void judge_ticks(struct graph *graph, thread_id client, const struct edge *whole)
 {
-	PROCESS_EACH (id, graph, client)
-		VEC_EACH (tick, &graph->threads[id].edges)
-			if (tick->rule == WAIT_TIMER && tick->start >= whole->start &&
-			    tick->start < whole->end &&
-			    edge_signs(graph, id, tick) & SIGN_EVENT_LOOP) {
-				tick->rule = whole->rule;
-				tick->on = whole->on;
-				tick->object = whole->object;
-				tick->is_shared = true;
-			}
+	PROCESS_EACH (id, graph, client) {
+		const edge_list *own = &graph->threads[id].edges;
+		for (size_t i = graph_edge_after(graph, id, whole->start);
+		     i < own->count && own->items[i].start < whole->end; i++) {
+			struct edge *tick = &own->items[i];
+			if (tick->rule != WAIT_TIMER || tick->start < whole->start ||
+			    !(edge_signs(graph, id, tick) & SIGN_EVENT_LOOP))
+				continue;
+			tick->rule = whole->rule;
+			tick->on = whole->on;
+			tick->object = whole->object;
+			tick->is_shared = true;
+		}
+	}
 }
 
 static void blame_silence(struct graph *graph, const struct service *service)
@@ -90,33 +94,34 @@ static void blame_silence(struct graph *graph, const struct service *service)
 
 /*
  * A server never answers, and its client keeps hanging up when a timer fires. One that only
- * delivers something hangs up at once.
+ * delivers something hangs up soon. Of calls that overlap, few show how long they took.
  */
 static void find_abandoned_calls(struct graph *graph, thread_id server)
 {
-	struct edge whole = {0, NO_TIME, NO_THREAD, server, .rule = WAIT_TIMED_OUT};
-	thread_id client = NO_THREAD;
-	size_t hangups = 0, late_hangups = 0;
+	AUTO_VEC edge_list calls = {0};
+	size_t hangups = 0;
 	PROCESS_EACH (id, graph, server)
 		VEC_EACH (wait, &graph->threads[id].edges) {
-			if (wait->rule != WAIT_REQUEST || !is_outside(graph, id, wait->on))
-				continue;
-			whole.start = MIN(whole.start, wait->end);
-			if (wait->wake != WAKE_CLOSE)
+			if (wait->rule != WAIT_REQUEST || wait->wake != WAKE_CLOSE ||
+			    !is_outside(graph, id, wait->on))
 				continue;
 			hangups++;
-			thread_id waker = wait->on;
-			const struct edge *timer = timer_behind(graph, &waker, wait->end);
-			if (!timer ||
-			    hears_request(graph, id, (struct window){timer->start, wait->end}))
-				continue;
-			late_hangups++;
-			whole.end = MAX(whole.end, wait->end);
-			client = waker;
+			thread_id client = wait->on;
+			const struct edge *request =
+				last_request(graph, id, (struct window){0, wait->end});
+			if (request && wait->end - request->end >= SHORTEST_TIMEOUT_NS &&
+			    timer_behind(graph, &client, wait->end) &&
+			    !roles_has_clients(&graph->roles, client))
+				vec_push(&calls, (struct edge){wait->end, request->end, client,
+				                               server, .rule = WAIT_TIMED_OUT});
 		}
-	if (late_hangups >= LEAST_REPEATS && 2 * late_hangups > hangups &&
-	    !roles_has_clients(&graph->roles, client))
-		judge_ticks(graph, client, &whole);
+	if (calls.count < LEAST_REPEATS || FAR_MORE * calls.count <= hangups)
+		return;
+	VEC_EACH (call, &calls) {
+		thread_id client = call->on;
+		call->on = NO_THREAD;
+		judge_ticks(graph, client, call);
+	}
 }
 
 void find_silent_servers(struct graph *graph)

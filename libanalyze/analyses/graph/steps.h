@@ -73,8 +73,14 @@ const struct message *passed_on(struct graph *graph, thread_id client, uint64_t 
 const struct edge *last_woken_by(struct graph *graph, thread_id receiver, enum wait_rule rule,
                                  thread_id sender, struct window time);
 
-/* Whether a request reached a thread's process from outside during some time. */
-bool hears_request(struct graph *graph, thread_id thread, struct window time);
+/* The latest wait in a thread's process that a request from outside ended during some time; or
+ * NULL. */
+const struct edge *last_request(struct graph *graph, thread_id thread, struct window time);
+
+static inline bool hears_request(struct graph *graph, thread_id thread, struct window time)
+{
+	return last_request(graph, thread, time);
+}
 
 /* The first request that a thread's process sent to another during some time; or NULL. */
 const struct message *first_call(struct graph *graph, thread_id sender, struct window time);
@@ -97,8 +103,14 @@ const struct edge *call_before(struct graph *graph, thread_id thread, uint64_t t
 /* The other end took the last answer, or hung up after it. No request came with that. */
 bool winds_up(struct graph *graph, thread_id thread, const struct edge *edge);
 
-/* Whether a thread spent most of a time at work, and not asleep on a timer or for input. */
-bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to);
+/* Whether a thread spent half of a time waiting for input, or also asleep on its own timers. */
+bool mostly_rested(struct graph *graph, thread_id thread, uint64_t from, uint64_t to,
+                   bool counts_sleeps);
+
+static inline bool was_busy(struct graph *graph, thread_id thread, uint64_t from, uint64_t to)
+{
+	return !mostly_rested(graph, thread, from, to, true);
+}
 
 /* Whether the client that a thread answers next was waiting throughout one of its waits. */
 bool is_within_request(struct graph *graph, thread_id thread, const struct edge *wait);
