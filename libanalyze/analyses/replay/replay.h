@@ -27,9 +27,9 @@ struct cast {
 		enum part part;
 		bool is_paced, has_cued_start;
 		uint64_t end;
-		VEC(struct cue) cues;
-	} * of;                 /* by thread_id */
-	VEC(thread_id) threads; /* the work, and then its helpers */
+		VEC(struct cue) cues; /* until the script has them */
+	} * of;                       /* by thread_id */
+	VEC(thread_id) threads;       /* the work, and then its helpers */
 	uint32_t work_count, link_count;
 };
 

@@ -223,11 +223,12 @@ bool script_write(struct script *script, size_t most_acts)
 	struct cast *cast = &script->cast;
 	struct writer writer = {script, cast, cast->graph, .most_acts = most_acts};
 	VEC_EACH (thread, &cast->threads) {
-		const struct member *member = &cast->of[*thread];
+		struct member *member = &cast->of[*thread];
 		uint64_t start =
 			MAX(cast->graph->history->threads.items[*thread].start, cast->window.from);
 		VEC_EACH (cue, &member->cues)
 			add_cue(&writer, *cue);
+		free(MOVE(member->cues.items));
 		write_strand(&writer,
 		             (struct strand){*thread, .is_work = member->part == PART_WORK,
 		                             .start_ns = member->has_cued_start

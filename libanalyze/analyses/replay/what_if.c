@@ -55,8 +55,9 @@ static struct staging stage_cpus(const struct script *script, uint64_t asked)
 	return staging;
 }
 
-static void describe_work(struct replay *replay)
+static void describe_work(struct replay *replay, struct performance unchanged)
 {
+	replay->unchanged = unchanged;
 	const struct script *script = &replay->script;
 	const struct cast *cast = &script->cast;
 	const struct trace *trace = cast->graph->history->trace;
@@ -88,26 +89,13 @@ static void describe_work(struct replay *replay)
 	work->is_paced = paused_ns > work->elapsed_ns / PACED_PART;
 }
 
-static void *perform_unchanged(void *argument)
-{
-	struct replay *replay = argument;
-	SCOPED(staging) staging = stage_cpus(&replay->script, 0);
-	replay->unchanged = perform(&replay->script, &staging);
-	return NULL;
-}
-
 /* The cast has its work, and `diagnoses` are listed. False if there would be over `most_acts`. */
 static bool prepare(struct replay *replay, size_t most_acts)
 {
 	cast_complete(&replay->script.cast);
 	if (!script_write(&replay->script, most_acts))
 		return false;
-	struct background performer = {0};
-	if (!background_start(&performer, perform_unchanged, replay))
-		perform_unchanged(replay);
 	script_blame(&replay->script, replay->diagnoses.items, replay->diagnoses.count);
-	background_finish(&performer);
-	describe_work(replay);
 	return true;
 }
 
@@ -168,9 +156,9 @@ static bool can_be_removed(const struct diagnosis *diagnosis)
 	       diagnosis->cause.rule != WAIT_UNREACHABLE;
 }
 
-/* Changes that are staged, and wait to be performed together. */
+/* Changes that are staged, and wait to be performed together. The very first is no change. */
 struct trials {
-	const struct replay *replay;
+	struct replay *replay;
 	struct forecast *forecast;
 	size_t count;
 	struct trial {
@@ -182,6 +170,12 @@ struct trials {
 		bool spares_others;
 	} list[MOST_TRIALS_AT_ONCE];
 };
+
+static void trials_deinit(struct trials *trials)
+{
+	while (trials->count)
+		staging_deinit(&trials->list[--trials->count].staging);
+}
 
 static void *perform_trial(void *argument)
 {
@@ -197,15 +191,25 @@ static void add_predictions(struct trials *trials)
 		each[i] = &trials->list[i];
 	run_in_parallel(perform_trial, each, trials->count);
 	for (struct trial *trial = trials->list; trial < trials->list + trials->count; trial++) {
-		struct prediction prediction =
-			predict(trials->replay, &trial->staging, trial->performance);
-		prediction.change = trial->change;
-		prediction.removed = trial->removed;
-		prediction.spares_others = trial->spares_others;
-		vec_push(&trials->forecast->predictions, prediction);
-		staging_deinit(&trial->staging);
+		if (!trial->change) {
+			describe_work(trials->replay, trial->performance);
+		} else if (trials->replay->work.is_faithful) {
+			struct prediction prediction =
+				predict(trials->replay, &trial->staging, trial->performance);
+			prediction.change = trial->change;
+			prediction.removed = trial->removed;
+			prediction.spares_others = trial->spares_others;
+			vec_push(&trials->forecast->predictions, prediction);
+		}
 	}
-	trials->count = 0;
+	trials_deinit(trials);
+}
+
+static void push_trial(struct trials *trials, struct trial trial)
+{
+	trials->list[trials->count++] = trial;
+	if (trials->count == MIN(thread_limit(), MOST_TRIALS_AT_ONCE))
+		add_predictions(trials);
 }
 
 /* It can fail only for a change that the user gave. */
@@ -240,16 +244,12 @@ static struct error *add_trial(struct trials *trials, const struct diagnosis_rep
 	}
 	if (changes->cpus)
 		buffer_printf(&words, " --cpus %zu", (size_t)changes->cpus);
-	if (!replay->work.is_faithful)
-		return NULL;
 	bool is_one_removal =
 		changes->removed.count == 1 && !changes->speedups.count && !changes->cpus;
-	trials->list[trials->count++] = (struct trial){
-		script, staging, .change = arena_string(replay->strings, words.data + 1),
-		is_one_removal ? removed : NULL, spares_others};
+	push_trial(trials, (struct trial){script, staging,
+	                                  .change = arena_string(replay->strings, words.data + 1),
+	                                  is_one_removal ? removed : NULL, spares_others});
 	staging.ns = NULL;
-	if (trials->count == MIN(thread_limit(), MOST_TRIALS_AT_ONCE))
-		add_predictions(trials);
 	return NULL;
 }
 
@@ -309,13 +309,13 @@ struct error *forecast_changes(struct graph *graph, struct diagnosis_report *rep
 	if (!prepare(&replay, UINT32_MAX / 2))
 		return error_new("%s: the work is too long to replay; choose a part with --time",
 		                 name);
-	forecast->work = replay.work;
-	if (forecast->is_ranking && !replay.work.is_faithful)
-		return NULL;
-	struct trials trials = {&replay, .forecast = forecast};
+	SCOPED(trials) trials = {&replay, .forecast = forecast};
+	push_trial(&trials,
+	           (struct trial){&replay.script, .staging = stage_cpus(&replay.script, 0)});
 	TRY(forecast->is_ranking ? try_each_change(&trials, report)
 	                         : add_trial(&trials, report, changes));
 	add_predictions(&trials);
+	forecast->work = replay.work;
 	vec_sort(&forecast->predictions, larger_gain_first);
 	return NULL;
 }
@@ -348,7 +348,11 @@ static void replay_for_gains(struct replay *replay, struct diagnosis_report *rep
 		cast_init(cast, graph, (struct window){whole.from + margin, whole.to - margin},
 		          replay->diagnoses.items[0]);
 	}
-	if (!cast->work_count || !prepare(replay, budget) || !replay->work.is_faithful)
+	if (!cast->work_count || !prepare(replay, budget))
+		return;
+	SCOPED(staging) unchanged = stage_cpus(&replay->script, 0);
+	describe_work(replay, perform(&replay->script, &unchanged));
+	if (!replay->work.is_faithful)
 		return;
 	double scale = (double)(whole.to - whole.from) / (double)replay->work.elapsed_ns;
 	replay->work.is_from_part = acts > budget;
