@@ -65,7 +65,7 @@ static const struct backlog *backlog_during(const struct servers *servers, threa
 	struct graph *graph = servers->graph;
 	if ((part->rule != WAIT_QUEUE && part->rule != WAIT_REPLY && part->rule != WAIT_REMOTE &&
 	     part->rule != WAIT_DEFERRED) ||
-	    part->on == NO_THREAD || graph->roles.of[part->on].pid == graph->roles.of[client].pid)
+	    part->on == NO_THREAD || share_process(graph, part->on, client))
 		return NULL;
 	uint64_t middle = part->start + edge_ns(part) / 2;
 	const struct backlog *kept = part->is_shared && part->object != NO_ID
@@ -132,11 +132,10 @@ static bool is_loops_call(const struct graph *graph, const struct edge *part)
 static bool was_kept_in_proxy(struct graph *graph, thread_id client, const struct edge *part,
                               thread_id proxy)
 {
-	const struct thread_role *roles = graph->roles.of;
 	const struct message *request =
 		message_before(graph, client, first_part(graph, client, part));
-	if (!request || roles[request->to].pid != roles[proxy].pid ||
-	    roles[proxy].pid == roles[client].pid)
+	if (!request || !share_process(graph, request->to, proxy) ||
+	    share_process(graph, proxy, client))
 		return false;
 	const struct message *call = first_call(
 		graph, proxy, (struct window){request->time - 1, part->end + LONG_QUEUE_NS});
@@ -174,8 +173,7 @@ static void queue_between(const struct graph *graph, struct edge *first, const s
 	for (struct edge *part = first + 1; part < last; part++)
 		if (part->rule == WAIT_TIMER ||
 		    ((part->rule == WAIT_REPLY || part->rule == WAIT_DEFERRED) &&
-		     part->object != NO_ID &&
-		     graph->roles.of[part->object].pid == graph->roles.of[proxy].pid)) {
+		     part->object != NO_ID && share_process(graph, part->object, proxy))) {
 			part->is_shared = true;
 			queue_in(part, proxy);
 		}

@@ -24,7 +24,7 @@ static bool is_for_worker(const struct graph *graph, thread_id thread, const str
 	if (wait->rule == WAIT_BROKERED)
 		return true;
 	return wait->rule != WAIT_IDLE && wait->reason == REASON_FUTEX && wait->on != NO_THREAD &&
-	       edge_ns(wait) >= LONG_QUEUE_NS && roles[wait->on].pid == roles[thread].pid &&
+	       edge_ns(wait) >= LONG_QUEUE_NS && share_process(graph, wait->on, thread) &&
 	       roles[wait->on].role != roles[thread].role;
 }
 

@@ -107,8 +107,7 @@ void list_messages(struct study *study)
 static bool is_call_in_poll(struct graph *graph, thread_id thread, const struct edge *poll)
 {
 	const struct message *sent = last_message(graph, thread, poll->start);
-	return poll->rule == WAIT_TURNS && sent &&
-	       graph->roles.of[sent->to].pid == graph->roles.of[poll->on].pid &&
+	return poll->rule == WAIT_TURNS && sent && share_process(graph, sent->to, poll->on) &&
 	       !(edge_signs(graph, thread, poll) & SIGN_EVENT_LOOP);
 }
 
@@ -199,7 +198,7 @@ static void note_message(struct study *study, thread_id receiver, const struct e
 static thread_id first_outsider(struct graph *graph, thread_id thread, const struct message *next)
 {
 	for (int steps = 0; next && steps < MAX_STEPS; steps++) {
-		if (graph->roles.of[next->to].pid != graph->roles.of[thread].pid)
+		if (!share_process(graph, next->to, thread))
 			return next->to;
 		next = next_at_once(graph, thread, next->time);
 	}
@@ -213,7 +212,7 @@ static bool awaits_only(struct graph *graph, thread_id thread, const struct mess
 	size_t at = graph_edge_after(graph, thread, sent->time);
 	const struct edge *wait = at < own->count ? &own->items[at] : NULL;
 	return wait && is_call_in_poll(graph, thread, wait) &&
-	       graph->roles.of[wait->on].pid == graph->roles.of[sent->to].pid &&
+	       share_process(graph, wait->on, sent->to) &&
 	       (wait->purpose == PURPOSE_RECEIVE ||
 	        watched_at(graph, edge_stack(graph, thread, wait)) == WATCHES_ONE);
 }
@@ -223,7 +222,7 @@ static void note_relay(struct study *study, thread_id receiver, const struct edg
 {
 	struct graph *graph = study->graph;
 	const struct message *next = next_at_once(graph, receiver, wait->end);
-	thread_id outsider = graph->roles.of[wait->on].pid == graph->roles.of[receiver].pid
+	thread_id outsider = share_process(graph, wait->on, receiver)
 	                             ? NO_THREAD
 	                             : first_outsider(graph, receiver, next);
 	/* One that hangs up frees a worker for the next in line. */

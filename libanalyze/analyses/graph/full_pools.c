@@ -47,11 +47,10 @@ static bool awaits_work(struct graph *graph, thread_id thread, const struct edge
 static bool was_asked_for(struct graph *graph, thread_id worker, const struct edge *call,
                           thread_id client)
 {
-	const struct thread_role *roles = graph->roles.of;
 	struct window time = {call->start, call->end};
 	if (hears_request(graph, worker, time))
 		return true;
-	if (roles[client].pid == roles[worker].pid)
+	if (share_process(graph, client, worker))
 		return false;
 	const struct message *sent = last_message(graph, worker, call->start);
 	return (sent && sent->to != client && !sent->is_reply) ||
@@ -75,9 +74,8 @@ static void add_call(struct graph *graph, thread_id worker, const struct edge *c
 static bool is_relayed(const struct servers *servers, thread_id worker, const struct edge *wait)
 {
 	struct graph *graph = servers->graph;
-	const struct thread_role *roles = graph->roles.of;
 	return wait->on != NO_THREAD &&
-	       (roles[wait->on].pid == roles[worker].pid || is_in_front(servers, wait->on) ||
+	       (share_process(graph, wait->on, worker) || is_in_front(servers, wait->on) ||
 	        roles_has_clients(&graph->roles, wait->on));
 }
 
@@ -97,7 +95,7 @@ static void add_wait_for_work(const struct servers *servers, thread_id worker,
 	}
 	if (hears_request(graph, wait->on, time))
 		vec_push(&pool->moments, time);
-	if (answer && graph->roles.of[wait->on].pid != graph->roles.of[worker].pid)
+	if (answer && !share_process(graph, wait->on, worker))
 		majority_vote(&pool->keepers, graph->roles.of[wait->on].leader, 1);
 }
 

@@ -60,8 +60,7 @@ bool is_within_request(struct graph *graph, thread_id thread, const struct edge 
 	size_t first = message_after(graph, thread, wait[-1].end);
 	for (size_t i = first; i < MIN(own->messages.count, first + MAX_STEPS); i++) {
 		const struct message *reply = &own->messages.items[i];
-		if (!reply->is_reply ||
-		    graph->roles.of[reply->to].pid == graph->roles.of[thread].pid)
+		if (!reply->is_reply || share_process(graph, reply->to, thread))
 			continue;
 		return reply->time >= wait->end && (was_awaited_throughout(graph, reply, wait) ||
 		                                    is_between_reads(graph, thread, wait, reply));
@@ -91,11 +90,10 @@ static bool has_called_through(struct graph *graph, thread_id thread, const stru
 {
 	const struct message *call = message_before(graph, thread, wait);
 	const struct edge *answer = edge_before(graph, wait->on, wait->end - 1);
-	const struct thread_role *roles = graph->roles.of;
 	return call && answer && answer->on != NO_THREAD && answer->end > wait->start &&
-	       roles[answer->on].pid != roles[thread].pid &&
+	       !share_process(graph, answer->on, thread) &&
 	       edge_signs(graph, wait->on, answer) & SIGN_EVENT_LOOP &&
-	       (call->to == wait->on || roles[call->to].pid == roles[answer->on].pid);
+	       (call->to == wait->on || share_process(graph, call->to, answer->on));
 }
 
 static bool brings_request(struct graph *graph, const struct edge *wait)

@@ -220,7 +220,7 @@ static bool is_like(struct graph *graph, thread_id thread, const struct edge *wa
 {
 	const struct edge *model = context;
 	return wait->rule == model->rule && wait->on != NO_THREAD &&
-	       graph->roles.of[wait->on].pid == graph->roles.of[model->on].pid;
+	       share_process(graph, wait->on, model->on);
 }
 
 const struct edge *last_woken_by(struct graph *graph, thread_id receiver, enum wait_rule rule,
@@ -245,7 +245,6 @@ const struct edge *last_request(struct graph *graph, thread_id thread, struct wi
 
 const struct message *first_call(struct graph *graph, thread_id sender, struct window time)
 {
-	const struct thread_role *roles = graph->roles.of;
 	const struct message *first = NULL;
 	PROCESS_EACH (id, graph, sender) {
 		const struct graph_thread *own = &graph->threads[id];
@@ -254,7 +253,7 @@ const struct message *first_call(struct graph *graph, thread_id sender, struct w
 			const struct message *sent = &own->messages.items[i];
 			if (sent->time > (first ? first->time : time.to))
 				break;
-			if (roles[sent->to].pid != roles[id].pid &&
+			if (!share_process(graph, sent->to, id) &&
 			    graph_is_client(graph, id, sent->to))
 				first = sent;
 		}

@@ -14,7 +14,7 @@ struct edge *final_wait(struct graph *graph, thread_id thread, uint64_t time)
 		/* Sessions of one server wake each other for locks, and not for work. */
 		bool is_by_peer = edge->on != NO_THREAD &&
 		                  roles[edge->on].role == roles[thread].role &&
-		                  roles[edge->on].pid != roles[thread].pid;
+		                  !share_process(graph, edge->on, thread);
 		if (edge->ends_turn && edge->rule != WAIT_TIMER && !is_by_peer)
 			break;
 	}

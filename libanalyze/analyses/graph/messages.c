@@ -4,13 +4,11 @@
 /* A thread of its own process woke it, but not with anything that it had asked for. */
 static bool is_given_work(struct graph *graph, thread_id receiver, const struct edge *wait)
 {
-	if (graph->roles.of[receiver].pid != graph->roles.of[wait->on].pid ||
-	    wait->reason != REASON_FUTEX)
+	if (!share_process(graph, receiver, wait->on) || wait->reason != REASON_FUTEX)
 		return false;
 	const struct edge *before = edge_before(graph, wait->on, wait->end - 1);
 	return edge_signs(graph, receiver, wait) & SIGN_SCHEDULER ||
-	       (before && before->on != NO_THREAD &&
-	        graph->roles.of[before->on].pid != graph->roles.of[receiver].pid &&
+	       (before && before->on != NO_THREAD && !share_process(graph, before->on, receiver) &&
 	        graph_is_client(graph, before->on, wait->on) && input_behind(graph, wait));
 }
 
@@ -122,14 +120,14 @@ static bool may_await_reply(struct graph *graph, thread_id thread, const struct 
 	if (wait->rule != WAIT_TURNS || edge_ns(wait) < LONG_QUEUE_NS)
 		return false;
 	/* A library's own thread may have the socket. */
-	if (graph->roles.of[wait->on].pid == graph->roles.of[thread].pid)
+	if (share_process(graph, wait->on, thread))
 		return edge_ns(wait) >= NOTABLE_WAIT_NS && wait->reason == REASON_POLL &&
 		       message_before(graph, thread, wait) && follows_call(graph, wait);
 	if (wait->reason != REASON_NET && !(waker_signs(graph, thread, wait) & SIGN_SOCKET))
 		return false;
 	const struct edge *last = end_of_chain(graph, wait);
 	if (last && last != wait && last->rule != WAIT_TIMER && edge_ns(wait) >= NOTABLE_WAIT_NS &&
-	    graph->roles.of[last->on].pid == graph->roles.of[wait->on].pid)
+	    share_process(graph, last->on, wait->on))
 		return true;
 	return was_busy(graph, wait->on, wait->start, wait->end);
 }
@@ -217,7 +215,7 @@ static const struct edge *poll_behind(struct graph *graph, thread_id thread,
                                       const struct edge *wait)
 {
 	if (wait->rule != WAIT_REPLY || wait->on == NO_THREAD ||
-	    graph->roles.of[wait->on].pid != graph->roles.of[thread].pid)
+	    !share_process(graph, wait->on, thread))
 		return NULL;
 	const struct edge *poll = edge_before(graph, wait->on, wait->end - 1);
 	return poll && poll->end > wait->start && poll->reason == REASON_POLL ? poll : NULL;
@@ -231,7 +229,7 @@ static void find_delegated_polls(struct graph *graph, thread_id thread)
 		const struct edge *poll = poll_behind(graph, thread, edge);
 		polls += poll != NULL;
 		requests += poll && poll->rule == WAIT_REQUEST &&
-		            graph->roles.of[poll->on].pid != graph->roles.of[thread].pid;
+		            !share_process(graph, poll->on, thread);
 	}
 	if (!is_usual(requests, polls))
 		return;

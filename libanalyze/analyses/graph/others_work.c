@@ -7,12 +7,11 @@
 /* Whether a backend had been at that work since before the client could have sent its request. */
 static bool began_before_request(struct graph *graph, thread_id client, const struct edge *part)
 {
-	const struct thread_role *roles = graph->roles.of;
 	const struct edge *first = graph->threads[client].edges.items,
 			  *wait = first_part(graph, client, part);
 	/* One that has asked several servers may have asked this one earlier. */
 	if (wait == first || (wait[-1].rule == WAIT_REPLY && wait[-1].on != NO_THREAD &&
-	                      roles[wait[-1].on].pid != roles[part->object].pid))
+	                      !share_process(graph, wait[-1].on, part->object)))
 		return false;
 	if (part->rule == WAIT_DEFERRED &&
 	    !hears_request(graph, part->on, (struct window){wait[-1].end, part->end}))
@@ -69,7 +68,7 @@ static void find_waits_for_others_calls(struct graph *graph)
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (part, &graph->threads[id].edges) {
 			if (!is_for_backend(graph, part) || part->is_shared ||
-			    graph->roles.of[part->object].pid == graph->roles.of[id].pid)
+			    share_process(graph, part->object, id))
 				continue;
 			if (is_from_feed(graph, part)) {
 				part->rule = WAIT_IDLE;
@@ -121,12 +120,11 @@ static bool is_behind_chore(struct graph *graph, const struct edge *part)
  * it. */
 static void find_shared_service(struct graph *graph)
 {
-	const struct thread_role *roles = graph->roles.of;
 	AUTO_VEC VEC(struct edge *) parts = {0};
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (part, &graph->threads[id].edges) {
 			if (part->rule != WAIT_REPLY || part->on == NO_THREAD ||
-			    edge_ns(part) < LONG_QUEUE_NS || roles[part->on].pid == roles[id].pid ||
+			    edge_ns(part) < LONG_QUEUE_NS || share_process(graph, part->on, id) ||
 			    !server_computes(graph, part))
 				continue;
 			if (is_behind_chore(graph, part))

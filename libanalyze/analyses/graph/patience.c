@@ -23,10 +23,9 @@ static bool was_kept(struct walk *walk)
 {
 	if (walk->client == NO_THREAD || !message_before(walk->graph, walk->client, walk->wait))
 		return false;
-	const struct thread_role *roles = walk->graph->roles.of;
 	const struct message *request = passed_on(walk->graph, walk->client, walk->rest.start);
 	for (size_t i = 0; request && i < walk->visited_count; i++)
-		if (roles[walk->visited[i]].pid == roles[request->to].pid)
+		if (share_process(walk->graph, walk->visited[i], request->to))
 			return false;
 	return true;
 }
@@ -43,7 +42,7 @@ static bool is_late_attempt(struct walk *walk, thread_id proxy)
 		const struct message *next = own->items[i].rule == WAIT_REQUEST
 		                                     ? next_at_once(graph, proxy, own->items[i].end)
 		                                     : NULL;
-		if (next && graph->roles.of[next->to].pid != graph->roles.of[proxy].pid &&
+		if (next && !share_process(graph, next->to, proxy) &&
 		    graph_is_client(graph, proxy, next->to))
 			return true;
 	}
@@ -64,8 +63,7 @@ static bool was_retried(struct walk *walk, thread_id caller)
 		const struct edge *sleep = &edges[after - back];
 		const struct message *again =
 			sleep->rule == WAIT_TIMER ? next_at_once(graph, caller, sleep->end) : NULL;
-		if (again && !again->is_reply &&
-		    graph->roles.of[again->to].pid == graph->roles.of[first->to].pid &&
+		if (again && !again->is_reply && share_process(graph, again->to, first->to) &&
 		    is_outside(graph, caller, again->to))
 			return true;
 	}
@@ -87,10 +85,9 @@ static bool has_called(struct graph *graph, thread_id server, const struct edge 
 
 bool lost_patience(struct walk *walk, thread_id thread, const struct edge *timer)
 {
-	const struct thread_role *roles = walk->graph->roles.of;
 	uint64_t ns = edge_ns(&walk->rest);
 	/* A helper that asked its own process for nothing is only handed a job. */
-	if (walk->client != NO_THREAD && roles[walk->client].pid == roles[walk->server].pid &&
+	if (walk->client != NO_THREAD && share_process(walk->graph, walk->client, walk->server) &&
 	    !message_before(walk->graph, walk->client, walk->wait))
 		return false;
 	return (ns >= SILENCE_NS && has_called(walk->graph, thread, timer)) ||
@@ -101,8 +98,7 @@ bool lost_patience(struct walk *walk, thread_id thread, const struct edge *timer
 
 const struct edge *late_arrival(struct walk *walk, thread_id backend)
 {
-	const struct thread_role *roles = walk->graph->roles.of;
-	return roles[backend].pid != roles[walk->server].pid &&
+	return !share_process(walk->graph, backend, walk->server) &&
 	                       edge_ns(&walk->rest) >= LONG_QUEUE_NS && was_kept(walk)
 	               ? last_woken_by(walk->graph, backend, WAIT_REQUEST, walk->server,
 	                               (struct window){walk->rest.start, walk->rest.end})

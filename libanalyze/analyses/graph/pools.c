@@ -21,7 +21,7 @@ static bool waits_for_work(struct graph *graph, thread_id thread, const struct e
 	return edge->rule == WAIT_REQUEST || listens(graph, thread, edge) ||
 	       (edge->purpose == PURPOSE_RECEIVE && edge->reason != REASON_NET) ||
 	       (edge->rule == WAIT_TURNS && edge->reason != REASON_FUTEX &&
-	        graph->roles.of[edge->on].pid == graph->roles.of[thread].pid);
+	        share_process(graph, edge->on, thread));
 }
 
 struct lock_study {

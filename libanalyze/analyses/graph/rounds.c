@@ -141,7 +141,7 @@ static bool gets_work(struct graph *graph, thread_id worker, const struct edge *
 {
 	const struct message *next = next_at_once(graph, worker, wait->end);
 	if (next && edge_signs(graph, worker, wait) & SIGN_EVENT_LOOP &&
-	    graph->roles.of[next->to].pid == graph->roles.of[worker].pid)
+	    share_process(graph, next->to, worker))
 		return false;
 	const edge_list *own = &graph->threads[worker].edges;
 	return wait + 1 == own->items + own->count || !wait[1].ends_turn ||

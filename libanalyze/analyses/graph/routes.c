@@ -130,7 +130,6 @@ static uint64_t unseen_answer(struct walk *walk, thread_id thread, uint64_t sinc
 static bool answers_another_next(struct walk *walk, thread_id thread)
 {
 	const struct graph_thread *own = &walk->graph->threads[thread];
-	const struct thread_role *roles = walk->graph->roles.of;
 	size_t sleep = graph_edge_after(walk->graph, thread, walk->rest.end),
 	       first = message_after(walk->graph, thread, walk->rest.end);
 	uint64_t until = sleep < own->edges.count ? own->edges.items[sleep].start : NO_TIME;
@@ -138,7 +137,7 @@ static bool answers_another_next(struct walk *walk, thread_id thread)
 		struct message answer = own->messages.items[i];
 		if (answer.time > until)
 			break;
-		if (answer.is_reply && roles[answer.to].pid != roles[thread].pid &&
+		if (answer.is_reply && !share_process(walk->graph, answer.to, thread) &&
 		    is_for_another(walk, thread, answer))
 			return true;
 	}
@@ -148,15 +147,14 @@ static bool answers_another_next(struct walk *walk, thread_id thread)
 static bool is_from_own_process(const struct graph *graph, thread_id thread,
                                 const struct edge *turn)
 {
-	return turn->on != NO_THREAD &&
-	       graph->roles.of[turn->on].pid == graph->roles.of[thread].pid;
+	return turn->on != NO_THREAD && share_process(graph, turn->on, thread);
 }
 
 /* A request comes from the client, or through a thread that serves it. */
 static bool may_have_passed_on(const struct walk *walk, thread_id sender, thread_id receiver)
 {
 	const struct thread_role *roles = walk->graph->roles.of;
-	if (roles[sender].pid == roles[receiver].pid &&
+	if (share_process(walk->graph, sender, receiver) &&
 	    !graph_is_client(walk->graph, sender, receiver))
 		return true;
 	if (has_visited(walk, sender))

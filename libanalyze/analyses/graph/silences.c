@@ -154,8 +154,7 @@ static bool passes_answer_on(struct graph *graph, thread_id proxy, const struct 
 		if (i > first && wait->end > call->time + LONG_QUEUE_NS)
 			break;
 		const struct message *next = next_at_once(graph, proxy, wait->end);
-		if (next && wait->on != NO_THREAD &&
-		    graph->roles.of[wait->on].pid == graph->roles.of[call->to].pid)
+		if (next && wait->on != NO_THREAD && share_process(graph, wait->on, call->to))
 			return next->is_reply;
 	}
 	return false;

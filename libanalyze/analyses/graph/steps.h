@@ -149,10 +149,15 @@ static inline thread_id thread_count(const struct graph *graph)
 	return graph->history->threads.count;
 }
 
+static inline bool share_process(const struct graph *graph, thread_id a, thread_id b)
+{
+	return graph->roles.of[a].pid == graph->roles.of[b].pid;
+}
+
 /* Whether `other`, which may be NO_THREAD, is in another process than `thread`. */
 static inline bool is_outside(const struct graph *graph, thread_id thread, thread_id other)
 {
-	return other != NO_THREAD && graph->roles.of[other].pid != graph->roles.of[thread].pid;
+	return other != NO_THREAD && !share_process(graph, thread, other);
 }
 
 static inline uint64_t edge_ns(const struct edge *edge)

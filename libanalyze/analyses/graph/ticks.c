@@ -55,7 +55,7 @@ void find_unseen_requests(struct graph *graph, thread_id loop)
 		return;
 	VEC_EACH (wait, &graph->threads[loop].edges) {
 		if (!wait->is_shared || wait->rule != WAIT_REPLY || wait->on == NO_THREAD ||
-		    roles[wait->on].pid == roles[loop].pid)
+		    share_process(graph, wait->on, loop))
 			continue;
 		uint64_t since = busy_since(graph, wait->on, wait->end - 1);
 		if (wait->end - since >= LONG_QUEUE_NS)

@@ -151,7 +151,7 @@ static void find_hangups(struct graph *graph, thread_id server)
 		thread_id client = wait->on;
 		struct edge *timer = timer_behind(graph, &client, wait->end);
 		if (timer && wait[-1].on != NO_THREAD &&
-		    graph->roles.of[wait[-1].on].pid == graph->roles.of[client].pid &&
+		    share_process(graph, wait[-1].on, client) &&
 		    edge_signs(graph, client, timer) & SIGN_EVENT_LOOP &&
 		    has_share(edge_ns(timer), 1 - CHANCE_SHARE, edge_ns(wait)) &&
 		    graph->roles.of[client].client == NO_THREAD) {

@@ -70,8 +70,7 @@ static bool has_sent(const struct habits *habits, const struct edge *wait)
 	struct graph *graph = habits->graph;
 	const struct message *last = message_before(graph, habits->thread, wait);
 	const struct edge *woken = last ? edge_before(graph, last->to, last->time) : NULL;
-	return woken && !last->is_reply &&
-	       graph->roles.of[last->to].pid != graph->roles.of[habits->thread].pid &&
+	return woken && !last->is_reply && !share_process(graph, last->to, habits->thread) &&
 	       waker_signs(graph, last->to, woken) & SIGN_SOCKET;
 }
 
