@@ -65,8 +65,8 @@ static const struct wording {
                              "$w waited throughout to open a named pipe: it is hung, unless it "
                              "serves whoever opens that next"},
 	[WAIT_UNDIRECTED] = {"unknown-direction",
-                             "record with trace-record, and keep FILE.snapshot beside the capture: "
-                             "it shows who listens",
+                             "find which of the two listens (ss -lxtp); the FILE.snapshot that "
+                             "trace-record writes beside a capture usually shows it",
                              "$w waited $l for $p, which was busy or held up meanwhile: that "
                              "is a stall if it is the client, which the capture does not show"},
 	[WAIT_BROKERED] =
