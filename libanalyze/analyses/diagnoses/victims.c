@@ -144,7 +144,7 @@ void add_diagnosis(struct examination *examination, struct diagnosis diagnosis,
 	add_victims(examination, notable, &diagnosis, &report->strings);
 	/* In an exhausted pool, those in front are no different from those behind. */
 	const struct thread_role *roles = examination->graph->roles.of;
-	if (diagnosis.cause.kind == CAUSE_QUEUE && diagnosis.victims.items &&
+	if (diagnosis.cause.kind == CAUSE_QUEUE && diagnosis.victims.count &&
 	    diagnosis.cause.origin.thread != NO_THREAD &&
 	    roles[diagnosis.cause.origin.thread].role ==
 	            roles[diagnosis.victims.items[0].thread].role)
