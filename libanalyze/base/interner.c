@@ -3,7 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { FIRST_SIZE = 64, PREFETCH_DISTANCE = 16 };
+enum { FIRST_SIZE = 64 };
 
 struct interner_slot {
 	uint32_t hash;
@@ -129,8 +129,6 @@ void interner_absorb(struct interner *interner, struct interner *other, uint32_t
 	for (size_t i = 0; i < count; i++)
 		ids[i] = hash_of(other->keys.items[i]);
 	for (size_t i = 0; i < count; i++) {
-		uint32_t later = ids[MIN(i + PREFETCH_DISTANCE, count - 1)];
-		__builtin_prefetch(&interner->slots[later & interner->mask]);
 		struct interner_slot *slot = probe(interner, other->keys.items[i], ids[i]);
 		if (!slot->id_plus_one)
 			fill_slot(interner, slot, other->keys.items[i], ids[i]);

@@ -2,8 +2,6 @@
 
 #include "base/heap.h"
 
-enum { PREFETCH_DISTANCE = 24 };
-
 struct splitter {
 	struct grouping *grouping;
 	/* Groups that are not yet split. Taking the wide ones depth first keeps their stacks in the
@@ -45,12 +43,8 @@ static void count_children(struct splitter *splitter, struct group parent)
 	struct grouping *grouping = splitter->grouping;
 	const struct grouped_stack *stacks = grouping->stacks.items + parent.first_stack;
 	/* In a loop of their own, the cache misses overlap. */
-	for (uint32_t i = 0; i < parent.stack_count; i++) {
-		__builtin_prefetch(
-			stacks[MIN(i + PREFETCH_DISTANCE, parent.stack_count - 1)].names +
-			parent.depth);
+	for (uint32_t i = 0; i < parent.stack_count; i++)
 		splitter->keys[i] = grouped_name(grouping, &stacks[i], parent.depth);
-	}
 
 	uint32_t oldest_open = grouping->groups.count;
 	for (uint32_t i = 0; i < parent.stack_count; i++) {

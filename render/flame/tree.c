@@ -2,8 +2,6 @@
 
 #include "base/int_map.h"
 
-enum { PREFETCH_DISTANCE = 8 };
-
 struct pending_group {
 	uint32_t group, parent_frame;
 };
@@ -133,13 +131,8 @@ static struct flame_row *open_row(struct builder *builder, struct flame_row want
 static void add_weights(struct builder *builder, const struct group *group, uint32_t frame)
 {
 	const struct grouped_stack *stacks = builder->grouping.stacks.items + group->first_stack;
-	const struct grouped_stack *all_end =
-		builder->grouping.stacks.items + builder->grouping.stacks.count;
 	for (const struct grouped_stack *stack = stacks; stack < stacks + group->stack_count;
 	     stack++) {
-		if (stack + PREFETCH_DISTANCE < all_end)
-			__builtin_prefetch(
-				grouped_weights(&builder->grouping, stack[PREFETCH_DISTANCE].line));
 		struct flame_row wanted = {.type = group->name == NO_ID ? ROW_SELF : ROW_PRUNED,
 		                           .frame = frame,
 		                           .state_name = NO_ID,
