@@ -164,6 +164,20 @@ def victims(report):
     return {victim["comm"] for lock in report["locks"] for victim in lock["victims"]}
 
 
+@pytest.mark.parametrize("rounds, acquires, is_lock", [
+    (70, False, False), (40, False, True), (70, True, True)],
+    ids=["nine tenths", "less", "a holder woke up"])
+def test_one_long_wait_among_brief_hand_offs_is_for_a_job(tmp_path, rounds, acquires, is_lock):
+    """The other waits take 650 ms. The last chain ends one that began many rounds earlier."""
+    case, end = shuffled(acquires), (4 + rounds) * 100 * MS
+    if acquires:
+        case.pause(end - 90 * MS, end - 80 * MS, "h")
+    case.block(end - 50 * MS, end, "w2", BLIND, "h", SIGNAL)
+    case.block(400 * MS, end + 100, "w1", BLIND, "w2", SIGNAL)
+    (lock,) = analyse(tmp_path, case, "/bin/server")[0]["locks"]
+    assert (lock["max_ns"] > 10**9) == is_lock
+
+
 def test_a_lock_that_goes_round_and_round(tmp_path):
     report, warns = analyse(tmp_path, ring())
     assert (holders_us(*report["locks"]).keys() >= set(WORKERS), warns) == (True, False)

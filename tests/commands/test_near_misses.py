@@ -161,3 +161,54 @@ def test_workers_that_submit_tasks_to_each_other_hand_on_no_lock(tmp_path, calle
                                       (wake, m, "worker-0", submit), (m.sleep, .01, CONDITION)))
     m.start("session pid=700", m.repeat((m.sleep, 200), (wake, m, "clock", SIGNAL)))
     assert stalls(*m.play(3000).write(tmp_path)) == [("lock", "clock")] * is_lock
+
+
+@pytest.mark.parametrize("asks", [False, True], ids=["heartbeats", "answers"])
+def test_a_poll_that_input_ends_at_once_only_times_out_if_it_asked(tmp_path, asks):
+    """Three workers write to their manager's pipe, 10 ms apart, and then no more."""
+    m, write = Machine(), f"{SYSCALL};pipe_write_[k]"
+    poll, one = f"main;{PPOLL}", "di=4096 si=1"
+
+    def manager():
+        for number in range(3):
+            if asks:
+                m.wake(f"worker-{number}", write)
+            yield from m.block(poll, registers=one)
+            yield from m.run(1)
+        while True:
+            yield from m.sleep(1000, poll, registers=one)
+            yield from m.run(1)
+
+    def worker(number):
+        yield from m.block(f"main;{POLL}") if asks else m.sleep(10 * number + 1, f"main;{POLL}")
+        yield from m.run(10)
+        m.wake("manager", write)
+        yield from m.block(f"main;{POLL}")
+    for number in range(3):
+        m.start(f"worker-{number}", worker(number))
+    m.start("manager", manager())
+    assert stalls(*m.play(4000).write(tmp_path)) == [("timeout", None)] * asks
+
+
+@pytest.mark.parametrize("wait, queue_ms, period_ms, is_stall", [
+    (POLL, 110, 440, True), (POLL, 90, 360, False), (POLL, 110, 600, False),
+    (RECEIVE, 110, 440, False)], ids=["a quarter", "brief", "under a fifth", "a blocking client"])
+def test_a_queue_for_an_event_loop_that_is_busy_too(tmp_path, wait, queue_ms, period_ms, is_stall):
+    m = Machine()
+    server = Server(m, wait=wait)
+
+    def batch():
+        yield from m.sleep(5)
+        while True:
+            yield from server.call((m.run, queue_ms + 1))
+            yield from m.sleep(period_ms - queue_ms - 1)
+
+    def client():
+        yield from m.run(6)
+        while True:
+            yield from server.call((m.run, 1))
+            yield from m.run(10)
+            yield from server.call((m.run, 1))
+            yield from m.run(period_ms - queue_ms - 12)
+    m.start("server", server.work()).start("batch", batch()).start("client", client())
+    assert stalls(*m.play(1800).write(tmp_path)) == [("queue", "server")] * is_stall

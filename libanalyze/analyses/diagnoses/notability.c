@@ -50,6 +50,11 @@ static double share_needed(const struct examination *examination, const struct l
 		return is_own_crowd(examination, loss) ? OWN_CROWD_SHARE_OF_WORK
 		                                       : CROWDED_SHARE_OF_WORK;
 	case CAUSE_QUEUE:
+		/* An event loop's requests stay queued while it runs, and that is not counted. */
+		return examination->graph->roles.of[loss->thread].has_event_loop &&
+		                       loss->worst_ns >= SHORTEST_TIMEOUT_NS
+		               ? NOTABLE_SHARE_OF_WORK
+		               : CROWDED_SHARE_OF_WORK;
 	case CAUSE_STRAGGLER:
 		return CROWDED_SHARE_OF_WORK;
 	default:

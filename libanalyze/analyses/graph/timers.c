@@ -43,6 +43,9 @@ void habits_init(struct habits *habits, struct graph *graph, thread_id thread)
 			continue;
 		bool is_prompt = edge->rule != WAIT_REQUEST &&
 		                 has_share(SHORTEST_TIMEOUT_NS, 2, edge_ns(edge));
+		/* What comes unasked, like a heartbeat, is no answer. */
+		if (is_prompt && edge->rule == WAIT_TURNS && !graph->threads[thread].messages.count)
+			continue;
 		note_ending(habits, stack,
 		            edge->rule == WAIT_REPLY || is_prompt ? BY_REPLY : BY_REQUEST);
 		if (edge->rule == WAIT_REPLY)

@@ -40,6 +40,7 @@ struct link {
 	uint32_t chain;          /* its first wait */
 	uint64_t previous_start; /* of the chain before its own, in its class */
 	bool is_candidate, is_turn;
+	bool is_bare; /* it begins a chain, and nothing shows that its waker had taken a lock */
 };
 
 struct member {
@@ -217,7 +218,8 @@ static void begin_chain(struct search *search, uint32_t id)
 	class->has_starter = key.starter != NO_THREAD;
 	class->has_address = key.place != NO_ID;
 	class->chains++;
-	class->acquisitions += link->is_turn || shows_acquisition(search, wait, class->last_start);
+	link->is_bare = !link->is_turn && !shows_acquisition(search, wait, class->last_start);
+	class->acquisitions += !link->is_bare;
 	link->previous_start = class->last_start;
 	class->last_start = wait->end;
 }
@@ -338,13 +340,22 @@ static bool may_steal_work(struct wait_table *table, const struct lock_wait *wai
 	return wait_table_clues(table, wait->stack).is_opaque && shared_place(table, wait) == NO_ID;
 }
 
+/* A thread may sleep in one place for a brief lock and, much longer, for a job. */
+static bool outweighs_evidence(const struct search *search, uint32_t id)
+{
+	const struct lock_wait *wait = &search->waits[id];
+	const struct class *class = &search->classes.items[search->links[id].class];
+	return search->links[search->links[id].chain].is_bare && !class->monitor_waits &&
+	       has_share(wait->end - wait->start, 1 - CHANCE_SHARE, class->ns);
+}
+
 /* Returns 0 if the wait is in none. */
 static uint32_t convoy_of(struct search *search, uint32_t id)
 {
 	const struct lock_wait *wait = &search->waits[id];
 	uint32_t index = search->links[id].class;
 	if (index == NO_ID || !is_lock(&search->classes.items[index]) || !takes_part(search, id) ||
-	    may_steal_work(search->table, wait))
+	    may_steal_work(search->table, wait) || outweighs_evidence(search, id))
 		return 0;
 	bool is_join =
 		ends_with_waker(search, wait) && (wait->end - wait->start) / HANG_PER_LONGEST_WAIT >
