@@ -1,9 +1,10 @@
 """Scenes that meet all of a rule's conditions but one."""
 import pytest
-from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PPOLL, SIGNAL,
-                             Machine, Server, wake)
-from support.reports import causes, name_of, report, stalls
-from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, Story
+from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PACKET, PPOLL,
+                             SIGNAL, Lock, Machine, Server, wake)
+from support.reports import causes, name_of, names, report, stalls
+from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, Story
+from support.tools import run
 
 
 def test_a_hog_may_be_the_victim_of_something_else(tmp_path):
@@ -212,3 +213,44 @@ def test_a_queue_for_an_event_loop_that_is_busy_too(tmp_path, wait, queue_ms, pe
             yield from m.run(period_ms - queue_ms - 12)
     m.start("server", server.work()).start("batch", batch()).start("client", client())
     assert stalls(*m.play(1800).write(tmp_path)) == [("queue", "server")] * is_stall
+
+
+def test_a_brief_wait_for_a_permit_passes_through_no_thread(tmp_path):
+    """It looks like a lock at first. For a while, the holders wait for a disk."""
+    m = Machine()
+    permits = Lock(m, None, 3, CONDITION, SIGNAL)
+
+    def work(n):
+        for turn in range(60):
+            yield from m.run(15 + n / 3)
+            yield from permits.hold((m.disk, 25) if 10 <= turn < 25 else (m.sleep, 20))
+    for n in range(7):
+        m.start(f"exec-{n} pid=700", work(n))
+    found = report(*m.play(1500).write(tmp_path, program="/bin/python3"),
+                   "--comm=exec-3")["diagnoses"]
+    assert [(each["kind"], each["via"]) for each in found] == [("disk", [])]
+
+
+@pytest.mark.parametrize("records, is_client", [(3, False), (5, True)])
+def test_a_silent_reader_that_gets_a_few_records_for_each_request(tmp_path, records, is_client):
+    m = Machine()
+    server = Server(m, idle=ACCEPT)
+    m.start("shipper", m.repeat((m.block, f"main;{RECEIVE}"), (m.run, .1)))
+    m.start("app", server.work(*[(m.run, 2), (wake, m, "shipper", SEND)] * records))
+    m.start("user", m.repeat((m.sleep, 300), (server.call,)))
+    rows = run("thread-states", "--intervals", "--format=tsv", *m.play(2500).write(tmp_path)).tsv()
+    assert is_client == any(row["cause"] == "dependency" for row in rows
+                            if row["comm"] == "shipper")
+
+
+@pytest.mark.parametrize("site, ended_by, kind, lost_ms", [
+    ("ProcSleep", TIMER, "hang", 1500), ("ProcSleep", PACKET, "lock", 1499),
+    ("secure_read", TIMER, "lock", 1000)], ids=["resumed", "no timer", "it gave up"])
+def test_a_session_that_looks_for_deadlocks_and_waits_on(tmp_path, site, ended_by, kind, lost_ms):
+    story = Story("db")
+    story.at(0, "cpu0 sw idle R>db", f"cpu1 sw tick S>idle [main;{SLEEP}]")
+    story.sleep("db", 10, 1010, f"main;ProcSleep;{POLL}", 0, by=ended_by)
+    story.at(1011, f"cpu0 sw db S>idle [main;{site};{POLL}]")
+    story.at(1510, f"cpu1 idle wakes tick target=1, hard irq [{TIMER}]")
+    first = report(*story.write(tmp_path))["diagnoses"][0]
+    assert (first["kind"], first["delay_ns"]) == (kind, lost_ms * MS)

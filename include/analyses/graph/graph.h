@@ -23,9 +23,9 @@ struct edge {
 	/* The thread that it waited for or that is to blame; else its waker; or NO_THREAD. */
 	thread_id on;
 	/*
-	 * For a lock, the id of its indexed_wait; for a disk, the device; for a request, the thread
-	 * that passed on the reply, or that last had it; for a retry, one of the history's
-	 * `connects`. NO_ID if there is none.
+	 * For a lock, the id of its indexed_wait, which stays if it proves to be none; for a disk,
+	 * the device; for a retry, one of the history's `connects`; or see edge_relay(). NO_ID if
+	 * there is none.
 	 */
 	uint32_t object;
 	uint32_t interval; /* the index of its last sleep, or of its run */
@@ -39,7 +39,20 @@ struct edge {
 	bool ends_turn : 1; /* the thread is between two pieces of work, and takes whatever comes */
 	bool is_shared : 1; /* an event loop waits so for all the requests that it has under way */
 	bool is_awaited : 1; /* another thread waited meanwhile; set by blame_mark_awaited() */
+	bool has_relay : 1;
 };
+
+/* For a request: the thread that passed on the reply, or that last had it; or NO_THREAD. */
+static inline thread_id edge_relay(const struct edge *edge)
+{
+	return edge->has_relay ? edge->object : NO_THREAD;
+}
+
+static inline void edge_set_relay(struct edge *edge, thread_id thread)
+{
+	edge->object = thread;
+	edge->has_relay = true;
+}
 
 _Static_assert(sizeof(struct edge) == 32, "a large machine has a million edges a second");
 

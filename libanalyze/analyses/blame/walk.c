@@ -173,7 +173,7 @@ static void visit(struct attribution *attribution, const struct step *step, stru
 	}
 	if (edge->rule == WAIT_REPLY || edge->rule == WAIT_QUEUE ||
 	    edge->rule == WAIT_BRIEF_QUEUE || edge->rule == WAIT_DEFERRED)
-		add_via(&via, edge->object);
+		add_via(&via, edge_relay(edge));
 	bool is_victim = !attribution->levels.count && attribution->sufferer;
 	if (((is_victim && context.flags & IS_REQUEST) || context.flags & IS_BEHIND_READER) &&
 	    (rule_takes_turns(edge->rule) || edge->rule == WAIT_FUTEX))

@@ -68,10 +68,10 @@ static const struct backlog *backlog_during(const struct servers *servers, threa
 	    part->on == NO_THREAD || share_process(graph, part->on, client))
 		return NULL;
 	uint64_t middle = part->start + edge_ns(part) / 2;
-	const struct backlog *kept = part->is_shared && part->object != NO_ID
-	                                     ? backlog_at(servers, part->object, middle)
+	const struct backlog *kept = part->is_shared && edge_relay(part) != NO_THREAD
+	                                     ? backlog_at(servers, edge_relay(part), middle)
 	                                     : NULL;
-	if (kept && kept->keeper != NO_THREAD && !is_outside(graph, part->object, kept->keeper))
+	if (kept && kept->keeper != NO_THREAD && !is_outside(graph, edge_relay(part), kept->keeper))
 		return kept;
 	const struct backlog *backlog = backlog_at(servers, part->on, middle);
 	if (!backlog)
@@ -152,7 +152,7 @@ static bool was_kept_in_proxy(struct graph *graph, thread_id client, const struc
 static void take_over_queue(struct graph *graph, struct edge *part)
 {
 	const struct edge *own =
-		graph_edge_at(graph, part->object, part->start + edge_ns(part) / 2);
+		graph_edge_at(graph, edge_relay(part), part->start + edge_ns(part) / 2);
 	if (own && own->is_shared && own->rule == WAIT_QUEUE) {
 		part->rule = WAIT_QUEUE;
 		part->on = own->on;
@@ -163,7 +163,7 @@ static void queue_in(struct edge *part, thread_id proxy)
 {
 	part->rule = WAIT_QUEUE;
 	part->on = proxy;
-	part->object = NO_ID;
+	edge_set_relay(part, NO_THREAD);
 }
 
 /* Most requests reach a proxy while it is awake, so two that show stand for the time between. */
@@ -173,7 +173,8 @@ static void queue_between(const struct graph *graph, struct edge *first, const s
 	for (struct edge *part = first + 1; part < last; part++)
 		if (part->rule == WAIT_TIMER ||
 		    ((part->rule == WAIT_REPLY || part->rule == WAIT_DEFERRED) &&
-		     part->object != NO_ID && share_process(graph, part->object, proxy))) {
+		     edge_relay(part) != NO_THREAD &&
+		     share_process(graph, edge_relay(part), proxy))) {
 			part->is_shared = true;
 			queue_in(part, proxy);
 		}
@@ -185,7 +186,8 @@ static void find_kept_requests(struct graph *graph)
 	for (thread_id id = 0; id < thread_count(graph); id++) {
 		struct edge *previous = NULL;
 		VEC_EACH (part, &graph->threads[id].edges) {
-			thread_id proxy = part->object == NO_ID ? part->on : part->object;
+			thread_id proxy =
+				edge_relay(part) == NO_THREAD ? part->on : edge_relay(part);
 			if (!(is_loops_call(graph, part) || is_for_idle_server(graph, part)) ||
 			    !was_kept_in_proxy(graph, id, part, proxy))
 				continue;
@@ -222,7 +224,8 @@ static void queue_clients(const struct servers *servers, bool *is_awaited)
 			if (part->rule != WAIT_QUEUE && backlog->keeper != NO_THREAD)
 				part->on = backlog->keeper;
 			part->rule = WAIT_QUEUE;
-			part->object = part->object == part->on ? NO_ID : part->object;
+			if (edge_relay(part) == part->on)
+				edge_set_relay(part, NO_THREAD);
 			if (!part->is_shared || roles_has_clients(&graph->roles, id) ||
 			    is_in_front(servers, id))
 				continue;

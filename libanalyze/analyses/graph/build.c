@@ -45,7 +45,8 @@ static void divide_thread(struct graph *graph, struct siblings *siblings, thread
 		size_t first = route->edges.count;
 		thread_id child =
 			wait->rule == WAIT_CHILD ? wait->on : lone_child(siblings, id, wait);
-		if (wait->rule == WAIT_REPLY && wait->on != NO_THREAD && wait->object == NO_ID)
+		if (wait->rule == WAIT_REPLY && wait->on != NO_THREAD &&
+		    edge_relay(wait) == NO_THREAD)
 			graph_route(graph, id, wait->on, wait, route);
 		else if (child != NO_THREAD)
 			divide_wait_for_child(siblings, id, wait, child, route);

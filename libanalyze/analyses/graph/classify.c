@@ -327,6 +327,16 @@ static uint32_t last_sleep(const struct thread_history *past, uint32_t first, ui
 	return last;
 }
 
+/* A session's timer interrupts its wait for a lock, to look for deadlocks. That is one wait. */
+static void resume_session_wait(struct wait *wait, stack_id stack, struct edge *edge)
+{
+	edge_list *edges = &wait->graph->threads[wait->thread].edges;
+	const struct edge *last = graph_last_edge(wait->graph, wait->thread);
+	if (last && last->rule == WAIT_UNHELD_LOCK && last->reason == REASON_POLL &&
+	    last->wake == WAKE_TIMER && edge_stack(wait->graph, wait->thread, last) == stack)
+		edge->start = edges->items[--edges->count].start;
+}
+
 static void classify_thread(struct wait *wait)
 {
 	struct graph *graph = wait->graph;
@@ -350,6 +360,8 @@ static void classify_thread(struct wait *wait)
 		} else if (wait->lock.category == WAIT_FOR_LOCK) {
 			cursor.from = edge.end = MIN(next.end, past->end);
 			edge.interval = last_sleep(past, edge.interval, edge.end);
+		} else if (state_may_be_blocked(slice.interval->state)) {
+			resume_session_wait(wait, slice.interval->stack, &edge);
 		}
 		if (wait->lock.category == WAIT_FOR_LOCK ||
 		    state_may_be_blocked(slice.interval->state))

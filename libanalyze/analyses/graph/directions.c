@@ -149,8 +149,8 @@ static bool are_heard_by_loop(const struct study *study, const struct side *a, c
 static bool talks_to_server(const struct study *study, const struct side *a, const struct side *b)
 {
 	role_id own = role_of(study, a)->program, other = role_of(study, b)->program;
-	/* A request would have woken a server that had nothing to do. */
-	bool is_only_fed = !a->wakes && 2 * b->amid_idling > b->wakes;
+	/* A request would have woken a server that had nothing to do. It may send a few at once. */
+	bool is_only_fed = !a->wakes && FAR_MORE * b->amid_idling > b->wakes;
 	return b->socket_wakes && !is_only_fed && !b->relayed && !study->serves[own] &&
 	       !study->accepts[own] && (study->serves[other] || study->accepts[other]) &&
 	       !a->has_event_loop;

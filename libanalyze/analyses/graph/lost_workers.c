@@ -101,7 +101,8 @@ bool blame_lost_worker(struct graph *graph, struct message request, struct edge 
 		last->ends_turn = false;
 	}
 	wait->rule = WAIT_REPLY;
-	wait->on = wait->object = request.to;
+	wait->on = request.to;
+	edge_set_relay(wait, request.to);
 	return true;
 }
 

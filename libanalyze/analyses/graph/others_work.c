@@ -11,7 +11,7 @@ static bool began_before_request(struct graph *graph, thread_id client, const st
 			  *wait = first_part(graph, client, part);
 	/* One that has asked several servers may have asked this one earlier. */
 	if (wait == first || (wait[-1].rule == WAIT_REPLY && wait[-1].on != NO_THREAD &&
-	                      !share_process(graph, wait[-1].on, part->object)))
+	                      !share_process(graph, wait[-1].on, edge_relay(part))))
 		return false;
 	if (part->rule == WAIT_DEFERRED &&
 	    !hears_request(graph, part->on, (struct window){wait[-1].end, part->end}))
@@ -19,7 +19,7 @@ static bool began_before_request(struct graph *graph, thread_id client, const st
 	if (passed_on(graph, client, wait->start))
 		return false;
 	if (part->rule == WAIT_DEFERRED)
-		return !last_woken_by(graph, part->on, WAIT_REQUEST, part->object,
+		return !last_woken_by(graph, part->on, WAIT_REQUEST, edge_relay(part),
 		                      (struct window){wait[-1].end, part->end});
 	const struct graph_thread *backend = &graph->threads[part->on];
 	size_t at = graph_edge_after(graph, part->on, wait[-1].end - 1);
@@ -35,9 +35,9 @@ static bool began_before_request(struct graph *graph, thread_id client, const st
 static void blame_caller(struct graph *graph, thread_id client, struct edge *part)
 {
 	const struct thread_role *roles = graph->roles.of;
-	thread_id caller = roles[part->object].known_as.is_proxy
+	thread_id caller = roles[edge_relay(part)].known_as.is_proxy
 	                           ? graph_next_client(graph, part->on, part->end - 1)
-	                           : part->object;
+	                           : edge_relay(part);
 	if (caller == NO_THREAD || roles[caller].known_as.is_proxy) {
 		part->rule = WAIT_QUEUE;
 		return;
@@ -46,7 +46,8 @@ static void blame_caller(struct graph *graph, thread_id client, struct edge *par
 	part->rule = message_before(graph, client, first_part(graph, client, part)) ? WAIT_HELD_UP
 	                                                                            : WAIT_QUEUE;
 	part->on = caller;
-	part->object = caller == part->object ? NO_ID : part->object;
+	if (edge_relay(part) == caller)
+		edge_set_relay(part, NO_THREAD);
 }
 
 /* Whether it came from a program that nobody asks, and that writes by its own clock. */
@@ -68,7 +69,7 @@ static void find_waits_for_others_calls(struct graph *graph)
 	for (thread_id id = 0; id < thread_count(graph); id++)
 		VEC_EACH (part, &graph->threads[id].edges) {
 			if (!is_for_backend(graph, part) || part->is_shared ||
-			    share_process(graph, part->object, id))
+			    share_process(graph, edge_relay(part), id))
 				continue;
 			if (is_from_feed(graph, part)) {
 				part->rule = WAIT_IDLE;

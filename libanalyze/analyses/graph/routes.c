@@ -13,7 +13,7 @@ static void take(struct walk *walk, uint64_t start, enum wait_rule rule, thread_
 		return;
 	part.rule = rule;
 	part.on = on;
-	part.object = on == walk->server ? NO_ID : walk->server;
+	edge_set_relay(&part, on == walk->server ? NO_THREAD : walk->server);
 	vec_push(&walk->route->edges, part);
 	walk->rest.end = part.start;
 }

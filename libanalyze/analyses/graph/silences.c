@@ -77,7 +77,7 @@ static void judge_ticks(struct graph *graph, thread_id client, const struct edge
 				continue;
 			tick->rule = whole->rule;
 			tick->on = whole->on;
-			tick->object = whole->object;
+			edge_set_relay(tick, edge_relay(whole));
 			tick->is_shared = true;
 		}
 	}
@@ -112,8 +112,9 @@ static void find_abandoned_calls(struct graph *graph, thread_id server)
 			if (request && wait->end - request->end >= SHORTEST_TIMEOUT_NS &&
 			    timer_behind(graph, &client, wait->end) &&
 			    !roles_has_clients(&graph->roles, client))
-				vec_push(&calls, (struct edge){wait->end, request->end, client,
-				                               server, .rule = WAIT_TIMED_OUT});
+				vec_push(&calls,
+				         (struct edge){wait->end, request->end, client, server,
+				                       .rule = WAIT_TIMED_OUT, .has_relay = true});
 		}
 	if (calls.count < LEAST_REPEATS || FAR_MORE * calls.count <= hangups)
 		return;

@@ -264,7 +264,7 @@ static void follow_timeout(struct graph *graph, thread_id thread, struct edge *e
 	thread_id peer = hung_peer_of(graph, edge->rule == WAIT_GAVE_UP ? edge->on : thread, known);
 	/* The request may have got as far as a proxy. */
 	if (peer == NO_THREAD && edge->rule == WAIT_TIMED_OUT)
-		peer = hung_peer_of(graph, edge->object, known);
+		peer = hung_peer_of(graph, edge_relay(edge), known);
 	if (peer == NO_THREAD)
 		return;
 	/* It cannot be the cause of what failed while it still ran. */

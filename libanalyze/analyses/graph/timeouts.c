@@ -76,7 +76,8 @@ static void judge_last_wait(const struct habits *habits, struct edge *wait,
 		    (blame_lost_worker(graph, last, wait) ||
 		     blame_likely_worker(graph, server, wait)))
 			return;
-		wait->on = wait->object = last.to;
+		wait->on = last.to;
+		edge_set_relay(wait, last.to);
 		/* A server that goes on taking requests, but answers none, is not at work on this
 		 * one. */
 		bool is_mute = is_long && !roles_has_clients(&graph->roles, last.to) &&
@@ -127,7 +128,7 @@ static void judge_thread(struct graph *graph, thread_id thread)
 			wait->ends_turn &= wait->rule == WAIT_TIMER;
 			if (wait->rule == WAIT_TIMED_OUT && request) {
 				struct message last = last_receiver(graph, *request);
-				wait->object = last.to;
+				edge_set_relay(wait, last.to);
 				blame_lost_worker(graph, last, wait);
 			}
 		} else if (wait->rule == WAIT_IDLE && wait->is_open) {
