@@ -2,7 +2,7 @@
 import pytest
 from support.machine import (ACCEPT, BARE_WAIT, BARE_WAKE, CONDITION, CONNECT, PACKET, PPOLL,
                              SIGNAL, Lock, Machine, Server, wake)
-from support.reports import causes, name_of, names, report, stalls
+from support.reports import causes, name_of, report, stalls
 from support.stories import MS, POLL, RECEIVE, SEND, SLEEP, SYSCALL, TIMER, Story
 from support.tools import run
 
