@@ -2,7 +2,7 @@
 import pytest
 from support.machine import BARE_WAIT, BARE_WAKE, CONDITION, SIGNAL, Lock, Machine
 from support.reports import name_of, names, report, stalls
-from support.stories import MS, SYSCALL
+from support.stories import MS, POLL, SYSCALL
 
 PIPE = f"main;{SYSCALL};pipe_read_[k]", f"{SYSCALL};pipe_write_[k]"
 
@@ -50,6 +50,27 @@ def test_those_that_are_done_wait_for_the_last(tmp_path, collector):
     assert (first["kind"], name_of(first["culprit"])) == ("straggler", "shard-1")
     assert names(first["victims"]) == ["boss"]
     assert first["delay_ns"] == pytest.approx(10 * 200 * MS, rel=.01)
+
+
+def test_workers_that_are_event_loops_and_each_report_to_the_dealer(tmp_path):
+    m, poll, post = Machine(), f"main;{POLL}", f"{SYSCALL};eventfd_write_[k]"
+
+    def shard(ms):
+        yield from m.block(poll)
+        yield from m.run(ms)
+        m.wake("boss", post)
+
+    def deal():
+        for n in range(3):
+            yield from m.run(.1)
+            m.wake(f"shard-{n}", post)
+        for _ in range(3):
+            yield from m.block(poll)
+            yield from m.run(.1)
+    for n, ms in enumerate([10, 200, 20]):
+        m.start(f"shard-{n} pid=700", m.repeat((shard, ms)))
+    m.start("boss tid=700", m.repeat((deal,)))
+    assert stalls(*m.play(2000).write(tmp_path)) == [("straggler", "shard-1")]
 
 
 def test_two_workers_are_enough(tmp_path):

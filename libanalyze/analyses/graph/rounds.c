@@ -135,12 +135,14 @@ static void explain_futexes(struct graph *graph, thread_id worker, struct edge *
 	}
 }
 
-/* One of a herd that a single request wakes only looks, and sleeps again. A listener hands it on.
+/*
+ * One of a herd that a single request wakes only looks, and sleeps again. A listener hands it on,
+ * to another thread than its waker.
  */
 static bool gets_work(struct graph *graph, thread_id worker, const struct edge *wait)
 {
 	const struct message *next = next_at_once(graph, worker, wait->end);
-	if (next && edge_signs(graph, worker, wait) & SIGN_EVENT_LOOP &&
+	if (next && next->to != wait->on && edge_signs(graph, worker, wait) & SIGN_EVENT_LOOP &&
 	    share_process(graph, next->to, worker))
 		return false;
 	const edge_list *own = &graph->threads[worker].edges;
