@@ -44,9 +44,10 @@ static const struct advice {
                  "take the locks in one order everywhere, and release them on every path"},
 	[WAIT_STUCK] = {"the wait lasted to the end, and far longer than any other for that lock",
                         FIND_HOLDER},
-	[WAIT_STUCK_SESSION] = {"the titles of the database's processes, in the snapshot",
-                                "end the transaction in front, which pg_blocking_pids() names, and "
-                                "set idle_in_transaction_session_timeout"},
+	[WAIT_STUCK_SESSION] =
+		{"the session's stack, or its title in the snapshot; only titles show a holder",
+                 "end the transaction in front, which pg_blocking_pids() names, and "
+                 "set idle_in_transaction_session_timeout"},
 	[WAIT_STUCK_SEMAPHORE] =
 		{"the wait lasted to the end, and the snapshot found who took the semaphore last",
                  "end or restart the holder, and make it release the semaphore on every path"},

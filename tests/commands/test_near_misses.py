@@ -243,14 +243,16 @@ def test_a_silent_reader_that_gets_a_few_records_for_each_request(tmp_path, reco
                             if row["comm"] == "shipper")
 
 
-@pytest.mark.parametrize("site, ended_by, kind, lost_ms", [
-    ("ProcSleep", TIMER, "hang", 1500), ("ProcSleep", PACKET, "lock", 1499),
-    ("secure_read", TIMER, "lock", 1000)], ids=["resumed", "no timer", "it gave up"])
-def test_a_session_that_looks_for_deadlocks_and_waits_on(tmp_path, site, ended_by, kind, lost_ms):
+@pytest.mark.parametrize("site, ended_by, again, kind, lost_ms", [
+    ("ProcSleep", TIMER, 1039, "hang", 1500), ("ProcSleep", TIMER, 1041, "lock", 1469),
+    ("ProcSleep", PACKET, 1011, "lock", 1499), ("secure_read", TIMER, 1011, "lock", 1000)],
+    ids=["resumed", "it worked between", "no timer", "it gave up"])
+def test_a_session_that_looks_for_deadlocks_and_waits_on(tmp_path, site, ended_by, again, kind,
+                                                         lost_ms):
     story = Story("db")
     story.at(0, "cpu0 sw idle R>db", f"cpu1 sw tick S>idle [main;{SLEEP}]")
     story.sleep("db", 10, 1010, f"main;ProcSleep;{POLL}", 0, by=ended_by)
-    story.at(1011, f"cpu0 sw db S>idle [main;{site};{POLL}]")
+    story.at(again, f"cpu0 sw db S>idle [main;{site};{POLL}]")
     story.at(1510, f"cpu1 idle wakes tick target=1, hard irq [{TIMER}]")
     first = report(*story.write(tmp_path))["diagnoses"][0]
     assert (first["kind"], first["delay_ns"]) == (kind, lost_ms * MS)

@@ -333,7 +333,8 @@ static void resume_session_wait(struct wait *wait, stack_id stack, struct edge *
 	edge_list *edges = &wait->graph->threads[wait->thread].edges;
 	const struct edge *last = graph_last_edge(wait->graph, wait->thread);
 	if (last && last->rule == WAIT_UNHELD_LOCK && last->reason == REASON_POLL &&
-	    last->wake == WAKE_TIMER && edge_stack(wait->graph, wait->thread, last) == stack)
+	    last->wake == WAKE_TIMER && edge->start - last->end < LONG_QUEUE_NS &&
+	    edge_stack(wait->graph, wait->thread, last) == stack)
 		edge->start = edges->items[--edges->count].start;
 }
 

@@ -205,9 +205,9 @@ static inline const struct edge *first_part(const struct graph *graph, thread_id
 
 static inline bool is_for_backend(const struct graph *graph, const struct edge *part)
 {
-	return (part->rule == WAIT_REPLY || part->rule == WAIT_DEFERRED) && part->object != NO_ID &&
-	       edge_ns(part) >= LONG_QUEUE_NS &&
-	       graph->roles.of[part->on].pid != graph->roles.of[part->object].pid;
+	return (part->rule == WAIT_REPLY || part->rule == WAIT_DEFERRED) &&
+	       edge_relay(part) != NO_THREAD && edge_ns(part) >= LONG_QUEUE_NS &&
+	       !share_process(graph, part->on, edge_relay(part));
 }
 
 /* Libraries make a call on one socket time out by polling that alone. */

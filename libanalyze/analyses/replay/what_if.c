@@ -208,7 +208,7 @@ static void add_predictions(struct trials *trials)
 static void push_trial(struct trials *trials, struct trial trial)
 {
 	trials->list[trials->count++] = trial;
-	if (trials->count == MIN(thread_limit(), MOST_TRIALS_AT_ONCE))
+	if (trials->count >= MIN(thread_limit(), MOST_TRIALS_AT_ONCE))
 		add_predictions(trials);
 }
 
@@ -244,6 +244,9 @@ static struct error *add_trial(struct trials *trials, const struct diagnosis_rep
 	}
 	if (changes->cpus)
 		buffer_printf(&words, " --cpus %zu", (size_t)changes->cpus);
+	/* The unchanged replay has been performed, and missed the recording. */
+	if (replay->work.elapsed_ns && !replay->work.is_faithful)
+		return NULL;
 	bool is_one_removal =
 		changes->removed.count == 1 && !changes->speedups.count && !changes->cpus;
 	push_trial(trials, (struct trial){script, staging,
