@@ -54,7 +54,11 @@ static void blame_caller(struct graph *graph, thread_id client, struct edge *par
 static bool is_from_feed(struct graph *graph, const struct edge *part)
 {
 	const struct thread_role *source = &graph->roles.of[graph->roles.of[part->on].leader];
-	return !source->accepts && source->process_client == NO_THREAD &&
+	const struct edge *before = edge_before(graph, part->on, part->start);
+	bool was_asked = before && before->on != NO_THREAD &&
+	                 before->end + DELIVERY_NS > part->start &&
+	                 share_process(graph, before->on, edge_relay(part));
+	return !was_asked && !source->accepts && source->process_client == NO_THREAD &&
 	       !was_busy(graph, part->on, part->start, part->end);
 }
 
