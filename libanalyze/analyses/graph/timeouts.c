@@ -44,11 +44,21 @@ static struct edge *last_tick(struct graph *graph, thread_id thread, struct edge
 	return last;
 }
 
-/* What looks like a timeout is none if the thread polls again, and is answered without asking. */
-static bool goes_on_waiting(const struct habits *habits, const struct edge *wait,
-                            const struct edge *last)
+/*
+ * The wait that an answer ended, after any ticks; else `wait`. The capture's end counts as well if
+ * a request shows. Without one, only what looks like a timeout is followed: an idle loop has too
+ * many ticks to walk them from each.
+ */
+static struct edge *resumed_wait(const struct habits *habits, struct edge *wait, bool has_asked)
 {
-	return last->rule == WAIT_REPLY && judge_timer(habits, wait, false) != WAIT_TIMER;
+	if (!has_asked &&
+	    (wait->rule != WAIT_TIMER || judge_timer(habits, wait, false) == WAIT_TIMER))
+		return wait;
+	struct edge *last = last_tick(habits->graph, habits->thread, wait);
+	if (last->rule != WAIT_REPLY && !(has_asked && last->is_open))
+		return wait;
+	join_ticks(habits->graph, habits->thread, last, wait->start);
+	return last;
 }
 
 /* Any capture cuts some requests off, but the one before this, perhaps with a pause, timed out. */
@@ -116,13 +126,7 @@ static void judge_thread(struct graph *graph, thread_id thread)
 		if (!habits.graph)
 			habits_init(&habits, graph, thread);
 		const struct message *request = request_before(graph, thread, wait);
-		struct edge *resumed = last_tick(graph, thread, wait);
-		/* Without a request that shows, only an answer tells one wait from several. */
-		if (request ? resumed->rule == WAIT_REPLY || resumed->is_open
-		            : wait->rule == WAIT_TIMER && goes_on_waiting(&habits, wait, resumed)) {
-			join_ticks(graph, thread, resumed, wait->start);
-			wait = resumed;
-		}
+		wait = resumed_wait(&habits, wait, request);
 		if (wait->rule == WAIT_TIMER) {
 			wait->rule = judge_timer(&habits, wait, request);
 			wait->ends_turn &= wait->rule == WAIT_TIMER;
