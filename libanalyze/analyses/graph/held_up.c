@@ -90,9 +90,8 @@ static bool has_called_through(struct graph *graph, thread_id thread, const stru
 {
 	const struct message *call = message_before(graph, thread, wait);
 	const struct edge *answer = edge_before(graph, wait->on, wait->end - 1);
-	return call && answer && answer->on != NO_THREAD && answer->end > wait->start &&
-	       !share_process(graph, answer->on, thread) &&
-	       edge_signs(graph, wait->on, answer) & SIGN_EVENT_LOOP &&
+	return call && answer && is_outside(graph, thread, answer->on) &&
+	       answer->end > wait->start && edge_signs(graph, wait->on, answer) & SIGN_EVENT_LOOP &&
 	       (call->to == wait->on || share_process(graph, call->to, answer->on));
 }
 

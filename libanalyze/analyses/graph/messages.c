@@ -8,7 +8,7 @@ static bool is_given_work(struct graph *graph, thread_id receiver, const struct 
 		return false;
 	const struct edge *before = edge_before(graph, wait->on, wait->end - 1);
 	return edge_signs(graph, receiver, wait) & SIGN_SCHEDULER ||
-	       (before && before->on != NO_THREAD && !share_process(graph, before->on, receiver) &&
+	       (before && is_outside(graph, receiver, before->on) &&
 	        graph_is_client(graph, before->on, wait->on) && input_behind(graph, wait));
 }
 
